@@ -1,0 +1,55 @@
+// Conversions that all bindings share.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "math/view.hpp"
+#include "parallel/heartbeat.hpp"
+
+namespace distboost {
+
+namespace py = pybind11;
+
+// Column-major. An array of another layout or type is copied on the way in.
+template <class T>
+using Array = py::array_t<T, py::array::f_style | py::array::forcecast>;
+
+// Raises ValueError, so that no shape mistake in Python reaches a loop.
+inline void require(bool condition, const char* message) {
+  if (!condition) throw std::invalid_argument(message);
+}
+
+// A vector is viewed as one column.
+template <class T>
+MatrixView<const T> view(const Array<T>& array) {
+  require(array.ndim() == 1 || array.ndim() == 2, "expected a vector or a matrix");
+  return {array.data(), array.shape(0), array.ndim() == 2 ? array.shape(1) : 1, array.shape(0)};
+}
+
+template <class T>
+MatrixView<T> mutable_view(Array<T>& array) {
+  const MatrixView<const T> shape = view(array);
+  return {array.mutable_data(), shape.rows, shape.cols, shape.stride};
+}
+
+template <class T>
+Array<T> to_array(const std::vector<T>& values) {
+  return Array<T>(static_cast<py::ssize_t>(values.size()), values.data());
+}
+
+// Lets Ctrl-C through and calls `progress(steps)`, unless that is None. It must outlive the result.
+inline Heartbeat python_heartbeat(py::handle progress) {
+  return Heartbeat([progress](Index steps) {
+    const py::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (!progress.is_none()) progress(steps);
+  });
+}
+
+}  // namespace distboost

@@ -1,0 +1,7 @@
+#include "bindings/convert.hpp"
+
+namespace distboost {
+
+void bind_families(py::module_&) {}
+
+}  // namespace distboost

@@ -1,0 +1,18 @@
+#include <pybind11/pybind11.h>
+
+namespace distboost {
+
+// Classes are bound with py::module_local(), as two builds of the core may share a process.
+void bind_families(pybind11::module_& module);
+void bind_likelihoods(pybind11::module_& module);
+void bind_boosting(pybind11::module_& module);
+void bind_trees(pybind11::module_& module);
+
+}  // namespace distboost
+
+PYBIND11_MODULE(DISTBOOST_MODULE, module) {
+  distboost::bind_families(module);
+  distboost::bind_likelihoods(module);
+  distboost::bind_boosting(module);
+  distboost::bind_trees(module);
+}

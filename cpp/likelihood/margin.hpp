@@ -1,0 +1,29 @@
+// A likelihood of one response that can also say where each row lies in its distribution.
+#pragma once
+
+#include "likelihood/likelihood.hpp"
+
+namespace distboost {
+
+// Transforms of u = F(y) that are exact in both tails. Replacing u by 1 - u negates either.
+enum class Coordinate {
+  kLogit,        // log u - log(1 - u)
+  kNormalScore,  // The standard normal quantile of u.
+};
+
+// The three views are all absent when only values are wanted. The curvature may be absent alone.
+struct MarginRows {
+  RowDerivatives density;
+  double* coordinate;
+  View coordinate_slope;  // d coordinate / d predictor, a column per parameter.
+};
+
+class Margin : public Likelihood {
+ public:
+  using Likelihood::Likelihood;
+
+  virtual void locate(ConstView prepared, ConstView eta, Coordinate coordinate,
+                      const MarginRows& out) const = 0;
+};
+
+}  // namespace distboost

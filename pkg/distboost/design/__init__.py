@@ -1,0 +1,12 @@
+"""Designs: a model's terms on given rows, as the plain arrays that the core reads."""
+
+from distboost.design.learners import (
+    Basis,
+    GroupLearner,
+    Learner,
+    LinearLearner,
+    PenalisedLearner,
+    Smoothness,
+)
+
+__all__ = ["Basis", "GroupLearner", "Learner", "LinearLearner", "PenalisedLearner", "Smoothness"]

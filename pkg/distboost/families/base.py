@@ -1,0 +1,61 @@
+"""What models and results need from a family, whether native, a copula or the user's own."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from distboost._arrays import Floats
+
+
+class Family(ABC):
+    """A parametric distribution with a link for each parameter. Immutable and picklable.
+
+    A ``response`` below has a row per observation and a column per response, then the number of
+    trials if ``has_trials``. Rows of weight zero never affect what is returned.
+    """
+
+    #: As the summary shows it.
+    name: str
+    parameters: tuple[str, ...]
+    #: The name of each parameter's link.
+    links: dict[str, str]
+    n_responses: int = 1
+    has_trials: bool = False
+
+    @abstractmethod
+    def __call__(self, *args: Any, **parameters: Any) -> Any:
+        """The frozen distribution at these parameters."""
+
+    @abstractmethod
+    def inverse_link(self, eta: Floats) -> dict[str, Floats]:
+        """The parameters for predictors with a column per parameter. NaN stays NaN."""
+
+    @abstractmethod
+    def check_response(self, response: Floats, weights: Floats, names: Sequence[str]) -> None:
+        """Refuse values outside the support, naming the column, the family and the count."""
+
+    @abstractmethod
+    def initial(self, response: Floats, weights: Floats) -> Floats:
+        """Rough constants on the link scale, from which maximum likelihood is sought."""
+
+    @abstractmethod
+    def bounds(self, response: Floats, weights: Floats) -> Floats:
+        """A row per parameter: lower, upper, soft lower, soft upper and largest step.
+
+        They are on the link scale and move with the response's units. ``PredictorBounds`` in
+        cpp/likelihood/likelihood.hpp says what each means.
+        """
+
+    @abstractmethod
+    def likelihood(self, bounds: Floats) -> Any:
+        """The core's likelihood object. It cannot be pickled, so make it where it is used."""
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values from which ``family_from_dict`` makes this family again."""
+
+    def notes(self, response: Floats, weights: Floats, eta: Floats) -> list[str]:
+        """Sentences that the user should read about a fit, such as a misfitting copula."""
+        return []
