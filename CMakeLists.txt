@@ -43,6 +43,11 @@ endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/*.cpp)
 list(REMOVE_ITEM sources ${probe})
+if(NOT MSVC)
+  # Bindings only convert, and optimising them fully would double the build time.
+  file(GLOB bindings cpp/bindings/*.cpp)
+  set_source_files_properties(${bindings} PROPERTIES COMPILE_OPTIONS -O1)
+endif()
 foreach(variant IN LISTS DISTBOOST_VARIANTS)
   add_extension(_core_${variant} ${sources})
   target_include_directories(_core_${variant} PRIVATE cpp)

@@ -1,7 +1,126 @@
-#include "bindings/convert.hpp"
+#include "bindings/designs.hpp"
+#include "boosting/booster.hpp"
+#include "boosting/constants.hpp"
 
 namespace distboost {
+namespace {
 
-void bind_boosting(py::module_&) {}
+template <class T>
+std::vector<T> to_vector(py::handle values) {
+  const auto array = values.cast<Array<T>>();
+  return {array.data(), array.data() + array.size()};
+}
+
+Sample read_sample(const Likelihood& likelihood, const Array<double>& response,
+                   const Array<double>& weights, const Array<double>& eta) {
+  const Sample sample{view(response), weights.data()};
+  require(sample.response.cols == likelihood.response_columns(),
+          "the response has the wrong shape");
+  require(weights.size() == sample.response.rows, "there must be one weight for each row");
+  require(view(eta).rows == sample.response.rows && view(eta).cols == likelihood.parameters(),
+          "the predictors have the wrong shape");
+  return sample;
+}
+
+py::tuple fit_constants(const Likelihood& likelihood, const Array<double>& response,
+                        const Array<double>& weights, const Array<double>& eta,
+                        const Array<bool>& fixed, int threads, const py::object& progress) {
+  const Sample sample = read_sample(likelihood, response, weights, eta);
+  require(fixed.size() == likelihood.parameters(), "there must be one flag for each parameter");
+  ParameterSet held;
+  for (int k = 0; k < likelihood.parameters(); ++k) held[k] = fixed.data()[k];
+  Heartbeat heartbeat = python_heartbeat(progress);
+  const ConstView start = view(eta);
+  PerParameter shift;
+  std::vector<double> hessian;
+  double risk;
+  {
+    const py::gil_scoped_release no_gil;
+    ThreadPool pool(threads);
+    FitState state(likelihood, sample, start, true, pool);
+    ConstantFitter constants(state, heartbeat);
+    shift = constants.solve(held);
+    hessian = constants.hessian();
+    risk = state.risk();
+  }
+  return py::make_tuple(Array<double>(likelihood.parameters(), shift.data()), to_array(hessian),
+                        risk);
+}
+
+BoostingPlan read_plan(const py::dict& plan, int parameters) {
+  const BoostingPlan read{to_vector<int>(plan["turns"]),     plan["newton"].cast<bool>(),
+                          plan["nu"].cast<double>(),         plan["screening"].cast<bool>(),
+                          plan["risk_limit"].cast<double>(), plan["distinct_terms"].cast<Index>(),
+                          plan["first_shadow"].cast<int>()};
+  for (const int turn : read.turns) {
+    require(turn >= kAnyParameter && turn < parameters, "a turn names no parameter");
+  }
+  return read;
+}
+
+Candidates read_candidates(const py::list& lists, int parameters, Index learners) {
+  require(static_cast<int>(lists.size()) == parameters, "each parameter needs its candidates");
+  Candidates candidates;
+  for (const py::handle list : lists) {
+    candidates.push_back(to_vector<int>(list));
+    for (const int j : candidates.back()) require(j >= 0 && j < learners, "no such learner");
+  }
+  return candidates;
+}
+
+py::dict run_booster(const Likelihood& likelihood, const Array<double>& response,
+                     const Array<double>& weights, const py::object& held_out,
+                     const py::list& learners, const py::list& candidates, const py::dict& plan,
+                     const Array<double>& start, const Array<double>& start_hessian, int threads,
+                     const py::object& progress) {
+  const int parameters = likelihood.parameters();
+  Sample sample = read_sample(likelihood, response, weights, start);
+  const auto held_out_weights = held_out.is_none() ? weights : held_out.cast<Array<double>>();
+  require(held_out_weights.size() == weights.size(), "there must be one weight for each row");
+  if (!held_out.is_none()) sample.held_out = held_out_weights.data();
+  DesignReader reader(sample.response.rows);
+  std::vector<LearnerDesign> designs;
+  for (const py::handle learner : learners) designs.push_back(reader.read(learner));
+  const Candidates contests = read_candidates(candidates, parameters, designs.size());
+  const BoostingPlan steps = read_plan(plan, parameters);
+  require(start_hessian.size() == parameters * parameters, "the Hessian has the wrong shape");
+  std::vector<double> hessian = to_vector<double>(start_hessian);
+  Array<double> eta({sample.response.rows, Index{parameters}}, start.data());
+  const View running = mutable_view(eta);
+  Heartbeat heartbeat = python_heartbeat(progress);
+  BoostingPath path;
+  {
+    const py::gil_scoped_release no_gil;
+    path =
+        boost(likelihood, sample, designs, contests, steps, running, hessian, threads, heartbeat);
+  }
+  constexpr const char* kEndings[] = {"all turns", "converged", "diverged", "enough terms",
+                                      "shadow"};
+  py::dict out;
+  out["turn"] = to_array(path.turn);
+  out["parameter"] = to_array(path.parameter);
+  out["learner"] = to_array(path.learner);
+  out["credit"] = to_array(path.credit);
+  out["risk"] = to_array(path.risk);
+  out["held_out_risk"] = to_array(path.held_out_risk);
+  out["shifts"] = to_array(path.shifts);
+  out["coefficients"] = to_array(path.coefficients);
+  out["ending"] = kEndings[static_cast<int>(path.ending)];
+  out["products"] = path.products;
+  out["eta"] = eta;
+  out["hessian"] = to_array(hessian);
+  return out;
+}
+
+}  // namespace
+
+void bind_boosting(py::module_& module) {
+  module.def("fit_constants", &fit_constants, py::arg("likelihood"), py::arg("response"),
+             py::arg("weights"), py::arg("eta"), py::arg("fixed"), py::arg("threads"),
+             py::arg("progress"));
+  module.def("boost", &run_booster, py::arg("likelihood"), py::arg("response"), py::arg("weights"),
+             py::arg("held_out"), py::arg("learners"), py::arg("candidates"), py::arg("plan"),
+             py::arg("eta"), py::arg("hessian"), py::arg("threads"), py::arg("progress"));
+}
 
 }  // namespace distboost

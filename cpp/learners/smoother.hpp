@@ -1,0 +1,28 @@
+// Penalised least squares in coordinates that make both the Gram matrix and the penalty diagonal.
+#pragma once
+
+#include <Eigen/Core>
+#include <optional>
+
+#include "learners/cone.hpp"
+#include "learners/designs.hpp"
+
+namespace distboost {
+
+class Smoother {
+ public:
+  // `gram` is B'WB for the design's basis B.
+  Smoother(Eigen::MatrixXd gram, const PenalisedDesign& design);
+
+  // From B'Wu: the gain, and the coefficients unless they are null.
+  // `scratch` holds one value per column.
+  double fit(const double* cross, double* scratch, double* coefficients) const;
+
+ private:
+  // Scaled so that the penalised system is the identity and the Gram matrix is diag(kept_).
+  Eigen::MatrixXd directions_;
+  Eigen::VectorXd kept_;
+  std::optional<Cone> cone_;
+};
+
+}  // namespace distboost
