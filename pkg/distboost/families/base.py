@@ -23,6 +23,8 @@ class Family(ABC):
     links: dict[str, str]
     n_responses: int = 1
     has_trials: bool = False
+    #: Whether the likelihood calls Python or R, and so must stay on the calling thread.
+    foreign: bool = False
 
     @abstractmethod
     def __call__(self, *args: Any, **parameters: Any) -> Any:

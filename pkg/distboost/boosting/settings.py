@@ -1,0 +1,94 @@
+"""The choices behind an additive fit, and the order of updates that follows from them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from distboost._arrays import Ints
+from distboost._runtime import whole_number
+
+#: A number of updates, or for a cyclic fit the number of each parameter.
+Mstop = int | dict[str, int]
+
+MAX_MSTOP = 10_000_000
+ANY_PARAMETER = -1
+
+_DEFAULT_NU = {"optimal": 0.3, "fixed": 0.1}
+_METHODS = ("noncyclic", "cyclic")
+
+
+@dataclass(frozen=True)
+class Settings:
+    nu: float
+    method: str = "noncyclic"
+    step: str = "optimal"
+    #: Constants on the link scale. The others start at their maximum likelihood.
+    start: dict[str, float] = field(default_factory=dict)
+    #: Skip learners that provably cannot win. It changes the speed alone.
+    skip_hopeless: bool = True
+
+    @classmethod
+    def checked(
+        cls, parameters: Sequence[str], *, nu: Any, method: Any, step: Any, start: Any
+    ) -> Settings:
+        """Settings from what a user passed to ``fit``."""
+        if method not in _METHODS:
+            raise ValueError(f'method must be "noncyclic" or "cyclic", not {method!r}')
+        if step not in tuple(_DEFAULT_NU):
+            raise ValueError(f'step must be "optimal" or "fixed", not {step!r}')
+        nu = _DEFAULT_NU[step] if nu is None else nu
+        if not _is_number(nu) or not 0 < nu <= 1:
+            raise ValueError(f"nu must be a number above 0 and at most 1, not {nu!r}")
+        start = {} if start is None else _by_parameter("start", start, parameters)
+        for name, value in start.items():
+            if not _is_number(value) or not math.isfinite(value):
+                raise ValueError(f"start[{name!r}] must be a finite number, not {value!r}")
+        return cls(float(nu), method, step, {name: float(value) for name, value in start.items()})
+
+    @property
+    def cyclic(self) -> bool:
+        return self.method == "cyclic"
+
+    def checked_mstop(self, mstop: Any, parameters: Sequence[str]) -> Mstop:
+        if not isinstance(mstop, Mapping):
+            return whole_number("mstop", mstop, least=0, most=MAX_MSTOP)
+        if not self.cyclic:
+            raise ValueError('A dict for mstop needs method="cyclic"; a noncyclic fit has one stop')
+        stops = _by_parameter("mstop", mstop, parameters)
+        if absent := [name for name in parameters if name not in stops]:
+            raise ValueError(f"mstop has no entry for the parameter {absent[0]!r}")
+        return {
+            name: whole_number(f"mstop[{name!r}]", stops[name], least=0, most=MAX_MSTOP)
+            for name in parameters
+        }
+
+    def turns(self, mstop: Mstop, parameters: Sequence[str]) -> Ints:
+        """For each turn, the parameter to update, or `ANY_PARAMETER`."""
+        if not self.cyclic:
+            assert isinstance(mstop, int)
+            return np.full(mstop, ANY_PARAMETER, dtype=np.int32)
+        stops = [mstop[name] if isinstance(mstop, dict) else mstop for name in parameters]
+        return np.nonzero(np.arange(max(stops))[:, None] < stops)[1].astype(np.int32)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _by_parameter(argument: str, values: Any, parameters: Sequence[str]) -> dict[str, Any]:
+    if not hasattr(values, "items"):
+        raise TypeError(f"{argument} must be a dict by parameter, not {type(values).__name__}")
+    values = dict(values.items())
+    for name in values:
+        if name not in parameters:
+            raise ValueError(
+                f"{argument} names the unknown parameter {name!r}; "
+                f"the family has {', '.join(parameters)}"
+            )
+    return values

@@ -1,0 +1,132 @@
+"""What all models share: reading formulas or arrays, and checking the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from statsmodels.base.model import Model
+
+from distboost._arrays import Floats
+from distboost.data import Frame, as_frame, frame_from_arrays
+from distboost.families import as_family
+from distboost.families.base import Family
+from distboost.formula import ModelFrame, read_model
+
+Self = TypeVar("Self", bound="BoostingModel")
+
+
+@dataclass(frozen=True, eq=False)
+class ValidationRows:
+    frame: Frame
+    response: Floats
+    weights: Floats
+
+
+class BoostingModel(Model):
+    """A model and its own copy of the training rows."""
+
+    #: Whether terms are a tree's features, whose missing values do not drop a row.
+    _for_trees: ClassVar[bool] = False
+
+    def __init__(
+        self,
+        endog: Any,
+        exog: Any = None,
+        family: str | Family = "NO",
+        weights: Any = None,
+        missing: str = "drop",
+        *,
+        bd: Any = None,
+    ) -> None:
+        frame, formula = frame_from_arrays(endog, exog)
+        self._read(formula, frame, family, weights=weights, missing=missing, bd=bd)
+
+    @classmethod
+    def from_formula(
+        cls: type[Self],
+        formula: str | Mapping[str, str],
+        data: Any,
+        family: str | Family = "NO",
+        weights: Any = None,
+        missing: str = "drop",
+        *,
+        bd: Any = None,
+    ) -> Self:
+        """Make a model from a formula and a data frame.
+
+        Parameters
+        ----------
+        formula : str or dict
+            One formula for every parameter, or one for each: ``{"mu": "y ~ x", "sigma": "~ z"}``.
+            A parameter that is left out is constant.
+        data : frame
+            pandas, Polars, Arrow or R. The model copies what it needs.
+        family : str or Family
+            A gamlss.dist name, a `family` or a `Copula`.
+        weights : str or array, optional
+            A column's name, or a weight for each row. Weight 3 counts as three copies.
+        missing : {"drop", "raise"}
+            What to do with rows that have a missing value.
+        bd : str, number or array, optional
+            The number of trials, for BI and BB.
+        """
+        model = cls.__new__(cls)
+        model._read(formula, data, family, weights=weights, missing=missing, bd=bd)
+        return model
+
+    def _read(self, formula: Any, data: Any, family: str | Family, **options: Any) -> None:
+        self.family = as_family(family)
+        rows = read_model(formula, data, self.family, trees=self._for_trees, **options)
+        self._check_rows(rows)
+        self._rows: ModelFrame | None = rows
+        self.spec = rows.spec
+        self.formula = rows.spec.formula
+        self.weights = rows.weights
+        # The covariates stay out of statsmodels, which would widen int8 and search for a constant.
+        super().__init__(rows.response[:, : self.family.n_responses].squeeze(), hasconst=False)
+
+    def _check_rows(self, rows: ModelFrame) -> None:
+        count = np.count_nonzero(rows.weights)
+        needed = len(self.family.parameters) + 1
+        if count < needed:
+            dropped = f" after dropping {rows.n_dropped:,} with missing values" * bool(
+                rows.n_dropped
+            )
+            raise ValueError(
+                f"Too few rows: {self.family.name} needs at least {needed} of positive weight, "
+                f"and there are {count}{dropped}."
+            )
+        self.family.check_response(rows.response, rows.weights, rows.spec.response_names)
+
+    @property
+    def rows(self) -> ModelFrame:
+        """The training rows, without those dropped for missing values."""
+        if self._rows is None:
+            raise ValueError(
+                "This needs the training rows, which a loaded result or one after remove_data() "
+                "does not have. Pass data, or fit the model again."
+            )
+        return self._rows
+
+    @property
+    def endog_names(self) -> str | list[str]:
+        names = list(self.spec.response_names)
+        return names[0] if len(names) == 1 else names
+
+    @property
+    def exog_names(self) -> list[str]:
+        return [term.label for term in self.spec.terms]
+
+    def _validation_rows(self, validation: Any) -> ValidationRows:
+        """The usable rows of a frame, or of an (endog, exog) pair."""
+        is_pair = isinstance(validation, tuple) and len(validation) == 2
+        frame = frame_from_arrays(*validation)[0] if is_pair else as_frame(validation)
+        response, weights = self.spec.response(frame), self.spec.weights(frame)
+        usable = self.spec.complete(frame) & ~np.isnan(response).any(axis=1) & (weights > 0)
+        if not usable.any():
+            raise ValueError("validation has no row without missing values and of positive weight.")
+        self.family.check_support(response[usable], self.spec.response_names)
+        return ValidationRows(frame.take(usable), response[usable], weights[usable])

@@ -1,0 +1,1 @@
+"""Plain records of fits, and the result classes in front of them."""

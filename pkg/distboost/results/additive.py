@@ -1,0 +1,155 @@
+"""The record of an additive fit."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from distboost._arrays import Floats
+from distboost.boosting.path import CONSTANT, Path
+from distboost.boosting.problem import Candidates
+from distboost.boosting.settings import Mstop, Settings
+from distboost.data import Frame
+from distboost.results.record import FitRecord, Stop
+from distboost.results.summary import counted, percent
+
+#: The summary lists the coefficients of a term that has at most this many.
+_MOST_LISTED = 12
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AdditiveRecord(FitRecord):
+    title = "Boosted GAMLSS"
+
+    settings: Settings
+    #: The terms that the fit could choose from.
+    candidates: Candidates
+    #: The stop that was asked for. A fit that converges ends before it.
+    planned: Mstop
+    path: Path
+
+    @property
+    def mstop(self) -> Mstop:
+        if not self.settings.cyclic:
+            return len(self.path)
+        return dict(self.planned) if isinstance(self.planned, dict) else self.planned
+
+    @cached_property
+    def coefficients(self) -> dict[tuple[int, int], Floats]:
+        """Each chosen (parameter, term), with the coefficients of its learner."""
+        return self.path.coefficients()
+
+    @property
+    def constants(self) -> Floats:
+        return self.start + self.path.shifts.sum(axis=0)
+
+    def until(self, mstop: Mstop) -> AdditiveRecord | None:
+        """The record at an earlier stop, or None if the fit did not pass through it."""
+        taken = self.settings.turns(self.planned, self.family.parameters)
+        wanted = self.settings.turns(mstop, self.family.parameters)
+        if not np.array_equal(taken[: len(wanted)], wanted):
+            return None
+        path = self.path.until(len(wanted))
+        stop = Stop("given", self.stop.curve, self.stop.fold_curves)
+        return replace(
+            self, planned=mstop, path=path, risk=self.risk[: len(path) + 1], stop=stop, notes=()
+        )
+
+    def contributions(self) -> dict[tuple[int, int], float]:
+        totals: dict[tuple[int, int], float] = {}
+        for pair, credit in zip(self._pairs(), self.path.credit.tolist(), strict=True):
+            # With optimal steps the constants' gain is credited to no term, not even to 1.
+            if pair[1] != CONSTANT or self.settings.step == "fixed":
+                totals[pair] = totals.get(pair, 0.0) + credit
+        return totals
+
+    def predict_complete(self, frame: Frame) -> Floats:
+        eta = np.tile(self.constants, (len(frame), 1))
+        for term in sorted({term for _, term in self.coefficients}):
+            learner = self.spec.terms[term].learner(frame)
+            for k in range(eta.shape[1]):
+                if (k, term) in self.coefficients:
+                    eta[:, k] += learner.predict(self.coefficients[k, term])
+        return eta
+
+    def params(self) -> pd.Series:
+        unselected = [term.report(np.zeros(term.n_coefficients)) for term in self.spec.terms]
+        names, values = [], []
+        for k, parameter in enumerate(self.family.parameters):
+            names.append(f"{parameter}-1")
+            values.append([self.intercept(k)])
+            for j in self.spec.terms_of[parameter]:
+                _, labels, slopes = (
+                    self._report(k, j) if (k, j) in self.coefficients else unselected[j]
+                )
+                names.extend(f"{parameter}-{label}" for label in labels)
+                values.append(slopes)
+        return pd.Series(np.concatenate(values), names)
+
+    def intercept(self, parameter: int) -> float:
+        """The start, all later shifts, and the terms' own constants, such as from centring."""
+        own = sum(self._report(k, j)[0] for k, j in self.coefficients if k == parameter)
+        return float(self.constants[parameter] + own)
+
+    def path_frame(self) -> pd.DataFrame:
+        return pd.DataFrame({
+            "parameter": pd.Series(np.array(self.family.parameters)[self.path.parameter], dtype=str),
+            "term": pd.Series([self.label(term) for term in self.path.term.tolist()], dtype=str),
+            "risk_reduction": self.path.credit,
+            "risk": self.path.risk,
+        })  # fmt: skip
+
+    def describe(self) -> dict[str, str]:
+        settings = self.settings
+        updates = counted(len(self.path), "update")
+        if len(self.path) < len(settings.turns(self.planned, self.family.parameters)):
+            updates += ", as no other lowered the risk"
+        return {
+            "Boosting": f"{settings.method}, {settings.step} steps, nu = {settings.nu:g}, {updates}"
+        }
+
+    def term_table(self, parameter: str) -> tuple[str, list[str], list[list[str]]]:
+        k = self.family.parameters.index(parameter)
+        updates = Counter(term for own, term in self._pairs() if own == k)
+        reductions = {j: value for (own, j), value in self.contributions().items() if own == k}
+
+        def share(reduction: float) -> str:
+            return percent(reduction / (self.total_reduction or np.inf))
+
+        def credit(term: int) -> list[str]:
+            if term not in reductions:
+                return ["", "", ""]
+            return [f"{updates[term]:,}", f"{reductions[term]:.2f}", share(reductions[term])]
+
+        rows = [["1", f"{self.intercept(k):.4g}", "", *credit(CONSTANT)]]
+        terms = sorted(set(reductions) - {CONSTANT}, key=lambda j: -reductions[j])
+        for j in terms:
+            term = self.spec.terms[j]
+            _, names, values = self._report(k, j)
+            listed = term.kind in ("linear", "factor") and len(names) <= _MOST_LISTED
+            if listed and list(names) == [term.label]:
+                rows.append([term.label, f"{values[0]:.4g}", "", *credit(j)])
+                continue
+            rows.append([term.label, "", "" if term.df is None else f"{term.df:g}", *credit(j)])
+            if listed:
+                rows += [
+                    [f"  {n}", f"{v:.4g}", "", "", "", ""]
+                    for n, v in zip(names, values, strict=True)
+                ]
+        remark = "constant"
+        if terms:
+            remark = (
+                f"{len(terms):,} of {counted(len(self.spec.terms_of[parameter]), 'term')}, "
+                f"{counted(updates.total(), 'update')}, {share(sum(reductions.values()))} of the reduction"
+            )
+        return remark, ["term", "coef", "df", "updates", "risk reduction", "share"], rows
+
+    def _pairs(self) -> list[tuple[int, int]]:
+        return list(zip(self.path.parameter.tolist(), self.path.term.tolist(), strict=True))
+
+    def _report(self, parameter: int, term: int) -> tuple[float, list[str], Floats]:
+        return self.spec.terms[term].report(self.coefficients[parameter, term])

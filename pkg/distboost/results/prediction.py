@@ -1,0 +1,89 @@
+"""Predictions and held-out scores of a fit, labelled with the caller's index."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distboost._arrays import Floats
+from distboost.data import Frame
+from distboost.families import family
+from distboost.results.record import FitRecord
+
+_MOMENTS = ("mean", "median", "var", "std")
+
+
+def predict(record: FitRecord, frame: Frame, which: str) -> pd.Series | pd.DataFrame:
+    parameters = record.family.parameters
+    choices = (*_MOMENTS, "params", "linear", *parameters)
+    if which not in choices:
+        raise ValueError(f"which must be one of {', '.join(choices)}; not {which!r}")
+    if which in _MOMENTS:
+        values = getattr(record.distribution(frame), which)()
+        if record.family.n_responses == 1:
+            return pd.Series(values, frame.index, name=which)
+        return pd.DataFrame(values, frame.index, list(record.spec.response_names))
+    eta = record.linear_predictors(frame)
+    if which == "linear":
+        return pd.DataFrame(eta, frame.index, list(parameters))
+    table = pd.DataFrame(record.family.inverse_link(eta), frame.index)
+    return table if which == "params" else table[which]
+
+
+class Prediction:
+    """The predicted distribution of each row, as `get_prediction` returns it."""
+
+    def __init__(self, record: FitRecord, frame: Frame) -> None:
+        self.distribution = record.distribution(frame)
+        self.row_labels = frame.index
+        self._responses = record.spec.response_names
+
+    @property
+    def predicted_mean(self) -> Floats:
+        return self.distribution.mean()
+
+    def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
+        """The mean, the median and a central interval that holds 1 - alpha of new responses.
+
+        The interval takes the fitted parameters as known. With two responses the columns have
+        two levels, the response first.
+        """
+        if not 0 < alpha < 1:
+            raise ValueError(f"alpha must lie between 0 and 1, not {alpha!r}")
+        if len(self._responses) == 1:
+            return self._describe(self.distribution, alpha)
+        margins = [self._describe(margin, alpha) for margin in self.distribution.margins]
+        return pd.concat(margins, axis=1, keys=self._responses)
+
+    def _describe(self, distribution: Any, alpha: float) -> pd.DataFrame:
+        lower, upper = distribution.interval(1 - alpha)
+        columns = {"mean": distribution.mean(), "median": distribution.median()}
+        return pd.DataFrame(
+            columns | {"obs_ci_lower": lower, "obs_ci_upper": upper}, self.row_labels
+        )
+
+
+def evaluate(record: FitRecord, frame: Frame, weights: Floats) -> pd.Series:
+    """Weighted mean scores over the rows that have a response and a prediction."""
+    response = record.spec.response(frame)
+    known = np.column_stack([response, weights, record.linear_predictors(frame)])
+    scored = ~np.isnan(known).any(axis=1) & (weights > 0)
+    if not scored.any():
+        raise ValueError("No row can be scored: each has a missing value or a weight of zero.")
+    response, weights = response[scored], weights[scored]
+    record.family.check_support(response, record.spec.response_names)
+    distribution = record.distribution(frame.take(scored))
+
+    def mean(scores: Floats) -> float:
+        return float(np.average(scores, weights=weights))
+
+    if record.family.n_responses == 2:
+        nll = -mean(distribution.logpdf(response))
+        return pd.Series({"nll": nll, "energy": mean(distribution.energy(response))})
+    y = response[:, 0]
+    crps = mean(distribution.crps(y))
+    constant = family("NO")(mu=record.training.response_mean, sigma=record.training.response_sd)
+    skill = 1 - crps / mean(constant.crps(y))
+    return pd.Series({"nll": -mean(distribution.logpdf(y)), "crps": crps, "skill": skill})

@@ -1,0 +1,1 @@
+"""Choosing the stop and the terms."""
