@@ -1,0 +1,97 @@
+"""A light store of named columns, into which every kind of data frame is read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distboost._arrays import Bools, Ints
+from distboost.data.columns import Column, concatenate
+from distboost.data.messages import quoted, suggestion
+
+
+class Frame:
+    """Named columns of equal length, with the caller's index.
+
+    A column is read when it is first asked for, so columns that a model does not use cost
+    nothing and cannot cause an error.
+    """
+
+    def __init__(
+        self, names: Iterable[str], read: Callable[[str], Column], index: pd.Index
+    ) -> None:
+        self._columns: dict[str, Column | None] = dict.fromkeys(names)
+        self._read = read
+        self.index = index
+
+    @classmethod
+    def from_columns(cls, columns: Mapping[str, Column], index: pd.Index) -> Frame:
+        return cls(columns, columns.__getitem__, index)
+
+    @classmethod
+    def concat(cls, frames: Sequence[Frame]) -> Frame:
+        """The rows of all the frames, in the columns that they share."""
+        return cls(
+            (name for name in frames[0].columns if all(name in frame for frame in frames)),
+            lambda name: concatenate([frame[name] for frame in frames]),
+            frames[0].index.append([frame.index for frame in frames[1:]]),
+        )
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self._columns)
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._columns
+
+    def __getitem__(self, name: str) -> Column:
+        column = self._columns.get(name)
+        if column is None:
+            self.require(name)
+            column = self._columns[name] = self._read(name)
+        return column
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Frame.from_columns, ({name: self[name] for name in self._columns}, self.index)
+
+    def require(self, name: str) -> None:
+        """Refuse a name that is not a column, offering the nearest ones."""
+        if name in self._columns:
+            return
+        advice = suggestion(name, self._columns, "columns")
+        if name in self.index.names:
+            advice = "It is in the index; use data.reset_index()."
+        elif len(self._columns) <= 2 and any(set(known) & set(";,\t|") for known in self._columns):
+            advice += " The file seems to have been read with the wrong separator."
+        elif sum(known.startswith("Unnamed: ") for known in self._columns) > 1:
+            advice += " The file's header does not seem to be on its first line."
+        raise ValueError(f"The data have no column {quoted(name)}. {advice}")
+
+    def take(self, rows: Ints | Bools) -> Frame:
+        """The rows at these positions, or where this mask is true."""
+        rows = np.asarray(rows)
+        positions: Any = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
+        return Frame(self._columns, lambda name: self[name].take(positions), self.index[positions])
+
+    def assign(self, columns: Mapping[str, Column]) -> Frame:
+        """A frame with these columns added or replaced."""
+        return Frame(
+            (*self._columns, *columns),
+            lambda name: columns[name] if name in columns else self[name],
+            self.index,
+        )
+
+    def snapshot(self, names: Iterable[str], kept: Bools) -> Frame:
+        """A copy of some rows and columns that holds no reference to the caller's data."""
+        rows = None if kept.all() else np.flatnonzero(kept)
+        columns = {name: self[name].snapshot(rows) for name in names}
+        return Frame.from_columns(columns, self.index[kept])
+
+    def to_pandas(self) -> pd.DataFrame:
+        return pd.DataFrame({name: self[name].to_pandas() for name in self._columns}, self.index)

@@ -1,0 +1,162 @@
+"""From the containers that users bring to a `Frame`."""
+
+from __future__ import annotations
+
+import importlib
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from distboost.data.columns import Column, read_column, tidy
+from distboost.data.frame import Frame
+from distboost.data.messages import listing, quoted
+
+#: A name that a formula can use without back-ticks, unless it is a reserved word.
+PLAIN_NAME = re.compile(r"\.?[^\W\d][\w.]*")
+RESERVED_WORDS = {
+    "TRUE": True, "True": True, "FALSE": False, "False": False, "NULL": None, "None": None,
+}  # fmt: skip
+
+
+def as_frame(data: Any) -> Frame:
+    """Read a pandas, Polars, Arrow or R data frame, a dict of columns or a record array."""
+    if isinstance(data, Frame):
+        return data
+    if type(data).__module__.partition(".")[0] == "rpy2":
+        data = importlib.import_module("distboost.r").to_pandas(data)
+    if isinstance(data, Mapping):
+        data = _from_mapping(data)
+    elif isinstance(data, np.ndarray) and data.dtype.names:
+        data = pd.DataFrame(data)
+    if isinstance(data, pd.DataFrame):
+        if isinstance(data.columns, pd.MultiIndex):
+            raise ValueError("The data have several rows of column names; give each column one.")
+        return _frame(data.columns.tolist(), lambda key: _array_of(data[key]), data.index)
+    table = nw.from_native(data, pass_through=True)
+    if isinstance(table, nw.LazyFrame):
+        raise TypeError("The data are a lazy frame; collect it first.")
+    if not isinstance(table, nw.DataFrame):
+        raise TypeError(
+            "The data must be a pandas, Polars or Arrow data frame or a dict of columns, "
+            f"not {type(data).__name__}."
+        )
+    return _frame(table.columns, lambda key: _from_narwhals(table[key]), pd.RangeIndex(len(table)))
+
+
+def frame_from_exog(exog: Any) -> Frame:
+    """Covariates as a frame. An array's columns are named x1, x2, ..., as in statsmodels."""
+    if isinstance(exog, pd.Series):
+        return as_frame(exog.to_frame("x1" if exog.name is None else exog.name))
+    if not _is_array(exog):
+        return as_frame(exog)
+    columns = _array_columns(exog, "exog")
+    return as_frame({f"x{j + 1}": column for j, column in enumerate(columns)})
+
+
+def frame_from_arrays(endog: Any, exog: Any) -> tuple[Frame, str]:
+    """One frame from responses and covariates, and the formula that uses them all."""
+    named = not _is_array(endog) or isinstance(getattr(endog, "name", None), str)
+    if named:
+        responses = frame_from_exog(endog)
+    else:
+        columns = _array_columns(endog, "endog")
+        names = ["y"] if len(columns) == 1 else [f"y{j + 1}" for j in range(len(columns))]
+        responses = as_frame(dict(zip(names, columns, strict=True)))
+    left = " + ".join(map(backticked, responses.columns))
+    if exog is None:
+        return responses, f"{left} ~ 1"
+    covariates = frame_from_exog(exog)
+    if len(responses) != len(covariates):
+        raise ValueError(f"endog has {len(responses):,} rows, but exog has {len(covariates):,}.")
+    indexes = [x.index for x in (endog, exog) if isinstance(x, pd.Series | pd.DataFrame)]
+    if len(indexes) == 2 and not indexes[0].equals(indexes[1]):
+        raise ValueError("endog and exog have different indexes, so their rows may not match.")
+    if shared := [name for name in responses.columns if name in covariates]:
+        raise ValueError(f"endog and exog both have a column {listing(shared)}.")
+    frame = covariates.assign({name: responses[name] for name in responses.columns})
+    frame.index = indexes[0] if indexes else frame.index
+    return frame, f"{left} ~ ."
+
+
+def read_vector(name: str, values: Any, frame: Frame) -> Column:
+    """An argument with a value per row. A Series is matched to the rows by its index."""
+    if isinstance(values, pd.Series) and not values.index.equals(frame.index):
+        if not (values.index.is_unique and frame.index.isin(values.index).all()):
+            raise ValueError(
+                f"The index of {name} does not match that of the data. Pass {name}.to_numpy() "
+                "to match by position, or the name of a column."
+            )
+        values = values.reindex(frame.index)
+    columns = _array_columns(values, name)
+    if len(columns) != 1 or len(columns[0]) != len(frame):
+        raise ValueError(
+            f"{name} has shape {np.shape(values)}, but the data have {len(frame):,} rows."
+        )
+    return read_column(name, _array_of(pd.Series(columns[0])))
+
+
+def backticked(name: str) -> str:
+    """A column's name as a formula must spell it."""
+    if PLAIN_NAME.fullmatch(name) and name not in RESERVED_WORDS:
+        return name
+    return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
+
+
+def _frame(keys: Iterable[Any], fetch: Callable[[Any], Any], index: pd.Index) -> Frame:
+    keys_of: dict[str, list[Any]] = {}
+    for key in keys:
+        keys_of.setdefault(tidy(str(key)), []).append(key)
+
+    def read(name: str) -> Column:
+        if len(keys_of[name]) > 1:
+            raise ValueError(
+                f"The data have {len(keys_of[name])} columns named {quoted(name)}; "
+                "rename or drop the duplicates."
+            )
+        return read_column(name, fetch(keys_of[name][0]))
+
+    return Frame(keys_of, read, index)
+
+
+def _array_of(series: pd.Series) -> Any:
+    return series.values if isinstance(series.dtype, np.dtype) else series.array
+
+
+def _from_narwhals(series: Any) -> Any:
+    if series.implementation.is_pyarrow():
+        return _array_of(series.to_pandas())
+    if series.dtype in (nw.Categorical, nw.Enum):
+        return pd.Categorical(series.cast(nw.String).to_numpy())
+    return series.to_numpy() if not series.dtype.is_nested() else pd.Series(series.to_list()).values
+
+
+def _from_mapping(data: Mapping[Any, Any]) -> pd.DataFrame:
+    lengths = {len(values): name for name, values in data.items() if np.ndim(values) > 0}
+    if len(lengths) > 1:
+        sizes = ", ".join(f"{quoted(name)} has {size:,}" for size, name in lengths.items())
+        raise ValueError(f"The columns differ in their number of rows: {sizes}.")
+    return pd.DataFrame(dict(data), index=None if lengths else [0], copy=False)
+
+
+def _is_array(values: Any) -> bool:
+    if isinstance(values, np.ndarray):
+        return values.dtype.names is None
+    return isinstance(values, list | tuple | range | pd.api.extensions.ExtensionArray) or (
+        isinstance(nw.from_native(values, allow_series=True, pass_through=True), nw.Series)
+    )
+
+
+def _array_columns(values: Any, name: str) -> list[Any]:
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.astype(np.float64).filled(np.nan)
+    # NumPy would turn a list of numbers and text into text throughout.
+    array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    if array.ndim not in (1, 2) or array.size == 0:
+        raise ValueError(
+            f"{name} must be a non-empty vector or matrix; it has shape {array.shape}."
+        )
+    return [array] if array.ndim == 1 else list(array.T)

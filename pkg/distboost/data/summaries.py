@@ -1,0 +1,77 @@
+"""What a model remembers of a column, so that effects can be drawn without the data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from distboost._arrays import Floats
+from distboost.data.columns import Labels, Numbers, tidy
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    """A number's weighted mean and median and its range, or a factor's levels and commonest one."""
+
+    kind: Literal["number", "factor"]
+    mean: float | None = None
+    median: float | None = None
+    min: float | None = None
+    max: float | None = None
+    levels: tuple[str, ...] = ()
+    commonest: str | None = None
+
+    @property
+    def typical(self) -> float | str | None:
+        """The value at which to hold this column while another varies."""
+        return self.median if self.kind == "number" else self.commonest
+
+
+def level_shares(column: Labels, weights: Floats | None) -> Floats:
+    totals = np.bincount(column.codes + 1, weights, len(column.levels) + 1)[1:]
+    return totals / (totals.sum() or 1.0)
+
+
+def summarise_labels(column: Labels, weights: Floats | None) -> ColumnSummary:
+    levels = tuple(map(tidy, column.levels))
+    commonest = levels[int(level_shares(column, weights).argmax())]
+    return ColumnSummary("factor", levels=levels, commonest=commonest)
+
+
+def summarise_numbers(column: Numbers, weights: Floats | None) -> ColumnSummary:
+    """Summarise the values that are present. ``weights`` is None if they are all equal.
+
+    The median is always one of the values, the lower of two, so it is valid as a level too.
+    """
+    values, missing = column.values, column.missing()
+    if missing is not None:
+        values, weights = values[~missing], None if weights is None else weights[~missing]
+    if weights is not None and not weights.any():
+        weights = None
+    if values.dtype == np.int8:
+        values, weights = _tally(values, weights)
+    elif weights is None:
+        values = np.sort(values)
+    else:
+        order = np.argsort(values)
+        values, weights = values[order], weights[order]
+    if weights is None:
+        mean, median = (values / len(values)).sum(), values[(len(values) - 1) // 2]
+    else:
+        running = weights.cumsum()
+        mean = values @ (weights / running[-1])
+        median = values[running.searchsorted(running[-1] / 2)]
+    return ColumnSummary("number", float(mean), float(median), float(values[0]), float(values[-1]))
+
+
+def _tally(values: NDArray[np.int8], weights: Floats | None) -> tuple[Floats, NDArray[Any]]:
+    """Each value from the least to the greatest, and its total weight."""
+    low, high = int(values.min()), int(values.max())
+    grid = np.arange(low, high + 1.0)
+    if weights is None and high - low < 8:
+        # Comparing bytes is many times faster than bincount, which widens them first.
+        return grid, np.array([np.count_nonzero(values == k) for k in range(low, high + 1)])
+    return grid, np.bincount(values.astype(np.intp) - low, weights)

@@ -1,0 +1,105 @@
+"""Sparse bases: B-splines, indicators and their row-wise products."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.interpolate import BSpline
+
+from distboost._arrays import Floats
+from distboost.design.learners import Basis
+
+
+@dataclass(frozen=True)
+class SplineAxis:
+    """B-splines between two boundary knots, with a count or a list of interior ones.
+
+    Beyond the boundary they follow the tangent or, if cyclic, repeat.
+    """
+
+    low: float
+    high: float
+    knots: int | tuple[float, ...]
+    degree: int
+    cyclic: bool
+
+    @property
+    def n_knots(self) -> int:
+        return self.knots if isinstance(self.knots, int) else len(self.knots)
+
+    @property
+    def n_columns(self) -> int:
+        return self.n_knots + 1 + (0 if self.cyclic else self.degree)
+
+    def grid(self) -> Floats:
+        """All knots, on a scale where the boundary knots are 0 and 1."""
+        spans, degree = self.n_knots + 1, self.degree
+        grid = np.arange(-degree, spans + degree + 1) / spans
+        if not isinstance(self.knots, int):
+            grid[degree + 1 : degree + spans] = self._to_unit(np.array(self.knots))
+            if self.cyclic:
+                grid[:degree] = grid[spans : spans + degree] - 1
+                grid[degree + spans + 1 :] = grid[degree + 1 : 2 * degree + 1] + 1
+        return grid
+
+    def centres(self) -> Floats:
+        """The Greville abscissae: coefficients that are linear in these give a straight line."""
+        if self.cyclic or self.degree == 0:
+            return np.arange(float(self.n_columns))
+        window = np.ones(self.degree) / self.degree
+        return np.convolve(self.grid()[1:-1], window, "valid") * (self.n_knots + 1)
+
+    def basis(self, x: Floats) -> Basis:
+        grid, width = self.grid(), self.degree + 1
+        if len(x) == 0:
+            return Basis(np.empty((0, 1), np.int32), np.empty((0, 1, 1)), self.n_columns)
+        unit = self._to_unit(x)
+        inside = unit % 1.0 if self.cyclic else unit.clip(0.0, 1.0)
+        rows = BSpline.design_matrix(inside, grid, self.degree, extrapolate=True)
+        values, columns = rows.data.reshape(-1, width), rows.indices.reshape(-1, width)
+        if self.cyclic:
+            wrapped = (columns % self.n_columns).astype(np.int32)
+            return Basis(wrapped, values[:, :, None], self.n_columns)
+        if self.degree > 0 and (unit != inside).any():
+            for end, knots in ((0.0, grid[: 2 * width]), (1.0, grid[-2 * width :])):
+                tangent = BSpline(knots, np.eye(width), self.degree)(end, nu=1)
+                beyond = inside == end
+                values[beyond] += (unit[beyond, None] - end) * tangent
+        return Basis(columns[:, :1].astype(np.int32), values[:, None, :], self.n_columns)
+
+    def _to_unit(self, x: Floats) -> Floats:
+        return (x - self.low) / (self.high - self.low)
+
+
+def number_basis(values: Floats) -> Basis:
+    return Basis(np.zeros((len(values), 1), np.int32), np.array(values).reshape(-1, 1, 1), 1)
+
+
+def indicator_basis(codes: NDArray[np.int32], n_columns: int) -> Basis:
+    """A one in the column of each row's code; a row of zeros for a negative code."""
+    starts = np.maximum(codes, 0).astype(np.int32)[:, None]
+    return Basis(starts, (codes >= 0).astype(np.float64)[:, None, None], n_columns)
+
+
+def side_by_side(bases: Sequence[Basis]) -> Basis:
+    """The columns of several bases whose runs are equally long."""
+    firsts = np.cumsum([0, *(basis.n_columns for basis in bases)]).tolist()
+    starts = [basis.starts + first for basis, first in zip(bases, firsts, strict=False)]
+    return Basis(np.hstack(starts), np.hstack([basis.values for basis in bases]), firsts[-1])
+
+
+def row_products(outer: Basis, inner: Basis) -> Basis:
+    """The Kronecker product of each pair of rows; ``inner``'s column runs fastest."""
+    n_rows, outer_runs, outer_width = outer.values.shape
+    n_runs = outer_runs * outer_width * inner.values.shape[1]
+    blocks = outer.starts[:, :, None] + np.arange(outer_width, dtype=np.int32)
+    starts = blocks[..., None] * inner.n_columns + inner.starts[:, None, None, :]
+    values = outer.values[..., None, None] * inner.values[:, None, None, :, :]
+    return Basis(
+        np.ascontiguousarray(starts.reshape(n_rows, n_runs)),
+        np.ascontiguousarray(values.reshape(n_rows, n_runs, inner.values.shape[2])),
+        outer.n_columns * inner.n_columns,
+    )

@@ -1,0 +1,212 @@
+"""The right side of a formula as a list of terms: ``+ - : * / ^`` and ``.``."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from distboost.data.frame import Frame
+from distboost.data.limits import MAX_INTERACTION_ORDER, MAX_TERMS, check_limit
+from distboost.data.messages import quoted
+from distboost.data.sources import backticked
+from distboost.formula.expressions import FACTOR_CALLS, LEARNER_CALLS
+from distboost.formula.syntax import (
+    Call,
+    Chain,
+    Dot,
+    Literal,
+    Name,
+    Node,
+    Unary,
+    columns_of,
+    ungrouped,
+)
+
+
+class Atom(NamedTuple):
+    """One factor of an interaction. ``swept`` is its column, if ``.`` brought it in."""
+
+    node: Node
+    swept: str | None = None
+
+
+#: Terms in order, under a key that ignores the order of their atoms.
+Terms = dict[tuple[str, ...], tuple[Atom, ...]]
+
+
+@dataclass
+class Side:
+    """A right side split into its intercept, its offsets and the summands to expand."""
+
+    intercept: bool = True
+    offsets: list[Node] = field(default_factory=list)
+    summands: list[tuple[str, Node]] = field(default_factory=list)
+
+
+def split_side(node: Node) -> Side:
+    side = Side()
+    for sign, summand in _summands(node):
+        if isinstance(summand, Literal) and summand.key in ("0.0", "1.0"):
+            side.intercept = (summand.value == 1) == (sign == "+")
+        elif isinstance(summand, Call) and summand.function == "offset":
+            if sign == "-" or len(summand.arguments) != 1 or summand.keywords:
+                raise ValueError(f"{quoted(summand.text)} must be added, and takes one argument.")
+            side.offsets.append(summand.arguments[0])
+        else:
+            side.summands.append((sign, summand))
+    return side
+
+
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    """A sorting key that puts x2 before x10."""
+    parts: list[str | int] = list(re.split(r"([0-9]{1,18})", name.casefold()))
+    parts[1::2] = map(int, parts[1::2])
+    return parts, name
+
+
+class Expander:
+    """Expands sums into terms. ``.`` is every column but the ``reserved`` ones, sorted by name."""
+
+    def __init__(self, frame: Frame, reserved: set[str]) -> None:
+        self._frame = frame
+        self._reserved = reserved
+        self._dot: list[Atom] | None = None
+        self._work = 0
+
+    def sum(self, summands: Sequence[tuple[str, Node]]) -> Terms:
+        terms: Terms = {}
+        keys_from: dict[str, list[tuple[str, ...]]] = {}
+        for sign, summand in summands:
+            for key, atoms in self._expand(summand).items():
+                swept = atoms[0].swept if len(atoms) == 1 else None
+                if sign == "+":
+                    # Naming a column vouches for it, even if '.' has brought it in too.
+                    if key not in terms or not any(atom.swept is not None for atom in atoms):
+                        terms[key] = atoms
+                    if swept is not None:
+                        keys_from.setdefault(swept, []).append(key)
+                    continue
+                for name in columns_of(*(atom.node for atom in atoms)):
+                    self._frame.require(name)
+                terms.pop(key, None)
+                if len(atoms) == 1 and isinstance(atoms[0].node, Name):
+                    for swept_key in keys_from.pop(atoms[0].node.name, ()):
+                        terms.pop(swept_key, None)
+            check_limit(len(terms), MAX_TERMS, "The formula", "terms")
+        return terms
+
+    def _expand(self, node: Node) -> Terms:
+        if isinstance(node, Name):
+            return {(node.key,): (Atom(node),)}
+        node = ungrouped(node)
+        if isinstance(node, Dot):
+            return self._singles(self._swept())
+        if isinstance(node, Name | Call):
+            return self._singles(self._atoms(node))
+        if _is_sum(node):
+            return self.sum(list(_summands(node)))
+        if isinstance(node, Chain) and node.operators[0] == "^":
+            return self._power(node)
+        if isinstance(node, Chain) and set(node.operators) <= {":", "*", "/", "%in%"}:
+            return self._product(node)
+        advice = "Put arithmetic inside I(), and back-ticks around an unusual name."
+        if isinstance(node, Chain) and node.operators[0] == "|":
+            advice = "For a random effect write brandom(g), or brandom(g, by=x) for a slope."
+        elif isinstance(node, Chain) and node.operators[0] in ("%O%", "%X%", "%+%"):
+            advice = "Base-learners cannot be combined; use by= or bspatial()."
+        raise ValueError(f"{quoted(node.text)} is not a term. {advice}")
+
+    def _swept(self) -> list[Atom]:
+        if self._dot is None:
+            names = [name for name in self._frame.columns if name not in self._reserved]
+            check_limit(len(names), MAX_TERMS, "The formula's '.'", "columns")
+            self._dot = [Atom(Name(name, name), name) for name in sorted(names, key=natural_order)]
+        return self._dot
+
+    def _atoms(self, node: Node) -> list[Atom]:
+        """The node itself or, for a call such as ``bbs(.)``, one call per column."""
+        if not isinstance(node, Call) or len(node.arguments) != 1:
+            return [Atom(node)]
+        inner = node.arguments[0]
+        sweeps = any(isinstance(summand, Dot) for _, summand in _summands(inner))
+        if not sweeps or node.function not in (*LEARNER_CALLS, *FACTOR_CALLS):
+            return [Atom(node)]
+        by = columns_of(node.keywords["by"]) if "by" in node.keywords else ()
+        before, _, after = node.text.partition(inner.text) if node.keywords else ("", "", ")")
+        before = before or f"{node.function}("
+        terms = self._expand(inner)
+        self._spend(len(terms) * (len(node.key) // 100))
+        atoms = []
+        for column, *others in terms.values():
+            if others or not isinstance(column.node, Name):
+                raise ValueError(f"In {quoted(node.text)}, only columns can be taken from '.'.")
+            if (name := column.node.name) not in by:
+                text = before + backticked(name) + after
+                atoms.append(Atom(Call(node.function, [column.node], node.keywords, text), name))
+        return atoms
+
+    def _singles(self, atoms: list[Atom]) -> Terms:
+        self._spend(len(atoms))
+        return {(atom.node.key,): (atom,) for atom in atoms}
+
+    def _product(self, node: Chain) -> Terms:
+        terms = self._expand(node.children[0])
+        for operator, child in zip(node.operators, node.children[1:], strict=True):
+            right = self._expand(child)
+            if operator == "*":
+                terms = terms | right | self._cross(terms, right)
+            elif operator == "/":
+                everything = tuple(atom for atoms in terms.values() for atom in atoms)
+                self._spend(len(everything) * (1 + len(right)))
+                terms = terms | self._cross({(): everything}, right)
+            else:
+                terms = self._cross(terms, right)
+        return terms
+
+    def _power(self, node: Chain) -> Terms:
+        order = getattr(node.children[1], "value", None)
+        if len(node.children) > 2 or order not in range(1, MAX_INTERACTION_ORDER + 1):
+            raise ValueError(
+                f"In {quoted(node.text)}, the order of interaction must be a whole number from 1 "
+                f"to {MAX_INTERACTION_ORDER}. For a power write I({node.text})."
+            )
+        if isinstance(ungrouped(node.children[0]), Name | Call):
+            raise ValueError(f"{quoted(node.text)} is not a power; write I({node.text}).")
+        terms = base = self._expand(node.children[0])
+        for _ in range(int(order) - 1):
+            terms = terms | self._cross(terms, base)
+        return terms
+
+    def _cross(self, left: Terms, right: Terms) -> Terms:
+        self._spend(1 + len(left) * max(len(right), 1) + len(right))
+        terms: Terms = {}
+        for first in left.values():
+            for second in right.values():
+                atoms = {atom.node.key: atom for atom in first + second}
+                check_limit(len(atoms), MAX_INTERACTION_ORDER, "An interaction", "parts")
+                terms.setdefault(tuple(sorted(atoms)), tuple(atoms.values()))
+        return terms
+
+    def _spend(self, work: int) -> None:
+        """Count repeats too, so that no formula can take long to expand."""
+        self._work += work
+        check_limit(self._work, 5 * MAX_TERMS, "Written out in full, the formula", "terms")
+
+
+def _is_sum(node: Node) -> bool:
+    if isinstance(node, Unary):
+        return node.operator != "!"
+    return isinstance(node, Chain) and node.operators[0] in ("+", "-")
+
+
+def _summands(node: Node) -> Iterator[tuple[str, Node]]:
+    node = ungrouped(node)
+    parts = [("+", node)]
+    if isinstance(node, Chain) and _is_sum(node):
+        parts = list(zip(("+", *node.operators), node.children, strict=True))
+    for sign, part in parts:
+        while isinstance(part, Unary) and _is_sum(part):
+            sign, part = "+" if sign == part.operator else "-", part.children[0]
+        yield sign, part

@@ -1,0 +1,200 @@
+"""From a formula and the user's data to a model's specification and training rows."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from distboost._arrays import Bools, Floats
+from distboost.data.columns import Numbers, tidy
+from distboost.data.frame import Frame
+from distboost.data.messages import count_of, quoted
+from distboost.data.sources import as_frame, read_vector
+from distboost.data.summaries import ColumnSummary, summarise_labels
+from distboost.families.base import Family
+from distboost.formula.candidates import Candidates
+from distboost.formula.expressions import freeze
+from distboost.formula.sides import read_sides, split_responses
+from distboost.formula.spec import (
+    TRIALS_COLUMN,
+    WEIGHTS_COLUMN,
+    ModelSpec,
+    check_design_size,
+    read_weights,
+)
+from distboost.formula.syntax import Literal, Name, Node, columns_of
+from distboost.formula.terms import Term
+from distboost.formula.variables import Factor, Number, TrainingVariables
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFrame:
+    """A specification and the rows that it is fitted to."""
+
+    spec: ModelSpec
+    #: A copy of the kept rows and the needed columns, with the caller's index.
+    frame: Frame
+    #: Which of the caller's rows were kept.
+    kept: Bools
+    #: A column per response, then the trials; column-major.
+    response: Floats
+    weights: Floats
+    #: Sentences for the summary.
+    notes: list[str]
+
+    @property
+    def n_dropped(self) -> int:
+        return len(self.kept) - len(self.frame)
+
+
+def read_model(
+    formula: str | Mapping[str, str],
+    data: Any,
+    family: Family,
+    *,
+    weights: Any = None,
+    bd: Any = None,
+    missing: str = "drop",
+    trees: bool = False,
+    context: Mapping[str, Any] | None = None,
+) -> ModelFrame:
+    """Read a formula against data. docs/formulas.md and docs/data.md give the rules.
+
+    Parameters
+    ----------
+    formula : str or dict
+        One formula for every parameter, or one per parameter.
+    data
+        Anything that `as_frame` takes. It is copied, never changed.
+    family : Family
+    weights, bd : str or array, optional
+        The case weights and the numbers of trials. ``bd`` may also be one number.
+    missing : {"drop", "raise"}
+        What to do about rows with a missing value.
+    trees : bool
+        Whether the terms are features of trees, which may be missing.
+    context : dict, optional
+        Values for names in the formula that are not columns, such as a map or knots.
+    """
+    if missing not in ("drop", "raise", "none"):
+        raise ValueError(f"missing must be 'drop' or 'raise', not {quoted(missing)}.")
+    notes: list[str] = []
+    frame = as_frame(data)
+    left, sides = read_sides(formula, family, frame, context or {}, notes)
+    responses, trials = split_responses(left, family)
+    frame, trials = _with_trials(frame, trials, bd, family)
+    frame, weights_name = _with_weights(frame, weights)
+    offsets = {name: side.offsets for name, side in sides.items()}
+    offset_columns = columns_of(*(node for nodes in offsets.values() for node in nodes))
+    essential = [*columns_of(*responses, *([trials] if trials else [])), *offset_columns]
+    essential += [] if weights_name is None else [weights_name]
+
+    candidates = Candidates(sides, frame, responses, set(essential), trees)
+    kept = _kept_rows(frame, [*essential, *candidates.required_columns()], missing, notes)
+    training = frame.snapshot(dict.fromkeys([*essential, *candidates.columns]), kept)
+    row_weights = np.ones(len(training))
+    if weights_name is not None:
+        row_weights = read_weights(weights_name, training)
+    _check_enough_rows(row_weights)
+
+    variables = TrainingVariables(training, row_weights, candidates.imputed - set(essential))
+    terms, terms_of = candidates.build(training, variables, notes)
+    check_design_size(terms, len(training))
+    summaries = _summaries(terms, offset_columns, training, variables)
+    loci = {name: getattr(training[name], "locus", None) for name in summaries}
+    spec = ModelSpec(
+        formula=formula if isinstance(formula, str) else dict(formula),
+        parameters=tuple(family.parameters),
+        response_names=tuple(getattr(node, "name", node.text) for node in responses),
+        weights_name=None if weights_name == WEIGHTS_COLUMN else weights_name,
+        terms=terms,
+        terms_of=terms_of,
+        intercept={name: side.intercept for name, side in sides.items()},
+        column_summaries=summaries,
+        variants={name: locus for name, locus in loci.items() if locus is not None},
+        response_nodes=tuple(freeze(node, training) for node in responses),
+        trials_node=trials,
+        offset_nodes={k: tuple(freeze(n, training) for n in nodes) for k, nodes in offsets.items()},
+    )
+    spec.offsets(training)  # Refuses an undefined offset now rather than in the fit.
+    return ModelFrame(spec, training, kept, spec.response(training), row_weights, notes)
+
+
+def _with_trials(
+    frame: Frame, trials: Node | None, bd: Any, family: Family
+) -> tuple[Frame, Node | None]:
+    if bd is None:
+        return frame, trials or (Literal(1.0) if family.has_trials else None)
+    if not family.has_trials:
+        raise ValueError(f"bd gives numbers of trials, which the family {family.name} has not.")
+    if trials is not None:
+        raise ValueError("Give the trials either as bd or by cbind(successes, failures), not both.")
+    if isinstance(bd, str):
+        return frame, Name(tidy(bd))
+    if isinstance(bd, numbers.Real):
+        return frame, Literal(float(bd))
+    return frame.assign({TRIALS_COLUMN: read_vector("bd", bd, frame)}), Name(TRIALS_COLUMN)
+
+
+def _with_weights(frame: Frame, weights: Any) -> tuple[Frame, str | None]:
+    if weights is None or isinstance(weights, str):
+        return frame, None if weights is None else tidy(weights)
+    column = read_vector("weights", weights, frame)
+    frame = frame.assign({WEIGHTS_COLUMN: column})
+    return frame, WEIGHTS_COLUMN
+
+
+def _kept_rows(frame: Frame, names: Iterable[str], missing: str, notes: list[str]) -> Bools:
+    """One mask for all formulas, the weights and the offsets."""
+    kept = np.ones(len(frame), np.bool_)
+    counts: dict[str, int] = {}
+    for name in dict.fromkeys(names):
+        if (mask := frame[name].missing()) is not None:
+            kept &= ~mask
+            counts[name] = int(np.count_nonzero(mask))
+    if not len(frame):
+        raise ValueError("The data have no rows.")
+    worst = sorted(counts, key=lambda name: -counts[name])
+    where = ", ".join(f"{quoted(name)} ({counts[name]:,})" for name in worst[:5])
+    where += f" and {count_of(len(worst) - 5, 'more column')}" if len(worst) > 5 else ""
+    if counts and missing != "drop":
+        raise ValueError(f"Values are missing in {where}. Use missing='drop' to drop those rows.")
+    if np.count_nonzero(kept) < 2 and counts:
+        raise ValueError(
+            f"Too few rows are complete to fit a model: values are missing in {where}."
+        )
+    if counts:
+        notes.append(f"Rows were dropped for missing values in {where}.")
+    return kept
+
+
+def _check_enough_rows(weights: Floats) -> None:
+    if (count := int(np.count_nonzero(weights))) < 2:
+        raise ValueError(
+            f"Too few rows: the data have {count_of(count, 'row')} with positive weights, "
+            "and a model needs at least 2."
+        )
+
+
+def _summaries(
+    terms: Iterable[Term], offset_columns: Iterable[str], frame: Frame, variables: TrainingVariables
+) -> dict[str, ColumnSummary]:
+    """A number column counts as a factor if no term uses it in any other way."""
+    numeric = dict.fromkeys(offset_columns, True)
+    for variable in (v for term in terms for v in term.variables if isinstance(v, Number | Factor)):
+        for name in columns_of(variable.node):
+            numeric[name] = numeric.get(name, False) or not (
+                isinstance(variable, Factor) and variable.is_of_column
+            )
+    summaries = {}
+    for name, is_numeric in numeric.items():
+        column = frame[name]
+        if is_numeric and isinstance(column, Numbers):
+            summaries[name] = variables.summary(Name(name), column)
+        else:
+            summaries[name] = summarise_labels(column.labels(), variables.weights)
+    return summaries

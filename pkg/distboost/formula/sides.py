@@ -1,0 +1,138 @@
+"""From the formula argument to the responses and to each parameter's right side."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from distboost.data.frame import Frame
+from distboost.data.messages import count_of, listing, quoted, suggestion
+from distboost.families.base import Family
+from distboost.formula.algebra import Side, split_side
+from distboost.formula.neighbours import neighbour_lists
+from distboost.formula.parser import parse_formula
+from distboost.formula.syntax import Call, Chain, Literal, Name, Node, columns_of, ungrouped
+
+_CONSTANTS = {"pi": math.pi, "np.pi": math.pi, "math.pi": math.pi, "np.e": math.e}
+
+
+def read_sides(
+    formula: Any, family: Family, frame: Frame, context: Mapping[str, Any], notes: list[str]
+) -> tuple[Node, dict[str, Side]]:
+    """The left side, and a right side for every parameter."""
+    texts = _texts(formula, family)
+    lefts: dict[str, Node] = {}
+    side_of: dict[str, Side] = {}
+    for text in dict.fromkeys(texts.values()):
+        left, right = parse_formula(text)
+        if left is not None:
+            lefts.setdefault(", ".join(node.key for node in _listed(left)), left)
+        side_of[text] = split_side(_resolve(right, frame, context))
+    if not lefts:
+        raise ValueError("The formula has no response. Name it before the '~', as in 'y ~ x'.")
+    if len(lefts) > 1:
+        raise ValueError(
+            f"The formulas name different responses, {listing([n.text for n in lefts.values()])}. "
+            "Give the whole left side once, and start the other formulas with '~'."
+        )
+    sides = {name: side_of[texts[name]] if name in texts else Side() for name in family.parameters}
+    if isinstance(formula, str) and side_of[formula].offsets:
+        _keep_offsets_in_locations(sides, family, notes)
+    return _resolve(next(iter(lefts.values())), frame, context), sides
+
+
+def split_responses(left: Node, family: Family) -> tuple[tuple[Node, ...], Node | None]:
+    """The responses, and the trials if the left side is ``cbind(successes, failures)``."""
+    nodes = _listed(left)
+    if family.has_trials and len(nodes) == 2 and isinstance(ungrouped(left), Call):
+        return nodes[:1], Chain([Call("I", [node]) for node in nodes], ["+"])
+    if len(nodes) != family.n_responses:
+        advice = "Two responses need a db.Copula family; for their sum write I(a + b)."
+        if family.n_responses == 2:
+            advice = "Write 'y1 + y2 ~ ...'."
+        raise ValueError(
+            f"The family {family.name} takes {count_of(family.n_responses, 'response')}, but "
+            f"{quoted(left.text)} names {len(nodes)}. {advice}"
+        )
+    if len({node.key for node in nodes}) < len(nodes) or not all(map(columns_of, nodes)):
+        raise ValueError(f"In {quoted(left.text)}, each response must be a different column.")
+    return nodes, None
+
+
+def _texts(formula: Any, family: Family) -> dict[str, str]:
+    if isinstance(formula, str):
+        return dict.fromkeys(family.parameters, formula)
+    if not isinstance(formula, Mapping) or not all(isinstance(t, str) for t in formula.values()):
+        raise TypeError("The formula must be a string, or a dict of strings by parameter.")
+    for name in formula:
+        if name not in family.parameters:
+            raise ValueError(
+                f"The family {family.name} has no parameter {quoted(name)}. "
+                f"{suggestion(str(name), family.parameters, 'parameters')}"
+            )
+    return dict(formula)
+
+
+def _listed(left: Node) -> tuple[Node, ...]:
+    left = ungrouped(left)
+    if isinstance(left, Call) and left.function in ("cbind", "c") and not left.keywords:
+        return left.arguments
+    return left.children if isinstance(left, Chain) and set(left.operators) == {"+"} else (left,)
+
+
+def _keep_offsets_in_locations(sides: dict[str, Side], family: Family, notes: list[str]) -> None:
+    """A shared formula's offset is an exposure or a baseline: no part of a scale or shape."""
+    locations = {family.parameters[0]}
+    if family.n_responses == 2:
+        locations.update([name for name in family.parameters if name.endswith("2")][:1])
+    for name in set(sides) - locations:
+        sides[name] = Side(sides[name].intercept, [], sides[name].summands)
+    if len(sides) > len(locations):
+        notes.append(
+            f"The offset applies to {' and '.join(sorted(locations))} only; "
+            "a dict of formulas can give one to any parameter."
+        )
+
+
+def _resolve(node: Node, frame: Frame | None, context: Mapping[str, Any]) -> Node:
+    """Write the values of names that are not columns into the tree. Options have no ``frame``."""
+    if isinstance(node, Name):
+        if frame is not None and node.name in frame:
+            return node
+        known = {"T": True, "F": False} if frame is None else {}
+        for values in (context, _CONSTANTS, known):
+            if node.name in values:
+                return _literal(values[node.name], node.name)
+        return node
+    if not isinstance(node, Call):
+        return node.with_children([_resolve(child, frame, context) for child in node.children])
+    children = [_resolve(child, frame, context) for child in node.arguments]
+    for option, child in node.keywords.items():
+        if option == "bnd" and isinstance(child, Name) and child.name in context:
+            children.append(_literal(neighbour_lists(context[child.name]), child.name))
+        elif option == "by" and isinstance(child, Literal) and isinstance(child.value, str):
+            children.append(Name(child.value))
+        else:
+            children.append(_resolve(child, frame if option == "by" else None, context))
+    return node.with_children(children)
+
+
+def _literal(value: Any, name: str) -> Node:
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if value is None or isinstance(value, str | bool):
+        return Literal(value, name)
+    if isinstance(value, numbers.Real) and math.isfinite(value):
+        return Literal(float(value), name)
+    if isinstance(value, Mapping):
+        return Call("list", [], {str(k): _literal(v, name) for k, v in value.items()}, name)
+    if np.iterable(value):
+        return Call("c", [_literal(item, name) for item in value], text=name)
+    raise ValueError(
+        f"context[{quoted(name)}] must hold finite numbers, text, lists or dicts, "
+        f"not {quoted(value)}."
+    )

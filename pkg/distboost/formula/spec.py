@@ -1,0 +1,130 @@
+"""A model's specification: all that is needed to turn new rows into its design."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from distboost._arrays import Bools, Floats
+from distboost.data.calls import Locus
+from distboost.data.frame import Frame
+from distboost.data.limits import MAX_DESIGN_BYTES
+from distboost.data.messages import count_of, quoted, shorten
+from distboost.data.summaries import ColumnSummary
+from distboost.formula.expressions import evaluate_numbers, missing_rows
+from distboost.formula.storage import spec_fields, spec_to_dict
+from distboost.formula.syntax import Name, Node, columns_of
+from distboost.formula.terms import Feature, Term
+from distboost.formula.variables import Number
+
+#: The columns in which training rows keep weights and trials that were passed as arrays.
+WEIGHTS_COLUMN, TRIALS_COLUMN = "(weights)", "(trials)"
+
+
+@dataclass(frozen=True, eq=False)
+class ModelSpec:
+    """The responses, terms and offsets of a model. It holds no training rows."""
+
+    #: As typed.
+    formula: str | dict[str, str]
+    parameters: tuple[str, ...]
+    response_names: tuple[str, ...]
+    weights_name: str | None
+    #: Each distinct term once.
+    terms: tuple[Term, ...]
+    #: Positions in ``terms``, in the formula's order and without the intercept.
+    terms_of: dict[str, tuple[int, ...]]
+    intercept: dict[str, bool]
+    #: For each column that a term or an offset reads.
+    column_summaries: dict[str, ColumnSummary]
+    #: The chromosome and position of each genotype column that has them.
+    variants: dict[str, Locus]
+    response_nodes: tuple[Node, ...]
+    trials_node: Node | None
+    offset_nodes: dict[str, tuple[Node, ...]]
+
+    def response(self, frame: Frame) -> Floats:
+        """A column per response, then the trials if there are any; NaN where missing."""
+        columns = [evaluate_numbers(node, frame) for node in self.response_nodes]
+        trials = self.trials(frame)
+        return np.array(columns if trials is None else [*columns, trials]).T
+
+    def trials(self, frame: Frame) -> Floats | None:
+        """The number of trials in each row, or None if the family has none."""
+        if self.trials_node is None:
+            return None
+        if columns_of(self.trials_node) == (TRIALS_COLUMN,) and TRIALS_COLUMN not in frame:
+            raise ValueError(
+                "The trials were passed as an array, so those of new rows are unknown. "
+                "Fit with the name of a column as bd."
+            )
+        return np.array(evaluate_numbers(self.trials_node, frame))
+
+    def weights(self, frame: Frame) -> Floats:
+        """The weights column if the frame has it, else ones; NaN where missing."""
+        name = WEIGHTS_COLUMN if self.weights_name is None else self.weights_name
+        return read_weights(name, frame)
+
+    def offsets(self, frame: Frame) -> Floats | None:
+        """A column per parameter, or None if the model has no offset."""
+        if not any(self.offset_nodes.values()):
+            return None
+        offsets = np.zeros((len(frame), len(self.parameters)), order="F")
+        for k, parameter in enumerate(self.parameters):
+            for node in self.offset_nodes[parameter]:
+                offsets[:, k] += evaluate_numbers(node, frame)
+        return offsets
+
+    def complete(self, frame: Frame, terms: Iterable[int] | None = None) -> Bools:
+        """The rows in which the offsets and these terms (by default all) can be computed.
+
+        Absent columns, wrong types and infinite values are refused.
+        """
+        chosen = self.terms if terms is None else [self.terms[index] for index in terms]
+        for variable in {v.key: v for term in chosen for v in term.variables}.values():
+            variable.check(frame)
+        names = {name for term in chosen if not isinstance(term, Feature) for name in term.columns}
+        complete = ~missing_rows(list(names - self._imputed), frame)
+        offsets = self.offsets(frame)
+        return complete if offsets is None else complete & ~np.isnan(offsets).any(axis=1)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values."""
+        return spec_to_dict(self)
+
+    @classmethod
+    def from_dict(cls, saved: Any) -> ModelSpec:
+        """The inverse of `to_dict`. Anything else raises ValueError."""
+        spec = cls(**spec_fields(saved))
+        check_design_size(spec.terms, 0)
+        return spec
+
+    @cached_property
+    def _imputed(self) -> set[str]:
+        numbers = (v for term in self.terms for v in term.variables if isinstance(v, Number))
+        return {v.node.name for v in numbers if v.fill is not None and isinstance(v.node, Name)}
+
+
+def read_weights(name: str, frame: Frame) -> Floats:
+    if name not in frame:
+        return np.ones(len(frame))
+    weights = np.array(evaluate_numbers(Name(name), frame))
+    if negative := int(np.count_nonzero(weights < 0)):
+        where = "weights" if name == WEIGHTS_COLUMN else f"weights in column {quoted(name)}"
+        raise ValueError(f"The {where} are negative in {count_of(negative, 'row')}.")
+    return weights
+
+
+def check_design_size(terms: Sequence[Term], n_rows: int) -> None:
+    total = sum(term.design_bytes(n_rows) for term in terms)
+    if total > MAX_DESIGN_BYTES:
+        largest = max(terms, key=lambda term: term.design_bytes(n_rows))
+        raise ValueError(
+            f"The design of {count_of(len(terms), 'term')} on {count_of(n_rows, 'row')} would take "
+            f"{total / 2**30:,.0f} GiB; the limit is {MAX_DESIGN_BYTES // 2**30} GiB. "
+            f"The largest term is {shorten(largest.label)}."
+        )
