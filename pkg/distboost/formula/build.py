@@ -98,7 +98,7 @@ class _Builder:
             coding: Literal["treatment", "contrasts"] = "treatment" if intercept else "contrasts"
             return GroupTerm(*self._head("factor"), first, coding, smoothness)
         kind = "factor" if any(isinstance(part, Factor) for part in parts) else "linear"
-        return self._penalised(kind, Columns(parts, intercept, penalised, "none"), smoothness, by)
+        return self._penalised(kind, Columns(parts, intercept, "none"), smoothness, by)
 
     def brandom(self, call: Call, options: Options) -> Term:
         options.choice("contrasts.arg", ("contr.dummy",))
@@ -131,7 +131,7 @@ class _Builder:
         if any(name in options for name in ("knots", "boundary.knots", "degree", "differences")):
             raise ValueError("a factor has no knots, degree or differences.")
         self.variables.append(self._varying(first))
-        effect = Columns((first,), options.flag("intercept", True), True, shapes[0])
+        effect = Columns((first,), options.flag("intercept", True), shapes[0])
         return self._penalised("factor", effect, options.smoothness(4.0), self._by(options))
 
     def bmrf(self, call: Call, options: Options) -> Term:

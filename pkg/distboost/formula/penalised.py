@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from distboost._arrays import Floats
 from distboost.data.frame import Frame
 from distboost.design import Basis, Learner, PenalisedLearner, Smoothness, bases, penalties
-from distboost.formula.terms import Report, Term, coefficient_names
+from distboost.formula.terms import Report, Term, coefficient_names, degrees_of_freedom
 from distboost.formula.variables import Factor, Number
 
 
@@ -127,11 +127,8 @@ class Steps(Effect):
 class Columns(Effect):
     """mboost's ``bols``: an intercept, numbers, and factors coded against their first level."""
 
-    def __init__(
-        self, parts: tuple[Number | Factor, ...], intercept: bool, penalised: bool, shape: str
-    ) -> None:
-        self.parts, self.has_intercept = parts, intercept
-        self.penalised, self.shape = penalised, shape
+    def __init__(self, parts: tuple[Number | Factor, ...], intercept: bool, shape: str) -> None:
+        self.parts, self.has_intercept, self.shape = parts, intercept, shape
         self._widths = [len(part.levels) - 1 if isinstance(part, Factor) else 1 for part in parts]
         self.n_columns = intercept + sum(self._widths)
         self.row_width = intercept + len(parts)
@@ -150,19 +147,7 @@ class Columns(Effect):
         if len(self.parts) == 1 and isinstance(first, Factor) and first.ordered:
             differences = np.diff(penalty, axis=0, prepend=0.0)
             return differences.T @ differences, None
-        return penalty, None if self.penalised or self.shape != "none" else self._standardiser()
-
-    def _standardiser(self) -> Floats:
-        """Leaves an unpenalised fit as it is, but keeps units out of its conditioning."""
-        transform = np.eye(self.n_columns)
-        columns = np.cumsum([self.has_intercept, *self._widths])
-        for part, column in zip(self.parts, columns, strict=False):
-            if isinstance(part, Number):
-                centre = (part.low / 2 + part.high / 2) * self.has_intercept
-                spread = max(abs(part.low - centre), abs(part.high - centre)) or 1.0
-                transform[0, column] = -centre / spread
-                transform[column, column] = 1 / spread
-        return transform
+        return penalty, None
 
     def names(self) -> list[str]:
         names = ["1"] if self.has_intercept else []
@@ -200,6 +185,10 @@ class PenalisedTerm(Term):
     @property
     def n_coefficients(self) -> int:
         return self.n_blocks * self.effect.n_columns
+
+    @property
+    def df(self) -> float | None:
+        return degrees_of_freedom(self.smoothness, self.n_coefficients)
 
     def design_bytes(self, n_rows: int) -> int:
         return 8 * (n_rows * (self.effect.row_width + 1) + 4 * self.n_coefficients**2)

@@ -34,6 +34,16 @@ class Term(ABC):
     def columns(self) -> tuple[str, ...]:
         return columns_of(*self.nodes)
 
+    @property
+    def n_coefficients(self) -> int:
+        """As many as its learner has."""
+        return 0
+
+    @property
+    def df(self) -> float | None:
+        """The degrees of freedom of one step, or None if lambda was given instead."""
+        return None
+
     def design_bytes(self, n_rows: int) -> int:
         """Roughly what fitting the term takes beyond its columns."""
         return 0 if len(self.nodes) == 1 and not self.nodes[0].children else 8 * n_rows
@@ -56,6 +66,14 @@ class LinearTerm(Term):
 
     numbers: tuple[Number, ...]
     form: Literal["centred", "origin", "free"]
+
+    @property
+    def n_coefficients(self) -> int:
+        return 2
+
+    @property
+    def df(self) -> float | None:
+        return 2.0 if self.form == "free" else 1.0
 
     def learner(self, frame: Frame) -> Learner:
         if len(self.numbers) > 1:
@@ -83,17 +101,24 @@ class GroupTerm(Term):
     #: Gives the groups a set of coefficients for each of its levels but the first.
     by: Factor | None = None
 
+    @property
+    def n_coefficients(self) -> int:
+        blocks = 1 if self.by is None else len(self.by.levels) - 1
+        return 1 + blocks * (len(self.groups.levels) - (self.coding == "contrasts"))
+
+    @property
+    def df(self) -> float | None:
+        return degrees_of_freedom(self.smoothness, self.n_coefficients - 1)
+
     def learner(self, frame: Frame) -> Learner:
         codes = self.groups.codes(frame, allow_unseen=self.kind == "random")
-        n_groups = len(self.groups.levels)
         if self.coding == "contrasts":
-            codes, n_groups = codes - 1, n_groups - 1
+            codes = codes - 1
         if self.by is not None:
             block = self.by.codes(frame) - 1
-            codes = np.where((codes < 0) | (block < 0), -1, block * n_groups + codes)
-            n_groups *= len(self.by.levels) - 1
+            codes = np.where((codes < 0) | (block < 0), -1, block * len(self.groups.levels) + codes)
         values = product(self.numbers, frame, self.label) if self.numbers else None
-        codes = np.maximum(codes, -1).astype(np.int32)
+        codes, n_groups = np.maximum(codes, -1).astype(np.int32), self.n_coefficients - 1
         return GroupLearner(codes, n_groups, self.smoothness, self.coding == "centred", values)
 
     def report(self, coefficients: Floats) -> Report:
@@ -140,6 +165,10 @@ def product(numbers: tuple[Number, ...], frame: Frame, label: str) -> Floats:
     if not np.isfinite(values).all():
         raise ValueError(f"Term {label} is infinite in some rows; rescale its columns.")
     return values
+
+
+def degrees_of_freedom(smoothness: Smoothness, n_columns: int) -> float | None:
+    return None if smoothness.lam else float(min(smoothness.df or n_columns, n_columns))
 
 
 def coefficient_names(label: str, parts: list[str], by: Number | Factor | None) -> list[str]:

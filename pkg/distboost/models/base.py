@@ -54,6 +54,7 @@ class BoostingModel(Model):
         missing: str = "drop",
         *,
         bd: Any = None,
+        context: Mapping[str, Any] | None = None,
     ) -> Self:
         """Make a model from a formula and a data frame.
 
@@ -72,9 +73,12 @@ class BoostingModel(Model):
             What to do with rows that have a missing value.
         bd : str, number or array, optional
             The number of trials, for BI and BB.
+        context : dict, optional
+            Values for names in the formula that are not columns, such as the map in
+            ``bmrf(region, bnd=neighbours)``. They become part of the model.
         """
         model = cls.__new__(cls)
-        model._read(formula, data, family, weights=weights, missing=missing, bd=bd)
+        model._read(formula, data, family, weights=weights, missing=missing, bd=bd, context=context)
         return model
 
     def _read(self, formula: Any, data: Any, family: str | Family, **options: Any) -> None:
