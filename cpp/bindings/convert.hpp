@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "likelihood/likelihood.hpp"
 #include "math/view.hpp"
 #include "parallel/heartbeat.hpp"
 
@@ -41,6 +42,18 @@ MatrixView<T> mutable_view(Array<T>& array) {
 template <class T>
 Array<T> to_array(const std::vector<T>& values) {
   return Array<T>(static_cast<py::ssize_t>(values.size()), values.data());
+}
+
+// From the rows that Family.bounds gives.
+inline std::vector<PredictorBounds> to_bounds(const Array<double>& table) {
+  const ConstView rows = view(table);
+  require(rows.cols == 5, "bounds need five columns");
+  std::vector<PredictorBounds> bounds;
+  for (Index k = 0; k < rows.rows; ++k) {
+    bounds.push_back({rows(k, 0), rows(k, 1), rows(k, 2), rows(k, 3), rows(k, 4)});
+    require(rows(k, 0) <= rows(k, 1), "a lower bound must not exceed the upper one");
+  }
+  return bounds;
 }
 
 // Lets Ctrl-C through and calls `progress(steps)`, unless that is None. It must outlive the result.

@@ -1,7 +1,88 @@
+#include <pybind11/stl.h>
+
 #include "bindings/convert.hpp"
+#include "likelihood/univariate.hpp"
 
 namespace distboost {
+namespace {
 
-void bind_likelihoods(py::module_&) {}
+// Checks the shapes, and calls `work(first row, prepared, eta, cache)` for each block of rows.
+template <class Work>
+void for_each_block(const Likelihood& likelihood, ConstView response, ConstView eta, Work work) {
+  require(response.cols == likelihood.response_columns(), "the response has the wrong columns");
+  require(eta.cols == likelihood.parameters(), "eta needs a column for each parameter");
+  require(eta.rows == response.rows, "eta needs a row for each row of the response");
+  const Index size = likelihood.is_foreign() ? eta.rows : kBlockRows;
+  const int prepared_columns = likelihood.prepared_columns();
+  std::vector<double> scratch(size * (prepared_columns + likelihood.cache_columns()));
+  Heartbeat heartbeat = python_heartbeat(Py_None);
+  const py::gil_scoped_release released;
+  for (Index first = 0; first < eta.rows; first += size) {
+    const Index rows = std::min(size, eta.rows - first);
+    const View prepared{scratch.data(), rows, prepared_columns, size};
+    const View cache{prepared.col(prepared_columns), rows, likelihood.cache_columns(), size};
+    likelihood.prepare(response.middle_rows(first, rows), prepared);
+    work(first, prepared, eta.middle_rows(first, rows), cache);
+    heartbeat.beat();
+  }
+}
+
+py::tuple evaluate(const Likelihood& likelihood, const Array<double>& response,
+                   const Array<double>& predictors) {
+  const ConstView eta = view(predictors);
+  Array<double> values(eta.rows), scores({eta.rows, eta.cols}), curvatures({eta.rows, eta.cols});
+  double* value = values.mutable_data();
+  const View score = mutable_view(scores), curvature = mutable_view(curvatures);
+  for_each_block(likelihood, view(response), eta,
+                 [&](Index first, ConstView prepared, ConstView block, View cache) {
+                   likelihood.derivatives(prepared, block, kAllMoved, cache,
+                                          {value + first, score.middle_rows(first, block.rows),
+                                           curvature.middle_rows(first, block.rows)});
+                 });
+  return py::make_tuple(values, scores, curvatures);
+}
+
+Array<double> log_likelihood(const Likelihood& likelihood, const Array<double>& response,
+                             const Array<double>& predictors) {
+  Array<double> values(view(predictors).rows);
+  double* value = values.mutable_data();
+  for_each_block(likelihood, view(response), view(predictors),
+                 [&](Index first, ConstView prepared, ConstView block, View cache) {
+                   likelihood.log_likelihood(prepared, block, kAllMoved, cache, value + first);
+                 });
+  return values;
+}
+
+py::tuple locate(const Margin& margin, const Array<double>& response,
+                 const Array<double>& predictors, bool normal_score) {
+  const ConstView eta = view(predictors);
+  Array<double> places(eta.rows), slopes({eta.rows, eta.cols});
+  std::vector<double> unused(eta.rows * (1 + eta.cols));
+  double* place = places.mutable_data();
+  const View slope = mutable_view(slopes);
+  const Coordinate coordinate = normal_score ? Coordinate::kNormalScore : Coordinate::kLogit;
+  for_each_block(
+      margin, view(response), eta, [&](Index first, ConstView prepared, ConstView block, View) {
+        const View score{unused.data() + block.rows, block.rows, eta.cols, block.rows};
+        margin.locate(
+            prepared, block, coordinate,
+            {{unused.data(), score, {}}, place + first, slope.middle_rows(first, block.rows)});
+      });
+  return py::make_tuple(places, slopes);
+}
+
+}  // namespace
+
+void bind_likelihoods(py::module_& module) {
+  py::class_<Likelihood, std::shared_ptr<Likelihood>>(module, "Likelihood", py::module_local())
+      .def("evaluate", evaluate, py::arg("response"), py::arg("eta"))
+      .def("log_likelihood", log_likelihood, py::arg("response"), py::arg("eta"));
+  py::class_<Margin, Likelihood, std::shared_ptr<Margin>>(module, "Margin", py::module_local())
+      .def("locate", locate, py::arg("response"), py::arg("eta"), py::arg("normal_score"));
+  module.def("margin", [](const std::string& family, const std::vector<std::string>& links,
+                          const std::vector<std::string>& scales, const Array<double>& bounds) {
+    return make_margin(family, links, scales, to_bounds(bounds));
+  });
+}
 
 }  // namespace distboost

@@ -1,0 +1,29 @@
+// Link functions, by their gamlss.dist names.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace distboost {
+
+struct LinkedValue {
+  double parameter;
+  double slope;       // d parameter / d predictor
+  double complement;  // 1 - parameter, exact also where the parameter rounds to one.
+};
+
+struct Link {
+  const char* name;
+  // The open interval of parameters that it can give.
+  double lower;
+  double upper;
+  double (*predictor)(double parameter);
+  LinkedValue (*inverse)(double predictor);
+};
+
+const std::vector<Link>& all_links();
+
+// Throws std::invalid_argument for an unknown name.
+const Link& find_link(const std::string& name);
+
+}  // namespace distboost

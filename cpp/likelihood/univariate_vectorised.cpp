@@ -1,0 +1,107 @@
+// Runs the kernels of families/vectorised.hpp over blocks of rows.
+#include "families/vectorised.hpp"
+#include "likelihood/univariate.hpp"
+
+namespace distboost {
+namespace {
+
+using simd::Pack;
+
+// A pass of its own: two short loops keep the processor busier than one long one.
+template <Coordinate kTo>
+void convert_coordinates(Index rows, int parameters, const MarginRows& out) {
+  simd::for_each_pack(rows, [&](auto at) {
+    const Pack from = at.load(out.coordinate);
+    const simd::Sloped to = kTo == Coordinate::kLogit ? simd::logit_of_normal_score(from)
+                                                      : simd::normal_score_of_logit(from);
+    at.store(out.coordinate, to.value);
+    if (!out.coordinate_slope) return;
+    for (int k = 0; k < parameters; ++k) {
+      at.store(out.coordinate_slope.col(k), at.load(out.coordinate_slope.col(k)) * to.slope);
+    }
+  });
+}
+
+template <class Kernel>
+class VectorisedMargin final : public ScalarMargin {
+  static constexpr int K = Kernel::kParameters;
+
+ public:
+  using ScalarMargin::ScalarMargin;
+
+  int prepared_columns() const override { return Kernel::kPrepared; }
+
+  void prepare(ConstView response, View prepared) const override {
+    for (Index i = 0; i < response.rows; ++i) {
+      double row[Kernel::kPrepared];
+      Kernel::prepare(response(i, 0), row);
+      for (int j = 0; j < Kernel::kPrepared; ++j) prepared(i, j) = row[j];
+    }
+  }
+
+  void evaluate(ConstView prepared, ConstView eta, Coordinate coordinate,
+                const MarginRows& out) const override {
+    if (out.density.score) {
+      run<true>(prepared, eta, out);
+    } else {
+      run<false>(prepared, eta, out);
+    }
+    if (!out.coordinate) return;
+    if constexpr (!Kernel::kLocates) {
+      write_coordinates(prepared, eta, coordinate, out);
+    } else if (coordinate != Kernel::kCoordinate) {
+      constexpr bool kFromLogit = Kernel::kCoordinate == Coordinate::kLogit;
+      convert_coordinates<kFromLogit ? Coordinate::kNormalScore : Coordinate::kLogit>(eta.rows, K,
+                                                                                      out);
+    }
+  }
+
+ private:
+  // `out` comes by value, so that the stores cannot be thought to change it.
+  template <bool kScores>
+  [[gnu::flatten]] void run(ConstView prepared, ConstView eta, MarginRows out) const {
+    double lower[K], upper[K];
+    for (int k = 0; k < K; ++k) lower[k] = bounds(k).lower, upper[k] = bounds(k).upper;
+    simd::for_each_pack(eta.rows, [&](auto at) {
+      Pack columns[Kernel::kPrepared], raw[K], p[K];
+      for (int j = 0; j < Kernel::kPrepared; ++j) columns[j] = at.load(prepared.col(j));
+      for (int k = 0; k < K; ++k) {
+        raw[k] = at.load(eta.col(k));
+        p[k] = simd::clamp(raw[k], lower[k], upper[k]);
+      }
+      const simd::KernelRows<K> rows = Kernel::evaluate(columns, p);
+      at.store(out.density.log_likelihood, rows.log_density);
+      if (Kernel::kLocates && out.coordinate) at.store(out.coordinate, rows.coordinate);
+      if constexpr (kScores) {
+        for (int k = 0; k < K; ++k) {
+          const simd::Mask free = p[k] == raw[k];
+          at.store(out.density.score.col(k), select(free, rows.score[k], 0.0));
+          if (out.density.curvature) at.store(out.density.curvature.col(k), rows.information[k]);
+          if (Kernel::kLocates && out.coordinate_slope) {
+            at.store(out.coordinate_slope.col(k), select(free, rows.coordinate_slope[k], 0.0));
+          }
+        }
+      }
+    });
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<UnivariateMargin> make_vectorised_margin(const std::string& family,
+                                                         std::vector<PredictorBounds> bounds) {
+  const auto make = [&](auto kernel) -> std::shared_ptr<UnivariateMargin> {
+    return std::make_shared<VectorisedMargin<decltype(kernel)>>(families::find_distribution(family),
+                                                                std::move(bounds));
+  };
+  if (family == "NO") return make(simd::NormalKernel<false>{});
+  if (family == "LOGNO") return make(simd::NormalKernel<true>{});
+  if (family == "LOGLOG") return make(simd::LogLogisticKernel{});
+  if (family == "GA") return make(simd::GammaKernel{});
+  if (family == "TF") return make(simd::StudentTKernel{});
+  if (family == "NBI") return make(simd::NegativeBinomialKernel{});
+  if (family == "SEP3") return make(simd::SkewPowerKernel{});
+  return nullptr;
+}
+
+}  // namespace distboost

@@ -1,0 +1,96 @@
+"""What Python knows about a native family. Its density and tails are in cpp/families."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from distboost._arrays import Floats
+from distboost.families.sample import Sample
+from distboost.families.support import Support
+
+#: Hard bounds are this far out on a log or logit scale.
+FAR = 25.0
+
+Scale = Literal["identity", "log", "logit"]
+
+
+class Limits(NamedTuple):
+    """Bounds as values of the parameter, and the largest step on its natural scale."""
+
+    lower: float
+    upper: float
+    soft_lower: float
+    soft_upper: float
+    step: float
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    #: The scale on which the core takes it, which also says what values it may have.
+    scale: Scale
+    default_link: str
+    #: From the sample and the starts of all parameters, by name.
+    limits: Callable[[Sample, dict[str, float]], Limits]
+    #: Whether the data fix its size. A start that the link cannot reach is then an error.
+    follows_data: bool = False
+
+
+@dataclass(frozen=True)
+class Definition:
+    """One family. Its functions take the parameters by name, and the trials as ``bd``."""
+
+    name: str
+    title: str
+    support: Support
+    parameters: tuple[Parameter, ...]
+    #: Rough values of the parameters for a sample.
+    start: Callable[[Sample], Sequence[float]]
+    mean: Callable[..., Floats]
+    var: Callable[..., Floats]
+    #: The closed form, at y in the support. Where it is absent or NaN, the core integrates.
+    crps: Callable[..., Floats] | None = None
+    #: Takes a generator and a shape first. Only for families whose quantiles are slow.
+    sampler: Callable[..., Floats] | None = None
+    #: The core's name for the family, if it differs.
+    core: str | None = None
+
+
+def location() -> Parameter:
+    unlimited = Limits(-np.inf, np.inf, -np.inf, np.inf, np.inf)
+    return Parameter("mu", "identity", "identity", lambda *_: unlimited, follows_data=True)
+
+
+def size(name: str, link: str = "log") -> Parameter:
+    """A positive mean, median or scale, whose bounds move with the data's."""
+
+    def limits(_: Sample, start: dict[str, float]) -> Limits:
+        lower, upper, soft_lower, soft_upper = start[name] * np.exp([-FAR, FAR, -20, 20])
+        return Limits(lower, upper, soft_lower, soft_upper, 2.0)
+
+    return Parameter(name, "log", link, limits, follows_data=True)
+
+
+def shape(
+    name: str, hard: tuple[float, float], soft: tuple[float, float], scale: Scale = "log"
+) -> Parameter:
+    """A parameter that is free of the response's units."""
+    return Parameter(name, scale, scale, lambda *_: Limits(*hard, *soft, 1.0))
+
+
+def degrees_of_freedom(name: str) -> Parameter:
+    return shape(name, hard=(0.1, 1e6), soft=(1.0, 100.0))
+
+
+def power(name: str) -> Parameter:
+    """The exponent of a power exponential. Below 1 every observation is a local maximum in mu."""
+    return shape(name, hard=(0.2, 200.0), soft=(0.7, 10.0))
+
+
+def skewness(name: str) -> Parameter:
+    """The stretch of a two-piece family."""
+    return shape(name, hard=(0.01, 100.0), soft=(0.2, 5.0))

@@ -1,0 +1,202 @@
+"""A native family at given parameters, with the methods of a frozen SciPy distribution."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from distboost import _core
+from distboost._arrays import Floats
+from distboost.families.definition import Parameter
+from distboost.families.links import LINK_RANGES
+from distboost.families.support import check_trials
+
+if TYPE_CHECKING:
+    from distboost.families.univariate import UnivariateFamily
+
+_DOMAINS = {"identity": "finite", "log": "positive and finite", "logit": "strictly between 0 and 1"}
+
+
+class FrozenDistribution:
+    """One distribution for each element of the broadcast parameters.
+
+    Every method broadcasts its argument against the parameters. Where a parameter or the
+    argument is NaN, so is the result.
+
+    Attributes
+    ----------
+    family : UnivariateFamily
+    params : dict of ndarray
+        The parameters, and the trials ``bd`` if the family has them. Read-only.
+    shape : tuple of int
+    """
+
+    def __init__(self, family: UnivariateFamily, params: Mapping[str, ArrayLike]) -> None:
+        self.family = family
+        arrays = {name: _numbers(name, values).copy() for name, values in params.items()}
+        natural = [_natural(p, arrays[p.name], family.name) for p in family.definition.parameters]
+        if family.has_trials:
+            check_trials(arrays["bd"][~np.isnan(arrays["bd"])], family.name)
+            natural.append(arrays["bd"])
+        try:
+            self.shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
+        except ValueError:
+            shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
+            raise ValueError(f"the shapes of the parameters do not match: {shapes}") from None
+        self.params = {name: np.broadcast_to(array, self.shape) for name, array in arrays.items()}
+        self._natural = natural
+        self._missing = np.isnan(list(self.params.values())).any(axis=0)
+
+    def __repr__(self) -> str:
+        values = (f"{k}={np.array2string(v, threshold=6)}" for k, v in self.params.items())
+        return f"{self.family.name}({', '.join(values)})"
+
+    def logpdf(self, y: ArrayLike) -> Floats:
+        """The log density, or the log mass where ``y`` has a point mass."""
+        return self._in_core(_core.log_density, y)
+
+    def pdf(self, y: ArrayLike) -> Floats:
+        """The density, or the mass where ``y`` has a point mass."""
+        with np.errstate(over="ignore"):
+            return np.exp(self.logpdf(y))
+
+    logpmf = logpdf
+    pmf = pdf
+
+    def mass(self, y: ArrayLike) -> Floats:
+        """P(Y = y), which is 0 wherever the family is continuous."""
+        density = self.pdf(y)
+        if self.family.discrete:
+            return density
+        at_atom = np.isin(_numbers("y", y), self.family.definition.support.atoms)
+        return np.where(at_atom | np.isnan(density), density, 0.0)[()]
+
+    def logcdf(self, y: ArrayLike) -> Floats:
+        """log P(Y <= y)."""
+        return self._in_core(_core.log_tail, y, False)
+
+    def logsf(self, y: ArrayLike) -> Floats:
+        """log P(Y > y)."""
+        return self._in_core(_core.log_tail, y, True)
+
+    def cdf(self, y: ArrayLike) -> Floats:
+        """P(Y <= y)."""
+        return np.exp(self.logcdf(y))
+
+    def sf(self, y: ArrayLike) -> Floats:
+        """P(Y > y)."""
+        return np.exp(self.logsf(y))
+
+    def ppf(self, q: ArrayLike) -> Floats:
+        """The least y in the support with ``cdf(y) >= q``; NaN for q outside [0, 1]."""
+        return self._in_core(_core.quantile, q, False)
+
+    def isf(self, q: ArrayLike) -> Floats:
+        """The least y in the support with ``sf(y) <= q``; NaN for q outside [0, 1]."""
+        return self._in_core(_core.quantile, q, True)
+
+    def median(self) -> Floats:
+        """The quantile at one half."""
+        return self.ppf(0.5)
+
+    def interval(self, confidence: ArrayLike = 0.95) -> tuple[Floats, Floats]:
+        """The ends of the interval that has this probability and equal tails."""
+        share = _numbers("confidence", confidence)
+        if not np.all((share >= 0) & (share <= 1)):
+            raise ValueError(f"confidence must be from 0 to 1, not {confidence}")
+        return self.ppf((1 - share) / 2), self.isf((1 - share) / 2)
+
+    def support(self) -> tuple[Floats, Floats]:
+        """The least and the greatest possible value."""
+        return self.ppf(0.0), self.ppf(1.0)
+
+    def mean(self) -> Floats:
+        """The mean: inf if one tail is too heavy for it to exist, NaN if both are."""
+        return self._closed_form(self.family.definition.mean)[()]
+
+    def var(self) -> Floats:
+        """The variance: inf if it does not exist, NaN where the mean is NaN."""
+        return self._closed_form(self.family.definition.var)[()]
+
+    def std(self) -> Floats:
+        """The standard deviation."""
+        return np.sqrt(self.var())
+
+    def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None) -> Floats:
+        """Random values, as floats.
+
+        Parameters
+        ----------
+        size : int or tuple of int, optional
+            The shape of the result, which must end in the parameters' shape. By default, theirs.
+        random_state : int, Generator or RandomState, optional
+        """
+        shape = self.shape if size is None else np.broadcast_shapes(size)
+        if np.broadcast_shapes(shape, self.shape) != shape:
+            raise ValueError(f"size {shape} must end in the shape of the parameters, {self.shape}")
+        is_legacy = isinstance(random_state, np.random.RandomState)
+        generator = random_state if is_legacy else np.random.default_rng(random_state)
+        sampler = self.family.definition.sampler
+        if sampler is None or self._missing.any():
+            return self.ppf(np.maximum(generator.random(shape), 2.0**-54))
+        return np.asarray(sampler(generator, shape, **self.params), dtype=float)[()]
+
+    def crps(self, y: ArrayLike) -> Floats:
+        """The continuous ranked probability score: the integral of (cdf(x) - [y <= x])^2."""
+        observed = _numbers("y", y)
+        definition = self.family.definition
+        shape = np.broadcast_shapes(observed.shape, self.shape)
+        finite = np.where(np.isinf(observed), 0.0, observed)
+        inside = np.clip(
+            finite, definition.support.lower, self.params.get("bd", definition.support.upper)
+        )
+        score = np.full(shape, np.nan)
+        if definition.crps is not None:
+            score[...] = self._closed_form(definition.crps, inside)
+        left = ~np.isfinite(score)
+        if left.any():
+            score[left] = np.asarray(self._in_core(_core.crps, np.where(left, inside, np.nan)))[
+                left
+            ]
+        return (score + np.abs(observed - inside))[()]
+
+    def _closed_form(self, function: Callable[..., Floats], *args: Floats) -> Floats:
+        # Formulas also run on the elements that they then discard, such as infinite moments.
+        with np.errstate(all="ignore"):
+            return np.where(self._missing, np.nan, function(*args, **self.params))
+
+    def _in_core(
+        self, function: Callable[..., Floats], points: ArrayLike, *options: bool
+    ) -> Floats:
+        x = _numbers("the argument", points)
+        shape = np.broadcast_shapes(x.shape, self.shape)
+        arguments = np.empty((len(self._natural), *shape))
+        for k, values in enumerate(self._natural):
+            arguments[k] = values
+        name = self.family.definition.core or self.family.name
+        rows = arguments.reshape(len(arguments), -1).T
+        return function(name, rows, np.broadcast_to(x, shape).ravel(), *options).reshape(shape)[()]
+
+
+def _numbers(name: str, values: ArrayLike) -> Floats:
+    if values is None:
+        raise TypeError(f"{name} must be a number or an array of numbers, not None")
+    try:
+        return np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name} must be a number or an array of numbers: {error}") from None
+
+
+def _natural(parameter: Parameter, values: Floats, family: str) -> Floats:
+    """The values on the scale that the core takes, once they are known to be valid."""
+    lower, upper = LINK_RANGES[parameter.scale]
+    wrong = values[(values <= lower) | (values >= upper)]
+    if wrong.size:
+        raise ValueError(
+            f"{parameter.name} of the {family} family must be {_DOMAINS[parameter.scale]}, "
+            f"not {wrong[0]:g}"
+        )
+    return _core.link(parameter.scale, values)

@@ -1,0 +1,99 @@
+"""Where a family's response may lie, and the refusal of one that does not."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from distboost._arrays import Bools, Floats
+from distboost.families.sample import Sample
+
+
+@dataclass(frozen=True)
+class Support:
+    #: Completes "the response must be ...".
+    description: str
+    lower: float
+    upper: float
+    contains: Callable[[Floats], Bools]
+    #: Families to suggest for a response that lies here.
+    examples: str
+    discrete: bool = False
+    #: The ends that have a point mass, in a family that is otherwise continuous.
+    atoms: tuple[float, ...] = ()
+    has_trials: bool = False
+
+
+def _is_count(y: Floats) -> Bools:
+    return (y >= 0) & np.isfinite(y) & (y == np.floor(y))
+
+
+REAL = Support("finite", -np.inf, np.inf, np.isfinite, "NO or TF")
+POSITIVE = Support("above 0", 0, np.inf, lambda y: (y > 0) & (y < np.inf), "GA or LOGNO")
+NON_NEGATIVE = Support(
+    "0 or more", 0, np.inf, lambda y: (y >= 0) & (y < np.inf), "ZAGA", atoms=(0,)
+)
+UNIT = Support("strictly between 0 and 1", 0, 1, lambda y: (y > 0) & (y < 1), "BE")
+CLOSED_UNIT = Support("from 0 to 1", 0, 1, lambda y: (y >= 0) & (y <= 1), "BEINF", atoms=(0, 1))
+COUNTS = Support("a count (0, 1, 2, ...)", 0, np.inf, _is_count, "PO or NBI", discrete=True)
+TRIALS = Support(
+    "a count from 0 to the trials, bd", 0, np.inf, _is_count, "BI", discrete=True, has_trials=True
+)
+
+_NARROWEST_FIRST = (COUNTS, UNIT, CLOSED_UNIT, POSITIVE, NON_NEGATIVE, REAL)
+
+
+def check_support(support: Support, sample: Sample, family: str, column: str) -> None:
+    """Refuse values outside the support, and say which families would take them."""
+    outside = ~support.contains(sample.y)
+    if sample.trials is not None:
+        check_trials(sample.trials, family)
+        outside |= sample.y > sample.trials
+    if not outside.any():
+        return
+    count = int(outside.sum())
+    fitting = next((other for other in _NARROWEST_FIRST if other.contains(sample.y).all()), None)
+    advice = f" For these values use a family such as {fitting.examples}." if fitting else ""
+    raise ValueError(
+        f"the response {column!r} is outside the support of the {family} family: it must be "
+        f"{support.description}, but {count:,} of {len(outside):,} values "
+        f"{'is' if count == 1 else 'are'} not (such as {sample.y[outside][0]:.12g}).{advice}"
+    )
+
+
+def check_trials(trials: Floats, family: str) -> None:
+    wrong = trials[~_is_count(trials)]
+    if wrong.size:
+        raise ValueError(
+            f"the trials bd of the {family} family must be whole numbers of 0 or more, "
+            f"not {wrong[0]:.12g}"
+        )
+
+
+def check_variation(support: Support, sample: Sample, family: str, column: str) -> None:
+    """Refuse a response for which the likelihood has no maximum."""
+    y = sample.y
+    if support.discrete:
+        if not y.any():
+            problem = "is constant at 0"
+        elif sample.trials is not None and np.array_equal(y, sample.trials):
+            problem = "always equals its trials"
+        else:
+            return
+    else:
+        inner = y[~np.isin(y, support.atoms)]
+        # Values that differ only by rounding, such as 0.3 and 0.1 + 0.2, are the same to a user.
+        if inner.size and np.ptp(inner) > 1e-15 * np.abs(inner).max():
+            return
+        masses = " and ".join(f"{atom:g}" for atom in support.atoms)
+        if inner.size == y.size:
+            problem = f"is constant at {inner[0]:.12g}"
+        elif inner.size:
+            problem = f"is constant at {inner[0]:.12g} apart from {masses}"
+        else:
+            problem = f"has no value other than {masses}"
+    raise ValueError(
+        f"the response {column!r} {problem}, so the {family} family has no best fit to it"
+    )
