@@ -1,1 +1,5 @@
 """Boosted distributional regression."""
+
+from distboost.families import family
+
+__all__ = ["family"]
