@@ -1,5 +1,21 @@
 """Boosted distributional regression."""
 
+from distboost import datasets
+from distboost._core import BUILD
+from distboost.boosting.run import DivergenceError
 from distboost.families import family
+from distboost.models.gamlss import BoostedGAMLSS
+from distboost.results.gamlss import BoostedGAMLSSResults
+from distboost.selection.resampling import ResampleError
 
-__all__ = ["family"]
+__version__ = "0.1.0"
+
+__all__ = [
+    "BUILD",
+    "BoostedGAMLSS",
+    "BoostedGAMLSSResults",
+    "DivergenceError",
+    "ResampleError",
+    "datasets",
+    "family",
+]

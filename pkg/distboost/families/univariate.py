@@ -89,6 +89,10 @@ class UnivariateFamily(Family):
         if support.discrete or len(self.parameters) > 1:
             check_variation(support, sample, self.name, names[0])
 
+    def check_support(self, response: Floats, names: Sequence[str]) -> None:
+        sample = Sample.of(response, np.ones(len(response)))
+        check_support(self.definition.support, sample, self.name, names[0])
+
     def initial(self, response: Floats, weights: Floats) -> Floats:
         return self._on_link_scale(linked_start, Sample.of(response, weights))
 
