@@ -48,9 +48,16 @@ py::tuple fit_constants(const Likelihood& likelihood, const Array<double>& respo
 }
 
 BoostingPlan read_plan(const py::dict& plan, int parameters) {
-  const BoostingPlan read{to_vector<int>(plan["turns"]),     plan["newton"].cast<bool>(),
-                          plan["nu"].cast<double>(),         plan["screening"].cast<bool>(),
-                          plan["risk_limit"].cast<double>(), plan["distinct_terms"].cast<Index>(),
+  const auto stabilization = plan["stabilization"].cast<std::string>();
+  const BoostingPlan read{to_vector<int>(plan["turns"]),
+                          plan["newton"].cast<bool>(),
+                          plan["nu"].cast<double>(),
+                          stabilization == "MAD"  ? Stabilization::kMad
+                          : stabilization == "L2" ? Stabilization::kL2
+                                                  : Stabilization::kNone,
+                          plan["screening"].cast<bool>(),
+                          plan["risk_limit"].cast<double>(),
+                          plan["distinct_terms"].cast<Index>(),
                           plan["first_shadow"].cast<int>()};
   for (const int turn : read.turns) {
     require(turn >= kAnyParameter && turn < parameters, "a turn names no parameter");

@@ -108,7 +108,7 @@ BoostingPath boost(const Likelihood& likelihood, const Sample& sample,
   std::optional<ConstantFitter> constants;
   if (plan.newton) constants.emplace(state, heartbeat, hessian);
   const auto rule = constants ? newton_steps(state, learners, selector, *constants, plan.nu)
-                              : fixed_steps(state, learners, selector, plan.nu);
+                              : fixed_steps(state, learners, selector, plan.nu, plan.stabilization);
 
   Recorder recorder(state, learners, selector);
   recorder.path.ending = take_turns(plan, designs, state, selector, *rule, recorder, heartbeat);

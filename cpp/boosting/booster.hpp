@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "boosting/selector.hpp"
+#include "boosting/stabilization.hpp"
 #include "learners/designs.hpp"
 
 namespace distboost {
@@ -15,6 +16,7 @@ struct BoostingPlan {
   std::vector<int> turns;
   bool newton = true;
   double nu = 0;
+  Stabilization stabilization = Stabilization::kNone;
   bool screening = true;
   // Fixed steps have diverged once the risk is above this.
   double risk_limit = 0;

@@ -7,25 +7,29 @@ namespace {
 
 class FixedSteps final : public StepRule {
  public:
-  FixedSteps(FitState& state, const Learners& learners, const Selector& selector, double nu)
+  FixedSteps(FitState& state, const Learners& learners, const Selector& selector, double nu,
+             Stabilization stabilization)
       : state_(state),
         learners_(learners),
         selector_(selector),
         nu_(nu),
+        stabilizer_(stabilization, state.weights(), state.rows()),
         fits_(state.rows(), state.parameters()),
         block_risks_(state.blocks()) {}
 
   Update step(const std::vector<int>& parameters) override {
+    // Scaling the scores scales every fit alike, so it changes the length but not the choice.
+    for (const int k : parameters) lengths_[k] = nu_ / stabilizer_.divisor(state_.score().col(k));
     const bool compare = parameters.size() > 1;
     const int winner = compare ? least_trial_risk(parameters) : parameters[0];
     if (winner < 0 || selector_.choice(winner).learner < 0) return {};
-    const double before = state_.risk();
+    const double before = state_.risk(), length = lengths_[winner];
     state_.move(winner, [&](const RowBlock& block, View eta) {
       const double* fit = compare ? fits_.col(winner) + block.first : predict(winner, block);
       double* column = eta.col(winner);
-      for (Index i = 0; i < block.rows; ++i) column[i] += nu_ * fit[i];
+      for (Index i = 0; i < block.rows; ++i) column[i] += length * fit[i];
     });
-    return {winner, selector_.choice(winner).learner, nu_, before - state_.risk(), {}};
+    return {winner, selector_.choice(winner).learner, length, before - state_.risk(), {}};
   }
 
  private:
@@ -40,7 +44,7 @@ class FixedSteps final : public StepRule {
     state_.for_each_block(state_.row_cost() * parameters.size(), [&](const RowBlock& block) {
       for (const int k : parameters) {
         if (selector_.choice(k).learner < 0) continue;
-        block_risks_[block.index][k] = state_.trial_risk(block, k, predict(k, block), nu_);
+        block_risks_[block.index][k] = state_.trial_risk(block, k, predict(k, block), lengths_[k]);
       }
     });
     int winner = -1;
@@ -58,6 +62,8 @@ class FixedSteps final : public StepRule {
   const Learners& learners_;
   const Selector& selector_;
   double nu_;
+  Stabilizer stabilizer_;
+  PerParameter lengths_{};
   Table fits_;
   std::vector<PerParameter> block_risks_;
 };
@@ -65,8 +71,9 @@ class FixedSteps final : public StepRule {
 }  // namespace
 
 std::unique_ptr<StepRule> fixed_steps(FitState& state, const Learners& learners,
-                                      const Selector& selector, double nu) {
-  return std::make_unique<FixedSteps>(state, learners, selector, nu);
+                                      const Selector& selector, double nu,
+                                      Stabilization stabilization) {
+  return std::make_unique<FixedSteps>(state, learners, selector, nu, stabilization);
 }
 
 }  // namespace distboost

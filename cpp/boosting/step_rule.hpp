@@ -5,6 +5,7 @@
 
 #include "boosting/constants.hpp"
 #include "boosting/selector.hpp"
+#include "boosting/stabilization.hpp"
 
 namespace distboost {
 
@@ -26,7 +27,8 @@ class StepRule {
 
 // The published algorithm: nu times the fit, on the parameter where that leaves the least risk.
 std::unique_ptr<StepRule> fixed_steps(FitState& state, const Learners& learners,
-                                      const Selector& selector, double nu);
+                                      const Selector& selector, double nu,
+                                      Stabilization stabilization);
 
 // nu times Newton's step along the fit, after which the constants return to their optimum.
 std::unique_ptr<StepRule> newton_steps(FitState& state, const Learners& learners,

@@ -80,6 +80,7 @@ def advance(
         "turns": turns[run.turns_taken :],
         "newton": not fixed,
         "nu": settings.nu,
+        "stabilization": settings.stabilization,
         "screening": settings.skip_hopeless,
         "risk_limit": run.start.risk + problem.weights.sum(),
         "distinct_terms": distinct_terms,

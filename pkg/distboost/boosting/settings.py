@@ -30,18 +30,30 @@ class Settings:
     step: str = "optimal"
     #: Constants on the link scale. The others start at their maximum likelihood.
     start: dict[str, float] = field(default_factory=dict)
+    stabilization: str = "none"
     #: Skip learners that provably cannot win. It changes the speed alone.
     skip_hopeless: bool = True
 
     @classmethod
     def checked(
-        cls, parameters: Sequence[str], *, nu: Any, method: Any, step: Any, start: Any
+        cls,
+        parameters: Sequence[str],
+        *,
+        nu: Any,
+        method: Any,
+        step: Any,
+        start: Any,
+        stabilization: Any = "none",
     ) -> Settings:
         """Settings from what a user passed to ``fit``."""
         if method not in _METHODS:
             raise ValueError(f'method must be "noncyclic" or "cyclic", not {method!r}')
         if step not in tuple(_DEFAULT_NU):
             raise ValueError(f'step must be "optimal" or "fixed", not {step!r}')
+        if stabilization not in ("none", "MAD", "L2"):
+            raise ValueError(f'stabilization must be "none", "MAD" or "L2", not {stabilization!r}')
+        if stabilization != "none" and step != "fixed":
+            raise ValueError('stabilization is for step="fixed"; optimal steps are free of scale')
         nu = _DEFAULT_NU[step] if nu is None else nu
         if not _is_number(nu) or not 0 < nu <= 1:
             raise ValueError(f"nu must be a number above 0 and at most 1, not {nu!r}")
@@ -49,7 +61,8 @@ class Settings:
         for name, value in start.items():
             if not _is_number(value) or not math.isfinite(value):
                 raise ValueError(f"start[{name!r}] must be a finite number, not {value!r}")
-        return cls(float(nu), method, step, {name: float(value) for name, value in start.items()})
+        start = {name: float(value) for name, value in start.items()}
+        return cls(float(nu), method, step, start, stabilization)
 
     @property
     def cyclic(self) -> bool:

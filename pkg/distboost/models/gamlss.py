@@ -48,6 +48,7 @@ class BoostedGAMLSS(BoostingModel):
         method: str = "noncyclic",
         step: str = "optimal",
         start: Any = None,
+        stabilization: str = "none",
         cv: Any = _DEFAULT_FOLDS,
         validation: Any = None,
         seed: int = 0,
@@ -70,6 +71,8 @@ class BoostedGAMLSS(BoostingModel):
             Newton steps, which do not depend on units, or the published gradient steps.
         start : dict, optional
             Constants on the link scale. The default is their maximum likelihood.
+        stabilization : {"none", "MAD", "L2"}
+            For fixed steps, divide each parameter's scores by this measure of their spread.
         cv : int, splitter or list
             A number of folds, a scikit-learn style splitter, or (train, test) row numbers.
         validation : frame, optional
@@ -82,7 +85,9 @@ class BoostedGAMLSS(BoostingModel):
             Show a bar; ``"auto"`` does once the work has taken two seconds.
         """
         parameters = self.family.parameters
-        settings = Settings.checked(parameters, nu=nu, method=method, step=step, start=start)
+        settings = Settings.checked(
+            parameters, nu=nu, method=method, step=step, start=start, stabilization=stabilization
+        )
         mstop = None if mstop is None else settings.checked_mstop(mstop, parameters)
         seed = whole_number("seed", seed, least=0)
         threads = thread_count(threads)

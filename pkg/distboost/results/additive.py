@@ -108,9 +108,10 @@ class AdditiveRecord(FitRecord):
         updates = counted(len(self.path), "update")
         if len(self.path) < len(settings.turns(self.planned, self.family.parameters)):
             updates += ", as no other lowered the risk"
-        return {
-            "Boosting": f"{settings.method}, {settings.step} steps, nu = {settings.nu:g}, {updates}"
-        }
+        steps = f"{settings.step} steps"
+        if settings.stabilization != "none":
+            steps += f" stabilised by {settings.stabilization}"
+        return {"Boosting": f"{settings.method}, {steps}, nu = {settings.nu:g}, {updates}"}
 
     def term_table(self, parameter: str) -> tuple[str, list[str], list[list[str]]]:
         k = self.family.parameters.index(parameter)
