@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,12 @@ from pandas.api.indexers import check_array_indexer
 
 from distboost.design.learners import MISSING_CALL
 
-#: Chromosome and base-pair position.
-Locus = tuple[str, int]
+
+class Locus(NamedTuple):
+    chromosome: str
+    position: int
+    #: The allele whose copies a call counts.
+    allele: str
 
 
 class GenotypeDtype(ExtensionDtype):
@@ -113,7 +117,8 @@ class GenotypeArray(ExtensionArray):
 
     def take(self, indices: Any, *, allow_fill: bool = False, fill_value: Any = None) -> Any:
         fill = _as_calls(fill_value)[()] if allow_fill else None
-        return self._like(take(self.calls, indices, allow_fill=allow_fill, fill_value=fill))
+        calls = take(self.calls, indices, allow_fill=allow_fill, fill_value=fill)
+        return self._like(np.asarray(calls))
 
     def _values_for_factorize(self) -> tuple[NDArray[Any], float]:
         return np.asarray(self), np.nan

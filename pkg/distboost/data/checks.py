@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 
-from distboost.data.columns import Column, Labels, tidy
+from distboost.data.columns import Column, Labels, Numbers, tidy
 from distboost.data.messages import quoted
 from distboost.data.sources import backticked
 
@@ -91,9 +91,16 @@ def check_distinct_levels(name: str, column: Labels, case_matters: bool) -> None
             )
 
 
-def check_not_identifier(name: str, column: Column) -> None:
-    """Refuse a column that ``.`` swept in if it only tells the rows apart."""
-    reason = _identifier_reason(name, column)
+def check_not_identifier(name: str, column: Column, n_rows: int) -> None:
+    """Refuse a column that ``.`` swept in if it only tells the rows apart.
+
+    ``n_rows`` counts the rows that were dropped too.
+    """
+    if isinstance(column, Labels):
+        check_is_factor(name, column)
+        reason = _text_identifier(column)
+    else:
+        reason = _number_identifier(name, column, n_rows)
     if reason:
         spelling = backticked(name)
         raise ValueError(
@@ -102,15 +109,17 @@ def check_not_identifier(name: str, column: Column) -> None:
         )
 
 
-def _identifier_reason(name: str, column: Column) -> str | None:
-    if isinstance(column, Labels):
-        n_rows = np.count_nonzero(column.codes >= 0)
-        if n_rows >= 10 and len(column.levels) > 0.9 * n_rows:
-            return (
-                f"it has {len(column.levels):,} different values in {n_rows:,} rows, "
-                f"such as {quoted(column.levels[0])}"
-            )
+def _text_identifier(column: Labels) -> str | None:
+    n_values = np.count_nonzero(column.codes >= 0)
+    if n_values < 10 or len(column.levels) <= 0.9 * n_values:
         return None
+    return (
+        f"it has {len(column.levels):,} different values in {n_values:,} rows, "
+        f"such as {quoted(column.levels[0])}"
+    )
+
+
+def _number_identifier(name: str, column: Numbers, n_rows: int) -> str | None:
     values, lowered = column.values, name.lower()
     if column.calls or len(values) < 10 or not float(values[0]).is_integer():
         return None
@@ -124,7 +133,7 @@ def _identifier_reason(name: str, column: Column) -> str | None:
         return None
     if named and len(distinct) > (0.9 * len(values) if lowered == "index" else 9):
         return f"its name says so, and it holds whole numbers such as {int(distinct[0])}"
-    if len(distinct) == len(values) and distinct[0] in (0, 1) and distinct[-1] <= len(values):
+    if len(distinct) == len(values) and distinct[0] in (0, 1) and distinct[-1] <= n_rows:
         return f"it numbers the rows from {int(distinct[0])} to {int(distinct[-1])}"
     return None
 

@@ -188,7 +188,7 @@ def _read_levels(
         table[present] = [float(distinct[i]) for i in present]
         return Numbers(table[codes])
     if not ordered:
-        present.sort(key=(distinct if all_numbers else names).__getitem__)
+        present.sort(key=lambda i: distinct[i] if all_numbers else tidy(names[i]))
     position = {level: i for i, level in enumerate(dict.fromkeys(names[i] for i in present))}
     labels = Labels(
         recode(codes, [position.get(level, -1) for level in names]), tuple(position), "text"

@@ -26,6 +26,8 @@ class Frame:
         self._columns: dict[str, Column | None] = dict.fromkeys(names)
         self._read = read
         self.index = index
+        #: The width of the array that the covariates came from, if they had no names.
+        self.array_width: int | None = None
 
     @classmethod
     def from_columns(cls, columns: Mapping[str, Column], index: pd.Index) -> Frame:
@@ -75,8 +77,7 @@ class Frame:
 
     def take(self, rows: Ints | Bools) -> Frame:
         """The rows at these positions, or where this mask is true."""
-        rows = np.asarray(rows)
-        positions: Any = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
+        positions = np.arange(len(self))[rows]
         return Frame(self._columns, lambda name: self[name].take(positions), self.index[positions])
 
     def assign(self, columns: Mapping[str, Column]) -> Frame:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from typing import Any
 
 import narwhals as nw
@@ -14,18 +15,22 @@ import pandas as pd
 from distboost.data.columns import Column, read_column, tidy
 from distboost.data.frame import Frame
 from distboost.data.messages import listing, quoted
+from distboost.data.screened import ScreenedData
 
 #: A name that a formula can use without back-ticks, unless it is a reserved word.
 PLAIN_NAME = re.compile(r"\.?[^\W\d][\w.]*")
 RESERVED_WORDS = {
     "TRUE": True, "True": True, "FALSE": False, "False": False, "NULL": None, "None": None,
 }  # fmt: skip
+_SLICE = 128
 
 
 def as_frame(data: Any) -> Frame:
     """Read a pandas, Polars, Arrow or R data frame, a dict of columns or a record array."""
     if isinstance(data, Frame):
         return data
+    if isinstance(data, ScreenedData):
+        return data.frame
     if type(data).__module__.partition(".")[0] == "rpy2":
         data = importlib.import_module("distboost.r").to_pandas(data)
     if isinstance(data, Mapping):
@@ -33,9 +38,7 @@ def as_frame(data: Any) -> Frame:
     elif isinstance(data, np.ndarray) and data.dtype.names:
         data = pd.DataFrame(data)
     if isinstance(data, pd.DataFrame):
-        if isinstance(data.columns, pd.MultiIndex):
-            raise ValueError("The data have several rows of column names; give each column one.")
-        return _frame(data.columns.tolist(), lambda key: _array_of(data[key]), data.index)
+        return _from_pandas(data)
     table = nw.from_native(data, pass_through=True)
     if isinstance(table, nw.LazyFrame):
         raise TypeError("The data are a lazy frame; collect it first.")
@@ -44,7 +47,8 @@ def as_frame(data: Any) -> Frame:
             "The data must be a pandas, Polars or Arrow data frame or a dict of columns, "
             f"not {type(data).__name__}."
         )
-    return _frame(table.columns, lambda key: _from_narwhals(table[key]), pd.RangeIndex(len(table)))
+    names = table.columns
+    return _frame(names, lambda j: _from_narwhals(table[names[j]]), pd.RangeIndex(len(table)))
 
 
 def frame_from_exog(exog: Any) -> Frame:
@@ -54,7 +58,9 @@ def frame_from_exog(exog: Any) -> Frame:
     if not _is_array(exog):
         return as_frame(exog)
     columns = _array_columns(exog, "exog")
-    return as_frame({f"x{j + 1}": column for j, column in enumerate(columns)})
+    frame = _from_columns({f"x{j + 1}": column for j, column in enumerate(columns)})
+    frame.array_width = len(columns)
+    return frame
 
 
 def frame_from_arrays(endog: Any, exog: Any) -> tuple[Frame, str]:
@@ -65,7 +71,7 @@ def frame_from_arrays(endog: Any, exog: Any) -> tuple[Frame, str]:
     else:
         columns = _array_columns(endog, "endog")
         names = ["y"] if len(columns) == 1 else [f"y{j + 1}" for j in range(len(columns))]
-        responses = as_frame(dict(zip(names, columns, strict=True)))
+        responses = _from_columns(dict(zip(names, columns, strict=True)))
     left = " + ".join(map(backticked, responses.columns))
     if exog is None:
         return responses, f"{left} ~ 1"
@@ -79,6 +85,7 @@ def frame_from_arrays(endog: Any, exog: Any) -> tuple[Frame, str]:
         raise ValueError(f"endog and exog both have a column {listing(shared)}.")
     frame = covariates.assign({name: responses[name] for name in responses.columns})
     frame.index = indexes[0] if indexes else frame.index
+    frame.array_width = covariates.array_width
     return frame, f"{left} ~ ."
 
 
@@ -106,20 +113,46 @@ def backticked(name: str) -> str:
     return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
 
 
-def _frame(keys: Iterable[Any], fetch: Callable[[Any], Any], index: pd.Index) -> Frame:
-    keys_of: dict[str, list[Any]] = {}
-    for key in keys:
-        keys_of.setdefault(tidy(str(key)), []).append(key)
+def _frame(keys: Iterable[Any], fetch: Callable[[int], Any], index: pd.Index) -> Frame:
+    positions: dict[str, list[int]] = {}
+    for j, key in enumerate(keys):
+        positions.setdefault(tidy(str(key)), []).append(j)
 
     def read(name: str) -> Column:
-        if len(keys_of[name]) > 1:
+        if len(positions[name]) > 1:
             raise ValueError(
-                f"The data have {len(keys_of[name])} columns named {quoted(name)}; "
+                f"The data have {len(positions[name])} columns named {quoted(name)}; "
                 "rename or drop the duplicates."
             )
-        return read_column(name, fetch(keys_of[name][0]))
+        return read_column(name, fetch(positions[name][0]))
 
-    return Frame(keys_of, read, index)
+    return Frame(positions, read, index)
+
+
+def _from_columns(arrays: dict[str, Any]) -> Frame:
+    columns = list(arrays.values())
+    return _frame(arrays, columns.__getitem__, pd.RangeIndex(len(columns[0])))
+
+
+def _from_pandas(data: pd.DataFrame) -> Frame:
+    if isinstance(data.columns, pd.MultiIndex):
+        raise ValueError("The data have several rows of column names; give each column one.")
+    keys = data.columns.tolist()
+    if len(keys) < len(data):
+        return _frame(keys, lambda j: _array_of(data[keys[j]]), data.index)
+
+    # pandas takes as long to hand out one short column as a slice of many.
+    @cache
+    def slice_from(first: int) -> Any:
+        part = data.iloc[:, first : first + _SLICE]
+        dtype, *others = set(part.dtypes)
+        return part.to_numpy() if not others and isinstance(dtype, np.dtype) else None
+
+    def fetch(j: int) -> Any:
+        values = slice_from(j - j % _SLICE)
+        return _array_of(data[keys[j]]) if values is None else values[:, j % _SLICE]
+
+    return _frame(keys, fetch, data.index)
 
 
 def _array_of(series: pd.Series) -> Any:
@@ -152,7 +185,7 @@ def _is_array(values: Any) -> bool:
 
 def _array_columns(values: Any, name: str) -> list[Any]:
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     # NumPy would turn a list of numbers and text into text throughout.
     array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
     if array.ndim not in (1, 2) or array.size == 0:

@@ -114,8 +114,8 @@ def make_survey(n: int = 340_000, *, seed: int = 0) -> Simulation:
     data = pd.DataFrame({
         "hgb": truth.mu + truth.sigma * np.where(right, size * truth.nu, -size / truth.nu),
         "lon": lon, "lat": lat, "age": age, "year": year, "altitude": altitude, "rain": rain,
-        "land": pd.Categorical.from_codes(land, [f"type{k:02}" for k in range(12)]),
-        "sex": pd.Categorical.from_codes(female, ["male", "female"]),
+        "land": pd.Categorical.from_codes(land, pd.Index([f"type{k:02}" for k in range(12)])),
+        "sex": pd.Categorical.from_codes(female, pd.Index(["male", "female"])),
     })  # fmt: skip
     return data.join(_named(rng.standard_normal((n, 12)), "z")), truth
 

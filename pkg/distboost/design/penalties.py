@@ -31,9 +31,7 @@ def difference_penalty(sizes: tuple[int, ...], order: int, cyclic: bool) -> Floa
     for axis, size in enumerate(sizes):
         differences = np.eye(size)
         for _ in range(order):
-            differences = np.diff(
-                differences, axis=0, **({"append": differences[:1]} if cyclic else {})
-            )
+            differences = (np.roll(differences, -1, axis=0) - differences)[: None if cyclic else -1]
         root = sparse.csr_array(differences)
         penalty += along_axis((root.T @ root).toarray(), sizes, axis)
     penalty.flags.writeable = False

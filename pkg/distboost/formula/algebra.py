@@ -83,7 +83,7 @@ class Expander:
                 swept = atoms[0].swept if len(atoms) == 1 else None
                 if sign == "+":
                     # Naming a column vouches for it, even if '.' has brought it in too.
-                    if key not in terms or not any(atom.swept is not None for atom in atoms):
+                    if key not in terms or (swept is None and terms[key][0].swept is not None):
                         terms[key] = atoms
                     if swept is not None:
                         keys_from.setdefault(swept, []).append(key)
@@ -166,7 +166,7 @@ class Expander:
         return terms
 
     def _power(self, node: Chain) -> Terms:
-        order = getattr(node.children[1], "value", None)
+        order = getattr(node.children[1], "value", 0)
         if len(node.children) > 2 or order not in range(1, MAX_INTERACTION_ORDER + 1):
             raise ValueError(
                 f"In {quoted(node.text)}, the order of interaction must be a whole number from 1 "

@@ -23,7 +23,7 @@ from distboost.formula.expressions import LEARNER_CALLS
 from distboost.formula.neighbours import read_map
 from distboost.formula.options import Options, is_whole
 from distboost.formula.penalised import Columns, Effect, PenalisedTerm, Regions, Splines, Steps
-from distboost.formula.syntax import Call, Chain, Node, ungrouped
+from distboost.formula.syntax import Call, Chain, Node, columns_of, ungrouped
 from distboost.formula.terms import Feature, GroupTerm, LinearTerm, Term
 from distboost.formula.variables import Cells, Factor, Number, Variable, VariableSource
 
@@ -43,8 +43,8 @@ def build_term(label: str, nodes: tuple[Node, ...], source: VariableSource, tree
         if trees:
             return builder.feature()
         if len(nodes) == 1 and isinstance(nodes[0], Call) and nodes[0].function in _BUILDERS:
-            if not nodes[0].arguments:
-                raise ValueError("it needs a column.")
+            if not nodes[0].arguments or not all(map(columns_of, nodes[0].arguments)):
+                raise ValueError("give columns first, then options by name.")
             return _BUILDERS[nodes[0].function](builder, nodes[0], Options(nodes[0]))
         return builder.bare()
     except ValueError as error:

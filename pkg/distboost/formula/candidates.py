@@ -38,7 +38,7 @@ class Candidates:
         reserved: set[str],
         trees: bool,
     ) -> None:
-        self._trees = trees
+        self._trees, self._n_rows = trees, len(frame)
         # Parameters that share a formula share its list of summands, which is expanded once.
         self._formula_of = {name: id(side.summands) for name, side in sides.items()}
         expander = Expander(frame, reserved)
@@ -110,7 +110,7 @@ class Candidates:
             if _is_constant(training[name]):
                 self._left_out.add(name)
                 continue
-            check_not_identifier(name, training[name])
+            check_not_identifier(name, training[name], self._n_rows)
             original = name.removesuffix(".1")
             if original != name and original in training:
                 if _are_equal(training[name], training[original]):
@@ -166,8 +166,8 @@ def _transformed_columns(atoms: Sequence[Atom]) -> set[str]:
 def _is_constant(column: Column) -> bool:
     """Whether fewer than two different values are present."""
     values = column.codes if isinstance(column, Labels) else column.values
-    head = {value for value in values[:32].tolist() if value >= 0 or value < -127}
-    if len(head) > 1:
+    # Most columns show two values at once. No mark of a missing value is 0 or more.
+    if len({value for value in values[:32].tolist() if value >= 0}) > 1:
         return False
     missing = column.missing()
     values = values if missing is None else values[~missing]

@@ -216,6 +216,8 @@ def _chain(node: Chain, frame: Frame) -> Any:
     if operator == "^":
         powers = (_number(child, frame) for child in reversed(node.children))
         return reduce(lambda exponent, base: base**exponent, powers)
+    if operator == ":":
+        return _crossed(node, frame)
     is_comparison = operator in _LOGIC and operator not in "&|"
     if is_comparison and len(node.operators) > 1:
         raise ValueError(f"In {quoted(node.text)}, join the comparisons with &.")
@@ -234,6 +236,24 @@ def _chain(node: Chain, frame: Frame) -> Any:
     return result
 
 
+def _crossed(node: Node, frame: Frame) -> Labels:
+    """One factor whose levels are the combinations that occur."""
+    parts = [evaluate(child, frame) for child in node.children]
+    if isinstance(node, Chain) and any(isinstance(part, Numbers) for part in parts):
+        raise ValueError(f"In {quoted(node.text)}, ':' joins factors; multiply numbers with *.")
+    factors = [part.labels() for part in parts]
+    rows = np.column_stack([factor.codes for factor in factors])
+    present = (rows >= 0).all(axis=1)
+    cells, inverse = np.unique(rows[present], axis=0, return_inverse=True)
+    codes = np.full(len(frame), -1, np.int32)
+    codes[present] = inverse.ravel()
+    levels = (
+        ":".join(tidy(factor.levels[code]) for factor, code in zip(factors, cell, strict=True))
+        for cell in cells
+    )
+    return Labels(codes, tuple(levels), "category")
+
+
 def _is_among(node: Node, wanted: Any, frame: Frame) -> Bools:
     column = evaluate(node, frame).labels()
     names = {level_name(value) for value in (wanted if isinstance(wanted, list) else [wanted])}
@@ -249,13 +269,16 @@ def _call(node: Call, frame: Frame) -> Any:
     name = _function_name(node)
     if name in FACTOR_CALLS and len(node.arguments) == 1:
         return _factor(node, frame)
+    if name == "interaction" and node.arguments and not node.keywords:
+        return _crossed(node, frame)
     arguments = node.children if (name, *node.keywords) == ("log", "base") else node.arguments
     takes_all = len(arguments) == len(node.children)
     if takes_all and (name, len(arguments)) == ("I", 1):
         return _value(arguments[0], frame)
     if takes_all and (name, len(arguments)) in _FUNCTIONS:
         return _FUNCTIONS[name, len(arguments)](*(_number(child, frame) for child in arguments))
-    known = ["I", *FACTOR_CALLS, *_STATISTICS, *_SPREAD_OF, *(name for name, _ in _FUNCTIONS)]
+    known = ["I", "interaction", *FACTOR_CALLS, *_STATISTICS, *_SPREAD_OF]
+    known += [name for name, _ in _FUNCTIONS]
     if name in known:
         options = f" and the option {listing(list(node.keywords))}" if node.keywords else ""
         raise ValueError(

@@ -13,6 +13,7 @@ from distboost._arrays import Bools, Floats
 from distboost.data.columns import Numbers, tidy
 from distboost.data.frame import Frame
 from distboost.data.messages import count_of, quoted
+from distboost.data.screened import Screen, ScreenedData
 from distboost.data.sources import as_frame, read_vector
 from distboost.data.summaries import ColumnSummary, summarise_labels
 from distboost.families.base import Family
@@ -45,6 +46,8 @@ class ModelFrame:
     weights: Floats
     #: Sentences for the summary.
     notes: list[str]
+    #: How the variants were screened, if the data came from `screen_plink`.
+    screen: Screen | None = None
 
     @property
     def n_dropped(self) -> int:
@@ -84,6 +87,7 @@ def read_model(
         raise ValueError(f"missing must be 'drop' or 'raise', not {quoted(missing)}.")
     notes: list[str] = []
     frame = as_frame(data)
+    array_width = frame.array_width
     left, sides = read_sides(formula, family, frame, context or {}, notes)
     responses, trials = split_responses(left, family)
     frame, trials = _with_trials(frame, trials, bd, family)
@@ -115,13 +119,16 @@ def read_model(
         terms_of=terms_of,
         intercept={name: side.intercept for name, side in sides.items()},
         column_summaries=summaries,
-        variants={name: locus for name, locus in loci.items() if locus is not None},
+        loci={name: locus for name, locus in loci.items() if locus is not None},
+        array_width=array_width,
         response_nodes=tuple(freeze(node, training) for node in responses),
         trials_node=trials,
         offset_nodes={k: tuple(freeze(n, training) for n in nodes) for k, nodes in offsets.items()},
     )
     spec.offsets(training)  # Refuses an undefined offset now rather than in the fit.
-    return ModelFrame(spec, training, kept, spec.response(training), row_weights, notes)
+    screen = data.screen if isinstance(data, ScreenedData) else None
+    notes += [screen.describe()] if screen else []
+    return ModelFrame(spec, training, kept, spec.response(training), row_weights, notes, screen)
 
 
 def _with_trials(

@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from distboost.data.columns import tidy
 from distboost.data.frame import Frame
+from distboost.data.limits import MAX_FORMULA_LENGTH, check_limit
 from distboost.data.messages import count_of, listing, quoted, suggestion
 from distboost.families.base import Family
 from distboost.formula.algebra import Side, split_side
@@ -118,14 +120,18 @@ def _resolve(node: Node, frame: Frame | None, context: Mapping[str, Any]) -> Nod
             children.append(Name(child.value))
         else:
             children.append(_resolve(child, frame if option == "by" else None, context))
-    return node.with_children(children)
+    node = node.with_children(children)
+    check_limit(
+        len(node.key), MAX_FORMULA_LENGTH, f"Written out, {quoted(node.text)}", "characters"
+    )
+    return node
 
 
 def _literal(value: Any, name: str) -> Node:
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if value is None or isinstance(value, str | bool):
-        return Literal(value, name)
+        return Literal(tidy(value) if isinstance(value, str) else value, name)
     if isinstance(value, numbers.Real) and math.isfinite(value):
         return Literal(float(value), name)
     if isinstance(value, Mapping):

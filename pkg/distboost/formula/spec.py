@@ -41,11 +41,18 @@ class ModelSpec:
     intercept: dict[str, bool]
     #: For each column that a term or an offset reads.
     column_summaries: dict[str, ColumnSummary]
-    #: The chromosome and position of each genotype column that has them.
-    variants: dict[str, Locus]
+    #: For each column read from a genotype file.
+    loci: dict[str, Locus]
+    #: See `Frame.array_width`.
+    array_width: int | None
     response_nodes: tuple[Node, ...]
     trials_node: Node | None
     offset_nodes: dict[str, tuple[Node, ...]]
+
+    @property
+    def variants(self) -> dict[str, tuple[str, int]]:
+        """The chromosome and position of each column that was read from a genotype file."""
+        return {name: (locus.chromosome, locus.position) for name, locus in self.loci.items()}
 
     def response(self, frame: Frame) -> Floats:
         """A column per response, then the trials if there are any; NaN where missing."""
@@ -84,9 +91,16 @@ class ModelSpec:
 
         Absent columns, wrong types and infinite values are refused.
         """
+        if None not in (widths := {self.array_width, frame.array_width}) and len(widths) > 1:
+            raise ValueError(
+                f"exog has {count_of(frame.array_width or 0, 'column')}, but the model was fitted "
+                f"to {self.array_width}."
+            )
         chosen = self.terms if terms is None else [self.terms[index] for index in terms]
         for variable in {v.key: v for term in chosen for v in term.variables}.values():
             variable.check(frame)
+        if self.loci:
+            self._check_alleles(frame, {name for term in chosen for name in term.columns})
         names = {name for term in chosen if not isinstance(term, Feature) for name in term.columns}
         complete = ~missing_rows(list(names - self._imputed), frame)
         offsets = self.offsets(frame)
@@ -102,6 +116,15 @@ class ModelSpec:
         spec = cls(**spec_fields(saved))
         check_design_size(spec.terms, 0)
         return spec
+
+    def _check_alleles(self, frame: Frame, names: set[str]) -> None:
+        for name in sorted(names & self.loci.keys()):
+            locus, allele = getattr(frame[name], "locus", None), self.loci[name].allele
+            if locus is not None and locus.allele != allele:
+                raise ValueError(
+                    f"Column {quoted(name)} counts allele {locus.allele}, but the model was fitted "
+                    f"to counts of {allele}. Read the file with read_plink(..., variants=result)."
+                )
 
     @cached_property
     def _imputed(self) -> set[str]:

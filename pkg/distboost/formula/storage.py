@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from distboost.data.calls import Locus
 from distboost.data.limits import MAX_INTERACTION_ORDER, MAX_LEVELS, MAX_TERMS, check_limit
 from distboost.data.messages import quoted
 from distboost.data.summaries import ColumnSummary
@@ -45,13 +46,14 @@ def spec_to_dict(spec: ModelSpec) -> dict[str, Any]:
             }
             for name in spec.parameters
         ],
+        "array_width": spec.array_width,
         "trees": any(isinstance(term, Feature) for term in spec.terms),
         "terms": [
             {"label": term.label, "parts": [node.key for node in term.nodes]} for term in spec.terms
         ],
         "variables": {v.key: v.to_dict() for term in spec.terms for v in term.variables},
         "columns": {name: _summary_to_dict(each) for name, each in spec.column_summaries.items()},
-        "variants": {name: list(locus) for name, locus in spec.variants.items()},
+        "variants": {name: list(locus) for name, locus in spec.loci.items()},
     }
 
 
@@ -78,7 +80,8 @@ def spec_fields(saved: Any) -> dict[str, Any]:
         "intercept": {name: _get(each, "intercept", bool) for name, each in parameters.items()},
         "offset_nodes": {name: _nodes(each, "offsets") for name, each in parameters.items()},
         "column_summaries": summaries,
-        "variants": {name: _locus(each) for name, each in _get(saved, "variants", dict).items()},
+        "array_width": _get(saved, "array_width", int | None),
+        "loci": {name: _locus(each) for name, each in _get(saved, "variants", dict).items()},
     }
 
 
@@ -170,10 +173,10 @@ def _nodes(saved: Any, name: str) -> tuple[Node, ...]:
     return tuple(map(parse_expression, saved[name]))
 
 
-def _locus(saved: Any) -> tuple[str, int]:
-    _require(isinstance(saved, list) and list(map(type, saved)) == [str, int], "variants")
+def _locus(saved: Any) -> Locus:
+    _require(isinstance(saved, list) and list(map(type, saved)) == [str, int, str], "variants")
     _require(abs(saved[1]) < 2**53, "variants")
-    return saved[0], saved[1]
+    return Locus(*saved)
 
 
 def _finite(saved: Any, name: str) -> float:
