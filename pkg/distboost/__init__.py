@@ -4,6 +4,7 @@ from distboost import datasets
 from distboost._core import BUILD
 from distboost.boosting.run import DivergenceError
 from distboost.families import family
+from distboost.genotypes import read_plink, screen_plink
 from distboost.models.gamlss import BoostedGAMLSS
 from distboost.results.gamlss import BoostedGAMLSSResults
 from distboost.selection.resampling import ResampleError
@@ -18,4 +19,6 @@ __all__ = [
     "ResampleError",
     "datasets",
     "family",
+    "read_plink",
+    "screen_plink",
 ]

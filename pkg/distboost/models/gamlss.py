@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -18,8 +19,9 @@ from distboost.results.additive import AdditiveRecord
 from distboost.results.gamlss import BoostedGAMLSSResults
 from distboost.results.record import Reduction, Stop, Training
 from distboost.selection.cross_validation import trace, tune
-from distboost.selection.folds import Fold, make_folds
+from distboost.selection.folds import Fold
 from distboost.selection.resampling import Resampler
+from distboost.selection.screening import allowed_terms, model_folds, screen_rows
 
 _DEFAULT_FOLDS = 10
 
@@ -51,6 +53,7 @@ class BoostedGAMLSS(BoostingModel):
         stabilization: str = "none",
         cv: Any = _DEFAULT_FOLDS,
         validation: Any = None,
+        screening: int | None = None,
         seed: int = 0,
         threads: int | None = None,
         progress: Progress = "auto",
@@ -77,6 +80,9 @@ class BoostedGAMLSS(BoostingModel):
             A number of folds, a scikit-learn style splitter, or (train, test) row numbers.
         validation : frame, optional
             Rows on which to choose the stop, instead of cross-validation.
+        screening : int, optional
+            Use only this many variants per response, those most associated with it. Each fold
+            is screened on its own training rows.
         seed : int
             Decides the folds.
         threads : int, optional
@@ -94,14 +100,21 @@ class BoostedGAMLSS(BoostingModel):
         own_cv = cv is not None and not (isinstance(cv, int) and cv == _DEFAULT_FOLDS)
         if own_cv and validation is not None:
             raise ValueError("Give cv or validation, not both.")
-        problem = self.problem()
+        model = self
+        if screening is not None:
+            in_folds = validation is None and (mstop is None or own_cv)
+            model = copy(self)
+            model._rows = screen_rows(self.rows, screening, cv if in_folds else None, seed)
+        elif own_cv and self.rows.screen is not None:
+            raise ValueError("These data bring their own folds. Pass cv to the screening instead.")
+        problem = model.problem()
         stop = Stop()
         if mstop is None or own_cv or validation is not None:
             if validation is None:
-                shared, folds = problem, make_folds(cv, problem.weights, self.rows.kept, seed)
+                shared, folds = problem, model_folds(model.rows, cv, seed)
                 how = f"chosen by cross-validation on {len(folds)} folds"
             else:
-                shared, folds = self._with_validation(validation)
+                shared, folds = model._with_validation(validation)
                 how = f"chosen on {shared.n_rows - problem.n_rows:,} validation rows"
             with progress_bar(progress, "Choosing the stop", None, "update") as bar:
                 resampler = Resampler(shared, threads, bar)
@@ -111,12 +124,13 @@ class BoostedGAMLSS(BoostingModel):
                 else:
                     tuning, how = trace(resampler, settings, folds, mstop), "given"
             mstop, stop = tuning.mstop, Stop(how, tuning.curve, tuning.curves)
-        return self.boost(problem, settings, mstop, stop, threads=threads, progress=progress)
+        return model.boost(problem, settings, mstop, stop, threads=threads, progress=progress)
 
     def problem(self) -> Problem:
         """The design on the training rows."""
         rows = self.rows
-        return Problem.build(self.family, self.spec, rows.frame, rows.response, rows.weights)
+        problem = Problem.build(self.family, self.spec, rows.frame, rows.response, rows.weights)
+        return problem.restrict(allowed_terms(rows))
 
     def boost(
         self,
@@ -193,6 +207,7 @@ class BoostedGAMLSS(BoostingModel):
         fold = Fold(
             np.concatenate([rows.weights, np.zeros_like(extra.weights)]),
             np.concatenate([np.zeros_like(rows.weights), extra.weights]),
+            allowed_terms(rows),
         )
         frame = Frame.concat([rows.frame, extra.frame])
         response = np.asfortranarray(np.concatenate([rows.response, extra.response]))

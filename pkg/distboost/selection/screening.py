@@ -1,0 +1,69 @@
+"""Pre-screening of variants, repeated on each fold so that held-out rows have no say in it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from distboost._runtime import whole_number
+from distboost.boosting.problem import Candidates
+from distboost.data.columns import Numbers
+from distboost.formula import ModelFrame
+from distboost.genotypes.association import screen_variants
+from distboost.selection.folds import Fold, make_folds
+
+_BLOCK = 256
+
+
+def screen_rows(rows: ModelFrame, k: int, cv: Any, seed: int) -> ModelFrame:
+    """The same rows, with their variants screened on all of them and in each fold of ``cv``."""
+    if rows.screen is not None:
+        raise ValueError("These data have been screened already; leave out screening=.")
+    k = whole_number("screening", k, least=1)
+    calls = _variant_columns(rows)
+    if not calls:
+        raise ValueError("screening needs variants: columns that hold only 0, 1 and 2.")
+    values = [column.values for column in calls.values()]
+    blocks = (np.array(values[first : first + _BLOCK]).T for first in range(0, len(calls), _BLOCK))
+    responses = rows.response[:, : len(rows.spec.response_names)]
+    screen = screen_variants(blocks, list(calls), responses, rows.weights, rows.kept, k, cv, seed)
+    return replace(rows, screen=screen, notes=[*rows.notes, screen.describe()])
+
+
+def allowed_terms(rows: ModelFrame, fold: int | None = None) -> Candidates:
+    """Each parameter's terms, less those with a variant that failed on all rows or in this fold."""
+    spec, screen = rows.spec, rows.screen
+    if screen is None:
+        return tuple(spec.terms_of[name] for name in spec.parameters)
+    passed = screen.passed if fold is None else screen.passed_in_fold[fold]
+    failed = set(screen.screened).difference(passed)
+    allowed = [failed.isdisjoint(term.columns) for term in spec.terms]
+    return tuple(tuple(j for j in spec.terms_of[name] if allowed[j]) for name in spec.parameters)
+
+
+def model_folds(rows: ModelFrame, cv: Any, seed: int) -> list[Fold]:
+    """The folds of ``cv`` or, if the variants were screened, those of the screening."""
+    screen = rows.screen
+    if screen is None:
+        return make_folds(cv, rows.weights, rows.kept, seed)
+    if not screen.folds:
+        raise ValueError(
+            "Cross-validation needs the variants screened in each of its folds, or it would be "
+            "biased. Pass cv to the screening, or give mstop or validation."
+        )
+    folds = make_folds(screen.folds, rows.weights, rows.kept, seed)
+    return [replace(fold, candidates=allowed_terms(rows, f)) for f, fold in enumerate(folds)]
+
+
+def _variant_columns(rows: ModelFrame) -> dict[str, Numbers]:
+    """The columns from a genotype file or, if there are none, those that hold only 0, 1 and 2."""
+    spec = rows.spec
+    return {
+        name: column
+        for name, summary in spec.column_summaries.items()
+        if isinstance(column := rows.frame[name], Numbers)
+        and column.values.dtype == np.int8
+        and (name in spec.loci if spec.loci else {summary.min, summary.max} <= {0, 1, 2})
+    }
