@@ -5,6 +5,8 @@ namespace distboost {
 // Classes are bound with py::module_local(), as two builds of the core may share a process.
 void bind_families(pybind11::module_& module);
 void bind_likelihoods(pybind11::module_& module);
+void bind_copulas(pybind11::module_& module);
+void bind_foreign(pybind11::module_& module);
 void bind_boosting(pybind11::module_& module);
 void bind_trees(pybind11::module_& module);
 
@@ -13,6 +15,8 @@ void bind_trees(pybind11::module_& module);
 PYBIND11_MODULE(DISTBOOST_MODULE, module) {
   distboost::bind_families(module);
   distboost::bind_likelihoods(module);
+  distboost::bind_copulas(module);
+  distboost::bind_foreign(module);
   distboost::bind_boosting(module);
   distboost::bind_trees(module);
 }

@@ -4,6 +4,7 @@ from distboost import datasets
 from distboost._core import BUILD
 from distboost.boosting.run import DivergenceError
 from distboost.families import family
+from distboost.families.copula import Copula
 from distboost.genotypes import read_plink, screen_plink
 from distboost.models.gamlss import BoostedGAMLSS
 from distboost.results.gamlss import BoostedGAMLSSResults
@@ -15,6 +16,7 @@ __all__ = [
     "BUILD",
     "BoostedGAMLSS",
     "BoostedGAMLSSResults",
+    "Copula",
     "DivergenceError",
     "ResampleError",
     "datasets",

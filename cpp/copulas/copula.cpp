@@ -1,0 +1,116 @@
+#include "copulas/copula.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "copulas/clayton.hpp"
+#include "copulas/frank.hpp"
+#include "copulas/gaussian.hpp"
+#include "copulas/gumbel.hpp"
+#include "copulas/independence.hpp"
+#include "copulas/joe.hpp"
+
+namespace distboost::copulas {
+namespace {
+
+// Each loop inlines the whole formula, and the compiler drops what that loop does not store.
+template <class Formulas>
+struct Loops {
+  static constexpr int kSide = std::tuple_size_v<decltype(Formulas::side(0.0))>;
+  static constexpr int kTheta = std::tuple_size_v<decltype(Formulas::theta(0.0))>;
+  static_assert(kSide <= kMaxColumns && kTheta <= kMaxColumns);
+
+  template <int N>
+  static Columns<N> load_columns(const double* const* in, Index row) {
+    Columns<N> columns;
+    for (int j = 0; j < N; ++j) columns[j] = load(in[j] + row);
+    return columns;
+  }
+
+  template <auto formula, int N>
+  [[gnu::flatten]] static void transform(const double* const* in, double* const* out, Index rows) {
+    for (Index row = 0; row < rows; row += kStripRows) {
+      const auto columns = formula(load(in[0] + row));
+      for (int j = 0; j < N; ++j) store(out[j] + row, columns[j]);
+    }
+  }
+
+  template <bool kDerivatives>
+  [[gnu::flatten]] static void density(const double* const* in, double* const* out, Index rows) {
+    for (Index row = 0; row < rows; row += kStripRows) {
+      const auto u = load_columns<kSide>(in, row), v = load_columns<kSide>(in + kSide, row);
+      const Density c = Formulas::density(u, v, load_columns<kTheta>(in + 2 * kSide, row));
+      store(out[0] + row, c.log_value);
+      if constexpr (kDerivatives) {
+        store(out[1] + row, c.first_slope * u.back());
+        store(out[2] + row, c.second_slope * v.back());
+        store(out[3] + row, c.score);
+        store(out[4] + row, c.curvature);
+      }
+    }
+  }
+
+  static Copula copula() {
+    return {Formulas::kCoordinate,
+            kSide,
+            kTheta,
+            {transform<Formulas::side, kSide>},
+            {transform<Formulas::side, kSide - 1>},
+            {transform<Formulas::theta, kTheta>},
+            {density<false>},
+            {density<true>}};
+  }
+};
+
+}  // namespace
+
+void RowFormula::operator()(std::initializer_list<ConstView> in, View out) const {
+  const double* inputs[3 * kMaxColumns] = {};
+  double* outputs[kDerivativeColumns] = {};
+  int count = 0;
+  for (const ConstView& view : in) {
+    for (Index j = 0; j < view.cols; ++j) inputs[count++] = view.col(j);
+  }
+  for (Index j = 0; j < out.cols; ++j) outputs[j] = out.col(j);
+  const Index spare = out.rows % kStripRows, whole = out.rows - spare;
+  loop(inputs, outputs, whole);
+  if (spare == 0) return;
+
+  // The last rows fill a strip with copies of the very last.
+  double padded[3 * kMaxColumns][kStripRows], results[kDerivativeColumns][kStripRows] = {};
+  for (int j = 0; j < count; ++j) {
+    std::fill_n(padded[j], kStripRows, inputs[j][out.rows - 1]);
+    std::copy_n(inputs[j] + whole, spare, padded[j]);
+    inputs[j] = padded[j];
+  }
+  for (Index j = 0; j < out.cols; ++j) outputs[j] = results[j];
+  loop(inputs, outputs, kStripRows);
+  for (Index j = 0; j < out.cols; ++j) std::copy_n(results[j], spare, out.col(j) + whole);
+}
+
+Copula copula_named(const std::string& name) {
+  if (name == "gaussian") return Loops<Gaussian>::copula();
+  if (name == "clayton") return Loops<Clayton>::copula();
+  if (name == "gumbel") return Loops<Gumbel>::copula();
+  if (name == "frank") return Loops<Frank>::copula();
+  if (name == "joe") return Loops<Joe>::copula();
+  if (name == "independence") return Loops<Independence>::copula();
+  throw std::invalid_argument("unknown copula " + name);
+}
+
+void log_density(const Copula& copula, ConstView points, View out) {
+  double columns[3][kMaxColumns * kBlockRows] = {};
+  for (Index first = 0; first < points.rows; first += kBlockRows) {
+    const Index rows = std::min(kBlockRows, points.rows - first);
+    const ConstView block = points.middle_rows(first, rows);
+    const View u{columns[0], rows, copula.side_columns, kBlockRows};
+    const View v{columns[1], rows, copula.side_columns, kBlockRows};
+    const View theta{columns[2], rows, copula.theta_columns, kBlockRows};
+    copula.side_values({block.middle_cols(0, 1)}, u);
+    copula.side_values({block.middle_cols(1, 1)}, v);
+    copula.theta({block.middle_cols(2, 1)}, theta);
+    copula.log_density({u, v, theta}, out.middle_rows(first, rows));
+  }
+}
+
+}  // namespace distboost::copulas

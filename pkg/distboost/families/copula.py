@@ -1,0 +1,240 @@
+"""The family of two continuous responses joined by a copula."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from distboost import _core, families
+from distboost._arrays import Floats
+from distboost.families.base import Family
+from distboost.families.bivariate import BivariateDistribution
+from distboost.families.copulas import COPULAS
+from distboost.families.copulas.gaussian import normal_score
+from distboost.families.copulas.rotation import SIGNS, RotatedCopula
+
+#: Dependence of the wrong sign is reported once it is this many standard errors from zero.
+_EVIDENCE = 2.0
+
+
+class Copula(Family):
+    """Two continuous responses, each with its own family, and a copula for their dependence.
+
+    The parameters are the first margin's with the suffix 1, the second's with 2, and ``theta``.
+    Calling the family with them gives a frozen ``BivariateDistribution``.
+
+    Parameters
+    ----------
+    name : {"gaussian", "clayton", "gumbel", "frank", "joe", "independence"}
+    margins : pair of str or Family
+        Any continuous families.
+    rotation : {0, 90, 180, 270}
+        For Clayton, Gumbel and Joe, which have positive dependence only. The density is then
+        c(1 - u, v), c(1 - u, 1 - v) or c(u, 1 - v), so 90 and 270 give negative dependence.
+
+    Examples
+    --------
+    >>> family = Copula("gumbel", margins=("LOGNO", "GA"))
+    >>> family.parameters
+    ('mu1', 'sigma1', 'mu2', 'sigma2', 'theta')
+    """
+
+    n_responses = 2
+
+    def __init__(self, name: str, margins: Sequence[str | Family], rotation: int = 0) -> None:
+        self.dependence = _checked_copula(name, rotation)
+        self.copula_name = self.dependence.base.name
+        self.rotation = self.dependence.rotation
+        self.margins = _checked_margins(margins)
+        self.foreign = any(margin.foreign for margin in self.margins)
+        self.links = {
+            f"{parameter}{side}": margin.links[parameter]
+            for side, margin in enumerate(self.margins, start=1)
+            for parameter in margin.parameters
+        }
+        if self.dependence.base.link:
+            self.links["theta"] = self.dependence.base.link
+        self.parameters = tuple(self.links)
+        turned = f" rotated {self.rotation}" if self.rotation else ""
+        first, second = (margin.name for margin in self.margins)
+        self.name = f"{self.copula_name.capitalize()} copula{turned} ({first}, {second})"
+
+    def __repr__(self) -> str:
+        return f"Copula({self.copula_name!r}, margins={self.margins!r}, rotation={self.rotation})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Copula) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def __call__(self, *args: Any, **parameters: Any) -> BivariateDistribution:
+        given = dict(zip(self.parameters, args, strict=False), **parameters)
+        if len(args) + len(parameters) != len(self.parameters) or set(given) != set(self.links):
+            raise TypeError(
+                f"{self.name} takes each of {', '.join(self.parameters)} once; "
+                f"it got {len(args)} by position and {list(parameters)} by name"
+            )
+        arrays = np.broadcast_arrays(*(np.array(given[name], float) for name in self.parameters))
+        if self._has_theta:
+            theta, base = arrays[-1], self.dependence.base
+            wrong = theta[~(base.allows(theta) | np.isnan(theta))]
+            if wrong.size:
+                raise ValueError(
+                    f"theta of the {base.name} copula must be {base.domain}, not {wrong[0]:g}"
+                )
+        return BivariateDistribution(self, dict(zip(self.parameters, arrays, strict=True)))
+
+    def inverse_link(self, eta: Floats) -> dict[str, Floats]:
+        values = [
+            column
+            for margin, own in self._margin_slices()
+            for column in margin.inverse_link(eta[:, own]).values()
+        ]
+        if self._has_theta:
+            base = self.dependence.base
+            values.append(base.theta(np.clip(eta[:, -1], *base.bounds[:2])))
+        return dict(zip(self.parameters, values, strict=True))
+
+    def check_response(self, response: Floats, weights: Floats, names: Sequence[str]) -> None:
+        for side, margin in enumerate(self.margins):
+            margin.check_response(response[:, [side]], weights, [names[side]])
+
+    def check_support(self, response: Floats, names: Sequence[str]) -> None:
+        for side, margin in enumerate(self.margins):
+            margin.check_support(response[:, [side]], [names[side]])
+
+    def initial(self, response: Floats, weights: Floats) -> Floats:
+        parts = [m.initial(response[:, [side]], weights) for side, m in enumerate(self.margins)]
+        if self._has_theta:
+            used = weights > 0
+            scores = [_rank_scores(column, weights[used]) for column in response[used].T]
+            base = self.dependence.base
+            grid = np.linspace(*base.bounds[2:4], 401)
+            taus = self.dependence.direction * self.dependence.kendall_tau(base.theta(grid))
+            tau = self.dependence.direction * _normal_tau(scores, weights[used])
+            parts.append(np.interp([tau], taus, grid))
+        return np.concatenate(parts)
+
+    def bounds(self, response: Floats, weights: Floats) -> Floats:
+        parts = [m.bounds(response[:, [side]], weights) for side, m in enumerate(self.margins)]
+        return np.vstack([*parts, self.dependence.base.bounds] if self._has_theta else parts)
+
+    def likelihood(self, bounds: Floats) -> Any:
+        first, second = (margin.likelihood(bounds[own]) for margin, own in self._margin_slices())
+        reflected = [sign < 0 for sign in self.dependence.signs]
+        theta_bounds = bounds[-1:] if self._has_theta else bounds[:0]
+        return _core.copula_likelihood(self.copula_name, first, second, *reflected, theta_bounds)
+
+    def notes(self, response: Floats, weights: Floats, eta: Floats) -> list[str]:
+        notes = [
+            note
+            for side, (margin, own) in enumerate(self._margin_slices())
+            for note in margin.notes(response[:, [side]], weights, eta[:, own])
+        ]
+        if self.dependence.base.one_sided:
+            used = weights > 0
+            notes += self._wrong_sign_notes(response[used], weights[used], eta[used])
+        return notes
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "kind": "copula",
+            "name": self.copula_name,
+            "margins": [margin.to_dict() for margin in self.margins],
+            "rotation": self.rotation,
+        }
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Copula:
+        """The family that ``to_dict`` described."""
+        margins = saved.get("margins")
+        if not isinstance(margins, list) or not all(
+            isinstance(margin, dict) and margin.get("kind") != "copula" for margin in margins
+        ):
+            raise ValueError("a saved copula needs a list of its two margins")
+        families_of_margins = [families.family_from_dict(margin) for margin in margins]
+        return cls(saved.get("name", ""), families_of_margins, saved.get("rotation", -1))
+
+    @property
+    def _has_theta(self) -> bool:
+        return self.dependence.base.link is not None
+
+    def _identity(self) -> tuple[Any, ...]:
+        return self.copula_name, self.rotation, self.margins
+
+    def _margin_slices(self) -> Iterator[tuple[Family, slice]]:
+        first, second = self.margins
+        split = len(first.parameters)
+        yield first, slice(split)
+        yield second, slice(split, split + len(second.parameters))
+
+    def _wrong_sign_notes(self, response: Floats, weights: Floats, eta: Floats) -> list[str]:
+        margins = self(**self.inverse_link(eta)).margins
+        residuals = [
+            _rank_scores(margin.logcdf(y) - margin.logsf(y), weights)
+            for margin, y in zip(margins, response.T, strict=True)
+        ]
+        tau = _normal_tau(residuals, weights)
+        standard_error = 2 / np.pi * np.linalg.norm(weights) / weights.sum()
+        if self.dependence.direction * tau > -_EVIDENCE * standard_error:
+            return []
+        has, needs, rotations = (
+            ("positive", "negative", "rotation=90 or rotation=270")
+            if self.dependence.direction > 0
+            else ("negative", "positive", "rotation=0 or rotation=180")
+        )
+        return [
+            f"The {self.copula_name.capitalize()} copula with rotation={self.rotation} has only "
+            f"{has} dependence, but that of the residuals is {needs} (Kendall's tau about "
+            f"{tau:.2f}). Use {rotations}, or a Gaussian or Frank copula."
+        ]
+
+
+def _checked_copula(name: Any, rotation: Any) -> RotatedCopula:
+    if not isinstance(name, str) or name.lower() not in COPULAS:
+        raise ValueError(f"unknown copula {name!r}; choose from {', '.join(COPULAS)}")
+    base = COPULAS[name.lower()]
+    if rotation not in tuple(SIGNS):
+        raise ValueError(f"rotation must be 0, 90, 180 or 270, not {rotation!r}")
+    if rotation and not base.one_sided:
+        raise ValueError(
+            f"the {base.name} copula takes no rotation, as that would give no new model; "
+            "only clayton, gumbel and joe rotate"
+        )
+    return RotatedCopula(base, int(rotation))
+
+
+def _checked_margins(margins: Any) -> tuple[Family, Family]:
+    if isinstance(margins, str | Family) or len(margins) != 2:
+        raise ValueError(f'margins must be two families, such as ("NO", "GA"), not {margins!r}')
+    first, second = (families.as_family(margin) for margin in margins)
+    for margin in (first, second):
+        if margin.n_responses != 1:
+            raise ValueError(f"{margin.name} cannot be a copula margin: it has two responses")
+        if not getattr(margin, "continuous", False):
+            kind = "is discrete" if getattr(margin, "discrete", False) else "has a point mass"
+            raise ValueError(
+                f"{margin.name} cannot be a copula margin: it {kind}, and the copula density is "
+                "the likelihood of continuous responses only"
+            )
+        if not getattr(margin, "has_cdf", True):
+            raise ValueError(f"{margin.name} cannot be a copula margin: it was given no cdf")
+    return first, second
+
+
+def _rank_scores(values: Floats, weights: Floats) -> Floats:
+    """Normal scores of the weighted mid-ranks."""
+    _, level = np.unique(values, return_inverse=True)
+    mass = np.bincount(level, weights)
+    below, above = np.cumsum(mass), np.cumsum(mass[::-1])[::-1]
+    return normal_score(np.log(below - mass / 2) - np.log(above - mass / 2))[level]
+
+
+def _normal_tau(scores: Sequence[Floats], weights: Floats) -> float:
+    """Kendall's tau of a normal pair with the correlation of these scores; 0 if one is constant."""
+    (first, product), (_, second) = np.cov(scores, aweights=weights, ddof=0)
+    spread = np.sqrt(first * second)
+    return 2 / np.pi * float(np.arcsin(np.clip(product / spread, -1, 1))) if spread > 0 else 0.0

@@ -1,0 +1,115 @@
+"""db.Copula as users meet it: its arguments, its notes, and fits with default settings."""
+
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import distboost as db
+from distboost.families import family_from_dict
+
+
+def test_parameters_and_links():
+    family = db.Copula("gumbel", margins=(db.family("GA", {"mu": "identity"}), "TF"))
+    assert family.parameters == ("mu1", "sigma1", "mu2", "sigma2", "nu2", "theta")
+    assert family.links["mu1"] == "identity"
+    assert "theta" not in db.Copula("independence", ("NO", "NO")).parameters
+    for name, theta in {"gaussian": 0, "clayton": 1, "gumbel": 2, "joe": 2, "frank": 0}.items():
+        assert db.Copula(name, ("NO", "NO")).inverse_link(np.zeros((1, 5)))["theta"] == theta
+
+
+def test_round_trips(case):
+    family = case.family(("LOGNO", db.family("GA", {"mu": "identity"})))
+    assert family_from_dict(json.loads(json.dumps(family.to_dict()))) == family
+    assert pickle.loads(pickle.dumps(family)) == family
+    assert family != case.family(("LOGNO", "GA"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("student", ("NO", "NO")), "unknown copula 'student'.*gaussian"),
+        (("gumbel", ("NO", "NBI")), "NBI cannot be a copula margin: it is discrete"),
+        (("gumbel", "NO"), "two families"),
+        (("gumbel", ("NO",) * 3), "two families"),
+        (("gumbel", ("NO", "NO"), 45), "0, 90, 180 or 270"),
+        (("frank", ("NO", "NO"), 90), "takes no rotation"),
+        (("joe", ("NO", db.Copula("joe", ("NO", "NO")))), "two responses"),
+    ],
+)
+def test_refusals(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        db.Copula(*arguments)
+
+
+@pytest.mark.parametrize(("name", "theta"), [("gaussian", 1), ("clayton", -1), ("gumbel", 0.9)])
+def test_theta_outside_its_domain(name, theta):
+    with pytest.raises(ValueError, match=f"theta of the {name} copula must be"):
+        db.Copula(name, ("NO", "NO"))(0, 1, 0, 1, theta)
+
+
+def test_missing_or_unknown_parameter():
+    with pytest.raises(TypeError, match="mu1, sigma1, mu2, sigma2, theta"):
+        db.Copula("joe", ("NO", "NO"))(0, 1, 0, 1, rho=2)
+
+
+def test_response_outside_a_margin_names_its_column():
+    data = pd.DataFrame({"a": np.arange(9.0), "b": np.arange(9.0) - 2})
+    with pytest.raises(ValueError, match=r"'b'.*LOGNO"):
+        db.BoostedGAMLSS.from_formula("a + b ~ 1", data, db.Copula("frank", ("NO", "LOGNO")))
+
+
+def test_start_takes_weights_as_copies(case):
+    frozen = case.frozen()
+    y, weights = frozen.rvs(60, random_state=0), np.arange(60) % 4
+    copies = np.repeat(y, weights, axis=0)
+    y[weights == 0] = np.nan
+    expected = frozen.family.initial(copies, np.ones(len(copies)))
+    assert_allclose(frozen.family.initial(y, weights.astype(float)), expected)
+
+
+@pytest.mark.parametrize("name", ["clayton", "gumbel", "joe"])
+@pytest.mark.parametrize(
+    ("rotation", "rho", "advice"),
+    [(0, -0.5, "rotation=90 or rotation=270"), (270, 0.5, "rotation=0 or"), (180, 0.5, None)],
+)
+def test_dependence_of_the_other_sign_is_reported(name, rotation, rho, advice):
+    # The covariate makes the responses rise together, whatever the copula.
+    x = np.linspace(-3, 3, 400)
+    y = db.Copula("gaussian", ("NO", "NO"))(x, 1, x, 1, rho).rvs(random_state=0)
+    data = pd.DataFrame({"a": y[:, 0], "b": y[:, 1], "x": x})
+    family = db.Copula(name, ("NO", "NO"), rotation)
+    summary = db.BoostedGAMLSS.from_formula("a + b ~ x", data, family).fit(60).summary()
+    text = " ".join(summary.as_text().split())
+    assert advice in text if advice else "has only" not in text
+
+
+def known_model(case, rows):
+    x = np.random.default_rng(7).uniform(-1, 1, (rows, 3))
+    family = case.family(("LOGNO", "NO"))
+    eta = np.column_stack([x[:, 0], np.full(rows, -1.0), 50 + 8 * x[:, 1], 1.5 + 0.4 * x[:, 0]])
+    if case.theta is not None:
+        slope = 2.5 if case.name == "frank" else 0.7
+        eta = np.column_stack([eta, family.dependence.base.eta(case.theta) + slope * x[:, 2]])
+    truth = family(**family.inverse_link(eta))
+    y = truth.rvs(random_state=8)
+    return truth, pd.DataFrame(np.column_stack([y, x]), columns=["a", "b", "x0", "x1", "x2"])
+
+
+@pytest.mark.parametrize("booster", ["BoostedGAMLSS"])
+def test_known_parameters_are_recovered(case, booster):
+    truth, data = known_model(case, 1500)
+    result = getattr(db, booster).from_formula("a + b ~ .", data, truth.family).fit()
+    fitted = result.get_distribution()
+
+    def error(ours, true):
+        return np.sqrt(np.mean((ours - true) ** 2))
+
+    assert error(fitted.params["mu1"], truth.params["mu1"]) < 0.05
+    assert error(fitted.params["mu2"], truth.params["mu2"]) < 0.6
+    for name in ("sigma1", "sigma2"):
+        assert error(fitted.params[name] / truth.params[name], 1) < 0.09
+    assert error(fitted.kendall_tau(), truth.kendall_tau()) < 0.06
