@@ -1,0 +1,13 @@
+# The R that distboost is checked against. validation/run installs it in validation/.r-env.
+name: distboost-validation
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - r-base=4.5
+  - r-gamlss.dist=6.1_1
+  - r-gamlss
+  - r-gamlss.data
+  - r-mboost
+  - r-reticulate
+  - r-stabs
