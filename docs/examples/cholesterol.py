@@ -1,0 +1,42 @@
+"""Non-HDL and HDL cholesterol, modelled jointly: fit, deselect, summarise and score.
+
+The data are adults of NHANES 2017-2018, US National Center for Health Statistics.
+"""
+
+from __future__ import annotations
+
+import pandas as pd
+
+import distboost as db
+
+
+def main(rows: int | None = None) -> None:
+    lipids = db.datasets.load_lipids().iloc[:rows]
+    train = lipids.sample(frac=0.8, random_state=0)
+    test = lipids.drop(train.index)
+
+    # Every covariate may act, smoothly, on both locations, both scales and the dependence.
+    family = db.Copula("gaussian", margins=("LOGNO", "LOGNO"))
+    model = db.BoostedGAMLSS.from_formula("non_hdl + hdl ~ bbs(.)", train, family=family)
+    result = model.fit()
+    sparse = result.deselect(tau=0.01)
+    print(sparse.summary())
+
+    fits = {"constant": result.at(0), "boosted": result, "deselected": sparse}
+    scores = pd.DataFrame({name: fit.evaluate(test) for name, fit in fits.items()}).T
+    scores.insert(0, "terms", [sum(map(len, fit.selected.values())) for fit in fits.values()])
+    print(f"\nHeld-out scores on {len(test):,} people (lower is better)\n{scores.round(3)}")
+
+    # The joint distribution answers joint questions.
+    people = sparse.get_distribution(test)
+    both = people.margins[1].cdf(40) - people.cdf([[160, 40]] * len(test))
+    observed = ((test.non_hdl > 160) & (test.hdl <= 40)).mean()
+    print(
+        f"\nNon-HDL above 160 with HDL of 40 mg/dL or less: {both.mean():.1%} predicted, ", end=""
+    )
+    print(f"{observed:.1%} observed")
+    print(f"Build of the core: {db.BUILD}")
+
+
+if __name__ == "__main__":
+    main()

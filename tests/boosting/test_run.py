@@ -1,0 +1,82 @@
+"""What must never change a path: skipped learners, pauses and threads."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import distboost as db
+from distboost import _core
+from distboost.boosting.run import advance, begin
+from distboost.boosting.settings import Settings
+
+RULES = [Settings(0.01, step="fixed"), Settings(0.3), Settings(0.3, "cyclic")]
+
+
+@pytest.fixture(scope="module", params=["genotypes", "splines"])
+def problem(request):
+    if request.param == "genotypes":
+        data, _ = db.datasets.make_biobank(4500, 120)
+        formula, margins = "ldl + hdl ~ .", ("LOGLOG", "LOGLOG")
+    else:
+        data, _ = db.datasets.make_copula_study(600, 30)
+        formula, margins = "y1 + y2 ~ bbs(.)", ("LOGNO", "LOGLOG")
+    return db.BoostedGAMLSS.from_formula(formula, data, db.Copula("gumbel", margins)).problem()
+
+
+def run_for(problem, settings, count=60, threads=1, run=None):
+    turns = settings.turns(count, problem.family.parameters)[:count]
+    return advance(problem, settings, run or begin(problem, settings, threads), turns, threads)
+
+
+def assert_identical(first, second):
+    for name, array in first.path.arrays().items():
+        np.testing.assert_array_equal(array, second.path.arrays()[name], err_msg=name)
+    np.testing.assert_array_equal(first.eta, second.eta)
+
+
+@pytest.mark.parametrize("settings", RULES)
+def test_skipping_learners_is_exact(problem, settings):
+    screened = run_for(problem, settings)
+    full = run_for(problem, replace(settings, skip_hopeless=False))
+    assert_identical(screened, full)
+    if settings.step == "fixed":
+        assert screened.products < full.products / 2
+
+
+@pytest.mark.parametrize("settings", RULES)
+def test_a_paused_run_goes_on_exactly(problem, settings):
+    paused = run_for(problem, settings, 23)
+    assert_identical(run_for(problem, settings, run=paused), run_for(problem, settings))
+
+
+@pytest.mark.parametrize("settings", RULES)
+def test_threads_change_no_bit(problem, settings):
+    assert_identical(run_for(problem, settings, threads=3), run_for(problem, settings))
+
+
+def test_a_run_can_end_at_a_number_of_terms_or_at_a_shadow(problem):
+    settings, turns = Settings(0.3), np.full(500, -1)
+    run = advance(problem, settings, begin(problem, settings), turns, distinct_terms=6)
+    assert run.ending == "enough terms"
+    assert len(run.path.coefficients()) == 6
+    assert len(run.path.until(run.turns_taken - 1).coefficients()) == 5
+    run = advance(problem, settings, begin(problem, settings), turns, first_shadow=20)
+    assert run.ending == "shadow"
+    assert run.path.term[-1] >= 20 > run.path.term[:-1].max(initial=0)
+
+
+@pytest.mark.parametrize("broken", ["response", "weights", "eta"])
+def test_the_core_refuses_a_wrong_shape(problem, broken):
+    run = begin(problem, Settings(0.3))
+    arrays = {"response": problem.response, "weights": problem.weights, "eta": run.eta}
+    arrays[broken] = arrays[broken][:-1]
+    likelihood = problem.family.likelihood(run.start.bounds)
+    with pytest.raises(ValueError, match="row|shape"):
+        _core.fit_constants(likelihood, **arrays, fixed=np.zeros(5), threads=1, progress=None)
+
+
+def test_the_core_refuses_a_learner_of_other_rows(problem):
+    shorter = replace(problem, learners=problem.take(np.arange(10)).learners)
+    with pytest.raises(ValueError, match="wrong shape"):
+        run_for(shorter, Settings(0.3))

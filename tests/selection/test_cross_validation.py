@@ -1,0 +1,92 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import KFold
+from statsmodels.tools.sm_exceptions import ConvergenceWarning
+
+import distboost as db
+from distboost.selection import cross_validation
+
+LINEAR = "y ~ x1 + x2 + x3 + x4 + g"
+
+
+@pytest.mark.parametrize("step", ["optimal", "fixed"])
+def test_a_fold_is_a_fit_that_never_saw_its_held_out_rows(normal_data, step):
+    splitter = KFold(4, shuffle=True, random_state=0)
+    result = db.BoostedGAMLSS.from_formula(LINEAR, normal_data).fit(step=step, cv=splitter)
+    scores = []
+    for train, test in splitter.split(normal_data):
+        alone = db.BoostedGAMLSS.from_formula(LINEAR, normal_data.iloc[train]).fit(25, step=step)
+        scores.append([alone.at(m).evaluate(normal_data.iloc[test]).nll for m in (0, 10, 25)])
+    np.testing.assert_allclose(result.held_out_risk[[0, 10, 25]], np.mean(scores, axis=0))
+
+
+def test_the_search_goes_past_the_turn(normal_model):
+    result = normal_model.fit(step="fixed", nu=0.02, cv=3)
+    assert 1000 < result.mstop == result.held_out_risk.argmin() < 0.8 * len(result.held_out_risk)
+
+
+def test_a_search_that_hits_its_limit_says_so(normal_model, monkeypatch):
+    monkeypatch.setattr(cross_validation, "_FURTHEST", 3)
+    monkeypatch.setattr(cross_validation, "_PATIENCE", 1)
+    with pytest.warns(ConvergenceWarning, match="still falling.*stops at 10"):
+        assert "still falling" in normal_model.fit().summary().as_text()
+
+
+def test_pure_noise_can_stop_at_zero(simulate):
+    def stop(seed):
+        data = simulate(200, seed).assign(y=np.random.default_rng(99 + seed).normal(size=200))
+        return db.BoostedGAMLSS.from_formula(LINEAR, data).fit().mstop
+
+    assert np.median([stop(seed) for seed in range(7)]) == 0
+
+
+def test_a_validation_frame_chooses_the_stop(normal_model, simulate):
+    validation = simulate(300, seed=5)
+    validation.loc[3, "x1"] = np.nan
+    result = normal_model.fit(validation=validation)
+    assert result.mstop == result.held_out_risk.argmin()
+    assert result.held_out_risk.min() == pytest.approx(result.evaluate(validation).nll)
+    assert "299 validation rows" in result.summary().as_text()
+    traced = normal_model.fit(10, validation=validation)
+    np.testing.assert_array_equal(traced.held_out_risk, result.held_out_risk[:11])
+
+
+def test_a_cyclic_fit_gets_a_stop_for_each_parameter(simulate):
+    data = simulate(500)
+    data["y"] = 3 * np.sin(4 * data.x1) + np.random.default_rng(1).normal(size=500)
+    model = db.BoostedGAMLSS.from_formula("y ~ bbs(.)", data)
+    stops = model.fit(method="cyclic", cv=5).mstop
+    assert stops["sigma"] < stops["mu"] / 3
+
+
+def test_the_seed_decides_the_folds_and_threads_do_not(simulate):
+    model = db.BoostedGAMLSS.from_formula("y ~ bbs(.)", simulate(3000))
+    one, two = (model.fit(threads=threads).held_out_risk for threads in (1, 2))
+    np.testing.assert_array_equal(one, two)
+    assert model.fit(seed=1).held_out_risk[0] != one[0]
+
+
+def test_failed_folds_are_named():
+    data = pd.DataFrame(
+        {"x": np.arange(40.0), "y": np.r_[np.arange(20.0) % 7, np.arange(20) / 1e5]}
+    )
+    wide, narrow = np.arange(20), np.arange(20, 40)
+    model = db.BoostedGAMLSS.from_formula("y ~ x", data)
+    with pytest.raises(db.ResampleError, match=r"1 of 2 folds failed \(fold 2\).*diverged"):
+        model.fit(step="fixed", method="cyclic", cv=[(wide, narrow), (narrow, wide)])
+
+
+def test_a_level_may_be_absent_from_a_fold(normal_data):
+    normal_data.loc[0, "g"] = "rare"
+    result = db.BoostedGAMLSS.from_formula("y ~ x1 + bols(g) + g", normal_data).fit()
+    assert np.isfinite(result.held_out_risk).all()
+
+
+@pytest.mark.parametrize(
+    ("pairs", "message"),
+    [([([0, 1, 2], [2])], "also trains"), ([([0, 1], [400])], "not rows"), ([], "no folds")],
+)
+def test_unsound_folds_are_refused(normal_model, pairs, message):
+    with pytest.raises(ValueError, match=message):
+        normal_model.fit(cv=pairs)

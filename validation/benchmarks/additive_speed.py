@@ -1,0 +1,148 @@
+"""Additive boosting beside mboost, and beside gamboostLSS where that is installed."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from measure import added_megabytes, in_new_process, seconds, show
+
+import distboost as db
+
+FIXED = {"step": "fixed", "nu": 0.01}
+UPDATES = 1000
+
+
+def biobank_model(data: pd.DataFrame) -> db.BoostedGAMLSS:
+    family = db.Copula("gumbel", ("LOGLOG", "LOGLOG"))
+    return db.BoostedGAMLSS.from_formula("ldl + hdl ~ .", data, family)
+
+
+def spline_model(data: pd.DataFrame) -> db.BoostedGAMLSS:
+    family = db.Copula("gumbel", ("LOGNO", "LOGLOG"))
+    return db.BoostedGAMLSS.from_formula("y1 + y2 ~ bbs(.)", data, family)
+
+
+def update_seconds(model: db.BoostedGAMLSS, repeats: int = 3, **settings: Any) -> float:
+    fit = partial(model.fit, **{"threads": 2, "progress": False, **settings})
+    made = []
+    whole = seconds(lambda: made.append(fit(UPDATES).mstop), repeats)
+    return (whole - seconds(lambda: fit(1), repeats)) / (made[0] - 1)
+
+
+def peer_seconds(function: str, data: pd.DataFrame, *arguments: Any) -> float:
+    """Runs in a process of its own, so that R's memory and threads never meet ours."""
+    from rpy2 import robjects
+    from rpy2.robjects import numpy2ri
+
+    robjects.r("suppressMessages(library(mboost))")
+    robjects.r["source"](str(Path(__file__).with_name("additive_peers.R")))
+    with (robjects.default_converter + numpy2ri.converter).context() as converter:
+        x = converter.py2rpy(data.iloc[:, 2:].to_numpy(dtype=float))
+        y = data.iloc[:, :2].to_numpy()
+        y = converter.py2rpy(y if arguments else np.log(y[:, 0]))
+    x.colnames = robjects.StrVector(data.columns[2:])
+    if not arguments:
+        return robjects.r[function](x, y)[0]
+    if not robjects.r('requireNamespace("gamboostLSS", quietly = TRUE)')[0]:
+        return np.nan
+    start, smooth = arguments
+    return robjects.r[function](x, y, robjects.ListVector(start), smooth)[0]
+
+
+def show_gamboostlss(
+    model: db.BoostedGAMLSS, data: pd.DataFrame, ours: float, smooth: bool
+) -> None:
+    peer = in_new_process(peer_seconds, "time_gamboostlss", data, model.fit(0).start, smooth)
+    if np.isnan(peer):
+        print("  gamboostLSS is not installed")
+        return
+    show("gamboostLSS update", 1e3 * peer, "ms")
+    show("times faster than gamboostLSS", peer / ours)
+
+
+def biobank_megabytes(n: int, p: int) -> float:
+    data, _ = db.datasets.make_biobank(n, p)
+    return added_megabytes(lambda: biobank_model(data).fit(UPDATES, progress=False, **FIXED))
+
+
+def biobank() -> None:
+    print("biobank: 20,000 rows, 1,179 linear terms, five parameters")
+    data, _ = db.datasets.make_biobank()
+    model = biobank_model(data)
+    peer = in_new_process(peer_seconds, "time_glmboost", data)
+    fixed, default = update_seconds(model, **FIXED), update_seconds(model)
+    show("glmboost update", 1e3 * peer, "ms")
+    show("update, fixed steps", 1e3 * fixed, "ms")
+    show("update, default steps", 1e3 * default, "ms")
+    show("glmboost's update over ours, fixed steps", peer / fixed, least=12)
+    show("glmboost's update over ours, default steps", peer / default, least=12)
+    show_gamboostlss(model, data, fixed, smooth=False)
+    set_up = seconds(lambda: biobank_model(data).fit(1, threads=2, **FIXED), 3)
+    show("set-up", set_up, "s")
+    show("set-up, in updates", set_up / fixed, most=300)
+    show("memory added", in_new_process(biobank_megabytes, 20_000, 1179), "MB", most=150)
+    analysis = seconds(
+        lambda: biobank_model(data).fit(threads=2, progress=False).deselect(progress=False)
+    )
+    show("cross-validation, fit, deselection and refit", analysis, "s")
+    show("the same, in glmboost updates", analysis / peer, most=2000)
+    for name, settings, two in (("fixed", FIXED, fixed), ("default", {}, default)):
+        one = update_seconds(model, threads=1, **settings)
+        show(f"one thread over two, {name} steps", one / two, least=1.6)
+
+
+def splines() -> None:
+    print("copula study: 1,000 rows, 20 P-splines, five parameters")
+    data, _ = db.datasets.make_copula_study()
+    model = spline_model(data)
+    peer = in_new_process(peer_seconds, "time_gamboost", data)
+    fixed, default = update_seconds(model, 5, **FIXED), update_seconds(model, 5)
+    show("gamboost update", 1e3 * peer, "ms")
+    show("update, fixed steps", 1e3 * fixed, "ms")
+    show("update, default steps", 1e3 * default, "ms")
+    show("gamboost's update over ours, fixed steps", peer / fixed, least=4)
+    show("gamboost's update over ours, default steps", peer / default, least=4)
+    show_gamboostlss(model, data, fixed, smooth=True)
+    show("one thread over two", update_seconds(model, 5, threads=1, **FIXED) / fixed, least=1)
+    wide = spline_model(db.datasets.make_copula_study(p=1000)[0])
+    show("1,000 splines over 20, fixed steps", update_seconds(wide, **FIXED) / fixed, most=10)
+    show("1,000 splines over 20, default steps", update_seconds(wide) / default, most=10)
+
+
+def growth() -> None:
+    print("growth from 10,000 genotype rows by 500 columns")
+    sizes = {"base": (10_000, 500), "rows": (100_000, 500), "columns": (10_000, 5000)}
+    times, memory = {}, {}
+    for name, size in sizes.items():
+        model = biobank_model(db.datasets.make_biobank(*size)[0])
+        times[name] = [update_seconds(model, 2, **FIXED), update_seconds(model, 2)]
+        memory[name] = in_new_process(biobank_megabytes, *size)
+    for name in ("rows", "columns"):
+        fixed, default = np.divide(times[name], times["base"])
+        show(f"ten times the {name}: time per fixed update", fixed, most=12)
+        show(f"ten times the {name}: time per default update", default, most=12)
+        show(f"ten times the {name}: memory", memory[name] / memory["base"], most=12)
+
+
+def lipids() -> None:
+    print("lipids: Gaussian copula, log-normal margins, splines, plain fit()")
+    data = db.datasets.load_lipids()
+    held_out = np.random.RandomState(2023).permutation(len(data))[: len(data) // 5]
+    family = db.Copula("gaussian", ("LOGNO", "LOGNO"))
+    model = db.BoostedGAMLSS.from_formula("non_hdl + hdl ~ bbs(.)", data.drop(held_out), family)
+    fits = []
+    show("fit with cross-validation", seconds(lambda: fits.append(model.fit(progress=False))), "s")
+    show("test NLL per row", fits[0].evaluate(data.loc[held_out]).nll, most=8.935)
+
+
+def main() -> None:
+    for benchmark in (lipids, splines, biobank, growth):
+        benchmark()
+
+
+if __name__ == "__main__":
+    main()

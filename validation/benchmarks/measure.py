@@ -1,0 +1,57 @@
+"""Clocks, peak memory and the lines that benchmarks print."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any, TypeVar
+
+Outcome = TypeVar("Outcome")
+
+
+def seconds(job: Callable[[], object], repeats: int = 1) -> float:
+    """The least wall time of some runs, as other load only ever adds to it."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def added_megabytes(job: Callable[[], object]) -> float:
+    """How far a job lifts the process's resident memory, on Linux."""
+    Path("/proc/self/clear_refs").write_text("5")
+    before = _status_megabytes("VmRSS")
+    job()
+    return _status_megabytes("VmHWM") - before
+
+
+def in_new_process(job: Callable[..., Outcome], *arguments: Any) -> Outcome:
+    """So that memory which earlier work freed cannot hide what this job needs."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(job, *arguments).result()
+
+
+def show(
+    name: str,
+    value: float,
+    unit: str = "",
+    *,
+    most: float | None = None,
+    least: float | None = None,
+) -> None:
+    verdict = ""
+    if most is not None:
+        verdict = f"at most {most:g}: {'met' if value <= most else 'MISSED'}"
+    if least is not None:
+        verdict = f"at least {least:g}: {'met' if value >= least else 'MISSED'}"
+    print(f"  {name:<62}{value:>10.4g} {unit:<4}{verdict}", flush=True)
+
+
+def _status_megabytes(field: str) -> float:
+    return int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
