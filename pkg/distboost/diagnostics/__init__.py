@@ -1,0 +1,1 @@
+"""The numbers behind every plot, computed from the record of a fit."""

@@ -1,0 +1,133 @@
+"""What one term adds to a parameter's predictor."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distboost._arrays import Floats
+from distboost.data import Frame
+from distboost.data.messages import quoted, suggestion
+from distboost.diagnostics.arguments import checked_names, checked_share
+from distboost.diagnostics.grid import Covariates, labelled, product
+from distboost.formula import ModelSpec
+from distboost.results.additive import AdditiveRecord
+from distboost.results.record import FitRecord
+
+
+def term_effect(
+    record: FitRecord,
+    term: str,
+    parameter: str | Sequence[str] | None = None,
+    data: Frame | None = None,
+    *,
+    at: Mapping[str, Any] | None = None,
+    points: int = 100,
+    replicates: Sequence[FitRecord] = (),
+    alpha: float = 0.05,
+) -> pd.DataFrame:
+    """The term's columns, ``parameter`` and ``effect``, and any replicates' bands."""
+    spec = record.spec
+    terms = find_terms(spec, term)
+    names = spec.terms[terms[0]].columns
+    covariates = Covariates(spec, at, [spec.terms[j] for j in terms])
+    if stray := [name for name in covariates.given if name not in names]:
+        raise ValueError(
+            f"The term {quoted(term)} does not read {quoted(stray[0])}. To hold other columns at "
+            "chosen values, use marginal_effect."
+        )
+    if data is None:
+        grid = product(_axes(covariates, names, points))
+        rows = covariates.cross(grid, covariates.typical_row())
+    else:
+        rows = covariates.hold(data, ())
+        grid = pd.DataFrame({name: rows[name].to_pandas() for name in names}, data.index)
+    parameters = _parameters(spec, terms, parameter)
+    effects = _effects([record, *replicates], terms, parameters, rows)
+    tables = [
+        labelled(grid, {"parameter": name, "effect": own[0], **bands(own[1:], alpha)})
+        for name, own in zip(parameters, effects.swapaxes(0, 1), strict=True)
+    ]
+    return pd.concat(tables, ignore_index=data is None)
+
+
+def bands(replicates: Floats, alpha: float) -> dict[str, Floats]:
+    """Pointwise percentile limits from a row per replicate; nothing if there is none."""
+    alpha = checked_share("alpha", alpha)
+    if not len(replicates):
+        return {}
+    with np.errstate(invalid="ignore"):
+        lower, upper = np.quantile(replicates, [alpha / 2, 1 - alpha / 2], axis=0)
+    return {"lower": lower, "upper": upper}
+
+
+def find_terms(spec: ModelSpec, name: str) -> list[int]:
+    """The term with this label, or else all the terms that read this column and no other."""
+    squeezed = "".join(str(name).split())
+    terms = list(enumerate(spec.terms))
+    found = (
+        [j for j, term in terms if term.label == name]
+        or [j for j, term in terms if term.columns == (name,)]
+        or [j for j, term in terms if "".join(term.label.split()) == squeezed]
+    )
+    if not found:
+        advice = suggestion(str(name), (term.label for term in spec.terms), "terms")
+        raise ValueError(f"The model has no term {quoted(name)}. {advice}")
+    return found
+
+
+def _axes(covariates: Covariates, names: Sequence[str], points: int) -> list[pd.Index]:
+    """Two columns vary. Others take their last level or greatest value, where a ``by`` acts."""
+    axes, varying = [], 0
+    for name in names:
+        values = covariates.span(name, points)
+        axes.append(values if varying < 2 or name in covariates.given else values[-1:])
+        varying += len(values) > 1
+    return axes
+
+
+def _parameters(spec: ModelSpec, terms: list[int], asked: Any) -> list[str]:
+    offered = [name for name in spec.parameters if set(terms) & set(spec.terms_of[name])]
+    chosen = offered if asked is None else checked_names(asked, spec.parameters, "parameter")
+    for name in chosen:
+        if name not in offered:
+            raise ValueError(
+                f"The formula of {name} has no term {quoted(spec.terms[terms[0]].label)}; "
+                f"it is in that of {', '.join(offered)}."
+            )
+    return chosen
+
+
+def _effects(
+    records: Sequence[FitRecord], terms: list[int], parameters: list[str], rows: Frame
+) -> Floats:
+    """By fit, parameter and row. For trees, the change from a typical row."""
+    spec = records[0].spec
+    chosen = [spec.parameters.index(name) for name in parameters]
+    typical = Covariates(spec, None).typical_row()
+    names = spec.terms[terms[0]].columns
+    varied = typical.take(np.zeros(len(rows), np.intp)).assign({name: rows[name] for name in names})
+    complete = spec.complete(varied, terms)
+    varied = varied.take(complete)
+    effects = np.full((len(records), len(chosen), len(rows)), np.nan)
+    if not complete.any():
+        return effects
+    if isinstance(records[0], AdditiveRecord):
+        effects[:, :, complete] = sum(_learner_effects(records, j, chosen, varied) for j in terms)
+        return effects
+    for own, record in zip(effects, records, strict=True):
+        change = record.predict_complete(varied) - record.predict_complete(typical)
+        own[:, complete] = change[:, chosen].T
+    return effects
+
+
+def _learner_effects(records: Sequence[Any], term: int, chosen: list[int], rows: Frame) -> Floats:
+    learner = records[0].spec.terms[term].learner(rows)
+    unselected = np.zeros(learner.n_coefficients)
+    return np.array([
+        [learner.predict(record.coefficients.get((k, term), unselected)) for k in chosen]
+        for record in records
+    ])  # fmt: skip

@@ -1,0 +1,152 @@
+"""Made-up rows: some columns run over a grid, while the others are held still."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distboost.data import Frame
+from distboost.data.columns import Column, Labels, Numbers, level_name, tidy
+from distboost.data.messages import quoted, suggestion
+from distboost.diagnostics.arguments import MAX_POINTS, as_list, checked_count, checked_names
+from distboost.formula import ModelSpec
+from distboost.formula.syntax import columns_of
+from distboost.formula.terms import Term
+from distboost.formula.variables import Factor
+
+
+class Covariates:
+    """What a specification knows of its columns, and the values that a user gave in ``at``.
+
+    A number column has levels if one of ``terms`` takes it as a factor.
+    """
+
+    def __init__(
+        self, spec: ModelSpec, at: Mapping[str, Any] | None, terms: Sequence[Term] | None = None
+    ) -> None:
+        if not isinstance(at, Mapping | pd.Series | None):
+            raise TypeError(f'at must be a dict such as {{"age": 30}}, not {at!r}')
+        self._summaries = spec.column_summaries
+        self._trials = () if spec.trials_node is None else columns_of(spec.trials_node)
+        self._levels = _levels(spec, spec.terms if terms is None else terms)
+        given = {} if at is None else dict(at)
+        self.given = {name: self._checked(name, as_list(given[name])) for name in given}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._summaries or name in self._trials
+
+    def require(self, name: str) -> None:
+        checked_names([name], [*self._summaries, *self._trials], "covariate")
+
+    def has_levels(self, name: str) -> bool:
+        return name in self._levels
+
+    def span(self, name: str, points: int) -> pd.Index:
+        """The values given for a column, or else its levels or points across its range."""
+        points = checked_count("points", points, 2)
+        if name in self.given:
+            return self.given[name]
+        checked_names([name], list(self._summaries), "covariate")
+        if name in self._levels:
+            return _categories(self._levels[name], name)
+        summary: Any = self._summaries[name]
+        return pd.Index(np.unique(np.linspace(summary.min, summary.max, points)), name=name)
+
+    def landmarks(self, name: str) -> pd.Index:
+        """As `span`, but a number takes only its least, median and greatest value."""
+        values = self.span(name, 2)
+        if name in self.given or name in self._levels:
+            return values
+        return pd.Index(np.unique([*values, self._summaries[name].median]), name=name)
+
+    def typical_row(self) -> Frame:
+        """One row of medians and commonest levels."""
+
+        def read(name: str) -> Column:
+            return self._column(name, pd.Index([self._summaries[name].typical]))
+
+        return Frame(self._summaries, read, pd.RangeIndex(1))
+
+    def hold(self, rows: Frame, free: Sequence[str | None]) -> Frame:
+        """The rows with the given values put in, but for those of the ``free`` columns."""
+        held = [values for name, values in self.given.items() if name not in free]
+        for values in held:
+            if len(values) > 1:
+                raise ValueError(
+                    f"at gives {len(values):,} values for {quoted(values.name)}, which is held "
+                    "still here and so takes one."
+                )
+        return self.cross(product(held), rows) if held else rows
+
+    def cross(self, grid: pd.DataFrame, rows: Frame) -> Frame:
+        """All the rows at the grid's first point, then at its second, and so on."""
+        points, positions = np.divmod(np.arange(len(grid) * len(rows)), len(rows))
+        columns = {name: self._column(name, pd.Index(grid[name])).take(points) for name in grid}
+        return rows.take(positions).assign(columns)
+
+    def _column(self, name: str, values: pd.Index) -> Column:
+        if self._is_number(name):
+            return Numbers(np.asarray(values, dtype=object).astype(np.float64))
+        codes, levels = pd.factorize(values)
+        is_boolean = set(self._summaries[name].levels) <= {"False", "True"}
+        if is_boolean:
+            return Labels(np.asarray(values == "True", np.int32), ("False", "True"), "boolean")
+        return Labels(codes.astype(np.int32), tuple(levels), "category")
+
+    def _is_number(self, name: str) -> bool:
+        return name not in self._summaries or self._summaries[name].kind == "number"
+
+    def _checked(self, name: str, values: list[Any]) -> pd.Index:
+        self.require(name)
+        if name in self._levels and values:
+            levels = dict.fromkeys(tidy(level_name(value)) for value in values)
+            known = set(self._levels[name])
+            for level in (level for level in levels if level not in known):
+                advice = suggestion(level, self._levels[name], "levels")
+                raise ValueError(f"Column {quoted(name)} has no level {quoted(level)}. {advice}")
+            return _categories(tuple(levels), name)
+        numbers = np.asarray(pd.to_numeric(pd.Series(values), errors="coerce"), np.float64)
+        if not values or not np.isfinite(numbers).all():
+            raise ValueError(f"at must give finite numbers for {quoted(name)}, not {values[:5]}.")
+        return pd.Index(np.unique(numbers), name=name)
+
+
+def product(axes: Sequence[pd.Index]) -> pd.DataFrame:
+    """Each combination of the axes' values; the last axis runs fastest."""
+    size = math.prod(map(len, axes))
+    if size > MAX_POINTS:
+        names = " by ".join(quoted(axis.name) for axis in axes)
+        raise ValueError(
+            f"The grid of {names} has {size:,} points; the limit is {MAX_POINTS:,}. "
+            "Ask for fewer points, or give fewer values in at."
+        )
+    return pd.MultiIndex.from_product(list(axes)).to_frame(index=False)
+
+
+def labelled(grid: pd.DataFrame, values: Mapping[str, Any]) -> pd.DataFrame:
+    """The grid's columns and then the values. A covariate yields its name with a trailing _."""
+    names: list[str] = []
+    for name in grid.columns:
+        while name in values or name in names:
+            name += "_"
+        names.append(name)
+    return pd.concat([grid.set_axis(names, axis=1), pd.DataFrame(values, grid.index)], axis=1)
+
+
+def _categories(levels: tuple[str, ...], name: str) -> pd.Index:
+    return pd.CategoricalIndex(levels, levels, name=name)
+
+
+def _levels(spec: ModelSpec, terms: Sequence[Term]) -> dict[str, tuple[str, ...]]:
+    """The levels that all the terms know. A map may have regions that the data lack."""
+    levels: dict[str, tuple[str, ...]] = {}
+    for factor in (variable for term in terms for variable in term.variables):
+        if isinstance(factor, Factor) and factor.is_of_column:
+            (name,) = columns_of(factor.node)
+            levels[name] = min(levels.get(name, factor.levels), factor.levels, key=len)
+    summaries = spec.column_summaries.items()
+    return {name: each.levels for name, each in summaries if each.kind == "factor"} | levels
