@@ -5,13 +5,13 @@
 namespace distboost {
 namespace {
 
-using families::Distribution;
+using families::Frozen;
 
-// `function(distribution, p, x)` for each row of `arguments` and of `points`; NaN if any is NaN.
+// `function(frozen, x)` for each row of `arguments` and of `points`; NaN if any is NaN.
 template <class Function>
 Array<double> each_row(const std::string& family, const Array<double>& arguments,
                        const Array<double>& points, Function function) {
-  const Distribution& distribution = families::find_distribution(family);
+  const families::Distribution& distribution = families::find_distribution(family);
   const ConstView table = view(arguments), x = view(points);
   require(table.cols == distribution.arguments(), "wrong number of parameters");
   require(x.cols == 1 && x.rows == table.rows, "each point needs a row of parameters");
@@ -24,7 +24,7 @@ Array<double> each_row(const std::string& family, const Array<double>& arguments
       double p[families::kMaxArguments];
       bool known = !std::isnan(x(i, 0));
       for (int k = 0; k < table.cols; ++k) known &= std::isfinite(p[k] = table(i, k));
-      result[i] = known ? function(distribution, p, x(i, 0)) : math::kNaN;
+      result[i] = known ? function(*distribution.freeze(p), x(i, 0)) : math::kNaN;
       if (i % 16 == 0) heartbeat.beat();
     }
   }
@@ -34,21 +34,29 @@ Array<double> each_row(const std::string& family, const Array<double>& arguments
 void bind_distributions(py::module_& module) {
   using Rows = const Array<double>&;
   module.def("log_density", [](const std::string& family, Rows arguments, Rows y) {
-    return each_row(family, arguments, y, [](const Distribution& d, const double* p, double x) {
-      return d.log_density(p, x);
-    });
+    return each_row(family, arguments, y,
+                    [](const Frozen& frozen, double x) { return frozen.log_density(x); });
   });
   module.def("log_tail", [](const std::string& family, Rows arguments, Rows y, bool upper) {
-    return each_row(family, arguments, y, [=](const Distribution& d, const double* p, double x) {
-      const math::LogTails<double> tails = d.log_tails(p, x);
+    return each_row(family, arguments, y, [=](const Frozen& frozen, double x) {
+      const math::LogTails<double> tails = frozen.log_tails(x);
       return upper ? tails.upper : tails.lower;
     });
   });
   module.def("quantile", [](const std::string& family, Rows arguments, Rows q, bool upper) {
-    return each_row(family, arguments, q, [=](const Distribution& d, const double* p, double x) {
-      return families::quantile(d, p, x, upper);
+    return each_row(family, arguments, q, [=](const Frozen& frozen, double x) {
+      return families::quantile(frozen, x, upper);
     });
   });
+  module.def("crps", [](const std::string& family, Rows arguments, Rows y) {
+    return each_row(family, arguments, y, families::crps);
+  });
+  module.def("absolute_moment",
+             [](const std::string& family, Rows arguments, Rows about, int order) {
+               return each_row(family, arguments, about, [=](const Frozen& frozen, double x) {
+                 return families::absolute_moment(frozen, x, order);
+               });
+             });
 }
 
 template <class Function>

@@ -3,10 +3,18 @@
 #include <stdexcept>
 #include <type_traits>
 
+#include "families/beta.hpp"
+#include "families/binomial.hpp"
+#include "families/box_cox.hpp"
 #include "families/distribution.hpp"
 #include "families/gamma.hpp"
+#include "families/inverse_gaussian.hpp"
 #include "families/location_scale.hpp"
 #include "families/negative_binomial.hpp"
+#include "families/poisson.hpp"
+#include "families/sinh_arcsinh.hpp"
+#include "families/skew_normal.hpp"
+#include "families/zero_modified.hpp"
 
 namespace distboost::families {
 namespace {
@@ -21,6 +29,24 @@ constexpr bool kHasQuantile = false;
 template <class F>
 constexpr bool kHasQuantile<F, decltype(std::declval<F>().quantile({}))> = true;
 
+template <class Plain>
+class FrozenFamily final : public Frozen {
+ public:
+  explicit FrozenFamily(const double* p)
+      : Frozen(Plain::kSupport, p, Plain::kParameters), family_(p) {}
+
+  double inner_log_density(double y) const override { return family_.log_density(y); }
+  LogTails<double> inner_log_tails(double y) const override { return family_.log_tails(y); }
+  std::optional<double> closed_quantile(
+      [[maybe_unused]] const LogTails<double>& tails) const override {
+    if constexpr (kHasQuantile<Plain>) return family_.quantile(tails);
+    return std::nullopt;
+  }
+
+ private:
+  Plain family_;
+};
+
 template <template <class> class Family>
 class Erased final : public Distribution {
   using Plain = Family<double>;
@@ -28,32 +54,28 @@ class Erased final : public Distribution {
  public:
   Erased() : Distribution(Plain::kParameters, Plain::kSupport) {}
 
-  double inner_log_density(const double* p, double y) const override {
-    return Plain(p).log_density(y);
+  std::unique_ptr<Frozen> freeze(const double* p) const override {
+    return std::make_unique<FrozenFamily<Plain>>(p);
   }
-  Dual inner_log_density(const Dual* p, double y) const override {
+  double log_density(const double* p, double y) const override { return Plain(p).log_density(y); }
+  Dual log_density(const Dual* p, double y) const override {
     return Family<Dual>(p).log_density(y);
   }
-  LogTails<double> inner_log_tails(const double* p, double y) const override {
-    return Plain(p).log_tails(y);
-  }
-  LogTails<Dual> inner_log_tails([[maybe_unused]] const Dual* p,
-                                 [[maybe_unused]] double y) const override {
-    if constexpr (Plain::kSupport == Support::kCounts || Plain::kSupport == Support::kTrials) {
-      throw std::invalid_argument("a discrete family has no copula coordinate");
-    } else {
-      return Family<Dual>(p).log_tails(y);
-    }
-  }
+  LogTails<double> log_tails(const double* p, double y) const override { return tails(p, y); }
+  LogTails<Dual> log_tails(const Dual* p, double y) const override { return tails(p, y); }
   void information([[maybe_unused]] const double* p,
                    [[maybe_unused]] double* curvature) const override {
     if constexpr (kHasInformation<Plain>) Plain(p).information(curvature);
   }
-  std::optional<double> closed_quantile(
-      [[maybe_unused]] const double* p,
-      [[maybe_unused]] const LogTails<double>& tails) const override {
-    if constexpr (kHasQuantile<Plain>) return Plain(p).quantile(tails);
-    return std::nullopt;
+
+ private:
+  template <class T>
+  static LogTails<T> tails([[maybe_unused]] const T* p, [[maybe_unused]] double y) {
+    if constexpr (has_ends(Plain::kSupport)) {
+      throw std::invalid_argument("a family with point masses has no copula coordinate");
+    } else {
+      return Family<T>(p).log_tails(y);
+    }
   }
 };
 
@@ -67,10 +89,42 @@ const Distribution* instance() {
 
 const Distribution& find_distribution(const std::string& name) {
   static const std::map<std::string, const Distribution*> catalogue = {
-      {"GA", instance<Gamma>()},        {"LOGLOG", instance<LogLogistic>()},
-      {"LOGNO", instance<LogNormal>()}, {"NBI", instance<NegativeBinomial>()},
-      {"NO", instance<Normal>()},       {"SEP3", instance<SkewPower3>()},
+      {"BB", instance<BetaBinomial>()},
+      {"BCCG", instance<BoxCoxNormal>()},
+      {"BCPE", instance<BoxCoxPower>()},
+      {"BCT", instance<BoxCoxT>()},
+      {"BE", instance<Beta>()},
+      {"BEINF", instance<InflatedBeta>()},
+      {"BI", instance<Binomial>()},
+      {"EXP", instance<Exponential>()},
+      {"GA", instance<Gamma>()},
+      {"GB2", instance<GeneralisedBeta2>()},
+      {"GG", instance<GeneralisedGamma>()},
+      {"GU", instance<Gumbel>()},
+      {"IG", instance<InverseGaussian>()},
+      {"JSU", instance<JohnsonSU>()},
+      {"LO", instance<Logistic>()},
+      {"LOGLOG", instance<LogLogistic>()},
+      {"LOGNO", instance<LogNormal>()},
+      {"NBI", instance<NegativeBinomial>()},
+      {"NBII", instance<NegativeBinomial2>()},
+      {"NO", instance<Normal>()},
+      {"PE", instance<PowerExponential>()},
+      {"PIG", instance<PoissonInverseGaussian>()},
+      {"PO", instance<Poisson>()},
+      {"RG", instance<ReverseGumbel>()},
+      {"SEP3", instance<SkewPower3>()},
+      {"SHASHo", instance<SinhArcsinh>()},
+      {"SN1", instance<SkewNormal1>()},
+      {"SN2", instance<SkewNormal2>()},
+      {"ST3", instance<SkewT3>()},
       {"TF", instance<StudentT>()},
+      {"WEI", instance<Weibull>()},
+      {"WEI3", instance<Weibull3>()},
+      {"ZAGA", instance<ZeroAdjustedGamma>()},
+      {"ZANBI", instance<ZeroAdjustedNegativeBinomial>()},
+      {"ZINBI", instance<ZeroInflatedNegativeBinomial>()},
+      {"ZIP", instance<ZeroInflatedPoisson>()},
   };
   const auto found = catalogue.find(name);
   if (found == catalogue.end()) throw std::invalid_argument("unknown family " + name);

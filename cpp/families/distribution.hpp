@@ -1,6 +1,7 @@
 // A family behind virtual calls, so that what serves all families is compiled once.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -11,7 +12,39 @@ namespace distboost::families {
 // Four parameters at most, or fewer and the trials.
 inline constexpr int kMaxArguments = Dual::kSlopes;
 
-// `p` holds the parameters on their natural scale, and then the trials.
+// A family at given parameters.
+class Frozen {
+ public:
+  Frozen(Support support, const double* p, int parameters);
+  virtual ~Frozen() = default;
+
+  Support support() const { return support_; }
+  double least() const { return support_ == Support::kReal ? -kInfinity : 0; }
+  double greatest() const { return greatest_; }
+
+  // These take any y.
+  double log_density(double y) const;
+  LogTails<double> log_tails(double y) const;
+
+  // These take y in the support. A count need not be whole from 32 on.
+  virtual double inner_log_density(double y) const = 0;
+  virtual LogTails<double> inner_log_tails(double y) const = 0;
+  virtual std::optional<double> closed_quantile(const LogTails<double>& tails) const = 0;
+
+  // The axis is a coordinate x on the whole line, zero at the centre of the distribution, along
+  // which every tail falls at least exponentially.
+  double response_at(double x) const;
+  double position_of(double y) const;
+  double log_stretch(double x) const;  // log dy/dx
+
+ private:
+  Support support_;
+  double greatest_;
+  double centre_;
+  double log_scale_;
+};
+
+// `p` holds the parameters on their natural scale, and then the trials. y must be in the support.
 class Distribution {
  public:
   Distribution(int parameters, Support support) : parameters_(parameters), support_(support) {}
@@ -19,27 +52,15 @@ class Distribution {
 
   int parameters() const { return parameters_; }
   int arguments() const { return parameters_ + (support_ == Support::kTrials); }
-  Support support() const { return support_; }
-  bool is_discrete() const { return support_ == Support::kCounts || support_ == Support::kTrials; }
 
-  // The ends of the support.
-  double least() const { return support_ == Support::kReal ? -kInfinity : 0; }
-  double greatest(const double* p) const;
-
-  // These take any y.
-  double log_density(const double* p, double y) const;
-  LogTails<double> log_tails(const double* p, double y) const;
-
-  // These take y in the support.
-  virtual double inner_log_density(const double* p, double y) const = 0;
-  virtual Dual inner_log_density(const Dual* p, double y) const = 0;
-  virtual LogTails<double> inner_log_tails(const double* p, double y) const = 0;
-  virtual LogTails<Dual> inner_log_tails(const Dual* p, double y) const = 0;
+  virtual std::unique_ptr<Frozen> freeze(const double* p) const = 0;
+  virtual double log_density(const double* p, double y) const = 0;
+  virtual Dual log_density(const Dual* p, double y) const = 0;
+  virtual LogTails<double> log_tails(const double* p, double y) const = 0;
+  virtual LogTails<Dual> log_tails(const Dual* p, double y) const = 0;
 
   // Overwrites the curvatures for which the family knows the expected information.
   virtual void information(const double* p, double* curvature) const = 0;
-  virtual std::optional<double> closed_quantile(const double* p,
-                                                const LogTails<double>& tails) const = 0;
 
  private:
   int parameters_;
@@ -49,23 +70,13 @@ class Distribution {
 // Throws std::invalid_argument for a name that is not in the catalogue.
 const Distribution& find_distribution(const std::string& name);
 
-// A coordinate x on the whole line for a continuous y, zero at the centre, in which every tail
-// falls at least exponentially.
-class Axis {
- public:
-  Axis(const Distribution& distribution, const double* p);
-
-  double response(double x) const;
-  double position(double y) const;
-  double log_stretch(double x) const;  // log dy/dx
-
- private:
-  enum class Map { kSinh, kExp, kExpit } map_;
-  double centre_;
-  double log_scale_;
-};
-
 // The least y whose lower tail reaches `probability`, or with `upper` whose upper tail falls to it.
-double quantile(const Distribution& distribution, const double* p, double probability, bool upper);
+double quantile(const Frozen& frozen, double probability, bool upper);
+
+// By quadrature or summation, to about 1e-7 of the result. y must lie between the support's ends.
+double crps(const Frozen& frozen, double y);
+
+// The mean of |Y - about|^order for a continuous family, where the caller knows it to be finite.
+double absolute_moment(const Frozen& frozen, double about, int order);
 
 }  // namespace distboost::families

@@ -30,4 +30,14 @@ enum class Support {
   kTrials,
 };
 
+constexpr bool is_discrete(Support support) {
+  return support == Support::kCounts || support == Support::kTrials;
+}
+
+// Whether the finite ends belong to the support.
+constexpr bool has_ends(Support support) {
+  return is_discrete(support) || support == Support::kNonNegative ||
+         support == Support::kClosedUnit;
+}
+
 }  // namespace distboost::families

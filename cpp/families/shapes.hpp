@@ -23,7 +23,7 @@ struct StandardLogistic {
   static constexpr int kShapes = 0;
   explicit StandardLogistic(const T*) {}
 
-  T log_density(const T& z) const { return -abs(z) - 2 * softplus(-abs(z)); }
+  T log_density(const T& z) const { return -2 * (log_cosh(0.5 * z) + kLog2); }
   LogTails<T> log_tails(const T& z) const { return logistic_tails(z); }
   T quantile(const LogTails<T>& tails) const { return tails.lower - tails.upper; }
   void information(double* curvature) const {
@@ -70,14 +70,16 @@ LogTails<T> symmetric_tails(const Shape& shape, const T& z, Beyond beyond) {
 template <class T>
 struct StandardT {
   static constexpr int kShapes = 1;
-  T log_df, df;
-  explicit StandardT(const T* shapes) : log_df(shapes[0]), df(exp(log_df)) {}
+  T log_df, df, peak;
+  explicit StandardT(const T* shapes)
+      : log_df(shapes[0]),
+        df(exp(log_df)),
+        peak(stirling_error(0.5 * df + 0.5) - stirling_error(0.5 * df) +
+             0.5 * (df * log1p(1 / df) - 1) - kLogRoot2Pi) {}
 
   T log_density(const T& z) const {
-    const T a = 0.5 * df;
     const T spread = abs(value(z)) < 1e100 ? log1p(z * z / df) : 2 * log(abs(z)) - log_df;
-    return stirling_error(a + 0.5) - stirling_error(a) + (a * log1p(1 / df) - 0.5) - kLogRoot2Pi -
-           (a + 0.5) * spread;
+    return peak - 0.5 * (df + 1) * spread;
   }
   LogTails<T> log_tails(const T& z) const {
     return symmetric_tails(*this, z, [&](const T& log_size) {
@@ -96,18 +98,43 @@ struct StandardT {
 template <class T>
 struct StandardPower {
   static constexpr int kShapes = 1;
-  T log_power, power, a;
+  T log_power, power, a, peak;
   explicit StandardPower(const T* shapes)
-      : log_power(shapes[0]), power(exp(log_power)), a(1 / power) {}
+      : log_power(shapes[0]),
+        power(exp(log_power)),
+        a(1 / power),
+        peak(-(1 + a) * kLog2 - log_gamma(1 + a)) {}
 
   T log_density(const T& z) const {
-    const T peak = -(1 + a) * kLog2 - log_gamma(1 + a);
     return value(z) == 0 ? peak : peak - 0.5 * exp(power * log(abs(z)));
   }
   LogTails<T> log_tails(const T& z) const {
     return symmetric_tails(*this, z, [&](const T& log_size) {
       return gamma_tails(a, power * log_size - kLog2 + log_power).upper;
     });
+  }
+};
+
+// The same, scaled to a variance of one.
+template <class T>
+struct UnitPower {
+  static constexpr int kShapes = 1;
+  StandardPower<T> shape;
+  T log_stretch, stretch;
+  explicit UnitPower(const T* shapes)
+      : shape(shapes),
+        log_stretch(shape.a * kLog2 + 0.5 * (log_gamma(3 * shape.a) - log_gamma(shape.a))),
+        stretch(exp(log_stretch)) {}
+
+  T log_density(const T& z) const { return shape.log_density(z * stretch) + log_stretch; }
+  LogTails<T> log_tails(const T& z) const { return shape.log_tails(z * stretch); }
+  void information(double* curvature) const {
+    // The information in the location is infinite from a = 2, so that factor stops at 1.5.
+    const double a = shape.a, pole = log_gamma(2 - std::fmin(a, 1.5));
+    curvature[0] = exp(pole + log_gamma(3 * a) - 2 * log_gamma(1 + a));
+    curvature[1] = shape.power;
+    curvature[2] = a * (square(1 + 1.5 * (digamma(1 + a) - digamma(1 + 3 * a))) +
+                        (1 + a) * trigamma_excess(1 + a));
   }
 };
 

@@ -125,10 +125,10 @@ void ScalarMargin::write_densities(ConstView prepared, ConstView eta,
     const Arguments p = arguments(prepared, eta, i);
     const double y = prepared(i, 0);
     if (!out.score) {
-      out.log_likelihood[i] = std::max(distribution_.inner_log_density(p.plain, y), -kHuge);
+      out.log_likelihood[i] = std::max(distribution_.log_density(p.plain, y), -kHuge);
       continue;
     }
-    const Dual log_density = distribution_.inner_log_density(p.dual, y);
+    const Dual log_density = distribution_.log_density(p.dual, y);
     out.log_likelihood[i] = std::max(log_density.value, -kHuge);
     double curvature[kMaxArguments];
     for (int k = 0; k < parameters(); ++k) {
@@ -148,10 +148,10 @@ void ScalarMargin::write_coordinates(ConstView prepared, ConstView eta, Coordina
     const Arguments p = arguments(prepared, eta, i);
     const double y = prepared(i, 0);
     if (!out.coordinate_slope) {
-      out.coordinate[i] = coordinate_of(distribution_.inner_log_tails(p.plain, y), coordinate);
+      out.coordinate[i] = coordinate_of(distribution_.log_tails(p.plain, y), coordinate);
       continue;
     }
-    const Dual place = coordinate_of(distribution_.inner_log_tails(p.dual, y), coordinate);
+    const Dual place = coordinate_of(distribution_.log_tails(p.dual, y), coordinate);
     out.coordinate[i] = place.value;
     for (int k = 0; k < parameters(); ++k) {
       out.coordinate_slope(i, k) = p.plain[k] == eta(i, k) ? limited(place.slope[k]) : 0;

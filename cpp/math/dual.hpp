@@ -6,7 +6,7 @@
 namespace distboost {
 
 // Code that is generic in its number type calls these unqualified.
-using std::abs, std::exp, std::expm1, std::log, std::log1p, std::sqrt;
+using std::abs, std::asinh, std::exp, std::expm1, std::log, std::log1p, std::sinh, std::sqrt;
 
 struct Dual {
   static constexpr int kSlopes = 4;
@@ -73,6 +73,8 @@ inline Dual abs(const Dual& x) { return x.value < 0 ? -x : x; }
 inline Dual log(const Dual& x) { return chain(log(x.value), 1 / x.value, x); }
 inline Dual log1p(const Dual& x) { return chain(log1p(x.value), 1 / (1 + x.value), x); }
 inline Dual expm1(const Dual& x) { return chain(expm1(x.value), exp(x.value), x); }
+inline Dual sinh(const Dual& x) { return chain(sinh(x.value), std::cosh(x.value), x); }
+inline Dual asinh(const Dual& x) { return chain(asinh(x.value), 1 / std::hypot(1, x.value), x); }
 
 inline Dual exp(const Dual& x) {
   const double power = exp(x.value);

@@ -34,6 +34,11 @@ T expit(const T& x) {
   return odds / (1 + odds);
 }
 
+template <class T>
+T log_cosh(const T& x) {
+  return abs(x) + log1p(exp(-2 * abs(x))) - kLog2;
+}
+
 // log(1 - exp x), for x <= 0.
 template <class T>
 T log_complement(const T& x) {
@@ -64,6 +69,16 @@ T exp_excess(const T& x) {
   return abs(value(x)) < 0.25 ? x * x * exp_remainder(x) : expm1(x) - x;
 }
 
+// The mean of f over [start, start + width] by Gauss's three points, for where the difference of
+// its integral at the two ends would cancel.
+template <class T, class Function>
+T short_mean(const T& start, const T& width, Function f) {
+  constexpr double kNode = 0.1127016653792583;
+  return (5 * (f(start + kNode * width) + f(start + (1 - kNode) * width)) +
+          8 * f(start + 0.5 * width)) /
+         18;
+}
+
 // log P(Y <= y) and log P(Y > y).
 template <class T>
 struct LogTails {
@@ -92,7 +107,8 @@ LogTails<T> from_smaller(const T& lower, const T& upper) {
 
 template <class T>
 LogTails<T> logistic_tails(const T& z) {
-  return {-softplus(-z), -softplus(z)};
+  const T near = -log1p(exp(-abs(z)));
+  return value(z) < 0 ? LogTails<T>{z + near, near} : LogTails<T>{near, near - z};
 }
 
 }  // namespace distboost::math

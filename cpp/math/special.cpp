@@ -20,6 +20,8 @@ T log_gamma(const T& x) {
   return stirling_error(x) + (x - 0.5) * log(x) - x + kLogRoot2Pi;
 }
 
+double digamma(double x) { return log_gamma(Dual::variable(x, 0)).slope[0]; }
+
 double trigamma_excess(double x) {
   return first_lane(simd::stirling_error(x, log(x)).curvature) + 0.5 / (x * x);
 }
@@ -28,11 +30,8 @@ double trigamma(double x) { return trigamma_excess(x) + 1 / x; }
 
 template <class T>
 T mills_ratio(const T& x) {
-  static constexpr double kSlopeSeries[] = {-1, 3, -15, 105, -945, 10395, -135135};
-  const double at = value(x), ratio = first_lane(simd::mills_ratio(at));
-  if (at < 40) return chain(ratio, at * ratio - 1, x);
-  const double inverse_square = 1 / (at * at);
-  return chain(ratio, inverse_square * polynomial(inverse_square, kSlopeSeries), x);
+  const double ratio = first_lane(simd::mills_ratio(value(x)));
+  return chain(ratio, value(x) < 30 ? value(x) * ratio - 1 : -mills_decline(value(x)), x);
 }
 
 template <class T>

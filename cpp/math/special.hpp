@@ -12,6 +12,7 @@ T log_gamma(const T& x);
 template <class T>
 T stirling_error(const T& x);
 
+double digamma(double x);
 double trigamma(double x);
 
 // trigamma(x) - 1 / x, which for large x is lost in that difference.
@@ -20,6 +21,15 @@ double trigamma_excess(double x);
 // Phi(-x) / phi(x), for x >= 0.
 template <class T>
 T mills_ratio(const T& x);
+
+// 1 - x mills_ratio(x), which is minus its derivative.
+template <class T>
+T mills_decline(const T& x) {
+  static constexpr double kSeries[] = {1, -3, 15, -105, 945, -10395, 135135, -2027025};
+  if (value(x) < 30) return 1 - x * mills_ratio(x);
+  const T inverse_square = 1 / (x * x);
+  return inverse_square * polynomial(inverse_square, kSeries);
+}
 
 template <class T>
 T normal_log_density(const T& z) {

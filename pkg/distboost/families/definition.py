@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from distboost._arrays import Floats
 from distboost.families.sample import Sample
@@ -94,3 +95,30 @@ def power(name: str) -> Parameter:
 def skewness(name: str) -> Parameter:
     """The stretch of a two-piece family."""
     return shape(name, hard=(0.01, 100.0), soft=(0.2, 5.0))
+
+
+def exponent(name: str) -> Parameter:
+    """The power of y / mu in a Box-Cox family. The skewness goes as its product with sigma."""
+
+    def limits(_: Sample, start: dict[str, float]) -> Limits:
+        unit = 1 + 1 / start["sigma"]
+        return Limits(-20 * unit, 20 * unit, -unit, unit, unit / 2)
+
+    return Parameter(name, "identity", "identity", limits)
+
+
+def proportion(name: str) -> Parameter:
+    """A mean or a scale between 0 and 1."""
+    lower, upper, soft_lower, soft_upper = expit([-FAR, FAR, -20, 20])
+    limits = Limits(lower, upper, soft_lower, soft_upper, 2.0)
+    return Parameter(name, "logit", "logit", lambda *_: limits, follows_data=True)
+
+
+def rare(name: str, scale: Scale = "logit") -> Parameter:
+    """The chance or the odds of a point mass, which the data may not need at all."""
+    lower, upper, soft_upper = (expit if scale == "logit" else np.exp)([-FAR, FAR, 20])
+
+    def limits(_: Sample, start: dict[str, float]) -> Limits:
+        return Limits(lower, upper, max(min(0.005, start[name]), lower), soft_upper, 2.0)
+
+    return Parameter(name, scale, scale, limits)

@@ -12,6 +12,7 @@ from distboost import _core
 from distboost._arrays import Floats
 from distboost.families.definition import Parameter
 from distboost.families.links import LINK_RANGES
+from distboost.families.rows import in_core
 from distboost.families.support import check_trials
 
 if TYPE_CHECKING:
@@ -135,7 +136,8 @@ class FrozenDistribution:
         random_state : int, Generator or RandomState, optional
         """
         shape = self.shape if size is None else np.broadcast_shapes(size)
-        if np.broadcast_shapes(shape, self.shape) != shape:
+        pairs = zip(reversed(self.shape), reversed(shape), strict=False)
+        if len(shape) < len(self.shape) or any(own not in (1, asked) for own, asked in pairs):
             raise ValueError(f"size {shape} must end in the shape of the parameters, {self.shape}")
         is_legacy = isinstance(random_state, np.random.RandomState)
         generator = random_state if is_legacy else np.random.default_rng(random_state)
@@ -148,19 +150,13 @@ class FrozenDistribution:
         """The continuous ranked probability score: the integral of (cdf(x) - [y <= x])^2."""
         observed = _numbers("y", y)
         definition = self.family.definition
-        shape = np.broadcast_shapes(observed.shape, self.shape)
         finite = np.where(np.isinf(observed), 0.0, observed)
         inside = np.clip(
             finite, definition.support.lower, self.params.get("bd", definition.support.upper)
         )
-        score = np.full(shape, np.nan)
-        if definition.crps is not None:
-            score[...] = self._closed_form(definition.crps, inside)
-        left = ~np.isfinite(score)
-        if left.any():
-            score[left] = np.asarray(self._in_core(_core.crps, np.where(left, inside, np.nan)))[
-                left
-            ]
+        closed = np.nan if definition.crps is None else self._closed_form(definition.crps, inside)
+        known = np.isfinite(closed)
+        score = np.where(known, closed, self._in_core(_core.crps, np.where(known, np.nan, inside)))
         return (score + np.abs(observed - inside))[()]
 
     def _closed_form(self, function: Callable[..., Floats], *args: Floats) -> Floats:
@@ -171,14 +167,10 @@ class FrozenDistribution:
     def _in_core(
         self, function: Callable[..., Floats], points: ArrayLike, *options: bool
     ) -> Floats:
-        x = _numbers("the argument", points)
-        shape = np.broadcast_shapes(x.shape, self.shape)
-        arguments = np.empty((len(self._natural), *shape))
-        for k, values in enumerate(self._natural):
-            arguments[k] = values
         name = self.family.definition.core or self.family.name
-        rows = arguments.reshape(len(arguments), -1).T
-        return function(name, rows, np.broadcast_to(x, shape).ravel(), *options).reshape(shape)[()]
+        return in_core(function, name, self._natural, _numbers("the argument", points), *options)[
+            ()
+        ]
 
 
 def _numbers(name: str, values: ArrayLike) -> Floats:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +17,8 @@ class Sample:
 
     y: Floats
     weights: Floats
-    trials: Floats | None = None
+    #: Empty unless the family has them.
+    trials: Floats = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def of(cls, response: Floats, weights: Floats) -> Sample:

@@ -48,7 +48,7 @@ _NARROWEST_FIRST = (COUNTS, UNIT, CLOSED_UNIT, POSITIVE, NON_NEGATIVE, REAL)
 def check_support(support: Support, sample: Sample, family: str, column: str) -> None:
     """Refuse values outside the support, and say which families would take them."""
     outside = ~support.contains(sample.y)
-    if sample.trials is not None:
+    if support.has_trials:
         check_trials(sample.trials, family)
         outside |= sample.y > sample.trials
     if not outside.any():
@@ -78,7 +78,7 @@ def check_variation(support: Support, sample: Sample, family: str, column: str) 
     if support.discrete:
         if not y.any():
             problem = "is constant at 0"
-        elif sample.trials is not None and np.array_equal(y, sample.trials):
+        elif support.has_trials and np.array_equal(y, sample.trials):
             problem = "always equals its trials"
         else:
             return

@@ -1,5 +1,9 @@
 """Every native family, by its gamlss.dist name."""
 
-from distboost.families.catalogue import counts, positive, real
+from distboost.families.catalogue import box_cox, counts, positive, real, unit
 
-CATALOGUE = {entry.name: entry for module in (real, positive, counts) for entry in module.FAMILIES}
+CATALOGUE = {
+    entry.name: entry
+    for module in (real, positive, box_cox, unit, counts)
+    for entry in module.FAMILIES
+}

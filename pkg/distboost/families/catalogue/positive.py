@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import special
 
 from distboost._arrays import Floats
-from distboost.families.catalogue.two_piece import lower_gamma
-from distboost.families.definition import Definition, location, size
+from distboost.families.catalogue.shared import (
+    log_gamma_moment,
+    lower_gamma,
+    share_of,
+    thinned_crps,
+    thinned_var,
+    variance_from_logs,
+)
+from distboost.families.definition import Definition, exponent, location, rare, shape, size
 from distboost.families.sample import Sample
-from distboost.families.support import POSITIVE
+from distboost.families.support import NON_NEGATIVE, POSITIVE
 
 _MU_SIGMA = (size("mu"), size("sigma"))
 
@@ -46,12 +55,56 @@ def _gamma_start(sample: Sample) -> tuple[float, float]:
     return sample.mean, np.sqrt(12 * gap / (3 - gap + np.sqrt((gap - 3) ** 2 + 24 * gap)))
 
 
-def gamma_crps(y: Floats, mu: Floats, sigma: Floats) -> Floats:
+def _gamma_crps(y: Floats, mu: Floats, sigma: Floats) -> Floats:
     # SciPy's incomplete gamma function loses digits at larger shapes.
     a = np.where(sigma > 3e-3, sigma**-2, np.nan)
     log_x = np.log(a * y / mu)
     spread = special.poch(a, 0.5) / (a * np.sqrt(np.pi))
     return y * (2 * lower_gamma(a, log_x) - 1) + mu * (1 - 2 * lower_gamma(a + 1, log_x) - spread)
+
+
+def _weibull_start(sample: Sample) -> tuple[float, float]:
+    sigma = np.pi / np.sqrt(6) / sample.log.sd
+    return np.exp(sample.log.log_mean_exp(sigma)), sigma
+
+
+def _weibull(name: str, title: str, log_mean_over_mu: Callable[..., Floats]) -> Definition:
+    def start(sample: Sample) -> tuple[float, float]:
+        scale, sigma = _weibull_start(sample)
+        return scale * np.exp(special.gammaln(1 + 1 / sigma) - log_mean_over_mu(sigma)), sigma
+
+    def mean(mu: Floats, sigma: Floats) -> Floats:
+        return mu * np.exp(log_mean_over_mu(sigma))
+
+    def var(mu: Floats, sigma: Floats) -> Floats:
+        log_ratio = special.gammaln(1 + 2 / sigma) - 2 * special.gammaln(1 + 1 / sigma)
+        return mean(mu, sigma) ** 2 * np.expm1(log_ratio)
+
+    def crps(y: Floats, mu: Floats, sigma: Floats) -> Floats:
+        b, average = 1 / sigma, mean(mu, sigma)
+        log_hazard = sigma * (np.log(y / average) + special.gammaln(1 + b))
+        return y + average * (2**-b - 2 * lower_gamma(b, log_hazard))
+
+    return Definition(name, title, POSITIVE, _MU_SIGMA, start, mean, var, crps)
+
+
+def _gg_log_moment(order: int, mu: Floats, sigma: Floats, nu: Floats) -> Floats:
+    nu = np.where(np.abs(nu) < 1e-30, 1e-30, nu)
+    return order * np.log(mu) + log_gamma_moment((sigma * nu) ** -2, order / nu)
+
+
+def _gg_crps(y: Floats, mu: Floats, sigma: Floats, nu: Floats) -> Floats:
+    a = np.where(np.abs(sigma * nu) > 3e-3, (sigma * nu) ** -2, np.nan)
+    biased = np.where(a + 1 / nu > 1e-4 * a, a + 1 / nu, np.nan)
+    log_x, mean = np.log(a) + nu * np.log(y / mu), np.exp(_gg_log_moment(1, mu, sigma, nu))
+    partial = special.betainc(biased, a, 0.5) - lower_gamma(biased, log_x)
+    return np.sign(nu) * (y * (2 * lower_gamma(a, log_x) - 1) + 2 * mean * partial)
+
+
+def _gb2_log_moment(order: int, mu: Floats, sigma: Floats, nu: Floats, tau: Floats) -> Floats:
+    step = order / sigma
+    shift = order * np.log(mu) + step * np.log(nu / tau)
+    return shift + log_gamma_moment(nu, step) + log_gamma_moment(tau, -step)
 
 
 FAMILIES = (
@@ -83,6 +136,58 @@ FAMILIES = (
         start=_gamma_start,
         mean=lambda mu, sigma: mu,
         var=lambda mu, sigma: (mu * sigma) ** 2,
-        crps=gamma_crps,
+        crps=_gamma_crps,
+    ),
+    Definition(
+        "EXP",
+        "Exponential",
+        POSITIVE,
+        (size("mu"),),
+        start=lambda s: (s.mean,),
+        mean=lambda mu: mu,
+        var=lambda mu: mu**2,
+        crps=lambda y, mu: y + mu * (2 * np.exp(-y / mu) - 1.5),
+    ),
+    Definition(
+        "IG",
+        "Inverse Gaussian",
+        POSITIVE,
+        _MU_SIGMA,
+        start=lambda s: (s.mean, np.sqrt(s.average((s.y / s.mean - 1) ** 2 / s.y))),
+        mean=lambda mu, sigma: mu,
+        var=lambda mu, sigma: sigma**2 * mu**3,
+    ),
+    _weibull("WEI", "Weibull, with scale mu", lambda sigma: special.gammaln(1 + 1 / sigma)),
+    _weibull("WEI3", "Weibull, with mean mu", np.zeros_like),
+    Definition(
+        "GG",
+        "Generalised gamma",
+        POSITIVE,
+        (*_MU_SIGMA, exponent("nu")),
+        start=lambda s: (np.exp(s.log.mean), s.log.sd, 0.0),
+        mean=lambda **p: np.exp(_gg_log_moment(1, **p)),
+        var=lambda **p: variance_from_logs(_gg_log_moment(1, **p), _gg_log_moment(2, **p)),
+        crps=_gg_crps,
+    ),
+    Definition(
+        "GB2",
+        "Generalised beta type 2",
+        POSITIVE,
+        (*_MU_SIGMA, *(shape(name, hard=(0.01, 1e3), soft=(0.1, 10)) for name in ("nu", "tau"))),
+        start=lambda s: (s.median, np.pi / np.sqrt(3) / s.log.sd, 1.0, 1.0),
+        mean=lambda **p: np.exp(_gb2_log_moment(1, **p)),
+        var=lambda **p: variance_from_logs(_gb2_log_moment(1, **p), _gb2_log_moment(2, **p)),
+    ),
+    Definition(
+        "ZAGA",
+        "Zero-adjusted gamma",
+        NON_NEGATIVE,
+        (*_MU_SIGMA, rare("nu")),
+        start=lambda s: (*_gamma_start(s.where(s.y > 0)), share_of(s, 0)),
+        mean=lambda mu, sigma, nu: (1 - nu) * mu,
+        var=lambda mu, sigma, nu: thinned_var(1 - nu, mu, (mu * sigma) ** 2),
+        crps=lambda y, mu, sigma, nu: thinned_crps(
+            1 - nu, lambda at: _gamma_crps(at, mu, sigma), y
+        ),
     ),
 )

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from distboost._arrays import Floats
+from distboost.families.catalogue.shared import lower_gamma
 
 
 class Half(Protocol):
@@ -23,12 +24,6 @@ class Half(Protocol):
 
     def paired_mean(self) -> Floats:
         """E min(H, H') for two independent copies."""
-
-
-def lower_gamma(a: Floats, log_x: Floats) -> Floats:
-    """The regularised incomplete gamma function, also where x underflows."""
-    leading = np.exp(a * log_x - special.gammaln(1 + a))
-    return np.where(log_x < -40, leading, special.gammainc(a, np.exp(log_x)))
 
 
 @dataclass(frozen=True)

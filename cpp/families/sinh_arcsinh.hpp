@@ -1,0 +1,54 @@
+// Two families in which a function of asinh y is normal.
+#pragma once
+
+#include "families/shapes.hpp"
+
+namespace distboost::families {
+
+// Jones and Pewsey (2009): sinh(tau asinh z - nu) is standard normal.
+template <class T>
+struct StandardSinhArcsinh {
+  static constexpr int kShapes = 2;
+  T nu, log_tau, tau;
+  explicit StandardSinhArcsinh(const T* shapes)
+      : nu(shapes[0]), log_tau(shapes[1]), tau(exp(log_tau)) {}
+
+  T log_density(const T& z) const {
+    const T angle = asinh(z), turned = tau * angle - nu;
+    return normal_log_density(sinh(turned)) + log_tau + log_cosh(turned) - log_cosh(angle);
+  }
+  LogTails<T> log_tails(const T& z) const { return normal_tails(sinh(tau * asinh(z) - nu)); }
+  T quantile(const LogTails<T>& tails) const {
+    return sinh((asinh(normal_score(tails)) + nu) / tau);
+  }
+};
+
+// tau asinh x - nu is standard normal, and z is x standardised to mean 0 and variance 1.
+template <class T>
+struct StandardJohnson {
+  static constexpr int kShapes = 2;
+  T nu, log_tau, tau, mean, log_sd, sd;
+  explicit StandardJohnson(const T* shapes) : nu(shapes[0]), log_tau(shapes[1]), tau(exp(log_tau)) {
+    const T spread = 1 / (tau * tau), tilt = nu / tau;
+    mean = exp(0.5 * spread) * sinh(tilt);
+    log_sd =
+        0.5 * (spread + log_complement(-spread) + softplus(spread + log_cosh(2 * tilt)) - kLog2);
+    sd = exp(log_sd);
+  }
+
+  T log_density(const T& z) const {
+    const T angle = asinh(mean + sd * z);
+    return normal_log_density(tau * angle - nu) + log_tau + log_sd - log_cosh(angle);
+  }
+  LogTails<T> log_tails(const T& z) const { return normal_tails(tau * asinh(mean + sd * z) - nu); }
+  T quantile(const LogTails<T>& tails) const {
+    return (sinh((normal_score(tails) + nu) / tau) - mean) / sd;
+  }
+};
+
+template <class T>
+using SinhArcsinh = LocationScale<T, StandardSinhArcsinh>;
+template <class T>
+using JohnsonSU = LocationScale<T, StandardJohnson>;
+
+}  // namespace distboost::families
