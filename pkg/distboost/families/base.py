@@ -64,3 +64,17 @@ class Family(ABC):
     def notes(self, response: Floats, weights: Floats, eta: Floats) -> list[str]:
         """Sentences that the user should read about a fit, such as a misfitting copula."""
         return []
+
+    def _by_name(self, args: tuple[Any, ...], parameters: dict[str, Any]) -> dict[str, Any]:
+        """The arguments of ``__call__`` in order, with the trials ``bd`` at 1 if left out."""
+        names = self.parameters + (("bd",) if self.has_trials else ())
+        given = dict(zip(names, args, strict=False), **parameters)
+        repeated = len(given) != len(args) + len(parameters)
+        if self.has_trials:
+            given.setdefault("bd", 1)
+        if repeated or set(given) != set(names):
+            raise TypeError(
+                f"the {self.name} family takes each of {', '.join(names)} once; "
+                f"it got {len(args)} by position and {list(parameters)} by name"
+            )
+        return {name: given[name] for name in names}

@@ -71,13 +71,8 @@ class Copula(Family):
         return hash(self._identity())
 
     def __call__(self, *args: Any, **parameters: Any) -> BivariateDistribution:
-        given = dict(zip(self.parameters, args, strict=False), **parameters)
-        if len(args) + len(parameters) != len(self.parameters) or set(given) != set(self.links):
-            raise TypeError(
-                f"{self.name} takes each of {', '.join(self.parameters)} once; "
-                f"it got {len(args)} by position and {list(parameters)} by name"
-            )
-        arrays = np.broadcast_arrays(*(np.array(given[name], float) for name in self.parameters))
+        given = self._by_name(args, parameters)
+        arrays = np.broadcast_arrays(*(np.array(values, float) for values in given.values()))
         if self._has_theta:
             theta, base = arrays[-1], self.dependence.base
             wrong = theta[~(base.allows(theta) | np.isnan(theta))]

@@ -1,7 +1,8 @@
-"""A native family at given parameters, with the methods of a frozen SciPy distribution."""
+"""A family of one response at given parameters, with the methods of a frozen SciPy distribution."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from distboost import _core
 from distboost._arrays import Floats
+from distboost.families.base import Family
 from distboost.families.definition import Parameter
 from distboost.families.links import LINK_RANGES
 from distboost.families.rows import in_core
-from distboost.families.support import check_trials
+from distboost.families.support import Support, check_trials
 
 if TYPE_CHECKING:
     from distboost.families.univariate import UnivariateFamily
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 _DOMAINS = {"identity": "finite", "log": "positive and finite", "logit": "strictly between 0 and 1"}
 
 
-class FrozenDistribution:
+class FrozenDistribution(ABC):
     """One distribution for each element of the broadcast parameters.
 
     Every method broadcasts its argument against the parameters. Where a parameter or the
@@ -29,59 +31,59 @@ class FrozenDistribution:
 
     Attributes
     ----------
-    family : UnivariateFamily
+    family : Family
     params : dict of ndarray
         The parameters, and the trials ``bd`` if the family has them. Read-only.
     shape : tuple of int
     """
 
-    def __init__(self, family: UnivariateFamily, params: Mapping[str, ArrayLike]) -> None:
-        self.family = family
+    def __init__(self, family: Family, params: Mapping[str, ArrayLike], support: Support) -> None:
+        self.family, self._support = family, support
         arrays = {name: _numbers(name, values).copy() for name, values in params.items()}
-        natural = [_natural(p, arrays[p.name], family.name) for p in family.definition.parameters]
         if family.has_trials:
             check_trials(arrays["bd"][~np.isnan(arrays["bd"])], family.name)
-            natural.append(arrays["bd"])
         try:
             self.shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
         except ValueError:
             shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
             raise ValueError(f"the shapes of the parameters do not match: {shapes}") from None
         self.params = {name: np.broadcast_to(array, self.shape) for name, array in arrays.items()}
-        self._natural = natural
         self._missing = np.isnan(list(self.params.values())).any(axis=0)
 
     def __repr__(self) -> str:
         values = (f"{k}={np.array2string(v, threshold=6)}" for k, v in self.params.items())
         return f"{self.family.name}({', '.join(values)})"
 
+    @abstractmethod
     def logpdf(self, y: ArrayLike) -> Floats:
         """The log density, or the log mass where ``y`` has a point mass."""
-        return self._in_core(_core.log_density, y)
 
     def pdf(self, y: ArrayLike) -> Floats:
         """The density, or the mass where ``y`` has a point mass."""
         with np.errstate(over="ignore"):
             return np.exp(self.logpdf(y))
 
-    logpmf = logpdf
+    def logpmf(self, y: ArrayLike) -> Floats:
+        """The same as `logpdf`."""
+        return self.logpdf(y)
+
     pmf = pdf
 
     def mass(self, y: ArrayLike) -> Floats:
         """P(Y = y), which is 0 wherever the family is continuous."""
         density = self.pdf(y)
-        if self.family.discrete:
+        if self._support.discrete:
             return density
-        at_atom = np.isin(_numbers("y", y), self.family.definition.support.atoms)
+        at_atom = np.isin(_numbers("y", y), self._support.atoms)
         return np.where(at_atom | np.isnan(density), density, 0.0)[()]
 
+    @abstractmethod
     def logcdf(self, y: ArrayLike) -> Floats:
         """log P(Y <= y)."""
-        return self._in_core(_core.log_tail, y, False)
 
+    @abstractmethod
     def logsf(self, y: ArrayLike) -> Floats:
         """log P(Y > y)."""
-        return self._in_core(_core.log_tail, y, True)
 
     def cdf(self, y: ArrayLike) -> Floats:
         """P(Y <= y)."""
@@ -91,13 +93,13 @@ class FrozenDistribution:
         """P(Y > y)."""
         return np.exp(self.logsf(y))
 
+    @abstractmethod
     def ppf(self, q: ArrayLike) -> Floats:
         """The least y in the support with ``cdf(y) >= q``; NaN for q outside [0, 1]."""
-        return self._in_core(_core.quantile, q, False)
 
+    @abstractmethod
     def isf(self, q: ArrayLike) -> Floats:
         """The least y in the support with ``sf(y) <= q``; NaN for q outside [0, 1]."""
-        return self._in_core(_core.quantile, q, True)
 
     def median(self) -> Floats:
         """The quantile at one half."""
@@ -114,13 +116,13 @@ class FrozenDistribution:
         """The least and the greatest possible value."""
         return self.ppf(0.0), self.ppf(1.0)
 
+    @abstractmethod
     def mean(self) -> Floats:
         """The mean: inf if one tail is too heavy for it to exist, NaN if both are."""
-        return self._closed_form(self.family.definition.mean)[()]
 
+    @abstractmethod
     def var(self) -> Floats:
         """The variance: inf if it does not exist, NaN where the mean is NaN."""
-        return self._closed_form(self.family.definition.var)[()]
 
     def std(self) -> Floats:
         """The standard deviation."""
@@ -141,13 +143,49 @@ class FrozenDistribution:
             raise ValueError(f"size {shape} must end in the shape of the parameters, {self.shape}")
         is_legacy = isinstance(random_state, np.random.RandomState)
         generator = random_state if is_legacy else np.random.default_rng(random_state)
-        sampler = self.family.definition.sampler
-        if sampler is None or self._missing.any():
-            return self.ppf(np.maximum(generator.random(shape), 2.0**-54))
-        return np.asarray(sampler(generator, shape, **self.params), dtype=float)[()]
+        return self._draw(generator, shape)
 
+    @abstractmethod
     def crps(self, y: ArrayLike) -> Floats:
         """The continuous ranked probability score: the integral of (cdf(x) - [y <= x])^2."""
+
+    def _draw(self, generator: Any, shape: tuple[int, ...]) -> Floats:
+        return self.ppf(np.maximum(generator.random(shape), 2.0**-54))
+
+
+class NativeDistribution(FrozenDistribution):
+    """Computed by the core and by the catalogue's closed forms."""
+
+    family: UnivariateFamily
+
+    def __init__(self, family: UnivariateFamily, params: Mapping[str, ArrayLike]) -> None:
+        super().__init__(family, params, family.definition.support)
+        given = {name: _numbers(name, values) for name, values in params.items()}
+        natural = [_natural(p, given[p.name], family.name) for p in family.definition.parameters]
+        self._natural = [*natural, self.params["bd"]] if family.has_trials else natural
+
+    def logpdf(self, y: ArrayLike) -> Floats:
+        return self._in_core(_core.log_density, y)
+
+    def logcdf(self, y: ArrayLike) -> Floats:
+        return self._in_core(_core.log_tail, y, False)
+
+    def logsf(self, y: ArrayLike) -> Floats:
+        return self._in_core(_core.log_tail, y, True)
+
+    def ppf(self, q: ArrayLike) -> Floats:
+        return self._in_core(_core.quantile, q, False)
+
+    def isf(self, q: ArrayLike) -> Floats:
+        return self._in_core(_core.quantile, q, True)
+
+    def mean(self) -> Floats:
+        return self._closed_form(self.family.definition.mean)[()]
+
+    def var(self) -> Floats:
+        return self._closed_form(self.family.definition.var)[()]
+
+    def crps(self, y: ArrayLike) -> Floats:
         observed = _numbers("y", y)
         definition = self.family.definition
         finite = np.where(np.isinf(observed), 0.0, observed)
@@ -158,6 +196,12 @@ class FrozenDistribution:
         known = np.isfinite(closed)
         score = np.where(known, closed, self._in_core(_core.crps, np.where(known, np.nan, inside)))
         return (score + np.abs(observed - inside))[()]
+
+    def _draw(self, generator: Any, shape: tuple[int, ...]) -> Floats:
+        sampler = self.family.definition.sampler
+        if sampler is None or self._missing.any():
+            return super()._draw(generator, shape)
+        return np.asarray(sampler(generator, shape, **self.params), dtype=float)[()]
 
     def _closed_form(self, function: Callable[..., Floats], *args: Floats) -> Floats:
         # Formulas also run on the elements that they then discard, such as infinite moments.

@@ -13,7 +13,7 @@ from distboost._arrays import Floats
 from distboost.families.base import Family
 from distboost.families.catalogue import CATALOGUE
 from distboost.families.definition import Definition, Limits, Parameter
-from distboost.families.frozen import FrozenDistribution
+from distboost.families.frozen import NativeDistribution
 from distboost.families.links import check_link, linked_bounds, linked_start
 from distboost.families.sample import Sample
 from distboost.families.support import check_support, check_variation
@@ -60,22 +60,12 @@ class UnivariateFamily(Family):
     def __reduce__(self) -> tuple[Any, ...]:
         return UnivariateFamily, (self.name, self.links)
 
-    def __call__(self, *args: Any, **parameters: Any) -> FrozenDistribution:
+    def __call__(self, *args: Any, **parameters: Any) -> NativeDistribution:
         """The frozen distribution at these parameters, given in order or by name.
 
         BI and BB also take their trials as ``bd``, which is 1 if left out.
         """
-        names = self.parameters + (("bd",) if self.has_trials else ())
-        given = dict(zip(names, args, strict=False), **parameters)
-        repeated = len(given) != len(args) + len(parameters)
-        if self.has_trials:
-            given.setdefault("bd", 1)
-        if repeated or set(given) != set(names):
-            raise TypeError(
-                f"the {self.name} family takes each of {', '.join(names)} once; "
-                f"it got {len(args)} by position and {list(parameters)} by name"
-            )
-        return FrozenDistribution(self, {name: given[name] for name in names})
+        return NativeDistribution(self, self._by_name(args, parameters))
 
     def inverse_link(self, eta: Floats) -> dict[str, Floats]:
         return {
