@@ -1,7 +1,200 @@
+#include <pybind11/stl.h>
+
 #include "bindings/convert.hpp"
+#include "trees/booster.hpp"
 
 namespace distboost {
+namespace {
 
-void bind_trees(py::module_&) {}
+using namespace trees;
+using Columns = std::vector<Array<double>>;
+
+// `ranges` has a row per feature: its lower and upper end, and its number of levels.
+std::vector<Column> read_columns(const Columns& values, const Array<double>& ranges, Index rows) {
+  const ConstView range = view(ranges);
+  require(range.rows == static_cast<Index>(values.size()) && range.cols == 3,
+          "expected two ends and a count of levels for each feature");
+  std::vector<Column> columns;
+  for (Index j = 0; j < range.rows; ++j) {
+    require(values[j].size() == rows, "expected a value of each feature for each row");
+    require(range(j, 0) <= range(j, 1) && range(j, 2) >= 0 && range(j, 2) < 1e9,
+            "a feature's range is invalid");
+    columns.push_back(
+        {values[j].data(), static_cast<Index>(range(j, 2)), range(j, 0), range(j, 1)});
+  }
+  return columns;
+}
+
+py::dict write_trees(const std::vector<Tree>& trees) {
+  std::vector<std::int32_t> parameter, size, leaf, feature;
+  std::vector<double> value, centre, width, missing, credit;
+  std::vector<std::uint8_t> shares;
+  for (const Tree& tree : trees) {
+    parameter.push_back(tree.parameter);
+    size.push_back(static_cast<std::int32_t>(tree.splits.size()));
+    value.insert(value.end(), tree.values.begin(), tree.values.end());
+    for (const Split& split : tree.splits) {
+      leaf.push_back(split.leaf);
+      credit.push_back(split.credit);
+      feature.push_back(split.gate.feature);
+      centre.push_back(split.gate.centre);
+      width.push_back(split.gate.width);
+      missing.push_back(split.gate.missing);
+      shares.insert(shares.end(), split.gate.shares.begin(), split.gate.shares.end());
+    }
+  }
+  using namespace py::literals;
+  return py::dict("parameter"_a = to_array(parameter), "size"_a = to_array(size),
+                  "value"_a = to_array(value), "leaf"_a = to_array(leaf),
+                  "feature"_a = to_array(feature), "centre"_a = to_array(centre),
+                  "width"_a = to_array(width), "missing"_a = to_array(missing),
+                  "credit"_a = to_array(credit), "shares"_a = to_array(shares));
+}
+
+// Reads one of a forest's arrays from its start, and refuses to pass its end.
+template <class T>
+class Reader {
+ public:
+  Reader(py::handle forest, const char* name) : array_(forest.attr(name).cast<Array<T>>()) {}
+  bool is_done() const { return position_ == array_.size(); }
+  const T* take(Index count) {
+    require(count >= 0 && count <= array_.size() - position_, "the trees' arrays do not match");
+    position_ += count;
+    return array_.data() + position_ - count;
+  }
+  T next() { return *take(1); }
+  T next_below(Index end) {
+    const T index = next();
+    require(index >= 0 && index < end, "an index in the trees is out of range");
+    return index;
+  }
+
+ private:
+  Array<T> array_;
+  Index position_ = 0;
+};
+
+std::vector<Tree> read_trees(py::handle forest, const std::vector<Column>& columns,
+                             Index parameters) {
+  Reader<std::int32_t> parameter(forest, "parameter"), size(forest, "size"), leaf(forest, "leaf"),
+      feature(forest, "feature");
+  Reader<double> value(forest, "value"), centre(forest, "centre"), width(forest, "width"),
+      missing(forest, "missing");
+  Reader<std::uint8_t> shares(forest, "shares");
+  std::vector<Tree> trees;
+  while (!parameter.is_done()) {
+    Tree& tree = trees.emplace_back();
+    tree.parameter = parameter.next_below(parameters);
+    const Index splits = size.next_below(kMostSplits + 1);
+    const double* values = value.take(splits + 1);
+    tree.values.assign(values, values + splits + 1);
+    for (Index j = 0; j < splits; ++j) {
+      Gate gate{feature.next_below(static_cast<Index>(columns.size())),
+                centre.next(),
+                width.next(),
+                missing.next(),
+                {}};
+      if (const Column& column = columns[gate.feature]; column.levels > 0) {
+        const std::uint8_t* table = shares.take(column.slots());
+        gate.shares.assign(table, table + column.slots());
+      }
+      tree.splits.push_back({leaf.next_below(j + 1), std::move(gate), 0});
+    }
+  }
+  return trees;
+}
+
+Array<double> predict_trees(py::handle forest, const Columns& values, const Array<double>& ranges,
+                            Index rows, Index parameters, int threads) {
+  const std::vector<Column> columns = read_columns(values, ranges, rows);
+  const std::vector<Tree> trees = read_trees(forest, columns, parameters);
+  Array<double> result({rows, parameters});
+  const View eta = mutable_view(result);
+  std::fill_n(eta.data, rows * parameters, 0.0);
+  Heartbeat heartbeat = python_heartbeat(py::none());
+  {
+    const py::gil_scoped_release release;
+    ThreadPool pool(threads);
+    add_trees(trees, columns, eta, pool, heartbeat);
+  }
+  return result;
+}
+
+// A booster with threads of its own, which last for one fit.
+struct RunningBooster {
+  ThreadPool pool;
+  TreeBooster booster;
+
+  RunningBooster(std::shared_ptr<const Likelihood> likelihood, const TrainingData& data,
+                 int members, std::uint64_t seed, int threads)
+      : pool(threads), booster(std::move(likelihood), data, members, seed, pool) {}
+};
+
+std::unique_ptr<RunningBooster> make_booster(
+    std::shared_ptr<Likelihood> likelihood, const Columns& values, const Array<double>& ranges,
+    const Array<double>& response, const Array<double>& weights, const Array<double>& eta,
+    const Array<Index>& order, Index training, std::vector<std::vector<int>> usable,
+    std::pair<double, double> tempering, int members, std::uint64_t seed, int threads) {
+  const Index rows = weights.size();
+  const TrainingData data{read_columns(values, ranges, rows),
+                          view(response),
+                          weights.data(),
+                          view(eta),
+                          {order.data(), order.data() + order.size()},
+                          training,
+                          std::move(usable),
+                          {tempering.first, tempering.second}};
+  require(likelihood && data.response.rows == rows &&
+              data.response.cols == likelihood->response_columns(),
+          "the response does not suit the likelihood");
+  require(data.eta.rows == rows && data.eta.cols == likelihood->parameters() &&
+              static_cast<Index>(data.usable.size()) == data.eta.cols,
+          "expected predictors and features for each parameter");
+  require(members >= 1 && members <= training && training <= order.size(),
+          "expected a training row for each member");
+  for (const Index row : data.order) require(row >= 0 && row < rows, "a row is out of range");
+  for (const std::vector<int>& features : data.usable) {
+    for (const int j : features) {
+      require(j >= 0 && j < static_cast<int>(values.size()), "a feature is out of range");
+    }
+  }
+  const py::gil_scoped_release release;
+  return std::make_unique<RunningBooster>(std::move(likelihood), data, members, seed, threads);
+}
+
+// For each parameter: the fields of its UpdateReport.
+std::vector<std::array<double, 4>> run_round(RunningBooster& self, double nu, Index batch_size,
+                                             std::vector<int> most_splits,
+                                             std::tuple<float, float, float, int> caution) {
+  require(
+      nu > 0 && batch_size > 0 && static_cast<int>(most_splits.size()) == self.booster.parameters(),
+      "expected a step length, a batch size and a count of splits for each parameter");
+  for (const int splits : most_splits)
+    require(splits >= 0 && splits <= kMostSplits, "too many splits");
+  std::vector<std::array<double, 4>> rows;
+  const auto [charge, first_merit, later_merit, revisited] = caution;
+  const RoundSettings settings{
+      nu, batch_size, std::move(most_splits), {charge, first_merit, later_merit, revisited}};
+  for (const UpdateReport& report : self.booster.round(settings)) {
+    rows.push_back({report.gain, report.held_out_risk, report.batch_risk, report.batch_gain});
+  }
+  return rows;
+}
+
+}  // namespace
+
+void bind_trees(py::module_& module) {
+  using Unlocked = py::call_guard<py::gil_scoped_release>;
+  module.attr("MOST_SPLITS") = kMostSplits;
+  module.def("predict_trees", &predict_trees);
+  py::class_<RunningBooster>(module, "TreeBooster", py::module_local())
+      .def(py::init(&make_booster))
+      .def("round", &run_round, Unlocked())
+      .def(
+          "held_out_risk", [](RunningBooster& self) { return self.booster.held_out_risk(); },
+          Unlocked())
+      .def("take_trees",
+           [](RunningBooster& self) { return write_trees(self.booster.take_trees()); });
+}
 
 }  // namespace distboost

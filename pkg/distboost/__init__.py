@@ -9,6 +9,7 @@ from distboost.genotypes import read_plink, screen_plink
 from distboost.models.gamlss import BoostedGAMLSS
 from distboost.results.gamlss import BoostedGAMLSSResults
 from distboost.selection.resampling import ResampleError
+from distboost.trees.boosted import BoostedSoftTrees, BoostedSoftTreesResults
 
 __version__ = "0.1.0"
 
@@ -16,6 +17,8 @@ __all__ = [
     "BUILD",
     "BoostedGAMLSS",
     "BoostedGAMLSSResults",
+    "BoostedSoftTrees",
+    "BoostedSoftTreesResults",
     "Copula",
     "DivergenceError",
     "ResampleError",

@@ -1,0 +1,66 @@
+#include "trees/forest.hpp"
+
+#include <algorithm>
+
+#include "math/simd.hpp"
+
+namespace distboost::trees {
+namespace {
+
+using simd::Pack;
+
+// Beyond this a gate is 0 or 1 to the last digit.
+constexpr double kSaturated = 40;
+
+// Replaces `left` by its mixture with `right` under the gate.
+void merge(const Gate& gate, const Column& column, Index first, Index rows, const double* right,
+           double* left) {
+  if (column.levels > 0) {
+    for (Index i = 0; i < rows; ++i) {
+      left[i] += gate.shares[column.slot(first + i)] * (1.0 / kFullShare) * (right[i] - left[i]);
+    }
+    return;
+  }
+  const Pack centre = gate.centre, slope = 1 / gate.width, missing = gate.missing;
+  const Pack lower = column.lower, upper = column.upper;
+  const double* values = column.values + first;
+  simd::for_each_pack(rows, [=](auto at) {
+    const Pack x = at.load(values), from = at.load(left);
+    const Pack distance = (centre - simd::clamp(x, lower, upper)) * slope;
+    // In this order a missing value leaves a number, which keeps exp on its fast path.
+    const Pack odds = simd::exp(simd::min(kSaturated, simd::max(-kSaturated, distance)));
+    const Pack share = simd::select(x == x, 1.0 / (1.0 + odds), missing);
+    at.store(left, simd::fma(share, at.load(right) - from, from));
+  });
+}
+
+}  // namespace
+
+void add_trees(const std::vector<Tree>& trees, const std::vector<Column>& columns, View eta,
+               ThreadPool& pool, Heartbeat& heartbeat) {
+  std::size_t most_leaves = 1, all_leaves = 0;
+  for (const Tree& tree : trees) {
+    most_leaves = std::max(most_leaves, tree.values.size());
+    all_leaves += tree.values.size();
+  }
+  std::vector<std::vector<double>> scratch(pool.size(),
+                                           std::vector<double>(most_leaves * kBlockRows));
+  pool.for_each(block_count(eta.rows), 1.0 * kBlockRows * all_leaves, [&](Index block, int thread) {
+    if (thread == 0) heartbeat.beat();
+    const Index first = block * kBlockRows, rows = std::min(kBlockRows, eta.rows - first);
+    const View leaves{scratch[thread].data(), rows, 0, kBlockRows};
+    for (const Tree& tree : trees) {
+      const Index splits = static_cast<Index>(tree.splits.size());
+      for (Index j = 0; j <= splits; ++j) std::fill_n(leaves.col(j), rows, tree.values[j]);
+      for (Index j = splits - 1; j >= 0; --j) {
+        const Split& split = tree.splits[j];
+        merge(split.gate, columns[split.gate.feature], first, rows, leaves.col(j + 1),
+              leaves.col(split.leaf));
+      }
+      double* out = eta.col(tree.parameter) + first;
+      for (Index i = 0; i < rows; ++i) out[i] += leaves.data[i];
+    }
+  });
+}
+
+}  // namespace distboost::trees

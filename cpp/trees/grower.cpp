@@ -1,0 +1,316 @@
+#include "trees/grower.hpp"
+
+#include <Eigen/Cholesky>
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace distboost::trees {
+namespace {
+
+// A tile's values and four histograms fit the first-level cache together.
+constexpr Index kTileRows = 1024;
+// Each chunk has histograms of its own to clear and add up, so chunks are few and long.
+constexpr Index kChunkRows = 8192;
+constexpr Index kMostChunks = 16;
+// Smaller path probabilities are raised to this, so that products are never subnormal.
+constexpr float kLeastPath = 1e-9f;
+
+// Rows that reach a leaf with less probability are left out of its histograms, not of its value.
+constexpr float kNegligiblePath = 0.1f;
+
+using Tile = Eigen::Array<float, Eigen::Dynamic, 1, 0, kTileRows, 1>;
+
+template <class Array>
+auto part(Array& array, const Run& run) {
+  return array.segment(run.offset, run.count);
+}
+
+void make_room(std::vector<Eigen::ArrayXf>& columns, std::size_t index, Index rows) {
+  if (columns.size() <= index) columns.resize(index + 1);
+  columns[index].resize(rows);
+}
+
+// The rows of a tile that reach a leaf, and what each adds to its slot. The arrays are not members:
+// GCC 12 then addresses one from the other, takes that for a null pointer and drops the loop.
+struct Entries {
+  Index count;
+  const std::uint16_t* rows;
+  const Slot* values;
+};
+
+// Several features at once, so that rows in one slot do not wait for each other.
+template <int kWidth, class Code>
+[[gnu::noinline]] void add_entries(const Entries entries,
+                                   const std::array<const Code*, kWidth> slots,
+                                   const std::array<Slot*, kWidth> histograms) {
+  for (Index i = 0; i < entries.count; ++i) {
+    const Slot value = entries.values[i];
+    const Index row = entries.rows[i];
+    for (int j = 0; j < kWidth; ++j) histograms[j][slots[j][row]] += value;
+  }
+}
+
+}  // namespace
+
+template <class Task>
+void Grower::for_each_chunk(double row_nanoseconds, ThreadPool& pool, const Task& task) {
+  const Index count = static_cast<Index>(chunks_.size());
+  pool.for_each(count, row_nanoseconds * rows_ / count, [&](Index i, int) { task(chunks_[i]); });
+}
+
+GrownTree Grower::grow(const Runs& batch, const double* score, const double* curvature,
+                       const Offer& offer, int most_splits, const Caution& caution,
+                       ThreadPool& pool) {
+  offer_ = offer;
+  lay_out(batch);
+  GrownTree grown;
+  const double unit = load(score, curvature, grown, pool);
+  Tree& tree = grown.tree;
+  tree.values = {grown.constant};
+  if (unit == 0 || offer.empty() || most_splits == 0) return grown;
+
+  std::vector<Candidate> chosen;
+  candidates_.assign(1, {});
+  for (int leaf = 0, new_leaf = 0;; ++new_leaf) {
+    const bool is_last = new_leaf == most_splits;
+    for_each_chunk(2 + 0.4 * offer.size(), pool, [&](Chunk& chunk) {
+      chunk.histograms.assign(is_last ? 0 : histogram_starts_.back(), Slot::Zero());
+      for (const Run& tile : chunk.tiles) {
+        if (new_leaf > 0) divide(tile, leaf, new_leaf, candidates_[leaf]);
+        if (!is_last) count(tile, leaf, new_leaf, chunk);
+      }
+    });
+    if (is_last) break;
+    search(leaf, new_leaf, caution.charge, pool);
+    const auto best = std::max_element(candidates_.begin(), candidates_.end(),
+                                       [](auto& a, auto& b) { return a.merit < b.merit; });
+    if (!(best->merit > (new_leaf == 0 ? caution.first_merit : caution.later_merit))) break;
+    leaf = static_cast<int>(best - candidates_.begin());
+    tree.splits.push_back({leaf, best->gate, best->gain});
+    chosen.push_back(*best);
+    make_room(paths_, new_leaf + 1, rows_);
+    make_room(directions_, new_leaf + 1, rows_);
+  }
+  if (tree.splits.empty()) return grown;
+  tree.values = refit(tree, chosen, pool);
+  for (double& value : tree.values) value = grown.constant + unit * value;
+  return grown;
+}
+
+void Grower::lay_out(const Runs& batch) {
+  rows_ = row_count(batch);
+  Index chunks = 1;
+  while (chunks < kMostChunks && chunks * kChunkRows < rows_) chunks *= 2;
+  chunks_.resize(chunks);
+  for (Chunk& chunk : chunks_) {
+    chunk.tiles.clear();
+    chunk.entry_rows.resize(kTileRows);
+    chunk.entry_values.resize(kTileRows);
+  }
+  for (const Run& tile : cut(batch, kTileRows)) {
+    chunks_[(tile.offset + tile.count / 2) * chunks / rows_].tiles.push_back(tile);
+  }
+  histogram_starts_.assign(1, 0);
+  narrow_.clear(), wide_.clear();
+  for (int place = 0; place < static_cast<int>(offer_.size()); ++place) {
+    const Feature& feature = features_[offer_[place].feature];
+    histogram_starts_.push_back(histogram_starts_.back() + feature.slots());
+    (feature.byte_slots() ? narrow_ : wide_).push_back(place);
+  }
+  for (Eigen::ArrayXf* column : {&score_, &residual_, &curvature_}) column->resize(rows_);
+  make_room(paths_, 0, rows_);
+  make_room(directions_, 0, rows_);
+}
+
+// Takes the constant out of the scores and scales them. Returns the predictor's length of a unit
+// step on that scale, or zero if there is nothing to fit.
+double Grower::load(const double* score, const double* curvature, GrownTree& grown,
+                    ThreadPool& pool) {
+  const Eigen::Map<const Eigen::ArrayXd> g(score, rows_), h(curvature, rows_);
+  for_each_chunk(1, pool, [&](Chunk& chunk) {
+    chunk.score_sum = chunk.score_squares = chunk.curvature_sum = 0;
+    for (const Run& tile : chunk.tiles) {
+      chunk.score_sum += part(g, tile).sum();
+      chunk.score_squares += part(g, tile).square().sum();
+      chunk.curvature_sum += part(h, tile).sum();
+      part(paths_[0], tile) = 1;
+      part(directions_[0], tile) = 1;
+    }
+  });
+  double score_sum = 0, score_squares = 0, curvature_sum = 0;
+  for (const Chunk& chunk : chunks_) {
+    score_sum += chunk.score_sum;
+    score_squares += chunk.score_squares;
+    curvature_sum += chunk.curvature_sum;
+  }
+  const double g_unit = std::sqrt(score_squares / rows_), h_unit = curvature_sum / rows_;
+  if (!std::isnormal(g_unit) || !std::isnormal(h_unit) || !std::isnormal(g_unit / h_unit)) return 0;
+  grown.constant = score_sum / curvature_sum;
+  grown.constant_gain = std::pow(score_sum / g_unit, 2) / (2 * rows_);
+  for_each_chunk(1, pool, [&](Chunk& chunk) {
+    for (const Run& tile : chunk.tiles) {
+      part(score_, tile) =
+          ((part(g, tile) - grown.constant * part(h, tile)) * (1 / g_unit)).cast<float>();
+      part(curvature_, tile) = (part(h, tile) * (1 / h_unit)).cast<float>();
+      part(residual_, tile) = part(score_, tile);
+    }
+  });
+  return g_unit / h_unit;
+}
+
+void Grower::divide(const Run& tile, int leaf, int new_leaf, const Candidate& split) {
+  Tile shares(tile.count);
+  features_[split.gate.feature].open(split.gate, tile.first, tile.count, shares.data());
+  auto path = part(paths_[leaf], tile), direction = part(directions_[new_leaf], tile);
+  direction = path * (shares - split.mean_share);
+  part(residual_, tile) -= part(curvature_, tile) * (split.level * path + split.rise * direction);
+  part(paths_[new_leaf], tile) = (path * shares).max(kLeastPath);
+  path = (path * (1 - shares)).max(kLeastPath);
+}
+
+void Grower::count(const Run& tile, int left, int right, Chunk& chunk) const {
+  const float *g = &residual_[tile.offset], *h = &curvature_[tile.offset];
+  const float *p = &paths_[left][tile.offset], *q = &paths_[right][tile.offset];
+  std::uint16_t* rows = chunk.entry_rows.data();
+  Slot *values = chunk.entry_values.data(), *histograms = chunk.histograms.data();
+  Index kept = 0;
+  for (Index i = 0; i < tile.count; ++i) {
+    rows[kept] = static_cast<std::uint16_t>(i);
+    kept += p[i] + q[i] > kNegligiblePath;
+  }
+  const Entries entries{kept, rows, values};
+  for (Index k = 0; k < kept; ++k) {
+    const Index i = rows[k];
+    values[k] = Slot(g[i] * p[i], h[i] * p[i] * p[i], g[i] * q[i], h[i] * q[i] * q[i]);
+  }
+  const auto slots = [&](int place) {
+    return features_[offer_[place].feature].byte_slots() + tile.first;
+  };
+  const auto sums = [&](int place) { return histograms + histogram_starts_[place]; };
+  const int* at = narrow_.data();
+  for (const int* end = at + narrow_.size(); at < end;) {
+    if (end - at >= 4) {
+      add_entries<4, std::uint8_t>(entries,
+                                   {slots(at[0]), slots(at[1]), slots(at[2]), slots(at[3])},
+                                   {sums(at[0]), sums(at[1]), sums(at[2]), sums(at[3])});
+      at += 4;
+    } else {
+      add_entries<1, std::uint8_t>(entries, {slots(at[0])}, {sums(at[0])});
+      at += 1;
+    }
+  }
+  for (const int place : wide_) {
+    add_entries<1, std::int32_t>(
+        entries, {features_[offer_[place].feature].wide_slots() + tile.first}, {sums(place)});
+  }
+}
+
+// Finds the best split of two sibling leaves, or of the root if they are the same.
+void Grower::search(int left, int right, float charge, ThreadPool& pool) {
+  const int sides = left == right ? 1 : 2;
+  const Index count = static_cast<Index>(offer_.size());
+  std::vector<std::array<CoarseChoice, 2>> choices(count);
+  std::vector<std::array<Candidate, 2>> level_gates(count);
+  Slot* const total = chunks_[0].histograms.data();
+  pool.for_each(count, 700 + 200.0 * chunks_.size(), [&](Index place, int) {
+    const Index start = histogram_starts_[place], end = histogram_starts_[place + 1];
+    for (std::size_t chunk = 1; chunk < chunks_.size(); ++chunk) {
+      Eigen::ArrayXf::Map(total[start].data(), 4 * (end - start)) +=
+          Eigen::ArrayXf::Map(chunks_[chunk].histograms[start].data(), 4 * (end - start));
+    }
+    const Feature& feature = features_[offer_[place].feature];
+    if (!feature.is_factor())
+      return best_coarse_gates(feature, total + start, charge, choices[place].data());
+    for (int side = 0; side < sides; ++side) {
+      level_gates[place][side] = best_level_gate(feature, total + start, side);
+      choices[place][side].merit = level_gates[place][side].merit;
+    }
+  });
+  candidates_.resize(right + 1);
+  for (int side = 0; side < sides; ++side) {
+    const auto merit = [&](Index place) {
+      return choices[place][side].merit - charge * offer_[place].doubt;
+    };
+    Index best = 0;
+    for (Index place = 1; place < count; ++place) {
+      if (merit(place) > merit(best)) best = place;
+    }
+    const Feature& feature = features_[offer_[best].feature];
+    Candidate& candidate = candidates_[side == 0 ? left : right];
+    candidate = feature.is_factor() ? std::move(level_gates[best][side])
+                                    : refine_gate(feature, total + histogram_starts_[best], side,
+                                                  choices[best][side].gate, charge);
+    candidate.gate.feature = offer_[best].feature;
+    candidate.merit -= charge * offer_[best].doubt;
+  }
+}
+
+// Soft leaves overlap, so their values are fitted together, with a ridge on each split's rise.
+std::vector<double> Grower::refit(const Tree& tree, const std::vector<Candidate>& chosen,
+                                  ThreadPool& pool) {
+  const Index size = static_cast<Index>(tree.splits.size()) + 1;
+  for_each_chunk(0.03 * size * size, pool, [&](Chunk& chunk) {
+    chunk.normal_equations.setZero(size, size + 1);
+    for (const Run& tile : chunk.tiles) {
+      for (Index j = 0; j < size; ++j) {
+        const Tile weighted = part(curvature_, tile) * part(directions_[j], tile);
+        for (Index k = 0; k <= j; ++k) {
+          chunk.normal_equations(j, k) += (weighted * part(directions_[k], tile)).sum();
+        }
+        chunk.normal_equations(j, size) += (part(score_, tile) * part(directions_[j], tile)).sum();
+      }
+    }
+  });
+  Eigen::MatrixXd& total = chunks_[0].normal_equations;
+  for (std::size_t i = 1; i < chunks_.size(); ++i) total += chunks_[i].normal_equations;
+  for (Index j = 1; j < size; ++j) total(j, j) += chosen[j - 1].ridge;
+  const Eigen::VectorXd rises =
+      Eigen::LDLT<Eigen::MatrixXd>(total.leftCols(size)).solve(total.col(size));
+  std::vector<double> values{rises[0]};
+  for (Index j = 1; j < size; ++j) {
+    const int leaf = tree.splits[j - 1].leaf;
+    values[leaf] -= rises[j] * chosen[j - 1].mean_share;
+    values.push_back(values[leaf] + rises[j]);
+  }
+  return values;
+}
+
+void Grower::add_fitted(const std::vector<double>& values, const Run& run, double* out) const {
+  for (std::size_t leaf = 0; leaf < values.size(); ++leaf) {
+    const float* path = &paths_[leaf][run.offset];
+    const double value = values[leaf];
+    for (Index i = 0; i < run.count; ++i) out[i] += value * path[i];
+  }
+}
+
+void add_tree(const Tree& tree, const std::vector<Feature>& features, Index rows, double* eta,
+              ThreadPool& pool) {
+  const Index splits = static_cast<Index>(tree.splits.size());
+  // Floats hold the values relative to their extremes, so any units fit.
+  const auto [lowest, highest] = std::minmax_element(tree.values.begin(), tree.values.end());
+  const double middle = (*lowest + *highest) / 2, unit = *highest - *lowest;
+  std::vector<Eigen::ArrayXXf> scratch(pool.size(), Eigen::ArrayXXf(kTileRows, splits + 1));
+  const Index tiles = (rows + kTileRows - 1) / kTileRows;
+  pool.for_each(tiles, 0.4 * kTileRows * (splits + 1), [&](Index tile, int thread) {
+    const Index first = tile * kTileRows, count = std::min(kTileRows, rows - first);
+    double* out = eta + first;
+    if (unit == 0) {
+      for (Index i = 0; i < count; ++i) out[i] += middle;
+      return;
+    }
+    const auto leaf = [&](Index j) { return scratch[thread].col(j).head(count); };
+    for (Index j = 0; j <= splits; ++j)
+      leaf(j) = static_cast<float>((tree.values[j] - middle) / unit);
+    Tile shares(count);
+    for (Index j = splits - 1; j >= 0; --j) {
+      const Split& split = tree.splits[j];
+      features[split.gate.feature].open(split.gate, first, count, shares.data());
+      leaf(split.leaf) += shares * (leaf(j + 1) - leaf(split.leaf));
+    }
+    const float* fitted = scratch[thread].data();
+    for (Index i = 0; i < count; ++i) out[i] += middle + unit * fitted[i];
+  });
+}
+
+}  // namespace distboost::trees

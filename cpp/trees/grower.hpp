@@ -1,0 +1,67 @@
+// Grows one soft tree, best leaf first, on the scores and curvatures of a batch.
+#pragma once
+
+#include <Eigen/Core>
+#include <vector>
+
+#include "parallel/thread_pool.hpp"
+#include "trees/repute.hpp"
+#include "trees/rows.hpp"
+#include "trees/search.hpp"
+
+namespace distboost::trees {
+
+struct GrownTree {
+  Tree tree;                 // Its values are the whole Newton step, and its credits are gains.
+  double constant = 0;       // The Newton step of a tree with no split,
+  double constant_gain = 0;  // and its gain.
+};
+
+class Grower {
+ public:
+  explicit Grower(const std::vector<Feature>& features) : features_(features) {}
+
+  // `score` and `curvature` have a weighted value per batch row.
+  GrownTree grow(const Runs& batch, const double* score, const double* curvature,
+                 const Offer& offer, int most_splits, const Caution& caution, ThreadPool& pool);
+
+  // Adds the tree last grown, with these leaf values, to `out` for the batch rows of a run.
+  void add_fitted(const std::vector<double>& values, const Run& run, double* out) const;
+
+ private:
+  // Rows whose sums are taken together, whichever thread takes them.
+  struct Chunk {
+    Runs tiles;
+    std::vector<std::uint16_t> entry_rows;
+    std::vector<Slot> entry_values, histograms;
+    Eigen::MatrixXd normal_equations;
+    double score_sum, score_squares, curvature_sum;
+  };
+
+  void lay_out(const Runs& batch);
+  template <class Task>
+  void for_each_chunk(double row_nanoseconds, ThreadPool& pool, const Task& task);
+  double load(const double* score, const double* curvature, GrownTree& grown, ThreadPool& pool);
+  void divide(const Run& tile, int leaf, int new_leaf, const Candidate& split);
+  void count(const Run& tile, int left, int right, Chunk& chunk) const;
+  void search(int left, int right, float charge, ThreadPool& pool);
+  std::vector<double> refit(const Tree& tree, const std::vector<Candidate>& chosen,
+                            ThreadPool& pool);
+
+  const std::vector<Feature>& features_;
+  Index rows_ = 0;
+  Offer offer_;
+  std::vector<Index> histogram_starts_;  // For each feature on offer, and the end.
+  std::vector<int> narrow_, wide_;       // Places in the offer, by the type of their slots.
+  std::vector<Chunk> chunks_;
+  Eigen::ArrayXf score_, residual_, curvature_;
+  std::vector<Eigen::ArrayXf> paths_;       // For each leaf, each row's probability of reaching it.
+  std::vector<Eigen::ArrayXf> directions_;  // The constant, then what each split adds.
+  std::vector<Candidate> candidates_;       // The best split of each leaf.
+};
+
+// Adds a tree whose gates are on the standard scale to `eta`, which has a place per row.
+void add_tree(const Tree& tree, const std::vector<Feature>& features, Index rows, double* eta,
+              ThreadPool& pool);
+
+}  // namespace distboost::trees

@@ -1,0 +1,48 @@
+// The risk of runs of rows and its derivatives, with the pull of gross outliers bounded.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "likelihood/likelihood.hpp"
+#include "parallel/thread_pool.hpp"
+#include "trees/rows.hpp"
+
+namespace distboost::trees {
+
+// Below `floor` a row's loss grows only as softness * log(1 + shortfall / softness).
+struct Tempering {
+  double floor;
+  double softness;
+};
+
+struct Observations {
+  const Likelihood* likelihood;
+  ConstView prepared;
+  const double* weights;
+  Tempering tempering;
+};
+
+// Holds scratch space, so tasks that run side by side each need their own.
+class Loss {
+ public:
+  // Writes the predictors of a run's rows.
+  using Predictors = std::function<void(const Run&, View)>;
+
+  explicit Loss(const Observations& observations) : observations_(observations) {}
+
+  double risk(const Runs& rows, const Predictors& predictors, ThreadPool& pool);
+
+  // Also writes one parameter's weighted scores and curvatures, at the runs' offsets.
+  double derivatives(const Runs& rows, const Predictors& predictors, int parameter, double* score,
+                     double* curvature, ThreadPool& pool);
+
+ private:
+  double evaluate(const Run& run, const Predictors& predictors, int parameter, double* score,
+                  double* curvature, std::vector<double>& scratch) const;
+
+  Observations observations_;
+  std::vector<std::vector<double>> scratch_;
+};
+
+}  // namespace distboost::trees

@@ -1,0 +1,236 @@
+#include "trees/search.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "trees/logistic.hpp"
+
+namespace distboost::trees {
+namespace {
+
+// A leaf with less curvature than this many rows have is left alone.
+constexpr float kLeastMass = 0.5f;
+// Factors of more levels than this are never cut in two, which would take a sort.
+constexpr Index kMostCutLevels = 256;
+
+// A level's effect, or that of being missing, is shrunk as if by this many average rows.
+constexpr float kLevelRidge = 10;
+// On noise a factor gains about 1/2 for each effective level, and 2 / pi of that if cut in two.
+constexpr float kLevelCharge = 0.6f;
+constexpr float kCutCharge = 0.64f * kLevelCharge;
+// The widest gate, relative to one that spans the data; it is all but a straight line.
+constexpr float kWidest = 4;
+
+using PerGate = Eigen::Array<float, kCoarseGates, 1>;
+using PerBin = Eigen::Array<float, Eigen::Dynamic, 1, 0, kMostBins + 1, 1>;
+
+// Missing values against all others.
+Candidate missing_against_rest(Moments present, float score, float curvature, float charge) {
+  present.gs = present.hs = present.hss = 0;
+  present.add(score, curvature, 1);
+  Candidate candidate = present.solve(charge);
+  candidate.gate.centre = 1e30;  // Beyond all values, so they go left.
+  candidate.gate.missing = 1;
+  return candidate;
+}
+
+// One leaf's histogram of a number.
+class BinnedLeaf {
+ public:
+  BinnedLeaf(const Feature& number, const Slot* histogram, int side, float charge)
+      : charge_(charge),
+        values_(number.bin_values()),
+        score_(values_.size()),
+        curvature_(values_.size()) {
+    for (Index bin = 0; bin < score_.size(); ++bin) {
+      score_[bin] = histogram[bin][2 * side];
+      curvature_[bin] = histogram[bin][2 * side + 1];
+    }
+    total_.g = score_.sum();
+    total_.h = curvature_.sum();
+  }
+
+  Moments moments(float centre, float width) const {
+    PerBin shares(score_.size());
+    logistic(values_.data(), shares.size(), centre, width, 0, shares.data());
+    return {total_.g, (score_ * shares).sum(), total_.h, (curvature_ * shares).sum(),
+            (curvature_ * shares.square()).sum()};
+  }
+
+  float charge(const Moments& m) const {
+    return charge_ * sharpness(4 * (m.hs - m.hss) / (m.h + 1e-9f), score_.size());
+  }
+
+ private:
+  float charge_;
+  const std::vector<float>& values_;
+  PerBin score_, curvature_;
+  Moments total_;
+};
+
+// A compass search, with the centre's steps in proportion to the width.
+void climb(const Feature& number, const BinnedLeaf& leaf, float& centre, float& width) {
+  const std::vector<float>& values = number.bin_values();
+  const float lowest = values.front(), highest = values.back();
+  const float widest = kWidest * number.coarse().widths[0];
+  float best = kNoMerit;
+  const auto improves = [&](float new_centre, float new_width) {
+    new_centre = std::clamp(new_centre, lowest, highest);
+    new_width =
+        std::max(std::min(new_width, std::max(widest, width)), number.spacing(new_centre) / 12);
+    const Moments moments = leaf.moments(new_centre, new_width);
+    const float merit = moments.solve(leaf.charge(moments)).merit;
+    // The margin keeps rounding from deciding a step.
+    if (!(merit - 1e-4f * std::abs(merit) - 1e-3f > best)) return false;
+    best = merit, centre = new_centre, width = new_width;
+    return true;
+  };
+  improves(centre, width);
+  float stride = 1;
+  for (int step = 0; step < 12 && stride > 0.3f; ++step) {
+    const float shift = stride * std::max(width, number.spacing(centre));
+    const bool moved = improves(centre + shift, width) || improves(centre - shift, width);
+    const float factor = 1 + 1.5f * stride;
+    const bool scaled = improves(centre, width * factor) || improves(centre, width / factor);
+    if (!moved && !scaled) stride /= 2;
+  }
+}
+
+// The best division of the levels into those below and above some effect.
+float best_cut(const Eigen::ArrayXf& effect, const Eigen::ArrayXf& score,
+               const Eigen::ArrayXf& curvature) {
+  int order[kMostCutLevels];
+  const Index count = effect.size();
+  std::iota(order, order + count, 0);
+  std::sort(order, order + count, [&](int a, int b) { return effect[a] > effect[b]; });
+  Moments moments{score.sum(), 0, curvature.sum(), 0, 0};
+  float best = kNoMerit, cut = 0;
+  for (Index i = 0; i + 1 < count; ++i) {
+    moments.gs += score[order[i]];
+    moments.hss = moments.hs += curvature[order[i]];
+    const float merit = moments.solve(0).merit;
+    if (merit > best && effect[order[i]] > effect[order[i + 1]]) {
+      best = merit;
+      cut = effect[order[i + 1]];
+    }
+  }
+  return cut;
+}
+
+}  // namespace
+
+Candidate Moments::solve(float charge) const {
+  Candidate candidate;
+  if (!(h > kLeastMass)) return candidate;
+  candidate.mean_share = hs / h;
+  candidate.level = g / h;
+  const float slope = gs - candidate.mean_share * g;
+  candidate.ridge = ridge(h);
+  candidate.rise = slope / (std::max(hss - candidate.mean_share * hs, 0.f) + candidate.ridge);
+  candidate.gain = slope * candidate.rise / 2;
+  candidate.merit = candidate.gain - charge;
+  return candidate;
+}
+
+Candidate best_level_gate(const Feature& factor, const Slot* histogram, int side) {
+  using Strided = Eigen::Map<const Eigen::ArrayXf, 0, Eigen::InnerStride<4>>;
+  const Eigen::ArrayXf score = Strided(histogram->data() + 2 * side, factor.slots());
+  const Eigen::ArrayXf curvature = Strided(histogram->data() + 2 * side + 1, factor.slots());
+  const float g = score.sum(), h = curvature.sum();
+  if (!(h > kLeastMass)) return {};
+  // Each level's effect is shrunk by its size, so a level with no rows sits at the leaf's mean.
+  const Eigen::ArrayXf effect = (score - g / h * curvature) / (curvature + kLevelRidge);
+  const float lowest = effect.minCoeff(), range = effect.maxCoeff() - lowest;
+  if (!(range > 1e-6f)) return {};
+  const auto trust = curvature / (curvature + kLevelRidge);
+  const float freedom = std::pow(trust.sum(), 2.f) / trust.square().sum() - 1;
+  const auto assess = [&](const Eigen::ArrayXf& shares, float charge) {
+    return Moments{g, (score * shares).sum(), h, (curvature * shares).sum(),
+                   (curvature * shares.square()).sum()}
+        .solve(charge * std::max(freedom - 1, 0.f));
+  };
+  Eigen::ArrayXf shares = (effect - lowest) / range;
+  Candidate best = assess(shares, kLevelCharge);
+  if (factor.slots() <= kMostCutLevels) {
+    const Eigen::ArrayXf sides = (effect > best_cut(effect, score, curvature)).cast<float>();
+    const Candidate cut = assess(sides, kCutCharge);
+    if (cut.merit >= best.merit) best = cut, shares = sides;
+  }
+  best.gate.shares.resize(factor.slots());
+  for (Index slot = 0; slot < factor.slots(); ++slot) {
+    const float share = curvature[slot] > 0 ? shares[slot] : best.mean_share;
+    best.gate.shares[slot] = static_cast<std::uint8_t>(std::min(share, 1.f) * kFullShare + 0.5f);
+  }
+  return best;
+}
+
+void best_coarse_gates(const Feature& number, const Slot* histogram, float charge,
+                       CoarseChoice choices[2]) {
+  const CoarseGates& coarse = number.coarse();
+  const int cells = static_cast<int>(coarse.cell_ends.size());
+  const Slot& missing = histogram[number.slots() - 1];
+  Slot sums[kCells], total = cells > 0 ? Slot::Zero() : histogram[0];
+  for (int cell = 0, bin = 0; cell < cells; ++cell) {
+    Slot sum = Slot::Zero();
+    for (; bin < coarse.cell_ends[cell]; ++bin) sum += histogram[bin];
+    total += sums[cell] = sum;
+  }
+  for (int side = 0; side < 2; ++side) {
+    const float g = total[2 * side], h = total[2 * side + 1];
+    choices[side] = {};
+    if (!(h > kLeastMass)) continue;
+    if (cells > 0) {
+      using Lanes = Eigen::Array<float, 16, 1>;
+      PerGate merits;
+      for (int gate = 0; gate < kCoarseGates; gate += Lanes::SizeAtCompileTime) {
+        Lanes gs = Lanes::Zero(), hs = gs, hss = gs;
+        for (int cell = 0; cell < cells; ++cell) {
+          const Lanes shares = Lanes::Map(&coarse.shares[cell * kCoarseGates + gate]);
+          const Lanes weighted = sums[cell][2 * side + 1] * shares;
+          gs += sums[cell][2 * side] * shares;
+          hs += weighted;
+          hss += weighted * shares;
+        }
+        merits.segment<Lanes::SizeAtCompileTime>(gate) =
+            (gs - hs * (g / h)).square() / (2 * ((hss - hs.square() / h).max(0.f) + ridge(h)));
+      }
+      merits -= charge * PerGate::Map(coarse.sharpness);
+      choices[side].merit = merits.maxCoeff(&choices[side].gate);
+    }
+    if (missing[2 * side + 1] > 0) {
+      const Candidate apart =
+          missing_against_rest({g, 0, h}, missing[2 * side], missing[2 * side + 1], charge);
+      choices[side].merit = std::max(choices[side].merit, 0.f) + apart.merit;
+    }
+  }
+}
+
+Candidate refine_gate(const Feature& number, const Slot* histogram, int side, int coarse_gate,
+                      float charge) {
+  const BinnedLeaf leaf(number, histogram, side, charge);
+  const Slot& missing = histogram[number.slots() - 1];
+  const float score = missing[2 * side], curvature = missing[2 * side + 1];
+  Candidate best;
+  if (curvature > 0) best = missing_against_rest(leaf.moments(0, 1), score, curvature, charge);
+  if (number.coarse().cell_ends.empty()) return best;
+
+  float centre = number.coarse().centres[coarse_gate], width = number.coarse().widths[coarse_gate];
+  climb(number, leaf, centre, width);
+  Moments moments = leaf.moments(centre, width);
+  const float price = leaf.charge(moments);
+  const Candidate present = moments.solve(price);
+  // Missing values go to the point of the slope that suits them; with none, to the leaf's mean.
+  const float effect = (score - present.level * curvature) / (curvature + kLevelRidge);
+  const float share =
+      std::clamp(present.mean_share + (present.rise != 0 ? effect / present.rise : 0), 0.f, 1.f);
+  moments.add(score, curvature, share);
+  const Candidate sloped = moments.solve(price);
+  if (sloped.merit > best.merit) {
+    best = sloped;
+    best.gate.centre = centre, best.gate.width = width, best.gate.missing = share;
+  }
+  return best;
+}
+
+}  // namespace distboost::trees

@@ -1,0 +1,56 @@
+"""One pass over the training rows for a fit's exact risk and its notes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from distboost.boosting.start import bound_notes
+from distboost.results.summary import counted
+from distboost.trees.record import TreeRecord
+from distboost.trees.rows import Rows
+from distboost.trees.start import GuardedStart
+
+#: Rows that the likelihood is given at once, so that its derivatives take little memory.
+_CHUNK_ROWS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Assessment:
+    #: The tempered risk at the start and at the end, and the plain negative log-likelihood.
+    first_risk: float
+    last_risk: float
+    nll: float
+    notes: tuple[str, ...]
+
+
+def assess(
+    record: TreeRecord, parts: Iterable[Rows], start: GuardedStart, threads: int
+) -> Assessment:
+    """Notes on bounds and on the family describe the first part."""
+    family, likelihood = record.family, record.family.likelihood(record.bounds)
+    totals, outliers = np.zeros(3), 0
+    notes: list[str] = []
+    for index, rows in enumerate(parts):
+        eta = rows.offsets + record.predict_features(list(rows.features), len(rows), threads)
+        for first in range(0, len(rows), _CHUNK_ROWS):
+            chunk = slice(first, first + _CHUNK_ROWS)
+            response = rows.response[chunk]
+            before = likelihood.evaluate(response, rows.offsets[chunk] + record.start)[0]
+            after = likelihood.evaluate(response, eta[chunk])[0]
+            losses = np.array([start.loss(before), start.loss(after), -after])
+            totals += (losses * rows.weights[chunk]).sum(axis=1)
+            outliers += int(np.count_nonzero(~(after >= start.floor)))
+        if index == 0:
+            eta = np.clip(eta, record.bounds[:, 0], record.bounds[:, 1])
+            notes = bound_notes(family, record.bounds, eta, rows.weights)
+            notes += family.notes(rows.response, rows.weights, eta)
+    if outliers:
+        notes.append(
+            f"Gross outliers under {family.name}: {counted(outliers, 'row')}. Their pull on the "
+            "fit and their part in the risk were limited; the log-likelihood counts them in full. "
+            "Check them, or try a family with heavier tails."
+        )
+    return Assessment(float(totals[0]), float(totals[1]), float(totals[2]), tuple(notes))

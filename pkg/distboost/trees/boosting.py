@@ -1,0 +1,177 @@
+"""Runs the core's rounds under a scheme, on rows in memory or on parts of a file in turn."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from distboost import _core
+from distboost._arrays import Floats
+from distboost.boosting.problem import Candidates
+from distboost.families.base import Family
+from distboost.trees.forest import Forest
+from distboost.trees.rows import Rows
+from distboost.trees.schedule import Batches, HeldOutRisk, T, TreeSizes
+from distboost.trees.scheme import Scheme
+from distboost.trees.start import GuardedStart
+
+_FIRST_BATCH = 10_000
+_MOST_HELD_OUT = 100_000
+#: Batches pass over one part of a file this often before the next part is loaded.
+_PASSES_PER_PART = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """All that boosting reads.
+
+    Of several ``parts``, each a random sample, the first is only scored and the others take turns.
+    """
+
+    family: Family
+    parts: Sequence[Rows]
+    ranges: Floats
+    candidates: Candidates
+    start: GuardedStart
+    scheme: Scheme
+    threads: int
+
+    def predictors(self, forest: Forest, rows: Rows) -> Floats:
+        return forest.predict(rows.features, self.ranges, rows.offsets.shape, self.threads)
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    trees: Forest
+    batch_size: int
+    #: For each update and each unit of weight: the fall of the training risk, and the batch's risk.
+    gains: Floats
+    batch_risks: Floats
+
+
+class Booster:
+    """Makes the same rounds in the same order, however many are asked for."""
+
+    def __init__(self, task: Task) -> None:
+        self.rounds: list[Round] = []
+        self._task, scheme = task, task.scheme
+        self._likelihood = task.family.likelihood(task.start.bounds)
+        self._random = np.random.default_rng(scheme.seed)
+        self._turns: Iterator[int] = itertools.cycle(range(1, len(task.parts)))
+        self._core: Any = None
+        self._load()
+        self._no_trees = Forest(**self._core.take_trees())
+        self.held_out = HeldOutRisk(self._core.held_out_risk() / self._held_weight, scheme.nu)
+        first_splits = scheme.splits or (T["s0"] if scheme.kind == "folds" else T["big"])
+        self._sizes = TreeSizes(len(task.candidates), scheme.nu, first_splits, bool(scheme.splits))
+        if scheme.batch_size is not None:
+            self._batches = Batches(scheme.batch_size, min(scheme.batch_size, self._training))
+        elif scheme.kind == "folds":
+            size = math.ceil(T["sub"] * self._training * (1 - 1 / scheme.members))
+            self._batches = Batches(size, size)
+        else:
+            self._batches = Batches(max(_FIRST_BATCH, self._training // 32), self._training)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the batch has reached its final size."""
+        return not self._batches.can_grow
+
+    def forest(self, rounds: int) -> Forest:
+        return Forest.join([self._no_trees, *(each.trees for each in self.rounds[:rounds])])
+
+    def advance(self) -> Round:
+        scheme, batches = self._task.scheme, self._batches
+        if len(self._task.parts) > 1 and self._rows_used >= _PASSES_PER_PART * self._training:
+            self._load()
+        size, settled = batches.size, self.is_settled
+        reports = self._core.round(scheme.nu, size, self._sizes.splits, scheme.caution)
+        gains, held_out, batch_risks, batch_gains = np.transpose(reports)
+        gains /= self._training_weight
+        self._rows_used += size
+        if scheme.kind != "plain":
+            held_out /= self._held_weight
+            self._sizes.observe(-np.diff(held_out, prepend=self.held_out.values[-1]), settled)
+            self.held_out.observe(held_out[-1], settled)
+            batches.observe(gains.sum(), batch_gains.sum())
+        self.rounds.append(Round(Forest(**self._core.take_trees()), size, gains, batch_risks))
+        return self.rounds[-1]
+
+    def _load(self) -> None:
+        """Hands the core the next part, and the rows that are held out."""
+        task, scheme, start = self._task, self._task.scheme, self._task.start
+        self._core, self._rows_used = None, 0
+        if len(task.parts) == 1:
+            rows = task.parts[0]
+            held = min(int(T["hold"] * len(rows)), _MOST_HELD_OUT) * (scheme.kind == "holdout")
+            order = self._random.permutation(len(rows))
+        else:
+            rows = task.parts[next(self._turns)]
+            order, held = self._random.permutation(len(rows)), 0
+            if scheme.kind != "plain":
+                rows = rows.followed_by(task.parts[0])
+                held = len(rows) - len(order)
+                order = np.append(order, np.arange(len(order), len(rows)))
+        eta = rows.offsets + start.constants
+        if self.rounds:
+            eta += task.predictors(self.forest(len(self.rounds)), rows)
+        self._training = len(order) - held
+        self._training_weight = rows.weights[order[: self._training]].sum()
+        self._held_weight = rows.weights[order[self._training :]].sum() or self._training_weight
+        self._core = _core.TreeBooster(
+            self._likelihood, rows.features, task.ranges, rows.response, rows.weights, eta,
+            order, self._training, task.candidates, (start.floor, start.softness), scheme.members,
+            int(self._random.integers(2**63)), task.threads,
+        )  # fmt: skip
+
+
+class Validation:
+    """The risk of the user's validation rows, round by round."""
+
+    def __init__(self, task: Task, rows: Rows) -> None:
+        self._task, self._rows = task, rows
+        self._likelihood = task.family.likelihood(task.start.bounds)
+        self._eta = rows.offsets + task.start.constants
+        self.risk = HeldOutRisk(self._mean_loss(), task.scheme.nu)
+
+    def observe(self, trees: Forest, settled: bool) -> None:
+        self._eta += self._task.predictors(trees, self._rows)
+        self.risk.observe(self._mean_loss(), settled)
+
+    def _mean_loss(self) -> float:
+        values = self._likelihood.evaluate(self._rows.response, self._eta)[0]
+        return float(np.average(self._task.start.loss(values), weights=self._rows.weights))
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    forest: Forest
+    rounds: Sequence[Round]
+    #: The held-out risk from round zero on, which goes past the stop if it chose that.
+    curve: Floats | None
+    still_falling: bool
+
+
+def boost(
+    task: Task, mstop: int | None, validation: Rows | None, progress: Callable[[int], object]
+) -> Outcome:
+    """``mstop`` rounds, or as many as are best for the validation or the held-out rows."""
+    booster = Booster(task)
+    judge = None if validation is None else Validation(task, validation)
+    risk = booster.held_out if judge is None else judge.risk
+    limit = int(min(200 / task.scheme.nu, 20_000)) if mstop is None else mstop
+    while len(booster.rounds) < limit and not (mstop is None and risk.has_turned):
+        settled = booster.is_settled
+        trees = booster.advance().trees
+        if judge is not None:
+            judge.observe(trees, settled)
+        progress(1)
+    stop = risk.best_round if mstop is None else mstop
+    curve = None if judge is None and task.scheme.kind == "plain" else np.array(risk.values)
+    still_falling = mstop is None and not risk.has_turned
+    return Outcome(booster.forest(stop), booster.rounds[:stop], curve, still_falling)

@@ -1,0 +1,74 @@
+"""Rows as the tree fitters read them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+
+from distboost._arrays import Floats, Ints
+from distboost.data import Frame
+from distboost.formula import ModelSpec
+from distboost.formula.terms import Feature
+from distboost.formula.variables import Number
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Features, responses, weights and offsets of some rows.
+
+    A number is NaN where missing. A factor holds level codes: -1 if missing and -2 if unseen.
+    """
+
+    features: Sequence[Floats]
+    response: Floats
+    weights: Floats
+    offsets: Floats
+
+    @classmethod
+    def read(cls, spec: ModelSpec, frame: Frame, response: Floats, weights: Floats) -> Rows:
+        """The rows of positive weight."""
+        offsets = spec.offsets(frame)
+        if offsets is None:
+            offsets = np.broadcast_to(0.0, (len(frame), len(spec.parameters)))
+        rows = cls(feature_values(spec, frame, range(len(spec.terms))), response, weights, offsets)
+        return rows if weights.all() else rows.take(np.flatnonzero(weights))
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, rows: Ints) -> Rows:
+        features = [values[rows] for values in self.features]
+        return Rows(features, self.response[rows], self.weights[rows], self.offsets[rows])
+
+    def followed_by(self, other: Rows) -> Rows:
+        return Rows(
+            [np.concatenate(pair) for pair in zip(self.features, other.features, strict=True)],
+            np.concatenate([self.response, other.response]),
+            np.concatenate([self.weights, other.weights]),
+            np.concatenate([self.offsets, other.offsets]),
+        )
+
+
+def features_of(spec: ModelSpec) -> tuple[Feature, ...]:
+    return cast("tuple[Feature, ...]", spec.terms)
+
+
+def feature_values(spec: ModelSpec, frame: Frame, needed: Collection[int]) -> list[Floats]:
+    """An array for each feature. Those not ``needed`` are zero, and may be absent from the frame."""
+    zeros = np.zeros(len(frame))
+    return [
+        np.asarray(feature.values(frame), np.float64) if j in needed else zeros
+        for j, feature in enumerate(features_of(spec))
+    ]
+
+
+def feature_ranges(spec: ModelSpec) -> Floats:
+    """A row per feature: a number's least and greatest training value, and a factor's levels."""
+    variables = [feature.variable for feature in features_of(spec)]
+    ranges = [
+        (v.low, v.high, 0) if isinstance(v, Number) else (0, 0, len(v.levels)) for v in variables
+    ]
+    return np.array(ranges, dtype=np.float64).reshape(-1, 3)
