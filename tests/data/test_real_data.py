@@ -120,6 +120,7 @@ def test_a_frame_wider_than_long_is_read_alike():
         (CLEAN.assign(income=CLEAN.income.map("${:,.0f}".format)), "'income' seems"),
         (CLEAN.assign(income=CLEAN.income.map("{:.1f} kg".format)), "'income' seems"),
         (CLEAN.assign(visits=CLEAN.visits.map("{}%".format)), "'visits' seems"),
+        (changed("income", "EUR").assign(y=CLEAN.y.drop(7)), "'income' seems.*'EUR'"),
         (changed("y", "n/a"), "'y' must be numeric.*'n/a'"),
         (changed("income", np.inf), "'income' has 1 infinite value"),
         (CLEAN.assign(income=[[1]] * N), "'income' holds lists"),

@@ -163,6 +163,15 @@ def test_a_constraint_holds_for_the_summed_effect(table, step, shape, order, sig
     assert (sign * np.diff(effect, order)).min() > -1e-9
 
 
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_monotone_ordered_factor_is_monotone_from_its_first_level(table, intercept):
+    data = table.assign(y=table.y / 9 + table.dose.cat.codes.map({0: 0, 1: -1, 2: 2}))
+    formula = {"mu": f"y ~ bmono(dose, intercept={intercept})"}
+    result = db.BoostedGAMLSS.from_formula(formula, data).fit(30)
+    low, mid, high = result.predict({"dose": ["low", "mid", "high"]})
+    assert low - 1e-9 <= mid < high - 1
+
+
 @pytest.mark.parametrize(
     ("right", "message"),
     [

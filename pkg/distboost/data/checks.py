@@ -97,7 +97,6 @@ def check_not_identifier(name: str, column: Column, n_rows: int) -> None:
     ``n_rows`` counts the rows that were dropped too.
     """
     if isinstance(column, Labels):
-        check_is_factor(name, column)
         reason = _text_identifier(column)
     else:
         reason = _number_identifier(name, column, n_rows)

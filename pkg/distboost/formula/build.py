@@ -94,11 +94,12 @@ class _Builder:
                 self._varying(part)
         if alone and isinstance(first, Number) and not penalised:
             return LinearTerm(*self._head("linear"), (first,), "free" if intercept else "origin")
-        if alone and isinstance(first, Factor) and not (penalised and (intercept or first.ordered)):
+        steps = alone and isinstance(first, Factor) and first.ordered
+        if alone and isinstance(first, Factor) and not (penalised and (intercept or steps)):
             coding: Literal["treatment", "contrasts"] = "treatment" if intercept else "contrasts"
             return GroupTerm(*self._head("factor"), first, coding, smoothness)
         kind = "factor" if any(isinstance(part, Factor) for part in parts) else "linear"
-        return self._penalised(kind, Columns(parts, intercept, "none"), smoothness, by)
+        return self._penalised(kind, Columns(parts, intercept, steps), smoothness, by)
 
     def brandom(self, call: Call, options: Options) -> Term:
         options.choice("contrasts.arg", ("contr.dummy",))
@@ -131,8 +132,9 @@ class _Builder:
         if any(name in options for name in ("knots", "boundary.knots", "degree", "differences")):
             raise ValueError("a factor has no knots, degree or differences.")
         self.variables.append(self._varying(first))
-        effect = Columns((first,), options.flag("intercept", True), shapes[0])
-        return self._penalised("factor", effect, options.smoothness(4.0), self._by(options))
+        by = self._by(options)
+        effect = Columns((first,), options.flag("intercept", True), by is None, shapes[0])
+        return self._penalised("factor", effect, options.smoothness(4.0), by)
 
     def bmrf(self, call: Call, options: Options) -> Term:
         if "bnd" not in options:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from distboost.data.checks import check_not_identifier
+from distboost.data.checks import check_is_factor, check_not_identifier
 from distboost.data.columns import Column, Labels, Numbers
 from distboost.data.frame import Frame
 from distboost.data.limits import MAX_TERMS, check_limit
@@ -58,6 +58,10 @@ class Candidates:
         # Judged before any row is dropped, or an empty column would drop them all.
         self._left_out = {name for name in self._swept if _is_constant(frame[name])}
         self.columns = dict.fromkeys(name for name in self.columns if name not in self._left_out)
+        # Likewise, a row that is to be dropped may hold the value that made a column text.
+        for name in _plain_columns(atoms):
+            if name in self.columns and isinstance(column := frame[name], Labels):
+                check_is_factor(name, column)
         calls = {name for name in self.columns if getattr(frame[name], "calls", False)}
         self.imputed = calls - _transformed_columns(atoms) if calls and not trees else set()
 
@@ -153,14 +157,20 @@ def _check_no_response(columns: dict[str, None], responses: Sequence[Node]) -> N
             raise ValueError(f"The response {listing(names)} is also used as a covariate.")
 
 
+def _inputs(atoms: Sequence[Atom]) -> Iterator[Node]:
+    """The expressions that the terms take as they are; brandom() and bmrf() convert theirs."""
+    for node in (atom.node for atom in atoms):
+        passes_on = isinstance(node, Call) and node.function in ("bols", "bbs", "bspatial", "bmono")
+        yield from data_children(node) if passes_on else [node]
+
+
+def _plain_columns(atoms: Sequence[Atom]) -> dict[str, None]:
+    return dict.fromkeys(node.name for node in _inputs(atoms) if isinstance(node, Name))
+
+
 def _transformed_columns(atoms: Sequence[Atom]) -> set[str]:
     """The columns that some term transforms or groups by, where a mean would be no answer."""
-    transformed: set[str] = set()
-    for node in (atom.node for atom in atoms):
-        numeric = isinstance(node, Call) and node.function in ("bols", "bbs", "bspatial", "bmono")
-        parts = data_children(node) if numeric else [node]
-        transformed.update(columns_of(*(part for part in parts if not isinstance(part, Name))))
-    return transformed
+    return set(columns_of(*(node for node in _inputs(atoms) if not isinstance(node, Name))))
 
 
 def _is_constant(column: Column) -> bool:

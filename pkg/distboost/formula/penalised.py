@@ -127,7 +127,11 @@ class Steps(Effect):
 class Columns(Effect):
     """mboost's ``bols``: an intercept, numbers, and factors coded against their first level."""
 
-    def __init__(self, parts: tuple[Number | Factor, ...], intercept: bool, shape: str) -> None:
+    def __init__(
+        self, parts: tuple[Number | Factor, ...], intercept: bool, steps: bool, shape: str = "none"
+    ) -> None:
+        #: Whether the penalty is on the differences of neighbouring coefficients.
+        self.steps = steps
         self.parts, self.has_intercept, self.shape = parts, intercept, shape
         self._widths = [len(part.levels) - 1 if isinstance(part, Factor) else 1 for part in parts]
         self.n_columns = intercept + sum(self._widths)
@@ -143,11 +147,10 @@ class Columns(Effect):
         return bases.side_by_side(blocks)
 
     def matrices(self) -> tuple[Floats, Floats | None]:
-        penalty, first = np.eye(self.n_columns), self.parts[0]
-        if len(self.parts) == 1 and isinstance(first, Factor) and first.ordered:
-            differences = np.diff(penalty, axis=0, prepend=0.0)
-            return differences.T @ differences, None
-        return penalty, None
+        if not self.steps:
+            return np.eye(self.n_columns), None
+        differences = np.diff(np.eye(self.n_columns), axis=0, prepend=0.0)
+        return differences.T @ differences, None
 
     def names(self) -> list[str]:
         names = ["1"] if self.has_intercept else []
