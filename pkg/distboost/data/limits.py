@@ -1,7 +1,7 @@
 """The sizes past which input is refused. docs/data.md lists them."""
 
 MAX_FORMULA_LENGTH = 2_000_000
-MAX_NESTING = 25
+MAX_NESTING = 50
 MAX_TERMS = 200_000
 MAX_INTERACTION_ORDER = 10
 MAX_KNOTS = 1_000

@@ -138,15 +138,16 @@ def _from_pandas(data: pd.DataFrame) -> Frame:
     if isinstance(data.columns, pd.MultiIndex):
         raise ValueError("The data have several rows of column names; give each column one.")
     keys = data.columns.tolist()
-    if len(keys) < len(data):
-        return _frame(keys, lambda j: _array_of(data[keys[j]]), data.index)
 
-    # pandas takes as long to hand out one short column as a slice of many.
+    # pandas takes as long to hand out one column as a slice of many, if it need not copy much.
     @cache
     def slice_from(first: int) -> Any:
         part = data.iloc[:, first : first + _SLICE]
         dtype, *others = set(part.dtypes)
-        return part.to_numpy() if not others and isinstance(dtype, np.dtype) else None
+        if others or not isinstance(dtype, np.dtype):
+            return None
+        is_view = np.may_share_memory(part.iloc[:1].to_numpy(), part.iloc[:, 0].to_numpy())
+        return part.to_numpy() if is_view or len(data) < len(keys) else None
 
     def fetch(j: int) -> Any:
         values = slice_from(j - j % _SLICE)
