@@ -9,12 +9,12 @@ seconds_per_update <- function(model, updates, repeats = 3) {
 
 time_glmboost <- function(x, y) {
   control <- boost_control(mstop = 5, nu = 0.01)
-  seconds_per_update(glmboost(cbind(1, x), y, control = control), 40)
+  seconds_per_update(glmboost(cbind(1, x), c(y), control = control), 40)
 }
 
 time_gamboost <- function(x, y) {
   control <- boost_control(mstop = 5, nu = 0.01)
-  seconds_per_update(gamboost(y ~ ., data.frame(y, x), control = control), 400)
+  seconds_per_update(gamboost(y ~ ., data.frame(y = c(y), x), control = control), 400)
 }
 
 # A Gumbel copula with a log-logistic second margin, differentiated symbolically.

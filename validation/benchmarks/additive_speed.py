@@ -47,7 +47,7 @@ def peer_seconds(function: str, data: pd.DataFrame, *arguments: Any) -> float:
     x.colnames = robjects.StrVector(data.columns[2:])
     if not arguments:
         return robjects.r[function](x, y)[0]
-    if not robjects.r('requireNamespace("gamboostLSS", quietly = TRUE)')[0]:
+    if not robjects.r('nzchar(system.file(package = "gamboostLSS"))')[0]:
         return np.nan
     start, smooth = arguments
     return robjects.r[function](x, y, robjects.ListVector(start), smooth)[0]
