@@ -85,7 +85,13 @@ def read_model(
     """
     if missing not in ("drop", "raise", "none"):
         raise ValueError(f"missing must be 'drop' or 'raise', not {quoted(missing)}.")
-    notes: list[str] = []
+    screen = data.screen if isinstance(data, ScreenedData) else None
+    if screen and trees:
+        raise ValueError(
+            "Trees do not use the folds of screened data. Give them "
+            "read_plink(..., variants=screened.variants), and stop on validation rows."
+        )
+    notes = [screen.describe()] if screen else []
     frame = as_frame(data)
     array_width = frame.array_width
     left, sides = read_sides(formula, family, frame, context or {}, notes)
@@ -126,8 +132,6 @@ def read_model(
         offset_nodes={k: tuple(freeze(n, training) for n in nodes) for k, nodes in offsets.items()},
     )
     spec.offsets(training)  # Refuses an undefined offset now rather than in the fit.
-    screen = data.screen if isinstance(data, ScreenedData) else None
-    notes += [screen.describe()] if screen else []
     return ModelFrame(spec, training, kept, spec.response(training), row_weights, notes, screen)
 
 
