@@ -11,11 +11,14 @@ import pandas as pd
 from distboost._arrays import Floats
 from distboost.data import Frame
 from distboost.data.messages import quoted, suggestion
-from distboost.diagnostics.arguments import checked_names, checked_share
+from distboost.diagnostics.arguments import as_list, checked_names, checked_share
 from distboost.diagnostics.grid import Covariates, labelled, product
 from distboost.formula import ModelSpec
 from distboost.results.additive import AdditiveRecord
 from distboost.results.record import FitRecord
+
+#: How many effects are plotted if no term is named.
+_MOST_SHOWN = 12
 
 
 def term_effect(
@@ -52,6 +55,38 @@ def term_effect(
         for name, own in zip(parameters, effects.swapaxes(0, 1), strict=True)
     ]
     return pd.concat(tables, ignore_index=data is None)
+
+
+def effect_tables(
+    record: FitRecord, terms: Any, parameter: Any, at: Mapping[str, Any] | None, **options: Any
+) -> list[tuple[str, pd.DataFrame]]:
+    """Terms' names and tables, one parameter at a time, without those that are plainly zero.
+
+    Each term takes from ``at`` the values of its own columns.
+    """
+    spec, used = record.spec, record.contributions()
+    asked = checked_names(parameter, spec.parameters, "parameter")
+    if terms is None:
+        ranked = sorted(used, key=lambda pair: -used[pair])
+        best = [(k, j) for k, j in ranked if j >= 0 and spec.parameters[k] in asked][:_MOST_SHOWN]
+        best.sort(key=lambda pair: pair[0])
+        pairs = [(record.label(j), spec.parameters[k]) for k, j in best]
+    else:
+        pairs = []
+        for term in as_list(terms):
+            found = find_terms(spec, term)
+            offered = _parameters(spec, found, parameter)
+            chosen = [
+                p for p in offered if any((spec.parameters.index(p), j) in used for j in found)
+            ]
+            pairs += [(term, p) for p in (chosen if chosen and parameter is None else offered)]
+    given = Covariates(spec, at).given
+    columns = {term: spec.terms[find_terms(spec, term)[0]].columns for term, _ in pairs}
+    tables = []
+    for term, name in pairs:
+        own = {c: given[c] for c in given if c in columns[term] or len(columns) == 1}
+        tables.append((term, term_effect(record, term, name, at=own, **options)))
+    return tables
 
 
 def bands(replicates: Floats, alpha: float) -> dict[str, Floats]:

@@ -106,6 +106,11 @@ class BoostingModel(Model):
         self.family.check_response(rows.response, rows.weights, rows.spec.response_names)
 
     @property
+    def has_rows(self) -> bool:
+        """False for the model of a loaded result, or after ``remove_data()``."""
+        return self._rows is not None
+
+    @property
     def rows(self) -> ModelFrame:
         """The training rows, without those dropped for missing values."""
         if self._rows is None:

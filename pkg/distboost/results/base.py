@@ -11,6 +11,8 @@ from distboost._arrays import Floats
 from distboost.data import Frame, frame_from_exog
 from distboost.families.base import Family
 from distboost.results import prediction
+from distboost.results.diagnostics import DiagnosticMethods
+from distboost.results.distributions import DistributionMethods
 from distboost.results.effects import EffectMethods
 from distboost.results.record import FitRecord
 from distboost.results.summary import FitSummary
@@ -18,7 +20,9 @@ from distboost.results.summary import FitSummary
 Record = TypeVar("Record", bound=FitRecord)
 
 
-class BoostingResults(EffectMethods, Results, Generic[Record]):
+class BoostingResults(
+    DiagnosticMethods, EffectMethods, DistributionMethods, Results, Generic[Record]
+):
     """A fitted model. It never changes: each property gives a copy.
 
     Wherever ``data`` is taken, it is a frame with the columns that the fit uses, or an array for

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from distboost.data import frame_from_exog
-from distboost.diagnostics import effects
+from distboost.data import Frame, frame_from_exog
+from distboost.diagnostics import effects, marginal
+from distboost.diagnostics.arguments import as_list
+from distboost.diagnostics.quantities import read_quantities
+from distboost.diagnostics.scenarios import Setting
 from distboost.results.record import FitRecord
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class EffectMethods:
@@ -54,11 +60,149 @@ class EffectMethods:
         DataFrame
             The term's columns, ``parameter``, ``effect``, and perhaps ``lower`` and ``upper``.
         """
-        rows = None if data is None else frame_from_exog(data)
         return effects.term_effect(
-            self.record, term, parameter, rows,
+            self.record, term, parameter, optional_frame(data),
             at=at, points=points, replicates=self._replicates(bootstrap), alpha=alpha,
         )  # fmt: skip
+
+    def plot_effect(
+        self,
+        term: str | Sequence[str] | None = None,
+        parameter: str | Sequence[str] | None = None,
+        *,
+        at: Mapping[str, Any] | None = None,
+        points: int = 100,
+        bootstrap: Any = None,
+        alpha: float = 0.05,
+        ax: Any = None,
+    ) -> Figure:
+        """Plot `effect` for one term or several; by default for the twelve most useful."""
+        from distboost.plots.effects import plot_effects
+
+        shown = effects.effect_tables(
+            self.record, term, parameter,
+            at=at, points=points, replicates=self._replicates(bootstrap), alpha=alpha,
+        )  # fmt: skip
+        return plot_effects(shown, self.record.family.links, alpha, ax)
+
+    def marginal_effect(
+        self,
+        x: str,
+        quantity: Any = "mean",
+        *,
+        by: str | None = None,
+        at: Mapping[str, Any] | None = None,
+        over: Any = None,
+        response: str | None = None,
+        points: int = 100,
+        max_rows: int | None = 500,
+        seed: int = 0,
+        bootstrap: Any = None,
+        alpha: float = 0.05,
+    ) -> pd.DataFrame:
+        """A quantity of the predicted distribution, as one covariate runs over its range.
+
+        Parameters
+        ----------
+        x : str
+            The covariate.
+        quantity : str, tuple, callable or a list of these
+            A parameter's name, ``"params"``, ``"mean"``, ``"median"``, ``"var"``, ``"std"`` or
+            ``"kendall_tau"``; ``("quantile", p)``, ``("below", c)`` or ``("above", c)``, where
+            ``c`` may be a pair for two responses; or a function of the frozen distribution.
+        by : str, optional
+            A column with a line for each group. With ``over``, each line averages the group's own
+            rows, and the model need not read the column.
+        at : dict, optional
+            Values at which to hold covariates. For ``x`` and ``by`` it may give several.
+        over : frame, optional
+            Rows over which to average the other covariates. Without it they are held at their
+            training medians and commonest levels.
+        response : str, optional
+            Which of two responses a mean, quantile or probability is of. By default, each.
+        points : int
+            The size of the grid.
+        max_rows, seed : int
+            Of a group with more rows, a random sample of this many is used. None uses all.
+        bootstrap, alpha
+            As in `effect`.
+
+        Returns
+        -------
+        DataFrame
+            ``x``, any ``by``, ``quantity``, ``value``, and perhaps ``lower`` and ``upper``.
+        """
+        quantities = read_quantities(self.record, quantity, response)
+        setting = Setting(by, at, optional_frame(over), max_rows, seed)
+        replicates = self._replicates(bootstrap)
+        return marginal.marginal_effect(
+            self.record, [x], quantities, setting, points, replicates, alpha
+        )
+
+    def plot_marginal_effect(
+        self,
+        x: str | Sequence[str] | None = None,
+        quantity: Any = "mean",
+        *,
+        alpha: float = 0.05,
+        ax: Any = None,
+        **options: Any,
+    ) -> Figure:
+        """Plot `marginal_effect` along one covariate or several; by default the most useful."""
+        from distboost.plots.effects import plot_marginal_effects
+
+        names = marginal.useful_columns(self.record, options.get("by")) if x is None else as_list(x)
+        if not names:
+            raise ValueError("There is no covariate to plot along.")
+        tables = [self.marginal_effect(name, quantity, alpha=alpha, **options) for name in names]
+        return plot_marginal_effects(tables, alpha, ax)
+
+    def map_table(
+        self,
+        x: str | None = None,
+        y: str | None = None,
+        quantity: Any = "mean",
+        *,
+        at: Mapping[str, Any] | None = None,
+        locations: Any = None,
+        response: str | None = None,
+        points: int = 100,
+    ) -> pd.DataFrame:
+        """A quantity of the predicted distribution over two coordinates.
+
+        Parameters
+        ----------
+        x, y : str, optional
+            The coordinates. By default, the two most useful number columns.
+        locations : frame, optional
+            Places with their own covariates, such as a raster, in which ``at`` sets the rest.
+            Without it, a grid on which the other covariates are typical.
+        quantity, at, response, points
+            As in `marginal_effect`.
+
+        Returns
+        -------
+        DataFrame
+            ``x``, ``y``, ``quantity`` and ``value``.
+        """
+        names = marginal.leading_columns(self.record, [x, y])
+        quantities = read_quantities(self.record, quantity, response)
+        rows = optional_frame(locations)
+        return marginal.map_table(self.record, names, quantities, at, rows, points)
+
+    def plot_map(
+        self,
+        x: str | None = None,
+        y: str | None = None,
+        quantity: Any = "mean",
+        *,
+        ax: Any = None,
+        **options: Any,
+    ) -> Figure:
+        """Plot `map_table`."""
+        from distboost.plots.surfaces import plot_map
+
+        return plot_map(self.map_table(x, y, quantity, **options), ax)
 
     def _replicates(self, bootstrap: Any) -> Sequence[FitRecord]:
         if bootstrap is None:
@@ -69,3 +213,7 @@ class EffectMethods:
         if own is not other and own.to_dict() != other.to_dict():
             raise ValueError("This bootstrap comes from another model.")
         return bootstrap.records
+
+
+def optional_frame(data: Any) -> Frame | None:
+    return None if data is None else frame_from_exog(data)

@@ -7,10 +7,11 @@ from typing import Any
 from distboost._runtime import Progress
 from distboost.results.additive import AdditiveRecord
 from distboost.results.base import BoostingResults
+from distboost.results.diagnostics import CoefficientMethods
 from distboost.selection.deselection import deselection
 
 
-class BoostedGAMLSSResults(BoostingResults[AdditiveRecord]):
+class BoostedGAMLSSResults(CoefficientMethods, BoostingResults[AdditiveRecord]):
     """An additive fit. `deselect` and `at` give new results and leave this one as it is."""
 
     def deselect(

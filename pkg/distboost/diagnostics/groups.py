@@ -1,0 +1,47 @@
+"""Splits rows by a column."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from distboost._arrays import Ints
+from distboost.data import Frame
+from distboost.data.columns import Labels, Numbers
+
+#: A number column with more distinct values is cut at its quartiles.
+_MOST_VALUES = 12
+
+
+def split_rows(frame: Frame, by: str) -> dict[str, Ints]:
+    """The positions of each group's rows. A row where ``by`` is missing is in none."""
+    column = frame[by]
+    if isinstance(column, Numbers) and pd.Series(column.floats()).nunique() > _MOST_VALUES:
+        column = _quarters(column)
+    labels = column.labels().compact()
+    order = np.argsort(labels.codes, kind="stable")
+    ends = np.bincount(labels.codes + 1, minlength=len(labels.levels) + 1).cumsum()
+    return dict(zip(labels.levels, np.split(order, ends)[1:-1], strict=True))
+
+
+def _quarters(column: Numbers) -> Labels:
+    values = column.floats()
+    edges = np.unique(np.nanquantile(values, [0, 0.25, 0.5, 0.75, 1], method="lower"))
+    codes = np.where(np.isnan(values), -1, edges[1:-1].searchsorted(values))
+    names = distinct_texts(edges.tolist())
+    levels = tuple(f"{low} to {high}" for low, high in pairwise(names))
+    return Labels(codes.astype(np.int32), levels, "category")
+
+
+def distinct_texts(numbers: list[float]) -> list[str]:
+    """Distinct numbers, with at least three digits and as many as tell them apart."""
+    for digits in range(3, 18):
+        texts = [
+            f"{number:.0f}" if 10**digits <= abs(number) + 0.5 < 1e9 else f"{number:.{digits}g}"
+            for number in numbers
+        ]
+        if len(set(texts)) == len(texts):
+            break
+    return texts

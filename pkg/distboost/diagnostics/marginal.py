@@ -1,0 +1,161 @@
+"""Any quantity of the predicted distribution, along one covariate or over two."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distboost._arrays import Floats
+from distboost.data import Frame
+from distboost.data.columns import Numbers
+from distboost.data.messages import quoted
+from distboost.diagnostics.arguments import MAX_POINTS, as_list, checked_names, checked_share
+from distboost.diagnostics.effects import bands
+from distboost.diagnostics.grid import Covariates, labelled, product
+from distboost.diagnostics.quantities import Quantity, distribution_at, read_quantities
+from distboost.diagnostics.scenarios import Scenario, Setting
+from distboost.results.record import FitRecord
+
+#: Made-up rows are predicted in blocks of about this many, which bounds the memory.
+_BLOCK = 20_000
+#: How many covariates are plotted if none is named.
+_MOST_SHOWN = 6
+
+
+def useful_columns(record: FitRecord, by: str | None) -> list[str]:
+    """The few columns whose terms lowered the risk most, or the first if none did."""
+    totals = {name: total for name, total in _column_reductions(record).items() if name != by}
+    return [name for name in totals if totals[name] > 0][:_MOST_SHOWN] or list(totals)[:1]
+
+
+def leading_columns(
+    record: FitRecord, given: Sequence[str | None], by: str | None = None
+) -> list[str]:
+    """The given names, with each None replaced by the most useful number column that is left."""
+    covariates = Covariates(record.spec, None)
+    ranked = (name for name in _column_reductions(record) if name not in (*given, by))
+    spare = [name for name in ranked if not covariates.has_levels(name)]
+    if len(spare) < given.count(None):
+        raise ValueError("The model has too few number columns to choose from; name the axes.")
+    return [spare.pop(0) if name is None else name for name in given]
+
+
+def _column_reductions(record: FitRecord) -> dict[str, float]:
+    """The risk reduction of the terms that read each column, the greatest first."""
+    terms = record.spec.terms
+    totals = dict.fromkeys((name for term in terms for name in term.columns), 0.0)
+    for (_, term), reduction in record.contributions().items():
+        for name in terms[term].columns if term >= 0 else ():
+            totals[name] += reduction
+    return dict(sorted(totals.items(), key=lambda item: -item[1]))
+
+
+def marginal_effect(
+    record: FitRecord,
+    names: Sequence[str],
+    quantities: Sequence[Quantity],
+    setting: Setting,
+    points: int,
+    replicates: Sequence[FitRecord] = (),
+    alpha: float = 0.05,
+) -> pd.DataFrame:
+    """The named columns, any ``by``, then ``quantity``, ``value`` and any replicates' bands."""
+    covariates = Covariates(record.spec, setting.at)
+    grid = product([covariates.span(name, points) for name in names])
+    scenarios = setting.scenarios(record.spec, names)
+    if len(grid) * len(scenarios) > MAX_POINTS:
+        raise ValueError(
+            f"{len(scenarios):,} groups of {len(grid):,} points pass the limit of {MAX_POINTS:,}. "
+            "Ask for fewer points, or choose groups in at."
+        )
+    tables: list[list[pd.DataFrame]] = [[] for _ in quantities]
+    for scenario in scenarios:
+        curves = _sweep([record, *replicates], covariates, grid, scenario, quantities)
+        if curves is None:
+            continue
+        keys = grid if setting.by is None else grid.assign(**{setting.by: scenario.group})
+        for own, quantity, values in zip(tables, quantities, curves, strict=True):
+            columns = {"quantity": quantity.label, "value": values[0], **bands(values[1:], alpha)}
+            own.append(labelled(keys, columns))
+    if not tables[0]:
+        raise ValueError(
+            "No row of over can be used: each has a missing value or a weight of zero."
+        )
+    return pd.concat([table for own in tables for table in own], ignore_index=True)
+
+
+def map_table(
+    record: FitRecord,
+    names: Sequence[str],
+    quantities: Sequence[Quantity],
+    at: Mapping[str, Any] | None,
+    locations: Frame | None,
+    points: int,
+) -> pd.DataFrame:
+    """The two coordinates, ``quantity`` and ``value``: on a grid, or at each of the locations."""
+    if names[0] == names[1]:
+        raise ValueError(f"A map needs two columns, but both are {quoted(names[0])}.")
+    if locations is None:
+        return marginal_effect(record, names, quantities, Setting(at=at), points)
+    rows = Covariates(record.spec, at).hold(locations, ())
+    coordinates = {}
+    for name in names:
+        column = rows[name]
+        if not isinstance(column, Numbers):
+            raise ValueError(f"The coordinate {quoted(name)} must hold numbers.")
+        coordinates[name] = column.floats()
+    keys = pd.DataFrame(coordinates, locations.index)
+    distribution = distribution_at(record, rows, record.linear_predictors(rows))
+    return pd.concat(
+        labelled(keys, {"quantity": quantity.label, "value": quantity.of(distribution, len(rows))})
+        for quantity in quantities
+    )
+
+
+def centile_table(
+    record: FitRecord, x: str, centiles: Any, response: str | None, setting: Setting, points: int
+) -> pd.DataFrame:
+    """``x``, any ``by``, ``response``, and a column for each centile, such as ``97%``."""
+    asked: dict[str, Any] = {}
+    for centile in as_list(centiles):
+        if centile == "mean":
+            asked["mean"] = "mean"
+        else:
+            percent = checked_share("A centile", centile, 100)
+            asked[f"{percent:g}%"] = ("quantile", percent / 100)
+    tables = []
+    for name in checked_names(response, record.spec.response_names, "response"):
+        quantities = read_quantities(record, list(asked.values()), name)
+        long = marginal_effect(record, [x], quantities, setting, points)
+        values = long["value"].to_numpy().reshape(len(asked), -1)
+        keys = long.iloc[: values.shape[1], :-2]
+        tables.append(labelled(keys, {"response": name, **dict(zip(asked, values, strict=True))}))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _sweep(
+    records: Sequence[FitRecord],
+    covariates: Covariates,
+    grid: pd.DataFrame,
+    scenario: Scenario,
+    quantities: Sequence[Quantity],
+) -> Floats | None:
+    """Weighted means over the scenario's complete rows, by quantity, fit and point of the grid."""
+    first = covariates.cross(grid.iloc[:1], scenario.rows)
+    complete = ~np.any([np.isnan(record.linear_predictors(first)) for record in records], (0, 2))
+    if not complete.any():
+        return None
+    base, weights = scenario.rows.take(complete), scenario.weights[complete]
+    curves = np.empty((len(quantities), len(records), len(grid)))
+    step = max(_BLOCK // len(base), 1)
+    for start in range(0, len(grid), step):
+        rows = covariates.cross(grid.iloc[start : start + step], base)
+        for r, record in enumerate(records):
+            distribution = distribution_at(record, rows, record.linear_predictors(rows))
+            for q, quantity in enumerate(quantities):
+                values = quantity.of(distribution, len(rows)).reshape(-1, len(base))
+                curves[q, r, start : start + step] = values @ (weights / weights.sum())
+    return curves

@@ -1,0 +1,45 @@
+"""The observations that curves and contours are drawn over."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from distboost.data import Frame
+from distboost.data.columns import Numbers, tidy
+from distboost.formula import ModelSpec
+from distboost.formula.syntax import columns_of
+
+
+def responses_if_any(spec: ModelSpec, frame: Frame) -> pd.DataFrame | None:
+    """A column per response, or None if the rows have covariates only."""
+    if not all(name in frame for name in columns_of(*spec.response_nodes)):
+        return None
+    return _responses(spec, frame).dropna()
+
+
+def observed_along(
+    spec: ModelSpec, frame: Frame, x: str, by: str | None, groups: pd.Series | None
+) -> pd.DataFrame:
+    """``x``, ``y`` and ``response``, and each row's ``group``: for a number, the nearest."""
+    table = pd.DataFrame({"x": pd.to_numeric(np.asarray(frame[x].to_pandas()), errors="coerce")})
+    if by is not None and groups is not None:
+        column = frame[by]
+        if isinstance(column, Numbers) and pd.api.types.is_float_dtype(groups):
+            values, centres = column.floats(), np.unique(groups)
+            nearest = centres[np.searchsorted((centres[1:] + centres[:-1]) / 2, values)]
+            table["group"] = np.where(np.isnan(values), np.nan, nearest)
+        else:
+            labels = column.labels()
+            table["group"] = np.array([*map(tidy, labels.levels), None])[labels.codes]
+    responses = _responses(spec, frame)
+    return pd.concat(
+        [table.assign(y=responses[name], response=name) for name in responses], ignore_index=True
+    ).dropna()
+
+
+def _responses(spec: ModelSpec, frame: Frame) -> pd.DataFrame:
+    """A column per response; NaN in rows of weight zero."""
+    names = list(spec.response_names)
+    table = pd.DataFrame(spec.response(frame)[:, : len(names)], columns=names)
+    return table.where(pd.Series(spec.weights(frame) > 0), axis=0)

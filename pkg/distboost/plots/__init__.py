@@ -1,0 +1,1 @@
+"""Draws the tables of `distboost.diagnostics`. Only this package imports Matplotlib."""

@@ -1,0 +1,124 @@
+"""Centile curves and joint density contours, over the data."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from distboost.diagnostics.arguments import as_list, checked_share
+from distboost.plots import canvas
+from distboost.plots.canvas import BLUE, COLOURS, GREY, PLAIN, VERMILION, figure_of, label
+from distboost.plots.curves import has_levels
+
+#: Of more observations, a fixed random sample of this many is drawn.
+_MOST_POINTS = 10_000
+
+
+def plot_centiles(table: pd.DataFrame, observed: pd.DataFrame | None, ax: Any) -> Figure:
+    """A panel for each response and group. ``observed`` has x, y, response and group."""
+    x, first = table.columns[0], table.columns.get_loc("response")
+    if has_levels(table[x]):
+        raise ValueError(f"Centile curves run along a number, but {x!r} has levels. Pass it as by.")
+    by = table.columns[1] if first == 2 else None
+    responses = {name: list(canvas.parts(own, by)) for name, own in canvas.parts(table, "response")}
+    axes = canvas.panels(ax, sum(map(len, responses.values())), size=(4.8, 3.8))
+    remaining = iter(axes)
+    for response, groups in responses.items():
+        row = [next(remaining) for _ in groups]
+        for panel, (group, own) in zip(row, groups, strict=True):
+            if observed is not None:
+                chosen = observed["response"] == response
+                if by is not None:
+                    chosen &= observed["group"] == own[by].iloc[0]
+                _scatter(panel, observed.loc[chosen, ["x", "y"]])
+            _draw_centiles(panel, own[x], own.iloc[:, first + 1 :])
+            label(panel, x, response, None if by is None else f"{by}: {group}")
+        canvas.same_limits(row, "y")
+        for panel, (_, own) in zip(row, groups, strict=True):
+            _name_curves(panel, own.iloc[-1, first + 1 :].astype(float))
+    return figure_of(axes)
+
+
+def plot_density(
+    table: pd.DataFrame, levels: Any, observed: pd.DataFrame | None, ax: Any
+) -> Figure:
+    """Contours of the regions of highest density that hold the probabilities ``levels``."""
+    levels = sorted({checked_share("A level", level) for level in as_list(levels)})
+    if not levels:
+        raise ValueError("Give at least one level.")
+    first, second = table.columns[:2]
+    by = None if table.columns[2] == "density" else table.columns[2]
+    groups = list(canvas.parts(table, by))
+    is_overlaid = len(groups) <= 4
+    axes = canvas.panels(ax, 1 if is_overlaid else len(groups))
+    if observed is not None and is_overlaid:
+        _scatter(axes[0], observed)
+    inside = table[table["probability"] <= (1 + 2 * levels[-1]) / 3]
+    for panel in axes:
+        panel.set(xlim=_padded(inside[first]), ylim=_padded(inside[second]))
+    entries = []
+    for i, (group, own) in enumerate(groups):
+        panel, colour = (axes[0], COLOURS[i]) if is_overlaid else (axes[i], BLUE)
+        _draw_contours(panel, own, levels, colour, named=i == 0 or not is_overlaid)
+        entries.append((Line2D([], [], color=colour), group))
+        label(panel, first, second, None if is_overlaid else f"{by}: {group}")
+    if by is not None and is_overlaid:
+        canvas.legend(axes[0], entries, by)
+    return figure_of(axes)
+
+
+def _scatter(ax: Axes, points: pd.DataFrame) -> None:
+    points = points.sample(min(len(points), _MOST_POINTS), random_state=0)
+    opacity = float(np.clip(15 / np.sqrt(len(points) or 1), 0.15, 0.6))
+    x, y = points.to_numpy().T
+    ax.scatter(x, y, s=5, color=GREY, alpha=opacity, lw=0, rasterized=True)
+
+
+def _draw_centiles(ax: Axes, x: pd.Series, curves: pd.DataFrame) -> None:
+    centiles = curves.drop(columns="mean", errors="ignore")
+    if len(centiles.columns) > 1:
+        ax.fill_between(x, centiles.min(axis=1), centiles.max(axis=1), color=BLUE, alpha=0.1, lw=0)
+    for name in curves:
+        colour = VERMILION if name == "mean" else BLUE
+        ax.plot(x, curves[name], color=colour, linewidth=2 if name in ("50%", "mean") else 1)
+    ax.margins(x=0)
+
+
+def _name_curves(ax: Axes, ends: pd.Series) -> None:
+    """Names at the right edge, moved apart where curves end close together."""
+    ends = ends[np.isfinite(ends)].sort_values()
+    if ends.empty:
+        return
+    low, high = ax.get_ylim()
+    wanted = (ends.to_numpy() - low) / (high - low)
+    room = 0.045 * np.arange(len(ends))
+    heights = np.maximum.accumulate(wanted - room) + room
+    heights -= (heights - wanted).mean()
+    for name, height in zip(ends.index, heights, strict=True):
+        colour = VERMILION if name == "mean" else BLUE
+        ax.text(1.01, height, name, transform=ax.transAxes, va="center", c=colour, size=8, **PLAIN)
+
+
+def _draw_contours(
+    ax: Axes, table: pd.DataFrame, levels: list[float], colour: str, named: bool
+) -> None:
+    cells = table.pivot(index=table.columns[1], columns=table.columns[0], values="density")
+    ranked = table.sort_values("probability")
+    heights = np.interp(levels, ranked["probability"], ranked["density"])
+    names = {height: f"{100 * level:g}%" for height, level in zip(heights, levels, strict=True)}
+    lines = ax.contour(
+        cells.columns, cells.index, cells, sorted(names), colors=colour, linewidths=1.3
+    )
+    if named:
+        for text in ax.clabel(lines, fmt=names, fontsize=8, inline=False):
+            text.set(bbox={"facecolor": "white", "linewidth": 0, "pad": 1}, **PLAIN)
+
+
+def _padded(values: pd.Series) -> tuple[float, float]:
+    margin = 0.1 * (values.max() - values.min())
+    return values.min() - margin, values.max() + margin

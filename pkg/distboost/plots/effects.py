@@ -1,0 +1,90 @@
+"""Effects of terms, and marginal effects."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from distboost.plots import canvas
+from distboost.plots.canvas import GUIDE, figure_of, label, legend
+from distboost.plots.curves import draw_curves, has_levels
+from distboost.plots.surfaces import draw_signed_surface
+
+#: Along a number with at most this many values, an effect has a line for each.
+_MOST_LINES = 7
+
+
+def plot_effects(
+    effects: Sequence[tuple[str, pd.DataFrame]], links: dict[str, str], alpha: float, ax: Any
+) -> Figure:
+    """A panel for each term's name and its table for one parameter."""
+    axes = canvas.panels(ax, max(len(effects), 1))
+    if not effects:
+        canvas.remark(axes[0], "No term was selected")
+    for panel, (term, table) in zip(axes, effects, strict=False):
+        parameter = table["parameter"].iloc[0]
+        scale = parameter if links[parameter] == "identity" else f"{links[parameter]}({parameter})"
+        names = table.columns[: table.columns.get_loc("parameter")].tolist()
+        free = [name for name in names if table[name].nunique() > 1] or names[:1]
+        if len(free) > 2:
+            raise ValueError(
+                f"Only two columns of {term} can vary; give the others one value in at."
+            )
+        _draw_effect(panel, table, free, f"Effect on {scale}")
+        held = [f"{n} = {next(canvas.parts(table, n))[0]}" for n in names if n not in free]
+        label(panel, title=f"{term} at {', '.join(held)}" if held else term)
+    if effects and "lower" in effects[0][1]:
+        _name_bands(axes[0], alpha)
+    return figure_of(axes)
+
+
+def plot_marginal_effects(tables: Sequence[pd.DataFrame], alpha: float, ax: Any) -> Figure:
+    """A column of panels for each covariate's table, and a row for each quantity."""
+    quantities = [list(canvas.parts(table, "quantity")) for table in tables]
+    count = len(tables) * len(quantities[0])
+    by = None if tables[0].columns[1] == "quantity" else tables[0].columns[1]
+    columns = len(tables) if 1 < len(tables) < count else None
+    axes = canvas.panels(ax, count, columns=columns, size=(4.2 if by is None else 4.6, 3.3))
+    entries: list[tuple[Any, str]] = []
+    for i, row in enumerate(zip(*quantities, strict=True)):
+        own = axes[i * len(tables) : (i + 1) * len(tables)]
+        for panel, (name, table) in zip(own, row, strict=True):
+            x = table.columns[0]
+            drawn = draw_curves(panel, table, x, "value", None if by is None else table.columns[1])
+            # A legend of lines also serves the panels of points, by their colours.
+            entries = entries if entries and has_levels(table[x]) else drawn
+            label(panel, x, name)
+        canvas.same_limits(own, "y")
+    if entries:
+        corner = max(axes, key=lambda panel: (panel.get_position().x1, panel.get_position().y1))
+        legend(corner, entries, by, "beside")
+    if "lower" in tables[0]:
+        _name_bands(axes[0], alpha)
+    return figure_of(axes)
+
+
+def _draw_effect(ax: Axes, table: pd.DataFrame, free: list[str], name: str) -> None:
+    groups = [n for n in free if has_levels(table[n]) or table[n].nunique() <= _MOST_LINES]
+    if len(free) == 2 and not groups:
+        draw_signed_surface(ax, table, free[0], free[1], name)
+        return
+    by = None
+    if len(free) == 2:
+        by = min(groups, key=lambda n: (not has_levels(table[n]), table[n].nunique()))
+    (x,) = (n for n in free if n != by)
+    ax.axhline(0, **GUIDE)
+    if entries := draw_curves(ax, table, x, "effect", by):
+        legend(ax, entries, by, "best" if len(entries) <= 4 else "beside")
+    label(ax, x, name)
+
+
+def _name_bands(ax: Axes, alpha: float) -> None:
+    ax.annotate(
+        f"{100 * (1 - alpha):g}% bootstrap bands of the shrunken estimate", (0, 0), (0, -3),
+        xycoords=("axes fraction", ax.xaxis.label), textcoords="offset points",
+        va="top", fontsize=8, color=canvas.GREY, usetex=False,
+    )  # fmt: skip

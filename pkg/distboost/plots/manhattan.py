@@ -1,0 +1,117 @@
+"""The Manhattan plot of absolute coefficients."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from distboost.diagnostics.arguments import checked_count
+from distboost.plots import canvas
+from distboost.plots.canvas import NAVY, PLAIN, SKY, figure_of, label, short
+
+#: Without positions, the axis names the terms if there are at most this many.
+_MOST_NAMED = 40
+#: The share of the axis that one character of a small label takes, roughly.
+_CHARACTER = 0.009
+
+
+def plot_manhattan(table: pd.DataFrame, labels: int, ax: Any) -> Figure:
+    """A panel per parameter, in which up to ``labels`` of the highest points are named."""
+    labels = checked_count("labels", labels, 0)
+    if table.empty:
+        raise ValueError("These parameters have no linear term, so there are no slopes to show.")
+    terms = table["term"].unique().tolist()
+    if "chromosome" in table:
+        x, spans = _along_genome(table)
+    else:
+        x, spans = pd.Series(pd.Index(terms).get_indexer(table["term"]), table.index), {}
+    parameters = list(canvas.parts(table.assign(x=x), "parameter"))
+    axes = canvas.panels(ax, len(parameters), columns=1, size=(9, 1.75))
+    margin = 0.01 * (x.max() - x.min()) + 0.5
+    is_named = not spans and len(terms) <= _MOST_NAMED
+    for panel, (name, own) in zip(axes, parameters, strict=True):
+        panel.set_xlim(x.min() - margin, x.max() + margin)
+        entries = _draw_points(panel, own)
+        _name_peaks(panel, own, 0 if is_named else labels)
+        if spans:
+            _draw_chromosomes(panel, spans)
+        elif is_named:
+            canvas.name_ticks(panel.xaxis, terms, _MOST_NAMED, rotation=90, fontsize="small")
+            panel.tick_params(labelbottom=panel is axes[-1])
+        label(panel, y=f"|coefficient|, {name}" if len(axes) == 1 else name)
+    if len(entries) > 1:
+        canvas.legend(axes[0], entries, loc="above")
+    if len(axes) > 1:
+        axes[0].set_title("Absolute coefficients", loc="left", fontsize="medium")
+    label(axes[-1], "Chromosome" if spans else None if is_named else "Term, in the formula's order")
+    return figure_of(axes)
+
+
+def _along_genome(table: pd.DataFrame) -> tuple[pd.Series, dict[str, tuple[float, float]]]:
+    """Each row's place on one axis, and the stretch of it that each chromosome takes."""
+    ends = table.groupby("chromosome", sort=False)["position"].agg(["min", "max"]).astype(float)
+    lengths = ends["max"] - ends["min"]
+    widths = lengths + (0.01 * lengths.sum() or 1.0)
+    starts = widths.cumsum() - widths
+    offsets = starts + (widths - lengths) / 2 - ends["min"]
+    spans = {name: (starts[name], starts[name] + widths[name]) for name in ends.index}
+    return table["position"] + table["chromosome"].map(offsets), spans
+
+
+def _draw_chromosomes(ax: Axes, spans: dict[str, tuple[float, float]]) -> None:
+    for start, end in list(spans.values())[1::2]:
+        ax.axvspan(start, end, color="black", alpha=0.05, linewidth=0, zorder=0)
+    names = [short(name.removeprefix("chr"), 12) for name in spans]
+    middles = np.mean(list(spans.values()), axis=1)
+    shown = _spaced(ax, middles.tolist(), names, len(names))
+    ax.set_xticks(middles[shown], [names[i] for i in shown], fontsize="small", **PLAIN)
+    ax.tick_params(axis="x", length=0)
+
+
+def _draw_points(ax: Axes, table: pd.DataFrame) -> list[tuple[Any, str]]:
+    """The stages differ in size and lightness as well as in hue."""
+    stages: dict[str, tuple[str, dict[str, Any]]] = {
+        "before": ("Boosting", {"s": 11, "color": NAVY, "linewidths": 0}),
+        "after": ("After deselection", {"s": 30, "color": SKY, "ec": NAVY, "linewidths": 0.4}),
+    }
+    entries = []
+    for stage, (name, looks) in stages.items():
+        if stage in table:
+            chosen = table[table[stage] > 0]
+            entries.append((ax.scatter(chosen["x"], chosen[stage], zorder=3, **looks), name))
+    highest = table.filter(stages).to_numpy().max()
+    ax.set_ylim(0, 1.25 * highest or 1)
+    if not highest:
+        canvas.remark(ax, "None selected")
+        ax.set_yticks([])
+    return entries
+
+
+def _name_peaks(ax: Axes, table: pd.DataFrame, most: int) -> None:
+    stage = "after" if "after" in table else "before"
+    peaks = table[table[stage] > 0].nlargest(3 * most, stage)
+    names = [short(term, 20) for term in peaks["term"]]
+    heights = peaks.filter(["before", "after"]).max(axis=1).tolist()
+    places, (left, right) = peaks["x"].tolist(), ax.get_xlim()
+    for i in _spaced(ax, places, names, most):
+        share = (places[i] - left) / (right - left)
+        side = "left" if share < 0.05 else "right" if share > 0.95 else "center"
+        ax.annotate(
+            names[i], (places[i], heights[i]), (0, 4), textcoords="offset points",
+            ha=side, va="bottom", fontsize=8, **PLAIN,
+        )  # fmt: skip
+
+
+def _spaced(ax: Axes, places: list[float], names: list[str], most: int) -> list[int]:
+    """The first labels that keep clear of all earlier ones."""
+    unit = _CHARACTER * np.ptp(ax.get_xlim())
+    shown: list[int] = []
+    for i, (place, name) in enumerate(zip(places, names, strict=True)):
+        room = (abs(place - places[j]) / unit - (len(name) + len(names[j])) / 2 for j in shown)
+        if len(shown) < most and all(gap > 0.7 for gap in room):
+            shown.append(i)
+    return shown

@@ -1,0 +1,84 @@
+"""A value over two coordinates."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm
+from matplotlib.figure import Figure
+
+from distboost._arrays import Floats
+from distboost.plots import canvas
+from distboost.plots.canvas import PLAIN, short
+from distboost.plots.curves import has_levels
+
+#: Locations that fill at least this share of the grid of their coordinates are a raster.
+_RASTER = 0.1
+#: More scattered locations than this are averaged in hexagons.
+_MOST_DOTS = 2000
+
+
+def plot_map(table: pd.DataFrame, ax: Any) -> Figure:
+    x, y = table.columns[:2]
+    if table[[x, y, "value"]].dropna().empty:
+        raise ValueError("There is nothing to map: each location lacks a value.")
+    quantities = list(canvas.parts(table, "quantity"))
+    axes = canvas.panels(ax, len(quantities), size=(4.8, 3.8))
+    for panel, (name, own) in zip(axes, quantities, strict=True):
+        draw_surface(panel, own, x, y, "value", "", cmap="viridis")
+        canvas.label(panel, title=name)
+    return canvas.figure_of(axes)
+
+
+def draw_signed_surface(ax: Axes, table: pd.DataFrame, x: str, y: str, name: str) -> None:
+    """An effect, on a scale that is white at zero. Hatched where its band includes zero."""
+    norm = CenteredNorm(0, table["effect"].abs().max() or 1.0)
+    draw_surface(ax, table, x, y, "effect", name, cmap="RdBu_r", norm=norm)
+    if "lower" in table:
+        clearance = table.assign(effect=np.maximum(table["lower"], -table["upper"]))
+        cells = clearance.pivot(index=y, columns=x, values="effect")
+        ax.contourf(cells.columns, cells.index, cells, [-np.inf, 0], colors="none", hatches=[".."])
+
+
+def draw_surface(
+    ax: Axes, table: pd.DataFrame, x: str, y: str, value: str, name: str, **colours: Any
+) -> None:
+    table = table[np.isfinite(table[value])].dropna(subset=[x, y])
+    canvas.label(ax, x, y)
+    if table.empty:
+        canvas.remark(ax, "No finite value")
+        return
+    image: Any
+    if len(table) >= _RASTER * table[x].nunique() * table[y].nunique() and _repeats(table, x, y):
+        cells = table.pivot_table(value, y, x, observed=True)
+        places = (
+            _places(ax.xaxis, table[x], cells.columns),
+            _places(ax.yaxis, table[y], cells.index),
+        )
+        image = ax.pcolormesh(*places, cells, shading="nearest", rasterized=True, **colours)
+    elif len(table) <= _MOST_DOTS:
+        size = np.clip(20_000 / len(table), 10, 60)
+        image = ax.scatter(table[x], table[y], s=size, c=table[value], linewidths=0, **colours)
+    else:
+        across = int(min(np.sqrt(len(table) / 5), 90))
+        image = ax.hexbin(table[x], table[y], table[value], gridsize=across, lw=0.2, **colours)
+        ax.margins(0)
+    ax.figure.colorbar(image, ax=ax).set_label(short(name, 40), **PLAIN)
+
+
+def _repeats(table: pd.DataFrame, x: str, y: str) -> bool:
+    """Whether locations share coordinates, as a few scattered ones would not."""
+    return max(table[x].nunique(), table[y].nunique()) < len(table) or any(
+        has_levels(table[name]) for name in (x, y)
+    )
+
+
+def _places(axis: Any, column: pd.Series, values: pd.Index) -> Floats:
+    if not has_levels(column):
+        return values.to_numpy(np.float64)
+    turned = {"rotation": 90} if axis.axis_name == "x" and len(values) > 4 else {}
+    canvas.name_ticks(axis, values.tolist(), 20, fontsize="small", **turned)
+    return np.arange(float(len(values)))

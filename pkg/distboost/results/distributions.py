@@ -1,0 +1,117 @@
+"""The methods of a result that show whole predicted distributions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from distboost.diagnostics import density, marginal, observed
+from distboost.diagnostics.scenarios import Setting
+from distboost.results.effects import optional_frame
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+#: The centiles of the WHO's growth charts.
+CENTILES = (3, 15, 50, 85, 97)
+
+
+class DistributionMethods:
+    """Each table has a plot that takes the same arguments. None needs the training rows."""
+
+    model: Any
+    record: Any
+
+    def centiles(
+        self,
+        x: str | None = None,
+        centiles: Sequence[float | str] = CENTILES,
+        *,
+        by: str | None = None,
+        at: Mapping[str, Any] | None = None,
+        response: str | None = None,
+        points: int = 200,
+    ) -> pd.DataFrame:
+        """Centiles of the response along a covariate, with the others held still.
+
+        Parameters
+        ----------
+        x : str, optional
+            By default, the most useful number column.
+        centiles : list
+            Percentages between 0 and 100. ``"mean"`` among them adds the mean.
+        by, at, response, points
+            As in `marginal_effect`.
+
+        Returns
+        -------
+        DataFrame
+            ``x``, any ``by``, ``response``, and a column for each centile, such as ``97%``.
+        """
+        (x,) = marginal.leading_columns(self.record, [x], by)
+        return marginal.centile_table(self.record, x, centiles, response, Setting(by, at), points)
+
+    def plot_centiles(
+        self,
+        x: str | None = None,
+        centiles: Sequence[float | str] = CENTILES,
+        *,
+        by: str | None = None,
+        data: Any = None,
+        ax: Any = None,
+        **options: Any,
+    ) -> Figure:
+        """Plot `centiles` over ``data``, or over the training rows if the result has them."""
+        from distboost.plots.distributions import plot_centiles
+
+        (x,) = marginal.leading_columns(self.record, [x], by)
+        table = self.centiles(x, centiles, by=by, **options)
+        frame, points = optional_frame(data), None
+        if frame is None and self.model.has_rows:
+            frame = self.model.rows.frame
+        if frame is not None:
+            groups = None if by is None else table.iloc[:, 1]
+            points = observed.observed_along(self.record.spec, frame, x, by, groups)
+        return plot_centiles(table, points, ax)
+
+    def density_table(
+        self,
+        *,
+        by: str | None = None,
+        at: Mapping[str, Any] | None = None,
+        over: Any = None,
+        points: int = 80,
+        max_rows: int | None = 500,
+        seed: int = 0,
+    ) -> pd.DataFrame:
+        """The joint density of two responses on a grid, with arguments as in `marginal_effect`.
+
+        Returns
+        -------
+        DataFrame
+            The responses, any ``by``, ``density``, and ``probability``: that of the region where
+            the density is higher than at this point.
+        """
+        setting = Setting(by, at, optional_frame(over), max_rows, seed)
+        return density.density_table(self.record, setting, points)
+
+    def plot_density(
+        self,
+        levels: float | Sequence[float] = (0.5, 0.8, 0.95),
+        *,
+        over: Any = None,
+        ax: Any = None,
+        **options: Any,
+    ) -> Figure:
+        """Plot the contours of `density_table` that enclose the probabilities ``levels``.
+
+        The responses of the rows ``over``, if they have any, are drawn beneath.
+        """
+        from distboost.plots.distributions import plot_density
+
+        frame = optional_frame(over)
+        table = self.density_table(over=frame, **options)
+        points = None if frame is None else observed.responses_if_any(self.record.spec, frame)
+        return plot_density(table, levels, points, ax)

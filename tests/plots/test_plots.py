@@ -1,0 +1,169 @@
+import subprocess
+import sys
+from itertools import combinations
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.text import Text
+from numpy.testing import assert_allclose
+
+import distboost as db
+
+PLOTS = [name for name in dir(db.BoostedGAMLSSResults) if name.startswith("plot_")]
+
+
+@pytest.fixture(scope="module")
+def pair_fit(simulate):
+    data = simulate(300).eval("z = y + x4")
+    family = db.Copula("frank", margins=("NO", "NO"))
+    return db.BoostedGAMLSS.from_formula("y + z ~ x1 + x2 + g", data, family=family).fit(6)
+
+
+def texts(figure):
+    figure.draw_without_rendering()
+    return [text for text in figure.findobj(Text) if text.get_visible() and text.get_text()]
+
+
+def test_importing_the_package_leaves_matplotlib_alone():
+    check = "import sys, distboost; sys.exit('matplotlib.pyplot' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("name", PLOTS)
+def test_each_plot_draws_within_the_axes_that_it_is_given(pair_fit, name):
+    figure, (left, right) = plt.subplots(1, 2)
+    assert getattr(pair_fit, name)(ax=right) is figure
+    assert plt.get_fignums() == [figure.number]
+    assert right.has_data()
+    assert not left.has_data()
+    assert all(ax.get_position().x0 > 0.5 for ax in figure.axes[1:])
+
+
+@pytest.mark.parametrize("name", PLOTS)
+def test_each_plot_copes_with_a_fit_of_no_terms(pair_fit, name):
+    options = {} if name == "plot_residuals" else {"ax": plt.subplots()[1]}
+    assert texts(getattr(pair_fit.at(0), name)(**options))
+
+
+def test_a_list_of_axes_is_filled_and_a_short_one_refused(normal_fit):
+    _, axes = plt.subplots(1, 3)
+    normal_fit.plot_residuals(kind=["qq", "pit", "coverage"], ax=axes)
+    assert [ax.get_ylabel()[:8] for ax in axes] == ["Quantile", "Density", "Coverage"]
+    with pytest.raises(ValueError, match="3 panels, but ax has 2"):
+        normal_fit.plot_residuals(kind=["qq", "pit", "coverage"], ax=axes[:2])
+
+
+def test_lines_are_the_numbers_of_the_tables(normal_fit):
+    (ax,) = normal_fit.plot_effect("x2", "mu").axes
+    assert_allclose(ax.lines[-1].get_xydata(), normal_fit.effect("x2", "mu")[["x2", "effect"]])
+    (ax,) = normal_fit.plot_marginal_effect("x1", ("below", 2), by="g").axes
+    table = normal_fit.marginal_effect("x1", ("below", 2), by="g")
+    for line, name in zip(ax.lines, ax.get_legend().get_texts(), strict=True):
+        assert_allclose(line.get_ydata(), table.value[table.g == name.get_text()])
+    ax = normal_fit.plot_map("x1", "x2", points=4).axes[0]
+    values = normal_fit.map_table("x1", "x2", points=4).value
+    assert_allclose(ax.collections[0].get_array().T.ravel(), values)
+    (ax,) = normal_fit.plot_contributions(parameter="mu").axes
+    bars = normal_fit.contributions().query("parameter == 'mu'")
+    assert_allclose([bar.get_width() for bar in ax.patches], bars.risk_reduction)
+    assert [tick.get_text() for tick in ax.get_yticklabels()] == bars.term.tolist()
+    assert ax.lines[0].get_xdata()[0] == bars.threshold.iloc[0]
+
+
+def test_centiles_are_drawn_over_their_own_group(normal_fit, normal_data):
+    for ax, group in zip(normal_fit.plot_centiles("x1", by="g").axes, "abc", strict=True):
+        own = normal_data[normal_data.g == group]
+        assert_allclose(np.sort(ax.collections[0].get_offsets()[:, 1]), np.sort(own.y))
+
+
+def test_contours_enclose_their_probability(pair_fit):
+    at = {"x1": 0.0, "x2": 0.0, "g": "a"}
+    (ax,) = pair_fit.plot_density([0.5, 0.9], at=at).axes
+    draws = pair_fit.get_distribution(pd.DataFrame([at])).rvs((10_000, 1), random_state=0)[:, 0]
+    inside = [path.contains_points(draws).mean() for path in ax.collections[0].get_paths()]
+    assert_allclose(inside, [0.9, 0.5], atol=0.015)
+
+
+def test_an_outlier_does_not_flatten_the_worm(normal_fit, normal_data):
+    normal_data.loc[0, "y"] = 1e6
+    (ax,) = normal_fit.plot_residuals(normal_data, "worm").axes
+    assert ax.get_ylim()[1] < 1
+    assert [len(line.get_xdata()) for line in ax.lines if line.get_marker() == "^"] == [1]
+
+
+@pytest.mark.parametrize(
+    ("term", "options"),
+    [
+        ("bspatial(x1, x2)", {}),
+        ("bbs(x2, by=g)", {}),
+        ("g:h", {}),
+        ("x1:x2:h", {}),
+        ("brandom(id)", {}),
+        ("x1:x2", {"at": {"x2": [0, 1]}}),
+    ],
+)
+def test_every_shape_of_term_has_a_plot(normal_data, term, options):
+    data = normal_data.assign(h=normal_data.x3 > 0, id=pd.Categorical(np.arange(400) % 50))
+    result = db.BoostedGAMLSS.from_formula({"mu": f"y ~ {term}"}, data).fit(5)
+    ax = result.plot_effect(term, points=10, **options).axes[0]
+    assert ax.get_title().startswith(term)
+    assert ax.collections or len(ax.lines) > 1
+
+
+def test_scattered_locations_and_rasters_with_holes_are_mapped(normal_fit, simulate):
+    scattered = simulate(3000)
+    raster = (
+        scattered.head(60).round(1).assign(x1=lambda d: d.x1.round(), x2=lambda d: d.x2.round())
+    )
+    for rows, kind in ((scattered.head(50), "Path"), (scattered, "Poly"), (raster, "QuadMesh")):
+        image = normal_fit.plot_map("x1", "x2", locations=rows).axes[0].collections[0]
+        assert type(image).__name__.startswith(kind)
+        assert np.ma.median(image.get_array()) == pytest.approx(3.3, abs=1)
+
+
+def test_users_text_stays_text(normal_data):
+    names = ["<script>", "a_b & 5%", "$\\oops$", "_hidden"]
+    data = pd.DataFrame({
+        "$y^$": normal_data.y, "_$x^$": normal_data.x1, "$z^$": normal_data.x2,
+        "$g^$": np.resize(names, 400),
+    })  # fmt: skip
+    result = db.BoostedGAMLSS.from_formula("`$y^$` ~ .", data).fit(40)
+    lines = result.plot_marginal_effect("_$x^$", by="$g^$")
+    assert {text.get_text() for text in lines.axes[0].get_legend().get_texts()} == set(names)
+    figures = [
+        lines,
+        result.plot_effect(["$g^$", "_$x^$"], "mu"),
+        result.plot_residuals(kind="qq", by="$g^$"),
+        result.plot_manhattan({"_$x^$": ("$c^$", 1)}, "mu"),
+        result.plot_paths("mu"),
+        result.plot_contributions(parameter="mu"),
+        result.plot_map(points=5),
+        result.plot_centiles(),
+    ]
+    for figure in figures:
+        with_dollars = [text for text in texts(figure) if "$" in text.get_text()]
+        assert with_dollars
+        assert not any(text.get_parse_math() for text in with_dollars)
+
+
+@pytest.mark.parametrize("name", ["plot_contributions", "plot_manhattan", "plot_paths"])
+def test_labels_do_not_overlap_with_a_thousand_terms(name):
+    data, _ = db.datasets.make_biobank(300, 1000)
+    data = data.rename(columns=lambda column: column.replace("snp", "a_variant_with_a_long_name_"))
+    result = db.BoostedGAMLSS.from_formula({"mu": "ldl ~ . - hdl"}, data).fit(300)
+    assert len(result.selected["mu"]) > 100
+    figure = getattr(result, name)(parameter="mu")
+    boxes = [t.get_window_extent() for t in set(texts(figure)) if "variant" in t.get_text()]
+    assert len(boxes) > 1
+    assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
+    assert all(figure.bbox.contains(*box.p0) and figure.bbox.contains(*box.p1) for box in boxes)
+
+
+def test_a_refused_plot_leaves_no_figure(normal_fit):
+    with pytest.raises(ValueError, match="two responses"):
+        normal_fit.plot_density()
+    with pytest.raises(ValueError, match="has levels"):
+        normal_fit.plot_centiles("g")
+    assert not plt.get_fignums()
