@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
 from distboost._arrays import Floats, Ints
+from distboost._saved import require, require_below, saved_array
 
 #: In `Path.term`, an update that moved constants alone.
 CONSTANT = -1
+
+_INDICES = ("turn", "parameter", "term")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +52,29 @@ class Path:
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def to_dict(self) -> dict[str, Any]:
+        """Without what `from_dict` is given or can work out."""
+        whole = {name: getattr(self, name).astype(np.int32) for name in _INDICES}
+        return whole | {"credit": self.credit, "shifts": self.shifts, "steps": self.steps}
+
+    @classmethod
+    def from_dict(
+        cls, saved: Any, risk: Floats, parameters: Sequence[str], widths: Sequence[int]
+    ) -> Path:
+        """``risk`` includes the start's, and ``widths`` has each term's number of coefficients."""
+        count = len(risk) - 1
+        turn, parameter, term = (
+            saved_array(saved, name, np.int32, (count,)).astype(np.int64) for name in _INDICES
+        )
+        require((np.diff(turn) > 0).all(), "turn")
+        require_below(parameter, len(parameters), "parameter")
+        require_below(term - CONSTANT, len(widths) + 1, "term")
+        sizes = np.array([*widths, 0], dtype=np.int64)[term]
+        credit = saved_array(saved, "credit", np.float64, (count,))
+        shifts = saved_array(saved, "shifts", np.float64, (count, len(parameters)))
+        steps = saved_array(saved, "steps", np.float64, (int(sizes.sum()),))
+        return cls(turn, parameter, term, credit, risk[1:], shifts, steps, sizes)
 
     def until(self, turns: int) -> Path:
         """The updates of the first ``turns`` turns."""

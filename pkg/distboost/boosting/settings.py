@@ -12,6 +12,7 @@ import numpy as np
 
 from distboost._arrays import Ints
 from distboost._runtime import whole_number
+from distboost._saved import saved_value
 
 #: A number of updates, or for a cyclic fit the number of each parameter.
 Mstop = int | dict[str, int]
@@ -64,6 +65,17 @@ class Settings:
         start = {name: float(value) for name, value in start.items()}
         return cls(float(nu), method, step, start, stabilization)
 
+    def to_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "skip_hopeless"}
+
+    @classmethod
+    def from_dict(cls, saved: Any, parameters: Sequence[str]) -> Settings:
+        names = {
+            name: saved_value(saved, name, str) for name in ("method", "step", "stabilization")
+        }
+        nu, start = saved_value(saved, "nu", float), saved_value(saved, "start", dict)
+        return cls.checked(parameters, nu=nu, start=start, **names)
+
     @property
     def cyclic(self) -> bool:
         return self.method == "cyclic"
@@ -80,6 +92,11 @@ class Settings:
             name: whole_number(f"mstop[{name!r}]", stops[name], least=0, most=MAX_MSTOP)
             for name in parameters
         }
+
+    def count_turns(self, mstop: Mstop, parameters: Sequence[str]) -> int:
+        if isinstance(mstop, dict):
+            return sum(mstop.values())
+        return mstop * (len(parameters) if self.cyclic else 1)
 
     def turns(self, mstop: Mstop, parameters: Sequence[str]) -> Ints:
         """For each turn, the parameter to update, or `ANY_PARAMETER`."""

@@ -7,14 +7,13 @@ by the code that built it first, so a file can describe only what a formula coul
 from __future__ import annotations
 
 import itertools
-import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from distboost._saved import NONE, require, saved_float, saved_list, saved_value
 from distboost.data.calls import Locus
 from distboost.data.limits import MAX_INTERACTION_ORDER, MAX_LEVELS, MAX_TERMS, check_limit
-from distboost.data.messages import quoted
 from distboost.data.summaries import ColumnSummary
 from distboost.formula.build import build_term
 from distboost.formula.parser import parse_expression
@@ -60,28 +59,37 @@ def spec_to_dict(spec: ModelSpec) -> dict[str, Any]:
 def spec_fields(saved: Any) -> dict[str, Any]:
     """The fields of a `ModelSpec`, each checked."""
     terms = _terms(saved)
-    parameters = {_get(each, "name", str): each for each in _get(saved, "parameters", list)}
-    responses, trials = _get(saved, "responses", list), _get(saved, "trials", str | None)
-    _require(0 < len(parameters) == len(saved["parameters"]), "parameters")
-    _require(len(responses) in (1, 2), "responses")
-    formula = _get(saved, "formula", str | dict)
-    _require(isinstance(formula, str) or _are(str, [*formula, *formula.values()]), "formula")
-    summaries = {name: _summary(each) for name, each in _get(saved, "columns", dict).items()}
-    _require(all(name in summaries for term in terms for name in term.columns), "columns")
+    parameters = {
+        saved_value(each, "name", str): each for each in saved_value(saved, "parameters", list)
+    }
+    responses, trials = (
+        saved_value(saved, "responses", list),
+        saved_value(saved, "trials", str, NONE),
+    )
+    require(0 < len(parameters) == len(saved["parameters"]), "parameters")
+    require(len(responses) in (1, 2), "responses")
+    formula = saved_value(saved, "formula", str, dict)
+    require(isinstance(formula, str) or all(type(f) is str for f in formula.values()), "formula")
+    summaries = {name: _summary(each) for name, each in saved_value(saved, "columns", dict).items()}
+    require(all(name in summaries for term in terms for name in term.columns), "columns")
     return {
         "formula": formula if isinstance(formula, str) else dict(formula),
         "parameters": tuple(parameters),
-        "response_names": tuple(_get(each, "name", str) for each in responses),
-        "response_nodes": tuple(parse_expression(_get(r, "expression", str)) for r in responses),
-        "weights_name": _get(saved, "weights", str | None),
+        "response_names": tuple(saved_value(each, "name", str) for each in responses),
+        "response_nodes": tuple(
+            parse_expression(saved_value(r, "expression", str)) for r in responses
+        ),
+        "weights_name": saved_value(saved, "weights", str, NONE),
         "trials_node": None if trials is None else parse_expression(trials),
         "terms": terms,
         "terms_of": {name: _positions(each, terms) for name, each in parameters.items()},
-        "intercept": {name: _get(each, "intercept", bool) for name, each in parameters.items()},
+        "intercept": {
+            name: saved_value(each, "intercept", bool) for name, each in parameters.items()
+        },
         "offset_nodes": {name: _nodes(each, "offsets") for name, each in parameters.items()},
         "column_summaries": summaries,
-        "array_width": _get(saved, "array_width", int | None),
-        "loci": {name: _locus(each) for name, each in _get(saved, "variants", dict).items()},
+        "array_width": saved_value(saved, "array_width", int, NONE),
+        "loci": {name: _locus(each) for name, each in saved_value(saved, "variants", dict).items()},
     }
 
 
@@ -93,9 +101,9 @@ class _SavedVariables:
     def variable(self, node: Node, as_factor: bool = False) -> Number | Factor:
         key = variable_key(node, as_factor)
         if key not in self._read:
-            saved = _get(self._saved, key, dict)
-            kind = _get(saved, "kind", str)
-            _require(kind == "factor" or (kind == "number" and not as_factor), key)
+            saved = saved_value(self._saved, key, dict)
+            kind = saved_value(saved, "kind", str)
+            require(kind == "factor" or (kind == "number" and not as_factor), key)
             self._read[key] = (
                 _factor(key, node, saved) if kind == "factor" else _number(node, saved)
             )
@@ -104,9 +112,9 @@ class _SavedVariables:
     def cells(self, factors: tuple[Factor, ...]) -> Cells:
         key = cells_key(factors)
         if key not in self._read:
-            seen = _get(_get(self._saved, key, dict), "seen", list)
-            _require(0 < len(seen) <= MAX_LEVELS and _are(int, seen), key)
-            _require(
+            seen = saved_list(saved_value(self._saved, key, dict), "seen", int)
+            require(0 < len(seen) <= MAX_LEVELS, key)
+            require(
                 all(a < b for a, b in itertools.pairwise([-1, *seen, check_grid(factors)])), key
             )
             self._read[key] = Cells(factors, np.array(seen, np.int64))
@@ -114,35 +122,40 @@ class _SavedVariables:
 
 
 def _terms(saved: Any) -> tuple[Term, ...]:
-    source, trees = _SavedVariables(_get(saved, "variables", dict)), _get(saved, "trees", bool)
-    check_limit(len(_get(saved, "terms", list)), MAX_TERMS, "The saved model", "terms")
+    source, trees = (
+        _SavedVariables(saved_value(saved, "variables", dict)),
+        saved_value(saved, "trees", bool),
+    )
+    check_limit(len(saved_value(saved, "terms", list)), MAX_TERMS, "The saved model", "terms")
     terms = []
     for each in saved["terms"]:
         nodes = _nodes(each, "parts")
-        _require(0 < len(nodes) <= MAX_INTERACTION_ORDER and bool(columns_of(*nodes)), "parts")
-        terms.append(build_term(_get(each, "label", str), nodes, source, trees))
-    _require(len({term.label for term in terms}) == len(terms), "label")
+        require(0 < len(nodes) <= MAX_INTERACTION_ORDER and bool(columns_of(*nodes)), "parts")
+        terms.append(build_term(saved_value(each, "label", str), nodes, source, trees))
+    require(len({term.label for term in terms}) == len(terms), "label")
     return tuple(terms)
 
 
 def _number(node: Node, saved: Any) -> Number:
-    low, high = _finite(saved, "low"), _finite(saved, "high")
-    _require(low <= high, node.key)
-    return Number(node, low, high, None if saved.get("fill") is None else _finite(saved, "fill"))
+    low, high = saved_float(saved, "low"), saved_float(saved, "high")
+    require(low <= high, node.key)
+    return Number(
+        node, low, high, None if saved.get("fill") is None else saved_float(saved, "fill")
+    )
 
 
 def _factor(key: str, node: Node, saved: Any) -> Factor:
-    levels, shares = _levels(saved), _get(saved, "shares", list | None)
+    levels, shares = _levels(saved), saved_value(saved, "shares", list, NONE)
     if shares is None:
         return Factor(key, node, levels)
-    _require(len(shares) == len(levels) and _are(float, shares), key)
-    _require(all(0 <= share <= 1 for share in shares), key)
+    require(len(saved_list(saved, "shares", float)) == len(levels), key)
+    require(all(0 <= share <= 1 for share in shares), key)
     return Factor(key, node, levels, tuple(shares))
 
 
 def _levels(saved: Any) -> tuple[str, ...]:
-    levels = _get(saved, "levels", list)
-    _require(_are(str, levels) and 0 < len(set(levels)) == len(levels) <= MAX_LEVELS, "levels")
+    levels = saved_list(saved, "levels", str)
+    require(0 < len(set(levels)) == len(levels) <= MAX_LEVELS, "levels")
     return tuple(levels)
 
 
@@ -153,47 +166,26 @@ def _summary_to_dict(summary: ColumnSummary) -> dict[str, Any]:
 
 
 def _summary(saved: Any) -> ColumnSummary:
-    if _get(saved, "kind", str) == "number":
-        mean, median, low, high = (_finite(saved, name) for name in _STATISTICS)
+    if saved_value(saved, "kind", str) == "number":
+        mean, median, low, high = (saved_float(saved, name) for name in _STATISTICS)
         return ColumnSummary("number", mean, median, low, high)
-    levels, commonest = _levels(saved), _get(saved, "commonest", str)
-    _require(saved["kind"] == "factor" and commonest in levels, "columns")
+    levels, commonest = _levels(saved), saved_value(saved, "commonest", str)
+    require(saved["kind"] == "factor" and commonest in levels, "columns")
     return ColumnSummary("factor", levels=levels, commonest=commonest)
 
 
 def _positions(parameter: Any, terms: tuple[Term, ...]) -> tuple[int, ...]:
-    positions = _get(parameter, "terms", list)
-    _require(_are(int, positions) and len(set(positions)) == len(positions), "terms")
-    _require(all(0 <= position < len(terms) for position in positions), "terms")
+    positions = saved_list(parameter, "terms", int)
+    require(len(set(positions)) == len(positions), "terms")
+    require(all(0 <= position < len(terms) for position in positions), "terms")
     return tuple(positions)
 
 
 def _nodes(saved: Any, name: str) -> tuple[Node, ...]:
-    _require(_are(str, _get(saved, name, list)), name)
-    return tuple(map(parse_expression, saved[name]))
+    return tuple(map(parse_expression, saved_list(saved, name, str)))
 
 
 def _locus(saved: Any) -> Locus:
-    _require(isinstance(saved, list) and list(map(type, saved)) == [str, int, str], "variants")
-    _require(abs(saved[1]) < 2**53, "variants")
+    require(isinstance(saved, list) and list(map(type, saved)) == [str, int, str], "variants")
+    require(abs(saved[1]) < 2**53, "variants")
     return Locus(*saved)
-
-
-def _finite(saved: Any, name: str) -> float:
-    value = _get(saved, name, float)
-    _require(math.isfinite(value), name)
-    return value
-
-
-def _are(kind: type, values: list[Any]) -> bool:
-    return all(type(value) is kind for value in values)
-
-
-def _get(saved: Any, name: str, kind: Any) -> Any:
-    _require(isinstance(saved, dict) and name in saved and isinstance(saved[name], kind), name)
-    return saved[name]
-
-
-def _require(condition: bool, name: str) -> None:
-    if not condition:
-        raise ValueError(f"The saved formula is damaged: {quoted(name)} is missing or invalid.")

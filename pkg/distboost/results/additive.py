@@ -5,16 +5,21 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from distboost._arrays import Floats
+from distboost._saved import require, require_below, saved_value
 from distboost.boosting.path import CONSTANT, Path
-from distboost.boosting.problem import Candidates
 from distboost.boosting.settings import Mstop, Settings
 from distboost.data import Frame
+from distboost.families.base import Family
+from distboost.formula import ModelSpec
+from distboost.formula.terms import Feature
 from distboost.results.record import FitRecord, Stop
+from distboost.results.storage import shared_fields, shared_to_dict
 from distboost.results.summary import counted, percent
 
 #: The summary lists the coefficients of a term that has at most this many.
@@ -24,10 +29,9 @@ _MOST_LISTED = 12
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AdditiveRecord(FitRecord):
     title = "Boosted GAMLSS"
+    kind = "additive"
 
     settings: Settings
-    #: The terms that the fit could choose from.
-    candidates: Candidates
     #: The stop that was asked for. A fit that converges ends before it.
     planned: Mstop
     path: Path
@@ -78,7 +82,8 @@ class AdditiveRecord(FitRecord):
 
     def params(self) -> pd.Series:
         unselected = [term.report(np.zeros(term.n_coefficients)) for term in self.spec.terms]
-        names, values = [], []
+        names: list[str] = []
+        values: list[Any] = []
         for k, parameter in enumerate(self.family.parameters):
             names.append(f"{parameter}-1")
             values.append([self.intercept(k)])
@@ -96,8 +101,9 @@ class AdditiveRecord(FitRecord):
         return float(self.constants[parameter] + own)
 
     def path_frame(self) -> pd.DataFrame:
+        parameters = np.array(self.family.parameters)[self.path.parameter]
         return pd.DataFrame({
-            "parameter": pd.Series(np.array(self.family.parameters)[self.path.parameter], dtype=str),
+            "parameter": pd.Series(parameters, dtype=str),
             "term": pd.Series([self.label(term) for term in self.path.term.tolist()], dtype=str),
             "risk_reduction": self.path.credit,
             "risk": self.path.risk,
@@ -106,7 +112,7 @@ class AdditiveRecord(FitRecord):
     def describe(self) -> dict[str, str]:
         settings = self.settings
         updates = counted(len(self.path), "update")
-        if len(self.path) < len(settings.turns(self.planned, self.family.parameters)):
+        if len(self.path) < settings.count_turns(self.planned, self.family.parameters):
             updates += ", as no other lowered the risk"
         steps = f"{settings.step} steps"
         if settings.stabilization != "none":
@@ -145,9 +151,27 @@ class AdditiveRecord(FitRecord):
         if terms:
             remark = (
                 f"{len(terms):,} of {counted(len(self.spec.terms_of[parameter]), 'term')}, "
-                f"{counted(updates.total(), 'update')}, {share(sum(reductions.values()))} of the reduction"
+                f"{counted(updates.total(), 'update')}, "
+                f"{share(sum(reductions.values()))} of the reduction"
             )
         return remark, ["term", "coef", "df", "updates", "risk reduction", "share"], rows
+
+    def to_dict(self) -> dict[str, Any]:
+        own = {"settings": self.settings.to_dict(), "path": self.path.to_dict()}
+        return shared_to_dict(self) | own | {"planned": self.planned}
+
+    @classmethod
+    def from_dict(cls, saved: Any, family: Family, spec: ModelSpec) -> AdditiveRecord:
+        require(not any(isinstance(term, Feature) for term in spec.terms), "terms")
+        shared, parameters = shared_fields(saved, family, spec), spec.parameters
+        settings = Settings.from_dict(saved_value(saved, "settings", dict), parameters)
+        planned = settings.checked_mstop(saved_value(saved, "planned", int, dict), parameters)
+        widths = [term.n_coefficients for term in spec.terms]
+        path = Path.from_dict(saved_value(saved, "path", dict), shared["risk"], parameters, widths)
+        require_below(path.turn, settings.count_turns(planned, parameters), "turn")
+        for k, terms in enumerate(shared["candidates"]):
+            require(np.isin(path.term[path.parameter == k], [CONSTANT, *terms]).all(), "term")
+        return cls(**shared, settings=settings, planned=planned, path=path)
 
     def _pairs(self) -> list[tuple[int, int]]:
         return list(zip(self.path.parameter.tolist(), self.path.term.tolist(), strict=True))

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from distboost._arrays import Floats
+from distboost.boosting.problem import Candidates
 from distboost.data import Frame
 from distboost.families.base import Family
 from distboost.formula import ModelFrame, ModelSpec
@@ -66,10 +67,14 @@ class FitRecord(ABC):
 
     #: Heads the summary.
     title: ClassVar[str]
+    #: Names the subclass in saved files, so it never changes.
+    kind: ClassVar[str]
 
     family: Family
     spec: ModelSpec
     training: Training
+    #: The terms that the fit could choose from.
+    candidates: Candidates
     #: The constants before the first update, and the predictors' limits (see `Family.bounds`).
     start: Floats
     bounds: Floats
@@ -115,6 +120,15 @@ class FitRecord(ABC):
     def term_table(self, parameter: str) -> tuple[str, list[str], list[list[str]]]:
         """The summary's table of one parameter: a remark for its title, headers and rows."""
 
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """JSON values and arrays: `storage.shared_to_dict` and the subclass's own fields."""
+
+    @classmethod
+    @abstractmethod
+    def from_dict(cls, saved: Any, family: Family, spec: ModelSpec) -> FitRecord:
+        """The inverse of `to_dict`. Anything else raises ValueError."""
+
     def label(self, term: int) -> str:
         return "1" if term < 0 else self.spec.terms[term].label
 
@@ -142,8 +156,9 @@ class FitRecord(ABC):
         eta = np.full((len(frame), len(self.start)), np.nan)
         if complete.any():
             rows = frame if complete.all() else frame.take(complete)
-            offsets = self.spec.offsets(rows)
-            eta[complete] = self.predict_complete(rows) + (0.0 if offsets is None else offsets)
+            eta[complete] = self.predict_complete(rows)
+            if (offsets := self.spec.offsets(rows)) is not None:
+                eta[complete] += offsets
         return np.clip(eta, self.bounds[:, 0], self.bounds[:, 1])
 
     def distribution(self, frame: Frame) -> Any:

@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from distboost._arrays import Floats, Ints
+from distboost._saved import require, saved_array, saved_value
+from distboost.families.base import Family
+from distboost.formula import ModelSpec
 from distboost.results.summary import counted
-from distboost.trees.checks import require, saved_array, saved_value
 from distboost.trees.forest import Forest
 from distboost.trees.record import Credits, TreeRecord
 from distboost.trees.rows import feature_ranges
 from distboost.trees.scheme import Scheme
-from distboost.trees.storage import shared_fields, shared_to_dict
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -23,6 +24,7 @@ class BoostedTreesRecord(TreeRecord):
     """Each round updates each parameter in turn, by one tree for each of the scheme's members."""
 
     title: ClassVar[str] = "Boosted soft trees"
+    kind: ClassVar[str] = "boosted_trees"
 
     scheme: Scheme
     forest: Forest
@@ -84,8 +86,7 @@ class BoostedTreesRecord(TreeRecord):
         return {"Boosting": boosting, "Trees": trees}
 
     def to_dict(self) -> dict[str, Any]:
-        """JSON values and arrays."""
-        return shared_to_dict(self) | {
+        return super().to_dict() | {
             "scheme": self.scheme.to_dict(),
             "forest": self.forest.to_dict(),
             "batch_sizes": self.batch_sizes.copy(),
@@ -93,13 +94,10 @@ class BoostedTreesRecord(TreeRecord):
         }
 
     @classmethod
-    def from_dict(cls, saved: Any) -> BoostedTreesRecord:
-        """The inverse of `to_dict`. Anything else raises ValueError."""
-        shared = shared_fields(saved)
+    def from_dict(cls, saved: Any, family: Family, spec: ModelSpec) -> BoostedTreesRecord:
+        shared = cls.saved_fields(saved, family, spec)
         scheme = Scheme.from_dict(saved_value(saved, "scheme", dict))
-        forest = Forest.from_dict(
-            saved_value(saved, "forest", dict), feature_ranges(shared["spec"])
-        )
+        forest = Forest.from_dict(saved_value(saved, "forest", dict), feature_ranges(spec))
         sizes, parameters = saved_array(saved, "batch_sizes", np.int64), len(shared["start"])
         updates = len(sizes) * parameters
         require(len(shared["risk"]) == updates + 1, "risk")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from distboost import _core
 from distboost._arrays import Floats, Ints
-from distboost.trees.checks import require, require_below, saved_array
+from distboost._saved import require, require_below, saved_array
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,17 +5,21 @@ from __future__ import annotations
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from distboost._arrays import Floats, Ints
 from distboost._runtime import thread_count
-from distboost.boosting.problem import Candidates
+from distboost._saved import require, saved_array
 from distboost.data import Frame
+from distboost.families.base import Family
+from distboost.formula import ModelSpec
+from distboost.formula.terms import Feature
 from distboost.results.record import FitRecord
+from distboost.results.storage import shared_fields, shared_to_dict
 from distboost.results.summary import counted, percent
-from distboost.trees.checks import require
 from distboost.trees.rows import feature_ranges, feature_values
 
 
@@ -32,7 +36,6 @@ class Credits:
 class TreeRecord(FitRecord):
     """A fit whose terms are features."""
 
-    candidates: Candidates
     #: The negative log-likelihood beyond ``risk[-1]``, such as the tempered part of outliers'.
     excess: float = 0.0
 
@@ -58,6 +61,18 @@ class TreeRecord(FitRecord):
 
     def contributions(self) -> dict[tuple[int, int], float]:
         return {pair: reduction for pair, (_, reduction) in self._totals.items()}
+
+    def to_dict(self) -> dict[str, Any]:
+        # JSON has no infinity, which an impossible outlier can cause.
+        return shared_to_dict(self) | {"excess": np.array([self.excess])}
+
+    @staticmethod
+    def saved_fields(saved: Any, family: Family, spec: ModelSpec) -> dict[str, Any]:
+        """The fields that `TreeRecord.to_dict` wrote, checked."""
+        require(all(isinstance(term, Feature) for term in spec.terms), "terms")
+        (excess,) = saved_array(saved, "excess", np.float64, (1,), finite=False)
+        require(excess > -np.inf, "excess")
+        return shared_fields(saved, family, spec) | {"excess": float(excess)}
 
     def check_features(self) -> None:
         """Refuse a loaded record that splits on a feature which its parameter was not given."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from distboost import _core
 from distboost._runtime import whole_number
-from distboost.trees.checks import require, saved_value
+from distboost._saved import require, saved_value
 
 MOST_ROUNDS = 1_000_000
 #: Up to this many rows a fit is the mean of several that each leave out a fold.
