@@ -8,7 +8,10 @@ from distboost.families.copula import Copula
 from distboost.genotypes import read_plink, screen_plink
 from distboost.models.gamlss import BoostedGAMLSS
 from distboost.results.gamlss import BoostedGAMLSSResults
+from distboost.selection.bootstrap import Bootstrap
+from distboost.selection.folds import Folds
 from distboost.selection.resampling import ResampleError
+from distboost.selection.stability import StabilitySelection
 from distboost.trees.boosted import BoostedSoftTrees, BoostedSoftTreesResults
 
 __version__ = "0.1.0"
@@ -19,9 +22,12 @@ __all__ = [
     "BoostedGAMLSSResults",
     "BoostedSoftTrees",
     "BoostedSoftTreesResults",
+    "Bootstrap",
     "Copula",
     "DivergenceError",
+    "Folds",
     "ResampleError",
+    "StabilitySelection",
     "datasets",
     "family",
     "read_plink",

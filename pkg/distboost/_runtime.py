@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, Literal
 
 from joblib import cpu_count
+from joblib.parallel import get_active_backend
 from tqdm.auto import tqdm
 
 Progress = bool | Literal["auto"]
@@ -17,7 +18,8 @@ _QUIET_SECONDS = 2.0
 def thread_count(threads: int | None) -> int:
     """The threads to use: as asked, up to the cores that this process may run on."""
     if threads is None:
-        return cpu_count()
+        # In a joblib worker, as in scikit-learn's n_jobs, the other workers have the other cores.
+        return 1 if get_active_backend()[0].nesting_level else cpu_count()
     return min(whole_number("threads", threads, least=1), cpu_count())
 
 

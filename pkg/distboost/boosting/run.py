@@ -117,6 +117,13 @@ def advance(
     )
 
 
+def check_progress(problem: Problem, settings: Settings, run: Run) -> None:
+    """A run that ends worse than it began has overshot, if not so far that the core gave up."""
+    risk, first = run.path.risk, run.start.risk
+    if len(risk) and risk[-1] > first + 1e-3 * problem.weights.sum():
+        raise divergence(problem, settings, run.path, int(np.argmax(risk > first)))
+
+
 def divergence(problem: Problem, settings: Settings, path: Path, update: int) -> DivergenceError:
     if update < 0:
         return DivergenceError(

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from distboost._arrays import Bools, Floats
-from distboost.data.columns import Numbers, tidy
+from distboost.data.columns import Labels, Numbers, tidy
 from distboost.data.frame import Frame
 from distboost.data.messages import count_of, quoted
 from distboost.data.screened import Screen, ScreenedData
@@ -31,6 +31,8 @@ from distboost.formula.syntax import Literal, Name, Node, columns_of
 from distboost.formula.terms import Term
 from distboost.formula.variables import Factor, Number, TrainingVariables
 
+_GROUPS_COLUMN = "(groups)"
+
 
 @dataclass(frozen=True, eq=False)
 class ModelFrame:
@@ -48,6 +50,8 @@ class ModelFrame:
     notes: list[str]
     #: How the variants were screened, if the data came from `screen_plink`.
     screen: Screen | None = None
+    #: The groups that folds and resamples keep whole.
+    groups: Labels | None = None
 
     @property
     def n_dropped(self) -> int:
@@ -61,6 +65,7 @@ def read_model(
     *,
     weights: Any = None,
     bd: Any = None,
+    groups: Any = None,
     missing: str = "drop",
     trees: bool = False,
     context: Mapping[str, Any] | None = None,
@@ -76,6 +81,8 @@ def read_model(
     family : Family
     weights, bd : str or array, optional
         The case weights and the numbers of trials. ``bd`` may also be one number.
+    groups : str or array, optional
+        A label for each row.
     missing : {"drop", "raise"}
         What to do about rows with a missing value.
     trees : bool
@@ -97,11 +104,12 @@ def read_model(
     left, sides = read_sides(formula, family, frame, context or {}, notes)
     responses, trials = split_responses(left, family)
     frame, trials = _with_trials(frame, trials, bd, family)
-    frame, weights_name = _with_weights(frame, weights)
+    frame, weights_name = _with_column(frame, "weights", weights, WEIGHTS_COLUMN)
+    frame, groups_name = _with_column(frame, "groups", groups, _GROUPS_COLUMN)
     offsets = {name: side.offsets for name, side in sides.items()}
     offset_columns = columns_of(*(node for nodes in offsets.values() for node in nodes))
     essential = [*columns_of(*responses, *([trials] if trials else [])), *offset_columns]
-    essential += [] if weights_name is None else [weights_name]
+    essential += [name for name in (weights_name, groups_name) if name is not None]
 
     candidates = Candidates(sides, frame, responses, set(essential), trees)
     kept = _kept_rows(frame, [*essential, *candidates.required_columns()], missing, notes)
@@ -132,7 +140,8 @@ def read_model(
         offset_nodes={k: tuple(freeze(n, training) for n in nodes) for k, nodes in offsets.items()},
     )
     spec.offsets(training)  # Refuses an undefined offset now rather than in the fit.
-    return ModelFrame(spec, training, kept, spec.response(training), row_weights, notes, screen)
+    response, labels = spec.response(training), _read_groups(training, groups_name)
+    return ModelFrame(spec, training, kept, response, row_weights, notes, screen, labels)
 
 
 def _with_trials(
@@ -151,12 +160,20 @@ def _with_trials(
     return frame.assign({TRIALS_COLUMN: read_vector("bd", bd, frame)}), Name(TRIALS_COLUMN)
 
 
-def _with_weights(frame: Frame, weights: Any) -> tuple[Frame, str | None]:
-    if weights is None or isinstance(weights, str):
-        return frame, None if weights is None else tidy(weights)
-    column = read_vector("weights", weights, frame)
-    frame = frame.assign({WEIGHTS_COLUMN: column})
-    return frame, WEIGHTS_COLUMN
+def _with_column(frame: Frame, argument: str, given: Any, column: str) -> tuple[Frame, str | None]:
+    """The name of the column that an argument stands for. An array is added as ``column``."""
+    if given is None or isinstance(given, str):
+        return frame, None if given is None else tidy(given)
+    return frame.assign({column: read_vector(argument, given, frame)}), column
+
+
+def _read_groups(frame: Frame, name: str | None) -> Labels | None:
+    """Numbers and dates have an order, which time-ordered folds follow."""
+    if name is None:
+        return None
+    column = frame[name]
+    ordered = isinstance(column, Numbers) or column.ordered or column.origin == "date"
+    return replace(column.labels(), ordered=ordered)
 
 
 def _kept_rows(frame: Frame, names: Iterable[str], missing: str, notes: list[str]) -> Bools:

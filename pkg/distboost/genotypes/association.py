@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from distboost._arrays import Bools, Floats, Ints
+from distboost.data.columns import Labels
 from distboost.data.screened import Screen
 from distboost.design.learners import MISSING_CALL
 from distboost.selection.folds import make_folds
@@ -27,12 +28,13 @@ def screen_variants(
     k: int,
     cv: Any,
     seed: int,
+    groups: Labels | None = None,
 ) -> Screen:
     """Screen the variants in ``blocks`` on all rows and, unless ``cv`` is None, in its folds.
 
     The arrays hold the ``kept`` ones among the caller's rows.
     """
-    folds = [] if cv is None else make_folds(cv, weights, kept, seed)
+    folds = [] if cv is None else make_folds(cv, weights, kept, seed, groups)
     weightings = np.column_stack([weights, *(fold.weights for fold in folds)])
     passed, *in_folds = (
         tuple(names[j] for j in places) for places in top_variants(blocks, responses, weightings, k)

@@ -40,9 +40,10 @@ class BoostingModel(Model):
         missing: str = "drop",
         *,
         bd: Any = None,
+        groups: Any = None,
     ) -> None:
         frame, formula = frame_from_arrays(endog, exog)
-        self._read(formula, frame, family, weights=weights, missing=missing, bd=bd)
+        self._read(formula, frame, family, weights=weights, missing=missing, bd=bd, groups=groups)
 
     @classmethod
     def from_formula(
@@ -54,6 +55,7 @@ class BoostingModel(Model):
         missing: str = "drop",
         *,
         bd: Any = None,
+        groups: Any = None,
         context: Mapping[str, Any] | None = None,
     ) -> Self:
         """Make a model from a formula and a data frame.
@@ -73,12 +75,16 @@ class BoostingModel(Model):
             What to do with rows that have a missing value.
         bd : str, number or array, optional
             The number of trials, for BI and BB.
+        groups : str or array, optional
+            A column's name, or a label for each row, such as the patient. Folds, subsamples and
+            bootstrap samples then take whole groups. The column is not part of ``.``.
         context : dict, optional
             Values for names in the formula that are not columns, such as the map in
             ``bmrf(region, bnd=neighbours)``. They become part of the model.
         """
         model = cls.__new__(cls)
-        model._read(formula, data, family, weights=weights, missing=missing, bd=bd, context=context)
+        options = {"weights": weights, "missing": missing, "bd": bd, "groups": groups}
+        model._read(formula, data, family, context=context, **options)
         return model
 
     def _read(self, formula: Any, data: Any, family: str | Family, **options: Any) -> None:

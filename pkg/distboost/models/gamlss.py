@@ -10,7 +10,7 @@ import numpy as np
 
 from distboost._runtime import Progress, progress_bar, thread_count, whole_number
 from distboost.boosting.problem import Candidates, Problem
-from distboost.boosting.run import advance, begin, divergence
+from distboost.boosting.run import advance, begin, check_progress
 from distboost.boosting.settings import Mstop, Settings
 from distboost.boosting.start import bound_notes
 from distboost.data import Frame
@@ -19,11 +19,12 @@ from distboost.results.additive import AdditiveRecord
 from distboost.results.gamlss import BoostedGAMLSSResults
 from distboost.results.record import Reduction, Stop, Training
 from distboost.selection.cross_validation import trace, tune
-from distboost.selection.folds import Fold
+from distboost.selection.folds import DEFAULT_FOLDS, Fold, describe_folds, is_own_cv
+from distboost.selection.probing import probed_stop
 from distboost.selection.resampling import Resampler
-from distboost.selection.screening import allowed_terms, model_folds, screen_rows
-
-_DEFAULT_FOLDS = 10
+from distboost.selection.screening import allowed_terms, model_folds, refuse_screened, screen_rows
+from distboost.selection.stability import Plan, StabilitySelection, count_choices
+from distboost.selection.units import Units
 
 
 class BoostedGAMLSS(BoostingModel):
@@ -38,7 +39,7 @@ class BoostedGAMLSS(BoostingModel):
         The response; two columns for a `Copula`.
     exog : array or frame, optional
         The covariates, without a constant.
-    family, weights, missing, bd
+    family, weights, missing, bd, groups
         As in `from_formula`.
     """
 
@@ -51,7 +52,7 @@ class BoostedGAMLSS(BoostingModel):
         step: str = "optimal",
         start: Any = None,
         stabilization: str = "none",
-        cv: Any = _DEFAULT_FOLDS,
+        cv: Any = DEFAULT_FOLDS,
         validation: Any = None,
         screening: int | None = None,
         seed: int = 0,
@@ -76,8 +77,9 @@ class BoostedGAMLSS(BoostingModel):
             Constants on the link scale. The default is their maximum likelihood.
         stabilization : {"none", "MAD", "L2"}
             For fixed steps, divide each parameter's scores by this measure of their spread.
-        cv : int, splitter or list
-            A number of folds, a scikit-learn style splitter, or (train, test) row numbers.
+        cv : int, str, Folds, splitter or list
+            A number of folds; ``"bootstrap"``, ``"subsampling"`` or ``"time"`` (see `Folds`); a
+            scikit-learn style splitter; or (train, test) row numbers.
         validation : frame, optional
             Rows on which to choose the stop, instead of cross-validation.
         screening : int, optional
@@ -90,47 +92,170 @@ class BoostedGAMLSS(BoostingModel):
         progress : bool or "auto"
             Show a bar; ``"auto"`` does once the work has taken two seconds.
         """
-        parameters = self.family.parameters
         settings = Settings.checked(
-            parameters, nu=nu, method=method, step=step, start=start, stabilization=stabilization
-        )
-        mstop = None if mstop is None else settings.checked_mstop(mstop, parameters)
-        seed = whole_number("seed", seed, least=0)
-        threads = thread_count(threads)
-        own_cv = cv is not None and not (isinstance(cv, int) and cv == _DEFAULT_FOLDS)
-        if own_cv and validation is not None:
-            raise ValueError("Give cv or validation, not both.")
-        model = self
+            self.family.parameters,
+            nu=nu, method=method, step=step, start=start, stabilization=stabilization,
+        )  # fmt: skip
+        model, own_cv = self, is_own_cv(cv, validation)
         if screening is not None:
             in_folds = validation is None and (mstop is None or own_cv)
             model = copy(self)
             model._rows = screen_rows(self.rows, screening, cv if in_folds else None, seed)
-        elif own_cv and self.rows.screen is not None:
-            raise ValueError("These data bring their own folds. Pass cv to the screening instead.")
-        problem = model.problem()
-        stop = Stop()
-        if mstop is None or own_cv or validation is not None:
-            if validation is None:
-                shared, folds = problem, model_folds(model.rows, cv, seed)
-                how = f"chosen by cross-validation on {len(folds)} folds"
-            else:
-                shared, folds = model._with_validation(validation)
-                how = f"chosen on {shared.n_rows - problem.n_rows:,} validation rows"
-            with progress_bar(progress, "Choosing the stop", None, "update") as bar:
-                resampler = Resampler(shared, threads, bar)
+            cv = DEFAULT_FOLDS
+        return model.tune_and_boost(
+            settings, mstop, cv, validation, seed, threads, progress, traced=own_cv
+        )
+
+    def probe(
+        self,
+        seed: int = 0,
+        *,
+        nu: float | None = None,
+        method: str = "noncyclic",
+        step: str = "optimal",
+        start: Any = None,
+        stabilization: str = "none",
+        threads: int | None = None,
+        progress: Progress = "auto",
+    ) -> BoostedGAMLSSResults:
+        """Boost until a shuffled copy of a term would be chosen. No rows are held out.
+
+        The result is sparse and strongly shrunken, and holds no shuffled term. In a cyclic fit
+        each parameter stops at its own first shuffled term. ``seed`` decides the shuffles; the
+        other arguments are those of `fit`.
+        """
+        settings = Settings.checked(
+            self.family.parameters,
+            nu=nu, method=method, step=step, start=start, stabilization=stabilization,
+        )  # fmt: skip
+        refuse_screened(self.rows, "Probing")
+        problem = self.problem()
+        mstop, how = probed_stop(problem, settings, seed, threads, progress)
+        return self.boost(problem, settings, mstop, Stop(how), threads=threads, progress=progress)
+
+    def stability_selection(
+        self,
+        q: int | None = None,
+        *,
+        pfer: float | None = None,
+        cutoff: float | None = None,
+        assumption: str | None = None,
+        sampling: str = "pairs",
+        n: int = 100,
+        nu: float | None = None,
+        method: str = "noncyclic",
+        step: str = "optimal",
+        start: Any = None,
+        stabilization: str = "none",
+        seed: int = 0,
+        threads: int | None = None,
+        progress: Progress = "auto",
+    ) -> StabilitySelection:
+        """Find the terms that are among the first q in most halves of the data.
+
+        Give two of ``q``, ``pfer`` and ``cutoff``. A term counts once for each parameter that has
+        it, and intercepts do not count. The arguments from ``nu`` on are those of `fit`.
+
+        Parameters
+        ----------
+        q : int, optional
+            Each half is boosted until it has this many terms.
+        pfer : float, optional
+            The bound on the expected number of false selections.
+        cutoff : float, optional
+            The share of the halves that must choose a term.
+        assumption : {"unimodal", "r-concave", "none"}, optional
+            What the bound assumes about the frequencies of noise terms. The default is
+            ``"unimodal"`` for pairs; plain halves allow only ``"none"``.
+        sampling : {"pairs", "halves"}
+            Halves with their complements, or independent halves.
+        n : int
+            The number of halves, complements included.
+        """
+        settings = Settings.checked(
+            self.family.parameters,
+            nu=nu, method=method, step=step, start=start, stabilization=stabilization,
+        )  # fmt: skip
+        refuse_screened(self.rows, "Stability selection")
+        plan = Plan.checked(
+            sum(map(len, self.spec.terms_of.values())),
+            q=q, cutoff=cutoff, pfer=pfer, assumption=assumption, sampling=sampling, n=n,
+        )  # fmt: skip
+        counts = count_choices(
+            self.problem(), self.units(), settings, plan, seed, threads, progress
+        )
+        return StabilitySelection(self, settings, plan, counts)
+
+    def tune_and_boost(
+        self,
+        settings: Settings,
+        mstop: Any,
+        cv: Any,
+        validation: Any,
+        seed: int,
+        threads: int | None,
+        progress: Progress,
+        *,
+        traced: bool,
+        candidates: Candidates | None = None,
+        reduction: Reduction | None = None,
+    ) -> BoostedGAMLSSResults:
+        """`fit` with checked settings. If ``traced``, folds are boosted even to a given stop."""
+        mstop = None if mstop is None else settings.checked_mstop(mstop, self.family.parameters)
+        seed = whole_number("seed", seed, least=0)
+        problem, stop = self.problem(candidates), Stop()
+        if mstop is None or traced or validation is not None:
+            shared, folds, source = self.held_out(problem, cv, validation, seed)
+            with Resampler(shared, "Choosing the stop", "fold", threads, progress) as resampler:
                 if mstop is None:
                     tuning = tune(resampler, settings, folds)
-                    how += "; the held-out risk was still falling" * tuning.at_limit
+                    how = (
+                        f"chosen {source}"
+                        + "; the held-out risk was still falling" * tuning.at_limit
+                    )
                 else:
                     tuning, how = trace(resampler, settings, folds, mstop), "given"
             mstop, stop = tuning.mstop, Stop(how, tuning.curve, tuning.curves)
-        return model.boost(problem, settings, mstop, stop, threads=threads, progress=progress)
+        return self.boost(
+            problem, settings, mstop, stop, reduction, threads=threads, progress=progress
+        )
 
-    def problem(self) -> Problem:
-        """The design on the training rows."""
+    def held_out(
+        self, problem: Problem, cv: Any, validation: Any, seed: int
+    ) -> tuple[Problem, list[Fold], str]:
+        """The design that the folds share, the folds, and a phrase that describes them."""
+        rows = self.rows
+        if is_own_cv(cv, validation) and rows.screen is not None:
+            raise ValueError("These data bring their own folds. Pass cv to the screening instead.")
+        if validation is None:
+            folds = model_folds(rows, cv, seed)
+            groups = None if rows.screen else rows.groups
+            return (
+                problem,
+                folds,
+                f"by cross-validation on {describe_folds(cv, len(folds), groups)}",
+            )
+        # One fold: the validation rows follow the training rows, with weight zero.
+        extra = self._validation_rows(validation)
+        fold = Fold(
+            np.concatenate([rows.weights, np.zeros_like(extra.weights)]),
+            np.concatenate([np.zeros_like(rows.weights), extra.weights]),
+        )
+        frame = Frame.concat([rows.frame, extra.frame])
+        response = np.asfortranarray(np.concatenate([rows.response, extra.response]))
+        shared = Problem.build(self.family, self.spec, frame, response, fold.weights)
+        source = f"on {len(extra.weights):,} validation rows"
+        return shared.restrict(problem.candidates), [fold], source
+
+    def units(self) -> Units:
+        """What subsamples and bootstrap samples draw."""
+        return Units.of(self.rows.weights, self.rows.groups)
+
+    def problem(self, candidates: Candidates | None = None) -> Problem:
+        """The design on the training rows, by default with every term."""
         rows = self.rows
         problem = Problem.build(self.family, self.spec, rows.frame, rows.response, rows.weights)
-        return problem.restrict(allowed_terms(rows))
+        return problem.restrict(candidates or allowed_terms(rows))
 
     def boost(
         self,
@@ -149,17 +274,14 @@ class BoostedGAMLSS(BoostingModel):
         with progress_bar(progress, "Boosting", len(turns), "update") as bar:
             run = begin(problem, settings, threads)
             run = advance(problem, settings, run, turns, threads, bar.update)
-        risk = np.concatenate([[run.start.risk], run.path.risk])
-        # A fit that ends worse than it began has overshot, if not so far that the core gave up.
-        if risk[-1] > risk[0] + 1e-3 * problem.weights.sum():
-            raise divergence(problem, settings, run.path, int(np.argmax(run.path.risk > risk[0])))
+        check_progress(problem, settings, run)
         record = AdditiveRecord(
             family=self.family,
             spec=self.spec,
             training=Training.of(self.rows),
             start=run.start.constants,
             bounds=run.start.bounds,
-            risk=risk,
+            risk=np.append(run.start.risk, run.path.risk),
             stop=stop,
             reduction=reduction,
             settings=settings,
@@ -181,7 +303,7 @@ class BoostedGAMLSS(BoostingModel):
     ) -> BoostedGAMLSSResults:
         """Repeat a fit with other terms or another stop."""
         return self.boost(
-            self.problem().restrict(candidates or record.candidates),
+            self.problem(candidates or record.candidates),
             record.settings,
             record.planned if mstop is None else mstop,
             Stop("that of the first fit" if mstop is None else "given"),
@@ -200,15 +322,3 @@ class BoostedGAMLSS(BoostingModel):
         rows = self.rows
         notes = bound_notes(self.family, record.bounds, eta, rows.weights)
         return replace(record, notes=(*notes, *self.family.notes(rows.response, rows.weights, eta)))
-
-    def _with_validation(self, validation: Any) -> tuple[Problem, list[Fold]]:
-        """One fold: the validation rows follow the training rows, with weight zero."""
-        rows, extra = self.rows, self._validation_rows(validation)
-        fold = Fold(
-            np.concatenate([rows.weights, np.zeros_like(extra.weights)]),
-            np.concatenate([np.zeros_like(rows.weights), extra.weights]),
-            allowed_terms(rows),
-        )
-        frame = Frame.concat([rows.frame, extra.frame])
-        response = np.asfortranarray(np.concatenate([rows.response, extra.response]))
-        return Problem.build(self.family, self.spec, frame, response, fold.weights), [fold]

@@ -35,7 +35,7 @@ def plot_stability(
     frequencies: pd.DataFrame, cutoff: float, parameters: Sequence[str], top: int, ax: Any
 ) -> Figure:
     length = frequencies["frequency"]
-    bars = frequencies.assign(length=length, kept=length >= cutoff, note="")[length > 0]
+    bars = frequencies.assign(length=length, kept=frequencies["stable"], note="")[length > 0]
     names = ("Stable", "Not stable", f"Cutoff {cutoff:.3g}")
     axes = _ranked_bars(bars, parameters, cutoff, names, top, ax)
     for panel in axes:

@@ -56,9 +56,12 @@ class Reduction:
 
     #: A sentence for the summary.
     description: str
-    #: For deselection: the fit before it, and the risk reduction that a term had to reach.
+    #: For deselection: the fit before it, the risk reduction that a term had to reach, and the
+    #: rule, which resamples repeat.
     parent: FitRecord | None = None
     threshold: float | None = None
+    tau: float | None = None
+    cumulative: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

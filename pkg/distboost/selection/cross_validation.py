@@ -16,7 +16,7 @@ from distboost.boosting.problem import Problem
 from distboost.boosting.run import Run, Tick, advance, begin
 from distboost.boosting.settings import MAX_MSTOP, Mstop, Settings
 from distboost.selection.folds import Fold
-from distboost.selection.resampling import Resampler
+from distboost.selection.resampling import Resampler, seconds_in_threads
 
 #: The search goes on this far past the best stop, in units of 1 / nu, or a third as far again.
 _PATIENCE = 15
@@ -41,11 +41,13 @@ class Tuning:
 class HeldOutRisk:
     """The folds' runs, and their held-out risk after each turn."""
 
-    def __init__(self, resampler: Resampler, settings: Settings, folds: Sequence[Fold]) -> None:
+    def __init__(
+        self, resampler: Resampler[Problem], settings: Settings, folds: Sequence[Fold]
+    ) -> None:
         self._resampler = resampler
         self._settings = settings
         self._folds = folds
-        self._parameters = resampler.problem.family.parameters
+        self._parameters = resampler.shared.family.parameters
         self._runs: list[Run | None] = [None] * len(folds)
         self._turns: Ints = np.zeros(0, dtype=np.int32)
         self.shares = np.array([fold.held_out.sum() for fold in folds])
@@ -56,10 +58,12 @@ class HeldOutRisk:
         turns = self._settings.turns(mstop, self._parameters)
         if not np.array_equal(turns[: len(self._turns)], self._turns):
             self._runs, self._turns = [None] * len(self._folds), turns[:0]
+        remaining = len(turns) - len(self._turns)
         runs = self._resampler.map(
             partial(_advance_fold, self._settings, turns),
             list(zip(self._folds, self._runs, strict=True)),
-            len(turns) - len(self._turns),
+            seconds_in_threads(self._resampler.shared, remaining),
+            remaining,
         )
         self._runs, self._turns = list(runs), turns
         stops = np.arange(len(turns) + 1)
@@ -78,18 +82,25 @@ class HeldOutRisk:
         return curves[:, [0, *round_ends]]
 
 
-def trace(resampler: Resampler, settings: Settings, folds: Sequence[Fold], mstop: Mstop) -> Tuning:
+def furthest_stop(settings: Settings) -> int:
+    """Where any search that has not ended gives up."""
+    return math.ceil(min(_FURTHEST / settings.nu, MAX_MSTOP / 10))
+
+
+def trace(
+    resampler: Resampler[Problem], settings: Settings, folds: Sequence[Fold], mstop: Mstop
+) -> Tuning:
     """The held-out risk on the way to a given stop."""
     risk = HeldOutRisk(resampler, settings, folds)
     curves = risk.by_stop(mstop)
     return Tuning(mstop, curves, risk.shares @ curves)
 
 
-def tune(resampler: Resampler, settings: Settings, folds: Sequence[Fold]) -> Tuning:
+def tune(resampler: Resampler[Problem], settings: Settings, folds: Sequence[Fold]) -> Tuning:
     """The stop with the least held-out risk."""
     risk = HeldOutRisk(resampler, settings, folds)
     least_patience = math.ceil(min(_PATIENCE / settings.nu, MAX_MSTOP / 100))
-    furthest = math.ceil(min(_FURTHEST / settings.nu, MAX_MSTOP / 10))
+    furthest = furthest_stop(settings)
     horizon = 2 * least_patience
     while True:
         curves = risk.by_stop(horizon)
@@ -104,7 +115,7 @@ def tune(resampler: Resampler, settings: Settings, folds: Sequence[Fold]) -> Tun
         fold = 1 + int(np.argmax(np.isinf(curves[:, 0])))
         raise ValueError(
             f"The held-out risk of fold {fold} is infinite at every stop: a held-out response is "
-            f"impossible under {resampler.problem.family.name}. Check it for gross errors."
+            f"impossible under {resampler.shared.family.name}. Check it for gross errors."
         )
     if not turned:
         warnings.warn(
@@ -116,7 +127,7 @@ def tune(resampler: Resampler, settings: Settings, folds: Sequence[Fold]) -> Tun
     tuning = Tuning(best, curves, curve, at_limit=not turned)
     if not settings.cyclic:
         return tuning
-    parameters = resampler.problem.family.parameters
+    parameters = resampler.shared.family.parameters
     return replace(tuning, mstop=_stop_each(risk, settings, parameters, best, horizon))
 
 

@@ -28,7 +28,9 @@ def screen_rows(rows: ModelFrame, k: int, cv: Any, seed: int) -> ModelFrame:
     values = [column.values for column in calls.values()]
     blocks = (np.array(values[first : first + _BLOCK]).T for first in range(0, len(calls), _BLOCK))
     responses = rows.response[:, : len(rows.spec.response_names)]
-    screen = screen_variants(blocks, list(calls), responses, rows.weights, rows.kept, k, cv, seed)
+    screen = screen_variants(
+        blocks, list(calls), responses, rows.weights, rows.kept, k, cv, seed, rows.groups
+    )
     return replace(rows, screen=screen, notes=[*rows.notes, screen.describe()])
 
 
@@ -47,7 +49,7 @@ def model_folds(rows: ModelFrame, cv: Any, seed: int) -> list[Fold]:
     """The folds of ``cv`` or, if the variants were screened, those of the screening."""
     screen = rows.screen
     if screen is None:
-        return make_folds(cv, rows.weights, rows.kept, seed)
+        return make_folds(cv, rows.weights, rows.kept, seed, rows.groups)
     if not screen.folds:
         raise ValueError(
             "Cross-validation needs the variants screened in each of its folds, or it would be "
@@ -55,6 +57,14 @@ def model_folds(rows: ModelFrame, cv: Any, seed: int) -> list[Fold]:
         )
     folds = make_folds(screen.folds, rows.weights, rows.kept, seed)
     return [replace(fold, candidates=allowed_terms(rows, f)) for f, fold in enumerate(folds)]
+
+
+def refuse_screened(rows: ModelFrame, method: str) -> None:
+    if rows.screen is not None:
+        raise ValueError(
+            f"{method} would be misled by variants that were screened on these same rows, as even "
+            "those without effect look strong. Use all variants, or screen on other people."
+        )
 
 
 def _variant_columns(rows: ModelFrame) -> dict[str, Numbers]:

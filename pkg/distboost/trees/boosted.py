@@ -98,6 +98,11 @@ class BoostedSoftTrees(BoostingModel):
             self._count_rows(), has_mstop=mstop is not None,
             nu=nu, splits=splits, batch_size=batch_size, seed=seed,
         )  # fmt: skip
+        if validation is None and scheme.kind != "plain" and self._rows and self._rows.groups:
+            raise ValueError(
+                "Trees hold out single rows, which would split the groups. Pass whole groups as "
+                "validation, or give mstop and batch_size."
+            )
         if validation is not None:
             extra = self._validation_rows(validation)
             validation = Rows.read(self.spec, extra.frame, extra.response, extra.weights)

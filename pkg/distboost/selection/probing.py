@@ -1,0 +1,69 @@
+"""Probing (Thomas et al. 2017): stop just before a shuffled copy of a term would be chosen."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+from statsmodels.tools.sm_exceptions import ConvergenceWarning
+
+from distboost._runtime import Progress, progress_bar, thread_count, whole_number
+from distboost.boosting.problem import Problem
+from distboost.boosting.run import Run, advance, begin
+from distboost.boosting.settings import Mstop, Settings
+from distboost.selection.cross_validation import furthest_stop
+from distboost.selection.units import stream
+
+
+def with_shadows(problem: Problem, seed: int) -> Problem:
+    """After the terms comes a copy of each, with its rows shuffled. All parameters share them."""
+    count, used = len(problem.learners), np.flatnonzero(problem.weights > 0)
+    shadows = []
+    for j, learner in enumerate(problem.learners):
+        rows = np.arange(problem.n_rows)
+        rows[used] = stream(seed, j).permutation(used)
+        shadows.append(learner.take(rows))
+    return replace(
+        problem,
+        learners=(*problem.learners, *shadows),
+        labels=(*problem.labels, *(f"the shadow of {label}" for label in problem.labels)),
+        candidates=tuple((*own, *(count + j for j in own)) for own in problem.candidates),
+    )
+
+
+def probed_stop(
+    problem: Problem, settings: Settings, seed: int, threads: int | None, progress: Progress
+) -> tuple[Mstop, str]:
+    """The stop, and how it was chosen. In a cyclic fit each parameter stops at its own shadow."""
+    parameters, threads = problem.family.parameters, thread_count(threads)
+    if not any(problem.candidates):
+        raise ValueError("Probing needs a term to make a shadow of; this model has none.")
+    shadowed = with_shadows(problem, whole_number("seed", seed, least=0))
+    furthest = furthest_stop(settings)
+    with progress_bar(progress, "Probing", None, "update") as bar:
+        start = begin(problem, settings, threads, bar.update)
+
+        def until_shadow(mstop: Mstop) -> tuple[Run, int]:
+            """The run, and the turns that its last parameter (or any) had before the end."""
+            turns, first = settings.turns(mstop, parameters), len(problem.learners)
+            run = advance(shadowed, settings, start, turns, threads, bar.update, first_shadow=first)
+            if not len(run.path):
+                return run, 0
+            last = run.path.turn[-1]
+            return run, int(np.sum(turns[:last] == turns[last])) + (run.ending != "shadow")
+
+        run, stop = until_shadow(furthest)
+        stops: dict[str, int] = {}
+        while settings.cyclic and run.ending == "shadow":
+            stops[parameters[run.path.parameter[-1]]] = stop
+            if len(stops) == sum(map(bool, problem.candidates)):
+                break
+            run, stop = until_shadow({name: stops.get(name, furthest) for name in parameters})
+    mstop = {name: stops.get(name, stop) for name in parameters} if settings.cyclic else stop
+    if run.ending == "shadow":
+        return mstop, "chosen by probing, just before the first shadow"
+    if stop >= furthest:
+        message = f"No shadow was chosen in {furthest:,} steps; the fit stops there."
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    return mstop, "chosen by probing; no shadow was ever chosen"

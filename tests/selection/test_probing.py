@@ -1,0 +1,58 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import distboost as db
+from distboost.selection.probing import with_shadows
+from distboost.selection.units import stream
+
+TRUTH = {"mu": ["x1", "bbs(x2)", "g"], "sigma": ["x3"]}
+
+
+@pytest.mark.parametrize("step", ["optimal", "fixed"])
+def test_it_stops_just_before_the_first_shuffled_column(normal_data, step):
+    data = normal_data.copy()
+    for j, name in enumerate(["x1", "x2", "x3", "g"]):
+        data[f"s_{name}"] = data[name].to_numpy()[stream(3, j).permutation(len(data))]
+    both = "y ~ x1 + bbs(x2) + x3 + g + s_x1 + bbs(s_x2) + s_x3 + s_g"
+    path = db.BoostedGAMLSS.from_formula(both, data).fit(600, step=step).path
+    first = np.flatnonzero(path.term.str.contains("s_"))[0]
+    model = db.BoostedGAMLSS.from_formula("y ~ x1 + bbs(x2) + x3 + g", normal_data)
+    result = model.probe(3, step=step)
+    assert result.mstop == first
+    pd.testing.assert_frame_equal(result.path, path[:first])
+    pd.testing.assert_series_equal(result.params, model.fit(first, step=step).params)
+    assert "probing" in result.summary().as_text()
+
+
+def test_a_shadow_has_the_rows_and_the_freedom_of_its_term(normal_data):
+    normal_data["w"] = np.arange(400) % 4
+    formula = "y ~ bols(g, x1, df=2) + bspatial(x2, x3, knots=3) + brandom(g, by=x4)"
+    problem = db.BoostedGAMLSS.from_formula(formula, normal_data, weights="w").problem()
+    learners, used = with_shadows(problem, 0).learners, problem.weights > 0
+    for term, shadow in zip(learners[:3], learners[3:], strict=True):
+        coefficients = np.random.default_rng(0).normal(size=term.n_coefficients)
+        own, shuffled = term.predict(coefficients)[used], shadow.predict(coefficients)[used]
+        np.testing.assert_array_equal(np.sort(own), np.sort(shuffled))
+        assert abs(np.corrcoef(own, shuffled)[0, 1]) < 0.2
+        assert shadow.smoothness == term.smoothness
+
+
+@pytest.mark.parametrize("method", ["noncyclic", "cyclic"])
+def test_it_finds_the_signal(normal_model, method):
+    result = normal_model.probe(method=method)
+    assert result.deselect().selected == TRUTH
+    assert isinstance(result.mstop, dict) == (method == "cyclic")
+
+
+def test_on_noise_a_term_and_its_shadow_are_equally_likely_to_come_first(simulate):
+    def stop(seed):
+        data = simulate(100, seed).assign(y=np.random.default_rng(99 + seed).normal(size=100))
+        return db.BoostedGAMLSS.from_formula("y ~ bbs(x1) + x2 + g", data).probe(seed).mstop
+
+    assert 0.3 < np.mean([stop(seed) == 0 for seed in range(60)]) < 0.7
+
+
+def test_a_model_without_terms_is_refused(normal_data):
+    with pytest.raises(ValueError, match="has none"):
+        db.BoostedGAMLSS.from_formula("y ~ 1", normal_data).probe()
