@@ -5,13 +5,16 @@ The data are adults of NHANES 2017-2018, US National Center for Health Statistic
 
 from __future__ import annotations
 
+import argparse
+from pathlib import Path
+
 import pandas as pd
 
 import distboost as db
 
 
-def main(rows: int | None = None) -> None:
-    lipids = db.datasets.load_lipids().iloc[:rows]
+def main(small: bool = False, output: Path | None = None) -> None:
+    lipids = db.datasets.load_lipids().iloc[: 600 if small else None]
     train = lipids.sample(frac=0.8, random_state=0)
     test = lipids.drop(train.index)
 
@@ -36,7 +39,32 @@ def main(rows: int | None = None) -> None:
     )
     print(f"{observed:.1%} observed")
     print(f"Build of the core: {db.BUILD}")
+    if output:
+        draw(result, sparse, test, output)
+
+
+def draw(
+    result: db.BoostedGAMLSSResults,
+    sparse: db.BoostedGAMLSSResults,
+    test: pd.DataFrame,
+    output: Path,
+) -> None:
+    figures = {
+        "risk": result.plot_risk(),
+        "paths": result.plot_paths(["mu1", "mu2"]),
+        "contributions": sparse.plot_contributions(top=10),
+        "effects": sparse.plot_effect(),
+        "dependence": result.plot_marginal_effect("age", "kendall_tau"),
+        "density": sparse.plot_density(over=test, by="sex"),
+        "residuals": sparse.plot_residuals(test, rosenblatt=True),
+    }
+    output.mkdir(parents=True, exist_ok=True)
+    for name, figure in figures.items():
+        figure.savefig(output / f"cholesterol-{name}.png")
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--small", action="store_true", help="use 600 people")
+    parser.add_argument("--output", type=Path, metavar="DIR", help="save the figures here")
+    main(**vars(parser.parse_args()))

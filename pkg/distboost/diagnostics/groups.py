@@ -29,8 +29,19 @@ def split_rows(frame: Frame, by: str) -> dict[str, Ints]:
 def _quarters(column: Numbers) -> Labels:
     values = column.floats()
     edges = np.unique(np.nanquantile(values, [0, 0.25, 0.5, 0.75, 1], method="lower"))
+    if len(edges) == 2:
+        # Ties fill three quarters, as zeros may. The other rows make a second group.
+        commonest = np.nanmedian(values)
+        (name,) = distinct_texts([float(commonest)])
+        codes = np.where(np.isnan(values), -1, values != commonest)
+        return Labels(codes.astype(np.int32), (name, f"not {name}"), "category")
     codes = np.where(np.isnan(values), -1, edges[1:-1].searchsorted(values))
-    names = distinct_texts(edges.tolist())
+    # Each edge is rounded to a hundredth of the gap beside it, or finer.
+    gaps = np.fmin(np.diff(edges, prepend=np.nan), np.diff(edges, append=np.nan))
+    decimals = np.maximum(2 - np.floor(np.log10(gaps)), 0).astype(int).tolist()
+    names = distinct_texts(
+        [round(e, d) + 0.0 for e, d in zip(edges.tolist(), decimals, strict=True)]
+    )
     levels = tuple(f"{low} to {high}" for low, high in pairwise(names))
     return Labels(codes.astype(np.int32), levels, "category")
 

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
+from distboost._arrays import Floats
 from distboost.data import Frame
-from distboost.data.columns import Numbers, tidy
+from distboost.data.columns import Column, Numbers, tidy
+from distboost.diagnostics.grid import Covariates
 from distboost.formula import ModelSpec
 from distboost.formula.syntax import columns_of
 
@@ -16,6 +21,24 @@ def responses_if_any(spec: ModelSpec, frame: Frame) -> pd.DataFrame | None:
     if not all(name in frame for name in columns_of(*spec.response_nodes)):
         return None
     return _responses(spec, frame).dropna()
+
+
+def observed_values(spec: ModelSpec, frame: Frame | None, name: str) -> Floats:
+    """A number column's values in the rows that count; none if there is no such column."""
+    column = frame[name] if frame is not None and name in frame else None
+    if frame is None or not isinstance(column, Numbers):
+        return np.zeros(0)
+    values = column.floats()
+    return values[np.isfinite(values) & (spec.weights(frame) > 0)]
+
+
+def rows_at(spec: ModelSpec, frame: Frame, at: Mapping[str, Any] | None) -> Frame:
+    """The rows that have the levels named in ``at``. Numbers, which few rows match, are ignored."""
+    covariates = Covariates(spec, at)
+    for name, levels in covariates.given.items():
+        if covariates.has_levels(name) and name in frame:
+            frame = frame.take(pd.Index(_level_names(frame[name])).isin(levels))
+    return frame
 
 
 def observed_along(
@@ -30,12 +53,16 @@ def observed_along(
             nearest = centres[np.searchsorted((centres[1:] + centres[:-1]) / 2, values)]
             table["group"] = np.where(np.isnan(values), np.nan, nearest)
         else:
-            labels = column.labels()
-            table["group"] = np.array([*map(tidy, labels.levels), None])[labels.codes]
+            table["group"] = _level_names(column)
     responses = _responses(spec, frame)
     return pd.concat(
         [table.assign(y=responses[name], response=name) for name in responses], ignore_index=True
     ).dropna()
+
+
+def _level_names(column: Column) -> Any:
+    labels = column.labels()
+    return np.array([*map(tidy, labels.levels), None])[labels.codes]
 
 
 def _responses(spec: ModelSpec, frame: Frame) -> pd.DataFrame:

@@ -15,8 +15,8 @@ from distboost._arrays import Floats
 from distboost.plots import canvas
 from distboost.plots.canvas import BLUE, COLOURS, GUIDE, PALE, VERMILION, figure_of, label, legend
 
-#: Of a term with more coefficients, this many paths are drawn, from its least to its greatest.
-_MOST_PATHS = 12
+#: Of a term with more coefficients, only the least, the middle and the greatest are drawn.
+_MOST_PATHS = 8
 
 
 def plot_risk(table: pd.DataFrame, unit: str, ax: Any) -> Figure:
@@ -32,7 +32,10 @@ def plot_risk(table: pd.DataFrame, unit: str, ax: Any) -> Figure:
         folds = table.filter(like="fold_")
         if len(folds.columns):
             folds = folds - folds.iloc[0] + table["held_out"].iloc[0]
+            low, high = ax.get_ylim()
             lines = ax.plot(step, folds, color=PALE, linewidth=0.6, zorder=1)
+            # One wild fold must not flatten the rest.
+            ax.set_ylim(np.clip(ax.get_ylim(), low - (high - low) / 2, high + (high - low) / 4))
             entries.append((lines[0], "Folds, from one start"))
         stop = table["training"].count() - 1
         entries.append((ax.axvline(stop, **GUIDE), f"Stop at {stop:,}"))
@@ -60,7 +63,7 @@ def _draw_paths(ax: Axes, table: pd.DataFrame, ranked: list[str], updates: int) 
     paths = {term: _staircases(own, updates) for term, own in canvas.parts(table, "term")}
     entries: list[tuple[Any, str]] = []
     for term, colour in zip(ranked, COLOURS, strict=False):
-        width = 1.5 if len(paths[term]) == 1 else 0.7
+        width = 1.5 if len(paths[term]) == 1 else 1.0
         entries.append((LineCollection(paths.pop(term), colors=colour, linewidths=width), term))
     if paths:
         others = [line for lines in paths.values() for line in lines]
@@ -78,7 +81,7 @@ def _staircases(table: pd.DataFrame, updates: int) -> list[Floats]:
     """The corners of each coefficient's path, for the rows of one term."""
     moves = table["update"].unique()
     values = table["value"].to_numpy().reshape(len(moves), -1)
-    ranks = np.unique(np.linspace(0, values.shape[1] - 1, _MOST_PATHS).round().astype(int))
-    shown = values[:, np.argsort(values[-1])[ranks]]
+    order = np.argsort(values[-1])
+    shown = values[:, order if len(order) <= _MOST_PATHS else order[[0, len(order) // 2, -1]]]
     x = np.concatenate([[0], np.repeat(moves, 2), [updates]])
     return [np.column_stack([x, np.repeat([0.0, *path], 2)]) for path in shown.T]

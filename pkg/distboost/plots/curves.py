@@ -9,12 +9,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from distboost._arrays import Floats
 from distboost.plots import canvas
-from distboost.plots.canvas import BLUE, MOST_STYLES, PLAIN, short
+from distboost.plots.canvas import BLUE, GREY, MOST_STYLES, PLAIN, short
 
 #: A factor with more levels is sorted by its values, and only some levels are named.
 _MOST_LEVELS = 20
 _MARKERS = "os^"
+_RUG_TICKS = 400
 
 
 def has_levels(column: pd.Series) -> bool:
@@ -40,6 +42,16 @@ def draw_curves(
                 ax.fill_between(own[x], *limits, color=looks["color"], alpha=0.2, linewidth=0)
             entries.append((line, name))
     return entries if by is not None and len(groups) <= MOST_STYLES else []
+
+
+def draw_rug(ax: Axes, x: pd.Series, observed: Floats) -> None:
+    """A tick wherever a row lies, since a curve through few rows says little."""
+    if has_levels(x) or not len(observed) or x.min() == x.max():
+        return
+    counts, edges = np.histogram(observed, _RUG_TICKS, (x.min(), x.max()))
+    ticks = [[(place, 0), (place, 0.025)] for place in (edges[:-1] + edges[1:])[counts > 0] / 2]
+    rug = LineCollection(ticks, colors=GREY, lw=0.5, transform=ax.get_xaxis_transform())
+    ax.add_collection(rug, autolim=False)
 
 
 def _draw_levels(

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 
 from distboost.diagnostics.arguments import as_list, checked_share
 from distboost.plots import canvas
-from distboost.plots.canvas import BLUE, COLOURS, GREY, PLAIN, VERMILION, figure_of, label
+from distboost.plots.canvas import BLUE, GREY, PLAIN, VERMILION, figure_of, label
 from distboost.plots.curves import has_levels
 
 #: Of more observations, a fixed random sample of this many is drawn.
@@ -63,9 +63,9 @@ def plot_density(
         panel.set(xlim=_padded(inside[first]), ylim=_padded(inside[second]))
     entries = []
     for i, (group, own) in enumerate(groups):
-        panel, colour = (axes[0], COLOURS[i]) if is_overlaid else (axes[i], BLUE)
-        _draw_contours(panel, own, levels, colour, named=i == 0 or not is_overlaid)
-        entries.append((Line2D([], [], color=colour), group))
+        panel, looks = (axes[0], canvas.style(i)) if is_overlaid else (axes[i], canvas.style(0))
+        _draw_contours(panel, own, levels, looks, named=i == 0 or not is_overlaid)
+        entries.append((Line2D([], [], **looks), group))
         label(panel, first, second, None if is_overlaid else f"{by}: {group}")
     if by is not None and is_overlaid:
         canvas.legend(axes[0], entries, by)
@@ -105,15 +105,16 @@ def _name_curves(ax: Axes, ends: pd.Series) -> None:
 
 
 def _draw_contours(
-    ax: Axes, table: pd.DataFrame, levels: list[float], colour: str, named: bool
+    ax: Axes, table: pd.DataFrame, levels: list[float], looks: dict[str, Any], named: bool
 ) -> None:
     cells = table.pivot(index=table.columns[1], columns=table.columns[0], values="density")
     ranked = table.sort_values("probability")
     heights = np.interp(levels, ranked["probability"], ranked["density"])
     names = {height: f"{100 * level:g}%" for height, level in zip(heights, levels, strict=True)}
     lines = ax.contour(
-        cells.columns, cells.index, cells, sorted(names), colors=colour, linewidths=1.3
-    )
+        cells.columns, cells.index, cells, sorted(names),
+        colors=looks["color"], linestyles=looks["linestyle"], linewidths=1.3,
+    )  # fmt: skip
     if named:
         for text in ax.clabel(lines, fmt=names, fontsize=8, inline=False):
             text.set(bbox={"facecolor": "white", "linewidth": 0, "pad": 1}, **PLAIN)

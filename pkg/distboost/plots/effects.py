@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from distboost._arrays import Floats
 from distboost.plots import canvas
 from distboost.plots.canvas import GUIDE, figure_of, label, legend
-from distboost.plots.curves import draw_curves, has_levels
+from distboost.plots.curves import draw_curves, draw_rug, has_levels
 from distboost.plots.surfaces import draw_signed_surface
 
 #: Along a number with at most this many values, an effect has a line for each.
 _MOST_LINES = 7
 
+#: Gives the observed values of a column.
+Rug = Callable[[str], Floats]
+
 
 def plot_effects(
-    effects: Sequence[tuple[str, pd.DataFrame]], links: dict[str, str], alpha: float, ax: Any
+    effects: Sequence[tuple[str, pd.DataFrame]],
+    links: dict[str, str],
+    alpha: float,
+    rug: Rug,
+    ax: Any,
 ) -> Figure:
     """A panel for each term's name and its table for one parameter."""
     axes = canvas.panels(ax, max(len(effects), 1))
@@ -34,7 +42,7 @@ def plot_effects(
             raise ValueError(
                 f"Only two columns of {term} can vary; give the others one value in at."
             )
-        _draw_effect(panel, table, free, f"Effect on {scale}")
+        _draw_effect(panel, table, free, f"Effect on {scale}", rug)
         held = [f"{n} = {next(canvas.parts(table, n))[0]}" for n in names if n not in free]
         label(panel, title=f"{term} at {', '.join(held)}" if held else term)
     if effects and "lower" in effects[0][1]:
@@ -42,7 +50,9 @@ def plot_effects(
     return figure_of(axes)
 
 
-def plot_marginal_effects(tables: Sequence[pd.DataFrame], alpha: float, ax: Any) -> Figure:
+def plot_marginal_effects(
+    tables: Sequence[pd.DataFrame], alpha: float, rug: Rug, ax: Any
+) -> Figure:
     """A column of panels for each covariate's table, and a row for each quantity."""
     quantities = [list(canvas.parts(table, "quantity")) for table in tables]
     count = len(tables) * len(quantities[0])
@@ -57,6 +67,7 @@ def plot_marginal_effects(tables: Sequence[pd.DataFrame], alpha: float, ax: Any)
             drawn = draw_curves(panel, table, x, "value", None if by is None else table.columns[1])
             # A legend of lines also serves the panels of points, by their colours.
             entries = entries if entries and has_levels(table[x]) else drawn
+            draw_rug(panel, table[x], rug(x))
             label(panel, x, name)
         canvas.same_limits(own, "y")
     if entries:
@@ -67,7 +78,7 @@ def plot_marginal_effects(tables: Sequence[pd.DataFrame], alpha: float, ax: Any)
     return figure_of(axes)
 
 
-def _draw_effect(ax: Axes, table: pd.DataFrame, free: list[str], name: str) -> None:
+def _draw_effect(ax: Axes, table: pd.DataFrame, free: list[str], name: str, rug: Rug) -> None:
     groups = [n for n in free if has_levels(table[n]) or table[n].nunique() <= _MOST_LINES]
     if len(free) == 2 and not groups:
         draw_signed_surface(ax, table, free[0], free[1], name)
@@ -79,6 +90,7 @@ def _draw_effect(ax: Axes, table: pd.DataFrame, free: list[str], name: str) -> N
     ax.axhline(0, **GUIDE)
     if entries := draw_curves(ax, table, x, "effect", by):
         legend(ax, entries, by, "best" if len(entries) <= 4 else "beside")
+    draw_rug(ax, table[x], rug(x))
     label(ax, x, name)
 
 

@@ -18,6 +18,9 @@ _MOST_NAMED = 40
 #: The share of the axis that one character of a small label takes, roughly.
 _CHARACTER = 0.009
 
+#: The stretch of the axis that each chromosome takes.
+Spans = dict[str, tuple[float, float]]
+
 
 def plot_manhattan(table: pd.DataFrame, labels: int, ax: Any) -> Figure:
     """A panel per parameter, in which up to ``labels`` of the highest points are named."""
@@ -25,14 +28,11 @@ def plot_manhattan(table: pd.DataFrame, labels: int, ax: Any) -> Figure:
     if table.empty:
         raise ValueError("These parameters have no linear term, so there are no slopes to show.")
     terms = table["term"].unique().tolist()
-    if "chromosome" in table:
-        x, spans = _along_genome(table)
-    else:
-        x, spans = pd.Series(pd.Index(terms).get_indexer(table["term"]), table.index), {}
+    x, spans, axis_name = _places(table, terms)
     parameters = list(canvas.parts(table.assign(x=x), "parameter"))
     axes = canvas.panels(ax, len(parameters), columns=1, size=(9, 1.75))
-    margin = 0.01 * (x.max() - x.min()) + 0.5
-    is_named = not spans and len(terms) <= _MOST_NAMED
+    is_named = axis_name is None
+    margin = 0.01 * (x.max() - x.min()) + (0.5 if is_named or x.nunique() == 1 else 0)
     for panel, (name, own) in zip(axes, parameters, strict=True):
         panel.set_xlim(x.min() - margin, x.max() + margin)
         entries = _draw_points(panel, own)
@@ -47,12 +47,21 @@ def plot_manhattan(table: pd.DataFrame, labels: int, ax: Any) -> Figure:
         canvas.legend(axes[0], entries, loc="above")
     if len(axes) > 1:
         axes[0].set_title("Absolute coefficients", loc="left", fontsize="medium")
-    label(axes[-1], "Chromosome" if spans else None if is_named else "Term, in the formula's order")
+    label(axes[-1], axis_name)
     return figure_of(axes)
 
 
-def _along_genome(table: pd.DataFrame) -> tuple[pd.Series, dict[str, tuple[float, float]]]:
-    """Each row's place on one axis, and the stretch of it that each chromosome takes."""
+def _places(table: pd.DataFrame, terms: list[str]) -> tuple[pd.Series, Spans, str | None]:
+    """Each row's place on the axis, and the axis' name; None if it is to name each term."""
+    if "chromosome" not in table:
+        order = pd.Series(pd.Index(terms).get_indexer(table["term"]), table.index)
+        return order, {}, None if len(terms) <= _MOST_NAMED else "Term, in the formula's order"
+    if table["chromosome"].nunique() == 1 and table["position"].nunique() > 1:
+        return table["position"] / 1e6, {}, f"Chromosome {table['chromosome'].iloc[0]} (Mb)"
+    return *_along_genome(table), "Chromosome"
+
+
+def _along_genome(table: pd.DataFrame) -> tuple[pd.Series, Spans]:
     ends = table.groupby("chromosome", sort=False)["position"].agg(["min", "max"]).astype(float)
     lengths = ends["max"] - ends["min"]
     widths = lengths + (0.01 * lengths.sum() or 1.0)
@@ -62,7 +71,7 @@ def _along_genome(table: pd.DataFrame) -> tuple[pd.Series, dict[str, tuple[float
     return table["position"] + table["chromosome"].map(offsets), spans
 
 
-def _draw_chromosomes(ax: Axes, spans: dict[str, tuple[float, float]]) -> None:
+def _draw_chromosomes(ax: Axes, spans: Spans) -> None:
     for start, end in list(spans.values())[1::2]:
         ax.axvspan(start, end, color="black", alpha=0.05, linewidth=0, zorder=0)
     names = [short(name.removeprefix("chr"), 12) for name in spans]
@@ -75,14 +84,14 @@ def _draw_chromosomes(ax: Axes, spans: dict[str, tuple[float, float]]) -> None:
 def _draw_points(ax: Axes, table: pd.DataFrame) -> list[tuple[Any, str]]:
     """The stages differ in size and lightness as well as in hue."""
     stages: dict[str, tuple[str, dict[str, Any]]] = {
-        "before": ("Boosting", {"s": 11, "color": NAVY, "linewidths": 0}),
-        "after": ("After deselection", {"s": 30, "color": SKY, "ec": NAVY, "linewidths": 0.4}),
+        "before": ("Boosting", {"s": 9, "color": NAVY, "linewidths": 0, "zorder": 4}),
+        "after": ("After deselection", {"s": 42, "color": SKY, "linewidths": 0, "zorder": 3}),
     }
     entries = []
     for stage, (name, looks) in stages.items():
         if stage in table:
             chosen = table[table[stage] > 0]
-            entries.append((ax.scatter(chosen["x"], chosen[stage], zorder=3, **looks), name))
+            entries.append((ax.scatter(chosen["x"], chosen[stage], **looks), name))
     highest = table.filter(stages).to_numpy().max()
     ax.set_ylim(0, 1.25 * highest or 1)
     if not highest:

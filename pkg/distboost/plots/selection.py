@@ -15,9 +15,34 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from distboost.diagnostics.arguments import checked_count
 from distboost.plots import canvas
-from distboost.plots.canvas import BLUE, GREY, PALE, VERMILION, figure_of, label, legend
+from distboost.plots.canvas import BLUE, COLOURS, GREY, PALE, VERMILION, figure_of, label, legend
 
 _CUT: dict[str, Any] = {"color": VERMILION, "linestyle": "--", "linewidth": 1.1}
+
+
+def plot_importance(table: pd.DataFrame, parameters: Sequence[str], top: int, ax: Any) -> Figure:
+    """A bar for each term, in which its contributions to the parameters are stacked."""
+    table = table[table["term"] != "1"]
+    parts = table.pivot(index="term", columns="parameter", values="risk_reduction")
+    parts = parts.reindex(columns=[name for name in parameters if name in parts]).fillna(0.0)
+    shown = parts.loc[parts.sum(axis=1).nlargest(checked_count("top", top)).index]
+    (ax,) = canvas.panels(ax, 1, size=(6, min(1.2 + 0.19 * len(shown), 40)))
+    starts, entries = shown.cumsum(axis=1) - shown, []
+    for name in shown:
+        turn, i = divmod(list(parameters).index(name), len(COLOURS))
+        looks: dict[str, Any] = {"fc": COLOURS[i], "hatch": "///" * turn, "ec": "white", "lw": 0.4}
+        ax.barh(range(len(shown)), shown[name], 0.7, starts[name], **looks)
+        entries.append((Patch(**looks), name))
+    canvas.name_ticks(ax.yaxis, shown.index.tolist(), 200, fontsize="small")
+    ax.set_xlim(0, 1.05 * shown.to_numpy().sum(axis=1).max(initial=0) or 1.0)
+    ax.set_ylim(max(len(shown), 4) - 0.4, -0.6)
+    if entries:
+        legend(ax, entries, loc="beside")
+    else:
+        canvas.remark(ax, "No term was selected")
+    count = f"Top {len(shown):,} of {len(parts):,} terms" if len(shown) < len(parts) else None
+    label(ax, "Log-likelihood contribution", title=count)
+    return figure_of([ax])
 
 
 def plot_contributions(table: pd.DataFrame, parameters: Sequence[str], top: int, ax: Any) -> Figure:

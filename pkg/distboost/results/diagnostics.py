@@ -96,6 +96,12 @@ class DiagnosticMethods:
 
         return plot_risk(self.risk_table(), course.step_name(self.record), ax)
 
+    def plot_importance(self, *, top: int = 20, ax: Any = None) -> Figure:
+        """Plot `importance` for the ``top`` terms, each summed over the parameters."""
+        from distboost.plots.selection import plot_importance
+
+        return plot_importance(self.record.importance(), self.record.family.parameters, top, ax)
+
     def contributions(self, tau: float | None = None) -> pd.DataFrame:
         """`importance` with the deselection ``threshold``, and whether each term is ``kept``.
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from distboost.diagnostics import density, marginal, observed
 from distboost.diagnostics.scenarios import Setting
-from distboost.results.effects import optional_frame
+from distboost.results.effects import optional_frame, rows_to_show
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -63,15 +63,17 @@ class DistributionMethods:
         ax: Any = None,
         **options: Any,
     ) -> Figure:
-        """Plot `centiles` over ``data``, or over the training rows if the result has them."""
+        """Plot `centiles` over ``data``, or over the training rows if the result has them.
+
+        Of these, only rows with the levels named in ``at`` are drawn.
+        """
         from distboost.plots.distributions import plot_centiles
 
         (x,) = marginal.leading_columns(self.record, [x], by)
         table = self.centiles(x, centiles, by=by, **options)
-        frame, points = optional_frame(data), None
-        if frame is None and self.model.has_rows:
-            frame = self.model.rows.frame
+        frame, points = rows_to_show(self.model, data), None
         if frame is not None:
+            frame = observed.rows_at(self.record.spec, frame, options.get("at"))
             groups = None if by is None else table.iloc[:, 1]
             points = observed.observed_along(self.record.spec, frame, x, by, groups)
         return plot_centiles(table, points, ax)

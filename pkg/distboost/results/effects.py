@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from distboost._arrays import Floats
 from distboost.data import Frame, frame_from_exog
 from distboost.diagnostics import effects, marginal
 from distboost.diagnostics.arguments import as_list
+from distboost.diagnostics.observed import observed_values
 from distboost.diagnostics.quantities import read_quantities
 from distboost.diagnostics.scenarios import Setting
 from distboost.results.record import FitRecord
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
 class EffectMethods:
     """Each table has a plot that takes the same arguments. None needs the training rows."""
 
+    model: Any
     record: Any
 
     def effect(
@@ -83,7 +87,7 @@ class EffectMethods:
             self.record, term, parameter,
             at=at, points=points, replicates=self._replicates(bootstrap), alpha=alpha,
         )  # fmt: skip
-        return plot_effects(shown, self.record.family.links, alpha, ax)
+        return plot_effects(shown, self.record.family.links, alpha, self._rug(None), ax)
 
     def marginal_effect(
         self,
@@ -155,7 +159,7 @@ class EffectMethods:
         if not names:
             raise ValueError("There is no covariate to plot along.")
         tables = [self.marginal_effect(name, quantity, alpha=alpha, **options) for name in names]
-        return plot_marginal_effects(tables, alpha, ax)
+        return plot_marginal_effects(tables, alpha, self._rug(options.get("over")), ax)
 
     def map_table(
         self,
@@ -204,6 +208,9 @@ class EffectMethods:
 
         return plot_map(self.map_table(x, y, quantity, **options), ax)
 
+    def _rug(self, data: Any) -> Callable[[str], Floats]:
+        return partial(observed_values, self.record.spec, rows_to_show(self.model, data))
+
     def _replicates(self, bootstrap: Any) -> Sequence[FitRecord]:
         if bootstrap is None:
             return ()
@@ -217,3 +224,8 @@ class EffectMethods:
 
 def optional_frame(data: Any) -> Frame | None:
     return None if data is None else frame_from_exog(data)
+
+
+def rows_to_show(model: Any, data: Any) -> Frame | None:
+    """The given rows, or else the training rows if they are at hand."""
+    return model.rows.frame if data is None and model.has_rows else optional_frame(data)

@@ -1,0 +1,103 @@
+"""A tutorial: from weights of children under five to a growth chart.
+
+A growth chart shows centiles of a measurement by age. The spread and the skewness of weight change
+as children grow, so a model of the mean alone gives wrong centiles. We model the whole
+distribution, check it on children that it has not seen, and then read the chart.
+
+The data are SIMULATED, so that we can compare with the truth. They are no clinical reference.
+"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import distboost as db
+
+CENTILES = np.array([3, 15, 50, 85, 97])
+
+
+def true_weight(children: pd.DataFrame) -> Any:
+    """In kg, by age in months. BCCG has a median mu, a relative spread sigma and a skewness nu."""
+    age, boy = children["age"], children["sex"] == "boy"
+    median = 3.3 + 4.2 * (1 - np.exp(-age / 4)) + 0.18 * age
+    spread = 0.11 + 0.03 * np.exp(-age / 3) + 0.0007 * age
+    return db.family("BCCG")(mu=median * (1 + 0.06 * boy), sigma=spread, nu=0.2 - age / 50)
+
+
+def simulate(n: int, seed: int) -> pd.DataFrame:
+    """Infants are weighed more often than older children."""
+    rng = np.random.default_rng(seed)
+    children = pd.DataFrame({"age": 60 * rng.random(n) ** 2, "sex": rng.choice(["boy", "girl"], n)})
+    return children.assign(weight=true_weight(children).rvs(random_state=rng))
+
+
+def share_below(fit: Any, children: pd.DataFrame) -> pd.Series:
+    """The percentage of children below each centile curve."""
+    centile = 100 * fit.get_distribution(children).cdf(children["weight"])
+    return pd.Series({f"{c}%": 100 * np.mean(centile < c) for c in CENTILES})
+
+
+def main(small: bool = False, output: Path | None = None) -> None:
+    n, folds = (1500, 2) if small else (6000, 10)
+    train, test = simulate(n, seed=1), simulate(n, seed=2)
+    print(f"Simulated data: {n:,} children to fit, and {n:,} to check the fit")
+
+    # Step 1. Ordinary regression: a smooth mean, and one Normal spread for all. Growth is fastest
+    # just after birth, so the curve is drawn along the root of age, which stretches that time.
+    # fit() chooses by cross-validation when to stop, and with that how smooth the curve is.
+    formula = "weight ~ bbs(sqrt(age)) + sex"
+    ordinary = db.BoostedGAMLSS.from_formula({"mu": formula}, train, family="NO").fit(cv=folds)
+
+    # Step 2. The LMS method of growth charts is the family BCCG. One formula for all parameters
+    # lets each depend on age and sex. With a log link, boys are heavier by a percentage.
+    family = db.family("BCCG", links={"mu": "log"})
+    lms = db.BoostedGAMLSS.from_formula(formula, train, family=family).fit(cv=folds)
+
+    # Step 3. Soft trees need no formula of this kind: they find curves and interactions themselves.
+    # Here they fit a log-normal distribution, which is BCCG with its skewness fixed.
+    trees = db.BoostedSoftTrees.from_formula("weight ~ .", train, family="LOGNO")
+    fits = {"ordinary": ordinary, "LMS": lms, "trees": trees.fit(30 if small else None)}
+
+    # Step 4. Check. Below a right 3% curve lie 3% of new children, at every age. The ordinary
+    # model's curves are too far apart for infants and too close for older children.
+    groups = {"in the first year": test[test["age"] < 12], "from age 3": test[test["age"] >= 36]}
+    for group, children in groups.items():
+        shares = pd.DataFrame({name: share_below(fit, children) for name, fit in fits.items()})
+        print(f"\nPercentage of new children below each curve, {group}\n{shares.T.round(1)}")
+
+    # Step 5. Read the chart: centiles at chosen ages, and where one child stands.
+    chart = lms.centiles("age", CENTILES, at={"age": [1, 12, 36, 54], "sex": "girl"})
+    print(f"\nCentiles for girls, in kg\n{chart.drop(columns='response').round(1)}")
+    truth = true_weight(chart.assign(sex="girl")).ppf(CENTILES[:, None] / 100).T
+    error = np.abs(chart.filter(like="%") / truth - 1).max(axis=None)
+    print(f"Largest difference from the true centiles: {error:.1%}")
+
+    girl = pd.DataFrame({"age": [24], "sex": ["girl"], "weight": [9.5]})
+    z_score = lms.quantile_residuals(girl).item()
+    centile = lms.get_distribution(girl).cdf(9.5).item()
+    print(f"\nA girl of 9.5 kg at 24 months has the z-score {z_score:.2f}, centile {centile:.1%}")
+
+    # Step 6. Draw. A worm that stays in its band means that the model fits in that age group.
+    if output:
+        output.mkdir(parents=True, exist_ok=True)
+        figures = {
+            "worms-ordinary": ordinary.plot_residuals(test, "worm", by="age"),
+            "worms-lms": lms.plot_residuals(test, "worm", by="age"),
+            "centiles": lms.plot_centiles("age", CENTILES, by="sex"),
+            "trees": fits["trees"].plot_centiles("age", [5, "mean", 95], at={"sex": "girl"}),
+        }
+        for name, figure in figures.items():
+            figure.suptitle("Simulated weights (kg) by age (months)")
+            figure.savefig(output / f"growth-{name}.png")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--small", action="store_true", help="fit to 1,500 children")
+    parser.add_argument("--output", type=Path, metavar="DIR", help="save the figures here")
+    main(**vars(parser.parse_args()))
