@@ -89,8 +89,9 @@ def label(ax: Axes, x: object = None, y: object = None, title: object = None) ->
 
 
 def name_ticks(axis: Any, names: Sequence[object], most: int = 30, **text: Any) -> None:
-    """Label the positions 0, 1, ...; only every so many if there are more than ``most``."""
-    shown = range(0, len(names), max(math.ceil(len(names) / most), 1))
+    """Label the positions 0, 1, ...; of more than ``most``, both ends and some between."""
+    step = max(math.ceil(len(names) / most), 1)
+    shown = np.linspace(0, len(names) - 1, (len(names) - 1) // step + 1).round().astype(int)
     axis.set_ticks(shown, [short(names[i], 28) for i in shown], **PLAIN, **text)
 
 

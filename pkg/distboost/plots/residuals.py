@@ -100,7 +100,7 @@ def _coverage(ax: Axes, table: pd.DataFrame) -> None:
     _band(ax, nominal, excess)
     ax.axhline(0, **GUIDE)
     ax.plot(nominal, excess["coverage"], "o-", color=BLUE, markersize=4)
-    label(ax, "Central interval (%)", "Coverage less nominal (% points)")
+    label(ax, "Central interval (%)", "Excess coverage (% points)")
 
 
 _DRAW = {"histogram": _histogram, "qq": _qq, "worm": _worm, "pit": _pit, "coverage": _coverage}

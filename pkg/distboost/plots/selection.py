@@ -110,7 +110,8 @@ def _ranked_bars(
         colours = np.where(shown["kept"], BLUE, PALE).tolist()
         panel.barh(range(len(shown)), shown["length"], 0.7, color=colours)
         for row, (length, note) in enumerate(zip(shown["length"], shown["note"], strict=True)):
-            panel.text(max(length, cut) + reach / 60, row, note, va="center", size=8, color=GREY)
+            place = max(length, cut) + reach / 60
+            panel.text(place, row, note, va="center", size=8, color=GREY, **canvas.PLAIN)
         canvas.name_ticks(panel.yaxis, shown["term"].tolist(), 200, fontsize="small")
         panel.axvline(cut, **_CUT)
         panel.set(xlim=(0, reach), ylim=(slots - 0.4, -0.6))

@@ -34,13 +34,14 @@ def plot_map(table: pd.DataFrame, ax: Any) -> Figure:
 
 
 def draw_signed_surface(ax: Axes, table: pd.DataFrame, x: str, y: str, name: str) -> None:
-    """An effect, on a scale that is white at zero. Hatched where its band includes zero."""
+    """An effect, on a scale that is white at zero. Dotted where its band includes zero."""
     norm = CenteredNorm(0, table["effect"].abs().max() or 1.0)
     draw_surface(ax, table, x, y, "effect", name, cmap="RdBu_r", norm=norm)
     if "lower" in table:
         clearance = table.assign(effect=np.maximum(table["lower"], -table["upper"]))
         cells = clearance.pivot(index=y, columns=x, values="effect")
         ax.contourf(cells.columns, cells.index, cells, [-np.inf, 0], colors="none", hatches=[".."])
+        ax.set_xlabel(f"{short(x, 20)} (dots: band holds 0)", **PLAIN)
 
 
 def draw_surface(

@@ -98,7 +98,7 @@ class EffectMethods:
         at: Mapping[str, Any] | None = None,
         over: Any = None,
         response: str | None = None,
-        points: int = 100,
+        points: int = 50,
         max_rows: int | None = 500,
         seed: int = 0,
         bootstrap: Any = None,
