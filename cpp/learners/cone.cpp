@@ -1,6 +1,7 @@
 // Lawson and Hanson's non-negative least squares, on the multipliers of the constraints.
 #include "learners/cone.hpp"
 
+#include <Eigen/Jacobi>
 #include <algorithm>
 #include <utility>
 #include <vector>
@@ -36,8 +37,8 @@ class ActiveSet {
   }
 
   void keep_positive(const VectorXd& multipliers) {
-    for (const Index constraint : std::exchange(members_, {})) {
-      if (multipliers[constraint] > 0) add(constraint);
+    for (Index place = members_.size(); place-- > 0;) {
+      if (!(multipliers[members_[place]] > 0)) remove(place);
     }
   }
 
@@ -56,6 +57,19 @@ class ActiveSet {
   }
 
  private:
+  // Closing the gap leaves one diagonal below the triangle, which rotations clear.
+  void remove(Index place) {
+    members_.erase(members_.begin() + place);
+    const Index size = members_.size();
+    for (Index j = place; j < size; ++j)
+      factor_.col(j).head(j + 2) = factor_.col(j + 1).head(j + 2);
+    for (Index j = place; j < size; ++j) {
+      Eigen::JacobiRotation<double> rotation;
+      rotation.makeGivens(factor_(j, j), factor_(j + 1, j));
+      factor_.middleCols(j, size - j).applyOnTheLeft(j, j + 1, rotation.adjoint());
+    }
+  }
+
   const MatrixXd& gram_;
   MatrixXd factor_;
   std::vector<Index> members_;

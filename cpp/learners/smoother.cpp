@@ -15,6 +15,7 @@ using Spectrum = Eigen::SelfAdjointEigenSolver<MatrixXd>;
 
 // Directions that hold less than this share of the data and the penalty are not identified.
 constexpr double kNegligible = 1e-12;
+constexpr Index kMostDenseColumns = 150;
 
 MatrixXd copy(ConstView view) {
   return Eigen::Map<const MatrixXd>(view.data, view.rows, view.cols);
@@ -46,6 +47,10 @@ Smoother::Smoother(MatrixXd gram, const PenalisedDesign& design) {
     gram = transform.transpose() * (gram * transform).eval();
   }
   if (!gram.allFinite()) throw std::overflow_error("a term's values are too large to square");
+  if (design.columns > kMostDenseColumns && !design.transform && !design.constraint) {
+    sparse_.emplace(gram, design);
+    return;
+  }
   const MatrixXd penalty = copy(design.penalty);
   const Smoothness& smoothness = design.smoothness;
   const bool penalised = smoothness.lambda.value_or(smoothness.df.value_or(0)) > 0;
@@ -76,6 +81,7 @@ Smoother::Smoother(MatrixXd gram, const PenalisedDesign& design) {
 }
 
 double Smoother::fit(const double* cross, double* scratch, double* coefficients) const {
+  if (sparse_) return sparse_->fit(cross, scratch, coefficients);
   Eigen::Map<VectorXd> step(scratch, directions_.cols());
   step.noalias() = directions_.transpose() * Eigen::Map<const VectorXd>(cross, directions_.rows());
   if (cone_) step = cone_->project(step);

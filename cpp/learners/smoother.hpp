@@ -6,6 +6,7 @@
 
 #include "learners/cone.hpp"
 #include "learners/designs.hpp"
+#include "learners/sparse_smoother.hpp"
 
 namespace distboost {
 
@@ -23,6 +24,8 @@ class Smoother {
   Eigen::MatrixXd directions_;
   Eigen::VectorXd kept_;
   std::optional<Cone> cone_;
+  // Replaces the above where finding those coordinates, at a cubic cost, would take long.
+  std::optional<SparseSmoother> sparse_;
 };
 
 }  // namespace distboost

@@ -88,13 +88,16 @@ def test_groups(is_centred, values, df):
     np.testing.assert_allclose(fitted, dense_fit(design, penalty), atol=1e-8)
 
 
-@pytest.mark.parametrize(("runs", "width"), [(1, 4), (1, 3), (3, 4), (2, 1)])
-def test_penalised_bases(runs, width):
-    basis, design = random_basis(runs, width, 12)
-    differences = np.diff(np.eye(12), 2, axis=0)
+@pytest.mark.parametrize(
+    ("runs", "width", "columns", "df"),
+    [(1, 4, 12, 4), (1, 3, 12, 4), (3, 4, 12, 4), (2, 1, 12, 4), (1, 4, 160, 9), (2, 1, 160, 150)],
+)
+def test_penalised_bases(runs, width, columns, df):
+    basis, design = random_basis(runs, width, columns)
+    differences = np.diff(np.eye(columns), 2, axis=0)
     penalty = differences.T @ differences
-    expected = dense_fit(design, lambda_for(design, penalty, 4) * penalty)
-    fitted = first_step(PenalisedLearner(basis, penalty, Smoothness(df=4)))
+    expected = dense_fit(design, lambda_for(design, penalty, df) * penalty)
+    fitted = first_step(PenalisedLearner(basis, penalty, Smoothness(df=df)))
     np.testing.assert_allclose(fitted, expected, atol=1e-8)
 
 
@@ -105,11 +108,17 @@ def test_a_transform_and_a_given_lambda():
     np.testing.assert_allclose(fitted, dense_fit(design @ transform, 40 * np.eye(9)), atol=1e-9)
 
 
-def test_a_column_without_rows_is_left_at_zero():
-    basis, design = random_basis(1, 1, 5)
-    weights = WEIGHTS * (basis.starts[:, 0] != 2)
-    fitted = first_step(PenalisedLearner(basis, np.eye(5), Smoothness()), weights)
-    np.testing.assert_allclose(fitted, dense_fit(design, weights=weights), atol=1e-10)
+@pytest.mark.parametrize("columns", [5, 160])
+@pytest.mark.parametrize("smoothness", [Smoothness(), Smoothness(df=500), Smoothness(lam=3)])
+def test_columns_without_rows_are_left_at_zero(columns, smoothness):
+    basis, design = random_basis(1, 1, columns)
+    weights = WEIGHTS * (basis.starts[:, 0] > 2)
+    # A lone column, then two that the penalty ties only to each other, then a chain.
+    differences = np.delete(np.diff(np.eye(columns), axis=0), [0, 2], axis=0)
+    penalty = differences.T @ differences
+    fitted = first_step(PenalisedLearner(basis, penalty, smoothness), weights)
+    expected = dense_fit(design, (smoothness.lam or 0) * penalty, weights)
+    np.testing.assert_allclose(fitted, expected, atol=1e-8)
 
 
 def test_a_constrained_step_solves_its_quadratic_program():

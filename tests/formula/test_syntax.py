@@ -131,6 +131,8 @@ def test_a_bad_formula_is_refused_with_its_cause(read, formula, message):
         "bbs(x, knots=1e9)",
         "bbs(x, knots=seq(1, 2, by=1e-12))",
         "bspatial(x, z, knots=1000)",
+        "bspatial(x, z, knots=30, center=TRUE)",
+        "bmono(x, z, knots=30)",
     ],
     ids=lambda right: right[:20],
 )

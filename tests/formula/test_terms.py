@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import distboost as db
 from distboost.data import as_frame
 from distboost.design import GroupLearner, PenalisedLearner, Smoothness
 
@@ -28,9 +27,10 @@ def test_a_number_is_a_line(only_term, right, form):
 
 def test_small_whole_numbers_are_held_as_int8_and_widened_for_arithmetic(read, only_term, table):
     data = table.assign(i=np.int8(100) - table.k.astype(np.int8), f=table.k * 1.0, big=table.k * 99)
-    rows = read("y ~ i + f + k + big", data)
+    data = data.assign(f32=data.f.astype(np.float32), half=np.float32(data.f / 2))
+    rows = read("y ~ i + f + f32 + k + big + half", data)
     learners = [term.learner(rows.frame) for term in rows.spec.terms]
-    assert [learner.values.dtype for learner in learners] == [np.int8] * 3 + [np.float64]
+    assert [learner.values.dtype for learner in learners] == [np.int8] * 4 + [np.float64] * 2
     assert learners[0].values is rows.frame["i"].values
     assert not np.shares_memory(learners[0].values, data["i"].to_numpy())
     for right in ("i:k", "I(i * k)"):
@@ -99,15 +99,6 @@ def test_a_surface_takes_its_knots_by_axis(only_term, options, size):
     assert term.n_coefficients == learner.n_coefficients == size
 
 
-def test_large_terms_stay_sparse(only_term):
-    rng = np.random.default_rng(0)
-    data = {"y": rng.normal(size=30_000), "g": np.arange(30_000) // 3}
-    data |= {name: rng.normal(size=30_000) for name in "xz"}
-    assert only_term("brandom(g)", data)[1].n_groups == 10_000
-    surface = only_term("bspatial(x, z)", data)[1]
-    assert (surface.n_coefficients, surface.basis.values.shape) == (576, (30_000, 4, 4))
-
-
 def test_only_a_random_effect_takes_a_new_level(only_term):
     new = as_frame({"g": ["c", "Z"], "h": ["no", "no"]})
     for right in ("brandom(g)", "brandom(g:h)"):
@@ -145,31 +136,6 @@ def test_a_map_may_come_in_any_form_and_have_regions_without_data(only_term, nei
     steps = np.diff(np.eye(4), axis=0)
     np.testing.assert_array_equal(learner.penalty, steps.T @ steps)
     assert columns(term.learner(as_frame({"g": ["d"]}))).tolist() == [[0, 0, 0, 1]]
-
-
-@pytest.mark.parametrize("step", ["optimal", "fixed"])
-@pytest.mark.parametrize(
-    ("shape", "order", "sign"),
-    [("increasing", 1, 1), ("decreasing", 1, -1), ("convex", 2, 1), ("concave", 2, -1),
-     ("positive", 0, 1), ("negative", 0, -1)],
-)  # fmt: skip
-def test_a_constraint_holds_for_the_summed_effect(table, step, shape, order, sign):
-    data = table.assign(y=table.y / 3 + np.sin(5 * table.x))
-    formula = {"mu": f"y ~ 0 + bmono(x, constraint='{shape}', knots=c(1.2, 1.3, 2, 2.7), df=6)"}
-    result = db.BoostedGAMLSS.from_formula(formula, data).fit(30, step=step)
-    grid = {"x": np.linspace(data.x.min(), data.x.max(), 400)}
-    effect = result.predict(grid, "linear")["mu"].to_numpy() - result.params.iloc[0]
-    assert np.ptp(effect) > 0.01
-    assert (sign * np.diff(effect, order)).min() > -1e-9
-
-
-@pytest.mark.parametrize("intercept", [True, False])
-def test_a_monotone_ordered_factor_is_monotone_from_its_first_level(table, intercept):
-    data = table.assign(y=table.y / 9 + table.dose.cat.codes.map({0: 0, 1: -1, 2: 2}))
-    formula = {"mu": f"y ~ bmono(dose, intercept={intercept})"}
-    result = db.BoostedGAMLSS.from_formula(formula, data).fit(30)
-    low, mid, high = result.predict({"dose": ["low", "mid", "high"]})
-    assert low - 1e-9 <= mid < high - 1
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ _LEVEL_TYPES = (str, bytes, np.bool_, pd.Interval, *_NUMBER_TYPES, *_DATE_TYPES)
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
-    """Integers of any width, or float64 with NaN where missing.
+    """Integers or floats of any width, with NaN where missing.
 
     If ``calls``, the values are int8 allele counts with `MISSING_CALL` where missing.
     """
@@ -51,15 +51,13 @@ class Numbers:
         return Numbers(self.values[rows], self.calls, self.locus)
 
     def snapshot(self, rows: Ints | None) -> Numbers:
-        """A contiguous read-only copy of these rows: int8 if that loses nothing."""
-        values = self.values if rows is None else self.values[rows]
-        fits = values.dtype == np.int8 or (_fits_int8(values[:1]) and _fits_int8(values))
-        values = values.astype(np.int8 if fits else values.dtype, copy=rows is None)
+        """A contiguous read-only copy of these rows: int8 if that loses nothing, and no float32."""
+        values = _narrowed(self.values.copy() if rows is None else self.values[rows])
         values.flags.writeable = False
         return Numbers(values, self.calls, self.locus)
 
     def labels(self) -> Labels:
-        values = self.floats() if self.calls else self.values
+        values = self.floats() if self.calls or self.values.dtype.kind == "f" else self.values
         codes, distinct = pd.factorize(values, sort=True)
         return Labels(codes.astype(np.int32), tuple(map(level_name, distinct)), "category")
 
@@ -141,9 +139,7 @@ def read_column(name: str, values: Any) -> Column:
         if values.dtype.kind in "iuf":
             whole = values.dtype.kind != "f" and not values.isna().any()
             values = np.asarray(values) if whole else values.to_numpy(np.float64, na_value=np.nan)
-    if values.dtype.kind == "f":
-        return Numbers(values.astype(np.float64, copy=False))
-    if values.dtype.kind in "iu":
+    if values.dtype.kind in "iuf":
         return Numbers(values, calls=values.dtype == np.int8 and _has_missing_calls(values))
     try:
         codes, distinct = pd.factorize(values)
@@ -207,12 +203,15 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, _NUMBER_TYPES) and not isinstance(value, bool | np.timedelta64)
 
 
-def _fits_int8(values: NDArray[Any]) -> bool:
-    if len(values) == 1:
-        first = float(values[0])
-        return first.is_integer() and MISSING_CALL < first <= 127
-    in_range = values.min() > MISSING_CALL and values.max() <= 127
-    return bool(in_range and (values.dtype.kind != "f" or (values == np.rint(values)).all()))
+def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype == np.int8:
+        return values
+    if float(values[0]).is_integer():
+        with np.errstate(invalid="ignore"):
+            narrow = values.astype(np.int8)
+        if (narrow == values).all() and narrow.min() > MISSING_CALL:
+            return narrow
+    return values.astype(np.float64, copy=False) if values.dtype.kind == "f" else values
 
 
 def _has_missing_calls(values: NDArray[np.int8]) -> bool:

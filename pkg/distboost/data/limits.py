@@ -7,8 +7,11 @@ MAX_INTERACTION_ORDER = 10
 MAX_KNOTS = 1_000
 MAX_DEGREE = 10
 MAX_LEVELS = 1_000_000
-#: A penalised term is solved as a dense system, whose cost is cubic in this.
-MAX_COEFFICIENTS = 2_500
+#: Ctrl-C cannot interrupt the factorisation of a penalised term, so these two keep it to about a
+#: second. A centred, constrained or ordered term needs a dense one, whose cost is cubic.
+MAX_COEFFICIENTS = 4_000
+MAX_DENSE_COEFFICIENTS = 1_000
+MAX_BORDERS = 50_000
 MAX_DESIGN_BYTES = 32 * 2**30
 
 

@@ -27,21 +27,24 @@ def difference_penalty(sizes: tuple[int, ...], order: int, cyclic: bool) -> Floa
 
     The matrix is read-only, because a model's splines nearly always share one.
     """
-    penalty = np.zeros((np.prod(sizes),) * 2)
+    total = sparse.csr_array((np.prod(sizes),) * 2)
     for axis, size in enumerate(sizes):
         differences = np.eye(size)
         for _ in range(order):
             differences = (np.roll(differences, -1, axis=0) - differences)[: None if cyclic else -1]
-        root = sparse.csr_array(differences)
-        penalty += along_axis((root.T @ root).toarray(), sizes, axis)
+        root = along_axis(differences, sizes, axis)
+        total += root.T @ root
+    penalty = total.toarray(order="C")
     penalty.flags.writeable = False
     return penalty
 
 
-def along_axis(matrix: Floats, sizes: Sequence[int], axis: int) -> Floats:
+def along_axis(matrix: Floats, sizes: Sequence[int], axis: int) -> sparse.csr_array:
     """``matrix`` applied to every line of a grid along one axis."""
     before, after = int(np.prod(sizes[:axis])), int(np.prod(sizes[axis + 1 :]))
-    return np.kron(np.kron(np.eye(before), matrix), np.eye(after)).astype(np.float64, copy=False)
+    return sparse.kron(
+        sparse.kron(sparse.eye_array(before), matrix), sparse.eye_array(after), "csr"
+    )
 
 
 def graph_penalty(n_regions: int, borders: Sequence[tuple[int, int]]) -> Floats:

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from distboost.data.limits import (
     MAX_COEFFICIENTS,
     MAX_DEGREE,
+    MAX_DENSE_COEFFICIENTS,
     MAX_KNOTS,
     MAX_LEVELS,
     check_limit,
@@ -170,13 +171,24 @@ class _Builder:
         term = PenalisedTerm(*self._head(kind), effect, smoothness, by)
         advice = "Use fewer knots or levels; a bare factor or brandom() takes many more."
         check_limit(term.n_coefficients, MAX_COEFFICIENTS, "it", "coefficients", advice)
+        if effect.dense:
+            subject = "as a centred, constrained or ordered term it"
+            check_limit(
+                term.n_coefficients, MAX_DENSE_COEFFICIENTS, subject, "coefficients", advice
+            )
         free = term.n_blocks * effect.nullity
+        if smoothness.df is not None and smoothness.df <= free and not self._gives_df():
+            # The default would leave the term no way to bend.
+            return replace(term, smoothness=Smoothness(df=free + 2.0 * term.n_blocks))
         if smoothness.df is not None and smoothness.df < free:
             raise ValueError(
                 f"df is {smoothness.df:g}, but the penalty leaves {count_of(free, 'direction')} "
                 f"free, and each counts as one. Give a df above {free}, or use center=TRUE."
             )
         return term
+
+    def _gives_df(self) -> bool:
+        return isinstance(self.nodes[0], Call) and "df" in Options(self.nodes[0])
 
     def _all_groups(
         self, kind: str, groups: Factor | Cells, smoothness: Smoothness, by: Number | Factor | None

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from distboost.data.columns import level_name, tidy
-from distboost.data.limits import MAX_COEFFICIENTS, check_limit
+from distboost.data.limits import MAX_BORDERS, MAX_COEFFICIENTS, check_limit
 from distboost.data.messages import listing
 from distboost.formula.algebra import natural_order
 
@@ -47,6 +47,7 @@ def read_map(source: Any) -> tuple[tuple[str, ...], list[tuple[int, int]]]:
     position = {region: i for i, region in enumerate(regions)}
     pairs = ((position[a], position[b]) for a, others in neighbours.items() for b in others)
     borders = sorted({(min(pair), max(pair)) for pair in pairs if pair[0] != pair[1]})
+    check_limit(len(borders), MAX_BORDERS, "the map", "borders", "Is it a table of distances?")
     if not borders:
         raise ValueError("no two regions of the map are neighbours.")
     return tuple(regions), borders

@@ -28,6 +28,8 @@ class Effect(ABC):
     nullity: int = 0
     #: Whether the first coefficient is an intercept.
     has_intercept: bool = False
+    #: Whether the term is centred, constrained or ordered, which makes its system dense.
+    dense: bool
 
     @abstractmethod
     def basis(self, frame: Frame) -> Basis: ...
@@ -61,6 +63,7 @@ class Splines(Effect):
         self.row_width = math.prod(axis.degree + 1 for axis in axes)
         self._free = (min(differences, 1) if axes[0].cyclic else differences) ** len(axes)
         self.nullity = 0 if center else self._free
+        self.dense = center or any(shape != "none" for shape in shapes)
 
     def basis(self, frame: Frame) -> Basis:
         pairs = zip(self.axes, self.numbers, strict=True)
@@ -81,7 +84,7 @@ class Splines(Effect):
             for axis, shape in enumerate(self.shapes)
             if shape != "none"
         ]
-        return np.vstack(rows) if rows else None
+        return sparse.vstack(rows).toarray() if rows else None
 
 
 class Regions(Effect):
@@ -94,6 +97,7 @@ class Regions(Effect):
         graph = sparse.coo_matrix((np.ones(len(first)), (first, second)), (self.n_columns,) * 2)
         self._pieces = int(connected_components(graph, directed=False)[0])
         self.nullity = 0 if center else self._pieces
+        self.dense = center
 
     def basis(self, frame: Frame) -> Basis:
         return bases.indicator_basis(self.regions.codes(frame), self.n_columns)
@@ -108,6 +112,8 @@ class Regions(Effect):
 
 class Steps(Effect):
     """An ordered factor as a centred effect, with a ridge on the steps between its levels."""
+
+    dense = True
 
     def __init__(self, factor: Factor) -> None:
         self.factor = factor
@@ -136,6 +142,7 @@ class Columns(Effect):
         self._widths = [len(part.levels) - 1 if isinstance(part, Factor) else 1 for part in parts]
         self.n_columns = intercept + sum(self._widths)
         self.row_width = intercept + len(parts)
+        self.dense = steps or shape != "none"
 
     def basis(self, frame: Frame) -> Basis:
         blocks = [bases.number_basis(np.ones(len(frame)))] if self.has_intercept else []
