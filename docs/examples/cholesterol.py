@@ -14,7 +14,7 @@ import distboost as db
 
 
 def main(small: bool = False, output: Path | None = None) -> None:
-    lipids = db.datasets.load_lipids().iloc[: 600 if small else None]
+    lipids = db.datasets.load_lipids().iloc[: 1200 if small else None]
     train = lipids.sample(frac=0.8, random_state=0)
     test = lipids.drop(train.index)
 
@@ -40,7 +40,7 @@ def main(small: bool = False, output: Path | None = None) -> None:
     print(f"{observed:.1%} observed")
     print(f"Build of the core: {db.BUILD}")
     if output:
-        draw(result, sparse, test, output)
+        draw(result, sparse, test, output, resamples=10 if small else 100)
 
 
 def draw(
@@ -48,12 +48,17 @@ def draw(
     sparse: db.BoostedGAMLSSResults,
     test: pd.DataFrame,
     output: Path,
+    resamples: int,
 ) -> None:
+    """The figures. Stability selection and the bands each fit the model ``resamples`` times."""
+    stability = result.model.stability_selection(q=10, pfer=1, n=resamples)
     figures = {
         "risk": result.plot_risk(),
         "paths": result.plot_paths(["mu1", "mu2"]),
         "contributions": sparse.plot_contributions(top=10),
-        "effects": sparse.plot_effect(),
+        "thresholds": result.plot_deselection_path(cv=2),
+        "stability": stability.plot(),
+        "effects": sparse.plot_effect(["age", "waist"], bootstrap=sparse.bootstrap(resamples)),
         "dependence": result.plot_marginal_effect("age", "kendall_tau"),
         "density": sparse.plot_density(over=test, by="sex"),
         "residuals": sparse.plot_residuals(test, rosenblatt=True),
@@ -65,6 +70,6 @@ def draw(
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--small", action="store_true", help="use 600 people")
+    parser.add_argument("--small", action="store_true", help="use 1,200 people")
     parser.add_argument("--output", type=Path, metavar="DIR", help="save the figures here")
     main(**vars(parser.parse_args()))

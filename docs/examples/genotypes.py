@@ -25,7 +25,7 @@ def simulated_positions(variants: pd.Index) -> pd.DataFrame:
 
 
 def main(small: bool = False, output: Path | None = None) -> None:
-    n, p = (1000, 60) if small else (20_000, 1179)
+    n, p = (3000, 60) if small else (20_000, 1179)
     data, _ = db.datasets.make_biobank(n + n // 2, p)
     train, validation, test = data[:n], data[n : -n // 4], data[-n // 4 :]
     print(f"Simulated cohort: {n:,} people for training, {p:,} variants")
@@ -64,6 +64,6 @@ def main(small: bool = False, output: Path | None = None) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--small", action="store_true", help="use 1,000 people and 60 variants")
+    parser.add_argument("--small", action="store_true", help="use 3,000 people and 60 variants")
     parser.add_argument("--output", type=Path, metavar="DIR", help="save the figures here")
     main(**vars(parser.parse_args()))

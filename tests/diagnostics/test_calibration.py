@@ -80,3 +80,18 @@ def test_bad_arguments_are_named(standard):
         standard.residual_table(kind="worms")
     with pytest.raises(ValueError, match="No row has a residual"):
         standard.residual_table({"y": [np.nan]})
+
+
+def test_groups_of_a_number_have_readable_names_despite_tiny_values_and_ties(standard):
+    tiny, tied = np.linspace(1e-4, 8, 101) ** 2, np.maximum(np.arange(101.0) - 80, 0)
+    data = draw(101).assign(tiny=tiny, tied=tied)
+    assert standard.residual_table(data, by="tiny").tiny.iloc[0] == "0 to 4"
+    sizes = standard.residual_table(data, by="tied").groupby("tied").size()
+    assert sizes.to_dict() == {"0": 81, "not 0": 20}
+
+
+def test_weights_given_as_an_array_count_too():
+    data, weights = draw(90), np.arange(90) % 3
+    result = db.BoostedGAMLSS.from_formula("y ~ 1", data, weights=weights).fit(0)
+    copies = result.residual_table(data.loc[data.index.repeat(weights)], "coverage")
+    assert_allclose(result.residual_table(kind="coverage").coverage, copies.coverage)

@@ -151,3 +151,22 @@ def test_centiles_match_scipy(normal_fit, normal_data):
 def test_bad_arguments_are_named(normal_fit, arguments, message):
     with pytest.raises(ValueError, match=message):
         normal_fit.marginal_effect(**{"x": "x1", **arguments})
+
+
+@pytest.mark.parametrize("model", [db.BoostedGAMLSS, db.BoostedSoftTrees])
+def test_risks_and_residuals_recover_the_truth(simulate, model):
+    formula = "y ~ x1 + bbs(x2) + x3 + g" if model is db.BoostedGAMLSS else "y ~ x1 + x2 + x3 + g"
+    result = model.from_formula(formula, simulate(3000)).fit(validation=simulate(1000, seed=1))
+    at = {"x1": 0, "x2": np.linspace(-0.9, 0.9, 10), "x3": 0.5}
+    table = result.marginal_effect("x2", ("below", 3), by="g", at=at)
+    truth = stats.norm.cdf(3, 3 + np.sin(3 * table.x2) + (table.g == "b"), np.exp(-0.15))
+    assert np.abs(table.value - truth).mean() < 0.03 < 0.2 < truth.std()
+    effect = result.effect("x3", "sigma")
+    assert np.polyfit(effect.x3, effect.effect, 1)[0] == pytest.approx(0.7, abs=0.1)
+    residuals = result.quantile_residuals(simulate(1000, seed=2))
+    assert stats.kstest(residuals, "norm").pvalue > 0.01
+
+
+def test_kendalls_tau_recovers_the_truth(pair_fit):
+    table = pair_fit.marginal_effect("x", "kendall_tau")
+    assert_allclose(table.value, 2 / np.pi * np.arcsin(np.tanh(0.6 + 0.5 * table.x)), atol=0.05)

@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from bed_reader import to_bed
 from matplotlib.text import Text
 from numpy.testing import assert_allclose
 
@@ -167,3 +168,65 @@ def test_a_refused_plot_leaves_no_figure(normal_fit):
     with pytest.raises(ValueError, match="has levels"):
         normal_fit.plot_centiles("g")
     assert not plt.get_fignums()
+
+
+@pytest.fixture(scope="module")
+def trees_fit(pair_fit, simulate):
+    data = simulate(300).eval("z = y + x4")
+    return db.BoostedSoftTrees.from_formula("y + z ~ x1 + x2 + g", data, pair_fit.family).fit(3)
+
+
+@pytest.mark.parametrize("name", [n for n in PLOTS if hasattr(db.BoostedSoftTreesResults, n)])
+def test_trees_have_the_plots_that_need_no_coefficients(trees_fit, name):
+    options = {"plot_effect": ("x1", "mu1"), "plot_marginal_effect": ("x1", "kendall_tau")}
+    assert getattr(trees_fit, name)(*options.get(name, ())).axes[0].has_data()
+
+
+def test_importance_stacks_each_terms_contributions(normal_fit):
+    (ax,) = normal_fit.plot_importance(top=3).axes
+    totals = normal_fit.importance().groupby("term").risk_reduction.sum().nlargest(3)
+    assert [tick.get_text() for tick in ax.get_yticklabels()] == totals.index.tolist()
+    assert_allclose([bar.get_x() + bar.get_width() for bar in ax.containers[-1]], totals)
+
+
+def test_centiles_of_one_level_are_drawn_over_its_rows(normal_fit, normal_data):
+    (ax,) = normal_fit.plot_centiles("x1", at={"g": "b", "x2": 0}).axes
+    assert_allclose(
+        ax.collections[0].get_offsets().sum(0), normal_data.query("g == 'b'")[["x1", "y"]].sum()
+    )
+
+
+def test_the_rug_marks_a_lone_row(normal_data):
+    normal_data.loc[0, "x1"] = 10
+    result = db.BoostedGAMLSS.from_formula("y ~ x1", normal_data).fit(5)
+    (rug,) = result.plot_effect("x1", "mu").axes[0].collections
+    ticks = np.array(rug.get_segments())[:, 0, 0]
+    assert_allclose(ticks[ticks > 1.1], [10], atol=0.02)
+
+
+def test_bands_are_called_shrunken_and_never_a_confidence_or_prediction_interval(normal_fit):
+    options = {"bootstrap": normal_fit.bootstrap(5), "alpha": 0.2, "points": 5}
+    for figure in (
+        normal_fit.plot_effect("x2", "mu", **options),
+        normal_fit.plot_marginal_effect("x2", **options),
+    ):
+        words = " ".join(text.get_text() for text in texts(figure))
+        assert "80% bootstrap bands of the shrunken estimate" in words
+        assert "interval" not in words
+
+
+def test_plink_positions_reach_the_manhattan_plot(tmp_path):
+    calls = np.random.default_rng(0).binomial(2, 0.4, (200, 4)).astype(np.int8)
+    ids = [f"P{i}" for i in range(200)]
+    loci = {"chromosome": ["X", "10", "2", "2"], "bp_position": [5, 9, 7_000_000, 1_000_000]}
+    to_bed(tmp_path / "cohort.bed", calls, {"iid": ids, "sid": list("abcd"), **loci})
+    y = calls @ [1, 2, 3, 4] + np.random.default_rng(1).normal(size=200)
+    data = db.read_plink(tmp_path / "cohort", pd.DataFrame({"IID": ids, "y": y}))
+    result = db.BoostedGAMLSS.from_formula({"mu": "y ~ ."}, data).fit(60)
+    (ax,) = result.plot_manhattan().axes
+    assert [tick.get_text() for tick in ax.get_xticklabels()][:2] == ["2", "10"]
+    x, height = ax.collections[0].get_offsets().T
+    assert_allclose(height[np.argsort(x)], result.params[["mu-d", "mu-c", "mu-b", "mu-a"]])
+    (ax,) = db.BoostedGAMLSS.from_formula({"mu": "y ~ c + d"}, data).fit(9).plot_manhattan().axes
+    assert ax.get_xlabel() == "Chromosome 2 (Mb)"
+    assert_allclose(ax.collections[0].get_offsets()[:, 0], [1, 7])

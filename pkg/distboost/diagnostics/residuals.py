@@ -26,7 +26,7 @@ def quantile_residuals(
         record.family.check_support(response[counted], names)
     distribution = record.distribution(frame)
     if len(names) == 1:
-        tails = [_randomised_tails(distribution, response[:, 0], seed)]
+        tails = [randomised_tails(distribution, response[:, 0], seed)]
     else:
         pairs = zip(distribution.margins, response.T, strict=True)
         tails = [(margin.logcdf(y), margin.logsf(y)) for margin, y in pairs]
@@ -41,7 +41,7 @@ def normal_scores(log_lower: Floats, log_upper: Floats) -> Floats:
     return np.where(log_lower < log_upper, 1.0, -1.0) * special.ndtri_exp(smaller)
 
 
-def _randomised_tails(distribution: Any, y: Floats, seed: Any) -> tuple[Floats, Floats]:
+def randomised_tails(distribution: Any, y: Floats, seed: Any) -> tuple[Floats, Floats]:
     """The log tails, after a uniform share of any mass at y has moved to the upper one."""
     lower, upper = distribution.logcdf(y), distribution.logsf(y)
     if distribution.family.continuous:

@@ -1,0 +1,119 @@
+"""Runs each file in docs/examples at its small size, as a script."""
+
+import contextlib
+import io
+import re
+import runpy
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+EXAMPLES = Path(__file__).parents[1] / "docs" / "examples"
+
+
+def run_script(name, *arguments):
+    printed, figures, save = io.StringIO(), {}, Figure.savefig
+
+    def save_and_keep(figure, path, **options):
+        figures[Path(path).stem.removeprefix(f"{name}-")] = figure
+        save(figure, path, **options)
+
+    plt.switch_backend("agg")
+    with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(printed):
+        patch.setattr("sys.argv", [name, "--small", *arguments])
+        patch.setattr(Figure, "savefig", save_and_keep)
+        runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
+    plt.close("all")
+    return printed.getvalue(), figures
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    @cache
+    def run(name):
+        folder = tmp_path_factory.mktemp(name) / "figures"
+        printed, figures = run_script(name, "--output", str(folder))
+        return SimpleNamespace(printed=printed, figures=figures, folder=folder)
+
+    return run
+
+
+def rows(printed, label):
+    """The numbers in each printed line that starts with the label."""
+    return np.array([line.split() for line in re.findall(rf"^{label} +(.*)", printed, re.M)], float)
+
+
+def words(figure):
+    return " ".join(text.get_text() for text in figure.findobj(Text))
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in EXAMPLES.glob("*.py")))
+def test_each_example_prints_numbers_and_saves_whole_figures(example, name):
+    run = example(name)
+    assert re.search(r"\d\.\d", run.printed)
+    assert not re.search(r"\b(nan|inf)\b", run.printed, re.I)
+    files = list(run.folder.glob("*.png"))
+    assert len(files) == len(run.figures) > 0
+    for file in files:
+        pixels = plt.imread(file)[..., :3]
+        assert (np.ptp(pixels, axis=2) > 0.2).any(), f"{file.name} has no data drawn in colour"
+        edges = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+        assert (edges == 1).all(), f"{file.name} is clipped"
+
+
+def test_nothing_is_drawn_without_a_folder(example, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run_script("genotypes") == (example("genotypes").printed, {})
+    assert not list(tmp_path.iterdir())
+
+
+def test_cholesterol(example):
+    run = example("cholesterol")
+    constant, boosted, sparse = (
+        rows(run.printed, name)[0] for name in ("constant", "boosted", "deselected")
+    )
+    assert 0 == constant[0] < sparse[0] < boosted[0]
+    assert max(boosted[1], sparse[1]) < constant[1]
+    assert re.search(r"[\d.]+% predicted, [\d.]+% observed", run.printed)
+    expected = {
+        "risk": "Held out", "paths": "Coefficient", "contributions": "Threshold",
+        "thresholds": "Terms kept", "stability": "Cutoff", "effects": "shrunken estimate",
+        "dependence": "Kendall's tau", "density": "95%", "residuals": "hdl | non_hdl",
+    }  # fmt: skip
+    assert run.figures.keys() == expected.keys()
+    assert all(text in words(run.figures[name]) for name, text in expected.items())
+
+
+def test_genotypes(example):
+    run = example("genotypes")
+    assert "Simulated" in run.printed
+    assert all("Simulated" in figure.get_suptitle() for figure in run.figures.values())
+    boosted, sparse = rows(run.printed, "boosted")[0], rows(run.printed, "deselected")[0]
+    assert 0 < sparse[:5].sum() < boosted[:5].sum()
+    assert sparse[5] < rows(run.printed, "constant")[0, 5]
+    panels = run.figures["manhattan"].axes
+    assert panels[-1].get_xlabel() == "Chromosome"
+    dots = [[len(stage.get_offsets()) for stage in panel.collections] for panel in panels]
+    assert np.array_equal(np.transpose(dots), [boosted[:5], sparse[:5]])
+
+
+def test_growth(example):
+    run = example("growth")
+    assert "Simulated" in run.printed
+    assert all("Simulated" in figure.get_suptitle() for figure in run.figures.values())
+    error = {
+        name: np.abs(rows(run.printed, name) - [3, 15, 50, 85, 97]).max()
+        for name in ("ordinary", "LMS", "trees")
+    }
+    # Among some 300 children, a share has a standard error of up to 3 points.
+    assert max(error["LMS"], error["trees"]) < 9 < error["ordinary"]
+    assert float(re.search(r"true centiles: ([\d.]+)%", run.printed)[1]) < 5
+    assert [len(panel.lines) for panel in run.figures["centiles"].axes] == [5, 5]
+    assert {text.get_text() for text in run.figures["trees"].axes[0].texts} == {"5%", "mean", "95%"}
+    assert len(run.figures["worms-lms"].axes) == 4
