@@ -54,16 +54,6 @@ struct BoxCox {
                               [&](const T& x) { return exp(shape.log_density(x) - log_height); });
     return from_lower(log_height + log(mean * reach) + log_share - cut.upper);
   }
-
-  // These leave out the cut, so each gives way to the squared score where the cut would matter.
-  void information(double* curvature) const {
-    if (cut.lower > log(1e-2)) return;
-    double standard[3];
-    shape.information(standard);
-    curvature[0] = standard[0] / square(sigma) + standard[1] * square(nu);
-    curvature[1] = standard[1];
-    if (Shape<T>::kShapes > 0 && cut.lower < log(1e-4)) curvature[3] = standard[2];
-  }
 };
 
 template <class T>

@@ -128,14 +128,6 @@ struct UnitPower {
 
   T log_density(const T& z) const { return shape.log_density(z * stretch) + log_stretch; }
   LogTails<T> log_tails(const T& z) const { return shape.log_tails(z * stretch); }
-  void information(double* curvature) const {
-    // The information in the location is infinite from a = 2, so that factor stops at 1.5.
-    const double a = shape.a, pole = log_gamma(2 - std::fmin(a, 1.5));
-    curvature[0] = exp(pole + log_gamma(3 * a) - 2 * log_gamma(1 + a));
-    curvature[1] = shape.power;
-    curvature[2] = a * (square(1 + 1.5 * (digamma(1 + a) - digamma(1 + 3 * a))) +
-                        (1 + a) * trigamma_excess(1 + a));
-  }
 };
 
 // y, or with kLogged its log, is the first parameter plus the scale times a standard shape.

@@ -5,8 +5,8 @@
 //   kLocates: whether `evaluate` also gives the coordinate kCoordinate. If not, column 0 is y.
 #pragma once
 
+#include "families/vectorised_shapes.hpp"
 #include "likelihood/margin.hpp"
-#include "math/pack_special.hpp"
 #include "math/special.hpp"
 
 namespace distboost::simd {
@@ -73,27 +73,71 @@ struct GammaKernel {
   }
 };
 
-struct StudentTKernel {
+template <class Shape>
+struct LocationScaleKernel {
   static constexpr int kParameters = 3, kPrepared = 1;
   static constexpr bool kLocates = false;
 
   static void prepare(double y, double* prepared) { prepared[0] = y; }
 
   [[gnu::always_inline]] static KernelRows<3> evaluate(const Pack* prepared, const Pack* p) {
-    const Pack precision = exp(-p[1]), z = (prepared[0] - p[0]) * precision, z2 = z * z;
-    const Pack nu = exp(p[2]), inverse = 1.0 / nu, a = nu * 0.5, log_a = p[2] - math::kLog2;
-    const Pack step = log1p(inverse), spread = log1p(z2 * inverse);
-    const Curved low = stirling_error(a, log_a), high = stirling_error(a + 0.5, log_a + step);
-    const Pack weight = (nu + 1.0) / (nu + z2), by_scale = fma(weight, z2, -1.0);
-    const Pack over_1 = 1.0 / (nu + 1.0), over_3 = 1.0 / (nu + 3.0);
-    const Pack by_nu =
-        fma(a, (high.slope - low.slope) + (step - spread), (by_scale + over_1) * 0.5);
-    const Pack nu_information =
-        fma(a * a, low.curvature - high.curvature, over_1 * over_1 * over_3 * fma(nu, 2.5, 1.5));
-    return {(high.value - low.value) + fma(a, step, -0.5 - math::kLogRoot2Pi) -
-                fma(a + 0.5, spread, p[1]),
-            {weight * z * precision, by_scale, by_nu},
-            {precision * precision * (nu + 1.0) * over_3, (nu + nu) * over_3, nu_information}};
+    const Shape shape(p + 2);
+    const Pack precision = exp(-p[1]), z = (prepared[0] - p[0]) * precision;
+    const ShapeRows rows = shape.at(z);
+    const std::array<Pack, 3> information = shape.information();
+    return {rows.log_density - p[1],
+            {-(rows.by_z * precision), -fma(rows.by_z, z, 1.0), rows.by_shape},
+            {information[0] * precision * precision, information[1], information[2]}};
+  }
+};
+
+template <class Shape>
+struct BoxCoxKernel {
+  static constexpr int kParameters = 3 + Shape::kShapes, kPrepared = 2;
+  static constexpr bool kLocates = false;
+
+  static void prepare(double y, double* prepared) { prepared[0] = y, prepared[1] = std::log(y); }
+
+  [[gnu::always_inline]] static KernelRows<kParameters> evaluate(const Pack* prepared,
+                                                                 const Pack* p) {
+    const Shape shape(p + 3);
+    const Pack precision = exp(-p[1]), nu = p[2], log_ratio = prepared[1] - p[0];
+    // The cap keeps a gross outlier's squared scores finite.
+    const Pack x = min(nu * log_ratio, 120.0), rise = expm1(x), scaled = log_ratio * precision;
+    const Mask small = abs(x) < 0.01;
+    const Pack over_x = 1.0 / select(small, 1.0, x);
+    const Pack series = fma(fma(fma(fma(x, 1. / 720, 1. / 120), x, 1. / 24), x, 1. / 6), x, 0.5);
+    const Pack remainder = select(small, series, (rise - x) * over_x * over_x);
+    const Pack z = scaled * select(small, fma(x, series, 1.0), rise * over_x);
+    const ShapeRows rows = shape.at(z);
+
+    // y > 0 cuts the shape off at a distance of `reach`.
+    const Mask uncut = abs(nu) < precision * 1e-100;
+    const Pack over_nu = 1.0 / select(uncut, 1.0, nu), reach = precision * abs(over_nu);
+    const ShapeRows edge = shape.at(reach);
+    const Pack height =
+        select(uncut | (edge.log_density < -700.0), 0.0, exp(max(edge.log_density, -700.0)));
+    const Sloped cut = shape.beyond(reach, height, edge.by_shape);
+    const Pack over_kept = 1.0 / (1.0 - cut.value), by_reach = reach * height * over_kept;
+
+    const Pack score[] = {-fma(rows.by_z * precision, rise + 1.0, nu),
+                          by_reach - fma(rows.by_z, z, 1.0),
+                          fma(fma(rows.by_z * scaled, fma(x - 1.0, remainder, 1.0), 1.0), log_ratio,
+                              by_reach * over_nu),
+                          fma(cut.slope, over_kept, rows.by_shape)};
+    // The shape's information leaves out the cut, so it gives way to the squared score where the
+    // cut would matter.
+    const std::array<Pack, 3> whole = shape.information();
+    const Pack for_mu = fma(whole[0] * precision, precision, whole[1] * nu * nu);
+    const Pack information[] = {select(cut.value < 1e-2, for_mu, square(score[0])),
+                                select(cut.value < 1e-2, whole[1], square(score[1])),
+                                square(score[2]),
+                                select(cut.value < 1e-4, whole[2], square(score[3]))};
+    KernelRows<kParameters> out;
+    out.log_density = rows.log_density + x - p[1] - prepared[1] + log(over_kept);
+    std::copy_n(score, kParameters, out.score);
+    std::copy_n(information, kParameters, out.information);
+    return out;
   }
 };
 
@@ -133,22 +177,12 @@ struct SkewPowerKernel {
 
   static void prepare(double y, double* prepared) { prepared[0] = y; }
 
-  // 1 / Gamma(2 - a) to 1e-6. The information in mu is infinite from a = 2, so a stops at 1.5.
-  static Pack inverse_gamma_factor(Pack a) {
-    const Pack x = min(a, 1.5), x2 = x * x;
-    const Pack low = fma(fma(x, -0.197068458, -0.231962469), x2, fma(x, 0.422703157, 1.00000095));
-    const Pack high =
-        fma(fma(x, -0.00463966817, 0.0236967022), x2, fma(x, -0.00357114153, -0.00915997221));
-    return fma(high, x2 * x2, low);
-  }
-
   [[gnu::always_inline]] static KernelRows<4> evaluate(const Pack* prepared, const Pack* p) {
     const Pack residual = prepared[0] - p[0], tau = exp(p[3]), a = 1.0 / tau;
     const Mask tied = residual == 0.0, left = residual < 0.0;
     const Pack distance = select(tied, 1.0, residual);
-    // The cap keeps a gross outlier's density, score and squared score finite.
     const Pack log_power =
-        clamp(tau * (log(abs(distance)) - p[1] + select(left, p[2], -p[2])), -700.0, 300.0);
+        capped_log_power(tau * (log(abs(distance)) - p[1] + select(left, p[2], -p[2])));
     const Pack half_power = select(tied, 0.0, exp(log_power) * 0.5), pull = tau * half_power;
     const Pack nu2 = exp(p[2] + p[2]), balance = (1.0 - nu2) / (1.0 + nu2);
     const Curved gamma = log_gamma(a + 1.0);

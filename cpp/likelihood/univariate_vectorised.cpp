@@ -98,7 +98,11 @@ std::shared_ptr<UnivariateMargin> make_vectorised_margin(const std::string& fami
   if (family == "LOGNO") return make(simd::NormalKernel<true>{});
   if (family == "LOGLOG") return make(simd::LogLogisticKernel{});
   if (family == "GA") return make(simd::GammaKernel{});
-  if (family == "TF") return make(simd::StudentTKernel{});
+  if (family == "TF") return make(simd::LocationScaleKernel<simd::TShape>{});
+  if (family == "PE") return make(simd::LocationScaleKernel<simd::UnitPowerShape>{});
+  if (family == "BCCG") return make(simd::BoxCoxKernel<simd::NormalShape>{});
+  if (family == "BCT") return make(simd::BoxCoxKernel<simd::TShape>{});
+  if (family == "BCPE") return make(simd::BoxCoxKernel<simd::UnitPowerShape>{});
   if (family == "NBI") return make(simd::NegativeBinomialKernel{});
   if (family == "SEP3") return make(simd::SkewPowerKernel{});
   return nullptr;

@@ -43,6 +43,23 @@ def test_scores_match_finite_differences(family, ordinary):
     assert_allclose(score, numerical, rtol=1e-7, atol=3e-8)
 
 
+@pytest.mark.parametrize(
+    ("name", "tau"), [("BCCG", None), ("BCT", (0.5, 1e6)), ("BCPE", (0.25, 60))]
+)
+def test_box_cox_kernels_hold_however_much_is_cut_off(name, tau):
+    rng = np.random.default_rng(0)
+    shapes = [(0.01, 2), (1e-4, 5), *([tau] if tau else [])]
+    sigma, size, *rest = (np.exp(rng.uniform(*np.log(ends), 2000)) for ends in shapes)
+    dist = db.family(name)(3, sigma, size * rng.choice([-1, 1], 2000), *rest)
+    likelihood, response, eta = rows_of(dist, dist.ppf(rng.uniform(0.02, 0.98, 2000)))
+    value, score, _ = likelihood.evaluate(response, eta)
+    assert_allclose(value, dist.logpdf(response[:, 0]), rtol=1e-11, atol=1e-11)
+    numerical = differences(lambda at: likelihood.log_likelihood(response, at), eta, 1e-6)
+    # A power below 2 is not smooth at mu.
+    smooth = np.abs(np.log(response[:, 0] / 3)) > 1e-3
+    assert_allclose(score[smooth], numerical[smooth], rtol=1e-6, atol=1e-7)
+
+
 @pytest.mark.parametrize("link", LINK_RANGES)
 def test_scores_match_finite_differences_under_every_link(family, ordinary, link):
     params = ordinary(family, 40).params
