@@ -48,12 +48,14 @@ def changed(column, value, row=7):
 SAME = {
     "dict": lambda d: d.to_dict("list"),
     "records": lambda d: d.to_records(index=False),
+    "list of rows": lambda d: d.to_dict("records"),
     "nullable": lambda d: d.convert_dtypes(),
     "arrow dtypes": lambda d: d.convert_dtypes(dtype_backend="pyarrow"),
     "arrow dictionary": lambda d: pa.table(d.astype({"city": "category"})).to_pandas(
         types_mapper=pd.ArrowDtype
     ),
     "arrow": lambda d: pa.table(d),
+    "arrow batch": lambda d: pa.record_batch(d),
     "arrow categories": lambda d: pa.table(d.astype({"city": "category"})),
     "polars": lambda d: pl.from_pandas(d),
     "polars enum": lambda d: pl.from_pandas(d).cast(
@@ -73,6 +75,7 @@ SAME = {
     "padded names": lambda d: d.rename(columns={"income": " income ", "y": "\ufeffy"}),
     "padded levels": lambda d: d.assign(city=d.city.replace("Köln", " Köln ")),
     "decomposed accents": lambda d: d.assign(city=d.city.str.normalize("NFD")),
+    "mixed accents": lambda d: d.assign(city=d.city.mask(d.smoker, d.city.str.normalize("NFD"))),
     "bytes": lambda d: d.assign(city=d.city.str.encode("utf-8")),
     "truth as text": lambda d: d.assign(smoker=d.smoker.map({True: "TRUE", False: "false"})),
     "empty and constant columns": lambda d: d.assign(a=np.nan, b="", c=1, e=["x", None] * 30),
@@ -122,6 +125,7 @@ def test_a_frame_wider_than_long_is_read_alike():
         (CLEAN.assign(visits=CLEAN.visits.map("{}%".format)), "'visits' seems"),
         (changed("income", "EUR").assign(y=CLEAN.y.drop(7)), "'income' seems.*'EUR'"),
         (changed("y", "n/a"), "'y' must be numeric.*'n/a'"),
+        (CLEAN.assign(y=["no", "yes"] * 30), r"write I\(y == 'yes'\)"),
         (changed("income", np.inf), "'income' has 1 infinite value"),
         (CLEAN.assign(income=[[1]] * N), "'income' holds lists"),
         (CLEAN.assign(income=1j * CLEAN.income), "'income' holds values of type complex"),
@@ -130,7 +134,16 @@ def test_a_frame_wider_than_long_is_read_alike():
             changed("city", "Bonn ").astype({"city": "category"}),
             "'city' has the levels 'Bonn' and 'Bonn '",
         ),
-        (changed("city", "Bad  Ems"), "'city' has the levels"),
+        *(
+            (changed("city", twin), "'city' has the levels")
+            for twin in ("Bad  Ems", "Bonn.", "\uff22onn", "Bo\u200bnn")
+        ),
+        (
+            {"y": [*CLEAN.income, CLEAN.income.sum()], "visits": [*CLEAN.visits, 99]},
+            "Row 61 .* totals",
+        ),
+        (CLEAN.assign(Subject=np.arange(N) // 2 * 7), "'Subject' looks like an identifier"),
+        (CLEAN.assign(case=RNG.permutation(N) + 10_001), "'case' looks like an identifier"),
         (
             CLEAN.assign(who=[f"P{i}" for i in range(N)]),
             r"'who' looks like an identifier.*\. - who",
@@ -195,6 +208,7 @@ def test_real_factors_pass(column, formula):
 
 def test_an_identifier_can_be_left_out_or_vouched_for():
     data = CLEAN.assign(id=np.arange(N), lipid=np.arange(N) + 50, t=np.arange(N))
+    data["season"] = np.arange(1960, 2020)
     assert "id" not in read(data, "y ~ bbs(.) - id").spec.column_summaries
     assert "id" in read(data, "y ~ id + .").spec.column_summaries
 
@@ -252,3 +266,27 @@ def test_arrays_are_named_as_in_statsmodels():
         frame_from_arrays(CLEAN.y.iloc[::-1], CLEAN[["city"]])
     with pytest.raises(ValueError, match="endog has 60 rows, but exog has 59"):
         frame_from_arrays(CLEAN.y, x[1:])
+
+
+@pytest.mark.parametrize("booster", [db.BoostedGAMLSS, db.BoostedSoftTrees])
+def test_one_row_may_be_a_series_a_dict_or_a_vector(booster):
+    data = CLEAN.assign(y=CLEAN.y + CLEAN.visits + 3 * CLEAN.smoker + 3 * (CLEAN.city == "Bonn"))
+    result = booster.from_formula("y ~ .", data).fit(20)
+    for row in (data.iloc[3], data.iloc[3].to_dict(), [data.iloc[3].to_dict()]):
+        assert result.predict(row).item() == pytest.approx(result.predict()[3])
+    x = data[["visits", "income"]].to_numpy()
+    with pytest.raises(ValueError, match="pass a data frame"):
+        result.predict(x)
+    result = booster(data.y, x).fit(20)
+    assert result.predict(x[3]).item() == pytest.approx(result.predict()[3])
+
+
+@pytest.mark.parametrize("factor", [1e-90, 1e90])
+def test_any_units_fit_alike_up_to_a_refusal(factor):
+    def risk(scale):
+        data = CLEAN.assign(y=CLEAN.y + CLEAN.income / 1000, income=CLEAN.income * scale)
+        return db.BoostedGAMLSS.from_formula("y ~ .", data).fit(10).risk
+
+    np.testing.assert_allclose(risk(factor), risk(1))
+    with pytest.raises(ValueError, match=r"'income' has values of size .*; rescale"):
+        risk(factor**2)

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import distboost as db
 from distboost.data import as_frame
 from distboost.formula import ModelSpec
 from distboost.formula.parser import parse_expression
@@ -28,6 +29,7 @@ def labels(rows, parameter="mu"):
         ("bbs(. - z - dose,df=3) - bbs(x, df = 3.0)", "g h k"),
         ("bbs(.,by=h) - g - dose - k", "bbs(x,by=h) bbs(z,by=h)"),
         ("`x` +\n Q('z') + np.log(k) + mboost::bols(k)", "`x` Q('z') np.log(k) mboost::bols(k)"),
+        ("x + # as in an R script\n z", "x z"),
         ("1", ""),
     ],
 )
@@ -76,6 +78,15 @@ def test_a_dict_gives_each_parameter_its_terms_and_shares_them(read):
     assert rows.spec.intercept == {"mu": True, "sigma": False, "nu": True}
 
 
+def test_each_margin_may_name_its_own_response(read):
+    family = db.Copula("gaussian", ("NO", "NO"))
+    rows = read({"mu2": "y ~ .", "sigma1": "z ~ x", "theta": "~ g"}, family=family)
+    assert rows.spec.response_names == ("z", "y")
+    assert labels(rows, "mu2") == ["dose", "g", "h", "k", "x"]
+    with pytest.raises(ValueError, match="different responses"):
+        read({"mu1": "y ~ x", "sigma1": "z ~ x"}, family=family)
+
+
 def test_a_shared_offset_moves_only_the_location(read, table):
     rows = read("y ~ . + offset(log(x)) + offset(z)", weights="k")
     assert labels(rows) == ["dose", "g", "h"]
@@ -102,6 +113,8 @@ def test_a_shared_offset_moves_only_the_location(read, table):
         ("y ~ 2*x", r"inside I\(\)"),
         ("y ~ x + (1 | g)", "brandom"),
         ("y ~ s(x)", "bbs"),
+        ("y ~ C(g, Treatment('b'))", "list it first"),
+        ("y ~ x#1", "back-ticks"),
         ("y ~ lgo(x)", "not a known function. Did you mean 'log'"),
         ("y ~ bbs(x):g", "whole term"),
         ("y ~ log(z)", r"'log\(z\)' is infinite or undefined in \d+ rows, such as where z = -"),

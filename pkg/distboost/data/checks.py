@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 
 import numpy as np
 
+from distboost._arrays import Bools
 from distboost.data.columns import Column, Labels, Numbers, tidy
 from distboost.data.messages import quoted
 from distboost.data.sources import backticked
@@ -32,15 +34,22 @@ _MISSING_WORDS = {
 _IDENTIFIER_WORDS = {
     "id", "iid", "fid", "eid", "uid", "uuid", "guid", "seqn", "rowid", "rownames", "identifier",
 }  # fmt: skip
-_ROW_NUMBER_NAME = re.compile(r"unnamed: \d+|index|level_0|__index_level_\d+__|")
+_IDENTIFIER_NAME = re.compile(
+    r"unnamed: \d+|index|level_0|__index_level_\d+__||mrn|pid"
+    r"|(?:subj|subject|patient|participant|respondent|person|record|user)"
+    r"[ ._]?(?:id|no|nr|num|number|code|key)?"
+)
 _MEASURE_NAME = re.compile(r"[txz]\d*|\d+|time|trend|age|day|week|month|year|period|rank")
 _FEW_LEVELS = 20
 _SAMPLED_LEVELS = 2_000
 
 
 def fold(level: str) -> str:
-    """What is left of a level without its case and spaces."""
-    return "".join(tidy(level).split()).casefold()
+    """What is left of a level without its case, spaces, unseen characters and full stop."""
+    letters = "".join(unicodedata.normalize("NFKC", level).split()).casefold()
+    if not letters.isprintable():
+        letters = "".join(filter(str.isprintable, letters))
+    return letters.removesuffix(".")
 
 
 def check_is_factor(name: str, column: Labels) -> None:
@@ -86,7 +95,7 @@ def check_distinct_levels(name: str, column: Labels, case_matters: bool) -> None
             advice = f", or write C({backticked(name)}) if they do differ"
             raise ValueError(
                 f"Column {quoted(name)} has the levels {quoted(twin)} and {quoted(level)}, which "
-                "differ only in case or spaces. Spell them alike"
+                "differ only in case, spaces or punctuation. Spell them alike"
                 f"{'' if tidy(twin) == tidy(level) else advice}."
             )
 
@@ -108,6 +117,22 @@ def check_not_identifier(name: str, column: Column, n_rows: int) -> None:
         )
 
 
+def check_no_total(name: str, column: Column, kept: Bools) -> None:
+    """Refuse a spreadsheet's row of totals, which shows in a response as the sum of the others."""
+    if not isinstance(column, Numbers):
+        return
+    values = np.nan_to_num(column.floats(), posinf=0.0, neginf=0.0)
+    row = int(np.abs(values).argmax())
+    is_outermost = not values[:row].any() or not values[row + 1 :].any()
+    if is_outermost and kept[row] and np.count_nonzero(values) > 10:
+        share = (values / values[row]).sum() - 1
+        if abs(share - 1) < 1e-9 and np.count_nonzero(np.abs(values) > abs(values[row]) / 2) == 1:
+            raise ValueError(
+                f"Row {row + 1:,} of the data seems to hold totals: its {quoted(name)}, "
+                f"{values[row]:g}, is the sum of all the others. Drop that row."
+            )
+
+
 def _text_identifier(column: Labels) -> str | None:
     n_values = np.count_nonzero(column.codes >= 0)
     if n_values < 10 or len(column.levels) <= 0.9 * n_values:
@@ -122,7 +147,7 @@ def _number_identifier(name: str, column: Numbers, n_rows: int) -> str | None:
     values, lowered = column.values, name.lower()
     if column.calls or len(values) < 10 or not float(values[0]).is_integer():
         return None
-    named = _ROW_NUMBER_NAME.fullmatch(lowered) or _has_identifier_word(name)
+    named = _IDENTIFIER_NAME.fullmatch(lowered) or _has_identifier_word(name)
     if not named and (values.dtype == np.int8 and len(values) > 128):
         return None
     if not named and (_MEASURE_NAME.fullmatch(lowered) or len(values) < 30):
@@ -132,8 +157,11 @@ def _number_identifier(name: str, column: Numbers, n_rows: int) -> str | None:
         return None
     if named and len(distinct) > (0.9 * len(values) if lowered == "index" else 9):
         return f"its name says so, and it holds whole numbers such as {int(distinct[0])}"
-    if len(distinct) == len(values) and distinct[0] in (0, 1) and distinct[-1] <= n_rows:
-        return f"it numbers the rows from {int(distinct[0])} to {int(distinct[-1])}"
+    first, last = int(distinct[0]), int(distinct[-1])
+    are_years = first >= 1500 and last <= 2200
+    counts_from = first in (0, 1) or (first >= 100 and not are_years)
+    if len(distinct) == len(values) and last - first <= n_rows and counts_from:
+        return f"it numbers the rows from {first} to {last}"
     return None
 
 

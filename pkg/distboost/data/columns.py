@@ -176,7 +176,7 @@ def _read_levels(
                 f"Column {quoted(name)} holds values of type {type(value).__name__}, such as "
                 f"{quoted(value)}, which are neither real numbers nor text."
             )
-    names = [level_name(value) for value in distinct]
+    names = [unicodedata.normalize("NFC", level_name(value)) for value in distinct]
     present = [i for i, level in enumerate(names) if level.strip()]
     all_numbers = all(_is_number(distinct[i]) for i in present)
     if all_numbers and not declared:

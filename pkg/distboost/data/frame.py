@@ -69,6 +69,8 @@ class Frame:
         advice = suggestion(name, self._columns, "columns")
         if name in self.index.names:
             advice = "It is in the index; use data.reset_index()."
+        elif self.array_width is not None:
+            advice = "An array's columns have no names; pass a data frame."
         elif len(self._columns) <= 2 and any(set(known) & set(";,\t|") for known in self._columns):
             advice += " The file seems to have been read with the wrong separator."
         elif sum(known.startswith("Unnamed: ") for known in self._columns) > 1:

@@ -26,7 +26,7 @@ _SLICE = 128
 
 
 def as_frame(data: Any) -> Frame:
-    """Read a pandas, Polars, Arrow or R data frame, a dict of columns or a record array."""
+    """Read a pandas, Polars, Arrow or R data frame, a dict of columns, or records."""
     if isinstance(data, Frame):
         return data
     if isinstance(data, ScreenedData):
@@ -35,13 +35,15 @@ def as_frame(data: Any) -> Frame:
         data = importlib.import_module("distboost.r").to_pandas(data)
     if isinstance(data, Mapping):
         data = _from_mapping(data)
-    elif isinstance(data, np.ndarray) and data.dtype.names:
+    elif _is_records(data):
         data = pd.DataFrame(data)
     if isinstance(data, pd.DataFrame):
         return _from_pandas(data)
     table = nw.from_native(data, pass_through=True)
     if isinstance(table, nw.LazyFrame):
         raise TypeError("The data are a lazy frame; collect it first.")
+    if table is data and hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+        table = nw.from_arrow(data, backend="pyarrow")
     if not isinstance(table, nw.DataFrame):
         raise TypeError(
             "The data must be a pandas, Polars or Arrow data frame or a dict of columns, "
@@ -176,10 +178,16 @@ def _from_mapping(data: Mapping[Any, Any]) -> pd.DataFrame:
     return pd.DataFrame(dict(data), index=None if lengths else [0], copy=False)
 
 
+def _is_records(values: Any) -> bool:
+    if isinstance(values, list):
+        return bool(values) and isinstance(values[0], Mapping)
+    return isinstance(values, np.ndarray) and values.dtype.names is not None
+
+
 def _is_array(values: Any) -> bool:
-    if isinstance(values, np.ndarray):
-        return values.dtype.names is None
-    return isinstance(values, list | tuple | range | pd.api.extensions.ExtensionArray) or (
+    if isinstance(values, np.ndarray | list):
+        return not _is_records(values)
+    return isinstance(values, tuple | range | pd.api.extensions.ExtensionArray) or (
         isinstance(nw.from_native(values, allow_series=True, pass_through=True), nw.Series)
     )
 

@@ -30,6 +30,8 @@ from distboost.formula.variables import Cells, Factor, Number, Variable, Variabl
 
 #: A factor gets the freedom of one linear term, so that neither is favoured in selection.
 _FAIR = Smoothness(df=1.0)
+#: Beyond this size, or its reciprocal, sums of squares leave the range of a float.
+_LARGEST = 1e100
 _CONSTRAINTS = (*SHAPES, "none")
 
 
@@ -65,7 +67,8 @@ class _Builder:
                 "trees find curves and interactions themselves, so they take plain features, "
                 "not base-learners."
             )
-        variable = self._variable(self.nodes[0])
+        variable = self.source.variable(self.nodes[0])
+        self.variables.append(variable)
         return Feature(
             *self._head("number" if isinstance(variable, Number) else "factor"), variable
         )
@@ -203,6 +206,10 @@ class _Builder:
 
     def _variable(self, node: Node, as_factor: bool = False) -> Number | Factor:
         variable = self.source.variable(node, as_factor)
+        if isinstance(variable, Number):
+            size = max(-variable.low, variable.high)
+            if size > _LARGEST or 0 < size < 1 / _LARGEST:
+                raise ValueError(f"{quoted(node.text)} has values of size {size:.0e}; rescale it.")
         self.variables.append(variable)
         return variable
 

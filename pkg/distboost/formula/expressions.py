@@ -65,12 +65,15 @@ _LOGIC: dict[str, Callable[..., Any]] = {
     ">=": np.greater_equal, "&": np.logical_and, "|": np.logical_or,
 }  # fmt: skip
 _SPREAD_OF = {"scale": "sd", "standardize": "std", "center": None}
+_REFERENCE_ADVICE = 'To compare levels with "b", list it first: bols(C(g, levels=c("b", "a"))).'
 _INSTEAD = {
     **dict.fromkeys(("s", "pb", "cs", "bs", "ns", "cr", "ps"), "For a smooth effect write bbs(x)."),
     **dict.fromkeys(("te", "ti"), "For a surface write bspatial(x, z)."),
     **dict.fromkeys(("random", "re"), "For a random effect write brandom(g)."),
     **dict.fromkeys(LEARNER_CALLS, "A base-learner must be a whole term; it takes by= instead."),
     "offset": "An offset must be a whole term on the right.",
+    "relevel": _REFERENCE_ADVICE,
+    "cut": "Cut the column beforehand, or write bbs(x) for a smooth effect.",
     "poly": "Write x + I(x^2), or bbs(x) for a smooth effect.",
 }
 _NO_COLUMNS = Frame.from_columns({}, pd.RangeIndex(1))
@@ -162,18 +165,23 @@ def freeze(node: Node, frame: Frame) -> Node:
     return rewrite(node, change) if node.children else node
 
 
-def not_numeric(node: Node, column: Labels) -> ValueError:
+def _not_numeric(node: Node, column: Labels) -> ValueError:
     held = {"date": "dates or times", "category": "categories"}.get(column.origin, "text")
+    levels = column.compact().levels
+    advice = (
+        f" For 0 and 1 write I({node.text} == {quoted(levels[1])})." if len(levels) == 2 else ""
+    )
     return ValueError(
         f"{'Column ' + quoted(node.name) if isinstance(node, Name) else quoted(node.text)} must "
-        f"be numeric here, but holds {held}, such as {quoted(least_like_a_number(column))}."
+        f"be numeric here, but holds {held}, such as {quoted(least_like_a_number(column))}.{advice}"
     )
 
 
 def _finite_column(name: str, frame: Frame) -> Column:
     column = frame[name]
-    floating = isinstance(column, Numbers) and column.values.dtype.kind == "f"
-    if floating and (count := int(np.count_nonzero(np.isinf(column.to_pandas())))):
+    if isinstance(column, Labels) or column.values.dtype.kind != "f":
+        return column
+    if count := int(np.count_nonzero(np.isinf(column.values))):
         raise ValueError(f"Column {quoted(name)} has {count_of(count, 'infinite value')}.")
     return column
 
@@ -207,7 +215,7 @@ def _floats(value: Any, node: Node) -> Floats:
     if not isinstance(value, Labels):
         return np.asarray(value, dtype=np.float64)
     if value.origin != "boolean":
-        raise not_numeric(node, value)
+        raise _not_numeric(node, value)
     return np.array([*(level == "True" for level in value.levels), np.nan])[value.codes]
 
 
@@ -267,7 +275,7 @@ def _function_name(node: Call) -> str:
 
 def _call(node: Call, frame: Frame) -> Any:
     name = _function_name(node)
-    if name in FACTOR_CALLS and len(node.arguments) == 1:
+    if name in FACTOR_CALLS and node.arguments:
         return _factor(node, frame)
     if name == "interaction" and node.arguments and not node.keywords:
         return _crossed(node, frame)
@@ -294,9 +302,11 @@ def _factor(node: Call, frame: Frame) -> Labels:
     column = evaluate(node.arguments[0], frame).labels()
     ordered = options.pop("ordered", column.ordered or node.function.endswith("ordered"))
     levels = options.pop("levels", None)
-    if options or not isinstance(ordered, bool) or not isinstance(levels, list | None):
+    are_typed = isinstance(ordered, bool) and isinstance(levels, list | None)
+    if options or len(node.arguments) > 1 or not are_typed:
         raise ValueError(
-            f"In {quoted(node.text)}, the only options are levels=c(...) and ordered=TRUE."
+            f"In {quoted(node.text)}, the only options are levels=c(...) and ordered=TRUE. "
+            + _REFERENCE_ADVICE
         )
     if levels is not None:
         column = column.compact()

@@ -14,7 +14,7 @@ from distboost.data.sources import PLAIN_NAME, RESERVED_WORDS
 from distboost.formula.syntax import Call, Chain, Dot, Group, Literal, Name, Node, Unary
 
 _TOKEN = re.compile(
-    r"(?P<space>\s+)"
+    r"(?P<space>\s+(?:#[^\n]*)?)"
     r"|(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)"
     rf"|(?P<name>(?:[A-Za-z]+::)?{PLAIN_NAME.pattern})"
     r"|(?P<ticked>`[^`\\]*(?:\\.[^`\\]*)*`)"

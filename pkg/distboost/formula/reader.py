@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from distboost._arrays import Bools, Floats
+from distboost.data.checks import check_no_total
 from distboost.data.columns import Labels, Numbers, tidy
 from distboost.data.frame import Frame
 from distboost.data.messages import count_of, quoted
@@ -113,6 +114,8 @@ def read_model(
 
     candidates = Candidates(sides, frame, responses, set(essential), trees)
     kept = _kept_rows(frame, [*essential, *candidates.required_columns()], missing, notes)
+    for name in columns_of(*responses):
+        check_no_total(name, frame[name], kept)
     training = frame.snapshot(dict.fromkeys([*essential, *candidates.columns]), kept)
     row_weights = np.ones(len(training))
     if weights_name is not None:

@@ -27,24 +27,18 @@ def read_sides(
 ) -> tuple[Node, dict[str, Side]]:
     """The left side, and a right side for every parameter."""
     texts = _texts(formula, family)
-    lefts: dict[str, Node] = {}
+    left_of: dict[str, Node] = {}
     side_of: dict[str, Side] = {}
     for text in dict.fromkeys(texts.values()):
         left, right = parse_formula(text)
         if left is not None:
-            lefts.setdefault(", ".join(node.key for node in _listed(left)), left)
+            left_of[text] = left
         side_of[text] = split_side(_resolve(right, frame, context))
-    if not lefts:
-        raise ValueError("The formula has no response. Name it before the '~', as in 'y ~ x'.")
-    if len(lefts) > 1:
-        raise ValueError(
-            f"The formulas name different responses, {listing([n.text for n in lefts.values()])}. "
-            "Give the whole left side once, and start the other formulas with '~'."
-        )
+    left = _one_left({name: left_of[t] for name, t in texts.items() if t in left_of}, family)
     sides = {name: side_of[texts[name]] if name in texts else Side() for name in family.parameters}
     if isinstance(formula, str) and side_of[formula].offsets:
         _keep_offsets_in_locations(sides, family, notes)
-    return _resolve(next(iter(lefts.values())), frame, context), sides
+    return _resolve(left, frame, context), sides
 
 
 def split_responses(left: Node, family: Family) -> tuple[tuple[Node, ...], Node | None]:
@@ -77,6 +71,26 @@ def _texts(formula: Any, family: Family) -> dict[str, str]:
                 f"{suggestion(str(name), family.parameters, 'parameters')}"
             )
     return dict(formula)
+
+
+def _one_left(lefts: dict[str, Node], family: Family) -> Node:
+    """The left side that the parameters agree on. A copula's margins may each name their own."""
+
+    def distinct(ending: str) -> list[Node]:
+        own = (left for name, left in lefts.items() if name.endswith(ending))
+        return list({tuple(node.key for node in _listed(left)): left for left in own}.values())
+
+    every, margins = distinct(""), [distinct("1"), distinct("2")]
+    if not every:
+        raise ValueError("The formula has no response. Name it before the '~', as in 'y ~ x'.")
+    if len(every) == 1:
+        return every[0]
+    if family.n_responses == 2 and len(every) == 2 and all(len(own) == 1 for own in margins):
+        return Call("cbind", [node for (left,) in margins for node in _listed(left)])
+    raise ValueError(
+        f"The formulas name different responses, {listing([left.text for left in every])}. "
+        "Give the whole left side once, and start the other formulas with '~'."
+    )
 
 
 def _listed(left: Node) -> tuple[Node, ...]:

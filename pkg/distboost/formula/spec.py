@@ -8,12 +8,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from distboost._arrays import Bools, Floats
 from distboost.data.calls import Locus
 from distboost.data.frame import Frame
 from distboost.data.limits import MAX_DESIGN_BYTES
 from distboost.data.messages import count_of, quoted, shorten
+from distboost.data.sources import frame_from_exog
 from distboost.data.summaries import ColumnSummary
 from distboost.formula.expressions import evaluate_numbers, missing_rows
 from distboost.formula.storage import spec_fields, spec_to_dict
@@ -53,6 +55,17 @@ class ModelSpec:
     def variants(self) -> dict[str, tuple[str, int]]:
         """The chromosome and position of each column that was read from a genotype file."""
         return {name: (locus.chromosome, locus.position) for name, locus in self.loci.items()}
+
+    def new_rows(self, data: Any) -> Frame:
+        """Rows to predict for. As in statsmodels, a Series or a vector may be a single row."""
+        if isinstance(data, pd.Series) and any(
+            name in data.index for name in self.column_summaries
+        ):
+            data = data.to_frame().T
+        frame = frame_from_exog(data)
+        if frame.array_width == 1 and len(frame) == self.array_width and np.ndim(data) == 1:
+            return frame_from_exog(np.asarray(data, dtype=object).reshape(1, -1))
+        return frame
 
     def response(self, frame: Frame) -> Floats:
         """A column per response, then the trials if there are any; NaN where missing."""

@@ -8,7 +8,7 @@ import pandas as pd
 from statsmodels.base.model import Results
 
 from distboost._arrays import Floats
-from distboost.data import Frame, frame_from_exog
+from distboost.data import Frame
 from distboost.families.base import Family
 from distboost.results import prediction
 from distboost.results.diagnostics import DiagnosticMethods
@@ -133,4 +133,4 @@ class BoostingResults(
         return prediction.evaluate(self.record, frame, weights)
 
     def _frame(self, data: Any) -> Frame:
-        return self.model.rows.frame if data is None else frame_from_exog(data)
+        return self.model.rows.frame if data is None else self.record.spec.new_rows(data)
