@@ -91,6 +91,9 @@ def main(small: bool = False, output: Path | None = None) -> None:
             "centiles": lms.plot_centiles("age", CENTILES, by="sex"),
             "trees": fits["trees"].plot_centiles("age", [5, "mean", 95], at={"sex": "girl"}),
         }
+        # A plot is an ordinary Matplotlib figure, so we can add the true mean.
+        girls = pd.DataFrame({"age": np.linspace(0, 60), "sex": "girl"})
+        figures["trees"].axes[0].plot(girls["age"], true_weight(girls).mean(), "k--", linewidth=1)
         for name, figure in figures.items():
             figure.suptitle("Simulated weights (kg) by age (months)")
             figure.savefig(output / f"growth-{name}.png")

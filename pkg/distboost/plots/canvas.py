@@ -12,6 +12,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.ticker import MaxNLocator
 
 from distboost.diagnostics.groups import distinct_texts
 
@@ -64,6 +65,15 @@ def panels(
 def figure_of(axes: Sequence[Axes]) -> Figure:
     """The whole figure, even for axes in a subfigure."""
     return axes[0].figure.figure
+
+
+def corner(axes: Sequence[Axes]) -> Axes:
+    """The panel at the top right, beside which a legend covers nothing."""
+    return max(axes, key=lambda panel: (panel.get_position().x1, panel.get_position().y1))
+
+
+def whole_ticks(axis: Any) -> None:
+    axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
 
 
 def same_limits(axes: Sequence[Axes], axis: str) -> None:

@@ -9,7 +9,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from distboost._arrays import Floats
 from distboost.plots import canvas
@@ -40,7 +39,7 @@ def plot_risk(table: pd.DataFrame, unit: str, ax: Any) -> Figure:
         stop = table["training"].count() - 1
         entries.append((ax.axvline(stop, **GUIDE), f"Stop at {stop:,}"))
     legend(ax, entries)
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    canvas.whole_ticks(ax.xaxis)
     label(ax, unit, "Negative log-likelihood per row")
     return figure_of([ax])
 
@@ -73,7 +72,7 @@ def _draw_paths(ax: Axes, table: pd.DataFrame, ranked: list[str], updates: int) 
         ax.add_collection(lines)
     ax.axhline(0, **GUIDE)
     ax.autoscale_view()
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    canvas.whole_ticks(ax.xaxis)
     legend(ax, entries, loc="beside")
 
 

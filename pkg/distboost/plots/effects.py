@@ -71,8 +71,7 @@ def plot_marginal_effects(
             label(panel, x, name)
         canvas.same_limits(own, "y")
     if entries:
-        corner = max(axes, key=lambda panel: (panel.get_position().x1, panel.get_position().y1))
-        legend(corner, entries, by, "beside")
+        legend(canvas.corner(axes), entries, by, "beside")
     if "lower" in tables[0]:
         _name_bands(axes[0], alpha)
     return figure_of(axes)

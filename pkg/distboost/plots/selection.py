@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter
 
 from distboost.diagnostics.arguments import checked_count
 from distboost.plots import canvas
@@ -84,7 +84,7 @@ def plot_deselection_path(table: pd.DataFrame, ax: Any) -> Figure:
             panel.set_xlim(table["tau"].min() - least / 5, 1.3 * positive.max())
         panel.xaxis.set_major_formatter(FuncFormatter(lambda tau, _: f"{tau:g}"))
         label(panel, "Deselection threshold tau", name)
-    axes[0].yaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    canvas.whole_ticks(axes[0].yaxis)
     axes[0].set_ylim(bottom=0)
     return figure_of(axes)
 
@@ -102,7 +102,7 @@ def _ranked_bars(
     groups = {name: bars[bars["parameter"] == name] for name in parameters}
     slots = max(min(checked_count("top", top), max(map(len, groups.values()))), 4)
     widest = min(max(map(len, bars["term"]), default=0), 28)
-    size = (3.3 + 0.07 * widest, min(1.2 + 0.19 * slots, 40))
+    size = (3.3 + 0.07 * widest + 1.4 / min(len(groups), 3), min(1.2 + 0.19 * slots, 40))
     axes = canvas.panels(ax, len(groups), size=size)
     reach = 1.2 * max(bars["length"].to_numpy().max(initial=0), cut) or 1.0
     for panel, (name, own) in zip(axes, groups.items(), strict=True):
@@ -120,6 +120,5 @@ def _ranked_bars(
         count = f": top {len(shown):,} of {len(own):,} terms" if len(own) > top else ""
         label(panel, title=name + count)
     handles = Patch(color=BLUE), Patch(color=PALE), Line2D([], [], **_CUT)
-    emptiest = min(reversed(range(len(axes))), key=lambda i: groups[parameters[i]]["length"].sum())
-    legend(axes[emptiest], list(zip(handles, names, strict=True)), loc="lower right")
+    legend(canvas.corner(axes), list(zip(handles, names, strict=True)), loc="beside")
     return axes
