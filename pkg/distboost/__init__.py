@@ -7,6 +7,7 @@ from distboost.families import family
 from distboost.families.copula import Copula
 from distboost.genotypes import read_plink, screen_plink
 from distboost.models.gamlss import BoostedGAMLSS
+from distboost.models.loading import load
 from distboost.results.gamlss import BoostedGAMLSSResults
 from distboost.selection.bootstrap import Bootstrap
 from distboost.selection.folds import Folds
@@ -30,6 +31,7 @@ __all__ = [
     "StabilitySelection",
     "datasets",
     "family",
+    "load",
     "read_plink",
     "screen_plink",
 ]

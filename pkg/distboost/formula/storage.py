@@ -167,7 +167,9 @@ def _summary_to_dict(summary: ColumnSummary) -> dict[str, Any]:
 
 def _summary(saved: Any) -> ColumnSummary:
     if saved_value(saved, "kind", str) == "number":
-        mean, median, low, high = (saved_float(saved, name) for name in _STATISTICS)
+        median, low, high = (saved_float(saved, name) for name in _STATISTICS[1:])
+        require(low <= median <= high, "columns")
+        mean = None if saved.get("mean") is None else saved_float(saved, "mean")
         return ColumnSummary("number", mean, median, low, high)
     levels, commonest = _levels(saved), saved_value(saved, "commonest", str)
     require(saved["kind"] == "factor" and commonest in levels, "columns")

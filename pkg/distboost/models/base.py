@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NoReturn, TypeVar
 
 import numpy as np
 from statsmodels.base.model import Model
@@ -13,7 +13,8 @@ from distboost._arrays import Floats
 from distboost.data import Frame, as_frame, frame_from_arrays
 from distboost.families import as_family
 from distboost.families.base import Family
-from distboost.formula import ModelFrame, read_model
+from distboost.formula import ModelFrame, ModelSpec, read_model
+from distboost.models.names import Names
 
 Self = TypeVar("Self", bound="BoostingModel")
 
@@ -91,12 +92,30 @@ class BoostingModel(Model):
         self.family = as_family(family)
         rows = read_model(formula, data, self.family, trees=self._for_trees, **options)
         self._check_rows(rows)
-        self._rows: ModelFrame | None = rows
-        self.spec = rows.spec
-        self.formula = rows.spec.formula
-        self.weights = rows.weights
-        # The covariates stay out of statsmodels, which would widen int8 and search for a constant.
-        super().__init__(rows.response[:, : self.family.n_responses].squeeze(), hasconst=False)
+        self._hold(rows.spec, rows)
+
+    @classmethod
+    def without_rows(cls: type[Self], family: Family, spec: ModelSpec) -> Self:
+        """The model of a loaded result. It is made anew, so it cannot hold a trace of any rows."""
+        model = cls.__new__(cls)
+        model.family = family
+        model._hold(spec, None)
+        return model
+
+    def _hold(self, spec: ModelSpec, rows: ModelFrame | None) -> None:
+        # Model.__init__ is not called: it would widen int8 covariates and search for a constant.
+        self._rows, self.spec, self.formula = rows, spec, spec.formula
+        self.data, self.exog, self.k_constant = Names(spec), None, 0
+        self.weights = None if rows is None else rows.weights
+        self.endog = None if rows is None else rows.response[:, : self.family.n_responses].squeeze()
+
+    def __repr__(self) -> str:
+        size = f"{len(self.rows.weights):,} rows" if self.has_rows else "no rows"
+        return f"<{type(self).__name__}: {self.family.name}, {size}>"
+
+    def predict(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Refused: coefficients alone do not make a boosted model's predictions."""
+        raise NotImplementedError("Predict from a result instead: model.fit().predict(data).")
 
     def _check_rows(self, rows: ModelFrame) -> None:
         count = np.count_nonzero(rows.weights)
@@ -125,15 +144,6 @@ class BoostingModel(Model):
                 "does not have. Pass data, or fit the model again."
             )
         return self._rows
-
-    @property
-    def endog_names(self) -> str | list[str]:
-        names = list(self.spec.response_names)
-        return names[0] if len(names) == 1 else names
-
-    @property
-    def exog_names(self) -> list[str]:
-        return [term.label for term in self.spec.terms]
 
     def _validation_rows(self, validation: Any) -> ValidationRows:
         """The usable rows of a frame, or of an (endog, exog) pair."""

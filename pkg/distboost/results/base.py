@@ -11,17 +11,25 @@ from distboost._arrays import Floats
 from distboost.data import Frame
 from distboost.families.base import Family
 from distboost.results import prediction
+from distboost.results.conventions import StatsmodelsMethods
 from distboost.results.diagnostics import DiagnosticMethods
 from distboost.results.distributions import DistributionMethods
 from distboost.results.effects import EffectMethods
 from distboost.results.record import FitRecord
+from distboost.results.saving import SavingMethods
 from distboost.results.summary import FitSummary
 
 Record = TypeVar("Record", bound=FitRecord)
 
 
 class BoostingResults(
-    DiagnosticMethods, EffectMethods, DistributionMethods, Results, Generic[Record]
+    DiagnosticMethods,
+    EffectMethods,
+    DistributionMethods,
+    SavingMethods,
+    StatsmodelsMethods,
+    Results,
+    Generic[Record],
 ):
     """A fitted model. It never changes: each property gives a copy.
 

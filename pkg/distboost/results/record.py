@@ -132,6 +132,13 @@ class FitRecord(ABC):
     def from_dict(cls, saved: Any, family: Family, spec: ModelSpec) -> FitRecord:
         """The inverse of `to_dict`. Anything else raises ValueError."""
 
+    def lineage(self) -> list[FitRecord]:
+        """This fit, the one that it was deselected from, and so on."""
+        fits = [self]
+        while (reduction := fits[-1].reduction) and reduction.parent:
+            fits.append(reduction.parent)
+        return fits
+
     def label(self, term: int) -> str:
         return "1" if term < 0 else self.spec.terms[term].label
 

@@ -92,6 +92,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def stop_text(mstop: int | dict[str, int]) -> str:
+    if isinstance(mstop, dict):
+        return ", ".join(f"{name} {stop}" for name, stop in mstop.items())
+    return str(mstop)
+
+
 def _latex(text: str) -> str:
     return " ".join(text.split()).translate(_LATEX)
 
@@ -103,15 +109,12 @@ def _overview(record: FitRecord) -> _Table:
         rows += f" ({training.n_dropped:,} dropped for missing values)"
     if training.total_weight != training.nobs:
         rows += f", total weight {training.total_weight:,.6g}"
-    mstop = record.mstop
-    if isinstance(mstop, dict):
-        mstop = ", ".join(f"{name} {stop}" for name, stop in mstop.items())
     lines = {
         "Response": ", ".join(record.spec.response_names),
         "Family": record.family.name,
         "Observations": rows,
         **record.describe(),
-        "Stop (mstop)": f"{mstop} ({record.stop.how})",
+        "Stop (mstop)": f"{stop_text(record.mstop)} ({record.stop.how})",
         "Log-likelihood": f"{record.llf:.2f}",
         "Risk reduction": f"{record.total_reduction:.2f}, from {record.risk[0]:.2f} at the start",
     }

@@ -1,0 +1,57 @@
+"""What statsmodels' tools and notebooks ask of a result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from distboost.results.summary import FitSummary, stop_text
+
+
+class StatsmodelsMethods:
+    """Standard errors and tests are invalid after selection and shrinkage, so they are NaN.
+
+    They exist because ``summary_col`` reads them.
+    """
+
+    record: Any
+
+    @property
+    def bse(self) -> pd.Series:
+        """NaN: selected and shrunken coefficients have no valid standard errors or tests."""
+        return self.record.params() * np.nan
+
+    tvalues = pvalues = bse
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """NaN, as `bse` is. For bands of the shrunken estimate, use ``bootstrap().conf_int()``."""
+        return pd.DataFrame(np.nan, self.bse.index, [0, 1])
+
+    @property
+    def aic(self) -> NoReturn:
+        raise AttributeError(
+            "A boosted model has no reliable count of parameters, and so no AIC or BIC. "
+            "Compare models by evaluate() on held-out rows."
+        )
+
+    bic = aic
+
+    @property
+    def default_model_infos(self) -> dict[str, Callable[[Any], str]]:
+        """The lines that ``summary_col`` puts under the coefficients."""
+        return {
+            "Family": lambda result: result.family.name,
+            "Observations": lambda result: f"{result.nobs:,}",
+            "Stop (mstop)": lambda result: stop_text(result.mstop),
+            "Log-likelihood": lambda result: f"{result.llf:.2f}",
+        }
+
+    def initialize(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Refused: a result never changes."""
+        raise TypeError("A result cannot be given another model or other coefficients; fit again.")
+
+    def _repr_html_(self) -> str:
+        return FitSummary(self.record).as_html()
