@@ -51,6 +51,10 @@ FITS = {
     "copula": lambda: additive("y + positive ~ x + z", family=copula()).fit(20),
     "cyclic": lambda: additive().fit({"mu": 12, "sigma": 5}, method="cyclic", step="fixed"),
     "deselected": lambda: additive().fit(40).deselect(0.02).deselect(0.1, cumulative=True),
+    "probed": lambda: additive().probe(),
+    "stable": lambda: (
+        additive().stability_selection(3, cutoff=0.9, assumption="none", n=4).refit(10)
+    ),
     "constant": lambda: additive("y ~ 1").fit(0),
     "boosted_trees": lambda: trees().fit(3),
     "deselected_trees": lambda: trees().fit(5, batch_size=100, nu=0.5).deselect(0.05),

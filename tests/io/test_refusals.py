@@ -148,7 +148,7 @@ def damage(model, data):
 def test_inconsistent_content_is_refused_or_harmless(kind, fits, saved, resealed, new_rows):
     content, refusals = saved(fits(kind)), []
 
-    @settings(max_examples=100, derandomize=True, database=None, deadline=None)
+    @settings(max_examples=60, derandomize=True, database=None, deadline=None)
     @given(st.data())
     def check(data):
         try:

@@ -85,6 +85,20 @@ def test_a_new_process_on_the_baseline_build_agrees(fits, kinds, new_rows, tmp_p
         assert_frame_equal(parameters, fits(kind).predict(new_rows, "params"), check_exact=True)
 
 
+@pytest.mark.parametrize("kind", ["univariate", "deselected", "constant"])
+def test_a_bootstrap_comes_back_whole(kind, fits, saved):
+    bootstrap = fits(kind).bootstrap(3)
+    back = db.load(io.BytesIO(saved(bootstrap)))
+    assert_frame_equal(back.params, bootstrap.params, check_exact=True)
+    for first, second in zip(back.records, bootstrap.records, strict=True):
+        assert_same(first, second)
+    if kind != "constant":
+        result = db.load(io.BytesIO(saved(fits(kind))))
+        expected = fits(kind).effect("x", bootstrap=bootstrap)
+        assert_frame_equal(result.effect("x", bootstrap=back), expected)
+        assert_frame_equal(result.effect("x", bootstrap=bootstrap), expected)
+
+
 def test_a_model_from_arrays_still_checks_their_width(saved):
     rng = np.random.default_rng(0)
     exog = rng.normal(size=(60, 3))

@@ -59,9 +59,7 @@ class Path:
         return whole | {"credit": self.credit, "shifts": self.shifts, "steps": self.steps}
 
     @classmethod
-    def from_dict(
-        cls, saved: Any, risk: Floats, parameters: Sequence[str], widths: Sequence[int]
-    ) -> Path:
+    def from_dict(cls, saved: Any, risk: Floats, parameters: Sequence[str], widths: Ints) -> Path:
         """``risk`` includes the start's, and ``widths`` has each term's number of coefficients."""
         count = len(risk) - 1
         turn, parameter, term = (
@@ -70,7 +68,8 @@ class Path:
         require((np.diff(turn) > 0).all(), "turn")
         require_below(parameter, len(parameters), "parameter")
         require_below(term - CONSTANT, len(widths) + 1, "term")
-        sizes = np.array([*widths, 0], dtype=np.int64)[term]
+        sizes = np.zeros(count, np.int64)
+        sizes[term != CONSTANT] = widths[term[term != CONSTANT]]
         credit = saved_array(saved, "credit", np.float64, (count,))
         shifts = saved_array(saved, "shifts", np.float64, (count, len(parameters)))
         steps = saved_array(saved, "steps", np.float64, (int(sizes.sum()),))

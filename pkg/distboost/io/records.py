@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -17,30 +17,38 @@ from distboost.io import archive
 from distboost.io.disclosure import discreet_spec, linked
 from distboost.io.families import check_density, family_fields, saved_family
 from distboost.io.files import File, write_bytes
+from distboost.results.additive import AdditiveRecord
 from distboost.results.record import FitRecord
 
 _MOST_FITS = 100
 
 
-def save_record(record: FitRecord, file: File) -> None:
+def save_record(record: FitRecord, file: File, replicates: Sequence[AdditiveRecord] = ()) -> None:
     fits = record.lineage()
     check_limit(len(fits), _MOST_FITS, "The model", "deselections in a row")
     model = {
         "kind": record.kind,
         **family_fields(record),
-        "spec": discreet_spec(fits),
+        "spec": discreet_spec([*fits, *replicates]),
         "fits": [fit.to_dict() for fit in fits],
+        "replicates": [each.replicate_to_dict() for each in replicates],
     }
     write_bytes(file, archive.pack(model, distboost.__version__))
 
 
 def load_record(
     file: File, kinds: Mapping[str, type[FitRecord]], family: str | Family | None
-) -> FitRecord:
-    """A record of one of these kinds. Any fault in the file's content is a ValueError."""
+) -> tuple[FitRecord, list[AdditiveRecord]]:
+    """A record of one of these kinds, and any replicates. A faulty file is a ValueError."""
     try:
         with _opened(file) as stream:
-            return _record(archive.unpack(stream), kinds, family)
+            saved = archive.unpack(stream)
+        record = _record(saved, kinds, family)
+        replicates = saved_list(saved, "replicates", dict)
+        if isinstance(record, AdditiveRecord):
+            return record, record.replicates_from_dicts(replicates)
+        require(not replicates, "replicates")
+        return record, []
     except (ValueError, OverflowError) as error:
         name = os.fspath(file) if isinstance(file, str | os.PathLike) else "the file"
         raise ValueError(f"Cannot load {name}. {error}") from None

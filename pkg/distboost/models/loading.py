@@ -10,6 +10,7 @@ from distboost.io.records import load_record
 from distboost.models.gamlss import BoostedGAMLSS
 from distboost.results.additive import AdditiveRecord
 from distboost.results.gamlss import BoostedGAMLSSResults
+from distboost.selection.bootstrap import Bootstrap
 from distboost.trees.boosted import BoostedSoftTrees, BoostedSoftTreesResults
 from distboost.trees.boosted_record import BoostedTreesRecord
 
@@ -31,7 +32,7 @@ def load(path: File, *, family: str | Family | None = None) -> Any:
 
     Returns
     -------
-    result
+    result or Bootstrap
         Of the class that was saved. It has no training rows, so pass ``data`` to its methods.
 
     Raises
@@ -39,6 +40,8 @@ def load(path: File, *, family: str | Family | None = None) -> Any:
     ValueError
         If the file is not a model, or is cut short, altered, too large or of a newer format.
     """
-    record = load_record(path, {record.kind: record for record in _CLASSES}, family)
+    record, replicates = load_record(path, {kind.kind: kind for kind in _CLASSES}, family)
+    if replicates and isinstance(record, AdditiveRecord):
+        return Bootstrap(record, replicates)
     model, result = _CLASSES[type(record)]
     return result(model.without_rows(record.family, record.spec), record)

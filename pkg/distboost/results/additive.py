@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distboost._arrays import Floats
+from distboost._arrays import Floats, Ints
 from distboost._saved import require, require_below, saved_value
 from distboost.boosting.path import CONSTANT, Path
 from distboost.boosting.settings import Mstop, Settings
@@ -19,7 +19,7 @@ from distboost.families.base import Family
 from distboost.formula import ModelSpec
 from distboost.formula.terms import Feature
 from distboost.results.record import FitRecord, Stop
-from distboost.results.storage import shared_fields, shared_to_dict
+from distboost.results.storage import course_fields, course_to_dict, shared_fields, shared_to_dict
 from distboost.results.summary import counted, percent
 
 #: The summary lists the coefficients of a term that has at most this many.
@@ -166,15 +166,39 @@ class AdditiveRecord(FitRecord):
         shared, parameters = shared_fields(saved, family, spec), spec.parameters
         settings = Settings.from_dict(saved_value(saved, "settings", dict), parameters)
         planned = settings.checked_mstop(saved_value(saved, "planned", int, dict), parameters)
-        widths = [term.n_coefficients for term in spec.terms]
-        path = Path.from_dict(saved_value(saved, "path", dict), shared["risk"], parameters, widths)
+        path = _path(saved, shared["risk"], spec, _widths(spec))
         require_below(path.turn, settings.count_turns(planned, parameters), "turn")
         for k, terms in enumerate(shared["candidates"]):
             require(np.isin(path.term[path.parameter == k], [CONSTANT, *terms]).all(), "term")
         return cls(**shared, settings=settings, planned=planned, path=path)
+
+    def replicate(self, start: Floats, bounds: Floats, risk: Floats, path: Path) -> AdditiveRecord:
+        """The same model, fitted to a resample."""
+        course: dict[str, Any] = {"start": start, "bounds": bounds, "risk": risk, "path": path}
+        return replace(self, stop=Stop(), reduction=None, notes=(), **course)
+
+    def replicate_to_dict(self) -> dict[str, Any]:
+        return course_to_dict(self) | {"path": self.path.to_dict()}
+
+    def replicates_from_dicts(self, saved: list[Any]) -> list[AdditiveRecord]:
+        """This fit's replicates, from what their `replicate_to_dict` gave."""
+        widths, records = _widths(self.spec), []
+        for each in saved:
+            course = course_fields(each, len(self.start))
+            path = _path(each, course["risk"], self.spec, widths)
+            records.append(self.replicate(**course, path=path))
+        return records
 
     def _pairs(self) -> list[tuple[int, int]]:
         return list(zip(self.path.parameter.tolist(), self.path.term.tolist(), strict=True))
 
     def _report(self, parameter: int, term: int) -> tuple[float, list[str], Floats]:
         return self.spec.terms[term].report(self.coefficients[parameter, term])
+
+
+def _widths(spec: ModelSpec) -> Ints:
+    return np.array([term.n_coefficients for term in spec.terms], dtype=np.int64)
+
+
+def _path(saved: Any, risk: Floats, spec: ModelSpec, widths: Ints) -> Path:
+    return Path.from_dict(saved_value(saved, "path", dict), risk, spec.parameters, widths)

@@ -216,10 +216,17 @@ class EffectMethods:
             return ()
         if not hasattr(bootstrap, "records"):
             raise TypeError(f"bootstrap must be what result.bootstrap() returns, not {bootstrap!r}")
-        own, other = self.record.spec, bootstrap.records[0].spec
-        if own is not other and own.to_dict() != other.to_dict():
+        if _identity(self.record) != _identity(bootstrap.records[0]):
             raise ValueError("This bootstrap comes from another model.")
         return bootstrap.records
+
+
+def _identity(record: FitRecord) -> tuple[Any, ...]:
+    """What tells models apart, and is the same after saving."""
+    terms = [(term.label, term.n_coefficients) for term in record.spec.terms]
+    summaries = record.spec.column_summaries.values()
+    ranges = [(each.min, each.median, each.max) for each in summaries]
+    return record.family.links, record.training, terms, ranges
 
 
 def optional_frame(data: Any) -> Frame | None:

@@ -24,9 +24,7 @@ def shared_to_dict(record: FitRecord) -> dict[str, Any]:
     return {
         "training": {**asdict(record.training), "notes": list(record.training.notes)},
         "candidates": [list(terms) for terms in record.candidates],
-        "start": record.start,
-        "bounds": record.bounds,
-        "risk": record.risk,
+        **course_to_dict(record),
         "stop": asdict(record.stop),
         "reduction": reduction
         and {name: value for name, value in vars(reduction).items() if name != "parent"},
@@ -36,20 +34,30 @@ def shared_to_dict(record: FitRecord) -> dict[str, Any]:
 
 def shared_fields(saved: Any, family: Family, spec: ModelSpec) -> dict[str, Any]:
     """The inverse of `shared_to_dict`, with everything checked."""
-    risk = saved_array(saved, "risk", np.float64)
-    require(len(risk) > 0, "risk")
     return {
         "family": family,
         "spec": spec,
         "training": _training(saved_value(saved, "training", dict)),
         "candidates": _candidates(saved_list(saved, "candidates", list), spec),
-        "start": saved_array(saved, "start", np.float64, (len(spec.parameters),)),
-        "bounds": _bounds(saved, len(spec.parameters)),
-        "risk": risk,
+        **course_fields(saved, len(spec.parameters)),
         "stop": _stop(saved_value(saved, "stop", dict)),
         "reduction": _reduction(saved_value(saved, "reduction", dict, NONE)),
         "notes": tuple(saved_list(saved, "notes", str)),
     }
+
+
+def course_to_dict(record: FitRecord) -> dict[str, Any]:
+    """The shared fields in which a fit and its bootstrap replicates differ."""
+    return {"start": record.start, "bounds": record.bounds, "risk": record.risk}
+
+
+def course_fields(saved: Any, parameters: int) -> dict[str, Any]:
+    bounds = saved_array(saved, "bounds", np.float64, (parameters, 5), finite=False)
+    require((bounds[:, 0] <= bounds[:, 1]).all() and not np.isnan(bounds).any(), "bounds")
+    risk = saved_array(saved, "risk", np.float64)
+    require(len(risk) > 0, "risk")
+    start = saved_array(saved, "start", np.float64, (parameters,))
+    return {"start": start, "bounds": bounds, "risk": risk}
 
 
 def _training(saved: Any) -> Training:
@@ -66,12 +74,6 @@ def _candidates(saved: list[list[Any]], spec: ModelSpec) -> Candidates:
         require(all(type(term) is int for term in terms), "candidates")
         require(set(terms) <= set(spec.terms_of[name]), "candidates")
     return tuple(map(tuple, saved))
-
-
-def _bounds(saved: Any, parameters: int) -> Floats:
-    bounds = saved_array(saved, "bounds", np.float64, (parameters, 5), finite=False)
-    require((bounds[:, 0] <= bounds[:, 1]).all() and not np.isnan(bounds).any(), "bounds")
-    return bounds
 
 
 def _stop(saved: Any) -> Stop:
@@ -91,5 +93,7 @@ def _stop(saved: Any) -> Stop:
 def _reduction(saved: Any) -> Reduction | None:
     if saved is None:
         return None
-    threshold = saved_value(saved, "threshold", float, NONE)
-    return Reduction(saved_value(saved, "description", str), threshold=threshold)
+    threshold, tau = (saved_value(saved, name, float, NONE) for name in ("threshold", "tau"))
+    require((tau is None) == (threshold is None) and 0 <= (tau or 0) < 1, "tau")
+    cumulative = saved_value(saved, "cumulative", bool)
+    return Reduction(saved_value(saved, "description", str), None, threshold, tau, cumulative)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -17,8 +16,9 @@ from distboost.boosting.run import Run, Tick, advance, begin, check_progress
 from distboost.boosting.settings import Mstop, Settings
 from distboost.boosting.start import Start
 from distboost.diagnostics.effects import bands
+from distboost.io.files import File
+from distboost.io.records import save_record
 from distboost.results.additive import AdditiveRecord
-from distboost.results.record import Stop
 from distboost.selection.deselection import Rule, gains_of
 from distboost.selection.resampling import Resampler, seconds_in_threads
 from distboost.selection.units import Units, resample
@@ -59,6 +59,10 @@ class Bootstrap:
         limits = pd.DataFrame(bands(self._params.to_numpy(), alpha), self._params.columns)
         return limits.rename_axis(columns=f"{100 * (1 - alpha):g}% band of the shrunken estimate")
 
+    def save(self, path: File) -> None:
+        """Write the replicates to a file for `distboost.load`, as a result's ``save`` does."""
+        save_record(self._record, path, self.records)
+
     @cached_property
     def _params(self) -> pd.DataFrame:
         names = self._record.params().index
@@ -88,15 +92,8 @@ def bootstrap(
     seconds = seconds_in_threads(problem, len(first.path))
     with Resampler((problem, units), "Bootstrap", "sample", threads, progress, n) as resampler:
         fits = resampler.map(task, range(n), seconds)
-    blank = replace(record, stop=Stop(), reduction=None, notes=())
     records = [
-        replace(
-            blank,
-            start=start.constants,
-            bounds=start.bounds,
-            risk=np.append(start.risk, path.risk),
-            path=path,
-        )
+        record.replicate(start.constants, start.bounds, np.append(start.risk, path.risk), path)
         for start, path in fits
     ]
     return Bootstrap(record, records)

@@ -1,0 +1,37 @@
+"""The Python blocks of each page run, in order, in one namespace."""
+
+import re
+from pathlib import Path
+
+import matplotlib
+import matplotlib.pyplot as plt
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = {
+    str(page.relative_to(ROOT)): page for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+}
+BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+LINK = re.compile(r"\]\((?!\w+:)([^)#\s]+)[^)]*\)")
+
+
+def read(name):
+    return PAGES[name].read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", [name for name in sorted(PAGES) if BLOCK.search(read(name))])
+def test_the_blocks_run(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    matplotlib.use("Agg")
+    text, namespace = read(name), {"__name__": "__main__"}
+    for block in BLOCK.finditer(text):
+        # The padding makes a traceback show the page's own line numbers.
+        padding = "\n" * text.count("\n", 0, block.start(1))
+        exec(compile(padding + block[1], PAGES[name], "exec"), namespace)
+    plt.close("all")
+
+
+@pytest.mark.parametrize("name", sorted(PAGES))
+def test_links_lead_to_files(name):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", read(name), flags=re.DOTALL)
+    assert not [link for link in LINK.findall(prose) if not (PAGES[name].parent / link).exists()]
