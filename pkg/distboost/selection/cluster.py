@@ -15,6 +15,9 @@ from uuid import uuid4
 
 from distributed import Client, WorkerPlugin, get_worker
 
+#: joblib runs tasks in the caller's process while the cluster is down to one thread.
+_in_caller: dict[str, Any] = {}
+
 
 class _Holder(WorkerPlugin):
     def __init__(self, value: Any) -> None:
@@ -24,14 +27,18 @@ class _Holder(WorkerPlugin):
 @contextmanager
 def share_on_cluster(value: Any, client: Client) -> Iterator[Callable[[], Any]]:
     name = f"distboost-{uuid4().hex}"
+    _in_caller[name] = value
     try:
         client.register_plugin(_Holder(value), name=name)
         yield partial(_fetch, name)
     finally:
+        del _in_caller[name]
         client.unregister_worker_plugin(name)
 
 
 def _fetch(name: str) -> Any:
+    if name in _in_caller:
+        return _in_caller[name]
     holder = get_worker().plugins.get(name)
     if not isinstance(holder, _Holder):
         raise CancelledError("The job that this task belongs to has ended.")
