@@ -6,6 +6,7 @@ from distboost.boosting.run import DivergenceError
 from distboost.families import family
 from distboost.families.copula import Copula
 from distboost.genotypes import read_plink, screen_plink
+from distboost.models.comparison import compare
 from distboost.models.gamlss import BoostedGAMLSS
 from distboost.models.loading import load
 from distboost.results.gamlss import BoostedGAMLSSResults
@@ -29,6 +30,7 @@ __all__ = [
     "Folds",
     "ResampleError",
     "StabilitySelection",
+    "compare",
     "datasets",
     "family",
     "load",

@@ -39,7 +39,7 @@ class UnivariateFamily(Family):
         self.name, self.title = name, self.definition.title
         self.parameters = tuple(parameter.name for parameter in self.definition.parameters)
         self.links = _checked_links(self.definition, {} if links is None else links)
-        support = self.definition.support
+        self.support = support = self.definition.support
         self.has_trials, self.discrete = support.has_trials, support.discrete
         self.continuous = not (support.discrete or support.atoms)
 

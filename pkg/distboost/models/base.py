@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, ClassVar, NoReturn, TypeVar
 
@@ -145,13 +146,23 @@ class BoostingModel(Model):
             )
         return self._rows
 
+    def on_rows(self: Self, rows: ModelFrame) -> Self:
+        """The same terms, on the same rows with other weights or another screening."""
+        model = copy(self)
+        model._rows, model.weights = rows, rows.weights
+        return model
+
     def _validation_rows(self, validation: Any) -> ValidationRows:
-        """The usable rows of a frame, or of an (endog, exog) pair."""
+        extra = self.usable_rows(validation)
+        self.family.check_support(extra.response, self.spec.response_names)
+        return extra
+
+    def usable_rows(self, validation: Any) -> ValidationRows:
+        """The rows that can be scored in a frame, or in an (endog, exog) pair."""
         is_pair = isinstance(validation, tuple) and len(validation) == 2
         frame = frame_from_arrays(*validation)[0] if is_pair else as_frame(validation)
         response, weights = self.spec.response(frame), self.spec.weights(frame)
         usable = self.spec.complete(frame) & ~np.isnan(response).any(axis=1) & (weights > 0)
         if not usable.any():
             raise ValueError("validation has no row without missing values and of positive weight.")
-        self.family.check_support(response[usable], self.spec.response_names)
         return ValidationRows(frame.take(usable), response[usable], weights[usable])

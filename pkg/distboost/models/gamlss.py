@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -99,8 +98,7 @@ class BoostedGAMLSS(BoostingModel):
         model, own_cv = self, is_own_cv(cv, validation)
         if screening is not None:
             in_folds = validation is None and (mstop is None or own_cv)
-            model = copy(self)
-            model._rows = screen_rows(self.rows, screening, cv if in_folds else None, seed)
+            model = self.on_rows(screen_rows(self.rows, screening, cv if in_folds else None, seed))
             cv = DEFAULT_FOLDS
         return model.tune_and_boost(
             settings, mstop, cv, validation, seed, threads, progress, traced=own_cv

@@ -1,0 +1,259 @@
+"""Ranks candidate families by how well they predict the same held-out rows."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distboost._arrays import Bools, Floats, Ints
+from distboost._runtime import Progress, whole_number
+from distboost.boosting.run import Tick
+from distboost.data import Frame, as_frame
+from distboost.families import as_family
+from distboost.families.base import Family
+from distboost.models.base import BoostingModel, ValidationRows
+from distboost.models.gamlss import BoostedGAMLSS
+from distboost.selection.folds import Fold, Folds, make_folds
+from distboost.selection.ranking import Losses, check_same_scale, check_score, ranking, row_scores
+from distboost.selection.resampling import Resampler
+from distboost.selection.screening import refuse_screened
+from distboost.selection.units import Units
+
+_DEFAULT_FOLDS = 5
+
+
+def compare(
+    formula: str | Mapping[str, str],
+    data: Any,
+    families: Iterable[str | Family] | Mapping[str, str | Family],
+    *,
+    model: type[BoostingModel] = BoostedGAMLSS,
+    score: str = "nll",
+    cv: Any = _DEFAULT_FOLDS,
+    validation: Any = None,
+    weights: Any = None,
+    missing: str = "drop",
+    bd: Any = None,
+    groups: Any = None,
+    context: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress = "auto",
+    **fit_options: Any,
+) -> pd.DataFrame:
+    """Rank families or copula models by their score on the same held-out rows.
+
+    In each fold a candidate gets a whole ``fit`` on the training rows, its stop included.
+
+    Parameters
+    ----------
+    formula, data, weights, missing, bd, groups, context
+        As in ``from_formula``. From a dict of formulas, a candidate takes those of its parameters.
+    families : list or dict
+        Names, families or `Copula` objects. A dict's keys label them.
+    model : class
+        `BoostedGAMLSS` or `BoostedSoftTrees`.
+    score : {"nll", "crps", "energy"}
+        The mean negative log-likelihood; the CRPS for one response, or the energy score for two.
+    cv, validation, seed, threads, progress
+        As in `BoostedGAMLSS.fit`; but these held-out rows only score the candidates.
+    **fit_options
+        Passed to each ``fit``, such as ``mstop``.
+
+    Returns
+    -------
+    DataFrame
+        A row per candidate, the best first: its score, the ``difference`` from the best, and the
+        ``std_error`` of that difference. One that could not be fitted comes last, with a warning,
+        and has the reason in ``error``.
+    """
+    candidates = _labelled(families)
+    check_score(score, candidates.values())
+    if not (isinstance(model, type) and issubclass(model, BoostingModel)):
+        raise TypeError(f"model must be db.BoostedGAMLSS or db.BoostedSoftTrees, not {model!r}")
+    if validation is not None and not (cv is None or cv == _DEFAULT_FOLDS):
+        raise ValueError("Give cv or validation, not both.")
+    seed = whole_number("seed", seed, least=0)
+    options = {"weights": weights, "missing": missing, "groups": groups, "context": context}
+    models, errors = _build(model, formula, data, candidates, bd, options)
+    if score == "nll":
+        check_same_scale([own.family for own in models.values()], _first(models).rows.response)
+    if model is BoostedGAMLSS and (cv.kind if isinstance(cv, Folds) else cv) == "time":
+        fit_options = fit_options if "mstop" in fit_options else {"cv": "time", **fit_options}
+    trial = _Trial.of(models, cv, validation, groups, seed)
+    losses = _run(trial, errors, score, {**fit_options, "seed": seed}, threads, progress)
+    _report(errors, len(candidates))
+    return ranking(score, losses, errors)
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """The candidates, and folds of the rows that all of them can use."""
+
+    models: dict[str, BoostingModel]
+    #: Which of the caller's rows the folds weigh.
+    common: Bools
+    folds: list[Fold]
+    #: If there are any, the one fold's ``held_out`` weighs these.
+    validation: Frame | None
+    #: For each row that can be held out, the group or row that varies independently of the others.
+    units: Ints
+
+    @classmethod
+    def of(
+        cls, models: dict[str, BoostingModel], cv: Any, validation: Any, groups: Any, seed: int
+    ) -> _Trial:
+        rows = _first(models).rows
+        common = np.logical_and.reduce([own.rows.kept for own in models.values()])
+        weights = rows.weights[common[rows.kept]]
+        if validation is None:
+            refuse_screened(rows, "A comparison without validation rows")
+            labels = rows.groups and rows.groups.take(np.flatnonzero(common[rows.kept]))
+            folds = make_folds(cv, weights, common, seed, labels)
+            return cls(models, common, folds, None, Units.of(weights, labels).codes)
+        extra = _usable_by_all(models.values(), validation)
+        named = isinstance(groups, str) and groups in extra.frame
+        labels = extra.frame[groups].labels() if named else None
+        # Only the columns in use go to the workers.
+        used = {name for own in models.values() for name in own.rows.frame.columns}
+        frame = extra.frame.snapshot(used.intersection(extra.frame.columns), extra.weights > 0)
+        fold = Fold(weights, extra.weights)
+        return cls(models, common, [fold], frame, Units.of(extra.weights, labels).codes)
+
+
+def _labelled(families: Any) -> dict[str, Family]:
+    if isinstance(families, str | Family) or not np.iterable(families):
+        raise TypeError(f'families must be a list such as ["NO", "GA"], not {families!r}')
+    if isinstance(families, Mapping):
+        labelled = {str(label): as_family(family) for label, family in families.items()}
+    else:
+        listed = list(dict.fromkeys(map(as_family, families)))
+        names = [family.name for family in listed]
+        labelled = {f.name if names.count(f.name) == 1 else repr(f): f for f in listed}
+        if len(labelled) < len(listed):
+            raise ValueError("Two of the families have the same name. Label them with a dict.")
+    if not labelled:
+        raise ValueError("families is empty.")
+    return labelled
+
+
+def _build(
+    kind: type[BoostingModel],
+    formula: Any,
+    data: Any,
+    candidates: dict[str, Family],
+    bd: Any,
+    options: dict[str, Any],
+) -> tuple[dict[str, BoostingModel], dict[str, str]]:
+    """The models, and why the other candidates have none."""
+    known = {name for family in candidates.values() for name in family.parameters}
+    some_take_trials = any(family.has_trials for family in candidates.values())
+    models: dict[str, BoostingModel] = {}
+    errors: dict[str, str] = {}
+    frames: dict[tuple[bytes, tuple[str, ...]], Frame] = {}
+    for label, family in candidates.items():
+        own = formula
+        if isinstance(formula, Mapping):
+            # What no candidate takes stays, so that it is refused.
+            own = {
+                k: text for k, text in formula.items() if k in family.parameters or k not in known
+            }
+        trials = bd if family.has_trials or not some_take_trials else None
+        try:
+            model = kind.from_formula(own, data, family, bd=trials, **options)
+        except ValueError as error:
+            errors[label] = str(error)
+            continue
+        rows = model.rows
+        frame = frames.setdefault((rows.kept.tobytes(), rows.frame.columns), rows.frame)
+        models[label] = model.on_rows(replace(rows, frame=frame))
+    if not models:
+        _report(errors, len(candidates))
+    return models, errors
+
+
+def _first(models: dict[str, BoostingModel]) -> BoostingModel:
+    return next(iter(models.values()))
+
+
+def _usable_by_all(models: Iterable[BoostingModel], validation: Any) -> ValidationRows:
+    frame = as_frame(validation)
+    for model in models:
+        extra = model.usable_rows(frame)
+        frame = extra.frame
+    return extra
+
+
+def _run(
+    trial: _Trial,
+    errors: dict[str, str],
+    score: str,
+    fit_options: dict[str, Any],
+    threads: int | None,
+    progress: Progress,
+) -> Losses:
+    """Adds to ``errors`` each candidate that fails in any fold."""
+    count = len(trial.folds)
+    fits = [(label, number) for label in trial.models for number in range(count)]
+    task = partial(_held_out_losses, score, fit_options)
+    with Resampler(trial, "Comparing", "fit", threads, progress, len(fits)) as resampler:
+        # Each fit uses the threads itself, so no time is left for others to take over.
+        outcomes: list[Any] = resampler.attempt(task, fits, seconds=0.0)
+    totals = {}
+    for i, label in enumerate(trial.models):
+        own = outcomes[i * count : (i + 1) * count]
+        if failed := [k for k in range(count) if isinstance(own[k], Exception)]:
+            where = f"Failed in fold {', '.join(str(k + 1) for k in failed)} of {count}: "
+            errors[label] = where * (count > 1) + str(own[failed[0]])
+        else:
+            totals[label] = np.sum(own, axis=0)
+    return Losses(totals, np.sum([fold.held_out for fold in trial.folds], axis=0), trial.units)
+
+
+def _held_out_losses(
+    score: str,
+    fit_options: dict[str, Any],
+    trial: _Trial,
+    fit: tuple[str, int],
+    threads: int,
+    tick: Tick,
+) -> Floats:
+    """Each row's score times its held-out weight."""
+    model, fold = trial.models[fit[0]], trial.folds[fit[1]]
+    rows = model.rows
+    places = np.flatnonzero(trial.common[rows.kept])
+    weights = np.zeros(len(rows.weights))
+    weights[places] = fold.weights
+    if rows.groups and not isinstance(model, BoostedGAMLSS):
+        # Trees hold out no groups by themselves.
+        everyone = np.ones(len(weights), np.bool_)
+        inner = make_folds(_DEFAULT_FOLDS, weights, everyone, fit_options["seed"], rows.groups)[0]
+        weights = inner.weights
+        fit_options = {**fit_options, "validation": rows.frame.take(inner.held_out > 0)}
+    model.family.check_response(rows.response, weights, rows.spec.response_names)
+    trained: Any = model.on_rows(replace(rows, weights=weights))
+    record = trained.fit(**fit_options, threads=threads, progress=False).record
+    held = np.flatnonzero(fold.held_out)
+    frame = rows.frame.take(places[held]) if trial.validation is None else trial.validation
+    losses = np.zeros(len(fold.held_out))
+    losses[held] = fold.held_out[held] * row_scores(record, frame, score)
+    return losses
+
+
+def _report(errors: dict[str, str], count: int) -> None:
+    reasons = "\n".join(f"{label}: {reason}" for label, reason in errors.items())
+    if len(errors) == count:
+        distinct = set(errors.values())
+        raise ValueError(
+            distinct.pop() if len(distinct) == 1 else f"No candidate could be fitted.\n{reasons}"
+        )
+    if errors:
+        warnings.warn(
+            f"{len(errors)} of {count} candidates have no score.\n{reasons}", stacklevel=3
+        )

@@ -1,0 +1,79 @@
+"""Held-out scores row by row, and the table that ranks candidates by them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distboost._arrays import Bools, Floats, Ints
+from distboost.data import Frame
+from distboost.families.base import Family
+from distboost.results.record import FitRecord
+
+
+@dataclass(frozen=True, eq=False)
+class Losses:
+    #: For each candidate and row, the weighted score summed over the folds that held the row out.
+    totals: dict[str, Floats]
+    weights: Floats
+    #: Each row's group, or its own number; -1 if its weight is zero.
+    units: Ints
+
+
+def check_score(score: Any, families: Collection[Family]) -> None:
+    counts = {family.n_responses for family in families}
+    if len(counts) > 1:
+        raise ValueError("The families must all be of one response, or all be copula models.")
+    responses, other = ("one response", "crps") if counts == {1} else ("two responses", "energy")
+    if score not in ("nll", other):
+        raise ValueError(f'For {responses}, score must be "nll" or "{other}", not {score!r}')
+
+
+def check_same_scale(families: Sequence[Family], response: Floats) -> None:
+    """Likelihoods compare only if each row has a mass under all families, or a density."""
+    masses = [_has_mass(family, response[:, 0]) for family in families]
+    for family, own in zip(families, masses, strict=True):
+        if (own != masses[0]).any():
+            raise ValueError(
+                f"{families[0].name} and {family.name} cannot be compared by likelihood: where one "
+                'gives a response a probability, the other gives a density. Use score="crps".'
+            )
+
+
+def _has_mass(family: Any, y: Floats) -> Bools:
+    if family.n_responses == 2:
+        return np.zeros(len(y), np.bool_)
+    return np.isin(y, family.support.atoms) | family.support.discrete
+
+
+def row_scores(record: FitRecord, frame: Frame, score: str) -> Floats:
+    response = record.spec.response(frame)
+    record.family.check_support(response, record.spec.response_names)
+    y = response if record.family.n_responses == 2 else response[:, 0]
+    distribution = record.distribution(frame)
+    scores = -distribution.logpdf(y) if score == "nll" else getattr(distribution, score)(y)
+    if count := np.count_nonzero(~np.isfinite(scores)):
+        raise ValueError(f"The {score} is not finite in {count:,} of the held-out rows.")
+    return scores
+
+
+def ranking(score: str, losses: Losses, errors: Mapping[str, str]) -> pd.DataFrame:
+    """The standard error is that of a paired mean over rows or groups, with the fits as given."""
+    used = losses.weights > 0
+    codes = np.unique(losses.units[used], return_inverse=True)[1]
+    weights = np.bincount(codes, losses.weights[used])
+    totals = np.array([np.bincount(codes, own[used]) for own in losses.totals.values()])
+    means = totals.sum(axis=1) / weights.sum()
+    differences = means - means.min()
+    residuals = totals - totals[means.argmin()] - np.outer(differences, weights)
+    correction = len(weights) / (len(weights) - 1) if len(weights) > 1 else np.nan
+    spreads = np.sqrt(correction * (residuals**2).sum(axis=1)) / weights.sum()
+    table = pd.DataFrame(
+        {score: means, "difference": differences, "std_error": spreads}, list(losses.totals)
+    ).sort_values(score, kind="stable")
+    table = table.reindex([*table.index, *errors]).rename_axis("family")
+    return table.assign(error=[errors.get(label, "") for label in table.index])
