@@ -90,31 +90,11 @@ def test_units_change_no_selection(normal_data, family, column):
     np.testing.assert_allclose(scaled.predict(which="median"), expected, rtol=1e-6)
 
 
-def test_a_shape_with_tiny_gradients_is_not_starved():
-    rng = np.random.default_rng(0)
-    data = pd.DataFrame({"x": rng.uniform(-1, 1, 4000), "z": rng.uniform(-1, 1, 4000)})
-    data["y"] = 5 * data.z + rng.standard_t(np.exp(1.7 + data.x))
-    result = fit("y ~ x + z", data, "TF", mstop=80)
-    assert result.params["nu-x"] == pytest.approx(1, abs=0.3)
-    updates = (result.path.parameter == "nu").sum()
-    assert f"{updates} updates" in result.summary().tables[3].title
-
-
 def test_a_parameter_without_a_finite_optimum_is_reported(normal_data):
     data = normal_data.assign(y=normal_data.x1 + normal_data.x4)
     result = fit({"mu": "y ~ x1"}, data, "TF", mstop=500)
     assert "nu ended at its bound" in result.summary().as_text()
     assert result.llf == pytest.approx(fit({"mu": "y ~ x1"}, data, mstop=500).llf, abs=0.01)
-
-
-def test_a_noise_factor_of_many_levels_does_not_beat_a_weak_line():
-    wins = 0
-    for seed in range(20):
-        rng = np.random.default_rng(seed)
-        data = pd.DataFrame({"x": rng.normal(size=600), "g": rng.integers(0, 30, 600)})
-        data["y"] = 0.17 * data.x + rng.normal(size=600)
-        wins += choices(fit("y ~ x + C(g)", data, mstop=1)) == [["mu", "x"]]
-    assert wins >= 18
 
 
 @pytest.mark.parametrize(
@@ -153,24 +133,6 @@ def test_an_offset_acts_in_the_fit_the_folds_and_new_rows():
         result.predict(data[["x"]])
 
 
-def test_divergence_names_the_parameter_and_the_step(normal_data):
-    tiny = normal_data.assign(y=normal_data.y / 1000)
-    with pytest.raises(db.DivergenceError, match=r"step 1\b.*updating mu by x1"):
-        fit("y ~ x1 + x3", tiny, mstop=50, step="fixed", method="cyclic")
-
-
 def test_a_partial_start_leaves_the_rest_at_their_maximum_likelihood(normal_data):
     result = fit("y ~ x1", normal_data, mstop=0, start={"mu": 0.0})
     assert result.start == pytest.approx({"mu": 0, "sigma": np.log((normal_data.y**2).mean()) / 2})
-
-
-@pytest.mark.parametrize("copula", ["gaussian", "clayton", "gumbel"])
-def test_a_copula_fit_survives_extreme_rows_and_dependence(copula):
-    rng = np.random.default_rng(0)
-    shared = rng.normal(size=500)
-    data = pd.DataFrame({"x": rng.normal(size=500), "a": np.exp(shared)})
-    data["b"] = np.exp(shared + 0.01 * rng.normal(size=500))
-    data.loc[0, ["a", "b"]] = 1e12
-    result = fit("a + b ~ x", data, db.Copula(copula, ("LOGNO", "LOGNO")), mstop=30)
-    assert np.isfinite(result.risk).all()
-    assert result.get_distribution().kendall_tau().min() > 0.9

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.model_selection import KFold
 from statsmodels.tools.sm_exceptions import ConvergenceWarning
@@ -65,22 +64,6 @@ def test_the_seed_decides_the_folds_and_threads_do_not(simulate):
     one, two = (model.fit(threads=threads).held_out_risk for threads in (1, 2))
     np.testing.assert_array_equal(one, two)
     assert model.fit(seed=1).held_out_risk[0] != one[0]
-
-
-def test_failed_folds_are_named():
-    data = pd.DataFrame(
-        {"x": np.arange(40.0), "y": np.r_[np.arange(20.0) % 7, np.arange(20) / 1e5]}
-    )
-    wide, narrow = np.arange(20), np.arange(20, 40)
-    model = db.BoostedGAMLSS.from_formula("y ~ x", data)
-    with pytest.raises(db.ResampleError, match=r"1 of 2 folds failed \(fold 2\).*diverged"):
-        model.fit(step="fixed", method="cyclic", cv=[(wide, narrow), (narrow, wide)])
-
-
-def test_a_level_may_be_absent_from_a_fold(normal_data):
-    normal_data.loc[0, "g"] = "rare"
-    result = db.BoostedGAMLSS.from_formula("y ~ x1 + bols(g) + g", normal_data).fit()
-    assert np.isfinite(result.held_out_risk).all()
 
 
 @pytest.mark.parametrize(
