@@ -197,3 +197,33 @@ def test_held_out_responses_have_no_say_in_a_folds_screening(prefix, people):
     )
     assert before.passed != after.passed
     assert before.passed_in_fold == after.passed_in_fold
+
+
+def test_screened_folds_keep_groups_whole_and_the_model_takes_them_over(prefix, people):
+    home = pd.Series(np.arange(N) // 5).mask(people.index == 9)
+    people = people.assign(home=home, w=1 + np.arange(N) % 2)
+    screened = db.screen_plink(prefix, people, "y", 4, weights="w", groups="home", cv=3)
+    for train, held_out in screened.screen.folds:
+        assert set(home[train]).isdisjoint(home[held_out])
+    model = db.BoostedGAMLSS.from_formula("y ~ .", screened)
+    assert {"w", "home"}.isdisjoint(model.exog_names)
+    assert model.fit().nobs == N - 1
+    np.testing.assert_array_equal(model.weights, people.w.drop(9))
+    with pytest.raises(ValueError, match="Pass groups to screen_plink"):
+        db.BoostedGAMLSS.from_formula("y ~ .", screened, groups="age")
+    with pytest.raises(ValueError, match="Trees do not use the folds"):
+        db.BoostedSoftTrees.from_formula("y ~ .", screened)
+    with pytest.raises(ValueError, match="Too few groups"):
+        db.screen_plink(prefix, people.assign(FID="F"), "y", 4, groups="FID")
+
+
+@pytest.mark.parametrize("booster", [db.BoostedGAMLSS, db.BoostedSoftTrees])
+def test_a_saved_fit_to_genotypes_reads_and_predicts_a_file(booster, prefix, people, tmp_path):
+    data = db.read_plink(prefix, people)
+    result = booster.from_formula("y ~ . - other - age", data[:150]).fit(validation=data[150:])
+    sparse = result.deselect(0.1)
+    assert {"rs3", "rs50"} <= set(sparse.selected["mu"])
+    sparse.save(tmp_path / "fit")
+    loaded = db.load(tmp_path / "fit")
+    predicted = loaded.predict(db.read_plink(prefix, variants=loaded))
+    np.testing.assert_array_equal(predicted, sparse.predict(data))

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from pandas.api.extensions import ExtensionArray, ExtensionDtype, take
 from pandas.api.indexers import check_array_indexer
 
-from distboost.design.learners import MISSING_CALL
+#: The int8 value that marks a missing call, as in bed-reader.
+MISSING_CALL = -127
 
 
 class Locus(NamedTuple):

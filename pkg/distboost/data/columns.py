@@ -15,9 +15,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from distboost._arrays import Bools, Floats, Ints
-from distboost.data.calls import GenotypeArray, Locus
+from distboost.data.calls import MISSING_CALL, GenotypeArray, Locus
 from distboost.data.messages import quoted
-from distboost.design.learners import MISSING_CALL
 
 _NUMBER_TYPES = (numbers.Real, decimal.Decimal)
 _DATE_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, pd.Period)

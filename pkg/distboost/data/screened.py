@@ -39,6 +39,9 @@ class ScreenedData:
     #: The phenotypes, and every variant that passed on all rows or in any fold.
     frame: Frame
     screen: Screen
+    #: The columns that the screening used as such, and so the model does.
+    weights: str | None
+    groups: str | None
 
     @property
     def variants(self) -> list[str]:

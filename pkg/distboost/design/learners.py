@@ -12,9 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distboost._arrays import Floats, Ints
-
-#: In a `LinearLearner` with a ``fill``, this int8 value marks a missing genotype call.
-MISSING_CALL = -127
+from distboost.data.calls import MISSING_CALL
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,8 @@ class LinearLearner:
     """One number column. Its coefficients are an intercept and a slope.
 
     ``form`` says where the line is pinned: at the weighted mean of the column (``"centred"``),
-    at zero (``"origin"``) or nowhere (``"free"``). int8 values stay int8.
+    at zero (``"origin"``) or nowhere (``"free"``). int8 values stay int8, and ``fill``
+    stands in for their `MISSING_CALL`.
     """
 
     values: Floats | NDArray[np.int8]

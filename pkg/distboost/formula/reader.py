@@ -73,33 +73,15 @@ def read_model(
 ) -> ModelFrame:
     """Read a formula against data. docs/formulas.md and docs/data.md give the rules.
 
-    Parameters
-    ----------
-    formula : str or dict
-        One formula for every parameter, or one per parameter.
-    data
-        Anything that `as_frame` takes. It is copied, never changed.
-    family : Family
-    weights, bd : str or array, optional
-        The case weights and the numbers of trials. ``bd`` may also be one number.
-    groups : str or array, optional
-        A label for each row.
-    missing : {"drop", "raise"}
-        What to do about rows with a missing value.
-    trees : bool
-        Whether the terms are features of trees, which may be missing.
-    context : dict, optional
-        Values for names in the formula that are not columns, such as a map or knots.
+    The arguments are those of ``from_formula``. With ``trees`` the terms are features, which may
+    be missing. The data are copied, never changed.
     """
     if missing not in ("drop", "raise", "none"):
         raise ValueError(f"missing must be 'drop' or 'raise', not {quoted(missing)}.")
-    screen = data.screen if isinstance(data, ScreenedData) else None
-    if screen and trees:
-        raise ValueError(
-            "Trees do not use the folds of screened data. Give them "
-            "read_plink(..., variants=screened.variants), and stop on validation rows."
-        )
-    notes = [screen.describe()] if screen else []
+    screen, notes = None, []
+    if isinstance(data, ScreenedData):
+        weights, groups = _as_screened(data, weights, groups, trees)
+        screen, notes = data.screen, [data.screen.describe()]
     frame = as_frame(data)
     array_width = frame.array_width
     left, sides = read_sides(formula, family, frame, context or {}, notes)
@@ -143,8 +125,23 @@ def read_model(
         offset_nodes={k: tuple(freeze(n, training) for n in nodes) for k, nodes in offsets.items()},
     )
     spec.offsets(training)  # Refuses an undefined offset now rather than in the fit.
-    response, labels = spec.response(training), _read_groups(training, groups_name)
+    response, labels = spec.response(training), read_groups(training, groups_name)
     return ModelFrame(spec, training, kept, response, row_weights, notes, screen, labels)
+
+
+def _as_screened(data: ScreenedData, weights: Any, groups: Any, trees: bool) -> tuple[Any, Any]:
+    """The weights and groups of a model that is to use the folds of screened data."""
+    if trees:
+        raise ValueError(
+            "Trees do not use the folds of screened data. Give them "
+            "read_plink(..., variants=screened.variants), and stop on validation rows."
+        )
+    are_other = groups is not None and not (isinstance(groups, str) and groups == data.groups)
+    if are_other and data.screen.folds:
+        raise ValueError(
+            "The folds of these screened data would split the groups. Pass groups to screen_plink."
+        )
+    return data.weights if weights is None else weights, data.groups if groups is None else groups
 
 
 def _with_trials(
@@ -170,7 +167,7 @@ def _with_column(frame: Frame, argument: str, given: Any, column: str) -> tuple[
     return frame.assign({column: read_vector(argument, given, frame)}), column
 
 
-def _read_groups(frame: Frame, name: str | None) -> Labels | None:
+def read_groups(frame: Frame, name: str | None) -> Labels | None:
     """Numbers and dates have an order, which time-ordered folds follow."""
     if name is None:
         return None

@@ -46,20 +46,18 @@ class Number:
 
     def compact_values(self, frame: Frame) -> Floats | NDArray[np.int8]:
         """The column itself if it is int8, missing calls and all; otherwise `values`."""
-        column = frame[self.node.name] if isinstance(self.node, Name) else None
-        is_compact = isinstance(column, Numbers) and column.values.dtype == np.int8
-        if (
-            isinstance(column, Numbers)
-            and is_compact
-            and (self.fill is not None or not column.calls)
-        ):
-            return np.ascontiguousarray(column.values)
-        return self.values(frame)
+        column = self._int8_column(frame)
+        if column is None or (column.calls and self.fill is None):
+            return self.values(frame)
+        return np.ascontiguousarray(column.values)
 
     def check(self, frame: Frame) -> None:
-        column = frame[self.node.name] if isinstance(self.node, Name) else None
-        if not isinstance(column, Numbers) or column.values.dtype != np.int8:
+        if self._int8_column(frame) is None:
             self.values(frame)
+
+    def _int8_column(self, frame: Frame) -> Numbers | None:
+        column = frame[self.node.name] if isinstance(self.node, Name) else None
+        return column if isinstance(column, Numbers) and column.values.dtype == np.int8 else None
 
     def to_dict(self) -> dict[str, Any]:
         return {"kind": "number", "low": self.low, "high": self.high, "fill": self.fill}

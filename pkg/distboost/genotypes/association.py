@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from distboost._arrays import Bools, Floats, Ints
+from distboost.data.calls import MISSING_CALL
 from distboost.data.columns import Labels
 from distboost.data.screened import Screen
-from distboost.design.learners import MISSING_CALL
 from distboost.selection.folds import make_folds
 
 #: The calls that are widened to floats at a time.

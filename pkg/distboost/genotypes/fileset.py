@@ -12,10 +12,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from distboost._arrays import Bools, Ints
-from distboost.data.calls import GenotypeArray, Locus
+from distboost.data.calls import MISSING_CALL, GenotypeArray, Locus
 from distboost.data.limits import MAX_DESIGN_BYTES, check_limit
 from distboost.data.messages import count_of, listing, quoted, suggestion
-from distboost.design.learners import MISSING_CALL
 
 _MAGIC = b"\x6c\x1b\x01"
 _BLOCK_BYTES = 2**24
@@ -114,7 +113,6 @@ class Fileset:
 
 
 def _read_table(path: Path, names: list[str]) -> Any:
-
     try:
         table = pd.read_csv(path, sep=r"\s+", header=None, dtype=str, keep_default_na=False)
     except ValueError as error:

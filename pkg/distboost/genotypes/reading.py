@@ -17,6 +17,7 @@ from distboost.data.messages import listing
 from distboost.data.screened import ScreenedData
 from distboost.data.sources import as_frame
 from distboost.formula.expressions import evaluate_numbers
+from distboost.formula.reader import read_groups
 from distboost.formula.spec import read_weights
 from distboost.formula.syntax import Name
 from distboost.genotypes.association import screen_variants
@@ -78,6 +79,7 @@ def screen_plink(
     id: str | Sequence[str] | None = None,
     unmatched: str = "raise",
     weights: str | None = None,
+    groups: str | None = None,
     cv: Any = 10,
     seed: int = 0,
     progress: Progress = "auto",
@@ -94,8 +96,9 @@ def screen_plink(
     responses : str or list of str
         Columns of the phenotypes. Rows that lack any of them are not used.
     k : int
-    weights : str, optional
-        A column of case weights.
+    weights, groups : str, optional
+        A column of case weights, and one of groups that the folds keep whole, such as ``"FID"``.
+        The model takes them over.
     cv : int, splitter, list or None
         As in `BoostedGAMLSS.fit`, on the matched rows. None screens on all rows only, for a fit
         with ``mstop`` or ``validation``.
@@ -110,15 +113,20 @@ def screen_plink(
     k, seed = whole_number("k", k, least=1), whole_number("seed", seed, least=0)
     files = Fileset(path)
     table, people = join_samples(files, phenotypes, id, unmatched)
+    if groups is not None and groups in table.index.names:
+        table = table.assign(**{groups: table.index.get_level_values(groups)})
     values, row_weights = _responses_and_weights(as_frame(table), responses, weights)
+    labels = read_groups(as_frame(table), groups)
+    if labels is not None:
+        row_weights[labels.codes < 0] = 0.0
     everyone, names = np.ones(len(table), np.bool_), files.names.tolist()
     with progress_bar(progress, "Screening", len(names), "variant") as bar:
         blocks = _counted(files.blocks(people), bar)
-        screen = screen_variants(blocks, names, values, row_weights, everyone, k, cv, seed)
+        screen = screen_variants(blocks, names, values, row_weights, everyone, k, cv, seed, labels)
     places = np.sort(files.find(list(set(screen.passed).union(*screen.passed_in_fold))))
     columns = files.columns(people, places)
     frame = as_frame(_joined(files, table, columns))
-    return ScreenedData(frame, replace(screen, screened=tuple(columns)))
+    return ScreenedData(frame, replace(screen, screened=tuple(columns)), weights, groups)
 
 
 def _responses_and_weights(
