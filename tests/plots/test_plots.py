@@ -140,6 +140,7 @@ def test_users_text_stays_text(normal_data):
         result.plot_manhattan({"_$x^$": ("$c^$", 1)}, "mu"),
         result.plot_paths("mu"),
         result.plot_contributions(parameter="mu"),
+        result.plot_importance(),
         result.plot_map(points=5),
         result.plot_centiles(),
     ]
@@ -149,13 +150,15 @@ def test_users_text_stays_text(normal_data):
         assert not any(text.get_parse_math() for text in with_dollars)
 
 
-@pytest.mark.parametrize("name", ["plot_contributions", "plot_manhattan", "plot_paths"])
+@pytest.mark.parametrize(
+    "name", ["plot_contributions", "plot_importance", "plot_manhattan", "plot_paths"]
+)
 def test_labels_do_not_overlap_with_a_thousand_terms(name):
     data, _ = db.datasets.make_biobank(300, 1000)
     data = data.rename(columns=lambda column: column.replace("snp", "a_variant_with_a_long_name_"))
     result = db.BoostedGAMLSS.from_formula({"mu": "ldl ~ . - hdl"}, data).fit(300)
     assert len(result.selected["mu"]) > 100
-    figure = getattr(result, name)(parameter="mu")
+    figure = getattr(result, name)(**({} if name == "plot_importance" else {"parameter": "mu"}))
     boxes = [t.get_window_extent() for t in set(texts(figure)) if "variant" in t.get_text()]
     assert len(boxes) > 1
     assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))

@@ -48,7 +48,9 @@ def plot_paths(table: pd.DataFrame, ranking: pd.DataFrame, updates: int, ax: Any
     """A panel per parameter. The terms that come first in ``ranking`` are coloured and named."""
     parameters = list(canvas.parts(table, "parameter"))
     columns = 1 if len(parameters) < 2 else 2
-    axes = canvas.panels(ax, max(len(parameters), 1), columns=columns, size=(5.6, 3.2))
+    widest = min(max(map(len, ranking["term"]), default=0), 32)
+    size = (4.8 + 0.07 * widest, 3.2)
+    axes = canvas.panels(ax, max(len(parameters), 1), columns=columns, size=size)
     if not parameters:
         canvas.remark(axes[0], "No term was selected")
     for panel, (parameter, own) in zip(axes, parameters, strict=False):

@@ -44,7 +44,8 @@ def plot_effects(
             )
         _draw_effect(panel, table, free, f"Effect on {scale}", rug)
         held = [f"{n} = {next(canvas.parts(table, n))[0]}" for n in names if n not in free]
-        label(panel, title=f"{term} at {', '.join(held)}" if held else term)
+        title = f"{term} at {', '.join(held)}" if held else term
+        label(panel, title=title if table["effect"].any() else f"{title}: no effect")
     if effects and "lower" in effects[0][1]:
         _name_bands(axes[0], alpha)
     return figure_of(axes)

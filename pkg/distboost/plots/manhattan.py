@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from distboost.diagnostics.arguments import checked_count
 from distboost.plots import canvas
-from distboost.plots.canvas import NAVY, PLAIN, SKY, figure_of, label, short
+from distboost.plots.canvas import GREY, NAVY, PLAIN, SKY, figure_of, label, short
 
 #: Without positions, the axis names the terms if there are at most this many.
 _MOST_NAMED = 40
@@ -93,7 +93,7 @@ def _draw_points(ax: Axes, table: pd.DataFrame) -> list[tuple[Any, str]]:
             chosen = table[table[stage] > 0]
             entries.append((ax.scatter(chosen["x"], chosen[stage], **looks), name))
     highest = table.filter(stages).to_numpy().max()
-    ax.set_ylim(0, 1.25 * highest or 1)
+    ax.set_ylim(0, 1.3 * highest or 1)
     if not highest:
         canvas.remark(ax, "None selected")
         ax.set_yticks([])
@@ -104,15 +104,16 @@ def _name_peaks(ax: Axes, table: pd.DataFrame, most: int) -> None:
     stage = "after" if "after" in table else "before"
     peaks = table[table[stage] > 0].nlargest(3 * most, stage)
     names = [short(term, 20) for term in peaks["term"]]
-    heights = peaks.filter(["before", "after"]).max(axis=1).tolist()
-    places, (left, right) = peaks["x"].tolist(), ax.get_xlim()
-    for i in _spaced(ax, places, names, most):
-        share = (places[i] - left) / (right - left)
-        side = "left" if share < 0.05 else "right" if share > 0.95 else "center"
-        ax.annotate(
-            names[i], (places[i], heights[i]), (0, 4), textcoords="offset points",
-            ha=side, va="bottom", fontsize=8, **PLAIN,
-        )  # fmt: skip
+    heights = table.filter(["before", "after"]).max(axis=1)
+    places, (left, right) = peaks["x"].to_numpy(), ax.get_xlim()
+    halves = _CHARACTER * (right - left) * np.array([*map(len, names)]) / 2
+    middles = np.clip(places, left + halves, right - halves)
+    for i in _spaced(ax, middles.tolist(), names, most):
+        # The name stands clear of all points beneath it, and a line leads down to its own.
+        beneath = (table["x"] - middles[i]).abs() <= 1.01 * halves[i]
+        height = heights[beneath].max() + 0.06 * ax.get_ylim()[1]
+        ax.plot([places[i]] * 2, [peaks[stage].iloc[i], height], color=GREY, linewidth=0.5)
+        ax.text(middles[i], height, names[i], ha="center", va="bottom", fontsize=8, **PLAIN)
 
 
 def _spaced(ax: Axes, places: list[float], names: list[str], most: int) -> list[int]:
