@@ -51,7 +51,7 @@ def test_each_plot_copes_with_a_fit_of_no_terms(pair_fit, name):
 def test_a_list_of_axes_is_filled_and_a_short_one_refused(normal_fit):
     _, axes = plt.subplots(1, 3)
     normal_fit.plot_residuals(kind=["qq", "pit", "coverage"], ax=axes)
-    assert [ax.get_ylabel()[:8] for ax in axes] == ["Quantile", "Density", "Coverage"]
+    assert [ax.get_ylabel().split()[0] for ax in axes] == ["Quantile", "Density", "Excess"]
     with pytest.raises(ValueError, match="3 panels, but ax has 2"):
         normal_fit.plot_residuals(kind=["qq", "pit", "coverage"], ax=axes[:2])
 
@@ -233,3 +233,28 @@ def test_plink_positions_reach_the_manhattan_plot(tmp_path):
     (ax,) = db.BoostedGAMLSS.from_formula({"mu": "y ~ c + d"}, data).fit(9).plot_manhattan().axes
     assert ax.get_xlabel() == "Chromosome 2 (Mb)"
     assert_allclose(ax.collections[0].get_offsets()[:, 0], [1, 7])
+
+
+@pytest.mark.parametrize("fit", ["pair_fit", "trees_fit"])
+def test_a_loaded_result_has_the_same_tables_and_says_what_needs_rows(fit, request, tmp_path):
+    result = request.getfixturevalue(fit).deselect()
+    result.save(tmp_path / "model")
+    loaded = db.load(tmp_path / "model")
+    small = {"points": 10}
+    tables = {
+        "risk_table": {}, "contributions": {}, "coefficient_paths": {}, "manhattan_table": {},
+        "effect": {"term": "x1"}, "marginal_effect": {"x": "x1", "by": "g"},
+        "map_table": small, "centiles": small, "density_table": small,
+    }  # fmt: skip
+    for name in filter(lambda name: hasattr(result, name), tables):
+        before, after = (getattr(each, name)(**tables[name]) for each in (result, loaded))
+        pd.testing.assert_frame_equal(before, after)
+    for figure in (
+        loaded.plot_effect("x1", "mu1"),
+        loaded.plot_marginal_effect("x1", "mu1"),
+        loaded.plot_centiles("x1", [50], response="y"),
+    ):
+        assert figure.axes[0].lines
+        assert not figure.axes[0].collections, "the rows are not in the file"
+    with pytest.raises(ValueError, match="needs the training rows"):
+        loaded.plot_residuals()

@@ -75,7 +75,7 @@ def contribution_table(record: FitRecord, tau: float | None = None) -> pd.DataFr
     """
     reduction = record.reduction
     if tau is None and reduction is not None and reduction.parent is not None:
-        judged, kept = reduction.parent, record.candidates  # type: ignore[attr-defined]
+        judged, kept = reduction.parent, record.candidates
     else:
         judged = record
         kept, reduction = deselection(record, 0.01 if tau is None else tau)
