@@ -1,10 +1,11 @@
 """Boosted distributional regression."""
 
-from distboost import datasets
+from distboost import datasets, r
 from distboost._core import BUILD
 from distboost.boosting.run import DivergenceError
 from distboost.families import family
 from distboost.families.copula import Copula
+from distboost.families.custom import CustomFamily
 from distboost.genotypes import read_plink, screen_plink
 from distboost.models.comparison import compare
 from distboost.models.gamlss import BoostedGAMLSS
@@ -26,6 +27,7 @@ __all__ = [
     "BoostedSoftTreesResults",
     "Bootstrap",
     "Copula",
+    "CustomFamily",
     "DivergenceError",
     "Folds",
     "ResampleError",
@@ -34,6 +36,7 @@ __all__ = [
     "datasets",
     "family",
     "load",
+    "r",
     "read_plink",
     "screen_plink",
 ]

@@ -56,5 +56,5 @@ def family_from_dict(saved: dict[str, Any]) -> Family:
     if kind == "copula":
         return importlib.import_module("distboost.families.copula").Copula.from_dict(saved)
     if kind == "r":
-        return importlib.import_module("distboost.r").family_from_dict(saved)
+        return importlib.import_module("distboost.r").family(saved.get("name"), saved.get("links"))
     raise ValueError(f"cannot restore a family of kind {kind!r}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -43,6 +44,16 @@ TRIALS = Support(
 )
 
 _NARROWEST_FIRST = (COUNTS, UNIT, CLOSED_UNIT, POSITIVE, NON_NEGATIVE, REAL)
+
+
+def between(lower: float, upper: float) -> Support:
+    """An open interval. Unlike the supports above, it can be pickled."""
+    description = f"strictly between {lower:g} and {upper:g}"
+    return Support(description, lower, upper, partial(_is_between, lower, upper), "")
+
+
+def _is_between(lower: float, upper: float, y: Floats) -> Bools:
+    return (lower < y) & (y < upper)
 
 
 def check_support(support: Support, sample: Sample, family: str, column: str) -> None:

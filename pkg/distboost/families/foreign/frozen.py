@@ -1,0 +1,89 @@
+"""The frozen distribution of a family that is known by its density."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from distboost._arrays import Floats, Ints
+from distboost.families.foreign import tails
+from distboost.families.foreign.law import Law
+from distboost.families.foreign.tables import rows_at_a_time, tabulate
+from distboost.families.frozen import FrozenDistribution
+
+if TYPE_CHECKING:
+    from distboost.families.foreign.family import ForeignFamily
+
+
+class ForeignDistribution(FrozenDistribution):
+    """It has the methods of a native family's. What the family does not give is integrated."""
+
+    family: ForeignFamily
+
+    def __init__(self, family: ForeignFamily, params: Mapping[str, ArrayLike]) -> None:
+        super().__init__(family, params, family.support)
+        self._law = Law(family, {name: values.ravel() for name, values in self.params.items()})
+        for name in family.parameters:
+            values = self._law.parameters[name]
+            wrong = values[~family.allows(name, values) & ~np.isnan(values)]
+            if wrong.size:
+                raise ValueError(f"{name} of the {family.name} family cannot be {wrong[0]:g}")
+
+    def logpdf(self, y: ArrayLike) -> Floats:
+        return self._each(lambda x, rows: self._law.take(rows).log_density(x), y)
+
+    def logcdf(self, y: ArrayLike) -> Floats:
+        return self._each(lambda x, rows: tails.log_tails(self._law, x, rows)[0], y)
+
+    def logsf(self, y: ArrayLike) -> Floats:
+        return self._each(lambda x, rows: tails.log_tails(self._law, x, rows)[1], y)
+
+    def ppf(self, q: ArrayLike) -> Floats:
+        return self._each(lambda x, rows: self._quantile(x, rows, upper=False), q)
+
+    def isf(self, q: ArrayLike) -> Floats:
+        return self._each(lambda x, rows: self._quantile(x, rows, upper=True), q)
+
+    def mean(self) -> Floats:
+        return self._moment("mean")
+
+    def var(self) -> Floats:
+        return self._moment("var")
+
+    def crps(self, y: ArrayLike) -> Floats:
+        return self._each(self._crps, y)
+
+    def _moment(self, name: str) -> Floats:
+        def moment(table: Any, _: Ints, columns: Ints) -> Floats:
+            return getattr(table, name)()[columns]
+
+        return self._each(lambda _, rows: tails.by_table(self._law, rows, moment), 0.0)
+
+    def _crps(self, y: Floats, rows: Ints) -> Floats:
+        scores, size = np.empty(len(y)), rows_at_a_time(self._law)
+        for first in range(0, len(y), size):
+            at = slice(first, first + size)
+            scores[at] = tabulate(self._law.take(rows[at]), y[at]).crps(y[at])
+        return np.where(np.isinf(y), np.inf, scores)
+
+    def _quantile(self, q: Floats, rows: Ints, *, upper: bool) -> Floats:
+        ends = [self.family.support.lower, self._law.take(rows).upper]
+        y = np.select([q == float(upper), q == float(not upper)], ends, np.nan)
+        inner = (q > 0) & (q < 1)
+        if inner.any():
+            y[inner] = tails.quantile(self._law, q[inner], rows[inner], upper=upper)
+        return y
+
+    @np.errstate(all="ignore")
+    def _each(self, function: Callable[[Floats, Ints], Floats], points: ArrayLike) -> Floats:
+        """``function(points, their rows of parameters)``, wherever nothing is NaN."""
+        numbered = np.arange(len(self._law)).reshape(self.shape)
+        x, rows = np.broadcast_arrays(np.asarray(points, dtype=float), numbered)
+        known = ~(np.isnan(x) | self._missing)
+        results = np.full(x.shape, np.nan)
+        if known.any():
+            results[known] = function(x[known], rows[known])
+        return results[()]

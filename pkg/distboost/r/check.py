@@ -1,0 +1,119 @@
+"""A user's own fit, recomputed by gamlss.dist and mboost."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distboost._arrays import Floats
+from distboost.boosting.path import CONSTANT
+from distboost.boosting.start import constant_predictors
+from distboost.families.copula import Copula
+from distboost.formula import ModelFrame
+from distboost.r.export import gamlss_name
+from distboost.r.frames import to_floats, to_r
+from distboost.r.learners import intercept_learner, mboost_learner
+from distboost.r.session import call, require
+from distboost.results.additive import AdditiveRecord
+from distboost.results.record import FitRecord
+
+
+def crosscheck(result: Any, *, path: bool = True) -> pd.Series:
+    """Recompute a fit in R, and print and return the largest absolute differences.
+
+    The likelihood of any fit is recomputed by gamlss.dist. An additive fit with ``step="fixed"``
+    is also boosted again from its start with mboost's base-learners, R making every choice itself.
+
+    Parameters
+    ----------
+    result
+        A fitted result that still has its training rows.
+    path : bool
+        Whether to boost again. It goes at R's pace, so try ``result.at(100)`` for a long fit.
+
+    Returns
+    -------
+    Series
+        The differences in ``log_density``, over the rows, and in ``llf``. For a path also those in
+        ``risk``, over the updates, and in the final ``predictors``; and ``selections``, the number
+        of updates at which R chose another parameter or term.
+    """
+    require("gamlss.dist")
+    record, rows = result.record, result.model.rows
+    used = rows.weights > 0
+    eta = record.linear_predictors(rows.frame)
+    ours, _, curvature = record.family.likelihood(record.bounds).evaluate(rows.response, eta)
+    information = np.average(curvature[used], axis=0, weights=rows.weights[used])
+    model = to_r(_model(record, rows, information))
+    theirs = to_floats(call("crosscheck", "log_likelihood", model, to_r(eta)))[used]
+    differences = {
+        "log_density": np.abs(theirs - ours[used]).max(),
+        "llf": abs(rows.weights[used] @ theirs - record.llf),
+    }
+    if path and isinstance(record, AdditiveRecord) and record.settings.step == "fixed":
+        differences |= _path_differences(record, rows, model, eta)
+    table = pd.Series(differences, name="difference", dtype=float)
+    print(f"Largest differences from R, {record.family.name}:")
+    print(table.to_string(float_format="{:.3g}".format))
+    return table
+
+
+def _model(record: FitRecord, rows: ModelFrame, information: Floats) -> dict[str, Any]:
+    family = record.family
+    margins, first = {}, 1
+    for side, margin in enumerate(family.margins if isinstance(family, Copula) else [family]):
+        name, fixed = gamlss_name(margin)
+        trials = {"bd": rows.response[:, -1]} if margin.has_trials else {}
+        margins[side] = {
+            "name": name,
+            "links": margin.links,
+            "fixed": {key: np.full(len(rows.weights), value) for key, value in fixed.items()}
+            | trials,
+            "columns": first + np.arange(len(margin.parameters)),
+            "y": rows.response[:, side],
+            "reflected": isinstance(family, Copula) and family.dependence.signs[side] < 0,
+        }
+        first += len(margin.parameters)
+    # A step of about a thousandth of what one row can tell, and a power of two so that it is exact.
+    scale = np.minimum(1 / np.sqrt(np.maximum(information, 1e-300)), record.bounds[:, 4])
+    return {
+        "margins": margins,
+        "copula": getattr(family, "copula_name", None),
+        "weights": rows.weights,
+        "lower": record.bounds[:, 0],
+        "upper": record.bounds[:, 1],
+        "steps": 2 ** np.round(np.log2(scale) - 11),
+    }
+
+
+def _path_differences(
+    record: AdditiveRecord, rows: ModelFrame, model: Any, eta: Floats
+) -> dict[str, float]:
+    require("mboost")
+    spec, n_rows = record.spec, len(rows.weights)
+    # R numbers the learners from 1, and the intercept is the first.
+    terms = np.array([CONSTANT, *sorted(set().union(*record.candidates))])
+    learners = [intercept_learner(n_rows)]
+    learners += [mboost_learner(spec.terms[j], rows.frame, rows.weights) for j in terms[1:]]
+    candidates = []
+    for name, own in zip(record.family.parameters, record.candidates, strict=True):
+        has_intercept = spec.intercept[name] or (spec.terms_of[name] and not own)
+        candidates.append(1 + np.searchsorted(terms, (CONSTANT, *own) if has_intercept else own))
+    turns = record.settings.turns(record.planned, record.family.parameters)[record.path.turn]
+    start = constant_predictors(record.start, spec.offsets(rows.frame), n_rows)
+    arguments = start, dict(enumerate(learners)), dict(enumerate(candidates)), turns + 1
+    settings = record.settings.nu, record.settings.stabilization
+    updates, final = call("crosscheck", "boost", model, *map(to_r, arguments + settings))
+
+    parameter, learner, risk = to_floats(updates).reshape(3, -1)
+    other = (parameter != record.path.parameter + 1) | (
+        terms[learner.astype(int) - 1] != record.path.term
+    )
+    theirs = np.clip(to_floats(final).reshape(eta.shape, order="F"), *record.bounds[:, :2].T)
+    return {
+        "risk": np.abs(risk - record.risk[1:]).max(initial=0.0),
+        "predictors": np.abs(theirs - eta).max(),
+        "selections": other.sum(),
+    }

@@ -1,0 +1,91 @@
+"""Results and their predictions as plain R values, which R reads without distboost or Python."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from typing import Any
+
+import pandas as pd
+
+from distboost.families.base import Family
+from distboost.families.copula import Copula
+from distboost.families.custom import CustomFamily
+from distboost.r.frames import to_r
+from distboost.r.session import call, require
+
+#: Our families that gamlss.dist has under another name, with the parameters to fix in it.
+_ALIASES = {"LOGLOG": ("GB2", {"nu": 1.0, "tau": 1.0})}
+
+
+def to_list(result: Any) -> Any:
+    """A result as a named R list of vectors, lists and data frames. It has no training rows.
+
+    The entries are ``family``, ``links``, ``formula``, ``response``, ``nobs``, ``mstop``, ``llf``,
+    ``start``, ``params``, ``risk``, ``held_out_risk``, ``path``, ``selected`` and ``importance``,
+    as on the result; and for a copula model ``copula``, ``rotation`` and ``margins``.
+    """
+    family, spec, params = result.family, result.record.spec, result.params
+    entries = {
+        "family": family.name,
+        "links": family.links,
+        "formula": spec.formula,
+        "response": spec.response_names,
+        "nobs": result.nobs,
+        "mstop": result.mstop,
+        "llf": result.llf,
+        "start": result.start,
+        "params": call("frames", "with_names", to_r(params), to_r(params.index)),
+        "risk": result.risk,
+        "held_out_risk": result.held_out_risk,
+        "path": result.path,
+        "selected": result.selected,
+        "importance": result.importance(),
+    }
+    if isinstance(family, Copula):
+        entries["copula"], entries["rotation"] = family.copula_name, family.rotation
+        entries["margins"] = [margin.name for margin in family.margins]
+    return require().ListVector(to_r(entries))
+
+
+def write_rds(result: Any, path: str | os.PathLike[str]) -> None:
+    """Write ``to_list(result)`` to a file for R's ``readRDS``."""
+    content = to_list(result)
+    with tempfile.TemporaryDirectory() as folder:
+        # R writes to a scratch file, so that a bad path raises Python's usual errors.
+        scratch = os.path.join(folder, "result.rds")
+        require().rinterface.baseenv["saveRDS"](content, scratch)
+        shutil.copyfile(scratch, os.path.expanduser(path))
+
+
+def parameters(result: Any, data: Any = None, *, margin: int | None = None) -> Any:
+    """Predicted parameters as an R data frame whose names are gamlss.dist's arguments.
+
+    ``do.call(pBCT, c(list(y), parameters))`` then gives each row's cdf. ``bd`` is included where
+    the family has trials, and LOGLOG comes as GB2 with ``nu`` and ``tau`` at 1.
+
+    Parameters
+    ----------
+    result
+        A fitted result.
+    data : frame, optional
+        The rows to predict for; by default the training rows.
+    margin : {1, 2}, optional
+        For a copula model, the margin to give. Without it the frame has all the parameters, under
+        the model's names.
+    """
+    frozen, family = result.get_distribution(data), result.family
+    if margin is not None:
+        if not isinstance(family, Copula) or margin not in (1, 2):
+            raise ValueError(f"margin is 1 or 2, and only for a copula model; not {margin!r}")
+        frozen, family = frozen.margins[int(margin) - 1], family.margins[int(margin) - 1]
+    fixed = _ALIASES[family.name][1] if family.name in _ALIASES else {}
+    return require().DataFrame(to_r(pd.DataFrame(frozen.params | fixed)))
+
+
+def gamlss_name(family: Family) -> tuple[str, dict[str, float]]:
+    """The name that gamlss.dist has for a family, and the parameters to fix in it."""
+    if isinstance(family, CustomFamily):
+        raise ValueError(f"{family.name} is defined in Python, so R has no such family")
+    return _ALIASES.get(family.name, (family.name, {}))

@@ -1,0 +1,158 @@
+"""Any family of gamlss.dist, computed by R."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+
+from distboost._arrays import Floats
+from distboost.families import support as supports
+from distboost.families.foreign.family import ForeignFamily
+from distboost.families.foreign.law import Parameters
+from distboost.families.foreign.start import quantile_rows
+from distboost.families.links import LINK_RANGES
+from distboost.families.sample import Sample
+from distboost.r.frames import to_floats, to_r
+from distboost.r.session import call, require
+
+#: The least and greatest response of the families whose own check allows too much.
+_ENDS = {
+    **dict.fromkeys(("GB2", "IGAMMA", "PARETO2", "PARETO2o"), (0, np.inf)),
+    **dict.fromkeys(("PARETO", "PARETO1o"), (1, np.inf)),
+    **{f"MN{levels}": (1, levels) for levels in (3, 4, 5)},
+}
+
+
+def family(name: str, links: Mapping[str, str] | None = None) -> RFamily:
+    """A family of gamlss.dist, for those that ``distboost.family`` does not have.
+
+    R computes its density on the calling thread, so fits are far slower than native ones.
+
+    Parameters
+    ----------
+    name : str
+        Such as ``"ST5"``, ``"SICHEL"`` or ``"ZAIG"``.
+    links : dict, optional
+        The link of each parameter that should not have its default.
+    """
+    return RFamily(name, links)
+
+
+class RFamily(ForeignFamily):
+    """A family that gamlss.dist computes, as ``distboost.r.family`` makes it."""
+
+    has_cdf = True
+
+    def __init__(self, name: str, links: Mapping[str, str] | None = None) -> None:
+        require("gamlss.dist")
+        known = list(call("families", "family_names"))
+        if not isinstance(name, str) or name not in known:
+            close = get_close_matches(str(name).upper(), known, n=3)
+            hint = f" The nearest are {', '.join(close)}." if close else ""
+            raise ValueError(f"gamlss.dist has no family {name!r}.{hint}")
+        described = map(list, call("families", "describe", name))
+        parameters, defaults, positive, (kind,), (has_trials,), allowed = described
+        if not isinstance(links, Mapping | None) or not set(links or {}) <= set(parameters):
+            raise ValueError(
+                f"links must be a dict for any of {', '.join(parameters)}, the parameters of "
+                f"the {name} family, not {links!r}"
+            )
+        default_links = dict(zip(parameters, defaults, strict=True))
+        support = _support(name, kind, has_trials, allowed)
+        super().__init__(name, default_links | dict(links or {}), support)
+        for parameter, link in default_links.items():
+            lower, upper = LINK_RANGES[
+                "log" if link == "identity" and parameter in positive else link
+            ]
+            reach = self.domains[parameter]
+            self.domains[parameter] = max(lower, reach[0]), min(upper, reach[1])
+        self._vectorised = {prefix: self._is_vectorised(prefix) for prefix in "dpq"}
+
+    def __repr__(self) -> str:
+        return f"r.family({self.name!r}, links={self.links})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, RFamily) and self.to_dict() == other.to_dict()
+
+    def __hash__(self) -> int:
+        return hash((self.name, *self.links.values()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RFamily, (self.name, self.links)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"kind": "r", "name": self.name, "links": dict(self.links)}
+
+    def log_density(self, y: Floats, parameters: Parameters) -> Floats:
+        return self._evaluate("d", y, parameters, log=True)
+
+    def cdf(self, y: Floats, parameters: Parameters) -> Floats:
+        return self._evaluate("p", y, parameters)
+
+    def quantile(self, q: Floats, parameters: Parameters, *, upper: bool) -> Floats:
+        return self._evaluate("q", 1 - q if upper else q, parameters)
+
+    def guesses(self, sample: Sample) -> dict[str, float]:
+        # R's recipes know no weights, so they get evenly spaced quantiles.
+        columns = dict(zip(("y", "bd"), quantile_rows(sample, self.has_trials).T, strict=False))
+        values = call("families", "initial", self.name, to_r(self.parameters), to_r(columns))
+        return {k: v for k, v in zip(self.parameters, values, strict=True) if np.isfinite(v)}
+
+    def _is_vectorised(self, prefix: str) -> bool:
+        """Some functions give every row the first row's parameters, as dZIBI does at 0."""
+        points = np.array([0.3, 1.0, 0.0, -0.6, 2.0, 1.4] * 2)
+        x = (
+            np.array([0.2, 0.4, 0.6, 0.8])
+            if prefix == "q"
+            else points[self.support.contains(points)]
+        )
+        shares = np.linspace(0.2, 0.7, len(x))
+        parameters = {"bd": 3.0 + np.arange(len(x))} if self.has_trials else {}
+        for name, (lower, upper) in self.domains.items():
+            parameters[name] = (
+                shares
+                if upper < np.inf
+                else lower + 2 * shares
+                if lower > -np.inf
+                else shares - 0.43
+            )
+        return bool(self._call("is_vectorised", prefix, x, parameters)[0])
+
+    def _call(self, how: str, prefix: str, x: Floats, parameters: Parameters, **log: bool) -> Any:
+        vectors = {name: to_r(values) for name, values in parameters.items()}
+        return call("families", how, prefix, self.name, to_r(x), **vectors, **log)
+
+    def _evaluate(self, prefix: str, x: Floats, parameters: Parameters, **log: bool) -> Floats:
+        how = "all_rows" if self._vectorised[prefix] else "row_by_row"
+        values = self._call(how, prefix, x, parameters, **log)
+        if len(values) != len(x):
+            raise ValueError(f"gamlss.dist's {prefix}{self.name} did not give a value for each row")
+        return to_floats(values)
+
+
+def _support(name: str, kind: str, has_trials: bool, allowed: list[float]) -> supports.Support:
+    """``allowed`` has those of -1, 0, 1 and 2 that pass the family's own check."""
+    if kind == "discrete":
+        lower, upper = _ENDS.get(name, (min(allowed), np.inf))
+        if lower == 0:
+            return supports.TRIALS if has_trials else supports.COUNTS
+        description = f"a count from {lower:g} " + ("on" if upper == np.inf else f"to {upper}")
+        return supports.Support(
+            description, lower, upper,
+            lambda y: supports.COUNTS.contains(y) & (lower <= y) & (y <= upper), "", discrete=True,
+        )  # fmt: skip
+    if kind != "mixed":
+        ends = -np.inf if -1 in allowed else 0, np.inf if 2 in allowed else 1
+        return supports.between(*_ENDS.get(name, ends))
+    if 2 in allowed:
+        return supports.NON_NEGATIVE
+    return replace(
+        supports.CLOSED_UNIT,
+        description=f"between 0 and 1, or exactly {' or '.join(f'{end:g}' for end in allowed)}",
+        contains=lambda y: supports.UNIT.contains(y) | np.isin(y, allowed),
+        atoms=tuple(allowed),
+    )

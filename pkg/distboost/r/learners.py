@@ -1,0 +1,101 @@
+"""Each term as the arguments of the mboost base-learner that means the same.
+
+Only the columns' values and the options cross over: mboost makes its own bases, penalties and
+smoothing parameters. Terms that mboost lacks go to ``buser`` as matrices.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distboost._arrays import Floats
+from distboost.data import Frame
+from distboost.design import Smoothness
+from distboost.formula.penalised import Columns, PenalisedTerm, Splines
+from distboost.formula.terms import GroupTerm, LinearTerm, Term, product
+from distboost.formula.variables import Cells, Factor, Number
+
+
+def intercept_learner(n_rows: int) -> dict[str, Any]:
+    return _line(np.ones(n_rows), intercept=False)
+
+
+def mboost_learner(term: Term, frame: Frame, weights: Floats) -> dict[str, Any]:
+    """The name of an mboost function, its variables ``x``, its ``by`` variable and its options."""
+    if isinstance(term, LinearTerm):
+        x = product(term.numbers, frame, term.label)
+        centre = np.average(x, weights=weights) if term.form == "centred" else 0.0
+        return _line(x - centre, intercept=term.form == "free")
+    if isinstance(term, GroupTerm):
+        return _groups(term, frame, weights)
+    assert isinstance(term, PenalisedTerm)
+    learner, x, options = _effect(term, frame)
+    by = None if term.by is None else _values(term.by, frame)
+    return {"learner": learner, "x": x, "by": by, "options": options | _penalty(term.smoothness)}
+
+
+def _line(x: Floats, *, intercept: bool) -> dict[str, Any]:
+    return {"learner": "bols", "x": {"x0": x}, "options": {"intercept": intercept}}
+
+
+def _groups(term: GroupTerm, frame: Frame, weights: Floats) -> dict[str, Any]:
+    groups, options = _values(term.groups, frame).as_unordered(), _penalty(term.smoothness)
+    slope = product(term.numbers, frame, term.label) if term.numbers else None
+    if term.coding == "centred":
+        design = np.eye(len(groups.categories))[groups.codes]
+        design = design if slope is None else design * slope[:, None]
+        design -= np.average(design, axis=0, weights=weights)
+        options["K"] = np.eye(design.shape[1])
+        return {"learner": "buser", "x": {"x0": design}, "options": options}
+    if term.coding == "all":
+        options["contrasts.arg"] = "contr.dummy"
+    options["intercept"] = term.coding != "contrasts"
+    by = slope if term.by is None else _values(term.by, frame)
+    return {"learner": "bols", "x": {"x0": groups}, "by": by, "options": options}
+
+
+def _effect(term: PenalisedTerm, frame: Frame) -> tuple[str, Any, dict[str, Any]]:
+    effect = term.effect
+    if isinstance(effect, Splines):
+        axes = {f"x{j}": axis for j, axis in enumerate(effect.axes)}
+        options = {
+            "knots": {name: axis.knots for name, axis in axes.items()},
+            "boundary.knots": {name: [axis.low, axis.high] for name, axis in axes.items()},
+            "degree": effect.axes[0].degree,
+            "differences": effect.differences,
+        }
+        x = _columns(effect.numbers, frame)
+        if not effect.shapes:
+            return "bbs", x, options | {"center": effect.center, "cyclic": effect.axes[0].cyclic}
+        shapes = dict(zip(axes, effect.shapes, strict=True)) if len(axes) > 1 else effect.shapes[0]
+        return "bmono", x, options | {"constraint": shapes}
+    if isinstance(effect, Columns):
+        x, intercept = _columns(effect.parts, frame), {"intercept": effect.has_intercept}
+        if effect.shape == "none":
+            return "bols", x, intercept
+        return "bmono", x, intercept | {"constraint": effect.shape}
+    # Bare ordered factors, and maps, for which mboost's bmrf would want BayesX installed.
+    penalty, transform = effect.matrices()
+    basis = effect.basis(frame)
+    directions = np.eye(basis.n_columns) if transform is None else transform
+    return "buser", {"x0": np.column_stack([basis.dot(d) for d in directions.T])}, {"K": penalty}
+
+
+def _penalty(smoothness: Smoothness) -> dict[str, Any]:
+    if smoothness.lam is not None:
+        return {"lambda": smoothness.lam}
+    return {} if smoothness.df is None else {"df": smoothness.df}
+
+
+def _columns(variables: tuple[Number | Factor, ...], frame: Frame) -> dict[str, Any]:
+    return {f"x{j}": _values(variable, frame) for j, variable in enumerate(variables)}
+
+
+def _values(variable: Number | Factor | Cells, frame: Frame) -> Any:
+    if isinstance(variable, Number):
+        return variable.values(frame)
+    ordered = isinstance(variable, Factor) and variable.ordered
+    return pd.Categorical.from_codes(variable.codes(frame), range(len(variable.levels)), ordered)
