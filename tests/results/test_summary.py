@@ -1,5 +1,8 @@
+import csv
 import re
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import distboost as db
@@ -10,7 +13,7 @@ def test_the_summary_states_the_fit_and_no_tests(normal_model):
     text = result.summary().as_text()
     for fact in ("NO", "log link", "cross-validation on 4 folds", f"{result.llf:.2f}", "bbs(x2)"):
         assert fact in text
-    assert re.search(rf"x1 +{result.params['mu-x1']:.4g} ", text)
+    assert re.search(rf"x1 +{result.params['mu-x1']:.4f} ", text)
     assert "P>|" not in text
 
 
@@ -34,3 +37,55 @@ def test_names_stay_text_in_latex(awkward_summary):
     assert r"a\_b \& 5\%" in latex
     assert r"\textbackslash{}input\{x\} \$\$" in latex
     assert not re.search(r"(?<!\\)[_%$#^~<]", latex)
+
+
+def test_each_table_escapes_its_own_names(awkward_summary):
+    for table in awkward_summary.tables:
+        assert not re.search("<script>|<b>", table._repr_html_())
+        assert table._repr_latex_() in awkward_summary.as_latex()
+        assert table.as_latex_tabular().count(r"\begin{tabular}") == 1
+
+
+def test_names_cannot_steer_a_terminal_or_a_spreadsheet(normal_data):
+    data = normal_data.rename(columns={"x1": "=1+1", "x2": "a,b", "x3": "\x1b[2J"})
+    summary = db.BoostedGAMLSS.from_formula("y ~ .", data).fit(40).summary()
+    assert "\x1b" not in summary.as_text()
+    names = {row[0] for row in csv.reader(summary.as_csv().splitlines()) if len(row) == 6}
+    assert {"'=1+1", "a,b"} <= names
+
+
+def test_tables_line_up_whatever_the_names(normal_data):
+    data = normal_data.rename(columns={"x1": "long" * 30, "x3": "年齢"})
+    text = db.BoostedGAMLSS.from_formula("y ~ .", data).fit(40).summary().as_text()
+    lines = text.replace("年齢", "four").splitlines()
+    assert "long" * 30 in lines
+    edged = [line for line in lines if re.search(r"(---|===|share|\d%)$", line) and line[0] != "*"]
+    assert {len(line) for line in edged} == {80}
+    assert sum(line.startswith("term ") for line in lines) == 2
+
+
+def test_the_shares_add_up(normal_fit):
+    text = normal_fit.summary().as_text()
+    shares = re.findall(r"([\d.]+)% of the (?:risk )?reduction", text)
+    assert len(shares) == 3
+    assert sum(map(float, shares)) == pytest.approx(100, abs=0.15)
+
+
+def test_a_constant_is_given_on_its_own_scale(normal_data):
+    result = db.BoostedGAMLSS.from_formula("y ~ 1", normal_data).fit(0)
+    assert result.summary().tables[2].title.endswith(f"constant at {normal_data.y.std(ddof=0):.5g}")
+    shifted = db.BoostedGAMLSS.from_formula("y ~ offset(x1)", normal_data).fit(0)
+    assert shifted.summary().tables[1].title.endswith("constant, plus an offset")
+
+
+def test_a_thousand_terms_stay_readable():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(200, 1000))).add_prefix("x")
+    data["y"] = data.sum(axis=1)
+    result = db.BoostedGAMLSS.from_formula({"mu": "y ~ ."}, data).fit(150)
+    importance = result.importance()
+    rows = result.summary().tables[1].data
+    assert [row[0] for row in rows[2:-1]] == importance.term[:40].tolist()
+    assert rows[-1][0] == f"({len(importance) - 40} more terms)"
+    assert rows[-1][-2] == f"{importance.risk_reduction[40:].sum():.2f}"
+    assert len(result.summary(max_terms=None).tables[1].data) == len(importance) + 2

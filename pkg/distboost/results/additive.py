@@ -20,7 +20,8 @@ from distboost.formula import ModelSpec
 from distboost.formula.terms import Feature
 from distboost.results.record import FitRecord, Stop
 from distboost.results.storage import course_fields, course_to_dict, shared_fields, shared_to_dict
-from distboost.results.summary import counted, percent
+from distboost.results.summary import coefficient, counted, percent
+from distboost.results.tables import INDENT
 
 #: The summary lists the coefficients of a term that has at most this many.
 _MOST_LISTED = 12
@@ -132,22 +133,25 @@ class AdditiveRecord(FitRecord):
                 return ["", "", ""]
             return [f"{updates[term]:,}", f"{reductions[term]:.2f}", share(reductions[term])]
 
-        rows = [["1", f"{self.intercept(k):.4g}", "", *credit(CONSTANT)]]
+        rows = [["1", coefficient(self.intercept(k)), "", *credit(CONSTANT)]]
         terms = sorted(set(reductions) - {CONSTANT}, key=lambda j: -reductions[j])
         for j in terms:
             term = self.spec.terms[j]
             _, names, values = self._report(k, j)
             listed = term.kind in ("linear", "factor") and len(names) <= _MOST_LISTED
             if listed and list(names) == [term.label]:
-                rows.append([term.label, f"{values[0]:.4g}", "", *credit(j)])
+                rows.append([term.label, coefficient(values[0]), "", *credit(j)])
                 continue
             rows.append([term.label, "", "" if term.df is None else f"{term.df:g}", *credit(j)])
             if listed:
                 rows += [
-                    [f"  {n}", f"{v:.4g}", "", "", "", ""]
+                    [INDENT + n, coefficient(v), "", "", "", ""]
                     for n, v in zip(names, values, strict=True)
                 ]
         remark = "constant"
+        if not terms and not self.spec.offset_nodes[parameter]:
+            eta = np.clip(self.constants, self.bounds[:, 0], self.bounds[:, 1])
+            remark += f" at {self.family.inverse_link(eta[None])[parameter][0]:.5g}"
         if terms:
             remark = (
                 f"{len(terms):,} of {counted(len(self.spec.terms_of[parameter]), 'term')}, "

@@ -17,7 +17,7 @@ from distboost.results.distributions import DistributionMethods
 from distboost.results.effects import EffectMethods
 from distboost.results.record import FitRecord
 from distboost.results.saving import SavingMethods
-from distboost.results.summary import FitSummary
+from distboost.results.summary import MAX_TERMS, FitSummary
 
 Record = TypeVar("Record", bound=FitRecord)
 
@@ -105,9 +105,12 @@ class BoostingResults(
         """Each term's risk reduction and its share of the total, the largest first."""
         return self.record.importance()
 
-    def summary(self) -> FitSummary:
-        """Tables of the fit and of each parameter's terms, as text, HTML or LaTeX."""
-        return FitSummary(self.record)
+    def summary(self, max_terms: int | None = MAX_TERMS) -> FitSummary:
+        """Tables of the fit and of each parameter's terms, as text, HTML, LaTeX or CSV.
+
+        Each lists the ``max_terms`` terms that did most and sums the rest. None lists them all.
+        """
+        return FitSummary(self.record, max_terms)
 
     def predict(self, data: Any = None, which: str = "mean") -> pd.Series | pd.DataFrame:
         """Predict for each row, keeping its index. A row that lacks a needed value gets NaN.

@@ -1,95 +1,68 @@
-"""The summary of a fit as text, HTML and LaTeX. Names from the data always stay text."""
+"""What the summary of a fit says."""
 
 from __future__ import annotations
 
 import html
 import textwrap
-from collections.abc import Callable
-from dataclasses import dataclass, replace
 
 from statsmodels.iolib.summary import Summary
-from statsmodels.iolib.table import SimpleTable
 
+from distboost._runtime import whole_number
+from distboost.data.messages import count_of as counted
+from distboost.data.messages import shorten
 from distboost.results.record import FitRecord
+from distboost.results.tables import INDENT, NO_MATHS, Table, csv_text, latex, printable
 
-_WIDTH = 88
-_LATEX = str.maketrans({
-    **{special: "\\" + special for special in "#$%&_{}"},
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
-    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}",
-    # After a row's closing \\, LaTeX would read these as its arguments.
-    "[": "{[}", "]": "{]}", "*": "{*}",
-})  # fmt: skip
+#: The terms that a summary lists for each parameter, unless asked for more.
+MAX_TERMS = 40
 
-
-@dataclass(frozen=True)
-class _Table:
-    title: str
-    headers: list[str] | None
-    rows: list[list[str]]
-
-    def escaped(self, escape: Callable[[str], str]) -> _Table:
-        headers = self.headers and list(map(escape, self.headers))
-        return _Table(escape(self.title), headers, [list(map(escape, row)) for row in self.rows])
-
-    def simple(self) -> SimpleTable:
-        aligns = "l" + ("r" if self.headers else "l") * (len(self.rows[0]) - 1)
-        style = {"data_aligns": aligns}
-        return SimpleTable(
-            [[" ".join(cell.splitlines()) for cell in row] for row in self.rows],
-            headers=self.headers,
-            title=self.title,
-            txt_fmt={**style, "colsep": "  ", "title_align": "l", "header_align": "r"},
-            ltx_fmt={**style, "replacements": {}},
-        )
+_LEAST_WIDTH = 80
 
 
 class FitSummary(Summary):
-    """A statsmodels summary, with ``tables``, ``as_text``, ``as_html`` and ``as_latex``."""
+    """A statsmodels summary: ``tables``, and a note on each line of ``extra_txt``."""
 
-    def __init__(self, record: FitRecord) -> None:
+    def __init__(self, record: FitRecord, max_terms: int | None = MAX_TERMS) -> None:
         super().__init__()
-        self._parts = [_overview(record)]
-        for name in record.family.parameters:
-            remark, headers, rows = record.term_table(name)
-            title = f"{name} ({record.family.links[name]} link): {remark}"
-            self._parts.append(_Table(title, headers, rows or [[""] * len(headers)]))
-        self._notes = _notes(record)
-        self.tables = [part.simple() for part in self._parts]
-        self.extra_txt = "\n".join(
-            textwrap.fill(note, _WIDTH, initial_indent="* ", subsequent_indent="  ")
-            for note in self._notes
-        )
+        most = None if max_terms is None else whole_number("max_terms", max_terms, least=0)
+        self.tables = [_overview(record)]
+        self.tables += [_terms(record, name, most) for name in record.family.parameters]
+        self._width = _line_up(self.tables)
+        self.extra_txt = "\n".join(map(printable, _notes(record)))
 
     def __repr__(self) -> str:
         return self.as_text()
 
     def as_text(self) -> str:
-        text = "\n\n".join([*(table.as_text() for table in self.tables), self.extra_txt])
-        return "\n".join(line.rstrip() for line in text.splitlines())
+        notes = (
+            textwrap.fill(note, self._width, initial_indent="* ", subsequent_indent="  ")
+            for note in self.extra_txt.splitlines()
+        )
+        return "\n\n".join([*(table.as_text() for table in self.tables), "\n".join(notes)])
 
     def as_html(self) -> str:
-        tables = [part.escaped(html.escape).simple().as_html() for part in self._parts]
-        return "\n".join([*tables, *(f"<p>{html.escape(note)}</p>" for note in self._notes)])
+        notes = (
+            f'<p class="{NO_MATHS}">{html.escape(note)}</p>' for note in self.extra_txt.splitlines()
+        )
+        return "\n".join([*(table.as_html() for table in self.tables), *notes])
 
     def as_latex(self) -> str:
         """Tables that need the booktabs package."""
-        blocks = []
-        for part in self._parts:
-            part = part.escaped(_latex)
-            table = replace(part, title="").simple().as_latex_tabular(center=False)
-            blocks.append(
-                f"\\begin{{center}}\n\\textbf{{{part.title}}}\\par\n{table}\n\\end{{center}}"
-            )
-        return "\n\n".join([*blocks, *map(_latex, self._notes)])
+        tables = (table.as_latex_tabular() for table in self.tables)
+        return "\n\n".join([*tables, *map(latex, self.extra_txt.splitlines())])
+
+    def as_csv(self) -> str:
+        notes = csv_text([[note] for note in self.extra_txt.splitlines()])
+        return "\n\n".join([*(table.as_csv() for table in self.tables), notes])
 
 
 def percent(share: float) -> str:
     return f"{100 * share:.1f}%"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def coefficient(value: float) -> str:
+    """Four decimals, so that a column lines up, unless that would hide the value or its size."""
+    return f"{value:.4f}" if value == 0 or 1e-3 <= abs(value) < 1e7 else f"{value:.3e}"
 
 
 def stop_text(mstop: int | dict[str, int]) -> str:
@@ -98,42 +71,75 @@ def stop_text(mstop: int | dict[str, int]) -> str:
     return str(mstop)
 
 
-def _latex(text: str) -> str:
-    return " ".join(text.split()).translate(_LATEX)
-
-
-def _overview(record: FitRecord) -> _Table:
-    training = record.training
+def _overview(record: FitRecord) -> Table:
+    training, spec, mstop, curve = record.training, record.spec, record.mstop, record.stop.curve
     rows = f"{training.nobs:,}"
     if training.n_dropped:
         rows += f" ({training.n_dropped:,} dropped for missing values)"
     if training.total_weight != training.nobs:
-        rows += f", total weight {training.total_weight:,.6g}"
+        rows += f", total weight {training.total_weight:,.10g}"
     lines = {
-        "Response": ", ".join(record.spec.response_names),
+        "Response": shorten(", ".join(spec.response_names), 63),
         "Family": record.family.name,
         "Observations": rows,
         **record.describe(),
-        "Stop (mstop)": f"{stop_text(record.mstop)} ({record.stop.how})",
+        "Stop (mstop)": f"{stop_text(mstop)} ({record.stop.how})",
         "Log-likelihood": f"{record.llf:.2f}",
         "Risk reduction": f"{record.total_reduction:.2f}, from {record.risk[0]:.2f} at the start",
     }
-    return _Table(record.title, None, [[f"{name}:", value] for name, value in lines.items()])
+    if curve is not None and isinstance(mstop, int) and mstop < len(curve):
+        lines["Held-out risk"] = f"{curve[mstop]:.4f} a row, from {curve[0]:.4f} at the start"
+    return Table(record.title, None, [[f"{name}:", value] for name, value in lines.items()])
+
+
+def _terms(record: FitRecord, parameter: str, most: int | None) -> Table:
+    remark, headers, rows = record.term_table(parameter)
+    # The first row is the constant's.
+    starts = [i for i, row in enumerate(rows) if not row[0].startswith(INDENT)][1:]
+    if most is not None and len(starts) > most:
+        k = record.family.parameters.index(parameter)
+        gains = [g for (own, term), g in record.contributions().items() if own == k and term >= 0]
+        rest = sum(sorted(gains, reverse=True)[most:])
+        blank = [""] * (len(headers) - 3)
+        sums = [f"{rest:.2f}", percent(rest / (record.total_reduction or float("inf")))]
+        more = f"({counted(len(starts) - most, 'more term')})"
+        rows = [*rows[: starts[most]], [more, *blank, *sums]]
+    if record.spec.offset_nodes[parameter]:
+        remark += ", plus an offset"
+    title = f"{parameter} ({record.family.links[parameter]} link): {remark}"
+    return Table(title, headers, rows or [[""] * len(headers)])
+
+
+def _line_up(tables: list[Table]) -> int:
+    """Give the parameters' tables the same columns, and all tables the same width."""
+    overview, *others = tables
+    widths = [max(column) for column in zip(*(table.widths for table in others), strict=True)]
+    for table in others:
+        table.widths = list(widths)
+    width = max(_LEAST_WIDTH, *(max(table.width, len(table.title)) for table in tables))
+    overview.widths[-1] += width - overview.width
+    for table in others:
+        table.widths[0] += width - table.width
+    return width
 
 
 def _notes(record: FitRecord) -> list[str]:
-    notes = []
-    if reduction := record.reduction:
-        notes.append(reduction.description)
-        before = reduction.parent.selected() if reduction.parent else record.spec.terms_of
+    fits = record.lineage()[::-1]
+    notes = [fit.reduction.description for fit in fits if fit.reduction]
+    if record.reduction:
+        before = record.spec.terms_of if fits[0].reduction else fits[0].selected()
         for name, terms in record.selected().items():
             if before[name] and not terms:
                 role = "The dependence, theta," if name == "theta" else name
-                notes.append(f"{role} lost all its terms and is now constant.")
+                offset = ", but for its offset" * bool(record.spec.offset_nodes[name])
+                notes.append(f"{role} lost all its terms and is now constant{offset}.")
+    notes += [*record.notes, *record.training.notes]
+    credited = sum(record.contributions().values())
+    if record.total_reduction - credited > 5e-4 * record.total_reduction > 0:
+        share = percent(1 - credited / record.total_reduction)
+        notes.append(f"The other {share} of the risk reduction came from adjusting the constants.")
     return [
         *notes,
-        *record.notes,
-        *record.training.notes,
         "Effects are on the link scale, selected and shrunken, so the usual standard errors "
         "and tests do not apply.",
     ]

@@ -19,7 +19,7 @@ from distboost.formula import ModelSpec
 from distboost.formula.terms import Feature
 from distboost.results.record import FitRecord
 from distboost.results.storage import shared_fields, shared_to_dict
-from distboost.results.summary import counted, percent
+from distboost.results.summary import coefficient, counted, percent
 from distboost.trees.rows import feature_ranges, feature_values
 
 
@@ -104,7 +104,7 @@ class TreeRecord(FitRecord):
     def term_table(self, parameter: str) -> tuple[str, list[str], list[list[str]]]:
         k, total = self.family.parameters.index(parameter), self.total_reduction or np.inf
         own = {term: each for (owner, term), each in self._totals.items() if owner == k}
-        rows = [["1", f"{self.start[k]:.4g}", "", "", ""]]
+        rows = [["1", coefficient(self.start[k]), "", "", ""]]
         for term, (splits, gain) in sorted(own.items(), key=lambda item: -item[1][1]):
             rows.append([self.label(term), "", f"{splits:,}", f"{gain:.2f}", percent(gain / total)])
         remark = "constant"
