@@ -1,0 +1,261 @@
+"""scikit-learn regressors for both boosters. They need the ``sklearn`` extra."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, ClassVar, TypeVar
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from joblib import effective_n_jobs
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from distboost._arrays import Floats
+from distboost.data import frame_from_arrays
+from distboost.data.columns import tidy
+from distboost.families import Family, as_family
+from distboost.models.gamlss import BoostedGAMLSS
+from distboost.trees.boosted import BoostedSoftTrees
+
+__all__ = ["BoostedGAMLSSRegressor", "BoostedSoftTreesRegressor", "log_likelihood_scorer"]
+
+Self = TypeVar("Self", bound="_BoostedRegressor")
+
+
+class _BoostedRegressor(RegressorMixin, BaseEstimator, ABC):
+    _model: ClassVar[Any]
+    _allows_missing: ClassVar[bool]
+
+    family: str | Family
+    formula: str | Mapping[str, str]
+    tau: float | None
+    random_state: Any
+    n_jobs: int | None
+
+    def fit(self: Self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to a frame or an array. Rows are matched by position, as scikit-learn does."""
+        family = as_family(self.family)
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        features = self._features(X, reset=True)
+        frame, whole = frame_from_arrays(self._responses(y, family, features), features)
+        model = self._model.from_formula(
+            _with_response(whole.removesuffix("~ ."), self.formula),
+            frame,
+            family,
+            _weights(sample_weight, features),
+            missing="raise",
+        )
+        options = {"threads": None if self.n_jobs is None else effective_n_jobs(self.n_jobs)}
+        result = model.fit(**self._fit_options(), seed=self._seed(), progress=False, **options)
+        if self.tau is not None:
+            result = result.deselect(self.tau, progress=False, **options)
+        # Estimators are pickled and shipped, and nobody expects the training rows in them.
+        result.remove_data()
+        self.result_, self.mstop_ = result, result.mstop
+        return self
+
+    def predict(self, X: Any, which: str = "mean") -> Floats:
+        """The mean of each row, or whatever else a result's ``predict`` offers as ``which``."""
+        features = self._features(X, reset=False)
+        return np.array(self.result_.predict(features, which))
+
+    def predict_distribution(self, X: Any) -> Any:
+        """The frozen distribution of the response, with one set of parameters per row."""
+        features = self._features(X, reset=False)
+        return self.result_.get_distribution(features)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the risk reduction, over all parameters and terms."""
+        check_is_fitted(self)
+        record, totals = self.result_.record, dict.fromkeys(map(tidy, self._names()), 0.0)
+        for (_, term), reduction in record.contributions().items():
+            columns = record.spec.terms[term].columns if term >= 0 else ()
+            for name in columns:
+                totals[name] += max(reduction, 0.0) / len(columns)
+        shares = np.array(list(totals.values()))
+        return shares / (shares.sum() or 1.0)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self._allows_missing
+        paired = getattr(self.family, "n_responses", 1) == 2
+        tags.target_tags.multi_output, tags.target_tags.single_output = paired, not paired
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "result_")
+
+    @abstractmethod
+    def _fit_options(self) -> dict[str, Any]: ...
+
+    def _features(self, X: Any, *, reset: bool) -> Any:
+        """A frame with the training names. One that was given keeps its factors."""
+        if not reset:
+            check_is_fitted(self)
+        if not nw.dependencies.is_into_dataframe(X):
+            finite = "allow-nan" if self._allows_missing else True
+            X = validate_data(
+                self, X, reset=reset, ensure_all_finite=finite, ensure_min_samples=1 + reset
+            )
+            return pd.DataFrame(X, columns=self._names(), copy=False)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        if isinstance(X, pd.DataFrame):
+            return X.set_axis(self._names(), axis=1).reset_index(drop=True)
+        table = nw.from_native(X, eager_only=True)
+        return table.rename(dict(zip(table.columns, self._names(), strict=True))).to_native()
+
+    def _names(self) -> list[str]:
+        numbered = (f"x{j}" for j in range(self.n_features_in_))
+        return list(getattr(self, "feature_names_in_", numbered))
+
+    def _responses(self, y: Any, family: Family, features: Any) -> pd.DataFrame:
+        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y", estimator=self)
+        check_consistent_length(features, y)
+        if family.n_responses == 1:
+            y, names = column_or_1d(y, warn=True), ["y"]
+        elif y.shape[1:] == (2,):
+            names = ["y1", "y2"]
+        else:
+            raise ValueError(f"A copula needs y with two columns; it has shape {y.shape}.")
+        while not set(names).isdisjoint(map(tidy, self._names())):
+            names = [f"{name}_" for name in names]
+        return pd.DataFrame(y, columns=names)
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+
+class BoostedGAMLSSRegressor(_BoostedRegressor):
+    """`distboost.BoostedGAMLSS` as a scikit-learn regressor.
+
+    Parameters
+    ----------
+    family : str or Family
+        With a `distboost.Copula`, ``y`` has two columns.
+    formula : str or dict
+        The right-hand side, or one for each parameter. An array's columns are x0, x1, ...
+    mstop, nu, method, step, cv
+        As in `distboost.BoostedGAMLSS.fit`.
+    tau : float, optional
+        Deselect with this threshold after the fit.
+    random_state : int, RandomState or None
+        Decides the folds.
+    n_jobs : int, optional
+        The threads of a fit. The default is every core available.
+
+    Attributes
+    ----------
+    result_ : BoostedGAMLSSResults
+        For ``summary()``, plots and ``save``. It has no training rows.
+    mstop_ : int or dict
+    feature_importances_, feature_names_in_, n_features_in_
+    """
+
+    _model = BoostedGAMLSS
+    _allows_missing = False
+
+    def __init__(
+        self,
+        family: str | Family = "NO",
+        *,
+        formula: str | Mapping[str, str] = ".",
+        mstop: Any = None,
+        nu: float | None = None,
+        method: str = "noncyclic",
+        step: str = "optimal",
+        cv: Any = 10,
+        tau: float | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.family, self.formula, self.mstop, self.nu = family, formula, mstop, nu
+        self.method, self.step, self.cv = method, step, cv
+        self.tau, self.random_state, self.n_jobs = tau, random_state, n_jobs
+
+    def _fit_options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("mstop", "nu", "method", "step", "cv")}
+
+
+class BoostedSoftTreesRegressor(_BoostedRegressor):
+    """`distboost.BoostedSoftTrees` as a scikit-learn regressor. Features may be missing.
+
+    Parameters
+    ----------
+    family, formula, tau, random_state, n_jobs
+        As in `BoostedGAMLSSRegressor`, which has the same attributes.
+    mstop, nu, splits, batch_size
+        As in `distboost.BoostedSoftTrees.fit`.
+    """
+
+    _model = BoostedSoftTrees
+    _allows_missing = True
+
+    def __init__(
+        self,
+        family: str | Family = "NO",
+        *,
+        formula: str | Mapping[str, str] = ".",
+        mstop: int | None = None,
+        nu: float | None = None,
+        splits: int | None = None,
+        batch_size: int | None = None,
+        tau: float | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.family, self.formula, self.mstop, self.nu = family, formula, mstop, nu
+        self.splits, self.batch_size = splits, batch_size
+        self.tau, self.random_state, self.n_jobs = tau, random_state, n_jobs
+
+    def _fit_options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("mstop", "nu", "splits", "batch_size")}
+
+
+def log_likelihood_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    """The mean log-likelihood, as ``scoring=``. Unlike R squared it judges every parameter.
+
+    ``estimator`` is one of these regressors, or a Pipeline that ends in one.
+    """
+    while isinstance(estimator, Pipeline):
+        X = estimator[:-1].transform(X) if len(estimator) > 1 else X
+        estimator = estimator[-1]
+    y = np.asarray(y, dtype=np.float64)
+    y = column_or_1d(y) if estimator.result_.family.n_responses == 1 else y
+    check_consistent_length(X, y)
+    return float(np.average(estimator.predict_distribution(X).logpdf(y), weights=sample_weight))
+
+
+def _with_response(response: str, formula: str | Mapping[str, str]) -> str | dict[str, str]:
+    def whole(side: Any) -> str:
+        if not isinstance(side, str):
+            raise TypeError(f'formula must be text such as "bbs(.)", or a dict of it; not {side!r}')
+        return f"{response}~ {side.strip().removeprefix('~')}"
+
+    if isinstance(formula, Mapping):
+        return {parameter: whole(side) for parameter, side in formula.items()}
+    return whole(formula)
+
+
+def _weights(sample_weight: Any, features: Any) -> Floats | None:
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, int | float):
+        sample_weight = np.full(len(features), sample_weight)
+    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weights.shape != (len(features),):
+        raise ValueError(f"sample_weight has shape {weights.shape}, not ({len(features)},).")
+    if not weights.any():
+        raise ValueError("Sample weights must contain at least one non-zero number.")
+    return weights
