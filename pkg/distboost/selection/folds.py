@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -136,7 +137,7 @@ def _split(splitter: Any, kept: Bools, groups: Labels | None) -> Any:
 
 
 def _fold_from_rows(number: int, pair: Any, weights: Floats, kept: Bools) -> Fold:
-    if not np.iterable(pair) or len(pair) != 2:
+    if not isinstance(pair, Collection) or len(pair) != 2:
         raise ValueError(f"Fold {number} of cv is not a pair of training and held-out rows")
     train, test = pair
 

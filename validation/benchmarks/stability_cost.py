@@ -1,0 +1,47 @@
+"""The CPU time of stability selection, beside that of as many plain fits to the same halves."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from additive_speed import spline_model
+from measure import show
+
+import distboost as db
+from distboost.boosting.run import advance, begin
+from distboost.boosting.settings import Settings
+from distboost.selection.units import resample
+
+Q, SUBSAMPLES = 20, 100
+QUIET = {"threads": 1, "progress": False}
+
+
+def cpu_seconds(job: Callable[[], object]) -> float:
+    started = time.process_time()
+    job()
+    return time.process_time() - started
+
+
+def main() -> None:
+    print(f"Stability selection: {SUBSAMPLES} subsamples, q = {Q}, 20 splines, 1,000 rows")
+    data, _ = db.datasets.make_copula_study()
+    model = spline_model(data)
+    problem, settings = model.problem(), Settings(nu=0.3)
+    turns = settings.turns(10_000, model.family.parameters)
+    fits = []
+    for number in range(SUBSAMPLES):
+        half = model.units().half(0, *divmod(number, 2))
+        own = resample(problem, half)
+        run = advance(own, settings, begin(own, settings), turns, distinct_terms=Q)
+        fits.append((spline_model(data[half > 0]), len(run.path)))
+    plain = cpu_seconds(lambda: [half.fit(length, **QUIET) for half, length in fits])
+    ours = cpu_seconds(lambda: model.stability_selection(Q, pfer=5, n=SUBSAMPLES, **QUIET))
+    show("updates in a subsample, on average", sum(length for _, length in fits) / SUBSAMPLES)
+    show("plain fits of those lengths, CPU time", plain, "s")
+    show("stability selection, CPU time", ours, "s")
+    show("ratio", ours / plain, most=1.2)
+
+
+if __name__ == "__main__":
+    main()
