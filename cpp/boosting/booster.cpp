@@ -39,7 +39,7 @@ class Recorder {
     record_risks();
     if (update.learner < 0) return;
     const std::vector<double>& fit = selector_.choice(update.parameter).coefficients;
-    for (Index j = 0; j < learners_[update.learner]->coefficient_count(); ++j) {
+    for (Index j = 0; j < learners_[update.learner]->traits().coefficients; ++j) {
       path.coefficients.push_back(update.length * fit[j]);
     }
   }

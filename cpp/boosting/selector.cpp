@@ -16,9 +16,10 @@ constexpr Index kBatchSums = 2048;
 // A long scan stops to look for Ctrl-C after about this many nanoseconds.
 constexpr double kStretchNanoseconds = 5e7;
 
-bool any_reads_rounded(const Learners& learners) {
-  return std::any_of(learners.begin(), learners.end(),
-                     [](const auto& learner) { return learner->reads_rounded(); });
+ScoreForm form_read(const Learners& learners) {
+  ScoreForm form = ScoreForm::kExact;
+  for (const auto& learner : learners) form = std::max(form, learner->traits().reads);
+  return form;
 }
 
 }  // namespace
@@ -30,13 +31,14 @@ Selector::Selector(const FitState& state, const Learners& learners, Candidates c
       pool_(pool),
       heartbeat_(heartbeat),
       rows_(state.rows()),
-      scores_(state, centred, screening && any_reads_rounded(learners), pool),
+      scores_(state, centred, screening ? form_read(learners) : ScoreForm::kExact, pool),
       contests_(state.parameters()),
       places_(state.parameters(), std::vector<int>(learners.size(), -1)) {
   Index most_sums = 0, most_coefficients = 0;
   for (const auto& learner : learners) {
-    most_sums = std::max(most_sums, learner->sum_count());
-    most_coefficients = std::max(most_coefficients, learner->coefficient_count());
+    traits_.push_back(learner->traits());
+    most_sums = std::max(most_sums, traits_.back().sums);
+    most_coefficients = std::max(most_coefficients, traits_.back().coefficients);
   }
   sums_.assign(pool.size(), std::vector<double>(kBatchSums + most_sums * state.parameters()));
   due_.reserve(learners.size());
@@ -93,9 +95,9 @@ void Selector::list_due(const std::vector<int>& parameters) {
       const Contest& contest = contests_[k];
       const int place = places_[k][j];
       if (place < 0 || place == contest.winner) continue;
-      if (contest.upper[place] >= contest.floor || learners_[j]->is_constrained()) {
-        due.parameters[due.count++] = k;
-      }
+      // Without a branch, as which learners are due cannot be predicted.
+      due.parameters[due.count] = static_cast<std::uint8_t>(k);
+      due.count += (contest.upper[place] >= contest.floor) | traits_[j].constrained;
     }
     if (due.count > 0) due_.push_back(due);
     products_ += due.count;
@@ -113,9 +115,9 @@ void Selector::scan_due() {
       batches_.push_back(i);
       sums = 0;
     }
-    const Learner& learner = *learners_[due_[i].learner];
-    sums += learner.sum_count() * due_[i].count;
-    cost += (learner.cost() * rows_ + learner.sum_count()) * (due_[i].count + 1);
+    const LearnerTraits& traits = traits_[due_[i].learner];
+    sums += traits.sums * due_[i].count;
+    cost += (traits.cost * rows_ + traits.sums) * (due_[i].count + 1);
   }
   const Index batches = batches_.size();
   batches_.push_back(learners);
@@ -134,7 +136,7 @@ void Selector::scan(Index first, Index last, int thread) {
     for (Index i = first; i < last; ++i) {
       const Due& due = due_[i];
       const Learner& learner = *learners_[due.learner];
-      const Index size = learner.sum_count() * due.count;
+      const Index size = traits_[due.learner].sums * due.count;
       const ScoreTile* tiles[kMaxParameters];
       for (int c = 0; c < due.count; ++c) tiles[c] = &scores_.tile(due.parameters[c], index);
       if (index == 0) std::fill_n(sums, size, 0.0);
@@ -144,14 +146,19 @@ void Selector::scan(Index first, Index last, int thread) {
   }
   double* sums = sums_[thread].data();
   for (Index i = first; i < last; ++i) {
-    const Learner& learner = *learners_[due_[i].learner];
-    for (int c = 0; c < due_[i].count; ++c, sums += learner.sum_count()) {
+    const int j = due_[i].learner;
+    for (int c = 0; c < due_[i].count; ++c, sums += traits_[j].sums) {
       const int k = due_[i].parameters[c];
-      const double error = slack(k) + (learner.reads_rounded() ? scores_.lengths(k).rounding : 0);
-      contests_[k].upper[places_[k][due_[i].learner]] =
-          std::sqrt(std::max(learner.fit(sums, nullptr), 0.0)) + error;
+      const double root = std::sqrt(std::max(learners_[j]->fit(sums, nullptr), 0.0));
+      contests_[k].upper[places_[k][j]] = root + scan_error(k, traits_[j]);
     }
   }
+}
+
+double Selector::scan_error(int parameter, const LearnerTraits& traits) const {
+  if (traits.reads == ScoreForm::kExact) return slack(parameter);
+  const WorkingScores::Lengths& lengths = scores_.lengths(parameter);
+  return slack(parameter) + lengths.rounding + traits.error * (lengths.scores + lengths.rounding);
 }
 
 // Fits exactly whatever may still win, the likeliest first, as that lifts the bar for the rest.
@@ -176,7 +183,7 @@ void Selector::challenge(int parameter, int place, int thread) {
   Contest& contest = contests_[parameter];
   const Learner& learner = *learners_[contest.learners[place]];
   double* sums = sums_[thread].data();
-  std::fill_n(sums, learner.sum_count(), 0.0);
+  std::fill_n(sums, learner.traits().sums, 0.0);
   for (Index index = 0; index < scores_.tile_count(); ++index) {
     const ScoreTile* tile = &scores_.tile(parameter, index);
     learner.accumulate(&tile, 1, Precision::kExact, sums);

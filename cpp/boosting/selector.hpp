@@ -53,7 +53,7 @@ class Selector {
   struct Due {
     int learner;
     int count;
-    int parameters[kMaxParameters];
+    std::uint8_t parameters[kMaxParameters];
   };
 
   void defend(int parameter, int thread);
@@ -62,9 +62,11 @@ class Selector {
   void scan(Index first, Index last, int thread);
   void decide(int parameter, int thread);
   void challenge(int parameter, int place, int thread);
+  double scan_error(int parameter, const LearnerTraits& traits) const;
   double slack(int parameter) const { return 1e-7 * scores_.lengths(parameter).scores; }
 
   const Learners& learners_;
+  std::vector<LearnerTraits> traits_;  // Side by side, as every update reads them all.
   bool screening_;
   ThreadPool& pool_;
   Heartbeat& heartbeat_;

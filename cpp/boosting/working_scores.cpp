@@ -6,23 +6,31 @@ namespace distboost {
 
 using simd::Pack;
 
-WorkingScores::WorkingScores(const FitState& state, bool centred, bool with_rounded,
-                             ThreadPool& pool)
+WorkingScores::WorkingScores(const FitState& state, bool centred, ScoreForm form, ThreadPool& pool)
     : state_(state),
       centred_(centred),
       pool_(pool),
       tile_count_((state.rows() + kTileRows - 1) / kTileRows),
       inverse_weights_(state.rows()),
       values_(state.rows(), state.parameters()),
-      rounded_(with_rounded ? state.rows() * state.parameters() : 0),
       squares_by_tile_(tile_count_ * state.parameters()),
       lengths_(state.parameters()) {
   std::transform(state.weights(), state.weights() + state.rows(), inverse_weights_.begin(),
                  [](double weight) { return weight > 0 ? 1 / weight : 0; });
+  const Index rows = padded_rows(state.rows());
+  if (form >= ScoreForm::kRounded) rounded_.resize(rows * state.parameters());
+  if (form >= ScoreForm::kInterleaved) {
+    interleaved_.resize(rows * kInterleaved * (1 + (state.parameters() - 1) / kInterleaved));
+  }
   for (int k = 0; k < state.parameters(); ++k) {
     for (Index first = 0; first < state.rows(); first += kTileRows) {
-      tiles_.push_back({first, std::min(kTileRows, state.rows() - first), values_.col(k) + first, 0,
-                        nullptr, 0, 0});
+      ScoreTile tile{first, std::min(kTileRows, state.rows() - first), values_.col(k) + first};
+      if (!rounded_.empty()) tile.rounded = &rounded_[k * rows + first];
+      if (!interleaved_.empty()) {
+        tile.interleaved = &interleaved_[(k / kInterleaved * rows + first) * kInterleaved];
+        tile.lane = k % kInterleaved;
+      }
+      tiles_.push_back(tile);
     }
   }
 }
@@ -65,28 +73,26 @@ WorkingScores::Lengths WorkingScores::refresh_tile(int parameter, Index index) {
   });
   tile.total = sum(total);
   const bool can_round = !rounded_.empty() && std::isfinite(tile.total);
-  return {sum(squares), sum(drift),
-          can_round ? round_tile(parameter, tile, largest_lane(largest)) : 0};
+  return {sum(squares), sum(drift), can_round ? round_tile(tile, largest_lane(largest)) : 0};
 }
 
 // Returns the squared weighted length of the error.
-double WorkingScores::round_tile(int parameter, ScoreTile& tile, double largest) {
-  // Adding and then subtracting this rounds a small double to a whole number.
-  constexpr double kRounder = 6755399441055744.0;
+double WorkingScores::round_tile(ScoreTile& tile, double largest) {
   const double unit = std::max(largest, 1e-300) / kRoundedLimit, per_unit = 1 / unit;
   const double* inverse_weights = inverse_weights_.data() + tile.first;
   double whole[kTileRows];
   Pack total = 0.0, error = 0.0;
   simd::for_each_pack(tile.rows, [&](auto at) {
     const Pack value = at.valid(at.load(tile.values));
-    const Pack multiple = fma(value, per_unit, kRounder) - kRounder;
+    const Pack multiple = nearest_whole(value * per_unit);
     total += multiple;
     error += square(multiple * unit - value) * at.load(inverse_weights);
     at.store(whole, multiple);
   });
-  std::int16_t* rounded = rounded_.data() + parameter * state_.rows() + tile.first;
-  for (Index i = 0, rows = tile.rows; i < rows; ++i) rounded[i] = static_cast<int>(whole[i]);
-  tile.rounded = rounded;
+  for (Index i = 0, rows = tile.rows; i < rows; ++i) tile.rounded[i] = static_cast<int>(whole[i]);
+  for (Index i = 0, rows = tile.interleaved ? tile.rows : 0; i < rows; ++i) {
+    tile.interleaved[i * kInterleaved + tile.lane] = tile.rounded[i];
+  }
   tile.unit = unit;
   tile.rounded_total = sum(total) * unit;
   return sum(error);

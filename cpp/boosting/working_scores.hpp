@@ -17,7 +17,8 @@ class WorkingScores {
     double rounding = 0;  // Of the rounded scores' error.
   };
 
-  WorkingScores(const FitState& state, bool centred, bool with_rounded, ThreadPool& pool);
+  // It keeps `form` and those before it.
+  WorkingScores(const FitState& state, bool centred, ScoreForm form, ThreadPool& pool);
 
   void refresh(const std::vector<int>& parameters);
 
@@ -30,7 +31,7 @@ class WorkingScores {
 
  private:
   Lengths refresh_tile(int parameter, Index index);
-  double round_tile(int parameter, ScoreTile& tile, double largest);
+  double round_tile(ScoreTile& tile, double largest);
 
   const FitState& state_;
   bool centred_;
@@ -38,7 +39,7 @@ class WorkingScores {
   Index tile_count_;
   std::vector<double> inverse_weights_;
   Table values_;
-  std::vector<std::int16_t> rounded_;
+  std::vector<std::int16_t> rounded_, interleaved_;
   std::vector<ScoreTile> tiles_;
   std::vector<Lengths> squares_by_tile_;
   std::vector<Lengths> lengths_;

@@ -10,7 +10,11 @@ namespace {
 class Groups final : public Learner {
  public:
   Groups(const GroupDesign& design, const Weights& weights)
-      : design_(design), weight_(weights.total), squares_(design.groups), totals_(design.groups) {
+      : Learner({1 + design.groups, 1 + design.groups, 1}),
+        design_(design),
+        weight_(weights.total),
+        squares_(design.groups),
+        totals_(design.groups) {
     for (Index i = 0; i < weights.rows; ++i) {
       if (design.codes[i] < 0) continue;
       squares_[design.codes[i]] += weights.values[i] * value(i) * value(i);
@@ -31,14 +35,10 @@ class Groups final : public Learner {
     pivot_ = pivot(lambda_);
   }
 
-  Index coefficient_count() const override { return 1 + design_.groups; }
-  // The scores' total, then their sum in each group.
-  Index sum_count() const override { return 1 + design_.groups; }
-  double cost() const override { return 1; }
-
+  // The sums are the scores' total, then their sum in each group.
   void accumulate(const ScoreTile* const* tiles, int count, Precision,
                   double* sums) const override {
-    const Index first = tiles[0]->first, rows = tiles[0]->rows, stride = sum_count();
+    const Index first = tiles[0]->first, rows = tiles[0]->rows, stride = traits_.sums;
     in_groups(count, [&](int offset, auto width) {
       const double* scores[width];
       for (int k = 0; k < width; ++k) scores[k] = tiles[offset + k]->values;

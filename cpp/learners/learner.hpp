@@ -11,22 +11,47 @@ namespace distboost {
 // Scores reach learners in tiles, which stay in the first-level cache while many learners read.
 inline constexpr Index kTileRows = 2048;
 
-// The largest rounded score. A tile's products with int8 values then add up within an int32.
+// The largest rounded score. It leaves room in an int32 for sums of products.
 inline constexpr int kRoundedLimit = 8191;
+
+// Rounded scores are followed by zeros up to a multiple of this many rows.
+inline constexpr Index kRoundedRows = 128;
+
+// How many parameters' rounded scores lie side by side in a row.
+inline constexpr int kInterleaved = 8;
+
+inline Index padded_rows(Index rows) {
+  return (rows + kRoundedRows - 1) / kRoundedRows * kRoundedRows;
+}
 
 // One parameter's scores on one tile of rows, each times its weight.
 struct ScoreTile {
   Index first;
   Index rows;
   const double* values;
-  double total;
+  double total = 0;
   // The same as multiples of `unit`, for a scan that may be slightly off.
-  const std::int16_t* rounded;
-  double unit;
-  double rounded_total;
+  double unit = 0;
+  double rounded_total = 0;
+  std::int16_t* rounded = nullptr;
+  std::int16_t* interleaved = nullptr;  // Row i is at i * kInterleaved + lane.
+  int lane = 0;
 };
 
 enum class Precision { kExact, kRounded };
+
+// Which form of the scores a learner reads at Precision::kRounded.
+enum class ScoreForm { kExact, kRounded, kInterleaved };
+
+struct LearnerTraits {
+  Index coefficients;
+  Index sums;   // How many stand for one score vector.
+  double cost;  // Roughly, the nanoseconds to scan one row of one score vector.
+  bool constrained = false;
+  ScoreForm reads = ScoreForm::kExact;
+  // The most that its own rounding shifts the root of the gain, for scores of length one.
+  double error = 0;
+};
 
 // A design bound to one weight vector. It changes nothing once made, so threads share it.
 //
@@ -35,15 +60,10 @@ enum class Precision { kExact, kRounded };
 // That is what lets the selector skip a learner without ever missing the best.
 class Learner {
  public:
+  explicit Learner(const LearnerTraits& traits) : traits_(traits) {}
   virtual ~Learner() = default;
 
-  virtual Index coefficient_count() const = 0;
-  // How many sums stand for one score vector.
-  virtual Index sum_count() const = 0;
-  // Roughly, the nanoseconds per row and score vector.
-  virtual double cost() const = 0;
-  virtual bool is_constrained() const { return false; }
-  virtual bool reads_rounded() const { return false; }
+  const LearnerTraits& traits() const { return traits_; }
 
   // Adds one tile of each of `count` score vectors to their sums, which lie one after another.
   virtual void accumulate(const ScoreTile* const* tiles, int count, Precision precision,
@@ -53,6 +73,9 @@ class Learner {
   virtual double fit(double* sums, double* coefficients) const = 0;
 
   virtual void predict(const double* coefficients, Index first, Index rows, double* out) const = 0;
+
+ protected:
+  LearnerTraits traits_;
 };
 
 // Calls `kernel(offset, width)` on groups of score vectors, with the width as a compile-time

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "learners/designs.hpp"
+#include "learners/rounded_column.hpp"
 #include "math/simd.hpp"
 
 namespace distboost {
@@ -10,13 +10,20 @@ namespace {
 
 using simd::Pack;
 
+double product(const double* x, double centre, const ScoreTile& tile) {
+  // Two sums, as one would wait on its own additions.
+  const Index half = tile.rows / (2 * simd::kLanes) * simd::kLanes;
+  Pack low = 0.0, high = 0.0;
+  simd::for_each_pack(tile.rows - half, [&](auto at) {
+    if (at.first < half) low = fma(at.load(x) - centre, at.load(tile.values), low);
+    high = fma(at.valid(at.load(x + half) - centre), at.load(tile.values + half), high);
+  });
+  return sum(low + high);
+}
+
 class Intercept final : public Learner {
  public:
-  explicit Intercept(double weight) : weight_(weight) {}
-
-  Index coefficient_count() const override { return 1; }
-  Index sum_count() const override { return 1; }
-  double cost() const override { return 0; }
+  explicit Intercept(double weight) : Learner({1, 1, 0}), weight_(weight) {}
 
   void accumulate(const ScoreTile* const* tiles, int count, Precision,
                   double* sums) const override {
@@ -39,10 +46,20 @@ class Intercept final : public Learner {
 // The sums of a line are the centred column times the scores, and the scores' total.
 class Line : public Learner {
  public:
-  Line(LineForm form, double weight) : form_(form), weight_(weight) {}
+  Line(LineForm form, double weight) : Learner({2, 2, 0.3}), form_(form), weight_(weight) {}
 
-  Index coefficient_count() const final { return 2; }
-  Index sum_count() const final { return 2; }
+  void accumulate(const ScoreTile* const* tiles, int count, Precision precision,
+                  double* sums) const final {
+    const bool rounded = precision == Precision::kRounded && rounded_;
+    if (rounded) {
+      rounded_->accumulate(tiles, count, sums, 2);
+      correct_rounded(tiles, count, sums);
+    }
+    for (int k = 0; k < count; ++k) {
+      if (!rounded) sums[2 * k] += centred_product(*tiles[k]);
+      sums[2 * k + 1] += rounded ? tiles[k]->rounded_total : tiles[k]->total;
+    }
+  }
 
   double fit(double* sums, double* coefficients) const final {
     const bool centred = form_ != LineForm::kOrigin;
@@ -64,12 +81,32 @@ class Line : public Learner {
     squares_ = squares > resolution * weight_ * mean * mean ? squares : 0;
   }
 
+  // Scans will read this copy. Without one given, it is of the centred column.
+  void keep_rounded(std::optional<RoundedColumn> copy, const Weights& weights) {
+    if (squares_ == 0 || !std::isfinite(squares_)) return;
+    traits_.cost = copy ? 0.01 : 0.03;
+    if (!copy) {
+      std::vector<double> centred(weights.rows);
+      const double centring[] = {-mean_, 1};
+      predict(centring, 0, weights.rows, centred.data());
+      copy.emplace(centred, weights);
+    }
+    rounded_ = std::move(copy);
+    traits_.reads = ScoreForm::kRounded;
+    traits_.error = rounded_->error() / std::sqrt(squares_);
+  }
+
+  virtual double centred_product(const ScoreTile& tile) const = 0;
+  // Adds what the rounded copy lacks of the centred column.
+  virtual void correct_rounded(const ScoreTile* const*, int, double*) const {}
+
   double mean_ = 0;
 
  private:
   LineForm form_;
   double weight_;
   double squares_ = 0;
+  std::optional<RoundedColumn> rounded_;
 };
 
 class DoubleLine final : public Line {
@@ -90,27 +127,7 @@ class DoubleLine final : public Line {
       squares = sum(second) - sum(first) * sum(first) / weights.total;
     }
     set_moments(mean, squares, 1e-28);
-  }
-
-  double cost() const override { return 0.3; }
-
-  void accumulate(const ScoreTile* const* tiles, int count, Precision,
-                  double* sums) const override {
-    in_groups(count, [&](int offset, auto width) {
-      const double* x = x_ + tiles[0]->first;
-      const Pack mean = mean_;
-      const double* scores[width];
-      Pack cross[width];
-      for (int k = 0; k < width; ++k) scores[k] = tiles[offset + k]->values, cross[k] = 0.0;
-      simd::for_each_pack(tiles[0]->rows, [&](auto at) {
-        const Pack centred = at.valid(at.load(x) - mean);
-        for (int k = 0; k < width; ++k) cross[k] = fma(centred, at.load(scores[k]), cross[k]);
-      });
-      for (int k = 0; k < width; ++k) {
-        sums[2 * (offset + k)] += sum(cross[k]);
-        sums[2 * (offset + k) + 1] += tiles[offset + k]->total;
-      }
-    });
+    keep_rounded({}, weights);
   }
 
   void predict(const double* coefficients, Index first, Index rows, double* out) const override {
@@ -119,24 +136,14 @@ class DoubleLine final : public Line {
   }
 
  private:
+  double centred_product(const ScoreTile& tile) const override {
+    return product(x_ + tile.first, mean_, tile);
+  }
+
   const double* x_;
 };
 
-// Compilers turn this into multiply-adds of 16 rows at a time.
-template <int kWidth, bool kHasMissing>
-void rounded_products(const std::int8_t* x, const ScoreTile* const* tiles, double* products) {
-  const std::int16_t* scores[kWidth];
-  std::int32_t totals[kWidth] = {};
-  for (int k = 0; k < kWidth; ++k) scores[k] = tiles[k]->rounded;
-  const Index rows = tiles[0]->rows;
-  for (Index i = 0; i < rows; ++i) {
-    const std::int16_t value = kHasMissing && x[i] == kMissingCall ? 0 : x[i];
-    for (int k = 0; k < kWidth; ++k) totals[k] += value * scores[k][i];
-  }
-  for (int k = 0; k < kWidth; ++k) products[k] = totals[k];
-}
-
-// Genotypes stay int8, so that thousands of columns fit the cache.
+// Genotypes are never widened beyond one tile.
 class SmallIntegerLine final : public Line {
  public:
   SmallIntegerLine(const SmallIntegerDesign& design, const Weights& weights)
@@ -159,24 +166,9 @@ class SmallIntegerLine final : public Line {
     }
     const double mean = sum(first) / weights.total;
     set_moments(mean, sum(second) - mean * sum(first), 1e-11);
-  }
-
-  double cost() const override { return 0.02; }
-  bool reads_rounded() const override { return true; }
-
-  void accumulate(const ScoreTile* const* tiles, int count, Precision precision,
-                  double* sums) const override {
-    if (precision == Precision::kRounded) return accumulate_rounded(tiles, count, sums);
-    double centred[kTileRows];
-    widen(-mean_, 1, tiles[0]->first, tiles[0]->rows, centred);
-    for (int k = 0; k < count; ++k) {
-      Pack cross = 0.0;
-      simd::for_each_pack(tiles[k]->rows, [&](auto at) {
-        cross += at.valid(at.load(centred)) * at.load(tiles[k]->values);
-      });
-      sums[2 * k] += sum(cross);
-      sums[2 * k + 1] += tiles[k]->total;
-    }
+    std::optional<RoundedColumn> calls = RoundedColumn::of_calls(design, weights.rows);
+    scans_calls_ = calls.has_value();
+    keep_rounded(std::move(calls), weights);
   }
 
   void predict(const double* coefficients, Index first, Index rows, double* out) const override {
@@ -197,30 +189,24 @@ class SmallIntegerLine final : public Line {
     for_each_missing(first, rows, [&](Index i) { out[i] = intercept + slope * fill_; });
   }
 
-  void accumulate_rounded(const ScoreTile* const* tiles, int count, double* sums) const {
-    const Index first = tiles[0]->first;
-    in_groups(count, [&](int offset, auto width) {
-      const ScoreTile* const* group = tiles + offset;
-      double products[width];
-      std::int32_t at_missing[width] = {};
-      if (missing_.empty()) {
-        rounded_products<width, false>(x_ + first, group, products);
-      } else {
-        rounded_products<width, true>(x_ + first, group, products);
-        for_each_missing(first, group[0]->rows, [&](Index i) {
-          for (int k = 0; k < width; ++k) at_missing[k] += group[k]->rounded[i];
-        });
-      }
-      for (int k = 0; k < width; ++k) {
-        const double cross = (products[k] + fill_ * at_missing[k]) * group[k]->unit;
-        sums[2 * (offset + k)] += cross - mean_ * group[k]->rounded_total;
-        sums[2 * (offset + k) + 1] += group[k]->rounded_total;
-      }
-    });
+  double centred_product(const ScoreTile& tile) const override {
+    double x[kTileRows];
+    widen(0, 1, tile.first, tile.rows, x);
+    return product(x, mean_, tile);
+  }
+
+  void correct_rounded(const ScoreTile* const* tiles, int count, double* sums) const override {
+    for (int k = 0; scans_calls_ && k < count; ++k) {
+      const ScoreTile& tile = *tiles[k];
+      std::int32_t at_missing = 0;
+      for_each_missing(tile.first, tile.rows, [&](Index i) { at_missing += tile.rounded[i]; });
+      sums[2 * k] += fill_ * at_missing * tile.unit - mean_ * tile.rounded_total;
+    }
   }
 
   const std::int8_t* x_;
   double fill_;
+  bool scans_calls_;
   std::vector<std::int32_t> missing_;
 };
 

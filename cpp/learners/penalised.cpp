@@ -1,6 +1,8 @@
 // A penalised learner on a basis whose rows are short runs of non-zeros, such as B-splines.
 #include <algorithm>
+#include <utility>
 
+#include "learners/rounded_basis.hpp"
 #include "learners/smoother.hpp"
 #include "math/simd.hpp"
 
@@ -14,49 +16,29 @@ template <int kWidth>
 class Penalised final : public Learner {
  public:
   Penalised(const PenalisedDesign& design, const Weights& weights)
-      : design_(design), smoother_(gram(weights), design) {}
+      : Learner({design.columns, design.columns * (2 + kWidth), 0.15 * design.runs * design.width,
+                 bool(design.constraint)}),
+        design_(design),
+        smoother_(gram(weights), design),
+        rounded_(design.constraint ? std::nullopt : RoundedBasis::of(design, weights)) {
+    if (!rounded_) return;
+    traits_.cost = 0.2 * design.runs;
+    traits_.reads = ScoreForm::kInterleaved;
+    traits_.error = smoother_.largest_root(rounded_->squared_errors());
+  }
 
-  Index coefficient_count() const override { return design_.columns; }
-  // Runs are summed apart by their first column: overlapping vector stores would stall.
-  // Room for the cross products and their solution follows.
-  Index sum_count() const override { return design_.columns * (width() + 2); }
-  double cost() const override { return 0.15 * design_.runs * width(); }
-  bool is_constrained() const override { return bool(design_.constraint); }
-
-  void accumulate(const ScoreTile* const* tiles, int count, Precision,
+  // The sums are B'u, then room for its solution and for the work of `accumulate`.
+  void accumulate(const ScoreTile* const* tiles, int count, Precision precision,
                   double* sums) const override {
-    const Index stride = sum_count();
-    in_groups(count, [&](int offset, auto vectors) {
-      const double* scores[vectors];
-      for (int k = 0; k < vectors; ++k) scores[k] = tiles[offset + k]->values;
-      double* const group = sums + offset * stride;
-      for_each_run(tiles[0]->first, tiles[0]->rows, [=](Index i, Index start, const double* run) {
-        double* bucket = group + start * width();
-        if constexpr (kWidth > 0) {
-          for (Index c = 0; c < kWidth; c += simd::kLanes) {
-            const Pack values = simd::load(run + c);
-            for (int k = 0; k < vectors; ++k) {
-              double* sum = bucket + k * stride + c;
-              store(sum, fma(values, scores[k][i], simd::load(sum)));
-            }
-          }
-        } else {
-          for (int k = 0; k < vectors; ++k) {
-            for (Index c = 0; c < width(); ++c) bucket[k * stride + c] += run[c] * scores[k][i];
-          }
-        }
-      });
-    });
+    const Index stride = traits_.sums;
+    if (precision == Precision::kRounded && rounded_) {
+      return rounded_->accumulate(tiles, count, sums, stride);
+    }
+    for (int k = 0; k < count; ++k) add_cross_products(*tiles[k], sums + k * stride);
   }
 
   double fit(double* sums, double* coefficients) const override {
-    double* cross = sums + design_.columns * width();
-    for (Index c = 0; c < width(); ++c) {
-      for (Index start = 0; start + width() <= design_.columns; ++start) {
-        cross[start + c] += sums[start * width() + c];
-      }
-    }
-    return smoother_.fit(cross, cross + design_.columns, coefficients);
+    return smoother_.fit(sums, sums + design_.columns, coefficients);
   }
 
   void predict(const double* coefficients, Index first, Index rows, double* out) const override {
@@ -72,6 +54,29 @@ class Penalised final : public Learner {
 
  private:
   Index width() const { return kWidth > 0 ? kWidth : design_.width; }
+
+  void add_cross_products(const ScoreTile& tile, double* cross) const {
+    const double* scores = tile.values;
+    if constexpr (kWidth == 0) {
+      for_each_run(tile.first, tile.rows, [=](Index i, Index start, const double* run) {
+        for (Index c = 0; c < width(); ++c) cross[start + c] += run[c] * scores[i];
+      });
+    } else {
+      // Runs are summed apart by their first column: overlapping vector stores would stall.
+      double* const buckets = cross + 2 * design_.columns;
+      for_each_run(tile.first, tile.rows, [=](Index i, Index start, const double* run) {
+        for (Index c = 0; c < kWidth; c += simd::kLanes) {
+          double* sum = buckets + start * kWidth + c;
+          store(sum, fma(simd::load(run + c), scores[i], simd::load(sum)));
+        }
+      });
+      for (Index start = 0; start + kWidth <= design_.columns; ++start) {
+        for (Index c = 0; c < kWidth; ++c) {
+          cross[start + c] += std::exchange(buckets[start * kWidth + c], 0);
+        }
+      }
+    }
+  }
 
   template <class Visit>
   void for_each_run(Index first, Index rows, Visit visit) const {
@@ -104,6 +109,7 @@ class Penalised final : public Learner {
 
   PenalisedDesign design_;
   Smoother smoother_;
+  std::optional<RoundedBasis> rounded_;
 };
 
 }  // namespace

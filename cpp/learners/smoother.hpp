@@ -3,6 +3,7 @@
 
 #include <Eigen/Core>
 #include <optional>
+#include <vector>
 
 #include "learners/cone.hpp"
 #include "learners/designs.hpp"
@@ -18,6 +19,9 @@ class Smoother {
   // From B'Wu: the gain, and the coefficients unless they are null.
   // `scratch` holds one value per column.
   double fit(const double* cross, double* scratch, double* coefficients) const;
+
+  // A bound on the root of the gain from E'Wu, if u has length one and E'WE is at most diag(gram).
+  double largest_root(const std::vector<double>& gram) const;
 
  private:
   // Scaled so that the penalised system is the identity and the Gram matrix is diag(kept_).

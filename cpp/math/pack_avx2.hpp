@@ -53,8 +53,6 @@ namespace detail {
 
 inline constexpr double kLog2High = 6.93147180369123816490e-01;
 inline constexpr double kLog2Low = 1.90821492927058770002e-10;
-// Adding this leaves a small number rounded, in the low bits of the sum.
-inline constexpr double kRounder = 6755399441055744.0;
 
 // Lanes outside the fast path's range are rare, and go to the C library.
 [[gnu::noinline, gnu::cold]] inline Pack patch(Pack x, Pack fast, Mask in_range,

@@ -7,6 +7,13 @@
 
 #include "math/view.hpp"
 
+namespace distboost::simd {
+
+// Adding this leaves a small number rounded, in the low bits of the sum.
+inline constexpr double kRounder = 6755399441055744.0;
+
+}  // namespace distboost::simd
+
 #ifdef __AVX2__
 #include "math/pack_avx2.hpp"
 #else
@@ -21,6 +28,12 @@ inline Pack& operator*=(Pack& a, Pack b) { return a = a * b; }
 inline Mask operator>(Pack a, Pack b) { return b < a; }
 inline Mask operator>=(Pack a, Pack b) { return b <= a; }
 inline Pack square(Pack x) { return x * x; }
+
+// For a double or a Pack far below 2^51 in size.
+template <class Value>
+Value nearest_whole(Value x) {
+  return (x + kRounder) - kRounder;
+}
 
 // Keeps NaN.
 inline Pack clamp(Pack x, Pack lower, Pack upper) { return min(max(x, lower), upper); }
