@@ -19,7 +19,7 @@ FitState::FitState(const Likelihood& likelihood, const Sample& sample, ConstView
       eta_(rows(), parameters()),
       score_(rows(), parameters()),
       curvature_(rows(), newton ? parameters() : 0),
-      cache_(rows(), likelihood.cache_columns()),
+      cache_(rows() * likelihood.cache_columns()),
       scratch_(pool.size(), Table(block_rows_, parameters() + 1)),
       block_totals_((rows() + block_rows_ - 1) / block_rows_) {
   move(kAllMoved, [&](const RowBlock& block, View own) {
@@ -42,16 +42,21 @@ double FitState::trial_risk(const RowBlock& block, int parameter, const double* 
   for (Index i = 0; i < block.rows; ++i) moved[i] += length * direction[i];
   double* log_likelihood = scratch_[block.thread].col(parameters());
   likelihood_.log_likelihood(prepared_.view().middle_rows(block.first, block.rows), trial,
-                             parameter, cache_.view().middle_rows(block.first, block.rows),
-                             log_likelihood);
+                             parameter, cache(block), log_likelihood);
   return -weighted_sum(weights() + block.first, log_likelihood, block.rows);
+}
+
+// A block's many columns lie together, so that the processor sees one stream.
+View FitState::cache(const RowBlock& block) {
+  const Index columns = likelihood_.cache_columns();
+  return {cache_.data() + block.first * columns, block.rows, columns, block.rows};
 }
 
 void FitState::evaluate(const RowBlock& block, int moved) {
   const auto part = [&](Table& table) { return table.view().middle_rows(block.first, block.rows); };
   const RowDerivatives out{scratch_[block.thread].col(parameters()), part(score_),
                            newton_ ? part(curvature_) : View{}};
-  likelihood_.derivatives(part(prepared_), part(eta_), moved, part(cache_), out);
+  likelihood_.derivatives(part(prepared_), part(eta_), moved, cache(block), out);
 
   const auto total = [&](const double* values) {
     return weighted_sum(weights() + block.first, values, block.rows);

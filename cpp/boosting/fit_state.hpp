@@ -94,6 +94,7 @@ class FitState {
   double row_cost() const { return 5.0 * parameters(); }
 
  private:
+  View cache(const RowBlock& block);
   void evaluate(const RowBlock& block, int moved);
   void add_up();
 
@@ -103,7 +104,8 @@ class FitState {
   ThreadPool& pool_;
   Index block_rows_;
   double total_weight_ = 0;
-  Table prepared_, eta_, score_, curvature_, cache_;
+  Table prepared_, eta_, score_, curvature_;
+  std::vector<double> cache_;
   std::vector<Table> scratch_;  // For each thread: trial predictors, then log-likelihoods.
   std::vector<Totals> block_totals_;
   Totals totals_;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "math/integers.hpp"
+
 namespace distboost {
 namespace {
 
@@ -90,15 +92,20 @@ void Selector::list_due(const std::vector<int>& parameters) {
   for (int j = 0; j < static_cast<int>(learners_.size()); ++j) {
     Due due;
     due.learner = j;
-    due.count = 0;
-    for (const int k : parameters) {
-      const Contest& contest = contests_[k];
-      const int place = places_[k][j];
-      if (place < 0 || place == contest.winner) continue;
-      // Without a branch, as which learners are due cannot be predicted.
-      due.parameters[due.count] = static_cast<std::uint8_t>(k);
-      due.count += (contest.upper[place] >= contest.floor) | traits_[j].constrained;
-    }
+    const auto list = [&](bool all) {
+      due.count = 0;
+      for (const int k : parameters) {
+        const Contest& contest = contests_[k];
+        const int place = places_[k][j];
+        if (place < 0 || place == contest.winner) continue;
+        // Without a branch, as which learners are due cannot be predicted.
+        due.parameters[due.count] = static_cast<std::uint8_t>(k);
+        due.count += all | (contest.upper[place] >= contest.floor);
+      }
+    };
+    list(traits_[j].constrained);
+    // One pass over interleaved scores serves every parameter, due or not.
+    if (due.count > 0 && traits_[j].reads == ScoreForm::kInterleaved) list(true);
     if (due.count > 0) due_.push_back(due);
     products_ += due.count;
   }
@@ -131,6 +138,7 @@ void Selector::scan_due() {
 }
 
 void Selector::scan(Index first, Index last, int thread) {
+  for (Index i = first; i < last; ++i) simd::prefetch(learners_[due_[i].learner].get(), 384);
   for (Index index = 0; index < scores_.tile_count(); ++index) {
     double* sums = sums_[thread].data();
     for (Index i = first; i < last; ++i) {
@@ -140,7 +148,7 @@ void Selector::scan(Index first, Index last, int thread) {
       const ScoreTile* tiles[kMaxParameters];
       for (int c = 0; c < due.count; ++c) tiles[c] = &scores_.tile(due.parameters[c], index);
       if (index == 0) std::fill_n(sums, size, 0.0);
-      learner.accumulate(tiles, due.count, Precision::kRounded, sums);
+      learner.scan(tiles, due.count, sums);
       sums += size;
     }
   }
@@ -149,7 +157,7 @@ void Selector::scan(Index first, Index last, int thread) {
     const int j = due_[i].learner;
     for (int c = 0; c < due_[i].count; ++c, sums += traits_[j].sums) {
       const int k = due_[i].parameters[c];
-      const double root = std::sqrt(std::max(learners_[j]->fit(sums, nullptr), 0.0));
+      const double root = std::sqrt(std::max(learners_[j]->scanned_gain(sums), 0.0));
       contests_[k].upper[places_[k][j]] = root + scan_error(k, traits_[j]);
     }
   }
@@ -185,8 +193,7 @@ void Selector::challenge(int parameter, int place, int thread) {
   double* sums = sums_[thread].data();
   std::fill_n(sums, learner.traits().sums, 0.0);
   for (Index index = 0; index < scores_.tile_count(); ++index) {
-    const ScoreTile* tile = &scores_.tile(parameter, index);
-    learner.accumulate(&tile, 1, Precision::kExact, sums);
+    learner.accumulate(scores_.tile(parameter, index), sums);
   }
   const double gain = std::max(learner.fit(sums, contest.trial_coefficients.data()), 0.0);
   ++contest.fits;

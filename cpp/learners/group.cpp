@@ -36,8 +36,12 @@ class Groups final : public Learner {
   }
 
   // The sums are the scores' total, then their sum in each group.
-  void accumulate(const ScoreTile* const* tiles, int count, Precision,
-                  double* sums) const override {
+  void accumulate(const ScoreTile& tile, double* sums) const override {
+    const ScoreTile* const tiles[] = {&tile};
+    scan(tiles, 1, sums);
+  }
+
+  void scan(const ScoreTile* const* tiles, int count, double* sums) const override {
     const Index first = tiles[0]->first, rows = tiles[0]->rows, stride = traits_.sums;
     in_groups(count, [&](int offset, auto width) {
       const double* scores[width];

@@ -38,9 +38,7 @@ struct ScoreTile {
   int lane = 0;
 };
 
-enum class Precision { kExact, kRounded };
-
-// Which form of the scores a learner reads at Precision::kRounded.
+// Which form of the scores a learner scans.
 enum class ScoreForm { kExact, kRounded, kInterleaved };
 
 struct LearnerTraits {
@@ -65,14 +63,20 @@ class Learner {
 
   const LearnerTraits& traits() const { return traits_; }
 
-  // Adds one tile of each of `count` score vectors to their sums, which lie one after another.
-  virtual void accumulate(const ScoreTile* const* tiles, int count, Precision precision,
-                          double* sums) const = 0;
+  // Adds one tile of scores to their sums.
+  virtual void accumulate(const ScoreTile& tile, double* sums) const = 0;
 
   // Returns the gain, and writes the coefficients unless they are null. Overwrites `sums`.
   virtual double fit(double* sums, double* coefficients) const = 0;
 
   virtual void predict(const double* coefficients, Index first, Index rows, double* out) const = 0;
+
+  // The same for a scan, which wants only gains and may be as far off as the traits say. It takes
+  // one tile of each of `count` score vectors, whose sums lie one after another.
+  virtual void scan(const ScoreTile* const* tiles, int count, double* sums) const {
+    for (int k = 0; k < count; ++k) accumulate(*tiles[k], sums + k * traits_.sums);
+  }
+  virtual double scanned_gain(double* sums) const { return fit(sums, nullptr); }
 
  protected:
   LearnerTraits traits_;

@@ -25,10 +25,7 @@ class Intercept final : public Learner {
  public:
   explicit Intercept(double weight) : Learner({1, 1, 0}), weight_(weight) {}
 
-  void accumulate(const ScoreTile* const* tiles, int count, Precision,
-                  double* sums) const override {
-    for (int k = 0; k < count; ++k) sums[k] += tiles[k]->total;
-  }
+  void accumulate(const ScoreTile& tile, double* sums) const override { sums[0] += tile.total; }
 
   double fit(double* sums, double* coefficients) const override {
     if (coefficients) coefficients[0] = sums[0] / weight_;
@@ -48,17 +45,15 @@ class Line : public Learner {
  public:
   Line(LineForm form, double weight) : Learner({2, 2, 0.3}), form_(form), weight_(weight) {}
 
-  void accumulate(const ScoreTile* const* tiles, int count, Precision precision,
-                  double* sums) const final {
-    const bool rounded = precision == Precision::kRounded && rounded_;
-    if (rounded) {
-      rounded_->accumulate(tiles, count, sums, 2);
-      correct_rounded(tiles, count, sums);
-    }
-    for (int k = 0; k < count; ++k) {
-      if (!rounded) sums[2 * k] += centred_product(*tiles[k]);
-      sums[2 * k + 1] += rounded ? tiles[k]->rounded_total : tiles[k]->total;
-    }
+  void accumulate(const ScoreTile& tile, double* sums) const final {
+    sums[0] += centred_product(tile);
+    sums[1] += tile.total;
+  }
+
+  void scan(const ScoreTile* const* tiles, int count, double* sums) const override {
+    if (!rounded_) return Learner::scan(tiles, count, sums);
+    rounded_->accumulate(tiles, count, sums, 2);
+    for (int k = 0; k < count; ++k) sums[2 * k + 1] += tiles[k]->rounded_total;
   }
 
   double fit(double* sums, double* coefficients) const final {
@@ -97,8 +92,6 @@ class Line : public Learner {
   }
 
   virtual double centred_product(const ScoreTile& tile) const = 0;
-  // Adds what the rounded copy lacks of the centred column.
-  virtual void correct_rounded(const ScoreTile* const*, int, double*) const {}
 
   double mean_ = 0;
 
@@ -167,8 +160,20 @@ class SmallIntegerLine final : public Line {
     const double mean = sum(first) / weights.total;
     set_moments(mean, sum(second) - mean * sum(first), 1e-11);
     std::optional<RoundedColumn> calls = RoundedColumn::of_calls(design, weights.rows);
-    scans_calls_ = calls.has_value();
+    const bool are_calls = calls.has_value();
     keep_rounded(std::move(calls), weights);
+    scans_calls_ = are_calls && traits_.reads == ScoreForm::kRounded;
+  }
+
+  void scan(const ScoreTile* const* tiles, int count, double* sums) const override {
+    Line::scan(tiles, count, sums);
+    // The copy of calls is neither filled nor centred.
+    for (int k = 0; scans_calls_ && k < count; ++k) {
+      const ScoreTile& tile = *tiles[k];
+      std::int32_t at_missing = 0;
+      for_each_missing(tile.first, tile.rows, [&](Index i) { at_missing += tile.rounded[i]; });
+      sums[2 * k] += fill_ * at_missing * tile.unit - mean_ * tile.rounded_total;
+    }
   }
 
   void predict(const double* coefficients, Index first, Index rows, double* out) const override {
@@ -193,15 +198,6 @@ class SmallIntegerLine final : public Line {
     double x[kTileRows];
     widen(0, 1, tile.first, tile.rows, x);
     return product(x, mean_, tile);
-  }
-
-  void correct_rounded(const ScoreTile* const* tiles, int count, double* sums) const override {
-    for (int k = 0; scans_calls_ && k < count; ++k) {
-      const ScoreTile& tile = *tiles[k];
-      std::int32_t at_missing = 0;
-      for_each_missing(tile.first, tile.rows, [&](Index i) { at_missing += tile.rounded[i]; });
-      sums[2 * k] += fill_ * at_missing * tile.unit - mean_ * tile.rounded_total;
-    }
   }
 
   const std::int8_t* x_;

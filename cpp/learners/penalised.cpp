@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "learners/rounded_basis.hpp"
-#include "learners/smoother.hpp"
 #include "math/simd.hpp"
 
 namespace distboost {
@@ -20,42 +19,15 @@ class Penalised final : public Learner {
                  bool(design.constraint)}),
         design_(design),
         smoother_(gram(weights), design),
-        rounded_(design.constraint ? std::nullopt : RoundedBasis::of(design, weights)) {
+        rounded_(RoundedBasis::of(design, weights, smoother_)) {
     if (!rounded_) return;
     traits_.cost = 0.2 * design.runs;
     traits_.reads = ScoreForm::kInterleaved;
-    traits_.error = smoother_.largest_root(rounded_->squared_errors());
+    traits_.error = rounded_->error();
   }
 
-  // The sums are B'u, then room for its solution and for the work of `accumulate`.
-  void accumulate(const ScoreTile* const* tiles, int count, Precision precision,
-                  double* sums) const override {
-    const Index stride = traits_.sums;
-    if (precision == Precision::kRounded && rounded_) {
-      return rounded_->accumulate(tiles, count, sums, stride);
-    }
-    for (int k = 0; k < count; ++k) add_cross_products(*tiles[k], sums + k * stride);
-  }
-
-  double fit(double* sums, double* coefficients) const override {
-    return smoother_.fit(sums, sums + design_.columns, coefficients);
-  }
-
-  void predict(const double* coefficients, Index first, Index rows, double* out) const override {
-    std::fill_n(out, rows, 0.0);
-    for_each_run(first, rows, [=](Index i, Index start, const double* run) {
-      Pack total = 0.0;
-      simd::for_each_pack(width(), [&](auto at) {
-        total += at.valid(at.load(run) * at.load(coefficients + start));
-      });
-      out[i] += sum(total);
-    });
-  }
-
- private:
-  Index width() const { return kWidth > 0 ? kWidth : design_.width; }
-
-  void add_cross_products(const ScoreTile& tile, double* cross) const {
+  // The sums are B'u, then room for its solution and for the buckets below.
+  void accumulate(const ScoreTile& tile, double* cross) const override {
     const double* scores = tile.values;
     if constexpr (kWidth == 0) {
       for_each_run(tile.first, tile.rows, [=](Index i, Index start, const double* run) {
@@ -77,6 +49,33 @@ class Penalised final : public Learner {
       }
     }
   }
+
+  void scan(const ScoreTile* const* tiles, int count, double* sums) const override {
+    if (!rounded_) return Learner::scan(tiles, count, sums);
+    rounded_->accumulate(tiles, count, sums, traits_.sums);
+  }
+
+  double scanned_gain(double* sums) const override {
+    return rounded_ ? rounded_->gain(sums) : fit(sums, nullptr);
+  }
+
+  double fit(double* sums, double* coefficients) const override {
+    return smoother_.fit(sums, sums + design_.columns, coefficients);
+  }
+
+  void predict(const double* coefficients, Index first, Index rows, double* out) const override {
+    std::fill_n(out, rows, 0.0);
+    for_each_run(first, rows, [=](Index i, Index start, const double* run) {
+      Pack total = 0.0;
+      simd::for_each_pack(width(), [&](auto at) {
+        total += at.valid(at.load(run) * at.load(coefficients + start));
+      });
+      out[i] += sum(total);
+    });
+  }
+
+ private:
+  Index width() const { return kWidth > 0 ? kWidth : design_.width; }
 
   template <class Visit>
   void for_each_run(Index first, Index rows, Visit visit) const {

@@ -1,8 +1,8 @@
 #include "learners/rounded_basis.hpp"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
-#include <limits>
 
 #include "math/integers.hpp"
 #include "math/simd.hpp"
@@ -13,37 +13,52 @@ namespace {
 constexpr int kLargestValue = INT16_MAX;
 static_assert(kInterleaved == simd::kInts && kTileRows * kInterleaved <= UINT16_MAX);
 
-}  // namespace
-
-std::optional<RoundedBasis> RoundedBasis::of(const PenalisedDesign& design,
-                                             const Weights& weights) {
-  const Index tile_runs = std::min(weights.rows, kTileRows) * design.runs;
-  if (design.width != kWidth || design.columns > std::min(kMostColumns, tile_runs / 4)) return {};
-  const Index row_length = design.runs * kWidth;
+double largest_value(const PenalisedDesign& design, const Weights& weights) {
+  const Eigen::Map<const Eigen::ArrayXXd> rows(design.values, design.runs * design.width,
+                                               weights.rows);
   double largest = 1e-300;
   for (Index i = 0; i < weights.rows; ++i) {
-    if (weights.values[i] == 0) continue;
-    const double* row = design.values + i * row_length;
-    for (Index c = 0; c < row_length; ++c) largest = std::max(largest, std::abs(row[c]));
+    if (weights.values[i] > 0) largest = std::max(largest, rows.col(i).abs().maxCoeff());
   }
-  return RoundedBasis(design, weights, largest);
+  return largest;
 }
 
-RoundedBasis::RoundedBasis(const PenalisedDesign& design, const Weights& weights, double largest)
-    : columns_(design.columns), unit_(largest / kLargestValue), squared_errors_(design.columns) {
+}  // namespace
+
+std::optional<RoundedBasis> RoundedBasis::of(const PenalisedDesign& design, const Weights& weights,
+                                             const Smoother& smoother) {
+  const Index tile_runs = std::min(weights.rows, kTileRows) * design.runs;
+  const bool pays = design.columns <= std::min(kMostColumns, tile_runs / 4);
+  if (design.width != kWidth || design.constraint || !pays) return {};
+  return RoundedBasis(design, weights, smoother.root());
+}
+
+RoundedBasis::RoundedBasis(const PenalisedDesign& design, const Weights& weights,
+                           const Eigen::MatrixXd& root)
+    : columns_(design.columns),
+      unit_(largest_value(design, weights) / kLargestValue),
+      root_unit_(std::max(root.lpNorm<Eigen::Infinity>(), 1e-300)),
+      root_((root / root_unit_).cast<float>()) {
   static_assert(1LL * kLargestValue * kRoundedLimit * kRuns <= INT32_MAX);
-  for (Index first = 0; first < weights.rows; first += kTileRows) add_tile(design, weights, first);
+  Eigen::VectorXd column_weights = Eigen::VectorXd::Zero(columns_);
+  for (Index first = 0; first < weights.rows; first += kTileRows) {
+    if (weights.rows > kTileRows) tile_bundles_.push_back(bundles_.size());
+    add_tile(design, weights, first, column_weights);
+  }
+  if (weights.rows > kTileRows) tile_bundles_.push_back(bundles_.size());
   bundles_.shrink_to_fit();
 
-  // A value is off by its own rounding, and by that of the floats in which its column is summed.
-  const double additions = kTileRows * design.runs / kRuns + kWidth + 1;
-  const double slip = unit_ / 2 + largest * additions * std::numeric_limits<float>::epsilon() / 2;
-  // So far each column holds the weight of its rows. Cauchy and Schwarz separate a row's columns.
-  for (double& error : squared_errors_) error *= slip * slip * design.runs * kWidth;
+  // A value is off by its own rounding, and by that of each float operation that it goes through.
+  const double operations = kTileRows * design.runs / kRuns + 2 * columns_ + 16;
+  const double slip = unit_ / 2 * (1 + kLargestValue * operations * FLT_EPSILON);
+  // The Frobenius norm of the slips' effect, by Cauchy and Schwarz over the values of a row.
+  error_ =
+      slip * std::sqrt(design.runs * kWidth * root.colwise().squaredNorm().dot(column_weights));
 }
 
 // A counting sort, with each column's runs filled up to whole bundles.
-void RoundedBasis::add_tile(const PenalisedDesign& design, const Weights& weights, Index first) {
+void RoundedBasis::add_tile(const PenalisedDesign& design, const Weights& weights, Index first,
+                            Eigen::VectorXd& column_weights) {
   const auto for_each_run = [&](auto visit) {
     for (Index i = first; i < std::min(first + kTileRows, weights.rows); ++i) {
       if (weights.values[i] == 0) continue;
@@ -57,7 +72,6 @@ void RoundedBasis::add_tile(const PenalisedDesign& design, const Weights& weight
     next[start] = bundles_.size() * kRuns;
     bundles_.insert(bundles_.end(), bundles, {{}, {}, static_cast<std::int32_t>(start)});
   }
-  tile_bundles_.push_back(bundles_.size());
   const double per_unit = 1 / unit_;
   for_each_run([&](Index i, Index run) {
     const Index start = design.starts[run], slot = next[start]++, place = slot % kRuns;
@@ -66,7 +80,7 @@ void RoundedBasis::add_tile(const PenalisedDesign& design, const Weights& weight
     for (int c = 0; c < kWidth; ++c) {
       const double whole = simd::nearest_whole(design.values[run * kWidth + c] * per_unit);
       bundle.values[place / 2][c][place % 2] = static_cast<std::int16_t>(whole);
-      squared_errors_[start + c] += weights.values[i];
+      column_weights[start + c] += weights.values[i];
     }
   });
 }
@@ -84,12 +98,35 @@ void RoundedBasis::accumulate(const ScoreTile* const* tiles, int count, double* 
   }
 }
 
+double RoundedBasis::gain(const double* cross) const {
+  using Short = Eigen::Matrix<float, Eigen::Dynamic, 1, Eigen::ColMajor, kMostColumns>;
+  const Eigen::Map<const Eigen::VectorXd> exact(cross, columns_);
+  const double unit = std::max(exact.lpNorm<Eigen::Infinity>(), 1e-300);
+  const Short scaled = (exact * (1 / unit)).cast<float>();
+  Short step(root_.rows());
+  step.noalias() = root_ * scaled;
+  const double root = step.norm() * (unit * root_unit_);
+  return root * root;
+}
+
 void RoundedBasis::multiply(Index tile, const std::int16_t* scores, float* products) const {
-  constexpr int kAhead = 12;
+  constexpr Index kAhead = 16;
+  const Index first = tile_bundles_.empty() ? 0 : tile_bundles_[tile];
+  const Index last = tile_bundles_.empty() ? bundles_.size() : tile_bundles_[tile + 1];
+  simd::prefetch(bundles_.data() + first, std::min(kAhead, last - first) * sizeof(Bundle));
   std::fill_n(products, columns_ * kInterleaved, 0.0f);
-  const Bundle* const end = bundles_.data() + tile_bundles_[tile + 1];
-  for (const Bundle* bundle = bundles_.data() + tile_bundles_[tile]; bundle < end; ++bundle) {
-    if (end - bundle > kAhead) simd::prefetch(bundle + kAhead, sizeof(Bundle));
+  const Bundle* const end = bundles_.data() + last;
+  const float* root = root_.data();
+  const float* const root_end =
+      root + (end == bundles_.data() + bundles_.size() ? root_.size() : 0);
+  for (const Bundle* bundle = bundles_.data() + first; bundle < end; ++bundle) {
+    // After the last tile comes the root.
+    if (end - bundle > kAhead) {
+      simd::prefetch(bundle + kAhead, sizeof(Bundle));
+    } else if (root_end - root >= 3 * 16) {
+      simd::prefetch(root, 3 * 64);
+      root += 3 * 16;
+    }
     simd::Ints totals[kWidth];
     for (int pair = 0; pair < kRuns / 2; ++pair) {
       const simd::Shorts both = simd::interleave(scores + bundle->places[2 * pair],

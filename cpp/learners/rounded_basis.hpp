@@ -5,20 +5,23 @@
 #include <optional>
 #include <vector>
 
-#include "learners/designs.hpp"
+#include "learners/smoother.hpp"
 
 namespace distboost {
 
 class RoundedBasis {
  public:
-  // Nothing if the basis has another shape, or so many columns that the copy would not pay.
-  static std::optional<RoundedBasis> of(const PenalisedDesign& design, const Weights& weights);
+  // Nothing if the basis has another shape, a constraint, or too many columns for this to pay.
+  static std::optional<RoundedBasis> of(const PenalisedDesign& design, const Weights& weights,
+                                        const Smoother& smoother);
 
-  // With E the difference from the real basis, E'WE is at most this diagonal matrix.
-  const std::vector<double>& squared_errors() const { return squared_errors_; }
+  // The most that the root of `gain` is off, for scores of length one.
+  double error() const { return error_; }
 
   // Adds B'u for each tile's rounded scores to sums that begin `stride` apart.
   void accumulate(const ScoreTile* const* tiles, int count, double* sums, Index stride) const;
+
+  double gain(const double* cross) const;
 
  private:
   static constexpr int kWidth = 4, kRuns = 8;
@@ -31,15 +34,18 @@ class RoundedBasis {
     std::int32_t start;
   };
 
-  RoundedBasis(const PenalisedDesign& design, const Weights& weights, double largest);
-  void add_tile(const PenalisedDesign& design, const Weights& weights, Index first);
+  RoundedBasis(const PenalisedDesign& design, const Weights& weights, const Eigen::MatrixXd& root);
+  void add_tile(const PenalisedDesign& design, const Weights& weights, Index first,
+                Eigen::VectorXd& column_weights);
   void multiply(Index tile, const std::int16_t* scores, float* products) const;
 
   Index columns_;
   double unit_;
   std::vector<Bundle> bundles_;
-  std::vector<Index> tile_bundles_{0};  // Where each tile's bundles begin.
-  std::vector<double> squared_errors_;
+  std::vector<Index> tile_bundles_;  // Where each tile's bundles begin; empty for a single tile.
+  double root_unit_;
+  Eigen::MatrixXf root_;
+  double error_;
 };
 
 }  // namespace distboost

@@ -92,9 +92,8 @@ double Smoother::fit(const double* cross, double* scratch, double* coefficients)
   return (step.array().square() * (2 - kept_.array())).sum();
 }
 
-double Smoother::largest_root(const std::vector<double>& gram) const {
-  const Eigen::Map<const VectorXd> diagonal(gram.data(), directions_.rows());
-  return std::sqrt(2 * diagonal.dot(directions_.rowwise().squaredNorm()));
+MatrixXd Smoother::root() const {
+  return (2 - kept_.array()).sqrt().matrix().asDiagonal() * directions_.transpose();
 }
 
 }  // namespace distboost

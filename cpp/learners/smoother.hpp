@@ -3,7 +3,6 @@
 
 #include <Eigen/Core>
 #include <optional>
-#include <vector>
 
 #include "learners/cone.hpp"
 #include "learners/designs.hpp"
@@ -20,8 +19,8 @@ class Smoother {
   // `scratch` holds one value per column.
   double fit(const double* cross, double* scratch, double* coefficients) const;
 
-  // A bound on the root of the gain from E'Wu, if u has length one and E'WE is at most diag(gram).
-  double largest_root(const std::vector<double>& gram) const;
+  // R such that the gain, without any constraint, is the squared length of R B'Wu.
+  Eigen::MatrixXd root() const;
 
  private:
   // Scaled so that the penalised system is the identity and the Gram matrix is diag(kept_).

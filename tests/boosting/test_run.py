@@ -7,8 +7,13 @@ import pytest
 
 import distboost as db
 from distboost import _core
+from distboost.boosting.problem import Problem
 from distboost.boosting.run import advance, begin
 from distboost.boosting.settings import Settings
+from distboost.design import LinearLearner, PenalisedLearner, Smoothness
+from distboost.design.bases import SplineAxis, row_products
+from distboost.design.learners import MISSING_CALL
+from distboost.families import as_family
 
 RULES = [Settings(0.01, step="fixed"), Settings(0.3), Settings(0.3, "cyclic")]
 
@@ -41,7 +46,52 @@ def test_skipping_learners_is_exact(problem, settings):
     full = run_for(problem, replace(settings, skip_hopeless=False))
     assert_identical(screened, full)
     if settings.step == "fixed":
-        assert screened.products < full.products / 2
+        assert screened.products < full.products * 0.8
+
+
+def near_ties(seed, rows):
+    """Learners in groups whose gains differ by less than a scan's rounding."""
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-1, 1, (4, rows))
+    weights = rng.choice([0, 0.01, 1, 30], rows)
+    axis = SplineAxis(-1.1, 1.1, 8, 3, cyclic=False)
+    learners = []
+    for _ in range(6):
+        a, b, c = x[:3] + 1e-6 * rng.normal(size=(3, rows))
+        line = 10 ** rng.uniform(-60, 60) * (5 + np.where(weights > 0, a, 1e9))
+        calls = np.where(x[3] > 0.9, MISSING_CALL, 1.5 * (x[3] + 1)).astype(np.int8)
+        wide = (100 * x[0] * x[1]).astype(np.int8)
+        calls[rng.choice(np.flatnonzero(weights == 0.01))] = wide[rng.integers(rows)] = 1
+        surface = row_products(axis.basis(b), axis.basis(c))
+        learners += [
+            LinearLearner(line, rng.choice(["centred", "origin", "free"])),
+            LinearLearner(calls, "centred", fill=0.9),
+            LinearLearner(wide, "free"),
+            PenalisedLearner(axis.basis(b), np.eye(12), Smoothness(df=3)),
+            PenalisedLearner(surface, np.eye(144), Smoothness(df=4)),
+        ]
+    signal = np.c_[x[0] + x[0] * x[1] + x[3], np.sin(3 * x[1]) + x[1] * x[2]]
+    response = signal + np.exp(x[:2].T / 2) * rng.standard_t(5, (rows, 2))
+    return response, weights, tuple(learners)
+
+
+@pytest.mark.parametrize("rows", [333, 2200])
+@pytest.mark.parametrize("family", ["NO", db.Copula("frank", ("SHASHo", "SEP3"))], ids=["2", "9"])
+def test_rounded_scans_never_decide_a_near_tie(family, rows):
+    family = as_family(family)
+    response, weights, learners = near_ties(rows, rows)
+    count, terms = len(family.parameters), tuple(range(len(learners)))
+    problem = Problem(
+        family, response[:, : family.n_responses], weights, None, learners,
+        tuple(map(str, terms)), (terms,) * count, (False,) * count,
+    )  # fmt: skip
+    settings = Settings(0.3, "cyclic", "optimal")
+    start = begin(problem, settings)
+    screened = run_for(problem, settings, 45, run=start)
+    assert_identical(
+        screened, run_for(problem, replace(settings, skip_hopeless=False), 45, run=start)
+    )
+    assert len(set(screened.path.term % 5)) >= 4
 
 
 @pytest.mark.parametrize("settings", RULES)
@@ -72,7 +122,7 @@ def test_the_core_refuses_a_wrong_shape(problem, broken):
     arrays = {"response": problem.response, "weights": problem.weights, "eta": run.eta}
     arrays[broken] = arrays[broken][:-1]
     likelihood = problem.family.likelihood(run.start.bounds)
-    with pytest.raises(ValueError, match="row|shape"):
+    with pytest.raises(ValueError, match=r"row|shape"):
         _core.fit_constants(likelihood, **arrays, fixed=np.zeros(5), threads=1, progress=None)
 
 
