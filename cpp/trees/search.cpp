@@ -52,6 +52,8 @@ class BinnedLeaf {
   }
 
   Moments moments(float centre, float width) const {
+    // This also tells the compiler that `shares` is filled before it is read.
+    if (score_.size() <= 0) return {total_.g, 0, total_.h, 0, 0};
     PerBin shares(score_.size());
     logistic(values_.data(), shares.size(), centre, width, 0, shares.data());
     return {total_.g, (score_ * shares).sum(), total_.h, (curvature_ * shares).sum(),
@@ -141,7 +143,8 @@ Candidate best_level_gate(const Feature& factor, const Slot* histogram, int side
   if (!(h > kLeastMass)) return {};
   // Each level's effect is shrunk by its size, so a level with no rows sits at the leaf's mean.
   const Eigen::ArrayXf effect = (score - g / h * curvature) / (curvature + kLevelRidge);
-  const float lowest = effect.minCoeff(), range = effect.maxCoeff() - lowest;
+  const auto [least, most] = std::minmax_element(effect.begin(), effect.end());
+  const float lowest = *least, range = *most - lowest;
   if (!(range > 1e-6f)) return {};
   const auto trust = curvature / (curvature + kLevelRidge);
   const float freedom = std::pow(trust.sum(), 2.f) / trust.square().sum() - 1;
