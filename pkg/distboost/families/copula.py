@@ -119,7 +119,7 @@ class Copula(Family):
 
     def likelihood(self, bounds: Floats) -> Any:
         first, second = (margin.likelihood(bounds[own]) for margin, own in self._margin_slices())
-        reflected = [sign < 0 for sign in self.dependence.signs]
+        reflected = self.dependence.signs[0] < 0, self.dependence.signs[1] < 0
         theta_bounds = bounds[-1:] if self._has_theta else bounds[:0]
         return _core.copula_likelihood(self.copula_name, first, second, *reflected, theta_bounds)
 

@@ -56,7 +56,7 @@ class Forest:
         )
 
     def predict(
-        self, features: Sequence[Floats], ranges: Floats, shape: tuple[int, ...], threads: int
+        self, features: Sequence[Floats], ranges: Floats, shape: tuple[int, int], threads: int
     ) -> Floats:
         """The sum of the trees, in an array with a row per row and a column per parameter."""
         return _core.predict_trees(self, features, ranges, *shape, threads)

@@ -1,0 +1,105 @@
+"""The types of cpp/bindings. tests/test_stubs.py keeps the two in step."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distboost._arrays import Floats
+
+BUILD: str
+MOST_SPLITS: int
+
+class Likelihood:
+    def evaluate(self, response: ArrayLike, eta: ArrayLike) -> tuple[Floats, Floats, Floats]: ...
+    def log_likelihood(self, response: ArrayLike, eta: ArrayLike) -> Floats: ...
+
+class Margin(Likelihood):
+    def locate(
+        self, response: ArrayLike, eta: ArrayLike, normal_score: bool
+    ) -> tuple[Floats, Floats]: ...
+
+def margin(
+    family: str, links: Sequence[str], scales: Sequence[str], bounds: ArrayLike, /
+) -> Margin: ...
+def foreign_margin(rows: object, has_trials: bool, bounds: ArrayLike, /) -> Margin: ...
+def copula_likelihood(
+    name: str,
+    first: Margin,
+    second: Margin,
+    reflect_first: bool,
+    reflect_second: bool,
+    theta_bounds: ArrayLike,
+    /,
+) -> Likelihood: ...
+def copula_log_density(name: str, points: ArrayLike, /) -> Floats: ...
+def log_density(family: str, arguments: ArrayLike, y: ArrayLike, /) -> Floats: ...
+def log_tail(family: str, arguments: ArrayLike, y: ArrayLike, upper: bool, /) -> Floats: ...
+def quantile(family: str, arguments: ArrayLike, q: ArrayLike, upper: bool, /) -> Floats: ...
+def crps(family: str, arguments: ArrayLike, y: ArrayLike, /) -> Floats: ...
+def absolute_moment(
+    family: str, arguments: ArrayLike, about: ArrayLike, order: int, /
+) -> Floats: ...
+def link_ranges() -> dict[str, tuple[float, float]]: ...
+def link(name: str, parameters: ArrayLike, /) -> Floats: ...
+def inverse_link(name: str, predictors: ArrayLike, /) -> Floats: ...
+def fit_constants(
+    likelihood: Likelihood,
+    response: ArrayLike,
+    weights: ArrayLike,
+    eta: ArrayLike,
+    fixed: ArrayLike,
+    threads: int,
+    progress: Callable[[int], object] | None,
+) -> tuple[Floats, Floats, float]: ...
+def boost(
+    likelihood: Likelihood,
+    response: ArrayLike,
+    weights: ArrayLike,
+    held_out: ArrayLike | None,
+    learners: list[Any],
+    candidates: list[Any],
+    plan: dict[str, Any],
+    eta: ArrayLike,
+    hessian: ArrayLike,
+    threads: int,
+    progress: Callable[[int], object] | None,
+) -> dict[str, Any]: ...
+def predict_trees(
+    forest: object,
+    features: Sequence[ArrayLike],
+    ranges: ArrayLike,
+    rows: int,
+    parameters: int,
+    threads: int,
+    /,
+) -> Floats: ...
+
+class TreeBooster:
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        features: Sequence[ArrayLike],
+        ranges: ArrayLike,
+        response: ArrayLike,
+        weights: ArrayLike,
+        eta: ArrayLike,
+        order: ArrayLike,
+        training: int,
+        usable: Sequence[Sequence[int]],
+        tempering: tuple[float, float],
+        members: int,
+        seed: int,
+        threads: int,
+        /,
+    ) -> None: ...
+    def round(
+        self,
+        nu: float,
+        batch_size: int,
+        most_splits: Sequence[int],
+        caution: tuple[float, float, float, int],
+        /,
+    ) -> list[list[float]]: ...
+    def held_out_risk(self) -> float: ...
+    def take_trees(self) -> dict[str, Any]: ...
