@@ -76,6 +76,13 @@ def test_trees_stop_on_whole_groups(skewed):
     assert grouped < leaky - 0.1
 
 
+@pytest.mark.parametrize("model", [db.BoostedGAMLSS, db.BoostedSoftTrees])
+def test_a_few_years_are_enough_for_time_ordered_folds(skewed, model):
+    skewed["year"] = 2020 + skewed.index % 3
+    table = db.compare("y ~ x", skewed, ["NO", "GA"], model=model, cv="time", groups="year")
+    assert table.nll["GA"] < table.nll["NO"]
+
+
 def test_all_candidates_are_scored_on_the_rows_that_all_can_use(skewed):
     skewed.loc[:50, "z"] = np.nan
     formula = {"mu": "y ~ x", "nu": "~ z"}
@@ -88,7 +95,8 @@ def test_a_candidate_that_fails_is_named_and_gets_no_score(skewed):
     with pytest.warns(UserWarning, match="1 of 2 candidates have no score.\nBE: .*support"):
         table = db.compare("y ~ x", skewed, ["BE", "GA"], mstop=5)
     assert list(table.index) == ["GA", "BE"]
-    assert list(table.nll.isna()) == list(table.error != "") == [False, True]
+    assert list(table.nll.isna()) == [False, True]
+    assert list(table.attrs["errors"]) == ["BE"]
 
     skewed["y"] = np.where(skewed.index < 200, skewed.y, 1 + skewed.y / 1e5)
     halves = np.arange(200), np.arange(200, 400)

@@ -62,6 +62,11 @@ def test_time_ordered_folds_train_on_the_past(visits, clock):
         assert time[fold.weights > 0].max() < time[fold.held_out > 0].min()
 
 
+def test_fewer_than_ten_groups_are_left_out_one_by_one(visits):
+    folds = folds_of(visits, 10, groups=visits.patient % 4)
+    assert [fold.held_out.sum() for fold in folds] == [50] * 4
+
+
 def test_text_has_no_order_in_time(visits):
     with pytest.raises(ValueError, match="groups with an order"):
         folds_of(visits, "time", groups=visits.patient.astype(str) + "/1/2020")

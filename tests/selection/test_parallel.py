@@ -60,6 +60,14 @@ def test_worker_processes_give_the_same_answers(normal_data, in_one_thread, work
         assert_same(analyse(normal_data), in_one_thread)
 
 
+def test_a_family_made_of_a_lambda_reaches_the_workers(normal_data, workers):
+    family = db.CustomFamily(lambda y, mu: -0.5 * (y - mu) ** 2, {"mu": "identity"})
+    model = db.BoostedGAMLSS.from_formula("y ~ x1 + x2", normal_data, family)
+    expected = model.fit(5, cv=2).held_out_risk
+    with workers():
+        np.testing.assert_array_equal(model.fit(5, cv=2).held_out_risk, expected)
+
+
 def test_a_worker_gets_the_design_once_and_uses_one_thread(workers, tmp_path):
     log = str(tmp_path / "arrivals")
 

@@ -70,8 +70,8 @@ def compare(
     -------
     DataFrame
         A row per candidate, the best first: its score, the ``difference`` from the best, and the
-        ``std_error`` of that difference. One that could not be fitted comes last, with a warning,
-        and has the reason in ``error``.
+        ``std_error`` of that difference. One that could not be fitted comes last, with NaN; a
+        warning gives the reason, and so does the table's ``attrs["errors"]``.
     """
     candidates = _labelled(families)
     check_score(score, candidates.values())
@@ -230,14 +230,16 @@ def _held_out_losses(
     places = np.flatnonzero(trial.common[rows.kept])
     weights = np.zeros(len(rows.weights))
     weights[places] = fold.weights
-    if rows.groups and not isinstance(model, BoostedGAMLSS):
+    model.family.check_response(rows.response, weights, rows.spec.response_names)
+    count = Units.of(weights, rows.groups).count
+    groups = rows.groups if count > 1 else None
+    if groups and not isinstance(model, BoostedGAMLSS):
         # Trees hold out no groups by themselves.
-        everyone = np.ones(len(weights), np.bool_)
-        inner = make_folds(_DEFAULT_FOLDS, weights, everyone, fit_options["seed"], rows.groups)[0]
+        everyone, folds = np.ones(len(weights), np.bool_), min(count, _DEFAULT_FOLDS)
+        inner = make_folds(folds, weights, everyone, fit_options["seed"], groups)[0]
         weights = inner.weights
         fit_options = {**fit_options, "validation": rows.frame.take(inner.held_out > 0)}
-    model.family.check_response(rows.response, weights, rows.spec.response_names)
-    trained: Any = model.on_rows(replace(rows, weights=weights))
+    trained: Any = model.on_rows(replace(rows, weights=weights, groups=groups))
     record = trained.fit(**fit_options, threads=threads, progress=False).record
     held = np.flatnonzero(fold.held_out)
     frame = rows.frame.take(places[held]) if trial.validation is None else trial.validation

@@ -54,7 +54,7 @@ class Folds:
         consecutive blocks, each predicted from all before it. Time follows the order of the
         rows, or that of the groups, which must then be numbers, dates or ordered categories.
     count : int, optional
-        How many fits: 10, 25, 25 or 5 by default.
+        How many fits: 10, 25, 25 or 5 by default, or fewer if there are too few groups.
     """
 
     kind: str = "kfold"
@@ -87,7 +87,8 @@ def make_folds(
     if isinstance(cv, str):
         cv = Folds(cv)
     elif not (isinstance(cv, Folds) or hasattr(cv, "split") or np.iterable(cv)):
-        cv = Folds("kfold", whole_number("cv", cv, least=2))
+        count = whole_number("cv", cv, least=2)
+        cv = Folds("kfold", None if count == DEFAULT_FOLDS else count)
     if isinstance(cv, Folds):
         return _own_folds(cv, weights, groups, seed)
     pairs = _split(cv, kept, groups) if hasattr(cv, "split") else cv
@@ -106,6 +107,8 @@ def describe_folds(cv: Any, count: int, groups: Labels | None) -> str:
 
 def _own_folds(cv: Folds, weights: Floats, groups: Labels | None, seed: int) -> list[Fold]:
     units, count = Units.of(weights, groups), int(cv.count or _DEFAULT_COUNTS[cv.kind])
+    if groups is not None and cv.count is None and cv.kind in ("kfold", "time"):
+        count = min(count, max(units.count, 2) - (cv.kind == "time"))
     advice = " Give mstop, or a smaller cv."
     if cv.kind == "kfold":
         units.require(count, f"{count}-fold cross-validation", advice)

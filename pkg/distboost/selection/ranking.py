@@ -76,4 +76,5 @@ def ranking(score: str, losses: Losses, errors: Mapping[str, str]) -> pd.DataFra
         {score: means, "difference": differences, "std_error": spreads}, list(losses.totals)
     ).sort_values(score, kind="stable")
     table = table.reindex([*table.index, *errors]).rename_axis("family")
-    return table.assign(error=[errors.get(label, "") for label in table.index])
+    table.attrs["errors"] = dict(errors)
+    return table
