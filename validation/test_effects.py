@@ -51,7 +51,7 @@ TERMS = [
     "bbs(x, cyclic=TRUE, degree=2, differences=1, knots=7, boundary.knots=c(0, 1), by=z)",
     "bspatial(x, z, knots=5)",
     "bspatial(x, z, knots=12)",
-    "bbs(x, knots=80, by=g, df=12)",
+    "bbs(x, knots=80, by=g, lambda=500)",
     "bspatial(x, z, knots=list(x=3, z=6), differences=1)",
     "bspatial(x, z, knots=4, center=TRUE, df=1)",
     "bspatial(x, z, knots=3, by=h)",

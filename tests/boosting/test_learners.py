@@ -133,3 +133,22 @@ def test_a_constrained_step_solves_its_quadratic_program():
     best = optimize.lsq_linear(system, np.r_[root * Y, np.zeros(12)], bounds, method="bvls")
     assert (best.x[1:] == 0).any()
     np.testing.assert_allclose(fitted, design @ summing @ best.x, atol=1e-8)
+
+
+def test_a_large_basis_competes_alike_whether_it_is_solved_as_sparse_or_dense():
+    basis, _ = random_basis(2, 4, 160)
+    differences = np.diff(np.eye(160), axis=0)
+
+    def path(transform):
+        large = PenalisedLearner(basis, differences.T @ differences, Smoothness(df=4), transform)
+        learners = (large, GroupLearner(CODES, 8, Smoothness(df=1)))
+        problem = Problem(
+            db.family("NO"), Y[:, None], WEIGHTS, None, learners, "xg", ((0, 1), ()), (False, False)
+        )
+        settings = Settings(1.0, "cyclic", "fixed", {"mu": 0.0, "sigma": 0.0})
+        return advance(problem, settings, begin(problem, settings), np.zeros(80, np.int32)).path
+
+    sparse, dense = path(None), path(np.eye(160))
+    assert np.count_nonzero(np.diff(dense.term)) > 10
+    np.testing.assert_array_equal(sparse.term, dense.term)
+    np.testing.assert_allclose(sparse.risk, dense.risk, rtol=1e-9)

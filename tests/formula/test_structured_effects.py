@@ -5,6 +5,8 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, reject, settings
+from hypothesis import strategies as st
 from scipy import stats
 
 import distboost as db
@@ -122,3 +124,28 @@ def test_a_map_of_thousands_of_regions_is_fitted():
     result = db.BoostedGAMLSS.from_formula(formula, data, context={"borders": borders}).fit(20)
     # Without their neighbours, the regions' means would be off by about 0.14.
     assert (result.predict() - np.sin(data.county / 1000)).std() < 0.05
+
+
+OPTIONS = {
+    "by": ["z", "g", "dose"], "df": [1, 4, 20, 400], "lambda": [0, 1e-9, 1e12], "center": ["T"],
+    "knots": [0, 3, 160], "degree": [0, 1, 5], "differences": [0, 1, 3], "cyclic": ["T"],
+}  # fmt: skip
+CALLS = ["bols(x, g", "bols(dose", "brandom(r", "bbs(x", "bbs(r", "bmono(x", "bmrf(r, bnd=grid"]
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(
+    st.sampled_from(CALLS),
+    st.sets(st.sampled_from([f"{k}={v}" for k in OPTIONS for v in OPTIONS[k]]), max_size=2),
+    st.sampled_from(["optimal", "fixed"]),
+)
+def test_any_term_that_is_accepted_fits_and_predicts(call, options, step):
+    data = covariates(80).assign(y=lambda d: 3 * d.x + d.w)
+    formula = f"y ~ {', '.join([call, *sorted(options)])})"
+    try:
+        model = db.BoostedGAMLSS.from_formula(formula, data, context={"grid": GRID})
+    except ValueError:
+        reject()
+    result = model.fit(5, step=step, cv=2)
+    assert result.risk[-1] <= result.risk[0]
+    assert result.get_distribution(data).logpdf(data.y).sum() == pytest.approx(result.llf)

@@ -237,6 +237,25 @@ def test_37_a_wrong_shape_and_ctrl_c_raise_in_python():
             child.kill()
 
 
+def test_38_late_steps_cost_what_early_ones_do(booster, normal_data):
+    rows_seen = []
+
+    def logpdf(y, mu, sigma):
+        rows_seen.append(len(y))
+        return -np.log(sigma) - ((y - mu) / sigma) ** 2 / 2
+
+    family = db.CustomFamily(logpdf, {"mu": "identity", "sigma": "log"})
+    model = booster.from_formula("y ~ .", normal_data, family)
+    options = {"batch_size": 100} if booster is db.BoostedSoftTrees else {}
+
+    def work(mstop):
+        rows_seen.clear()
+        assert model.fit(mstop, nu=0.02, **options).mstop == mstop
+        return sum(rows_seen)
+
+    assert work(220) - work(200) < 1.5 * (work(30) - work(10))
+
+
 def test_38_folds_share_one_design():
     data, _ = db.datasets.make_copula_study(1000, 60)
     model = db.BoostedGAMLSS.from_formula("y1 ~ bbs(. - y2)", data, "LOGNO")
