@@ -197,7 +197,12 @@ def test_faults_of_r_functions_do_not_reach_the_family(r):
     assert_array_equal(db.r.family("IGAMMA")(1, 0.5).support(), [0, np.inf])
 
 
-def test_an_r_family_is_saved_by_name():
+def test_an_r_family_is_saved_by_name(tmp_path):
+    data = covariates(40)
+    result = db.BoostedGAMLSS.from_formula("z ~ x", data, db.r.family("WEI2")).fit(2)
+    result.save(tmp_path / "model")
+    assert_array_equal(db.load(tmp_path / "model").predict(data, "mu"), result.predict(which="mu"))
+
     family = db.r.family("ST5", links={"sigma": "identity"})
     saved = json.loads(json.dumps(family.to_dict()))
     assert family_from_dict(saved) == pickle.loads(pickle.dumps(family)) == family

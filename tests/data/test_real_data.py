@@ -290,3 +290,9 @@ def test_any_units_fit_alike_up_to_a_refusal(factor):
     np.testing.assert_allclose(risk(factor), risk(1))
     with pytest.raises(ValueError, match=r"'income' has values of size .*; rescale"):
         risk(factor**2)
+
+
+def test_an_integer_na_from_r_is_missing(normal_data):
+    normal_data["count"] = np.arange(len(normal_data), dtype=np.int32)
+    normal_data.loc[3, "count"] = np.iinfo(np.int32).min
+    assert db.BoostedGAMLSS.from_formula("y ~ count", normal_data).fit(1).nobs == 399

@@ -240,6 +240,18 @@ def test_it_pickles_and_is_described_without_code():
         family_from_dict(family.to_dict())
 
 
+@pytest.mark.parametrize("booster", [db.BoostedGAMLSS, db.BoostedSoftTrees])
+def test_a_saved_model_needs_its_family_back(booster, tmp_path):
+    data, path = regression(), tmp_path / "model"
+    result = booster.from_formula("y ~ x", data, LAPLACE).fit(3)
+    result.save(path)
+    assert_array_equal(db.load(path, family=LAPLACE).predict(data[:3]), result.predict(data[:3]))
+    with pytest.raises(ValueError, match="family="):
+        db.load(path)
+    with pytest.raises(ValueError, match="another density"):
+        db.load(path, family=NORMAL)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -36,10 +36,11 @@ def test_25_a_copula_survives_extreme_rows_and_dependence(booster, copula, noise
 def test_26_a_copula_of_the_wrong_sign_says_so_and_names_its_rotation(booster, summary_of):
     y = db.Copula("gaussian", ("NO", "NO"))(0, 1, 0, 1, -0.7).rvs(300, random_state=0)
     data = {"a": y[:, 0], "b": y[:, 1], "x": np.linspace(0, 1, 300)}
-    plain, rotated = (
-        booster.from_formula("a + b ~ x", data, db.Copula("clayton", ("NO", "NO"), turn)).fit(5)
-        for turn in (0, 90)
-    )
+    with pytest.warns(UserWarning, match="rotation=90"):
+        plain, rotated = (
+            booster.from_formula("a + b ~ x", data, db.Copula("clayton", ("NO", "NO"), turn)).fit(5)
+            for turn in (0, 90)
+        )
     assert "rotation=90" in summary_of(plain)
     assert rotated.get_distribution().kendall_tau().max() < -0.3
 

@@ -18,6 +18,8 @@ from distboost._arrays import Bools, Floats, Ints
 from distboost.data.calls import MISSING_CALL, GenotypeArray, Locus
 from distboost.data.messages import quoted
 
+#: R's integer NA, as reticulate hands it over.
+_R_MISSING = -(2**31)
 _NUMBER_TYPES = (numbers.Real, decimal.Decimal)
 _DATE_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, pd.Period)
 _LEVEL_TYPES = (str, bytes, np.bool_, pd.Interval, *_NUMBER_TYPES, *_DATE_TYPES)
@@ -138,6 +140,8 @@ def read_column(name: str, values: Any) -> Column:
         if values.dtype.kind in "iuf":
             whole = values.dtype.kind != "f" and not values.isna().any()
             values = np.asarray(values) if whole else values.to_numpy(np.float64, na_value=np.nan)
+    if values.dtype == np.int32 and values.min(initial=0) == _R_MISSING:
+        values = np.where(values == _R_MISSING, np.nan, values)
     if values.dtype.kind in "iuf":
         return Numbers(values, calls=values.dtype == np.int8 and _has_missing_calls(values))
     try:

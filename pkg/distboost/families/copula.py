@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from statsmodels.tools.sm_exceptions import SpecificationWarning
 
 from distboost import _core, families
 from distboost._arrays import Floats
@@ -129,9 +131,14 @@ class Copula(Family):
             for side, (margin, own) in enumerate(self._margin_slices())
             for note in margin.notes(response[:, [side]], weights, eta[:, own])
         ]
+        used = weights > 0
+        if self._has_theta:
+            notes.append(self._tau_note(weights[used], eta[used]))
         if self.dependence.base.one_sided:
-            used = weights > 0
-            notes += self._wrong_sign_notes(response[used], weights[used], eta[used])
+            for note in self._wrong_sign_notes(response[used], weights[used], eta[used]):
+                # Such a fit is wrong for every use, so it cannot wait for the summary.
+                warnings.warn(note, SpecificationWarning, stacklevel=2)
+                notes.append(note)
         return notes
 
     def to_dict(self) -> dict[str, Any]:
@@ -165,6 +172,15 @@ class Copula(Family):
         split = len(first.parameters)
         yield first, slice(split)
         yield second, slice(split, split + len(second.parameters))
+
+    def _tau_note(self, weights: Floats, eta: Floats) -> str:
+        taus = self.dependence.kendall_tau(self.inverse_link(eta)["theta"])
+        mean, low, high = (
+            f"{round(tau, 3) + 0:.3f}"
+            for tau in (np.average(taus, weights=weights), taus.min(), taus.max())
+        )
+        spread = "in every row" if low == high else f"on average, and from {low} to {high} by row"
+        return f"Kendall's tau, given the covariates, is {mean} {spread}."
 
     def _wrong_sign_notes(self, response: Floats, weights: Floats, eta: Floats) -> list[str]:
         margins = self(**self.inverse_link(eta)).margins

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
-import shutil
 import tempfile
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -12,6 +11,7 @@ import pandas as pd
 from distboost.families.base import Family
 from distboost.families.copula import Copula
 from distboost.families.custom import CustomFamily
+from distboost.io.files import File, write_bytes
 from distboost.r.frames import to_r
 from distboost.r.session import call, require
 
@@ -49,14 +49,13 @@ def to_list(result: Any) -> Any:
     return require().ListVector(to_r(entries))
 
 
-def write_rds(result: Any, path: str | os.PathLike[str]) -> None:
+def write_rds(result: Any, path: File) -> None:
     """Write ``to_list(result)`` to a file for R's ``readRDS``."""
     content = to_list(result)
     with tempfile.TemporaryDirectory() as folder:
-        # R writes to a scratch file, so that a bad path raises Python's usual errors.
-        scratch = os.path.join(folder, "result.rds")
-        require().rinterface.baseenv["saveRDS"](content, scratch)
-        shutil.copyfile(scratch, os.path.expanduser(path))
+        scratch = Path(folder, "result.rds")
+        require().rinterface.baseenv["saveRDS"](content, str(scratch))
+        write_bytes(path, scratch.read_bytes())
 
 
 def parameters(result: Any, data: Any = None, *, margin: int | None = None) -> Any:

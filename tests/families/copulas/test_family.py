@@ -71,20 +71,38 @@ def test_start_takes_weights_as_copies(case):
     assert_allclose(frozen.family.initial(y, weights.astype(float)), expected)
 
 
-@pytest.mark.parametrize("name", ["clayton", "gumbel", "joe"])
-@pytest.mark.parametrize(
-    ("rotation", "rho", "advice"),
-    [(0, -0.5, "rotation=90 or rotation=270"), (270, 0.5, "rotation=0 or"), (180, 0.5, None)],
-)
-def test_dependence_of_the_other_sign_is_reported(name, rotation, rho, advice):
-    # The covariate makes the responses rise together, whatever the copula.
-    x = np.linspace(-3, 3, 400)
+def summary_text(booster, copula, rho, reach):
+    x = np.linspace(-reach, reach, 400)
     y = db.Copula("gaussian", ("NO", "NO"))(x, 1, x, 1, rho).rvs(random_state=0)
     data = pd.DataFrame({"a": y[:, 0], "b": y[:, 1], "x": x})
-    family = db.Copula(name, ("NO", "NO"), rotation)
-    summary = db.BoostedGAMLSS.from_formula("a + b ~ x", data, family).fit(60).summary()
-    text = " ".join(summary.as_text().split())
-    assert advice in text if advice else "has only" not in text
+    result = booster.from_formula("a + b ~ x", data, copula).fit(40)
+    return " ".join(result.summary().as_text().split()), result
+
+
+@pytest.mark.parametrize(
+    ("booster", "name", "rotation", "rho", "advice"),
+    [
+        (db.BoostedGAMLSS, "clayton", 0, -0.5, "rotation=90 or rotation=270"),
+        (db.BoostedGAMLSS, "gumbel", 180, -0.5, "rotation=90 or rotation=270"),
+        (db.BoostedGAMLSS, "joe", 270, 0.5, "rotation=0 or rotation=180"),
+        (db.BoostedSoftTrees, "clayton", 90, 0.5, "rotation=0 or rotation=180"),
+    ],
+)
+def test_dependence_of_the_other_sign_is_reported(booster, name, rotation, rho, advice):
+    # The covariate makes the responses rise together, whatever the copula.
+    with pytest.warns(UserWarning, match=advice):
+        text, _ = summary_text(booster, db.Copula(name, ("NO", "NO"), rotation), rho, reach=3)
+    assert advice in text
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("booster", [db.BoostedGAMLSS, db.BoostedSoftTrees])
+def test_the_summary_gives_kendalls_tau_with_the_sign_of_the_rotation(booster):
+    text, result = summary_text(booster, db.Copula("gumbel", ("NO", "NO"), 90), -0.5, reach=0.3)
+    tau = result.get_distribution().kendall_tau().mean()
+    assert_allclose(tau, -1 / 3, atol=0.07)
+    assert f"Kendall's tau, given the covariates, is {tau:.3f}" in text
+    assert "has only" not in text
 
 
 def known_model(case, rows):

@@ -1,5 +1,8 @@
 """The copula likelihood, for every copula and rotation."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +16,7 @@ MARGINS = {
     ("GA", "LOGNO"): (2.0, 0.5, 0.3, 0.7),
     ("LOGLOG", "TF"): (3.0, 4.0, -1.0, 2.0, 5.0),
 }
+RANGES = json.loads((Path(__file__).parents[1] / "univariate/ordinary_ranges.json").read_text())
 
 
 def sample(case, margins, rows=300, noise=0.3):
@@ -23,9 +27,7 @@ def sample(case, margins, rows=300, noise=0.3):
     return family, y, family.bounds(y, weights), family.initial(y, weights) + scatter
 
 
-@pytest.mark.parametrize("margins", MARGINS, ids="-".join)
-def test_scores_match_finite_differences(case, margins):
-    family, y, bounds, eta = sample(case, margins)
+def check_scores(family, y, bounds, eta):
     likelihood = family.likelihood(bounds)
     value, score, _ = likelihood.evaluate(y, eta)
     assert_allclose(value, family(**family.inverse_link(eta)).logpdf(y), rtol=1e-10)
@@ -34,6 +36,24 @@ def test_scores_match_finite_differences(case, margins):
         at = [likelihood.log_likelihood(y, eta + n * step) for n in (1, -1, 2, -2)]
         slope = (8 * (at[0] - at[1]) - (at[2] - at[3])) / 12e-4
         assert_allclose(score[:, k], slope, rtol=1e-7, atol=1e-8)
+
+
+@pytest.mark.parametrize("margins", MARGINS, ids="-".join)
+def test_scores_match_finite_differences(case, margins):
+    check_scores(*sample(case, margins))
+
+
+@pytest.mark.parametrize("name", [name for name in RANGES if db.family(name).continuous])
+def test_every_continuous_family_is_a_margin_on_either_side(name):
+    own = np.mean([RANGES[name][parameter] for parameter in db.family(name).parameters], axis=1)
+    for frozen in (
+        db.Copula("gaussian", (name, "NO"))(*own, 0, 1, 0.5),
+        db.Copula("joe", ("NO", name), 270)(0, 1, *own, 2),
+    ):
+        family, y, weights = frozen.family, frozen.rvs(30, random_state=3), np.ones(30)
+        # The shift keeps mu off the sample's median, where some densities have a kink.
+        eta = family.initial(y, weights) + np.full((30, 1), 0.013)
+        check_scores(family, y, family.bounds(y, weights), eta)
 
 
 def test_curvature_is_the_information(case):

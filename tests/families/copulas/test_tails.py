@@ -114,6 +114,22 @@ def test_density_and_scores(name, eta):
     assert_allclose(frozen.logpdf(y), value, rtol=1e-10, atol=1e-7)
 
 
+@pytest.mark.parametrize("name", ["clayton", "gumbel", "joe"])
+@pytest.mark.parametrize(("rotation", "mirror"), [(90, (-1, 1)), (180, (-1, -1)), (270, (1, -1))])
+def test_rotations_hold_in_the_tails(name, rotation, mirror):
+    # With a standard logistic margin, the response is the logit of u.
+    y, family = np.array(POINTS), db.Copula(name, ("LO", "LO"), rotation)
+    margins = db.family("LO")(0, 1).logpdf(y).sum(axis=1)
+    likelihood = family.likelihood(np.tile([-100, 100, -1, 1, 1.0], (5, 1)))
+    for eta in (-16.0, 4.5):
+        predictors = np.tile([0, 0, 0, 0, eta], (len(y), 1))
+        with mp.workdps(90):
+            expected = [float(log_density(name, *map(mp.mpf, at), eta)) for at in y * mirror]
+        frozen = family(**family.inverse_link(predictors))
+        for ours in (likelihood.log_likelihood(y, predictors), frozen.logpdf(y)):
+            assert_allclose(ours - margins, expected, rtol=1e-8, atol=1e-9)
+
+
 @each_copula
 def test_quadrants_keep_their_digits(name, eta):
     copula, (first, second) = COPULAS[name], np.array(POINTS).T
