@@ -98,3 +98,15 @@ def test_missing_values_give_nan_and_impossible_ones_an_error(normal_fit, normal
         counts.quantile_residuals({"y": [2.5]})
     with pytest.raises(ValueError, match="two responses"):
         counts.quantile_residuals(rosenblatt=True)
+
+
+@pytest.mark.parametrize("discrete", [False, True])
+def test_a_family_defined_in_python_has_the_residuals_of_the_native_one(discrete):
+    y = np.random.default_rng(0).poisson(3, 40) + (0.0 if discrete else 0.5)
+    if discrete:
+        logpdf, native = (lambda y, mu: stats.poisson.logpmf(y, mu)), "PO"
+    else:
+        logpdf, native = (lambda y, mu: -y / mu - np.log(mu)), "EXP"
+    support = {"discrete": True} if discrete else {"support": (0, np.inf)}
+    own = fitted(y, db.CustomFamily(logpdf, links={"mu": "log"}, **support))
+    assert_allclose(own.quantile_residuals(), fitted(y, native).quantile_residuals(), atol=1e-5)
