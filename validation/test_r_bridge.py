@@ -268,7 +268,8 @@ def test_crosscheck_of_a_path(options, capsys):
 @pytest.mark.parametrize(
     "term",
     [
-        "x:z", "g", "grade", "g:grade", "x:g", "bols(x, z, df=2)", "bols(g, intercept=FALSE)",
+        "x:z", "g", "grade", "C(x > 0)", "ordered(x > 0)", "g:grade", "x:g",
+        "bols(x, z, df=2)", "bols(g, intercept=FALSE)",
         "bols(grade, df=2)", "bols(x, by=g)", "brandom(g, by=x)", "brandom(g:grade)",
         "bbs(log(z), knots=c(-1, 0, 1), by=x)", "bbs(z, cyclic=TRUE)", "bbs(z, lambda=3)",
         "bbs(z, center=TRUE, df=1)", "bspatial(x, z, knots=list(3, 4))", "bmono(x)",

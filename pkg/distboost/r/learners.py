@@ -48,6 +48,10 @@ def _groups(term: GroupTerm, frame: Frame, weights: Floats) -> dict[str, Any]:
         design = np.eye(len(groups.categories))[groups.codes]
         design = design if slope is None else design * slope[:, None]
         design -= np.average(design, axis=0, weights=weights)
+        _, sizes, directions = np.linalg.svd(design[weights > 0], full_matrices=False)
+        if np.count_nonzero(sizes > 1e-10 * sizes[0]) == 1:
+            # Two levels have their one df without a ridge, and mboost needs full rank.
+            return _line(design @ directions[0], intercept=False)
         options["K"] = np.eye(design.shape[1])
         return {"learner": "buser", "x": {"x0": design}, "options": options}
     if term.coding == "all":
