@@ -122,26 +122,28 @@ Array<double> predict_trees(py::handle forest, const Columns& values, const Arra
 
 // A booster with threads of its own, which last for one fit.
 struct RunningBooster {
-  ThreadPool pool;
+  Alarm alarm{python_heartbeat(Py_None)};
+  Crew crew;
   TreeBooster booster;
 
   RunningBooster(std::shared_ptr<const Likelihood> likelihood, const TrainingData& data,
-                 int members, std::uint64_t seed, int threads)
-      : pool(threads), booster(std::move(likelihood), data, members, seed, pool) {}
+                 std::uint64_t seed, int threads)
+      : crew(threads, alarm), booster(std::move(likelihood), data, seed, crew) {}
 };
 
 std::unique_ptr<RunningBooster> make_booster(
     std::shared_ptr<Likelihood> likelihood, const Columns& values, const Array<double>& ranges,
     const Array<double>& response, const Array<double>& weights, const Array<double>& eta,
-    const Array<Index>& order, Index training, std::vector<std::vector<int>> usable,
-    std::pair<double, double> tempering, int members, std::uint64_t seed, int threads) {
+    const Array<Index>& order, const std::vector<Index>& fold_ends,
+    std::vector<std::vector<int>> usable, std::pair<double, double> tempering, std::uint64_t seed,
+    int threads) {
   const Index rows = weights.size();
   const TrainingData data{read_columns(values, ranges, rows),
                           view(response),
                           weights.data(),
                           view(eta),
                           {order.data(), order.data() + order.size()},
-                          training,
+                          fold_ends,
                           std::move(usable),
                           {tempering.first, tempering.second}};
   require(likelihood && data.response.rows == rows &&
@@ -150,8 +152,9 @@ std::unique_ptr<RunningBooster> make_booster(
   require(data.eta.rows == rows && data.eta.cols == likelihood->parameters() &&
               static_cast<Index>(data.usable.size()) == data.eta.cols,
           "expected predictors and features for each parameter");
-  require(members >= 1 && members <= training && training <= order.size(),
-          "expected a training row for each member");
+  require(!fold_ends.empty() && fold_ends[0] > 0 && fold_ends.back() <= order.size() &&
+              std::is_sorted(fold_ends.begin(), fold_ends.end(), std::less_equal<>()),
+          "expected a training row in each fold");
   for (const Index row : data.order) require(row >= 0 && row < rows, "a row is out of range");
   for (const std::vector<int>& features : data.usable) {
     for (const int j : features) {
@@ -159,7 +162,7 @@ std::unique_ptr<RunningBooster> make_booster(
     }
   }
   const py::gil_scoped_release release;
-  return std::make_unique<RunningBooster>(std::move(likelihood), data, members, seed, threads);
+  return std::make_unique<RunningBooster>(std::move(likelihood), data, seed, threads);
 }
 
 // For each parameter: the fields of its UpdateReport.
@@ -170,7 +173,7 @@ std::vector<std::array<double, 4>> run_round(RunningBooster& self, double nu, In
       nu > 0 && batch_size > 0 && static_cast<int>(most_splits.size()) == self.booster.parameters(),
       "expected a step length, a batch size and a count of splits for each parameter");
   for (const int splits : most_splits)
-    require(splits >= 0 && splits <= kMostSplits, "too many splits");
+    require(splits >= kFrozen && splits <= kMostSplits, "too many splits");
   std::vector<std::array<double, 4>> rows;
   const auto [charge, first_merit, later_merit, revisited] = caution;
   const RoundSettings settings{
@@ -186,6 +189,7 @@ std::vector<std::array<double, 4>> run_round(RunningBooster& self, double nu, In
 void bind_trees(py::module_& module) {
   using Unlocked = py::call_guard<py::gil_scoped_release>;
   module.attr("MOST_SPLITS") = kMostSplits;
+  module.attr("FROZEN") = kFrozen;
   module.def("predict_trees", &predict_trees);
   py::class_<RunningBooster>(module, "TreeBooster", py::module_local())
       .def(py::init(&make_booster))

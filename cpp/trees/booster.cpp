@@ -1,6 +1,7 @@
 #include "trees/booster.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "trees/grower.hpp"
@@ -9,12 +10,46 @@ namespace distboost::trees {
 namespace {
 
 constexpr int kMostHalvings = 6;
+// Two parameters compete for a signal if one's scores explain more than this of the other's.
+constexpr double kRivalry = 0.35;
 // Up to this many rows the gain of an update is measured on all of them, and beyond on a sample.
 constexpr Index kExactGainRows = 50'000;
 constexpr Index kLeastSampledRows = 10'000;
 
 void copy_rows(ConstView from, const Run& run, View to) {
   for (Index k = 0; k < to.cols; ++k) std::copy_n(from.col(k) + run.first, run.count, to.col(k));
+}
+
+// For each parameter, the earlier ones that may use all of its features.
+std::vector<std::vector<int>> find_rivals(std::vector<std::vector<int>> usable) {
+  std::vector<std::vector<int>> rivals(usable.size());
+  for (std::size_t k = 0; k < usable.size(); ++k) {
+    std::sort(usable[k].begin(), usable[k].end());
+    for (std::size_t j = 0; j < k && !usable[k].empty(); ++j) {
+      if (std::includes(usable[j].begin(), usable[j].end(), usable[k].begin(), usable[k].end())) {
+        rivals[k].push_back(static_cast<int>(j));
+      }
+    }
+  }
+  return rivals;
+}
+
+// Takes out of a parameter's scores what its rivals' scores explain, by Gram-Schmidt. Otherwise a
+// skewness would learn much of the mean's signal, and take many rounds to hand it back. The means
+// stay, since the constant has no rival.
+void keep_own_part(Eigen::MatrixXd& scores, int parameter, const std::vector<int>& rivals) {
+  auto own = scores.col(parameter);
+  for (auto j = rivals.begin(); j != rivals.end(); ++j) {
+    auto rival = scores.col(*j);
+    rival.array() -= rival.mean();
+    const double squares = rival.squaredNorm();
+    if (!std::isnormal(squares)) continue;
+    const double slope = rival.dot(own) / squares;
+    if (slope * slope * squares > kRivalry * own.squaredNorm()) own -= slope * rival;
+    for (auto later = j + 1; later != rivals.end(); ++later) {
+      scores.col(*later) -= rival.dot(scores.col(*later)) / squares * rival;
+    }
+  }
 }
 
 // Shrinks the splits by `nu` and the constant by `constant_rate`; credits become parts of one.
@@ -25,7 +60,11 @@ Tree shrink(GrownTree grown, double nu, double constant_rate, double max_step) {
     value = std::clamp(value, -max_step, max_step);
   }
   double gain = constant_rate * (2 - constant_rate) * grown.constant_gain;
-  for (Split& split : tree.splits) gain += split.credit *= nu * (2 - nu);
+  for (Split& split : tree.splits) {
+    // The best of many gates gains something on its batch from noise alone, and nothing after.
+    const double clarity = std::pow(split.credit / kClearGain, 4);
+    gain += split.credit *= nu * (2 - nu) * clarity / (1 + clarity);
+  }
   for (Split& split : tree.splits) split.credit = gain > 0 ? split.credit / gain : 0;
   return std::move(tree);
 }
@@ -33,6 +72,7 @@ Tree shrink(GrownTree grown, double nu, double constant_rate, double max_step) {
 }  // namespace
 
 struct TreeBooster::Member {
+  Run fold;
   Arc rows;  // All but its fold.
   Grower grower;
   Loss loss;
@@ -40,17 +80,19 @@ struct TreeBooster::Member {
   std::vector<double> eta;
   Index position = 0;
   Runs batch{};
-  Eigen::ArrayXd score{}, curvature{};
+  Eigen::MatrixXd scores{};
+  Eigen::VectorXd curvature{};
   Tree tree{};
   double batch_risk = 0, batch_gain = 0;
 };
 
 TreeBooster::TreeBooster(std::shared_ptr<const Likelihood> likelihood, const TrainingData& data,
-                         int members, std::uint64_t seed, ThreadPool& pool)
+                         std::uint64_t seed, Crew& crew)
     : likelihood_(std::move(likelihood)),
-      pool_(pool),
+      crew_(crew),
       rows_(static_cast<Index>(data.order.size())),
-      training_(data.training),
+      training_(data.fold_ends.back()),
+      rivals_(find_rivals(data.usable)),
       random_(seed) {
   read_rows(data);
   const Observations observations{likelihood_.get(),
@@ -58,15 +100,17 @@ TreeBooster::TreeBooster(std::shared_ptr<const Likelihood> likelihood, const Tra
                                   weights_.data(),
                                   data.tempering};
   std::vector<double> start(rows_ * parameters());
-  pool_.for_each(parameters(), 3.0 * rows_, [&](Index k, int) {
+  crew_.for_each(parameters(), 3.0 * rows_, [&](Index k, int) {
     for (Index i = 0; i < rows_; ++i) start[k * rows_ + i] = data.eta(data.order[i], k);
   });
   const std::vector<Repute> repute(data.usable.begin(), data.usable.end());
-  for (int fold = 0; fold < members; ++fold) {
-    const Index first = training_ * fold / members, end = training_ * (fold + 1) / members;
-    const Arc rows{end % training_, members == 1 ? training_ : training_ - (end - first),
-                   training_};
-    members_.push_back({rows, Grower(features_), Loss(observations), repute, start});
+  const std::size_t members = data.fold_ends.size();
+  Index first = 0;
+  for (const Index end : data.fold_ends) {
+    const Run fold{first, members == 1 ? 0 : end - first, 0};
+    const Arc rows{end % training_, training_ - fold.count, training_};
+    members_.push_back({fold, rows, Grower(features_), Loss(observations), repute, start});
+    first = end;
   }
   if (members > 1) mean_eta_ = out_of_fold_eta_ = start;
 }
@@ -75,7 +119,7 @@ TreeBooster::~TreeBooster() = default;
 
 void TreeBooster::read_rows(const TrainingData& data) {
   features_.resize(data.columns.size());
-  pool_.for_each(static_cast<Index>(features_.size()), 20.0 * rows_, [&](Index j, int) {
+  crew_.for_each(static_cast<Index>(features_.size()), 20.0 * rows_, [&](Index j, int) {
     features_[j] = Feature(data.columns[j], data.order.data(), rows_, training_);
   });
   weights_.resize(rows_);
@@ -83,7 +127,7 @@ void TreeBooster::read_rows(const TrainingData& data) {
   const View prepared{prepared_.data(), rows_, likelihood_->prepared_columns(), rows_};
   const bool is_foreign = likelihood_->is_foreign();
   const Runs blocks = cut({{0, rows_, 0}}, is_foreign ? rows_ : kBlockRows);
-  pool_.for_each(static_cast<Index>(blocks.size()), 10.0 * kBlockRows, [&](Index index, int) {
+  crew_.for_each(static_cast<Index>(blocks.size()), 10.0 * kBlockRows, [&](Index index, int) {
     const Run& block = blocks[index];
     std::vector<double> storage(block.count * data.response.cols);
     const View response{storage.data(), block.count, data.response.cols, block.count};
@@ -110,7 +154,7 @@ View TreeBooster::out_of_fold() {
 
 double TreeBooster::risk(const Runs& rows, ConstView eta) {
   return members_[0].loss.risk(
-      rows, [&](const Run& run, View out) { copy_rows(eta, run, out); }, pool_);
+      rows, [&](const Run& run, View out) { copy_rows(eta, run, out); }, crew_);
 }
 
 double TreeBooster::weight(const Runs& rows) const {
@@ -144,10 +188,10 @@ std::vector<UpdateReport> TreeBooster::round(const RoundSettings& settings) {
   std::vector<UpdateReport> reports;
   for (int parameter = 0; parameter < parameters(); ++parameter) {
     if (members == 1) {
-      update(members_[0], parameter, settings, pool_);
+      update(members_[0], parameter, settings, crew_);
     } else {
-      pool_.for_each(members, likelihood_->is_foreign() ? 0 : 20.0 * batch_rows, [&](Index i, int) {
-        ThreadPool alone(1);
+      crew_.for_each(members, likelihood_->is_foreign() ? 0 : 20.0 * batch_rows, [&](Index i, int) {
+        Crew alone = crew_.alone();
         update(members_[i], parameter, settings, alone);
       });
       combine(parameter);
@@ -181,57 +225,65 @@ void TreeBooster::draw_batch(Member& member, Index batch_size) {
   }
   member.batch = member.rows.window(member.position, count);
   member.position += count;
-  member.score.resize(count);
+  member.scores.resize(count, parameters());
   member.curvature.resize(count);
 }
 
-void TreeBooster::update(Member& member, int parameter, const RoundSettings& settings,
-                         ThreadPool& pool) {
+void TreeBooster::update(Member& member, int parameter, const RoundSettings& settings, Crew& crew) {
   const ConstView others = out_of_fold();
   double* own = predictors(member.eta).col(parameter);
   const auto current = [&](const Run& run, View eta) {
     copy_rows(others, run, eta);
     std::copy_n(own + run.first, run.count, eta.col(parameter));
   };
-  member.batch_risk = member.loss.derivatives(member.batch, current, parameter, member.score.data(),
-                                              member.curvature.data(), pool);
-  Repute& repute = member.repute[parameter];
+  member.tree = {parameter, {}, {0.0}};
+  member.batch_gain = 0;
   const int most_splits = settings.most_splits[parameter];
-  GrownTree grown = member.grower.grow(member.batch, member.score.data(), member.curvature.data(),
+  if (most_splits == kFrozen) {
+    member.batch_risk = member.loss.risk(member.batch, current, crew);
+    return;
+  }
+  const View scores{member.scores.data(), member.scores.rows(), parameter + 1,
+                    member.scores.rows()};
+  member.batch_risk =
+      member.loss.derivatives(member.batch, current, scores, member.curvature.data(), crew);
+  keep_own_part(member.scores, parameter, rivals_[parameter]);
+  Repute& repute = member.repute[parameter];
+  GrownTree grown = member.grower.grow(member.batch, scores.col(parameter), member.curvature.data(),
                                        most_splits > 0 ? repute.offer(settings.caution) : Offer{},
-                                       most_splits, settings.caution, pool);
-  repute.reward(grown.tree);
+                                       most_splits, settings.caution, crew);
+  repute.reward(grown.tree, grown.root_evidence);
   // A constant that lags would be mistaken for signal; it moves as fast as the batch can be
   // trusted.
   const double batch_share = static_cast<double>(row_count(member.batch)) / member.rows.size;
-  Tree& tree = member.tree =
-      shrink(std::move(grown), settings.nu, std::max(settings.nu, batch_share),
-             likelihood_->bounds(parameter).max_step);
+  Tree tree = shrink(std::move(grown), settings.nu, std::max(settings.nu, batch_share),
+                     likelihood_->bounds(parameter).max_step);
   tree.parameter = parameter;
   const auto trial = [&](const Run& run, View eta) {
     current(run, eta);
     member.grower.add_fitted(tree.values, run, eta.col(parameter));
   };
   for (int halvings = 0; halvings <= kMostHalvings; ++halvings) {
-    member.batch_gain = member.batch_risk - member.loss.risk(member.batch, trial, pool);
-    if (member.batch_gain > 0) return add_tree(tree, features_, rows_, own, pool);
+    const double gain = member.batch_risk - member.loss.risk(member.batch, trial, crew);
+    if (gain > 0) {
+      add_tree(tree, features_, rows_, own, crew);
+      member.tree = std::move(tree), member.batch_gain = gain;
+      return;
+    }
     for (double& value : tree.values) value /= 2;
   }
-  tree = {parameter, {}, {0.0}};
-  member.batch_gain = 0;
 }
 
 void TreeBooster::combine(int parameter) {
-  const Index members = static_cast<Index>(members_.size());
   Eigen::Map<Eigen::ArrayXd> mean(model().col(parameter), rows_);
   mean = 0;
-  for (Index fold = 0; fold < members; ++fold) {
-    const double* eta = predictors(members_[fold].eta).col(parameter);
+  for (Member& member : members_) {
+    const double* eta = predictors(member.eta).col(parameter);
     mean += Eigen::ArrayXd::Map(eta, rows_);
-    const Index first = training_ * fold / members, end = training_ * (fold + 1) / members;
-    std::copy(eta + first, eta + end, out_of_fold().col(parameter) + first);
+    const Index first = member.fold.first;
+    std::copy_n(eta + first, member.fold.count, out_of_fold().col(parameter) + first);
   }
-  mean /= static_cast<double>(members);
+  mean /= static_cast<double>(members_.size());
 }
 
 }  // namespace distboost::trees

@@ -25,12 +25,15 @@ struct TrainingData {
   ConstView response;
   const double* weights;
   ConstView eta;  // Where the predictors start.
-  // The rows to use: `training` of them in random order, then those that are only scored.
+  // The rows to use: each member's fold in random order, then those that are only scored.
   std::vector<Index> order;
-  Index training;
+  std::vector<Index> fold_ends;
   std::vector<std::vector<int>> usable;  // The features of each parameter.
   Tempering tempering;
 };
+
+// As a count of splits: not even the parameter's constant moves.
+inline constexpr int kFrozen = -1;
 
 struct RoundSettings {
   double nu;
@@ -48,8 +51,8 @@ struct UpdateReport {
 
 class TreeBooster {
  public:
-  TreeBooster(std::shared_ptr<const Likelihood> likelihood, const TrainingData& data, int members,
-              std::uint64_t seed, ThreadPool& pool);
+  TreeBooster(std::shared_ptr<const Likelihood> likelihood, const TrainingData& data,
+              std::uint64_t seed, Crew& crew);
   ~TreeBooster();
 
   // Adds a tree to each member for each parameter in turn, and reports on each parameter.
@@ -72,12 +75,13 @@ class TreeBooster {
   double risk(const Runs& rows, ConstView eta);
   double weight(const Runs& rows) const;
   void draw_batch(Member& member, Index batch_size);
-  void update(Member& member, int parameter, const RoundSettings& settings, ThreadPool& pool);
+  void update(Member& member, int parameter, const RoundSettings& settings, Crew& crew);
   void combine(int parameter);
 
   std::shared_ptr<const Likelihood> likelihood_;
-  ThreadPool& pool_;
+  Crew& crew_;
   Index rows_, training_;
+  std::vector<std::vector<int>> rivals_;
   std::mt19937_64 random_;
   std::vector<Feature> features_;
   std::vector<double> prepared_, weights_, weight_before_;

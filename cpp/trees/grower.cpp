@@ -19,6 +19,10 @@ constexpr float kLeastPath = 1e-9f;
 // Rows that reach a leaf with less probability are left out of its histograms, not of its value.
 constexpr float kNegligiblePath = 0.1f;
 
+// Splits are sought on scores cut off at this many times their root mean square, or every wild row
+// would get a leaf of its own. Leaf values are fitted to the whole scores.
+constexpr float kWildScore = 3.5f;
+
 using Tile = Eigen::Array<float, Eigen::Dynamic, 1, 0, kTileRows, 1>;
 
 template <class Array>
@@ -54,18 +58,17 @@ template <int kWidth, class Code>
 }  // namespace
 
 template <class Task>
-void Grower::for_each_chunk(double row_nanoseconds, ThreadPool& pool, const Task& task) {
+void Grower::for_each_chunk(double row_nanoseconds, Crew& crew, const Task& task) {
   const Index count = static_cast<Index>(chunks_.size());
-  pool.for_each(count, row_nanoseconds * rows_ / count, [&](Index i, int) { task(chunks_[i]); });
+  crew.for_each(count, row_nanoseconds * rows_ / count, [&](Index i, int) { task(chunks_[i]); });
 }
 
 GrownTree Grower::grow(const Runs& batch, const double* score, const double* curvature,
-                       const Offer& offer, int most_splits, const Caution& caution,
-                       ThreadPool& pool) {
+                       const Offer& offer, int most_splits, const Caution& caution, Crew& crew) {
   offer_ = offer;
   lay_out(batch);
   GrownTree grown;
-  const double unit = load(score, curvature, grown, pool);
+  const double unit = load(score, curvature, grown, crew);
   Tree& tree = grown.tree;
   tree.values = {grown.constant};
   if (unit == 0 || offer.empty() || most_splits == 0) return grown;
@@ -74,7 +77,7 @@ GrownTree Grower::grow(const Runs& batch, const double* score, const double* cur
   candidates_.assign(1, {});
   for (int leaf = 0, new_leaf = 0;; ++new_leaf) {
     const bool is_last = new_leaf == most_splits;
-    for_each_chunk(2 + 0.4 * offer.size(), pool, [&](Chunk& chunk) {
+    for_each_chunk(2 + 0.4 * offer.size(), crew, [&](Chunk& chunk) {
       chunk.histograms.assign(is_last ? 0 : histogram_starts_.back(), Slot::Zero());
       for (const Run& tile : chunk.tiles) {
         if (new_leaf > 0) divide(tile, leaf, new_leaf, candidates_[leaf]);
@@ -82,7 +85,7 @@ GrownTree Grower::grow(const Runs& batch, const double* score, const double* cur
       }
     });
     if (is_last) break;
-    search(leaf, new_leaf, caution.charge, pool);
+    search(leaf, new_leaf, caution.charge, crew);
     const auto best = std::max_element(candidates_.begin(), candidates_.end(),
                                        [](auto& a, auto& b) { return a.merit < b.merit; });
     if (!(best->merit > (new_leaf == 0 ? caution.first_merit : caution.later_merit))) break;
@@ -93,7 +96,8 @@ GrownTree Grower::grow(const Runs& batch, const double* score, const double* cur
     make_room(directions_, new_leaf + 1, rows_);
   }
   if (tree.splits.empty()) return grown;
-  tree.values = refit(tree, chosen, pool);
+  grown.root_evidence = chosen[0].evidence;
+  tree.values = refit(tree, chosen, crew);
   for (double& value : tree.values) value = grown.constant + unit * value;
   return grown;
 }
@@ -125,10 +129,9 @@ void Grower::lay_out(const Runs& batch) {
 
 // Takes the constant out of the scores and scales them. Returns the predictor's length of a unit
 // step on that scale, or zero if there is nothing to fit.
-double Grower::load(const double* score, const double* curvature, GrownTree& grown,
-                    ThreadPool& pool) {
+double Grower::load(const double* score, const double* curvature, GrownTree& grown, Crew& crew) {
   const Eigen::Map<const Eigen::ArrayXd> g(score, rows_), h(curvature, rows_);
-  for_each_chunk(1, pool, [&](Chunk& chunk) {
+  for_each_chunk(1, crew, [&](Chunk& chunk) {
     chunk.score_sum = chunk.score_squares = chunk.curvature_sum = 0;
     for (const Run& tile : chunk.tiles) {
       chunk.score_sum += part(g, tile).sum();
@@ -148,13 +151,21 @@ double Grower::load(const double* score, const double* curvature, GrownTree& gro
   if (!std::isnormal(g_unit) || !std::isnormal(h_unit) || !std::isnormal(g_unit / h_unit)) return 0;
   grown.constant = score_sum / curvature_sum;
   grown.constant_gain = std::pow(score_sum / g_unit, 2) / (2 * rows_);
-  for_each_chunk(1, pool, [&](Chunk& chunk) {
+  for_each_chunk(1, crew, [&](Chunk& chunk) {
+    chunk.score_squares = 0;
     for (const Run& tile : chunk.tiles) {
       part(score_, tile) =
           ((part(g, tile) - grown.constant * part(h, tile)) * (1 / g_unit)).cast<float>();
       part(curvature_, tile) = (part(h, tile) * (1 / h_unit)).cast<float>();
-      part(residual_, tile) = part(score_, tile);
+      part(residual_, tile) = part(score_, tile).min(kWildScore).max(-kWildScore);
+      chunk.score_squares += part(residual_, tile).square().sum();
     }
+  });
+  double tame_squares = 0;
+  for (const Chunk& chunk : chunks_) tame_squares += chunk.score_squares;
+  const float stretch = static_cast<float>(std::sqrt(rows_ / std::max(tame_squares, 1.0)));
+  for_each_chunk(0.2, crew, [&](Chunk& chunk) {
+    for (const Run& tile : chunk.tiles) part(residual_, tile) *= stretch;
   });
   return g_unit / h_unit;
 }
@@ -207,13 +218,13 @@ void Grower::count(const Run& tile, int left, int right, Chunk& chunk) const {
 }
 
 // Finds the best split of two sibling leaves, or of the root if they are the same.
-void Grower::search(int left, int right, float charge, ThreadPool& pool) {
+void Grower::search(int left, int right, float charge, Crew& crew) {
   const int sides = left == right ? 1 : 2;
   const Index count = static_cast<Index>(offer_.size());
   std::vector<std::array<CoarseChoice, 2>> choices(count);
   std::vector<std::array<Candidate, 2>> level_gates(count);
   Slot* const total = chunks_[0].histograms.data();
-  pool.for_each(count, 700 + 200.0 * chunks_.size(), [&](Index place, int) {
+  crew.for_each(count, 700 + 200.0 * chunks_.size(), [&](Index place, int) {
     const Index start = histogram_starts_[place], end = histogram_starts_[place + 1];
     for (std::size_t chunk = 1; chunk < chunks_.size(); ++chunk) {
       Eigen::ArrayXf::Map(total[start].data(), 4 * (end - start)) +=
@@ -223,7 +234,8 @@ void Grower::search(int left, int right, float charge, ThreadPool& pool) {
     if (!feature.is_factor())
       return best_coarse_gates(feature, total + start, charge, choices[place].data());
     for (int side = 0; side < sides; ++side) {
-      level_gates[place][side] = best_level_gate(feature, total + start, side);
+      const float evidence = sides == 1 ? offer_[place].evidence : 1;
+      level_gates[place][side] = best_level_gate(feature, total + start, side, evidence);
       choices[place][side].merit = level_gates[place][side].merit;
     }
   });
@@ -248,9 +260,9 @@ void Grower::search(int left, int right, float charge, ThreadPool& pool) {
 
 // Soft leaves overlap, so their values are fitted together, with a ridge on each split's rise.
 std::vector<double> Grower::refit(const Tree& tree, const std::vector<Candidate>& chosen,
-                                  ThreadPool& pool) {
+                                  Crew& crew) {
   const Index size = static_cast<Index>(tree.splits.size()) + 1;
-  for_each_chunk(0.03 * size * size, pool, [&](Chunk& chunk) {
+  for_each_chunk(0.03 * size * size, crew, [&](Chunk& chunk) {
     chunk.normal_equations.setZero(size, size + 1);
     for (const Run& tile : chunk.tiles) {
       for (Index j = 0; j < size; ++j) {
@@ -285,14 +297,14 @@ void Grower::add_fitted(const std::vector<double>& values, const Run& run, doubl
 }
 
 void add_tree(const Tree& tree, const std::vector<Feature>& features, Index rows, double* eta,
-              ThreadPool& pool) {
+              Crew& crew) {
   const Index splits = static_cast<Index>(tree.splits.size());
   // Floats hold the values relative to their extremes, so any units fit.
   const auto [lowest, highest] = std::minmax_element(tree.values.begin(), tree.values.end());
   const double middle = (*lowest + *highest) / 2, unit = *highest - *lowest;
-  std::vector<Eigen::ArrayXXf> scratch(pool.size(), Eigen::ArrayXXf(kTileRows, splits + 1));
+  std::vector<Eigen::ArrayXXf> scratch(crew.size(), Eigen::ArrayXXf(kTileRows, splits + 1));
   const Index tiles = (rows + kTileRows - 1) / kTileRows;
-  pool.for_each(tiles, 0.4 * kTileRows * (splits + 1), [&](Index tile, int thread) {
+  crew.for_each(tiles, 0.4 * kTileRows * (splits + 1), [&](Index tile, int thread) {
     const Index first = tile * kTileRows, count = std::min(kTileRows, rows - first);
     double* out = eta + first;
     if (unit == 0) {

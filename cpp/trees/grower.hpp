@@ -4,7 +4,7 @@
 #include <Eigen/Core>
 #include <vector>
 
-#include "parallel/thread_pool.hpp"
+#include "trees/crew.hpp"
 #include "trees/repute.hpp"
 #include "trees/rows.hpp"
 #include "trees/search.hpp"
@@ -15,6 +15,7 @@ struct GrownTree {
   Tree tree;                 // Its values are the whole Newton step, and its credits are gains.
   double constant = 0;       // The Newton step of a tree with no split,
   double constant_gain = 0;  // and its gain.
+  float root_evidence = 0;   // That of the first split.
 };
 
 class Grower {
@@ -23,7 +24,7 @@ class Grower {
 
   // `score` and `curvature` have a weighted value per batch row.
   GrownTree grow(const Runs& batch, const double* score, const double* curvature,
-                 const Offer& offer, int most_splits, const Caution& caution, ThreadPool& pool);
+                 const Offer& offer, int most_splits, const Caution& caution, Crew& crew);
 
   // Adds the tree last grown, with these leaf values, to `out` for the batch rows of a run.
   void add_fitted(const std::vector<double>& values, const Run& run, double* out) const;
@@ -40,13 +41,12 @@ class Grower {
 
   void lay_out(const Runs& batch);
   template <class Task>
-  void for_each_chunk(double row_nanoseconds, ThreadPool& pool, const Task& task);
-  double load(const double* score, const double* curvature, GrownTree& grown, ThreadPool& pool);
+  void for_each_chunk(double row_nanoseconds, Crew& crew, const Task& task);
+  double load(const double* score, const double* curvature, GrownTree& grown, Crew& crew);
   void divide(const Run& tile, int leaf, int new_leaf, const Candidate& split);
   void count(const Run& tile, int left, int right, Chunk& chunk) const;
-  void search(int left, int right, float charge, ThreadPool& pool);
-  std::vector<double> refit(const Tree& tree, const std::vector<Candidate>& chosen,
-                            ThreadPool& pool);
+  void search(int left, int right, float charge, Crew& crew);
+  std::vector<double> refit(const Tree& tree, const std::vector<Candidate>& chosen, Crew& crew);
 
   const std::vector<Feature>& features_;
   Index rows_ = 0;
@@ -62,6 +62,6 @@ class Grower {
 
 // Adds a tree whose gates are on the standard scale to `eta`, which has a place per row.
 void add_tree(const Tree& tree, const std::vector<Feature>& features, Index rows, double* eta,
-              ThreadPool& pool);
+              Crew& crew);
 
 }  // namespace distboost::trees

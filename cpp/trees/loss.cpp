@@ -10,30 +10,30 @@ namespace distboost::trees {
 namespace {
 
 // An impossible row counts as this far below the floor, so that the others still decide.
-constexpr double kLargestShortfall = 1e300;
+constexpr double kHuge = 1e300;
 
 }  // namespace
 
-double Loss::risk(const Runs& rows, const Predictors& predictors, ThreadPool& pool) {
-  return derivatives(rows, predictors, 0, nullptr, nullptr, pool);
+double Loss::risk(const Runs& rows, const Predictors& predictors, Crew& crew) {
+  return derivatives(rows, predictors, {}, nullptr, crew);
 }
 
-double Loss::derivatives(const Runs& rows, const Predictors& predictors, int parameter,
-                         double* score, double* curvature, ThreadPool& pool) {
+double Loss::derivatives(const Runs& rows, const Predictors& predictors, View scores,
+                         double* curvature, Crew& crew) {
   const bool is_foreign = observations_.likelihood->is_foreign();
   const Runs blocks = is_foreign ? rows : cut(rows, kBlockRows);
   const double nanoseconds = 4.0 * kBlockRows * observations_.likelihood->parameters();
   std::vector<double> risks(blocks.size());
-  scratch_.resize(pool.size());
-  pool.for_each(
-      static_cast<Index>(blocks.size()), is_foreign ? 0 : nanoseconds, [&](Index i, int thread) {
-        risks[i] = evaluate(blocks[i], predictors, parameter, score, curvature, scratch_[thread]);
-      });
+  scratch_.resize(crew.size());
+  crew.for_each(static_cast<Index>(blocks.size()), is_foreign ? 0 : nanoseconds,
+                [&](Index i, int thread) {
+                  risks[i] = evaluate(blocks[i], predictors, scores, curvature, scratch_[thread]);
+                });
   return std::accumulate(risks.begin(), risks.end(), 0.0);
 }
 
-double Loss::evaluate(const Run& run, const Predictors& predictors, int parameter, double* score,
-                      double* curvature, std::vector<double>& scratch) const {
+double Loss::evaluate(const Run& run, const Predictors& predictors, View scores, double* curvature,
+                      std::vector<double>& scratch) const {
   const Likelihood& likelihood = *observations_.likelihood;
   const Index rows = run.count, k = likelihood.parameters(), cached = likelihood.cache_columns();
   scratch.resize(std::max<std::size_t>(scratch.size(), rows * (3 * k + cached + 1)));
@@ -43,7 +43,7 @@ double Loss::evaluate(const Run& run, const Predictors& predictors, int paramete
   const ConstView prepared = observations_.prepared.middle_rows(run.first, rows);
   const double* weights = observations_.weights + run.first;
   predictors(run, eta);
-  if (score) {
+  if (scores) {
     likelihood.derivatives(prepared, eta, kAllMoved, all.middle_cols(1 + 3 * k, cached), out);
   } else {
     likelihood.log_likelihood(prepared, eta, kAllMoved, {}, out.log_likelihood);
@@ -55,18 +55,18 @@ double Loss::evaluate(const Run& run, const Predictors& predictors, int paramete
   simd::for_each_pack(rows, [&](auto at) {
     Pack value = at.load(out.log_likelihood), weight = at.load(weights), pull = weight;
     if (!simd::all(value > tempering.floor)) {
-      const Pack shortfall = simd::max(simd::min(kLargestShortfall, tempering.floor - value), 0.0);
+      const Pack shortfall = simd::max(simd::min(kHuge, tempering.floor - value), 0.0);
       value = simd::max(tempering.floor, value) -
               tempering.softness * simd::log1p(shortfall / tempering.softness);
       pull = weight / (1.0 + shortfall / tempering.softness);
     }
     total += at.valid(weight * value);
-    if (!score) return;
-    const Pack g = pull * at.load(out.score.col(parameter));
-    const Pack h = pull * at.load(out.curvature.col(parameter));
-    const auto is_finite = simd::abs(g) + h < kLargestShortfall;
-    at.store(score + run.offset, simd::select(is_finite, g, 0.0));
-    at.store(curvature + run.offset, simd::select(is_finite, h, 0.0));
+    const auto write = [&](const double* from, double* to) {
+      const Pack weighted = pull * at.load(from);
+      at.store(to + run.offset, simd::select(simd::abs(weighted) < kHuge, weighted, 0.0));
+    };
+    for (Index j = 0; j < scores.cols; ++j) write(out.score.col(j), scores.col(j));
+    if (scores) write(out.curvature.col(scores.cols - 1), curvature);
   });
   return -simd::sum(total);
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "likelihood/likelihood.hpp"
-#include "parallel/thread_pool.hpp"
+#include "trees/crew.hpp"
 #include "trees/rows.hpp"
 
 namespace distboost::trees {
@@ -31,15 +31,16 @@ class Loss {
 
   explicit Loss(const Observations& observations) : observations_(observations) {}
 
-  double risk(const Runs& rows, const Predictors& predictors, ThreadPool& pool);
+  double risk(const Runs& rows, const Predictors& predictors, Crew& crew);
 
-  // Also writes one parameter's weighted scores and curvatures, at the runs' offsets.
-  double derivatives(const Runs& rows, const Predictors& predictors, int parameter, double* score,
-                     double* curvature, ThreadPool& pool);
+  // Also writes the weighted scores of the first parameters, one for each column of `scores`, and
+  // the curvatures of the last of them, at the runs' offsets.
+  double derivatives(const Runs& rows, const Predictors& predictors, View scores, double* curvature,
+                     Crew& crew);
 
  private:
-  double evaluate(const Run& run, const Predictors& predictors, int parameter, double* score,
-                  double* curvature, std::vector<double>& scratch) const;
+  double evaluate(const Run& run, const Predictors& predictors, View scores, double* curvature,
+                  std::vector<double>& scratch) const;
 
   Observations observations_;
   std::vector<std::vector<double>> scratch_;

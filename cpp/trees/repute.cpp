@@ -6,8 +6,6 @@
 namespace distboost::trees {
 namespace {
 
-// A gain that noise seldom reaches.
-constexpr double kClearGain = 9;
 // The first trees see every feature, and later ones see an idle feature at least this often.
 constexpr Index kOpenOffers = 4;
 constexpr Index kLongestWait = 4;
@@ -15,7 +13,7 @@ constexpr Index kLongestWait = 4;
 }  // namespace
 
 Repute::Repute(std::vector<int> features)
-    : features_(std::move(features)), wins_(features_.size()) {
+    : features_(std::move(features)), wins_(features_.size()), evidence_(features_.size(), 1) {
   std::sort(features_.begin(), features_.end());
 }
 
@@ -31,16 +29,18 @@ Offer Repute::offer(const Caution& caution) {
   Index turn = offers_;
   for (std::size_t j = 0; j < features_.size(); ++j) {
     if (wins_[j] > 0 || turn++ % groups == 0) {
-      offer.push_back({features_[j], 2 * std::log((most + 1.f) / (wins_[j] + 1.f))});
+      offer.push_back({features_[j], 2 * std::log((most + 1.f) / (wins_[j] + 1.f)), evidence_[j]});
     }
   }
   return offer;
 }
 
-void Repute::reward(const Tree& tree) {
+void Repute::reward(const Tree& tree, float evidence) {
   for (const Split& split : tree.splits) {
-    const auto place = std::lower_bound(features_.begin(), features_.end(), split.gate.feature);
-    wins_[place - features_.begin()] += split.credit > kClearGain;
+    const Index place = std::lower_bound(features_.begin(), features_.end(), split.gate.feature) -
+                        features_.begin();
+    wins_[place] += split.credit > kClearGain;
+    if (&split == &tree.splits[0]) evidence_[place] = std::max(evidence_[place], evidence);
   }
 }
 

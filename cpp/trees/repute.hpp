@@ -7,6 +7,9 @@
 
 namespace distboost::trees {
 
+// A gain that noise seldom reaches.
+inline constexpr double kClearGain = 9;
+
 // How hard it is for a split to be made. Merits are in units of log-likelihood.
 struct Caution {
   float charge;       // The price of a gate's sharpness and of the doubt about its feature.
@@ -18,6 +21,7 @@ struct Caution {
 struct Offered {
   int feature;
   float doubt;
+  float evidence;  // The most that it has shown in a first split, and at least one.
 };
 
 using Offer = std::vector<Offered>;
@@ -31,12 +35,13 @@ class Repute {
   // The features for the next tree.
   Offer offer(const Caution& caution);
 
-  // Takes a tree whose credits are its splits' gains.
-  void reward(const Tree& tree);
+  // Takes a tree whose credits are its splits' gains, and the evidence of its first split.
+  void reward(const Tree& tree, float evidence);
 
  private:
   std::vector<int> features_;  // Sorted.
   std::vector<int> wins_;
+  std::vector<float> evidence_;
   Index offers_ = 0;
 };
 

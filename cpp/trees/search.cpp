@@ -135,7 +135,7 @@ Candidate Moments::solve(float charge) const {
   return candidate;
 }
 
-Candidate best_level_gate(const Feature& factor, const Slot* histogram, int side) {
+Candidate best_level_gate(const Feature& factor, const Slot* histogram, int side, float evidence) {
   using Strided = Eigen::Map<const Eigen::ArrayXf, 0, Eigen::InnerStride<4>>;
   const Eigen::ArrayXf score = Strided(histogram->data() + 2 * side, factor.slots());
   const Eigen::ArrayXf curvature = Strided(histogram->data() + 2 * side + 1, factor.slots());
@@ -151,7 +151,7 @@ Candidate best_level_gate(const Feature& factor, const Slot* histogram, int side
   const auto assess = [&](const Eigen::ArrayXf& shares, float charge) {
     return Moments{g, (score * shares).sum(), h, (curvature * shares).sum(),
                    (curvature * shares.square()).sum()}
-        .solve(charge * std::max(freedom - 1, 0.f));
+        .solve(charge * std::max(freedom - 1, 0.f) / evidence);
   };
   Eigen::ArrayXf shares = (effect - lowest) / range;
   Candidate best = assess(shares, kLevelCharge);
@@ -160,6 +160,7 @@ Candidate best_level_gate(const Feature& factor, const Slot* histogram, int side
     const Candidate cut = assess(sides, kCutCharge);
     if (cut.merit >= best.merit) best = cut, shares = sides;
   }
+  best.evidence = 2 * best.gain / std::max(freedom, 1.f);
   best.gate.shares.resize(factor.slots());
   for (Index slot = 0; slot < factor.slots(); ++slot) {
     const float share = curvature[slot] > 0 ? shares[slot] : best.mean_share;

@@ -23,6 +23,7 @@ inline constexpr float kNoMerit = -std::numeric_limits<float>::infinity();
 struct Candidate {
   float merit = kNoMerit;  // The gain less the charge for the gate's freedom.
   float gain = 0;
+  float evidence = 0;  // For a factor, the gain as a multiple of what noise would give.
   float ridge = 0;
   float mean_share = 0;
   float level = 0;  // The Newton step of the whole leaf,
@@ -43,7 +44,10 @@ struct Moments {
 };
 
 // `side` picks the sibling. Each of these gives no merit where a feature cannot divide the leaf.
-Candidate best_level_gate(const Feature& factor, const Slot* histogram, int side);
+//
+// The charge for a factor's levels is divided by the `evidence` that it has shown before. Boosting
+// then goes on until the levels' effects are shrunk about as much as random effects would be.
+Candidate best_level_gate(const Feature& factor, const Slot* histogram, int side, float evidence);
 
 struct CoarseChoice {
   float merit = kNoMerit;

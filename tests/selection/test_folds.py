@@ -91,12 +91,6 @@ def test_a_bootstrap_fold_is_a_fit_to_the_drawn_rows(visits):
     assert result.held_out_risk[-1] == pytest.approx(alone.evaluate(visits[fold.held_out > 0]).nll)
 
 
-def test_trees_do_not_split_groups_silently(visits):
-    model = db.BoostedSoftTrees.from_formula("y ~ .", visits, groups="patient")
-    with pytest.raises(ValueError, match="split the groups"):
-        model.fit()
-
-
 @pytest.mark.parametrize(
     ("cv", "message"),
     [

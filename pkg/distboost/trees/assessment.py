@@ -13,7 +13,7 @@ from distboost.trees.record import TreeRecord
 from distboost.trees.rows import Rows
 from distboost.trees.start import GuardedStart
 
-#: Rows that the likelihood is given at once, so that its derivatives take little memory.
+#: Rows that the likelihood is given at once, so that an interrupt is noticed.
 _CHUNK_ROWS = 1 << 16
 
 
@@ -38,8 +38,8 @@ def assess(
         for first in range(0, len(rows), _CHUNK_ROWS):
             chunk = slice(first, first + _CHUNK_ROWS)
             response = rows.response[chunk]
-            before = likelihood.evaluate(response, rows.offsets[chunk] + record.start)[0]
-            after = likelihood.evaluate(response, eta[chunk])[0]
+            before = likelihood.log_likelihood(response, rows.offsets[chunk] + record.start)
+            after = likelihood.log_likelihood(response, eta[chunk])
             losses = np.array([start.loss(before), start.loss(after), -after])
             totals += (losses * rows.weights[chunk]).sum(axis=1)
             outliers += int(np.count_nonzero(~(after >= start.floor)))

@@ -43,6 +43,8 @@ class BoostedSoftTrees(BoostingModel):
         What to do with rows whose response, weight or offset is missing.
     bd : number or array, optional
         The number of trials, for BI and BB.
+    groups : array, optional
+        A label for each row. Whole groups are then held out.
 
     Examples
     --------
@@ -95,14 +97,9 @@ class BoostedSoftTrees(BoostingModel):
         if mstop is not None:
             mstop = whole_number("mstop", mstop, least=0, most=MOST_ROUNDS)
         scheme = Scheme.choose(
-            self._count_rows(), has_mstop=mstop is not None,
+            *self._count(), has_mstop=mstop is not None,
             nu=nu, splits=splits, batch_size=batch_size, seed=seed,
         )  # fmt: skip
-        if validation is None and scheme.kind != "plain" and self._rows and self._rows.groups:
-            raise ValueError(
-                "Trees hold out single rows, which would split the groups. Pass whole groups as "
-                "validation, or give mstop and batch_size."
-            )
         if validation is not None:
             extra = self._validation_rows(validation)
             validation = Rows.read(self.spec, extra.frame, extra.response, extra.weights)
@@ -123,8 +120,8 @@ class BoostedSoftTrees(BoostingModel):
         threads = thread_count(threads)
         bar = progress_bar(progress, "Boosting", mstop, "round")
         with bar, self._parts(scheme) as (parts, training):
-            start = guarded_start(self.family, parts[0], threads)
             ranges = feature_ranges(self.spec)
+            start = guarded_start(self.family, parts[0], ranges, candidates, threads)
             task = Task(self.family, parts, ranges, candidates, start, scheme, threads)
             outcome = boost(task, mstop, validation, bar.update)
             rounds = outcome.rounds
@@ -147,21 +144,24 @@ class BoostedSoftTrees(BoostingModel):
         return replace(record, risk=risk, excess=exact.nll - risk[-1], notes=exact.notes)
 
     def reassess(self, record: BoostedTreesRecord, threads: int | None) -> BoostedTreesRecord:
-        """A record that was cut short, with its own log-likelihood and notes if rows are at hand."""
+        """A record that was cut short, with its own log-likelihood if the rows are at hand."""
         if self._rows is None:
             return record
         threads = thread_count(threads)
         with self._parts(record.scheme) as (parts, _):
-            exact = assess(record, parts, guarded_start(self.family, parts[0], threads), threads)
+            start = guarded_start(self.family, parts[0], record.ranges, record.candidates, threads)
+            exact = assess(record, parts, start, threads)
         return replace(record, excess=exact.nll - float(record.risk[-1]), notes=exact.notes)
 
-    def _count_rows(self) -> int:
-        return int(np.count_nonzero(self.rows.weights))
+    def _count(self) -> tuple[int, int]:
+        """The rows of positive weight, and the units that they form."""
+        weights, groups = self.rows.weights, self.rows.groups
+        count = int(np.count_nonzero(weights))
+        return count, count if groups is None else len(np.unique(groups.codes[weights > 0]))
 
     @contextmanager
     def _parts(self, scheme: Scheme) -> Iterator[tuple[Sequence[Rows], Training]]:
-        rows = self.rows
-        yield [Rows.read(self.spec, rows.frame, rows.response, rows.weights)], Training.of(rows)
+        yield [Rows.of(self.rows)], Training.of(self.rows)
 
 
 class BoostedSoftTreesResults(BoostingResults[BoostedTreesRecord]):
@@ -228,7 +228,7 @@ def _how(scheme: Scheme, mstop: int | None, validation: Rows | None, outcome: Ou
 
 
 def _risk_path(gains: Floats, exact: Assessment) -> Floats:
-    """On many rows the gains are estimates; their error is shared out so that both ends are exact."""
+    """On many rows gains are estimates; their error is shared out, so both ends are exact."""
     error = exact.first_risk - exact.last_risk - gains.sum()
     gains = gains + error * np.abs(gains) / (np.abs(gains).sum() or 1)
     return exact.first_risk - np.append(0.0, gains.cumsum())

@@ -16,12 +16,11 @@ from distboost.boosting.problem import Candidates
 from distboost.families.base import Family
 from distboost.trees.forest import Forest
 from distboost.trees.rows import Rows
-from distboost.trees.schedule import Batches, HeldOutRisk, T, TreeSizes
+from distboost.trees.schedule import HeldOutRisk, Schedule
 from distboost.trees.scheme import Scheme
-from distboost.trees.start import GuardedStart
+from distboost.trees.start import GuardedStart, roles
 
-_FIRST_BATCH = 10_000
-_MOST_HELD_OUT = 100_000
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.08, 100_000
 #: Batches pass over one part of a file this often before the next part is loaded.
 _PASSES_PER_PART = 6
 
@@ -66,39 +65,22 @@ class Booster:
         self._core: Any = None
         self._load()
         self._no_trees = Forest(**self._core.take_trees())
-        self.held_out = HeldOutRisk(self._core.held_out_risk() / self._held_weight, scheme.nu)
-        first_splits = scheme.splits or (T["s0"] if scheme.kind == "folds" else T["big"])
-        self._sizes = TreeSizes(len(task.candidates), scheme.nu, first_splits, bool(scheme.splits))
-        if scheme.batch_size is not None:
-            self._batches = Batches(scheme.batch_size, min(scheme.batch_size, self._training))
-        elif scheme.kind == "folds":
-            size = math.ceil(T["sub"] * self._training * (1 - 1 / scheme.members))
-            self._batches = Batches(size, size)
-        else:
-            self._batches = Batches(max(_FIRST_BATCH, self._training // 32), self._training)
-
-    @property
-    def is_settled(self) -> bool:
-        """Whether the batch has reached its final size."""
-        return not self._batches.can_grow
+        first_risk = self._core.held_out_risk() / self._held_weight
+        self.schedule = Schedule(scheme, roles(task.family), self._training, first_risk)
 
     def forest(self, rounds: int) -> Forest:
         return Forest.join([self._no_trees, *(each.trees for each in self.rounds[:rounds])])
 
     def advance(self) -> Round:
-        scheme, batches = self._task.scheme, self._batches
-        if len(self._task.parts) > 1 and self._rows_used >= _PASSES_PER_PART * self._training:
+        task, schedule = self._task, self.schedule
+        if len(task.parts) > 1 and self._rows_used >= _PASSES_PER_PART * self._training:
             self._load()
-        size, settled = batches.size, self.is_settled
-        reports = self._core.round(scheme.nu, size, self._sizes.splits, scheme.caution)
+        size = schedule.batch_size
+        reports = self._core.round(task.scheme.nu, size, schedule.splits, schedule.caution)
         gains, held_out, batch_risks, batch_gains = np.transpose(reports)
         gains /= self._training_weight
         self._rows_used += size
-        if scheme.kind != "plain":
-            held_out /= self._held_weight
-            self._sizes.observe(-np.diff(held_out, prepend=self.held_out.values[-1]), settled)
-            self.held_out.observe(held_out[-1], settled)
-            batches.observe(gains.sum(), batch_gains.sum())
+        schedule.observe(held_out / self._held_weight, gains.sum(), batch_gains.sum())
         self.rounds.append(Round(Forest(**self._core.take_trees()), size, gains, batch_risks))
         return self.rounds[-1]
 
@@ -108,26 +90,32 @@ class Booster:
         self._core, self._rows_used = None, 0
         if len(task.parts) == 1:
             rows = task.parts[0]
-            held = min(int(T["hold"] * len(rows)), _MOST_HELD_OUT) * (scheme.kind == "holdout")
-            order = self._random.permutation(len(rows))
+            order, ends = rows.deal(_unit_ends(rows, scheme), self._random)
         else:
             rows = task.parts[next(self._turns)]
-            order, held = self._random.permutation(len(rows)), 0
+            order, ends = self._random.permutation(len(rows)), [len(rows)]
             if scheme.kind != "plain":
                 rows = rows.followed_by(task.parts[0])
-                held = len(rows) - len(order)
                 order = np.append(order, np.arange(len(order), len(rows)))
         eta = rows.offsets + start.constants
         if self.rounds:
             eta += task.predictors(self.forest(len(self.rounds)), rows)
-        self._training = len(order) - held
+        self._training = ends[-1]
         self._training_weight = rows.weights[order[: self._training]].sum()
         self._held_weight = rows.weights[order[self._training :]].sum() or self._training_weight
         self._core = _core.TreeBooster(
             self._likelihood, rows.features, task.ranges, rows.response, rows.weights, eta,
-            order, self._training, task.candidates, (start.floor, start.softness), scheme.members,
+            order, ends, task.candidates, (start.floor, start.softness),
             int(self._random.integers(2**63)), task.threads,
         )  # fmt: skip
+
+
+def _unit_ends(rows: Rows, scheme: Scheme) -> list[int]:
+    """Where each member's fold ends among the shuffled units. Those beyond are only scored."""
+    units = rows.n_units
+    if scheme.kind == "holdout":
+        units -= math.ceil(units * min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(rows)))
+    return [units * (fold + 1) // scheme.members for fold in range(scheme.members)]
 
 
 class Validation:
@@ -144,7 +132,7 @@ class Validation:
         self.risk.observe(self._mean_loss(), settled)
 
     def _mean_loss(self) -> float:
-        values = self._likelihood.evaluate(self._rows.response, self._eta)[0]
+        values = self._likelihood.log_likelihood(self._rows.response, self._eta)
         return float(np.average(self._task.start.loss(values), weights=self._rows.weights))
 
 
@@ -163,10 +151,10 @@ def boost(
     """``mstop`` rounds, or as many as are best for the validation or the held-out rows."""
     booster = Booster(task)
     judge = None if validation is None else Validation(task, validation)
-    risk = booster.held_out if judge is None else judge.risk
+    risk = booster.schedule.held_out if judge is None else judge.risk
     limit = int(min(200 / task.scheme.nu, 20_000)) if mstop is None else mstop
     while len(booster.rounds) < limit and not (mstop is None and risk.has_turned):
-        settled = booster.is_settled
+        settled = booster.schedule.is_settled
         trees = booster.advance().trees
         if judge is not None:
             judge.observe(trees, settled)

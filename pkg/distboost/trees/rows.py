@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
 
 from distboost._arrays import Floats, Ints
 from distboost.data import Frame
-from distboost.formula import ModelSpec
+from distboost.formula import ModelFrame, ModelSpec
 from distboost.formula.terms import Feature
 from distboost.formula.variables import Number
 
@@ -26,6 +26,8 @@ class Rows:
     response: Floats
     weights: Floats
     offsets: Floats
+    #: The number of each row's group, from zero on, if groups are to be held out whole.
+    groups: Ints | None = None
 
     @classmethod
     def read(cls, spec: ModelSpec, frame: Frame, response: Floats, weights: Floats) -> Rows:
@@ -36,8 +38,32 @@ class Rows:
         rows = cls(feature_values(spec, frame, range(len(spec.terms))), response, weights, offsets)
         return rows if weights.all() else rows.take(np.flatnonzero(weights))
 
+    @classmethod
+    def of(cls, rows: ModelFrame) -> Rows:
+        """A model's training rows of positive weight."""
+        read = cls.read(rows.spec, rows.frame, rows.response, rows.weights)
+        if rows.groups is None:
+            return read
+        codes = rows.groups.codes[rows.weights > 0]
+        return replace(read, groups=np.unique(codes, return_inverse=True)[1])
+
     def __len__(self) -> int:
         return len(self.weights)
+
+    @property
+    def n_units(self) -> int:
+        """The groups, or else the rows."""
+        return len(self) if self.groups is None else int(self.groups.max()) + 1
+
+    def deal(self, unit_ends: Sequence[int], random: np.random.Generator) -> tuple[Ints, list[int]]:
+        """Shuffle the units, and cut them at ``unit_ends``. Gives the rows' order and ends."""
+        order = random.permutation(len(self))
+        if self.groups is None:
+            return order, list(unit_ends)
+        ranks = random.permutation(self.n_units)[self.groups[order]]
+        pieces = np.searchsorted(unit_ends, ranks, side="right")
+        ends = np.bincount(pieces).cumsum()[: len(unit_ends)]
+        return order[np.argsort(pieces, kind="stable")], ends.tolist()
 
     def take(self, rows: Ints) -> Rows:
         features = [values[rows] for values in self.features]
@@ -57,7 +83,7 @@ def features_of(spec: ModelSpec) -> tuple[Feature, ...]:
 
 
 def feature_values(spec: ModelSpec, frame: Frame, needed: Collection[int]) -> list[Floats]:
-    """An array for each feature. Those not ``needed`` are zero, and may be absent from the frame."""
+    """An array for each feature. Those not ``needed`` are zero, and may be absent."""
     zeros = np.zeros(len(frame))
     return [
         np.asarray(feature.values(frame), np.float64) if j in needed else zeros

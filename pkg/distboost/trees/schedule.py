@@ -1,4 +1,4 @@
-"""What a fit decides as it goes: the size of batches and trees, and when to stop.
+"""What a fit decides as it goes: its batches, its trees, its caution and its stop.
 
 Risks and gains here are for each unit of weight.
 """
@@ -6,14 +6,87 @@ Risks and gains here are for each unit of weight.
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from distboost._arrays import Floats
+from distboost import _core
+from distboost._arrays import Bools, Floats, Ints
+from distboost.trees.scheme import Scheme
+from distboost.trees.start import LOCATION, SHAPE
 
-T = dict(
-    window=1.0, patience=3, tol=2e-5, trust=0.6, s0=6, inc=1, cap=32, sub=0.85, hold=0.08, big=12
-)
+#: Batches start at this many rows or this share of them, whichever is more.
+_FIRST_BATCH, _FIRST_SHARE = 10_000, 1 / 32
+#: The share of its rows that a fold's member takes for a tree.
+_MEMBER_SHARE = 0.85
+_FIRST_SPLITS = {"folds": 6, "holdout": 12}
+
+
+class Caution(NamedTuple):
+    """How hard it is for a split to be made; see cpp/trees/repute.hpp."""
+
+    charge: float
+    first_merit: float
+    later_merit: float
+    revisited: int
+
+
+#: Early and late. Only clear splits are made at first, which keeps a simple fit smooth. Once they
+#: are used up, faint ones are tried for as long as held-out rows approve. The mean of several
+#: folds' fits is stable, so it can be bolder than one fit.
+_CAUTION = {
+    "folds": (Caution(0.5, 0.0, 1.5, 16), Caution(0.1, -math.inf, 0.0, 16)),
+    "holdout": (Caution(1.0, 1.0, 3.0, 3), Caution(0.5, -math.inf, 0.0, 3)),
+    "plain": (Caution(1.0, 1.0, 3.0, 3),) * 2,
+}
+
+
+class Schedule:
+    """The settings of each next round."""
+
+    def __init__(self, scheme: Scheme, roles: Ints, n_rows: int, first_risk: float) -> None:
+        self.held_out = HeldOutRisk(first_risk, scheme.nu)
+        self._scheme, self._is_late = scheme, False
+        self._precedence = Precedence(roles, scheme.nu)
+        splits = scheme.splits or _FIRST_SPLITS[scheme.kind]
+        self._sizes = TreeSizes(len(roles), scheme.nu, splits, fixed=bool(scheme.splits))
+        if scheme.batch_size is not None:
+            first = largest = min(scheme.batch_size, n_rows)
+        elif scheme.kind == "folds":
+            first = largest = math.ceil(_MEMBER_SHARE * n_rows * (1 - 1 / scheme.members))
+        else:
+            first, largest = max(_FIRST_BATCH, int(_FIRST_SHARE * n_rows)), n_rows
+        self._batches = Batches(first, largest)
+
+    @property
+    def batch_size(self) -> int:
+        return self._batches.size
+
+    @property
+    def splits(self) -> list[int]:
+        splits = self._sizes.splits
+        return splits if self._scheme.kind == "plain" else self._precedence.limit(splits)
+
+    @property
+    def caution(self) -> Caution:
+        return _CAUTION[self._scheme.kind][self._is_late]
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether nothing is left to try if the held-out risk stalls."""
+        return self._is_late or self._scheme.kind == "plain"
+
+    def observe(self, held_out: Floats, training_gain: float, batch_gain: float) -> None:
+        """Takes the held-out risk after each update of a round, and the round's gains."""
+        if self._scheme.kind == "plain":
+            return
+        gains = -np.diff(held_out, prepend=self.held_out.values[-1])
+        self._sizes.observe(gains, self.is_settled)
+        self._precedence.observe(gains)
+        self.held_out.observe(held_out[-1], self.is_settled)
+        self._batches.observe(training_gain, batch_gain)
+        if self.held_out.has_slowed and not self._batches.can_grow:
+            self._is_late = True
 
 
 class Batches:
@@ -21,6 +94,8 @@ class Batches:
 
     #: Rounds that are judged together.
     _ROUNDS = 2
+    #: The share of their own gain that trees must keep on fresh rows.
+    _TRUST = 0.6
 
     def __init__(self, first: int, largest: int) -> None:
         self.size = min(first, largest)
@@ -34,14 +109,39 @@ class Batches:
     def observe(self, fresh_gain: float, batch_gain: float) -> None:
         self._gains.append((fresh_gain, batch_gain))
         fresh, own = map(sum, zip(*self._gains[-self._ROUNDS :], strict=True))
-        if len(self._gains) >= self._ROUNDS and fresh <= T["trust"] * own:
+        if len(self._gains) >= self._ROUNDS and fresh <= self._TRUST * own:
             self.size = min(2 * self.size, self._largest)
             self._gains.clear()
 
 
 def window(nu: float) -> int:
     """The rounds that add up to about one whole step, and so are judged together."""
-    return min(math.ceil(T["window"] / nu), 100)
+    return min(math.ceil(1 / nu), 100)
+
+
+class Precedence:
+    """Locations split first, then scales, then shapes and dependence.
+
+    While a location is far off, a scale or a shape would learn its errors, and keep them.
+    """
+
+    #: What a whole step of those admitted must gain for the next to go on waiting.
+    _LEAD = 0.05
+
+    def __init__(self, roles: Ints, nu: float) -> None:
+        self._roles, self._nu, self._admitted = roles, nu, LOCATION
+
+    def limit(self, splits: list[int]) -> list[int]:
+        """While they wait, shapes are frozen and the others update only their constants."""
+        waiting = np.where(self._roles == SHAPE, _core.FROZEN, 0)
+        return np.where(self._is_admitted, splits, waiting).tolist()
+
+    def observe(self, gains: Floats) -> None:
+        self._admitted += int(gains[self._is_admitted].sum() < self._LEAD * self._nu)
+
+    @property
+    def _is_admitted(self) -> Bools:
+        return np.minimum(self._roles, SHAPE) <= self._admitted
 
 
 class TreeSizes:
@@ -53,7 +153,7 @@ class TreeSizes:
     tried again after ever longer pauses.
     """
 
-    _SMALLEST = 3
+    _SMALLEST, _LARGEST = 3, 32
     _LONGEST_PAUSE = 8
 
     def __init__(self, parameters: int, nu: float, first: int, fixed: bool) -> None:
@@ -65,7 +165,7 @@ class TreeSizes:
         self._next_pause = np.ones(parameters, dtype=int)
 
     def observe(self, gains: Floats, settled: bool) -> None:
-        """Takes a round's gains. Until the batch size has ``settled``, no parameter rests."""
+        """Takes a round's gains. Until the schedule has ``settled``, no parameter rests."""
         self._recent += gains
         self._rounds += 1
         if self._rounds % self._window:
@@ -81,7 +181,7 @@ class TreeSizes:
                 self._next_pause[k] = min(2 * self._next_pause[k], self._LONGEST_PAUSE)
         self._total += self._recent.clip(min=0)
         self._recent[:] = 0
-        largest = np.minimum(self._first + T["inc"] * self._paid, T["cap"])
+        largest = np.minimum(self._first + self._paid, self._LARGEST)
         strength = np.sqrt(self._total / (self._total.max() or 1))
         sizes = self._first if self._fixed else np.maximum(largest * strength, self._SMALLEST)
         self.splits = np.where(self._pause > 0, 0, sizes).astype(int).tolist()
@@ -89,6 +189,12 @@ class TreeSizes:
 
 class HeldOutRisk:
     """The held-out risk after each round, and whether it has stopped falling."""
+
+    #: It has turned after so many windows in which it fell by less than the tolerance a round.
+    _PATIENCE = 3
+    _TOLERANCE = 2e-5
+    #: It has slowed if it falls by less than this in half a window.
+    _SLOW = 0.002
 
     def __init__(self, start: float, nu: float) -> None:
         self.values = [start]
@@ -102,10 +208,15 @@ class HeldOutRisk:
     @property
     def has_turned(self) -> bool:
         rounds = len(self.values) - 1
-        return rounds - self._record_round >= max(T["patience"] * self._window, rounds // 10)
+        return rounds - self._record_round >= max(self._PATIENCE * self._window, rounds // 10)
+
+    @property
+    def has_slowed(self) -> bool:
+        rounds = math.ceil(self._window / 2)
+        return len(self.values) > rounds and self.values[-1 - rounds] - self.values[-1] < self._SLOW
 
     def observe(self, risk: float, settled: bool) -> None:
-        """Until the batch size has ``settled``, a stall is no reason to stop."""
-        if not settled or risk < self._record - T["tol"] * self._window:
+        """Until the schedule has ``settled``, a stall is no reason to stop."""
+        if not settled or risk < self._record - self._TOLERANCE * self._window:
             self._record, self._record_round = min(risk, self._record), len(self.values)
         self.values.append(risk)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import asdict, dataclass
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 from distboost import _core
 from distboost._runtime import whole_number
@@ -16,24 +15,6 @@ MOST_ROUNDS = 1_000_000
 MOST_ROWS_FOR_FOLDS = 50_000
 _FOLDS = 5
 _PAPER_SPLITS = 4
-
-
-class Caution(NamedTuple):
-    """How hard it is for a split to be made; see cpp/trees/repute.hpp."""
-
-    charge: float
-    first_merit: float
-    later_merit: float
-    revisited: int
-
-
-#: Folds tell exactly when to stop and their mean is stable, so trees may be bold. One model on
-#: batches is charged more, and with no held-out rows at all it must stop splitting by itself.
-_CAUTION = {
-    "folds": Caution(0.1, -math.inf, 0.0, 16),
-    "holdout": Caution(0.5, -math.inf, 0.0, 3),
-    "plain": Caution(1.0, 1.0, 3.0, 3),
-}
 _DEFAULT_NU = {"folds": 0.1, "holdout": 0.2, "plain": 0.1}
 
 
@@ -51,13 +32,23 @@ class Scheme:
 
     @classmethod
     def choose(
-        cls, n_rows: int, *, has_mstop: bool, nu: Any, splits: Any, batch_size: Any, seed: Any
+        cls,
+        n_rows: int,
+        n_units: int,
+        *,
+        has_mstop: bool,
+        nu: Any,
+        splits: Any,
+        batch_size: Any,
+        seed: Any,
     ) -> Scheme:
-        """The scheme for what a user passed to ``fit``."""
+        """The scheme for what a user passed to ``fit``. Units are rows or whole groups."""
         kind = "folds" if n_rows <= MOST_ROWS_FOR_FOLDS else "holdout"
         if has_mstop and batch_size is not None:
             kind, splits = "plain", _PAPER_SPLITS if splits is None else splits
-        members = min(_FOLDS, n_rows) if kind == "folds" else 1
+        if n_units < 2 and kind != "plain":
+            raise ValueError("There is only one group, so none can be held out.")
+        members = min(_FOLDS, n_units) if kind == "folds" else 1
         nu = _DEFAULT_NU[kind] if nu is None else nu
         return cls._checked(kind, members, nu, splits, batch_size, seed)
 
@@ -75,17 +66,13 @@ class Scheme:
             kind, members, float(nu), splits, batch_size, whole_number("seed", seed, least=0)
         )
 
-    @property
-    def caution(self) -> Caution:
-        return _CAUTION[self.kind]
-
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_dict(cls, saved: Any) -> Scheme:
         kind, members = saved_value(saved, "kind", str), saved_value(saved, "members", int)
-        require(kind in _CAUTION and 1 <= members <= _FOLDS, "scheme")
+        require(kind in _DEFAULT_NU and 1 <= members <= _FOLDS, "scheme")
         splits, batch_size = (
             saved_value(saved, n, int, type(None)) for n in ("splits", "batch_size")
         )

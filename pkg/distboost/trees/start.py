@@ -2,22 +2,32 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
-from distboost._arrays import Floats
+from distboost._arrays import Bools, Floats, Ints
+from distboost.boosting.problem import Candidates
 from distboost.boosting.start import find_start
 from distboost.families.base import Family
 from distboost.trees.rows import Rows
+
+LOCATION, SCALE, SHAPE, DEPENDENCE = range(4)
 
 #: A row is a gross outlier if its log-likelihood is this far below the median, plus so many
 #: times the range between the deciles. For a Normal that is about nine standard deviations.
 _OUTLIER_MARGIN = 25.0
 _OUTLIER_SPREADS = 10.0
+#: A far outlier then pulls on a Normal's scale only as a row at 1.7 standard deviations does.
+_SOFTNESS = 1.0
 _MOST_REFITS = 5
 #: The constants are fitted to at most this many rows. Every round corrects them.
 _SAMPLE_ROWS = 50_000
+#: Extreme rows are signal if they crowd into a level, or between two of these quantiles of a
+#: number, more than they would by this chance.
+_CELL_EDGES = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99, 0.999)
+_CHANCE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +37,7 @@ class GuardedStart:
     constants: Floats
     bounds: Floats
     floor: float
-    softness: float
+    softness: float = _SOFTNESS
 
     def pull(self, log_likelihood: Floats) -> Floats:
         """What each row's weight is multiplied by."""
@@ -42,23 +52,70 @@ class GuardedStart:
         return np.maximum(np.fmin(self.floor - log_likelihood, 1e300), 0) / self.softness
 
 
-def guarded_start(family: Family, rows: Rows, threads: int) -> GuardedStart:
-    """Maximum-likelihood constants, fitted again without the gross outliers that they reveal."""
-    kept = np.arange(len(rows))
+def roles(family: Family) -> Ints:
+    """What each parameter is taken to be, from its place in its margin."""
+    margins = getattr(family, "margins", [family])
+    own = [min(k, SHAPE) for margin in margins for k in range(len(margin.parameters))]
+    return np.array(own + [DEPENDENCE] * (len(family.parameters) - len(own)))
+
+
+def guarded_start(
+    family: Family, rows: Rows, ranges: Floats, candidates: Candidates, threads: int
+) -> GuardedStart:
+    """Maximum-likelihood constants without the gross outliers, but for the shapes.
+
+    Those keep the family's neutral values if a location has features. The shape of the response
+    is then not that of the residuals, and can be one under which the location cannot move.
+    """
     if len(rows) > _SAMPLE_ROWS:
-        sample = np.random.default_rng(0).choice(kept, _SAMPLE_ROWS, replace=False, shuffle=False)
-        kept = sample if _varies(family, rows.response[sample]) else kept
+        sample = np.random.default_rng(0).choice(len(rows), _SAMPLE_ROWS, replace=False)
+        rows = rows.take(np.sort(sample)) if _varies(family, rows.response[sample]) else rows
+    start, rows = _without_outliers(family, rows, ranges, threads)
+    role = roles(family)
+    if SHAPE not in role or not any(candidates[k] for k in np.flatnonzero(role == LOCATION)):
+        return start
+    neutral = family.initial(rows.response, rows.weights) - rows.offsets.mean(axis=0)
+    given = {family.parameters[k]: neutral[k] for k in np.flatnonzero(role == SHAPE)}
+    refit = find_start(
+        family, rows.response, rows.weights, rows.offsets, given=given, threads=threads
+    )
+    return replace(start, constants=refit.constants)
+
+
+def _without_outliers(
+    family: Family, rows: Rows, ranges: Floats, threads: int
+) -> tuple[GuardedStart, Rows]:
+    """Each fit of the constants may reveal more outliers, which the next leaves out."""
     for _ in range(_MOST_REFITS):
-        response, offsets = rows.response[kept], rows.offsets[kept]
-        start = find_start(family, response, rows.weights[kept], offsets, threads=threads)
-        values = family.likelihood(start.bounds).evaluate(response, offsets + start.constants)[0]
+        start = find_start(family, rows.response, rows.weights, rows.offsets, threads=threads)
+        likelihood = family.likelihood(start.bounds)
+        values = likelihood.log_likelihood(rows.response, rows.offsets + start.constants)
         low, median, high = np.quantile(values, [0.1, 0.5, 0.9])
-        softness = float(_OUTLIER_MARGIN + _OUTLIER_SPREADS * (high - low))
-        ordinary = values > median - softness
-        if ordinary.all() or not _varies(family, response[ordinary]):
+        floor = median - _OUTLIER_MARGIN - _OUTLIER_SPREADS * (high - low)
+        extreme = values <= floor
+        if not extreme.any() or not _varies(family, rows.response[~extreme]):
             break
-        kept = kept[ordinary]
-    return GuardedStart(start.constants, start.bounds, float(median - softness), softness)
+        if _is_predictable(extreme, rows, ranges):
+            floor = median - 4 * (median - values.min())
+            break
+        rows = rows.take(np.flatnonzero(~extreme))
+    return GuardedStart(start.constants, start.bounds, float(floor)), rows
+
+
+def _is_predictable(extreme: Bools, rows: Rows, ranges: Floats) -> bool:
+    for values, levels in zip(rows.features, ranges[:, 2], strict=True):
+        if levels:
+            cells = values.astype(np.intp) + 2
+        else:
+            present = np.append(values[~np.isnan(values)], 0.0)
+            edges = np.append(np.quantile(present, _CELL_EDGES, method="lower"), np.inf)
+            # Ties with an edge get a cell of their own, and so do missing values.
+            cells = edges.searchsorted(values) + edges.searchsorted(values, side="right")
+        shares, counts = np.bincount(cells) / len(cells), np.bincount(cells, extreme).astype(int)
+        chance = special.bdtrc(counts - 1, int(counts.sum()), shares)[counts > 1].min(initial=1)
+        if chance * np.count_nonzero(shares) * len(ranges) < _CHANCE:
+            return True
+    return False
 
 
 def _varies(family: Family, response: Floats) -> bool:
