@@ -173,6 +173,6 @@ class FitRecord(ABC):
 
     def distribution(self, frame: Frame) -> Any:
         parameters = self.family.inverse_link(self.linear_predictors(frame))
-        if self.family.has_trials:
-            parameters["bd"] = self.spec.trials(frame)
+        if (trials := self.spec.trials(frame)) is not None:
+            parameters["bd"] = trials
         return self.family(**parameters)

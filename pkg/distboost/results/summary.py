@@ -89,6 +89,8 @@ def _overview(record: FitRecord) -> Table:
     }
     if curve is not None and isinstance(mstop, int) and mstop < len(curve):
         lines["Held-out risk"] = f"{curve[mstop]:.4f} a row, from {curve[0]:.4f} at the start"
+    if (first := record.lineage()[-1]) is not record:
+        lines["First fit"] = f"log-likelihood {first.llf:.2f}, stop {first.stop.how}"
     return Table(record.title, None, [[f"{name}:", value] for name, value in lines.items()])
 
 

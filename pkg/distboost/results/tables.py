@@ -17,7 +17,7 @@ INDENT = "  "
 NO_MATHS = "tex2jax_ignore mathjax_ignore"
 
 _GAP = "  "
-_CAPTION = 'style="caption-side: top; text-align: left; font-weight: bold; white-space: nowrap"'
+_CAPTION = 'style="caption-side: top; text-align: left; font-weight: bold"'
 #: A longer name gets a line to itself, so that it does not push the figures off the screen.
 _LONGEST_NAME = 34
 _LATEX = str.maketrans({
@@ -57,16 +57,18 @@ class Table(SimpleTable):
         rows = [self._html_row(row, "th") for row in self._head]
         rows += [self._html_row(row, "td") for row in self._body]
         caption = f"<caption {_CAPTION}>{html.escape(self.title)}</caption>"
-        return "\n".join([f'<table class="simpletable {NO_MATHS}">', caption, *rows, "</table>"])
+        opening = f'<table class="simpletable {NO_MATHS}" style="width: 50em; max-width: 100%">'
+        return "\n".join([opening, caption, *rows, "</table>"])
 
     def as_latex_tabular(self, center: bool = True, **unused: Any) -> str:
         """A ``tabular`` that needs the booktabs package."""
-        aligns = "l" + ("r" if self._head else "l") * (len(self.widths) - 1)
+        count = len(self.widths)
+        aligns = r"p{0.28\linewidth}" + "r" * (count - 1) if self._head else r"lp{0.62\linewidth}"
         lines = [
             rf"\begin{{tabular}}{{{aligns}}}",
-            rf"\multicolumn{{{len(aligns)}}}{{l}}{{\textbf{{{latex(self.title)}}}}} \\",
+            rf"\multicolumn{{{count}}}{{l}}{{\rlap{{\textbf{{{latex(self.title)}}}}}}} \\",
             r"\toprule",
-            *(_latex_row(row) + "\n\\midrule" for row in self._head),
+            *map(_latex_header, self._head),
             *map(_latex_row, self._body),
             r"\bottomrule",
             r"\end{tabular}",
@@ -91,6 +93,7 @@ class Table(SimpleTable):
         for j, cell in enumerate(row):
             style = f"text-align: {'right' if self._head and j else 'left'}"
             style += "; padding-left: 2em" * cell.startswith(INDENT)
+            style += "; width: 40%" * (tag == "th" and j == 0)
             cells.append(f'<{tag} style="{style}">{html.escape(cell.strip())}</{tag}>')
         return f"<tr>{''.join(cells)}</tr>"
 
@@ -120,6 +123,12 @@ def _inert(cell: str) -> str:
 
 def _latex_row(row: list[str]) -> str:
     return r"\quad " * row[0].startswith(INDENT) + " & ".join(map(latex, row)) + r" \\"
+
+
+def _latex_header(row: list[str]) -> str:
+    """With room for the coefficients, so that a summary's tables are equally wide."""
+    name, first, *others = map(latex, row)
+    return " & ".join([name, rf"\makebox[4.5em][r]{{{first}}}", *others]) + " \\\\\n\\midrule"
 
 
 def _width(text: str) -> int:
