@@ -23,7 +23,11 @@ def patients(n):
 def fit(model, data):
     formula = "y ~ x + unused + clinic + offset(exposure)"
     options = {"batch_size": 150, "splits": 1} if model is db.BoostedSoftTrees else {}
-    result = model.from_formula(formula, data, weights="w").fit(2, **options).deselect(0.1)
+    result = (
+        model.from_formula(formula, data, weights="w", groups="name")
+        .fit(2, **options)
+        .deselect(0.1)
+    )
     assert result.record.reduction.parent.selected() in (
         {"mu": ["x"], "sigma": []},
         {"mu": ["x"], "sigma": ["x"]},

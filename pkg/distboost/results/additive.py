@@ -15,12 +15,13 @@ from distboost._saved import require, require_below, saved_value
 from distboost.boosting.path import CONSTANT, Path
 from distboost.boosting.settings import Mstop, Settings
 from distboost.data import Frame
+from distboost.data.messages import count_of
 from distboost.families.base import Family
 from distboost.formula import ModelSpec
 from distboost.formula.terms import Feature
 from distboost.results.record import FitRecord, Stop
 from distboost.results.storage import course_fields, course_to_dict, shared_fields, shared_to_dict
-from distboost.results.summary import coefficient, counted, percent
+from distboost.results.summary import coefficient, percent
 from distboost.results.tables import INDENT
 
 #: The summary lists the coefficients of a term that has at most this many.
@@ -112,7 +113,7 @@ class AdditiveRecord(FitRecord):
 
     def describe(self) -> dict[str, str]:
         settings = self.settings
-        updates = counted(len(self.path), "update")
+        updates = count_of(len(self.path), "update")
         if len(self.path) < settings.count_turns(self.planned, self.family.parameters):
             updates += ", as no other lowered the risk"
         steps = f"{settings.step} steps"
@@ -154,8 +155,8 @@ class AdditiveRecord(FitRecord):
             remark += f" at {self.family.inverse_link(eta[None])[parameter][0]:.5g}"
         if terms:
             remark = (
-                f"{len(terms):,} of {counted(len(self.spec.terms_of[parameter]), 'term')}, "
-                f"{counted(updates.total(), 'update')}, "
+                f"{len(terms):,} of {count_of(len(self.spec.terms_of[parameter]), 'term')}, "
+                f"{count_of(updates.total(), 'update')}, "
                 f"{share(sum(reductions.values()))} of the reduction"
             )
         return remark, ["term", "coef", "df", "updates", "risk reduction", "share"], rows

@@ -8,8 +8,7 @@ import textwrap
 from statsmodels.iolib.summary import Summary
 
 from distboost._runtime import whole_number
-from distboost.data.messages import count_of as counted
-from distboost.data.messages import shorten
+from distboost.data.messages import count_of, shorten
 from distboost.results.record import FitRecord
 from distboost.results.tables import INDENT, NO_MATHS, Table, csv_text, latex, printable
 
@@ -104,7 +103,7 @@ def _terms(record: FitRecord, parameter: str, most: int | None) -> Table:
         rest = sum(sorted(gains, reverse=True)[most:])
         blank = [""] * (len(headers) - 3)
         sums = [f"{rest:.2f}", percent(rest / (record.total_reduction or float("inf")))]
-        more = f"({counted(len(starts) - most, 'more term')})"
+        more = f"({count_of(len(starts) - most, 'more term')})"
         rows = [*rows[: starts[most]], [more, *blank, *sums]]
     if record.spec.offset_nodes[parameter]:
         remark += ", plus an offset"

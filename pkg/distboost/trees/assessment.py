@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from distboost.boosting.start import bound_notes
-from distboost.results.summary import counted
+from distboost.data.messages import count_of
 from distboost.trees.record import TreeRecord
 from distboost.trees.rows import Rows
 from distboost.trees.start import GuardedStart
@@ -49,7 +49,7 @@ def assess(
             notes += family.notes(rows.response, rows.weights, eta)
     if outliers:
         notes.append(
-            f"Gross outliers under {family.name}: {counted(outliers, 'row')}. Their pull on the "
+            f"Gross outliers under {family.name}: {count_of(outliers, 'row')}. Their pull on the "
             "fit and their part in the risk were limited; the log-likelihood counts them in full. "
             "Check them, or try a family with heavier tails."
         )

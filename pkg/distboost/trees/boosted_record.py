@@ -10,9 +10,9 @@ import pandas as pd
 
 from distboost._arrays import Floats, Ints
 from distboost._saved import require, saved_array, saved_value
+from distboost.data.messages import count_of
 from distboost.families.base import Family
 from distboost.formula import ModelSpec
-from distboost.results.summary import counted
 from distboost.trees.forest import Forest
 from distboost.trees.record import Credits, TreeRecord
 from distboost.trees.rows import feature_ranges
@@ -82,7 +82,7 @@ class BoostedTreesRecord(TreeRecord):
             boosting += f", batches of {' to '.join(ends)} rows"
         if scheme.members > 1:
             boosting += f", the mean of {scheme.members} folds' fits"
-        trees = f"{np.count_nonzero(sizes):,}, with {counted(int(sizes.sum()), 'split')}"
+        trees = f"{np.count_nonzero(sizes):,}, with {count_of(int(sizes.sum()), 'split')}"
         return {"Boosting": boosting, "Trees": trees}
 
     def to_dict(self) -> dict[str, Any]:

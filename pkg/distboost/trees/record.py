@@ -14,12 +14,13 @@ from distboost._arrays import Floats, Ints
 from distboost._runtime import thread_count
 from distboost._saved import require, saved_array
 from distboost.data import Frame
+from distboost.data.messages import count_of
 from distboost.families.base import Family
 from distboost.formula import ModelSpec
 from distboost.formula.terms import Feature
 from distboost.results.record import FitRecord
 from distboost.results.storage import shared_fields, shared_to_dict
-from distboost.results.summary import coefficient, counted, percent
+from distboost.results.summary import coefficient, percent
 from distboost.trees.rows import feature_ranges, feature_values
 
 
@@ -110,7 +111,7 @@ class TreeRecord(FitRecord):
         remark = "constant"
         if own:
             remark = (
-                f"{len(own):,} of {counted(len(self.spec.terms_of[parameter]), 'feature')}, "
+                f"{len(own):,} of {count_of(len(self.spec.terms_of[parameter]), 'feature')}, "
                 f"{percent(sum(gain for _, gain in own.values()) / total)} of the reduction"
             )
         return remark, ["term", "start", "splits", "risk reduction", "share"], rows
