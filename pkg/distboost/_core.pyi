@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from distboost._arrays import Floats
 
 BUILD: str
+FROZEN: int
 MOST_SPLITS: int
 
 class Likelihood:
@@ -85,10 +86,9 @@ class TreeBooster:
         weights: ArrayLike,
         eta: ArrayLike,
         order: ArrayLike,
-        training: int,
+        fold_ends: Sequence[int],
         usable: Sequence[Sequence[int]],
         tempering: tuple[float, float],
-        members: int,
         seed: int,
         threads: int,
         /,
