@@ -114,6 +114,7 @@ def _path_differences(
     theirs = np.clip(to_floats(final).reshape(eta.shape, order="F"), *record.bounds[:, :2].T)
     return {
         "risk": np.abs(risk - record.risk[1:]).max(initial=0.0),
-        "predictors": np.abs(theirs - eta).max(),
+        # A level that has no weight has no one right prediction.
+        "predictors": np.abs(theirs - eta)[rows.weights > 0].max(),
         "selections": other.sum(),
     }

@@ -64,12 +64,10 @@ class RFamily(ForeignFamily):
         default_links = dict(zip(parameters, defaults, strict=True))
         support = _support(name, kind, has_trials, allowed)
         super().__init__(name, default_links | dict(links or {}), support)
+        # What R's functions accept, whichever links were chosen.
         for parameter, link in default_links.items():
-            lower, upper = LINK_RANGES[
-                "log" if link == "identity" and parameter in positive else link
-            ]
-            reach = self.domains[parameter]
-            self.domains[parameter] = max(lower, reach[0]), min(upper, reach[1])
+            lower, upper = LINK_RANGES[link]
+            self.domains[parameter] = max(lower, 0) if parameter in positive else lower, upper
         self._vectorised = {prefix: self._is_vectorised(prefix) for prefix in "dpq"}
 
     def __repr__(self) -> str:
@@ -104,22 +102,12 @@ class RFamily(ForeignFamily):
 
     def _is_vectorised(self, prefix: str) -> bool:
         """Some functions give every row the first row's parameters, as dZIBI does at 0."""
-        points = np.array([0.3, 1.0, 0.0, -0.6, 2.0, 1.4] * 2)
-        x = (
-            np.array([0.2, 0.4, 0.6, 0.8])
-            if prefix == "q"
-            else points[self.support.contains(points)]
-        )
-        shares = np.linspace(0.2, 0.7, len(x))
-        parameters = {"bd": 3.0 + np.arange(len(x))} if self.has_trials else {}
-        for name, (lower, upper) in self.domains.items():
-            parameters[name] = (
-                shares
-                if upper < np.inf
-                else lower + 2 * shares
-                if lower > -np.inf
-                else shares - 0.43
-            )
+        x = np.array([0.3, 1.0, 0.0, -0.6, 2.0, 1.4, 0.8] * 2)
+        x = x[(supports.UNIT if prefix == "q" else self.support).contains(x)]
+        parameters: Parameters = {"bd": np.arange(3.0, 3 + len(x))} if self.has_trials else {}
+        for name, (lower, _) in self.domains.items():
+            # Rising values, of both signs where the parameter may have them.
+            parameters[name] = max(lower, -0.43) + np.linspace(0.2, 0.8, len(x))
         return bool(self._call("is_vectorised", prefix, x, parameters)[0])
 
     def _call(self, how: str, prefix: str, x: Floats, parameters: Parameters, **log: bool) -> Any:
