@@ -28,8 +28,18 @@ struct ZeroInflated {
   }
 };
 
+// With no dispersion to absorb a poor fit, the squared score would far exceed mu's curvature.
 template <class T>
-using ZeroInflatedPoisson = ZeroInflated<T, Poisson>;
+struct ZeroInflatedPoisson : ZeroInflated<T, Poisson> {
+  using ZeroInflated<T, Poisson>::ZeroInflated;
+
+  void information(double* curvature) const {
+    const double mu = exp(this->base.log_mu);
+    const double unseen = exp(this->zero.lower - this->log_density(0) + this->base.log_mu - mu);
+    curvature[0] = exp(this->zero.upper) * mu * (1 - unseen);
+  }
+};
+
 template <class T>
 using ZeroInflatedNegativeBinomial = ZeroInflated<T, NegativeBinomial>;
 

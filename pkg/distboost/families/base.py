@@ -38,7 +38,8 @@ class Family(ABC):
     def check_response(self, response: Floats, weights: Floats, names: Sequence[str]) -> None:
         """Refuse values outside the support, naming the column, the family and the count."""
 
-    def check_support(self, response: Floats, names: Sequence[str]) -> None:  # noqa: B027
+    @abstractmethod
+    def check_support(self, response: Floats, names: Sequence[str]) -> None:
         """As `check_response` for rows that are only scored, so they may all be the same."""
 
     @abstractmethod

@@ -88,8 +88,12 @@ def degrees_of_freedom(name: str) -> Parameter:
 
 
 def power(name: str) -> Parameter:
-    """The exponent of a power exponential. Below 1 every observation is a local maximum in mu."""
-    return shape(name, hard=(0.2, 200.0), soft=(0.7, 10.0))
+    """The exponent of a power exponential.
+
+    Below 1 every observation is a local maximum in mu. Far above 10 the density is a box: only
+    the rows at its edges have a score, and a new row just outside is all but impossible.
+    """
+    return shape(name, hard=(0.2, 20.0), soft=(0.7, 10.0))
 
 
 def skewness(name: str) -> Parameter:
