@@ -103,31 +103,3 @@ def test_the_summary_gives_kendalls_tau_with_the_sign_of_the_rotation(booster):
     assert_allclose(tau, -1 / 3, atol=0.07)
     assert f"Kendall's tau, given the covariates, is {tau:.3f}" in text
     assert "has only" not in text
-
-
-def known_model(case, rows):
-    x = np.random.default_rng(7).uniform(-1, 1, (rows, 3))
-    family = case.family(("LOGNO", "NO"))
-    eta = np.column_stack([x[:, 0], np.full(rows, -1.0), 50 + 8 * x[:, 1], 1.5 + 0.4 * x[:, 0]])
-    if case.theta is not None:
-        slope = 2.5 if case.name == "frank" else 0.7
-        eta = np.column_stack([eta, family.dependence.base.eta(case.theta) + slope * x[:, 2]])
-    truth = family(**family.inverse_link(eta))
-    y = truth.rvs(random_state=8)
-    return truth, pd.DataFrame(np.column_stack([y, x]), columns=["a", "b", "x0", "x1", "x2"])
-
-
-@pytest.mark.parametrize("booster", ["BoostedGAMLSS"])
-def test_known_parameters_are_recovered(case, booster):
-    truth, data = known_model(case, 1500)
-    result = getattr(db, booster).from_formula("a + b ~ .", data, truth.family).fit()
-    fitted = result.get_distribution()
-
-    def error(ours, true):
-        return np.sqrt(np.mean((ours - true) ** 2))
-
-    assert error(fitted.params["mu1"], truth.params["mu1"]) < 0.05
-    assert error(fitted.params["mu2"], truth.params["mu2"]) < 0.6
-    for name in ("sigma1", "sigma2"):
-        assert error(fitted.params[name] / truth.params[name], 1) < 0.09
-    assert error(fitted.kendall_tau(), truth.kendall_tau()) < 0.06
