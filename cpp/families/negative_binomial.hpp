@@ -1,5 +1,4 @@
-// The negative binomial with mean mu. Its variance is mu + sigma mu^2 (NBI) or mu + sigma mu
-// (NBII).
+// The negative binomial with mean mu, and variance mu + sigma mu^2 (NBI) or mu + sigma mu (NBII).
 #pragma once
 
 #include "families/family.hpp"
@@ -23,11 +22,18 @@ struct NegativeBinomial {
   LogTails<T> log_tails(double y) const {
     return y == 0 ? from_lower(log_density(0)) : beta_tails(size, T(y + 1), log_odds);
   }
+  void information(double* curvature) const { curvature[0] = size * expit(-log_odds); }
 };
 
 template <class T>
 struct NegativeBinomial2 : NegativeBinomial<T> {
   explicit NegativeBinomial2(const T* p) : NegativeBinomial<T>(p[0], p[1] - p[0]) {}
+
+  // The information in mu has no closed form. These are its limits for a large and a small size.
+  void information(double* curvature) const {
+    NegativeBinomial<T>::information(curvature);
+    curvature[0] = std::fmax(curvature[0], -expm1(this->log_density(0)));
+  }
 };
 
 }  // namespace distboost::families

@@ -57,6 +57,12 @@ struct PoissonInverseGaussian {
   }
   LogTails<T> log_tails(double y) const { return summed_tails(*this, y, mu, kInfinity); }
 
+  // The information in mu has no closed form. This joins the Poisson's to the inverse Gaussian's.
+  void information(double* curvature) const {
+    const double excess = mu * mu / (alpha * exp(log_rate));  // sigma mu
+    curvature[0] = mu / (1 + excess) - expm1(at_zero) * square(excess / (1 + excess)) / 2;
+  }
+
   T by_recurrence(double y) const {
     // The Bessel ratios are scaled by powers of `shrink`, so that none overflows.
     const T inverse = 1 / (1 + alpha), shrink = alpha * inverse, shrink2 = shrink * shrink;

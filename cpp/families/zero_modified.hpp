@@ -26,33 +26,25 @@ struct ZeroInflated {
     const LogTails<T> tails = base.log_tails(y);
     return from_smaller(log_add(zero.lower, zero.upper + tails.lower), zero.upper + tails.upper);
   }
-};
-
-// With no dispersion to absorb a poor fit, the squared score would far exceed mu's curvature.
-template <class T>
-struct ZeroInflatedPoisson : ZeroInflated<T, Poisson> {
-  using ZeroInflated<T, Poisson>::ZeroInflated;
-
   void information(double* curvature) const {
-    const double mu = exp(this->base.log_mu);
-    const double unseen = exp(this->zero.lower - this->log_density(0) + this->base.log_mu - mu);
-    curvature[0] = exp(this->zero.upper) * mu * (1 - unseen);
+    base.information(curvature);
+    if constexpr (kCounts) {
+      // Base's score in mu at zero is minus its information.
+      const double hidden = exp(zero.lower + base.log_density(0) - log_density(0));
+      curvature[0] *= exp(zero.upper) * (1 - hidden * curvature[0]);
+    } else {
+      curvature[kParameters - 1] = exp(zero.lower);
+      for (int k = 0; k < kParameters; ++k) curvature[k] *= exp(zero.upper);
+    }
   }
 };
 
+template <class T>
+using ZeroInflatedPoisson = ZeroInflated<T, Poisson>;
 template <class T>
 using ZeroInflatedNegativeBinomial = ZeroInflated<T, NegativeBinomial>;
-
 template <class T>
-struct ZeroAdjustedGamma : ZeroInflated<T, Gamma> {
-  using ZeroInflated<T, Gamma>::ZeroInflated;
-
-  void information(double* curvature) const {
-    this->base.information(curvature);
-    curvature[2] = exp(this->zero.lower);
-    for (int k = 0; k < 3; ++k) curvature[k] *= exp(this->zero.upper);
-  }
-};
+using ZeroAdjustedGamma = ZeroInflated<T, Gamma>;
 
 // A zero with that chance, and otherwise a negative binomial that is not zero.
 template <class T>
@@ -77,7 +69,12 @@ struct ZeroAdjustedNegativeBinomial {
             : tails.lower + log_complement(base_zero.lower - tails.lower) - base_zero.upper;
     return from_smaller(log_add(zero.lower, zero.upper + below), zero.upper + above);
   }
-  void information(double* curvature) const { curvature[2] = exp(zero.lower + zero.upper); }
+  void information(double* curvature) const {
+    base.information(curvature);
+    const double given_above = curvature[0] * exp(-base_zero.upper);
+    curvature[0] = exp(zero.upper) * given_above * std::fdim(1, exp(base_zero.lower) * given_above);
+    curvature[2] = exp(zero.lower + zero.upper);
+  }
 };
 
 }  // namespace distboost::families

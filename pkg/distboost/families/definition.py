@@ -60,6 +60,10 @@ class Definition:
     #: The core's name for the family, if it differs.
     core: str | None = None
 
+    @property
+    def core_name(self) -> str:
+        return self.core or self.name
+
 
 def location() -> Parameter:
     unlimited = Limits(-np.inf, np.inf, -np.inf, np.inf, np.inf)

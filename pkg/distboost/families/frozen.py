@@ -211,10 +211,8 @@ class NativeDistribution(FrozenDistribution):
     def _in_core(
         self, function: Callable[..., Floats], points: ArrayLike, *options: bool
     ) -> Floats:
-        name = self.family.definition.core or self.family.name
-        return in_core(function, name, self._natural, _numbers("the argument", points), *options)[
-            ()
-        ]
+        name, values = self.family.definition.core_name, _numbers("the argument", points)
+        return in_core(function, name, self._natural, values, *options)[()]
 
 
 def _numbers(name: str, values: ArrayLike) -> Floats:

@@ -91,8 +91,7 @@ class UnivariateFamily(Family):
 
     def likelihood(self, bounds: Floats) -> Any:
         scales = [parameter.scale for parameter in self.definition.parameters]
-        core_name = self.definition.core or self.name
-        return _core.margin(core_name, list(self.links.values()), scales, bounds)
+        return _core.margin(self.definition.core_name, list(self.links.values()), scales, bounds)
 
     def to_dict(self) -> dict[str, Any]:
         return {"kind": "univariate", "name": self.name, "links": dict(self.links)}

@@ -86,8 +86,8 @@ def test_curvature_is_the_information(family, ordinary, masses, seed):
     likelihood, response, eta = rows_of(rows, y)
     _, score, curvature = likelihood.evaluate(response, eta)
     assert np.all(curvature >= 0)
-    # NBI's is a blend for sigma, and the Box-Cox families' leave out the truncation.
-    approximate = family.name == "NBI" or family.name.startswith("BC")
+    # These counts blend two limits, and the Box-Cox families leave out the truncation.
+    approximate = family.name in ("NBI", "NBII", "PIG") or family.name.startswith("BC")
     information = np.average(score**2, axis=0, weights=weights)
     assert_allclose(
         np.average(curvature, axis=0, weights=weights),
