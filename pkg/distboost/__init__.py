@@ -15,6 +15,7 @@ from distboost.selection.bootstrap import Bootstrap
 from distboost.selection.folds import Folds
 from distboost.selection.resampling import ResampleError
 from distboost.selection.stability import StabilitySelection
+from distboost.trees.adaptive.model import SoftTree, SoftTreeResults
 from distboost.trees.boosted import BoostedSoftTrees, BoostedSoftTreesResults
 
 __version__ = "0.1.0"
@@ -31,6 +32,8 @@ __all__ = [
     "DivergenceError",
     "Folds",
     "ResampleError",
+    "SoftTree",
+    "SoftTreeResults",
     "StabilitySelection",
     "compare",
     "datasets",

@@ -34,10 +34,10 @@ def additive(formula="y ~ x + bbs(z, knots=5) + noise + g", **options):
     return db.BoostedGAMLSS.from_formula(formula, draw(150, 0), **options)
 
 
-def trees(formula="y ~ x + z + noise + g + grade", **options):
+def trees(formula="y ~ x + z + noise + g + grade", model=db.BoostedSoftTrees, **options):
     data = draw(150, 0)
     data.loc[::9, "z"] = np.nan
-    return db.BoostedSoftTrees.from_formula(formula, data, **options)
+    return model.from_formula(formula, data, **options)
 
 
 def copula(second="GA"):
@@ -58,6 +58,7 @@ FITS = {
     "constant": lambda: additive("y ~ 1").fit(0),
     "boosted_trees": lambda: trees().fit(3),
     "deselected_trees": lambda: trees().fit(5, batch_size=100, nu=0.5).deselect(0.05),
+    "soft_tree": lambda: trees(model=db.SoftTree).fit(3, n_trees=2),
     "copula_trees": lambda: trees("y + positive ~ x + g", family=copula()).fit(2, batch_size=150),
 }
 

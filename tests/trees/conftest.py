@@ -5,7 +5,7 @@ import pytest
 import distboost as db
 
 
-@pytest.fixture(params=[db.BoostedSoftTrees], ids=lambda model: model.__name__)
+@pytest.fixture(params=[db.BoostedSoftTrees, db.SoftTree], ids=lambda model: model.__name__)
 def fit(request):
     """Fits each kind of soft tree in turn."""
 

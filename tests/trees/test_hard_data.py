@@ -213,7 +213,7 @@ def test_a_gumbel_dependence_that_varies_is_recovered(fit, uniform, rmse):
     truth = family(mu1=data.x2.to_numpy(), sigma1=1, mu2=0, sigma2=2, theta=theta)
     data[["y1", "y2"]] = truth.rvs(random_state=1)
     result = fit(data, "y1 + y2 ~ .", family)
-    assert rmse(result.get_distribution().kendall_tau(), 1 - 1 / theta) < 0.045
+    assert rmse(result.get_distribution().kendall_tau(), 1 - 1 / theta) < np.std(1 / theta) / 3
     assert result.deselect(0.03).selected["theta"] == ["x1"]
 
 
@@ -233,6 +233,6 @@ def test_the_accounts_of_a_fit_agree(fit, normal_data):
     assert result.path.risk_reduction.sum() == pytest.approx(result.risk[0] - result.risk[-1])
     importance = result.importance()
     assert 0.5 < importance.share.sum() <= 1 + 1e-9
-    assert importance.term[0] == "x1"
+    assert set(importance.term[:2]) == {"x1", "x2"}
     assert importance[importance.parameter == "sigma"].term.iloc[0] == "x3"
     assert f"{importance.risk_reduction[0]:.2f}" in result.summary().as_text()

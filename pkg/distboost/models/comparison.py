@@ -58,7 +58,7 @@ def compare(
     families : list or dict
         Names, families or `Copula` objects. A dict's keys label them.
     model : class
-        `BoostedGAMLSS` or `BoostedSoftTrees`.
+        `BoostedGAMLSS`, `BoostedSoftTrees` or `SoftTree`.
     score : {"nll", "crps", "energy"}
         The mean negative log-likelihood; the CRPS for one response, or the energy score for two.
     cv, validation, seed, threads, progress
@@ -76,7 +76,7 @@ def compare(
     candidates = _labelled(families)
     check_score(score, candidates.values())
     if not (isinstance(model, type) and issubclass(model, BoostingModel)):
-        raise TypeError(f"model must be db.BoostedGAMLSS or db.BoostedSoftTrees, not {model!r}")
+        raise TypeError(f"model must be a class such as db.BoostedGAMLSS, not {model!r}")
     if validation is not None and not (cv is None or cv == _DEFAULT_FOLDS):
         raise ValueError("Give cv or validation, not both.")
     seed = whole_number("seed", seed, least=0)

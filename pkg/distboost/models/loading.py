@@ -11,6 +11,8 @@ from distboost.models.gamlss import BoostedGAMLSS
 from distboost.results.additive import AdditiveRecord
 from distboost.results.gamlss import BoostedGAMLSSResults
 from distboost.selection.bootstrap import Bootstrap
+from distboost.trees.adaptive.model import SoftTree, SoftTreeResults
+from distboost.trees.adaptive.record import SoftTreeRecord
 from distboost.trees.boosted import BoostedSoftTrees, BoostedSoftTreesResults
 from distboost.trees.boosted_record import BoostedTreesRecord
 
@@ -18,6 +20,7 @@ from distboost.trees.boosted_record import BoostedTreesRecord
 _CLASSES: dict[Any, tuple[Any, Any]] = {
     AdditiveRecord: (BoostedGAMLSS, BoostedGAMLSSResults),
     BoostedTreesRecord: (BoostedSoftTrees, BoostedSoftTreesResults),
+    SoftTreeRecord: (SoftTree, SoftTreeResults),
 }
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -67,23 +68,35 @@ class Prediction:
 
 def evaluate(record: FitRecord, frame: Frame, weights: Floats) -> pd.Series:
     """Weighted mean scores over the rows that have a response and a prediction."""
-    response = record.spec.response(frame)
-    known = np.column_stack([response, weights, record.linear_predictors(frame)])
-    scored = ~np.isnan(known).any(axis=1) & (weights > 0)
+    return mean_scores([total_scores(record, frame, weights)])
+
+
+def total_scores(record: FitRecord, frame: Frame, weights: Floats) -> dict[str, float]:
+    """Weighted sums for `mean_scores`; none if no row can be scored."""
+    response, eta = record.spec.response(frame), record.linear_predictors(frame)
+    scored = ~np.isnan(np.column_stack([response, weights, eta])).any(axis=1) & (weights > 0)
     if not scored.any():
-        raise ValueError("No row can be scored: each has a missing value or a weight of zero.")
+        return {}
     response, weights = response[scored], weights[scored]
     record.family.check_support(response, record.spec.response_names)
-    distribution = record.distribution(frame.take(scored))
-
-    def mean(scores: Floats) -> float:
-        return float(np.average(scores, weights=weights))
-
+    distribution = record.distribution(frame.take(scored), eta[scored])
     if record.family.n_responses == 2:
-        nll = -mean(distribution.logpdf(response))
-        return pd.Series({"nll": nll, "energy": mean(distribution.energy(response))})
-    y = response[:, 0]
-    crps = mean(distribution.crps(y))
-    constant = family("NO")(mu=record.training.response_mean, sigma=record.training.response_sd)
-    skill = 1 - crps / mean(constant.crps(y))
-    return pd.Series({"nll": -mean(distribution.logpdf(y)), "crps": crps, "skill": skill})
+        scores = {"nll": -distribution.logpdf(response), "energy": distribution.energy(response)}
+    else:
+        y, training = response[:, 0], record.training
+        constant = family("NO")(mu=training.response_mean, sigma=training.response_sd)
+        scores = {"nll": -distribution.logpdf(y), "crps": distribution.crps(y)}
+        scores["constant"] = constant.crps(y)
+    totals = {name: float(np.sum(weights * values)) for name, values in scores.items()}
+    return totals | {"weight": float(weights.sum())}
+
+
+def mean_scores(totals: Iterable[dict[str, float]]) -> pd.Series:
+    """The means over several batches of rows."""
+    sums = pd.DataFrame(list(filter(None, totals))).sum(skipna=False)
+    if sums.empty:
+        raise ValueError("No row can be scored: each has a missing value or a weight of zero.")
+    means = sums.drop("weight") / sums["weight"]
+    if "constant" in means:
+        means["skill"] = 1 - means["crps"] / means.pop("constant")
+    return means

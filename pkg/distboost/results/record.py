@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -31,12 +31,15 @@ class Training:
     @classmethod
     def of(cls, rows: ModelFrame) -> Training:
         used = rows.weights > 0
-        response, weights = rows.response[used, 0], rows.weights[used]
+        own = cls.of_values(rows.response[used, 0], rows.weights[used])
+        return replace(own, nobs=len(used), n_dropped=rows.n_dropped, notes=tuple(rows.notes))
+
+    @classmethod
+    def of_values(cls, response: Floats, weights: Floats) -> Training:
         mean = float(np.average(response, weights=weights))
         unit = float(np.abs(response - mean).max()) or 1.0
         sd = unit * float(np.sqrt(np.average(((response - mean) / unit) ** 2, weights=weights)))
-        total = float(weights.sum())
-        return cls(len(rows.weights), rows.n_dropped, total, mean, sd, tuple(rows.notes))
+        return cls(len(weights), 0, float(weights.sum()), mean, sd)
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,8 +174,9 @@ class FitRecord(ABC):
                 eta[complete] += offsets
         return np.clip(eta, self.bounds[:, 0], self.bounds[:, 1])
 
-    def distribution(self, frame: Frame) -> Any:
-        parameters = self.family.inverse_link(self.linear_predictors(frame))
+    def distribution(self, frame: Frame, eta: Floats | None = None) -> Any:
+        """``eta`` saves working out the frame's `linear_predictors` again."""
+        parameters = self.family.inverse_link(self.linear_predictors(frame) if eta is None else eta)
         if (trials := self.spec.trials(frame)) is not None:
             parameters["bd"] = trials
         return self.family(**parameters)

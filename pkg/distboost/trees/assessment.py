@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
+from distboost._arrays import Floats
 from distboost.boosting.start import bound_notes
 from distboost.data.messages import count_of
 from distboost.trees.record import TreeRecord
 from distboost.trees.rows import Rows
 from distboost.trees.start import GuardedStart
+
+Record = TypeVar("Record", bound=TreeRecord)
 
 #: Rows that the likelihood is given at once, so that an interrupt is noticed.
 _CHUNK_ROWS = 1 << 16
@@ -24,6 +28,20 @@ class Assessment:
     last_risk: float
     nll: float
     notes: tuple[str, ...]
+
+
+def assessed(
+    record: Record, parts: Iterable[Rows], start: GuardedStart, gains: Floats, threads: int
+) -> Record:
+    """The record with its risk path and notes, from each update's gain for each unit of weight.
+
+    Gains may be estimates. Their error is shared out, so that both ends of the path are exact.
+    """
+    exact, gains = assess(record, parts, start, threads), gains * record.training.total_weight
+    error = exact.first_risk - exact.last_risk - gains.sum()
+    gains = gains + error * np.abs(gains) / (np.abs(gains).sum() or 1)
+    risk = exact.last_risk + np.append(gains[::-1].cumsum()[::-1], 0.0)
+    return replace(record, risk=risk, excess=exact.nll - exact.last_risk, notes=exact.notes)
 
 
 def assess(

@@ -2,33 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from distboost._arrays import Floats
 from distboost._runtime import Progress, progress_bar, thread_count, whole_number
 from distboost.boosting.problem import Candidates
+from distboost.data.parquet import ParquetData, blaming, is_path
+from distboost.families import Family, as_family
+from distboost.formula import ModelFrame
 from distboost.models.base import BoostingModel
-from distboost.results.base import BoostingResults
-from distboost.results.record import Reduction, Stop, Training
-from distboost.selection.deselection import deselection
-from distboost.trees.assessment import Assessment, assess
+from distboost.results.record import Stop, Training
+from distboost.trees.assessment import assess, assessed
 from distboost.trees.boosted_record import BoostedTreesRecord
 from distboost.trees.boosting import Outcome, Task, boost
-from distboost.trees.rows import Rows, feature_ranges
+from distboost.trees.outline import Needs
+from distboost.trees.results import TreeResults
+from distboost.trees.rows import Rows, columns_read, feature_ranges
 from distboost.trees.scheme import MOST_ROUNDS, Scheme
 from distboost.trees.start import guarded_start
+from distboost.trees.stream import Stream, part_rows
 
 
 class BoostedSoftTrees(BoostingModel):
     """Boosted trees of one-feature logistic splits, for every parameter of a distribution.
 
     Interactions, curves and jumps are found from the data. Features may be numbers or factors,
-    and may be missing. Make a model with `from_formula`, or from arrays.
+    and may be missing. Make a model with `from_formula`, or from arrays. The ``data`` of
+    `from_formula` may be the path of a Parquet file or folder, which need not fit in memory.
 
     Parameters
     ----------
@@ -56,6 +60,8 @@ class BoostedSoftTrees(BoostingModel):
     """
 
     _for_trees: ClassVar[bool] = True
+    #: The training rows, if they stay in their files.
+    stream: Stream | None = None
 
     def fit(
         self,
@@ -85,7 +91,7 @@ class BoostedSoftTrees(BoostingModel):
             The most splits in a tree.
         batch_size : int, optional
             The rows that a tree is grown on.
-        validation : frame, optional
+        validation : frame or path, optional
             Rows on which to choose the stop.
         seed : int
             Decides the folds and batches.
@@ -101,6 +107,8 @@ class BoostedSoftTrees(BoostingModel):
             nu=nu, splits=splits, batch_size=batch_size, seed=seed,
         )  # fmt: skip
         if validation is not None:
+            if is_path(validation):
+                validation = ParquetData(validation).read(columns_read(self.spec))
             extra = self._validation_rows(validation)
             validation = Rows.read(self.spec, extra.frame, extra.response, extra.weights)
         candidates = tuple(self.spec.terms_of[name] for name in self.family.parameters)
@@ -139,13 +147,12 @@ class BoostedSoftTrees(BoostingModel):
                 batch_sizes=np.array([each.batch_size for each in rounds], dtype=np.int64),
                 batch_loglik=-np.ravel([each.batch_risks for each in rounds]),
             )
-            exact = assess(record, parts, start, threads)
-        risk = _risk_path(training.total_weight * np.ravel([each.gains for each in rounds]), exact)
-        return replace(record, risk=risk, excess=exact.nll - risk[-1], notes=exact.notes)
+            gains = np.ravel([each.gains for each in rounds])
+            return assessed(record, parts, start, gains, threads)
 
     def reassess(self, record: BoostedTreesRecord, threads: int | None) -> BoostedTreesRecord:
         """A record that was cut short, with its own log-likelihood if the rows are at hand."""
-        if self._rows is None:
+        if not self.has_rows and not self.stream:
             return record
         threads = thread_count(threads)
         with self._parts(record.scheme) as (parts, _):
@@ -153,43 +160,49 @@ class BoostedSoftTrees(BoostingModel):
             exact = assess(record, parts, start, threads)
         return replace(record, excess=exact.nll - float(record.risk[-1]), notes=exact.notes)
 
-    def _count(self) -> tuple[int, int]:
-        """The rows of positive weight, and the units that they form."""
+    @property
+    def rows(self) -> ModelFrame:
+        """The training rows, without those dropped for missing values."""
+        if self.stream:
+            raise ValueError(
+                f"This needs all the training rows at once, and {self.stream.data.path} is too "
+                "large for that. Pass some rows as data."
+            )
+        return super().rows
+
+    def _read(self, formula: Any, data: Any, family: str | Family, **options: Any) -> None:
+        if not is_path(data):
+            return super()._read(formula, data, family, **options)
+        files, self.family = ParquetData(data), as_family(family)
+        needs = Needs.of(formula, files, self.family, options)
+        if files.n_rows > part_rows(needs):
+            self.stream, sample = Stream.open(formula, files, needs, self.family, options)
+            with blaming(files.path):
+                self._check_rows(sample)
+            return self._hold(sample.spec, None)
+        frame = files.read(needs.columns)
+        with blaming(files.path):
+            return super()._read(formula, frame, family, **options)
+
+    def _count(self) -> tuple[int | None, int]:
+        """The rows of positive weight, unless they are streamed, and the units that they form."""
+        if self.stream:
+            return None, self.stream.n_rows
         weights, groups = self.rows.weights, self.rows.groups
         count = int(np.count_nonzero(weights))
         return count, count if groups is None else len(np.unique(groups.codes[weights > 0]))
 
-    @contextmanager
-    def _parts(self, scheme: Scheme) -> Iterator[tuple[Sequence[Rows], Training]]:
-        yield [Rows.of(self.rows)], Training.of(self.rows)
+    def _parts(self, scheme: Scheme) -> AbstractContextManager[tuple[Sequence[Rows], Training]]:
+        if self.stream:
+            return self.stream.parts(scheme)
+        return nullcontext(([Rows.of(self.rows)], Training.of(self.rows)))
 
 
-class BoostedSoftTreesResults(BoostingResults[BoostedTreesRecord]):
+class BoostedSoftTreesResults(TreeResults[BoostedTreesRecord]):
     """Fitted soft trees. `deselect` and `at` give new results and leave this one as it is.
 
     ``mstop`` counts rounds. ``risk`` and ``path`` have an entry for each parameter in each round.
     """
-
-    def deselect(
-        self,
-        tau: float = 0.01,
-        *,
-        cumulative: bool = False,
-        threads: int | None = None,
-        progress: Progress = "auto",
-    ) -> BoostedSoftTreesResults:
-        """Drop the features that did little, and boost again for as many rounds with the rest.
-
-        Parameters
-        ----------
-        tau : float
-            A parameter keeps a feature if it lowered the risk by at least this share of the total
-            reduction, ``risk[0] - risk[-1]``.
-        cumulative : bool
-            Drop the least useful only for as long as their sum stays within that threshold.
-        """
-        kept, reduction = deselection(self.record, tau, cumulative=cumulative)
-        return self._refit(kept, self.mstop, "that of the first fit", reduction, threads, progress)
 
     def at(
         self, mstop: int, *, threads: int | None = None, progress: Progress = "auto"
@@ -197,23 +210,20 @@ class BoostedSoftTreesResults(BoostingResults[BoostedTreesRecord]):
         """The same fit after another number of rounds. A later stop needs the training rows."""
         record, mstop = self.record, whole_number("mstop", mstop, least=0, most=MOST_ROUNDS)
         if mstop > record.mstop:
-            return self._refit(
-                record.candidates, mstop, "given", record.reduction, threads, progress
-            )
+            longer = self._refit(record.candidates, mstop, "given", threads, progress)
+            return type(self)(self.model, replace(longer, reduction=record.reduction))
         return type(self)(self.model, self.model.reassess(record.until(mstop), threads))
 
+    def _with_features(
+        self, kept: Candidates, threads: int | None, progress: Progress
+    ) -> BoostedTreesRecord:
+        return self._refit(kept, self.mstop, "that of the first fit", threads, progress)
+
     def _refit(
-        self,
-        candidates: Candidates,
-        mstop: int,
-        how: str,
-        reduction: Reduction | None,
-        threads: int | None,
-        progress: Progress,
-    ) -> BoostedSoftTreesResults:
+        self, candidates: Candidates, mstop: int, how: str, threads: int | None, progress: Progress
+    ) -> BoostedTreesRecord:
         record = self.model.boost(self.record.scheme, candidates, mstop, None, threads, progress)
-        stop = replace(record.stop, how=how)
-        return type(self)(self.model, replace(record, stop=stop, reduction=reduction))
+        return replace(record, stop=replace(record.stop, how=how))
 
 
 def _how(scheme: Scheme, mstop: int | None, validation: Rows | None, outcome: Outcome) -> str:
@@ -225,10 +235,3 @@ def _how(scheme: Scheme, mstop: int | None, validation: Rows | None, outcome: Ou
     elif scheme.kind == "folds":
         how = f"chosen by cross-validation on {scheme.members} folds"
     return how + "; the held-out risk was still falling" * outcome.still_falling
-
-
-def _risk_path(gains: Floats, exact: Assessment) -> Floats:
-    """On many rows gains are estimates; their error is shared out, so both ends are exact."""
-    error = exact.first_risk - exact.last_risk - gains.sum()
-    gains = gains + error * np.abs(gains) / (np.abs(gains).sum() or 1)
-    return exact.first_risk - np.append(0.0, gains.cumsum())

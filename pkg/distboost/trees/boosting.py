@@ -21,8 +21,9 @@ from distboost.trees.scheme import Scheme
 from distboost.trees.start import GuardedStart, roles
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.08, 100_000
-#: Batches pass over one part of a file this often before the next part is loaded.
-_PASSES_PER_PART = 6
+#: Batches pass over one part of a file this often before the next part is loaded. Loading predicts
+#: all earlier trees, so a part also stays for this share of the rounds so far.
+_PASSES_PER_PART, _STAY_SHARE = 3, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,8 @@ class Booster:
 
     def advance(self) -> Round:
         task, schedule = self._task, self.schedule
-        if len(task.parts) > 1 and self._rows_used >= _PASSES_PER_PART * self._training:
+        passes = max(_PASSES_PER_PART, _STAY_SHARE * len(self.rounds))
+        if len(task.parts) > 1 and self._rows_used >= passes * self._training:
             self._load()
         size = schedule.batch_size
         reports = self._core.round(task.scheme.nu, size, schedule.splits, schedule.caution)

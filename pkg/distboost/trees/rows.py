@@ -11,6 +11,7 @@ import numpy as np
 from distboost._arrays import Floats, Ints
 from distboost.data import Frame
 from distboost.formula import ModelFrame, ModelSpec
+from distboost.formula.syntax import columns_of
 from distboost.formula.terms import Feature
 from distboost.formula.variables import Number
 
@@ -76,6 +77,11 @@ class Rows:
             np.concatenate([self.weights, other.weights]),
             np.concatenate([self.offsets, other.offsets]),
         )
+
+
+def columns_read(spec: ModelSpec) -> set[str]:
+    nodes = [*spec.response_nodes, *filter(None, [spec.trials_node])]
+    return {*spec.column_summaries, *columns_of(*nodes), *filter(None, [spec.weights_name])}
 
 
 def features_of(spec: ModelSpec) -> tuple[Feature, ...]:

@@ -31,13 +31,13 @@ class Caution(NamedTuple):
     revisited: int
 
 
-#: Early and late. Only clear splits are made at first, which keeps a simple fit smooth. Once they
-#: are used up, faint ones are tried for as long as held-out rows approve. The mean of several
-#: folds' fits is stable, so it can be bolder than one fit.
-_CAUTION = {
+#: Early and late. Only clear splits are made at first, which keeps a simple fit smooth. Once
+#: they are used up, fainter ones are tried for as long as held-out rows approve. The mean of
+#: several folds' fits is stable, so it can be bolder than one fit.
+_CAUTIONS = {
     "folds": (Caution(0.5, 0.0, 1.5, 16), Caution(0.1, -math.inf, 0.0, 16)),
     "holdout": (Caution(1.0, 1.0, 3.0, 3), Caution(0.5, -math.inf, 0.0, 3)),
-    "plain": (Caution(1.0, 1.0, 3.0, 3),) * 2,
+    "plain": (Caution(1.0, 1.0, 3.0, 3),),
 }
 
 
@@ -46,7 +46,7 @@ class Schedule:
 
     def __init__(self, scheme: Scheme, roles: Ints, n_rows: int, first_risk: float) -> None:
         self.held_out = HeldOutRisk(first_risk, scheme.nu)
-        self._scheme, self._is_late = scheme, False
+        self._scheme, self._cautions = scheme, list(_CAUTIONS[scheme.kind])
         self._precedence = Precedence(roles, scheme.nu)
         splits = scheme.splits or _FIRST_SPLITS[scheme.kind]
         self._sizes = TreeSizes(len(roles), scheme.nu, splits, fixed=bool(scheme.splits))
@@ -69,24 +69,27 @@ class Schedule:
 
     @property
     def caution(self) -> Caution:
-        return _CAUTION[self._scheme.kind][self._is_late]
+        return self._cautions[0]
 
     @property
     def is_settled(self) -> bool:
         """Whether nothing is left to try if the held-out risk stalls."""
-        return self._is_late or self._scheme.kind == "plain"
+        return len(self._cautions) == 1
 
     def observe(self, held_out: Floats, training_gain: float, batch_gain: float) -> None:
         """Takes the held-out risk after each update of a round, and the round's gains."""
         if self._scheme.kind == "plain":
             return
         gains = -np.diff(held_out, prepend=self.held_out.values[-1])
-        self._sizes.observe(gains, self.is_settled)
+        self._sizes.observe(gains, self._precedence.is_admitted & (not self._batches.can_grow))
         self._precedence.observe(gains)
         self.held_out.observe(held_out[-1], self.is_settled)
         self._batches.observe(training_gain, batch_gain)
-        if self.held_out.has_slowed and not self._batches.can_grow:
-            self._is_late = True
+        if self.is_settled or self._batches.can_grow or not self._precedence.is_admitted.all():
+            return
+        if self.held_out.has_slowed:
+            self._cautions.pop(0)
+            self._sizes.wake()
 
 
 class Batches:
@@ -134,13 +137,13 @@ class Precedence:
     def limit(self, splits: list[int]) -> list[int]:
         """While they wait, shapes are frozen and the others update only their constants."""
         waiting = np.where(self._roles == SHAPE, _core.FROZEN, 0)
-        return np.where(self._is_admitted, splits, waiting).tolist()
+        return np.where(self.is_admitted, splits, waiting).tolist()
 
     def observe(self, gains: Floats) -> None:
-        self._admitted += int(gains[self._is_admitted].sum() < self._LEAD * self._nu)
+        self._admitted += int(gains[self.is_admitted].sum() < self._LEAD * self._nu)
 
     @property
-    def _is_admitted(self) -> Bools:
+    def is_admitted(self) -> Bools:
         return np.minimum(self._roles, SHAPE) <= self._admitted
 
 
@@ -164,8 +167,8 @@ class TreeSizes:
         self._paid, self._pause = np.zeros((2, parameters), dtype=int)
         self._next_pause = np.ones(parameters, dtype=int)
 
-    def observe(self, gains: Floats, settled: bool) -> None:
-        """Takes a round's gains. Until the schedule has ``settled``, no parameter rests."""
+    def observe(self, gains: Floats, may_rest: Bools) -> None:
+        """Takes a round's gains."""
         self._recent += gains
         self._rounds += 1
         if self._rounds % self._window:
@@ -176,7 +179,7 @@ class TreeSizes:
             elif gain > 0:
                 self._paid[k] += 1
                 self._next_pause[k] = 1
-            elif settled:
+            elif may_rest[k]:
                 self._pause[k] = self._next_pause[k]
                 self._next_pause[k] = min(2 * self._next_pause[k], self._LONGEST_PAUSE)
         self._total += self._recent.clip(min=0)
@@ -185,6 +188,11 @@ class TreeSizes:
         strength = np.sqrt(self._total / (self._total.max() or 1))
         sizes = self._first if self._fixed else np.maximum(largest * strength, self._SMALLEST)
         self.splits = np.where(self._pause > 0, 0, sizes).astype(int).tolist()
+
+    def wake(self) -> None:
+        """Ends the rests at the next window."""
+        self._pause = np.minimum(self._pause, 1)
+        self._next_pause[:] = 1
 
 
 class HeldOutRisk:

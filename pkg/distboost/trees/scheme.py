@@ -33,7 +33,7 @@ class Scheme:
     @classmethod
     def choose(
         cls,
-        n_rows: int,
+        n_rows: int | None,
         n_units: int,
         *,
         has_mstop: bool,
@@ -42,8 +42,11 @@ class Scheme:
         batch_size: Any,
         seed: Any,
     ) -> Scheme:
-        """The scheme for what a user passed to ``fit``. Units are rows or whole groups."""
-        kind = "folds" if n_rows <= MOST_ROWS_FOR_FOLDS else "holdout"
+        """The scheme for what a user passed to ``fit``.
+
+        ``n_rows`` is None if the rows are streamed. Units are rows or whole groups.
+        """
+        kind = "folds" if n_rows and n_rows <= MOST_ROWS_FOR_FOLDS else "holdout"
         if has_mstop and batch_size is not None:
             kind, splits = "plain", _PAPER_SPLITS if splits is None else splits
         if n_units < 2 and kind != "plain":

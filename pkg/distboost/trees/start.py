@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -39,9 +40,20 @@ class GuardedStart:
     floor: float
     softness: float = _SOFTNESS
 
-    def pull(self, log_likelihood: Floats) -> Floats:
-        """What each row's weight is multiplied by."""
-        return 1 / (1 + self._shortfall(log_likelihood))
+    def derivatives(
+        self, likelihood: Any, response: Floats, eta: Floats, weights: Floats
+    ) -> tuple[float, Floats, Floats]:
+        """The total `loss`, and the weighted scores and curvatures that go with it."""
+        values, scores, curvatures = likelihood.evaluate(response, eta)
+        if values.min() > self.floor:
+            return (
+                -float(weights @ values),
+                scores * weights[:, None],
+                curvatures * weights[:, None],
+            )
+        pull = (weights / (1 + self._shortfall(values)))[:, None]
+        scores, curvatures = (pull * np.where(np.isfinite(d), d, 0.0) for d in (scores, curvatures))
+        return float(weights @ self.loss(values)), scores, curvatures
 
     def loss(self, log_likelihood: Floats) -> Floats:
         """Each row's negative log-likelihood, which below the floor grows only as its log."""

@@ -1,0 +1,174 @@
+"""A Parquet file, or a folder of them, read a batch at a time."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from distboost.data.columns import tidy
+from distboost.data.frame import Frame
+from distboost.data.messages import listing, quoted
+from distboost.data.sources import as_frame
+
+Outcome = TypeVar("Outcome")
+
+_BATCH_VALUES, _LEAST_BATCH_ROWS, _MOST_BATCH_ROWS = 1_500_000, 1024, 65_536
+#: Without a buffer, pyarrow reads a whole row group, which may be the whole file.
+_BUFFER_BYTES = 1 << 16
+
+
+def is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
+@dataclass(frozen=True)
+class _File:
+    path: str
+    #: The values that folders such as ``year=2020`` give to all its rows.
+    keys: dict[str, Any]
+    #: What each column holds; None if it is empty or comes from a folder's name.
+    kinds: dict[str, str | None]
+    #: The columns in which pandas stored its index.
+    index: list[str]
+    n_rows: int
+    version: tuple[int, int]
+
+    @classmethod
+    def inspect(cls, path: str, keys: dict[str, Any]) -> _File:
+        import pyarrow.parquet as pq
+
+        with blaming(path), pq.ParquetFile(path) as file:
+            schema, n_rows = file.schema_arrow, file.metadata.num_rows
+            if repeated := [name for name in schema.names if schema.names.count(name) > 1]:
+                raise ValueError(f"Several columns are named {quoted(repeated[0])}.")
+            stored = (schema.pandas_metadata or {}).get("index_columns", [])
+        index = [name for name in stored if name in schema.names]
+        keys = {name: value for name, value in keys.items() if name not in schema.names}
+        kinds = {field.name: _kind(field.type) for field in schema if field.name not in index}
+        return cls(path, keys, kinds | dict.fromkeys(keys), index, n_rows, _version(path))
+
+    def tables(self, names: list[str], rows: int) -> Iterator[pd.DataFrame]:
+        import pyarrow.parquet as pq
+
+        if _version(self.path) != self.version:
+            raise ValueError("It has changed since it was first read. Make the model again.")
+        stored = [name for name in names if name not in self.keys] + self.index
+        with pq.ParquetFile(self.path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
+            for batch in file.iter_batches(rows, columns=stored, use_threads=False):
+                table = batch.to_pandas(use_threads=False, ignore_metadata=not self.index)
+                if not stored:
+                    table = pd.DataFrame(index=pd.RangeIndex(batch.num_rows))
+                yield table.assign(**{k: v for k, v in self.keys.items() if k in names})
+
+
+class ParquetData:
+    """The files under a local path, which must all have the same columns."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        import pyarrow.dataset as ds
+        from pyarrow.fs import LocalFileSystem
+
+        self.path = os.path.abspath(os.path.expanduser(path))
+        if not os.path.exists(self.path):
+            raise FileNotFoundError(f"There is no Parquet file or folder {self.path}")
+        with blaming(self.path):
+            partitioning = "hive" if Path(self.path).is_dir() else None
+            found = ds.dataset(
+                self.path, format="parquet", filesystem=LocalFileSystem(), partitioning=partitioning
+            )
+            parts = {
+                f.path: ds.get_partition_keys(f.partition_expression) for f in found.get_fragments()
+            }
+        self._files = [_File.inspect(path, parts[path]) for path in sorted(parts)]
+        self.n_rows = sum(file.n_rows for file in self._files)
+        if not self.n_rows:
+            raise ValueError(f"{self.path}: It holds no Parquet rows.")
+        #: As formulas spell them.
+        self.names = [tidy(name) for name in self._files[0].kinds]
+        for file in self._files[1:]:
+            _check_same_columns(file, self._files[0])
+
+    def each(self, work: Callable[[Frame], Outcome], columns: Collection[str]) -> Iterator[Outcome]:
+        """What ``work`` makes of each batch, with those of ``columns`` that exist.
+
+        A batch's index is the one that pandas stored, or else its rows' positions in all the data.
+        """
+        names = [name for name in self._files[0].kinds if tidy(name) in columns]
+        self._check_same_kinds(names)
+        rows = min(max(_BATCH_VALUES // max(len(names), 1), _LEAST_BATCH_ROWS), _MOST_BATCH_ROWS)
+        position = 0
+        for file in self._files:
+            with blaming(file.path):
+                for table in file.tables(names, rows):
+                    if not file.index:
+                        table.index = pd.RangeIndex(position, position + len(table))
+                    position += len(table)
+                    yield work(as_frame(table))
+
+    def read(self, columns: Collection[str]) -> Frame:
+        """All the rows at once."""
+        return self.join(list(self.each(lambda frame: frame, columns)))
+
+    def join(self, batches: list[Frame]) -> Frame:
+        """Columns that were not read are there by name, since a formula may take them away."""
+        frame = Frame.concat(batches)
+        return Frame(self.names, frame.__getitem__, frame.index)
+
+    def _check_same_kinds(self, names: list[str]) -> None:
+        for name in names:
+            examples = {file.kinds[name]: file.path for file in self._files if file.kinds[name]}
+            if len(examples) > 1:
+                found = " and ".join(f"{kind} in {path}" for kind, path in examples.items())
+                raise ValueError(f"Column {quoted(name)} holds {found}.")
+
+
+@contextmanager
+def blaming(path: str) -> Iterator[None]:
+    """Names the file in any error about its content."""
+    import pyarrow as pa
+
+    try:
+        yield
+    except (MemoryError, FileNotFoundError, PermissionError):
+        raise
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"{path}: It cannot be read as Parquet. {error}") from None
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _check_same_columns(file: _File, first: _File) -> None:
+    lacks = [name for name in first.kinds if name not in file.kinds]
+    adds = [name for name in file.kinds if name not in first.kinds]
+    causes = [
+        f"{verb} {listing(names)}" for verb, names in (("lacks", lacks), ("adds", adds)) if names
+    ]
+    if causes:
+        raise ValueError(f"{file.path}: Unlike {first.path}, it {' and '.join(causes)}.")
+
+
+def _kind(arrow_type: Any) -> str | None:
+    from pyarrow import types
+
+    if types.is_dictionary(arrow_type):
+        return _kind(arrow_type.value_type)
+    if (
+        types.is_integer(arrow_type)
+        or types.is_floating(arrow_type)
+        or types.is_decimal(arrow_type)
+    ):
+        return "numbers"
+    if types.is_null(arrow_type):
+        return None
+    return "text" if "string" in str(arrow_type) else str(arrow_type).partition("[")[0]
+
+
+def _version(path: str) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_size, status.st_mtime_ns

@@ -1,0 +1,1 @@
+"""Adaptive soft trees: one tree per parameter, whose splits weigh several features."""

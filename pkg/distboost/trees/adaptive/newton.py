@@ -1,0 +1,110 @@
+"""Penalised likelihood for all the values and weights of one tree, by Levenberg and Marquardt."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from distboost._arrays import Bools, Floats
+from distboost.trees.adaptive.tree import Tree
+
+#: The ridge on weights. It costs 10 units of log-likelihood to make a jump within 1% of a feature's
+#: standard deviation.
+WEIGHT_RIDGE = 0.002
+#: Curvature is taken from this many rows, which are shuffled. That slows steps but does not bias.
+SAMPLE_ROWS = 40_000
+_NEGLIGIBLE_GAIN = 0.02
+
+#: From a tree's predictions to the loss, and each row's score and curvature.
+Objective = Callable[[Floats], tuple[float, Floats, Floats]]
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    objective: Objective
+    inputs: Floats
+    #: On the values of all nodes but the root.
+    ridge: float
+    #: Each row's probability of reaching the root.
+    root: Floats | float = 1.0
+
+
+class Trial:
+    """A tree at work on a problem. Weights that are zero stay so, unless they are ``free``."""
+
+    def __init__(self, tree: Tree, problem: Problem, free: Bools | None = None) -> None:
+        self.tree, self.problem = tree, problem
+        self.free = tree.weights != 0 if free is None else free
+        self.free[:, 0] = True
+        self._gates, self._paths = tree.flow(problem.inputs, problem.root)
+        self.fitted = tree.values @ self._paths[::2]
+        loss, self._scores, self._curvatures = problem.objective(self.fitted)
+        self.cost = loss + penalty(tree, problem.ridge)
+
+    def refined(self, steps: int) -> Trial:
+        best, damping = self, 1e-3
+        for _ in range(steps):
+            while not (trial := best._stepped(damping)).cost <= best.cost:
+                damping *= 8
+                if damping > 1e4:
+                    return best
+            gain, best, damping = best.cost - trial.cost, trial, max(damping / 6, 1e-9)
+            if gain < _NEGLIGIBLE_GAIN:
+                break
+        return best
+
+    def promise(self) -> Floats:
+        """For a tree of one split, what freeing each weight would gain, by the score test."""
+        slopes, inputs = self._slopes[0], self.problem.inputs
+        gradient, hessian, scale = self._equations
+        weighted = self._curvatures * slopes
+        shared = (self._jacobian(len(slopes)) * weighted) @ inputs.T / scale[:, None]
+        explained = np.linalg.solve(hessian + 1e-9 * np.eye(len(scale)), shared)
+        scores = inputs @ (self._scores * slopes) - gradient @ explained
+        own = np.einsum("ij,ij,j->i", inputs, inputs, weighted * slopes)
+        variances = np.maximum(own - (shared * explained).sum(axis=0), 0) + WEIGHT_RIDGE
+        return np.where(self.free[0], 0.0, scores**2 / variances / 2)
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        return self.tree.slopes(self._gates, self._paths)
+
+    def _jacobian(self, rows: int) -> Floats:
+        splits, columns = np.nonzero(self.free)
+        weights = self._slopes[splits, :rows] * self.problem.inputs[columns, :rows]
+        return np.vstack([self._paths[::2, :rows], weights])
+
+    @cached_property
+    def _equations(self) -> tuple[Floats, Floats, Floats]:
+        """The gradient and Gauss-Newton matrix, scaled to a unit diagonal, and that scale."""
+        tree, problem, n_rows = self.tree, self.problem, len(self.fitted)
+        rows = min(n_rows, SAMPLE_ROWS)
+        ridges = np.concatenate([
+            [0.0], np.full(len(tree), problem.ridge), WEIGHT_RIDGE * (np.nonzero(self.free)[1] > 0)
+        ])  # fmt: skip
+        by_weight = (self._slopes * self._scores) @ problem.inputs.T
+        gradient = np.append(self._paths[::2] @ self._scores, by_weight[self.free])
+        gradient -= ridges * np.append(tree.values, tree.weights[self.free])
+        rooted = self._jacobian(rows)
+        rooted *= np.sqrt(self._curvatures[:rows] * (n_rows / rows))
+        hessian = rooted @ rooted.T + np.diag(ridges)
+        # The floor holds back a gate that no row feels, as one behind a value of zero.
+        floor = np.append(np.full(len(tree) + 1, 1e-6 * problem.ridge), np.ones(self.free.sum()))
+        scale = np.sqrt(np.maximum(hessian.diagonal(), floor))
+        return gradient / scale, hessian / np.outer(scale, scale), scale
+
+    def _stepped(self, damping: float) -> Trial:
+        tree, (gradient, hessian, scale) = self.tree, self._equations
+        step = np.linalg.solve(hessian + damping * np.eye(len(scale)), gradient) / scale
+        weights = tree.weights.copy()
+        weights[self.free] += step[len(tree) + 1 :]
+        moved = Tree(tree.parents, weights, tree.values + step[: len(tree) + 1])
+        return Trial(moved, self.problem, self.free)
+
+
+def penalty(tree: Tree, ridge: float) -> float:
+    values, weights = tree.values[1:], tree.weights[:, 1:]
+    return float(ridge * np.sum(values**2) + WEIGHT_RIDGE * np.sum(weights**2)) / 2
