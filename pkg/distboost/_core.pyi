@@ -10,7 +10,6 @@ from distboost._arrays import Floats
 BUILD: str
 FROZEN: int
 MOST_SPLITS: int
-FROZEN: int
 
 class Likelihood:
     def evaluate(self, response: ArrayLike, eta: ArrayLike) -> tuple[Floats, Floats, Floats]: ...

@@ -87,3 +87,13 @@ def test_removing_data_leaves_other_results_usable(model, tmp_path):
     assert result.model.endog is None
     pd.testing.assert_series_equal(sibling.predict(), expected)
     assert fitted_model.fit(1).nobs == result.nobs == 200
+
+
+@pytest.mark.parametrize("way", ["file", "pickle"])
+def test_no_rows_leave_with_a_soft_tree(way, saved):
+    data = patients(200)
+    result = db.SoftTree.from_formula("y ~ x + unused", data, weights="w").fit(1, n_trees=1)
+    content = saved(result) if way == "file" else stripped_pickle(result)
+    assert b"Secret" not in content
+    assert not values_in(content, [*data.y, *data.w])
+    assert len(values_in(content, data.x)) == 3

@@ -144,7 +144,9 @@ def damage(model, data):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("kind", ["univariate", "copula", "cyclic", "deselected_trees"])
+@pytest.mark.parametrize(
+    "kind", ["univariate", "copula", "cyclic", "deselected_trees", "soft_tree"]
+)
 def test_inconsistent_content_is_refused_or_harmless(kind, fits, saved, resealed, new_rows):
     content, refusals = saved(fits(kind)), []
 
@@ -161,8 +163,8 @@ def test_inconsistent_content_is_refused_or_harmless(kind, fits, saved, resealed
         assert len(result.params) >= len(result.selected)
         # The changed model may need other columns or levels, or give impossible parameters.
         with suppress(ValueError):
+            assert len(result.get_prediction(new_rows).summary_frame()) == len(new_rows)
             assert len(result.at(1).predict(new_rows, "params")) == len(new_rows)
-            result.get_prediction(new_rows).summary_frame()
 
     check()
     assert refusals

@@ -22,6 +22,9 @@ def assert_same(first, second):
         for field in dataclasses.fields(first):
             if field.name != "spec":
                 assert_same(getattr(first, field.name), getattr(second, field.name))
+    elif isinstance(first, tuple):
+        for pair in zip(first, second, strict=True):
+            assert_same(*pair)
     elif isinstance(first, np.ndarray):
         np.testing.assert_array_equal(first, second)
     else:
