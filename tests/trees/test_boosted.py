@@ -157,8 +157,6 @@ def test_groups_are_held_out_whole(uniform, visits):
     result = boosted(data, "y ~ x1 + x2", groups="id").fit(threads=1)
     # Rows held out singly would score 0.22, the risk of the noise within a patient.
     assert result.held_out_risk.min() > 0.9
-    with pytest.raises(ValueError, match="only one group"):
-        boosted(data.assign(id=1), "y ~ x1 + x2", groups="id").fit()
 
 
 @pytest.mark.parametrize(

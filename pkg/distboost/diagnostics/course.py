@@ -29,9 +29,9 @@ def risk_table(record: FitRecord) -> pd.DataFrame:
 
 def step_name(record: FitRecord) -> str:
     """What a stop counts: rounds if each parameter has its turn, and otherwise updates."""
-    return (
-        "Update" if isinstance(record, AdditiveRecord) and not record.settings.cyclic else "Round"
-    )
+    if isinstance(record, AdditiveRecord) and not record.settings.cyclic:
+        return "Update"
+    return getattr(record, "step_name", "Round")
 
 
 def _risk_by_stop(record: FitRecord) -> Floats:

@@ -21,7 +21,7 @@ from distboost.trees.boosted_record import BoostedTreesRecord
 from distboost.trees.boosting import Outcome, Task, boost
 from distboost.trees.outline import Needs
 from distboost.trees.results import TreeResults
-from distboost.trees.rows import Rows, columns_read, feature_ranges
+from distboost.trees.rows import Rows, columns_read, feature_ranges, group_numbers
 from distboost.trees.scheme import MOST_ROUNDS, Scheme
 from distboost.trees.start import guarded_start
 from distboost.trees.stream import Stream, part_rows
@@ -188,9 +188,8 @@ class BoostedSoftTrees(BoostingModel):
         """The rows of positive weight, unless they are streamed, and the units that they form."""
         if self.stream:
             return None, self.stream.n_rows
-        weights, groups = self.rows.weights, self.rows.groups
-        count = int(np.count_nonzero(weights))
-        return count, count if groups is None else len(np.unique(groups.codes[weights > 0]))
+        count, groups = int(np.count_nonzero(self.rows.weights)), group_numbers(self.rows)
+        return count, count if groups is None else int(groups.max()) + 1
 
     def _parts(self, scheme: Scheme) -> AbstractContextManager[tuple[Sequence[Rows], Training]]:
         if self.stream:

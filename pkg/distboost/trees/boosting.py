@@ -63,7 +63,6 @@ class Booster:
         self._likelihood = task.family.likelihood(task.start.bounds)
         self._random = np.random.default_rng(scheme.seed)
         self._turns: Iterator[int] = itertools.cycle(range(1, len(task.parts)))
-        self._core: Any = None
         self._load()
         self._no_trees = Forest(**self._core.take_trees())
         first_risk = self._core.held_out_risk() / self._held_weight
@@ -89,7 +88,9 @@ class Booster:
     def _load(self) -> None:
         """Hands the core the next part, and the rows that are held out."""
         task, scheme, start = self._task, self._task.scheme, self._task.start
-        self._core, self._rows_used = None, 0
+        # The last part is let go first.
+        self._core: Any = None
+        self._rows_used = 0
         if len(task.parts) == 1:
             rows = task.parts[0]
             order, ends = rows.deal(_unit_ends(rows, scheme), self._random)

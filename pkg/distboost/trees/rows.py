@@ -43,10 +43,7 @@ class Rows:
     def of(cls, rows: ModelFrame) -> Rows:
         """A model's training rows of positive weight."""
         read = cls.read(rows.spec, rows.frame, rows.response, rows.weights)
-        if rows.groups is None:
-            return read
-        codes = rows.groups.codes[rows.weights > 0]
-        return replace(read, groups=np.unique(codes, return_inverse=True)[1])
+        return replace(read, groups=group_numbers(rows))
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -77,6 +74,14 @@ class Rows:
             np.concatenate([self.weights, other.weights]),
             np.concatenate([self.offsets, other.offsets]),
         )
+
+
+def group_numbers(rows: ModelFrame) -> Ints | None:
+    """For the rows of positive weight. Within a lone group, single rows are held out."""
+    if rows.groups is None:
+        return None
+    numbers = np.unique(rows.groups.codes[rows.weights > 0], return_inverse=True)[1]
+    return numbers if numbers.any() else None
 
 
 def columns_read(spec: ModelSpec) -> set[str]:

@@ -49,8 +49,6 @@ class Scheme:
         kind = "folds" if n_rows and n_rows <= MOST_ROWS_FOR_FOLDS else "holdout"
         if has_mstop and batch_size is not None:
             kind, splits = "plain", _PAPER_SPLITS if splits is None else splits
-        if n_units < 2 and kind != "plain":
-            raise ValueError("There is only one group, so none can be held out.")
         members = min(_FOLDS, n_units) if kind == "folds" else 1
         nu = _DEFAULT_NU[kind] if nu is None else nu
         return cls._checked(kind, members, nu, splits, batch_size, seed)

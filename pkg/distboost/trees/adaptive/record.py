@@ -37,6 +37,7 @@ class SoftTreeRecord(TreeRecord):
 
     title: ClassVar[str] = "Adaptive soft trees"
     kind: ClassVar[str] = "soft_tree"
+    step_name: ClassVar[str] = "Split"
 
     codings: tuple[Coding, ...]
     #: By member, then by parameter.
@@ -71,7 +72,7 @@ class SoftTreeRecord(TreeRecord):
             updates.append(np.full(len(used), update))
             features.append(used)
             shares.append(squares / (squares.sum() or 1))
-        return Credits(*map(np.concatenate, (updates, features, shares)))
+        return Credits(np.concatenate(updates), np.concatenate(features), np.concatenate(shares))
 
     def predict_features(self, features: list[Floats], n_rows: int, threads: int) -> Floats:
         eta, used = np.empty((n_rows, len(self.start))), {term for _, term in self._totals}

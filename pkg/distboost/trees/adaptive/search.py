@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from distboost._arrays import Floats, Ints
 from distboost.trees.adaptive.newton import Objective, Problem, Trial
@@ -53,7 +54,7 @@ class Search:
         i, j = np.unravel_index(np.abs(products).argmax(), products.shape)
         return np.vstack([axes, 0.7 * (axes[i] + axes[j]), 0.7 * (axes[i] - axes[j])])
 
-    def _start_gains(self, values: Floats, centres: Floats, paths: Floats) -> Floats:
+    def _start_gains(self, values: NDArray[np.float32], centres: Floats, paths: Floats) -> Floats:
         """By start, direction and node. Single precision is enough to rank them."""
         unit = np.sqrt(self.curvatures.mean())
         g = (paths * (self.scores / unit)).T.astype(np.float32)
