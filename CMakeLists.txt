@@ -47,6 +47,8 @@ if(NOT MSVC)
   # Bindings only convert, and optimising them fully would double the build time.
   file(GLOB bindings cpp/bindings/*.cpp)
   set_source_files_properties(${bindings} PROPERTIES COMPILE_OPTIONS -O1)
+  # So that saved trees predict the same bits on every build.
+  set_source_files_properties(cpp/trees/forest.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 endif()
 foreach(variant IN LISTS DISTBOOST_VARIANTS)
   add_extension(_core_${variant} ${sources})

@@ -12,6 +12,17 @@ using simd::Pack;
 // Beyond this a gate is 0 or 1 to the last digit.
 constexpr double kSaturated = 40;
 
+// 1 / (1 + exp(x)) to about 1e-15, by Pade's approximant of exp(x / 32) and five squarings. Plain
+// arithmetic, compiled without fused operations, gives a saved model the same bits on every build.
+Pack gate_share(Pack x) {
+  const Pack t = x * (1. / 32), s = t * t;
+  const Pack even = ((s * (1. / 308880) + 5. / 3432) * s + 3. / 26) * s + 1.0;
+  const Pack odd = (((s * (1. / 17297280) + 1. / 11440) * s + 5. / 312) * s + 0.5) * t;
+  Pack up = even + odd, down = even - odd;
+  for (int i = 0; i < 5; ++i) up *= up, down *= down;
+  return down / (down + up);
+}
+
 // Replaces `left` by its mixture with `right` under the gate.
 void merge(const Gate& gate, const Column& column, Index first, Index rows, const double* right,
            double* left) {
@@ -27,10 +38,8 @@ void merge(const Gate& gate, const Column& column, Index first, Index rows, cons
   simd::for_each_pack(rows, [=](auto at) {
     const Pack x = at.load(values), from = at.load(left);
     const Pack distance = (centre - simd::clamp(x, lower, upper)) * slope;
-    // In this order a missing value leaves a number, which keeps exp on its fast path.
-    const Pack odds = simd::exp(simd::min(kSaturated, simd::max(-kSaturated, distance)));
-    const Pack share = simd::select(x == x, 1.0 / (1.0 + odds), missing);
-    at.store(left, simd::fma(share, at.load(right) - from, from));
+    const Pack known = gate_share(simd::clamp(distance, -kSaturated, kSaturated));
+    at.store(left, from + simd::select(x == x, known, missing) * (at.load(right) - from));
   });
 }
 

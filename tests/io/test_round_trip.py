@@ -85,10 +85,8 @@ def test_a_new_process_on_the_baseline_build_agrees(fits, kinds, new_rows, tmp_p
     for kind in kinds:
         parameters, summary = found[kind]
         assert summary == str(fits(kind).summary())
-        # The builds round the gates of trees differently, as only one fuses multiply and add.
-        slack = 1e-14 if "tree" in kind else 0
         expected = fits(kind).predict(new_rows, "params")
-        np.testing.assert_allclose(parameters, expected, rtol=slack, atol=slack)
+        np.testing.assert_array_equal(parameters, expected)
 
 
 @pytest.mark.parametrize("kind", ["univariate", "deselected", "constant"])
