@@ -30,7 +30,9 @@ std::optional<RoundedBasis> RoundedBasis::of(const PenalisedDesign& design, cons
   const Index tile_runs = std::min(weights.rows, kTileRows) * design.runs;
   const bool pays = design.columns <= std::min(kMostColumns, tile_runs / 4);
   if (design.width != kWidth || design.constraint || !pays) return {};
-  return RoundedBasis(design, weights, smoother.root());
+  const std::optional<Eigen::MatrixXd> root = smoother.root();
+  if (!root) return {};
+  return RoundedBasis(design, weights, *root);
 }
 
 RoundedBasis::RoundedBasis(const PenalisedDesign& design, const Weights& weights,

@@ -92,8 +92,9 @@ double Smoother::fit(const double* cross, double* scratch, double* coefficients)
   return (step.array().square() * (2 - kept_.array())).sum();
 }
 
-MatrixXd Smoother::root() const {
-  return (2 - kept_.array()).sqrt().matrix().asDiagonal() * directions_.transpose();
+std::optional<MatrixXd> Smoother::root() const {
+  if (sparse_) return {};
+  return MatrixXd((2 - kept_.array()).sqrt().matrix().asDiagonal() * directions_.transpose());
 }
 
 }  // namespace distboost

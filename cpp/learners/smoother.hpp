@@ -20,7 +20,8 @@ class Smoother {
   double fit(const double* cross, double* scratch, double* coefficients) const;
 
   // R such that the gain, without any constraint, is the squared length of R B'Wu.
-  Eigen::MatrixXd root() const;
+  // A sparse solver has none.
+  std::optional<Eigen::MatrixXd> root() const;
 
  private:
   // Scaled so that the penalised system is the identity and the Gram matrix is diag(kept_).
