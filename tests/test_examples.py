@@ -117,3 +117,14 @@ def test_growth(example):
     assert [len(panel.lines) for panel in run.figures["centiles"].axes] == [5, 5]
     assert {text.get_text() for text in run.figures["trees"].axes[0].texts} == {"5%", "mean", "95%"}
     assert len(run.figures["worms-lms"].axes) == 4
+
+
+def test_anaemia(example):
+    run = example("anaemia")
+    assert "Simulated" in run.printed
+    assert all("Simulated" in figure.get_suptitle() for figure in run.figures.values())
+    assert run.figures.keys() == {"residuals", "batches", "contributions", "map", "countries"}
+    assert min(rows(run.printed, name)[0, 2] for name in ("SEP3", "paper", "additive")) > 0.1
+    fifths = np.array(re.search(r"paper's run: (.*)", run.printed)[1].split(), float)
+    assert abs(fifths[4] - fifths[3]) < (fifths[1] - fifths[0]) / 3
+    assert rows(run.printed, "South-east")[0, 0] < rows(run.printed, "North-west")[0, 0]

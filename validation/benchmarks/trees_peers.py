@@ -1,32 +1,71 @@
-"""Other tree boosters with a Normal response, each tuned on 15% of its training rows.
+"""Other tree boosters with a Normal response. The tuned ones hold out 15% of their training rows.
 
-Each function returns the means and standard deviations that it predicts for the test rows.
+Each takes a standardised response, as their steps depend on its units, and returns a function
+from new rows to their means and standard deviations.
 """
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-Normal = tuple[np.ndarray, np.ndarray]
-Peer = Callable[[pd.DataFrame, pd.Series, pd.DataFrame], Normal]
+import distboost as db
+
+Predictor = Callable[[pd.DataFrame], tuple[Any, Any]]
+Peer = Callable[[pd.DataFrame, pd.Series], Predictor]
 
 _MOST_ROUNDS, _PATIENCE = 2000, 50
 
 
-def standardised(peer: Peer, train: pd.DataFrame, test: pd.DataFrame, response: str) -> Normal:
-    """Runs a peer on the standardised response, as the peers' steps depend on its units."""
-    y = train[response]
-    mean, sd = peer(
-        train.drop(columns=response), (y - y.mean()) / y.std(), test.drop(columns=response)
-    )
-    return y.mean() + y.std() * mean, y.std() * sd
+def crps(predict: Predictor, train: pd.DataFrame, test: pd.DataFrame, response: str) -> float:
+    """On the response's own scale."""
+    y, (mean, sd) = train[response], predict(test.drop(columns=response))
+    normal = db.family("NO")(mu=y.mean() + y.std() * mean, sigma=y.std() * sd)
+    return float(normal.crps(test[response]).mean())
 
 
-def tuned_hessboost(x: pd.DataFrame, y: pd.Series, new: pd.DataFrame) -> Normal:
+def plain_hessboost(x: pd.DataFrame, y: pd.Series) -> Predictor:
+    import hessboost
+
+    settings = {"objective": "dist:normal", "eta": 0.1, "max_depth": 6, "nthread": 1}
+    fit = hessboost.train(settings, hessboost.DMatrix(x, y), 200, verbose_eval=False)
+    return lambda new: _moments(fit.predict_distribution(new))
+
+
+def plain_lightgbmlss(x: pd.DataFrame, y: pd.Series) -> Predictor:
+    import lightgbm
+    import torch
+    from lightgbmlss.distributions.Gaussian import Gaussian
+    from lightgbmlss.model import LightGBMLSS
+
+    torch.set_num_threads(1)
+    model = LightGBMLSS(Gaussian(response_fn="exp", loss_fn="nll", initialize=True))
+    settings = {"learning_rate": 0.1, "max_depth": 6, "num_threads": 1, "verbose": -1}
+    model.train(settings, lightgbm.Dataset(x, y.to_numpy()), num_boost_round=200)
+    return lambda new: tuple(model.predict(new, pred_type="parameters").to_numpy().T)
+
+
+def softtrees_batch_seconds(data: pd.DataFrame) -> float | None:
+    """The CPU time of R's softtrees for one batch of the paper's setting, if it is installed."""
+    if not find_spec("rpy2"):
+        return None
+    from rpy2 import robjects
+
+    if not robjects.r('nzchar(system.file(package = "softtrees"))')[0]:
+        return None
+    timer = robjects.r(Path(__file__).with_name("trees_peers.R").read_text())
+    with tempfile.TemporaryDirectory() as folder:
+        data.to_csv(file := Path(folder, "survey.csv"), index=False)
+        return float(timer(str(file))[0])
+
+
+def tuned_hessboost(x: pd.DataFrame, y: pd.Series) -> Predictor:
     import hessboost
 
     held = _held_out(len(x))
@@ -39,11 +78,11 @@ def tuned_hessboost(x: pd.DataFrame, y: pd.Series, new: pd.DataFrame) -> Normal:
         )
         for depth in (2, 4)
     ]  # fmt: skip
-    normal = min(fits, key=lambda fit: fit.best_score).predict_distribution(new)
-    return normal.mean(), normal.std()
+    best = min(fits, key=lambda fit: fit.best_score)
+    return lambda new: _moments(best.predict_distribution(new))
 
 
-def two_stage_lightgbm(x: pd.DataFrame, y: pd.Series, new: pd.DataFrame) -> Normal:
+def two_stage_lightgbm(x: pd.DataFrame, y: pd.Series) -> Predictor:
     """The mean by least squares, then the variance from its out-of-fold squared residuals."""
     import lightgbm
 
@@ -65,7 +104,11 @@ def two_stage_lightgbm(x: pd.DataFrame, y: pd.Series, new: pd.DataFrame) -> Norm
         fit = lightgbm.train(common | {"num_leaves": leaves}, rows, rounds)
         residuals[outside] = y[outside] - fit.predict(x[outside])
     variance = stopped(residuals**2 + 1e-8, objective="gamma", num_leaves=4)
-    return fits[leaves].predict(new), np.sqrt(variance.predict(new))
+    return lambda new: (fits[leaves].predict(new), np.sqrt(variance.predict(new)))
+
+
+def _moments(normal: Any) -> tuple[Any, Any]:
+    return normal.mean(), normal.std()
 
 
 def _held_out(n: int) -> np.ndarray:
