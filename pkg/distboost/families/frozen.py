@@ -109,7 +109,7 @@ class FrozenDistribution(ABC):
         """The ends of the interval that has this probability and equal tails."""
         share = _numbers("confidence", confidence)
         if not np.all((share >= 0) & (share <= 1)):
-            raise ValueError(f"confidence must be from 0 to 1, not {confidence}")
+            raise ValueError(f"confidence must be from 0 to 1, not {confidence!r}")
         return self.ppf((1 - share) / 2), self.isf((1 - share) / 2)
 
     def support(self) -> tuple[Floats, Floats]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -23,6 +24,13 @@ def predict(record: FitRecord, frame: Frame, which: str) -> pd.Series | pd.DataF
         raise ValueError(f"which must be one of {', '.join(choices)}; not {which!r}")
     if which in _MOMENTS:
         values = getattr(record.distribution(frame), which)()
+        if infinite := np.count_nonzero(np.isinf(values)):
+            warnings.warn(
+                f"The {which} is infinite for {infinite:,} of {np.size(values):,} predictions, as "
+                f"the fitted {record.family.name} has too heavy a tail there. Use "
+                'which="median", or quantiles from get_distribution().',
+                stacklevel=3,
+            )
         if record.family.n_responses == 1:
             return pd.Series(values, frame.index, name=which)
         return pd.DataFrame(values, frame.index, list(record.spec.response_names))

@@ -86,3 +86,10 @@ def test_poisson_counts_in_the_millions(name):
     x = rng.uniform(-1, 1, 200)
     result = db.BoostedGAMLSS(rng.poisson(1e6 * np.exp(x)), x[:, None], family=name).fit(200)
     assert_allclose(result.predict(), 1e6 * np.exp(x), rtol=1e-3)
+
+
+def test_predicting_a_mean_that_does_not_exist_points_to_the_median():
+    y = db.family("BCCGo")(20, 0.2, -0.5).rvs(2000, random_state=0)
+    result = db.BoostedGAMLSS(y, family="BCCGo").fit(0)
+    with pytest.warns(UserWarning, match=r"mean is infinite for 2,000 of 2,000.*median"):
+        assert np.isinf(result.predict()).all()
