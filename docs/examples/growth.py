@@ -59,9 +59,10 @@ def main(small: bool = False, output: Path | None = None) -> None:
     lms = db.BoostedGAMLSS.from_formula(formula, train, family=family).fit(cv=folds)
 
     # Step 3. Soft trees need no formula of this kind: they find curves and interactions themselves.
-    # Here they fit a log-normal distribution, which is BCCG with its skewness fixed.
-    trees = db.BoostedSoftTrees.from_formula("weight ~ .", train, family="LOGNO")
-    fits = {"ordinary": ordinary, "LMS": lms, "trees": trees.fit(30 if small else None)}
+    # We give them a log-normal distribution, as we will draw its mean: BCCG has none for nu
+    # between -1 and 0.
+    trees = db.BoostedSoftTrees.from_formula("weight ~ .", train, family="LOGNO").fit()
+    fits = {"ordinary": ordinary, "LMS": lms, "trees": trees}
 
     # Step 4. Check. Below a right 3% curve lie 3% of new children, at every age. The ordinary
     # model's curves are too far apart for infants and too close for older children.
@@ -89,11 +90,12 @@ def main(small: bool = False, output: Path | None = None) -> None:
             "worms-ordinary": ordinary.plot_residuals(test, "worm", by="age"),
             "worms-lms": lms.plot_residuals(test, "worm", by="age"),
             "centiles": lms.plot_centiles("age", CENTILES, by="sex"),
-            "trees": fits["trees"].plot_centiles("age", [5, "mean", 95], at={"sex": "girl"}),
+            "trees": trees.plot_centiles("age", [5, "mean", 95], at={"sex": "girl"}),
         }
-        # A plot is an ordinary Matplotlib figure, so we can add the true mean.
+        # A plot is an ordinary Matplotlib figure, so we can add the true 5% and 95% curves.
         girls = pd.DataFrame({"age": np.linspace(0, 60), "sex": "girl"})
-        figures["trees"].axes[0].plot(girls["age"], true_weight(girls).mean(), "k--", linewidth=1)
+        limits = np.transpose(true_weight(girls).interval(0.9))
+        figures["trees"].axes[0].plot(girls["age"], limits, "k--", linewidth=1)
         for name, figure in figures.items():
             figure.suptitle("Simulated weights (kg) by age (months)")
             figure.savefig(output / f"growth-{name}.png")

@@ -258,3 +258,19 @@ def test_a_loaded_result_has_the_same_tables_and_says_what_needs_rows(fit, reque
         assert not figure.axes[0].collections, "the rows are not in the file"
     with pytest.raises(ValueError, match="needs the training rows"):
         loaded.plot_residuals()
+
+
+def test_a_single_soft_tree_has_a_risk_for_each_step_and_its_effects(simulate):
+    result = db.SoftTree.from_formula("y ~ x1 + x2", simulate(200)).fit(3)
+    training = result.plot_risk().axes[0].lines[0].get_ydata()
+    assert len(training) == result.mstop + 1
+    assert training[-1] == pytest.approx(result.risk[-1] / 200)
+    (ax,) = result.plot_marginal_effect("x1").axes
+    assert np.ptp(ax.lines[0].get_ydata()) == pytest.approx(4, abs=1)
+
+
+def test_a_mean_that_does_not_exist_is_noted(normal_data):
+    data = normal_data.assign(y=np.random.default_rng(0).standard_t(0.5, 400))
+    result = db.BoostedGAMLSS.from_formula("y ~ x1", data, family="TF").fit(2)
+    for figure in (result.plot_marginal_effect("x1"), result.plot_centiles("x1", [50, "mean"])):
+        assert any("no finite" in text.get_text() for text in texts(figure))

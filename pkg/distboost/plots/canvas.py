@@ -147,6 +147,13 @@ def parts(table: pd.DataFrame, column: str | None) -> Iterator[tuple[str, pd.Dat
     yield from zip(names, (part for _, part in groups), strict=True)
 
 
+def note_gaps(ax: Axes, values: pd.Series, name: str) -> None:
+    """Say why a line breaks off, as it does where a distribution has no mean."""
+    if not np.isfinite(values).all():
+        text = f"Gaps: no finite {name}"
+        ax.text(0.02, 0.98, text, transform=ax.transAxes, va="top", size=8, color=GREY, **PLAIN)
+
+
 def remark(ax: Axes, text: str) -> None:
     """Say in the middle of a panel why it is empty."""
     ax.text(0.5, 0.5, text, transform=ax.transAxes, ha="center", va="center", color=GREY)

@@ -86,6 +86,8 @@ def _draw_centiles(ax: Axes, x: pd.Series, curves: pd.DataFrame) -> None:
     for name in curves:
         colour = VERMILION if name == "mean" else BLUE
         ax.plot(x, curves[name], color=colour, linewidth=2 if name in ("50%", "mean") else 1)
+    if "mean" in curves:
+        canvas.note_gaps(ax, curves["mean"], "mean")
     ax.margins(x=0)
 
 
