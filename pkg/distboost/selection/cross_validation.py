@@ -24,6 +24,9 @@ _PATIENCE = 15
 _FURTHEST = 10_000
 #: A fall of the held-out risk per row below this, over the whole patience, counts as level.
 _LEVEL = 1e-5
+#: A spline creeps towards a sharp feature for ever. So past this stop, in units of 1 / nu, each
+#: stretch must gain more, up to 50 times as much.
+_LONG = 300
 #: How often a cyclic fit's stops are refined, each from the curves of the last.
 _REFINEMENTS = 3
 
@@ -107,7 +110,8 @@ def tune(resampler: Resampler[Problem], settings: Settings, folds: Sequence[Fold
         curve = risk.shares @ curves
         best = int(np.argmin(curve))
         patience = max(least_patience, horizon // 4)
-        turned = curve[: horizon - patience + 1].min() <= curve[best] + _LEVEL
+        level = _LEVEL * np.clip((horizon * settings.nu / _LONG) ** 2, 1, 50)
+        turned = curve[: horizon - patience + 1].min() <= curve[best] + level
         if turned or horizon >= furthest:
             break
         horizon = min(best + max(least_patience, best // 2), furthest)
