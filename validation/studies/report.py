@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import NullLocator, ScalarFormatter
 
 _DESIGN = ["copula", "effects", "p"]
 _COLOURS = {"default": "#0072B2", "fixed": "#D55E00"}
@@ -16,8 +15,8 @@ _COLOURS = {"default": "#0072B2", "fixed": "#D55E00"}
 _MEASURES = {
     "true": ("True terms, of 7", None),
     "false": ("False terms", [0, 1, 3, 10, 30, 100]),
-    "excess": ("Test risk above the truth's", [0, 30, 100, 300, 1000]),
-    "seconds": ("CPU seconds", [0, 1, 3, 10, 30, 100]),
+    "excess": ("Excess test risk", [0, 30, 100, 300, 1000]),
+    "seconds": ("CPU seconds", [0.1, 1, 10, 100]),
 }
 
 
@@ -74,9 +73,10 @@ def figure(scores: pd.DataFrame) -> Figure:
     for axes, (title, ticks) in zip(grid.T, _MEASURES.values(), strict=True):
         axes[0].set_title(title, size="medium")
         if ticks:
-            axes[0].set_xscale("symlog", linthresh=ticks[1], linscale=0.5)
-            axes[0].set_xticks(ticks)
-            axes[0].xaxis.set(major_formatter=ScalarFormatter(), minor_locator=NullLocator())
+            scale = {} if ticks[0] else {"linthresh": ticks[1], "linscale": 0.5}
+            axes[0].set_xscale("symlog" if scale else "log", **scale)
+            axes[0].set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
+            axes[0].minorticks_off()
         for ax in axes:
             ax.grid(axis="x", color="0.9")
             ax.tick_params(labelsize="small")

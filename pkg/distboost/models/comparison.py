@@ -231,14 +231,8 @@ def _held_out_losses(
     weights = np.zeros(len(rows.weights))
     weights[places] = fold.weights
     model.family.check_response(rows.response, weights, rows.spec.response_names)
-    count = Units.of(weights, rows.groups).count
-    groups = rows.groups if count > 1 else None
-    if groups and not isinstance(model, BoostedGAMLSS):
-        # Trees hold out no groups by themselves.
-        everyone, folds = np.ones(len(weights), np.bool_), min(count, _DEFAULT_FOLDS)
-        inner = make_folds(folds, weights, everyone, fit_options["seed"], groups)[0]
-        weights = inner.weights
-        fit_options = {**fit_options, "validation": rows.frame.take(inner.held_out > 0)}
+    # Within a lone group, the stop can only be chosen on single rows.
+    groups = rows.groups if Units.of(weights, rows.groups).count > 1 else None
     trained: Any = model.on_rows(replace(rows, weights=weights, groups=groups))
     record = trained.fit(**fit_options, threads=threads, progress=False).record
     held = np.flatnonzero(fold.held_out)
