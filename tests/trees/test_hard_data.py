@@ -84,6 +84,14 @@ def test_a_rare_group_far_out_is_signal_and_no_outlier(fit, uniform):
     assert result.predict(which="sigma").median() == pytest.approx(1, abs=0.1)
 
 
+def test_a_long_tail_counts_in_the_mean(fit, uniform):
+    rng, data = uniform(2000, 1)
+    data["y"] = rng.permutation(
+        db.family("LOGNO")(mu=0, sigma=1.6).ppf(np.arange(0.5, 2000) / 2000)
+    )
+    assert fit(data).predict().mean() == pytest.approx(data.y.mean(), rel=0.1)
+
+
 def test_a_gross_outlier_in_a_feature_is_harmless(fit, simulate):
     data, test = simulate(), simulate(2000, seed=1)
     clean = fit(data).evaluate(test).crps

@@ -29,7 +29,7 @@ def write(path: Path, rows: int) -> None:
             for _, group in data.groupby("age"):
                 writer.write_table(pa.Table.from_pandas(group, schema, preserve_index=False))
     files = [pq.ParquetFile(chunk) for chunk in chunks]
-    with pq.ParquetWriter(path, schema, use_dictionary=False) as writer:
+    with pq.ParquetWriter(path, files[0].schema_arrow, use_dictionary=False) as writer:
         for age in range(files[0].num_row_groups):
             writer.write_table(pa.concat_tables([file.read_row_group(age) for file in files]))
     for chunk in chunks:

@@ -20,6 +20,8 @@ LOCATION, SCALE, SHAPE, DEPENDENCE = range(4)
 #: times the range between the deciles. For a Normal that is about nine standard deviations.
 _OUTLIER_MARGIN = 25.0
 _OUTLIER_SPREADS = 10.0
+#: It must also be this many times further below the median than the rows that are kept.
+_GAP = 4.0
 #: A far outlier then pulls on a Normal's scale only as a row at 1.7 standard deviations does.
 _SOFTNESS = 1.0
 _MOST_REFITS = 5
@@ -104,14 +106,23 @@ def _without_outliers(
         values = likelihood.log_likelihood(rows.response, rows.offsets + start.constants)
         low, median, high = np.quantile(values, [0.1, 0.5, 0.9])
         floor = median - _OUTLIER_MARGIN - _OUTLIER_SPREADS * (high - low)
-        extreme = values <= floor
-        if not extreme.any() or not _varies(family, rows.response[~extreme]):
+        if values.min() > floor:
             break
-        if _is_predictable(extreme, rows, ranges):
-            floor = median - 4 * (median - values.min())
+        extreme = _beyond_a_gap(median - values, median - floor)
+        if not _varies(family, rows.response[~extreme]):
+            break
+        if not extreme.any() or _is_predictable(extreme, rows, ranges):
+            floor = median - _GAP * (median - values.min())
             break
         rows = rows.take(np.flatnonzero(~extreme))
     return GuardedStart(start.constants, start.bounds, float(floor)), rows
+
+
+def _beyond_a_gap(deficits: Floats, least: float) -> Bools:
+    """A long tail has no gap. It belongs to the data, and the mean would be too low without it."""
+    ordered = np.sort(deficits)
+    starts = ordered[1:][(ordered[1:] >= least) & (ordered[1:] > _GAP * ordered[:-1])]
+    return deficits >= starts.min(initial=np.inf)
 
 
 def _is_predictable(extreme: Bools, rows: Rows, ranges: Floats) -> bool:

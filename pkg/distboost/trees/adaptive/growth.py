@@ -58,6 +58,7 @@ class Growth:
         information = self._derivatives(self._base)[2].sum(axis=0) / self._n_rows
         steps = start.bounds[:, 4]
         self._ridges = np.where(np.isinf(steps), 0.1 * information, information + 0.5 / steps**2)
+        self._dispersions = np.ones(len(steps))
         self._is_moving = self._roles != SHAPE
 
     def stages(self, most: int, progress: Callable[[int], object]) -> list[Stage]:
@@ -78,6 +79,10 @@ class Growth:
     def _grow(
         self, stages: list[Stage], k: int, most: int, progress: Callable[[int], object]
     ) -> None:
+        # Where the family is wrong, scores vary more than it says, and noise gains that much more.
+        _, scores, curvatures = self._derivatives(self._predictors(stages[-1].trees))
+        information = curvatures[:, k].sum() + self._ridges[k]
+        self._dispersions[k] = max(np.sum(scores[:, k] ** 2) / information, 1.0)
         pending: list[Stage] = []
         while len(pending) <= _PATIENCE and len(stages) <= most + 1:
             stage = (pending or stages)[-1]
@@ -99,7 +104,7 @@ class Growth:
         curvature = np.maximum(curvatures[sample, k], 1e-3 * self._ridges[k])
         search = Search(
             self._inputs[usable, sample], scores[sample, k], curvature,
-            self._ridges[k], self._weight_charges[k],
+            self._ridges[k], self._dispersions[k] * self._weight_charges[k],
         )  # fmt: skip
         weights, tree = np.zeros(len(self._inputs)), stage.trees[k]
         node, weights[usable] = search.best_split(tree.flow(self._inputs[:, sample])[1])
@@ -160,9 +165,8 @@ class Growth:
     def _criterion(self, stage: Stage) -> float:
         """Half the BIC of the penalised likelihood."""
         total = stage.risk * self._n_rows
-        for tree, ridge, charge in zip(
-            stage.trees, self._ridges, self._weight_charges, strict=True
-        ):
-            total += penalty(tree, ridge) + 2 * len(tree) * self._charge
-            total += charge * np.count_nonzero(tree.weights[:, 1:])
+        for k, tree in enumerate(stage.trees):
+            weights = np.count_nonzero(tree.weights[:, 1:])
+            charges = 2 * len(tree) * self._charge + weights * self._weight_charges[k]
+            total += penalty(tree, self._ridges[k]) + self._dispersions[k] * charges
         return float(total)
