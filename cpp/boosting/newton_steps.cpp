@@ -27,6 +27,11 @@ struct Offer {
   double merit = 0;
 };
 
+// Newton's length stretches a fit that its penalty has shrunk. If the stretch follows the scores
+// smoothly, the path is chaotic: a rounding error can double at each update, and soon the units or
+// the order of the rows change a selection. On a fine grid, rounding does not feed back.
+double steadied(double stretch) { return std::exp2(std::round(256 * std::log2(stretch)) / 256); }
+
 class NewtonSteps final : public StepRule {
  public:
   NewtonSteps(FitState& state, const Learners& learners, const Selector& selector,
@@ -87,7 +92,7 @@ class NewtonSteps final : public StepRule {
       total.squares += part.squares;
       total.reach = std::max(total.reach, part.reach);
     }
-    const double newton = total.slope / total.bend;
+    const double newton = steadied(total.slope / total.squares) * total.squares / total.bend;
     if (!(newton > 0) || !std::isfinite(newton)) return {};
     const double share =
         std::min(nu_, state_.likelihood().bounds(parameter).max_step / (newton * total.reach));

@@ -136,3 +136,15 @@ def test_an_offset_acts_in_the_fit_the_folds_and_new_rows():
 def test_a_partial_start_leaves_the_rest_at_their_maximum_likelihood(normal_data):
     result = fit("y ~ x1", normal_data, mstop=0, start={"mu": 0.0})
     assert result.start == pytest.approx({"mu": 0, "sigma": np.log((normal_data.y**2).mean()) / 2})
+
+
+def test_long_stretched_steps_do_not_amplify_rounding():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(size=800)
+    data = pd.DataFrame({"x": x, "y": rng.normal(3 * np.exp(-30 * x) + np.sin(9 * x), 0.3 + x / 2)})
+    first, second = (
+        db.BoostedGAMLSS.from_formula("y ~ bbs(x)", rows).fit(400)
+        for rows in (data, data.assign(y=1000 * data.y)[::-1])
+    )
+    assert first.path.parameter.equals(second.path.parameter)
+    np.testing.assert_allclose(np.diff(first.risk), np.diff(second.risk), atol=1e-6)
