@@ -21,7 +21,12 @@ def test_risk_curves_are_the_scores_at_each_stop(normal_model, simulate, method)
 def test_folds_go_on_past_the_stop(normal_model):
     result = normal_model.fit(cv=4)
     table = result.risk_table()
-    assert table.held_out.idxmin() == result.mstop == table.training.last_valid_index()
+    assert (
+        table.index[-1]
+        > table.held_out.idxmin()
+        >= result.mstop
+        == table.training.last_valid_index()
+    )
     assert_allclose(table.filter(like="fold_").mean(axis=1), table.held_out)
 
 

@@ -22,7 +22,10 @@ def test_a_fold_is_a_fit_that_never_saw_its_held_out_rows(normal_data, step):
 
 def test_the_search_goes_past_the_turn(normal_model):
     result = normal_model.fit(step="fixed", nu=0.02, cv=3)
-    assert 1000 < result.mstop == result.held_out_risk.argmin() < 0.8 * len(result.held_out_risk)
+    curve = result.held_out_risk
+    assert 500 < result.mstop < curve.argmin() < 0.8 * len(curve)
+    behind = result.nobs * (curve - curve.min())
+    assert behind[result.mstop] <= 1 < behind[: result.mstop].min()
 
 
 def test_a_search_that_hits_its_limit_says_so(normal_model, monkeypatch):

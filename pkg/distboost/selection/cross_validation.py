@@ -100,7 +100,7 @@ def trace(
 
 
 def tune(resampler: Resampler[Problem], settings: Settings, folds: Sequence[Fold]) -> Tuning:
-    """The stop with the least held-out risk."""
+    """The stop with the least held-out risk or, on several folds, the first that is as good."""
     risk = HeldOutRisk(resampler, settings, folds)
     least_patience = math.ceil(min(_PATIENCE / settings.nu, MAX_MSTOP / 100))
     furthest = furthest_stop(settings)
@@ -128,11 +128,22 @@ def tune(resampler: Resampler[Problem], settings: Settings, folds: Sequence[Fold
             ConvergenceWarning,
             stacklevel=4,
         )
+    if turned and len(folds) > 1:
+        best = _first_as_good(curve, folds)
     tuning = Tuning(best, curves, curve, at_limit=not turned)
     if not settings.cyclic:
         return tuning
     parameters = resampler.shared.family.parameters
     return replace(tuning, mstop=_stop_each(risk, settings, parameters, best, horizon))
+
+
+def _first_as_good(curve: Floats, folds: Sequence[Fold]) -> int:
+    """The first stop within one unit of log-likelihood of the best, over all held-out rows.
+
+    The mean of several paths is jagged and flat there, and an earlier stop has fewer terms.
+    """
+    held_out = np.count_nonzero(sum(fold.held_out for fold in folds))
+    return int(np.argmax(curve <= curve.min() + 1 / held_out))
 
 
 def _stop_each(
