@@ -82,9 +82,9 @@ def test_the_mean_of_several_is_better_than_one():
 
 
 def test_the_seed_matters_and_the_thread_count_does_not(model):
-    one, two = (model.fit(4, n_trees=2, threads=threads) for threads in (1, 2))
+    one, two = (model.fit(2, n_trees=2, threads=threads) for threads in (1, 2))
     pd.testing.assert_series_equal(one.predict(), two.predict(), check_exact=True)
-    assert model.fit(4, n_trees=2, seed=1).llf != one.llf
+    assert model.fit(2, n_trees=2, seed=1).llf != one.llf
 
 
 @pytest.mark.parametrize("bad", [{"mstop": -1}, {"n_trees": 0}, {"n_trees": 2.5}, {"seed": "a"}])

@@ -45,7 +45,10 @@ def friedman() -> None:
     kept = {term for terms in result.deselect(progress=False).selected.values() for term in terms}
     show("BoostedSoftTrees: CRPS", result.evaluate(test).crps, most=0.5)
     show("noise features after deselection", len(kept & {"x7", "x8", "x9", "x10"}), most=0)
-    show("SoftTree: CRPS", db.SoftTree.from_formula("y ~ .", train).fit().evaluate(test).crps)
+    show(
+        "SoftTree: CRPS",
+        db.SoftTree.from_formula("y ~ .", train).fit(progress=False).evaluate(test).crps,
+    )
 
 
 def curve(x: np.ndarray) -> np.ndarray:

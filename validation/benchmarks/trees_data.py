@@ -39,7 +39,7 @@ def _diamonds() -> pd.DataFrame:
 
 
 def _flights() -> pd.DataFrame:
-    data = _rdataset("nycflights13", "flights", "air_time", log=True)
+    data = _rdataset("nycflights13", "flights", "air_time", log=True).sample(80_000, random_state=0)
     return data[["y", "month", "day", "sched_dep_time", "dep_delay", "carrier", "origin", "dest"]]
 
 
@@ -56,6 +56,7 @@ SETS: dict[str, Callable[[], pd.DataFrame]] = {
     "SaratogaHouses": lambda: _rdataset("mosaicData", "SaratogaHouses", "price"),
     "ames": lambda: _rdataset("modeldata", "ames", "Sale_Price", log=True),
     "Wage": lambda: _rdataset("ISLR", "Wage", "logwage", "wage", "region"),
+    "MedExp": lambda: _rdataset("Ecdat", "MedExp", "med"),
     "Computers": lambda: _rdataset("Ecdat", "Computers", "price"),
     "txhousing": lambda: _rdataset("ggplot2", "txhousing", "median", "volume", log=True),
     "hotel_rates": lambda: _rdataset(

@@ -15,8 +15,9 @@ from distboost.trees.adaptive.tree import Tree
 #: standard deviation.
 WEIGHT_RIDGE = 0.002
 #: Curvature is taken from this many rows, which are shuffled. That slows steps but does not bias.
-SAMPLE_ROWS = 40_000
-_NEGLIGIBLE_GAIN = 0.02
+SAMPLE_ROWS = 30_000
+#: Steps end once they gain less than this, in all and for each row.
+_NEGLIGIBLE_GAIN, _NEGLIGIBLE_ROW_GAIN = 0.05, 1e-5
 
 #: From a tree's predictions to the loss, and each row's score and curvature.
 Objective = Callable[[Floats], tuple[float, Floats, Floats]]
@@ -52,7 +53,7 @@ class Trial:
                 if damping > 1e4:
                     return best
             gain, best, damping = best.cost - trial.cost, trial, max(damping / 6, 1e-9)
-            if gain < _NEGLIGIBLE_GAIN:
+            if gain < _NEGLIGIBLE_GAIN + _NEGLIGIBLE_ROW_GAIN * len(self.fitted):
                 break
         return best
 
@@ -73,9 +74,12 @@ class Trial:
         return self.tree.slopes(self._gates, self._paths)
 
     def _jacobian(self, rows: int) -> Floats:
-        splits, columns = np.nonzero(self.free)
-        weights = self._slopes[splits, :rows] * self.problem.inputs[columns, :rows]
-        return np.vstack([self._paths[::2, :rows], weights])
+        first = len(self.tree.values)
+        jacobian = np.empty((first + self.free.sum(), rows))
+        jacobian[:first] = self._paths[::2, :rows]
+        for (j, column), out in zip(np.argwhere(self.free), jacobian[first:], strict=True):
+            np.multiply(self._slopes[j, :rows], self.problem.inputs[column, :rows], out=out)
+        return jacobian
 
     @cached_property
     def _equations(self) -> tuple[Floats, Floats, Floats]:
@@ -85,8 +89,12 @@ class Trial:
         ridges = np.concatenate([
             [0.0], np.full(len(tree), problem.ridge), WEIGHT_RIDGE * (np.nonzero(self.free)[1] > 0)
         ])  # fmt: skip
-        by_weight = (self._slopes * self._scores) @ problem.inputs.T
-        gradient = np.append(self._paths[::2] @ self._scores, by_weight[self.free])
+        by_weight = [
+            problem.inputs[column] @ pull
+            for free, pull in zip(self.free, self._slopes * self._scores, strict=True)
+            for column in np.flatnonzero(free)
+        ]
+        gradient = np.append(self._paths[::2] @ self._scores, by_weight)
         gradient -= ridges * np.append(tree.values, tree.weights[self.free])
         rooted = self._jacobian(rows)
         rooted *= np.sqrt(self._curvatures[:rows] * (n_rows / rows))

@@ -61,7 +61,7 @@ class Search:
         h = (np.maximum(paths, 1e-6) ** 2 * (self.curvatures / unit**2)).T.astype(np.float32)
         total, mass, gains = g.sum(axis=0), h.sum(axis=0), []
         for (_, steepness), centre in zip(_STARTS, centres.astype(np.float32), strict=True):
-            gates = np.tanh(steepness / 2 * (values - centre[:, None])) / 2
+            gates = 1 / (1 + np.exp(np.clip(steepness * (centre[:, None] - values), -15, 15))) - 0.5
             mean = gates @ h / mass
             spread = np.maximum(gates**2 @ h - mean**2 * mass, 1e-4 * mass)
             gains.append((gates @ g - mean * total) ** 2 / (spread + self.ridge / unit**2))
