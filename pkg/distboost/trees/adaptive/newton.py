@@ -15,9 +15,9 @@ from distboost.trees.adaptive.tree import Tree
 #: standard deviation.
 WEIGHT_RIDGE = 0.002
 #: Curvature is taken from this many rows, which are shuffled. That slows steps but does not bias.
-SAMPLE_ROWS = 30_000
+SAMPLE_ROWS = 40_000
 #: Steps end once they gain less than this, in all and for each row.
-_NEGLIGIBLE_GAIN, _NEGLIGIBLE_ROW_GAIN = 0.05, 1e-5
+_NEGLIGIBLE_GAIN, _NEGLIGIBLE_ROW_GAIN = 0.05, 2e-6
 
 #: From a tree's predictions to the loss, and each row's score and curvature.
 Objective = Callable[[Floats], tuple[float, Floats, Floats]]
