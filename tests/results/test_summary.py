@@ -89,3 +89,12 @@ def test_a_thousand_terms_stay_readable():
     assert rows[-1][0] == f"({len(importance) - 40} more terms)"
     assert rows[-1][-2] == f"{importance.risk_reduction[40:].sum():.2f}"
     assert len(result.summary(max_terms=None).tables[1].data) == len(importance) + 2
+
+
+def test_a_small_slope_adds_decimals_to_its_whole_column(normal_data):
+    data = normal_data.assign(x1=normal_data.x1 * 1e4)
+    result = db.BoostedGAMLSS.from_formula("y ~ x1 + g", data).fit(40)
+    cells = {row[0].strip(): row[1] for row in result.summary().tables[1].data[1:] if row[1]}
+    assert cells == {name: f"{result.params[f'mu-{name}']:.5f}" for name in cells}
+    assert float(cells["x1"]) == pytest.approx(2e-4, rel=0.1)
+    assert len(cells) == 5

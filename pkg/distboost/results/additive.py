@@ -21,7 +21,7 @@ from distboost.formula import ModelSpec
 from distboost.formula.terms import Feature
 from distboost.results.record import FitRecord, Stop
 from distboost.results.storage import course_fields, course_to_dict, shared_fields, shared_to_dict
-from distboost.results.summary import coefficient, percent
+from distboost.results.summary import coefficient, decimals_for, percent
 from distboost.results.tables import INDENT
 
 #: The summary lists the coefficients of a term that has at most this many.
@@ -134,21 +134,24 @@ class AdditiveRecord(FitRecord):
                 return ["", "", ""]
             return [f"{updates[term]:,}", f"{reductions[term]:.2f}", share(reductions[term])]
 
-        rows = [["1", coefficient(self.intercept(k)), "", *credit(CONSTANT)]]
+        rows = [["1", "", "", *credit(CONSTANT)]]
+        coefficients = {0: self.intercept(k)}
         terms = sorted(set(reductions) - {CONSTANT}, key=lambda j: -reductions[j])
         for j in terms:
             term = self.spec.terms[j]
             _, names, values = self._report(k, j)
             listed = term.kind in ("linear", "factor") and len(names) <= _MOST_LISTED
             if listed and list(names) == [term.label]:
-                rows.append([term.label, coefficient(values[0]), "", *credit(j)])
+                coefficients[len(rows)] = values[0]
+                rows.append([term.label, "", "", *credit(j)])
                 continue
             rows.append([term.label, "", "" if term.df is None else f"{term.df:g}", *credit(j)])
             if listed:
-                rows += [
-                    [INDENT + n, coefficient(v), "", "", "", ""]
-                    for n, v in zip(names, values, strict=True)
-                ]
+                coefficients.update(enumerate(values, len(rows)))
+                rows += [[INDENT + name, "", "", "", "", ""] for name in names]
+        decimals = decimals_for(coefficients.values())
+        for row, value in coefficients.items():
+            rows[row][1] = coefficient(value, decimals)
         remark = "constant"
         if not terms and not self.spec.offset_nodes[parameter]:
             eta = np.clip(self.constants, self.bounds[:, 0], self.bounds[:, 1])

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import html
+import math
 import textwrap
+from collections.abc import Iterable
 
 from statsmodels.iolib.summary import Summary
 
@@ -16,6 +18,8 @@ from distboost.results.tables import INDENT, NO_MATHS, Table, csv_text, latex, p
 MAX_TERMS = 40
 
 _LEAST_WIDTH = 80
+#: A smaller coefficient is written with an exponent.
+_LEAST_FIXED = 1e-7
 
 
 class FitSummary(Summary):
@@ -59,9 +63,16 @@ def percent(share: float) -> str:
     return f"{100 * share:.1f}%"
 
 
-def coefficient(value: float) -> str:
-    """Four decimals, so that a column lines up, unless that would hide the value or its size."""
-    return f"{value:.4f}" if value == 0 or 1e-3 <= abs(value) < 1e7 else f"{value:.3e}"
+def coefficient(value: float, decimals: int = 4) -> str:
+    """Fixed decimals, so that a column lines up, unless that would hide the value or its size."""
+    is_fixed = value == 0 or _LEAST_FIXED <= abs(value) < 1e7
+    return f"{value:.{max(decimals, decimals_for([value]))}f}" if is_fixed else f"{value:.3e}"
+
+
+def decimals_for(values: Iterable[float]) -> int:
+    """Four, or as many as show two digits of the smallest value that is written in full."""
+    sizes = [abs(value) for value in values if _LEAST_FIXED <= abs(value) < 1e-3]
+    return 1 - math.floor(math.log10(min(sizes, default=2e-3)))
 
 
 def stop_text(mstop: int | dict[str, int]) -> str:
