@@ -91,6 +91,15 @@ def frame_from_arrays(endog: Any, exog: Any) -> tuple[Frame, str]:
     return frame, f"{left} ~ ."
 
 
+def frame_from_rows(data: Any) -> Frame:
+    """Rows given to a fitted model: a frame, an array of covariates, or an (endog, exog) pair."""
+    is_pair = isinstance(data, tuple) and len(data) == 2
+    # Two numbers are one row, and two tuples are two rows.
+    if is_pair and not any(np.isscalar(part) or isinstance(part, tuple) for part in data):
+        return frame_from_arrays(*data)[0]
+    return frame_from_exog(data)
+
+
 def read_vector(name: str, values: Any, frame: Frame) -> Column:
     """An argument with a value per row. A Series is matched to the rows by its index."""
     if isinstance(values, pd.Series) and not values.index.equals(frame.index):
@@ -164,7 +173,9 @@ def _array_of(series: pd.Series) -> Any:
 
 def _from_narwhals(series: Any) -> Any:
     if series.implementation.is_pyarrow():
-        return _array_of(series.to_pandas())
+        # narwhals would decode a dictionary, which loses its order and makes its codes numbers.
+        is_factor = series.dtype == nw.Categorical
+        return _array_of((series.to_native() if is_factor else series).to_pandas())
     if series.dtype in (nw.Categorical, nw.Enum):
         return pd.Categorical(series.cast(nw.String).to_numpy())
     return series.to_numpy() if not series.dtype.is_nested() else pd.Series(series.to_list()).values

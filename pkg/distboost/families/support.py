@@ -67,6 +67,8 @@ def check_support(support: Support, sample: Sample, family: str, column: str) ->
     count = int(outside.sum())
     fitting = next((other for other in _NARROWEST_FIRST if other.contains(sample.y).all()), None)
     advice = f" For these values use a family such as {fitting.examples}." if fitting else ""
+    if support.has_trials and fitting is COUNTS and (sample.trials == 1).all():
+        advice = " Give the number of trials as bd=, or write cbind(successes, failures) ~."
     raise ValueError(
         f"the response {column!r} is outside the support of the {family} family: it must be "
         f"{support.description}, but {count:,} of {len(outside):,} values "

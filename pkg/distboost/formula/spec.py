@@ -14,8 +14,8 @@ from distboost._arrays import Bools, Floats
 from distboost.data.calls import Locus
 from distboost.data.frame import Frame
 from distboost.data.limits import MAX_DESIGN_BYTES
-from distboost.data.messages import count_of, quoted, shorten
-from distboost.data.sources import frame_from_exog
+from distboost.data.messages import count_of, listing, quoted, shorten
+from distboost.data.sources import frame_from_exog, frame_from_rows
 from distboost.data.summaries import ColumnSummary
 from distboost.formula.expressions import evaluate_numbers, missing_rows
 from distboost.formula.storage import spec_fields, spec_to_dict
@@ -62,13 +62,18 @@ class ModelSpec:
             name in data.index for name in self.column_summaries
         ):
             data = data.to_frame().T
-        frame = frame_from_exog(data)
+        frame = frame_from_rows(data)
         if frame.array_width == 1 and len(frame) == self.array_width and np.ndim(data) == 1:
             return frame_from_exog(np.asarray(data, dtype=object).reshape(1, -1))
         return frame
 
     def response(self, frame: Frame) -> Floats:
         """A column per response, then the trials if there are any; NaN where missing."""
+        if frame.array_width and not all(n in frame for n in columns_of(*self.response_nodes)):
+            raise ValueError(
+                f"This needs the response {listing(self.response_names)} too. Pass a pair "
+                "(endog, exog) named as in the fit, or a data frame."
+            )
         columns = [evaluate_numbers(node, frame) for node in self.response_nodes]
         trials = self.trials(frame)
         return np.array(columns if trials is None else [*columns, trials]).T

@@ -11,7 +11,7 @@ import numpy as np
 from statsmodels.base.model import Model
 
 from distboost._arrays import Floats
-from distboost.data import Frame, as_frame, frame_from_arrays
+from distboost.data import Frame, frame_from_arrays, frame_from_rows
 from distboost.families import as_family
 from distboost.families.base import Family
 from distboost.formula import ModelFrame, ModelSpec, read_model
@@ -142,7 +142,7 @@ class BoostingModel(Model):
         if self._rows is None:
             raise ValueError(
                 "This needs the training rows, which a loaded result or one after remove_data() "
-                "does not have. Pass data, or fit the model again."
+                "does not have. Pass data if this method takes any; otherwise fit the model again."
             )
         return self._rows
 
@@ -159,8 +159,7 @@ class BoostingModel(Model):
 
     def usable_rows(self, validation: Any) -> ValidationRows:
         """The rows that can be scored in a frame, or in an (endog, exog) pair."""
-        is_pair = isinstance(validation, tuple) and len(validation) == 2
-        frame = frame_from_arrays(*validation)[0] if is_pair else as_frame(validation)
+        frame = frame_from_rows(validation)
         response, weights = self.spec.response(frame), self.spec.weights(frame)
         usable = self.spec.complete(frame) & ~np.isnan(response).any(axis=1) & (weights > 0)
         if not usable.any():

@@ -34,7 +34,8 @@ class BoostingResults(
     """A fitted model. It never changes: each property gives a copy.
 
     Wherever ``data`` is taken, it is a frame with the columns that the fit uses, or an array for
-    a model made from arrays. None stands for the training rows.
+    a model made from arrays: ``(endog, exog)`` if the response is needed. None stands for the
+    training rows.
     """
 
     def __init__(self, model: Any, record: Record) -> None:

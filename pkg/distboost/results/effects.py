@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from distboost._arrays import Floats
-from distboost.data import Frame, frame_from_exog
+from distboost.data import Frame, frame_from_rows
 from distboost.diagnostics import effects, marginal
 from distboost.diagnostics.arguments import as_list
 from distboost.diagnostics.observed import observed_values
@@ -230,7 +230,7 @@ def _identity(record: FitRecord) -> tuple[Any, ...]:
 
 
 def optional_frame(data: Any) -> Frame | None:
-    return None if data is None else frame_from_exog(data)
+    return None if data is None else frame_from_rows(data)
 
 
 def rows_to_show(model: Any, data: Any) -> Frame | None:
