@@ -5,6 +5,7 @@ from __future__ import annotations
 import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ from distboost.formula.spec import (
     check_design_size,
     read_weights,
 )
+from distboost.formula.strays import Strays
 from distboost.formula.syntax import Literal, Name, Node, columns_of
 from distboost.formula.terms import Term
 from distboost.formula.variables import Factor, Number, TrainingVariables
@@ -57,6 +59,10 @@ class ModelFrame:
     @property
     def n_dropped(self) -> int:
         return len(self.kept) - len(self.frame)
+
+    @cached_property
+    def strays(self) -> Strays:
+        return Strays.of(self.spec, self.frame, self.response, self.weights)
 
 
 def read_model(

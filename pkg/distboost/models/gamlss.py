@@ -20,7 +20,7 @@ from distboost.results.record import Reduction, Stop, Training
 from distboost.selection.cross_validation import trace, tune
 from distboost.selection.folds import DEFAULT_FOLDS, Fold, describe_folds, is_own_cv
 from distboost.selection.probing import probed_stop
-from distboost.selection.resampling import Resampler
+from distboost.selection.resampling import ResampleError, Resampler
 from distboost.selection.screening import allowed_terms, model_folds, refuse_screened, screen_rows
 from distboost.selection.stability import Plan, StabilitySelection, count_choices
 from distboost.selection.units import Units
@@ -226,7 +226,7 @@ class BoostedGAMLSS(BoostingModel):
         if is_own_cv(cv, validation) and rows.screen is not None:
             raise ValueError("These data bring their own folds. Pass cv to the screening instead.")
         if validation is None:
-            folds = model_folds(rows, cv, seed)
+            folds = self._folds(cv, seed)
             groups = None if rows.screen else rows.groups
             return (
                 problem,
@@ -244,6 +244,23 @@ class BoostedGAMLSS(BoostingModel):
         shared = Problem.build(self.family, self.spec, frame, response, fold.weights)
         source = f"on {len(extra.weights):,} validation rows"
         return shared.restrict(problem.candidates), [fold], source
+
+    def _folds(self, cv: Any, seed: int) -> list[Fold]:
+        rows = self.rows
+        folds = model_folds(rows, cv, seed)
+        # A fit that has not seen a stray row misses it by so much that it alone would set the stop.
+        if rows.strays.rows.any():
+            scored = [replace(fold, held_out=fold.held_out * ~rows.strays.rows) for fold in folds]
+            folds = [fold for fold in scored if fold.held_out.any()] or folds
+        for number, fold in enumerate(folds, 1):
+            try:
+                self.family.check_response(rows.response, fold.weights, self.spec.response_names)
+            except ValueError as error:
+                raise ResampleError(
+                    "The response varies in too few rows for cross-validation. In the training "
+                    f"rows of fold {number}, {error}. Give mstop, or try another cv or seed."
+                ) from error
+        return folds
 
     def units(self) -> Units:
         """What subsamples and bootstrap samples draw."""
@@ -318,5 +335,5 @@ class BoostedGAMLSS(BoostingModel):
 
     def _with_notes(self, record: AdditiveRecord, eta: np.ndarray) -> AdditiveRecord:
         rows = self.rows
-        notes = bound_notes(self.family, record.bounds, eta, rows.weights)
+        notes = bound_notes(self.family, record.bounds, eta, rows.weights) + rows.strays.notes
         return replace(record, notes=(*notes, *self.family.notes(rows.response, rows.weights, eta)))

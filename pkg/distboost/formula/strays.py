@@ -1,0 +1,66 @@
+"""Finds values that lie far from all the others, such as a code 999 among ages."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from distboost._arrays import Bools, Floats
+from distboost.data.frame import Frame
+from distboost.data.messages import count_of, listing, quoted
+from distboost.formula.spec import ModelSpec
+from distboost.formula.variables import Number
+
+#: The bulk is what remains without this many values at each end, or one in `_ROWS_PER_STRAY`.
+_MOST_STRAYS = 5
+_ROWS_PER_STRAY = 20
+#: A stray lies beyond the bulk by this many times its width.
+_WIDTHS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Strays:
+    #: The rows with a stray value in a covariate.
+    rows: Bools
+    #: Sentences for the summary. They name no value, as a saved model keeps them.
+    notes: list[str]
+
+    @classmethod
+    def of(cls, spec: ModelSpec, frame: Frame, response: Floats, weights: Floats) -> Strays:
+        used = weights > 0
+        rows, names, notes = np.zeros(len(frame), dtype=bool), [], []
+        for j, name in enumerate(spec.response_names):
+            if far := np.count_nonzero(_far_from_the_bulk(response[used, j])):
+                notes.append(
+                    f"The response {quoted(name)} is far from all its other values in "
+                    f"{count_of(int(far), 'row')}. Look for a missing-value code or a typing "
+                    "error, and check that the family's tail is heavy enough."
+                )
+        for variable in {v.key: v for term in spec.terms for v in term.variables}.values():
+            if not isinstance(variable, Number) or _is_narrow(variable, frame):
+                continue
+            if (stray := _far_from_the_bulk(variable.values(frame)[used])).any():
+                rows[used] |= stray
+                names.append(variable.node.text)
+        if names:
+            notes.append(
+                f"A covariate ({listing(names)}) is far from all its other values in "
+                f"{count_of(int(rows.sum()), 'row')}. Look for a missing-value code or a typing "
+                "error, or transform a skewed column. Such rows are fitted, but cross-validation "
+                "does not score them."
+            )
+        return cls(rows, notes)
+
+
+def _is_narrow(variable: Number, frame: Frame) -> bool:
+    """Whole numbers this close together hold no stray, which spares reading every genotype."""
+    close = variable.high - variable.low <= _WIDTHS
+    return close and variable.compact_values(frame).dtype == np.int8
+
+
+def _far_from_the_bulk(values: Floats) -> Bools:
+    most = min(_MOST_STRAYS, len(values) // _ROWS_PER_STRAY)
+    low, high = np.partition(values, (most, -1 - most))[[most, -1 - most]]
+    reach = _WIDTHS * (high - low) or np.inf
+    return (values < low - reach) | (values > high + reach)
