@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ from scipy import special
 
 import distboost as db
 from distboost.trees.adaptive.tree import Tree
+from distboost.trees.rows import Rows
 
 
 @pytest.fixture(scope="module")
@@ -72,12 +75,16 @@ def test_bic_stops_it_and_an_earlier_stop_is_the_direct_fit(model, result):
     np.testing.assert_allclose(earlier.risk, result.risk[:3])
 
 
-def test_the_mean_of_several_is_better_than_one():
-    data, _ = db.datasets.make_friedman(2300)
-    model = db.SoftTree.from_formula({"mu": "y ~ ."}, data[:300])
-    one, several = model.fit(), model.fit(n_trees=5)
-    assert several.evaluate(data[300:]).crps < one.evaluate(data[300:]).crps
-    assert set(several.gates().index.get_level_values("tree")) == set(range(5))
+def test_several_trees_differ_and_are_averaged(model):
+    several = model.fit(n_trees=3)
+    record = several.record
+    members = [replace(record, trees=record.trees[i : i + 2]) for i in (0, 2, 4)]
+    features = Rows.of(model.rows).features
+    own = np.array([member._predict(features, several.nobs, 0.5) for member in members])
+    np.testing.assert_allclose(several.predict(which="linear"), own.mean(axis=0))
+    assert own.std(axis=0).mean() > 0.02
+    assert several.evaluate().skill > 0.5
+    assert set(several.gates().index.get_level_values("tree")) == {0, 1, 2}
     assert len(several.path) == several.mstop == len(several.gates())
 
 

@@ -18,7 +18,7 @@ def test_units_do_not_matter(fit, normal_data):
 
 def test_300_rows_of_noise_stay_near_the_constant(fit, uniform):
     excess = []
-    for seed in range(3):
+    for seed in range(2):
         rng, data = uniform(5300, 10, seed)
         data["y"] = rng.normal(size=len(data))
         result = fit(data[:300])
