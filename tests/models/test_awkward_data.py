@@ -76,3 +76,30 @@ def test_a_model_from_arrays_is_scored_on_a_pair(simulate, model):
     np.testing.assert_allclose(result.predict(tuple(x[0])), result.predict(x[:1]))
     with pytest.raises(ValueError, match=r"needs the response 'y' too.*\(endog, exog\)"):
         result.evaluate(x)
+
+
+def test_a_frame_of_one_column_is_a_value_for_each_row(normal_fit, normal_data):
+    rows = normal_data[:3]
+    custom = db.CustomFamily(lambda y, mu: -np.abs(y - mu) - np.log(2), links={"mu": "identity"})
+    for distribution in (normal_fit.get_distribution(rows), custom(mu=rows.x1)):
+        for method in (distribution.logpdf, distribution.cdf, distribution.crps):
+            np.testing.assert_array_equal(method(rows[["y"]]), method(rows.y), strict=True)
+    assert normal_fit.get_distribution(rows).ppf([[0.1], [0.9]]).shape == (2, 3)
+
+
+def test_common_slips_are_named(normal_fit, normal_data):
+    with pytest.raises(ValueError, match=r"shape \(2,\), but the parameters have \(400,\)"):
+        normal_fit.get_distribution().ppf([0.1, 0.9])
+    with pytest.raises(ValueError, match="Centiles are percentages"):
+        normal_fit.centiles("x1", [0.05, "mean", 0.95])
+    assert "0.4%" in normal_fit.centiles("x1", [0.4, 50], points=2)
+    with pytest.raises(ValueError, match=r"'x1' must be numeric.*to_numeric"):
+        normal_fit.predict(normal_data[:2].assign(x1=["0.3", "0.4"]))
+    with pytest.raises(TypeError, match=r"BoostedGAMLSS\.from_formula"):
+        db.BoostedGAMLSS("y ~ x1", normal_data)
+    with pytest.raises(ValueError, match="'y' and 'copy' are equal in every row"):
+        db.BoostedGAMLSS.from_formula(
+            "y + copy ~ x1",
+            normal_data.assign(copy=normal_data.y),
+            db.Copula("gaussian", margins=("NO", "NO")),
+        )

@@ -65,7 +65,7 @@ def check_is_factor(name: str, column: Labels) -> None:
             f"Column {quoted(name)} holds dates or times, such as {quoted((dates or levels)[0])}. "
             f"Convert them to numbers, such as days since a start, or leave them out. {declare}"
         )
-    if _are_numbers(levels):
+    if are_numbers(levels):
         raise ValueError(
             f"Column {quoted(name)} seems to hold numbers, but is text: it has the value "
             f"{quoted(least_like_a_number(column))}. Convert it, for instance with the decimal=, "
@@ -176,7 +176,7 @@ def _telling_levels(column: Labels) -> list[str]:
     return [level for level in map(tidy, sample) if level.lower() not in _MISSING_WORDS]
 
 
-def _are_numbers(levels: list[str]) -> bool:
+def are_numbers(levels: list[str]) -> bool:
     others = [level for level in levels if not _NUMBER.fullmatch(level)]
     if len(levels) <= _FEW_LEVELS:
         # "0", "1", "2", "3+" are categories, and so are "10 mg", "20 mg".

@@ -126,6 +126,12 @@ def centile_table(
         else:
             percent = checked_share("A centile", centile, 100)
             asked[f"{percent:g}%"] = ("quantile", percent / 100)
+    shares = [quantity[1] for quantity in asked.values() if quantity != "mean"]
+    if shares and max(shares) < 0.01:
+        raise ValueError(
+            "Centiles are percentages, such as [5, 50, 95], but these are all below 1. If they "
+            "are meant, add a larger one."
+        )
     tables = []
     for name in checked_names(response, record.spec.response_names, "response"):
         quantities = read_quantities(record, list(asked.values()), name)

@@ -98,6 +98,11 @@ class Copula(Family):
     def check_response(self, response: Floats, weights: Floats, names: Sequence[str]) -> None:
         for side, margin in enumerate(self.margins):
             margin.check_response(response[:, [side]], weights, [names[side]])
+        if self._has_theta and np.array_equal(*response[weights > 0].T):
+            raise ValueError(
+                f"the responses {names[0]!r} and {names[1]!r} are equal in every row, so a copula "
+                "has no best fit to them"
+            )
 
     def check_support(self, response: Floats, names: Sequence[str]) -> None:
         for side, margin in enumerate(self.margins):

@@ -14,7 +14,7 @@ from distboost._arrays import Floats
 from distboost.families.base import Family
 from distboost.families.definition import Parameter
 from distboost.families.links import LINK_RANGES
-from distboost.families.rows import in_core
+from distboost.families.rows import as_floats, in_core
 from distboost.families.support import Support, check_trials
 
 if TYPE_CHECKING:
@@ -219,7 +219,7 @@ def _numbers(name: str, values: ArrayLike) -> Floats:
     if values is None:
         raise TypeError(f"{name} must be a number or an array of numbers, not None")
     try:
-        return np.asarray(values, dtype=float)
+        return as_floats(values)
     except (TypeError, ValueError) as error:
         raise type(error)(f"{name} must be a number or an array of numbers: {error}") from None
 

@@ -5,8 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from distboost._arrays import Floats
+
+
+def as_floats(values: ArrayLike) -> Floats:
+    """A frame of one column is a vector; as a matrix, each value would meet every row."""
+    array = np.asarray(values, dtype=float)
+    return array[:, 0] if hasattr(values, "columns") and array.shape[1:] == (1,) else array
 
 
 def in_core(
@@ -17,7 +24,14 @@ def in_core(
     *options: int,
 ) -> Floats:
     """``function`` at each point, with parameters on their natural scale. A NaN point is free."""
-    shape = np.broadcast_shapes(*map(np.shape, (points, *natural)))
+    own = np.broadcast_shapes(*map(np.shape, natural))
+    try:
+        shape = np.broadcast_shapes(np.shape(points), own)
+    except ValueError:
+        raise ValueError(
+            f"the argument has shape {np.shape(points)}, but the parameters have {own}. Give one "
+            "value, one for each row, or a column such as [[0.1], [0.9]] to apply each to all rows."
+        ) from None
     arguments = np.empty((len(natural), *shape))
     for k, values in enumerate(natural):
         arguments[k] = values

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import special
 
 from distboost._arrays import Bools, Floats
-from distboost.data.checks import least_like_a_number
+from distboost.data.checks import are_numbers, least_like_a_number
 from distboost.data.columns import Column, Labels, Numbers, level_name, recode, tidy
 from distboost.data.frame import Frame
 from distboost.data.limits import MAX_KNOTS, check_limit
@@ -171,6 +171,8 @@ def _not_numeric(node: Node, column: Labels) -> ValueError:
     advice = (
         f" For 0 and 1 write I({node.text} == {quoted(levels[1])})." if len(levels) == 2 else ""
     )
+    if column.origin == "text" and are_numbers(list(levels)):
+        advice = " Convert it, for instance with pandas.to_numeric."
     return ValueError(
         f"{'Column ' + quoted(node.name) if isinstance(node, Name) else quoted(node.text)} must "
         f"be numeric here, but holds {held}, such as {quoted(least_like_a_number(column))}.{advice}"

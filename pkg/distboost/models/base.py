@@ -44,6 +44,10 @@ class BoostingModel(Model):
         bd: Any = None,
         groups: Any = None,
     ) -> None:
+        if isinstance(endog, str):
+            raise TypeError(
+                f"For a formula, call {type(self).__name__}.from_formula(formula, data)."
+            )
         frame, formula = frame_from_arrays(endog, exog)
         self._read(formula, frame, family, weights=weights, missing=missing, bd=bd, groups=groups)
 

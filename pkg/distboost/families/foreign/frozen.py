@@ -13,6 +13,7 @@ from distboost.families.foreign import tails
 from distboost.families.foreign.law import Law
 from distboost.families.foreign.tables import rows_at_a_time, tabulate
 from distboost.families.frozen import FrozenDistribution
+from distboost.families.rows import as_floats
 
 if TYPE_CHECKING:
     from distboost.families.foreign.family import ForeignFamily
@@ -81,7 +82,7 @@ class ForeignDistribution(FrozenDistribution):
     def _each(self, function: Callable[[Floats, Ints], Floats], points: ArrayLike) -> Floats:
         """``function(points, their rows of parameters)``, wherever nothing is NaN."""
         numbered = np.arange(len(self._law)).reshape(self.shape)
-        x, rows = np.broadcast_arrays(np.asarray(points, dtype=float), numbered)
+        x, rows = np.broadcast_arrays(as_floats(points), numbered)
         known = ~(np.isnan(x) | self._missing)
         results = np.full(x.shape, np.nan)
         if known.any():
