@@ -190,7 +190,11 @@ std::vector<UpdateReport> TreeBooster::round(const RoundSettings& settings) {
     if (members == 1) {
       update(members_[0], parameter, settings, crew_);
     } else {
-      crew_.for_each(members, likelihood_->is_foreign() ? 0 : 20.0 * batch_rows, [&](Index i, int) {
+      // On few rows it is the search among the gates that takes the time.
+      const double nanoseconds =
+          20.0 * batch_rows +
+          1000.0 * features_.size() * std::max(settings.most_splits[parameter], 0);
+      crew_.for_each(members, likelihood_->is_foreign() ? 0 : nanoseconds, [&](Index i, int) {
         Crew alone = crew_.alone();
         update(members_[i], parameter, settings, alone);
       });
