@@ -91,7 +91,8 @@ def test_an_outlier_does_not_flatten_the_worm(normal_fit, normal_data):
     normal_data.loc[0, "y"] = 1e6
     (ax,) = normal_fit.plot_residuals(normal_data, "worm").axes
     assert ax.get_ylim()[1] < 1
-    assert [len(line.get_xdata()) for line in ax.lines if line.get_marker() == "^"] == [1]
+    drawn = {line.get_marker(): line for line in ax.lines}
+    assert max(drawn["^"].get_xdata()) > max(drawn["."].get_xdata())
 
 
 @pytest.mark.parametrize(
