@@ -1,18 +1,15 @@
 """Peak memory and time of screening a PLINK file from disk, in ten folds and on all rows.
 
-Run as ``python validation/benchmarks/genotype_memory.py``, on Linux or macOS. It writes a
-simulated file of people x variants / 4 bytes (500 MB by default) to a temporary folder.
+It writes a simulated file of people x variants / 4 bytes (500 MB by default) to a temporary folder.
 """
 
 import argparse
-import resource
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from measure import cpu_seconds, peak_megabytes, show
 
 import distboost as db
 
@@ -45,11 +42,6 @@ def write_cohort(prefix: Path, n_people: int, n_variants: int) -> tuple[pd.DataF
     return phenotypes, [f"rs{j}" for j in causal]
 
 
-def peak_megabytes() -> float:
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--people", type=int, default=20_000)
@@ -59,15 +51,15 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         prefix = Path(folder) / "cohort"
         phenotypes, causal = write_cohort(prefix, options.people, options.variants)
-        print(f"Before screening: peak {peak_megabytes():.0f} MB")
-        start = time.process_time()
-        screened = db.screen_plink(prefix, phenotypes, ["y1", "y2"], options.k)
-        seconds = time.process_time() - start
-    print(f"Screening: {seconds:.1f} s of CPU, peak {peak_megabytes():.0f} MB")
-    print(f"{screened}, {len(screened.frame.columns) - 2:,} loaded")
-    print(f"Causal variants that passed: {len(set(causal) & set(screened.variants))} of {N_CAUSAL}")
+        taken, screened = cpu_seconds(
+            lambda: db.screen_plink(prefix, phenotypes, ["y1", "y2"], options.k)
+        )
+    print(screened)
+    show("screening, CPU time", taken, "s")
+    show("peak memory of the process", peak_megabytes(), "MB", most=1000)
+    show(f"causal variants that passed, of {N_CAUSAL}", len(set(causal) & set(screened.variants)))
     db.BoostedGAMLSS.from_formula("y1 ~ . - y2", screened).fit(10)
-    print(f"After a model and a short fit: peak {peak_megabytes():.0f} MB")
+    show("peak memory after a short fit", peak_megabytes(), "MB", most=1000)
 
 
 if __name__ == "__main__":

@@ -23,12 +23,27 @@ def seconds(job: Callable[[], object], repeats: int = 1) -> float:
     return min(times)
 
 
+def cpu_seconds(job: Callable[[], Outcome], repeats: int = 1) -> tuple[float, Outcome]:
+    """The least CPU time of some runs, and what the job gave."""
+    times = []
+    for _ in range(repeats):
+        started = time.process_time()
+        outcome = job()
+        times.append(time.process_time() - started)
+    return min(times), outcome
+
+
+def peak_megabytes() -> float:
+    """The most resident memory that this process has had, on Linux."""
+    return _status_megabytes("VmHWM")
+
+
 def added_megabytes(job: Callable[[], object]) -> float:
     """How far a job lifts the process's resident memory, on Linux."""
     Path("/proc/self/clear_refs").write_text("5")
     before = _status_megabytes("VmRSS")
     job()
-    return _status_megabytes("VmHWM") - before
+    return peak_megabytes() - before
 
 
 def in_new_process(job: Callable[..., Outcome], *arguments: Any) -> Outcome:

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable
-
 from additive_speed import spline_model
-from measure import show
+from measure import cpu_seconds, show
 
 import distboost as db
 from distboost.boosting.run import advance, begin
@@ -15,12 +12,6 @@ from distboost.selection.units import resample
 
 Q, SUBSAMPLES = 20, 100
 QUIET = {"threads": 1, "progress": False}
-
-
-def cpu_seconds(job: Callable[[], object]) -> float:
-    started = time.process_time()
-    job()
-    return time.process_time() - started
 
 
 def main() -> None:
@@ -35,8 +26,8 @@ def main() -> None:
         own = resample(problem, half)
         run = advance(own, settings, begin(own, settings), turns, distinct_terms=Q)
         fits.append((spline_model(data[half > 0]), len(run.path)))
-    plain = cpu_seconds(lambda: [half.fit(length, **QUIET) for half, length in fits])
-    ours = cpu_seconds(lambda: model.stability_selection(Q, pfer=5, n=SUBSAMPLES, **QUIET))
+    plain, _ = cpu_seconds(lambda: [half.fit(length, **QUIET) for half, length in fits])
+    ours, _ = cpu_seconds(lambda: model.stability_selection(Q, pfer=5, n=SUBSAMPLES, **QUIET))
     show("updates in a subsample, on average", sum(length for _, length in fits) / SUBSAMPLES)
     show("plain fits of those lengths, CPU time", plain, "s")
     show("stability selection, CPU time", ours, "s")

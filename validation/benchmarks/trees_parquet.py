@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import resource
 import tempfile
 import time
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from measure import in_new_process, show
+from measure import in_new_process, peak_megabytes, show
 
 import distboost as db
 
@@ -44,8 +43,7 @@ def fit_and_predict(path: Path, saved: Path) -> tuple[float, float, float]:
     assert all(np.isfinite(means).all() for means in result.predict_batches(path))
     predicted = time.perf_counter()
     result.save(saved)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return fitted - started, predicted - fitted, peak
+    return fitted - started, predicted - fitted, peak_megabytes()
 
 
 def main(rows: int = 10_000_000) -> None:

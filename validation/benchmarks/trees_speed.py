@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 from itertools import pairwise
@@ -12,23 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import trees_peers
-from measure import added_megabytes, in_new_process, seconds, show
+from measure import added_megabytes, cpu_seconds, in_new_process, seconds, show
 
 import distboost as db
 from distboost.trees.boosting import Booster
 
 PAPER = {"mstop": 200, "batch_size": 10_000, "splits": 4, "nu": 0.1}
 TRAINING_ROWS = 272_000
-
-
-def cpu_seconds(job: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
-    """The least CPU time of some runs, and what the job gave."""
-    times = []
-    for _ in range(repeats):
-        started = time.process_time()
-        outcome = job()
-        times.append(time.process_time() - started)
-    return min(times), outcome
 
 
 def fit(data: pd.DataFrame, family: str = "NO", **settings: Any) -> db.BoostedSoftTreesResults:
