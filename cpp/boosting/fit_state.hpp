@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "likelihood/likelihood.hpp"
+#include "math/aligned.hpp"
 #include "parallel/thread_pool.hpp"
 
 namespace distboost {
@@ -14,16 +15,18 @@ using PerParameter = std::array<double, kMaxParameters>;
 // A column-major matrix that owns its values.
 class Table {
  public:
-  Table(Index rows, Index cols) : values_(rows * cols), rows_(rows), cols_(cols) {}
-  View view() { return {values_.data(), rows_, cols_, rows_}; }
-  ConstView view() const { return {values_.data(), rows_, cols_, rows_}; }
-  double* col(Index j) { return values_.data() + j * rows_; }
-  const double* col(Index j) const { return values_.data() + j * rows_; }
+  Table(Index rows, Index cols)
+      : rows_(rows), cols_(cols), stride_((rows + 7) / 8 * 8), values_(stride_ * cols) {}
+  View view() { return {values_.data(), rows_, cols_, stride_}; }
+  ConstView view() const { return {values_.data(), rows_, cols_, stride_}; }
+  double* col(Index j) { return values_.data() + j * stride_; }
+  const double* col(Index j) const { return values_.data() + j * stride_; }
 
  private:
-  std::vector<double> values_;
   Index rows_;
   Index cols_;
+  Index stride_;
+  Aligned<double> values_;
 };
 
 struct Sample {
@@ -105,7 +108,7 @@ class FitState {
   Index block_rows_;
   double total_weight_ = 0;
   Table prepared_, eta_, score_, curvature_;
-  std::vector<double> cache_;
+  Aligned<double> cache_;
   std::vector<Table> scratch_;  // For each thread: trial predictors, then log-likelihoods.
   std::vector<Totals> block_totals_;
   Totals totals_;

@@ -69,7 +69,7 @@ bool Selector::select(const std::vector<int>& parameters) {
     list_due(parameters);
     scan_due();
   }
-  pool_.for_each(parameters.size(), fit_cost / 2,
+  pool_.for_each(parameters.size(), fit_cost,
                  [&](Index i, int thread) { decide(parameters[i], thread); });
   for (const int k : parameters) products_ += contests_[k].fits;
   return true;

@@ -37,9 +37,9 @@ class WorkingScores {
   bool centred_;
   ThreadPool& pool_;
   Index tile_count_;
-  std::vector<double> inverse_weights_;
+  Aligned<double> inverse_weights_;
   Table values_;
-  std::vector<std::int16_t> rounded_, interleaved_;
+  Aligned<std::int16_t> rounded_, interleaved_;
   std::vector<ScoreTile> tiles_;
   std::vector<Lengths> squares_by_tile_;
   std::vector<Lengths> lengths_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <type_traits>
 
 #include "copulas/clayton.hpp"
 #include "copulas/frank.hpp"
@@ -13,27 +14,44 @@
 namespace distboost::copulas {
 namespace {
 
+template <int N>
+Columns<N> load_columns(const double* const* in, Index row) {
+  Columns<N> columns;
+  for (int j = 0; j < N; ++j) columns[j] = load(in[j] + row);
+  return columns;
+}
+
+template <auto formula>
+constexpr bool kTakesLogit = std::is_invocable_v<decltype(formula), Logit>;
+
+template <auto formula>
+auto apply(const double* const* in, Index row) {
+  if constexpr (kTakesLogit<formula>) {
+    return formula(Logit{load(in[0] + row), load(in[1] + row), load(in[2] + row)});
+  } else {
+    return formula(load(in[0] + row));
+  }
+}
+
 // Each loop inlines the whole formula, and the compiler drops what that loop does not store.
+template <auto formula, int N>
+[[gnu::flatten]] void transform(const double* const* in, double* const* out, Index rows) {
+  for (Index row = 0; row < rows; row += kStripRows) {
+    const auto columns = apply<formula>(in, row);
+    for (int j = 0; j < N; ++j) store(out[j] + row, columns[j]);
+  }
+}
+
+Columns<2> odds_of_logit(const Strip& z) {
+  const Strip odds = exp(-min(abs(z), kFarLogit));
+  return {odds, log1p(odds)};
+}
+
 template <class Formulas>
 struct Loops {
-  static constexpr int kSide = std::tuple_size_v<decltype(Formulas::side(0.0))>;
+  static constexpr int kSide = std::tuple_size_v<decltype(apply<Formulas::side>(nullptr, 0))>;
   static constexpr int kTheta = std::tuple_size_v<decltype(Formulas::theta(0.0))>;
   static_assert(kSide <= kMaxColumns && kTheta <= kMaxColumns);
-
-  template <int N>
-  static Columns<N> load_columns(const double* const* in, Index row) {
-    Columns<N> columns;
-    for (int j = 0; j < N; ++j) columns[j] = load(in[j] + row);
-    return columns;
-  }
-
-  template <auto formula, int N>
-  [[gnu::flatten]] static void transform(const double* const* in, double* const* out, Index rows) {
-    for (Index row = 0; row < rows; row += kStripRows) {
-      const auto columns = formula(load(in[0] + row));
-      for (int j = 0; j < N; ++j) store(out[j] + row, columns[j]);
-    }
-  }
 
   template <bool kDerivatives>
   [[gnu::flatten]] static void density(const double* const* in, double* const* out, Index rows) {
@@ -52,6 +70,7 @@ struct Loops {
 
   static Copula copula() {
     return {Formulas::kCoordinate,
+            kTakesLogit<Formulas::side> ? 3 : 1,
             kSide,
             kTheta,
             {transform<Formulas::side, kSide>},
@@ -63,6 +82,8 @@ struct Loops {
 };
 
 }  // namespace
+
+const RowFormula kOddsOfLogit{transform<odds_of_logit, 2>};
 
 void RowFormula::operator()(std::initializer_list<ConstView> in, View out) const {
   const double* inputs[3 * kMaxColumns] = {};
@@ -99,15 +120,18 @@ Copula copula_named(const std::string& name) {
 }
 
 void log_density(const Copula& copula, ConstView points, View out) {
-  double columns[3][kMaxColumns * kBlockRows] = {};
+  double columns[4][kMaxColumns * kBlockRows] = {};
   for (Index first = 0; first < points.rows; first += kBlockRows) {
     const Index rows = std::min(kBlockRows, points.rows - first);
     const ConstView block = points.middle_rows(first, rows);
     const View u{columns[0], rows, copula.side_columns, kBlockRows};
     const View v{columns[1], rows, copula.side_columns, kBlockRows};
     const View theta{columns[2], rows, copula.theta_columns, kBlockRows};
-    copula.side_values({block.middle_cols(0, 1)}, u);
-    copula.side_values({block.middle_cols(1, 1)}, v);
+    const View odds{columns[3], rows, copula.coordinate_columns - 1, kBlockRows};
+    for (int s = 0; s < 2; ++s) {
+      if (odds.cols > 0) kOddsOfLogit({block.middle_cols(s, 1)}, odds);
+      copula.side_values({block.middle_cols(s, 1), odds}, s == 0 ? u : v);
+    }
     copula.theta({block.middle_cols(2, 1)}, theta);
     copula.log_density({u, v, theta}, out.middle_rows(first, rows));
   }

@@ -21,6 +21,7 @@ struct RowFormula {
 
 struct Copula {
   Coordinate coordinate;
+  int coordinate_columns;  // Three if the odds follow a logit, or else one.
   int side_columns;
   int theta_columns;  // Zero if there is no parameter.
 
@@ -34,6 +35,9 @@ struct Copula {
 };
 
 inline constexpr int kDerivativeColumns = 5;
+
+// Writes the odds of a logit, as `MarginRows` describes them.
+extern const RowFormula kOddsOfLogit;
 
 // Throws std::invalid_argument for an unknown name.
 Copula copula_named(const std::string& name);

@@ -8,7 +8,7 @@ namespace distboost::copulas {
 struct Frank {
   static constexpr Coordinate kCoordinate = Coordinate::kLogit;
 
-  static Columns<2> side(const Strip& z) {
+  static Columns<2> side(const Logit& z) {
     const Probability u = from_logit(z);
     return {u.value, u.value * u.complement};
   }

@@ -8,11 +8,11 @@ namespace distboost::copulas {
 struct Gumbel {
   static constexpr Coordinate kCoordinate = Coordinate::kLogit;
 
-  static Columns<3> side(const Strip& z) {
-    // Beyond this a = exp(-z) to the last digit, and its log goes on where it would underflow.
-    constexpr double kFar = 700.0;
-    const Probability u = from_logit(min(z, kFar));
-    return {u.minus_log, log(u.minus_log) - max(z - kFar, 0.0), -u.complement / u.minus_log};
+  static Columns<3> side(const Logit& logit) {
+    // Far out a = exp(-z) to the last digit, and its log goes on where the odds end.
+    const Probability u = from_logit(logit);
+    return {u.minus_log, log(u.minus_log) - max(logit.z - kFarLogit, 0.0),
+            -u.complement / u.minus_log};
   }
 
   static Columns<2> theta(const Strip& eta) {

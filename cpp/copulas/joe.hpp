@@ -8,8 +8,8 @@ namespace distboost::copulas {
 struct Joe {
   static constexpr Coordinate kCoordinate = Coordinate::kLogit;
 
-  static Columns<2> side(const Strip& z) {
-    const Probability above = from_logit(-z);
+  static Columns<2> side(const Logit& z) {
+    const Probability above = from_logit(z.reflected());
     return {above.minus_log, above.complement};
   }
 

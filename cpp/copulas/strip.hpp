@@ -6,7 +6,7 @@
 
 namespace distboost::copulas {
 
-inline constexpr Index kStripPacks = simd::kLanes == 1 ? 1 : 4;
+inline constexpr Index kStripPacks = simd::kLanes == 1 ? 1 : 8;
 inline constexpr Index kStripRows = kStripPacks * simd::kLanes;
 
 struct Strip {

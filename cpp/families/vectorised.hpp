@@ -3,6 +3,8 @@
 //   kParameters, and kPrepared columns that `prepare` makes from y
 //   evaluate(prepared, p), with p on the natural scale
 //   kLocates: whether `evaluate` also gives the coordinate kCoordinate. If not, column 0 is y.
+//   optionally kStages, and stage(s, prepared, p) for one more prepared column each. A stage is a
+//   loop of its own, where a chain of exponentials in one loop would leave the processor waiting.
 #pragma once
 
 #include "families/vectorised_shapes.hpp"
@@ -18,6 +20,7 @@ struct KernelRows {
   Pack information[K];
   Pack coordinate = 0.0;
   Pack coordinate_slope[K] = {};
+  Pack odds[2] = {};  // If the coordinate is a logit; see MarginRows.
 };
 
 template <bool kLogged>
@@ -46,14 +49,24 @@ struct LogLogisticKernel {
 
   static void prepare(double y, double* prepared) { prepared[0] = std::log(y); }
 
+  // sigma, the odds, and their log1p.
+  static constexpr int kStages = 3;
+  [[gnu::always_inline]] static Pack stage(int s, const Pack* prepared, const Pack* p) {
+    if (s == 0) return exp(p[1]);
+    if (s == 1) return exp(max(-abs((prepared[0] - p[0]) * prepared[1]), -kFarLogit));
+    return log1p(prepared[2]);
+  }
+
   [[gnu::always_inline]] static KernelRows<2> evaluate(const Pack* prepared, const Pack* p) {
-    const Pack sigma = exp(p[1]), z = (prepared[0] - p[0]) * sigma, size = abs(z);
-    const Pack odds = exp(max(-size, -100.0)), tanh_half = (1.0 - odds) / (1.0 + odds);
-    return {fma(log(1.0 + odds), -2.0, p[1] - prepared[0] - size),
+    const Pack sigma = prepared[1], odds = prepared[2], log1p_odds = prepared[3];
+    const Pack z = (prepared[0] - p[0]) * sigma, size = abs(z);
+    const Pack tanh_half = (1.0 - odds) / (1.0 + odds);
+    return {fma(log1p_odds, -2.0, p[1] - prepared[0] - size),
             {sigma * select(z < 0.0, -tanh_half, tanh_half), fma(-size, tanh_half, 1.0)},
             {sigma * sigma * (1. / 3), (3 + math::kPi * math::kPi) / 9},
             z,
-            {-sigma, z}};
+            {-sigma, z},
+            {odds, log1p_odds}};
   }
 };
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "learners/designs.hpp"
+#include "math/aligned.hpp"
 
 namespace distboost {
 
@@ -30,7 +31,7 @@ class RoundedColumn {
   void multiply(const ScoreTile* const* tiles, double* sums, Index stride) const;
 
   int rows_per_word_;
-  std::vector<std::int16_t> words_;
+  Aligned<std::int16_t> words_;
   double unit_ = 1;
   double error_ = 0;
 };

@@ -99,15 +99,16 @@ void CopulaLikelihood::prepare(ConstView response, View prepared) const {
 void CopulaLikelihood::derivatives(ConstView prepared, ConstView eta, int moved, View cache,
                                    const RowDerivatives& out) const {
   const Index rows = eta.rows;
-  Scratch<1 + copulas::kDerivativeColumns> scratch(rows);
-  const View column = scratch.take(1), copula = scratch.take(copulas::kDerivativeColumns);
+  Scratch<kMaxColumns + copulas::kDerivativeColumns> scratch(rows);
+  const View place = scratch.take(copula_.coordinate_columns), column = place.middle_cols(0, 1);
+  const View copula = scratch.take(copulas::kDerivativeColumns);
   const SideCache<double> kept[] = {cache_of(sides_[0], cache), cache_of(sides_[1], cache)};
   for (int s = 0; s < 2; ++s) {
     if (!sides_[s].depends_on(moved)) continue;
     // The curvature is always kept, as a later call may want it while this margin rests.
-    locate(sides_[s], prepared, eta,
-           {{kept[s].log_density, kept[s].score, kept[s].curvature}, column.data, kept[s].slope});
-    copula_.side({column}, kept[s].transformed);
+    locate(sides_[s], prepared, eta, {kept[s].log_density, kept[s].score, kept[s].curvature}, place,
+           kept[s].slope);
+    copula_.side({place}, kept[s].transformed);
   }
   const View theta = cache.middle_cols(theta_cache_, copula_.theta_columns);
   if (theta_depends_on(moved)) transform_theta(eta, column, theta);
@@ -123,15 +124,15 @@ void CopulaLikelihood::derivatives(ConstView prepared, ConstView eta, int moved,
 void CopulaLikelihood::log_likelihood(ConstView prepared, ConstView eta, int moved, ConstView cache,
                                       double* out) const {
   const Index rows = eta.rows;
-  Scratch<3 + 3 * kMaxColumns> scratch(rows);
-  const View column = scratch.take(1);
+  Scratch<2 + 4 * kMaxColumns> scratch(rows);
+  const View place = scratch.take(copula_.coordinate_columns), column = place.middle_cols(0, 1);
   const double* log_density[2];
   ConstView transformed[2];
   for (int s = 0; s < 2; ++s) {
     if (sides_[s].depends_on(moved)) {
       const View density = scratch.take(1), values = scratch.take(copula_.side_columns);
-      locate(sides_[s], prepared, eta, {{density.data, {}, {}}, column.data, {}});
-      copula_.side_values({column}, values);
+      locate(sides_[s], prepared, eta, {density.data, {}, {}}, place, {});
+      copula_.side_values({place}, values);
       log_density[s] = density.data;
       transformed[s] = values;
     } else {
@@ -168,23 +169,24 @@ CopulaLikelihood::SideCache<T> CopulaLikelihood::cache_of(const Side& side,
 }
 
 void CopulaLikelihood::locate(const Side& side, ConstView prepared, ConstView eta,
-                              const MarginRows& out) const {
+                              const RowDerivatives& density, View place, View slope) const {
   const Margin& margin = *side.margin;
   const ConstView response = prepared.middle_cols(side.prepared, margin.prepared_columns());
   const ConstView predictors = eta.middle_cols(side.predictor, margin.parameters());
+  const View odds = place.cols > 1 ? place.middle_cols(1, 2) : View{};
+  const View own_odds = margin.writes_odds() ? odds : View{};
   in_runs(margin, eta.rows, [&](Index first, Index count) {
     const auto run = [&](auto view) { return view.middle_rows(first, count); };
-    margin.locate(
-        run(response), run(predictors), copula_.coordinate,
-        {{out.density.log_likelihood + first, run(out.density.score), run(out.density.curvature)},
-         out.coordinate + first,
-         run(out.coordinate_slope)});
+    margin.locate(run(response), run(predictors), copula_.coordinate,
+                  {{density.log_likelihood + first, run(density.score), run(density.curvature)},
+                   place.data + first,
+                   run(slope),
+                   run(own_odds)});
   });
+  if (odds && !own_odds) copulas::kOddsOfLogit({place.middle_cols(0, 1)}, odds);
   if (!side.reflected) return;
-  negate(out.coordinate, eta.rows);
-  for (Index k = 0; k < out.coordinate_slope.cols; ++k) {
-    negate(out.coordinate_slope.col(k), eta.rows);
-  }
+  negate(place.data, eta.rows);
+  for (Index k = 0; k < slope.cols; ++k) negate(slope.col(k), eta.rows);
 }
 
 void CopulaLikelihood::transform_theta(ConstView eta, View clamped, View out) const {

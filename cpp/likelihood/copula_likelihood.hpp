@@ -51,7 +51,9 @@ class CopulaLikelihood final : public Likelihood {
 
   template <class T>
   SideCache<T> cache_of(const Side& side, MatrixView<T> cache) const;
-  void locate(const Side& side, ConstView prepared, ConstView eta, const MarginRows& out) const;
+  // `place` gets the coordinate, then its odds if the copula takes them.
+  void locate(const Side& side, ConstView prepared, ConstView eta, const RowDerivatives& density,
+              View place, View slope) const;
   bool theta_depends_on(int moved) const;
   void transform_theta(ConstView eta, View clamped, View out) const;
   void add_margin_scores(const Side& side, ConstView cache, const double* copula_slope,

@@ -11,16 +11,23 @@ enum class Coordinate {
   kNormalScore,  // The standard normal quantile of u.
 };
 
+inline constexpr double kFarLogit = 700;
+
 // The three views are all absent when only values are wanted. The curvature may be absent alone.
 struct MarginRows {
   RowDerivatives density;
   double* coordinate;
   View coordinate_slope;  // d coordinate / d predictor, a column per parameter.
+  // For a logit z: exp(-min(|z|, kFarLogit)) and its log1p. Absent unless `writes_odds()`.
+  View odds{};
 };
 
 class Margin : public Likelihood {
  public:
   using Likelihood::Likelihood;
+
+  // True if its density yields the odds anyway, which spares a copula two functions of ten.
+  virtual bool writes_odds() const { return false; }
 
   virtual void locate(ConstView prepared, ConstView eta, Coordinate coordinate,
                       const MarginRows& out) const = 0;

@@ -1,4 +1,6 @@
 // Runs the kernels of families/vectorised.hpp over blocks of rows.
+#include <type_traits>
+
 #include "families/vectorised.hpp"
 #include "likelihood/univariate.hpp"
 
@@ -22,6 +24,11 @@ void convert_coordinates(Index rows, int parameters, const MarginRows& out) {
   });
 }
 
+template <class Kernel, class = void>
+constexpr int kStages = 0;
+template <class Kernel>
+constexpr int kStages<Kernel, std::void_t<decltype(Kernel::kStages)>> = Kernel::kStages;
+
 template <class Kernel>
 class VectorisedMargin final : public ScalarMargin {
   static constexpr int K = Kernel::kParameters;
@@ -30,6 +37,11 @@ class VectorisedMargin final : public ScalarMargin {
   using ScalarMargin::ScalarMargin;
 
   int prepared_columns() const override { return Kernel::kPrepared; }
+
+  bool writes_odds() const override {
+    if constexpr (Kernel::kLocates) return Kernel::kCoordinate == Coordinate::kLogit;
+    return false;
+  }
 
   void prepare(ConstView response, View prepared) const override {
     for (Index i = 0; i < response.rows; ++i) {
@@ -62,16 +74,35 @@ class VectorisedMargin final : public ScalarMargin {
   [[gnu::flatten]] void run(ConstView prepared, ConstView eta, MarginRows out) const {
     double lower[K], upper[K];
     for (int k = 0; k < K; ++k) lower[k] = bounds(k).lower, upper[k] = bounds(k).upper;
-    simd::for_each_pack(eta.rows, [&](auto at) {
-      Pack columns[Kernel::kPrepared], raw[K], p[K];
+    constexpr int kColumns = Kernel::kPrepared + kStages<Kernel>;
+    alignas(32) double staged[kStages<Kernel> + 1][kBlockRows];
+    const auto load = [&](auto at, int stages, Pack* columns, Pack* raw, Pack* p) {
       for (int j = 0; j < Kernel::kPrepared; ++j) columns[j] = at.load(prepared.col(j));
+      for (int s = 0; s < stages; ++s) columns[Kernel::kPrepared + s] = at.load(staged[s]);
       for (int k = 0; k < K; ++k) {
         raw[k] = at.load(eta.col(k));
         p[k] = simd::clamp(raw[k], lower[k], upper[k]);
       }
+    };
+    if constexpr (kStages<Kernel> > 0) {
+#pragma GCC unroll 4
+      for (int s = 0; s < kStages<Kernel>; ++s) {
+        simd::for_each_pack(eta.rows, [&](auto at) {
+          Pack columns[kColumns], raw[K], p[K];
+          load(at, s, columns, raw, p);
+          at.store(staged[s], Kernel::stage(s, columns, p));
+        });
+      }
+    }
+    simd::for_each_pack(eta.rows, [&](auto at) {
+      Pack columns[kColumns], raw[K], p[K];
+      load(at, kStages<Kernel>, columns, raw, p);
       const simd::KernelRows<K> rows = Kernel::evaluate(columns, p);
       at.store(out.density.log_likelihood, rows.log_density);
       if (Kernel::kLocates && out.coordinate) at.store(out.coordinate, rows.coordinate);
+      if (Kernel::kLocates && out.odds) {
+        for (int j = 0; j < 2; ++j) at.store(out.odds.col(j), rows.odds[j]);
+      }
       if constexpr (kScores) {
         for (int k = 0; k < K; ++k) {
           const simd::Mask free = p[k] == raw[k];
