@@ -1,8 +1,8 @@
 // What the formulas of a copula are written in. A copula is a struct with:
 //   kCoordinate  the transform z of u that it wants from a margin;
 //   side(z)      from a Strip or a Logit, all that depends on one margin alone, as Columns.
-//                The last column is the slope in
-//                z of the variable that `density` differentiates by, and only slopes may use it;
+//                The last column is the slope in z of the variable that `density` differentiates
+//                by, and only slopes may use it;
 //   theta(eta)   all that depends on its own predictor alone, as Columns;
 //   density(first side, second side, theta).
 // Results of `side` and `theta` are cached. Rotations and bounds are applied outside.
