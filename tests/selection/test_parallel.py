@@ -15,6 +15,8 @@ from distboost.selection.resampling import Resampler
 @pytest.fixture(scope="module")
 def client():
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
+    # Even with no dashboard the scheduler serves HTTP, by default on a fixed port.
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
     with LocalCluster(**options, dashboard_address=None) as cluster, Client(cluster) as client:
         yield client
 

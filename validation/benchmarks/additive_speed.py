@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from measure import added_megabytes, in_new_process, seconds, show
+from measure import added_megabytes, in_new_process, in_turn, seconds, show
 
 import distboost as db
 
@@ -90,9 +90,6 @@ def biobank() -> None:
     )
     show("cross-validation, fit, deselection and refit", analysis, "s")
     show("the same, in glmboost updates", analysis / peer, most=2000)
-    for name, settings, two in (("fixed", FIXED, fixed), ("default", {}, default)):
-        one = update_seconds(model, threads=1, **settings)
-        show(f"one thread over two, {name} steps", one / two, least=1.6)
 
 
 def splines() -> None:
@@ -107,10 +104,28 @@ def splines() -> None:
     show("gamboost's update over ours, fixed steps", peer / fixed, least=4)
     show("gamboost's update over ours, default steps", peer / default, least=4)
     show_gamboostlss(model, data, fixed, smooth=True)
-    show("one thread over two", update_seconds(model, 5, threads=1, **FIXED) / fixed, least=1)
-    wide = spline_model(db.datasets.make_copula_study(p=1000)[0])
-    show("1,000 splines over 20, fixed steps", update_seconds(wide, **FIXED) / fixed, most=10)
-    show("1,000 splines over 20, default steps", update_seconds(wide) / default, most=10)
+
+
+def threads() -> None:
+    print("one thread over two, in wall time")
+    large = biobank_model(db.datasets.make_biobank()[0])
+    small = spline_model(db.datasets.make_copula_study()[0])
+    for name, model, settings, repeats, least in [
+        ("biobank, fixed steps", large, FIXED, 3, 1.6),
+        ("biobank, default steps", large, {}, 3, 1.6),
+        ("copula study, fixed steps", small, FIXED, 9, 1),
+    ]:
+        timings = (partial(update_seconds, model, 1, threads=t, **settings) for t in (1, 2))
+        one, two = in_turn(*timings, repeats)
+        show(name, one / two, least=least)
+
+
+def width() -> None:
+    print("copula study: an update with 1,000 splines over one with 20")
+    models = [spline_model(db.datasets.make_copula_study(p=p)[0]) for p in (1000, 20)]
+    for name, settings in (("fixed steps", FIXED), ("default steps", {})):
+        wide, narrow = in_turn(*(partial(update_seconds, m, 1, **settings) for m in models), 4)
+        show(name, wide / narrow, most=10)
 
 
 def growth() -> None:
@@ -140,7 +155,7 @@ def lipids() -> None:
 
 
 def main() -> None:
-    for benchmark in (lipids, splines, biobank, growth):
+    for benchmark in (lipids, splines, biobank, threads, width, growth):
         benchmark()
 
 

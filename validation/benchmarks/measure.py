@@ -23,6 +23,12 @@ def seconds(job: Callable[[], object], repeats: int = 1) -> float:
     return min(times)
 
 
+def in_turn(first: Callable[[], float], second: Callable[[], float], repeats: int) -> list[float]:
+    """The least of each of two timings, taken alternately so that both meet the same drift."""
+    times = [(first(), second()) for _ in range(repeats)]
+    return [min(own) for own in zip(*times, strict=True)]
+
+
 def cpu_seconds(job: Callable[[], Outcome], repeats: int = 1) -> tuple[float, Outcome]:
     """The least CPU time of some runs, and what the job gave."""
     times = []

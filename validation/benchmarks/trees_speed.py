@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import trees_peers
-from measure import added_megabytes, cpu_seconds, in_new_process, seconds, show
+from measure import added_megabytes, cpu_seconds, in_new_process, in_turn, seconds, show
 
 import distboost as db
 from distboost.trees.boosting import Booster
@@ -97,14 +97,15 @@ def threads(train: pd.DataFrame) -> None:
     print("one thread over two, in wall time")
     friedman, _ = db.datasets.make_friedman(5000)
     for name, data, family, settings, repeats, least in [
-        ("survey, NO, plain fit()", train, "NO", {}, 3, 1.6),
+        ("survey, NO, plain fit()", train, "NO", {}, 5, 1.6),
         ("survey, the paper's setting", train, "SEP3", PAPER, 3, 1.6),
         ("Friedman, 5,000 rows", friedman, "NO", {}, 3, 1),
         ("Friedman, 300 rows", friedman[:300], "NO", {}, 9, 1),
     ]:
         model = db.BoostedSoftTrees.from_formula(f"{data.columns[0]} ~ .", data, family)
         job = partial(model.fit, progress=False, **settings)
-        one, two = (seconds(partial(job, threads=count), repeats) for count in (1, 2))
+        timings = (partial(seconds, partial(job, threads=count)) for count in (1, 2))
+        one, two = in_turn(*timings, repeats)
         show(f"{name}: two threads", two, "s")
         show(name, one / two, least=least)
 
