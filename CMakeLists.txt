@@ -47,6 +47,7 @@ list(REMOVE_ITEM sources ${bindings})
 list(REMOVE_ITEM bindings ${probe})
 
 # Bindings only convert. As one lightly optimised unit they build five times as fast.
+# The linker may keep their copy of an inline function, so hot virtual ones belong in a .cpp file.
 list(TRANSFORM bindings REPLACE "^.*/(.+)$" "#include \"bindings/\\1\"\n")
 string(JOIN "" includes ${bindings})
 set(all_bindings "${PROJECT_BINARY_DIR}/bindings.cpp")

@@ -1,6 +1,6 @@
-#include "bindings/designs.hpp"
-#include "boosting/booster.hpp"
-#include "boosting/constants.hpp"
+#include "bindings/learners.hpp"
+#include "fit/booster.hpp"
+#include "fit/constants.hpp"
 
 namespace distboost {
 namespace {
@@ -24,21 +24,21 @@ Sample read_sample(const Likelihood& likelihood, const Array<double>& response,
 
 py::tuple fit_constants(const Likelihood& likelihood, const Array<double>& response,
                         const Array<double>& weights, const Array<double>& eta,
-                        const Array<bool>& fixed, int threads, const py::object& progress) {
+                        const Array<bool>& fixed, int threads, const py::object& listener) {
   const Sample sample = read_sample(likelihood, response, weights, eta);
   require(fixed.size() == likelihood.parameters(), "there must be one flag for each parameter");
   ParameterSet held;
   for (int k = 0; k < likelihood.parameters(); ++k) held[k] = fixed.data()[k];
-  Heartbeat heartbeat = python_heartbeat(progress);
+  Progress progress = python_progress(listener);
   const ConstView start = view(eta);
   PerParameter shift;
   std::vector<double> hessian;
   double risk;
   {
     const py::gil_scoped_release no_gil;
-    ThreadPool pool(threads);
+    ThreadPool pool(threads, progress);
     FitState state(likelihood, sample, start, true, pool);
-    ConstantFitter constants(state, heartbeat);
+    ConstantFitter constants(state, progress);
     shift = constants.solve(held);
     hessian = constants.hessian();
     risk = state.risk();
@@ -79,27 +79,26 @@ py::dict run_booster(const Likelihood& likelihood, const Array<double>& response
                      const Array<double>& weights, const py::object& held_out,
                      const py::list& learners, const py::list& candidates, const py::dict& plan,
                      const Array<double>& start, const Array<double>& start_hessian, int threads,
-                     const py::object& progress) {
+                     const py::object& listener) {
   const int parameters = likelihood.parameters();
   Sample sample = read_sample(likelihood, response, weights, start);
   const auto held_out_weights = held_out.is_none() ? weights : held_out.cast<Array<double>>();
   require(held_out_weights.size() == weights.size(), "there must be one weight for each row");
   if (!held_out.is_none()) sample.held_out = held_out_weights.data();
-  DesignReader reader(sample.response.rows);
-  std::vector<LearnerDesign> designs;
-  for (const py::handle learner : learners) designs.push_back(reader.read(learner));
-  const Candidates contests = read_candidates(candidates, parameters, designs.size());
+  LearnerReader reader(sample.response.rows);
+  std::vector<LearnerSpec> specs;
+  for (const py::handle learner : learners) specs.push_back(reader.read(learner));
+  const Candidates lists = read_candidates(candidates, parameters, specs.size());
   const BoostingPlan steps = read_plan(plan, parameters);
   require(start_hessian.size() == parameters * parameters, "the Hessian has the wrong shape");
   std::vector<double> hessian = to_vector<double>(start_hessian);
   Array<double> eta({sample.response.rows, Index{parameters}}, start.data());
   const View running = mutable_view(eta);
-  Heartbeat heartbeat = python_heartbeat(progress);
+  Progress progress = python_progress(listener);
   BoostingPath path;
   {
     const py::gil_scoped_release no_gil;
-    path =
-        boost(likelihood, sample, designs, contests, steps, running, hessian, threads, heartbeat);
+    path = boost(likelihood, sample, specs, lists, steps, running, hessian, threads, progress);
   }
   constexpr const char* kEndings[] = {"all turns", "converged", "diverged", "enough terms",
                                       "shadow"};
@@ -107,7 +106,7 @@ py::dict run_booster(const Likelihood& likelihood, const Array<double>& response
   out["turn"] = to_array(path.turn);
   out["parameter"] = to_array(path.parameter);
   out["learner"] = to_array(path.learner);
-  out["credit"] = to_array(path.credit);
+  out["credit"] = to_array(path.risk_reduction);
   out["risk"] = to_array(path.risk);
   out["held_out_risk"] = to_array(path.held_out_risk);
   out["shifts"] = to_array(path.shifts);

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "base/progress.hpp"
+#include "base/view.hpp"
 #include "likelihood/likelihood.hpp"
-#include "math/view.hpp"
-#include "parallel/heartbeat.hpp"
 
 namespace distboost {
 
@@ -56,12 +56,12 @@ inline std::vector<PredictorBounds> to_bounds(const Array<double>& table) {
   return bounds;
 }
 
-// Lets Ctrl-C through and calls `progress(steps)`, unless that is None. It must outlive the result.
-inline Heartbeat python_heartbeat(py::handle progress) {
-  return Heartbeat([progress](Index steps) {
+// Lets Ctrl-C through and calls `listener(steps)`, unless that is None. It must outlive the result.
+inline Progress python_progress(py::handle listener) {
+  return Progress([listener](Index steps) {
     const py::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    if (!progress.is_none()) progress(steps);
+    if (!listener.is_none()) listener(steps);
   });
 }
 

@@ -6,7 +6,7 @@ namespace distboost {
 void bind_families(pybind11::module_& module);
 void bind_likelihoods(pybind11::module_& module);
 void bind_copulas(pybind11::module_& module);
-void bind_foreign(pybind11::module_& module);
+void bind_callback(pybind11::module_& module);
 void bind_boosting(pybind11::module_& module);
 void bind_trees(pybind11::module_& module);
 
@@ -16,7 +16,7 @@ PYBIND11_MODULE(DISTBOOST_MODULE, module) {
   distboost::bind_families(module);
   distboost::bind_likelihoods(module);
   distboost::bind_copulas(module);
-  distboost::bind_foreign(module);
+  distboost::bind_callback(module);
   distboost::bind_boosting(module);
   distboost::bind_trees(module);
 }

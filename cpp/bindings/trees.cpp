@@ -1,7 +1,7 @@
 #include <pybind11/stl.h>
 
 #include "bindings/convert.hpp"
-#include "trees/booster.hpp"
+#include "fit/tree_booster.hpp"
 
 namespace distboost {
 namespace {
@@ -27,7 +27,7 @@ std::vector<Column> read_columns(const Columns& values, const Array<double>& ran
 
 py::dict write_trees(const std::vector<Tree>& trees) {
   std::vector<std::int32_t> parameter, size, leaf, feature;
-  std::vector<double> value, centre, width, missing, credit;
+  std::vector<double> value, centre, width, missing, risk_reduction;
   std::vector<std::uint8_t> shares;
   for (const Tree& tree : trees) {
     parameter.push_back(tree.parameter);
@@ -35,7 +35,7 @@ py::dict write_trees(const std::vector<Tree>& trees) {
     value.insert(value.end(), tree.values.begin(), tree.values.end());
     for (const Split& split : tree.splits) {
       leaf.push_back(split.leaf);
-      credit.push_back(split.credit);
+      risk_reduction.push_back(split.risk_reduction);
       feature.push_back(split.gate.feature);
       centre.push_back(split.gate.centre);
       width.push_back(split.gate.width);
@@ -48,7 +48,7 @@ py::dict write_trees(const std::vector<Tree>& trees) {
                   "value"_a = to_array(value), "leaf"_a = to_array(leaf),
                   "feature"_a = to_array(feature), "centre"_a = to_array(centre),
                   "width"_a = to_array(width), "missing"_a = to_array(missing),
-                  "credit"_a = to_array(credit), "shares"_a = to_array(shares));
+                  "credit"_a = to_array(risk_reduction), "shares"_a = to_array(shares));
 }
 
 // Reads one of a forest's arrays from its start, and refuses to pass its end.
@@ -111,31 +111,31 @@ Array<double> predict_trees(py::handle forest, const Columns& values, const Arra
   Array<double> result({rows, parameters});
   const View eta = mutable_view(result);
   std::fill_n(eta.data, rows * parameters, 0.0);
-  Heartbeat heartbeat = python_heartbeat(py::none());
+  Progress progress = python_progress(py::none());
   {
     const py::gil_scoped_release release;
-    ThreadPool pool(threads);
-    add_trees(trees, columns, eta, pool, heartbeat);
+    ThreadPool pool(threads, progress);
+    add_trees(trees, columns, eta, pool);
   }
   return result;
 }
 
 // A booster with threads of its own, which last for one fit.
 struct RunningBooster {
-  Alarm alarm{python_heartbeat(Py_None)};
-  Crew crew;
+  Progress progress = python_progress(Py_None);
+  ThreadPool pool;
   TreeBooster booster;
 
   RunningBooster(std::shared_ptr<const Likelihood> likelihood, const TrainingData& data,
                  std::uint64_t seed, int threads)
-      : crew(threads, alarm), booster(std::move(likelihood), data, seed, crew) {}
+      : pool(threads, progress), booster(std::move(likelihood), data, seed, pool) {}
 };
 
 std::unique_ptr<RunningBooster> make_booster(
     std::shared_ptr<Likelihood> likelihood, const Columns& values, const Array<double>& ranges,
     const Array<double>& response, const Array<double>& weights, const Array<double>& eta,
     const Array<Index>& order, const std::vector<Index>& fold_ends,
-    std::vector<std::vector<int>> usable, std::pair<double, double> tempering, std::uint64_t seed,
+    std::vector<std::vector<int>> usable, std::pair<double, double> robust, std::uint64_t seed,
     int threads) {
   const Index rows = weights.size();
   const TrainingData data{read_columns(values, ranges, rows),
@@ -145,7 +145,7 @@ std::unique_ptr<RunningBooster> make_booster(
                           {order.data(), order.data() + order.size()},
                           fold_ends,
                           std::move(usable),
-                          {tempering.first, tempering.second}};
+                          {robust.first, robust.second}};
   require(likelihood && data.response.rows == rows &&
               data.response.cols == likelihood->response_columns(),
           "the response does not suit the likelihood");
@@ -168,14 +168,14 @@ std::unique_ptr<RunningBooster> make_booster(
 // For each parameter: the fields of its UpdateReport.
 std::vector<std::array<double, 4>> run_round(RunningBooster& self, double nu, Index batch_size,
                                              std::vector<int> most_splits,
-                                             std::tuple<float, float, float, int> caution) {
+                                             std::tuple<float, float, float, int> penalty) {
   require(
       nu > 0 && batch_size > 0 && static_cast<int>(most_splits.size()) == self.booster.parameters(),
       "expected a step length, a batch size and a count of splits for each parameter");
   for (const int splits : most_splits)
     require(splits >= kFrozen && splits <= kMostSplits, "too many splits");
   std::vector<std::array<double, 4>> rows;
-  const auto [charge, first_merit, later_merit, revisited] = caution;
+  const auto [charge, first_merit, later_merit, revisited] = penalty;
   const RoundSettings settings{
       nu, batch_size, std::move(most_splits), {charge, first_merit, later_merit, revisited}};
   for (const UpdateReport& report : self.booster.round(settings)) {

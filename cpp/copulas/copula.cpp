@@ -17,7 +17,7 @@ namespace {
 template <int N>
 Columns<N> load_columns(const double* const* in, Index row) {
   Columns<N> columns;
-  for (int j = 0; j < N; ++j) columns[j] = load(in[j] + row);
+  for (int j = 0; j < N; ++j) columns[j] = simd::load_array(in[j] + row);
   return columns;
 }
 
@@ -27,23 +27,24 @@ constexpr bool kTakesLogit = std::is_invocable_v<decltype(formula), Logit>;
 template <auto formula>
 auto apply(const double* const* in, Index row) {
   if constexpr (kTakesLogit<formula>) {
-    return formula(Logit{load(in[0] + row), load(in[1] + row), load(in[2] + row)});
+    return formula(Logit{simd::load_array(in[0] + row), simd::load_array(in[1] + row),
+                         simd::load_array(in[2] + row)});
   } else {
-    return formula(load(in[0] + row));
+    return formula(simd::load_array(in[0] + row));
   }
 }
 
 // Each loop inlines the whole formula, and the compiler drops what that loop does not store.
 template <auto formula, int N>
 [[gnu::flatten]] void transform(const double* const* in, double* const* out, Index rows) {
-  for (Index row = 0; row < rows; row += kStripRows) {
+  for (Index row = 0; row < rows; row += kArrayRows) {
     const auto columns = apply<formula>(in, row);
     for (int j = 0; j < N; ++j) store(out[j] + row, columns[j]);
   }
 }
 
-Columns<2> odds_of_logit(const Strip& z) {
-  const Strip odds = exp(-min(abs(z), kFarLogit));
+Columns<2> odds_of_logit(const PackArray& z) {
+  const PackArray odds = exp(-min(abs(z), kFarLogit));
   return {odds, log1p(odds)};
 }
 
@@ -55,7 +56,7 @@ struct Loops {
 
   template <bool kDerivatives>
   [[gnu::flatten]] static void density(const double* const* in, double* const* out, Index rows) {
-    for (Index row = 0; row < rows; row += kStripRows) {
+    for (Index row = 0; row < rows; row += kArrayRows) {
       const auto u = load_columns<kSide>(in, row), v = load_columns<kSide>(in + kSide, row);
       const Density c = Formulas::density(u, v, load_columns<kTheta>(in + 2 * kSide, row));
       store(out[0] + row, c.log_value);
@@ -93,19 +94,19 @@ void RowFormula::operator()(std::initializer_list<ConstView> in, View out) const
     for (Index j = 0; j < view.cols; ++j) inputs[count++] = view.col(j);
   }
   for (Index j = 0; j < out.cols; ++j) outputs[j] = out.col(j);
-  const Index spare = out.rows % kStripRows, whole = out.rows - spare;
+  const Index spare = out.rows % kArrayRows, whole = out.rows - spare;
   loop(inputs, outputs, whole);
   if (spare == 0) return;
 
-  // The last rows fill a strip with copies of the very last.
-  double padded[3 * kMaxColumns][kStripRows], results[kDerivativeColumns][kStripRows] = {};
+  // The last rows fill an array with copies of the very last.
+  double padded[3 * kMaxColumns][kArrayRows], results[kDerivativeColumns][kArrayRows] = {};
   for (int j = 0; j < count; ++j) {
-    std::fill_n(padded[j], kStripRows, inputs[j][out.rows - 1]);
+    std::fill_n(padded[j], kArrayRows, inputs[j][out.rows - 1]);
     std::copy_n(inputs[j] + whole, spare, padded[j]);
     inputs[j] = padded[j];
   }
   for (Index j = 0; j < out.cols; ++j) outputs[j] = results[j];
-  loop(inputs, outputs, kStripRows);
+  loop(inputs, outputs, kArrayRows);
   for (Index j = 0; j < out.cols; ++j) std::copy_n(results[j], spare, out.col(j) + whole);
 }
 

@@ -4,7 +4,8 @@
 #include <initializer_list>
 #include <string>
 
-#include "likelihood/margin.hpp"
+#include "base/view.hpp"
+#include "math/coordinate.hpp"
 
 namespace distboost::copulas {
 
@@ -13,7 +14,7 @@ inline constexpr int kMaxColumns = 3;
 
 // Computes the columns of `out` from those of `in`, row by row.
 struct RowFormula {
-  // Takes whole strips only.
+  // Takes whole arrays only.
   void (*loop)(const double* const* in, double* const* out, Index rows);
 
   void operator()(std::initializer_list<ConstView> in, View out) const;
@@ -36,7 +37,7 @@ struct Copula {
 
 inline constexpr int kDerivativeColumns = 5;
 
-// Writes the odds of a logit, as `MarginRows` describes them.
+// Writes the odds of a logit, as math/coordinate.hpp describes them.
 extern const RowFormula kOddsOfLogit;
 
 // Throws std::invalid_argument for an unknown name.

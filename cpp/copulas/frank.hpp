@@ -14,37 +14,37 @@ struct Frank {
   }
 
   // The density is 0 / 0 at theta = 0, and at this theta it is 1 to the last digit.
-  static Strip strength(const Strip& theta) { return max(abs(theta), 1e-30); }
+  static PackArray strength(const PackArray& theta) { return max(abs(theta), 1e-30); }
 
   // The density's constant is t (1 - exp(-t)), for t = |theta|. This gives it and its log's slope.
-  static Columns<3> theta(const Strip& eta) {
-    const Strip t = strength(eta), mass = -expm1(-t);
+  static Columns<3> theta(const PackArray& eta) {
+    const PackArray t = strength(eta), mass = -expm1(-t);
     return {eta, t * mass, 1.0 / t + (1.0 - mass) / mass};
   }
 
   // Near independence the terms of the score cancel, and its series in theta takes over.
-  static Strip score_near_zero(const Strip& u, const Strip& v, const Strip& theta) {
-    const Strip tilt = (1.0 - 2.0 * u) * (1.0 - 2.0 * v), bump = u * (1.0 - u) * v * (1.0 - v);
+  static PackArray score_near_zero(const PackArray& u, const PackArray& v, const PackArray& theta) {
+    const PackArray tilt = (1.0 - 2.0 * u) * (1.0 - 2.0 * v), bump = u * (1.0 - u) * v * (1.0 - v);
     return 0.5 * tilt + theta * (2.0 * bump - 1.0 / 12 + 0.5 * theta * tilt * bump);
   }
 
   static Density density(const Columns<2>& first, const Columns<2>& second,
                          const Columns<3>& parameter) {
     const auto& [theta, constant, constant_slope] = parameter;
-    const StripMask negative = theta < 0.0;
-    const Strip sign = select(negative, -1.0, 1.0), t = strength(theta);
-    const Strip &u = first[0], v = select(negative, 1.0 - second[0], second[0]);
-    const Strip high = max(u, v), gap = abs(u - v), ratio = exp(-t * gap);
-    const Strip below = -expm1(-t * high), above = -expm1(-t * (1.0 - high));
-    const Strip inverse = 1.0 / (below + ratio * above);
+    const MaskArray negative = theta < 0.0;
+    const PackArray sign = select(negative, -1.0, 1.0), t = strength(theta);
+    const PackArray &u = first[0], v = select(negative, 1.0 - second[0], second[0]);
+    const PackArray high = max(u, v), gap = abs(u - v), ratio = exp(-t * gap);
+    const PackArray below = -expm1(-t * high), above = -expm1(-t * (1.0 - high));
+    const PackArray inverse = 1.0 / (below + ratio * above);
 
-    const Strip low_slope = t - 2.0 * t * inverse * ratio * above;
-    const Strip high_slope = -t - 2.0 * t * inverse * (1.0 - ratio - below);
-    const StripMask u_low = u < v;
-    const Strip growth =
+    const PackArray low_slope = t - 2.0 * t * inverse * ratio * above;
+    const PackArray high_slope = -t - 2.0 * t * inverse * (1.0 - ratio - below);
+    const MaskArray u_low = u < v;
+    const PackArray growth =
         high * (1.0 - below) + ratio * ((1.0 - high) * (1.0 - above) - gap * above);
-    const Strip score = select(t < 1e-3, score_near_zero(u, second[0], theta),
-                               sign * (constant_slope - gap - 2.0 * growth * inverse));
+    const PackArray score = select(t < 1e-3, score_near_zero(u, second[0], theta),
+                                   sign * (constant_slope - gap - 2.0 * growth * inverse));
     return {log(constant * inverse * inverse) - t * gap, select(u_low, low_slope, high_slope),
             sign * select(u_low, high_slope, low_slope), score, score * score};
   }

@@ -13,27 +13,28 @@ struct Joe {
     return {above.minus_log, above.complement};
   }
 
-  static Columns<2> theta(const Strip& eta) {
-    const Strip excess = exp(eta);
+  static Columns<2> theta(const PackArray& eta) {
+    const PackArray excess = exp(eta);
     return {excess, 1.0 / (1.0 + excess)};
   }
 
   static Density density(const Columns<2>& u, const Columns<2>& v, const Columns<2>& parameter) {
     const auto& [excess, inverse_theta] = parameter;
-    const Strip &a = u[0], &b = v[0];
-    const Strip theta = 1.0 + excess, low = min(a, b), high = max(a, b), gap = abs(a - b);
+    const PackArray &a = u[0], &b = v[0];
+    const PackArray theta = 1.0 + excess, low = min(a, b), high = max(a, b), gap = abs(a - b);
     // With x = (1 - u)^theta and y likewise, x + y - x y = power * (1 + rest).
-    const Strip power = exp(-theta * low), ratio = exp(-theta * gap), rest = ratio * (1.0 - power);
-    const Strip log_rest = log1p(rest), last_factor = excess + power * (1.0 + rest);
-    const Strip log_value =
+    const PackArray power = exp(-theta * low), ratio = exp(-theta * gap),
+                    rest = ratio * (1.0 - power);
+    const PackArray log_rest = log1p(rest), last_factor = excess + power * (1.0 + rest);
+    const PackArray log_value =
         low - excess * gap + (inverse_theta - 2.0) * log_rest + log(last_factor);
 
-    const Strip excess_share = excess / last_factor;
-    const Strip pull = (excess + theta * excess_share) / (1.0 + rest);
-    const Strip low_slope = pull * (1.0 - ratio * power) - excess,
-                high_slope = pull * rest - excess;
-    const StripMask a_low = a < b;
-    const Strip score =
+    const PackArray excess_share = excess / last_factor;
+    const PackArray pull = (excess + theta * excess_share) / (1.0 + rest);
+    const PackArray low_slope = pull * (1.0 - ratio * power) - excess,
+                    high_slope = pull * rest - excess;
+    const MaskArray a_low = a < b;
+    const PackArray score =
         excess_share + excess * inverse_theta *
                            (low * low_slope + high * high_slope - high - log_rest * inverse_theta);
     return {log_value, select(a_low, low_slope, high_slope), select(a_low, high_slope, low_slope),

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "families/vectorised_shapes.hpp"
-#include "likelihood/margin.hpp"
+#include "math/coordinate.hpp"
 #include "math/special.hpp"
 
 namespace distboost::simd {
@@ -20,7 +20,7 @@ struct KernelRows {
   Pack information[K];
   Pack coordinate = 0.0;
   Pack coordinate_slope[K] = {};
-  Pack odds[2] = {};  // If the coordinate is a logit; see MarginRows.
+  Pack odds[2] = {};  // If the coordinate is a logit; see math/coordinate.hpp.
 };
 
 template <bool kLogged>

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "math/simd.hpp"
+#include "simd/pack.hpp"
 
 namespace distboost {
 namespace {
 
 using copulas::kMaxColumns;
 
-// Working columns: on the stack for a block, on the heap for all the rows of a foreign margin.
+// Working columns: on the stack for a block, on the heap for all the rows of a callback margin.
 template <int kColumns>
 class Scratch {
  public:
@@ -35,7 +35,7 @@ class Scratch {
 // Calls `work(first, count)` on as many rows at a time as the margin takes.
 template <class Work>
 void in_runs(const Margin& margin, Index rows, Work work) {
-  const Index run = margin.is_foreign() ? rows : kBlockRows;
+  const Index run = margin.is_callback() ? rows : kBlockRows;
   for (Index first = 0; first < rows; first += run) work(first, std::min(run, rows - first));
 }
 
@@ -77,8 +77,8 @@ CopulaLikelihood::CopulaLikelihood(const copulas::Copula& copula,
   theta_cache_ = cache;
 }
 
-bool CopulaLikelihood::is_foreign() const {
-  return sides_[0].margin->is_foreign() || sides_[1].margin->is_foreign();
+bool CopulaLikelihood::is_callback() const {
+  return sides_[0].margin->is_callback() || sides_[1].margin->is_callback();
 }
 
 int CopulaLikelihood::prepared_columns() const {

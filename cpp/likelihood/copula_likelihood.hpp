@@ -20,7 +20,7 @@ class CopulaLikelihood final : public Likelihood {
                    const std::array<bool, 2>& reflected,
                    const std::vector<PredictorBounds>& theta_bounds);
 
-  bool is_foreign() const override;
+  bool is_callback() const override;
   int response_columns() const override { return 2; }
   int prepared_columns() const override;
   void prepare(ConstView response, View prepared) const override;

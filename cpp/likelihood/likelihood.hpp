@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "math/view.hpp"
+#include "base/view.hpp"
 
 namespace distboost {
 
@@ -33,7 +33,7 @@ struct RowDerivatives {
 
 // Turns rows of a response and their predictors into log-likelihoods, scores and curvatures.
 // It holds no data and knows no weights, so folds, batches and threads share one object.
-// A call takes at most kBlockRows rows and allocates nothing, unless `is_foreign()`.
+// A call takes at most kBlockRows rows and allocates nothing, unless `is_callback()`.
 class Likelihood {
  public:
   explicit Likelihood(std::vector<PredictorBounds> bounds) : bounds_(std::move(bounds)) {}
@@ -43,7 +43,7 @@ class Likelihood {
   const PredictorBounds& bounds(int parameter) const { return bounds_[parameter]; }
 
   // True if it calls Python or R. It then gets all rows at once, on the calling thread.
-  virtual bool is_foreign() const { return false; }
+  virtual bool is_callback() const { return false; }
 
   // `prepare` turns the raw response into the columns that the calls below read (such as log y).
   virtual int response_columns() const = 0;

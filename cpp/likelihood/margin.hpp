@@ -2,24 +2,16 @@
 #pragma once
 
 #include "likelihood/likelihood.hpp"
+#include "math/coordinate.hpp"
 
 namespace distboost {
-
-// Transforms of u = F(y) that are exact in both tails. Replacing u by 1 - u negates either.
-enum class Coordinate {
-  kLogit,        // log u - log(1 - u)
-  kNormalScore,  // The standard normal quantile of u.
-};
-
-inline constexpr double kFarLogit = 700;
 
 // The three views are all absent when only values are wanted. The curvature may be absent alone.
 struct MarginRows {
   RowDerivatives density;
   double* coordinate;
   View coordinate_slope;  // d coordinate / d predictor, a column per parameter.
-  // For a logit z: exp(-min(|z|, kFarLogit)) and its log1p. Absent unless `writes_odds()`.
-  View odds{};
+  View odds{};            // Absent unless `writes_odds()`.
 };
 
 class Margin : public Likelihood {

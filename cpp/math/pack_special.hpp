@@ -2,7 +2,7 @@
 #pragma once
 
 #include "math/constants.hpp"
-#include "math/simd.hpp"
+#include "simd/pack.hpp"
 
 namespace distboost::simd {
 

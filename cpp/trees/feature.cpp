@@ -5,7 +5,7 @@
 #include <limits>
 #include <numeric>
 
-#include "trees/logistic.hpp"
+#include "simd/logistic.hpp"
 
 namespace distboost::trees {
 namespace {
@@ -120,7 +120,7 @@ void Feature::tabulate_gates(const std::vector<float>& sample, const std::vector
     coarse_.centres[gate] = centre;
     coarse_.widths[gate] = width = std::max(width, spacing(centre) / 12);
     float shares[kMostBins], transition = 0;
-    logistic(bin_values_.data(), bins, centre, width, 0, shares);
+    simd::logistic(bin_values_.data(), bins, centre, width, 0, shares);
     for (int cell = 0, bin = 0; cell < cells; ++cell) {
       float mass = 0, right = 0;
       for (; bin < coarse_.cell_ends[cell]; ++bin) {
@@ -161,8 +161,8 @@ void Feature::open(const Gate& gate, Index first, Index count, float* shares) co
   if (is_factor()) {
     byte_slots() ? look_up(byte_slots()) : look_up(wide_slots());
   } else {
-    logistic(values() + first, count, static_cast<float>(gate.centre),
-             static_cast<float>(gate.width), static_cast<float>(gate.missing), shares);
+    simd::logistic(values() + first, count, static_cast<float>(gate.centre),
+                   static_cast<float>(gate.width), static_cast<float>(gate.missing), shares);
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "math/simd.hpp"
+#include "simd/pack.hpp"
 
 namespace distboost::trees {
 namespace {
@@ -46,7 +46,7 @@ void merge(const Gate& gate, const Column& column, Index first, Index rows, cons
 }  // namespace
 
 void add_trees(const std::vector<Tree>& trees, const std::vector<Column>& columns, View eta,
-               ThreadPool& pool, Heartbeat& heartbeat) {
+               ThreadPool& pool) {
   std::size_t most_leaves = 1, all_leaves = 0;
   for (const Tree& tree : trees) {
     most_leaves = std::max(most_leaves, tree.values.size());
@@ -55,7 +55,6 @@ void add_trees(const std::vector<Tree>& trees, const std::vector<Column>& column
   std::vector<std::vector<double>> scratch(pool.size(),
                                            std::vector<double>(most_leaves * kBlockRows));
   pool.for_each(block_count(eta.rows), 1.0 * kBlockRows * all_leaves, [&](Index block, int thread) {
-    if (thread == 0) heartbeat.beat();
     const Index first = block * kBlockRows, rows = std::min(kBlockRows, eta.rows - first);
     const View leaves{scratch[thread].data(), rows, 0, kBlockRows};
     for (const Tree& tree : trees) {

@@ -4,9 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "math/view.hpp"
-#include "parallel/heartbeat.hpp"
-#include "parallel/thread_pool.hpp"
+#include "base/thread_pool.hpp"
+#include "base/view.hpp"
 
 namespace distboost::trees {
 
@@ -43,7 +42,7 @@ struct Gate {
 struct Split {
   int leaf;
   Gate gate;
-  double credit;  // Its part of the tree's gain in likelihood.
+  double risk_reduction;  // Its part of the tree's gain in likelihood.
 };
 
 struct Tree {
@@ -54,6 +53,6 @@ struct Tree {
 
 // Adds each tree to its parameter's column of `eta`.
 void add_trees(const std::vector<Tree>& trees, const std::vector<Column>& columns, View eta,
-               ThreadPool& pool, Heartbeat& heartbeat);
+               ThreadPool& pool);
 
 }  // namespace distboost::trees

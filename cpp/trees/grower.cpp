@@ -19,15 +19,15 @@ constexpr float kLeastPath = 1e-9f;
 // Rows that reach a leaf with less probability are left out of its histograms, not of its value.
 constexpr float kNegligiblePath = 0.1f;
 
-// Splits are sought on scores cut off at this many times their root mean square, or every wild row
+// Splits are sought on scores cut off at this many times their root mean square, or every outlier
 // would get a leaf of its own. Leaf values are fitted to the whole scores.
-constexpr float kWildScore = 3.5f;
+constexpr float kScoreClip = 3.5f;
 
 using Tile = Eigen::Array<float, Eigen::Dynamic, 1, 0, kTileRows, 1>;
 
 template <class Array>
-auto part(Array& array, const Run& run) {
-  return array.segment(run.offset, run.count);
+auto part(Array& array, const RowRange& range) {
+  return array.segment(range.offset, range.count);
 }
 
 void make_room(std::vector<Eigen::ArrayXf>& columns, std::size_t index, Index rows) {
@@ -58,37 +58,38 @@ template <int kWidth, class Code>
 }  // namespace
 
 template <class Task>
-void Grower::for_each_chunk(double row_nanoseconds, Crew& crew, const Task& task) {
+void Grower::for_each_chunk(double row_nanoseconds, ThreadPool& pool, const Task& task) {
   const Index count = static_cast<Index>(chunks_.size());
-  crew.for_each(count, row_nanoseconds * rows_ / count, [&](Index i, int) { task(chunks_[i]); });
+  pool.for_each(count, row_nanoseconds * rows_ / count, [&](Index i, int) { task(chunks_[i]); });
 }
 
-GrownTree Grower::grow(const Runs& batch, const double* score, const double* curvature,
-                       const Offer& offer, int most_splits, const Caution& caution, Crew& crew) {
-  offer_ = offer;
+GrownTree Grower::grow(const RowRanges& batch, const double* score, const double* curvature,
+                       const FeatureSample& sample, int most_splits, const SplitPenalty& penalty,
+                       ThreadPool& pool) {
+  sample_ = sample;
   lay_out(batch);
   GrownTree grown;
-  const double unit = load(score, curvature, grown, crew);
+  const double unit = load(score, curvature, grown, pool);
   Tree& tree = grown.tree;
   tree.values = {grown.constant};
-  if (unit == 0 || offer.empty() || most_splits == 0) return grown;
+  if (unit == 0 || sample.empty() || most_splits == 0) return grown;
 
   std::vector<Candidate> chosen;
   candidates_.assign(1, {});
   for (int leaf = 0, new_leaf = 0;; ++new_leaf) {
     const bool is_last = new_leaf == most_splits;
-    for_each_chunk(2 + 0.4 * offer.size(), crew, [&](Chunk& chunk) {
+    for_each_chunk(2 + 0.4 * sample.size(), pool, [&](Chunk& chunk) {
       chunk.histograms.assign(is_last ? 0 : histogram_starts_.back(), Slot::Zero());
-      for (const Run& tile : chunk.tiles) {
+      for (const RowRange& tile : chunk.tiles) {
         if (new_leaf > 0) divide(tile, leaf, new_leaf, candidates_[leaf]);
         if (!is_last) count(tile, leaf, new_leaf, chunk);
       }
     });
     if (is_last) break;
-    search(leaf, new_leaf, caution.charge, crew);
+    search(leaf, new_leaf, penalty.charge, pool);
     const auto best = std::max_element(candidates_.begin(), candidates_.end(),
                                        [](auto& a, auto& b) { return a.merit < b.merit; });
-    if (!(best->merit > (new_leaf == 0 ? caution.first_merit : caution.later_merit))) break;
+    if (!(best->merit > (new_leaf == 0 ? penalty.first_merit : penalty.later_merit))) break;
     leaf = static_cast<int>(best - candidates_.begin());
     tree.splits.push_back({leaf, best->gate, best->gain});
     chosen.push_back(*best);
@@ -97,12 +98,12 @@ GrownTree Grower::grow(const Runs& batch, const double* score, const double* cur
   }
   if (tree.splits.empty()) return grown;
   grown.root_evidence = chosen[0].evidence;
-  tree.values = refit(tree, chosen, crew);
+  tree.values = refit(tree, chosen, pool);
   for (double& value : tree.values) value = grown.constant + unit * value;
   return grown;
 }
 
-void Grower::lay_out(const Runs& batch) {
+void Grower::lay_out(const RowRanges& batch) {
   rows_ = row_count(batch);
   Index chunks = 1;
   while (chunks < kMostChunks && chunks * kChunkRows < rows_) chunks *= 2;
@@ -112,13 +113,13 @@ void Grower::lay_out(const Runs& batch) {
     chunk.entry_rows.resize(kTileRows);
     chunk.entry_values.resize(kTileRows);
   }
-  for (const Run& tile : cut(batch, kTileRows)) {
+  for (const RowRange& tile : cut(batch, kTileRows)) {
     chunks_[(tile.offset + tile.count / 2) * chunks / rows_].tiles.push_back(tile);
   }
   histogram_starts_.assign(1, 0);
   narrow_.clear(), wide_.clear();
-  for (int place = 0; place < static_cast<int>(offer_.size()); ++place) {
-    const Feature& feature = features_[offer_[place].feature];
+  for (int place = 0; place < static_cast<int>(sample_.size()); ++place) {
+    const Feature& feature = features_[sample_[place].feature];
     histogram_starts_.push_back(histogram_starts_.back() + feature.slots());
     (feature.byte_slots() ? narrow_ : wide_).push_back(place);
   }
@@ -129,11 +130,12 @@ void Grower::lay_out(const Runs& batch) {
 
 // Takes the constant out of the scores and scales them. Returns the predictor's length of a unit
 // step on that scale, or zero if there is nothing to fit.
-double Grower::load(const double* score, const double* curvature, GrownTree& grown, Crew& crew) {
+double Grower::load(const double* score, const double* curvature, GrownTree& grown,
+                    ThreadPool& pool) {
   const Eigen::Map<const Eigen::ArrayXd> g(score, rows_), h(curvature, rows_);
-  for_each_chunk(1, crew, [&](Chunk& chunk) {
+  for_each_chunk(1, pool, [&](Chunk& chunk) {
     chunk.score_sum = chunk.score_squares = chunk.curvature_sum = 0;
-    for (const Run& tile : chunk.tiles) {
+    for (const RowRange& tile : chunk.tiles) {
       chunk.score_sum += part(g, tile).sum();
       chunk.score_squares += part(g, tile).square().sum();
       chunk.curvature_sum += part(h, tile).sum();
@@ -151,26 +153,26 @@ double Grower::load(const double* score, const double* curvature, GrownTree& gro
   if (!std::isnormal(g_unit) || !std::isnormal(h_unit) || !std::isnormal(g_unit / h_unit)) return 0;
   grown.constant = score_sum / curvature_sum;
   grown.constant_gain = std::pow(score_sum / g_unit, 2) / (2 * rows_);
-  for_each_chunk(1, crew, [&](Chunk& chunk) {
+  for_each_chunk(1, pool, [&](Chunk& chunk) {
     chunk.score_squares = 0;
-    for (const Run& tile : chunk.tiles) {
+    for (const RowRange& tile : chunk.tiles) {
       part(score_, tile) =
           ((part(g, tile) - grown.constant * part(h, tile)) * (1 / g_unit)).cast<float>();
       part(curvature_, tile) = (part(h, tile) * (1 / h_unit)).cast<float>();
-      part(residual_, tile) = part(score_, tile).min(kWildScore).max(-kWildScore);
+      part(residual_, tile) = part(score_, tile).min(kScoreClip).max(-kScoreClip);
       chunk.score_squares += part(residual_, tile).square().sum();
     }
   });
-  double tame_squares = 0;
-  for (const Chunk& chunk : chunks_) tame_squares += chunk.score_squares;
-  const float stretch = static_cast<float>(std::sqrt(rows_ / std::max(tame_squares, 1.0)));
-  for_each_chunk(0.2, crew, [&](Chunk& chunk) {
-    for (const Run& tile : chunk.tiles) part(residual_, tile) *= stretch;
+  double clipped_squares = 0;
+  for (const Chunk& chunk : chunks_) clipped_squares += chunk.score_squares;
+  const float stretch = static_cast<float>(std::sqrt(rows_ / std::max(clipped_squares, 1.0)));
+  for_each_chunk(0.2, pool, [&](Chunk& chunk) {
+    for (const RowRange& tile : chunk.tiles) part(residual_, tile) *= stretch;
   });
   return g_unit / h_unit;
 }
 
-void Grower::divide(const Run& tile, int leaf, int new_leaf, const Candidate& split) {
+void Grower::divide(const RowRange& tile, int leaf, int new_leaf, const Candidate& split) {
   Tile shares(tile.count);
   features_[split.gate.feature].open(split.gate, tile.first, tile.count, shares.data());
   auto path = part(paths_[leaf], tile), direction = part(directions_[new_leaf], tile);
@@ -180,7 +182,7 @@ void Grower::divide(const Run& tile, int leaf, int new_leaf, const Candidate& sp
   path = (path * (1 - shares)).max(kLeastPath);
 }
 
-void Grower::count(const Run& tile, int left, int right, Chunk& chunk) const {
+void Grower::count(const RowRange& tile, int left, int right, Chunk& chunk) const {
   const float *g = &residual_[tile.offset], *h = &curvature_[tile.offset];
   const float *p = &paths_[left][tile.offset], *q = &paths_[right][tile.offset];
   std::uint16_t* rows = chunk.entry_rows.data();
@@ -196,7 +198,7 @@ void Grower::count(const Run& tile, int left, int right, Chunk& chunk) const {
     values[k] = Slot(g[i] * p[i], h[i] * p[i] * p[i], g[i] * q[i], h[i] * q[i] * q[i]);
   }
   const auto slots = [&](int place) {
-    return features_[offer_[place].feature].byte_slots() + tile.first;
+    return features_[sample_[place].feature].byte_slots() + tile.first;
   };
   const auto sums = [&](int place) { return histograms + histogram_starts_[place]; };
   const int* at = narrow_.data();
@@ -213,28 +215,28 @@ void Grower::count(const Run& tile, int left, int right, Chunk& chunk) const {
   }
   for (const int place : wide_) {
     add_entries<1, std::int32_t>(
-        entries, {features_[offer_[place].feature].wide_slots() + tile.first}, {sums(place)});
+        entries, {features_[sample_[place].feature].wide_slots() + tile.first}, {sums(place)});
   }
 }
 
 // Finds the best split of two sibling leaves, or of the root if they are the same.
-void Grower::search(int left, int right, float charge, Crew& crew) {
+void Grower::search(int left, int right, float charge, ThreadPool& pool) {
   const int sides = left == right ? 1 : 2;
-  const Index count = static_cast<Index>(offer_.size());
+  const Index count = static_cast<Index>(sample_.size());
   std::vector<std::array<CoarseChoice, 2>> choices(count);
   std::vector<std::array<Candidate, 2>> level_gates(count);
   Slot* const total = chunks_[0].histograms.data();
-  crew.for_each(count, 700 + 200.0 * chunks_.size(), [&](Index place, int) {
+  pool.for_each(count, 700 + 200.0 * chunks_.size(), [&](Index place, int) {
     const Index start = histogram_starts_[place], end = histogram_starts_[place + 1];
     for (std::size_t chunk = 1; chunk < chunks_.size(); ++chunk) {
       Eigen::ArrayXf::Map(total[start].data(), 4 * (end - start)) +=
           Eigen::ArrayXf::Map(chunks_[chunk].histograms[start].data(), 4 * (end - start));
     }
-    const Feature& feature = features_[offer_[place].feature];
+    const Feature& feature = features_[sample_[place].feature];
     if (!feature.is_factor())
       return best_coarse_gates(feature, total + start, charge, choices[place].data());
     for (int side = 0; side < sides; ++side) {
-      const float evidence = sides == 1 ? offer_[place].evidence : 1;
+      const float evidence = sides == 1 ? sample_[place].evidence : 1;
       level_gates[place][side] = best_level_gate(feature, total + start, side, evidence);
       choices[place][side].merit = level_gates[place][side].merit;
     }
@@ -242,29 +244,29 @@ void Grower::search(int left, int right, float charge, Crew& crew) {
   candidates_.resize(right + 1);
   for (int side = 0; side < sides; ++side) {
     const auto merit = [&](Index place) {
-      return choices[place][side].merit - charge * offer_[place].doubt;
+      return choices[place][side].merit - charge * sample_[place].prior_cost;
     };
     Index best = 0;
     for (Index place = 1; place < count; ++place) {
       if (merit(place) > merit(best)) best = place;
     }
-    const Feature& feature = features_[offer_[best].feature];
+    const Feature& feature = features_[sample_[best].feature];
     Candidate& candidate = candidates_[side == 0 ? left : right];
     candidate = feature.is_factor() ? std::move(level_gates[best][side])
                                     : refine_gate(feature, total + histogram_starts_[best], side,
                                                   choices[best][side].gate, charge);
-    candidate.gate.feature = offer_[best].feature;
-    candidate.merit -= charge * offer_[best].doubt;
+    candidate.gate.feature = sample_[best].feature;
+    candidate.merit -= charge * sample_[best].prior_cost;
   }
 }
 
 // Soft leaves overlap, so their values are fitted together, with a ridge on each split's rise.
 std::vector<double> Grower::refit(const Tree& tree, const std::vector<Candidate>& chosen,
-                                  Crew& crew) {
+                                  ThreadPool& pool) {
   const Index size = static_cast<Index>(tree.splits.size()) + 1;
-  for_each_chunk(0.03 * size * size, crew, [&](Chunk& chunk) {
+  for_each_chunk(0.03 * size * size, pool, [&](Chunk& chunk) {
     chunk.normal_equations.setZero(size, size + 1);
-    for (const Run& tile : chunk.tiles) {
+    for (const RowRange& tile : chunk.tiles) {
       for (Index j = 0; j < size; ++j) {
         const Tile weighted = part(curvature_, tile) * part(directions_[j], tile);
         for (Index k = 0; k <= j; ++k) {
@@ -288,23 +290,24 @@ std::vector<double> Grower::refit(const Tree& tree, const std::vector<Candidate>
   return values;
 }
 
-void Grower::add_fitted(const std::vector<double>& values, const Run& run, double* out) const {
+void Grower::add_fitted(const std::vector<double>& values, const RowRange& range,
+                        double* out) const {
   for (std::size_t leaf = 0; leaf < values.size(); ++leaf) {
-    const float* path = &paths_[leaf][run.offset];
+    const float* path = &paths_[leaf][range.offset];
     const double value = values[leaf];
-    for (Index i = 0; i < run.count; ++i) out[i] += value * path[i];
+    for (Index i = 0; i < range.count; ++i) out[i] += value * path[i];
   }
 }
 
 void add_tree(const Tree& tree, const std::vector<Feature>& features, Index rows, double* eta,
-              Crew& crew) {
+              ThreadPool& pool) {
   const Index splits = static_cast<Index>(tree.splits.size());
   // Floats hold the values relative to their extremes, so any units fit.
   const auto [lowest, highest] = std::minmax_element(tree.values.begin(), tree.values.end());
   const double middle = (*lowest + *highest) / 2, unit = *highest - *lowest;
-  std::vector<Eigen::ArrayXXf> scratch(crew.size(), Eigen::ArrayXXf(kTileRows, splits + 1));
+  std::vector<Eigen::ArrayXXf> scratch(pool.size(), Eigen::ArrayXXf(kTileRows, splits + 1));
   const Index tiles = (rows + kTileRows - 1) / kTileRows;
-  crew.for_each(tiles, 0.4 * kTileRows * (splits + 1), [&](Index tile, int thread) {
+  pool.for_each(tiles, 0.4 * kTileRows * (splits + 1), [&](Index tile, int thread) {
     const Index first = tile * kTileRows, count = std::min(kTileRows, rows - first);
     double* out = eta + first;
     if (unit == 0) {

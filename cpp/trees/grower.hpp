@@ -4,16 +4,16 @@
 #include <Eigen/Core>
 #include <vector>
 
-#include "trees/crew.hpp"
-#include "trees/repute.hpp"
-#include "trees/rows.hpp"
+#include "base/row_ranges.hpp"
+#include "base/thread_pool.hpp"
+#include "trees/feature_stats.hpp"
 #include "trees/search.hpp"
 
 namespace distboost::trees {
 
 struct GrownTree {
-  Tree tree;                 // Its values are the whole Newton step, and its credits are gains.
-  double constant = 0;       // The Newton step of a tree with no split,
+  Tree tree;            // Its values are the whole Newton step, and its risk reductions are gains.
+  double constant = 0;  // The Newton step of a tree with no split,
   double constant_gain = 0;  // and its gain.
   float root_evidence = 0;   // That of the first split.
 };
@@ -23,36 +23,38 @@ class Grower {
   explicit Grower(const std::vector<Feature>& features) : features_(features) {}
 
   // `score` and `curvature` have a weighted value per batch row.
-  GrownTree grow(const Runs& batch, const double* score, const double* curvature,
-                 const Offer& offer, int most_splits, const Caution& caution, Crew& crew);
+  GrownTree grow(const RowRanges& batch, const double* score, const double* curvature,
+                 const FeatureSample& sample, int most_splits, const SplitPenalty& penalty,
+                 ThreadPool& pool);
 
   // Adds the tree last grown, with these leaf values, to `out` for the batch rows of a run.
-  void add_fitted(const std::vector<double>& values, const Run& run, double* out) const;
+  void add_fitted(const std::vector<double>& values, const RowRange& range, double* out) const;
 
  private:
   // Rows whose sums are taken together, whichever thread takes them.
   struct Chunk {
-    Runs tiles;
+    RowRanges tiles;
     std::vector<std::uint16_t> entry_rows;
     std::vector<Slot> entry_values, histograms;
     Eigen::MatrixXd normal_equations;
     double score_sum, score_squares, curvature_sum;
   };
 
-  void lay_out(const Runs& batch);
+  void lay_out(const RowRanges& batch);
   template <class Task>
-  void for_each_chunk(double row_nanoseconds, Crew& crew, const Task& task);
-  double load(const double* score, const double* curvature, GrownTree& grown, Crew& crew);
-  void divide(const Run& tile, int leaf, int new_leaf, const Candidate& split);
-  void count(const Run& tile, int left, int right, Chunk& chunk) const;
-  void search(int left, int right, float charge, Crew& crew);
-  std::vector<double> refit(const Tree& tree, const std::vector<Candidate>& chosen, Crew& crew);
+  void for_each_chunk(double row_nanoseconds, ThreadPool& pool, const Task& task);
+  double load(const double* score, const double* curvature, GrownTree& grown, ThreadPool& pool);
+  void divide(const RowRange& tile, int leaf, int new_leaf, const Candidate& split);
+  void count(const RowRange& tile, int left, int right, Chunk& chunk) const;
+  void search(int left, int right, float charge, ThreadPool& pool);
+  std::vector<double> refit(const Tree& tree, const std::vector<Candidate>& chosen,
+                            ThreadPool& pool);
 
   const std::vector<Feature>& features_;
   Index rows_ = 0;
-  Offer offer_;
-  std::vector<Index> histogram_starts_;  // For each feature on offer, and the end.
-  std::vector<int> narrow_, wide_;       // Places in the offer, by the type of their slots.
+  FeatureSample sample_;
+  std::vector<Index> histogram_starts_;  // For each sampled feature, and the end.
+  std::vector<int> narrow_, wide_;       // Places in the sample, by the type of their slots.
   std::vector<Chunk> chunks_;
   Eigen::ArrayXf score_, residual_, curvature_;
   std::vector<Eigen::ArrayXf> paths_;       // For each leaf, each row's probability of reaching it.
@@ -62,6 +64,6 @@ class Grower {
 
 // Adds a tree whose gates are on the standard scale to `eta`, which has a place per row.
 void add_tree(const Tree& tree, const std::vector<Feature>& features, Index rows, double* eta,
-              Crew& crew);
+              ThreadPool& pool);
 
 }  // namespace distboost::trees

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "trees/logistic.hpp"
+#include "simd/logistic.hpp"
 
 namespace distboost::trees {
 namespace {
@@ -55,7 +55,7 @@ class BinnedLeaf {
     // This also tells the compiler that `shares` is filled before it is read.
     if (score_.size() <= 0) return {total_.g, 0, total_.h, 0, 0};
     PerBin shares(score_.size());
-    logistic(values_.data(), shares.size(), centre, width, 0, shares.data());
+    simd::logistic(values_.data(), shares.size(), centre, width, 0, shares.data());
     return {total_.g, (score_ * shares).sum(), total_.h, (curvature_ * shares).sum(),
             (curvature_ * shares.square()).sum()};
   }
@@ -72,7 +72,7 @@ class BinnedLeaf {
 };
 
 // A compass search, with the centre's steps in proportion to the width.
-void climb(const Feature& number, const BinnedLeaf& leaf, float& centre, float& width) {
+void compass_search(const Feature& number, const BinnedLeaf& leaf, float& centre, float& width) {
   const std::vector<float>& values = number.bin_values();
   const float lowest = values.front(), highest = values.back();
   const float widest = kWidest * number.coarse().widths[0];
@@ -220,7 +220,7 @@ Candidate refine_gate(const Feature& number, const Slot* histogram, int side, in
   if (number.coarse().cell_ends.empty()) return best;
 
   float centre = number.coarse().centres[coarse_gate], width = number.coarse().widths[coarse_gate];
-  climb(number, leaf, centre, width);
+  compass_search(number, leaf, centre, width);
   Moments moments = leaf.moments(centre, width);
   const float price = leaf.charge(moments);
   const Candidate present = moments.solve(price);

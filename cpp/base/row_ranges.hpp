@@ -1,0 +1,53 @@
+// Batches as runs of neighbouring rows. The rows are shuffled once, so a run is a random sample.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "base/view.hpp"
+
+namespace distboost {
+
+// `count` rows from `first`, which lie at `offset` in arrays that have a place per batch row.
+struct RowRange {
+  Index first;
+  Index count;
+  Index offset;
+};
+
+using RowRanges = std::vector<RowRange>;
+
+inline Index row_count(const RowRanges& ranges) {
+  return ranges.empty() ? 0 : ranges.back().offset + ranges.back().count;
+}
+
+// The same rows in runs of at most `longest`.
+inline RowRanges cut(const RowRanges& ranges, Index longest) {
+  RowRanges pieces;
+  for (const RowRange& range : ranges) {
+    for (Index done = 0; done < range.count; done += longest) {
+      pieces.push_back(
+          {range.first + done, std::min(longest, range.count - done), range.offset + done});
+    }
+  }
+  return pieces;
+}
+
+// The `size` rows from `first` on, out of `period` rows that are read as a circle.
+struct CircularRange {
+  Index first;
+  Index size;
+  Index period;
+
+  // `count` of its rows from `position` on, starting over at its end.
+  RowRanges window(Index position, Index count) const {
+    RowRanges ranges;
+    for (Index done = 0; done < count; done += ranges.back().count) {
+      const Index place = (position + done) % size, row = (first + place) % period;
+      ranges.push_back({row, std::min({count - done, size - place, period - row}), done});
+    }
+    return ranges;
+  }
+};
+
+}  // namespace distboost

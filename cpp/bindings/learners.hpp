@@ -1,0 +1,119 @@
+// Reads Python's learners without copying their arrays.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bindings/convert.hpp"
+#include "fit/learners/specs.hpp"
+
+namespace distboost {
+
+// It keeps the arrays alive, so it must outlive what it reads.
+class LearnerReader {
+ public:
+  explicit LearnerReader(Index rows) : rows_(rows) {}
+
+  // None stands for the intercept.
+  LearnerSpec read(py::handle learner) {
+    if (learner.is_none()) return InterceptSpec{ColumnDesign()};
+    if (py::hasattr(learner, "form")) return linear(learner);
+    if (py::hasattr(learner, "codes")) return groups(learner);
+    return penalised(learner);
+  }
+
+  // Its matrix alone, without centring, intercept, transform or penalty.
+  const Design& design(py::handle learner) {
+    return std::visit([](const auto& spec) -> const Design& { return spec.design; },
+                      specs_.emplace_back(read(learner)));
+  }
+
+ private:
+  template <class T>
+  using RowMajor = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
+  static std::optional<double> number(const py::object& value) {
+    return value.is_none() ? std::nullopt : std::optional(value.cast<double>());
+  }
+
+  static Smoothness smoothness(py::handle learner) {
+    const py::object value = learner.attr("smoothness");
+    return {number(value.attr("df")), number(value.attr("lam"))};
+  }
+
+  template <class T>
+  RowMajor<T> by_row(const py::object& values, int dimensions) {
+    const RowMajor<T> array(values);
+    require(array.ndim() == dimensions && array.shape(0) == rows_, "a learner has the wrong shape");
+    owners_.push_back(array);
+    return array;
+  }
+
+  ConstView matrix(const py::object& values) {
+    if (values.is_none()) return {};
+    const Array<double> array(values);
+    owners_.push_back(array);
+    return view(array);
+  }
+
+  static void require_within(const RowMajor<std::int32_t>& indices, Index least, Index most) {
+    const std::int32_t* data = indices.data();
+    std::int32_t low = static_cast<std::int32_t>(least), high = low;
+    for (Index i = 0, size = indices.size(); i < size; ++i) {
+      low = std::min(low, data[i]);
+      high = std::max(high, data[i]);
+    }
+    require(low >= least && high <= most, "a learner points outside its columns");
+  }
+
+  LineSpec linear(py::handle learner) {
+    const auto name = learner.attr("form").cast<std::string>();
+    const LineForm form = name == "centred"  ? LineForm::kCentred
+                          : name == "origin" ? LineForm::kOrigin
+                                             : LineForm::kFree;
+    const py::object values = learner.attr("values");
+    if (py::isinstance<py::array_t<std::int8_t>>(values)) {
+      return {{by_row<std::int8_t>(values, 1).data(), number(learner.attr("fill"))}, form};
+    }
+    return {ColumnDesign(by_row<double>(values, 1).data()), form};
+  }
+
+  GroupSpec groups(py::handle learner) {
+    const auto codes = by_row<std::int32_t>(learner.attr("codes"), 1);
+    const auto count = learner.attr("n_groups").cast<Index>();
+    require_within(codes, -1, count - 1);
+    const py::object values = learner.attr("values");
+    return {{codes.data(), values.is_none() ? nullptr : by_row<double>(values, 1).data(), count},
+            smoothness(learner),
+            learner.attr("centred").cast<bool>()};
+  }
+
+  PenalisedSpec penalised(py::handle learner) {
+    const py::object basis = learner.attr("basis");
+    const auto starts = by_row<std::int32_t>(basis.attr("starts"), 2);
+    const auto values = by_row<double>(basis.attr("values"), 3);
+    const auto columns = basis.attr("n_columns").cast<Index>();
+    const SparseRows rows{starts.data(), values.data(), values.shape(1), values.shape(2)};
+    const PenalisedSpec spec{{rows, columns},
+                             matrix(learner.attr("penalty")),
+                             smoothness(learner),
+                             matrix(learner.attr("transform")),
+                             matrix(learner.attr("constraint"))};
+    require_within(starts, 0, columns - rows.width);
+    const Index free = spec.transform ? spec.transform.cols : columns;
+    require(starts.shape(1) == rows.runs && free > 0 && free <= columns &&
+                spec.penalty.rows == free && spec.penalty.cols == free &&
+                (!spec.transform || spec.transform.rows == columns) &&
+                (!spec.constraint || spec.constraint.cols == columns),
+            "a learner's matrices do not fit its basis");
+    return spec;
+  }
+
+  Index rows_;
+  std::vector<py::object> owners_;
+  std::deque<LearnerSpec> specs_;
+};
+
+}  // namespace distboost

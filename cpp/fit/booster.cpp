@@ -1,0 +1,123 @@
+#include "fit/booster.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <set>
+
+#include "fit/step_rule.hpp"
+
+namespace distboost {
+namespace {
+
+Learners make_learners(const std::vector<LearnerSpec>& specs, const FitState& state,
+                       ThreadPool& pool) {
+  const Weights weights{state.weights(), state.rows(), state.total_weight()};
+  Learners learners(specs.size());
+  pool.for_each(specs.size(), 2.0 * state.rows(), [&](Index j, int) {
+    learners[j] =
+        std::visit([&](const auto& spec) { return make_learner(spec, weights); }, specs[j]);
+    pool.progress().poll();  // A large penalty takes far longer than its rows suggest.
+  });
+  return learners;
+}
+
+class Recorder {
+ public:
+  Recorder(const FitState& state, const Learners& learners, const Selector& selector)
+      : state_(state), learners_(learners), selector_(selector) {
+    record_risks();
+  }
+
+  void record(Index turn, const Update& update) {
+    path.turn.push_back(turn);
+    path.parameter.push_back(update.parameter);
+    path.learner.push_back(update.learner);
+    path.risk_reduction.push_back(update.risk_reduction);
+    path.shifts.insert(path.shifts.end(), update.shift.begin(),
+                       update.shift.begin() + state_.parameters());
+    record_risks();
+    if (update.learner < 0) return;
+    const std::vector<double>& fit = selector_.choice(update.parameter).coefficients;
+    for (Index j = 0; j < learners_[update.learner]->traits().coefficients; ++j) {
+      path.coefficients.push_back(update.length * fit[j]);
+    }
+  }
+
+  BoostingPath path;
+
+ private:
+  void record_risks() {
+    path.risk.push_back(state_.risk());
+    path.held_out_risk.push_back(state_.totals().held_out_risk);
+  }
+
+  const FitState& state_;
+  const Learners& learners_;
+  const Selector& selector_;
+};
+
+// Takes the plan's turns until one of its reasons to end applies.
+Ending take_turns(const BoostingPlan& plan, const std::vector<LearnerSpec>& specs,
+                  const FitState& state, Selector& selector, StepRule& rule, Recorder& recorder,
+                  Progress& progress) {
+  std::set<std::pair<int, int>> terms;
+  std::vector<int> parameters;
+  ParameterSet stuck;
+  for (Index turn = 0; turn < static_cast<Index>(plan.turns.size()); ++turn) {
+    parameters.clear();
+    for (int k = 0; k < state.parameters(); ++k) {
+      if (!stuck[k] && (plan.turns[turn] == k || plan.turns[turn] == kAnyParameter)) {
+        parameters.push_back(k);
+      }
+    }
+    progress.advance();
+    if (parameters.empty()) continue;
+    if (!selector.select(parameters)) return Ending::kDiverged;
+    const Update update = rule.step(parameters);
+    if (update.parameter < 0) {
+      for (const int k : parameters) stuck.set(k);
+      if (static_cast<int>(stuck.count()) == state.parameters()) return Ending::kConverged;
+      continue;
+    }
+    stuck.reset();
+    recorder.record(turn, update);
+    if (!std::isfinite(state.risk()) || state.risk() > plan.risk_limit) return Ending::kDiverged;
+    if (update.learner < 0 || std::holds_alternative<InterceptSpec>(specs[update.learner])) {
+      continue;
+    }
+    if (update.learner >= plan.first_shadow) return Ending::kShadow;
+    if (plan.distinct_terms > 0) {
+      terms.emplace(update.parameter, update.learner);
+      if (static_cast<Index>(terms.size()) == plan.distinct_terms) return Ending::kEnoughTerms;
+    }
+  }
+  return Ending::kAllTurns;
+}
+
+}  // namespace
+
+BoostingPath boost(const Likelihood& likelihood, const Sample& sample,
+                   const std::vector<LearnerSpec>& specs, const Candidates& candidates,
+                   const BoostingPlan& plan, View eta, std::vector<double>& hessian, int threads,
+                   Progress& progress) {
+  ThreadPool pool(threads, progress);
+  FitState state(likelihood, sample, eta, plan.newton, pool);
+  const Learners learners = make_learners(specs, state, pool);
+  Selector selector(state, learners, candidates, plan.newton, plan.screening, pool);
+  std::optional<ConstantFitter> constants;
+  if (plan.newton) constants.emplace(state, progress, hessian);
+  const auto rule = constants ? newton_steps(state, learners, selector, *constants, plan.nu)
+                              : fixed_steps(state, learners, selector, plan.nu, plan.stabilization);
+
+  Recorder recorder(state, learners, selector);
+  recorder.path.ending = take_turns(plan, specs, state, selector, *rule, recorder, progress);
+  recorder.path.products = selector.products();
+  progress.flush();
+  for (int k = 0; k < state.parameters(); ++k)
+    std::copy_n(state.eta().col(k), eta.rows, eta.col(k));
+  if (constants) hessian = constants->hessian();
+  return std::move(recorder.path);
+}
+
+}  // namespace distboost

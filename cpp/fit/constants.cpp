@@ -1,0 +1,196 @@
+#include "fit/constants.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace distboost {
+namespace {
+
+constexpr int kMaxIterations = 200;
+constexpr int kMaxHalvings = 20;
+
+// Solves A x = b in place for a small positive definite A, by elimination without pivots.
+void solve_small(std::array<PerParameter, kMaxParameters>& a, PerParameter& b, int size) {
+  for (int j = 0; j < size; ++j) {
+    for (int i = 0; i < size; ++i) {
+      if (i == j) continue;
+      const double factor = a[i][j] / a[j][j];
+      for (int k = j; k < size; ++k) a[i][k] -= factor * a[j][k];
+      b[i] -= factor * b[j];
+    }
+  }
+  for (int j = 0; j < size; ++j) b[j] /= a[j][j];
+}
+
+// How far a constant may move down and up.
+struct Room {
+  double down;
+  double up;
+};
+
+Room room_to_move(const FitState& state, int k, double least_gain) {
+  const PredictorBounds& bounds = state.likelihood().bounds(k);
+  const FitState::Totals& totals = state.totals();
+  const double level = totals.predictor[k] / state.total_weight();
+  const double slope = std::abs(totals.score[k]);
+  const double alone = std::min(slope / totals.curvature[k], bounds.max_step);
+  const bool released = alone * slope / 2 > least_gain;
+  return {std::min((released ? bounds.lower : bounds.soft_lower) - level, 0.0),
+          std::max((released ? bounds.upper : bounds.soft_upper) - level, 0.0)};
+}
+
+}  // namespace
+
+ConstantFitter::ConstantFitter(FitState& state, Progress& progress, std::vector<double> hessian)
+    : state_(state),
+      progress_(progress),
+      hessian_(std::move(hessian)),
+      origin_(state.rows(), state.parameters()) {
+  if (hessian_.empty()) forget();
+}
+
+PerParameter ConstantFitter::solve(ParameterSet fixed) {
+  return descend(1e-19 * state_.total_weight(), std::numeric_limits<double>::infinity(), fixed);
+}
+
+PerParameter ConstantFitter::follow(double term_gain) {
+  // Each pass costs as much as an update, so a gain that is tiny beside the term's can wait.
+  const double weight = state_.total_weight();
+  const double tolerance = std::clamp(0.01 * term_gain, 1e-12 * weight, 1e-7 * weight);
+  return descend(tolerance, std::max(term_gain, tolerance), {});
+}
+
+PerParameter ConstantFitter::descend(double tolerance, double least_gain, ParameterSet fixed) {
+  PerParameter moved{};
+  bool failed_before = false;
+  for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
+    Step step = propose(least_gain, fixed);
+    if (step.gain >= 0 && step.gain <= tolerance) break;
+    const FitState::Totals before = state_.totals();
+    if (!(step.gain > 0) || !search_line(step)) {
+      forget();
+      if (failed_before) break;
+      failed_before = true;
+      continue;
+    }
+    for (int k = 0; k < state_.parameters(); ++k) moved[k] += step.shift[k];
+    learn(step.shift, before);
+    // At a kink the predicted gain never vanishes, but the real one does.
+    const double gain = before.risk - state_.risk();
+    if (gain < 0.01 * step.gain && std::abs(gain) < std::max(tolerance, 1e-11 * step.gain)) break;
+  }
+  return moved;
+}
+
+ConstantFitter::Step ConstantFitter::propose(double least_gain, ParameterSet fixed) const {
+  const int size = state_.parameters();
+  const FitState::Totals& totals = state_.totals();
+  std::array<Room, kMaxParameters> room{};
+  for (int k = 0; k < size; ++k) {
+    if (!(totals.curvature[k] > 0) || !std::isfinite(totals.curvature[k])) fixed.set(k);
+    if (!fixed[k]) room[k] = room_to_move(state_, k, least_gain);
+  }
+  const auto blocked = [&](int k, double direction) {
+    return !fixed[k] && std::abs(direction > 0 ? room[k].up : room[k].down) < 1e-9 &&
+           std::isfinite(state_.likelihood().bounds(k).max_step);
+  };
+  for (int k = 0; k < size; ++k) fixed[k] = fixed[k] || blocked(k, totals.score[k]);
+
+  // Newton's step on the free constants, solved again whenever it pushes one into its bound.
+  Step step;
+  for (ParameterSet solved = ~fixed; solved != fixed;) {
+    solved = fixed;
+    std::array<PerParameter, kMaxParameters> system;
+    for (int i = 0; i < size; ++i) {
+      for (int j = 0; j < size; ++j) {
+        system[i][j] = fixed[i] || fixed[j] ? i == j : hessian_[i * size + j];
+      }
+      step.shift[i] = fixed[i] ? 0 : totals.score[i] / std::sqrt(totals.curvature[i]);
+    }
+    solve_small(system, step.shift, size);
+    for (int k = 0; k < size; ++k) fixed[k] = fixed[k] || blocked(k, step.shift[k]);
+  }
+
+  double length = 1;
+  for (int k = 0; k < size; ++k) {
+    if (fixed[k]) continue;
+    const double shift = step.shift[k] /= std::sqrt(totals.curvature[k]);
+    const double limit =
+        std::min(shift > 0 ? room[k].up : -room[k].down, state_.likelihood().bounds(k).max_step);
+    if (std::abs(shift) * length > limit) length = limit / std::abs(shift);
+    step.gain += shift * totals.score[k];
+  }
+  // A step that only reaches a near bound gains little, but must be taken to free the others.
+  step.gain /= 2;
+  for (int k = 0; k < size; ++k) step.shift[k] *= length;
+  return step;
+}
+
+bool ConstantFitter::search_line(Step& step) {
+  const double risk = state_.risk();
+  // Close to the optimum the risk changes by less than its rounding error; the scores still guide.
+  const double noise = 1e-14 * (std::abs(risk) + state_.total_weight());
+  const double allowed = step.gain < noise ? risk + noise : risk;
+  for (int halving = 0; halving <= kMaxHalvings; ++halving) {
+    if (halving == kMaxHalvings) step.shift = {};
+    state_.move(kAllMoved, [&](const RowBlock& block, View eta) {
+      for (int k = 0; k < state_.parameters(); ++k) {
+        double* origin = origin_.col(k) + block.first;
+        double* column = eta.col(k);
+        const double shift = step.shift[k];
+        if (halving == 0) std::copy_n(column, block.rows, origin);
+        for (Index i = 0; i < block.rows; ++i) column[i] = origin[i] + shift;
+      }
+    });
+    progress_.poll();
+    if (halving < kMaxHalvings && state_.risk() < allowed && std::isfinite(state_.risk())) {
+      return true;
+    }
+    for (double& shift : step.shift) shift /= 2;
+  }
+  return false;
+}
+
+void ConstantFitter::learn(const PerParameter& shift, const FitState::Totals& before) {
+  const int size = state_.parameters();
+  const FitState::Totals& after = state_.totals();
+  PerParameter step{}, change{}, expected{};
+  for (int k = 0; k < size; ++k) {
+    if (shift[k] == 0) continue;
+    const double ratio = after.curvature[k] / before.curvature[k];
+    // Over a step that changes the curvature much, the secant says little about the present.
+    if (!(ratio > 0.25 && ratio < 4)) return forget();
+    const double scale = std::sqrt((before.curvature[k] + after.curvature[k]) / 2);
+    step[k] = shift[k] * scale;
+    change[k] = (before.score[k] - after.score[k]) / scale;
+  }
+  double seen_curvature = 0, expected_curvature = 0;
+  for (int i = 0; i < size; ++i) {
+    for (int j = 0; j < size; ++j) expected[i] += hessian_[i * size + j] * step[j];
+    if (shift[i] == 0) change[i] = expected[i];
+    seen_curvature += step[i] * change[i];
+    expected_curvature += step[i] * expected[i];
+  }
+  if (!(expected_curvature > 0) || !std::isfinite(seen_curvature)) return;
+  // Powell's damping keeps the matrix positive definite where the risk is not convex.
+  if (seen_curvature < 0.2 * expected_curvature) {
+    const double share = 0.8 * expected_curvature / (expected_curvature - seen_curvature);
+    for (int k = 0; k < size; ++k) change[k] = share * change[k] + (1 - share) * expected[k];
+    seen_curvature = 0.2 * expected_curvature;
+  }
+  for (int i = 0; i < size; ++i) {
+    for (int j = 0; j < size; ++j) {
+      hessian_[i * size + j] +=
+          change[i] * change[j] / seen_curvature - expected[i] * expected[j] / expected_curvature;
+    }
+  }
+}
+
+void ConstantFitter::forget() {
+  const int size = state_.parameters();
+  hessian_.assign(size * size, 0.0);
+  for (int k = 0; k < size; ++k) hessian_[k * size + k] = 1;
+}
+
+}  // namespace distboost

@@ -1,0 +1,50 @@
+// Maximum likelihood for one constant added to each predictor.
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <vector>
+
+#include "base/progress.hpp"
+#include "fit/state.hpp"
+
+namespace distboost {
+
+using ParameterSet = std::bitset<kMaxParameters>;
+
+// BFGS on constants that are scaled by the root of their current curvature. What it has learnt
+// about their correlation stays useful as the fit goes on, so one step usually suffices.
+class ConstantFitter {
+ public:
+  // `hessian` is what `hessian()` gave at the end of an earlier run, or empty.
+  ConstantFitter(FitState& state, Progress& progress, std::vector<double> hessian = {});
+
+  // Moves the constants that are not `fixed` to their optimum, to the precision of a double.
+  // Returns how far each moved.
+  PerParameter solve(ParameterSet fixed = {});
+
+  // Catches up after a term has lowered the risk by `term_gain`.
+  PerParameter follow(double term_gain);
+
+  const std::vector<double>& hessian() const { return hessian_; }
+
+ private:
+  struct Step {
+    PerParameter shift{};
+    double gain = 0;
+  };
+
+  // A constant leaves its soft bounds only for a gain above `least_gain`.
+  PerParameter descend(double tolerance, double least_gain, ParameterSet fixed);
+  Step propose(double least_gain, ParameterSet fixed) const;
+  bool search_line(Step& step);
+  void learn(const PerParameter& shift, const FitState::Totals& before);
+  void forget();
+
+  FitState& state_;
+  Progress& progress_;
+  std::vector<double> hessian_;
+  Table origin_;
+};
+
+}  // namespace distboost

@@ -1,0 +1,25 @@
+// Penalised least squares by a sparse Cholesky factor, for surfaces and maps of many columns.
+#pragma once
+
+#include <Eigen/SparseCore>
+
+#include "fit/learners/specs.hpp"
+
+namespace distboost {
+
+class SparseSmoother {
+ public:
+  // As `Smoother`, for a design with neither a transform nor a constraint.
+  SparseSmoother(const Eigen::MatrixXd& gram, const PenalisedSpec& spec);
+
+  double fit(const double* cross, double* scratch, double* coefficients) const;
+
+ private:
+  // Where each column goes so that the factor stays sparse. Both matrices are in that order.
+  Eigen::VectorXi places_;
+  // The lower triangles of lambda K, and of the factor of B'WB + lambda K.
+  Eigen::SparseMatrix<double> penalty_;
+  Eigen::SparseMatrix<double> factor_;
+};
+
+}  // namespace distboost

@@ -1,0 +1,38 @@
+// How far an update goes, and which parameter gets it.
+#pragma once
+
+#include <memory>
+
+#include "fit/constants.hpp"
+#include "fit/selector.hpp"
+#include "fit/stabilization.hpp"
+
+namespace distboost {
+
+struct Update {
+  int parameter = -1;         // Negative if nothing was updated.
+  int learner = -1;           // Negative if only the constants moved.
+  double length = 0;          // The multiple of the chosen learner's fit that was added.
+  double risk_reduction = 0;  // The fall in risk that is due to the learner.
+  PerParameter shift{};
+};
+
+class StepRule {
+ public:
+  virtual ~StepRule() = default;
+
+  // Updates the best of these parameters, for each of which the selector has just chosen.
+  virtual Update step(const std::vector<int>& parameters) = 0;
+};
+
+// The published algorithm: nu times the fit, on the parameter where that leaves the least risk.
+std::unique_ptr<StepRule> fixed_steps(FitState& state, const Learners& learners,
+                                      const Selector& selector, double nu,
+                                      Stabilization stabilization);
+
+// nu times Newton's step along the fit, after which the constants return to their optimum.
+std::unique_ptr<StepRule> newton_steps(FitState& state, const Learners& learners,
+                                       const Selector& selector, ConstantFitter& constants,
+                                       double nu);
+
+}  // namespace distboost

@@ -1,0 +1,299 @@
+#include "fit/tree_booster.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "trees/grower.hpp"
+
+namespace distboost::trees {
+namespace {
+
+constexpr int kMostHalvings = 6;
+// Two parameters compete for a signal if one's scores explain more than this of the other's.
+constexpr double kCollinearShare = 0.35;
+// Up to this many rows the gain of an update is measured on all of them, and beyond on a sample.
+constexpr Index kExactGainRows = 50'000;
+constexpr Index kLeastSampledRows = 10'000;
+
+void copy_rows(ConstView from, const RowRange& range, View to) {
+  for (Index k = 0; k < to.cols; ++k)
+    std::copy_n(from.col(k) + range.first, range.count, to.col(k));
+}
+
+// For each parameter, the earlier ones that may use all of its features.
+std::vector<std::vector<int>> find_overlaps(std::vector<std::vector<int>> usable) {
+  std::vector<std::vector<int>> rivals(usable.size());
+  for (std::size_t k = 0; k < usable.size(); ++k) {
+    std::sort(usable[k].begin(), usable[k].end());
+    for (std::size_t j = 0; j < k && !usable[k].empty(); ++j) {
+      if (std::includes(usable[j].begin(), usable[j].end(), usable[k].begin(), usable[k].end())) {
+        rivals[k].push_back(static_cast<int>(j));
+      }
+    }
+  }
+  return rivals;
+}
+
+// Takes out of a parameter's scores what its rivals' scores explain, by Gram-Schmidt. Otherwise a
+// skewness would learn much of the mean's signal, and take many rounds to hand it back. The means
+// stay, since the constant has no rival.
+void orthogonalise(Eigen::MatrixXd& scores, int parameter, const std::vector<int>& rivals) {
+  auto own = scores.col(parameter);
+  for (auto j = rivals.begin(); j != rivals.end(); ++j) {
+    auto rival = scores.col(*j);
+    rival.array() -= rival.mean();
+    const double squares = rival.squaredNorm();
+    if (!std::isnormal(squares)) continue;
+    const double slope = rival.dot(own) / squares;
+    if (slope * slope * squares > kCollinearShare * own.squaredNorm()) own -= slope * rival;
+    for (auto later = j + 1; later != rivals.end(); ++later) {
+      scores.col(*later) -= rival.dot(scores.col(*later)) / squares * rival;
+    }
+  }
+}
+
+// Shrinks the splits by `nu` and the constant by `constant_rate`; risk reductions become parts of
+// one.
+Tree shrink(GrownTree grown, double nu, double constant_rate, double max_step) {
+  Tree& tree = grown.tree;
+  for (double& value : tree.values) {
+    value = nu * (value - grown.constant) + constant_rate * grown.constant;
+    value = std::clamp(value, -max_step, max_step);
+  }
+  double gain = constant_rate * (2 - constant_rate) * grown.constant_gain;
+  for (Split& split : tree.splits) {
+    // The best of many gates gains something on its batch from noise alone, and nothing after.
+    const double signal_share = std::pow(split.risk_reduction / kClearGain, 4);
+    gain += split.risk_reduction *= nu * (2 - nu) * signal_share / (1 + signal_share);
+  }
+  for (Split& split : tree.splits)
+    split.risk_reduction = gain > 0 ? split.risk_reduction / gain : 0;
+  return std::move(tree);
+}
+
+}  // namespace
+
+struct TreeBooster::Member {
+  RowRange fold;
+  CircularRange rows;  // All but its fold.
+  Grower grower;
+  Loss loss;
+  std::vector<FeatureStats> stats;  // For each parameter.
+  std::vector<double> eta;
+  Index position = 0;
+  RowRanges batch{};
+  Eigen::MatrixXd scores{};
+  Eigen::VectorXd curvature{};
+  Tree tree{};
+  double batch_risk = 0, batch_gain = 0;
+};
+
+TreeBooster::TreeBooster(std::shared_ptr<const Likelihood> likelihood, const TrainingData& data,
+                         std::uint64_t seed, ThreadPool& pool)
+    : likelihood_(std::move(likelihood)),
+      pool_(pool),
+      rows_(static_cast<Index>(data.order.size())),
+      training_(data.fold_ends.back()),
+      overlaps_(find_overlaps(data.usable)),
+      random_(seed) {
+  read_rows(data);
+  const Observations observations{likelihood_.get(),
+                                  {prepared_.data(), rows_, likelihood_->prepared_columns(), rows_},
+                                  weights_.data(),
+                                  data.robust};
+  std::vector<double> start(rows_ * parameters());
+  pool_.for_each(parameters(), 3.0 * rows_, [&](Index k, int) {
+    for (Index i = 0; i < rows_; ++i) start[k * rows_ + i] = data.eta(data.order[i], k);
+  });
+  const std::vector<FeatureStats> stats(data.usable.begin(), data.usable.end());
+  const std::size_t members = data.fold_ends.size();
+  Index first = 0;
+  for (const Index end : data.fold_ends) {
+    const RowRange fold{first, members == 1 ? 0 : end - first, 0};
+    const CircularRange rows{end % training_, training_ - fold.count, training_};
+    members_.push_back({fold, rows, Grower(features_), Loss(observations), stats, start});
+    first = end;
+  }
+  if (members > 1) mean_eta_ = out_of_fold_eta_ = start;
+}
+
+TreeBooster::~TreeBooster() = default;
+
+void TreeBooster::read_rows(const TrainingData& data) {
+  features_.resize(data.columns.size());
+  pool_.for_each(static_cast<Index>(features_.size()), 20.0 * rows_, [&](Index j, int) {
+    features_[j] = Feature(data.columns[j], data.order.data(), rows_, training_);
+  });
+  weights_.resize(rows_);
+  prepared_.resize(rows_ * likelihood_->prepared_columns());
+  const View prepared{prepared_.data(), rows_, likelihood_->prepared_columns(), rows_};
+  const bool is_callback = likelihood_->is_callback();
+  const RowRanges blocks = cut({{0, rows_, 0}}, is_callback ? rows_ : kBlockRows);
+  pool_.for_each(static_cast<Index>(blocks.size()), 10.0 * kBlockRows, [&](Index index, int) {
+    const RowRange& block = blocks[index];
+    std::vector<double> storage(block.count * data.response.cols);
+    const View response{storage.data(), block.count, data.response.cols, block.count};
+    for (Index i = 0; i < block.count; ++i) {
+      const Index row = data.order[block.first + i];
+      weights_[block.first + i] = data.weights[row];
+      for (Index j = 0; j < response.cols; ++j) response(i, j) = data.response(row, j);
+    }
+    likelihood_->prepare(response, prepared.middle_rows(block.first, block.count));
+  });
+  weight_before_.resize(rows_ + 1);
+  std::partial_sum(weights_.begin(), weights_.end(), weight_before_.begin() + 1);
+}
+
+View TreeBooster::predictors(std::vector<double>& storage) {
+  return {storage.data(), rows_, parameters(), rows_};
+}
+
+View TreeBooster::model() { return predictors(members_.size() > 1 ? mean_eta_ : members_[0].eta); }
+
+View TreeBooster::out_of_fold() {
+  return members_.size() > 1 ? predictors(out_of_fold_eta_) : model();
+}
+
+double TreeBooster::risk(const RowRanges& rows, ConstView eta) {
+  return members_[0].loss.risk(
+      rows, [&](const RowRange& range, View out) { copy_rows(eta, range, out); }, pool_);
+}
+
+double TreeBooster::weight(const RowRanges& rows) const {
+  double total = 0;
+  for (const RowRange& range : rows)
+    total += weight_before_[range.first + range.count] - weight_before_[range.first];
+  return total;
+}
+
+double TreeBooster::held_out_risk() {
+  if (rows_ > training_) return risk({{training_, rows_ - training_, 0}}, model());
+  return members_.size() > 1 ? risk({{0, training_, 0}}, out_of_fold()) : 0;
+}
+
+std::vector<UpdateReport> TreeBooster::round(const RoundSettings& settings) {
+  const Index members = static_cast<Index>(members_.size());
+  double batch_weight = 0;
+  for (Member& member : members_) {
+    draw_batch(member, settings.batch_size);
+    batch_weight += weight(member.batch);
+  }
+  // A new sample each round, so that its errors cancel along the path.
+  const Index batch_rows = row_count(members_[0].batch);
+  const RowRanges sample =
+      training_ <= kExactGainRows
+          ? RowRanges{{0, training_, 0}}
+          : CircularRange{0, training_, training_}.window(
+                random_() % training_, std::max(kLeastSampledRows, batch_rows / 3));
+  const double inflation = static_cast<double>(training_) / row_count(sample);
+  double before = risk(sample, model());
+
+  std::vector<UpdateReport> reports;
+  for (int parameter = 0; parameter < parameters(); ++parameter) {
+    if (members == 1) {
+      update(members_[0], parameter, settings, pool_);
+    } else {
+      // On few rows it is the search among the gates that takes the time.
+      const double nanoseconds =
+          20.0 * batch_rows +
+          1000.0 * features_.size() * std::max(settings.most_splits[parameter], 0);
+      pool_.for_each(members, likelihood_->is_callback() ? 0 : nanoseconds, [&](Index i, int) {
+        ThreadPool alone(1, pool_.progress());
+        update(members_[i], parameter, settings, alone);
+      });
+      combine(parameter);
+    }
+    double batch_risk = 0, batch_gain = 0;
+    for (Member& member : members_) {
+      batch_risk += member.batch_risk;
+      batch_gain += member.batch_gain;
+      for (double& value : member.tree.values) value /= members;
+      for (Split& split : member.tree.splits) {
+        split.risk_reduction /= members;
+        features_[split.gate.feature].to_original_scale(split.gate);
+      }
+      trees_.push_back(std::move(member.tree));
+    }
+    const double after = risk(sample, model());
+    reports.push_back({inflation * (before - after), held_out_risk(), batch_risk / batch_weight,
+                       batch_gain / batch_weight});
+    before = after;
+  }
+  return reports;
+}
+
+// Batches follow each other through the rows, and start somewhere new after each pass.
+void TreeBooster::draw_batch(Member& member, Index batch_size) {
+  const Index size = member.rows.size, count = std::min(batch_size, size);
+  if (count == size) {
+    member.position = 0;
+  } else if (member.position >= size) {
+    member.position = static_cast<Index>(random_() % count);
+  }
+  member.batch = member.rows.window(member.position, count);
+  member.position += count;
+  member.scores.resize(count, parameters());
+  member.curvature.resize(count);
+}
+
+void TreeBooster::update(Member& member, int parameter, const RoundSettings& settings,
+                         ThreadPool& pool) {
+  const ConstView others = out_of_fold();
+  double* own = predictors(member.eta).col(parameter);
+  const auto current = [&](const RowRange& range, View eta) {
+    copy_rows(others, range, eta);
+    std::copy_n(own + range.first, range.count, eta.col(parameter));
+  };
+  member.tree = {parameter, {}, {0.0}};
+  member.batch_gain = 0;
+  const int most_splits = settings.most_splits[parameter];
+  if (most_splits == kFrozen) {
+    member.batch_risk = member.loss.risk(member.batch, current, pool);
+    return;
+  }
+  const View scores{member.scores.data(), member.scores.rows(), parameter + 1,
+                    member.scores.rows()};
+  member.batch_risk =
+      member.loss.derivatives(member.batch, current, scores, member.curvature.data(), pool);
+  orthogonalise(member.scores, parameter, overlaps_[parameter]);
+  FeatureStats& stats = member.stats[parameter];
+  GrownTree grown =
+      member.grower.grow(member.batch, scores.col(parameter), member.curvature.data(),
+                         most_splits > 0 ? stats.draw(settings.penalty) : FeatureSample{},
+                         most_splits, settings.penalty, pool);
+  stats.record(grown.tree, grown.root_evidence);
+  // A constant that lags would be mistaken for signal; it moves as fast as the batch can be
+  // trusted.
+  const double batch_share = static_cast<double>(row_count(member.batch)) / member.rows.size;
+  Tree tree = shrink(std::move(grown), settings.nu, std::max(settings.nu, batch_share),
+                     likelihood_->bounds(parameter).max_step);
+  tree.parameter = parameter;
+  const auto trial = [&](const RowRange& range, View eta) {
+    current(range, eta);
+    member.grower.add_fitted(tree.values, range, eta.col(parameter));
+  };
+  for (int halvings = 0; halvings <= kMostHalvings; ++halvings) {
+    const double gain = member.batch_risk - member.loss.risk(member.batch, trial, pool);
+    if (gain > 0) {
+      add_tree(tree, features_, rows_, own, pool);
+      member.tree = std::move(tree), member.batch_gain = gain;
+      return;
+    }
+    for (double& value : tree.values) value /= 2;
+  }
+}
+
+void TreeBooster::combine(int parameter) {
+  Eigen::Map<Eigen::ArrayXd> mean(model().col(parameter), rows_);
+  mean = 0;
+  for (Member& member : members_) {
+    const double* eta = predictors(member.eta).col(parameter);
+    mean += Eigen::ArrayXd::Map(eta, rows_);
+    const Index first = member.fold.first;
+    std::copy_n(eta + first, member.fold.count, out_of_fold().col(parameter) + first);
+  }
+  mean /= static_cast<double>(members_.size());
+}
+
+}  // namespace distboost::trees

@@ -1,0 +1,93 @@
+// Batchwise boosting of soft trees, one round at a time. The caller decides when to stop.
+//
+// With several members, each leaves out one fold of the rows and the model is their mean. A member
+// fits one parameter with the others held at their out-of-fold values, so a scale is learnt from
+// honest residuals and does not collapse as the mean fits the noise.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <random>
+#include <utility>
+#include <vector>
+
+#include "fit/loss.hpp"
+#include "likelihood/likelihood.hpp"
+#include "trees/feature_stats.hpp"
+#include "trees/forest.hpp"
+
+namespace distboost::trees {
+
+class Feature;
+
+struct TrainingData {
+  std::vector<Column> columns;
+  ConstView response;
+  const double* weights;
+  ConstView eta;  // Where the predictors start.
+  // The rows to use: each member's fold in random order, then those that are only scored.
+  std::vector<Index> order;
+  std::vector<Index> fold_ends;
+  std::vector<std::vector<int>> usable;  // The features of each parameter.
+  RobustLoss robust;
+};
+
+// As a count of splits: not even the parameter's constant moves.
+inline constexpr int kFrozen = -1;
+
+struct RoundSettings {
+  double nu;
+  Index batch_size;
+  std::vector<int> most_splits;  // For each parameter.
+  SplitPenalty penalty;
+};
+
+struct UpdateReport {
+  double gain;           // The fall of the training risk; on many rows, an unbiased estimate of it.
+  double held_out_risk;  // Of the rows that are only scored, else out of fold, else zero.
+  double batch_risk;     // For each unit of weight, before the update.
+  double batch_gain;     // Its fall, which flatters a tree that has fitted noise.
+};
+
+class TreeBooster {
+ public:
+  TreeBooster(std::shared_ptr<const Likelihood> likelihood, const TrainingData& data,
+              std::uint64_t seed, ThreadPool& pool);
+  ~TreeBooster();
+
+  // Adds a tree to each member for each parameter in turn, and reports on each parameter.
+  std::vector<UpdateReport> round(const RoundSettings& settings);
+
+  double held_out_risk();
+  int parameters() const { return likelihood_->parameters(); }
+
+  // The trees grown since the last call, by update and then by member, with gates on the original
+  // scale. The model is their sum.
+  std::vector<Tree> take_trees() { return std::exchange(trees_, {}); }
+
+ private:
+  struct Member;
+
+  void read_rows(const TrainingData& data);
+  View predictors(std::vector<double>& storage);
+  View model();
+  View out_of_fold();
+  double risk(const RowRanges& rows, ConstView eta);
+  double weight(const RowRanges& rows) const;
+  void draw_batch(Member& member, Index batch_size);
+  void update(Member& member, int parameter, const RoundSettings& settings, ThreadPool& pool);
+  void combine(int parameter);
+
+  std::shared_ptr<const Likelihood> likelihood_;
+  ThreadPool& pool_;
+  Index rows_, training_;
+  std::vector<std::vector<int>> overlaps_;
+  std::mt19937_64 random_;
+  std::vector<Feature> features_;
+  std::vector<double> prepared_, weights_, weight_before_;
+  std::vector<double> mean_eta_, out_of_fold_eta_;  // Empty with one member.
+  std::vector<Member> members_;
+  std::vector<Tree> trees_;
+};
+
+}  // namespace distboost::trees

@@ -1,0 +1,48 @@
+// What earlier trees have shown about each feature of one parameter.
+#pragma once
+
+#include <vector>
+
+#include "trees/forest.hpp"
+
+namespace distboost::trees {
+
+// A gain that noise seldom reaches.
+inline constexpr double kClearGain = 9;
+
+// How hard it is for a split to be made. Merits are in units of log-likelihood.
+struct SplitPenalty {
+  float charge;       // The price of a gate's sharpness and of its feature's prior cost.
+  float first_merit;  // What a tree's first split must exceed,
+  float later_merit;  // and the others.
+  int revisited;      // A tree sees at least so many of the features that have never paid.
+};
+
+struct SampledFeature {
+  int feature;
+  float prior_cost;
+  float evidence;  // The most that it has shown in a first split, and at least one.
+};
+
+using FeatureSample = std::vector<SampledFeature>;
+
+// Features that have paid are preferred, which keeps a fit sparse. Those that never have take
+// turns, which keeps it quick.
+class FeatureStats {
+ public:
+  explicit FeatureStats(std::vector<int> features);
+
+  // The features for the next tree.
+  FeatureSample draw(const SplitPenalty& penalty);
+
+  // Takes a tree whose risk reductions are its splits' gains, and the evidence of its first split.
+  void record(const Tree& tree, float evidence);
+
+ private:
+  std::vector<int> features_;  // Sorted.
+  std::vector<int> clear_splits_;
+  std::vector<float> evidence_;
+  Index samples_ = 0;
+};
+
+}  // namespace distboost::trees
