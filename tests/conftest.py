@@ -32,3 +32,14 @@ def normal_model(simulate):
 @pytest.fixture(scope="session")
 def normal_fit(normal_model):
     return normal_model.fit(80)
+
+
+@pytest.fixture(params=[db.BoostedGAMLSS, db.BoostedSoftTrees], ids=["additive", "trees"])
+def booster(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def summary_of():
+    """A result's summary on one line."""
+    return lambda result: " ".join(result.summary().as_text().split())

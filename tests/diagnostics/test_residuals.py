@@ -110,3 +110,14 @@ def test_a_family_defined_in_python_has_the_residuals_of_the_native_one(discrete
     support = {"discrete": True} if discrete else {"support": (0, np.inf)}
     own = fitted(y, db.CustomFamily(logpdf, links={"mu": "log"}, **support))
     assert_allclose(own.quantile_residuals(), fitted(y, native).quantile_residuals(), atol=1e-5)
+
+
+def test_residuals_stay_finite_in_far_tails_and_spread_over_point_masses(booster, normal_data):
+    result = booster.from_formula("y ~ x1", normal_data).fit(10)
+    outliers = normal_data.head(2).assign(y=[-500.0, 500.0])
+    mu, sigma = result.predict(outliers, "params").to_numpy().T
+    assert_allclose(result.quantile_residuals(outliers), (outliers.y - mu) / sigma)
+    counts = normal_data.assign(y=np.random.default_rng(2).poisson(0.5, 400))
+    result = booster.from_formula("y ~ x1", counts, "PO").fit(2)
+    assert stats.kstest(result.quantile_residuals(seed=1), "norm").pvalue > 0.01
+    assert_array_equal(result.quantile_residuals(seed=1), result.quantile_residuals(seed=1))

@@ -60,3 +60,34 @@ def test_a_bar_shows_when_asked(normal_model, capsys):
     assert not capsys.readouterr().err
     normal_model.fit(5, progress=True)
     assert "Boosting" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("family", "sound", "value", "instead"),
+    [("BE", 0.001, 1, "BEINF"), ("GA", 0.5, 0, "ZAGA"), ("NBI", 1, 2.5, "GA")],
+)
+def test_a_response_outside_the_support_is_counted_and_refused(
+    booster, normal_data, family, sound, value, instead
+):
+    data = normal_data.assign(cost=sound * np.arange(1.0, 401))
+    model = booster.from_formula("cost ~ x1", data, family)
+    data.loc[[7, 9], "cost"] = value
+    for call in (
+        lambda: booster.from_formula("cost ~ x1", data, family),
+        lambda: model.fit(validation=data),
+        lambda: model.fit(2).evaluate(data),
+    ):
+        with pytest.raises(ValueError, match=f"'cost'.*{family}.* 2 of 400.*such as {instead}"):
+            call()
+
+
+def test_an_option_is_used_or_refused(booster, normal_data, simulate):
+    with pytest.raises(ValueError, match="only options are levels"):
+        booster.from_formula("y ~ C(g, levles=c('c', 'b', 'a'))", normal_data)
+    with pytest.raises(ValueError, match="no option 'knot'"):
+        db.BoostedGAMLSS.from_formula("y ~ bbs(x1, knot=5)", normal_data)
+    model, validation = booster.from_formula("y ~ x1 + x3", normal_data), simulate(100, seed=1)
+    with pytest.raises(TypeError, match="m_stop"):
+        model.fit(m_stop=10)
+    result = model.fit(5, validation=validation)
+    assert result.held_out_risk[5] == pytest.approx(result.evaluate(validation).nll, rel=1e-5)

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from numpy.testing import assert_allclose
 
 import distboost as db
 
@@ -103,3 +104,16 @@ def test_common_slips_are_named(normal_fit, normal_data):
             normal_data.assign(copy=normal_data.y),
             db.Copula("gaussian", margins=("NO", "NO")),
         )
+
+
+def test_a_degenerate_term_fits_what_it_can_or_is_named(booster, normal_data, summary_of):
+    data = normal_data.head(150).assign(three=lambda d: d.x1.round(), flat=1.0)
+    data.loc[0, "g"] = "in one fold only"
+    right = "bbs(three) + bols(g)" if booster is db.BoostedGAMLSS else "three"
+    result = booster.from_formula(f"y ~ {right} + .", data[["y", "three", "g", "flat"]]).fit()
+    assert np.isfinite(result.held_out_risk).all()
+    means = result.predict().groupby(data.three).mean()
+    assert_allclose(means, data.y.groupby(data.three).mean(), atol=0.3)
+    assert "Left out as constant or empty: 'flat'" in summary_of(result)
+    with pytest.raises(ValueError, match=r"bbs\(flat\).*constant"):
+        db.BoostedGAMLSS.from_formula("y ~ bbs(flat)", data)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
 import distboost as db
@@ -148,3 +149,41 @@ def test_long_stretched_steps_do_not_amplify_rounding():
     )
     assert first.path.parameter.equals(second.path.parameter)
     np.testing.assert_allclose(np.diff(first.risk), np.diff(second.risk), atol=1e-6)
+
+
+def test_a_shape_with_tiny_gradients_gets_its_updates(booster):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.uniform(-1, 1, 3000), "z": rng.uniform(-1, 1, 3000)})
+    data["y"] = 5 * data.z + rng.standard_t(np.exp(1.7 + data.x))
+    result = booster.from_formula({"mu": "y ~ z", "nu": "~ x + z"}, data, "TF").fit(50)
+    slope = np.polyfit(data.x, result.predict(which="linear")["nu"], 1)[0]
+    assert slope == pytest.approx(1, abs=0.35)
+    if booster is db.BoostedGAMLSS:
+        updates = (result.path.parameter == "nu").sum()
+        assert f"{updates} updates" in result.summary().tables[3].title
+
+
+def test_a_diverging_fit_is_an_error_or_takes_shorter_steps(booster, normal_data):
+    model = booster.from_formula("y ~ x1 + x3", normal_data.assign(y=normal_data.y / 1000))
+    result = model.fit(30, nu=1)
+    assert np.isfinite(result.predict(which="linear")).all(axis=None)
+    assert result.llf > -result.risk[0]
+    if booster is db.BoostedGAMLSS:
+        with pytest.raises(db.DivergenceError, match=r"step 1\b.*updating mu by x1"):
+            model.fit(50, step="fixed", method="cyclic")
+
+
+@pytest.mark.parametrize("link", ["log", "identity"])
+def test_steps_follow_the_current_gradient_through_the_link(normal_data, link):
+    y, x = normal_data.y.to_numpy(), (normal_data.x1 - normal_data.x1.mean()).to_numpy()
+    inverse = np.exp if link == "log" else np.positive
+    eta = np.array([np.full(400, 3.0), np.full(400, 1.2)])
+    for k in (0, 1) * 3:
+        nudge = 1e-6 * np.eye(2)[k, :, None]
+        up, down = (stats.norm.logpdf(y, mu, inverse(s)) for mu, s in (eta + nudge, eta - nudge))
+        eta[k] += 0.1 * x * (x @ (up - down) / 2e-6) / (x @ x)
+    family = db.family("NO", links={"sigma": link})
+    result = db.BoostedGAMLSS.from_formula("y ~ 0 + x1", normal_data, family).fit(
+        3, step="fixed", method="cyclic", start={"mu": 3.0, "sigma": 1.2}
+    )
+    assert_allclose(result.predict(which="linear"), eta.T, atol=1e-8)

@@ -98,3 +98,13 @@ def test_a_small_slope_adds_decimals_to_its_whole_column(normal_data):
     assert cells == {name: f"{result.params[f'mu-{name}']:.5f}" for name in cells}
     assert float(cells["x1"]) == pytest.approx(2e-4, rel=0.1)
     assert len(cells) == 5
+
+
+def test_no_p_value_is_printed_and_bands_are_called_shrunken(booster, normal_data, summary_of):
+    result = booster.from_formula("y ~ .", normal_data).fit(30)
+    text = summary_of(result)
+    assert not any(word in text for word in ("P>", "p-value", "std err"))
+    assert result.pvalues.isna().all()
+    if booster is db.BoostedGAMLSS:
+        assert "the usual standard errors and tests do not apply" in text
+        assert "band of the shrunken estimate" in str(result.bootstrap(4).conf_int())

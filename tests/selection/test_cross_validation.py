@@ -1,5 +1,7 @@
 import numpy as np
+import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 from sklearn.model_selection import KFold
 from statsmodels.tools.sm_exceptions import ConvergenceWarning
 
@@ -76,3 +78,39 @@ def test_the_seed_decides_the_folds_and_threads_do_not(simulate):
 def test_unsound_folds_are_refused(normal_model, pairs, message):
     with pytest.raises(ValueError, match=message):
         normal_model.fit(cv=pairs)
+
+
+def test_held_out_rows_have_no_say_in_their_fold(booster, normal_data):
+    # Each patient's visits agree, but tell nothing about any other patient.
+    rng = np.random.default_rng(0)
+    visits = pd.DataFrame({"patient": np.arange(400) // 10, "x": rng.normal(size=400)})
+    visits["y"] = rng.normal(size=40)[visits.patient] + rng.normal(0, 0.1, 400)
+    train, test = normal_data[:300], normal_data[300:].assign(y=lambda d: d.y + 5)
+    model = booster.from_formula("y ~ .", train)
+    assert_allclose(model.fit(5, validation=test).predict(test), model.fit(5).predict(test))
+    if booster is db.BoostedGAMLSS:
+        whole = booster.from_formula("y ~ .", pd.concat([train, test]))
+        folded = whole.fit(5, cv=[(np.arange(300), np.arange(300, 400))])
+        assert folded.held_out_risk[5] == pytest.approx(model.fit(5).evaluate(test).nll)
+        grouped = booster.from_formula({"mu": "y ~ C(patient)"}, visits, groups="patient").fit()
+        assert grouped.held_out_risk.min() > 1
+
+
+def test_the_search_for_a_stop_goes_on_until_the_held_out_risk_turns(
+    booster, normal_data, summary_of
+):
+    options = {"cv": 2, "step": "fixed"} if booster is db.BoostedGAMLSS else {}
+    model = booster.from_formula("y ~ x1 + x3 + x4", normal_data.head(100))
+    quick, slow = (model.fit(nu=nu, **options) for nu in (0.3, 0.02))
+    assert slow.mstop > 5 * quick.mstop
+    assert slow.held_out_risk[slow.mstop] < slow.held_out_risk[-1]
+    assert f"Stop (mstop): {slow.mstop} (chosen by cross-validation" in summary_of(slow)
+
+
+def test_a_failed_fold_is_named_and_not_averaged_away():
+    data = pd.DataFrame({"x": np.arange(40.0)})
+    data["y"] = np.r_[np.arange(20.0) % 7, np.arange(20) / 1e5]
+    wide, narrow = np.arange(20), np.arange(20, 40)
+    model = db.BoostedGAMLSS.from_formula("y ~ x", data)
+    with pytest.raises(db.ResampleError, match=r"1 of 2 folds failed \(fold 2\).*diverged"):
+        model.fit(step="fixed", method="cyclic", cv=[(wide, narrow), (narrow, wide)])

@@ -56,3 +56,19 @@ def test_the_summary_says_what_became_constant(step):
 def test_a_bad_tau_is_refused(normal_fit, tau):
     with pytest.raises(ValueError, match="tau"):
         normal_fit.deselect(tau)
+
+
+def test_deselection_says_when_it_takes_a_parameters_signal(booster, summary_of):
+    rng = np.random.default_rng(0)
+    x, z = rng.uniform(-1, 1, (2, 600))
+    y = db.Copula("gaussian", ("NO", "NO"))(3 * x, 1, 0, 1, 0.7 * z).rvs(random_state=1)
+    data = {"a": y[:, 0], "b": y[:, 1], "x": x, "z": z}
+    formula = {"mu1": "a + b ~ x", "theta": "~ z"}
+    result = booster.from_formula(formula, data, db.Copula("gaussian", ("NO", "NO"))).fit(40)
+    shares = result.importance().set_index("parameter").share
+    assert 0 < shares["theta"] < 0.3
+    sparse = result.deselect(1.1 * shares["theta"])
+    assert sparse.predict(which="theta").nunique() == 1
+    assert sparse.llf == pytest.approx(sparse.get_distribution().logpdf(y).sum())
+    assert "The dependence, theta, lost all its terms and is now constant" in summary_of(sparse)
+    assert f"total risk reduction, {result.risk[0] - result.risk[-1]:.2f}" in summary_of(sparse)

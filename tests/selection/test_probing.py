@@ -56,3 +56,14 @@ def test_on_noise_a_term_and_its_shadow_are_equally_likely_to_come_first(simulat
 def test_a_model_without_terms_is_refused(normal_data):
     with pytest.raises(ValueError, match="has none"):
         db.BoostedGAMLSS.from_formula("y ~ 1", normal_data).probe()
+
+
+@pytest.mark.parametrize("term", ["g", "bbs(x1)"])
+def test_a_shadow_is_as_flexible_as_its_term_and_stays_out_of_the_result(normal_data, term):
+    def probe(seed):
+        noise = normal_data.head(60).assign(y=np.random.default_rng(seed).normal(size=60))
+        return db.BoostedGAMLSS.from_formula({"mu": f"y ~ {term}"}, noise).probe(seed)
+
+    results = [probe(seed) for seed in range(1, 41)]
+    assert {label for result in results for label in result.path.term} == {term}
+    assert 12 <= sum(result.mstop == 0 for result in results) <= 28

@@ -133,3 +133,11 @@ def test_screened_variants_are_refused():
     for job in (model.probe, lambda: model.stability_selection(q=2, pfer=1)):
         with pytest.raises(ValueError, match="screened on these same rows"):
             job()
+
+
+def test_every_subsample_selects_q_of_all_parameters_terms(normal_model):
+    stable = normal_model.stability_selection(q=4, cutoff=0.9, n=10, step="fixed", nu=0.01)
+    assert stable.p == 2 * 5
+    assert stable.frequencies.frequency.sum() == pytest.approx(4)
+    with pytest.raises(ValueError, match="cutoff"):
+        normal_model.stability_selection(q=4, cutoff=0.5)

@@ -244,3 +244,12 @@ def test_the_accounts_of_a_fit_agree(fit, normal_data):
     assert set(importance.term[:2]) == {"x1", "x2"}
     assert importance[importance.parameter == "sigma"].term.iloc[0] == "x3"
     assert f"{importance.risk_reduction[0]:.2f}" in result.summary().as_text()
+
+
+def test_trees_neither_saturate_on_millions_nor_fit_a_lone_row(simulate):
+    data, new = (simulate(300, seed).eval("x1 = 5e6 + 1e6 * x1") for seed in (0, 1))
+    data.loc[0, ["x1", "y"]] = 1e9, 9.0
+    result = db.BoostedSoftTrees.from_formula("y ~ .", data).fit()
+    assert result.evaluate(new).skill > 0.45
+    assert result.predict(which="sigma").min() > 0.1
+    assert result.mstop < len(result.held_out_risk) - 1

@@ -103,3 +103,9 @@ def test_the_summary_gives_kendalls_tau_with_the_sign_of_the_rotation(booster):
     assert_allclose(tau, -1 / 3, atol=0.07)
     assert f"Kendall's tau, given the covariates, is {tau:.3f}" in text
     assert "has only" not in text
+
+
+@pytest.mark.parametrize("margin", ["PO", "NBI", "ZAGA"])
+def test_a_margin_with_point_masses_is_refused(margin):
+    with pytest.raises(ValueError, match=f"{margin}.*(discrete|point mass)"):
+        db.Copula("gaussian", ("NO", margin))

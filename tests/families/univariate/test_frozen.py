@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import special, stats
+from scipy import integrate, special, stats
 
 import distboost as db
 from distboost import _core
@@ -216,3 +216,20 @@ def test_a_distribution_keeps_its_own_parameters():
     mu += 1
     dist.mean()[:] = 5
     assert_array_equal(dist.mean(), 0)
+
+
+@pytest.mark.parametrize("name", ["BCTo", "SEP3", "JSU"])
+def test_the_density_integrates_to_one_and_to_the_mean_and_ppf_inverts_cdf(name):
+    rows = db.family(name)(mu=[2.0, 9.0], sigma=[0.2, 0.1], nu=[0.7, 1.5], tau=[8.0, 4.0])
+    lower = 0 if name == "BCTo" else -np.inf
+    for i, middle in enumerate(rows.median()):
+
+        def moment(y, power, i=i):
+            return y**power * rows.pdf(y)[i]
+
+        for power, expected in enumerate([1, rows.mean()[i]]):
+            halves = ((lower, middle), (middle, np.inf))
+            total = sum(integrate.quad(moment, *half, args=power)[0] for half in halves)
+            assert total == pytest.approx(expected, rel=1e-6)
+    for p in (1e-9, 0.3, 0.999):
+        assert_allclose(rows.cdf(rows.ppf(p)), p, rtol=1e-6)
