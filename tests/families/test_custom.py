@@ -110,12 +110,17 @@ def test_scores_match_exact_ones(twins):
         assert_allclose((ours - exact) / exact.std(axis=0), 0, atol=2e-6)
 
 
-def test_curvature_is_a_little_above_the_information_and_ignores_kinks():
-    for family, law, information in [(NORMAL, stats.norm, [1, 2]), (LAPLACE, stats.laplace, 1)]:
-        y = law.ppf((np.arange(2001) + 0.5) / 2001)[:, None]
-        likelihood = family.likelihood(family.bounds(y, np.ones(len(y))))
-        curvature = likelihood.evaluate(y, np.zeros((len(y), 2)))[2]
-        assert_allclose(curvature.mean(axis=0) / information, 1.3, atol=0.31)
+def test_curvature_is_the_larger_of_squared_score_and_observed_information_and_ignores_kinks():
+    y = np.arange(-400, 401) / 100
+    size = np.abs(y)
+    # By mu and log sigma, at zero. The Laplace density has its kink at y = 0.
+    for family, expected in [
+        (NORMAL, [np.maximum(y**2, 1), np.maximum((y**2 - 1) ** 2, 2 * y**2)]),
+        (LAPLACE, [y != 0, np.maximum((size - 1) ** 2, size)]),
+    ]:
+        likelihood = family.likelihood(family.bounds(y[:, None], np.ones(len(y))))
+        curvature = likelihood.evaluate(y[:, None], np.zeros((len(y), 2)))[2]
+        assert_allclose(curvature, np.column_stack(expected), rtol=1e-6, atol=1e-12)
 
 
 def test_tails_go_on_where_the_cdf_rounds():

@@ -56,10 +56,8 @@ SCALARS = st.sampled_from([None, True, -1, 0, 10**400, 1e308, -1e308, np.nan, 0.
 JSON = SCALARS | st.lists(SCALARS, max_size=3) | st.dictionaries(st.just("kind"), SCALARS)
 
 
-@settings(max_examples=300, derandomize=True, deadline=None, database=None)
-@given(st.integers(0, 10**6), JSON, st.booleans())
-def test_a_damaged_spec_works_or_raises_value_error(rows, place, value, delete):
-    saved = {"spec": copy.deepcopy(rows.spec.to_dict())}
+def damaged(spec, place, value, delete):
+    saved = {"spec": copy.deepcopy(spec.to_dict())}
     paths = list(places(saved["spec"], ("spec",)))
     *path, last = paths[place % len(paths)]
     holder = saved
@@ -68,14 +66,33 @@ def test_a_damaged_spec_works_or_raises_value_error(rows, place, value, delete):
     holder[last] = value
     if delete and path:
         del holder[last]
-    try:
-        spec = ModelSpec.from_dict(saved["spec"])
+    return saved["spec"]
+
+
+def test_a_damaged_spec_works_or_raises_value_error(rows):
+    def use(saved):
+        spec = ModelSpec.from_dict(saved)
         spec.complete(rows.frame)
         spec.response(rows.frame)
-        values = predictions(spec, rows.frame)
-    except ValueError:
-        return
-    assert all(len(each) == len(rows.frame) for each in values)
+        return spec, predictions(spec, rows.frame)
+
+    original, accepted = predictions(rows.spec, rows.frame), []
+    np.testing.assert_array_equal(use(rows.spec.to_dict())[1], original)
+
+    @settings(max_examples=300, derandomize=True, deadline=None, database=None)
+    @given(st.integers(0, 10**6), JSON, st.booleans())
+    def check(place, value, delete):
+        try:
+            spec, values = use(damaged(rows.spec, place, value, delete))
+        except ValueError:
+            accepted.append(False)
+            return
+        accepted.append(True)
+        assert all(len(each) == len(rows.frame) for each in values)
+        np.testing.assert_array_equal(use(spec.to_dict())[1], values)
+
+    check()
+    assert set(accepted) == {True, False}
 
 
 def test_one_mask_serves_every_formula_the_weights_and_the_offsets(read, table):

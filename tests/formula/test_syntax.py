@@ -180,15 +180,7 @@ def compound(inner):
 FORMULAS = st.recursive(st.sampled_from(WORDS), compound, max_leaves=8)
 
 
-@settings(max_examples=400, derandomize=True, deadline=None, database=None)
-@given(
-    FORMULAS | st.text("xg.1e()[]`'\\,=~+-*:^% ", max_size=12) | st.text(max_size=8), st.booleans()
-)
-def test_any_formula_gives_a_usable_model_or_a_value_error(read, right, trees):
-    try:
-        rows = read(f"y ~ {right}", trees=trees)
-    except ValueError:
-        return
+def assert_usable(rows, trees):
     spec = ModelSpec.from_dict(rows.spec.to_dict())
     assert spec.complete(rows.frame).all()
     for term in spec.terms:
@@ -199,3 +191,36 @@ def test_any_formula_gives_a_usable_model_or_a_value_error(read, right, trees):
         assert np.isfinite(term.learner(rows.frame).predict(coefficients)).all()
         assert len(set(term.report(coefficients)[1])) == len(term.report(coefficients)[2])
         assert all(parse_expression(node.key).key == node.key for node in term.nodes)
+
+
+@pytest.mark.parametrize("trees", [False, True])
+def test_any_formula_gives_a_usable_model_or_a_value_error(read, trees):
+    assert labels(read("y ~ x + log(k) + g", trees=trees)) == ["x", "log(k)", "g"]
+    has_terms = []
+
+    @settings(max_examples=200, derandomize=True, deadline=None, database=None)
+    @given(FORMULAS | st.text("xg.1e()[]`'\\,=~+-*:^% ", max_size=12) | st.text(max_size=8))
+    def check(right):
+        try:
+            rows = read(f"y ~ {right}", trees=trees)
+        except ValueError:
+            return
+        assert_usable(rows, trees)
+        has_terms.append(bool(rows.spec.terms))
+
+    check()
+    assert any(has_terms)
+
+
+def arithmetic(inner):
+    binary = st.builds("{} {} {}".format, inner, st.sampled_from("+-*"), inner)
+    return binary | st.builds(str.format, st.sampled_from(["({})", "-{}", "({})^2 / x"]), inner)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
+@given(st.recursive(st.sampled_from(["x", "z", "2", "0.5"]), arithmetic, max_leaves=8))
+def test_any_arithmetic_is_accepted_and_has_the_value_that_python_gives(only_term, table, text):
+    # Adding k keeps the term from being constant.
+    text = f"{text} + k"
+    expected = eval(text.replace("^", "**"), {name: table[name] for name in "xzk"})
+    np.testing.assert_allclose(only_term(f"I({text})")[1].values, expected, rtol=1e-12, atol=1e-12)

@@ -2,9 +2,9 @@ import io
 import json
 import pickle
 import zipfile
-from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -148,7 +148,15 @@ def damage(model, data):
     "kind", ["univariate", "copula", "cyclic", "deselected_trees", "soft_tree"]
 )
 def test_inconsistent_content_is_refused_or_harmless(kind, fits, saved, resealed, new_rows):
-    content, refusals = saved(fits(kind)), []
+    def predictions(result):
+        # An adaptive tree is grown again for another stop, which needs the training rows.
+        early = result if kind == "soft_tree" else result.at(1)
+        return result.get_prediction(new_rows).summary_frame(), early.predict(new_rows, "params")
+
+    content, refusals, predicted = saved(fits(kind)), [], []
+    intact = resealed(content, lambda model: None)
+    for ours, original in zip(predictions(intact), predictions(fits(kind)), strict=True):
+        pd.testing.assert_frame_equal(ours, original, check_exact=True)
 
     @settings(max_examples=60, derandomize=True, database=None, deadline=None)
     @given(st.data())
@@ -161,11 +169,15 @@ def test_inconsistent_content_is_refused_or_harmless(kind, fits, saved, resealed
         assert str(result.summary())
         assert len(result.path) == len(result.risk) - 1
         assert len(result.params) >= len(result.selected)
-        # The changed model may need other columns or levels, or give impossible parameters.
-        with suppress(ValueError):
-            assert len(result.get_prediction(new_rows).summary_frame()) == len(new_rows)
-            assert len(result.at(1).predict(new_rows, "params")) == len(new_rows)
+        try:
+            frames = predictions(result)
+        except ValueError:
+            # The changed model may need other columns or levels, or give impossible parameters.
+            return
+        assert all(frame.index.equals(new_rows.index) for frame in frames)
+        predicted.append(result)
 
     check()
+    assert predicted
     assert refusals
     assert all(message.startswith("Cannot load the file.") for message in refusals)

@@ -9,6 +9,7 @@ import pytest
 from bed_reader import to_bed
 from matplotlib.text import Text
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import distboost as db
 
@@ -79,10 +80,12 @@ def test_centiles_are_drawn_over_their_own_group(normal_fit, normal_data):
         assert_allclose(np.sort(ax.collections[0].get_offsets()[:, 1]), np.sort(own.y))
 
 
-def test_contours_enclose_their_probability(pair_fit):
+@pytest.mark.parametrize("fit", ["pair_fit", "trees_fit"])
+def test_contours_enclose_their_probability(fit, request):
+    result = request.getfixturevalue(fit)
     at = {"x1": 0.0, "x2": 0.0, "g": "a"}
-    (ax,) = pair_fit.plot_density([0.5, 0.9], at=at).axes
-    draws = pair_fit.get_distribution(pd.DataFrame([at])).rvs((10_000, 1), random_state=0)[:, 0]
+    (ax,) = result.plot_density([0.5, 0.9], at=at).axes
+    draws = result.get_distribution(pd.DataFrame([at])).rvs((10_000, 1), random_state=0)[:, 0]
     inside = [path.contains_points(draws).mean() for path in ax.collections[0].get_paths()]
     assert_allclose(inside, [0.9, 0.5], atol=0.015)
 
@@ -106,12 +109,27 @@ def test_an_outlier_does_not_flatten_the_worm(normal_fit, normal_data):
         ("x1:x2", {"at": {"x2": [0, 1]}}),
     ],
 )
-def test_every_shape_of_term_has_a_plot(normal_data, term, options):
+def test_every_shape_of_term_is_drawn_at_its_values(normal_data, term, options):
     data = normal_data.assign(h=normal_data.x3 > 0, id=pd.Categorical(np.arange(400) % 50))
     result = db.BoostedGAMLSS.from_formula({"mu": f"y ~ {term}"}, data).fit(5)
     ax = result.plot_effect(term, points=10, **options).axes[0]
     assert ax.get_title().startswith(term)
-    assert ax.collections or len(ax.lines) > 1
+    table = result.effect(term, "mu", points=10, **options)
+    assert table.effect.nunique() > 2
+    if term in ("bspatial(x1, x2)", "x1:x2:h"):
+        assert_allclose(ax.collections[0].get_array().T.ravel(), table.effect)
+        return
+    # The first line marks zero.
+    drawn = np.concatenate([line.get_xydata() for line in ax.lines[1:]])
+    x = ax.get_xlabel()
+    if x in ("x1", "x2"):
+        assert_allclose(sorted(map(tuple, drawn)), sorted(zip(table[x], table.effect, strict=True)))
+    else:
+        # Levels stand in their own order, or if there are many in that of their effects.
+        means = table.groupby(x, observed=True).effect.mean()
+        expected = means.sort_values() if x == "id" else means
+        assert_allclose(pd.Series(drawn[:, 1]).groupby(drawn[:, 0].round()).mean(), expected)
+        assert_allclose(np.sort(drawn[:, 1]), np.sort(table.effect))
 
 
 def test_scattered_locations_and_rasters_with_holes_are_mapped(normal_fit, simulate):
@@ -180,10 +198,35 @@ def trees_fit(pair_fit, simulate):
     return db.BoostedSoftTrees.from_formula("y + z ~ x1 + x2 + g", data, pair_fit.family).fit(3)
 
 
-@pytest.mark.parametrize("name", [n for n in PLOTS if hasattr(db.BoostedSoftTreesResults, n)])
-def test_trees_have_the_plots_that_need_no_coefficients(trees_fit, name):
-    options = {"plot_effect": ("x1", "mu1"), "plot_marginal_effect": ("x1", "kendall_tau")}
-    assert getattr(trees_fit, name)(*options.get(name, ())).axes[0].has_data()
+def test_the_curves_and_maps_of_trees_are_their_predictions(trees_fit):
+    at = {"x2": 0.3, "g": "b"}
+    x, drawn = trees_fit.plot_marginal_effect("x1", "mu1", at=at).axes[0].lines[0].get_data()
+    assert np.ptp(drawn) > 0.1
+    assert_allclose(drawn, trees_fit.predict({"x1": x, **at}, "mu1"))
+    x, drawn = trees_fit.plot_centiles("x1", [90], at=at, response="y").axes[0].lines[0].get_data()
+    params = trees_fit.predict({"x1": x, **at}, "params")
+    assert_allclose(drawn, stats.norm.ppf(0.9, params.mu1, params.sigma1))
+    places = pd.DataFrame({"x1": [-0.5, 0, 0.5], "x2": [0.2, -0.7, 0.6], "g": "b"})
+    (dots,) = trees_fit.plot_map("x1", "x2", "mu1", locations=places).axes[0].collections
+    assert_allclose(dots.get_offsets(), places[["x1", "x2"]])
+    assert_allclose(dots.get_array(), trees_fit.predict(places, "mu1"))
+    (ax,) = trees_fit.plot_effect("x1", "mu1").axes
+    assert_allclose(ax.lines[-1].get_xydata(), trees_fit.effect("x1", "mu1")[["x1", "effect"]])
+
+
+def test_the_risk_gains_and_residuals_of_trees_are_drawn_at_their_values(trees_fit):
+    # A round updates all five parameters.
+    assert_allclose(trees_fit.plot_risk().axes[0].lines[0].get_ydata(), trees_fit.risk[::5] / 300)
+    gains = trees_fit.importance().query("term != '1'")
+    totals = gains.groupby("term").risk_reduction.sum().sort_values(ascending=False)
+    (ax,) = trees_fit.plot_importance().axes
+    assert_allclose([bar.get_x() + bar.get_width() for bar in ax.containers[-1]], totals)
+    (ax,) = trees_fit.plot_contributions(parameter="mu1").axes
+    bars = trees_fit.contributions().query("parameter == 'mu1'")
+    assert_allclose([bar.get_width() for bar in ax.patches], bars.risk_reduction)
+    ax = trees_fit.plot_residuals(kind="qq").axes[0]
+    (points,) = (line for line in ax.lines if line.get_marker() == ".")
+    assert_allclose(points.get_ydata(), np.sort(trees_fit.quantile_residuals().iloc[:, 0]))
 
 
 def test_importance_stacks_each_terms_contributions(normal_fit):

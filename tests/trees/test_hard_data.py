@@ -16,7 +16,7 @@ def test_units_do_not_matter(fit, normal_data):
     np.testing.assert_allclose(other.sigma / 1e7, plain.sigma, rtol=1e-3)
 
 
-def test_300_rows_of_noise_stay_near_the_constant(fit, uniform):
+def test_few_rows_of_noise_stay_near_the_constant(fit, uniform):
     excess = []
     for seed in range(2):
         rng, data = uniform(5300, 10, seed)
@@ -26,7 +26,7 @@ def test_300_rows_of_noise_stay_near_the_constant(fit, uniform):
     assert np.mean(excess) < 0.02
 
 
-def test_300_rows_give_honest_intervals(fit, simulate):
+def test_few_rows_give_honest_intervals(fit, simulate):
     test = simulate(4000, seed=1)
     result = fit(simulate(300))
     lower, upper = result.get_distribution(test).interval(0.9)
@@ -44,7 +44,7 @@ def test_a_constant_column_changes_nothing(fit, normal_data):
     expected = fit(normal_data, "y ~ x1 + x2").predict()
     result = fit(normal_data.assign(c=7.0, d="a"), "y ~ x1 + x2 + c + d")
     assert result.selected["mu"] == ["x1", "x2"]
-    np.testing.assert_allclose(result.predict(), expected, atol=0.2)
+    np.testing.assert_allclose(result.predict(), expected, rtol=1e-12)
 
 
 def test_no_feature_gives_the_maximum_likelihood_constants(fit, normal_data):

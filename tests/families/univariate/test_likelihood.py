@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import special
+from scipy import special, stats
 
 import distboost as db
 from distboost import _core
@@ -78,22 +78,55 @@ def test_scores_match_finite_differences_under_every_link(family, ordinary, link
         assert_allclose(score, numerical, rtol=1e-6, atol=1e-6)
 
 
+def information(dist, y, weights):
+    """Minus the second derivatives of the expected log density, which use no score."""
+    likelihood, response, eta = rows_of(dist, y)
+    step = 1e-3
+
+    def expected(shift):
+        return np.average(likelihood.log_likelihood(response, eta + shift), weights=weights)
+
+    shifts = step * np.eye(eta.shape[1])
+    return np.array([2 * expected(0) - expected(h) - expected(-h) for h in shifts]) / step**2
+
+
+def untruncated_box_cox_information(dist):
+    """That of mu and sigma, if the truncation removes less than 1% and is therefore left out."""
+    mu, sigma, nu, tau = (dist.params.get(name) for name in ("mu", "sigma", "nu", "tau"))
+    if dist.family.name.startswith("BCT"):
+        z, location, scale = stats.t(tau), (tau + 1) / (tau + 3), 2 * tau / (tau + 3)
+    else:
+        tau = 2 if tau is None else tau
+        z, scale = stats.gennorm(tau, scale=1 / stats.gennorm.std(tau)), tau
+        location = tau**2 * special.gamma([2 - 1 / tau, 3 / tau]).prod()
+        location /= special.gamma(1 / tau) ** 2
+    if z.sf(1 / (sigma * abs(nu))) >= 0.01:
+        return {}
+    unit = mu if dist.family.links["mu"] == "identity" else 1
+    return {"mu": (location / sigma**2 + scale * nu**2) / unit**2, "sigma": scale}
+
+
+# These have no closed form, and their curvature joins two limits. Its ratio to the information
+# lies in these ranges, which also say whether steps come out long or short.
+BLENDS = {("NBI", "sigma"): (0.94, 1), ("NBII", "mu"): (0.91, 1), ("PIG", "mu"): (1, 1.17)}
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_curvature_is_the_information(family, ordinary, masses, seed):
     dist = ordinary(family, seed=seed)
     y, weights = masses(dist)
     rows = family(**{name: np.full(y.shape, value) for name, value in dist.params.items()})
     likelihood, response, eta = rows_of(rows, y)
-    _, score, curvature = likelihood.evaluate(response, eta)
+    curvature = likelihood.evaluate(response, eta)[2]
     assert np.all(curvature >= 0)
-    # These counts blend two limits, and the Box-Cox families leave out the truncation.
-    approximate = family.name in ("NBI", "NBII", "PIG") or family.name.startswith("BC")
-    information = np.average(score**2, axis=0, weights=weights)
-    assert_allclose(
-        np.average(curvature, axis=0, weights=weights),
-        information,
-        rtol=0.33 if approximate else 1e-3,
-    )
+    expected = dict(zip(family.parameters, information(rows, y, weights), strict=True))
+    if family.name.startswith("BC"):
+        expected |= untruncated_box_cox_information(dist)
+    means = np.average(curvature, axis=0, weights=weights)
+    for name, mean in zip(family.parameters, means, strict=True):
+        # The differences err by up to 1e-5, at the cusp of a power exponential.
+        least, most = BLENDS.get((family.name, name), (1 - 3e-5, 1 + 3e-5))
+        assert least < mean / expected[name] < most, name
 
 
 @pytest.mark.parametrize("normal_score", [False, True])
