@@ -1,4 +1,5 @@
-// Batches as runs of neighbouring rows. The rows are shuffled once, so a run is a random sample.
+// Batches as ranges of neighbouring rows. Trees shuffle the rows once, so a range is a random
+// sample.
 #pragma once
 
 #include <algorithm>
@@ -13,6 +14,11 @@ struct RowRange {
   Index first;
   Index count;
   Index offset;
+
+  template <class T>
+  MatrixView<T> of(MatrixView<T> all_rows) const {
+    return all_rows.middle_rows(first, count);
+  }
 };
 
 using RowRanges = std::vector<RowRange>;
@@ -21,14 +27,13 @@ inline Index row_count(const RowRanges& ranges) {
   return ranges.empty() ? 0 : ranges.back().offset + ranges.back().count;
 }
 
-// The same rows in runs of at most `longest`.
+// The same rows in ranges of at most `longest`.
 inline RowRanges cut(const RowRanges& ranges, Index longest) {
   RowRanges pieces;
   for (const RowRange& range : ranges) {
-    for (Index done = 0; done < range.count; done += longest) {
-      pieces.push_back(
-          {range.first + done, std::min(longest, range.count - done), range.offset + done});
-    }
+    for_each_range(range.count, longest, [&](Index done, Index count) {
+      pieces.push_back({range.first + done, count, range.offset + done});
+    });
   }
   return pieces;
 }

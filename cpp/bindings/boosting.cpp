@@ -11,17 +11,6 @@ std::vector<T> to_vector(py::handle values) {
   return {array.data(), array.data() + array.size()};
 }
 
-Sample read_sample(const Likelihood& likelihood, const Array<double>& response,
-                   const Array<double>& weights, const Array<double>& eta) {
-  const Sample sample{view(response), weights.data()};
-  require(sample.response.cols == likelihood.response_columns(),
-          "the response has the wrong shape");
-  require(weights.size() == sample.response.rows, "there must be one weight for each row");
-  require(view(eta).rows == sample.response.rows && view(eta).cols == likelihood.parameters(),
-          "the predictors have the wrong shape");
-  return sample;
-}
-
 py::tuple fit_constants(const Likelihood& likelihood, const Array<double>& response,
                         const Array<double>& weights, const Array<double>& eta,
                         const Array<bool>& fixed, int threads, const py::object& listener) {
@@ -37,8 +26,8 @@ py::tuple fit_constants(const Likelihood& likelihood, const Array<double>& respo
   {
     const py::gil_scoped_release no_gil;
     ThreadPool pool(threads, progress);
-    FitState state(likelihood, sample, start, true, pool);
-    ConstantFitter constants(state, progress);
+    FitState state(likelihood, sample, start, Keep::kCurvatures, pool);
+    ConstantFitter constants(state);
     shift = constants.solve(held);
     hessian = constants.hessian();
     risk = state.risk();

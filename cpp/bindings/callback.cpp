@@ -27,22 +27,12 @@ class CallbackMargin final : public Margin {
 
   bool is_callback() const override { return true; }
   int response_columns() const override { return response_columns_; }
-  int prepared_columns() const override { return response_columns_; }
-  void prepare(ConstView response, View prepared) const override { copy(response, prepared); }
-
-  void derivatives(ConstView prepared, ConstView eta, int, View,
-                   const RowDerivatives& out) const override {
-    call("density", prepared, eta, out.log_likelihood, {out.score, out.curvature});
-  }
-
-  void log_likelihood(ConstView prepared, ConstView eta, int, ConstView,
-                      double* out) const override {
-    derivatives(prepared, eta, kAllMoved, {}, {out, {}, {}});
-  }
 
   void locate(ConstView prepared, ConstView eta, Coordinate coordinate,
               const MarginRows& out) const override {
-    derivatives(prepared, eta, kAllMoved, {}, out.density);
+    call("density", prepared, eta, out.density.log_likelihood,
+         {out.density.score, out.density.curvature});
+    if (!out.coordinate) return;
     call(coordinate == Coordinate::kLogit ? "logit" : "normal_score", prepared, eta, out.coordinate,
          {out.coordinate_slope});
   }

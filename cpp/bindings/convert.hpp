@@ -9,9 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "base/progress.hpp"
-#include "base/view.hpp"
-#include "likelihood/likelihood.hpp"
+#include "fit/state.hpp"
 
 namespace distboost {
 
@@ -54,6 +52,17 @@ inline std::vector<PredictorBounds> to_bounds(const Array<double>& table) {
     require(rows(k, 0) <= rows(k, 1), "a lower bound must not exceed the upper one");
   }
   return bounds;
+}
+
+inline Sample read_sample(const Likelihood& likelihood, const Array<double>& response,
+                          const Array<double>& weights, const Array<double>& eta) {
+  const Sample sample{view(response), weights.data()};
+  require(sample.response.cols == likelihood.response_columns(),
+          "the response has the wrong shape");
+  require(weights.size() == sample.response.rows, "there must be one weight for each row");
+  require(view(eta).rows == sample.response.rows && view(eta).cols == likelihood.parameters(),
+          "the predictors have the wrong shape");
+  return sample;
 }
 
 // Lets Ctrl-C through and calls `listener(steps)`, unless that is None. It must outlive the result.

@@ -12,19 +12,18 @@ void for_each_block(const Likelihood& likelihood, ConstView response, ConstView 
   require(response.cols == likelihood.response_columns(), "the response has the wrong columns");
   require(eta.cols == likelihood.parameters(), "eta needs a column for each parameter");
   require(eta.rows == response.rows, "eta needs a row for each row of the response");
-  const Index size = likelihood.is_callback() ? eta.rows : kBlockRows;
+  const Index size = likelihood.block_rows(eta.rows);
   const int prepared_columns = likelihood.prepared_columns();
   std::vector<double> scratch(size * (prepared_columns + likelihood.cache_columns()));
   Progress progress = python_progress(Py_None);
   const py::gil_scoped_release released;
-  for (Index first = 0; first < eta.rows; first += size) {
-    const Index rows = std::min(size, eta.rows - first);
+  for_each_range(eta.rows, size, [&](Index first, Index rows) {
     const View prepared{scratch.data(), rows, prepared_columns, size};
     const View cache{prepared.col(prepared_columns), rows, likelihood.cache_columns(), size};
     likelihood.prepare(response.middle_rows(first, rows), prepared);
     work(first, prepared, eta.middle_rows(first, rows), cache);
     progress.poll();
-  }
+  });
 }
 
 py::tuple evaluate(const Likelihood& likelihood, const Array<double>& response,

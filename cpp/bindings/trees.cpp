@@ -137,21 +137,17 @@ std::unique_ptr<RunningBooster> make_booster(
     const Array<Index>& order, const std::vector<Index>& fold_ends,
     std::vector<std::vector<int>> usable, std::pair<double, double> robust, std::uint64_t seed,
     int threads) {
+  require(likelihood != nullptr, "expected a likelihood");
   const Index rows = weights.size();
   const TrainingData data{read_columns(values, ranges, rows),
-                          view(response),
-                          weights.data(),
+                          read_sample(*likelihood, response, weights, eta),
                           view(eta),
                           {order.data(), order.data() + order.size()},
                           fold_ends,
                           std::move(usable),
                           {robust.first, robust.second}};
-  require(likelihood && data.response.rows == rows &&
-              data.response.cols == likelihood->response_columns(),
-          "the response does not suit the likelihood");
-  require(data.eta.rows == rows && data.eta.cols == likelihood->parameters() &&
-              static_cast<Index>(data.usable.size()) == data.eta.cols,
-          "expected predictors and features for each parameter");
+  require(static_cast<Index>(data.usable.size()) == data.eta.cols,
+          "expected features for each parameter");
   require(!fold_ends.empty() && fold_ends[0] > 0 && fold_ends.back() <= order.size() &&
               std::is_sorted(fold_ends.begin(), fold_ends.end(), std::less_equal<>()),
           "expected a training row in each fold");

@@ -122,8 +122,7 @@ Copula copula_named(const std::string& name) {
 
 void log_density(const Copula& copula, ConstView points, View out) {
   double columns[4][kMaxColumns * kBlockRows] = {};
-  for (Index first = 0; first < points.rows; first += kBlockRows) {
-    const Index rows = std::min(kBlockRows, points.rows - first);
+  for_each_range(points.rows, kBlockRows, [&](Index first, Index rows) {
     const ConstView block = points.middle_rows(first, rows);
     const View u{columns[0], rows, copula.side_columns, kBlockRows};
     const View v{columns[1], rows, copula.side_columns, kBlockRows};
@@ -135,7 +134,7 @@ void log_density(const Copula& copula, ConstView points, View out) {
     }
     copula.theta({block.middle_cols(2, 1)}, theta);
     copula.log_density({u, v, theta}, out.middle_rows(first, rows));
-  }
+  });
 }
 
 }  // namespace distboost::copulas

@@ -5,18 +5,15 @@
 #include <optional>
 #include <set>
 
-#include "fit/step_rule.hpp"
-
 namespace distboost {
 namespace {
 
-Learners make_learners(const std::vector<LearnerSpec>& specs, const FitState& state,
-                       ThreadPool& pool) {
-  const Weights weights{state.weights(), state.rows(), state.total_weight()};
+Learners make_learners(const std::vector<LearnerSpec>& specs, const FitState& state) {
+  ThreadPool& pool = state.pool();
   Learners learners(specs.size());
   pool.for_each(specs.size(), 2.0 * state.rows(), [&](Index j, int) {
     learners[j] =
-        std::visit([&](const auto& spec) { return make_learner(spec, weights); }, specs[j]);
+        std::visit([&](const auto& spec) { return make_learner(spec, state.weights()); }, specs[j]);
     pool.progress().poll();  // A large penalty takes far longer than its rows suggest.
   });
   return learners;
@@ -102,20 +99,19 @@ BoostingPath boost(const Likelihood& likelihood, const Sample& sample,
                    const BoostingPlan& plan, View eta, std::vector<double>& hessian, int threads,
                    Progress& progress) {
   ThreadPool pool(threads, progress);
-  FitState state(likelihood, sample, eta, plan.newton, pool);
-  const Learners learners = make_learners(specs, state, pool);
-  Selector selector(state, learners, candidates, plan.newton, plan.screening, pool);
+  FitState state(likelihood, sample, eta, plan.newton ? Keep::kCurvatures : Keep::kScores, pool);
+  const Learners learners = make_learners(specs, state);
+  Selector selector(state, learners, candidates, plan.newton, plan.screening);
   std::optional<ConstantFitter> constants;
-  if (plan.newton) constants.emplace(state, progress, hessian);
-  const auto rule = constants ? newton_steps(state, learners, selector, *constants, plan.nu)
-                              : fixed_steps(state, learners, selector, plan.nu, plan.stabilization);
+  if (plan.newton) constants.emplace(state, hessian);
+  const auto rule = constants ? newton_steps(state, selector, *constants, plan.nu)
+                              : fixed_steps(state, selector, plan.nu, plan.stabilization);
 
   Recorder recorder(state, learners, selector);
   recorder.path.ending = take_turns(plan, specs, state, selector, *rule, recorder, progress);
   recorder.path.products = selector.products();
   progress.flush();
-  for (int k = 0; k < state.parameters(); ++k)
-    std::copy_n(state.eta().col(k), eta.rows, eta.col(k));
+  copy(state.eta(), eta);
   if (constants) hessian = constants->hessian();
   return std::move(recorder.path);
 }

@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "fit/learners/specs.hpp"
-#include "fit/selector.hpp"
-#include "fit/stabilization.hpp"
+#include "fit/step_rule.hpp"
 
 namespace distboost {
 

@@ -32,7 +32,7 @@ struct Room {
 Room room_to_move(const FitState& state, int k, double least_gain) {
   const PredictorBounds& bounds = state.likelihood().bounds(k);
   const FitState::Totals& totals = state.totals();
-  const double level = totals.predictor[k] / state.total_weight();
+  const double level = totals.predictor[k] / state.weights().total;
   const double slope = std::abs(totals.score[k]);
   const double alone = std::min(slope / totals.curvature[k], bounds.max_step);
   const bool released = alone * slope / 2 > least_gain;
@@ -42,21 +42,18 @@ Room room_to_move(const FitState& state, int k, double least_gain) {
 
 }  // namespace
 
-ConstantFitter::ConstantFitter(FitState& state, Progress& progress, std::vector<double> hessian)
-    : state_(state),
-      progress_(progress),
-      hessian_(std::move(hessian)),
-      origin_(state.rows(), state.parameters()) {
+ConstantFitter::ConstantFitter(FitState& state, std::vector<double> hessian)
+    : state_(state), hessian_(std::move(hessian)) {
   if (hessian_.empty()) forget();
 }
 
 PerParameter ConstantFitter::solve(ParameterSet fixed) {
-  return descend(1e-19 * state_.total_weight(), std::numeric_limits<double>::infinity(), fixed);
+  return descend(1e-19 * state_.weights().total, std::numeric_limits<double>::infinity(), fixed);
 }
 
 PerParameter ConstantFitter::follow(double term_gain) {
   // Each pass costs as much as an update, so a gain that is tiny beside the term's can wait.
-  const double weight = state_.total_weight();
+  const double weight = state_.weights().total;
   const double tolerance = std::clamp(0.01 * term_gain, 1e-12 * weight, 1e-7 * weight);
   return descend(tolerance, std::max(term_gain, tolerance), {});
 }
@@ -130,26 +127,19 @@ ConstantFitter::Step ConstantFitter::propose(double least_gain, ParameterSet fix
 bool ConstantFitter::search_line(Step& step) {
   const double risk = state_.risk();
   // Close to the optimum the risk changes by less than its rounding error; the scores still guide.
-  const double noise = 1e-14 * (std::abs(risk) + state_.total_weight());
+  const double noise = 1e-14 * (std::abs(risk) + state_.weights().total);
   const double allowed = step.gain < noise ? risk + noise : risk;
-  for (int halving = 0; halving <= kMaxHalvings; ++halving) {
-    if (halving == kMaxHalvings) step.shift = {};
-    state_.move(kAllMoved, [&](const RowBlock& block, View eta) {
-      for (int k = 0; k < state_.parameters(); ++k) {
-        double* origin = origin_.col(k) + block.first;
-        double* column = eta.col(k);
-        const double shift = step.shift[k];
-        if (halving == 0) std::copy_n(column, block.rows, origin);
-        for (Index i = 0; i < block.rows; ++i) column[i] = origin[i] + shift;
-      }
-    });
-    progress_.poll();
-    if (halving < kMaxHalvings && state_.risk() < allowed && std::isfinite(state_.risk())) {
-      return true;
+  const auto add = [&](const RowBlock& block, View eta, double share) {
+    for (int k = 0; k < state_.parameters(); ++k) {
+      const double shift = share * step.shift[k];
+      for (Index i = 0; i < block.count; ++i) eta(i, k) += shift;
     }
-    for (double& shift : step.shift) shift /= 2;
-  }
-  return false;
+  };
+  const double share = state_.line_search(kAllMoved, kMaxHalvings, add, [&] {
+    return state_.risk() < allowed && std::isfinite(state_.risk());
+  });
+  for (double& shift : step.shift) shift *= share;
+  return share > 0;
 }
 
 void ConstantFitter::learn(const PerParameter& shift, const FitState::Totals& before) {

@@ -5,7 +5,6 @@
 #include <bitset>
 #include <vector>
 
-#include "base/progress.hpp"
 #include "fit/state.hpp"
 
 namespace distboost {
@@ -17,7 +16,7 @@ using ParameterSet = std::bitset<kMaxParameters>;
 class ConstantFitter {
  public:
   // `hessian` is what `hessian()` gave at the end of an earlier run, or empty.
-  ConstantFitter(FitState& state, Progress& progress, std::vector<double> hessian = {});
+  explicit ConstantFitter(FitState& state, std::vector<double> hessian = {});
 
   // Moves the constants that are not `fixed` to their optimum, to the precision of a double.
   // Returns how far each moved.
@@ -42,9 +41,7 @@ class ConstantFitter {
   void forget();
 
   FitState& state_;
-  Progress& progress_;
   std::vector<double> hessian_;
-  Table origin_;
 };
 
 }  // namespace distboost

@@ -1,79 +1,107 @@
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "fit/step_rule.hpp"
 
 namespace distboost {
 namespace {
 
+using WeightedValues = std::vector<std::pair<double, double>>;
+
+// The median that the sample would have if each row were repeated as often as its weight says.
+double weighted_median(WeightedValues& sample, double total_weight) {
+  const double half = total_weight / 2, rounding = 1e-12 * total_weight;
+  auto low = sample.begin(), high = sample.end();
+  double below = 0;
+  while (high - low > 1) {
+    const auto middle = low + (high - low) / 2;
+    std::nth_element(low, middle, high);
+    double through = below;
+    for (auto row = low; row != middle; ++row) through += row->second;
+    if (through > half + rounding) {
+      high = middle;
+    } else {
+      low = middle;
+      below = through;
+    }
+  }
+  if (below < half - rounding) return low->first;
+  return (std::max_element(sample.begin(), low)->first + low->first) / 2;
+}
+
 class FixedSteps final : public StepRule {
  public:
-  FixedSteps(FitState& state, const Learners& learners, const Selector& selector, double nu,
-             Stabilization stabilization)
-      : state_(state),
-        learners_(learners),
-        selector_(selector),
-        nu_(nu),
-        stabilizer_(stabilization, state.weights(), state.rows()),
-        fits_(state.rows(), state.parameters()),
-        block_risks_(state.blocks()) {}
+  FixedSteps(FitState& state, Selector& selector, double nu, Stabilization stabilization)
+      : state_(state), selector_(selector), nu_(nu), stabilization_(stabilization) {}
 
   Update step(const std::vector<int>& parameters) override {
     // Scaling the scores scales every fit alike, so it changes the length but not the choice.
-    for (const int k : parameters) lengths_[k] = nu_ / stabilizer_.divisor(state_.score().col(k));
+    for (const int k : parameters) lengths_[k] = nu_ / divisor(state_.score().col(k));
     const bool compare = parameters.size() > 1;
     const int winner = compare ? least_trial_risk(parameters) : parameters[0];
     if (winner < 0 || selector_.choice(winner).learner < 0) return {};
     const double before = state_.risk(), length = lengths_[winner];
     state_.move(winner, [&](const RowBlock& block, View eta) {
-      const double* fit = compare ? fits_.col(winner) + block.first : predict(winner, block);
+      const double* fit = compare ? selector_.fit(winner, block) : selector_.predict(winner, block);
       double* column = eta.col(winner);
-      for (Index i = 0; i < block.rows; ++i) column[i] += length * fit[i];
+      for (Index i = 0; i < block.count; ++i) column[i] += length * fit[i];
     });
     return {winner, selector_.choice(winner).learner, length, before - state_.risk(), {}};
   }
 
  private:
-  const double* predict(int parameter, const RowBlock& block) {
-    const Choice& choice = selector_.choice(parameter);
-    double* fit = fits_.col(parameter) + block.first;
-    learners_[choice.learner]->predict(choice.coefficients.data(), block.first, block.rows, fit);
-    return fit;
+  // What the stabilization divides the scores by.
+  double divisor(const double* scores) {
+    if (stabilization_ == Stabilization::kNone) return 1;
+    const auto [weights, rows, total] = state_.weights();
+    sample_.clear();
+    for (Index i = 0; i < rows; ++i) {
+      if (weights[i] > 0) sample_.emplace_back(scores[i], weights[i]);
+    }
+    if (stabilization_ == Stabilization::kL2) {
+      double squares;
+      Reducer::sum_serially(sample_.size(), 1, &squares, 1, [&](Index i, Index) {
+        squares += sample_[i].second * sample_[i].first * sample_[i].first;
+      });
+      return std::clamp(std::sqrt(squares / total), 1e-4, 1e4);
+    }
+    const double centre = weighted_median(sample_, total);
+    for (auto& row : sample_) row.first = std::abs(row.first - centre);
+    return std::max(weighted_median(sample_, total), 1e-4);
   }
 
   int least_trial_risk(const std::vector<int>& parameters) {
-    state_.for_each_block(state_.row_cost() * parameters.size(), [&](const RowBlock& block) {
-      for (const int k : parameters) {
-        if (selector_.choice(k).learner < 0) continue;
-        block_risks_[block.index][k] = state_.trial_risk(block, k, predict(k, block), lengths_[k]);
-      }
-    });
+    PerParameter risks;
+    const double work = state_.row_cost() * parameters.size();
+    state_.sum_blocks(
+        work, risks.data(), state_.parameters(), [&](const RowBlock& block, double* part) {
+          for (const int k : parameters) {
+            if (selector_.choice(k).learner < 0) continue;
+            part[k] = state_.trial_risk(block, k, selector_.predict(k, block), lengths_[k]);
+          }
+        });
     int winner = -1;
-    double least = 0;
     for (const int k : parameters) {
       if (selector_.choice(k).learner < 0) continue;
-      double risk = 0;
-      for (const PerParameter& block : block_risks_) risk += block[k];
-      if (winner < 0 || risk < least || std::isnan(least)) winner = k, least = risk;
+      if (winner < 0 || risks[k] < risks[winner] || std::isnan(risks[winner])) winner = k;
     }
     return winner;
   }
 
   FitState& state_;
-  const Learners& learners_;
-  const Selector& selector_;
+  Selector& selector_;
   double nu_;
-  Stabilizer stabilizer_;
+  Stabilization stabilization_;
+  WeightedValues sample_;
   PerParameter lengths_{};
-  Table fits_;
-  std::vector<PerParameter> block_risks_;
 };
 
 }  // namespace
 
-std::unique_ptr<StepRule> fixed_steps(FitState& state, const Learners& learners,
-                                      const Selector& selector, double nu,
+std::unique_ptr<StepRule> fixed_steps(FitState& state, Selector& selector, double nu,
                                       Stabilization stabilization) {
-  return std::make_unique<FixedSteps>(state, learners, selector, nu, stabilization);
+  return std::make_unique<FixedSteps>(state, selector, nu, stabilization);
 }
 
 }  // namespace distboost

@@ -14,14 +14,6 @@ constexpr int kMaxHalvings = 10;
 // A predicted gain below this, per unit of weight, is close to the risk's rounding error.
 constexpr double kConverged = 1e-11;
 
-// Weighted sums along a fit f, for scores u and curvatures h.
-struct Profile {
-  double slope = 0;      // u f
-  double curvature = 0;  // h f^2
-  double squares = 0;    // f^2
-  double max_abs = 0;    // The largest |f|.
-};
-
 struct Proposal {
   double length = 0;
   double merit = 0;
@@ -29,35 +21,35 @@ struct Proposal {
 
 // Newton's length stretches a fit that its penalty has shrunk. If the stretch follows the scores
 // smoothly, the path is chaotic: a rounding error can double at each update, and soon the units or
-// the order of the rows change a selection. On a fine grid, rounding does not feed back.
+// the order of the rows change a selection. On a fine grid, rounding feeds back only where a
+// stretch falls on the edge of a cell. That makes diverging paths rare, not impossible.
 double quantise_step(double stretch) {
   return std::exp2(std::round(256 * std::log2(stretch)) / 256);
 }
 
 class NewtonSteps final : public StepRule {
  public:
-  NewtonSteps(FitState& state, const Learners& learners, const Selector& selector,
-              ConstantFitter& constants, double nu)
+  NewtonSteps(FitState& state, Selector& selector, ConstantFitter& constants, double nu)
       : state_(state),
-        learners_(learners),
         selector_(selector),
         constants_(constants),
         nu_(nu),
-        fits_(state.rows(), state.parameters()),
-        origin_(state.rows()),
-        profiles_(state.blocks() * state.parameters()) {}
+        max_abs_(state.pool().size()) {}
 
   Update step(const std::vector<int>& parameters) override {
-    state_.for_each_block(1.5 * parameters.size(), [&](const RowBlock& block) {
-      for (const int k : parameters) profiles_[k * state_.blocks() + block.index] = trace(k, block);
-    });
+    std::fill(max_abs_.begin(), max_abs_.end(), PerParameter{});
+    double sums[3 * kMaxParameters];
+    state_.sum_blocks(1.5 * parameters.size(), sums, 3 * state_.parameters(),
+                      [&](const RowBlock& block, double* part) {
+                        for (const int k : parameters) sum_along_fit(k, block, part + 3 * k);
+                      });
     std::array<Proposal, kMaxParameters> proposals;
-    for (const int k : parameters) proposals[k] = propose(k);
+    for (const int k : parameters) proposals[k] = propose(k, sums + 3 * k);
     for (;;) {
       const auto best =
           std::max_element(proposals.begin(), proposals.end(),
                            [](const Proposal& a, const Proposal& b) { return a.merit < b.merit; });
-      if (best->merit <= kConverged * state_.total_weight()) return constants_alone(parameters);
+      if (best->merit <= kConverged * state_.weights().total) return constants_alone(parameters);
       const Update update = attempt(static_cast<int>(best - proposals.begin()), best->length);
       if (update.parameter >= 0) return update;
       best->merit = 0;
@@ -65,16 +57,15 @@ class NewtonSteps final : public StepRule {
   }
 
  private:
-  Profile trace(int parameter, const RowBlock& block) {
-    const Choice& choice = selector_.choice(parameter);
-    if (choice.learner < 0) return {};
-    double* fit = fits_.col(parameter) + block.first;
-    learners_[choice.learner]->predict(choice.coefficients.data(), block.first, block.rows, fit);
-    const double* weights = state_.weights() + block.first;
+  // Writes the weighted sums of u f, h f^2 and f^2, for the fit f, scores u and curvatures h.
+  void sum_along_fit(int parameter, const RowBlock& block, double* part) {
+    if (selector_.choice(parameter).learner < 0) return;
+    const double* fit = selector_.predict(parameter, block);
+    const double* weights = state_.weights().values + block.first;
     const double* scores = selector_.weighted_scores(parameter) + block.first;
     const double* curvatures = state_.curvature().col(parameter) + block.first;
     Pack slope = 0.0, curvature = 0.0, squares = 0.0, max_abs = 0.0;
-    simd::for_each_pack(block.rows, [&](auto at) {
+    simd::for_each_pack(block.count, [&](auto at) {
       const Pack weight = at.valid(at.load(weights));
       const Pack f = select(weight > 0.0, at.load(fit), 0.0);
       slope += at.load(scores) * f;
@@ -82,50 +73,40 @@ class NewtonSteps final : public StepRule {
       squares += weight * square(f);
       max_abs = max(max_abs, abs(f));
     });
-    return {sum(slope), sum(curvature), sum(squares), largest_lane(max_abs)};
+    part[0] = sum(slope), part[1] = sum(curvature), part[2] = sum(squares);
+    double& largest = max_abs_[block.thread][parameter];
+    largest = std::max(largest, largest_lane(max_abs));
   }
 
-  Proposal propose(int parameter) const {
-    Profile total;
-    for (Index block = 0; block < state_.blocks(); ++block) {
-      const Profile& part = profiles_[parameter * state_.blocks() + block];
-      total.slope += part.slope;
-      total.curvature += part.curvature;
-      total.squares += part.squares;
-      total.max_abs = std::max(total.max_abs, part.max_abs);
-    }
-    const double newton =
-        quantise_step(total.slope / total.squares) * total.squares / total.curvature;
+  Proposal propose(int parameter, const double* sums) const {
+    const double slope = sums[0], curvature = sums[1], squares = sums[2];
+    double max_abs = 0;
+    for (const PerParameter& seen : max_abs_) max_abs = std::max(max_abs, seen[parameter]);
+    const double newton = quantise_step(slope / squares) * squares / curvature;
     if (!(newton > 0) || !std::isfinite(newton)) return {};
     const double share =
-        std::min(nu_, state_.likelihood().bounds(parameter).max_step / (newton * total.max_abs));
+        std::min(nu_, state_.likelihood().bounds(parameter).max_step / (newton * max_abs));
     // For an unpenalised fit this is Newton's predicted gain. A penalised one keeps its handicap,
     // or a noise factor of many levels in one parameter would beat real signal in another.
-    const double gain = selector_.choice(parameter).gain * total.squares / total.curvature;
+    const double gain = selector_.choice(parameter).gain * squares / curvature;
     return {share * newton, gain * share * (2 - share) / (nu_ * (2 - nu_))};
   }
 
   // Halves the step until the risk falls. If it never does, all is put back.
   Update attempt(int parameter, double length) {
     const double before = state_.risk();
-    for (int halving = 0; halving <= kMaxHalvings; ++halving, length /= 2) {
-      const bool giving_up = halving == kMaxHalvings;
-      state_.move(parameter, [&](const RowBlock& block, View eta) {
-        double* origin = origin_.data() + block.first;
-        double* column = eta.col(parameter);
-        const double* fit = fits_.col(parameter) + block.first;
-        if (halving == 0) std::copy_n(column, block.rows, origin);
-        if (giving_up) return void(std::copy_n(origin, block.rows, column));
-        for (Index i = 0; i < block.rows; ++i) column[i] = origin[i] + length * fit[i];
-      });
-      const double risk_reduction = before - state_.risk();
-      if (!giving_up && risk_reduction > 0 && std::isfinite(risk_reduction) &&
-          derivatives_are_finite()) {
-        return {parameter, selector_.choice(parameter).learner, length, risk_reduction,
-                constants_.follow(risk_reduction)};
-      }
-    }
-    return {};
+    const auto add = [&](const RowBlock& block, View eta, double share) {
+      const double *fit = selector_.fit(parameter, block), step = share * length;
+      for (Index i = 0; i < block.count; ++i) eta(i, parameter) += step * fit[i];
+    };
+    double reduction = 0;
+    const double share = state_.line_search(parameter, kMaxHalvings, add, [&] {
+      reduction = before - state_.risk();
+      return reduction > 0 && std::isfinite(reduction) && derivatives_are_finite();
+    });
+    if (share == 0) return {};
+    return {parameter, selector_.choice(parameter).learner, share * length, reduction,
+            constants_.follow(reduction)};
   }
 
   bool derivatives_are_finite() const {
@@ -138,7 +119,7 @@ class NewtonSteps final : public StepRule {
   // No term helps. The constants still may: after a poor start, or beyond their soft bounds.
   Update constants_alone(const std::vector<int>& parameters) {
     Update update;
-    update.shift = constants_.follow(kConverged * state_.total_weight());
+    update.shift = constants_.follow(kConverged * state_.weights().total);
     double furthest = 0;
     for (int k = 0; k < state_.parameters(); ++k) {
       const double distance = std::abs(update.shift[k]) * std::sqrt(state_.totals().curvature[k]);
@@ -149,21 +130,17 @@ class NewtonSteps final : public StepRule {
   }
 
   FitState& state_;
-  const Learners& learners_;
-  const Selector& selector_;
+  Selector& selector_;
   ConstantFitter& constants_;
   double nu_;
-  Table fits_;
-  std::vector<double> origin_;
-  std::vector<Profile> profiles_;
+  std::vector<PerParameter> max_abs_;  // The largest |f| that each thread has seen.
 };
 
 }  // namespace
 
-std::unique_ptr<StepRule> newton_steps(FitState& state, const Learners& learners,
-                                       const Selector& selector, ConstantFitter& constants,
-                                       double nu) {
-  return std::make_unique<NewtonSteps>(state, learners, selector, constants, nu);
+std::unique_ptr<StepRule> newton_steps(FitState& state, Selector& selector,
+                                       ConstantFitter& constants, double nu) {
+  return std::make_unique<NewtonSteps>(state, selector, constants, nu);
 }
 
 }  // namespace distboost

@@ -26,12 +26,13 @@ std::vector<const Scanner*> scanners_of(const Learners& learners, bool screening
 }  // namespace
 
 Selector::Selector(const FitState& state, const Learners& learners, Candidates candidates,
-                   bool centred, bool screening, ThreadPool& pool)
+                   bool centred, bool screening)
     : learners_(learners),
       screening_(screening),
-      pool_(pool),
+      pool_(state.pool()),
       rows_(state.rows()),
-      scores_(state, centred, scanners_of(learners, screening), pool),
+      scores_(state, centred, scanners_of(learners, screening)),
+      fits_(state.rows(), state.parameters()),
       searches_(state.parameters()),
       places_(state.parameters(), std::vector<int>(learners.size(), -1)) {
   Index most_sums = 0, most_coefficients = 0;
@@ -41,7 +42,7 @@ Selector::Selector(const FitState& state, const Learners& learners, Candidates c
     most_sums = std::max(most_sums, traits_.back().sums);
     most_coefficients = std::max(most_coefficients, traits_.back().coefficients);
   }
-  sums_.assign(pool.size(), std::vector<double>(kBatchSums + most_sums * state.parameters()));
+  sums_.assign(pool_.size(), std::vector<double>(kBatchSums + most_sums * state.parameters()));
   to_scan_.reserve(learners.size());
   batches_.reserve(learners.size() + 1);
   for (int k = 0; k < state.parameters(); ++k) {
@@ -72,6 +73,13 @@ bool Selector::select(const std::vector<int>& parameters) {
                  [&](Index i, int thread) { fit_remaining(parameters[i], thread); });
   for (const int k : parameters) products_ += searches_[k].fits;
   return true;
+}
+
+const double* Selector::predict(int parameter, const RowRange& block) {
+  const Choice& best = choice(parameter);
+  double* out = fits_.col(parameter) + block.first;
+  learners_[best.learner]->predict(best.coefficients.data(), block.first, block.count, out);
+  return out;
 }
 
 // Widens the bounds by the scores' drift, and refits the last winner to set the bar.

@@ -26,12 +26,17 @@ struct Choice {
 class Selector {
  public:
   Selector(const FitState& state, const Learners& learners, Candidates candidates, bool centred,
-           bool screening, ThreadPool& pool);
+           bool screening);
 
   // Chooses anew for these parameters. False if their scores are not finite.
   bool select(const std::vector<int>& parameters);
 
   const Choice& choice(int parameter) const { return searches_[parameter].best; }
+  // The chosen learner's fit on a block: `predict` writes it, and `fit` reads it again.
+  const double* predict(int parameter, const RowRange& block);
+  const double* fit(int parameter, const RowRange& block) const {
+    return fits_.col(parameter) + block.first;
+  }
   const double* weighted_scores(int parameter) const { return scores_.values(parameter); }
   // Pairs of a learner and a score vector multiplied so far.
   Index products() const { return products_; }
@@ -72,6 +77,7 @@ class Selector {
   ThreadPool& pool_;
   Index rows_;
   WorkingScores scores_;
+  Table fits_;
   std::vector<Search> searches_;
   std::vector<std::vector<int>> places_;  // By parameter and learner; -1 if not a candidate.
   std::vector<ToScan> to_scan_;

@@ -1,89 +1,107 @@
 #include "fit/state.hpp"
 
-#include <algorithm>
 #include <numeric>
 
 #include "simd/weighted.hpp"
 
 namespace distboost {
 
-FitState::FitState(const Likelihood& likelihood, const Sample& sample, ConstView eta, bool newton,
+FitState::FitState(const Likelihood& likelihood, const Sample& sample, ConstView eta, Keep keep,
                    ThreadPool& pool)
     : likelihood_(likelihood),
-      sample_(sample),
-      newton_(newton),
-      pool_(pool),
-      block_rows_(likelihood.is_callback() ? std::max<Index>(rows(), 1) : kBlockRows),
-      total_weight_(std::accumulate(sample.weights, sample.weights + rows(), 0.0)),
-      prepared_(rows(), likelihood.prepared_columns()),
+      weights_{sample.weights, sample.response.rows, 0},
+      held_out_(sample.held_out),
+      keep_(keep),
+      reducer_(pool),
+      blocks_(cut({{0, rows(), 0}}, likelihood.block_rows(rows()))),
+      prepared_(std::make_shared<Table>(rows(), likelihood.prepared_columns())),
       eta_(rows(), parameters()),
-      score_(rows(), parameters()),
-      curvature_(rows(), newton ? parameters() : 0),
-      cache_(rows() * likelihood.cache_columns()),
-      scratch_(pool.size(), Table(block_rows_, parameters() + 1)),
-      block_totals_((rows() + block_rows_ - 1) / block_rows_) {
+      score_(rows(), keep >= Keep::kScores ? parameters() : 0),
+      curvature_(rows(), keep >= Keep::kCurvatures ? parameters() : 0),
+      cache_(keep >= Keep::kScores ? rows() * likelihood.cache_columns() : 0),
+      scratch_(pool.size()) {
+  double& total = weights_.total;
+  Reducer::sum_serially(rows(), kBlockRows, &total, 1, [&](Index first, Index count) {
+    total = std::accumulate(sample.weights + first, sample.weights + first + count, total);
+  });
   move(kAllMoved, [&](const RowBlock& block, View own) {
-    likelihood.prepare(sample.response.middle_rows(block.first, block.rows),
-                       prepared_.view().middle_rows(block.first, block.rows));
-    for (int k = 0; k < parameters(); ++k) {
-      std::copy_n(eta.col(k) + block.first, block.rows, own.col(k));
-    }
+    likelihood.prepare(block.of(sample.response), block.of(prepared_->view()));
+    copy(block.of(eta), own);
   });
 }
 
 double FitState::trial_risk(const RowBlock& block, int parameter, const double* direction,
                             double length) {
-  const View trial =
-      scratch_[block.thread].view().middle_rows(0, block.rows).middle_cols(0, parameters());
-  for (int k = 0; k < parameters(); ++k) {
-    std::copy_n(eta_.col(k) + block.first, block.rows, trial.col(k));
-  }
+  const View room = scratch(block, 1 + parameters()), trial = room.middle_cols(1, parameters());
+  copy(block.of(eta()), trial);
   double* moved = trial.col(parameter);
-  for (Index i = 0; i < block.rows; ++i) moved[i] += length * direction[i];
-  double* log_likelihood = scratch_[block.thread].col(parameters());
-  likelihood_.log_likelihood(prepared_.view().middle_rows(block.first, block.rows), trial,
-                             parameter, cache(block), log_likelihood);
-  return -weighted_sum(weights() + block.first, log_likelihood, block.rows);
+  for (Index i = 0; i < block.count; ++i) moved[i] += length * direction[i];
+  likelihood_.log_likelihood(block.of(prepared_->view()), trial, parameter, cache(block),
+                             room.data);
+  return -weighted_sum(weights_.values + block.first, room.data, block.count);
+}
+
+double FitState::batch_risk(const RowRanges& rows,
+                            const std::function<void(const RowRange&, View)>& write,
+                            const RobustLoss& loss, View scores, View curvature) {
+  const Index k = parameters(), cached = likelihood_.cache_columns();
+  const RowRanges blocks = cut(rows, likelihood_.block_rows(row_count(rows)));
+  double risk;
+  sum_blocks(blocks, row_cost(), &risk, 1, [&](const RowBlock& block, double* part) {
+    const View room = scratch(block, 1 + 3 * k + cached), eta = room.middle_cols(1, k);
+    const RowDerivatives out{room.data, room.middle_cols(1 + k, k), room.middle_cols(1 + 2 * k, k)};
+    const ConstView prepared = block.of(prepared_->view());
+    write(block, eta);
+    if (scores) {
+      likelihood_.derivatives(prepared, eta, kAllMoved, room.middle_cols(1 + 3 * k, cached), out);
+    } else {
+      likelihood_.log_likelihood(prepared, eta, kAllMoved, {}, out.log_likelihood);
+    }
+    *part = loss.risk(weights_.values + block.first, block.count, out,
+                      scores.middle_rows(block.offset, block.count),
+                      curvature.middle_rows(block.offset, block.count));
+  });
+  return risk;
 }
 
 // A block's many columns lie together, so that the processor sees one stream.
 View FitState::cache(const RowBlock& block) {
   const Index columns = likelihood_.cache_columns();
-  return {cache_.data() + block.first * columns, block.rows, columns, block.rows};
+  return {cache_.data() + block.first * columns, block.count, columns, block.count};
 }
 
-void FitState::evaluate(const RowBlock& block, int moved) {
-  const auto part = [&](Table& table) { return table.view().middle_rows(block.first, block.rows); };
-  const RowDerivatives out{scratch_[block.thread].col(parameters()), part(score_),
-                           newton_ ? part(curvature_) : View{}};
-  likelihood_.derivatives(part(prepared_), part(eta_), moved, cache(block), out);
+View FitState::scratch(const RowBlock& block, Index columns) {
+  Aligned<double>& values = scratch_[block.thread];
+  values.resize(std::max<Index>(values.size(), block.count * columns));
+  return {values.data(), block.count, columns, block.count};
+}
+
+// `part` gets the two risks, then each parameter's score, curvature and predictor.
+void FitState::evaluate(const RowBlock& block, int moved, double* part) {
+  if (keep_ == Keep::kPredictors) return;
+  const RowDerivatives out{scratch(block, 1).data, block.of(score_.view()),
+                           keep_ == Keep::kCurvatures ? block.of(curvature_.view()) : View{}};
+  likelihood_.derivatives(block.of(prepared_->view()), block.of(eta()), moved, cache(block), out);
 
   const auto total = [&](const double* values) {
-    return weighted_sum(weights() + block.first, values, block.rows);
+    return weighted_sum(weights_.values + block.first, values, block.count);
   };
-  Totals& totals = block_totals_[block.index];
-  totals.risk = -total(out.log_likelihood);
-  if (sample_.held_out) {
-    totals.held_out_risk =
-        -weighted_sum(sample_.held_out + block.first, out.log_likelihood, block.rows);
-  }
-  for (int k = 0; newton_ && k < parameters(); ++k) {
-    totals.score[k] = total(out.score.col(k));
-    totals.curvature[k] = total(out.curvature.col(k));
-    if (moved == kAllMoved || moved == k) totals.predictor[k] = total(eta_.col(k) + block.first);
+  part[0] = -total(out.log_likelihood);
+  if (held_out_) part[1] = -weighted_sum(held_out_ + block.first, out.log_likelihood, block.count);
+  for (int k = 0; out.curvature && k < parameters(); ++k) {
+    part[2 + 3 * k] = total(out.score.col(k));
+    part[3 + 3 * k] = total(out.curvature.col(k));
+    if (moved == kAllMoved || moved == k) part[4 + 3 * k] = total(eta_.col(k) + block.first);
   }
 }
 
-void FitState::add_up() {
-  totals_ = {};
-  for (const Totals& block : block_totals_) {
-    totals_.risk += block.risk;
-    totals_.held_out_risk += block.held_out_risk;
-    for (int k = 0; newton_ && k < parameters(); ++k) {
-      totals_.score[k] += block.score[k];
-      totals_.curvature[k] += block.curvature[k];
-      totals_.predictor[k] += block.predictor[k];
-    }
+void FitState::set_totals(int moved, const double* sums) {
+  totals_.risk = sums[0];
+  totals_.held_out_risk = sums[1];
+  for (int k = 0; k < parameters(); ++k) {
+    totals_.score[k] = sums[2 + 3 * k];
+    totals_.curvature[k] = sums[3 + 3 * k];
+    if (moved == kAllMoved || moved == k) totals_.predictor[k] = sums[4 + 3 * k];
   }
 }
 

@@ -2,29 +2,33 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <memory>
 #include <vector>
 
-#include "base/aligned.hpp"
-#include "base/thread_pool.hpp"
-#include "likelihood/likelihood.hpp"
+#include "base/reducer.hpp"
+#include "base/row_ranges.hpp"
+#include "fit/step_halving.hpp"
+#include "likelihood/robust.hpp"
 
 namespace distboost {
 
 using PerParameter = std::array<double, kMaxParameters>;
 
 struct Sample {
-  ConstView response;
+  ConstView response;                // Only read when a state is made.
   const double* weights;             // Rows of weight zero affect nothing.
   const double* held_out = nullptr;  // The weights of the held-out risk, if there is one.
 };
 
 // Neighbouring rows that one thread works on.
-struct RowBlock {
-  Index index;
-  Index first;
-  Index rows;
+struct RowBlock : RowRange {
   int thread;
 };
+
+// What a state keeps up to date for every row, besides what is named before it. The scores come
+// with the risks, and the curvatures with the other totals.
+enum class Keep { kPredictors, kScores, kCurvatures };
 
 class FitState {
  public:
@@ -37,63 +41,97 @@ class FitState {
     PerParameter predictor{};
   };
 
-  // Without `newton`, the curvatures and all totals but the risks are left out.
-  FitState(const Likelihood& likelihood, const Sample& sample, ConstView eta, bool newton,
+  FitState(const Likelihood& likelihood, const Sample& sample, ConstView eta, Keep keep,
            ThreadPool& pool);
+  // Starts where `other` is, and shares its prepared response.
+  FitState(const FitState& other, ThreadPool& pool) : FitState(other) { reducer_ = Reducer(pool); }
 
   const Likelihood& likelihood() const { return likelihood_; }
-  Index rows() const { return sample_.response.rows; }
-  Index blocks() const { return static_cast<Index>(block_totals_.size()); }
+  ThreadPool& pool() const { return reducer_.pool(); }
+  Index rows() const { return weights_.rows; }
   int parameters() const { return likelihood_.parameters(); }
-  const double* weights() const { return sample_.weights; }
-  double total_weight() const { return total_weight_; }
+  const Weights& weights() const { return weights_; }
   const Totals& totals() const { return totals_; }
   double risk() const { return totals_.risk; }
-  ConstView eta() const { return eta_.view(); }
+  // Write to it only if nothing else is kept.
+  View eta() { return eta_.view(); }
   ConstView score() const { return score_.view(); }
   ConstView curvature() const { return curvature_.view(); }
 
-  // `work` is the cost of a row in nanoseconds.
+  // As Reducer::sum, with `task(block, part)`. `work` is the cost of a row in nanoseconds.
   template <class Task>
-  void for_each_block(double work, const Task& task) const {
-    pool_.for_each(blocks(), work * block_rows_, [&](Index index, int thread) {
-      const Index first = index * block_rows_;
-      task(RowBlock{index, first, std::min(block_rows_, rows() - first), thread});
-    });
+  void sum_blocks(double work, double* totals, Index width, const Task& task) {
+    sum_blocks(blocks_, work, totals, width, task);
   }
 
   // Lets `edit(block, eta)` change predictor `moved` (or any, with kAllMoved) on the rows of each
   // block, and evaluates the likelihood there.
   template <class Edit>
   void move(int moved, const Edit& edit) {
-    for_each_block(row_cost(), [&](const RowBlock& block) {
-      edit(block, eta_.view().middle_rows(block.first, block.rows));
-      evaluate(block, moved);
+    double sums[2 + 3 * kMaxParameters];
+    sum_blocks(row_cost(), sums, 2 + 3 * parameters(), [&](const RowBlock& block, double* part) {
+      edit(block, block.of(eta()));
+      evaluate(block, moved, part);
     });
-    add_up();
+    set_totals(moved, sums);
+  }
+
+  // Moves by halves of a step until `accept()`; `add(block, eta, share)` adds that share of it.
+  // Returns the share, or zero with all put back.
+  template <class Add, class Accept>
+  double line_search(int moved, int tries, const Add& add, const Accept& accept) {
+    if (origin_.view().cols == 0) origin_ = eta_;
+    const auto move_by = [&](double share) {
+      move(moved, [&](const RowBlock& block, View eta) {
+        const View origin = block.of(origin_.view());
+        const int first = std::max(moved, 0), count = moved == kAllMoved ? parameters() : 1;
+        copy((share == 1 ? eta : origin).middle_cols(first, count),
+             (share == 1 ? origin : eta).middle_cols(first, count));
+        if (share > 0) add(block, eta, share);
+      });
+      pool().progress().poll();
+    };
+    const double share = halve_until(tries, [&](double trial) { return move_by(trial), accept(); });
+    if (share == 0) move_by(0);
+    return share;
   }
 
   // The risk of one block if `length * direction` were added to one predictor.
   double trial_risk(const RowBlock& block, int parameter, const double* direction, double length);
 
+  // The risk of some rows at the predictors that `write(range, eta)` gives. It keeps nothing, but
+  // has `loss` write the scores and the curvature, if present, at the ranges' offsets.
+  double batch_risk(const RowRanges& rows, const std::function<void(const RowRange&, View)>& write,
+                    const RobustLoss& loss, View scores = {}, View curvature = {});
+
   // A rough cost of one evaluation in nanoseconds, to decide whether threads pay.
   double row_cost() const { return 5.0 * parameters(); }
 
  private:
+  template <class Task>
+  void sum_blocks(const RowRanges& blocks, double work, double* totals, Index width,
+                  const Task& task) {
+    reducer_.sum(
+        blocks.size(), likelihood_.is_callback() ? 0 : work * kBlockRows, totals, width,
+        [&](Index i, int thread, double* part) { task(RowBlock{blocks[i], thread}, part); });
+  }
+
   View cache(const RowBlock& block);
-  void evaluate(const RowBlock& block, int moved);
-  void add_up();
+  View scratch(const RowBlock& block, Index columns);
+  void evaluate(const RowBlock& block, int moved, double* part);
+  void set_totals(int moved, const double* sums);
 
   const Likelihood& likelihood_;
-  Sample sample_;
-  bool newton_;
-  ThreadPool& pool_;
-  Index block_rows_;
-  double total_weight_ = 0;
-  Table prepared_, eta_, score_, curvature_;
+  Weights weights_;
+  const double* held_out_;
+  Keep keep_;
+  Reducer reducer_;
+  RowRanges blocks_;
+  std::shared_ptr<Table> prepared_;
+  Table eta_, score_, curvature_;
+  Table origin_{0, 0};  // Where a line search began.
   Aligned<double> cache_;
-  std::vector<Table> scratch_;  // For each thread: trial predictors, then log-likelihoods.
-  std::vector<Totals> block_totals_;
+  std::vector<Aligned<double>> scratch_;  // For each thread.
   Totals totals_;
 };
 

@@ -5,7 +5,6 @@
 
 #include "fit/constants.hpp"
 #include "fit/selector.hpp"
-#include "fit/stabilization.hpp"
 
 namespace distboost {
 
@@ -25,14 +24,15 @@ class StepRule {
   virtual Update step(const std::vector<int>& parameters) = 0;
 };
 
+// gamboostLSS's ways to put the scores of all parameters on one scale before a fixed step.
+enum class Stabilization { kNone, kMad, kL2 };
+
 // The published algorithm: nu times the fit, on the parameter where that leaves the least risk.
-std::unique_ptr<StepRule> fixed_steps(FitState& state, const Learners& learners,
-                                      const Selector& selector, double nu,
+std::unique_ptr<StepRule> fixed_steps(FitState& state, Selector& selector, double nu,
                                       Stabilization stabilization);
 
 // nu times Newton's step along the fit, after which the constants return to their optimum.
-std::unique_ptr<StepRule> newton_steps(FitState& state, const Learners& learners,
-                                       const Selector& selector, ConstantFitter& constants,
-                                       double nu);
+std::unique_ptr<StepRule> newton_steps(FitState& state, Selector& selector,
+                                       ConstantFitter& constants, double nu);
 
 }  // namespace distboost

@@ -9,46 +9,41 @@
 namespace distboost::trees {
 namespace {
 
-constexpr int kMostHalvings = 6;
-// Two parameters compete for a signal if one's scores explain more than this of the other's.
+constexpr int kMostTries = 7;
+// Two parameters are collinear if one's scores explain more than this of the other's.
 constexpr double kCollinearShare = 0.35;
 // Up to this many rows the gain of an update is measured on all of them, and beyond on a sample.
 constexpr Index kExactGainRows = 50'000;
 constexpr Index kLeastSampledRows = 10'000;
 
-void copy_rows(ConstView from, const RowRange& range, View to) {
-  for (Index k = 0; k < to.cols; ++k)
-    std::copy_n(from.col(k) + range.first, range.count, to.col(k));
-}
-
 // For each parameter, the earlier ones that may use all of its features.
 std::vector<std::vector<int>> find_overlaps(std::vector<std::vector<int>> usable) {
-  std::vector<std::vector<int>> rivals(usable.size());
+  std::vector<std::vector<int>> earlier(usable.size());
   for (std::size_t k = 0; k < usable.size(); ++k) {
     std::sort(usable[k].begin(), usable[k].end());
     for (std::size_t j = 0; j < k && !usable[k].empty(); ++j) {
       if (std::includes(usable[j].begin(), usable[j].end(), usable[k].begin(), usable[k].end())) {
-        rivals[k].push_back(static_cast<int>(j));
+        earlier[k].push_back(static_cast<int>(j));
       }
     }
   }
-  return rivals;
+  return earlier;
 }
 
-// Takes out of a parameter's scores what its rivals' scores explain, by Gram-Schmidt. Otherwise a
-// skewness would learn much of the mean's signal, and take many rounds to hand it back. The means
-// stay, since the constant has no rival.
-void orthogonalise(Eigen::MatrixXd& scores, int parameter, const std::vector<int>& rivals) {
+// Takes out of a parameter's scores what the `earlier` parameters' scores explain, by Gram-Schmidt.
+// Otherwise a skewness would learn much of the mean's signal, and take many rounds to hand it back.
+// The means stay, since no other parameter can stand in for its constant.
+void orthogonalise(Eigen::MatrixXd& scores, int parameter, const std::vector<int>& earlier) {
   auto own = scores.col(parameter);
-  for (auto j = rivals.begin(); j != rivals.end(); ++j) {
-    auto rival = scores.col(*j);
-    rival.array() -= rival.mean();
-    const double squares = rival.squaredNorm();
+  for (auto j = earlier.begin(); j != earlier.end(); ++j) {
+    auto other = scores.col(*j);
+    other.array() -= other.mean();
+    const double squares = other.squaredNorm();
     if (!std::isnormal(squares)) continue;
-    const double slope = rival.dot(own) / squares;
-    if (slope * slope * squares > kCollinearShare * own.squaredNorm()) own -= slope * rival;
-    for (auto later = j + 1; later != rivals.end(); ++later) {
-      scores.col(*later) -= rival.dot(scores.col(*later)) / squares * rival;
+    const double slope = other.dot(own) / squares;
+    if (slope * slope * squares > kCollinearShare * own.squaredNorm()) own -= slope * other;
+    for (auto later = j + 1; later != earlier.end(); ++later) {
+      scores.col(*later) -= other.dot(scores.col(*later)) / squares * other;
     }
   }
 }
@@ -78,9 +73,8 @@ struct TreeBooster::Member {
   RowRange fold;
   CircularRange rows;  // All but its fold.
   Grower grower;
-  Loss loss;
+  FitState& state;
   std::vector<FeatureStats> stats;  // For each parameter.
-  std::vector<double> eta;
   Index position = 0;
   RowRanges batch{};
   Eigen::MatrixXd scores{};
@@ -93,29 +87,25 @@ TreeBooster::TreeBooster(std::shared_ptr<const Likelihood> likelihood, const Tra
                          std::uint64_t seed, ThreadPool& pool)
     : likelihood_(std::move(likelihood)),
       pool_(pool),
+      loss_(data.robust),
       rows_(static_cast<Index>(data.order.size())),
       training_(data.fold_ends.back()),
       overlaps_(find_overlaps(data.usable)),
       random_(seed) {
   read_rows(data);
-  const Observations observations{likelihood_.get(),
-                                  {prepared_.data(), rows_, likelihood_->prepared_columns(), rows_},
-                                  weights_.data(),
-                                  data.robust};
-  std::vector<double> start(rows_ * parameters());
-  pool_.for_each(parameters(), 3.0 * rows_, [&](Index k, int) {
-    for (Index i = 0; i < rows_; ++i) start[k * rows_ + i] = data.eta(data.order[i], k);
-  });
   const std::vector<FeatureStats> stats(data.usable.begin(), data.usable.end());
   const std::size_t members = data.fold_ends.size();
   Index first = 0;
   for (const Index end : data.fold_ends) {
     const RowRange fold{first, members == 1 ? 0 : end - first, 0};
     const CircularRange rows{end % training_, training_ - fold.count, training_};
-    members_.push_back({fold, rows, Grower(features_), Loss(observations), stats, start});
+    FitState& state = members == 1 ? states_[0] : states_.emplace_back(states_[0], one_thread_);
+    members_.push_back({fold, rows, Grower(features_, state.pool()), state, stats});
     first = end;
   }
-  if (members > 1) mean_eta_ = out_of_fold_eta_ = start;
+  if (members == 1) return;
+  out_of_fold_ = Table(rows_, parameters());
+  copy(model(), out_of_fold_.view());
 }
 
 TreeBooster::~TreeBooster() = default;
@@ -125,39 +115,25 @@ void TreeBooster::read_rows(const TrainingData& data) {
   pool_.for_each(static_cast<Index>(features_.size()), 20.0 * rows_, [&](Index j, int) {
     features_[j] = Feature(data.columns[j], data.order.data(), rows_, training_);
   });
+  Table response(rows_, data.sample.response.cols), eta(rows_, parameters());
   weights_.resize(rows_);
-  prepared_.resize(rows_ * likelihood_->prepared_columns());
-  const View prepared{prepared_.data(), rows_, likelihood_->prepared_columns(), rows_};
-  const bool is_callback = likelihood_->is_callback();
-  const RowRanges blocks = cut({{0, rows_, 0}}, is_callback ? rows_ : kBlockRows);
-  pool_.for_each(static_cast<Index>(blocks.size()), 10.0 * kBlockRows, [&](Index index, int) {
-    const RowRange& block = blocks[index];
-    std::vector<double> storage(block.count * data.response.cols);
-    const View response{storage.data(), block.count, data.response.cols, block.count};
-    for (Index i = 0; i < block.count; ++i) {
-      const Index row = data.order[block.first + i];
-      weights_[block.first + i] = data.weights[row];
-      for (Index j = 0; j < response.cols; ++j) response(i, j) = data.response(row, j);
-    }
-    likelihood_->prepare(response, prepared.middle_rows(block.first, block.count));
-  });
+  const auto reorder = [&](ConstView from, View to) {
+    pool_.for_each(to.cols, 3.0 * rows_, [&](Index j, int) {
+      for (Index i = 0; i < rows_; ++i) to(i, j) = from(data.order[i], j);
+    });
+  };
+  reorder(data.sample.response, response.view());
+  reorder(data.eta, eta.view());
+  reorder({data.sample.weights, data.eta.rows, 1, 0}, {weights_.data(), rows_, 1, 0});
+  states_.emplace_back(*likelihood_, Sample{response.view(), weights_.data()}, eta.view(),
+                       Keep::kPredictors, pool_);
   weight_before_.resize(rows_ + 1);
   std::partial_sum(weights_.begin(), weights_.end(), weight_before_.begin() + 1);
 }
 
-View TreeBooster::predictors(std::vector<double>& storage) {
-  return {storage.data(), rows_, parameters(), rows_};
-}
-
-View TreeBooster::model() { return predictors(members_.size() > 1 ? mean_eta_ : members_[0].eta); }
-
-View TreeBooster::out_of_fold() {
-  return members_.size() > 1 ? predictors(out_of_fold_eta_) : model();
-}
-
 double TreeBooster::risk(const RowRanges& rows, ConstView eta) {
-  return members_[0].loss.risk(
-      rows, [&](const RowRange& range, View out) { copy_rows(eta, range, out); }, pool_);
+  const auto write = [&](const RowRange& range, View out) { copy(range.of(eta), out); };
+  return states_[0].batch_risk(rows, write, loss_);
 }
 
 double TreeBooster::weight(const RowRanges& rows) const {
@@ -191,19 +167,12 @@ std::vector<UpdateReport> TreeBooster::round(const RoundSettings& settings) {
 
   std::vector<UpdateReport> reports;
   for (int parameter = 0; parameter < parameters(); ++parameter) {
-    if (members == 1) {
-      update(members_[0], parameter, settings, pool_);
-    } else {
-      // On few rows it is the search among the gates that takes the time.
-      const double nanoseconds =
-          20.0 * batch_rows +
-          1000.0 * features_.size() * std::max(settings.most_splits[parameter], 0);
-      pool_.for_each(members, likelihood_->is_callback() ? 0 : nanoseconds, [&](Index i, int) {
-        ThreadPool alone(1, pool_.progress());
-        update(members_[i], parameter, settings, alone);
-      });
-      combine(parameter);
-    }
+    // On few rows it is the search among the gates that takes the time.
+    const double nanoseconds = 20.0 * batch_rows + 1000.0 * features_.size() *
+                                                       std::max(settings.most_splits[parameter], 0);
+    pool_.for_each(members, likelihood_->is_callback() ? 0 : nanoseconds,
+                   [&](Index i, int) { update(members_[i], parameter, settings); });
+    if (members > 1) combine(parameter);
     double batch_risk = 0, batch_gain = 0;
     for (Member& member : members_) {
       batch_risk += member.batch_risk;
@@ -237,31 +206,30 @@ void TreeBooster::draw_batch(Member& member, Index batch_size) {
   member.curvature.resize(count);
 }
 
-void TreeBooster::update(Member& member, int parameter, const RoundSettings& settings,
-                         ThreadPool& pool) {
+void TreeBooster::update(Member& member, int parameter, const RoundSettings& settings) {
   const ConstView others = out_of_fold();
-  double* own = predictors(member.eta).col(parameter);
+  double* own = member.state.eta().col(parameter);
   const auto current = [&](const RowRange& range, View eta) {
-    copy_rows(others, range, eta);
+    copy(range.of(others), eta);
     std::copy_n(own + range.first, range.count, eta.col(parameter));
   };
   member.tree = {parameter, {}, {0.0}};
   member.batch_gain = 0;
   const int most_splits = settings.most_splits[parameter];
   if (most_splits == kFrozen) {
-    member.batch_risk = member.loss.risk(member.batch, current, pool);
+    member.batch_risk = member.state.batch_risk(member.batch, current, loss_);
     return;
   }
-  const View scores{member.scores.data(), member.scores.rows(), parameter + 1,
-                    member.scores.rows()};
-  member.batch_risk =
-      member.loss.derivatives(member.batch, current, scores, member.curvature.data(), pool);
+  const Index count = member.scores.rows();
+  const View scores{member.scores.data(), count, parameter + 1, count};
+  member.batch_risk = member.state.batch_risk(member.batch, current, loss_, scores,
+                                              {member.curvature.data(), count, 1, count});
   orthogonalise(member.scores, parameter, overlaps_[parameter]);
   FeatureStats& stats = member.stats[parameter];
   GrownTree grown =
       member.grower.grow(member.batch, scores.col(parameter), member.curvature.data(),
                          most_splits > 0 ? stats.draw(settings.penalty) : FeatureSample{},
-                         most_splits, settings.penalty, pool);
+                         most_splits, settings.penalty);
   stats.record(grown.tree, grown.root_evidence);
   // A constant that lags would be mistaken for signal; it moves as fast as the batch can be
   // trusted.
@@ -273,22 +241,23 @@ void TreeBooster::update(Member& member, int parameter, const RoundSettings& set
     current(range, eta);
     member.grower.add_fitted(tree.values, range, eta.col(parameter));
   };
-  for (int halvings = 0; halvings <= kMostHalvings; ++halvings) {
-    const double gain = member.batch_risk - member.loss.risk(member.batch, trial, pool);
-    if (gain > 0) {
-      add_tree(tree, features_, rows_, own, pool);
-      member.tree = std::move(tree), member.batch_gain = gain;
-      return;
-    }
-    for (double& value : tree.values) value /= 2;
-  }
+  const std::vector<double> whole = tree.values;
+  double gain = 0;
+  const auto lowers_risk = [&](double share) {
+    for (std::size_t j = 0; j < whole.size(); ++j) tree.values[j] = share * whole[j];
+    gain = member.batch_risk - member.state.batch_risk(member.batch, trial, loss_);
+    return gain > 0;
+  };
+  if (halve_until(kMostTries, lowers_risk) == 0) return;
+  add_tree(tree, features_, rows_, own, member.state.pool());
+  member.tree = std::move(tree), member.batch_gain = gain;
 }
 
 void TreeBooster::combine(int parameter) {
   Eigen::Map<Eigen::ArrayXd> mean(model().col(parameter), rows_);
   mean = 0;
   for (Member& member : members_) {
-    const double* eta = predictors(member.eta).col(parameter);
+    const double* eta = member.state.eta().col(parameter);
     mean += Eigen::ArrayXd::Map(eta, rows_);
     const Index first = member.fold.first;
     std::copy_n(eta + first, member.fold.count, out_of_fold().col(parameter) + first);

@@ -6,13 +6,13 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <random>
 #include <utility>
 #include <vector>
 
-#include "fit/loss.hpp"
-#include "likelihood/likelihood.hpp"
+#include "fit/state.hpp"
 #include "trees/feature_stats.hpp"
 #include "trees/forest.hpp"
 
@@ -22,8 +22,7 @@ class Feature;
 
 struct TrainingData {
   std::vector<Column> columns;
-  ConstView response;
-  const double* weights;
+  Sample sample;
   ConstView eta;  // Where the predictors start.
   // The rows to use: each member's fold in random order, then those that are only scored.
   std::vector<Index> order;
@@ -69,23 +68,25 @@ class TreeBooster {
   struct Member;
 
   void read_rows(const TrainingData& data);
-  View predictors(std::vector<double>& storage);
-  View model();
-  View out_of_fold();
+  View model() { return states_[0].eta(); }
+  View out_of_fold() { return states_.size() > 1 ? out_of_fold_.view() : model(); }
   double risk(const RowRanges& rows, ConstView eta);
   double weight(const RowRanges& rows) const;
   void draw_batch(Member& member, Index batch_size);
-  void update(Member& member, int parameter, const RoundSettings& settings, ThreadPool& pool);
+  void update(Member& member, int parameter, const RoundSettings& settings);
   void combine(int parameter);
 
   std::shared_ptr<const Likelihood> likelihood_;
   ThreadPool& pool_;
+  ThreadPool one_thread_{1, pool_.progress()};  // For members, which work side by side.
+  RobustLoss loss_;
   Index rows_, training_;
   std::vector<std::vector<int>> overlaps_;
   std::mt19937_64 random_;
   std::vector<Feature> features_;
-  std::vector<double> prepared_, weights_, weight_before_;
-  std::vector<double> mean_eta_, out_of_fold_eta_;  // Empty with one member.
+  std::vector<double> weights_, weight_before_;
+  std::deque<FitState> states_;  // The model's, then each member's if there are several.
+  Table out_of_fold_{0, 0};
   std::vector<Member> members_;
   std::vector<Tree> trees_;
 };

@@ -7,15 +7,16 @@ namespace distboost {
 using simd::Pack;
 
 WorkingScores::WorkingScores(const FitState& state, bool centred,
-                             const std::vector<const Scanner*>& scanners, ThreadPool& pool)
+                             const std::vector<const Scanner*>& scanners)
     : state_(state),
       centred_(centred),
-      reducer_(pool),
+      reducer_(state.pool()),
       tile_count_(block_count(state.rows(), kTileRows)),
       inverse_weights_(state.rows()),
       values_(state.rows(), state.parameters()),
       lengths_(state.parameters()) {
-  std::transform(state.weights(), state.weights() + state.rows(), inverse_weights_.begin(),
+  std::transform(state.weights().values, state.weights().values + state.rows(),
+                 inverse_weights_.begin(),
                  [](double weight) { return weight > 0 ? 1 / weight : 0; });
   const Index rows = padded_rows(state.rows());
   if (!scanners.empty()) rounded_.resize(rows * state.parameters());
@@ -50,10 +51,10 @@ void WorkingScores::refresh(const std::vector<int>& parameters) {
 void WorkingScores::refresh_tile(int parameter, Index index, double* part) {
   ScoreTile& tile = tiles_[parameter * tile_count_ + index];
   const double* scores = state_.score().col(parameter) + tile.first;
-  const double* weights = state_.weights() + tile.first;
+  const double* weights = state_.weights().values + tile.first;
   const double* inverse_weights = inverse_weights_.data() + tile.first;
   double* values = values_.col(parameter) + tile.first;
-  const double mean = centred_ ? state_.totals().score[parameter] / state_.total_weight() : 0;
+  const double mean = centred_ ? state_.totals().score[parameter] / state_.weights().total : 0;
 
   Pack total = 0.0, squares = 0.0, drift = 0.0, largest = 0.0;
   simd::for_each_pack(tile.rows, [&](auto at) {

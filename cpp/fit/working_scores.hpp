@@ -3,7 +3,6 @@
 
 #include <vector>
 
-#include "base/reducer.hpp"
 #include "fit/learners/learner.hpp"
 #include "fit/state.hpp"
 
@@ -19,8 +18,7 @@ class WorkingScores {
   };
 
   // It also keeps the scores in the rounded forms that these scanners read.
-  WorkingScores(const FitState& state, bool centred, const std::vector<const Scanner*>& scanners,
-                ThreadPool& pool);
+  WorkingScores(const FitState& state, bool centred, const std::vector<const Scanner*>& scanners);
 
   void refresh(const std::vector<int>& parameters);
 

@@ -32,13 +32,6 @@ class Scratch {
   Index rows_;
 };
 
-// Calls `work(first, count)` on as many rows at a time as the margin takes.
-template <class Work>
-void in_runs(const Margin& margin, Index rows, Work work) {
-  const Index run = margin.is_callback() ? rows : kBlockRows;
-  for (Index first = 0; first < rows; first += run) work(first, std::min(run, rows - first));
-}
-
 void negate(double* values, Index rows) {
   for (Index i = 0; i < rows; ++i) values[i] = -values[i];
 }
@@ -89,7 +82,7 @@ void CopulaLikelihood::prepare(ConstView response, View prepared) const {
   for (int s = 0; s < 2; ++s) {
     const Margin& margin = *sides_[s].margin;
     const View own = prepared.middle_cols(sides_[s].prepared, margin.prepared_columns());
-    in_runs(margin, response.rows, [&](Index first, Index count) {
+    for_each_range(response.rows, margin.block_rows(response.rows), [&](Index first, Index count) {
       margin.prepare(response.middle_cols(s, 1).middle_rows(first, count),
                      own.middle_rows(first, count));
     });
@@ -175,7 +168,7 @@ void CopulaLikelihood::locate(const Side& side, ConstView prepared, ConstView et
   const ConstView predictors = eta.middle_cols(side.predictor, margin.parameters());
   const View odds = place.cols > 1 ? place.middle_cols(1, 2) : View{};
   const View own_odds = margin.writes_odds() ? odds : View{};
-  in_runs(margin, eta.rows, [&](Index first, Index count) {
+  for_each_range(eta.rows, margin.block_rows(eta.rows), [&](Index first, Index count) {
     const auto run = [&](auto view) { return view.middle_rows(first, count); };
     margin.locate(run(response), run(predictors), copula_.coordinate,
                   {{density.log_likelihood + first, run(density.score), run(density.curvature)},

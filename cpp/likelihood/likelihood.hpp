@@ -44,6 +44,9 @@ class Likelihood {
 
   // True if it calls Python or R. It then gets all rows at once, on the calling thread.
   virtual bool is_callback() const { return false; }
+  Index block_rows(Index rows) const {
+    return is_callback() ? std::max<Index>(rows, 1) : kBlockRows;
+  }
 
   // `prepare` turns the raw response into the columns that the calls below read (such as log y).
   virtual int response_columns() const = 0;

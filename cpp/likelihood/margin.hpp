@@ -9,20 +9,32 @@ namespace distboost {
 // The three views are all absent when only values are wanted. The curvature may be absent alone.
 struct MarginRows {
   RowDerivatives density;
-  double* coordinate;
+  double* coordinate;     // Null if the density alone is wanted.
   View coordinate_slope;  // d coordinate / d predictor, a column per parameter.
   View odds{};            // Absent unless `writes_odds()`.
 };
 
+// It has no cache, and all of its calls are one: `locate` writes what `out` has room for.
 class Margin : public Likelihood {
  public:
   using Likelihood::Likelihood;
+
+  int prepared_columns() const override { return response_columns(); }
+  void prepare(ConstView response, View prepared) const override { copy(response, prepared); }
 
   // True if its density yields the odds anyway, which spares a copula two functions of ten.
   virtual bool writes_odds() const { return false; }
 
   virtual void locate(ConstView prepared, ConstView eta, Coordinate coordinate,
                       const MarginRows& out) const = 0;
+
+  void derivatives(ConstView prepared, ConstView eta, int, View,
+                   const RowDerivatives& out) const final {
+    locate(prepared, eta, {}, {out, nullptr, {}});
+  }
+  void log_likelihood(ConstView prepared, ConstView eta, int, ConstView, double* out) const final {
+    locate(prepared, eta, {}, {{out, {}, {}}, nullptr, {}});
+  }
 };
 
 }  // namespace distboost

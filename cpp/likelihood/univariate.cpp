@@ -25,7 +25,7 @@ T coordinate_of(const math::LogTails<T>& tails, Coordinate coordinate) {
 }
 
 // Takes predictors under any links to a margin that wants them on the natural scale.
-class LinkedMargin final : public UnivariateMargin {
+class LinkedMargin final : public Margin {
  public:
   enum class Scale { kIdentity, kLog, kLogit };
   struct Conversion {
@@ -34,9 +34,9 @@ class LinkedMargin final : public UnivariateMargin {
     Scale scale;
   };
 
-  LinkedMargin(std::shared_ptr<UnivariateMargin> natural, std::vector<Conversion> conversions,
+  LinkedMargin(std::shared_ptr<Margin> natural, std::vector<Conversion> conversions,
                std::vector<PredictorBounds> bounds)
-      : UnivariateMargin(std::move(bounds)),
+      : Margin(std::move(bounds)),
         natural_(std::move(natural)),
         conversions_(std::move(conversions)) {}
 
@@ -46,13 +46,13 @@ class LinkedMargin final : public UnivariateMargin {
     natural_->prepare(response, prepared);
   }
 
-  void evaluate(ConstView prepared, ConstView eta, Coordinate coordinate,
-                const MarginRows& out) const override {
+  void locate(ConstView prepared, ConstView eta, Coordinate coordinate,
+              const MarginRows& out) const override {
     double natural[kMaxArguments][kBlockRows], slopes[kMaxArguments][kBlockRows];
     for (int k = 0; k < parameters(); ++k) std::copy_n(eta.col(k), eta.rows, natural[k]);
     for (const Conversion& to : conversions_)
       convert(to, eta.rows, natural[to.parameter], slopes[to.parameter]);
-    natural_->evaluate(prepared, {natural[0], eta.rows, parameters(), kBlockRows}, coordinate, out);
+    natural_->locate(prepared, {natural[0], eta.rows, parameters(), kBlockRows}, coordinate, out);
     if (!out.density.score) return;
     for (const Conversion& to : conversions_) {
       const int k = to.parameter;
@@ -81,7 +81,7 @@ class LinkedMargin final : public UnivariateMargin {
     }
   }
 
-  std::shared_ptr<UnivariateMargin> natural_;
+  std::shared_ptr<Margin> natural_;
   std::vector<Conversion> conversions_;
 };
 
@@ -93,12 +93,6 @@ LinkedMargin::Scale find_scale(const std::string& name) {
 }
 
 }  // namespace
-
-void ScalarMargin::prepare(ConstView response, View prepared) const {
-  for (int j = 0; j < response_columns(); ++j) {
-    std::copy_n(response.col(j), response.rows, prepared.col(j));
-  }
-}
 
 ScalarMargin::Arguments ScalarMargin::arguments(ConstView prepared, ConstView eta,
                                                 Index row) const {
@@ -113,8 +107,8 @@ ScalarMargin::Arguments ScalarMargin::arguments(ConstView prepared, ConstView et
   return p;
 }
 
-void ScalarMargin::evaluate(ConstView prepared, ConstView eta, Coordinate coordinate,
-                            const MarginRows& out) const {
+void ScalarMargin::locate(ConstView prepared, ConstView eta, Coordinate coordinate,
+                          const MarginRows& out) const {
   write_densities(prepared, eta, out.density);
   if (out.coordinate) write_coordinates(prepared, eta, coordinate, out);
 }
@@ -176,7 +170,7 @@ std::shared_ptr<Margin> make_margin(const std::string& family,
     natural_bounds[k].lower = -math::kInfinity;
     natural_bounds[k].upper = math::kInfinity;
   }
-  std::shared_ptr<UnivariateMargin> natural = make_vectorised_margin(family, natural_bounds);
+  std::shared_ptr<Margin> natural = make_vectorised_margin(family, natural_bounds);
   if (!natural) natural = std::make_shared<ScalarMargin>(distribution, natural_bounds);
   if (conversions.empty()) return natural;
   return std::make_shared<LinkedMargin>(natural, std::move(conversions), std::move(bounds));

@@ -16,38 +16,15 @@ std::shared_ptr<Margin> make_margin(const std::string& family,
                                     const std::vector<std::string>& scales,
                                     std::vector<PredictorBounds> bounds);
 
-// A margin with no cache, all of whose calls are one: `evaluate` writes what `out` has room for.
-class UnivariateMargin : public Margin {
- public:
-  using Margin::Margin;
-
-  virtual void evaluate(ConstView prepared, ConstView eta, Coordinate coordinate,
-                        const MarginRows& out) const = 0;
-
-  void locate(ConstView prepared, ConstView eta, Coordinate coordinate,
-              const MarginRows& out) const final {
-    evaluate(prepared, eta, coordinate, out);
-  }
-  void derivatives(ConstView prepared, ConstView eta, int, View,
-                   const RowDerivatives& out) const final {
-    evaluate(prepared, eta, {}, {out, nullptr, {}});
-  }
-  void log_likelihood(ConstView prepared, ConstView eta, int, ConstView, double* out) const final {
-    evaluate(prepared, eta, {}, {{out, {}, {}}, nullptr, {}});
-  }
-};
-
 // Any family, a row at a time, with predictors on the natural scale and scores from Duals.
-class ScalarMargin : public UnivariateMargin {
+class ScalarMargin : public Margin {
  public:
   ScalarMargin(const families::Distribution& distribution, std::vector<PredictorBounds> bounds)
-      : UnivariateMargin(std::move(bounds)), distribution_(distribution) {}
+      : Margin(std::move(bounds)), distribution_(distribution) {}
 
   int response_columns() const override { return 1 + distribution_.arguments() - parameters(); }
-  int prepared_columns() const override { return response_columns(); }
-  void prepare(ConstView response, View prepared) const override;
-  void evaluate(ConstView prepared, ConstView eta, Coordinate coordinate,
-                const MarginRows& out) const override;
+  void locate(ConstView prepared, ConstView eta, Coordinate coordinate,
+              const MarginRows& out) const override;
 
  protected:
   void write_coordinates(ConstView prepared, ConstView eta, Coordinate coordinate,
@@ -66,7 +43,7 @@ class ScalarMargin : public UnivariateMargin {
 };
 
 // Null if the family has no vectorised kernel.
-std::shared_ptr<UnivariateMargin> make_vectorised_margin(const std::string& family,
-                                                         std::vector<PredictorBounds> bounds);
+std::shared_ptr<Margin> make_vectorised_margin(const std::string& family,
+                                               std::vector<PredictorBounds> bounds);
 
 }  // namespace distboost

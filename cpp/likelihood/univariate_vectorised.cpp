@@ -51,8 +51,8 @@ class VectorisedMargin final : public ScalarMargin {
     }
   }
 
-  void evaluate(ConstView prepared, ConstView eta, Coordinate coordinate,
-                const MarginRows& out) const override {
+  void locate(ConstView prepared, ConstView eta, Coordinate coordinate,
+              const MarginRows& out) const override {
     if (out.density.score) {
       run<true>(prepared, eta, out);
     } else {
@@ -119,9 +119,9 @@ class VectorisedMargin final : public ScalarMargin {
 
 }  // namespace
 
-std::shared_ptr<UnivariateMargin> make_vectorised_margin(const std::string& family,
-                                                         std::vector<PredictorBounds> bounds) {
-  const auto make = [&](auto kernel) -> std::shared_ptr<UnivariateMargin> {
+std::shared_ptr<Margin> make_vectorised_margin(const std::string& family,
+                                               std::vector<PredictorBounds> bounds) {
+  const auto make = [&](auto kernel) -> std::shared_ptr<Margin> {
     return std::make_shared<VectorisedMargin<decltype(kernel)>>(families::find_distribution(family),
                                                                 std::move(bounds));
   };

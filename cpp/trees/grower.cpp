@@ -57,19 +57,22 @@ template <int kWidth, class Code>
 
 }  // namespace
 
-template <class Task>
-void Grower::for_each_chunk(double row_nanoseconds, ThreadPool& pool, const Task& task) {
+// Calls `task(chunk, tile, part)` for each tile of the batch.
+template <class T, class Task>
+void Grower::sum_chunks(BasicReducer<T>& reducer, double row_nanoseconds, T* totals, Index width,
+                        const Task& task) {
   const Index count = static_cast<Index>(chunks_.size());
-  pool.for_each(count, row_nanoseconds * rows_ / count, [&](Index i, int) { task(chunks_[i]); });
+  reducer.sum(count, row_nanoseconds * rows_ / count, totals, width, [&](Index i, int, T* part) {
+    for (const RowRange& tile : chunks_[i].tiles) task(chunks_[i], tile, part);
+  });
 }
 
 GrownTree Grower::grow(const RowRanges& batch, const double* score, const double* curvature,
-                       const FeatureSample& sample, int most_splits, const SplitPenalty& penalty,
-                       ThreadPool& pool) {
+                       const FeatureSample& sample, int most_splits, const SplitPenalty& penalty) {
   sample_ = sample;
   lay_out(batch);
   GrownTree grown;
-  const double unit = load(score, curvature, grown, pool);
+  const double unit = load(score, curvature, grown);
   Tree& tree = grown.tree;
   tree.values = {grown.constant};
   if (unit == 0 || sample.empty() || most_splits == 0) return grown;
@@ -78,15 +81,14 @@ GrownTree Grower::grow(const RowRanges& batch, const double* score, const double
   candidates_.assign(1, {});
   for (int leaf = 0, new_leaf = 0;; ++new_leaf) {
     const bool is_last = new_leaf == most_splits;
-    for_each_chunk(2 + 0.4 * sample.size(), pool, [&](Chunk& chunk) {
-      chunk.histograms.assign(is_last ? 0 : histogram_starts_.back(), Slot::Zero());
-      for (const RowRange& tile : chunk.tiles) {
-        if (new_leaf > 0) divide(tile, leaf, new_leaf, candidates_[leaf]);
-        if (!is_last) count(tile, leaf, new_leaf, chunk);
-      }
-    });
+    const auto visit = [&](Chunk& chunk, const RowRange& tile, float* sums) {
+      if (new_leaf > 0) divide(tile, leaf, new_leaf, candidates_[leaf]);
+      if (!is_last) count(tile, leaf, new_leaf, chunk, reinterpret_cast<Slot*>(sums));
+    };
+    sum_chunks(histogram_reducer_, 2 + 0.4 * sample.size(), histograms_[0].data(),
+               is_last ? 0 : 4 * histograms_.size(), visit);
     if (is_last) break;
-    search(leaf, new_leaf, penalty.charge, pool);
+    search(leaf, new_leaf, penalty.charge);
     const auto best = std::max_element(candidates_.begin(), candidates_.end(),
                                        [](auto& a, auto& b) { return a.merit < b.merit; });
     if (!(best->merit > (new_leaf == 0 ? penalty.first_merit : penalty.later_merit))) break;
@@ -98,7 +100,7 @@ GrownTree Grower::grow(const RowRanges& batch, const double* score, const double
   }
   if (tree.splits.empty()) return grown;
   grown.root_evidence = chosen[0].evidence;
-  tree.values = refit(tree, chosen, pool);
+  tree.values = refit(tree, chosen);
   for (double& value : tree.values) value = grown.constant + unit * value;
   return grown;
 }
@@ -123,6 +125,7 @@ void Grower::lay_out(const RowRanges& batch) {
     histogram_starts_.push_back(histogram_starts_.back() + feature.slots());
     (feature.byte_slots() ? narrow_ : wide_).push_back(place);
   }
+  histograms_.resize(histogram_starts_.back());
   for (Eigen::ArrayXf* column : {&score_, &residual_, &curvature_}) column->resize(rows_);
   make_room(paths_, 0, rows_);
   make_room(directions_, 0, rows_);
@@ -130,45 +133,32 @@ void Grower::lay_out(const RowRanges& batch) {
 
 // Takes the constant out of the scores and scales them. Returns the predictor's length of a unit
 // step on that scale, or zero if there is nothing to fit.
-double Grower::load(const double* score, const double* curvature, GrownTree& grown,
-                    ThreadPool& pool) {
+double Grower::load(const double* score, const double* curvature, GrownTree& grown) {
   const Eigen::Map<const Eigen::ArrayXd> g(score, rows_), h(curvature, rows_);
-  for_each_chunk(1, pool, [&](Chunk& chunk) {
-    chunk.score_sum = chunk.score_squares = chunk.curvature_sum = 0;
-    for (const RowRange& tile : chunk.tiles) {
-      chunk.score_sum += part(g, tile).sum();
-      chunk.score_squares += part(g, tile).square().sum();
-      chunk.curvature_sum += part(h, tile).sum();
-      part(paths_[0], tile) = 1;
-      part(directions_[0], tile) = 1;
-    }
+  double totals[3];
+  sum_chunks(reducer_, 1, totals, 3, [&](Chunk&, const RowRange& tile, double* sums) {
+    sums[0] += part(g, tile).sum();
+    sums[1] += part(g, tile).square().sum();
+    sums[2] += part(h, tile).sum();
+    part(paths_[0], tile) = 1;
+    part(directions_[0], tile) = 1;
   });
-  double score_sum = 0, score_squares = 0, curvature_sum = 0;
-  for (const Chunk& chunk : chunks_) {
-    score_sum += chunk.score_sum;
-    score_squares += chunk.score_squares;
-    curvature_sum += chunk.curvature_sum;
-  }
+  const auto [score_sum, score_squares, curvature_sum] = totals;
   const double g_unit = std::sqrt(score_squares / rows_), h_unit = curvature_sum / rows_;
   if (!std::isnormal(g_unit) || !std::isnormal(h_unit) || !std::isnormal(g_unit / h_unit)) return 0;
   grown.constant = score_sum / curvature_sum;
   grown.constant_gain = std::pow(score_sum / g_unit, 2) / (2 * rows_);
-  for_each_chunk(1, pool, [&](Chunk& chunk) {
-    chunk.score_squares = 0;
-    for (const RowRange& tile : chunk.tiles) {
-      part(score_, tile) =
-          ((part(g, tile) - grown.constant * part(h, tile)) * (1 / g_unit)).cast<float>();
-      part(curvature_, tile) = (part(h, tile) * (1 / h_unit)).cast<float>();
-      part(residual_, tile) = part(score_, tile).min(kScoreClip).max(-kScoreClip);
-      chunk.score_squares += part(residual_, tile).square().sum();
-    }
+  double clipped_squares;
+  sum_chunks(reducer_, 1, &clipped_squares, 1, [&](Chunk&, const RowRange& tile, double* sum) {
+    part(score_, tile) =
+        ((part(g, tile) - grown.constant * part(h, tile)) * (1 / g_unit)).cast<float>();
+    part(curvature_, tile) = (part(h, tile) * (1 / h_unit)).cast<float>();
+    part(residual_, tile) = part(score_, tile).min(kScoreClip).max(-kScoreClip);
+    *sum += part(residual_, tile).square().sum();
   });
-  double clipped_squares = 0;
-  for (const Chunk& chunk : chunks_) clipped_squares += chunk.score_squares;
   const float stretch = static_cast<float>(std::sqrt(rows_ / std::max(clipped_squares, 1.0)));
-  for_each_chunk(0.2, pool, [&](Chunk& chunk) {
-    for (const RowRange& tile : chunk.tiles) part(residual_, tile) *= stretch;
-  });
+  sum_chunks(reducer_, 0.2, totals, 0,
+             [&](Chunk&, const RowRange& tile, double*) { part(residual_, tile) *= stretch; });
   return g_unit / h_unit;
 }
 
@@ -182,11 +172,12 @@ void Grower::divide(const RowRange& tile, int leaf, int new_leaf, const Candidat
   path = (path * (1 - shares)).max(kLeastPath);
 }
 
-void Grower::count(const RowRange& tile, int left, int right, Chunk& chunk) const {
+void Grower::count(const RowRange& tile, int left, int right, Chunk& chunk,
+                   Slot* histograms) const {
   const float *g = &residual_[tile.offset], *h = &curvature_[tile.offset];
   const float *p = &paths_[left][tile.offset], *q = &paths_[right][tile.offset];
   std::uint16_t* rows = chunk.entry_rows.data();
-  Slot *values = chunk.entry_values.data(), *histograms = chunk.histograms.data();
+  Slot* values = chunk.entry_values.data();
   Index kept = 0;
   for (Index i = 0; i < tile.count; ++i) {
     rows[kept] = static_cast<std::uint16_t>(i);
@@ -220,18 +211,14 @@ void Grower::count(const RowRange& tile, int left, int right, Chunk& chunk) cons
 }
 
 // Finds the best split of two sibling leaves, or of the root if they are the same.
-void Grower::search(int left, int right, float charge, ThreadPool& pool) {
+void Grower::search(int left, int right, float charge) {
   const int sides = left == right ? 1 : 2;
   const Index count = static_cast<Index>(sample_.size());
   std::vector<std::array<CoarseChoice, 2>> choices(count);
   std::vector<std::array<Candidate, 2>> level_gates(count);
-  Slot* const total = chunks_[0].histograms.data();
-  pool.for_each(count, 700 + 200.0 * chunks_.size(), [&](Index place, int) {
-    const Index start = histogram_starts_[place], end = histogram_starts_[place + 1];
-    for (std::size_t chunk = 1; chunk < chunks_.size(); ++chunk) {
-      Eigen::ArrayXf::Map(total[start].data(), 4 * (end - start)) +=
-          Eigen::ArrayXf::Map(chunks_[chunk].histograms[start].data(), 4 * (end - start));
-    }
+  const Slot* const total = histograms_.data();
+  pool_.for_each(count, 900, [&](Index place, int) {
+    const Index start = histogram_starts_[place];
     const Feature& feature = features_[sample_[place].feature];
     if (!feature.is_factor())
       return best_coarse_gates(feature, total + start, charge, choices[place].data());
@@ -261,23 +248,20 @@ void Grower::search(int left, int right, float charge, ThreadPool& pool) {
 }
 
 // Soft leaves overlap, so their values are fitted together, with a ridge on each split's rise.
-std::vector<double> Grower::refit(const Tree& tree, const std::vector<Candidate>& chosen,
-                                  ThreadPool& pool) {
+std::vector<double> Grower::refit(const Tree& tree, const std::vector<Candidate>& chosen) {
   const Index size = static_cast<Index>(tree.splits.size()) + 1;
-  for_each_chunk(0.03 * size * size, pool, [&](Chunk& chunk) {
-    chunk.normal_equations.setZero(size, size + 1);
-    for (const RowRange& tile : chunk.tiles) {
-      for (Index j = 0; j < size; ++j) {
-        const Tile weighted = part(curvature_, tile) * part(directions_[j], tile);
-        for (Index k = 0; k <= j; ++k) {
-          chunk.normal_equations(j, k) += (weighted * part(directions_[k], tile)).sum();
-        }
-        chunk.normal_equations(j, size) += (part(score_, tile) * part(directions_[j], tile)).sum();
-      }
-    }
-  });
-  Eigen::MatrixXd& total = chunks_[0].normal_equations;
-  for (std::size_t i = 1; i < chunks_.size(); ++i) total += chunks_[i].normal_equations;
+  Eigen::MatrixXd total(size, size + 1);
+  sum_chunks(reducer_, 0.03 * size * size, total.data(), total.size(),
+             [&](Chunk&, const RowRange& tile, double* sums) {
+               const View normal_equations{sums, size, size + 1, size};
+               for (Index j = 0; j < size; ++j) {
+                 const Tile weighted = part(curvature_, tile) * part(directions_[j], tile);
+                 for (Index k = 0; k <= j; ++k)
+                   normal_equations(j, k) += (weighted * part(directions_[k], tile)).sum();
+                 normal_equations(j, size) +=
+                     (part(score_, tile) * part(directions_[j], tile)).sum();
+               }
+             });
   for (Index j = 1; j < size; ++j) total(j, j) += chosen[j - 1].ridge;
   const Eigen::VectorXd rises =
       Eigen::LDLT<Eigen::MatrixXd>(total.leftCols(size)).solve(total.col(size));
@@ -306,26 +290,26 @@ void add_tree(const Tree& tree, const std::vector<Feature>& features, Index rows
   const auto [lowest, highest] = std::minmax_element(tree.values.begin(), tree.values.end());
   const double middle = (*lowest + *highest) / 2, unit = *highest - *lowest;
   std::vector<Eigen::ArrayXXf> scratch(pool.size(), Eigen::ArrayXXf(kTileRows, splits + 1));
-  const Index tiles = (rows + kTileRows - 1) / kTileRows;
-  pool.for_each(tiles, 0.4 * kTileRows * (splits + 1), [&](Index tile, int thread) {
-    const Index first = tile * kTileRows, count = std::min(kTileRows, rows - first);
-    double* out = eta + first;
-    if (unit == 0) {
-      for (Index i = 0; i < count; ++i) out[i] += middle;
-      return;
-    }
-    const auto leaf = [&](Index j) { return scratch[thread].col(j).head(count); };
-    for (Index j = 0; j <= splits; ++j)
-      leaf(j) = static_cast<float>((tree.values[j] - middle) / unit);
-    Tile shares(count);
-    for (Index j = splits - 1; j >= 0; --j) {
-      const Split& split = tree.splits[j];
-      features[split.gate.feature].open(split.gate, first, count, shares.data());
-      leaf(split.leaf) += shares * (leaf(j + 1) - leaf(split.leaf));
-    }
-    const float* fitted = scratch[thread].data();
-    for (Index i = 0; i < count; ++i) out[i] += middle + unit * fitted[i];
-  });
+  pool.for_each(block_count(rows, kTileRows), 0.4 * kTileRows * (splits + 1),
+                [&](Index tile, int thread) {
+                  const Index first = tile * kTileRows, count = std::min(kTileRows, rows - first);
+                  double* out = eta + first;
+                  if (unit == 0) {
+                    for (Index i = 0; i < count; ++i) out[i] += middle;
+                    return;
+                  }
+                  const auto leaf = [&](Index j) { return scratch[thread].col(j).head(count); };
+                  for (Index j = 0; j <= splits; ++j)
+                    leaf(j) = static_cast<float>((tree.values[j] - middle) / unit);
+                  Tile shares(count);
+                  for (Index j = splits - 1; j >= 0; --j) {
+                    const Split& split = tree.splits[j];
+                    features[split.gate.feature].open(split.gate, first, count, shares.data());
+                    leaf(split.leaf) += shares * (leaf(j + 1) - leaf(split.leaf));
+                  }
+                  const float* fitted = scratch[thread].data();
+                  for (Index i = 0; i < count; ++i) out[i] += middle + unit * fitted[i];
+                });
 }
 
 }  // namespace distboost::trees

@@ -4,8 +4,8 @@
 #include <Eigen/Core>
 #include <vector>
 
+#include "base/reducer.hpp"
 #include "base/row_ranges.hpp"
-#include "base/thread_pool.hpp"
 #include "trees/feature_stats.hpp"
 #include "trees/search.hpp"
 
@@ -20,14 +20,14 @@ struct GrownTree {
 
 class Grower {
  public:
-  explicit Grower(const std::vector<Feature>& features) : features_(features) {}
+  Grower(const std::vector<Feature>& features, ThreadPool& pool)
+      : features_(features), pool_(pool) {}
 
   // `score` and `curvature` have a weighted value per batch row.
   GrownTree grow(const RowRanges& batch, const double* score, const double* curvature,
-                 const FeatureSample& sample, int most_splits, const SplitPenalty& penalty,
-                 ThreadPool& pool);
+                 const FeatureSample& sample, int most_splits, const SplitPenalty& penalty);
 
-  // Adds the tree last grown, with these leaf values, to `out` for the batch rows of a run.
+  // Adds the tree last grown, with these leaf values, to `out` for the batch rows of a range.
   void add_fitted(const std::vector<double>& values, const RowRange& range, double* out) const;
 
  private:
@@ -35,27 +35,29 @@ class Grower {
   struct Chunk {
     RowRanges tiles;
     std::vector<std::uint16_t> entry_rows;
-    std::vector<Slot> entry_values, histograms;
-    Eigen::MatrixXd normal_equations;
-    double score_sum, score_squares, curvature_sum;
+    std::vector<Slot> entry_values;
   };
 
   void lay_out(const RowRanges& batch);
-  template <class Task>
-  void for_each_chunk(double row_nanoseconds, ThreadPool& pool, const Task& task);
-  double load(const double* score, const double* curvature, GrownTree& grown, ThreadPool& pool);
+  template <class T, class Task>
+  void sum_chunks(BasicReducer<T>& reducer, double row_nanoseconds, T* totals, Index width,
+                  const Task& task);
+  double load(const double* score, const double* curvature, GrownTree& grown);
   void divide(const RowRange& tile, int leaf, int new_leaf, const Candidate& split);
-  void count(const RowRange& tile, int left, int right, Chunk& chunk) const;
-  void search(int left, int right, float charge, ThreadPool& pool);
-  std::vector<double> refit(const Tree& tree, const std::vector<Candidate>& chosen,
-                            ThreadPool& pool);
+  void count(const RowRange& tile, int left, int right, Chunk& chunk, Slot* histograms) const;
+  void search(int left, int right, float charge);
+  std::vector<double> refit(const Tree& tree, const std::vector<Candidate>& chosen);
 
   const std::vector<Feature>& features_;
+  ThreadPool& pool_;
+  Reducer reducer_{pool_};
+  BasicReducer<float> histogram_reducer_{pool_};
   Index rows_ = 0;
   FeatureSample sample_;
   std::vector<Index> histogram_starts_;  // For each sampled feature, and the end.
   std::vector<int> narrow_, wide_;       // Places in the sample, by the type of their slots.
   std::vector<Chunk> chunks_;
+  std::vector<Slot> histograms_;
   Eigen::ArrayXf score_, residual_, curvature_;
   std::vector<Eigen::ArrayXf> paths_;       // For each leaf, each row's probability of reaching it.
   std::vector<Eigen::ArrayXf> directions_;  // The constant, then what each split adds.
