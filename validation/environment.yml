@@ -8,6 +8,9 @@ dependencies:
   - r-gamlss.dist=6.1_1
   - r-gamlss
   - r-gamlss.data
+  - r-lme4
+  - r-mass
   - r-mboost
+  - r-mgcv
   - r-reticulate
   - r-stabs

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
+import resource
+import subprocess
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -56,6 +59,26 @@ def in_new_process(job: Callable[..., Outcome], *arguments: Any) -> Outcome:
     """So that memory which earlier work freed cannot hide what this job needs."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(job, *arguments).result()
+
+
+def run_r(script: str, *arguments: str | Path, limit: int = 3600) -> list[float]:
+    """The numbers that an R script of this folder prints last, on one thread.
+
+    Linux ends it after ``limit`` CPU seconds; R's own limit cannot interrupt compiled code.
+    """
+    process = subprocess.run(
+        [
+            Path(os.environ["R_HOME"], "bin", "Rscript"),
+            Path(__file__).with_name(script),
+            *arguments,
+        ],
+        env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (limit, limit)),
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return [float(word) for word in process.stdout.splitlines()[-1].split()]
 
 
 def show(

@@ -14,6 +14,8 @@ from pathlib import Path
 
 BENCHMARKS = (
     "machine",
+    "whole_fits",
+    "random_effects",
     "additive_speed",
     "stability_cost",
     "genotype_memory",

@@ -71,7 +71,11 @@ def load(name: str, folder: Path | None = None) -> Split:
     """The training and the test rows. ``folder`` may hold the set as ``<name>.csv.gz``."""
     file = folder and folder / f"{name}.csv.gz"
     data = pd.read_csv(file) if file and file.exists() else SETS[name]().reset_index(drop=True)
-    data = data.drop(columns="test", errors="ignore")
+    return split(data.drop(columns="test", errors="ignore"))
+
+
+def split(data: pd.DataFrame) -> Split:
+    """A fixed fifth of the rows is for testing."""
     data = data.astype(dict.fromkeys(data.select_dtypes(exclude="number"), "category"))
     order = np.random.RandomState(2023).permutation(len(data))
     is_test = np.isin(np.arange(len(data)), order[: round(0.2 * len(data))])
