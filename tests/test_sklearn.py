@@ -10,10 +10,7 @@ from sklearn.feature_selection import SelectFromModel
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import (
-    check_dataframe_column_names_consistency,
-    check_estimator,
-)
+from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
 import distboost as db
 from distboost.sklearn import (

@@ -6,8 +6,8 @@ import pytest
 @pytest.fixture(scope="session")
 def r():
     """rpy2's R session, with gamlss.dist and mboost attached."""
-    from distboost.r.session import require
+    from distboost._util.r import require_r
 
-    session = require("gamlss.dist", "mboost").r
+    session = require_r("gamlss.dist", "mboost").r
     session("suppressPackageStartupMessages({library(gamlss.dist); library(mboost)})")
     return session

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import distboost as db
-from distboost.r.frames import to_r
+from distboost.data.r_frames import to_r
 
 ROWS, STEPS = 300, 150
 WEIGHTS = {"equal": np.ones(ROWS), "counts": np.random.default_rng(2).integers(4, size=ROWS)}

@@ -12,9 +12,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import distboost as db
-from distboost.families import family_from_dict
-from distboost.r.frames import to_r
-from distboost.r.session import require
+from distboost._util.r import require_r
+from distboost.data.r_frames import to_r
+from distboost.io.families import family_from_dict
 
 # Families that only R has, with the arguments for drawing from each.
 R_ONLY = {
@@ -239,7 +239,7 @@ def test_an_r_family_as_a_margin_and_from_another_thread():
 
 def test_a_missing_package_is_named():
     with pytest.raises(ImportError, match=r'install.packages\("notInstalled"\)'):
-        require("notInstalled")
+        require_r("notInstalled")
 
 
 @pytest.mark.parametrize(
@@ -299,9 +299,9 @@ def test_crosscheck_of_a_deselected_copula_fit(name, rotation, theta):
 
 def test_crosscheck_sees_a_wrong_fit():
     result, _ = normal_fit(step="fixed")
-    settings = replace(result.record.settings, nu=0.3)
-    record = replace(result.record, settings=settings, risk=result.risk + 1)
-    differences = db.r.crosscheck(type(result)(result.model, record))
+    settings = replace(result._record.settings, nu=0.3)
+    record = replace(result._record, settings=settings, risk=result.risk + 1)
+    differences = db.r.crosscheck(replace(result, _record=record))
     assert_allclose(differences["llf"], 1)
     assert differences["selections"] > 0
     assert differences["predictors"] > 0.01

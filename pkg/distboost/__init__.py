@@ -2,23 +2,24 @@
 
 from distboost import datasets, r
 from distboost._core import BUILD
-from distboost.boosting.run import DivergenceError
-from distboost.families import family
-from distboost.families.copula import Copula
-from distboost.families.custom import CustomFamily
-from distboost.genotypes import read_plink, screen_plink
+from distboost._util import VERSION
+from distboost._util.resampling import ResampleError
+from distboost.data.folds import Folds
+from distboost.data.genotypes.reading import read_plink, screen_plink
+from distboost.families import Copula, family
+from distboost.families.callback.custom import CustomFamily
+from distboost.fit.steps.run import DivergenceError
+from distboost.models.boosted_trees import BoostedSoftTrees
 from distboost.models.comparison import compare
 from distboost.models.gamlss import BoostedGAMLSS
-from distboost.models.loading import load
+from distboost.models.soft_tree import SoftTree
+from distboost.results.bootstrap import Bootstrap
 from distboost.results.gamlss import BoostedGAMLSSResults
-from distboost.selection.bootstrap import Bootstrap
-from distboost.selection.folds import Folds
-from distboost.selection.resampling import ResampleError
-from distboost.selection.stability import StabilitySelection
-from distboost.trees.adaptive.model import SoftTree, SoftTreeResults
-from distboost.trees.boosted import BoostedSoftTrees, BoostedSoftTreesResults
+from distboost.results.saving import load
+from distboost.results.stability import StabilitySelection
+from distboost.results.trees import BoostedSoftTreesResults, SoftTreeResults
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 __all__ = [
     "BUILD",

@@ -17,11 +17,10 @@ from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from distboost._arrays import Floats
-from distboost.data import frame_from_arrays
-from distboost.data.columns import tidy
+from distboost.data import frame_from_arrays, tidy
 from distboost.families import Family, as_family
+from distboost.models.boosted_trees import BoostedSoftTrees
 from distboost.models.gamlss import BoostedGAMLSS
-from distboost.trees.boosted import BoostedSoftTrees
 
 __all__ = ["BoostedGAMLSSRegressor", "BoostedSoftTreesRegressor", "log_likelihood_scorer"]
 
@@ -77,7 +76,7 @@ class _BoostedRegressor(RegressorMixin, BaseEstimator, ABC):
     def feature_importances_(self) -> Floats:
         """Each column's share of the risk reduction, over all parameters and terms."""
         check_is_fitted(self)
-        record, totals = self.result_.record, dict.fromkeys(map(tidy, self._names()), 0.0)
+        record, totals = self.result_._record, dict.fromkeys(map(tidy, self._names()), 0.0)
         for (_, term), reduction in record.contributions().items():
             columns = record.spec.terms[term].columns if term >= 0 else ()
             for name in columns:

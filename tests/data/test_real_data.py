@@ -12,8 +12,11 @@ import pyarrow as pa
 import pytest
 
 import distboost as db
-from distboost.data import Frame, as_frame, frame_from_arrays, frame_from_exog
+from distboost.data import Frame, as_frame, frame_from_arrays
+from distboost.data.sources import frame_from_exog
 from distboost.formula import read_model
+from distboost.formula.storage import spec_from_dict, spec_to_dict
+from distboost.terms.registry import BASE_LEARNERS, FEATURES
 
 N = 60
 RNG = np.random.default_rng(0)
@@ -185,7 +188,7 @@ def test_a_frame_wider_than_long_is_read_alike():
 @pytest.mark.parametrize("trees", [False, True])
 def test_doubtful_data_are_refused_by_name(data, message, trees):
     with pytest.raises(ValueError, match=message):
-        read(data, trees=trees)
+        read(data, vocabulary=FEATURES if trees else BASE_LEARNERS)
 
 
 @pytest.mark.parametrize(
@@ -227,7 +230,7 @@ def test_unusual_names_are_labels_as_they_are():
     labels = [term.label for term in spec.terms]
     assert labels[:4] == ["`1`", "a.b", "größe (cm)", "log(x)"]
     assert len(set(labels)) == 10
-    assert design(data, type(spec).from_dict(spec.to_dict())) == design(data, spec)
+    assert design(data, spec_from_dict(spec_to_dict(spec))) == design(data, spec)
 
 
 @pytest.mark.parametrize("trained", [[1, 2], [1.0, 2.0], ["1", "2"], ["01", "02"]])

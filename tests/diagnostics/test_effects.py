@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +13,7 @@ def test_effects_add_up_to_the_predictor(normal_data, step):
     result = db.BoostedGAMLSS.from_formula("y ~ " + " + ".join(terms), data).fit(150, step=step)
     for k, parameter in enumerate(["mu", "sigma"]):
         total = sum(result.effect(term, parameter, data).effect for term in terms)
-        expected = result.predict(which="linear")[parameter] - result.record.constants[k]
+        expected = result.predict(which="linear")[parameter] - result._record.constants[k]
         assert_allclose(total, expected, atol=1e-12)
     for term in terms:
         on_grid = result.effect(term, "mu", points=5)
@@ -48,7 +46,7 @@ def test_a_missing_value_gives_nan_in_its_row(normal_fit):
 
 def test_bands_are_percentiles_of_the_replicates(normal_fit):
     fits = [normal_fit.at(stop) for stop in range(10, 80, 10)]
-    bootstrap = SimpleNamespace(records=[fit.record for fit in fits])
+    bootstrap = db.Bootstrap(fits[0]._record, [fit._record for fit in fits])
     table = normal_fit.effect("x2", "mu", bootstrap=bootstrap, alpha=0.5)
     curves = [fit.effect("x2", "mu").effect for fit in fits]
     assert_allclose(table[["lower", "upper"]].T, np.percentile(curves, [25, 75], axis=0))

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from distboost.data import as_frame
-from distboost.formula import ModelSpec
+from distboost.formula.storage import spec_from_dict, spec_to_dict
 
 EVERYTHING = {
     "mu": "y ~ scale(x) + g:h + dose + bbs(z, by=h, knots=own) + bmrf(g, bnd=nb, center=TRUE)",
@@ -32,13 +32,13 @@ def predictions(spec, frame):
 @pytest.mark.parametrize(
     "carry",
     [
-        lambda spec: ModelSpec.from_dict(json.loads(json.dumps(spec.to_dict(), allow_nan=False))),
+        lambda spec: spec_from_dict(json.loads(json.dumps(spec_to_dict(spec), allow_nan=False))),
         lambda spec: pickle.loads(pickle.dumps(spec)),
     ],
 )
 def test_a_saved_spec_gives_the_same_design_on_other_rows(rows, table, carry):
     spec, few = carry(rows.spec), as_frame(table.iloc[[9, 2]])
-    assert spec.to_dict() == rows.spec.to_dict()
+    assert spec_to_dict(spec) == spec_to_dict(rows.spec)
     expected = np.array(predictions(rows.spec, rows.frame))[:, [9, 2]]
     np.testing.assert_array_equal(predictions(spec, few), expected)
     np.testing.assert_array_equal(spec.offsets(few), rows.spec.offsets(rows.frame)[[9, 2]])
@@ -57,7 +57,7 @@ JSON = SCALARS | st.lists(SCALARS, max_size=3) | st.dictionaries(st.just("kind")
 
 
 def damaged(spec, place, value, delete):
-    saved = {"spec": copy.deepcopy(spec.to_dict())}
+    saved = {"spec": copy.deepcopy(spec_to_dict(spec))}
     paths = list(places(saved["spec"], ("spec",)))
     *path, last = paths[place % len(paths)]
     holder = saved
@@ -71,13 +71,13 @@ def damaged(spec, place, value, delete):
 
 def test_a_damaged_spec_works_or_raises_value_error(rows):
     def use(saved):
-        spec = ModelSpec.from_dict(saved)
+        spec = spec_from_dict(saved)
         spec.complete(rows.frame)
         spec.response(rows.frame)
         return spec, predictions(spec, rows.frame)
 
     original, accepted = predictions(rows.spec, rows.frame), []
-    np.testing.assert_array_equal(use(rows.spec.to_dict())[1], original)
+    np.testing.assert_array_equal(use(spec_to_dict(rows.spec))[1], original)
 
     @settings(max_examples=300, derandomize=True, deadline=None, database=None)
     @given(st.integers(0, 10**6), JSON, st.booleans())
@@ -89,7 +89,7 @@ def test_a_damaged_spec_works_or_raises_value_error(rows):
             return
         accepted.append(True)
         assert all(len(each) == len(rows.frame) for each in values)
-        np.testing.assert_array_equal(use(spec.to_dict())[1], values)
+        np.testing.assert_array_equal(use(spec_to_dict(spec))[1], values)
 
     check()
     assert set(accepted) == {True, False}

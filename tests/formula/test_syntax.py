@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 import distboost as db
 from distboost.data import as_frame
-from distboost.formula import ModelSpec
 from distboost.formula.parser import parse_expression
+from distboost.formula.storage import spec_from_dict, spec_to_dict
 
 
 def labels(rows, parameter="mu"):
@@ -181,7 +181,7 @@ FORMULAS = st.recursive(st.sampled_from(WORDS), compound, max_leaves=8)
 
 
 def assert_usable(rows, trees):
-    spec = ModelSpec.from_dict(rows.spec.to_dict())
+    spec = spec_from_dict(spec_to_dict(rows.spec))
     assert spec.complete(rows.frame).all()
     for term in spec.terms:
         if trees:

@@ -28,7 +28,7 @@ def fit(model, data):
         .fit(2, **options)
         .deselect(0.1)
     )
-    assert result.record.reduction.parent.selected() in (
+    assert result._record.reduction.parent.selected() in (
         {"mu": ["x"], "sigma": []},
         {"mu": ["x"], "sigma": ["x"]},
     )
@@ -83,7 +83,7 @@ def test_removing_data_leaves_other_results_usable(model, tmp_path):
     result = fit(model, patients(200))
     sibling, fitted_model, expected = result.at(1), result.model, result.at(1).predict()
     result.save(tmp_path / "model", remove_data=True)
-    assert not result.model.has_rows
+    assert result._data.held is None
     assert result.model.endog is None
     pd.testing.assert_series_equal(sibling.predict(), expected)
     assert fitted_model.fit(1).nobs == result.nobs == 200

@@ -32,7 +32,7 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(result, old, step, e
         result.save(old, remove_data=True)
     assert old.read_bytes() == b"old"
     assert list(old.parent.iterdir()) == [old]
-    assert result.model.has_rows
+    assert result._data.held is not None
 
 
 def test_errors_name_the_path_that_was_given(result, tmp_path):

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import distboost as db
-from distboost.models.loading import _CLASSES
+from distboost.fit.registry import ENGINES
 
 FOLDER = Path(__file__).with_name("fixtures")
 RESULTS = sorted({path.stem for path in FOLDER.glob("*.distboost")} - {"bootstrap"})
@@ -39,4 +39,4 @@ def test_a_bootstrap_from_an_earlier_release_opens_whole():
 
 
 def test_every_kind_of_record_has_a_file():
-    assert {type(opened(name)[0].record) for name in RESULTS} == set(_CLASSES)
+    assert {opened(name)[0]._record.kind for name in RESULTS} == set(ENGINES)

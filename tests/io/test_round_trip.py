@@ -52,7 +52,7 @@ def test_a_result_comes_back_whole(result, carry, new_rows, tmp_path):
     back = carry(result, tmp_path)
     assert type(back) is type(result)
     assert type(back.model) is type(result.model)
-    assert_same(back.record, result.record)
+    assert_same(back._record, result._record)
     assert str(back.summary()) == str(result.summary())
     assert_series_equal(back.params, result.params, check_exact=True)
     linear = back.predict(new_rows, "linear")
@@ -94,7 +94,7 @@ def test_a_bootstrap_comes_back_whole(kind, fits, saved):
     bootstrap = fits(kind).bootstrap(3)
     back = db.load(io.BytesIO(saved(bootstrap)))
     assert_frame_equal(back.params, bootstrap.params, check_exact=True)
-    for first, second in zip(back.records, bootstrap.records, strict=True):
+    for first, second in zip(back._replicates, bootstrap._replicates, strict=True):
         assert_same(first, second)
     if kind != "constant":
         result = db.load(io.BytesIO(saved(fits(kind))))

@@ -26,7 +26,7 @@ def test_one_stray_covariate_does_not_empty_the_model(simulate, cv):
 def test_a_fold_of_stray_rows_alone_is_left_out(simulate):
     data = with_value(simulate(25), "x1", 999)
     result = db.BoostedGAMLSS.from_formula("y ~ x1 + x2", data).fit(5, cv=25)
-    assert result.record.stop.fold_curves.shape == (24, 6)
+    assert result._record.stop.fold_curves.shape == (24, 6)
 
 
 def test_a_stray_response_is_named_and_still_scored(simulate):

@@ -6,13 +6,13 @@ import sys
 import pytest
 
 import distboost as db
-from distboost.families import family_from_dict
-from distboost.r import session
+from distboost._util.r import require_r
+from distboost.io.families import family_from_dict
 
 
 @pytest.fixture(autouse=True)
 def forget_the_session():
-    session.require.cache_clear()
+    require_r.cache_clear()
 
 
 def test_the_package_works_without_importing_rpy2():

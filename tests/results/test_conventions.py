@@ -38,3 +38,11 @@ def test_a_result_renders_as_its_summary_in_a_notebook(normal_fit):
     assert repr(normal_fit.model) == "<BoostedGAMLSS: NO, 400 rows>"
     assert normal_fit.model.endog_names == "y"
     assert normal_fit.model.exog_names == ["x1", "bbs(x2)", "x3", "x4", "g"]
+
+
+@pytest.mark.parametrize("name", ["model", "params", "family", "mstop", "_record"])
+def test_nothing_of_a_result_can_be_reassigned(normal_fit, name):
+    with pytest.raises(AttributeError):
+        setattr(normal_fit, name, None)
+    with pytest.raises(AttributeError):
+        delattr(normal_fit, name)

@@ -15,7 +15,7 @@ def test_a_replicate_is_the_whole_analysis_of_its_sample(normal_data, options):
         return model.fit(40, **options).deselect(0.02)
 
     result = analyse(normal_data)
-    counts = result.model.units().bootstrap(5, 1)
+    counts = result.model._data.rows.units.bootstrap(5, 1)
     assert (counts[::2] == counts[1::2]).all()
     alone = analyse(normal_data.loc[normal_data.index.repeat(counts)])
     np.testing.assert_allclose(result.bootstrap(2, seed=5).params.iloc[1], alone.params, atol=1e-7)
@@ -42,7 +42,7 @@ def test_a_fit_without_updates_has_bands_for_its_constants(normal_model):
 
 
 def test_a_replicate_keeps_no_more_for_a_longer_fit(normal_model):
-    sizes = [len(own.path) for own in normal_model.fit(500).bootstrap(2).records]
+    sizes = [len(own.path) for own in normal_model.fit(500).bootstrap(2)._replicates]
     assert max(sizes) <= 11
 
 

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 import distboost as db
+from distboost.data.units import stream
+from distboost.fit.problem import Problem
 from distboost.selection.probing import with_shadows
-from distboost.selection.units import stream
 
 TRUTH = {"mu": ["x1", "bbs(x2)", "g"], "sigma": ["x3"]}
 
@@ -28,7 +29,8 @@ def test_it_stops_just_before_the_first_shuffled_column(normal_data, step):
 def test_a_shadow_has_the_rows_and_the_freedom_of_its_term(normal_data):
     normal_data["w"] = np.arange(400) % 4
     formula = "y ~ bols(g, x1, df=2) + bspatial(x2, x3, knots=3) + brandom(g, by=x4)"
-    problem = db.BoostedGAMLSS.from_formula(formula, normal_data, weights="w").problem()
+    model = db.BoostedGAMLSS.from_formula(formula, normal_data, weights="w")
+    problem = Problem.build(model._data, model._data.rows, model.spec.terms)
     learners, used = with_shadows(problem, 0).learners, problem.weights > 0
     for term, shadow in zip(learners[:3], learners[3:], strict=True):
         coefficients = np.random.default_rng(0).normal(size=term.n_coefficients)

@@ -4,7 +4,7 @@ import pytest
 from statsmodels.tools.sm_exceptions import ConvergenceWarning
 
 import distboost as db
-from distboost.selection import cross_validation
+from distboost.fit.steps import cross_validation
 from distboost.selection.error_bounds import ASSUMPTIONS, ErrorBound
 
 TRUTH = {"mu": ["x1", "bbs(x2)", "g"], "sigma": ["x3"]}
@@ -38,7 +38,9 @@ def test_the_refit_has_the_stable_terms_and_its_own_stop(stable, simulate):
 def test_frequencies_are_those_of_separate_fits_to_the_halves(normal_data):
     model = db.BoostedGAMLSS.from_formula("y ~ .", normal_data)
     stable = model.stability_selection(q=5, cutoff=1, n=6, assumption="none", seed=2)
-    halves = [model.units().half(2, number, side) for number in range(3) for side in (0, 1)]
+    halves = [
+        model._data.rows.units.half(2, number, side) for number in range(3) for side in (0, 1)
+    ]
     assert (halves[0] + halves[1] == 1).all()
     paths = (
         db.BoostedGAMLSS.from_formula("y ~ .", normal_data[h > 0]).fit(99).path for h in halves

@@ -6,9 +6,9 @@ from additive_speed import spline_model
 from measure import cpu_seconds, show
 
 import distboost as db
-from distboost.boosting.run import advance, begin
-from distboost.boosting.settings import Settings
-from distboost.selection.units import resample
+from distboost.fit.problem import Problem
+from distboost.fit.steps.run import advance, begin
+from distboost.records import Settings
 
 Q, SUBSAMPLES = 20, 100
 QUIET = {"threads": 1, "progress": False}
@@ -18,12 +18,13 @@ def main() -> None:
     print(f"Stability selection: {SUBSAMPLES} subsamples, q = {Q}, 20 splines, 1,000 rows")
     data, _ = db.datasets.make_copula_study()
     model = spline_model(data)
-    problem, settings = model.problem(), Settings(nu=0.3)
+    rows, settings = model._data.rows, Settings(nu=0.3)
+    problem = Problem.build(model._data, rows, model.spec.terms)
     turns = settings.turns(10_000, model.family.parameters)
     fits = []
     for number in range(SUBSAMPLES):
-        half = model.units().half(0, *divmod(number, 2))
-        own = resample(problem, half)
+        half = rows.units.half(0, *divmod(number, 2))
+        own = problem.resampled(half)
         run = advance(own, settings, begin(own, settings), turns, distinct_terms=Q)
         fits.append((spline_model(data[half > 0]), len(run.path)))
     plain, _ = cpu_seconds(lambda: [half.fit(length, **QUIET) for half, length in fits])

@@ -14,7 +14,7 @@ import trees_peers
 from measure import added_megabytes, cpu_seconds, in_new_process, in_turn, seconds, show
 
 import distboost as db
-from distboost.trees.boosting import Booster
+from distboost.fit.trees.booster import Booster
 
 PAPER = {"mstop": 200, "batch_size": 10_000, "splits": 4, "nu": 0.1}
 TRAINING_ROWS = 272_000

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import distboost as db
-from distboost.datasets.simulated import INFORMATIVE
+from distboost.datasets import INFORMATIVE
 
 METHODS = ("classic", "deselection", "probing", "stability")
 #: The published steps are those of the paper's scripts.

@@ -1,14 +1,6 @@
-"""Users' data, read into plain columns and checked."""
+"""Users' data, read into plain columns, checked, and split into folds."""
 
+from distboost.data.columns import Column, Labels, Numbers, level_name, tidy
 from distboost.data.frame import Frame
-from distboost.data.sources import as_frame, frame_from_arrays, frame_from_exog, frame_from_rows
-from distboost.data.summaries import ColumnSummary
-
-__all__ = [
-    "ColumnSummary",
-    "Frame",
-    "as_frame",
-    "frame_from_arrays",
-    "frame_from_exog",
-    "frame_from_rows",
-]
+from distboost.data.rows import Rows
+from distboost.data.sources import as_frame, backticked, frame_from_arrays, frame_from_rows

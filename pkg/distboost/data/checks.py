@@ -7,9 +7,10 @@ import unicodedata
 
 import numpy as np
 
-from distboost._arrays import Bools
+from distboost._arrays import Bools, Floats
+from distboost._util.messages import count_of, quoted
 from distboost.data.columns import Column, Labels, Numbers, tidy
-from distboost.data.messages import quoted
+from distboost.data.frame import Frame
 from distboost.data.sources import backticked
 
 _DIGITS = r"(?:\d[\d.,'\u2019 \u00a0\u202f]{0,30}|[.,]\d{1,30})(?:[eE][-+]?\d{1,3})?"
@@ -65,15 +66,15 @@ def check_is_factor(name: str, column: Labels) -> None:
             f"Column {quoted(name)} holds dates or times, such as {quoted((dates or levels)[0])}. "
             f"Convert them to numbers, such as days since a start, or leave them out. {declare}"
         )
-    if are_numbers(levels):
+    if _are_numbers(levels):
         raise ValueError(
             f"Column {quoted(name)} seems to hold numbers, but is text: it has the value "
-            f"{quoted(least_like_a_number(column))}. Convert it, for instance with the decimal=, "
+            f"{quoted(_least_like_a_number(column))}. Convert it, for instance with the decimal=, "
             f"thousands= and na_values= options of pandas.read_csv. {declare}"
         )
 
 
-def least_like_a_number(column: Labels) -> str:
+def _least_like_a_number(column: Labels) -> str:
     """The level that best shows why a column is not numeric."""
 
     def oddness(level: str) -> int:
@@ -176,7 +177,7 @@ def _telling_levels(column: Labels) -> list[str]:
     return [level for level in map(tidy, sample) if level.lower() not in _MISSING_WORDS]
 
 
-def are_numbers(levels: list[str]) -> bool:
+def _are_numbers(levels: list[str]) -> bool:
     others = [level for level in levels if not _NUMBER.fullmatch(level)]
     if len(levels) <= _FEW_LEVELS:
         # "0", "1", "2", "3+" are categories, and so are "10 mg", "20 mg".
@@ -185,3 +186,33 @@ def are_numbers(levels: list[str]) -> bool:
         return 2 * len(others) < len(levels)
     units = [match[1] for match in map(_WITH_UNIT.fullmatch, others) if match]
     return 2 * (len(others) - (len(units) if len(set(units)) == 1 else 0)) < len(levels)
+
+
+def finite_column(name: str, frame: Frame) -> Column:
+    column = frame[name]
+    if isinstance(column, Labels) or column.values.dtype.kind != "f":
+        return column
+    if count := int(np.count_nonzero(np.isinf(column.values))):
+        raise ValueError(f"Column {quoted(name)} has {count_of(count, 'infinite value')}.")
+    return column
+
+
+def number_column(name: str, frame: Frame) -> Floats:
+    return as_numbers(finite_column(name, frame), f"Column {quoted(name)}", backticked(name))
+
+
+def as_numbers(column: Column, subject: str, spelling: str) -> Floats:
+    """Floats with NaN where missing. True counts as 1, and other labels are refused."""
+    if isinstance(column, Numbers):
+        return column.floats()
+    if column.origin == "boolean":
+        return np.array([*(level == "True" for level in column.levels), np.nan])[column.codes]
+    held = {"date": "dates or times", "category": "categories"}.get(column.origin, "text")
+    levels = column.compact().levels
+    advice = f" For 0 and 1 write I({spelling} == {quoted(levels[1])})." if len(levels) == 2 else ""
+    if column.origin == "text" and _are_numbers(list(levels)):
+        advice = " Convert it, for instance with pandas.to_numeric."
+    raise ValueError(
+        f"{subject} must be numeric here, but holds {held}, such as "
+        f"{quoted(_least_like_a_number(column))}.{advice}"
+    )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import decimal
 import numbers
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,8 +16,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from distboost._arrays import Bools, Floats, Ints
+from distboost._util.messages import quoted
 from distboost.data.calls import MISSING_CALL, GenotypeArray, Locus
-from distboost.data.messages import quoted
 
 #: R's integer NA, as reticulate hands it over.
 _R_MISSING = -(2**31)
@@ -222,3 +223,10 @@ def _has_missing_calls(values: NDArray[np.int8]) -> bool:
     if len(values) == 0 or values.min() != MISSING_CALL:
         return False
     return bool(((values.view(np.uint8) <= 2) | (values == MISSING_CALL)).all())
+
+
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    """A sorting key that puts x2 before x10."""
+    parts: list[str | int] = list(re.split(r"([0-9]{1,18})", name.casefold()))
+    parts[1::2] = map(int, parts[1::2])
+    return parts, name

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from distboost._arrays import Bools, Ints
+from distboost._util.messages import quoted, suggestion
 from distboost.data.columns import Column, concatenate
-from distboost.data.messages import quoted, suggestion
 
 
 class Frame:
@@ -60,6 +60,7 @@ class Frame:
         return column
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle or a copy has read every column, and no longer holds their source."""
         return Frame.from_columns, ({name: self[name] for name in self._columns}, self.index)
 
     def require(self, name: str) -> None:
@@ -76,6 +77,14 @@ class Frame:
         elif sum(known.startswith("Unnamed: ") for known in self._columns) > 1:
             advice += " The file's header does not seem to be on its first line."
         raise ValueError(f"The data have no column {quoted(name)}. {advice}")
+
+    def missing(self, names: Iterable[str]) -> Bools:
+        """The rows that lack a value in any of these columns."""
+        missing = np.zeros(len(self), np.bool_)
+        for name in names:
+            if (mask := self[name].missing()) is not None:
+                missing |= mask
+        return missing
 
     def take(self, rows: Ints | Bools) -> Frame:
         """The rows at these positions, or where this mask is true."""

@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from distboost._util.messages import listing, quoted
 from distboost.data.columns import tidy
 from distboost.data.frame import Frame
-from distboost.data.messages import listing, quoted
 from distboost.data.sources import as_frame
 
 Outcome = TypeVar("Outcome")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
@@ -12,9 +11,10 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from distboost._util.messages import listing, quoted
 from distboost.data.columns import Column, read_column, tidy
 from distboost.data.frame import Frame
-from distboost.data.messages import listing, quoted
+from distboost.data.r_frames import to_pandas
 from distboost.data.screened import ScreenedData
 
 #: A name that a formula can use without back-ticks, unless it is a reserved word.
@@ -32,7 +32,7 @@ def as_frame(data: Any) -> Frame:
     if isinstance(data, ScreenedData):
         return data.frame
     if type(data).__module__.partition(".")[0] == "rpy2":
-        data = importlib.import_module("distboost.r").to_pandas(data)
+        data = to_pandas(data)
     if isinstance(data, Mapping):
         data = _from_mapping(data)
     elif _is_records(data):

@@ -9,25 +9,41 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distboost._arrays import Floats
+from distboost._util.limits import MAX_LEVELS
+from distboost._util.saved import require
 from distboost.data.columns import Labels, Numbers, tidy
 
 
 @dataclass(frozen=True)
-class ColumnSummary:
-    """A number's weighted mean and median and its range, or a factor's levels and commonest one."""
+class NumberSummary:
+    """The mean and median are weighted. A saved model may have forgotten the mean."""
 
-    kind: Literal["number", "factor"]
-    mean: float | None = None
-    median: float | None = None
-    min: float | None = None
-    max: float | None = None
-    levels: tuple[str, ...] = ()
-    commonest: str | None = None
+    kind: Literal["number"]
+    mean: float | None
+    median: float
+    min: float
+    max: float
 
-    @property
-    def typical(self) -> float | str | None:
-        """The value at which to hold this column while another varies."""
-        return self.median if self.kind == "number" else self.commonest
+    def validate(self) -> None:
+        require(self.min <= self.median <= self.max, "median")
+
+
+@dataclass(frozen=True)
+class FactorSummary:
+    kind: Literal["factor"]
+    levels: tuple[str, ...]
+    commonest: str
+
+    def validate(self) -> None:
+        require_levels(self.levels)
+        require(self.commonest in self.levels, "commonest")
+
+
+ColumnSummary = NumberSummary | FactorSummary
+
+
+def require_levels(levels: tuple[str, ...]) -> None:
+    require(0 < len(set(levels)) == len(levels) <= MAX_LEVELS, "levels")
 
 
 def level_shares(column: Labels, weights: Floats | None) -> Floats:
@@ -35,13 +51,13 @@ def level_shares(column: Labels, weights: Floats | None) -> Floats:
     return totals / (totals.sum() or 1.0)
 
 
-def summarise_labels(column: Labels, weights: Floats | None) -> ColumnSummary:
+def summarise_labels(column: Labels, weights: Floats | None) -> FactorSummary:
     levels = tuple(map(tidy, column.levels))
     commonest = levels[int(level_shares(column, weights).argmax())]
-    return ColumnSummary("factor", levels=levels, commonest=commonest)
+    return FactorSummary("factor", levels, commonest)
 
 
-def summarise_numbers(column: Numbers, weights: Floats | None) -> ColumnSummary:
+def summarise_numbers(column: Numbers, weights: Floats | None) -> NumberSummary:
     """Summarise the values that are present. ``weights`` is None if they are all equal.
 
     The median is always one of the values, the lower of two, so it is valid as a level too.
@@ -64,7 +80,7 @@ def summarise_numbers(column: Numbers, weights: Floats | None) -> ColumnSummary:
         running = weights.cumsum()
         mean = values @ (weights / running[-1])
         median = values[running.searchsorted(running[-1] / 2)]
-    return ColumnSummary("number", float(mean), float(median), float(values[0]), float(values[-1]))
+    return NumberSummary("number", float(mean), float(median), float(values[0]), float(values[-1]))
 
 
 def _tally(values: NDArray[np.int8], weights: Floats | None) -> tuple[Floats, NDArray[Any]]:

@@ -8,5 +8,3 @@ from distboost.design.learners import (
     PenalisedLearner,
     Smoothness,
 )
-
-__all__ = ["Basis", "GroupLearner", "Learner", "LinearLearner", "PenalisedLearner", "Smoothness"]

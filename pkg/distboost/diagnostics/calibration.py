@@ -15,12 +15,12 @@ import pandas as pd
 from scipy import special, stats
 
 from distboost._arrays import Floats
+from distboost._util.arguments import checked_count, checked_names, checked_share
 from distboost.data import Frame
-from distboost.diagnostics.arguments import checked_count, checked_names, checked_share
 from distboost.diagnostics.grid import labelled
 from distboost.diagnostics.groups import split_rows
 from distboost.diagnostics.residuals import quantile_residuals
-from distboost.results.record import FitRecord
+from distboost.records import FitRecord
 
 #: The probabilities of the central intervals whose coverage is counted.
 NOMINAL = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -31,14 +31,14 @@ _WIDEST = 8.0
 
 
 @dataclass(frozen=True)
-class Sample:
+class Residuals:
     """Sorted residuals, with weights that sum to one."""
 
     residuals: Floats
     shares: Floats
 
     @classmethod
-    def of(cls, residuals: Floats, weights: Floats) -> Sample:
+    def of(cls, residuals: Floats, weights: Floats) -> Residuals:
         order = np.argsort(residuals)
         return cls(residuals[order], weights[order] / weights.sum())
 
@@ -76,7 +76,7 @@ def residual_table(
         for group, rows in groups.items():
             rows = rows[~np.isnan(values[rows]) & (weights[rows] > 0)]
             if len(rows):
-                columns = KINDS[kind](Sample.of(values[rows], weights[rows]), bins, alpha)
+                columns = KINDS[kind](Residuals.of(values[rows], weights[rows]), bins, alpha)
                 keys = pd.DataFrame({} if by is None else {by: group}, pd.DataFrame(columns).index)
                 tables.append(labelled(keys, {"response": response, **columns}))
     if not tables:
@@ -84,17 +84,17 @@ def residual_table(
     return pd.concat(tables, ignore_index=True)
 
 
-def _histogram(sample: Sample, bins: int | None, alpha: float) -> dict[str, Floats]:
-    reach = np.clip(np.abs(sample.residuals).max(), 3, _WIDEST)
+def _histogram(sample: Residuals, bins: int | None, alpha: float) -> dict[str, Floats]:
+    limit = np.clip(np.abs(sample.residuals).max(), 3, _WIDEST)
     # Scott's rule for a standard deviation of one.
-    bins = bins or int(np.clip(2 * reach * sample.size ** (1 / 3) / 3.5, 8, 80))
-    values = np.clip(sample.residuals, -reach, reach)
-    density, edges = np.histogram(values, bins, (-reach, reach), True, sample.shares)
+    bins = bins or int(np.clip(2 * limit * sample.size ** (1 / 3) / 3.5, 8, 80))
+    values = np.clip(sample.residuals, -limit, limit)
+    density, edges = np.histogram(values, bins, (-limit, limit), True, sample.shares)
     expected = np.diff(special.ndtr(edges)) / np.diff(edges)
     return {"left": edges[:-1], "right": edges[1:], "density": density, "expected": expected}
 
 
-def _qq(sample: Sample, bins: int | None, alpha: float) -> dict[str, Floats]:
+def _qq(sample: Residuals, bins: int | None, alpha: float) -> dict[str, Floats]:
     positions = np.clip(sample.shares.cumsum() - sample.shares / 2, 1e-16, 1 - 1e-16)
     theoretical = special.ndtri(positions)
     shown = np.arange(len(positions))
@@ -109,14 +109,14 @@ def _qq(sample: Sample, bins: int | None, alpha: float) -> dict[str, Floats]:
     return points | {"lower": lower, "upper": upper}
 
 
-def _worm(sample: Sample, bins: int | None, alpha: float) -> dict[str, Floats]:
+def _worm(sample: Residuals, bins: int | None, alpha: float) -> dict[str, Floats]:
     qq = _qq(sample, bins, alpha)
     line = qq.pop("theoretical")
     deviation = qq.pop("residual") - line
     return {"theoretical": line, "deviation": deviation} | {k: v - line for k, v in qq.items()}
 
 
-def _pit(sample: Sample, bins: int | None, alpha: float) -> dict[str, Floats]:
+def _pit(sample: Residuals, bins: int | None, alpha: float) -> dict[str, Floats]:
     bins = bins or (10 if sample.size < 1000 else 20)
     density, edges = np.histogram(special.ndtr(sample.residuals), bins, (0, 1), True, sample.shares)
     lower, upper = sample.share_limits(np.diff(edges), alpha)
@@ -124,14 +124,14 @@ def _pit(sample: Sample, bins: int | None, alpha: float) -> dict[str, Floats]:
     return bars | {"lower": lower * bins, "upper": upper * bins}
 
 
-def _coverage(sample: Sample, bins: int | None, alpha: float) -> dict[str, Floats]:
+def _coverage(sample: Residuals, bins: int | None, alpha: float) -> dict[str, Floats]:
     nominal, distance = np.array(NOMINAL), np.abs(sample.residuals)
     coverage = np.array([sample.shares @ (distance <= z) for z in special.ndtri(0.5 + nominal / 2)])
     lower, upper = sample.share_limits(nominal, alpha)
     return {"nominal": nominal, "coverage": coverage, "lower": lower, "upper": upper}
 
 
-KINDS: dict[str, Callable[[Sample, int | None, float], dict[str, Floats]]] = {
+KINDS: dict[str, Callable[[Residuals, int | None, float], dict[str, Floats]]] = {
     "histogram": _histogram,
     "qq": _qq,
     "worm": _worm,

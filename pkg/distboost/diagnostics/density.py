@@ -9,10 +9,10 @@ import pandas as pd
 from scipy import special
 
 from distboost._arrays import Floats
-from distboost.diagnostics.arguments import checked_count
+from distboost._util.arguments import checked_count
 from distboost.diagnostics.grid import labelled, product
-from distboost.diagnostics.scenarios import Setting
-from distboost.results.record import FitRecord
+from distboost.diagnostics.scenarios import Conditioning
+from distboost.records import FitRecord
 
 #: The grid follows each margin's quantiles out to this Normal score.
 _REACH = 3.9
@@ -20,19 +20,23 @@ _REACH = 3.9
 _BLOCK = 200_000
 
 
-def density_table(record: FitRecord, setting: Setting, points: int) -> pd.DataFrame:
+def density_table(record: FitRecord, conditioning: Conditioning, points: int) -> pd.DataFrame:
     """The responses, any ``by``, ``density``, and the ``probability`` within each contour."""
     if record.family.n_responses != 2:
         raise ValueError("A joint density needs a model of two responses.")
     levels = special.ndtr(np.linspace(-_REACH, _REACH, checked_count("points", points, 10)))
     tables = []
-    for scenario in setting.scenarios(record.spec, ()):
+    for scenario in conditioning.scenarios(record.spec, ()):
         eta = record.linear_predictors(scenario.rows)
         complete = ~np.isnan(eta).any(axis=1)
         if complete.any():
             parameters = record.family.inverse_link(eta[complete])
             grid, values = _mixture(record, parameters, scenario.weights[complete], levels)
-            keys = grid if setting.by is None else grid.assign(**{setting.by: scenario.group})
+            keys = (
+                grid
+                if conditioning.by is None
+                else grid.assign(**{conditioning.by: scenario.group})
+            )
             tables.append(labelled(keys, values))
     if not tables:
         raise ValueError(

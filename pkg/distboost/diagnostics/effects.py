@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 
 from distboost._arrays import Floats
+from distboost._util.arguments import as_list, checked_names, checked_share
+from distboost._util.messages import quoted, suggestion
 from distboost.data import Frame
-from distboost.data.messages import quoted, suggestion
-from distboost.diagnostics.arguments import as_list, checked_names, checked_share
 from distboost.diagnostics.grid import Covariates, labelled, product
 from distboost.formula import ModelSpec
-from distboost.results.additive import AdditiveRecord
-from distboost.results.record import FitRecord
+from distboost.records import AdditiveRecord, FitRecord
 
 #: How many effects are plotted if no term is named.
 _MOST_SHOWN = 12
@@ -160,7 +159,7 @@ def _effects(
 
 
 def _learner_effects(records: Sequence[Any], term: int, chosen: list[int], rows: Frame) -> Floats:
-    learner = records[0].spec.terms[term].learner(rows)
+    learner = records[0].terms[term].learner(rows)
     unselected = np.zeros(learner.n_coefficients)
     return np.array([
         [learner.predict(record.coefficients.get((k, term), unselected)) for k in chosen]

@@ -9,14 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distboost.data import Frame
-from distboost.data.columns import Column, Labels, Numbers, level_name, tidy
-from distboost.data.messages import quoted, suggestion
-from distboost.diagnostics.arguments import MAX_POINTS, as_list, checked_count, checked_names
+from distboost._util.arguments import MAX_POINTS, as_list, checked_count, checked_names
+from distboost._util.messages import quoted, suggestion
+from distboost.data import Column, Frame, Labels, Numbers, level_name, tidy
 from distboost.formula import ModelSpec
-from distboost.formula.syntax import columns_of
-from distboost.formula.terms import Term
-from distboost.formula.variables import Factor
+from distboost.terms import Factor, Term, columns_of
 
 
 class Covariates:
@@ -30,7 +27,7 @@ class Covariates:
     ) -> None:
         if not isinstance(at, Mapping | pd.Series | None):
             raise TypeError(f'at must be a dict such as {{"age": 30}}, not {at!r}')
-        self._summaries = spec.column_summaries
+        self._summaries: dict[str, Any] = spec.column_summaries
         self._trials = () if spec.trials_node is None else columns_of(spec.trials_node)
         self._levels = _levels(spec, spec.terms if terms is None else terms)
         given = {} if at is None else dict(at)
@@ -53,7 +50,7 @@ class Covariates:
         checked_names([name], list(self._summaries), "covariate")
         if name in self._levels:
             return _categories(self._levels[name], name)
-        summary: Any = self._summaries[name]
+        summary = self._summaries[name]
         return pd.Index(np.unique(np.linspace(summary.min, summary.max, points)), name=name)
 
     def landmarks(self, name: str) -> pd.Index:
@@ -67,7 +64,9 @@ class Covariates:
         """One row of medians and commonest levels."""
 
         def read(name: str) -> Column:
-            return self._column(name, pd.Index([self._summaries[name].typical]))
+            summary = self._summaries[name]
+            typical = summary.median if self._is_number(name) else summary.commonest
+            return self._column(name, pd.Index([typical]))
 
         return Frame(self._summaries, read, pd.RangeIndex(1))
 

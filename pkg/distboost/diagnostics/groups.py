@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from distboost._arrays import Ints
-from distboost.data import Frame
-from distboost.data.columns import Labels, Numbers
+from distboost.data import Frame, Labels, Numbers
 
 #: A number column with more distinct values is cut at its quartiles.
 _MOST_VALUES = 12

@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from distboost._arrays import Floats
-from distboost.data import as_frame
-from distboost.data.columns import Numbers, tidy
-from distboost.data.messages import listing, quoted
-from distboost.diagnostics.arguments import checked_names
-from distboost.results.additive import AdditiveRecord
+from distboost._util.arguments import checked_names
+from distboost._util.messages import listing, quoted
+from distboost.data import Numbers, as_frame, tidy
+from distboost.records import AdditiveRecord
 
 _SEX_AND_MITOCHONDRIAL = ("x", "y", "xy", "m", "mt")
 
@@ -24,7 +23,7 @@ def manhattan_table(
 ) -> pd.DataFrame:
     """A row for each linear term of each parameter, in the order of the genome if it is known."""
     spec = record.spec
-    linear = {j: term for j, term in enumerate(spec.terms) if term.kind == "linear"}
+    linear = {j: term for j, term in enumerate(record.terms) if term.kind == "linear"}
     linear = {j: term for j, term in linear.items() if term.n_coefficients == 2}
     if not linear:
         raise ValueError("The model has no linear term, so there are no slopes to show.")

@@ -9,15 +9,14 @@ import numpy as np
 import pandas as pd
 
 from distboost._arrays import Floats
-from distboost.data import Frame
-from distboost.data.columns import Numbers
-from distboost.data.messages import quoted
-from distboost.diagnostics.arguments import MAX_POINTS, as_list, checked_names, checked_share
+from distboost._util.arguments import MAX_POINTS, as_list, checked_names, checked_share
+from distboost._util.messages import quoted
+from distboost.data import Frame, Numbers
 from distboost.diagnostics.effects import bands
 from distboost.diagnostics.grid import Covariates, labelled, product
 from distboost.diagnostics.quantities import Quantity, distribution_at, read_quantities
-from distboost.diagnostics.scenarios import Scenario, Setting
-from distboost.results.record import FitRecord
+from distboost.diagnostics.scenarios import Conditioning, Scenario
+from distboost.records import FitRecord
 
 #: Made-up rows are predicted in blocks of about this many, which bounds the memory.
 _BLOCK = 20_000
@@ -57,15 +56,15 @@ def marginal_effect(
     record: FitRecord,
     names: Sequence[str],
     quantities: Sequence[Quantity],
-    setting: Setting,
+    conditioning: Conditioning,
     points: int,
     replicates: Sequence[FitRecord] = (),
     alpha: float = 0.05,
 ) -> pd.DataFrame:
     """The named columns, any ``by``, then ``quantity``, ``value`` and any replicates' bands."""
-    covariates = Covariates(record.spec, setting.at)
+    covariates = Covariates(record.spec, conditioning.at)
     grid = product([covariates.span(name, points) for name in names])
-    scenarios = setting.scenarios(record.spec, names)
+    scenarios = conditioning.scenarios(record.spec, names)
     if len(grid) * len(scenarios) > MAX_POINTS:
         raise ValueError(
             f"{len(scenarios):,} groups of {len(grid):,} points pass the limit of {MAX_POINTS:,}. "
@@ -76,7 +75,7 @@ def marginal_effect(
         curves = _sweep([record, *replicates], covariates, grid, scenario, quantities)
         if curves is None:
             continue
-        keys = grid if setting.by is None else grid.assign(**{setting.by: scenario.group})
+        keys = grid if conditioning.by is None else grid.assign(**{conditioning.by: scenario.group})
         for own, quantity, values in zip(tables, quantities, curves, strict=True):
             columns = {"quantity": quantity.label, "value": values[0], **bands(values[1:], alpha)}
             own.append(labelled(keys, columns))
@@ -99,7 +98,7 @@ def map_table(
     if names[0] == names[1]:
         raise ValueError(f"A map needs two columns, but both are {quoted(names[0])}.")
     if locations is None:
-        return marginal_effect(record, names, quantities, Setting(at=at), points)
+        return marginal_effect(record, names, quantities, Conditioning(at=at), points)
     rows = Covariates(record.spec, at).hold(locations, ())
     coordinates = {}
     for name in names:
@@ -116,7 +115,12 @@ def map_table(
 
 
 def centile_table(
-    record: FitRecord, x: str, centiles: Any, response: str | None, setting: Setting, points: int
+    record: FitRecord,
+    x: str,
+    centiles: Any,
+    response: str | None,
+    conditioning: Conditioning,
+    points: int,
 ) -> pd.DataFrame:
     """``x``, any ``by``, ``response``, and a column for each centile, such as ``97%``."""
     asked: dict[str, Any] = {}
@@ -135,7 +139,7 @@ def centile_table(
     tables = []
     for name in checked_names(response, record.spec.response_names, "response"):
         quantities = read_quantities(record, list(asked.values()), name)
-        long = marginal_effect(record, [x], quantities, setting, points)
+        long = marginal_effect(record, [x], quantities, conditioning, points)
         values = long["value"].to_numpy().reshape(len(asked), -1)
         keys = long.iloc[: values.shape[1], :-2]
         tables.append(labelled(keys, {"response": name, **dict(zip(asked, values, strict=True))}))

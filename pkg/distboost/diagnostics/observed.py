@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from distboost._arrays import Floats
-from distboost.data import Frame
-from distboost.data.columns import Column, Numbers, tidy
+from distboost.data import Column, Frame, Numbers, tidy
 from distboost.diagnostics.grid import Covariates
 from distboost.formula import ModelSpec
-from distboost.formula.syntax import columns_of
+from distboost.terms import columns_of
 
 
 def responses_if_any(spec: ModelSpec, frame: Frame) -> pd.DataFrame | None:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from distboost._arrays import Floats
+from distboost._util.arguments import checked_names, checked_share
 from distboost.data import Frame
-from distboost.diagnostics.arguments import checked_names, checked_share
-from distboost.formula.syntax import columns_of
-from distboost.results.record import FitRecord
+from distboost.records import FitRecord
+from distboost.terms import columns_of
 
 _MOMENTS = {"mean": "Mean", "median": "Median", "var": "Variance", "std": "Standard deviation"}
 _FORMS = '("quantile", p), ("below", c), ("above", c)'

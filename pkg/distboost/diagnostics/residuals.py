@@ -10,7 +10,7 @@ from scipy import special
 
 from distboost._arrays import Floats
 from distboost.data import Frame
-from distboost.results.record import FitRecord
+from distboost.records import FitRecord
 
 
 def quantile_residuals(

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from distboost._arrays import Floats, Ints
+from distboost._util.arguments import checked_count
+from distboost._util.messages import quoted
 from distboost.data import Frame
-from distboost.data.messages import quoted
-from distboost.diagnostics.arguments import checked_count
 from distboost.diagnostics.grid import Covariates, product
 from distboost.diagnostics.groups import split_rows
 from distboost.formula import ModelSpec
@@ -26,7 +26,7 @@ class Scenario:
 
 
 @dataclass(frozen=True, eq=False)
-class Setting:
+class Conditioning:
     """How the columns that are not on a plot's axes are treated.
 
     They are held at their values in ``at``, and otherwise at typical values or at those of up to

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
+import numpy as np
+
+from distboost import _core
 from distboost._arrays import Floats
+from distboost.families.sample import Sample
+from distboost.families.support import Support, check_support, check_variation
 
 
 class Family(ABC):
@@ -24,7 +29,7 @@ class Family(ABC):
     n_responses: int = 1
     has_trials: bool = False
     #: Whether the likelihood calls Python or R, and so must stay on the calling thread.
-    foreign: bool = False
+    calls_back: bool = False
 
     @abstractmethod
     def __call__(self, *args: Any, **parameters: Any) -> Any:
@@ -79,3 +84,56 @@ class Family(ABC):
                 f"it got {len(args)} by position and {list(parameters)} by name"
             )
         return {name: given[name] for name in names}
+
+
+class MarginFamily(Family):
+    """A family of one response, on its own or as a copula's margin."""
+
+    has_cdf = True
+
+    def __init__(self, name: str, links: Mapping[str, str], support: Support) -> None:
+        self.name, self.links, self.parameters = name, dict(links), tuple(links)
+        self.support = support
+        self.has_trials, self.discrete = support.has_trials, support.discrete
+        self.continuous = not (support.discrete or support.atoms)
+
+    def inverse_link(self, eta: Floats) -> dict[str, Floats]:
+        return {
+            name: _core.inverse_link(link, column)
+            for (name, link), column in zip(self.links.items(), np.transpose(eta), strict=True)
+        }
+
+    def check_response(self, response: Floats, weights: Floats, names: Sequence[str]) -> None:
+        sample = Sample.of(response, weights)
+        check_support(self.support, sample, self.name, names[0])
+        if len(self.parameters) > 1 or (self.discrete and not self.calls_back):
+            check_variation(self.support, sample, self.name, names[0])
+
+    def check_support(self, response: Floats, names: Sequence[str]) -> None:
+        sample = Sample.of(response, np.ones(len(response)))
+        check_support(self.support, sample, self.name, names[0])
+
+    def check_parameter(self, name: str) -> None:
+        if name not in self.links:
+            raise ValueError(
+                f"the {self.name} family has no parameter {name!r}; it has {', '.join(self.links)}"
+            )
+
+
+class NamedFamily(MarginFamily):
+    """A family that its name and links describe in full, and that they make again."""
+
+    #: Names the subclass in saved files.
+    kind: ClassVar[str]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, NamedFamily) and self.to_dict() == other.to_dict()
+
+    def __hash__(self) -> int:
+        return hash((self.name, *self.links.values()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.name, self.links)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"kind": self.kind, "name": self.name, "links": dict(self.links)}

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,9 +12,9 @@ from scipy.spatial.distance import pdist
 from scipy.stats import qmc
 
 from distboost._arrays import Floats
-
-if TYPE_CHECKING:
-    from distboost.families.copula import Copula
+from distboost.families.base import Family
+from distboost.families.copulas.rotation import RotatedCopula
+from distboost.families.frozen import as_generator
 
 #: The energy score is that of 2 ** _ENERGY_BITS quasi-random points of each row's distribution.
 _ENERGY_BITS = 8
@@ -35,14 +36,20 @@ class BivariateDistribution:
         The frozen distribution of each response.
     """
 
-    def __init__(self, family: Copula, params: dict[str, Floats]) -> None:
+    def __init__(
+        self,
+        family: Family,
+        margins: Sequence[Family],
+        copula: RotatedCopula,
+        params: dict[str, Floats],
+    ) -> None:
         self.family = family
         self.params = params
         self.margins = tuple(
             margin(**{name: params[f"{name}{side}"] for name in margin.parameters})
-            for side, margin in enumerate(family.margins, start=1)
+            for side, margin in enumerate(margins, start=1)
         )
-        self._copula = family.dependence
+        self._copula = copula
         self._missing = np.any([np.isnan(values) for values in params.values()], axis=0)
         self._theta = params.get("theta", np.zeros(self._missing.shape))
 
@@ -111,9 +118,7 @@ class BivariateDistribution:
         shape = self._theta.shape if size is None else tuple(np.array(size, dtype=int, ndmin=1))
         if np.broadcast_shapes(shape, self._theta.shape) != shape:
             raise ValueError(f"size={size} cannot hold parameters of shape {self._theta.shape}")
-        if not isinstance(random_state, np.random.RandomState):
-            random_state = np.random.default_rng(random_state)
-        return self._from_logits(*random_state.logistic(size=(2, *shape)))
+        return self._from_logits(*as_generator(random_state).logistic(size=(2, *shape)))
 
     def energy(self, y: ArrayLike, seed: int = 0) -> Floats:
         """The energy score, E|X - y| - E|X - X'| / 2, which extends the CRPS. Lower is better.

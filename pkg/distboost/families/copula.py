@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from statsmodels.tools.sm_exceptions import SpecificationWarning
 
-from distboost import _core, families
+from distboost import _core
 from distboost._arrays import Floats
-from distboost.families.base import Family
+from distboost._util.messages import warn
+from distboost.families.base import Family, MarginFamily
 from distboost.families.bivariate import BivariateDistribution
 from distboost.families.copulas import COPULAS
 from distboost.families.copulas.gaussian import normal_score
 from distboost.families.copulas.rotation import SIGNS, RotatedCopula
+from distboost.families.univariate import as_family
 
 #: Dependence of the wrong sign is reported once it is this many standard errors from zero.
 _EVIDENCE = 2.0
@@ -46,18 +47,18 @@ class Copula(Family):
     n_responses = 2
 
     def __init__(self, name: str, margins: Sequence[str | Family], rotation: int = 0) -> None:
-        self.dependence = _checked_copula(name, rotation)
-        self.copula_name = self.dependence.base.name
-        self.rotation = self.dependence.rotation
+        self.copula = _checked_copula(name, rotation)
+        self.copula_name = self.copula.base.name
+        self.rotation = self.copula.rotation
         self.margins = _checked_margins(margins)
-        self.foreign = any(margin.foreign for margin in self.margins)
+        self.calls_back = any(margin.calls_back for margin in self.margins)
         self.links = {
             f"{parameter}{side}": margin.links[parameter]
             for side, margin in enumerate(self.margins, start=1)
             for parameter in margin.parameters
         }
-        if self.dependence.base.link:
-            self.links["theta"] = self.dependence.base.link
+        if self.copula.base.link:
+            self.links["theta"] = self.copula.base.link
         self.parameters = tuple(self.links)
         turned = f" rotated {self.rotation}" if self.rotation else ""
         first, second = (margin.name for margin in self.margins)
@@ -76,13 +77,9 @@ class Copula(Family):
         given = self._by_name(args, parameters)
         arrays = np.broadcast_arrays(*(np.array(values, float) for values in given.values()))
         if self._has_theta:
-            theta, base = arrays[-1], self.dependence.base
-            wrong = theta[~(base.allows(theta) | np.isnan(theta))]
-            if wrong.size:
-                raise ValueError(
-                    f"theta of the {base.name} copula must be {base.domain}, not {wrong[0]:g}"
-                )
-        return BivariateDistribution(self, dict(zip(self.parameters, arrays, strict=True)))
+            self.copula.base.check(arrays[-1])
+        params = dict(zip(self.parameters, arrays, strict=True))
+        return BivariateDistribution(self, self.margins, self.copula, params)
 
     def inverse_link(self, eta: Floats) -> dict[str, Floats]:
         values = [
@@ -91,7 +88,7 @@ class Copula(Family):
             for column in margin.inverse_link(eta[:, own]).values()
         ]
         if self._has_theta:
-            base = self.dependence.base
+            base = self.copula.base
             values.append(base.theta(np.clip(eta[:, -1], *base.bounds[:2])))
         return dict(zip(self.parameters, values, strict=True))
 
@@ -113,20 +110,20 @@ class Copula(Family):
         if self._has_theta:
             used = weights > 0
             scores = [_rank_scores(column, weights[used]) for column in response[used].T]
-            base = self.dependence.base
+            base = self.copula.base
             grid = np.linspace(*base.bounds[2:4], 401)
-            taus = self.dependence.direction * self.dependence.kendall_tau(base.theta(grid))
-            tau = self.dependence.direction * _normal_tau(scores, weights[used])
+            taus = self.copula.direction * self.copula.kendall_tau(base.theta(grid))
+            tau = self.copula.direction * _normal_tau(scores, weights[used])
             parts.append(np.interp([tau], taus, grid))
         return np.concatenate(parts)
 
     def bounds(self, response: Floats, weights: Floats) -> Floats:
         parts = [m.bounds(response[:, [side]], weights) for side, m in enumerate(self.margins)]
-        return np.vstack([*parts, self.dependence.base.bounds] if self._has_theta else parts)
+        return np.vstack([*parts, self.copula.base.bounds] if self._has_theta else parts)
 
     def likelihood(self, bounds: Floats) -> Any:
         first, second = (margin.likelihood(bounds[own]) for margin, own in self._margin_slices())
-        reflected = self.dependence.signs[0] < 0, self.dependence.signs[1] < 0
+        reflected = self.copula.signs[0] < 0, self.copula.signs[1] < 0
         theta_bounds = bounds[-1:] if self._has_theta else bounds[:0]
         return _core.copula_likelihood(self.copula_name, first, second, *reflected, theta_bounds)
 
@@ -139,10 +136,10 @@ class Copula(Family):
         used = weights > 0
         if self._has_theta:
             notes.append(self._tau_note(weights[used], eta[used]))
-        if self.dependence.base.one_sided:
+        if self.copula.base.one_sided:
             for note in self._wrong_sign_notes(response[used], weights[used], eta[used]):
                 # Such a fit is wrong for every use, so it cannot wait for the summary.
-                warnings.warn(note, SpecificationWarning, stacklevel=2)
+                warn(note, SpecificationWarning)
                 notes.append(note)
         return notes
 
@@ -154,20 +151,9 @@ class Copula(Family):
             "rotation": self.rotation,
         }
 
-    @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> Copula:
-        """The family that ``to_dict`` described."""
-        margins = saved.get("margins")
-        if not isinstance(margins, list) or not all(
-            isinstance(margin, dict) and margin.get("kind") != "copula" for margin in margins
-        ):
-            raise ValueError("a saved copula needs a list of its two margins")
-        families_of_margins = [families.family_from_dict(margin) for margin in margins]
-        return cls(saved.get("name", ""), families_of_margins, saved.get("rotation", -1))
-
     @property
     def _has_theta(self) -> bool:
-        return self.dependence.base.link is not None
+        return self.copula.base.link is not None
 
     def _identity(self) -> tuple[Any, ...]:
         return self.copula_name, self.rotation, self.margins
@@ -179,7 +165,7 @@ class Copula(Family):
         yield second, slice(split, split + len(second.parameters))
 
     def _tau_note(self, weights: Floats, eta: Floats) -> str:
-        taus = self.dependence.kendall_tau(self.inverse_link(eta)["theta"])
+        taus = self.copula.kendall_tau(self.inverse_link(eta)["theta"])
         mean, low, high = (
             f"{round(tau, 3) + 0:.3f}"
             for tau in (np.average(taus, weights=weights), taus.min(), taus.max())
@@ -195,11 +181,11 @@ class Copula(Family):
         ]
         tau = _normal_tau(residuals, weights)
         standard_error = 2 / np.pi * np.linalg.norm(weights) / weights.sum()
-        if self.dependence.direction * tau > -_EVIDENCE * standard_error:
+        if self.copula.direction * tau > -_EVIDENCE * standard_error:
             return []
         has, needs, rotations = (
             ("positive", "negative", "rotation=90 or rotation=270")
-            if self.dependence.direction > 0
+            if self.copula.direction > 0
             else ("negative", "positive", "rotation=0 or rotation=180")
         )
         return [
@@ -223,22 +209,24 @@ def _checked_copula(name: Any, rotation: Any) -> RotatedCopula:
     return RotatedCopula(base, int(rotation))
 
 
-def _checked_margins(margins: Any) -> tuple[Family, Family]:
+def _checked_margins(margins: Any) -> tuple[MarginFamily, MarginFamily]:
     if isinstance(margins, str | Family) or len(margins) != 2:
         raise ValueError(f'margins must be two families, such as ("NO", "GA"), not {margins!r}')
-    first, second = (families.as_family(margin) for margin in margins)
-    for margin in (first, second):
-        if margin.n_responses != 1:
-            raise ValueError(f"{margin.name} cannot be a copula margin: it has two responses")
-        if not getattr(margin, "continuous", False):
-            kind = "is discrete" if getattr(margin, "discrete", False) else "has a point mass"
-            raise ValueError(
-                f"{margin.name} cannot be a copula margin: it {kind}, and the copula density is "
-                "the likelihood of continuous responses only"
-            )
-        if not getattr(margin, "has_cdf", True):
-            raise ValueError(f"{margin.name} cannot be a copula margin: it was given no cdf")
-    return first, second
+    first, second = map(as_family, margins)
+    return _checked_margin(first), _checked_margin(second)
+
+
+def _checked_margin(margin: Family) -> MarginFamily:
+    if not isinstance(margin, MarginFamily):
+        reason = "has two responses"
+    elif not margin.continuous:
+        reason = "is discrete" if margin.discrete else "has a point mass"
+        reason += ", and the copula density is the likelihood of continuous responses only"
+    elif not margin.has_cdf:
+        reason = "was given no cdf"
+    else:
+        return margin
+    raise ValueError(f"{margin.name} cannot be a copula margin: it {reason}")
 
 
 def _rank_scores(values: Floats, weights: Floats) -> Floats:

@@ -4,21 +4,18 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from distboost import _core
 from distboost._arrays import Floats
-from distboost.families.base import Family
-from distboost.families.definition import Parameter
+from distboost.families.base import MarginFamily
+from distboost.families.definition import Definition, Parameter
 from distboost.families.links import LINK_RANGES
 from distboost.families.rows import as_floats, in_core
-from distboost.families.support import Support, check_trials
-
-if TYPE_CHECKING:
-    from distboost.families.univariate import UnivariateFamily
+from distboost.families.support import check_trials
 
 _DOMAINS = {"identity": "finite", "log": "positive and finite", "logit": "strictly between 0 and 1"}
 
@@ -37,8 +34,8 @@ class FrozenDistribution(ABC):
     shape : tuple of int
     """
 
-    def __init__(self, family: Family, params: Mapping[str, ArrayLike], support: Support) -> None:
-        self.family, self._support = family, support
+    def __init__(self, family: MarginFamily, params: Mapping[str, ArrayLike]) -> None:
+        self.family = family
         arrays = {name: _numbers(name, values).copy() for name, values in params.items()}
         if family.has_trials:
             check_trials(arrays["bd"][~np.isnan(arrays["bd"])], family.name)
@@ -72,9 +69,9 @@ class FrozenDistribution(ABC):
     def mass(self, y: ArrayLike) -> Floats:
         """P(Y = y), which is 0 wherever the family is continuous."""
         density = self.pdf(y)
-        if self._support.discrete:
+        if self.family.support.discrete:
             return density
-        at_atom = np.isin(_numbers("y", y), self._support.atoms)
+        at_atom = np.isin(_numbers("y", y), self.family.support.atoms)
         return np.where(at_atom | np.isnan(density), density, 0.0)[()]
 
     @abstractmethod
@@ -141,9 +138,7 @@ class FrozenDistribution(ABC):
         pairs = zip(reversed(self.shape), reversed(shape), strict=False)
         if len(shape) < len(self.shape) or any(own not in (1, asked) for own, asked in pairs):
             raise ValueError(f"size {shape} must end in the shape of the parameters, {self.shape}")
-        is_legacy = isinstance(random_state, np.random.RandomState)
-        generator = random_state if is_legacy else np.random.default_rng(random_state)
-        return self._draw(generator, shape)
+        return self._draw(as_generator(random_state), shape)
 
     @abstractmethod
     def crps(self, y: ArrayLike) -> Floats:
@@ -156,12 +151,13 @@ class FrozenDistribution(ABC):
 class NativeDistribution(FrozenDistribution):
     """Computed by the core and by the catalogue's closed forms."""
 
-    family: UnivariateFamily
-
-    def __init__(self, family: UnivariateFamily, params: Mapping[str, ArrayLike]) -> None:
-        super().__init__(family, params, family.definition.support)
+    def __init__(
+        self, family: MarginFamily, definition: Definition, params: Mapping[str, ArrayLike]
+    ) -> None:
+        super().__init__(family, params)
+        self._definition = definition
         given = {name: _numbers(name, values) for name, values in params.items()}
-        natural = [_natural(p, given[p.name], family.name) for p in family.definition.parameters]
+        natural = [_natural(p, given[p.name], family.name) for p in definition.parameters]
         self._natural = [*natural, self.params["bd"]] if family.has_trials else natural
 
     def logpdf(self, y: ArrayLike) -> Floats:
@@ -180,14 +176,14 @@ class NativeDistribution(FrozenDistribution):
         return self._in_core(_core.quantile, q, True)
 
     def mean(self) -> Floats:
-        return self._closed_form(self.family.definition.mean)[()]
+        return self._closed_form(self._definition.mean)[()]
 
     def var(self) -> Floats:
-        return self._closed_form(self.family.definition.var)[()]
+        return self._closed_form(self._definition.var)[()]
 
     def crps(self, y: ArrayLike) -> Floats:
         observed = _numbers("y", y)
-        definition = self.family.definition
+        definition = self._definition
         finite = np.where(np.isinf(observed), 0.0, observed)
         inside = np.clip(
             finite, definition.support.lower, self.params.get("bd", definition.support.upper)
@@ -198,7 +194,7 @@ class NativeDistribution(FrozenDistribution):
         return (score + np.abs(observed - inside))[()]
 
     def _draw(self, generator: Any, shape: tuple[int, ...]) -> Floats:
-        sampler = self.family.definition.sampler
+        sampler = self._definition.sampler
         if sampler is None or self._missing.any():
             return super()._draw(generator, shape)
         return np.asarray(sampler(generator, shape, **self.params), dtype=float)[()]
@@ -211,8 +207,13 @@ class NativeDistribution(FrozenDistribution):
     def _in_core(
         self, function: Callable[..., Floats], points: ArrayLike, *options: bool
     ) -> Floats:
-        name, values = self.family.definition.core_name, _numbers("the argument", points)
+        name, values = self._definition.core_name, _numbers("the argument", points)
         return in_core(function, name, self._natural, values, *options)[()]
+
+
+def as_generator(random_state: Any) -> Any:
+    is_legacy = isinstance(random_state, np.random.RandomState)
+    return random_state if is_legacy else np.random.default_rng(random_state)
 
 
 def _numbers(name: str, values: ArrayLike) -> Floats:

@@ -1,7 +1,4 @@
-"""Formulas: from text and data to terms, and from terms to learners."""
+"""Formulas: from text and data to a model's specification and its training rows."""
 
 from distboost.formula.reader import ModelFrame, read_model
-from distboost.formula.spec import ModelSpec
-from distboost.formula.terms import Feature, Term
-
-__all__ = ["Feature", "ModelFrame", "ModelSpec", "Term", "read_model"]
+from distboost.formula.spec import Candidates, ModelSpec

@@ -2,27 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from distboost.data.frame import Frame
-from distboost.data.limits import MAX_INTERACTION_ORDER, MAX_TERMS, check_limit
-from distboost.data.messages import quoted
-from distboost.data.sources import backticked
-from distboost.formula.expressions import FACTOR_CALLS, LEARNER_CALLS
-from distboost.formula.syntax import (
-    Call,
-    Chain,
-    Dot,
-    Literal,
-    Name,
-    Node,
-    Unary,
-    columns_of,
-    ungrouped,
-)
+from distboost._util.limits import MAX_INTERACTION_ORDER, MAX_TERMS, check_limit
+from distboost._util.messages import quoted
+from distboost.data import Frame, backticked
+from distboost.data.columns import natural_order
+from distboost.terms import Call, Chain, Name, Node, columns_of, ungrouped
+from distboost.terms.expressions import FACTOR_CALLS
+from distboost.terms.registry import KINDS
+from distboost.terms.syntax import Dot, Literal, Unary
 
 
 class Atom(NamedTuple):
@@ -57,13 +48,6 @@ def split_side(node: Node) -> Side:
         else:
             side.summands.append((sign, summand))
     return side
-
-
-def natural_order(name: str) -> tuple[list[str | int], str]:
-    """A sorting key that puts x2 before x10."""
-    parts: list[str | int] = list(re.split(r"([0-9]{1,18})", name.casefold()))
-    parts[1::2] = map(int, parts[1::2])
-    return parts, name
 
 
 class Expander:
@@ -131,7 +115,7 @@ class Expander:
             return [Atom(node)]
         inner = node.arguments[0]
         sweeps = any(isinstance(summand, Dot) for _, summand in _summands(inner))
-        if not sweeps or node.function not in (*LEARNER_CALLS, *FACTOR_CALLS):
+        if not sweeps or node.function not in (*KINDS, *FACTOR_CALLS):
             return [Atom(node)]
         by = columns_of(node.keywords["by"]) if "by" in node.keywords else ()
         before, _, after = node.text.partition(inner.text) if node.keywords else ("", "", ")")

@@ -7,11 +7,12 @@ import re
 import unicodedata
 from typing import NamedTuple, NoReturn
 
-from distboost.data.columns import tidy
-from distboost.data.limits import MAX_FORMULA_LENGTH, MAX_NESTING, check_limit
-from distboost.data.messages import quoted
+from distboost._util.limits import MAX_FORMULA_LENGTH, MAX_NESTING, check_limit
+from distboost._util.messages import quoted
+from distboost.data import tidy
 from distboost.data.sources import PLAIN_NAME, RESERVED_WORDS
-from distboost.formula.syntax import Call, Chain, Dot, Group, Literal, Name, Node, Unary
+from distboost.terms import Call, Chain, Name, Node
+from distboost.terms.syntax import Dot, Group, Literal, Unary
 
 _TOKEN = re.compile(
     r"(?P<space>\s+(?:#[^\n]*)?)"

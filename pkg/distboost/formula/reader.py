@@ -4,89 +4,85 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from distboost._arrays import Bools, Floats
+from distboost._util.messages import count_of, quoted
+from distboost.data import Frame, Numbers, Rows, as_frame, tidy
 from distboost.data.checks import check_no_total
-from distboost.data.columns import Labels, Numbers, tidy
-from distboost.data.frame import Frame
-from distboost.data.messages import count_of, quoted
+from distboost.data.rows import WEIGHTS_COLUMN, read_groups, read_weights
 from distboost.data.screened import Screen, ScreenedData
-from distboost.data.sources import as_frame, read_vector
+from distboost.data.sources import read_vector
 from distboost.data.summaries import ColumnSummary, summarise_labels
-from distboost.families.base import Family
-from distboost.formula.candidates import Candidates
-from distboost.formula.expressions import freeze
+from distboost.families import Family
+from distboost.formula.expansion import Expansion
+from distboost.formula.outliers import Outliers
 from distboost.formula.sides import read_sides, split_responses
-from distboost.formula.spec import (
-    TRIALS_COLUMN,
-    WEIGHTS_COLUMN,
-    ModelSpec,
-    check_design_size,
-    read_weights,
-)
-from distboost.formula.strays import Strays
-from distboost.formula.syntax import Literal, Name, Node, columns_of
-from distboost.formula.terms import Term
-from distboost.formula.variables import Factor, Number, TrainingVariables
+from distboost.formula.spec import TRIALS_COLUMN, Candidates, ModelSpec, check_design_size
+from distboost.terms import Factor, Name, Node, Number, Term, columns_of
+from distboost.terms.expressions import freeze
+from distboost.terms.registry import BASE_LEARNERS, Vocabulary
+from distboost.terms.syntax import Literal
+from distboost.terms.variables import TrainingVariables
 
 _GROUPS_COLUMN = "(groups)"
 
 
-@dataclass(frozen=True, eq=False)
-class ModelFrame:
-    """A specification and the rows that it is fitted to."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ModelFrame(Rows):
+    """The training rows: a copy of those kept, in the needed columns, with the caller's index."""
 
     spec: ModelSpec
-    #: A copy of the kept rows and the needed columns, with the caller's index.
-    frame: Frame
     #: Which of the caller's rows were kept.
     kept: Bools
-    #: A column per response, then the trials; column-major.
-    response: Floats
-    weights: Floats
     #: Sentences for the summary.
     notes: list[str]
-    #: How the variants were screened, if the data came from `screen_plink`.
+    #: How the variants were screened, if they were.
     screen: Screen | None = None
-    #: The groups that folds and resamples keep whole.
-    groups: Labels | None = None
 
     @property
     def n_dropped(self) -> int:
-        return len(self.kept) - len(self.frame)
+        return len(self.kept) - len(self)
 
     @cached_property
-    def strays(self) -> Strays:
-        return Strays.of(self.spec, self.frame, self.response, self.weights)
+    def outliers(self) -> Outliers:
+        return Outliers.of(self.spec, self)
+
+    def candidates(self, fold: int | None = None) -> Candidates:
+        """Less the terms with a variant that failed the screening, on all rows or in this fold."""
+        if (screen := self.screen) is None:
+            return self.spec.candidates
+        passed = screen.passed if fold is None else screen.passed_in_fold[fold]
+        failed = set(screen.screened).difference(passed)
+        allowed = [failed.isdisjoint(term.columns) for term in self.spec.terms]
+        return tuple(tuple(j for j in own if allowed[j]) for own in self.spec.candidates)
 
 
 def read_model(
     formula: str | Mapping[str, str],
     data: Any,
     family: Family,
+    vocabulary: Vocabulary = BASE_LEARNERS,
     *,
     weights: Any = None,
     bd: Any = None,
     groups: Any = None,
     missing: str = "drop",
-    trees: bool = False,
     context: Mapping[str, Any] | None = None,
 ) -> ModelFrame:
     """Read a formula against data. docs/formulas.md and docs/data.md give the rules.
 
-    The arguments are those of ``from_formula``. With ``trees`` the terms are features, which may
-    be missing. The data are copied, never changed.
+    The arguments are those of ``from_formula``. The data are copied, never changed.
     """
     if missing not in ("drop", "raise", "none"):
         raise ValueError(f"missing must be 'drop' or 'raise', not {quoted(missing)}.")
     screen, notes = None, []
     if isinstance(data, ScreenedData):
-        weights, groups = _as_screened(data, weights, groups, trees)
+        weights, groups = _as_screened(data, weights, groups)
         screen, notes = data.screen, [data.screen.describe()]
     frame = as_frame(data)
     array_width = frame.array_width
@@ -100,18 +96,18 @@ def read_model(
     essential = [*columns_of(*responses, *([trials] if trials else [])), *offset_columns]
     essential += [name for name in (weights_name, groups_name) if name is not None]
 
-    candidates = Candidates(sides, frame, responses, set(essential), trees)
-    kept = _kept_rows(frame, [*essential, *candidates.required_columns()], missing, notes)
+    expansion = Expansion(sides, frame, responses, set(essential), vocabulary)
+    kept = _kept_rows(frame, [*essential, *expansion.required], missing, notes)
     for name in columns_of(*responses):
         check_no_total(name, frame[name], kept)
-    training = frame.snapshot(dict.fromkeys([*essential, *candidates.columns]), kept)
-    row_weights = np.ones(len(training))
-    if weights_name is not None:
-        row_weights = read_weights(weights_name, training)
+    training = frame.snapshot(dict.fromkeys([*essential, *expansion.columns]), kept)
+    row_weights = (
+        np.ones(len(training)) if weights_name is None else read_weights(weights_name, training)
+    )
     _check_enough_rows(row_weights)
 
-    variables = TrainingVariables(training, row_weights, candidates.imputed - set(essential))
-    terms, terms_of = candidates.build(training, variables, notes)
+    variables = TrainingVariables(training, row_weights, expansion.imputed - set(essential))
+    terms, terms_of = expansion.build(training, variables, notes)
     check_design_size(terms, len(training))
     summaries = _summaries(terms, offset_columns, training, variables)
     loci = {name: getattr(training[name], "locus", None) for name in summaries}
@@ -130,18 +126,15 @@ def read_model(
         trials_node=trials,
         offset_nodes={k: tuple(freeze(n, training) for n in nodes) for k, nodes in offsets.items()},
     )
-    spec.offsets(training)  # Refuses an undefined offset now rather than in the fit.
-    response, labels = spec.response(training), read_groups(training, groups_name)
-    return ModelFrame(spec, training, kept, response, row_weights, notes, screen, labels)
+    own_offsets, labels = spec.offsets(training), read_groups(training, groups_name)
+    return ModelFrame(
+        training, spec.response(training), row_weights, own_offsets, labels,
+        spec=spec, kept=kept, notes=notes, screen=screen,
+    )  # fmt: skip
 
 
-def _as_screened(data: ScreenedData, weights: Any, groups: Any, trees: bool) -> tuple[Any, Any]:
+def _as_screened(data: ScreenedData, weights: Any, groups: Any) -> tuple[Any, Any]:
     """The weights and groups of a model that is to use the folds of screened data."""
-    if trees:
-        raise ValueError(
-            "Trees do not use the folds of screened data. Give them "
-            "read_plink(..., variants=screened.variants), and stop on validation rows."
-        )
     are_other = groups is not None and not (isinstance(groups, str) and groups == data.groups)
     if are_other and data.screen.folds:
         raise ValueError(
@@ -171,15 +164,6 @@ def _with_column(frame: Frame, argument: str, given: Any, column: str) -> tuple[
     if given is None or isinstance(given, str):
         return frame, None if given is None else tidy(given)
     return frame.assign({column: read_vector(argument, given, frame)}), column
-
-
-def read_groups(frame: Frame, name: str | None) -> Labels | None:
-    """Numbers and dates have an order, which time-ordered folds follow."""
-    if name is None:
-        return None
-    column = frame[name]
-    ordered = isinstance(column, Numbers) or column.ordered or column.origin == "date"
-    return replace(column.labels(), ordered=ordered)
 
 
 def _kept_rows(frame: Frame, names: Iterable[str], missing: str, notes: list[str]) -> Bools:
@@ -224,7 +208,7 @@ def _summaries(
             numeric[name] = numeric.get(name, False) or not (
                 isinstance(variable, Factor) and variable.is_of_column
             )
-    summaries = {}
+    summaries: dict[str, ColumnSummary] = {}
     for name, is_numeric in numeric.items():
         column = frame[name]
         if is_numeric and isinstance(column, Numbers):

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from distboost.data.columns import tidy
-from distboost.data.frame import Frame
-from distboost.data.limits import MAX_FORMULA_LENGTH, check_limit
-from distboost.data.messages import count_of, listing, quoted, suggestion
-from distboost.families.base import Family
+from distboost._util.limits import MAX_FORMULA_LENGTH, check_limit
+from distboost._util.messages import count_of, listing, quoted, suggestion
+from distboost.data import Frame, tidy
+from distboost.families import Family
 from distboost.formula.algebra import Side, split_side
-from distboost.formula.neighbours import neighbour_lists
 from distboost.formula.parser import parse_formula
-from distboost.formula.syntax import Call, Chain, Literal, Name, Node, columns_of, ungrouped
+from distboost.terms import Call, Chain, Name, Node, columns_of, ungrouped
+from distboost.terms.registry import kind_of
+from distboost.terms.syntax import Literal
 
 _CONSTANTS = {"pi": math.pi, "np.pi": math.pi, "math.pi": math.pi, "np.e": math.e}
 
@@ -127,9 +127,10 @@ def _resolve(node: Node, frame: Frame | None, context: Mapping[str, Any]) -> Nod
     if not isinstance(node, Call):
         return node.with_children([_resolve(child, frame, context) for child in node.children])
     children = [_resolve(child, frame, context) for child in node.arguments]
+    readers = kind.readers if (kind := kind_of(node)) else {}
     for option, child in node.keywords.items():
-        if option == "bnd" and isinstance(child, Name) and child.name in context:
-            children.append(_literal(neighbour_lists(context[child.name]), child.name))
+        if option in readers and isinstance(child, Name) and child.name in context:
+            children.append(_literal(readers[option](context[child.name]), child.name))
         elif option == "by" and isinstance(child, Literal) and isinstance(child.value, str):
             children.append(Name(child.value))
         else:

@@ -5,30 +5,32 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from distboost._arrays import Bools, Floats
+from distboost._util.limits import MAX_DESIGN_BYTES
+from distboost._util.messages import count_of, listing, quoted, shorten
+from distboost.data import Frame, Rows, frame_from_rows
 from distboost.data.calls import Locus
-from distboost.data.frame import Frame
-from distboost.data.limits import MAX_DESIGN_BYTES
-from distboost.data.messages import count_of, listing, quoted, shorten
-from distboost.data.sources import frame_from_exog, frame_from_rows
+from distboost.data.rows import WEIGHTS_COLUMN, read_weights
+from distboost.data.sources import frame_from_exog
 from distboost.data.summaries import ColumnSummary
-from distboost.formula.expressions import evaluate_numbers, missing_rows
-from distboost.formula.storage import spec_fields, spec_to_dict
-from distboost.formula.syntax import Name, Node, columns_of
-from distboost.formula.terms import Feature, Term
-from distboost.formula.variables import Number
+from distboost.terms import Name, Node, Number, Term, columns_of
+from distboost.terms.base import variables_of
+from distboost.terms.expressions import evaluate_numbers
 
-#: The columns in which training rows keep weights and trials that were passed as arrays.
-WEIGHTS_COLUMN, TRIALS_COLUMN = "(weights)", "(trials)"
+#: The column in which training rows keep trials that were passed as an array.
+TRIALS_COLUMN = "(trials)"
+#: For each parameter, the terms that it may choose from.
+Candidates = tuple[tuple[int, ...], ...]
+AnyTerm = TypeVar("AnyTerm", bound=Term, covariant=True)
 
 
 @dataclass(frozen=True, eq=False)
-class ModelSpec:
+class ModelSpec(Generic[AnyTerm]):
     """The responses, terms and offsets of a model. It holds no training rows."""
 
     #: As typed.
@@ -37,7 +39,7 @@ class ModelSpec:
     response_names: tuple[str, ...]
     weights_name: str | None
     #: Each distinct term once.
-    terms: tuple[Term, ...]
+    terms: tuple[AnyTerm, ...]
     #: Positions in ``terms``, in the formula's order and without the intercept.
     terms_of: dict[str, tuple[int, ...]]
     intercept: dict[str, bool]
@@ -55,6 +57,27 @@ class ModelSpec:
     def variants(self) -> dict[str, tuple[str, int]]:
         """The chromosome and position of each column that was read from a genotype file."""
         return {name: (locus.chromosome, locus.position) for name, locus in self.loci.items()}
+
+    @property
+    def candidates(self) -> Candidates:
+        return tuple(self.terms_of[name] for name in self.parameters)
+
+    @property
+    def columns_read(self) -> set[str]:
+        """By the terms, the offsets, the responses, the trials and the weights."""
+        nodes = [*self.response_nodes, *filter(None, [self.trials_node])]
+        return {*self.column_summaries, *columns_of(*nodes), *filter(None, [self.weights_name])}
+
+    def rows(self, frame: Frame) -> Rows:
+        return Rows(frame, self.response(frame), self.weights(frame), self.offsets(frame))
+
+    def usable_rows(self, validation: Any) -> Rows:
+        """The rows that can be scored in a frame, or in an (endog, exog) pair."""
+        rows = self.rows(frame_from_rows(validation))
+        usable = self.complete(rows.frame) & ~np.isnan(rows.response).any(axis=1)
+        if not (usable := usable & (rows.weights > 0)).any():
+            raise ValueError("validation has no row without missing values and of positive weight.")
+        return rows.take(np.flatnonzero(usable))
 
     def new_rows(self, data: Any) -> Frame:
         """Rows to predict for. As in statsmodels, a Series or a vector may be a single row."""
@@ -94,11 +117,12 @@ class ModelSpec:
         name = WEIGHTS_COLUMN if self.weights_name is None else self.weights_name
         return read_weights(name, frame)
 
-    def offsets(self, frame: Frame) -> Floats | None:
-        """A column per parameter, or None if the model has no offset."""
+    def offsets(self, frame: Frame) -> Floats:
+        """A column per parameter. If the model has no offset, the zeros take no memory."""
+        shape = len(frame), len(self.parameters)
         if not any(self.offset_nodes.values()):
-            return None
-        offsets = np.zeros((len(frame), len(self.parameters)), order="F")
+            return np.broadcast_to(0.0, shape)
+        offsets = np.zeros(shape, order="F")
         for k, parameter in enumerate(self.parameters):
             for node in self.offset_nodes[parameter]:
                 offsets[:, k] += evaluate_numbers(node, frame)
@@ -115,25 +139,12 @@ class ModelSpec:
                 f"to {self.array_width}."
             )
         chosen = self.terms if terms is None else [self.terms[index] for index in terms]
-        for variable in {v.key: v for term in chosen for v in term.variables}.values():
+        for variable in variables_of(chosen).values():
             variable.check(frame)
         if self.loci:
             self._check_alleles(frame, {name for term in chosen for name in term.columns})
-        names = {name for term in chosen if not isinstance(term, Feature) for name in term.columns}
-        complete = ~missing_rows(list(names - self._imputed), frame)
-        offsets = self.offsets(frame)
-        return complete if offsets is None else complete & ~np.isnan(offsets).any(axis=1)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain JSON values."""
-        return spec_to_dict(self)
-
-    @classmethod
-    def from_dict(cls, saved: Any) -> ModelSpec:
-        """The inverse of `to_dict`. Anything else raises ValueError."""
-        spec = cls(**spec_fields(saved))
-        check_design_size(spec.terms, 0)
-        return spec
+        names = {name for term in chosen if not term.allows_missing for name in term.columns}
+        return ~frame.missing(names - self._imputed) & ~np.isnan(self.offsets(frame)).any(axis=1)
 
     def _check_alleles(self, frame: Frame, names: set[str]) -> None:
         for name in sorted(names & self.loci.keys()):
@@ -146,18 +157,8 @@ class ModelSpec:
 
     @cached_property
     def _imputed(self) -> set[str]:
-        numbers = (v for term in self.terms for v in term.variables if isinstance(v, Number))
+        numbers = (v for v in variables_of(self.terms).values() if isinstance(v, Number))
         return {v.node.name for v in numbers if v.fill is not None and isinstance(v.node, Name)}
-
-
-def read_weights(name: str, frame: Frame) -> Floats:
-    if name not in frame:
-        return np.ones(len(frame))
-    weights = np.array(evaluate_numbers(Name(name), frame))
-    if negative := int(np.count_nonzero(weights < 0)):
-        where = "weights" if name == WEIGHTS_COLUMN else f"weights in column {quoted(name)}"
-        raise ValueError(f"The {where} are negative in {count_of(negative, 'row')}.")
-    return weights
 
 
 def check_design_size(terms: Sequence[Term], n_rows: int) -> None:

@@ -15,8 +15,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from distboost._saved import require, saved_list, saved_value
-from distboost.data.limits import check_limit
+from distboost._util.limits import check_limit
+from distboost._util.saved import require, structure
 
 #: Rises whenever an older release would misread a new file. Every earlier one stays readable.
 VERSION = 1
@@ -127,7 +127,7 @@ def _parse(text: bytes, **options: Any) -> Any:
 
 
 def _check_version(header: Any) -> None:
-    version = saved_value(header, "format", int)
+    version = structure(header.get("format") if isinstance(header, dict) else None, int, "format")
     require(version > 0, "format")
     if version > VERSION:
         raise ValueError(
@@ -146,7 +146,7 @@ class _Arrays:
         # A column may be named "$array" too, but never maps to text.
         if type(entry.get("$array")) is not str:
             return entry
-        shape = saved_list(entry, "shape", int)
+        shape = structure(entry.get("shape"), tuple[int, ...], "shape")
         require(entry["$array"] in _DTYPES and len(shape) <= 3, "$array")
         require(all(0 <= length <= MAX_FILE_BYTES for length in shape), "shape")
         dtype = np.dtype(entry["$array"])

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from distboost.formula import ModelSpec
-from distboost.formula.syntax import columns_of
-from distboost.formula.variables import Factor, Number
-from distboost.results.record import FitRecord
+from distboost.formula.storage import spec_from_dict, spec_to_dict
+from distboost.records import FitRecord
+from distboost.terms import Factor, Number, columns_of
+from distboost.terms.base import variables_of
 
 Record = TypeVar("Record", bound=FitRecord)
 
@@ -17,14 +17,14 @@ Record = TypeVar("Record", bound=FitRecord)
 MOST_NAMED_LEVELS = 20
 
 
-def discreet_spec(records: Sequence[FitRecord]) -> dict[str, Any]:
+def redacted_spec(records: Sequence[FitRecord]) -> dict[str, Any]:
     """The records' specification as JSON values, less two things that none of them needs.
 
     Unused large factors get numbers for levels. Unused number columns lose their means, since
     thousands of allele frequencies can show whether a given person took part.
     """
     spec = records[0].spec
-    saved, used = spec.to_dict(), _used_columns(records)
+    saved, used = spec_to_dict(spec), _used_columns(records)
     # The regions of a map are in the formula anyway, and must still be found there.
     named = used | {name for term in spec.terms if term.kind == "mrf" for name in term.columns}
     for name, summary in saved["columns"].items():
@@ -32,7 +32,7 @@ def discreet_spec(records: Sequence[FitRecord]) -> dict[str, Any]:
             summary["mean"] = None
         elif name not in named:
             _number_levels(summary)
-    for key, variable in {v.key: v for term in spec.terms for v in term.variables}.items():
+    for key, variable in variables_of(spec.terms).items():
         if isinstance(variable, Number) and used.isdisjoint(columns_of(variable.node)):
             saved["variables"][key]["fill"] = None
         elif isinstance(variable, Factor) and not named.issuperset(columns_of(variable.node)):
@@ -40,10 +40,10 @@ def discreet_spec(records: Sequence[FitRecord]) -> dict[str, Any]:
     return saved
 
 
-def discreet(record: Record) -> Record:
+def redact(record: Record) -> Record:
     """The record as it would come back from a file."""
     fits = record.lineage()
-    spec = ModelSpec.from_dict(discreet_spec(fits))
+    spec = spec_from_dict(redacted_spec(fits))
     return linked([replace(fit, spec=spec) for fit in fits])
 
 
@@ -57,7 +57,7 @@ def linked(fits: Sequence[Any]) -> Any:
 
 def _used_columns(records: Sequence[FitRecord]) -> set[str]:
     spec = records[0].spec
-    terms = {term for record in records for _, term in record.contributions() if term >= 0}
+    terms = {term for record in records for term in record.used_terms()}
     offsets = columns_of(*(node for nodes in spec.offset_nodes.values() for node in nodes))
     return {*offsets, *(name for term in terms for name in spec.terms[term].columns)}
 

@@ -2,29 +2,55 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from distboost._arrays import Floats
-from distboost._saved import saved_array, saved_value
-from distboost.data.messages import shorten
-from distboost.families import Family, as_family, family_from_dict
-from distboost.results.record import FitRecord
+from distboost._util.messages import shorten
+from distboost._util.saved import WideMatrix, WideVector, require, structure
+from distboost.families import Copula, Family, as_family
+from distboost.families.callback.gamlss_dist import RFamily
+from distboost.families.univariate import UnivariateFamily
+from distboost.records import FitRecord
+
+
+@dataclass
+class _Probe:
+    y: WideMatrix
+    logpdf: WideVector
+
+
+def family_from_dict(saved: Any) -> Family:
+    """The family that `Family.to_dict` described."""
+    kind = saved.get("kind") if isinstance(saved, dict) else None
+    for cls in (UnivariateFamily, RFamily):
+        if kind == cls.kind:
+            return cls(saved.get("name", ""), saved.get("links"))
+    if kind != "copula":
+        raise ValueError(f"cannot restore a family of kind {kind!r}")
+    margins = saved.get("margins")
+    if not isinstance(margins, list) or not all(
+        isinstance(margin, dict) and margin.get("kind") != "copula" for margin in margins
+    ):
+        raise ValueError("a saved copula needs a list of its two margins")
+    margins = [family_from_dict(margin) for margin in margins]
+    return Copula(saved.get("name", ""), margins, saved.get("rotation", -1))
 
 
 def family_fields(record: FitRecord) -> dict[str, Any]:
     described = record.family.to_dict()
     if not _is_code(described):
         return {"family": described}
-    distribution = _at(record.family, record.start, record.bounds)
+    distribution = record.family(**record.parameters_at(record.start))
     margins = getattr(distribution, "margins", [distribution])
     points = np.column_stack([margin.ppf([0.1, 0.5, 0.9]) for margin in margins])
     return {"family": described, "probe": {"y": points, "logpdf": _logpdf(distribution, points)}}
 
 
 def saved_family(saved: Any, given: str | Family | None) -> Family:
-    described = saved_value(saved, "family", dict)
+    described = structure(saved.get("family"), dict[str, Any], "family")
     if given is not None:
         family = as_family(given)
         # As text, because the order of the parameters matters.
@@ -50,10 +76,9 @@ def check_density(saved: Any, record: FitRecord) -> None:
     family = record.family
     if not _is_code(family.to_dict()):
         return
-    probe = saved_value(saved, "probe", dict)
-    points = saved_array(probe, "y", np.float64, (3, family.n_responses), finite=False)
-    expected = saved_array(probe, "logpdf", np.float64, (3,), finite=False)
-    found = _logpdf(_at(family, record.start, record.bounds), points)
+    probe = structure(saved.get("probe"), _Probe, "probe")
+    require((probe.y.shape, probe.logpdf.shape) == ((3, family.n_responses), (3,)), "probe")
+    found, expected = _logpdf(family(**record.parameters_at(record.start)), probe.y), probe.logpdf
     if not np.allclose(found, expected, rtol=1e-6, atol=1e-6, equal_nan=True):
         raise ValueError(
             f"The {family.name} family that was passed has another density than the one that the "
@@ -73,11 +98,6 @@ def _is_code(described: dict[str, Any]) -> bool:
 
 def _name(described: dict[str, Any]) -> str:
     return shorten(" with ".join(repr(part.get("name")) for part in _parts(described)))
-
-
-def _at(family: Family, constants: Floats, bounds: Floats) -> Any:
-    eta = np.clip(constants, bounds[:, 0], bounds[:, 1])
-    return family(**{name: value[0] for name, value in family.inverse_link(eta[None]).items()})
 
 
 def _logpdf(distribution: Any, points: Floats) -> Floats:

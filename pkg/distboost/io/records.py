@@ -5,20 +5,20 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import fields
 from typing import Any
 
-import distboost
-from distboost._saved import require, saved_list, saved_value
-from distboost.data.limits import check_limit
-from distboost.data.messages import quoted
+from distboost._util import VERSION
+from distboost._util.limits import check_limit
+from distboost._util.messages import quoted
+from distboost._util.saved import require, structure, unstructure
 from distboost.families import Family
-from distboost.formula import ModelSpec
+from distboost.formula.storage import spec_from_dict
 from distboost.io import archive
-from distboost.io.disclosure import discreet_spec, linked
+from distboost.io.disclosure import linked, redacted_spec
 from distboost.io.families import check_density, family_fields, saved_family
 from distboost.io.files import File, write_bytes
-from distboost.results.additive import AdditiveRecord
-from distboost.results.record import FitRecord
+from distboost.records import AdditiveRecord, FitRecord
 
 _MOST_FITS = 100
 
@@ -29,11 +29,11 @@ def save_record(record: FitRecord, file: File, replicates: Sequence[AdditiveReco
     model = {
         "kind": record.kind,
         **family_fields(record),
-        "spec": discreet_spec([*fits, *replicates]),
-        "fits": [fit.to_dict() for fit in fits],
-        "replicates": [each.replicate_to_dict() for each in replicates],
+        "spec": redacted_spec([*fits, *replicates]),
+        "fits": [unstructure(fit) for fit in fits],
+        "replicates": [unstructure(each, _shared(each)) for each in replicates],
     }
-    write_bytes(file, archive.pack(model, distboost.__version__))
+    write_bytes(file, archive.pack(model, VERSION))
 
 
 def load_record(
@@ -42,16 +42,25 @@ def load_record(
     """A record of one of these kinds, and any replicates. A faulty file is a ValueError."""
     try:
         with _opened(file) as stream:
-            saved = archive.unpack(stream)
+            saved = structure(archive.unpack(stream), dict[str, Any], "model")
         record = _record(saved, kinds, family)
-        replicates = saved_list(saved, "replicates", dict)
+        replicates = structure(saved.get("replicates"), tuple[Any, ...], "replicates")
         if isinstance(record, AdditiveRecord):
-            return record, record.replicates_from_dicts(replicates)
+            given = _shared(record.replicate())
+            return record, [
+                structure(each, type(record), "replicates", **given) for each in replicates
+            ]
         require(not replicates, "replicates")
         return record, []
     except (ValueError, OverflowError) as error:
         name = os.fspath(file) if isinstance(file, str | os.PathLike) else "the file"
         raise ValueError(f"Cannot load {name}. {error}") from None
+
+
+def _shared(record: AdditiveRecord) -> dict[str, Any]:
+    """The fields that a replicate takes from its fit."""
+    names = (each.name for each in fields(record))
+    return {name: getattr(record, name) for name in names if name not in record.replicate_fields}
 
 
 def _opened(file: File) -> Any:
@@ -65,17 +74,19 @@ def _opened(file: File) -> Any:
 def _record(
     saved: Any, kinds: Mapping[str, type[FitRecord]], given: str | Family | None
 ) -> FitRecord:
-    kind = saved_value(saved, "kind", str)
+    kind = structure(saved.get("kind"), str, "kind")
     if kind not in kinds:
         raise ValueError(f"A model of kind {quoted(kind)} needs a newer distboost.")
     family = saved_family(saved, given)
-    spec = ModelSpec.from_dict(saved_value(saved, "spec", dict))
+    spec = spec_from_dict(saved.get("spec"))
+    require(all(isinstance(term, kinds[kind].term_class) for term in spec.terms), "terms")
     require(spec.parameters == family.parameters, "parameters")
     require(len(spec.response_names) == family.n_responses, "responses")
     require((spec.trials_node is not None) == family.has_trials, "trials")
-    require(0 < len(saved_list(saved, "fits", dict)) <= _MOST_FITS, "fits")
-    fits = [kinds[kind].from_dict(fit, family, spec) for fit in saved["fits"]]
+    require(type(saved.get("fits")) is list and 0 < len(saved["fits"]) <= _MOST_FITS, "fits")
+    fits = [structure(fit, kinds[kind], "fits", family=family, spec=spec) for fit in saved["fits"]]
     for fit in fits:
+        fit.validate_choices()
         deselected = fit.reduction is not None and fit.reduction.threshold is not None
         require(deselected == (fit is not fits[-1]), "reduction")
     check_density(saved, fits[0])

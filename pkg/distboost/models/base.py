@@ -4,34 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NoReturn, TypeVar
 
-import numpy as np
 from statsmodels.base.model import Model
 
-from distboost._arrays import Floats
-from distboost.data import Frame, frame_from_arrays, frame_from_rows
-from distboost.families import as_family
-from distboost.families.base import Family
+from distboost.data import frame_from_arrays
+from distboost.data.screened import ScreenedData
+from distboost.families import Family, as_family
+from distboost.fit.training import TrainingData
 from distboost.formula import ModelFrame, ModelSpec, read_model
-from distboost.models.names import Names
+from distboost.terms.registry import BASE_LEARNERS, FEATURES, Vocabulary
 
 Self = TypeVar("Self", bound="BoostingModel")
-
-
-@dataclass(frozen=True, eq=False)
-class ValidationRows:
-    frame: Frame
-    response: Floats
-    weights: Floats
 
 
 class BoostingModel(Model):
     """A model and its own copy of the training rows."""
 
-    #: Whether terms are a tree's features, whose missing values do not drop a row.
-    _for_trees: ClassVar[bool] = False
+    _vocabulary: ClassVar[Vocabulary] = BASE_LEARNERS
 
     def __init__(
         self,
@@ -49,7 +40,8 @@ class BoostingModel(Model):
                 f"For a formula, call {type(self).__name__}.from_formula(formula, data)."
             )
         frame, formula = frame_from_arrays(endog, exog)
-        self._read(formula, frame, family, weights=weights, missing=missing, bd=bd, groups=groups)
+        options = {"weights": weights, "missing": missing, "bd": bd, "groups": groups}
+        self._hold(self._read(formula, frame, as_family(family), **options))
 
     @classmethod
     def from_formula(
@@ -88,84 +80,85 @@ class BoostingModel(Model):
             Values for names in the formula that are not columns, such as the map in
             ``bmrf(region, bnd=neighbours)``. They become part of the model.
         """
-        model = cls.__new__(cls)
         options = {"weights": weights, "missing": missing, "bd": bd, "groups": groups}
-        model._read(formula, data, family, context=context, **options)
-        return model
-
-    def _read(self, formula: Any, data: Any, family: str | Family, **options: Any) -> None:
-        self.family = as_family(family)
-        rows = read_model(formula, data, self.family, trees=self._for_trees, **options)
-        self._check_rows(rows)
-        self._hold(rows.spec, rows)
+        return cls._of(cls._read(formula, data, as_family(family), context=context, **options))
 
     @classmethod
-    def without_rows(cls: type[Self], family: Family, spec: ModelSpec) -> Self:
-        """The model of a loaded result. It is made anew, so it cannot hold a trace of any rows."""
+    def _read(cls, formula: Any, data: Any, family: Family, **options: Any) -> TrainingData:
+        return TrainingData.checked(
+            family, read_model(formula, data, family, cls._vocabulary, **options)
+        )
+
+    @classmethod
+    def _of(cls: type[Self], data: TrainingData) -> Self:
+        """A model made anew, so that it holds no trace of any other rows."""
         model = cls.__new__(cls)
-        model.family = family
-        model._hold(spec, None)
+        model._hold(data)
         return model
 
-    def _hold(self, spec: ModelSpec, rows: ModelFrame | None) -> None:
+    def _on(self: Self, rows: ModelFrame) -> Self:
+        """The same terms, on the same rows with other weights or another screening."""
+        model = copy(self)
+        model._hold(replace(self._data, held=rows))
+        return model
+
+    def _hold(self, data: TrainingData) -> None:
         # Model.__init__ is not called: it would widen int8 covariates and search for a constant.
-        self._rows, self.spec, self.formula = rows, spec, spec.formula
-        self.data, self.exog, self.k_constant = Names(spec), None, 0
+        self._data, self.family, self.spec, rows = data, data.family, data.spec, data.held
+        self.formula, self.data, self.exog, self.k_constant = (
+            data.spec.formula,
+            _Names(data.spec),
+            None,
+            0,
+        )
         self.weights = None if rows is None else rows.weights
         self.endog = None if rows is None else rows.response[:, : self.family.n_responses].squeeze()
 
     def __repr__(self) -> str:
-        size = f"{len(self.rows.weights):,} rows" if self.has_rows else "no rows"
+        size = "no rows" if self._data.held is None else f"{len(self._data.held):,} rows"
         return f"<{type(self).__name__}: {self.family.name}, {size}>"
 
     def predict(self, *args: Any, **kwargs: Any) -> NoReturn:
         """Refused: coefficients alone do not make a boosted model's predictions."""
         raise NotImplementedError("Predict from a result instead: model.fit().predict(data).")
 
-    def _check_rows(self, rows: ModelFrame) -> None:
-        count = np.count_nonzero(rows.weights)
-        needed = len(self.family.parameters) + 1
-        if count < needed:
-            dropped = f" after dropping {rows.n_dropped:,} with missing values" * bool(
-                rows.n_dropped
-            )
+
+class TreeModel(BoostingModel):
+    """A model whose terms are features, so that a missing value does not drop its row."""
+
+    _vocabulary = FEATURES
+
+    @classmethod
+    def _read(cls, formula: Any, data: Any, family: Family, **options: Any) -> TrainingData:
+        if isinstance(data, ScreenedData):
             raise ValueError(
-                f"Too few rows: {self.family.name} needs at least {needed} of positive weight, "
-                f"and there are {count}{dropped}."
+                "Trees do not use the folds of screened data. Give them "
+                "read_plink(..., variants=screened.variants), and stop on validation rows."
             )
-        self.family.check_response(rows.response, rows.weights, rows.spec.response_names)
+        return super()._read(formula, data, family, **options)
+
+
+@dataclass(frozen=True, eq=False)
+class _Names:
+    """A model's ``data`` attribute, where statsmodels' tools look for names."""
+
+    spec: ModelSpec
 
     @property
-    def has_rows(self) -> bool:
-        """False for the model of a loaded result, or after ``remove_data()``."""
-        return self._rows is not None
+    def ynames(self) -> str | list[str]:
+        names = list(self.spec.response_names)
+        return names[0] if len(names) == 1 else names
 
     @property
-    def rows(self) -> ModelFrame:
-        """The training rows, without those dropped for missing values."""
-        if self._rows is None:
-            raise ValueError(
-                "This needs the training rows, which a loaded result or one after remove_data() "
-                "does not have. Pass data if this method takes any; otherwise fit the model again."
-            )
-        return self._rows
+    def xnames(self) -> list[str]:
+        return [term.label for term in self.spec.terms]
 
-    def on_rows(self: Self, rows: ModelFrame) -> Self:
-        """The same terms, on the same rows with other weights or another screening."""
-        model = copy(self)
-        model._rows, model.weights = rows, rows.weights
-        return model
-
-    def _validation_rows(self, validation: Any) -> ValidationRows:
-        extra = self.usable_rows(validation)
-        self.family.check_support(extra.response, self.spec.response_names)
-        return extra
-
-    def usable_rows(self, validation: Any) -> ValidationRows:
-        """The rows that can be scored in a frame, or in an (endog, exog) pair."""
-        frame = frame_from_rows(validation)
-        response, weights = self.spec.response(frame), self.spec.weights(frame)
-        usable = self.spec.complete(frame) & ~np.isnan(response).any(axis=1) & (weights > 0)
-        if not usable.any():
-            raise ValueError("validation has no row without missing values and of positive weight.")
-        return ValidationRows(frame.take(usable), response[usable], weights[usable])
+    @property
+    def param_names(self) -> list[str]:
+        """The index of ``params``, which is the same for every fit of a model."""
+        labels = [term.coefficient_names() for term in self.spec.terms]
+        return [
+            f"{parameter}-{label}"
+            for parameter, terms in self.spec.terms_of.items()
+            for label in ("1", *(label for j in terms for label in labels[j]))
+        ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,18 +11,18 @@ import numpy as np
 import pandas as pd
 
 from distboost._arrays import Bools, Floats, Ints
-from distboost._runtime import Progress, whole_number
-from distboost.boosting.run import Tick
-from distboost.data import Frame, as_frame
-from distboost.families import as_family
-from distboost.families.base import Family
-from distboost.models.base import BoostingModel, ValidationRows
+from distboost._util.arguments import checked_seed
+from distboost._util.messages import warn
+from distboost._util.resampling import Resampler
+from distboost._util.runtime import Job, Progress, Tick
+from distboost.data import Frame, Rows, as_frame
+from distboost.data.folds import Fold, Folds, make_folds
+from distboost.data.units import Units
+from distboost.families import Family, as_family
+from distboost.models.base import BoostingModel
 from distboost.models.gamlss import BoostedGAMLSS
-from distboost.selection.folds import Fold, Folds, make_folds
 from distboost.selection.ranking import Losses, check_same_scale, check_score, ranking, row_scores
-from distboost.selection.resampling import Resampler
 from distboost.selection.screening import refuse_screened
-from distboost.selection.units import Units
 
 _DEFAULT_FOLDS = 5
 
@@ -79,21 +78,23 @@ def compare(
         raise TypeError(f"model must be a class such as db.BoostedGAMLSS, not {model!r}")
     if validation is not None and not (cv is None or cv == _DEFAULT_FOLDS):
         raise ValueError("Give cv or validation, not both.")
-    seed = whole_number("seed", seed, least=0)
+    seed = checked_seed(seed)
     options = {"weights": weights, "missing": missing, "groups": groups, "context": context}
     models, errors = _build(model, formula, data, candidates, bd, options)
     if score == "nll":
-        check_same_scale([own.family for own in models.values()], _first(models).rows.response)
+        check_same_scale(
+            [own.family for own in models.values()], _first(models)._data.rows.response
+        )
     if model is BoostedGAMLSS and (cv.kind if isinstance(cv, Folds) else cv) == "time":
         fit_options = fit_options if "mstop" in fit_options else {"cv": "time", **fit_options}
-    trial = _Trial.of(models, cv, validation, groups, seed)
-    losses = _run(trial, errors, score, {**fit_options, "seed": seed}, threads, progress)
+    comparison = _Comparison.of(models, cv, validation, groups, seed)
+    losses = _run(comparison, errors, score, {**fit_options, "seed": seed}, Job(threads, progress))
     _report(errors, len(candidates))
     return ranking(score, losses, errors)
 
 
 @dataclass(frozen=True, eq=False)
-class _Trial:
+class _Comparison:
     """The candidates, and folds of the rows that all of them can use."""
 
     models: dict[str, BoostingModel]
@@ -108,9 +109,9 @@ class _Trial:
     @classmethod
     def of(
         cls, models: dict[str, BoostingModel], cv: Any, validation: Any, groups: Any, seed: int
-    ) -> _Trial:
-        rows = _first(models).rows
-        common = np.logical_and.reduce([own.rows.kept for own in models.values()])
+    ) -> _Comparison:
+        rows = _first(models)._data.rows
+        common = np.logical_and.reduce([own._data.rows.kept for own in models.values()])
         weights = rows.weights[common[rows.kept]]
         if validation is None:
             refuse_screened(rows, "A comparison without validation rows")
@@ -121,7 +122,7 @@ class _Trial:
         named = isinstance(groups, str) and groups in extra.frame
         labels = extra.frame[groups].labels() if named else None
         # Only the columns in use go to the workers.
-        used = {name for own in models.values() for name in own.rows.frame.columns}
+        used = {name for own in models.values() for name in own._data.rows.frame.columns}
         frame = extra.frame.snapshot(used.intersection(extra.frame.columns), extra.weights > 0)
         fold = Fold(weights, extra.weights)
         return cls(models, common, [fold], frame, Units.of(extra.weights, labels).codes)
@@ -170,9 +171,9 @@ def _build(
         except ValueError as error:
             errors[label] = str(error)
             continue
-        rows = model.rows
+        rows = model._data.rows
         frame = frames.setdefault((rows.kept.tobytes(), rows.frame.columns), rows.frame)
-        models[label] = model.on_rows(replace(rows, frame=frame))
+        models[label] = model._on(replace(rows, frame=frame))
     if not models:
         _report(errors, len(candidates))
     return models, errors
@@ -182,61 +183,62 @@ def _first(models: dict[str, BoostingModel]) -> BoostingModel:
     return next(iter(models.values()))
 
 
-def _usable_by_all(models: Iterable[BoostingModel], validation: Any) -> ValidationRows:
+def _usable_by_all(models: Iterable[BoostingModel], validation: Any) -> Rows:
     frame = as_frame(validation)
     for model in models:
-        extra = model.usable_rows(frame)
+        extra = model.spec.usable_rows(frame)
         frame = extra.frame
     return extra
 
 
 def _run(
-    trial: _Trial,
+    comparison: _Comparison,
     errors: dict[str, str],
     score: str,
     fit_options: dict[str, Any],
-    threads: int | None,
-    progress: Progress,
+    job: Job,
 ) -> Losses:
     """Adds to ``errors`` each candidate that fails in any fold."""
-    count = len(trial.folds)
-    fits = [(label, number) for label in trial.models for number in range(count)]
+    count = len(comparison.folds)
+    fits = [(label, number) for label in comparison.models for number in range(count)]
     task = partial(_held_out_losses, score, fit_options)
-    with Resampler(trial, "Comparing", "fit", threads, progress, len(fits)) as resampler:
+    with Resampler(comparison, "Comparing", "fit", job, len(fits)) as resampler:
         # Each fit uses the threads itself, so no time is left for others to take over.
         outcomes: list[Any] = resampler.attempt(task, fits, seconds=0.0)
     totals = {}
-    for i, label in enumerate(trial.models):
+    for i, label in enumerate(comparison.models):
         own = outcomes[i * count : (i + 1) * count]
         if failed := [k for k in range(count) if isinstance(own[k], Exception)]:
             where = f"Failed in fold {', '.join(str(k + 1) for k in failed)} of {count}: "
             errors[label] = where * (count > 1) + str(own[failed[0]])
         else:
             totals[label] = np.sum(own, axis=0)
-    return Losses(totals, np.sum([fold.held_out for fold in trial.folds], axis=0), trial.units)
+    return Losses(
+        totals, np.sum([fold.held_out for fold in comparison.folds], axis=0), comparison.units
+    )
 
 
 def _held_out_losses(
     score: str,
     fit_options: dict[str, Any],
-    trial: _Trial,
+    comparison: _Comparison,
     fit: tuple[str, int],
     threads: int,
     tick: Tick,
 ) -> Floats:
     """Each row's score times its held-out weight."""
-    model, fold = trial.models[fit[0]], trial.folds[fit[1]]
-    rows = model.rows
-    places = np.flatnonzero(trial.common[rows.kept])
+    model, fold = comparison.models[fit[0]], comparison.folds[fit[1]]
+    rows = model._data.rows
+    places = np.flatnonzero(comparison.common[rows.kept])
     weights = np.zeros(len(rows.weights))
     weights[places] = fold.weights
     model.family.check_response(rows.response, weights, rows.spec.response_names)
-    # Within a lone group, the stop can only be chosen on single rows.
-    groups = rows.groups if Units.of(weights, rows.groups).count > 1 else None
-    trained: Any = model.on_rows(replace(rows, weights=weights, groups=groups))
-    record = trained.fit(**fit_options, threads=threads, progress=False).record
+    trained: Any = model._on(replace(rows, weights=weights).without_lone_group())
+    record = trained.fit(**fit_options, threads=threads, progress=False)._record
     held = np.flatnonzero(fold.held_out)
-    frame = rows.frame.take(places[held]) if trial.validation is None else trial.validation
+    frame = (
+        rows.frame.take(places[held]) if comparison.validation is None else comparison.validation
+    )
     losses = np.zeros(len(fold.held_out))
     losses[held] = fold.held_out[held] * row_scores(record, frame, score)
     return losses
@@ -250,6 +252,4 @@ def _report(errors: dict[str, str], count: int) -> None:
             distinct.pop() if len(distinct) == 1 else f"No candidate could be fitted.\n{reasons}"
         )
     if errors:
-        warnings.warn(
-            f"{len(errors)} of {count} candidates have no score.\n{reasons}", stacklevel=3
-        )
+        warn(f"{len(errors)} of {count} candidates have no score.\n{reasons}")

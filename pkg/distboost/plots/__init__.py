@@ -1,1 +1,1 @@
-"""Draws the tables of `distboost.diagnostics`. Only this package imports Matplotlib."""
+"""Draws the tables of `distboost.diagnostics`. Matplotlib is slow to import, so it comes late."""

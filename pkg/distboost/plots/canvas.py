@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.ticker import MaxNLocator
 
 from distboost.diagnostics.groups import distinct_texts
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+else:
+    Axes = Figure = Any
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
@@ -37,6 +38,9 @@ def panels(
     ax: Any, count: int, *, columns: int | None = None, size: tuple[float, float] = (4.2, 3.3)
 ) -> list[Axes]:
     """New axes, each of this size in inches, or the user's. A single one is divided if need be."""
+    import matplotlib.pyplot as plt
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
+
     if count > _MOST_PANELS:
         raise ValueError(f"The plot would have {count:,} panels; the limit is {_MOST_PANELS}.")
     columns = columns or (2 if count == 4 else min(count, 3 if count <= 9 else 4))
@@ -50,7 +54,7 @@ def panels(
             each.spines[["top", "right"]].set_visible(False)
         return axes
     axes = list(np.ravel(ax))
-    if not all(isinstance(each, Axes) for each in axes):
+    if not all(isinstance(each, plt.Axes) for each in axes):
         raise TypeError(f"ax must be Matplotlib axes, or a list of them, not {ax!r}")
     if len(axes) >= count:
         return axes[:count]
@@ -73,6 +77,8 @@ def corner(axes: Sequence[Axes]) -> Axes:
 
 
 def whole_ticks(axis: Any) -> None:
+    from matplotlib.ticker import MaxNLocator
+
     axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
 
 

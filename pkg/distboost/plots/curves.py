@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 
 from distboost._arrays import Floats
 from distboost.plots import canvas
-from distboost.plots.canvas import BLUE, GREY, MOST_STYLES, PLAIN, short
+from distboost.plots.canvas import BLUE, GREY, MOST_STYLES, PLAIN, Axes, short
 
 #: A factor with more levels is sorted by its values, and only some levels are named.
 _MOST_LEVELS = 20
@@ -47,6 +45,8 @@ def draw_curves(
 
 def draw_rug(ax: Axes, x: pd.Series, observed: Floats) -> None:
     """A tick wherever a row lies, since a curve through few rows says little."""
+    from matplotlib.collections import LineCollection
+
     if has_levels(x) or not len(observed) or x.min() == x.max():
         return
     counts, edges = np.histogram(observed, _RUG_TICKS, (x.min(), x.max()))
@@ -77,6 +77,8 @@ def _draw_levels(
 
 def _draw_bundle(ax: Axes, groups: list[tuple[str, pd.DataFrame]], x: str, value: str) -> None:
     """Too many lines to tell apart: those that end highest and lowest are named."""
+    from matplotlib.collections import LineCollection
+
     lines = [own[[x, value]].to_numpy() for _, own in groups]
     opacity = float(np.clip(3 / np.sqrt(len(lines)), 0.05, 1))
     ax.add_collection(LineCollection(lines, colors=BLUE, linewidths=0.8, alpha=opacity))

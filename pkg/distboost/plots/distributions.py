@@ -6,13 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
-from distboost.diagnostics.arguments import as_list, checked_share
+from distboost._util.arguments import as_list, checked_share
 from distboost.plots import canvas
-from distboost.plots.canvas import BLUE, GREY, PLAIN, VERMILION, figure_of, label
+from distboost.plots.canvas import BLUE, GREY, PLAIN, VERMILION, Axes, Figure, figure_of, label
 from distboost.plots.curves import has_levels
 
 #: Of more observations, a fixed random sample of this many is drawn.
@@ -48,6 +45,8 @@ def plot_density(
     table: pd.DataFrame, levels: Any, observed: pd.DataFrame | None, ax: Any
 ) -> Figure:
     """Contours of the regions of highest density that hold the probabilities ``levels``."""
+    from matplotlib.lines import Line2D
+
     levels = sorted({checked_share("A level", level) for level in as_list(levels)})
     if not levels:
         raise ValueError("Give at least one level.")

@@ -6,12 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from distboost._arrays import Floats
 from distboost.plots import canvas
-from distboost.plots.canvas import GUIDE, figure_of, label, legend
+from distboost.plots.canvas import GUIDE, Axes, Figure, figure_of, label, legend
 from distboost.plots.curves import draw_curves, draw_rug, has_levels
 from distboost.plots.surfaces import draw_signed_surface
 

@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from distboost.diagnostics.arguments import checked_count
+from distboost._util.arguments import checked_count
 from distboost.plots import canvas
-from distboost.plots.canvas import GREY, NAVY, PLAIN, SKY, figure_of, label, short
+from distboost.plots.canvas import GREY, NAVY, PLAIN, SKY, Axes, Figure, figure_of, label, short
 
 #: Without positions, the axis names the terms if there are at most this many.
 _MOST_NAMED = 40

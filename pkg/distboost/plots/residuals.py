@@ -7,11 +7,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from scipy import stats
 
-from distboost.plots.canvas import BLUE, GUIDE, PALE, SKY, figure_of, label, panels, parts
+from distboost.plots.canvas import (
+    BLUE,
+    GUIDE,
+    PALE,
+    SKY,
+    Axes,
+    Figure,
+    figure_of,
+    label,
+    panels,
+    parts,
+)
 
 
 def plot_residuals(tables: Mapping[str, pd.DataFrame], ax: Any) -> Figure:

@@ -7,21 +7,29 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter
 
-from distboost.diagnostics.arguments import checked_count
+from distboost._util.arguments import checked_count
 from distboost.plots import canvas
-from distboost.plots.canvas import BLUE, COLOURS, GREY, PALE, VERMILION, figure_of, label, legend
+from distboost.plots.canvas import (
+    BLUE,
+    COLOURS,
+    GREY,
+    PALE,
+    VERMILION,
+    Axes,
+    Figure,
+    figure_of,
+    label,
+    legend,
+)
 
 _CUT: dict[str, Any] = {"color": VERMILION, "linestyle": "--", "linewidth": 1.1}
 
 
 def plot_importance(table: pd.DataFrame, parameters: Sequence[str], top: int, ax: Any) -> Figure:
     """A bar for each term, in which its contributions to the parameters are stacked."""
+    from matplotlib.patches import Patch
+
     table = table[table["term"] != "1"]
     parts = table.pivot(index="term", columns="parameter", values="risk_reduction")
     parts = parts.reindex(columns=[name for name in parameters if name in parts]).fillna(0.0)
@@ -82,7 +90,7 @@ def plot_deselection_path(table: pd.DataFrame, ax: Any) -> Figure:
             least = 10 ** np.floor(np.log10(positive.min()))
             panel.set_xscale("symlog", linthresh=least, linscale=0.5)
             panel.set_xlim(table["tau"].min() - least / 5, 1.3 * positive.max())
-        panel.xaxis.set_major_formatter(FuncFormatter(lambda tau, _: f"{tau:g}"))
+        panel.xaxis.set_major_formatter(lambda tau, _: f"{tau:g}")
         label(panel, "Deselection threshold tau", name)
     canvas.whole_ticks(axes[0].yaxis)
     axes[0].set_ylim(bottom=0)
@@ -98,6 +106,9 @@ def _ranked_bars(
     ax: Any,
 ) -> list[Axes]:
     """A panel of the longest bars for each parameter, all on one scale."""
+    from matplotlib.lines import Line2D
+    from matplotlib.patches import Patch
+
     bars = bars.sort_values("length", ascending=False, kind="stable")
     groups = {name: bars[bars["parameter"] == name] for name in parameters}
     slots = max(min(checked_count("top", top), max(map(len, groups.values()))), 4)

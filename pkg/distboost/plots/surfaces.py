@@ -6,13 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.colors import CenteredNorm
-from matplotlib.figure import Figure
 
 from distboost._arrays import Floats
 from distboost.plots import canvas
-from distboost.plots.canvas import PLAIN, short
+from distboost.plots.canvas import PLAIN, Axes, Figure, short
 from distboost.plots.curves import has_levels
 
 #: Locations that fill at least this share of the grid of their coordinates are a raster.
@@ -35,6 +32,8 @@ def plot_map(table: pd.DataFrame, ax: Any) -> Figure:
 
 def draw_signed_surface(ax: Axes, table: pd.DataFrame, x: str, y: str, name: str) -> None:
     """An effect, on a scale that is white at zero. Dotted where its band includes zero."""
+    from matplotlib.colors import CenteredNorm
+
     norm = CenteredNorm(0, table["effect"].abs().max() or 1.0)
     draw_surface(ax, table, x, y, "effect", name, cmap="RdBu_r", norm=norm)
     if "lower" in table:

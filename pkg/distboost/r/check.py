@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from distboost._arrays import Floats
-from distboost.boosting.path import CONSTANT
-from distboost.boosting.start import constant_predictors
-from distboost.families.copula import Copula
+from distboost._util.r import r_script, require_r
+from distboost.data.r_frames import to_floats, to_r
+from distboost.families import Copula
+from distboost.fit.start import constant_predictors
 from distboost.formula import ModelFrame
 from distboost.r.export import gamlss_name
-from distboost.r.frames import to_floats, to_r
 from distboost.r.learners import intercept_learner, mboost_learner
-from distboost.r.session import call, require
-from distboost.results.additive import AdditiveRecord
-from distboost.results.record import FitRecord
+from distboost.records import CONSTANT, FitRecord, StepRecord
+
+_call_r = r_script(__file__)
 
 
 def crosscheck(result: Any, *, path: bool = True) -> pd.Series:
@@ -40,19 +40,19 @@ def crosscheck(result: Any, *, path: bool = True) -> pd.Series:
         ``risk``, over the updates, and in the final ``predictors``; and ``selections``, the number
         of updates at which R chose another parameter or term.
     """
-    require("gamlss.dist")
-    record, rows = result.record, result.model.rows
+    require_r("gamlss.dist")
+    record, rows = result._record, result._data.rows
     used = rows.weights > 0
     eta = record.linear_predictors(rows.frame)
     ours, _, curvature = record.family.likelihood(record.bounds).evaluate(rows.response, eta)
     information = np.average(curvature[used], axis=0, weights=rows.weights[used])
     model = to_r(_model(record, rows, information))
-    theirs = to_floats(call("crosscheck", "log_likelihood", model, to_r(eta)))[used]
+    theirs = to_floats(_call_r("log_likelihood", model, to_r(eta)))[used]
     differences = {
         "log_density": np.abs(theirs - ours[used]).max(),
         "llf": abs(rows.weights[used] @ theirs - record.llf),
     }
-    if path and isinstance(record, AdditiveRecord) and record.settings.step == "fixed":
+    if path and isinstance(record, StepRecord) and record.settings.step == "fixed":
         differences |= _path_differences(record, rows, model, eta)
     table = pd.Series(differences, name="difference", dtype=float)
     print(f"Largest differences from R, {record.family.name}:")
@@ -73,7 +73,7 @@ def _model(record: FitRecord, rows: ModelFrame, information: Floats) -> dict[str
             | trials,
             "columns": first + np.arange(len(margin.parameters)),
             "y": rows.response[:, side],
-            "reflected": isinstance(family, Copula) and family.dependence.signs[side] < 0,
+            "reflected": isinstance(family, Copula) and family.copula.signs[side] < 0,
         }
         first += len(margin.parameters)
     # A step of about a thousandth of what one row can tell, and a power of two so that it is exact.
@@ -89,9 +89,9 @@ def _model(record: FitRecord, rows: ModelFrame, information: Floats) -> dict[str
 
 
 def _path_differences(
-    record: AdditiveRecord, rows: ModelFrame, model: Any, eta: Floats
+    record: StepRecord, rows: ModelFrame, model: Any, eta: Floats
 ) -> dict[str, float]:
-    require("mboost")
+    require_r("mboost")
     spec, n_rows = record.spec, len(rows.weights)
     # R numbers the learners from 1, and the intercept is the first.
     terms = np.array([CONSTANT, *sorted(set().union(*record.candidates))])
@@ -102,16 +102,16 @@ def _path_differences(
         has_intercept = spec.intercept[name] or (spec.terms_of[name] and not own)
         candidates.append(1 + np.searchsorted(terms, (CONSTANT, *own) if has_intercept else own))
     turns = record.settings.turns(record.planned, record.family.parameters)[record.path.turn]
-    start = constant_predictors(record.start, spec.offsets(rows.frame), n_rows)
+    start = constant_predictors(record.start, rows.offsets)
     arguments = start, dict(enumerate(learners)), dict(enumerate(candidates)), turns + 1
     settings = record.settings.nu, record.settings.stabilization
-    updates, final = call("crosscheck", "boost", model, *map(to_r, arguments + settings))
+    updates, final = _call_r("boost", model, *map(to_r, arguments + settings))
 
     parameter, learner, risk = to_floats(updates).reshape(3, -1)
     other = (parameter != record.path.parameter + 1) | (
         terms[learner.astype(int) - 1] != record.path.term
     )
-    theirs = np.clip(to_floats(final).reshape(eta.shape, order="F"), *record.bounds[:, :2].T)
+    theirs = record.bounded(to_floats(final).reshape(eta.shape, order="F"))
     return {
         "risk": np.abs(risk - record.risk[1:]).max(initial=0.0),
         # A level that has no weight has no one right prediction.

@@ -8,12 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from distboost.families.base import Family
-from distboost.families.copula import Copula
-from distboost.families.custom import CustomFamily
+from distboost._util.r import require_r
+from distboost.data.r_frames import named, to_r
+from distboost.families import Copula, Family
+from distboost.families.callback.custom import CustomFamily
 from distboost.io.files import File, write_bytes
-from distboost.r.frames import to_r
-from distboost.r.session import call, require
 
 #: Our families that gamlss.dist has under another name, with the parameters to fix in it.
 _ALIASES = {"LOGLOG": ("GB2", {"nu": 1.0, "tau": 1.0})}
@@ -26,7 +25,7 @@ def to_list(result: Any) -> Any:
     ``start``, ``params``, ``risk``, ``held_out_risk``, ``path``, ``selected`` and ``importance``,
     as on the result; and for a copula model ``copula``, ``rotation`` and ``margins``.
     """
-    family, spec, params = result.family, result.record.spec, result.params
+    family, spec, params = result.family, result.model.spec, result.params
     entries = {
         "family": family.name,
         "links": family.links,
@@ -36,7 +35,7 @@ def to_list(result: Any) -> Any:
         "mstop": result.mstop,
         "llf": result.llf,
         "start": result.start,
-        "params": call("frames", "with_names", to_r(params), to_r(params.index)),
+        "params": named(to_r(params), params.index),
         "risk": result.risk,
         "held_out_risk": result.held_out_risk,
         "path": result.path,
@@ -46,7 +45,7 @@ def to_list(result: Any) -> Any:
     if isinstance(family, Copula):
         entries["copula"], entries["rotation"] = family.copula_name, family.rotation
         entries["margins"] = [margin.name for margin in family.margins]
-    return require().ListVector(to_r(entries))
+    return require_r().ListVector(to_r(entries))
 
 
 def write_rds(result: Any, path: File) -> None:
@@ -54,7 +53,7 @@ def write_rds(result: Any, path: File) -> None:
     content = to_list(result)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder, "result.rds")
-        require().rinterface.baseenv["saveRDS"](content, str(scratch))
+        require_r().rinterface.baseenv["saveRDS"](content, str(scratch))
         write_bytes(path, scratch.read_bytes())
 
 
@@ -80,7 +79,7 @@ def parameters(result: Any, data: Any = None, *, margin: int | None = None) -> A
             raise ValueError(f"margin is 1 or 2, and only for a copula model; not {margin!r}")
         frozen, family = frozen.margins[int(margin) - 1], family.margins[int(margin) - 1]
     fixed = _ALIASES[family.name][1] if family.name in _ALIASES else {}
-    return require().DataFrame(to_r(pd.DataFrame(frozen.params | fixed)))
+    return require_r().DataFrame(to_r(pd.DataFrame(frozen.params | fixed)))
 
 
 def gamlss_name(family: Family) -> tuple[str, dict[str, float]]:

@@ -14,9 +14,12 @@ import pandas as pd
 from distboost._arrays import Floats
 from distboost.data import Frame
 from distboost.design import Smoothness
-from distboost.formula.penalised import Columns, PenalisedTerm, Splines
-from distboost.formula.terms import GroupTerm, LinearTerm, Term, product
-from distboost.formula.variables import Cells, Factor, Number
+from distboost.terms import Factor, Number, Term
+from distboost.terms.base import GroupTerm, LinearTerm, product
+from distboost.terms.kinds.bbs import Splines
+from distboost.terms.kinds.bols import Columns
+from distboost.terms.penalised import PenalisedTerm
+from distboost.terms.variables import Cells
 
 
 def intercept_learner(n_rows: int) -> dict[str, Any]:

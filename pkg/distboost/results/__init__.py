@@ -1,1 +1,1 @@
-"""Plain records of fits, and the result classes in front of them."""
+"""What users hold: unchanging views of the record of a fit."""

@@ -9,20 +9,19 @@ import numpy as np
 import pandas as pd
 
 from distboost.results.summary import FitSummary, stop_text
+from distboost.results.view import View
 
 
-class StatsmodelsMethods:
+class StatsmodelsMethods(View):
     """Standard errors and tests are invalid after selection and shrinkage, so they are NaN.
 
     They exist because ``summary_col`` reads them.
     """
 
-    record: Any
-
     @property
     def bse(self) -> pd.Series:
         """NaN: selected and shrunken coefficients have no valid standard errors or tests."""
-        return self.record.params() * np.nan
+        return self._record.params() * np.nan
 
     tvalues = pvalues = bse
 
@@ -54,4 +53,4 @@ class StatsmodelsMethods:
         raise TypeError("A result cannot be given another model or other coefficients; fit again.")
 
     def _repr_html_(self) -> str:
-        return FitSummary(self.record).as_html()
+        return FitSummary(self._record).as_html()

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
-from distboost.data import Frame
-from distboost.diagnostics import calibration, course, manhattan, residuals
-from distboost.diagnostics.arguments import checked_names
+from distboost._util.arguments import checked_names
+from distboost.diagnostics import calibration, fit_path, residuals
+from distboost.plots.canvas import Figure
+from distboost.plots.fit_path import plot_risk
+from distboost.plots.residuals import plot_residuals
+from distboost.plots.selection import plot_contributions, plot_importance
+from distboost.results.view import View
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
-
-class DiagnosticMethods:
+class DiagnosticMethods(View):
     """Each table has a plot that takes the same arguments."""
-
-    record: Any
-    _frame: Callable[[Any], Frame]
 
     def quantile_residuals(
         self, data: Any = None, seed: int = 0, *, rosenblatt: bool = False
@@ -38,7 +36,7 @@ class DiagnosticMethods:
             For two responses, take the second given the first. The two columns are then
             independent if the copula is right. Otherwise each is that of its margin.
         """
-        table = residuals.quantile_residuals(self.record, self._frame(data), seed, rosenblatt)
+        table = residuals.quantile_residuals(self._record, self._frame(data), seed, rosenblatt)
         return table.iloc[:, 0] if table.shape[1] == 1 else table
 
     def residual_table(
@@ -68,7 +66,7 @@ class DiagnosticMethods:
             As in `quantile_residuals`.
         """
         return calibration.residual_table(
-            self.record, self._frame(data), kind,
+            self._record, self._frame(data), kind,
             by=by, bins=bins, alpha=alpha, seed=seed, rosenblatt=rosenblatt,
         )  # fmt: skip
 
@@ -81,26 +79,20 @@ class DiagnosticMethods:
         **options: Any,
     ) -> Figure:
         """Plot one kind of `residual_table` or several."""
-        from distboost.plots.residuals import plot_residuals
-
         frame, kinds = self._frame(data), checked_names(kind, list(calibration.KINDS), "kind")
         return plot_residuals({k: self.residual_table(frame, k, **options) for k in kinds}, ax)
 
     def risk_table(self) -> pd.DataFrame:
         """The risk per row at each ``step``: ``training``, and any ``held_out`` and folds'."""
-        return course.risk_table(self.record)
+        return fit_path.risk_table(self._record)
 
     def plot_risk(self, *, ax: Any = None) -> Figure:
         """Plot `risk_table`, and the stop."""
-        from distboost.plots.course import plot_risk
-
-        return plot_risk(self.risk_table(), course.step_name(self.record), ax)
+        return plot_risk(self.risk_table(), self._record.step_name, ax)
 
     def plot_importance(self, *, top: int = 20, ax: Any = None) -> Figure:
         """Plot `importance` for the ``top`` terms, each summed over the parameters."""
-        from distboost.plots.selection import plot_importance
-
-        return plot_importance(self.record.importance(), self.record.family.parameters, top, ax)
+        return plot_importance(self._record.importance(), self._record.family.parameters, top, ax)
 
     def contributions(self, tau: float | None = None) -> pd.DataFrame:
         """`importance` with the deselection ``threshold``, and whether each term is ``kept``.
@@ -111,7 +103,7 @@ class DiagnosticMethods:
             As in `deselect`. By default 0.01; but a deselected result gives the terms of the fit
             before it, with the threshold that was applied to them.
         """
-        return course.contribution_table(self.record, tau)
+        return fit_path.contribution_table(self._record, tau)
 
     def plot_contributions(
         self,
@@ -122,53 +114,5 @@ class DiagnosticMethods:
         ax: Any = None,
     ) -> Figure:
         """Plot the ``top`` terms of each parameter in `contributions`."""
-        from distboost.plots.selection import plot_contributions
-
-        parameters = checked_names(parameter, self.record.family.parameters, "parameter")
+        parameters = checked_names(parameter, self._record.family.parameters, "parameter")
         return plot_contributions(self.contributions(tau), parameters, top, ax)
-
-
-class CoefficientMethods:
-    """The tables and plots that only an additive fit has."""
-
-    record: Any
-
-    def coefficient_paths(self, parameter: str | Sequence[str] | None = None) -> pd.DataFrame:
-        """Each coefficient's ``value`` after each ``update`` that moved it, on `params`' scale."""
-        return course.coefficient_paths(self.record, parameter)
-
-    def plot_paths(self, parameter: str | Sequence[str] | None = None, *, ax: Any = None) -> Figure:
-        """Plot `coefficient_paths`, naming the most useful terms of each parameter."""
-        from distboost.plots.course import plot_paths
-
-        table = self.coefficient_paths(parameter)
-        return plot_paths(table, self.record.importance(), len(self.record.path), ax)
-
-    def manhattan_table(
-        self, positions: Any = None, parameter: str | Sequence[str] | None = None
-    ) -> pd.DataFrame:
-        """The absolute slope of each linear term ``before`` deselection and, if done, ``after``.
-
-        Parameters
-        ----------
-        positions : frame or dict, optional
-            ``chromosome`` and ``position``, with the columns' names as the index or in a column
-            ``variant``; or ``{name: (chromosome, position)}``. Genotypes read from PLINK files
-            bring their own. Where positions are known, terms without one are left out.
-        parameter : str or list of str, optional
-            By default, all.
-        """
-        return manhattan.manhattan_table(self.record, positions, parameter)
-
-    def plot_manhattan(
-        self,
-        positions: Any = None,
-        parameter: str | Sequence[str] | None = None,
-        *,
-        labels: int = 3,
-        ax: Any = None,
-    ) -> Figure:
-        """Plot `manhattan_table`, naming up to ``labels`` peaks of each parameter."""
-        from distboost.plots.manhattan import plot_manhattan
-
-        return plot_manhattan(self.manhattan_table(positions, parameter), labels, ax)

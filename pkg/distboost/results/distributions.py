@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from distboost.diagnostics import density, marginal, observed
-from distboost.diagnostics.scenarios import Setting
-from distboost.results.effects import optional_frame, rows_to_show
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from distboost.diagnostics.scenarios import Conditioning
+from distboost.plots.canvas import Figure
+from distboost.plots.distributions import plot_centiles, plot_density
+from distboost.results.view import View, optional_frame
 
 #: The centiles of the WHO's growth charts.
 CENTILES = (3, 15, 50, 85, 97)
 
 
-class DistributionMethods:
+class DistributionMethods(View):
     """Each table has a plot that takes the same arguments. None needs the training rows."""
-
-    model: Any
-    record: Any
 
     def centiles(
         self,
@@ -50,8 +46,10 @@ class DistributionMethods:
         DataFrame
             ``x``, any ``by``, ``response``, and a column for each centile, such as ``97%``.
         """
-        (x,) = marginal.leading_columns(self.record, [x], by)
-        return marginal.centile_table(self.record, x, centiles, response, Setting(by, at), points)
+        (x,) = marginal.leading_columns(self._record, [x], by)
+        return marginal.centile_table(
+            self._record, x, centiles, response, Conditioning(by, at), points
+        )
 
     def plot_centiles(
         self,
@@ -67,15 +65,13 @@ class DistributionMethods:
 
         Of these, only rows with the levels named in ``at`` are drawn.
         """
-        from distboost.plots.distributions import plot_centiles
-
-        (x,) = marginal.leading_columns(self.record, [x], by)
+        (x,) = marginal.leading_columns(self._record, [x], by)
         table = self.centiles(x, centiles, by=by, **options)
-        frame, points = rows_to_show(self.model, data), None
+        frame, points = self._rows_to_show(data), None
         if frame is not None:
-            frame = observed.rows_at(self.record.spec, frame, options.get("at"))
+            frame = observed.rows_at(self._record.spec, frame, options.get("at"))
             groups = None if by is None else table.iloc[:, 1]
-            points = observed.observed_along(self.record.spec, frame, x, by, groups)
+            points = observed.observed_along(self._record.spec, frame, x, by, groups)
         return plot_centiles(table, points, ax)
 
     def density_table(
@@ -96,8 +92,8 @@ class DistributionMethods:
             The responses, any ``by``, ``density``, and ``probability``: that of the region where
             the density is higher than at this point.
         """
-        setting = Setting(by, at, optional_frame(over), max_rows, seed)
-        return density.density_table(self.record, setting, points)
+        conditioning = Conditioning(by, at, optional_frame(over), max_rows, seed)
+        return density.density_table(self._record, conditioning, points)
 
     def plot_density(
         self,
@@ -111,9 +107,7 @@ class DistributionMethods:
 
         The responses of the rows ``over``, if they have any, are drawn beneath.
         """
-        from distboost.plots.distributions import plot_density
-
         frame = optional_frame(over)
         table = self.density_table(over=frame, **options)
-        points = None if frame is None else observed.responses_if_any(self.record.spec, frame)
+        points = None if frame is None else observed.responses_if_any(self._record.spec, frame)
         return plot_density(table, levels, points, ax)

@@ -4,28 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from distboost._arrays import Floats
-from distboost.data import Frame, frame_from_rows
+from distboost._util.arguments import as_list
 from distboost.diagnostics import effects, marginal
-from distboost.diagnostics.arguments import as_list
 from distboost.diagnostics.observed import observed_values
 from distboost.diagnostics.quantities import read_quantities
-from distboost.diagnostics.scenarios import Setting
-from distboost.results.record import FitRecord
+from distboost.diagnostics.scenarios import Conditioning
+from distboost.plots.canvas import Figure
+from distboost.plots.effects import plot_effects, plot_marginal_effects
+from distboost.plots.surfaces import plot_map
+from distboost.records import FitRecord
+from distboost.results.bootstrap import Bootstrap
+from distboost.results.view import View, optional_frame
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
-
-class EffectMethods:
+class EffectMethods(View):
     """Each table has a plot that takes the same arguments. None needs the training rows."""
-
-    model: Any
-    record: Any
 
     def effect(
         self,
@@ -65,7 +63,7 @@ class EffectMethods:
             The term's columns, ``parameter``, ``effect``, and perhaps ``lower`` and ``upper``.
         """
         return effects.term_effect(
-            self.record, term, parameter, optional_frame(data),
+            self._record, term, parameter, optional_frame(data),
             at=at, points=points, replicates=self._replicates(bootstrap), alpha=alpha,
         )  # fmt: skip
 
@@ -81,13 +79,11 @@ class EffectMethods:
         ax: Any = None,
     ) -> Figure:
         """Plot `effect` for one term or several; by default for the twelve most useful."""
-        from distboost.plots.effects import plot_effects
-
         shown = effects.effect_tables(
-            self.record, term, parameter,
+            self._record, term, parameter,
             at=at, points=points, replicates=self._replicates(bootstrap), alpha=alpha,
         )  # fmt: skip
-        return plot_effects(shown, self.record.family.links, alpha, self._rug(None), ax)
+        return plot_effects(shown, self._record.family.links, alpha, self._rug(None), ax)
 
     def marginal_effect(
         self,
@@ -136,11 +132,11 @@ class EffectMethods:
         DataFrame
             ``x``, any ``by``, ``quantity``, ``value``, and perhaps ``lower`` and ``upper``.
         """
-        quantities = read_quantities(self.record, quantity, response)
-        setting = Setting(by, at, optional_frame(over), max_rows, seed)
+        quantities = read_quantities(self._record, quantity, response)
+        conditioning = Conditioning(by, at, optional_frame(over), max_rows, seed)
         replicates = self._replicates(bootstrap)
         return marginal.marginal_effect(
-            self.record, [x], quantities, setting, points, replicates, alpha
+            self._record, [x], quantities, conditioning, points, replicates, alpha
         )
 
     def plot_marginal_effect(
@@ -153,9 +149,9 @@ class EffectMethods:
         **options: Any,
     ) -> Figure:
         """Plot `marginal_effect` along one covariate or several; by default the most useful."""
-        from distboost.plots.effects import plot_marginal_effects
-
-        names = marginal.useful_columns(self.record, options.get("by")) if x is None else as_list(x)
+        names = (
+            marginal.useful_columns(self._record, options.get("by")) if x is None else as_list(x)
+        )
         if not names:
             raise ValueError("There is no covariate to plot along.")
         tables = [self.marginal_effect(name, quantity, alpha=alpha, **options) for name in names]
@@ -189,10 +185,10 @@ class EffectMethods:
         DataFrame
             ``x``, ``y``, ``quantity`` and ``value``.
         """
-        names = marginal.leading_columns(self.record, [x, y])
-        quantities = read_quantities(self.record, quantity, response)
+        names = marginal.leading_columns(self._record, [x, y])
+        quantities = read_quantities(self._record, quantity, response)
         rows = optional_frame(locations)
-        return marginal.map_table(self.record, names, quantities, at, rows, points)
+        return marginal.map_table(self._record, names, quantities, at, rows, points)
 
     def plot_map(
         self,
@@ -204,35 +200,24 @@ class EffectMethods:
         **options: Any,
     ) -> Figure:
         """Plot `map_table`."""
-        from distboost.plots.surfaces import plot_map
-
         return plot_map(self.map_table(x, y, quantity, **options), ax)
 
     def _rug(self, data: Any) -> Callable[[str], Floats]:
-        return partial(observed_values, self.record.spec, rows_to_show(self.model, data))
+        return partial(observed_values, self._record.spec, self._rows_to_show(data))
 
     def _replicates(self, bootstrap: Any) -> Sequence[FitRecord]:
         if bootstrap is None:
             return ()
-        if not hasattr(bootstrap, "records"):
+        if not isinstance(bootstrap, Bootstrap):
             raise TypeError(f"bootstrap must be what result.bootstrap() returns, not {bootstrap!r}")
-        if _identity(self.record) != _identity(bootstrap.records[0]):
+        if _identity(self._record) != _identity(bootstrap._record):
             raise ValueError("This bootstrap comes from another model.")
-        return bootstrap.records
+        return bootstrap._replicates
 
 
 def _identity(record: FitRecord) -> tuple[Any, ...]:
     """What tells models apart, and is the same after saving."""
-    terms = [(term.label, term.n_coefficients) for term in record.spec.terms]
+    terms = [(term.label, getattr(term, "n_coefficients", 0)) for term in record.spec.terms]
     summaries = record.spec.column_summaries.values()
-    ranges = [(each.min, each.median, each.max) for each in summaries]
+    ranges = [(each.min, each.median, each.max) for each in summaries if each.kind == "number"]
     return record.family.links, record.training, terms, ranges
-
-
-def optional_frame(data: Any) -> Frame | None:
-    return None if data is None else frame_from_rows(data)
-
-
-def rows_to_show(model: Any, data: Any) -> Frame | None:
-    """The given rows, or else the training rows if they are at hand."""
-    return model.rows.frame if data is None and model.has_rows else optional_frame(data)

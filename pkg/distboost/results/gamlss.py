@@ -2,51 +2,30 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
-from distboost._runtime import Progress
-from distboost.results.additive import AdditiveRecord
+from distboost._util.runtime import Job, Progress
+from distboost.data.folds import DEFAULT_FOLDS
+from distboost.diagnostics import fit_path, manhattan
+from distboost.fit.holdout import Holdout
+from distboost.plots.canvas import Figure
+from distboost.plots.fit_path import plot_paths
+from distboost.plots.manhattan import plot_manhattan
+from distboost.plots.selection import plot_deselection_path
+from distboost.records import AdditiveRecord
 from distboost.results.base import BoostingResults
-from distboost.results.diagnostics import CoefficientMethods
-from distboost.selection.bootstrap import Bootstrap, bootstrap
-from distboost.selection.deselection import deselection
-from distboost.selection.deselection_path import checked_rules, deselection_path, first_fit
-from distboost.selection.folds import DEFAULT_FOLDS
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from distboost.results.bootstrap import Bootstrap
+from distboost.selection.bootstrap import bootstrap
+from distboost.selection.deselection_path import checked_rules, deselection_path
 
 
-class BoostedGAMLSSResults(CoefficientMethods, BoostingResults[AdditiveRecord]):
+class BoostedGAMLSSResults(BoostingResults):
     """An additive fit. `deselect` and `at` give new results and leave this one as it is."""
 
-    def deselect(
-        self,
-        tau: float = 0.01,
-        *,
-        cumulative: bool = False,
-        threads: int | None = None,
-        progress: Progress = "auto",
-    ) -> BoostedGAMLSSResults:
-        """Drop the terms that did little, and boost again with the rest.
-
-        The new fit has the same start, step rule and stop.
-
-        Parameters
-        ----------
-        tau : float
-            A term of a parameter stays if it lowered the risk by at least this share of the total
-            reduction, ``risk[0] - risk[-1]``.
-        cumulative : bool
-            Drop the least useful terms only for as long as their sum stays within that threshold.
-        """
-        record = self.record
-        kept, reduction = deselection(record, tau, cumulative=cumulative)
-        return self.model.refit(
-            record, candidates=kept, reduction=reduction, threads=threads, progress=progress
-        )
+    _record: AdditiveRecord
 
     def deselection_path(
         self,
@@ -70,16 +49,11 @@ class BoostedGAMLSSResults(CoefficientMethods, BoostingResults[AdditiveRecord]):
             ``tau``, the number of ``terms``, the mean ``held_out_risk``, and the terms ``kept``
             for each parameter.
         """
-        rules = checked_rules(taus, cumulative)
-        record = first_fit(self.record, validated=validation is not None)
-        problem = self.model.problem(record.candidates)
-        shared, folds, _ = self.model.held_out(problem, cv, validation, seed)
-        return deselection_path(record, rules, shared, folds, threads, progress)
+        rules, holdout = checked_rules(taus, cumulative), Holdout.checked(cv, validation, seed)
+        return deselection_path(self._data, self._record, rules, holdout, Job(threads, progress))
 
     def plot_deselection_path(self, taus: Any = None, *, ax: Any = None, **options: Any) -> Figure:
         """Plot `deselection_path`. In place of ``taus`` it takes that table, if you have it."""
-        from distboost.plots.selection import plot_deselection_path
-
         table = taus if isinstance(taus, pd.DataFrame) else self.deselection_path(taus, **options)
         return plot_deselection_path(table, ax)
 
@@ -96,15 +70,41 @@ class BoostedGAMLSSResults(CoefficientMethods, BoostingResults[AdditiveRecord]):
         Each sample is boosted to this fit's stop, and deselected if this fit was. The returned
         object has ``conf_int()`` for the coefficients, and can be passed to `effect`.
         """
-        model = self.model
-        return bootstrap(self.record, model.problem(), model.units(), n, seed, threads, progress)
+        record, job = self._record, Job(threads, progress)
+        return Bootstrap(record, bootstrap(self._data, record, n, seed, job))
 
-    def at(
-        self, mstop: Any, *, threads: int | None = None, progress: Progress = "auto"
-    ) -> BoostedGAMLSSResults:
-        """The same fit with another stop. A later stop needs the training rows."""
-        record = self.record
-        mstop = record.settings.checked_mstop(mstop, record.family.parameters)
-        if earlier := record.until(mstop):
-            return self.model.result_of(earlier)
-        return self.model.refit(record, mstop=mstop, threads=threads, progress=progress)
+    def coefficient_paths(self, parameter: str | Sequence[str] | None = None) -> pd.DataFrame:
+        """Each coefficient's ``value`` after each ``update`` that moved it, on `params`' scale."""
+        return fit_path.coefficient_paths(self._record, parameter)
+
+    def plot_paths(self, parameter: str | Sequence[str] | None = None, *, ax: Any = None) -> Figure:
+        """Plot `coefficient_paths`, naming the most useful terms of each parameter."""
+        table = self.coefficient_paths(parameter)
+        return plot_paths(table, self._record.importance(), len(self._record.updates()), ax)
+
+    def manhattan_table(
+        self, positions: Any = None, parameter: str | Sequence[str] | None = None
+    ) -> pd.DataFrame:
+        """The absolute slope of each linear term ``before`` deselection and, if done, ``after``.
+
+        Parameters
+        ----------
+        positions : frame or dict, optional
+            ``chromosome`` and ``position``, with the columns' names as the index or in a column
+            ``variant``; or ``{name: (chromosome, position)}``. Genotypes read from PLINK files
+            bring their own. Where positions are known, terms without one are left out.
+        parameter : str or list of str, optional
+            By default, all.
+        """
+        return manhattan.manhattan_table(self._record, positions, parameter)
+
+    def plot_manhattan(
+        self,
+        positions: Any = None,
+        parameter: str | Sequence[str] | None = None,
+        *,
+        labels: int = 3,
+        ax: Any = None,
+    ) -> Figure:
+        """Plot `manhattan_table`, naming up to ``labels`` peaks of each parameter."""
+        return plot_manhattan(self.manhattan_table(positions, parameter), labels, ax)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from distboost._arrays import Floats
+from distboost._util.messages import warn
 from distboost.data import Frame
 from distboost.families import family
-from distboost.results.record import FitRecord
+from distboost.records import FitRecord
 
 _MOMENTS = ("mean", "median", "var", "std")
 
@@ -25,11 +25,10 @@ def predict(record: FitRecord, frame: Frame, which: str) -> pd.Series | pd.DataF
     if which in _MOMENTS:
         values = getattr(record.distribution(frame), which)()
         if infinite := np.count_nonzero(np.isinf(values)):
-            warnings.warn(
+            warn(
                 f"The {which} is infinite for {infinite:,} of {np.size(values):,} predictions, as "
                 f"the fitted {record.family.name} has too heavy a tail there. Use "
-                'which="median", or quantiles from get_distribution().',
-                stacklevel=3,
+                'which="median", or quantiles from get_distribution().'
             )
         if record.family.n_responses == 1:
             return pd.Series(values, frame.index, name=which)
@@ -74,27 +73,20 @@ class Prediction:
         )
 
 
-def evaluate(record: FitRecord, frame: Frame, weights: Floats) -> pd.Series:
-    """Weighted mean scores over the rows that have a response and a prediction."""
-    return mean_scores([total_scores(record, frame, weights)])
-
-
-def total_scores(record: FitRecord, frame: Frame, weights: Floats) -> dict[str, float]:
-    """Weighted sums for `mean_scores`; none if no row can be scored."""
-    response, eta = record.spec.response(frame), record.linear_predictors(frame)
-    scored = ~np.isnan(np.column_stack([response, weights, eta])).any(axis=1) & (weights > 0)
+def total_scores(record: FitRecord, frame: Frame) -> dict[str, float]:
+    """Weighted sums for `mean_scores`, over the rows that have a response and a prediction."""
+    rows, eta = record.spec.rows(frame), record.linear_predictors(frame)
+    scored = ~np.isnan(np.column_stack([rows.response, eta])).any(axis=1) & (rows.weights > 0)
     if not scored.any():
         return {}
-    response, weights = response[scored], weights[scored]
-    record.family.check_support(response, record.spec.response_names)
-    distribution = record.distribution(frame.take(scored), eta[scored])
-    if record.family.n_responses == 2:
-        scores = {"nll": -distribution.logpdf(response), "energy": distribution.energy(response)}
-    else:
-        y, training = response[:, 0], record.training
-        constant = family("NO")(mu=training.response_mean, sigma=training.response_sd)
-        scores = {"nll": -distribution.logpdf(y), "crps": distribution.crps(y)}
-        scores["constant"] = constant.crps(y)
+    rows, paired = rows.take(np.flatnonzero(scored)), record.family.n_responses == 2
+    scores, weights = (
+        record.scores(rows, ("nll", "energy" if paired else "crps"), eta[scored]),
+        rows.weights,
+    )
+    if not paired:
+        constant = family("NO")(record.training.response_mean, record.training.response_sd)
+        scores["constant"] = constant.crps(rows.response[:, 0])
     totals = {name: float(np.sum(weights * values)) for name, values in scores.items()}
     return totals | {"weight": float(weights.sum())}
 

@@ -2,19 +2,58 @@
 
 from __future__ import annotations
 
-import importlib
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from distboost.families import Family
-from distboost.io.disclosure import discreet
+from distboost.fit.registry import ENGINES
+from distboost.fit.training import TrainingData
+from distboost.io.disclosure import redact
 from distboost.io.files import File
-from distboost.io.records import save_record
+from distboost.io.records import load_record, save_record
+from distboost.records import AdditiveRecord
+from distboost.results.bootstrap import Bootstrap
+from distboost.results.view import View
+
+Model = TypeVar("Model", bound=type)
+#: For each class of record, the classes of its model and its result. Models enter themselves.
+_CLASSES: dict[type, tuple[Any, type[View]]] = {}
 
 
-class SavingMethods:
-    model: Any
-    record: Any
+def opens_as(record: type, result: type[View]) -> Callable[[Model], Model]:
+    """Marks the model class that a loaded fit of this kind gets, without rows."""
+    return lambda model: _CLASSES.setdefault(record, (model, result))[0]
 
+
+def load(path: File, *, family: str | Family | None = None) -> Any:
+    """Open a file that ``save`` wrote, in this release or an earlier one. No code in it is run.
+
+    Parameters
+    ----------
+    path : path or binary file
+    family : Family, optional
+        Needed only if the family, or a margin of the copula, is defined in Python.
+
+    Returns
+    -------
+    result or Bootstrap
+        Of the class that was saved. It has no training rows, so pass ``data`` to its methods.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a model, or is cut short, altered, too large or of a newer format.
+    """
+    kinds = {kind: engine.record_class for kind, engine in ENGINES.items()}
+    record, replicates = load_record(path, kinds, family)
+    if replicates and isinstance(record, AdditiveRecord):
+        return Bootstrap(record, replicates)
+    model, result = next(own for cls, own in _CLASSES.items() if isinstance(record, cls))
+    data = TrainingData(record.family, record.spec)
+    return result(model._of(data), record, data)
+
+
+class SavingMethods(View):
     def save(self, path: File, remove_data: bool = False) -> None:
         """Write a file of JSON and arrays, with no training rows and no code, for `load`.
 
@@ -26,19 +65,21 @@ class SavingMethods:
         remove_data : bool
             As in statsmodels, also call `remove_data` on this result. The file is the same.
         """
-        save_record(self.record, path)
+        save_record(self._record, path)
         if remove_data:
             self.remove_data()
 
     @classmethod
     def load(cls, path: File, *, family: str | Family | None = None) -> Any:
         """The same as `distboost.load`. Unlike statsmodels' method, it never unpickles."""
-        return importlib.import_module("distboost.models.loading").load(path, family=family)
+        return load(path, family=family)
 
     def remove_data(self) -> None:
         """Forget the training rows, so that this result, or a pickle of it, is as a loaded one.
 
         The model and its other results keep theirs.
         """
-        self.record = discreet(self.record)
-        self.model = self.model.without_rows(self.record.family, self.record.spec)
+        record = redact(self._record)
+        data = TrainingData(record.family, record.spec)
+        # The one change that a result allows, as statsmodels' method works in place.
+        View.__init__(self, self.model._of(data), record, data)

@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 import html
-import math
 import textwrap
-from collections.abc import Iterable
 
 from statsmodels.iolib.summary import Summary
 
-from distboost._runtime import whole_number
-from distboost.data.messages import count_of, shorten
-from distboost.results.record import FitRecord
-from distboost.results.tables import INDENT, NO_MATHS, Table, csv_text, latex, printable
+from distboost._util.arguments import whole_number
+from distboost._util.messages import INDENT, count_of, percent, shorten
+from distboost.records import FitRecord
+from distboost.results.tables import NO_MATHS, Table, csv_text, latex, printable
 
 #: The terms that a summary lists for each parameter, unless asked for more.
 MAX_TERMS = 40
 
 _LEAST_WIDTH = 80
-#: A smaller coefficient is written with an exponent.
-_LEAST_FIXED = 1e-7
 
 
 class FitSummary(Summary):
@@ -57,22 +53,6 @@ class FitSummary(Summary):
     def as_csv(self) -> str:
         notes = csv_text([[note] for note in self.extra_txt.splitlines()])
         return "\n\n".join([*(table.as_csv() for table in self.tables), notes])
-
-
-def percent(share: float) -> str:
-    return f"{100 * share:.1f}%"
-
-
-def coefficient(value: float, decimals: int = 4) -> str:
-    """Fixed decimals, so that a column lines up, unless that would hide the value or its size."""
-    is_fixed = value == 0 or _LEAST_FIXED <= abs(value) < 1e7
-    return f"{value:.{max(decimals, decimals_for([value]))}f}" if is_fixed else f"{value:.3e}"
-
-
-def decimals_for(values: Iterable[float]) -> int:
-    """Four, or as many as show two digits of the smallest value that is written in full."""
-    sizes = [abs(value) for value in values if _LEAST_FIXED <= abs(value) < 1e-3]
-    return 1 - math.floor(math.log10(min(sizes, default=2e-3)))
 
 
 def stop_text(mstop: int | dict[str, int]) -> str:
@@ -113,9 +93,8 @@ def _terms(record: FitRecord, parameter: str, most: int | None) -> Table:
         gains = [g for (own, term), g in record.contributions().items() if own == k and term >= 0]
         rest = sum(sorted(gains, reverse=True)[most:])
         blank = [""] * (len(headers) - 3)
-        sums = [f"{rest:.2f}", percent(rest / (record.total_reduction or float("inf")))]
         more = f"({count_of(len(starts) - most, 'more term')})"
-        rows = [*rows[: starts[most]], [more, *blank, *sums]]
+        rows = [*rows[: starts[most]], [more, *blank, *record.gain_cells(rest)]]
     if record.spec.offset_nodes[parameter]:
         remark += ", plus an offset"
     title = f"{parameter} ({record.family.links[parameter]} link): {remark}"
@@ -146,9 +125,9 @@ def _notes(record: FitRecord) -> list[str]:
                 offset = ", but for its offset" * bool(record.spec.offset_nodes[name])
                 notes.append(f"{role} lost all its terms and is now constant{offset}.")
     notes += [*record.notes, *record.training.notes]
-    credited = sum(record.contributions().values())
-    if record.total_reduction - credited > 5e-4 * record.total_reduction > 0:
-        share = percent(1 - credited / record.total_reduction)
+    explained = sum(record.contributions().values())
+    if record.total_reduction - explained > 5e-4 * record.total_reduction > 0:
+        share = percent(1 - explained / record.total_reduction)
         notes.append(f"The other {share} of the risk reduction came from adjusting the constants.")
     return [
         *notes,

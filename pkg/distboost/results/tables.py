@@ -11,8 +11,8 @@ from typing import Any
 
 from statsmodels.iolib.table import SimpleTable
 
-#: Starts the name of a row that belongs to the one above, such as a factor's level.
-INDENT = "  "
+from distboost._util.messages import INDENT
+
 #: The classes that keep a notebook from typesetting text between dollar signs.
 NO_MATHS = "tex2jax_ignore mathjax_ignore"
 

@@ -9,20 +9,19 @@ import math
 from bisect import bisect_left
 from dataclasses import dataclass
 from functools import lru_cache
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
 
 from distboost._arrays import Floats
-from distboost._runtime import whole_number
+from distboost._util.arguments import is_number, whole_number
 
 ASSUMPTIONS = ("none", "unimodal", "r-concave")
 #: Settings such as 0.55 * 100 must not fall on the wrong side of a whole number.
 _ROUNDING = 1e-9
-#: Laws tried between those that end at one count and at the next.
-_LAWS = 65
+#: Distributions tried between those that end at one count and at the next.
+_DISTRIBUTIONS = 65
 
 
 @dataclass(frozen=True)
@@ -53,9 +52,9 @@ class ErrorBound:
             raise ValueError(f"Stability selection needs at least 2 terms, not {self.p}.")
         if q is not None:
             q = whole_number("q", q, least=1)
-        if cutoff is not None and not (_is_number(cutoff) and 0 < cutoff <= 1):
+        if cutoff is not None and not (is_number(cutoff) and 0 < cutoff <= 1):
             raise ValueError(f"cutoff must be a share above 0 and at most 1, not {cutoff!r}")
-        if pfer is not None and not (_is_number(pfer) and 0 < pfer < math.inf):
+        if pfer is not None and not (is_number(pfer) and 0 < pfer < math.inf):
             raise ValueError(f"pfer must be a positive number of false selections, not {pfer!r}")
         if reason := self.objection(q or 1, cutoff or 1.0):
             raise ValueError(reason)
@@ -127,15 +126,11 @@ class ErrorBound:
         )
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
-
-
 @lru_cache(maxsize=8)
 def _greatest_tails(share: float, size: int, r: float) -> Floats:
-    """For each t, the greatest P(Z >= t) of an r-concave law on 0..size with mean share * size.
+    """For each t, the greatest P(Z >= t) of an r-concave Z on 0..size with mean share * size.
 
-    Such a law has masses in proportion to (a + i)^(1/r) up to some k, and the remainder at k + 1.
+    Such a Z has masses in proportion to (a + i)^(1/r) up to some k, and the remainder at k + 1.
     """
     mean, counts = share * size, np.arange(size + 1.0)
     first = math.ceil(2 * mean - _ROUNDING) + 1
@@ -148,7 +143,7 @@ def _greatest_tails(share: float, size: int, r: float) -> Floats:
     ends = {k: brentq(excess_mean, -40, 40, args=(k,)) for k in range(first, size + 1)}
     tails = np.where(counts < first, 1.0, 0.0)
     for k in range(first, size):
-        a = np.exp(np.linspace(ends[k + 1], ends[k], _LAWS))[:, None]
+        a = np.exp(np.linspace(ends[k + 1], ends[k], _DISTRIBUTIONS))[:, None]
         masses = (1 + counts[: k + 1] / a) ** (1 / r)
         masses *= ((k + 1 - mean) / (masses @ (k + 1 - counts[: k + 1])))[:, None]
         reached = 1 - masses.cumsum(axis=1).min(axis=0)

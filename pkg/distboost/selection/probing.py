@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
 from statsmodels.tools.sm_exceptions import ConvergenceWarning
 
-from distboost._runtime import Progress, progress_bar, thread_count, whole_number
-from distboost.boosting.problem import Problem
-from distboost.boosting.run import Run, advance, begin
-from distboost.boosting.settings import Mstop, Settings
-from distboost.selection.cross_validation import furthest_stop
-from distboost.selection.units import stream
+from distboost._util.arguments import checked_seed
+from distboost._util.messages import warn
+from distboost._util.runtime import Job
+from distboost.data.units import stream
+from distboost.fit.problem import Problem
+from distboost.fit.steps.cross_validation import furthest_stop
+from distboost.fit.steps.run import Run, advance, begin
+from distboost.records import Mstop, Settings
 
 
 def with_shadows(problem: Problem, seed: int) -> Problem:
@@ -32,16 +33,14 @@ def with_shadows(problem: Problem, seed: int) -> Problem:
     )
 
 
-def probed_stop(
-    problem: Problem, settings: Settings, seed: int, threads: int | None, progress: Progress
-) -> tuple[Mstop, str]:
+def probed_stop(problem: Problem, settings: Settings, seed: int, job: Job) -> tuple[Mstop, str]:
     """The stop, and how it was chosen. In a cyclic fit each parameter stops at its own shadow."""
-    parameters, threads = problem.family.parameters, thread_count(threads)
+    parameters, threads = problem.family.parameters, job.threads
     if not any(problem.candidates):
         raise ValueError("Probing needs a term to make a shadow of; this model has none.")
-    shadowed = with_shadows(problem, whole_number("seed", seed, least=0))
+    shadowed = with_shadows(problem, checked_seed(seed))
     furthest = furthest_stop(settings)
-    with progress_bar(progress, "Probing", None, "update") as bar:
+    with job.bar("Probing", None, "update") as bar:
         start = begin(problem, settings, threads, bar.update)
 
         def until_shadow(mstop: Mstop) -> tuple[Run, int]:
@@ -65,5 +64,5 @@ def probed_stop(
         return mstop, "chosen by probing, just before the first shadow"
     if stop >= furthest:
         message = f"No shadow was chosen in {furthest:,} steps; the fit stops there."
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warn(message, ConvergenceWarning)
     return mstop, "chosen by probing; no shadow was ever chosen"

@@ -11,8 +11,8 @@ import pandas as pd
 
 from distboost._arrays import Bools, Floats, Ints
 from distboost.data import Frame
-from distboost.families.base import Family
-from distboost.results.record import FitRecord
+from distboost.families import Family
+from distboost.records import FitRecord
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +51,7 @@ def _has_mass(family: Any, y: Floats) -> Bools:
 
 
 def row_scores(record: FitRecord, frame: Frame, score: str) -> Floats:
-    response = record.spec.response(frame)
-    record.family.check_support(response, record.spec.response_names)
-    y = response if record.family.n_responses == 2 else response[:, 0]
-    distribution = record.distribution(frame)
-    scores = -distribution.logpdf(y) if score == "nll" else getattr(distribution, score)(y)
+    scores = record.scores(record.spec.rows(frame), [score])[score]
     if count := np.count_nonzero(~np.isfinite(scores)):
         raise ValueError(f"The {score} is not finite in {count:,} of the held-out rows.")
     return scores

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from distboost._runtime import whole_number
-from distboost.boosting.problem import Candidates
-from distboost.data.columns import Numbers
+from distboost._util.arguments import whole_number
+from distboost.data import Numbers
+from distboost.data.genotypes.association import screen_variants
+from distboost.data.summaries import ColumnSummary
 from distboost.formula import ModelFrame
-from distboost.genotypes.association import screen_variants
-from distboost.selection.folds import Fold, make_folds
 
 _BLOCK = 256
 
@@ -34,31 +33,6 @@ def screen_rows(rows: ModelFrame, k: int, cv: Any, seed: int) -> ModelFrame:
     return replace(rows, screen=screen, notes=[*rows.notes, screen.describe()])
 
 
-def allowed_terms(rows: ModelFrame, fold: int | None = None) -> Candidates:
-    """Each parameter's terms, less those with a variant that failed on all rows or in this fold."""
-    spec, screen = rows.spec, rows.screen
-    if screen is None:
-        return tuple(spec.terms_of[name] for name in spec.parameters)
-    passed = screen.passed if fold is None else screen.passed_in_fold[fold]
-    failed = set(screen.screened).difference(passed)
-    allowed = [failed.isdisjoint(term.columns) for term in spec.terms]
-    return tuple(tuple(j for j in spec.terms_of[name] if allowed[j]) for name in spec.parameters)
-
-
-def model_folds(rows: ModelFrame, cv: Any, seed: int) -> list[Fold]:
-    """The folds of ``cv`` or, if the variants were screened, those of the screening."""
-    screen = rows.screen
-    if screen is None:
-        return make_folds(cv, rows.weights, rows.kept, seed, rows.groups)
-    if not screen.folds:
-        raise ValueError(
-            "Cross-validation needs the variants screened in each of its folds, or it would be "
-            "biased. Pass cv to the screening, or give mstop or validation."
-        )
-    folds = make_folds(screen.folds, rows.weights, rows.kept, seed)
-    return [replace(fold, candidates=allowed_terms(rows, f)) for f, fold in enumerate(folds)]
-
-
 def refuse_screened(rows: ModelFrame, method: str) -> None:
     if rows.screen is not None:
         raise ValueError(
@@ -75,5 +49,9 @@ def _variant_columns(rows: ModelFrame) -> dict[str, Numbers]:
         for name, summary in spec.column_summaries.items()
         if isinstance(column := rows.frame[name], Numbers)
         and column.values.dtype == np.int8
-        and (name in spec.loci if spec.loci else {summary.min, summary.max} <= {0, 1, 2})
+        and (name in spec.loci if spec.loci else _is_call(summary))
     }
+
+
+def _is_call(summary: ColumnSummary) -> bool:
+    return summary.kind == "number" and {summary.min, summary.max} <= {0, 1, 2}

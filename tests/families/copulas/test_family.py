@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import distboost as db
-from distboost.families import family_from_dict
+from distboost.io.families import family_from_dict
 
 
 def test_parameters_and_links():

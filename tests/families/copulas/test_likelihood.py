@@ -60,7 +60,7 @@ def test_curvature_is_the_information(case):
     frozen = case.frozen(("NO", "LOGLOG"), (1.0, 1.0, 1.0, np.e))
     family, y = frozen.family, frozen.rvs(40_000, random_state=5)
     truth = [1.0, 0.0, 0.0, 1.0]
-    truth += [] if case.theta is None else [family.dependence.base.eta(case.theta)]
+    truth += [] if case.theta is None else [family.copula.base.eta(case.theta)]
     likelihood = family.likelihood(family.bounds(y, np.ones(len(y))))
     _, score, curvature = likelihood.evaluate(y, np.tile(truth, (len(y), 1)))
     assert curvature.min() >= 0
@@ -117,6 +117,6 @@ def test_theta_rests_beyond_its_hard_bounds():
 def test_soft_bounds_are_where_theta_can_move(case):
     family = case.family()
     if case.theta is not None:
-        base = family.dependence.base
-        taus = np.abs(family.dependence.kendall_tau(base.theta(np.array(base.bounds[2:4]))))
+        base = family.copula.base
+        taus = np.abs(family.copula.kendall_tau(base.theta(np.array(base.bounds[2:4]))))
         assert_allclose(taus, [0.005 if base.one_sided else 0.95, 0.95], rtol=0.06)

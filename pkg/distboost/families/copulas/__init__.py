@@ -1,6 +1,6 @@
 """The copulas apart from their densities, which are in cpp/copulas."""
 
-from distboost.families.copulas.base import Dependence
+from distboost.families.copulas.base import CopulaFamily
 from distboost.families.copulas.clayton import Clayton
 from distboost.families.copulas.frank import Frank
 from distboost.families.copulas.gaussian import Gaussian
@@ -8,9 +8,7 @@ from distboost.families.copulas.gumbel import Gumbel
 from distboost.families.copulas.independence import Independence
 from distboost.families.copulas.joe import Joe
 
-COPULAS: dict[str, Dependence] = {
+COPULAS: dict[str, CopulaFamily] = {
     copula.name: copula
     for copula in (Gaussian(), Clayton(), Gumbel(), Frank(), Joe(), Independence())
 }
-
-__all__ = ["COPULAS", "Dependence"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,28 @@ from distboost._arrays import Bools, Floats
 _TINY_LOG = -37.0
 
 
-class Dependence(ABC):
+class _Link(NamedTuple):
+    theta: Callable[[Floats], Floats]
+    eta: Callable[[Floats], Floats]
+    allows: Callable[[Floats], Bools]
+    domain: str
+
+
+_LINKS = {
+    None: _Link(np.zeros_like, np.zeros_like, lambda theta: theta == 0, "0"),
+    "identity": _Link(np.asarray, np.asarray, np.isfinite, "finite"),
+    "atanh": _Link(np.tanh, np.arctanh, lambda theta: np.abs(theta) < 1, "between -1 and 1"),
+    "log": _Link(np.exp, np.log, lambda theta: (theta > 0) & (theta < np.inf), "positive"),
+    "logshiftto1": _Link(
+        lambda eta: 1 + np.exp(eta),
+        lambda theta: np.log(theta - 1),
+        lambda theta: (theta >= 1) & (theta < np.inf),
+        "at least 1",
+    ),
+}
+
+
+class CopulaFamily(ABC):
     """One exchangeable copula, without rotation.
 
     ``u``, ``v`` and ``w`` below are always the logits of probabilities, which keep both tails.
@@ -23,25 +45,24 @@ class Dependence(ABC):
     name: str
     #: The name of theta's link; None if there is no theta.
     link: str | None
-    #: The values of theta, in words.
-    domain: str
     #: True if it has positive dependence only. Those are the copulas that rotate.
     one_sided = False
     #: The columns of ``Family.bounds``. Kendall's tau is about 0.9999 at a hard bound and 0.95 at
     #: a soft one. At the lower end of a one-sided copula it is about 1e-9 and 0.005.
     bounds: tuple[float, float, float, float, float]
 
-    @abstractmethod
-    def allows(self, theta: Floats) -> Bools:
-        """Whether theta is in the domain."""
+    def check(self, theta: Floats) -> None:
+        link = _LINKS[self.link]
+        if (wrong := theta[~(link.allows(theta) | np.isnan(theta))]).size:
+            raise ValueError(
+                f"theta of the {self.name} copula must be {link.domain}, not {wrong[0]:g}"
+            )
 
-    @abstractmethod
     def theta(self, eta: Floats) -> Floats:
-        """Theta from its predictor."""
+        return _LINKS[self.link].theta(eta)
 
-    @abstractmethod
     def eta(self, theta: Floats) -> Floats:
-        """The predictor from theta."""
+        return _LINKS[self.link].eta(theta)
 
     @abstractmethod
     def kendall_tau(self, theta: Floats) -> Floats:
@@ -70,23 +91,6 @@ class Dependence(ABC):
     def coordinate(self, u: Floats) -> Floats:
         """The transform of a margin that the density in the core takes."""
         return u
-
-
-class AboveOne(Dependence):
-    """A one-sided copula that is independence at theta = 1."""
-
-    link = "logshiftto1"
-    domain = "at least 1"
-    one_sided = True
-
-    def allows(self, theta: Floats) -> Bools:
-        return (theta >= 1) & (theta < np.inf)
-
-    def theta(self, eta: Floats) -> Floats:
-        return 1 + np.exp(eta)
-
-    def eta(self, theta: Floats) -> Floats:
-        return np.log(theta - 1)
 
 
 def softplus(x: Floats) -> Floats:

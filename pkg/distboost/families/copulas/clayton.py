@@ -5,30 +5,20 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import expit
 
-from distboost._arrays import Bools, Floats
+from distboost._arrays import Floats
 from distboost.families.copulas.base import (
-    Dependence,
+    CopulaFamily,
     inverse_log_softplus,
     log_softplus,
     softplus,
 )
 
 
-class Clayton(Dependence):
+class Clayton(CopulaFamily):
     name = "clayton"
     link = "log"
-    domain = "positive"
     one_sided = True
     bounds = (-20.0, 10.0, -4.6, 3.6, 2.0)
-
-    def allows(self, theta: Floats) -> Bools:
-        return (theta > 0) & (theta < np.inf)
-
-    def theta(self, eta: Floats) -> Floats:
-        return np.exp(eta)
-
-    def eta(self, theta: Floats) -> Floats:
-        return np.log(theta)
 
     def kendall_tau(self, theta: Floats) -> Floats:
         return theta / (theta + 2)

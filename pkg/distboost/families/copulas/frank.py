@@ -5,24 +5,14 @@ from __future__ import annotations
 import numpy as np
 from scipy import special
 
-from distboost._arrays import Bools, Floats
-from distboost.families.copulas.base import Dependence, softplus
+from distboost._arrays import Floats
+from distboost.families.copulas.base import CopulaFamily, softplus
 
 
-class Frank(Dependence):
+class Frank(CopulaFamily):
     name = "frank"
     link = "identity"
-    domain = "finite"
     bounds = (-4e4, 4e4, -78.0, 78.0, 10.0)
-
-    def allows(self, theta: Floats) -> Bools:
-        return np.isfinite(theta)
-
-    def theta(self, eta: Floats) -> Floats:
-        return eta
-
-    def eta(self, theta: Floats) -> Floats:
-        return theta
 
     def kendall_tau(self, theta: Floats) -> Floats:
         t = np.abs(theta)

@@ -7,27 +7,17 @@ from scipy import special
 
 from distboost._arrays import Bools, Floats
 from distboost.families.bisection import bisect
-from distboost.families.copulas.base import Dependence
+from distboost.families.copulas.base import CopulaFamily
 
 _NODES, _WEIGHTS = special.roots_sh_legendre(48)
 #: An integrand is followed until its log has fallen by this much.
 _DEPTH = 36.0
 
 
-class Gaussian(Dependence):
+class Gaussian(CopulaFamily):
     name = "gaussian"
     link = "atanh"
-    domain = "between -1 and 1"
     bounds = (-10.0, 10.0, -3.2, 3.2, 1.0)
-
-    def allows(self, theta: Floats) -> Bools:
-        return np.abs(theta) < 1
-
-    def theta(self, eta: Floats) -> Floats:
-        return np.tanh(eta)
-
-    def eta(self, theta: Floats) -> Floats:
-        return np.arctanh(theta)
 
     def kendall_tau(self, theta: Floats) -> Floats:
         return 2 / np.pi * np.arcsin(theta)

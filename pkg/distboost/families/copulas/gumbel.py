@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from distboost._arrays import Floats
 from distboost.families.copulas.base import (
-    AboveOne,
+    CopulaFamily,
     descend_to_root,
     inverse_log_softplus,
     log_softplus,
@@ -16,8 +16,10 @@ from distboost.families.copulas.base import (
 )
 
 
-class Gumbel(AboveOne):
+class Gumbel(CopulaFamily):
     name = "gumbel"
+    link = "logshiftto1"
+    one_sided = True
     bounds = (-20.0, 9.3, -5.3, 2.9, 2.0)
 
     def kendall_tau(self, theta: Floats) -> Floats:

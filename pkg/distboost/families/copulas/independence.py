@@ -2,26 +2,15 @@
 
 from __future__ import annotations
 
-import numpy as np
 from scipy.special import expit
 
-from distboost._arrays import Bools, Floats
-from distboost.families.copulas.base import Dependence
+from distboost._arrays import Floats
+from distboost.families.copulas.base import CopulaFamily
 
 
-class Independence(Dependence):
+class Independence(CopulaFamily):
     name = "independence"
     link = None
-    domain = "0"
-
-    def allows(self, theta: Floats) -> Bools:
-        return theta == 0
-
-    def theta(self, eta: Floats) -> Floats:
-        return np.zeros_like(eta)
-
-    def eta(self, theta: Floats) -> Floats:
-        return np.zeros_like(theta)
 
     def kendall_tau(self, theta: Floats) -> Floats:
         return 0 * theta

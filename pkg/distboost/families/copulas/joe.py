@@ -10,7 +10,7 @@ from scipy import special
 
 from distboost._arrays import Floats
 from distboost.families.copulas.base import (
-    AboveOne,
+    CopulaFamily,
     descend_to_root,
     inverse_log_softplus,
     log_softplus,
@@ -19,8 +19,10 @@ from distboost.families.copulas.base import (
 )
 
 
-class Joe(AboveOne):
+class Joe(CopulaFamily):
     name = "joe"
+    link = "logshiftto1"
+    one_sided = True
     bounds = (-20.0, 10.0, -4.7, 3.6, 2.0)
 
     def kendall_tau(self, theta: Floats) -> Floats:

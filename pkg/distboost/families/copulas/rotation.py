@@ -9,7 +9,7 @@ from scipy import special
 
 from distboost import _core
 from distboost._arrays import Floats
-from distboost.families.copulas.base import Dependence
+from distboost.families.copulas.base import CopulaFamily
 
 #: For each rotation, -1 for a margin that the copula sees as 1 - u. That negates its logit.
 SIGNS = {0: (1, 1), 90: (-1, 1), 180: (-1, -1), 270: (1, -1)}
@@ -17,9 +17,9 @@ SIGNS = {0: (1, 1), 90: (-1, 1), 180: (-1, -1), 270: (1, -1)}
 
 @dataclass(frozen=True)
 class RotatedCopula:
-    """A copula as a model uses it. Arguments are logits, as in ``Dependence``, and broadcast."""
+    """A copula as a model uses it. Arguments are logits, as in ``CopulaFamily``, and broadcast."""
 
-    base: Dependence
+    base: CopulaFamily
     rotation: int
 
     @property

@@ -1,0 +1,65 @@
+"""Pieces of error messages, warnings and summaries."""
+
+from __future__ import annotations
+
+import difflib
+import math
+import sys
+import warnings
+from collections.abc import Iterable, Sequence
+
+#: Starts the name of a row that belongs to the one above, such as a factor's level.
+INDENT = "  "
+#: A smaller coefficient is written with an exponent.
+_LEAST_FIXED = 1e-7
+
+
+def shorten(text: str, width: int = 80) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def quoted(text: object) -> str:
+    return repr(shorten(str(text)))
+
+
+def listing(items: Sequence[object], most: int = 8) -> str:
+    """The first few items in quotes, and a count of the rest."""
+    shown = ", ".join(quoted(item) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def suggestion(name: str, known: Iterable[str], plural: str) -> str:
+    """A sentence that offers the nearest known names, or else lists some."""
+    by_folded = {shorten(candidate).casefold(): candidate for candidate in known}
+    near = difflib.get_close_matches(shorten(name).casefold(), list(by_folded)[:50_000], n=3)
+    if near:
+        return f"Did you mean {' or '.join(quoted(by_folded[match]) for match in near)}?"
+    return f"The {plural} are {listing(list(by_folded.values()), 20) or 'none'}."
+
+
+def count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.1f}%"
+
+
+def coefficient(value: float, decimals: int = 4) -> str:
+    """Fixed decimals, so that a column lines up, unless that would hide the value or its size."""
+    is_fixed = value == 0 or _LEAST_FIXED <= abs(value) < 1e7
+    return f"{value:.{max(decimals, decimals_for([value]))}f}" if is_fixed else f"{value:.3e}"
+
+
+def decimals_for(values: Iterable[float]) -> int:
+    """Four, or as many as show two digits of the smallest value that is written in full."""
+    sizes = [abs(value) for value in values if _LEAST_FIXED <= abs(value) < 1e-3]
+    return 1 - math.floor(math.log10(min(sizes, default=2e-3)))
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the user's own line, however deep in the package this is called."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("distboost."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

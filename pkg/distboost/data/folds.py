@@ -1,0 +1,157 @@
+"""Which rows a fold trains on, and which it holds out."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Collection
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from distboost._arrays import Bools, Floats
+from distboost._util.arguments import checked_seed, whole_number
+from distboost.data.columns import Labels
+from distboost.data.units import Units
+
+DEFAULT_FOLDS = 10
+_MOST_FOLDS = 100_000
+_DEFAULT_COUNTS = {"kfold": DEFAULT_FOLDS, "bootstrap": 25, "subsampling": 25, "time": 5}
+_NAMES = {
+    "kfold": "folds",
+    "bootstrap": "bootstrap samples",
+    "subsampling": "subsamples",
+    "time": "time-ordered folds",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Two weight vectors on the shared design."""
+
+    weights: Floats
+    held_out: Floats
+    #: The fold's own terms, if they were screened on its training rows.
+    candidates: tuple[tuple[int, ...], ...] | None = None
+
+
+@dataclass(frozen=True)
+class Folds:
+    """A way to hold out rows, to pass as ``cv``. The name alone, as ``cv="time"``, works too.
+
+    If the model has ``groups``, each kind takes whole groups where it says rows below.
+
+    Parameters
+    ----------
+    kind : {"kfold", "bootstrap", "subsampling", "time"}
+        Random folds; rows drawn with replacement, or a random half, with the rest held out; or
+        consecutive blocks, each predicted from all before it. Time follows the order of the
+        rows, or that of the groups, which must then be numbers, dates or ordered categories.
+    count : int, optional
+        How many fits: 10, 25, 25 or 5 by default, or fewer if there are too few groups.
+    """
+
+    kind: str = "kfold"
+    count: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.kind not in tuple(_DEFAULT_COUNTS):
+            kinds = ", ".join(f'"{kind}"' for kind in _DEFAULT_COUNTS)
+            raise ValueError(f"cv must be a count, a splitter or one of {kinds}; not {self.kind!r}")
+        if self.count is not None:
+            whole_number("cv", self.count, least=2 if self.kind == "kfold" else 1, most=_MOST_FOLDS)
+
+
+def is_own_cv(cv: Any, validation: Any) -> bool:
+    """Whether ``cv`` is not the default, in which case there must be no validation rows."""
+    own = cv is not None and not (isinstance(cv, Real) and cv == DEFAULT_FOLDS)
+    if own and validation is not None:
+        raise ValueError("Give cv or validation, not both.")
+    return own
+
+
+def make_folds(
+    cv: Any, weights: Floats, kept: Bools, seed: int, groups: Labels | None = None
+) -> list[Fold]:
+    """Folds from a count, a `Folds` or its kind, a scikit-learn style splitter, or row numbers.
+
+    Splitters and (train, test) pairs number the caller's rows, before ``kept`` dropped any.
+    """
+    seed = checked_seed(seed)
+    if isinstance(cv, str):
+        cv = Folds(cv)
+    elif not (isinstance(cv, Folds) or hasattr(cv, "split") or np.iterable(cv)):
+        count = whole_number("cv", cv, least=2)
+        cv = Folds("kfold", None if count == DEFAULT_FOLDS else count)
+    if isinstance(cv, Folds):
+        return _own_folds(cv, weights, groups, seed)
+    pairs = _split(cv, kept, groups) if hasattr(cv, "split") else cv
+    folds = [_fold_from_rows(number, pair, weights, kept) for number, pair in enumerate(pairs, 1)]
+    if not folds:
+        raise ValueError("cv gave no folds")
+    return folds
+
+
+def describe_folds(cv: Any, count: int, groups: Labels | None) -> str:
+    """As in "chosen by cross-validation on 10 folds"."""
+    kind = cv.kind if isinstance(cv, Folds) else cv if isinstance(cv, str) else "kfold"
+    own = isinstance(cv, Folds | str | Real)
+    return f"{count} {_NAMES[kind]}" + " of whole groups" * (own and groups is not None)
+
+
+def _own_folds(cv: Folds, weights: Floats, groups: Labels | None, seed: int) -> list[Fold]:
+    units, count = Units.of(weights, groups), int(cv.count or _DEFAULT_COUNTS[cv.kind])
+    if groups is not None and cv.count is None and cv.kind in ("kfold", "time"):
+        count = min(count, max(units.count, 2) - (cv.kind == "time"))
+    advice = " Give mstop, or a smaller cv."
+    if cv.kind == "kfold":
+        units.require(count, f"{count}-fold cross-validation", advice)
+        places = np.argsort(np.random.default_rng(seed).permutation(units.count))
+        fold_of = units.by_row(places % count)
+        return [Fold(weights * (fold_of != k), weights * (fold_of == k)) for k in range(count)]
+    if cv.kind == "time":
+        if groups is not None and not groups.ordered:
+            raise ValueError(
+                'cv="time" needs groups with an order: numbers, dates or ordered categories.'
+            )
+        units.require(count + 1, f"{count} time-ordered folds", advice)
+        block = units.by_row(np.arange(units.count) * (count + 1) // units.count)
+        return [Fold(weights * (block < k), weights * (block == k)) for k in range(1, count + 1)]
+    units.require(2, _NAMES[cv.kind])
+    draw = units.bootstrap if cv.kind == "bootstrap" else units.half
+    draws = (draw(seed, number) for number in itertools.count())
+    folds = (Fold(weights * counts, weights * (counts == 0)) for counts in draws)
+    # A bootstrap sample of a few groups may hold them all.
+    return list(itertools.islice((fold for fold in folds if fold.held_out.any()), count))
+
+
+def _split(splitter: Any, kept: Bools, groups: Labels | None) -> Any:
+    rows = np.zeros((len(kept), 1))
+    if groups is None:
+        return splitter.split(rows)
+    # A dropped row joins its neighbour's group, so that no group is left without rows.
+    return splitter.split(rows, None, groups.codes[np.maximum(np.cumsum(kept) - 1, 0)])
+
+
+def _fold_from_rows(number: int, pair: Any, weights: Floats, kept: Bools) -> Fold:
+    if not isinstance(pair, Collection) or len(pair) != 2:
+        raise ValueError(f"Fold {number} of cv is not a pair of training and held-out rows")
+    train, test = pair
+
+    def weigh(rows: Any, role: str) -> Floats:
+        try:
+            positions = np.arange(len(kept))[np.asarray(rows)]
+        except IndexError as error:
+            raise ValueError(
+                f"The {role} rows of fold {number} are not rows of the data"
+            ) from error
+        part = np.bincount(positions, minlength=len(kept))[kept] * weights
+        if not part.any():
+            raise ValueError(f"Fold {number} has no {role} rows")
+        return part
+
+    fold = Fold(weigh(train, "training"), weigh(test, "held-out"))
+    if (fold.weights * fold.held_out).any():
+        raise ValueError(f"Fold {number} holds out rows that it also trains on")
+    return fold

@@ -1,0 +1,1 @@
+"""Genotypes from PLINK files, and their screening by marginal association."""

@@ -1,0 +1,84 @@
+"""Joins phenotypes to the people of a fileset by sample ID."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distboost._arrays import Ints
+from distboost._util.messages import listing, quoted, suggestion
+from distboost.data.columns import level_name
+from distboost.data.genotypes.fileset import Fileset
+from distboost.data.sources import as_frame
+
+
+def join_samples(
+    files: Fileset, phenotypes: Any, id: str | Sequence[str] | None, unmatched: str
+) -> tuple[pd.DataFrame, Ints]:
+    """The phenotypes indexed by ID, in their own order, and each row's place in the .fam file."""
+    if unmatched not in ("raise", "drop"):
+        raise ValueError(f"unmatched must be 'raise' or 'drop', not {quoted(unmatched)}.")
+    if phenotypes is None:
+        keys = ["IID"] if files.people["IID"].is_unique else ["FID", "IID"]
+        return files.people[keys].set_index(keys), np.arange(len(files.people))
+    table = phenotypes if isinstance(phenotypes, pd.DataFrame) else as_frame(phenotypes).to_pandas()
+    table = _indexed_by_id(table, id)
+    wanted, genotyped = _comparable(table.index, files)
+    if len(repeated := wanted[wanted.duplicated()]):
+        raise ValueError(f"The phenotypes have several rows for the ID {listing(repeated)}.")
+    twice = genotyped.duplicated(keep=False)
+    if len(ambiguous := wanted[wanted.isin(genotyped[twice])]):
+        raise ValueError(
+            f"{files.fam} has several samples with the ID {listing(ambiguous)}. "
+            'If their families differ, pass both columns, as in id=("FID", "IID").'
+        )
+    places = genotyped[~twice].get_indexer(wanted)
+    found = places >= 0
+    if not found.any() or (unmatched == "raise" and not found.all()):
+        advice = "Pass unmatched='drop' to leave those rows out." if found.any() else ""
+        raise ValueError(
+            f"{np.count_nonzero(~found):,} of the {len(found):,} sample IDs in the phenotypes do "
+            f"not match any in {files.fam}: {listing(wanted[~found], 3)}. The file's IDs look "
+            f"like {listing(genotyped, 3)}. {advice}".rstrip()
+        )
+    return table.loc[found], np.flatnonzero(~twice)[places[found]]
+
+
+def _indexed_by_id(table: pd.DataFrame, id: str | Sequence[str] | None) -> pd.DataFrame:
+    known = [str(name) for name in (*table.columns, *table.index.names) if name is not None]
+    if id is None:
+        by_plain_name = {name.lstrip("#").upper(): name for name in known}
+        if "IID" not in by_plain_name:
+            raise ValueError("The phenotypes have no column 'IID'; name that of the IDs as id=.")
+        id = [by_plain_name[name] for name in ("FID", "IID") if name in by_plain_name]
+    keys = [id] if isinstance(id, str) else list(id)
+    if len(keys) not in (1, 2):
+        raise ValueError("id must name one column, or two: the family's ID and the person's.")
+    for key in keys:
+        if key not in known:
+            raise ValueError(
+                f"The phenotypes have no column {quoted(key)}. {suggestion(key, known, 'columns')}"
+            )
+    in_index = [key for key in keys if key not in table.columns]
+    return (table.reset_index(in_index) if in_index else table).set_index(keys)
+
+
+def _comparable(index: pd.Index, files: Fileset) -> tuple[Any, Any]:
+    """Both lists of IDs as text. An ID that was read as a number has lost its leading zeros."""
+    wanted, genotyped = [], []
+    for level, name in enumerate(["FID", "IID"][-index.nlevels :]):
+        ids, theirs = index.get_level_values(level), files.people[name]
+        if ids.hasnans:
+            raise ValueError(f"The phenotypes' ID column {quoted(ids.name)} has missing values.")
+        if pd.api.types.is_numeric_dtype(ids):
+            theirs = theirs.str.replace(r"^0+(?=\d+$)", "", regex=True)
+        wanted.append([level_name(value).strip() for value in ids])
+        genotyped.append(theirs.tolist())
+    return _joined(wanted), _joined(genotyped)
+
+
+def _joined(parts: list[list[str]]) -> pd.Index:
+    return pd.Index([" ".join(ids) for ids in zip(*parts, strict=True)], dtype=object)

@@ -1,0 +1,134 @@
+"""A family that the user defines in Python."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from distboost._arrays import Floats
+from distboost.families.callback.density import Parameters
+from distboost.families.callback.family import CallbackFamily
+from distboost.families.sample import Sample
+from distboost.families.support import COUNTS, Support, between
+
+MAX_PARAMETERS = 7
+
+Function = Callable[..., ArrayLike]
+
+
+class CustomFamily(CallbackFamily):
+    """A family of your own, from its log density.
+
+    Scores, a start, the cdf, quantiles, moments and the CRPS are derived numerically. Each
+    function is called as ``f(y, **parameters)`` with NumPy vectors of one length, and must treat
+    each element on its own. An exception in it stops the fit and reaches you.
+
+    Parameters
+    ----------
+    logpdf : callable
+        The log density, or log mass, with its constants. It may be -inf or NaN where the
+        parameters rule ``y`` out.
+    links : dict
+        The parameters in order, each with the name of its link, such as "identity", "log", "logit".
+    name : str, optional
+        For summaries and errors.
+    support : pair of float
+        The ends of the open interval that holds the response. The default is the whole line.
+    discrete : bool
+        Whether the response is a count: 0, 1, 2, ...
+    cdf : callable, optional
+        The distribution function. A copula margin needs it.
+    initial : dict of float, optional
+        Rough values of any of the parameters, in case the search for a start fails.
+
+    Examples
+    --------
+    >>> laplace = CustomFamily(
+    ...     lambda y, mu, sigma: -abs(y - mu) / sigma - np.log(2 * sigma),
+    ...     links={"mu": "identity", "sigma": "log"},
+    ... )
+    >>> float(laplace(mu=0, sigma=3).var().round(6))
+    18.0
+    """
+
+    def __init__(
+        self,
+        logpdf: Function,
+        links: Mapping[str, str],
+        *,
+        name: str = "custom",
+        support: tuple[float, float] | None = None,
+        discrete: bool = False,
+        cdf: Function | None = None,
+        initial: Mapping[str, float] | None = None,
+    ) -> None:
+        if not isinstance(links, Mapping) or not 0 < len(links) <= MAX_PARAMETERS:
+            raise ValueError(
+                f"links must be a dict of 1 to {MAX_PARAMETERS} parameters, such as "
+                f'{{"mu": "identity", "sigma": "log"}}, not {links!r}'
+            )
+        super().__init__(str(name), links, _support(support, discrete))
+        self.has_cdf = cdf is not None
+        self._functions = {"logpdf": logpdf} | ({"cdf": cdf} if cdf is not None else {})
+        self._initial = dict(initial or {})
+        self._check_definition()
+
+    def __repr__(self) -> str:
+        return f"<CustomFamily {self.name}({', '.join(self.parameters)})>"
+
+    def log_density(self, y: Floats, parameters: Parameters) -> Floats:
+        return self._call("logpdf", y, parameters)
+
+    def cdf(self, y: Floats, parameters: Parameters) -> Floats:
+        return self._call("cdf", y, parameters)
+
+    def guesses(self, sample: Sample) -> dict[str, float]:
+        return self._initial
+
+    def to_dict(self) -> dict[str, Any]:
+        """A description without code. It cannot restore the family, but it can recognise it."""
+        support = self.support.description
+        return {"kind": "custom", "name": self.name, "links": dict(self.links), "support": support}
+
+    def _call(self, role: str, y: Floats, parameters: Parameters) -> Floats:
+        values = np.asarray(self._functions[role](y, **parameters))
+        if values.shape != y.shape or values.dtype.kind not in "fiub":
+            raise ValueError(
+                f"{role} of the {self.name} family must return a real number for each y: it got "
+                f"{len(y):,} and returned {values.dtype} of shape {values.shape}"
+            )
+        return values.astype(float, copy=False)
+
+    def _check_definition(self) -> None:
+        for name, value in self._initial.items():
+            self.check_parameter(name)
+            if not self.allows(name, np.array(value, float)):
+                raise ValueError(
+                    f"initial[{name!r}] is {value!r}, which the {self.links[name]} link cannot give"
+                )
+        for role, function in self._functions.items():
+            try:
+                inspect.signature(function).bind("y", **dict.fromkeys(self.parameters))
+            except TypeError as error:
+                raise TypeError(
+                    f"{role} must be a function of (y, {', '.join(map(str, self.parameters))}): "
+                    f"{error}"
+                ) from None
+
+
+def _support(ends: tuple[float, float] | None, discrete: bool) -> Support:
+    if discrete:
+        if ends is not None and tuple(ends) != (0, np.inf):
+            raise ValueError(
+                "a discrete family is on 0, 1, 2, ... and takes no support; let logpdf give -inf "
+                "for counts that cannot occur"
+            )
+        return COUNTS
+    ends = (-np.inf, np.inf) if ends is None else ends
+    if np.shape(ends) != (2,) or not ends[0] < ends[1]:
+        raise ValueError(f"support must be two rising numbers, such as (0, np.inf), not {ends!r}")
+    return between(*map(float, ends))

@@ -1,0 +1,1 @@
+"""Additive boosting by small steps, one term at a time."""

@@ -1,0 +1,175 @@
+"""Runs of the core's boosting loop. A run is plain arrays, so any worker can continue it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from distboost import _core
+from distboost._arrays import Floats, Ints
+from distboost._util.runtime import Tick
+from distboost.fit.problem import Problem
+from distboost.fit.start import Start, constant_predictors, find_start
+from distboost.records import CONSTANT, Gains, Path, Settings
+
+Ending = Literal["all turns", "converged", "enough terms", "shadow"]
+
+
+class DivergenceError(ValueError):
+    """Fixed steps overshot, and the risk grew instead of falling."""
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    start: Start
+    path: Path
+    eta: Floats
+    hessian: Floats
+    #: At the start and after each update; empty until the run has advanced.
+    held_out_risk: Floats
+    turns_taken: int = 0
+    ending: Ending = "all turns"
+    #: How many times a learner was multiplied with a score vector.
+    products: int = 0
+
+    @classmethod
+    def at(cls, start: Start, problem: Problem) -> Run:
+        eta = constant_predictors(start.constants, problem.offsets)
+        return cls(start, Path.empty(eta.shape[1]), eta, start.hessian, np.zeros(0))
+
+    @property
+    def total_reduction(self) -> float:
+        return self.start.risk - self.path.risk[-1] if len(self.path) else 0.0
+
+    def contributions(self) -> Gains:
+        return self.path.gains()
+
+    def record_fields(self) -> dict[str, Any]:
+        start, risk = self.start, np.append(self.start.risk, self.path.risk)
+        return {"start": start.constants, "bounds": start.bounds, "risk": risk, "path": self.path}
+
+    def replicate_fields(self) -> dict[str, Any]:
+        return replace(self, path=self.path.summed(self.start.risk)).record_fields()
+
+
+def begin(problem: Problem, settings: Settings, threads: int = 1, tick: Tick = None) -> Run:
+    """A run that has taken no turn."""
+    arrays = problem.response, problem.weights, problem.offsets
+    start = find_start(
+        problem.family, *arrays, given=settings.start, threads=threads, progress=tick
+    )
+    return Run.at(start, problem)
+
+
+def advance(
+    problem: Problem,
+    settings: Settings,
+    run: Run,
+    turns: Ints,
+    threads: int = 1,
+    tick: Tick = None,
+    *,
+    distinct_terms: int = 0,
+    first_shadow: int | None = None,
+) -> Run:
+    """Take those of ``turns`` that the run has not, exactly as if it had never paused.
+
+    This call ends early once it has chosen ``distinct_terms`` pairs of a parameter and a term, or
+    a term numbered ``first_shadow`` or more.
+    """
+    # The core gets the intercept, then only the terms in use.
+    terms = np.array([CONSTANT, *sorted(set().union(*problem.candidates))])
+    fixed = settings.step == "fixed"
+    candidates = [
+        np.searchsorted(terms, (CONSTANT, *own) if fixed and intercept else own)
+        for own, intercept in zip(problem.candidates, problem.intercepts, strict=True)
+    ]
+    plan = {
+        "turns": turns[run.turns_taken :],
+        "newton": not fixed,
+        "nu": settings.nu,
+        "stabilization": settings.stabilization,
+        "screening": settings.skip_hopeless,
+        "risk_limit": run.start.risk + problem.weights.sum(),
+        "distinct_terms": distinct_terms,
+        "first_shadow": len(terms) if first_shadow is None else terms.searchsorted(first_shadow),
+    }
+    learners = [problem.learners[term] for term in terms[1:]]
+    out = _core.boost(
+        problem.family.likelihood(run.start.bounds),
+        problem.response,
+        problem.weights,
+        problem.held_out,
+        [None, *learners],
+        candidates,
+        plan,
+        run.eta,
+        run.hessian,
+        threads,
+        tick,
+    )
+    sizes = np.array([1, *(learner.n_coefficients for learner in learners)])
+    path = run.path + _read_path(out, terms, sizes, run.turns_taken)
+    if out["ending"] == "diverged":
+        raise divergence(problem, settings, path, len(path) - 1)
+    ended_early = out["ending"] in ("enough terms", "shadow")
+    return replace(
+        run,
+        path=path,
+        eta=out["eta"],
+        hessian=out["hessian"],
+        held_out_risk=np.concatenate([run.held_out_risk[:-1], out["held_out_risk"]]),
+        turns_taken=int(path.turn[-1]) + 1 if ended_early else len(turns),
+        ending=out["ending"],
+        products=run.products + out["products"],
+    )
+
+
+def check_progress(problem: Problem, settings: Settings, run: Run) -> None:
+    """A run that ends worse than it began has overshot, if not so far that the core gave up."""
+    risk, first = run.path.risk, run.start.risk
+    if len(risk) and risk[-1] > first + 1e-3 * problem.weights.sum():
+        raise divergence(problem, settings, run.path, int(np.argmax(risk > first)))
+
+
+def divergence(problem: Problem, settings: Settings, path: Path, update: int) -> DivergenceError:
+    if update < 0:
+        return DivergenceError(
+            f"The scores of {problem.family.name} are not finite at the start. Check the "
+            "response for gross errors, the offsets and start=."
+        )
+    term = "1" if path.term[update] == CONSTANT else problem.labels[path.term[update]]
+    advice = "Use the default step, a smaller nu" if settings.step == "fixed" else "Use other links"
+    return DivergenceError(
+        f"The fit diverged at step {update + 1:,}: updating "
+        f"{problem.family.parameters[path.parameter[update]]} by {term} took the risk to "
+        f"{path.risk[update]:.6g}. {advice} or a response in other units."
+    )
+
+
+def _read_path(out: dict[str, Any], terms: Ints, sizes: Ints, first_turn: int) -> Path:
+    learner, parameter = out["learner"], out["parameter"]
+    size = np.where(learner < 0, 0, sizes[learner])
+    shifts = out["shifts"].reshape(-1, out["eta"].shape[1])
+    # A step of the intercept learner is one more shift of a constant.
+    intercept = learner == 0
+    places = np.cumsum(size)[intercept] - 1
+    shifts[intercept, parameter[intercept]] += out["coefficients"][places]
+    return Path(
+        turn=out["turn"] + first_turn,
+        parameter=parameter,
+        term=terms[np.maximum(learner, 0)],
+        risk_reduction=out["credit"],
+        risk=out["risk"][1:],
+        shifts=shifts,
+        steps=np.delete(out["coefficients"], places),
+        sizes=np.where(intercept, 0, size),
+    )
+
+
+def seconds_in_threads(problem: Problem, turns: int) -> float:
+    """A rough guess at how much of a run another thread could take over."""
+    work = 10 * len(problem.candidates) + 0.3 * sum(map(len, problem.candidates))
+    return 0.0 if problem.family.calls_back else 1e-9 * problem.n_rows * work * turns

@@ -1,0 +1,53 @@
+"""What an engine is given: a family, a specification and, unless they were removed, rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from distboost.data import Frame, Rows
+from distboost.data.parquet import Outcome
+from distboost.families import Family
+from distboost.formula import ModelFrame, ModelSpec
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingData:
+    family: Family
+    spec: ModelSpec
+    #: None for a loaded result, after ``remove_data()``, or if the rows stay in their files.
+    held: ModelFrame | None = None
+
+    @classmethod
+    def checked(cls, family: Family, rows: ModelFrame) -> TrainingData:
+        count, needed = np.count_nonzero(rows.weights), len(family.parameters) + 1
+        if count < needed:
+            dropped = f" after dropping {rows.n_dropped:,} with missing values"
+            raise ValueError(
+                f"Too few rows: {family.name} needs at least {needed} of positive weight, "
+                f"and there are {count}{dropped * bool(rows.n_dropped)}."
+            )
+        family.check_response(rows.response, rows.weights, rows.spec.response_names)
+        return cls(family, rows.spec, rows)
+
+    @property
+    def rows(self) -> ModelFrame:
+        """The training rows, without those dropped for missing values."""
+        if self.held is None:
+            raise ValueError(
+                "This needs the training rows, which a loaded result or one after remove_data() "
+                "does not have. Pass data if this method takes any; otherwise fit the model again."
+            )
+        return self.held
+
+    def each(self, work: Callable[[Frame], Outcome]) -> Iterator[Outcome]:
+        """What ``work`` makes of each batch of the training rows."""
+        return iter([work(self.rows.frame)])
+
+    def validation_rows(self, validation: Any) -> Rows:
+        rows = self.spec.usable_rows(validation)
+        self.family.check_support(rows.response, self.spec.response_names)
+        return rows

@@ -1,0 +1,1 @@
+"""Boosted soft trees, and the robust start and final assessment of both kinds of tree."""

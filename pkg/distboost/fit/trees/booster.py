@@ -1,0 +1,141 @@
+"""Runs the core's rounds under a scheme, on rows in memory or on parts of a file in turn."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from distboost import _core
+from distboost._arrays import Floats
+from distboost.data import Rows
+from distboost.families import Family
+from distboost.fit.trees.schedule import HeldOutRisk, Schedule
+from distboost.fit.trees.start import RobustStart, roles
+from distboost.formula import Candidates
+from distboost.records.forest import Forest
+from distboost.records.scheme import Scheme
+
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.08, 100_000
+#: Batches pass over one part of a file this often before the next part is loaded. Loading predicts
+#: all earlier trees, so a part also stays for this share of the rounds so far.
+_PASSES_PER_PART, _STAY_SHARE = 3, 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """All that boosting reads.
+
+    Of several ``parts``, each a random sample, the first is only scored and the others take turns.
+    """
+
+    family: Family
+    parts: Sequence[Rows]
+    ranges: Floats
+    candidates: Candidates
+    start: RobustStart
+    scheme: Scheme
+    threads: int
+
+    def predictors(self, forest: Forest, rows: Rows) -> Floats:
+        return forest.predict(rows.features, self.ranges, rows.offsets.shape, self.threads)
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    trees: Forest
+    batch_size: int
+    #: For each update and each unit of weight: the fall of the training risk, and the batch's risk.
+    gains: Floats
+    batch_risks: Floats
+
+
+class Booster:
+    """Makes the same rounds in the same order, however many are asked for."""
+
+    def __init__(self, task: Task) -> None:
+        self.rounds: list[Round] = []
+        self._task, scheme = task, task.scheme
+        self._likelihood = task.family.likelihood(task.start.bounds)
+        self._random = np.random.default_rng(scheme.seed)
+        self._turns: Iterator[int] = itertools.cycle(range(1, len(task.parts)))
+        self._load()
+        self._no_trees = Forest.from_core(self._core.take_trees())
+        first_risk = self._core.held_out_risk() / self._held_weight
+        self.schedule = Schedule(scheme, roles(task.family), self._training, first_risk)
+
+    def forest(self, rounds: int) -> Forest:
+        return Forest.join([self._no_trees, *(each.trees for each in self.rounds[:rounds])])
+
+    def advance(self) -> Round:
+        task, schedule = self._task, self.schedule
+        passes = max(_PASSES_PER_PART, _STAY_SHARE * len(self.rounds))
+        if len(task.parts) > 1 and self._rows_used >= passes * self._training:
+            self._load()
+        size = schedule.batch_size
+        reports = self._core.round(task.scheme.nu, size, schedule.splits, schedule.penalty)
+        gains, held_out, batch_risks, batch_gains = np.transpose(reports)
+        gains /= self._training_weight
+        self._rows_used += size
+        schedule.observe(held_out / self._held_weight, gains.sum(), batch_gains.sum())
+        self.rounds.append(
+            Round(Forest.from_core(self._core.take_trees()), size, gains, batch_risks)
+        )
+        return self.rounds[-1]
+
+    def _load(self) -> None:
+        """Hands the core the next part, and the rows that are held out."""
+        task, scheme, start = self._task, self._task.scheme, self._task.start
+        # The last part is let go first.
+        self._core: Any = None
+        self._rows_used = 0
+        if len(task.parts) == 1:
+            rows = task.parts[0]
+            order, ends = rows.units.deal(_unit_ends(rows, scheme), self._random)
+        else:
+            rows = task.parts[next(self._turns)]
+            order, ends = self._random.permutation(len(rows)), [len(rows)]
+            if scheme.kind != "plain":
+                rows = rows.followed_by(task.parts[0])
+                order = np.append(order, np.arange(len(order), len(rows)))
+        eta = rows.offsets + start.constants
+        if self.rounds:
+            eta += task.predictors(self.forest(len(self.rounds)), rows)
+        self._training = ends[-1]
+        self._training_weight = rows.weights[order[: self._training]].sum()
+        self._held_weight = rows.weights[order[self._training :]].sum() or self._training_weight
+        self._core = _core.TreeBooster(
+            self._likelihood, rows.features, task.ranges, rows.response, rows.weights, eta,
+            order, ends, task.candidates, (start.floor, start.softness),
+            int(self._random.integers(2**63)), task.threads,
+        )  # fmt: skip
+
+
+def _unit_ends(rows: Rows, scheme: Scheme) -> list[int]:
+    """Where each member's fold ends among the shuffled units. Those beyond are only scored."""
+    units = rows.units.count
+    if scheme.kind == "holdout":
+        units -= math.ceil(units * min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(rows)))
+    return [units * (fold + 1) // scheme.members for fold in range(scheme.members)]
+
+
+class Validation:
+    """The risk of the user's validation rows, round by round."""
+
+    def __init__(self, task: Task, rows: Rows) -> None:
+        self._task, self._rows = task, rows
+        self._likelihood = task.family.likelihood(task.start.bounds)
+        self._eta = rows.offsets + task.start.constants
+        self.risk = HeldOutRisk(self._mean_loss(), task.scheme.nu)
+
+    def observe(self, trees: Forest, settled: bool) -> None:
+        self._eta += self._task.predictors(trees, self._rows)
+        self.risk.observe(self._mean_loss(), settled)
+
+    def _mean_loss(self) -> float:
+        values = self._likelihood.log_likelihood(self._rows.response, self._eta)
+        return float(np.average(self._task.start.loss(values), weights=self._rows.weights))

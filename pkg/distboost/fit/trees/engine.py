@@ -1,0 +1,123 @@
+"""The engine of batchwise boosted soft trees."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from distboost._util.arguments import whole_number
+from distboost._util.runtime import Job
+from distboost.data import Rows
+from distboost.fit.engine import Engine
+from distboost.fit.training import TrainingData
+from distboost.fit.trees.assessment import assess, assessed
+from distboost.fit.trees.booster import Booster, Round, Task, Validation
+from distboost.fit.trees.start import feature_rows, robust_start
+from distboost.fit.trees.stream import Stream
+from distboost.formula import Candidates
+from distboost.records import Stop, Training
+from distboost.records.boosted_trees import BoostedTreesRecord
+from distboost.records.forest import Forest
+from distboost.records.scheme import MOST_ROUNDS, Scheme
+from distboost.records.trees import feature_ranges
+
+
+@dataclass(frozen=True)
+class BoostedTrees(Engine[BoostedTreesRecord]):
+    record_class = BoostedTreesRecord
+
+    scheme: Scheme
+    #: None for as many rounds as are best for the validation or the held-out rows.
+    mstop: int | None
+
+    @classmethod
+    def of(cls, record: BoostedTreesRecord) -> BoostedTrees:
+        return cls(record.scheme, record.mstop)
+
+    def fit(
+        self, data: TrainingData, candidates: Candidates, job: Job, validation: Rows | None = None
+    ) -> BoostedTreesRecord:
+        with (
+            job.bar("Boosting", self.mstop, "round") as bar,
+            self._parts(data) as (parts, training),
+        ):
+            ranges = feature_ranges(data.spec)
+            start = robust_start(data.family, parts[0], ranges, candidates, job.threads)
+            task = Task(data.family, parts, ranges, candidates, start, self.scheme, job.threads)
+            forest, rounds, stop = self._boost(task, validation, bar.update)
+            record = BoostedTreesRecord(
+                family=data.family,
+                spec=data.spec,
+                training=training,
+                start=start.constants,
+                bounds=start.bounds,
+                risk=np.zeros(1),
+                stop=stop,
+                candidates=candidates,
+                scheme=self.scheme,
+                forest=forest,
+                batch_sizes=np.array([each.batch_size for each in rounds], dtype=np.int64),
+                batch_loglik=-np.ravel([each.batch_risks for each in rounds]),
+            )
+            gains = np.ravel([each.gains for each in rounds])
+            return assessed(record, parts, start, gains, job.threads)
+
+    def refit(self, data: TrainingData, candidates: Candidates, job: Job) -> BoostedTreesRecord:
+        record = self.fit(data, candidates, job)
+        return replace(record, stop=replace(record.stop, how="that of the first fit"))
+
+    def at(
+        self, data: TrainingData, record: BoostedTreesRecord, mstop: Any, job: Job
+    ) -> BoostedTreesRecord:
+        """An earlier stop gets its own log-likelihood if the rows are at hand."""
+        mstop = whole_number("mstop", mstop, least=0, most=MOST_ROUNDS)
+        if mstop > record.mstop:
+            return BoostedTrees(self.scheme, mstop).fit(data, record.candidates, job)
+        record, threads = record.until(mstop), job.threads
+        if data.held is None and not isinstance(data, Stream):
+            return record
+        with self._parts(data) as (parts, _training):
+            start = robust_start(data.family, parts[0], record.ranges, record.candidates, threads)
+            (_, _, nll), notes = assess(record, parts, start, threads)
+        return replace(record, excess=nll - float(record.risk[-1]), notes=notes)
+
+    def _parts(self, data: TrainingData) -> AbstractContextManager[tuple[Sequence[Rows], Training]]:
+        if isinstance(data, Stream):
+            return data.parts(self.scheme)
+        return nullcontext(([feature_rows(data.spec, data.rows)], Training.of(data.rows)))
+
+    def _boost(
+        self, task: Task, validation: Rows | None, progress: Callable[[int], object]
+    ) -> tuple[Forest, list[Round], Stop]:
+        booster, mstop, scheme = Booster(task), self.mstop, self.scheme
+        judge = None if validation is None else Validation(task, validation)
+        risk = booster.schedule.held_out if judge is None else judge.risk
+        limit = int(min(200 / scheme.nu, 20_000)) if mstop is None else mstop
+        while len(booster.rounds) < limit and not (mstop is None and risk.has_turned):
+            settled = booster.schedule.is_settled
+            trees = booster.advance().trees
+            if judge is not None:
+                judge.observe(trees, settled)
+            progress(1)
+        stop = Stop(
+            "given", None if judge is None and scheme.kind == "plain" else np.array(risk.values)
+        )
+        if mstop is None:
+            source = "on held-out rows"
+            if validation is not None:
+                source = f"on {len(validation):,} validation rows"
+            elif scheme.kind == "folds":
+                source = f"by cross-validation on {scheme.members} folds"
+            mstop, stop = risk.best_round, Stop.chosen(source, not risk.has_turned, stop.curve)
+        return booster.forest(mstop), booster.rounds[:mstop], stop
+
+
+def count_rows(data: TrainingData) -> tuple[int | None, int]:
+    """The rows of positive weight, unless they are streamed, and the units that they form."""
+    if isinstance(data, Stream):
+        return None, data.n_rows
+    return int(np.count_nonzero(data.rows.weights)), data.rows.without_lone_group().units.count

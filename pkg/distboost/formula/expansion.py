@@ -1,0 +1,196 @@
+"""The terms that the formulas ask for, and what the data make of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from distboost._util.limits import MAX_TERMS, check_limit
+from distboost._util.messages import count_of, listing, quoted
+from distboost.data import Column, Frame, Labels, Numbers, backticked
+from distboost.data.checks import check_is_factor, check_not_identifier
+from distboost.formula.algebra import Atom, Expander, Side
+from distboost.terms import Factor, Name, Node, Term, columns_of
+from distboost.terms.expressions import freeze
+from distboost.terms.registry import Vocabulary, check_calls, kind_of
+from distboost.terms.syntax import data_children
+from distboost.terms.variables import TrainingVariables
+
+#: ``bbs(.)`` takes a number with fewer distinct values than this bare.
+MIN_VALUES_TO_SMOOTH = 10
+#: Labels that results use for the intercept, so a column of this name is shown in back-ticks.
+_INTERCEPT_LABELS = ("1", "Intercept")
+
+
+class Expansion:
+    """Expands the formulas, says which columns they need, and builds their terms."""
+
+    def __init__(
+        self,
+        sides: dict[str, Side],
+        frame: Frame,
+        responses: Sequence[Node],
+        reserved: set[str],
+        vocabulary: Vocabulary,
+    ) -> None:
+        self._vocabulary, self._n_rows = vocabulary, len(frame)
+        # Parameters that share a formula share its list of summands, which is expanded once.
+        self._formula_of = {name: id(side.summands) for name, side in sides.items()}
+        expander = Expander(frame, reserved)
+        self._formulas: dict[int, list[tuple[Atom, ...]]] = {}
+        for key, summands in {id(side.summands): side.summands for side in sides.values()}.items():
+            terms = list(expander.sum(summands).values())
+            if not vocabulary.has_interactions:
+                terms = [(atom,) for atoms in terms for atom in atoms]
+            self._formulas[key] = terms
+        atoms = [atom for terms in self._formulas.values() for term in terms for atom in term]
+        named = set(columns_of(*(atom.node for atom in atoms if atom.swept is None)))
+        self._swept = dict.fromkeys(
+            atom.swept for atom in atoms if atom.swept is not None and atom.swept not in named
+        )
+        self.columns = dict.fromkeys(columns_of(*(atom.node for atom in atoms)))
+        for name in self.columns:
+            frame.require(name)
+        _check_no_response(self.columns, responses)
+        # Judged before any row is dropped, or an empty column would drop them all.
+        self._left_out = {name for name in self._swept if _is_constant(frame[name])}
+        self.columns = dict.fromkeys(name for name in self.columns if name not in self._left_out)
+        # Likewise, a row that is to be dropped may hold the value that made a column text.
+        for name in _plain_columns(atoms):
+            if name in self.columns and isinstance(column := frame[name], Labels):
+                check_is_factor(name, column)
+        calls = {name for name in self.columns if getattr(frame[name], "calls", False)}
+        needs_values = not vocabulary.term_class.allows_missing
+        self.imputed = calls - _transformed_columns(atoms) if calls and needs_values else set()
+        #: The columns in which a missing value drops the row.
+        self.required = [name for name in self.columns if needs_values and name not in self.imputed]
+
+    def build(
+        self, training: Frame, variables: TrainingVariables, notes: list[str]
+    ) -> tuple[tuple[Term, ...], dict[str, tuple[int, ...]]]:
+        """Each distinct term once, and each parameter's positions among them."""
+        self._check_swept(training, notes)
+        terms: list[Term] = []
+        position_of: dict[tuple[str, ...], int] = {}
+        labels: set[str] = set(_INTERCEPT_LABELS)
+        constant = dict.fromkeys(name for name in self._swept if name in self._left_out)
+        positions: dict[int, dict[int, None]] = {key: {} for key in self._formulas}
+        for key, formula in self._formulas.items():
+            for atoms in formula:
+                if any(atom.swept in self._left_out for atom in atoms):
+                    continue
+                nodes = tuple(self._as_fitted(atom, training) for atom in atoms)
+                label = ":".join(node.text for node in nodes)
+                identity = tuple(sorted(node.key for node in nodes))
+                if identity not in position_of:
+                    if label in labels:
+                        label = ":".join(node.key for node in nodes)
+                        label = label if label not in labels else f"`{label}`"
+                    for node in nodes:
+                        check_calls(node, is_whole_term=len(nodes) == 1)
+                    frozen = tuple(freeze(node, training) for node in nodes)
+                    if not columns_of(*frozen):
+                        raise ValueError(f"Term {label} uses no column of the data.")
+                    if self._is_idle(frozen, variables):
+                        constant[label] = None
+                        continue
+                    labels.add(label)
+                    position_of[identity] = len(terms)
+                    terms.append(self._vocabulary.build(label, frozen, variables))
+                positions[key][position_of[identity]] = None
+        check_limit(len(terms), MAX_TERMS, "The model", "terms")
+        if constant:
+            notes.append(f"Left out as constant or empty: {listing(list(constant))}.")
+        self._note_imputed(training, notes)
+        terms_of = {name: tuple(positions[key]) for name, key in self._formula_of.items()}
+        return tuple(terms), terms_of
+
+    def _check_swept(self, training: Frame, notes: list[str]) -> None:
+        for name in self._swept:
+            if name in self._left_out:
+                continue
+            if _is_constant(training[name]):
+                self._left_out.add(name)
+                continue
+            check_not_identifier(name, training[name], self._n_rows)
+            original = name.removesuffix(".1")
+            if original != name and original in training:
+                if _are_equal(training[name], training[original]):
+                    raise ValueError(
+                        f"Column {quoted(name)} is a duplicate of {quoted(original)}, as pandas "
+                        f"names a repeated header. Leave it out with '. - {backticked(name)}'."
+                    )
+                notes.append(f"{quoted(name)} may be a second column headed {quoted(original)}.")
+
+    def _as_fitted(self, atom: Atom, training: Frame) -> Node:
+        """The atom's node, or the bare column if ``bbs(.)`` cannot smooth it."""
+        node, kind = atom.node, kind_of(atom.node)
+        smooths = kind and kind.smooths and kind.name in self._vocabulary.calls
+        if atom.swept is None or not smooths or _has_many_values(training[atom.swept]):
+            return node
+        return node.children[0]
+
+    def _is_idle(self, nodes: tuple[Node, ...], variables: TrainingVariables) -> bool:
+        """Whether this is a bare term that cannot vary, which the start constant already covers."""
+        if len(nodes) > 1 or kind_of(nodes[0]):
+            return False
+        variable = variables.variable(nodes[0])
+        values = variable.levels if isinstance(variable, Factor) else {variable.low, variable.high}
+        return len(values) < self._vocabulary.least_values
+
+    def _note_imputed(self, training: Frame, notes: list[str]) -> None:
+        masks = (training[name].missing() for name in self.imputed - self._left_out)
+        counts = [int(np.count_nonzero(mask)) for mask in masks if mask is not None]
+        if counts:
+            notes.append(
+                f"{count_of(sum(counts), 'missing genotype call')} in "
+                f"{count_of(len(counts), 'variant')} took the variant's mean."
+            )
+
+
+def _check_no_response(columns: dict[str, None], responses: Sequence[Node]) -> None:
+    for names in map(columns_of, responses):
+        if all(name in columns for name in names):
+            raise ValueError(f"The response {listing(names)} is also used as a covariate.")
+
+
+def _inputs(atoms: Sequence[Atom]) -> Iterator[Node]:
+    """The expressions that the terms take as they are; brandom() and bmrf() convert theirs."""
+    for node in (atom.node for atom in atoms):
+        kind = kind_of(node)
+        yield from data_children(node) if kind and not kind.takes_levels else [node]
+
+
+def _plain_columns(atoms: Sequence[Atom]) -> dict[str, None]:
+    return dict.fromkeys(node.name for node in _inputs(atoms) if isinstance(node, Name))
+
+
+def _transformed_columns(atoms: Sequence[Atom]) -> set[str]:
+    """The columns that some term transforms or groups by, where a mean would be no answer."""
+    return set(columns_of(*(node for node in _inputs(atoms) if not isinstance(node, Name))))
+
+
+def _is_constant(column: Column) -> bool:
+    """Whether fewer than two different values are present."""
+    values = column.codes if isinstance(column, Labels) else column.values
+    # Most columns show two values at once. No mark of a missing value is 0 or more.
+    if len({value for value in values[:32].tolist() if value >= 0}) > 1:
+        return False
+    missing = column.missing()
+    values = values if missing is None else values[~missing]
+    return len(values) == 0 or bool((values == values[0]).all())
+
+
+def _has_many_values(column: Column) -> bool:
+    if not isinstance(column, Numbers):
+        return False
+    values = column.values
+    if column.calls or (values.dtype == np.int8 and int(values.max()) - int(values.min()) < 9):
+        return False
+    return any(len(np.unique(part)) >= MIN_VALUES_TO_SMOOTH for part in (values[:64], values))
+
+
+def _are_equal(first: Column, second: Column) -> bool:
+    a, b = first.labels(), second.labels()
+    return a.levels == b.levels and np.array_equal(a.codes, b.codes)

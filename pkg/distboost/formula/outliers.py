@@ -1,0 +1,67 @@
+"""Finds values that lie far from all the others, such as a code 999 among ages."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from distboost._arrays import Bools, Floats
+from distboost._util.messages import count_of, listing, quoted
+from distboost.data import Frame, Rows
+from distboost.formula.spec import ModelSpec
+from distboost.terms import Number
+from distboost.terms.base import variables_of
+
+#: The bulk is what remains without this many values at each end, or one in `_ROWS_PER_OUTLIER`.
+_MOST_OUTLIERS = 5
+_ROWS_PER_OUTLIER = 20
+#: An outlier lies beyond the bulk by this many times its width.
+_WIDTHS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Outliers:
+    #: The rows with an outlier in a covariate.
+    rows: Bools
+    #: Sentences for the summary. They name no value, as a saved model keeps them.
+    notes: list[str]
+
+    @classmethod
+    def of(cls, spec: ModelSpec, training: Rows) -> Outliers:
+        frame, response, used = training.frame, training.response, training.weights > 0
+        rows, names, notes = np.zeros(len(frame), dtype=bool), [], []
+        for j, name in enumerate(spec.response_names):
+            if far := np.count_nonzero(_far_from_the_bulk(response[used, j])):
+                notes.append(
+                    f"The response {quoted(name)} is far from all its other values in "
+                    f"{count_of(int(far), 'row')}. Look for a missing-value code or a typing "
+                    "error, and check that the family's tail is heavy enough."
+                )
+        for variable in variables_of(spec.terms).values():
+            if not isinstance(variable, Number) or _is_narrow(variable, frame):
+                continue
+            if (is_far := _far_from_the_bulk(variable.values(frame)[used])).any():
+                rows[used] |= is_far
+                names.append(variable.node.text)
+        if names:
+            notes.append(
+                f"A covariate ({listing(names)}) is far from all its other values in "
+                f"{count_of(int(rows.sum()), 'row')}. Look for a missing-value code or a typing "
+                "error, or transform a skewed column. Such rows are fitted, but cross-validation "
+                "does not score them."
+            )
+        return cls(rows, notes)
+
+
+def _is_narrow(variable: Number, frame: Frame) -> bool:
+    """Whole numbers this close together hold no outlier, which spares reading every genotype."""
+    close = variable.high - variable.low <= _WIDTHS
+    return close and variable.compact_values(frame).dtype == np.int8
+
+
+def _far_from_the_bulk(values: Floats) -> Bools:
+    most = min(_MOST_OUTLIERS, len(values) // _ROWS_PER_OUTLIER)
+    low, high = np.partition(values, (most, -1 - most))[[most, -1 - most]]
+    margin = _WIDTHS * (high - low) or np.inf
+    return (values < low - margin) | (values > high + margin)

@@ -1,0 +1,110 @@
+"""Batchwise boosted soft trees."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from distboost._util.arguments import whole_number
+from distboost._util.runtime import Job, Progress
+from distboost.data.parquet import ParquetData, is_path
+from distboost.families import Family
+from distboost.fit.training import TrainingData
+from distboost.fit.trees.engine import BoostedTrees, count_rows
+from distboost.fit.trees.start import feature_rows
+from distboost.fit.trees.stream import read_parquet
+from distboost.models.base import TreeModel
+from distboost.records.boosted_trees import BoostedTreesRecord
+from distboost.records.scheme import MOST_ROUNDS, Scheme
+from distboost.results.saving import opens_as
+from distboost.results.trees import BoostedSoftTreesResults
+
+
+@opens_as(BoostedTreesRecord, BoostedSoftTreesResults)
+class BoostedSoftTrees(TreeModel):
+    """Boosted trees of one-feature logistic splits, for every parameter of a distribution.
+
+    Interactions, curves and jumps are found from the data. Features may be numbers or factors,
+    and may be missing. Make a model with `from_formula`, or from arrays. The ``data`` of
+    `from_formula` may be the path of a Parquet file or folder, which need not fit in memory.
+
+    Parameters
+    ----------
+    endog : array
+        The response, or two columns for a copula model.
+    exog : array or frame
+        The features.
+    family : str or Family
+    weights : array, optional
+        Only their proportions matter to the fit.
+    missing : {"drop", "raise"}
+        What to do with rows whose response, weight or offset is missing.
+    bd : number or array, optional
+        The number of trials, for BI and BB.
+    groups : array, optional
+        A label for each row. Whole groups are then held out.
+
+    Examples
+    --------
+    >>> import distboost as db
+    >>> data, _ = db.datasets.make_friedman(500)
+    >>> result = db.BoostedSoftTrees.from_formula("y ~ .", data).fit()
+    >>> result.importance().parameter[0]
+    'mu'
+    """
+
+    def fit(
+        self,
+        mstop: int | None = None,
+        *,
+        nu: float | None = None,
+        splits: int | None = None,
+        batch_size: int | None = None,
+        validation: Any = None,
+        seed: int = 0,
+        threads: int | None = None,
+        progress: Progress = "auto",
+    ) -> BoostedSoftTreesResults:
+        """Boost the trees. Whatever is left as None is chosen from the data.
+
+        Up to 50,000 rows the fit is the mean of five that each leave out a fold; on more, it is
+        one fit with some rows held out. With both ``mstop`` and ``batch_size`` nothing is held
+        out, which is the scheme of Umlauf et al. (2023).
+
+        Parameters
+        ----------
+        mstop : int, optional
+            The number of rounds. Each adds a tree to each parameter.
+        nu : float, optional
+            The share of each tree that is added: 0.1, or 0.2 with held-out rows.
+        splits : int, optional
+            The most splits in a tree.
+        batch_size : int, optional
+            The rows that a tree is grown on.
+        validation : frame or path, optional
+            Rows on which to choose the stop.
+        seed : int
+            Decides the folds and batches.
+        threads : int, optional
+            The default is every core available. The result does not depend on it.
+        progress : bool or "auto"
+            Show a bar; ``"auto"`` does once the work has taken two seconds.
+        """
+        if mstop is not None:
+            mstop = whole_number("mstop", mstop, least=0, most=MOST_ROUNDS)
+        scheme = Scheme.choose(
+            *count_rows(self._data), has_mstop=mstop is not None,
+            nu=nu, splits=splits, batch_size=batch_size, seed=seed,
+        )  # fmt: skip
+        if validation is not None:
+            if is_path(validation):
+                validation = ParquetData(validation).read(self.spec.columns_read)
+            validation = feature_rows(self.spec, self._data.validation_rows(validation))
+        engine, job = BoostedTrees(scheme, mstop), Job(threads, progress)
+        record = engine.fit(self._data, self.spec.candidates, job, validation)
+        return BoostedSoftTreesResults(self, record, self._data)
+
+    @classmethod
+    def _read(cls, formula: Any, data: Any, family: Family, **options: Any) -> TrainingData:
+        if is_path(data):
+            return read_parquet(formula, data, family, options)
+        return super()._read(formula, data, family, **options)

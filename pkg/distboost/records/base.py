@@ -1,0 +1,254 @@
+"""The plain record of a fit: all that prediction, summaries, plots and saving need."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from distboost._arrays import Floats
+from distboost._util.messages import percent
+from distboost._util.saved import Unsaved, Vector, WideMatrix, WideVector, require, require_shape
+from distboost.data import Frame, Rows
+from distboost.families import Family
+from distboost.formula import Candidates, ModelFrame, ModelSpec
+from distboost.terms import Term
+
+#: A parameter and a term, by their numbers. The term -1 is the intercept, ``1``.
+Pair = tuple[int, int]
+#: The risk reduction of each pair in use.
+Gains = dict[Pair, float]
+
+
+@dataclass(frozen=True)
+class Training:
+    """What a record remembers of the training rows."""
+
+    nobs: int
+    n_dropped: int
+    total_weight: float
+    #: Of the first response; they define the constant Normal that skill is measured against.
+    response_mean: float
+    response_sd: float
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, rows: ModelFrame) -> Training:
+        used = rows.weights > 0
+        own = cls.of_values(rows.response[used, 0], rows.weights[used])
+        return replace(own, nobs=len(used), n_dropped=rows.n_dropped, notes=tuple(rows.notes))
+
+    @classmethod
+    def of_values(cls, response: Floats, weights: Floats) -> Training:
+        mean = float(np.average(response, weights=weights))
+        unit = float(np.abs(response - mean).max()) or 1.0
+        sd = unit * float(np.sqrt(np.average(((response - mean) / unit) ** 2, weights=weights)))
+        return cls(len(weights), 0, float(weights.sum()), mean, sd)
+
+    def validate(self) -> None:
+        require(0 < self.nobs < 2**53 and 0 <= self.n_dropped < 2**53, "nobs")
+        require(self.total_weight > 0 and self.response_sd >= 0, "total_weight")
+
+
+@dataclass(frozen=True, eq=False)
+class Stop:
+    """How the stop was chosen."""
+
+    how: str = "given"
+    #: The mean held-out risk at each stop from zero on, if any rows were held out. It is
+    #: infinite where a held-out row is impossible under the fit.
+    curve: WideVector | None = None
+    #: The same with a row for each fold.
+    fold_curves: WideMatrix | None = None
+
+    @classmethod
+    def chosen(cls, source: str, still_falling: bool, *curves: Floats | None) -> Stop:
+        return cls(
+            f"chosen {source}" + "; the held-out risk was still falling" * still_falling, *curves
+        )
+
+    def validate(self) -> None:
+        require(self.curve is None or self.curve.size, "curve")
+        if (curves := self.fold_curves) is not None:
+            require(
+                curves.size and curves.shape[1:] == getattr(self.curve, "shape", ()), "fold_curves"
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class Reduction:
+    """How a fit's terms were picked from those of the formula."""
+
+    #: A sentence for the summary.
+    description: str
+    #: For deselection: the fit before it, the risk reduction that a term had to reach, and the
+    #: rule, which resamples repeat.
+    parent: Unsaved[FitRecord | None] = None
+    threshold: float | None = None
+    tau: float | None = None
+    cumulative: bool = False
+
+    def validate(self) -> None:
+        require((self.tau is None) == (self.threshold is None) and 0 <= (self.tau or 0) < 1, "tau")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FitRecord(ABC):
+    """Each kind of fit subclasses it. Its fields are saved by their types; see `_util.saved`."""
+
+    #: Heads the summary.
+    title: ClassVar[str]
+    #: Names the subclass in saved files, so it never changes.
+    kind: ClassVar[str]
+    term_class: ClassVar[type[Term]]
+
+    family: Unsaved[Family]
+    spec: Unsaved[ModelSpec]
+    training: Training
+    #: The terms that the fit could choose from.
+    candidates: Candidates
+    #: The constants before the first update, and the predictors' limits (see `Family.bounds`).
+    start: Vector
+    bounds: WideMatrix
+    #: The negative log-likelihood at the start and after each update.
+    risk: Vector
+    stop: Stop = Stop()
+    reduction: Reduction | None = None
+    #: Sentences for the summary about this fit, such as a parameter at its bound.
+    notes: tuple[str, ...] = ()
+
+    @property
+    @abstractmethod
+    def mstop(self) -> Any: ...
+
+    @property
+    def llf(self) -> float:
+        return -float(self.risk[-1])
+
+    @property
+    def total_reduction(self) -> float:
+        return float(self.risk[0] - self.risk[-1])
+
+    @property
+    def step_name(self) -> str:
+        """What a stop counts."""
+        return "Update"
+
+    def risk_by_stop(self) -> Floats:
+        return self.risk
+
+    @abstractmethod
+    def contributions(self) -> Gains: ...
+
+    @abstractmethod
+    def predict_complete(self, frame: Frame) -> Floats:
+        """The predictors, start included and offsets not, for rows that `spec.complete` passes."""
+
+    @abstractmethod
+    def params(self) -> pd.Series: ...
+    @abstractmethod
+    def path_frame(self) -> pd.DataFrame:
+        """A row per update, with ``parameter`` and ``term``."""
+
+    @abstractmethod
+    def describe(self) -> dict[str, str]:
+        """The summary's lines on how the model was fitted."""
+
+    @abstractmethod
+    def term_table(self, parameter: str) -> tuple[str, list[str], list[list[str]]]:
+        """The summary's table of one parameter: a remark for its title, headers and rows."""
+
+    def lineage(self) -> list[FitRecord]:
+        """This fit, the one that it was deselected from, and so on."""
+        fits = [self]
+        while (reduction := fits[-1].reduction) and reduction.parent:
+            fits.append(reduction.parent)
+        return fits
+
+    def label(self, term: int) -> str:
+        return "1" if term < 0 else self.spec.terms[term].label
+
+    def used_terms(self) -> list[int]:
+        return sorted({term for _, term in self.contributions() if term >= 0})
+
+    def selected(self) -> dict[str, list[str]]:
+        used = self.contributions()
+        return term_labels(self.spec, filtered(self.spec.candidates, used))
+
+    def share(self, reduction: Any) -> Any:
+        return reduction / (self.total_reduction or np.inf)
+
+    def gain_cells(self, reduction: float) -> list[str]:
+        """The last two cells of a row in `term_table`."""
+        return [f"{reduction:.2f}", percent(self.share(reduction))]
+
+    def importance(self) -> pd.DataFrame:
+        ranked = sorted(self.contributions().items(), key=lambda item: -item[1])
+        reductions = np.array([reduction for _, reduction in ranked], dtype=np.float64)
+        pairs = [pair for pair, _ in ranked]
+        return self._table(pairs, risk_reduction=reductions, share=self.share(reductions))
+
+    def bounded(self, eta: Floats) -> Floats:
+        return np.clip(eta, self.bounds[:, 0], self.bounds[:, 1])
+
+    def parameters_at(self, constants: Floats) -> dict[str, float]:
+        parameters = self.family.inverse_link(self.bounded(constants)[None])
+        return {name: values[0] for name, values in parameters.items()}
+
+    def linear_predictors(self, frame: Frame) -> Floats:
+        """A column per parameter; NaN in rows that lack a value that the fit uses."""
+        complete = self.spec.complete(frame, self.used_terms())
+        eta = np.full((len(frame), len(self.start)), np.nan)
+        if complete.any():
+            rows = frame if complete.all() else frame.take(complete)
+            eta[complete] = self.predict_complete(rows) + self.spec.offsets(rows)
+        return self.bounded(eta)
+
+    def distribution(self, frame: Frame, eta: Floats | None = None) -> Any:
+        """``eta`` saves working out the frame's `linear_predictors` again."""
+        parameters = self.family.inverse_link(self.linear_predictors(frame) if eta is None else eta)
+        if (trials := self.spec.trials(frame)) is not None:
+            parameters["bd"] = trials
+        return self.family(**parameters)
+
+    def scores(
+        self, rows: Rows, names: Iterable[str], eta: Floats | None = None
+    ) -> dict[str, Floats]:
+        """Each row's ``nll``, ``crps`` or ``energy`` score."""
+        self.family.check_support(rows.response, self.spec.response_names)
+        y = rows.response if self.family.n_responses == 2 else rows.response[:, 0]
+        fitted = self.distribution(rows.frame, eta)
+        return {n: -fitted.logpdf(y) if n == "nll" else getattr(fitted, n)(y) for n in names}
+
+    def validate(self) -> None:
+        """Refuse a loaded record, or a bootstrap's replicate, whose fields do not fit together."""
+        require_shape(self, (len(self.spec.parameters),), "start")
+        require_shape(self, (len(self.start), 5), "bounds")
+        lower, upper = self.bounds.T[:2]
+        require((lower <= upper).all() and not np.isnan(self.bounds).any(), "bounds")
+        require(len(self.risk), "risk")
+
+    def validate_choices(self) -> None:
+        """Refuse a loaded fit that chose what it was not offered. This is not for replicates."""
+        require(len(self.candidates) == len(self.start), "candidates")
+        allowed = [set(terms) for terms in self.candidates]
+        require(all(map(set.issubset, allowed, self.spec.candidates)), "candidates")
+        require(all(term < 0 or term in allowed[k] for k, term in self.contributions()), "term")
+
+    def _table(self, pairs: Sequence[Pair], **columns: Floats) -> pd.DataFrame:
+        parameters = pd.Series([self.family.parameters[k] for k, _ in pairs], dtype=str)
+        terms = pd.Series([self.label(term) for _, term in pairs], dtype=str)
+        return pd.DataFrame({"parameter": parameters, "term": terms, **columns})
+
+
+def filtered(candidates: Candidates, pairs: Container[Pair]) -> Candidates:
+    return tuple(tuple(j for j in own if (k, j) in pairs) for k, own in enumerate(candidates))
+
+
+def term_labels(spec: ModelSpec, candidates: Candidates) -> dict[str, list[str]]:
+    labels = ([spec.terms[j].label for j in own] for own in candidates)
+    return dict(zip(spec.parameters, labels, strict=True))

@@ -1,0 +1,133 @@
+"""What the records of boosted and of single soft trees share."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+
+from distboost._arrays import Floats, Ints
+from distboost._util.messages import coefficient, count_of, percent
+from distboost._util.runtime import thread_count
+from distboost._util.saved import Codec, WideVector, require, structure
+from distboost.data import Frame
+from distboost.formula import ModelSpec
+from distboost.records.base import FitRecord, Gains
+from distboost.terms import Number
+from distboost.terms.kinds.feature import Feature
+
+#: JSON has no infinity, which an impossible outlier can cause, so the number is saved as an array.
+_IN_ARRAY = Codec(lambda saved: structure(saved, WideVector, "").item(), np.atleast_1d)
+
+
+@dataclass(frozen=True, eq=False)
+class SplitShares:
+    """An entry for each use of a feature in a split, with its part of its update's gain."""
+
+    update: Ints
+    feature: Ints
+    share: Floats
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TreeRecord(FitRecord):
+    """A fit whose terms are features."""
+
+    term_class = Feature
+
+    #: The negative log-likelihood beyond ``risk[-1]``, which the robust loss leaves out.
+    excess: Annotated[float, _IN_ARRAY] = 0.0
+
+    @property
+    @abstractmethod
+    def update_parameters(self) -> Ints:
+        """The parameter of each update."""
+
+    @abstractmethod
+    def split_shares(self) -> SplitShares: ...
+
+    @abstractmethod
+    def predict_features(self, features: list[Floats], n_rows: int, threads: int) -> Floats:
+        """The predictors, start included and offsets not."""
+
+    @property
+    def llf(self) -> float:
+        return -float(self.risk[-1]) - self.excess
+
+    @cached_property
+    def ranges(self) -> Floats:
+        return feature_ranges(self.spec)
+
+    def contributions(self) -> Gains:
+        return {pair: reduction for pair, (_, reduction) in self._totals.items()}
+
+    def validate(self) -> None:
+        super().validate()
+        require(self.excess > -np.inf, "excess")
+
+    def predict_complete(self, frame: Frame) -> Floats:
+        features = feature_values(self.spec, frame, set(self.used_terms()))
+        return self.predict_features(features, len(frame), thread_count(None))
+
+    def params(self) -> pd.Series:
+        """Trees have no coefficients but the constants that they start from."""
+        return pd.Series(self.start, [f"{name}-1" for name in self.family.parameters], copy=True)
+
+    def path_frame(self) -> pd.DataFrame:
+        """An update's ``term`` is the feature that gained most in it, or ``1`` without a split."""
+        uses, leaders = self.split_shares(), np.full(len(self.risk) - 1, -1)
+        shares = pd.Series(uses.share).groupby([uses.update, uses.feature]).sum()
+        for update, feature in shares.sort_values(kind="stable").index:
+            leaders[update] = feature
+        pairs = list(zip(self.update_parameters.tolist(), leaders.tolist(), strict=True))
+        return self._table(pairs, risk_reduction=-np.diff(self.risk), risk=self.risk[1:])
+
+    def term_table(self, parameter: str) -> tuple[str, list[str], list[list[str]]]:
+        k = self.family.parameters.index(parameter)
+        own = {term: each for (owner, term), each in self._totals.items() if owner == k}
+        rows = [["1", coefficient(self.start[k]), "", "", ""]]
+        for term, (splits, gain) in sorted(own.items(), key=lambda item: -item[1][1]):
+            rows.append([self.label(term), "", f"{splits:,}", *self.gain_cells(gain)])
+        remark = "constant"
+        if own:
+            remark = (
+                f"{len(own):,} of {count_of(len(self.spec.terms_of[parameter]), 'feature')}, "
+                f"{percent(self.share(sum(gain for _, gain in own.values())))} of the reduction"
+            )
+        return remark, ["term", "start", "splits", "risk reduction", "share"], rows
+
+    @cached_property
+    def _totals(self) -> dict[tuple[int, int], tuple[int, float]]:
+        """The splits and the risk reduction of each (parameter, feature) in use."""
+        uses, width = self.split_shares(), len(self.spec.terms)
+        pairs = self.update_parameters[uses.update] * width + uses.feature
+        splits = np.bincount(pairs)
+        gains = np.bincount(pairs, -np.diff(self.risk)[uses.update] * uses.share)
+        # Where gains are estimated from samples, a useless feature's can come out below zero.
+        return {
+            divmod(pair, width): (int(splits[pair]), max(float(gains[pair]), 0.0))
+            for pair in np.flatnonzero(splits).tolist()
+        }
+
+
+def feature_values(spec: ModelSpec[Feature], frame: Frame, needed: Collection[int]) -> list[Floats]:
+    """An array for each feature. Those not ``needed`` are zero, and may be absent."""
+    zeros = np.zeros(len(frame))
+    return [
+        np.asarray(feature.values(frame), np.float64) if j in needed else zeros
+        for j, feature in enumerate(spec.terms)
+    ]
+
+
+def feature_ranges(spec: ModelSpec[Feature]) -> Floats:
+    """A row per feature: a number's least and greatest training value, and a factor's levels."""
+    variables = [feature.variable for feature in spec.terms]
+    ranges = [
+        (v.low, v.high, 0) if isinstance(v, Number) else (0, 0, len(v.levels)) for v in variables
+    ]
+    return np.array(ranges, dtype=np.float64).reshape(-1, 3)

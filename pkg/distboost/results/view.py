@@ -1,0 +1,33 @@
+"""What every group of a result's methods reads."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from statsmodels.base.model import Results
+
+from distboost.data import Frame, frame_from_rows
+from distboost.fit.training import TrainingData
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class View(Results):
+    """Results.__init__ is not called: it would only store params, which are made on demand."""
+
+    #: For the user and for statsmodels' tools. A result refits through an engine instead.
+    model: Any
+    _record: Any
+    _data: TrainingData
+
+    def _frame(self, data: Any) -> Frame:
+        return self._data.rows.frame if data is None else self._record.spec.new_rows(data)
+
+    def _rows_to_show(self, data: Any) -> Frame | None:
+        """The given rows, or else the training rows if they are at hand."""
+        held = self._data.held
+        return held.frame if data is None and held is not None else optional_frame(data)
+
+
+def optional_frame(data: Any) -> Frame | None:
+    return None if data is None else frame_from_rows(data)

@@ -1,0 +1,171 @@
+"""What every term has, and the two simplest base-learners: a line, and groups."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from distboost._arrays import Floats
+from distboost.data import Frame
+from distboost.design import GroupLearner, Learner, LinearLearner, Smoothness
+from distboost.terms.syntax import Node, columns_of
+from distboost.terms.variables import Cells, Factor, Number, Variable
+
+#: What joins the parameter's intercept, and the names and values of the other coefficients.
+Report = tuple[float, list[str], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """One base-learner, or for trees one feature. It holds no training rows."""
+
+    #: Whether a row that lacks one of its columns can still be used.
+    allows_missing: ClassVar[bool] = False
+
+    label: str
+    #: "linear", "factor", "smooth", "random", "spatial" or "mrf"; for trees "number" or "factor".
+    kind: str
+    #: The parts of the interaction, or the one call, from which the term was built.
+    nodes: tuple[Node, ...]
+    variables: tuple[Variable, ...]
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return columns_of(*self.nodes)
+
+    def design_bytes(self, n_rows: int) -> int:
+        """Roughly what fitting the term takes beyond its columns."""
+        return 0 if len(self.nodes) == 1 and not self.nodes[0].children else 8 * n_rows
+
+    def coefficient_names(self) -> list[str]:
+        """Its entries in a result's ``params``."""
+        return []
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} term {self.label}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AdditiveTerm(Term, ABC):
+    """A term with coefficients. It gives its learner on any rows."""
+
+    @property
+    @abstractmethod
+    def n_coefficients(self) -> int:
+        """As many as its learner has."""
+
+    @property
+    @abstractmethod
+    def df(self) -> float | None:
+        """The degrees of freedom of one step, or None if lambda was given instead."""
+
+    @abstractmethod
+    def learner(self, frame: Frame) -> Learner:
+        """The learner on complete rows, old or new, with the training levels and knots."""
+
+    @abstractmethod
+    def report(self, coefficients: Floats) -> Report:
+        """The learner's coefficients on the original scale."""
+
+    def coefficient_names(self) -> list[str]:
+        return self.report(np.zeros(self.n_coefficients))[1]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LinearTerm(AdditiveTerm):
+    """A straight line in a number, or in a product of numbers."""
+
+    numbers: tuple[Number, ...]
+    form: Literal["centred", "origin", "free"]
+
+    @property
+    def n_coefficients(self) -> int:
+        return 2
+
+    @property
+    def df(self) -> float | None:
+        return 2.0 if self.form == "free" else 1.0
+
+    def learner(self, frame: Frame) -> Learner:
+        if len(self.numbers) > 1:
+            return LinearLearner(product(self.numbers, frame, self.label), self.form)
+        values = self.numbers[0].compact_values(frame)
+        fill = self.numbers[0].fill if values.dtype == np.int8 else None
+        return LinearLearner(values, self.form, fill)
+
+    def report(self, coefficients: Floats) -> Report:
+        return float(coefficients[0]), [self.label], coefficients[1:]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GroupTerm(AdditiveTerm):
+    """A coefficient per group, or a slope per group if there are ``numbers``.
+
+    The codings are: "centred", all groups around an intercept; "all", all groups and no intercept;
+    "treatment", the same but reported against the first group; "contrasts", all but the first.
+    """
+
+    groups: Factor | Cells
+    coding: Literal["centred", "all", "treatment", "contrasts"]
+    smoothness: Smoothness
+    numbers: tuple[Number, ...] = ()
+    #: Gives the groups a set of coefficients for each of its levels but the first.
+    by: Factor | None = None
+
+    @property
+    def n_coefficients(self) -> int:
+        blocks = 1 if self.by is None else len(self.by.levels) - 1
+        return 1 + blocks * (len(self.groups.levels) - (self.coding == "contrasts"))
+
+    @property
+    def df(self) -> float | None:
+        return degrees_of_freedom(self.smoothness, self.n_coefficients - 1)
+
+    def learner(self, frame: Frame) -> Learner:
+        codes = self.groups.codes(frame, allow_unseen=self.kind == "random")
+        if self.coding == "contrasts":
+            codes = codes - 1
+        if self.by is not None:
+            block = self.by.codes(frame) - 1
+            codes = np.where((codes < 0) | (block < 0), -1, block * len(self.groups.levels) + codes)
+        values = product(self.numbers, frame, self.label) if self.numbers else None
+        codes, n_groups = np.maximum(codes, -1).astype(np.int32), self.n_coefficients - 1
+        return GroupLearner(codes, n_groups, self.smoothness, self.coding == "centred", values)
+
+    def report(self, coefficients: Floats) -> Report:
+        constant, values, levels = float(coefficients[0]), coefficients[1:], self.groups.levels
+        if self.coding == "treatment":
+            constant, values = constant + float(values[0]), values[1:] - values[0]
+        if self.coding in ("treatment", "contrasts"):
+            levels = levels[1:]
+        return constant, coefficient_names(self.label, list(levels), self.by), values
+
+
+def product(numbers: tuple[Number, ...], frame: Frame, label: str) -> Floats:
+    values = numbers[0].values(frame)
+    with np.errstate(over="ignore", invalid="ignore"):
+        for number in numbers[1:]:
+            values = values * number.values(frame)
+    if not np.isfinite(values).all():
+        raise ValueError(f"Term {label} is infinite in some rows; rescale its columns.")
+    return values
+
+
+def degrees_of_freedom(smoothness: Smoothness, n_columns: int) -> float | None:
+    return None if smoothness.lam else float(min(smoothness.df or n_columns, n_columns))
+
+
+def coefficient_names(label: str, parts: list[str], by: Number | Factor | None) -> list[str]:
+    if isinstance(by, Factor):
+        parts = [f"{level}:{part}" for level in by.levels[1:] for part in parts]
+    return [f"{label}[{part}]" for part in parts]
+
+
+def variables_of(terms: Iterable[Term]) -> dict[str, Variable]:
+    """Each distinct variable once, by its key."""
+    return {variable.key: variable for term in terms for variable in term.variables}

@@ -1,0 +1,20 @@
+"""``brandom``: a random effect."""
+
+from __future__ import annotations
+
+from distboost.terms.base import Term
+from distboost.terms.builder import Builder, TermKind, only_argument
+from distboost.terms.options import Options
+from distboost.terms.syntax import Call, Chain
+
+
+def _brandom(builder: Builder, call: Call, options: Options) -> Term:
+    options.choice("contrasts.arg", ("contr.dummy",))
+    node = only_argument(call)
+    crossed = isinstance(node, Chain) and node.operators[0] == ":"
+    factors = tuple(builder.factor(part) for part in (node.children if crossed else [node]))
+    groups = builder.groups(factors)
+    return builder.all_groups("random", groups, options.smoothness(4.0), builder.by(options))
+
+
+BRANDOM = TermKind("brandom", ("contrasts.arg",), _brandom, takes_levels=True)

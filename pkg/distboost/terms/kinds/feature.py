@@ -1,0 +1,38 @@
+"""An input of trees."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from distboost._arrays import Floats
+from distboost.data import Frame
+from distboost.terms.base import Term
+from distboost.terms.builder import Builder
+from distboost.terms.variables import Codes, Factor, Number
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Feature(Term):
+    allows_missing = True
+
+    variable: Number | Factor
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        return self.variable.levels if isinstance(self.variable, Factor) else ()
+
+    @property
+    def ordered(self) -> bool:
+        return isinstance(self.variable, Factor) and self.variable.ordered
+
+    def values(self, frame: Frame) -> Floats | Codes:
+        """Floats with NaN where missing, or codes with -1 where missing and -2 where unseen."""
+        if isinstance(self.variable, Factor):
+            return self.variable.codes(frame, allow_unseen=True)
+        return self.variable.values(frame)
+
+
+def feature_term(builder: Builder) -> Term:
+    variable = builder.source.variable(builder.nodes[0])
+    kind = "number" if isinstance(variable, Number) else "factor"
+    return Feature(builder.label, kind, builder.nodes, (variable,), variable)

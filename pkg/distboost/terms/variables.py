@@ -1,0 +1,276 @@
+"""Expressions together with what training taught about them: a range, or levels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from distboost._arrays import Floats
+from distboost._util.limits import MAX_LEVELS, check_limit
+from distboost._util.messages import quoted, suggestion
+from distboost._util.saved import Codec, Unsaved, require, require_below, structure
+from distboost.data import Frame, Labels, Numbers, level_name, tidy
+from distboost.data.checks import check_distinct_levels, check_is_factor, fold
+from distboost.data.columns import recode
+from distboost.data.summaries import NumberSummary, level_shares, require_levels, summarise_numbers
+from distboost.terms.expressions import FACTOR_CALLS, evaluate, evaluate_numbers
+from distboost.terms.syntax import Call, Name, Node, columns_of
+
+Codes = NDArray[np.int32]
+MISSING, UNSEEN = -1, -2
+_AS_LIST = Codec(
+    lambda saved: np.array(structure(saved, tuple[int, ...], "seen"), np.int64), np.ndarray.tolist
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Number:
+    """A numeric expression and its training range. ``fill`` replaces a missing genotype call."""
+
+    kind: Literal["number"] = field(default="number", kw_only=True)
+    node: Unsaved[Node]
+    low: float
+    high: float
+    fill: float | None = None
+
+    @property
+    def key(self) -> str:
+        return self.node.key
+
+    def values(self, frame: Frame) -> Floats:
+        values = evaluate_numbers(self.node, frame)
+        if self.fill is not None:
+            values = np.where(np.isnan(values), self.fill, values)
+        return np.ascontiguousarray(values)
+
+    def compact_values(self, frame: Frame) -> Floats | NDArray[np.int8]:
+        """The column itself if it is int8, missing calls and all; otherwise `values`."""
+        column = self._int8_column(frame)
+        if column is None or (column.calls and self.fill is None):
+            return self.values(frame)
+        return np.ascontiguousarray(column.values)
+
+    def check(self, frame: Frame) -> None:
+        if self._int8_column(frame) is None:
+            self.values(frame)
+
+    def _int8_column(self, frame: Frame) -> Numbers | None:
+        column = frame[self.node.name] if isinstance(self.node, Name) else None
+        return column if isinstance(column, Numbers) and column.values.dtype == np.int8 else None
+
+    def validate(self) -> None:
+        require(self.low <= self.high, "low")
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """An expression and its training levels. Only an ordered one has ``shares`` of the weight."""
+
+    kind: Literal["factor"] = field(default="factor", kw_only=True)
+    key: Unsaved[str]
+    node: Unsaved[Node]
+    levels: tuple[str, ...]
+    shares: tuple[float, ...] | None = None
+
+    @property
+    def ordered(self) -> bool:
+        return self.shares is not None
+
+    @property
+    def is_of_column(self) -> bool:
+        """Whether the levels are a column's own values."""
+        return isinstance(self.node.children[0] if _is_declared(self.node) else self.node, Name)
+
+    def codes(self, frame: Frame, allow_unseen: bool = False) -> Codes:
+        """Each row's position in ``levels``, or `MISSING`, or `UNSEEN` if that is allowed."""
+        column = evaluate(self.node, frame).labels().compact()
+        if column.levels == self.levels:
+            return column.codes
+        return recode(column.codes, [self._code(level, allow_unseen) for level in column.levels])
+
+    def knows(self, level: str) -> bool:
+        """Whether this is one of ``levels``, perhaps as another spelling of the same number."""
+        twins = self._lookalikes.get(_as_number(level) or "", [])
+        return level in self._positions or len(twins) == 1
+
+    def check(self, frame: Frame) -> None:
+        evaluate(self.node, frame)
+
+    def validate(self) -> None:
+        require_levels(self.levels)
+        if self.shares is not None:
+            require(len(self.shares) == len(self.levels), "shares")
+            require(all(0 <= share <= 1 for share in self.shares), "shares")
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def _lookalikes(self) -> dict[str, list[str]]:
+        lookalikes: dict[str, list[str]] = {}
+        for level in self.levels:
+            lookalikes.setdefault(_as_number(level) or fold(level), []).append(level)
+        return lookalikes
+
+    def _code(self, level: str, allow_unseen: bool) -> int:
+        level = tidy(level)
+        if level in self._positions:
+            return self._positions[level]
+        number = _as_number(level)
+        twins = self._lookalikes.get(number or fold(level), [])
+        if number and len(twins) == 1:
+            return self._positions[twins[0]]
+        if allow_unseen and (not twins or _is_declared(self.node)):
+            return UNSEEN
+        raise ValueError(
+            f"Column {quoted(_subject(self.node))} has the level {quoted(level)}, which was not "
+            f"seen in training. {suggestion(level, twins or self.levels, 'levels')}"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The combinations of several factors' levels that occurred in training."""
+
+    kind: Literal["cells"] = field(default="cells", kw_only=True)
+    factors: Unsaved[tuple[Factor, ...]]
+    #: Sorted positions in the grid of all combinations.
+    seen: Annotated[NDArray[np.int64], _AS_LIST]
+
+    @property
+    def key(self) -> str:
+        return cells_key(self.factors)
+
+    @cached_property
+    def levels(self) -> tuple[str, ...]:
+        parts = np.unravel_index(self.seen, [len(factor.levels) for factor in self.factors])
+        return tuple(
+            ":".join(factor.levels[code] for factor, code in zip(self.factors, cell, strict=True))
+            for cell in zip(*parts, strict=True)
+        )
+
+    def codes(self, frame: Frame, allow_unseen: bool = False) -> Codes:
+        """As for a factor, but a new combination of known levels is always `UNSEEN`."""
+        cells = _grid_positions(self.factors, frame, allow_unseen)
+        codes = self.seen.searchsorted(cells).clip(max=len(self.seen) - 1)
+        return np.where(self.seen[codes] == cells, codes, UNSEEN).astype(np.int32)
+
+    def check(self, frame: Frame) -> None:
+        """The factors are checked in their own right."""
+
+    def validate(self) -> None:
+        require(0 < len(self.seen) <= MAX_LEVELS, "seen")
+        require_below(self.seen, np.append(self.seen[1:], check_grid(self.factors)), "seen")
+
+
+Variable = Number | Factor | Cells
+
+
+class VariableSource(Protocol):
+    """Where terms get their variables: from training rows, or from a saved model."""
+
+    def variable(self, node: Node, as_factor: bool = False) -> Number | Factor: ...
+
+    def cells(self, factors: tuple[Factor, ...]) -> Cells: ...
+
+
+class TrainingVariables:
+    """Learns each variable once. Missing calls in ``imputed`` columns take the mean."""
+
+    def __init__(self, frame: Frame, weights: Floats, imputed: set[str]) -> None:
+        self._frame = frame
+        self._imputed = imputed
+        self.weights = None if (weights == weights[0]).all() else weights
+        self._learnt: dict[str, Number | Factor] = {}
+        self._summaries: dict[str, NumberSummary] = {}
+
+    def variable(self, node: Node, as_factor: bool = False) -> Number | Factor:
+        key = variable_key(node, as_factor)
+        if key not in self._learnt:
+            column = evaluate(node, self._frame)
+            if isinstance(column, Numbers) and not as_factor:
+                summary = self.summary(node, column)
+                imputed = isinstance(node, Name) and node.name in self._imputed
+                fill = summary.mean if imputed else None
+                self._learnt[key] = Number(node, summary.min, summary.max, fill)
+            else:
+                self._learnt[key] = self._factor(key, node, column.labels().compact(), as_factor)
+        return self._learnt[key]
+
+    def cells(self, factors: tuple[Factor, ...]) -> Cells:
+        check_grid(factors)
+        cells = Cells(factors, np.unique(_grid_positions(factors, self._frame, False)))
+        check_limit(len(cells.seen), MAX_LEVELS, quoted(cells.key), "combinations of levels")
+        return cells
+
+    def summary(self, node: Node, column: Numbers) -> NumberSummary:
+        if node.key not in self._summaries:
+            missing = column.missing()
+            if missing is not None and missing.all():
+                raise ValueError(f"{quoted(node.text)} is missing in every row that is used.")
+            self._summaries[node.key] = summarise_numbers(column, self.weights)
+        return self._summaries[node.key]
+
+    def _factor(self, key: str, node: Node, column: Labels, as_factor: bool) -> Factor:
+        name = _subject(node)
+        check_limit(len(column.levels), MAX_LEVELS, f"Column {quoted(name)}", "levels")
+        if not as_factor:
+            check_is_factor(name, column)
+        check_distinct_levels(name, column, case_matters=_is_declared(node))
+        shares = tuple(level_shares(column, self.weights).tolist()) if column.ordered else None
+        return Factor(key, node, tuple(map(tidy, column.levels)), shares)
+
+
+def variable_key(node: Node, as_factor: bool) -> str:
+    return f"levels of {node.key}" if as_factor else node.key
+
+
+def cells_key(factors: Sequence[Factor]) -> str:
+    return " by ".join(factor.key for factor in factors)
+
+
+def check_grid(factors: Sequence[Factor]) -> int:
+    """The number of combinations of levels, which must fit an integer in JSON."""
+    size = math.prod(len(factor.levels) for factor in factors)
+    check_limit(size, 2**53, quoted(cells_key(factors)), "possible combinations of levels")
+    return size
+
+
+def _grid_positions(
+    factors: Sequence[Factor], frame: Frame, allow_unseen: bool
+) -> NDArray[np.int64]:
+    positions = np.zeros(len(frame), np.int64)
+    for factor in factors:
+        codes = factor.codes(frame, allow_unseen)
+        positions = np.where(
+            (codes < 0) | (positions < 0), -1, positions * len(factor.levels) + codes
+        )
+    return positions
+
+
+def _is_declared(node: Node) -> bool:
+    return isinstance(node, Call) and node.function in FACTOR_CALLS
+
+
+def _subject(node: Node) -> str:
+    columns = columns_of(node)
+    return columns[0] if len(columns) == 1 else node.text
+
+
+def _as_number(level: str) -> str | None:
+    """The same text for "1", "1.0", "01" and "True"; None if the level is not a number."""
+    text = {"true": "1", "false": "0"}.get(level.lower(), level)
+    whole, _, fraction = text.partition(".")
+    if whole.isdecimal() and not fraction.strip("0"):
+        return whole.lstrip("0") or "0"
+    try:
+        return level_name(float(text)) if fraction or text.startswith("-") else None
+    except ValueError:
+        return None
