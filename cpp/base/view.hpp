@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <type_traits>
 
 namespace distboost {
 
@@ -20,6 +21,16 @@ template <class Visit>
 void for_each_range(Index rows, Index longest, Visit visit) {
   for (Index first = 0; first < rows; first += longest)
     visit(first, std::min(longest, rows - first));
+}
+
+// Calls `kernel(offset, width)` on groups of `count` vectors, with the width as a compile-time
+// constant, so that one pass over the rows serves as many vectors as the registers hold.
+template <int kWidth = 5, class Kernel>
+void in_groups(int count, const Kernel& kernel, int offset = 0) {
+  for (; offset + kWidth <= count; offset += kWidth) {
+    kernel(offset, std::integral_constant<int, kWidth>{});
+  }
+  if constexpr (kWidth > 1) in_groups<kWidth - 1>(count, kernel, offset);
 }
 
 template <class T>

@@ -1,4 +1,4 @@
-// A margin whose arithmetic is in Python: see ForeignRows in families/foreign/rows.py.
+// A margin whose arithmetic is in Python, in the methods `density`, `logit` and `normal_score`.
 #include "bindings/convert.hpp"
 #include "likelihood/margin.hpp"
 
@@ -48,7 +48,7 @@ class CallbackMargin final : public Margin {
         rows_.attr(method)(copy_to_array(response), copy_to_array(eta), with_slopes);
     const ConstView columns = view(result);
     require(columns.rows == eta.rows && columns.cols == 1 + groups * parameters(),
-            "a foreign likelihood returned the wrong shape");
+            "a likelihood in Python returned the wrong shape");
     std::copy_n(columns.data, columns.rows, values);
     for (Index g = 0; g < groups; ++g) {
       copy(columns.middle_cols(1 + g * parameters(), parameters()), slopes.begin()[g]);

@@ -171,9 +171,9 @@ std::vector<std::array<double, 4>> run_round(RunningBooster& self, double nu, In
   for (const int splits : most_splits)
     require(splits >= kFrozen && splits <= kMostSplits, "too many splits");
   std::vector<std::array<double, 4>> rows;
-  const auto [charge, first_merit, later_merit, revisited] = penalty;
+  const auto [cost, first_merit, later_merit, revisited] = penalty;
   const RoundSettings settings{
-      nu, batch_size, std::move(most_splits), {charge, first_merit, later_merit, revisited}};
+      nu, batch_size, std::move(most_splits), {cost, first_merit, later_merit, revisited}};
   for (const UpdateReport& report : self.booster.round(settings)) {
     rows.push_back({report.gain, report.held_out_risk, report.batch_risk, report.batch_gain});
   }

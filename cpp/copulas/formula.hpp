@@ -50,4 +50,12 @@ inline Probability from_logit(const Logit& logit) {
   return {select(low, smaller, larger), select(low, larger, smaller), max(-z, 0.0) + log1p_odds};
 }
 
+// For theta = 1 + exp(eta): its excess over one, and its inverse.
+struct ThetaAboveOne {
+  static Columns<2> theta(const PackArray& eta) {
+    const PackArray excess = exp(eta);
+    return {excess, 1.0 / (1.0 + excess)};
+  }
+};
+
 }  // namespace distboost::copulas

@@ -5,7 +5,7 @@
 
 namespace distboost::copulas {
 
-struct Gumbel {
+struct Gumbel : ThetaAboveOne {
   static constexpr Coordinate kCoordinate = Coordinate::kLogit;
 
   static Columns<3> side(const Logit& logit) {
@@ -13,11 +13,6 @@ struct Gumbel {
     const Probability u = from_logit(logit);
     return {u.minus_log, log(u.minus_log) - max(logit.z - kFarLogit, 0.0),
             -u.complement / u.minus_log};
-  }
-
-  static Columns<2> theta(const PackArray& eta) {
-    const PackArray excess = exp(eta);
-    return {excess, 1.0 / (1.0 + excess)};
   }
 
   static Density density(const Columns<3>& u, const Columns<3>& v, const Columns<2>& parameter) {

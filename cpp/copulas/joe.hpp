@@ -5,17 +5,12 @@
 
 namespace distboost::copulas {
 
-struct Joe {
+struct Joe : ThetaAboveOne {
   static constexpr Coordinate kCoordinate = Coordinate::kLogit;
 
   static Columns<2> side(const Logit& z) {
     const Probability above = from_logit(z.reflected());
     return {above.minus_log, above.complement};
-  }
-
-  static Columns<2> theta(const PackArray& eta) {
-    const PackArray excess = exp(eta);
-    return {excess, 1.0 / (1.0 + excess)};
   }
 
   static Density density(const Columns<2>& u, const Columns<2>& v, const Columns<2>& parameter) {

@@ -7,17 +7,13 @@ namespace distboost {
 
 class BasisDesign final : public Design {
  public:
-  static constexpr int kCubic = 4;  // The width of a cubic B-spline, which has faster loops.
-
   BasisDesign(const SparseRows& rows, Index columns) : Design(columns), rows_(rows) {}
 
   const SparseRows& all_rows() const { return rows_; }
 
-  SparseRows sparse_rows(Index first, Index, RowBuffer&) const override;
-
-  void apply(const double* coefficients, Index first, Index rows, double* out) const override;
-
-  void cross(const double* u, Index first, Index rows, double* sums) const override;
+  SparseRows sparse_rows(Index first, Index, RowBuffer&) const override {
+    return rows_.from_row(first);
+  }
 
  private:
   SparseRows rows_;

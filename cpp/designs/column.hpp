@@ -24,7 +24,6 @@ class ColumnDesign final : public Design {
   const double* read(Index first, Index rows, double* __restrict buffer) const;
 
   SparseRows sparse_rows(Index first, Index rows, RowBuffer& buffer) const override;
-
   void apply(const double* coefficients, Index first, Index rows, double* out) const override;
 
  private:

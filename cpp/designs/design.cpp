@@ -1,7 +1,25 @@
 #include "designs/design.hpp"
 
+#include <utility>
+#include <vector>
+
+#include "simd/pack.hpp"
+
 namespace distboost {
 namespace {
+
+template <int kWidth>
+void add_fit(SparseRows x, const double* coefficients, Index rows, double* out) {
+  x.for_each_run<kWidth>(rows, [=](Index i, Index start, const double* run) {
+    // A row of zeros stays zero, whatever the coefficient that it points to.
+    if (kWidth == 1) return void(out[i] += run[0] == 0 ? 0 : run[0] * coefficients[start]);
+    simd::Pack total = 0.0;
+    simd::for_each_pack(kWidth ? kWidth : x.width, [&](auto at) {
+      total += at.valid(at.load(run) * at.load(coefficients + start));
+    });
+    out[i] += sum(total);
+  });
+}
 
 template <int kWidth>
 void add_products(SparseRows a, SparseRows b, const double* w, Index rows, View out) {
@@ -19,14 +37,42 @@ void add_products(SparseRows a, SparseRows b, const double* w, Index rows, View 
 
 }  // namespace
 
-void Design::cross(const double* u, Index first, Index rows, double* sums) const {
+void Design::apply(const double* coefficients, Index first, Index rows, double* out) const {
   RowBuffer buffer;
   for_each_range(rows, kBlockRows, [&](Index done, Index count) {
     const SparseRows x = sparse_rows(first + done, count, buffer);
-    x.for_each_run(count, [=](Index i, Index start, const double* run) {
-      for (Index c = 0; c < x.width; ++c) sums[start + c] += run[c] * u[done + i];
+    const auto add = x.width == kCubicWidth ? add_fit<kCubicWidth>
+                     : x.width == 1         ? add_fit<1>
+                                            : add_fit<0>;
+    add(x, coefficients, count, out + done);
+  });
+}
+
+void Design::cross(const double* u, Index first, Index rows, double* sums) const {
+  // Cubic runs are summed apart by their first column: overlapping vector stores would stall.
+  thread_local std::vector<double> zeros;
+  double* buckets = nullptr;
+  RowBuffer buffer;
+  for_each_range(rows, kBlockRows, [&](Index done, Index count) {
+    const SparseRows x = sparse_rows(first + done, count, buffer);
+    if (x.width != kCubicWidth) {
+      return x.for_each_run(count, [=](Index i, Index start, const double* run) {
+        for (Index c = 0; c < x.width; ++c) sums[start + c] += run[c] * u[done + i];
+      });
+    }
+    zeros.resize(std::max<Index>(zeros.size(), columns() * kCubicWidth));
+    buckets = zeros.data();
+    x.for_each_run<kCubicWidth>(count, [=](Index i, Index start, const double* run) {
+      for (Index c = 0; c < kCubicWidth; c += simd::kLanes) {
+        double* sum = buckets + start * kCubicWidth + c;
+        store(sum, fma(simd::load(run + c), u[done + i], simd::load(sum)));
+      }
     });
   });
+  for (Index start = 0; buckets && start + kCubicWidth <= columns(); ++start) {
+    for (Index c = 0; c < kCubicWidth; ++c)
+      sums[start + c] += std::exchange(buckets[start * kCubicWidth + c], 0);
+  }
 }
 
 void gram(const Design& a, const Design& b, const double* w, Index first, Index rows, View out) {
@@ -34,8 +80,8 @@ void gram(const Design& a, const Design& b, const double* w, Index first, Index 
   for_each_range(rows, kBlockRows, [&](Index done, Index count) {
     const SparseRows left = a.sparse_rows(first + done, count, buffers[0]);
     const SparseRows right = b.sparse_rows(first + done, count, buffers[1]);
-    const bool are_cubic = left.width == 4 && right.width == 4;
-    (are_cubic ? add_products<4> : add_products<0>)(left, right, w + done, count, out);
+    const bool are_cubic = left.width == kCubicWidth && right.width == kCubicWidth;
+    (are_cubic ? add_products<kCubicWidth> : add_products<0>)(left, right, w + done, count, out);
   });
 }
 

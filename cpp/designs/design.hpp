@@ -8,6 +8,9 @@
 
 namespace distboost {
 
+// The width of a cubic B-spline, which has faster loops.
+inline constexpr int kCubicWidth = 4;
+
 // Rows as runs of `width` neighbouring columns. Run r of row i begins in column starts[i * runs +
 // r] and its values at (i * runs + r) * width. Runs that overlap add up.
 struct SparseRows {
@@ -50,11 +53,11 @@ class Design {
 
   Index columns() const { return columns_; }
 
-  // Takes at most kBlockRows rows. The result may point into `buffer`.
+  // Takes at most kBlockRows rows. The result may point into `buffer`. All else follows from it.
   virtual SparseRows sparse_rows(Index first, Index rows, RowBuffer& buffer) const = 0;
 
   // Adds X b to `out`.
-  virtual void apply(const double* coefficients, Index first, Index rows, double* out) const = 0;
+  virtual void apply(const double* coefficients, Index first, Index rows, double* out) const;
 
   // Adds X'u to `sums`.
   virtual void cross(const double* u, Index first, Index rows, double* sums) const;

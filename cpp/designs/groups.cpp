@@ -3,17 +3,13 @@
 namespace distboost {
 
 SparseRows GroupDesign::sparse_rows(Index first, Index rows, RowBuffer& buffer) const {
-  buffer = {};
-  for_each_entry(first, rows, [&](Index i, Index code, double x) {
-    buffer.starts[i] = static_cast<std::int32_t>(code);
-    buffer.values[i] = x;
-  });
+  const std::int32_t* codes = codes_ + first;
+  for (Index i = 0; i < rows; ++i) buffer.starts[i] = std::max(codes[i], 0);
+  for (Index i = 0; i < rows; ++i) {
+    const double value = values_ ? values_[first + i] : 1;
+    buffer.values[i] = codes[i] < 0 ? 0 : value;
+  }
   return {buffer.starts, buffer.values, columns() > 0, 1};
-}
-
-void GroupDesign::apply(const double* coefficients, Index first, Index rows, double* out) const {
-  for_each_entry(first, rows,
-                 [=](Index i, Index code, double x) { out[i] += coefficients[code] * x; });
 }
 
 }  // namespace distboost

@@ -22,8 +22,6 @@ class GroupDesign final : public Design {
 
   SparseRows sparse_rows(Index first, Index rows, RowBuffer& buffer) const override;
 
-  void apply(const double* coefficients, Index first, Index rows, double* out) const override;
-
  private:
   const std::int32_t* codes_;
   const double* values_;

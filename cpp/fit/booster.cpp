@@ -19,45 +19,27 @@ Learners make_learners(const std::vector<LearnerSpec>& specs, const FitState& st
   return learners;
 }
 
-class Recorder {
- public:
-  Recorder(const FitState& state, const Learners& learners, const Selector& selector)
-      : state_(state), learners_(learners), selector_(selector) {
-    record_risks();
-  }
+void record_risks(const FitState& state, BoostingPath& path) {
+  path.risk.push_back(state.risk());
+  path.held_out_risk.push_back(state.totals().held_out_risk);
+}
 
-  void record(Index turn, const Update& update) {
-    path.turn.push_back(turn);
-    path.parameter.push_back(update.parameter);
-    path.learner.push_back(update.learner);
-    path.risk_reduction.push_back(update.risk_reduction);
-    path.shifts.insert(path.shifts.end(), update.shift.begin(),
-                       update.shift.begin() + state_.parameters());
-    record_risks();
-    if (update.learner < 0) return;
-    const std::vector<double>& fit = selector_.choice(update.parameter).coefficients;
-    for (Index j = 0; j < learners_[update.learner]->traits().coefficients; ++j) {
-      path.coefficients.push_back(update.length * fit[j]);
-    }
-  }
-
-  BoostingPath path;
-
- private:
-  void record_risks() {
-    path.risk.push_back(state_.risk());
-    path.held_out_risk.push_back(state_.totals().held_out_risk);
-  }
-
-  const FitState& state_;
-  const Learners& learners_;
-  const Selector& selector_;
-};
+void record(Index turn, const Update& update, const Choice& choice, const FitState& state,
+            BoostingPath& path) {
+  path.turn.push_back(turn);
+  path.parameter.push_back(update.parameter);
+  path.learner.push_back(update.learner);
+  path.risk_reduction.push_back(update.risk_reduction);
+  path.shifts.insert(path.shifts.end(), update.shift.begin(),
+                     update.shift.begin() + state.parameters());
+  record_risks(state, path);
+  if (update.learner < 0) return;
+  for (const double value : choice.coefficients) path.coefficients.push_back(update.length * value);
+}
 
 // Takes the plan's turns until one of its reasons to end applies.
 Ending take_turns(const BoostingPlan& plan, const std::vector<LearnerSpec>& specs,
-                  const FitState& state, Selector& selector, StepRule& rule, Recorder& recorder,
-                  Progress& progress) {
+                  const FitState& state, Selector& selector, StepRule& rule, BoostingPath& path) {
   std::set<std::pair<int, int>> terms;
   std::vector<int> parameters;
   ParameterSet stuck;
@@ -68,7 +50,7 @@ Ending take_turns(const BoostingPlan& plan, const std::vector<LearnerSpec>& spec
         parameters.push_back(k);
       }
     }
-    progress.advance();
+    state.pool().progress().advance();
     if (parameters.empty()) continue;
     if (!selector.select(parameters)) return Ending::kDiverged;
     const Update update = rule.step(parameters);
@@ -78,7 +60,7 @@ Ending take_turns(const BoostingPlan& plan, const std::vector<LearnerSpec>& spec
       continue;
     }
     stuck.reset();
-    recorder.record(turn, update);
+    record(turn, update, selector.choice(update.parameter), state, path);
     if (!std::isfinite(state.risk()) || state.risk() > plan.risk_limit) return Ending::kDiverged;
     if (update.learner < 0 || std::holds_alternative<InterceptSpec>(specs[update.learner])) {
       continue;
@@ -107,13 +89,14 @@ BoostingPath boost(const Likelihood& likelihood, const Sample& sample,
   const auto rule = constants ? newton_steps(state, selector, *constants, plan.nu)
                               : fixed_steps(state, selector, plan.nu, plan.stabilization);
 
-  Recorder recorder(state, learners, selector);
-  recorder.path.ending = take_turns(plan, specs, state, selector, *rule, recorder, progress);
-  recorder.path.products = selector.products();
+  BoostingPath path;
+  record_risks(state, path);
+  path.ending = take_turns(plan, specs, state, selector, *rule, path);
+  path.products = selector.products();
   progress.flush();
   copy(state.eta(), eta);
   if (constants) hessian = constants->hessian();
-  return std::move(recorder.path);
+  return path;
 }
 
 }  // namespace distboost

@@ -44,7 +44,7 @@ Room room_to_move(const FitState& state, int k, double least_gain) {
 
 ConstantFitter::ConstantFitter(FitState& state, std::vector<double> hessian)
     : state_(state), hessian_(std::move(hessian)) {
-  if (hessian_.empty()) forget();
+  if (hessian_.empty()) reset_hessian();
 }
 
 PerParameter ConstantFitter::solve(ParameterSet fixed) {
@@ -65,14 +65,14 @@ PerParameter ConstantFitter::descend(double tolerance, double least_gain, Parame
     Step step = propose(least_gain, fixed);
     if (step.gain >= 0 && step.gain <= tolerance) break;
     const FitState::Totals before = state_.totals();
-    if (!(step.gain > 0) || !search_line(step)) {
-      forget();
+    if (!(step.gain > 0) || !line_search(step)) {
+      reset_hessian();
       if (failed_before) break;
       failed_before = true;
       continue;
     }
     for (int k = 0; k < state_.parameters(); ++k) moved[k] += step.shift[k];
-    learn(step.shift, before);
+    update_hessian(step.shift, before);
     // At a kink the predicted gain never vanishes, but the real one does.
     const double gain = before.risk - state_.risk();
     if (gain < 0.01 * step.gain && std::abs(gain) < std::max(tolerance, 1e-11 * step.gain)) break;
@@ -124,7 +124,7 @@ ConstantFitter::Step ConstantFitter::propose(double least_gain, ParameterSet fix
   return step;
 }
 
-bool ConstantFitter::search_line(Step& step) {
+bool ConstantFitter::line_search(Step& step) {
   const double risk = state_.risk();
   // Close to the optimum the risk changes by less than its rounding error; the scores still guide.
   const double noise = 1e-14 * (std::abs(risk) + state_.weights().total);
@@ -142,7 +142,7 @@ bool ConstantFitter::search_line(Step& step) {
   return share > 0;
 }
 
-void ConstantFitter::learn(const PerParameter& shift, const FitState::Totals& before) {
+void ConstantFitter::update_hessian(const PerParameter& shift, const FitState::Totals& before) {
   const int size = state_.parameters();
   const FitState::Totals& after = state_.totals();
   PerParameter step{}, change{}, expected{};
@@ -150,7 +150,7 @@ void ConstantFitter::learn(const PerParameter& shift, const FitState::Totals& be
     if (shift[k] == 0) continue;
     const double ratio = after.curvature[k] / before.curvature[k];
     // Over a step that changes the curvature much, the secant says little about the present.
-    if (!(ratio > 0.25 && ratio < 4)) return forget();
+    if (!(ratio > 0.25 && ratio < 4)) return reset_hessian();
     const double scale = std::sqrt((before.curvature[k] + after.curvature[k]) / 2);
     step[k] = shift[k] * scale;
     change[k] = (before.score[k] - after.score[k]) / scale;
@@ -177,7 +177,7 @@ void ConstantFitter::learn(const PerParameter& shift, const FitState::Totals& be
   }
 }
 
-void ConstantFitter::forget() {
+void ConstantFitter::reset_hessian() {
   const int size = state_.parameters();
   hessian_.assign(size * size, 0.0);
   for (int k = 0; k < size; ++k) hessian_[k * size + k] = 1;

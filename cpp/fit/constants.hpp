@@ -36,9 +36,9 @@ class ConstantFitter {
   // A constant leaves its soft bounds only for a gain above `least_gain`.
   PerParameter descend(double tolerance, double least_gain, ParameterSet fixed);
   Step propose(double least_gain, ParameterSet fixed) const;
-  bool search_line(Step& step);
-  void learn(const PerParameter& shift, const FitState::Totals& before);
-  void forget();
+  bool line_search(Step& step);
+  void update_hessian(const PerParameter& shift, const FitState::Totals& before);
+  void reset_hessian();
 
   FitState& state_;
   std::vector<double> hessian_;

@@ -58,7 +58,7 @@ class NewtonSteps final : public StepRule {
 
  private:
   // Writes the weighted sums of u f, h f^2 and f^2, for the fit f, scores u and curvatures h.
-  void sum_along_fit(int parameter, const RowBlock& block, double* part) {
+  [[gnu::flatten]] void sum_along_fit(int parameter, const RowBlock& block, double* part) {
     if (selector_.choice(parameter).learner < 0) return;
     const double* fit = selector_.predict(parameter, block);
     const double* weights = state_.weights().values + block.first;

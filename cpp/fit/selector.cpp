@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
+#include "math/constants.hpp"
 #include "simd/integers.hpp"
 
 namespace distboost {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // A batch of learners shares each tile of scores while it is in the cache, as do the batch's sums.
 constexpr Index kBatchLearners = 16;
@@ -48,8 +46,8 @@ Selector::Selector(const FitState& state, const Learners& learners, Candidates c
   for (int k = 0; k < state.parameters(); ++k) {
     Search& search = searches_[k];
     search.learners = std::move(candidates[k]);
-    search.upper.assign(search.learners.size(), kInfinity);
-    search.best.coefficients.resize(most_coefficients);
+    search.upper.assign(search.learners.size(), math::kInfinity);
+    search.best.coefficients.reserve(most_coefficients);
     search.trial_coefficients.resize(most_coefficients);
     for (int place = 0; place < static_cast<int>(search.learners.size()); ++place) {
       places_[k][search.learners[place]] = place;
@@ -82,10 +80,10 @@ const double* Selector::predict(int parameter, const RowRange& block) {
   return out;
 }
 
-// Widens the bounds by the scores' drift, and refits the last winner to set the bar.
+// Widens the bounds by the scores' drift, and refits the last winner to set the floor.
 void Selector::refit_last_best(int parameter, int thread) {
   Search& search = searches_[parameter];
-  const double drift = screening_ ? scores_.lengths(parameter).drift : kInfinity;
+  const double drift = screening_ ? scores_.lengths(parameter).drift : math::kInfinity;
   for (double& upper : search.upper) upper += drift;
   const int last_best = std::max(search.winner, 0);
   search.winner = search.best.learner = -1;
@@ -182,7 +180,7 @@ double Selector::scan_error(int parameter, const Scanner* scanner) const {
          scanner->error() * (lengths.scores + lengths.rounding);
 }
 
-// Fits exactly whatever may still win, the likeliest first, as that lifts the bar for the rest.
+// Fits exactly whatever may still win, the likeliest first, as that lifts the floor for the rest.
 void Selector::fit_remaining(int parameter, int thread) {
   Search& search = searches_[parameter];
   const int last_best = search.winner;
@@ -220,7 +218,8 @@ void Selector::fit_exact(int parameter, int place, int thread) {
   search.floor = std::sqrt(gain) - slack(parameter);
   search.best.learner = search.learners[place];
   search.best.gain = gain;
-  search.best.coefficients.swap(search.trial_coefficients);
+  const double* fitted = search.trial_coefficients.data();
+  search.best.coefficients.assign(fitted, fitted + learner.traits().coefficients);
 }
 
 }  // namespace distboost

@@ -19,7 +19,7 @@ struct RobustLoss {
     // An impossible row counts as this far below the floor, so that the others still decide.
     constexpr double kHuge = 1e300;
     Pack total = 0.0;
-    simd::for_each_pack(rows, [&, *this](auto at) {
+    simd::for_each_pack(rows, [=, *this, &total](auto at) {
       Pack value = at.load(in.log_likelihood), weight = at.load(weights), influence = weight;
       if (!all(value > floor)) {
         const Pack shortfall = max(min(kHuge, floor - value), 0.0);

@@ -24,7 +24,7 @@ struct CoarseGates {
 };
 
 // The log of how many distinct gates are as sharp as one that has a `transition` share of the
-// rows on its slope. The best of many fits noise better, and is charged for it.
+// rows on its slope. The best of many fits noise better, and is penalised for it.
 float sharpness(float transition, Index bins);
 
 class Feature {

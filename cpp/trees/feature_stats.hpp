@@ -12,10 +12,10 @@ inline constexpr double kClearGain = 9;
 
 // How hard it is for a split to be made. Merits are in units of log-likelihood.
 struct SplitPenalty {
-  float charge;       // The price of a gate's sharpness and of its feature's prior cost.
+  float cost;         // Per unit of a gate's sharpness and of its feature's prior cost.
   float first_merit;  // What a tree's first split must exceed,
   float later_merit;  // and the others.
-  int revisited;      // A tree sees at least so many of the features that have never paid.
+  int revisited;      // A tree sees at least so many of the features without a clear split.
 };
 
 struct SampledFeature {
@@ -26,7 +26,7 @@ struct SampledFeature {
 
 using FeatureSample = std::vector<SampledFeature>;
 
-// Features that have paid are preferred, which keeps a fit sparse. Those that never have take
+// Features with clear splits are preferred, which keeps a fit sparse. The others take
 // turns, which keeps it quick.
 class FeatureStats {
  public:

@@ -88,7 +88,7 @@ GrownTree Grower::grow(const RowRanges& batch, const double* score, const double
     sum_chunks(histogram_reducer_, 2 + 0.4 * sample.size(), histograms_[0].data(),
                is_last ? 0 : 4 * histograms_.size(), visit);
     if (is_last) break;
-    search(leaf, new_leaf, penalty.charge);
+    search(leaf, new_leaf, penalty.cost);
     const auto best = std::max_element(candidates_.begin(), candidates_.end(),
                                        [](auto& a, auto& b) { return a.merit < b.merit; });
     if (!(best->merit > (new_leaf == 0 ? penalty.first_merit : penalty.later_merit))) break;
@@ -188,30 +188,24 @@ void Grower::count(const RowRange& tile, int left, int right, Chunk& chunk,
     const Index i = rows[k];
     values[k] = Slot(g[i] * p[i], h[i] * p[i] * p[i], g[i] * q[i], h[i] * q[i] * q[i]);
   }
-  const auto slots = [&](int place) {
-    return features_[sample_[place].feature].byte_slots() + tile.first;
+  const auto add = [&](const std::vector<int>& places, auto slots_of) {
+    in_groups<4>(static_cast<int>(places.size()), [&](int offset, auto width) {
+      std::array<decltype((features_[0].*slots_of)()), width> slots;
+      std::array<Slot*, width> sums;
+      for (int j = 0; j < width; ++j) {
+        const int place = places[offset + j];
+        slots[j] = (features_[sample_[place].feature].*slots_of)() + tile.first;
+        sums[j] = histograms + histogram_starts_[place];
+      }
+      add_entries<width>(entries, slots, sums);
+    });
   };
-  const auto sums = [&](int place) { return histograms + histogram_starts_[place]; };
-  const int* at = narrow_.data();
-  for (const int* end = at + narrow_.size(); at < end;) {
-    if (end - at >= 4) {
-      add_entries<4, std::uint8_t>(entries,
-                                   {slots(at[0]), slots(at[1]), slots(at[2]), slots(at[3])},
-                                   {sums(at[0]), sums(at[1]), sums(at[2]), sums(at[3])});
-      at += 4;
-    } else {
-      add_entries<1, std::uint8_t>(entries, {slots(at[0])}, {sums(at[0])});
-      at += 1;
-    }
-  }
-  for (const int place : wide_) {
-    add_entries<1, std::int32_t>(
-        entries, {features_[sample_[place].feature].wide_slots() + tile.first}, {sums(place)});
-  }
+  add(narrow_, &Feature::byte_slots);
+  add(wide_, &Feature::wide_slots);
 }
 
 // Finds the best split of two sibling leaves, or of the root if they are the same.
-void Grower::search(int left, int right, float charge) {
+void Grower::search(int left, int right, float cost) {
   const int sides = left == right ? 1 : 2;
   const Index count = static_cast<Index>(sample_.size());
   std::vector<std::array<CoarseChoice, 2>> choices(count);
@@ -221,7 +215,7 @@ void Grower::search(int left, int right, float charge) {
     const Index start = histogram_starts_[place];
     const Feature& feature = features_[sample_[place].feature];
     if (!feature.is_factor())
-      return best_coarse_gates(feature, total + start, charge, choices[place].data());
+      return best_coarse_gates(feature, total + start, cost, choices[place].data());
     for (int side = 0; side < sides; ++side) {
       const float evidence = sides == 1 ? sample_[place].evidence : 1;
       level_gates[place][side] = best_level_gate(feature, total + start, side, evidence);
@@ -231,7 +225,7 @@ void Grower::search(int left, int right, float charge) {
   candidates_.resize(right + 1);
   for (int side = 0; side < sides; ++side) {
     const auto merit = [&](Index place) {
-      return choices[place][side].merit - charge * sample_[place].prior_cost;
+      return choices[place][side].merit - cost * sample_[place].prior_cost;
     };
     Index best = 0;
     for (Index place = 1; place < count; ++place) {
@@ -241,9 +235,9 @@ void Grower::search(int left, int right, float charge) {
     Candidate& candidate = candidates_[side == 0 ? left : right];
     candidate = feature.is_factor() ? std::move(level_gates[best][side])
                                     : refine_gate(feature, total + histogram_starts_[best], side,
-                                                  choices[best][side].gate, charge);
+                                                  choices[best][side].gate, cost);
     candidate.gate.feature = sample_[best].feature;
-    candidate.merit -= charge * sample_[best].prior_cost;
+    candidate.merit -= cost * sample_[best].prior_cost;
   }
 }
 

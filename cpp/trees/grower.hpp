@@ -45,7 +45,7 @@ class Grower {
   double load(const double* score, const double* curvature, GrownTree& grown);
   void divide(const RowRange& tile, int leaf, int new_leaf, const Candidate& split);
   void count(const RowRange& tile, int left, int right, Chunk& chunk, Slot* histograms) const;
-  void search(int left, int right, float charge);
+  void search(int left, int right, float cost);
   std::vector<double> refit(const Tree& tree, const std::vector<Candidate>& chosen);
 
   const std::vector<Feature>& features_;

@@ -17,8 +17,8 @@ constexpr Index kMostCutLevels = 256;
 // A level's effect, or that of being missing, is shrunk as if by this many average rows.
 constexpr float kLevelRidge = 10;
 // On noise a factor gains about 1/2 for each effective level, and 2 / pi of that if cut in two.
-constexpr float kLevelCharge = 0.6f;
-constexpr float kCutCharge = 0.64f * kLevelCharge;
+constexpr float kLevelCost = 0.6f;
+constexpr float kCutCost = 0.64f * kLevelCost;
 // The widest gate, relative to one that spans the data; it is all but a straight line.
 constexpr float kWidest = 4;
 
@@ -26,10 +26,10 @@ using PerGate = Eigen::Array<float, kCoarseGates, 1>;
 using PerBin = Eigen::Array<float, Eigen::Dynamic, 1, 0, kMostBins + 1, 1>;
 
 // Missing values against all others.
-Candidate missing_against_rest(Moments present, float score, float curvature, float charge) {
+Candidate missing_against_rest(Moments present, float score, float curvature, float cost) {
   present.gs = present.hs = present.hss = 0;
   present.add(score, curvature, 1);
-  Candidate candidate = present.solve(charge);
+  Candidate candidate = present.solve(cost);
   candidate.gate.centre = 1e30;  // Beyond all values, so they go left.
   candidate.gate.missing = 1;
   return candidate;
@@ -38,8 +38,8 @@ Candidate missing_against_rest(Moments present, float score, float curvature, fl
 // One leaf's histogram of a number.
 class BinnedLeaf {
  public:
-  BinnedLeaf(const Feature& number, const Slot* histogram, int side, float charge)
-      : charge_(charge),
+  BinnedLeaf(const Feature& number, const Slot* histogram, int side, float cost)
+      : cost_(cost),
         values_(number.bin_values()),
         score_(values_.size()),
         curvature_(values_.size()) {
@@ -60,12 +60,12 @@ class BinnedLeaf {
             (curvature_ * shares.square()).sum()};
   }
 
-  float charge(const Moments& m) const {
-    return charge_ * sharpness(4 * (m.hs - m.hss) / (m.h + 1e-9f), score_.size());
+  float cost(const Moments& m) const {
+    return cost_ * sharpness(4 * (m.hs - m.hss) / (m.h + 1e-9f), score_.size());
   }
 
  private:
-  float charge_;
+  float cost_;
   const std::vector<float>& values_;
   PerBin score_, curvature_;
   Moments total_;
@@ -82,7 +82,7 @@ void compass_search(const Feature& number, const BinnedLeaf& leaf, float& centre
     new_width =
         std::max(std::min(new_width, std::max(widest, width)), number.spacing(new_centre) / 12);
     const Moments moments = leaf.moments(new_centre, new_width);
-    const float merit = moments.solve(leaf.charge(moments)).merit;
+    const float merit = moments.solve(leaf.cost(moments)).merit;
     // The margin keeps rounding from deciding a step.
     if (!(merit - 1e-4f * std::abs(merit) - 1e-3f > best)) return false;
     best = merit, centre = new_centre, width = new_width;
@@ -122,7 +122,7 @@ float best_cut(const Eigen::ArrayXf& effect, const Eigen::ArrayXf& score,
 
 }  // namespace
 
-Candidate Moments::solve(float charge) const {
+Candidate Moments::solve(float cost) const {
   Candidate candidate;
   if (!(h > kLeastMass)) return candidate;
   candidate.mean_share = hs / h;
@@ -131,7 +131,7 @@ Candidate Moments::solve(float charge) const {
   candidate.ridge = ridge(h);
   candidate.rise = slope / (std::max(hss - candidate.mean_share * hs, 0.f) + candidate.ridge);
   candidate.gain = slope * candidate.rise / 2;
-  candidate.merit = candidate.gain - charge;
+  candidate.merit = candidate.gain - cost;
   return candidate;
 }
 
@@ -146,21 +146,21 @@ Candidate best_level_gate(const Feature& factor, const Slot* histogram, int side
   const auto [least, most] = std::minmax_element(effect.begin(), effect.end());
   const float lowest = *least, range = *most - lowest;
   if (!(range > 1e-6f)) return {};
-  const auto trust = curvature / (curvature + kLevelRidge);
-  const float freedom = std::pow(trust.sum(), 2.f) / trust.square().sum() - 1;
-  const auto assess = [&](const Eigen::ArrayXf& shares, float charge) {
+  const auto shrinkage = curvature / (curvature + kLevelRidge);
+  const float df = std::pow(shrinkage.sum(), 2.f) / shrinkage.square().sum() - 1;
+  const auto assess = [&](const Eigen::ArrayXf& shares, float cost) {
     return Moments{g, (score * shares).sum(), h, (curvature * shares).sum(),
                    (curvature * shares.square()).sum()}
-        .solve(charge * std::max(freedom - 1, 0.f) / evidence);
+        .solve(cost * std::max(df - 1, 0.f) / evidence);
   };
   Eigen::ArrayXf shares = (effect - lowest) / range;
-  Candidate best = assess(shares, kLevelCharge);
+  Candidate best = assess(shares, kLevelCost);
   if (factor.slots() <= kMostCutLevels) {
     const Eigen::ArrayXf sides = (effect > best_cut(effect, score, curvature)).cast<float>();
-    const Candidate cut = assess(sides, kCutCharge);
+    const Candidate cut = assess(sides, kCutCost);
     if (cut.merit >= best.merit) best = cut, shares = sides;
   }
-  best.evidence = 2 * best.gain / std::max(freedom, 1.f);
+  best.evidence = 2 * best.gain / std::max(df, 1.f);
   best.gate.shares.resize(factor.slots());
   for (Index slot = 0; slot < factor.slots(); ++slot) {
     const float share = curvature[slot] > 0 ? shares[slot] : best.mean_share;
@@ -169,7 +169,7 @@ Candidate best_level_gate(const Feature& factor, const Slot* histogram, int side
   return best;
 }
 
-void best_coarse_gates(const Feature& number, const Slot* histogram, float charge,
+void best_coarse_gates(const Feature& number, const Slot* histogram, float cost,
                        CoarseChoice choices[2]) {
   const CoarseGates& coarse = number.coarse();
   const int cells = static_cast<int>(coarse.cell_ends.size());
@@ -199,37 +199,37 @@ void best_coarse_gates(const Feature& number, const Slot* histogram, float charg
         merits.segment<Lanes::SizeAtCompileTime>(gate) =
             (gs - hs * (g / h)).square() / (2 * ((hss - hs.square() / h).max(0.f) + ridge(h)));
       }
-      merits -= charge * PerGate::Map(coarse.sharpness);
+      merits -= cost * PerGate::Map(coarse.sharpness);
       choices[side].merit = merits.maxCoeff(&choices[side].gate);
     }
     if (missing[2 * side + 1] > 0) {
       const Candidate apart =
-          missing_against_rest({g, 0, h}, missing[2 * side], missing[2 * side + 1], charge);
+          missing_against_rest({g, 0, h}, missing[2 * side], missing[2 * side + 1], cost);
       choices[side].merit = std::max(choices[side].merit, 0.f) + apart.merit;
     }
   }
 }
 
 Candidate refine_gate(const Feature& number, const Slot* histogram, int side, int coarse_gate,
-                      float charge) {
-  const BinnedLeaf leaf(number, histogram, side, charge);
+                      float cost) {
+  const BinnedLeaf leaf(number, histogram, side, cost);
   const Slot& missing = histogram[number.slots() - 1];
   const float score = missing[2 * side], curvature = missing[2 * side + 1];
   Candidate best;
-  if (curvature > 0) best = missing_against_rest(leaf.moments(0, 1), score, curvature, charge);
+  if (curvature > 0) best = missing_against_rest(leaf.moments(0, 1), score, curvature, cost);
   if (number.coarse().cell_ends.empty()) return best;
 
   float centre = number.coarse().centres[coarse_gate], width = number.coarse().widths[coarse_gate];
   compass_search(number, leaf, centre, width);
   Moments moments = leaf.moments(centre, width);
-  const float price = leaf.charge(moments);
-  const Candidate present = moments.solve(price);
+  const float gate_cost = leaf.cost(moments);
+  const Candidate present = moments.solve(gate_cost);
   // Missing values go to the point of the slope that suits them; with none, to the leaf's mean.
   const float effect = (score - present.level * curvature) / (curvature + kLevelRidge);
   const float share =
       std::clamp(present.mean_share + (present.rise != 0 ? effect / present.rise : 0), 0.f, 1.f);
   moments.add(score, curvature, share);
-  const Candidate sloped = moments.solve(price);
+  const Candidate sloped = moments.solve(gate_cost);
   if (sloped.merit > best.merit) {
     best = sloped;
     best.gate.centre = centre, best.gate.width = width, best.gate.missing = share;

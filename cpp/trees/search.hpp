@@ -21,7 +21,7 @@ inline float ridge(float mass) { return 0.03f + 1e-5f * mass; }
 inline constexpr float kNoMerit = -std::numeric_limits<float>::infinity();
 
 struct Candidate {
-  float merit = kNoMerit;  // The gain less the charge for the gate's freedom.
+  float merit = kNoMerit;  // The gain less the cost of the gate's freedom.
   float gain = 0;
   float evidence = 0;  // For a factor, the gain as a multiple of what noise would give.
   float ridge = 0;
@@ -40,12 +40,12 @@ struct Moments {
     h += curvature, hs += curvature * share, hss += curvature * share * share;
   }
   // All of a candidate but its gate.
-  Candidate solve(float charge) const;
+  Candidate solve(float cost) const;
 };
 
 // `side` picks the sibling. Each of these gives no merit where a feature cannot divide the leaf.
 //
-// The charge for a factor's levels is divided by the `evidence` that it has shown before. Boosting
+// The cost of a factor's levels is divided by the `evidence` that it has shown before. Boosting
 // then goes on until the levels' effects are shrunk about as much as random effects would be.
 Candidate best_level_gate(const Feature& factor, const Slot* histogram, int side, float evidence);
 
@@ -54,12 +54,12 @@ struct CoarseChoice {
   int gate = 0;
 };
 
-// The best coarse gate of a number for both siblings. `charge` is the price of its `sharpness`.
-void best_coarse_gates(const Feature& number, const Slot* histogram, float charge,
+// The best coarse gate of a number for both siblings. `cost` is per unit of its `sharpness`.
+void best_coarse_gates(const Feature& number, const Slot* histogram, float cost,
                        CoarseChoice choices[2]);
 
 // Moves a coarse gate's centre and width to their best, and routes the missing values.
 Candidate refine_gate(const Feature& number, const Slot* histogram, int side, int coarse_gate,
-                      float charge);
+                      float cost);
 
 }  // namespace distboost::trees

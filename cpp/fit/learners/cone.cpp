@@ -76,7 +76,7 @@ class ActiveSet {
 };
 
 // Goes towards the best multipliers of the active set, dropping each that reaches zero on the way.
-void settle(ActiveSet& active, const VectorXd& slack, VectorXd& multipliers) {
+void solve_feasible(ActiveSet& active, const VectorXd& slack, VectorXd& multipliers) {
   for (;;) {
     const VectorXd target = active.solve(slack);
     double length = 1;
@@ -109,7 +109,7 @@ VectorXd Cone::project(const VectorXd& point) const {
     Index worst;
     if (!(left.minCoeff(&worst) < -tolerance)) break;
     if (active.add(worst)) {
-      settle(active, slack, multipliers);
+      solve_feasible(active, slack, multipliers);
       left = slack + gram_ * multipliers;
       for (const Index j : active.members()) left[j] = 0;
     }

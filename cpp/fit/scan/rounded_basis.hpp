@@ -23,7 +23,7 @@ class RoundedBasis final : public Scanner {
   double gain(const double* cross) const;
 
  private:
-  static constexpr int kWidth = BasisDesign::kCubic, kRuns = 8;
+  static constexpr int kWidth = kCubicWidth, kRuns = 8;
   static constexpr Index kMostColumns = 1024;
 
   // RowRanges that start in the same column, in pairs. Spare places hold zeros.

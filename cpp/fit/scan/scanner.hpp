@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <type_traits>
 
 #include "base/view.hpp"
 
@@ -51,15 +50,5 @@ class Scanner {
  protected:
   double error_ = 0;
 };
-
-// Calls `kernel(offset, width)` on groups of `count` vectors, with the width as a compile-time
-// constant, so that one pass over a design serves as many vectors as the registers hold.
-template <int kWidth = 5, class Kernel>
-void in_groups(int count, const Kernel& kernel, int offset = 0) {
-  for (; offset + kWidth <= count; offset += kWidth) {
-    kernel(offset, std::integral_constant<int, kWidth>{});
-  }
-  if constexpr (kWidth > 1) in_groups<kWidth - 1>(count, kernel, offset);
-}
 
 }  // namespace distboost
