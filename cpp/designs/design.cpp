@@ -11,8 +11,6 @@ namespace {
 template <int kWidth>
 void add_fit(SparseRows x, const double* coefficients, Index rows, double* out) {
   x.for_each_run<kWidth>(rows, [=](Index i, Index start, const double* run) {
-    // A row of zeros stays zero, whatever the coefficient that it points to.
-    if (kWidth == 1) return void(out[i] += run[0] == 0 ? 0 : run[0] * coefficients[start]);
     simd::Pack total = 0.0;
     simd::for_each_pack(kWidth ? kWidth : x.width, [&](auto at) {
       total += at.valid(at.load(run) * at.load(coefficients + start));
