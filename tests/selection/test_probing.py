@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import distboost as db
-from distboost.data.units import stream
+from distboost.data.folds import stream
 from distboost.fit.problem import Problem
 from distboost.selection.probing import with_shadows
 

@@ -2,27 +2,86 @@
 
 from __future__ import annotations
 
+import pickle
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack
-from functools import partial
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Generic, TypeVar
+from uuid import uuid4
 
-from joblib import Parallel, delayed, parallel_config
-from joblib.parallel import get_active_backend
+from joblib import Parallel, delayed, parallel_config, wrap_non_picklable_objects
+from joblib.parallel import LokyBackend, MultiprocessingBackend, get_active_backend
 
 from distboost._util.runtime import Job, Tick
-from distboost._util.sharing import Fetch, share
 
+#: Gives the object in a worker.
+Fetch = Callable[[], Any]
+
+#: joblib runs tasks in the caller's process while the cluster is down to one thread.
+_in_caller: dict[str, Any] = {}
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 Task = Callable[[Shared, Item, int, Tick], Outcome]
-
 #: joblib polls for results every 10 ms, so a shorter job is quicker on the calling thread.
 _LEAST_PARALLEL_SECONDS = 0.05
 _MOST_NAMED = 20
+
+
+@contextmanager
+def _share(value: Any, backend: Any) -> Iterator[Fetch]:
+    """Gets a large object to each worker process once, however many tasks use it."""
+    if type(backend).__name__ == "DaskDistributedBackend":
+        with _share_on_cluster(value, backend.client) as fetch:
+            yield fetch
+    elif isinstance(backend, LokyBackend | MultiprocessingBackend):
+        with TemporaryDirectory(prefix="distboost-") as folder:
+            path = Path(folder, "shared.pickle")
+            # The wrapper lets a family that was defined in a notebook travel too.
+            path.write_bytes(pickle.dumps(wrap_non_picklable_objects(value, keep_wrapper=False)))
+            yield partial(_read, path)
+    else:
+        # Workers of an unknown backend may not see this machine's files.
+        yield lambda: value
+
+
+@lru_cache(maxsize=1)
+def _read(path: Path) -> Any:
+    return pickle.loads(path.read_bytes())
+
+
+@contextmanager
+def _share_on_cluster(value: Any, client: Any) -> Iterator[Fetch]:
+    """The scheduler keeps a plugin, and gives it also to workers that join later.
+
+    Scattered data would not do: Dask drops its copies between rounds, and cannot restore the last
+    one if its worker is lost.
+    """
+    from distributed import WorkerPlugin
+
+    name, holder = f"distboost-{uuid4().hex}", WorkerPlugin()
+    vars(holder)["value"] = _in_caller[name] = value
+    try:
+        client.register_plugin(holder, name=name)
+        yield partial(_fetch_on_cluster, name)
+    finally:
+        del _in_caller[name]
+        client.unregister_worker_plugin(name)
+
+
+def _fetch_on_cluster(name: str) -> Any:
+    from distributed import get_worker
+
+    if name in _in_caller:
+        return _in_caller[name]
+    holder = get_worker().plugins.get(name)
+    if holder is None:
+        raise CancelledError("The job that this task belongs to has ended.")
+    return vars(holder)["value"]
 
 
 class ResampleError(ValueError):
@@ -106,7 +165,7 @@ class Resampler(Generic[Shared]):
         self, task: Any, items: Sequence[Any], turns: int, backend: Any, jobs: int
     ) -> list[Any]:
         if self._fetch is None:
-            self._fetch = self._resources.enter_context(share(self.shared, backend))
+            self._fetch = self._resources.enter_context(_share(self.shared, backend))
         # Bound arguments travel with their task. joblib would scatter large loose ones to one
         # Dask worker, where they are lost with it.
         calls = (delayed(partial(_in_worker, task, self._fetch, item))() for item in items)

@@ -15,8 +15,8 @@ from distboost._arrays import Floats, Ints
 from distboost._util.messages import count_of, quoted
 from distboost.data.checks import number_column
 from distboost.data.columns import Labels, Numbers
+from distboost.data.folds import Units
 from distboost.data.frame import Frame
-from distboost.data.units import Units
 
 #: The column in which training rows keep weights that were passed as an array.
 WEIGHTS_COLUMN = "(weights)"

@@ -36,9 +36,9 @@ def term_effect(
     terms = find_terms(spec, term)
     names = spec.terms[terms[0]].columns
     covariates = Covariates(spec, at, [spec.terms[j] for j in terms])
-    if stray := [name for name in covariates.given if name not in names]:
+    if unread := [name for name in covariates.given if name not in names]:
         raise ValueError(
-            f"The term {quoted(term)} does not read {quoted(stray[0])}. To hold other columns at "
+            f"The term {quoted(term)} does not read {quoted(unread[0])}. To hold other columns at "
             "chosen values, use marginal_effect."
         )
     if data is None:

@@ -74,13 +74,13 @@ class FrozenDistribution(ABC):
         at_atom = np.isin(_numbers("y", y), self.family.support.atoms)
         return np.where(at_atom | np.isnan(density), density, 0.0)[()]
 
-    @abstractmethod
     def logcdf(self, y: ArrayLike) -> Floats:
         """log P(Y <= y)."""
+        return self._log_tail(y, upper=False)
 
-    @abstractmethod
     def logsf(self, y: ArrayLike) -> Floats:
         """log P(Y > y)."""
+        return self._log_tail(y, upper=True)
 
     def cdf(self, y: ArrayLike) -> Floats:
         """P(Y <= y)."""
@@ -90,13 +90,13 @@ class FrozenDistribution(ABC):
         """P(Y > y)."""
         return np.exp(self.logsf(y))
 
-    @abstractmethod
     def ppf(self, q: ArrayLike) -> Floats:
         """The least y in the support with ``cdf(y) >= q``; NaN for q outside [0, 1]."""
+        return self._quantile(q, upper=False)
 
-    @abstractmethod
     def isf(self, q: ArrayLike) -> Floats:
         """The least y in the support with ``sf(y) <= q``; NaN for q outside [0, 1]."""
+        return self._quantile(q, upper=True)
 
     def median(self) -> Floats:
         """The quantile at one half."""
@@ -113,13 +113,13 @@ class FrozenDistribution(ABC):
         """The least and the greatest possible value."""
         return self.ppf(0.0), self.ppf(1.0)
 
-    @abstractmethod
     def mean(self) -> Floats:
         """The mean: inf if one tail is too heavy for it to exist, NaN if both are."""
+        return self._moment("mean")
 
-    @abstractmethod
     def var(self) -> Floats:
         """The variance: inf if it does not exist, NaN where the mean is NaN."""
+        return self._moment("var")
 
     def std(self) -> Floats:
         """The standard deviation."""
@@ -144,6 +144,14 @@ class FrozenDistribution(ABC):
     def crps(self, y: ArrayLike) -> Floats:
         """The continuous ranked probability score: the integral of (cdf(x) - [y <= x])^2."""
 
+    @abstractmethod
+    def _log_tail(self, y: ArrayLike, upper: bool) -> Floats: ...
+
+    @abstractmethod
+    def _quantile(self, q: ArrayLike, upper: bool) -> Floats: ...
+
+    @abstractmethod
+    def _moment(self, name: str) -> Floats: ...
     def _draw(self, generator: Any, shape: tuple[int, ...]) -> Floats:
         return self.ppf(np.maximum(generator.random(shape), 2.0**-54))
 
@@ -163,24 +171,6 @@ class NativeDistribution(FrozenDistribution):
     def logpdf(self, y: ArrayLike) -> Floats:
         return self._in_core(_core.log_density, y)
 
-    def logcdf(self, y: ArrayLike) -> Floats:
-        return self._in_core(_core.log_tail, y, False)
-
-    def logsf(self, y: ArrayLike) -> Floats:
-        return self._in_core(_core.log_tail, y, True)
-
-    def ppf(self, q: ArrayLike) -> Floats:
-        return self._in_core(_core.quantile, q, False)
-
-    def isf(self, q: ArrayLike) -> Floats:
-        return self._in_core(_core.quantile, q, True)
-
-    def mean(self) -> Floats:
-        return self._closed_form(self._definition.mean)[()]
-
-    def var(self) -> Floats:
-        return self._closed_form(self._definition.var)[()]
-
     def crps(self, y: ArrayLike) -> Floats:
         observed = _numbers("y", y)
         definition = self._definition
@@ -192,6 +182,15 @@ class NativeDistribution(FrozenDistribution):
         known = np.isfinite(closed)
         score = np.where(known, closed, self._in_core(_core.crps, np.where(known, np.nan, inside)))
         return (score + np.abs(observed - inside))[()]
+
+    def _log_tail(self, y: ArrayLike, upper: bool) -> Floats:
+        return self._in_core(_core.log_tail, y, upper)
+
+    def _quantile(self, q: ArrayLike, upper: bool) -> Floats:
+        return self._in_core(_core.quantile, q, upper)
+
+    def _moment(self, name: str) -> Floats:
+        return self._closed_form(getattr(self._definition, name))[()]
 
     def _draw(self, generator: Any, shape: tuple[int, ...]) -> Floats:
         sampler = self._definition.sampler

@@ -63,6 +63,10 @@ class ModelSpec(Generic[AnyTerm]):
         return tuple(self.terms_of[name] for name in self.parameters)
 
     @property
+    def has_offsets(self) -> bool:
+        return any(self.offset_nodes.values())
+
+    @property
     def columns_read(self) -> set[str]:
         """By the terms, the offsets, the responses, the trials and the weights."""
         nodes = [*self.response_nodes, *filter(None, [self.trials_node])]
@@ -120,7 +124,7 @@ class ModelSpec(Generic[AnyTerm]):
     def offsets(self, frame: Frame) -> Floats:
         """A column per parameter. If the model has no offset, the zeros take no memory."""
         shape = len(frame), len(self.parameters)
-        if not any(self.offset_nodes.values()):
+        if not self.has_offsets:
             return np.broadcast_to(0.0, shape)
         offsets = np.zeros(shape, order="F")
         for k, parameter in enumerate(self.parameters):
@@ -144,7 +148,10 @@ class ModelSpec(Generic[AnyTerm]):
         if self.loci:
             self._check_alleles(frame, {name for term in chosen for name in term.columns})
         names = {name for term in chosen if not term.allows_missing for name in term.columns}
-        return ~frame.missing(names - self._imputed) & ~np.isnan(self.offsets(frame)).any(axis=1)
+        complete = ~frame.missing(names - self._imputed)
+        if self.has_offsets:
+            complete &= ~np.isnan(self.offsets(frame)).any(axis=1)
+        return complete
 
     def _check_alleles(self, frame: Frame, names: set[str]) -> None:
         for name in sorted(names & self.loci.keys()):

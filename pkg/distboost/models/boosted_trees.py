@@ -13,8 +13,7 @@ from distboost.fit.trees.engine import BoostedTrees, count_rows
 from distboost.fit.trees.start import feature_rows
 from distboost.fit.trees.stream import read_parquet
 from distboost.models.base import TreeModel
-from distboost.records.boosted_trees import BoostedTreesRecord
-from distboost.records.scheme import MOST_ROUNDS, Scheme
+from distboost.records.boosted_trees import MOST_ROUNDS, BoostedTreesRecord, Scheme
 from distboost.results.saving import opens_as
 from distboost.results.trees import BoostedSoftTreesResults
 
@@ -29,20 +28,12 @@ class BoostedSoftTrees(TreeModel):
 
     Parameters
     ----------
-    endog : array
-        The response, or two columns for a copula model.
-    exog : array or frame
-        The features.
-    family : str or Family
+    endog, exog, family, bd, groups
+        As in `BoostedGAMLSS`.
     weights : array, optional
         Only their proportions matter to the fit.
     missing : {"drop", "raise"}
         What to do with rows whose response, weight or offset is missing.
-    bd : number or array, optional
-        The number of trials, for BI and BB.
-    groups : array, optional
-        A label for each row. Whole groups are then held out.
-
     Examples
     --------
     >>> import distboost as db

@@ -16,8 +16,7 @@ from distboost._util.messages import warn
 from distboost._util.resampling import Resampler
 from distboost._util.runtime import Job, Progress, Tick
 from distboost.data import Frame, Rows, as_frame
-from distboost.data.folds import Fold, Folds, make_folds
-from distboost.data.units import Units
+from distboost.data.folds import Fold, Folds, Units, make_folds
 from distboost.families import Family, as_family
 from distboost.models.base import BoostingModel
 from distboost.models.gamlss import BoostedGAMLSS

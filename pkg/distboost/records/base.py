@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,6 +15,7 @@ from distboost._util.messages import percent
 from distboost._util.saved import Unsaved, Vector, WideMatrix, WideVector, require, require_shape
 from distboost.data import Frame, Rows
 from distboost.families import Family
+from distboost.families.sample import Sample
 from distboost.formula import Candidates, ModelFrame, ModelSpec
 from distboost.terms import Term
 
@@ -38,16 +39,10 @@ class Training:
 
     @classmethod
     def of(cls, rows: ModelFrame) -> Training:
-        used = rows.weights > 0
-        own = cls.of_values(rows.response[used, 0], rows.weights[used])
-        return replace(own, nobs=len(used), n_dropped=rows.n_dropped, notes=tuple(rows.notes))
-
-    @classmethod
-    def of_values(cls, response: Floats, weights: Floats) -> Training:
-        mean = float(np.average(response, weights=weights))
-        unit = float(np.abs(response - mean).max()) or 1.0
-        sd = unit * float(np.sqrt(np.average(((response - mean) / unit) ** 2, weights=weights)))
-        return cls(len(weights), 0, float(weights.sum()), mean, sd)
+        sample, notes = Sample.of(rows.response[:, 0], rows.weights), tuple(rows.notes)
+        return cls(
+            len(rows), rows.n_dropped, float(sample.weights.sum()), sample.mean, sample.sd, notes
+        )
 
     def validate(self) -> None:
         require(0 < self.nobs < 2**53 and 0 <= self.n_dropped < 2**53, "nobs")
@@ -205,7 +200,9 @@ class FitRecord(ABC):
         eta = np.full((len(frame), len(self.start)), np.nan)
         if complete.any():
             rows = frame if complete.all() else frame.take(complete)
-            eta[complete] = self.predict_complete(rows) + self.spec.offsets(rows)
+            eta[complete] = self.predict_complete(rows)
+            if self.spec.has_offsets:
+                eta[complete] += self.spec.offsets(rows)
         return self.bounded(eta)
 
     def distribution(self, frame: Frame, eta: Floats | None = None) -> Any:

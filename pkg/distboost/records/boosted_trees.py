@@ -1,18 +1,160 @@
-"""The record of boosted soft trees."""
+"""The record of boosted soft trees: how they were boosted, and the trees as flat arrays."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from distboost import _core
 from distboost._arrays import Floats, Ints
+from distboost._util.arguments import checked_nu, checked_seed, whole_number
 from distboost._util.messages import count_of
-from distboost._util.saved import Int64s, Vector, require, require_shape
-from distboost.records.forest import Forest
-from distboost.records.scheme import Scheme
+from distboost._util.saved import (
+    Int32s,
+    Int64s,
+    Key,
+    Vector,
+    array_codec,
+    require,
+    require_below,
+    require_shape,
+)
 from distboost.records.trees import SplitShares, TreeRecord
+
+MOST_ROUNDS = 1_000_000
+#: Up to this many rows a fit is the mean of several that each leave out a fold.
+MOST_ROWS_FOR_FOLDS = 50_000
+_FOLDS = 5
+_PAPER_SPLITS = 4
+_DEFAULT_NU = {"folds": 0.1, "holdout": 0.2, "plain": 0.1}
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """``kind`` is "folds", "holdout" or, for the paper's scheme with nothing held out, "plain"."""
+
+    kind: str
+    members: int
+    nu: float
+    #: None where the fit decides as it goes.
+    splits: int | None
+    batch_size: int | None
+    seed: int
+
+    @classmethod
+    def choose(
+        cls,
+        n_rows: int | None,
+        n_units: int,
+        *,
+        has_mstop: bool,
+        nu: Any,
+        splits: Any,
+        batch_size: Any,
+        seed: Any,
+    ) -> Scheme:
+        """The scheme for what a user passed to ``fit``.
+
+        ``n_rows`` is None if the rows are streamed. Units are rows or whole groups.
+        """
+        kind = "folds" if n_rows and n_rows <= MOST_ROWS_FOR_FOLDS else "holdout"
+        if has_mstop and batch_size is not None:
+            kind, splits = "plain", _PAPER_SPLITS if splits is None else splits
+        members = min(_FOLDS, n_units) if kind == "folds" else 1
+        nu = _DEFAULT_NU[kind] if nu is None else nu
+        return cls(kind, members, nu, splits, batch_size, seed).checked()
+
+    def checked(self) -> Scheme:
+        splits, batch_size = self.splits, self.batch_size
+        if splits is not None:
+            splits = whole_number("splits", splits, least=1, most=_core.MOST_SPLITS)
+        if batch_size is not None:
+            batch_size = whole_number("batch_size", batch_size, least=2)
+        nu, seed = checked_nu(self.nu), checked_seed(self.seed)
+        return Scheme(self.kind, self.members, nu, splits, batch_size, seed)
+
+    def validate(self) -> None:
+        require(self.checked().kind in _DEFAULT_NU and 1 <= self.members <= _FOLDS, "kind")
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """Trees whose predictions add up.
+
+    A tree's split j divides its ``leaf``: the left part keeps that number and the right part
+    becomes leaf j + 1. The share of a row that goes right is expit((x - centre) / width), or
+    ``missing``. For a factor it is read from ``shares``, in 255ths.
+    """
+
+    #: For each tree: the predictor that it adds to, and its number of splits.
+    parameter: Int32s
+    size: Int32s
+    #: For each leaf.
+    value: Vector
+    #: For each split. ``gain_share`` is its part of its update's risk reduction.
+    leaf: Int32s
+    feature: Int32s
+    centre: Vector
+    width: Vector
+    missing: Vector
+    gain_share: Annotated[Vector, Key("credit")]
+    #: For each split on a factor: a byte for each level, for missing and for unseen.
+    shares: Annotated[NDArray[np.uint8], array_codec(np.uint8)]
+
+    @classmethod
+    def from_core(cls, arrays: dict[str, Any]) -> Forest:
+        return cls(gain_share=arrays.pop("credit"), **arrays)
+
+    @classmethod
+    def join(cls, forests: Sequence[Forest]) -> Forest:
+        names = [field.name for field in fields(cls)]
+        return cls(*(np.concatenate([getattr(each, name) for each in forests]) for name in names))
+
+    @property
+    def tree_of_split(self) -> Ints:
+        return np.repeat(np.arange(len(self.size)), self.size)
+
+    def first(self, trees: int, ranges: Floats) -> Forest:
+        splits = int(self.size[:trees].sum())
+        ends = {"parameter": trees, "size": trees, "value": trees + splits}
+        ends["shares"] = _share_count(self.feature[:splits], ranges)
+        return Forest(
+            **{name: array[: ends.get(name, splits)] for name, array in vars(self).items()}
+        )
+
+    def predict(
+        self, features: Sequence[Floats], ranges: Floats, shape: tuple[int, int], threads: int
+    ) -> Floats:
+        """The sum of the trees, in an array with a row per row and a column per parameter."""
+        return _core.predict_trees(self, features, ranges, *shape, threads)
+
+    def check(self, ranges: Floats) -> None:
+        """Refuse a loaded forest that is not one of features with these ranges."""
+        size = self.size
+        require_below(size, _core.MOST_SPLITS + 1, "size")
+        splits = int(size.sum(dtype=np.int64))
+        require_shape(
+            self, (splits,), "leaf", "feature", "centre", "width", "missing", "gain_share"
+        )
+        require_shape(self, size.shape, "parameter")
+        require_shape(self, (len(size) + splits,), "value")
+        leaves = np.arange(splits) - np.repeat(size.cumsum() - size, size) + 1
+        require_below(self.leaf, leaves, "leaf")
+        require_below(self.feature, len(ranges), "feature")
+        require_shape(self, (_share_count(self.feature, ranges),), "shares")
+        require((self.width >= np.finfo(np.float64).tiny).all(), "width")
+        for name, shares in (("missing", self.missing), ("gain_share", self.gain_share)):
+            require(((shares >= 0) & (shares <= 1)).all(), name)
+
+
+def _share_count(features: Ints, ranges: Floats) -> int:
+    levels = ranges[features, 2].astype(np.int64)
+    return int(np.sum(levels[levels > 0] + 2))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,24 +1,214 @@
-"""The record of adaptive soft trees."""
+"""The record of adaptive soft trees: their standardised inputs, and their oblique splits."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from distboost._arrays import Floats, Ints
+from distboost._arrays import Bools, Floats, Ints
 from distboost._util.messages import count_of
-from distboost._util.saved import Int64s, require, require_below, require_shape
-from distboost.records.codings import Coding, FactorCoding, NumberCoding, encode, feature_of_inputs
-from distboost.records.oblique_tree import Tree
+from distboost._util.saved import Int64s, Matrix, Vector, require, require_below, require_shape
 from distboost.records.trees import SplitShares, TreeRecord
+from distboost.terms.kinds.feature import Feature
 
+#: A factor with more levels than this enters by its levels' shrunken effects, not by indicators.
+MOST_INDICATORS = 20
+#: Standard values stop here, so that a wild one does not decide a split.
+_FARTHEST = 30.0
+#: A factor's codes start at -2 for unseen, then -1 for missing.
+_FIRST_LEVEL = 2
+MOST_SPLITS = 50
 #: Inputs are made for so many values at a time.
 _CHUNK_VALUES = 1 << 21
 #: A row with an unseen level gets the mean of its predictors at these quantiles of the levels.
 _STAND_INS = (np.arange(50) + 0.5) / 50
+
+
+@dataclass(frozen=True, eq=False)
+class NumberCoding:
+    """The standard value, which is zero where missing, and perhaps a column that marks those."""
+
+    centre: float
+    scale: float
+    marks_missing: bool
+
+    @classmethod
+    def learn(cls, values: Floats) -> NumberCoding:
+        present = values[~np.isnan(values)]
+        if not len(present):
+            return cls(0.0, 1.0, False)
+        ends = (
+            np.quantile(present, 0.01, method="higher"),
+            np.quantile(present, 0.99, method="lower"),
+        )
+        tame = np.clip(present, *ends) if ends[0] < ends[1] else present
+        size = float(np.abs(tame).max()) or 1.0
+        scale = size * float(np.std(tame / size)) or 1.0
+        return cls(float(np.median(tame)), scale, len(present) < len(values))
+
+    @property
+    def width(self) -> int:
+        return 1 + self.marks_missing
+
+    def columns(self, values: Floats, quantile: float) -> Floats:
+        with np.errstate(over="ignore"):
+            standard = np.clip((values - self.centre) / self.scale, -_FARTHEST, _FARTHEST)
+        return np.array([np.nan_to_num(standard), np.isnan(values)][: self.width])
+
+    def is_unknown(self, values: Floats) -> Bools:
+        return np.zeros(len(values), dtype=bool)
+
+    def names(self, feature: Feature, parameters: Sequence[str]) -> list[str]:
+        return [feature.label, f"{feature.label}[missing]"][: self.width]
+
+    def fits(self, levels: int, parameters: int) -> bool:
+        """Whether a loaded coding can be that of a feature with so many levels."""
+        return not levels and self.scale > 0
+
+
+@dataclass(frozen=True, eq=False)
+class FactorCoding:
+    """An indicator of each level, or for a large factor its effect on each parameter."""
+
+    #: For each code: its share of the training weight, and its value in each column.
+    shares: Vector
+    table: Matrix
+
+    @classmethod
+    def learn(
+        cls, values: Floats, levels: int, weights: Floats, scores: Floats, curvatures: Floats
+    ) -> FactorCoding:
+        """``scores`` and ``curvatures`` are weighted, and have a column per parameter."""
+        slots, size = _slots(values), levels + _FIRST_LEVEL
+        shares = np.bincount(slots, weights, size) / weights.sum()
+        if levels <= MOST_INDICATORS:
+            return cls(shares, np.eye(size)[1:])
+        pairs = zip(scores.T, curvatures.T, strict=True)
+        return cls(shares, np.array([_level_effects(slots, size, *pair) for pair in pairs]))
+
+    @property
+    def width(self) -> int:
+        return len(self.table)
+
+    @property
+    def has_effects(self) -> bool:
+        return len(self.shares) - _FIRST_LEVEL > MOST_INDICATORS
+
+    def columns(self, values: Floats, quantile: float) -> Floats:
+        """A level that training never saw is read as the one at this quantile of those it did."""
+        order = np.argsort(self.table[0], kind="stable")
+        running = self.shares[order].cumsum()
+        stand_in = order[running.searchsorted(quantile * running[-1])]
+        return self.table[:, np.where(self.is_unknown(values), stand_in, _slots(values))]
+
+    def is_unknown(self, values: Floats) -> Bools:
+        return self.shares[_slots(values)] == 0
+
+    def names(self, feature: Feature, parameters: Sequence[str]) -> list[str]:
+        parts = [f"effect on {name}" for name in parameters]
+        return [
+            f"{feature.label}[{part}]"
+            for part in (parts if self.has_effects else ("missing", *feature.levels))
+        ]
+
+    def fits(self, levels: int, parameters: int) -> bool:
+        size, width = levels + _FIRST_LEVEL, levels + 1 if levels <= MOST_INDICATORS else parameters
+        shaped = levels and (self.shares.shape, self.table.shape) == ((size,), (width, size))
+        return bool(shaped and self.shares.min() >= 0 and 0 < self.shares.max() <= 1)
+
+
+Coding = NumberCoding | FactorCoding
+
+
+def encode(
+    codings: Sequence[Coding], features: Sequence[Floats], n_rows: int, quantile: float = 0.5
+) -> Floats:
+    """A row of ones, then a row for each column of each feature."""
+    pairs = zip(codings, features, strict=True)
+    return np.vstack([np.ones(n_rows), *(c.columns(values, quantile) for c, values in pairs)])
+
+
+def feature_of_inputs(codings: Sequence[Coding]) -> Ints:
+    """-1 for the row of ones."""
+    return np.repeat(np.arange(-1, len(codings)), [1, *(coding.width for coding in codings)])
+
+
+def _slots(values: Floats) -> Ints:
+    return values.astype(np.intp) + _FIRST_LEVEL
+
+
+def _level_effects(slots: Ints, size: int, scores: Floats, curvatures: Floats) -> Floats:
+    """Random effects in standard units, with their variance estimated by moments."""
+    if not scores.any() or not curvatures.any():
+        return np.zeros(size)
+    scores, curvatures = scores / np.sqrt(np.mean(scores**2)), curvatures / curvatures.mean()
+    totals, masses = np.bincount(slots, scores, size), np.bincount(slots, curvatures, size)
+    seen, n_rows = masses > 0, len(slots)
+    excess = np.sum(totals[seen] ** 2 / masses[seen]) - seen.sum()
+    share = np.clip(excess / max(n_rows - seen.sum(), 1), 1e-3, 0.99)
+    return totals / (masses + (1 - share) / share) / np.sqrt(share)
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Split j divides node ``parents[j]`` into nodes 2j + 1 and, behind its gate, 2j + 2.
+
+    Node 0 is the root, and a node may be divided more than once. The prediction is the sum over
+    the even nodes of ``values`` times the probability of reaching them. Inputs have a row for each
+    column of ``weights``, the first being ones.
+    """
+
+    parents: Int64s
+    weights: Matrix
+    values: Vector
+
+    @classmethod
+    def constant(cls, n_inputs: int) -> Tree:
+        return cls(np.zeros(0, np.int64), np.zeros((0, n_inputs)), np.zeros(1))
+
+    def __len__(self) -> int:
+        return len(self.parents)
+
+    def with_split(self, node: int, weights: Floats) -> Tree:
+        """The same predictions, as the new node's value is zero."""
+        return Tree(
+            np.append(self.parents, node),
+            np.vstack([self.weights, weights]),
+            np.append(self.values, 0.0),
+        )
+
+    def flow(self, inputs: Floats, root: Floats | float = 1.0) -> tuple[Floats, Floats]:
+        """Each row's share through each gate, and its probability of reaching each node."""
+        gates = special.expit(self.weights @ inputs)
+        paths = np.empty((2 * len(self) + 1, inputs.shape[1]))
+        paths[0] = root
+        for j, parent in enumerate(self.parents):
+            np.multiply(paths[parent], gates[j], out=paths[2 * j + 2])
+            np.subtract(paths[parent], paths[2 * j + 2], out=paths[2 * j + 1])
+        return gates, paths
+
+    def predict(self, inputs: Floats) -> Floats:
+        return self.values @ self.flow(inputs)[1][::2]
+
+    def slopes(self, gates: Floats, paths: Floats) -> Floats:
+        """The derivative of each row's prediction in the argument of each gate."""
+        slopes = np.empty_like(gates)
+        below: list[Any] = [0.0] * len(paths)
+        for j in reversed(range(len(self))):
+            left = below[2 * j + 1]
+            rise = below[2 * j + 2] + self.values[j + 1] - left
+            slopes[j] = paths[2 * j + 1] * gates[j] * rise
+            below[self.parents[j]] = below[self.parents[j]] + left + gates[j] * rise
+        return slopes
+
+    def validate(self) -> None:
+        require(len(self.weights) == len(self.values) - 1 == len(self) <= MOST_SPLITS, "parents")
+        require_below(self.parents, 2 * np.arange(len(self)) + 1, "parents")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from distboost._util.arguments import checked_names
-from distboost.diagnostics import calibration, fit_path, residuals
+from distboost.diagnostics import calibration, fit_path
 from distboost.plots.canvas import Figure
 from distboost.plots.fit_path import plot_risk
 from distboost.plots.residuals import plot_residuals
@@ -36,7 +36,7 @@ class DiagnosticMethods(View):
             For two responses, take the second given the first. The two columns are then
             independent if the copula is right. Otherwise each is that of its margin.
         """
-        table = residuals.quantile_residuals(self._record, self._frame(data), seed, rosenblatt)
+        table = calibration.quantile_residuals(self._record, self._frame(data), seed, rosenblatt)
         return table.iloc[:, 0] if table.shape[1] == 1 else table
 
     def residual_table(

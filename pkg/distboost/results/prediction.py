@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from distboost._arrays import Floats
+from distboost._util.arguments import checked_share
 from distboost._util.messages import warn
 from distboost.data import Frame
 from distboost.families import family
@@ -58,8 +59,7 @@ class Prediction:
         The interval takes the fitted parameters as known. With two responses the columns have
         two levels, the response first.
         """
-        if not 0 < alpha < 1:
-            raise ValueError(f"alpha must lie between 0 and 1, not {alpha!r}")
+        alpha = checked_share("alpha", alpha)
         if len(self._responses) == 1:
             return self._describe(self.distribution, alpha)
         margins = [self._describe(margin, alpha) for margin in self.distribution.margins]

@@ -9,7 +9,7 @@ from typing import Any
 from distboost._util.arguments import checked_seed, whole_number
 from distboost._util.resampling import Resampler
 from distboost._util.runtime import Job, Tick
-from distboost.data.units import Units
+from distboost.data.folds import Units
 from distboost.fit.engine import AdditiveEngine
 from distboost.fit.problem import Problem
 from distboost.fit.registry import engine_of

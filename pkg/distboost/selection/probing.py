@@ -10,7 +10,7 @@ from statsmodels.tools.sm_exceptions import ConvergenceWarning
 from distboost._util.arguments import checked_seed
 from distboost._util.messages import warn
 from distboost._util.runtime import Job
-from distboost.data.units import stream
+from distboost.data.folds import stream
 from distboost.fit.problem import Problem
 from distboost.fit.steps.cross_validation import furthest_stop
 from distboost.fit.steps.run import Run, advance, begin

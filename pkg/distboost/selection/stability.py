@@ -13,7 +13,7 @@ from distboost._util.arguments import check_choice, checked_seed, whole_number
 from distboost._util.messages import warn
 from distboost._util.resampling import Resampler
 from distboost._util.runtime import Job, Tick
-from distboost.data.units import Units
+from distboost.data.folds import Units
 from distboost.fit.engine import AdditiveEngine
 from distboost.fit.problem import Problem
 from distboost.fit.training import TrainingData

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import stats
 
-from distboost.diagnostics.residuals import normal_scores, randomised_tails
+from distboost.diagnostics.calibration import normal_scores, randomised_tails
 
 
 def test_residuals_of_a_familys_own_draws_are_standard_normal(family, ordinary):

@@ -7,7 +7,7 @@ from scipy import special
 
 import distboost as db
 from distboost.fit.trees.start import feature_rows
-from distboost.records.oblique_tree import Tree
+from distboost.records.soft_tree import Tree
 
 
 @pytest.fixture(scope="module")

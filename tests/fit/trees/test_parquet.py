@@ -9,7 +9,7 @@ import distboost as db
 from distboost.data import Rows, parquet
 from distboost.data.rows import feature_frame
 from distboost.fit.trees import stream
-from distboost.fit.trees.spill import Spill
+from distboost.fit.trees.stream import Spill
 
 
 @pytest.fixture

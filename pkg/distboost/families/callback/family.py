@@ -2,15 +2,84 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from distboost import _core
-from distboost._arrays import Floats
-from distboost.families.callback.density import DensityFamily
-from distboost.families.callback.frozen import CallbackDistribution
+from distboost._arrays import Floats, Ints
+from distboost.families.callback import tails
+from distboost.families.callback.density import DensityFamily, Distribution
 from distboost.families.callback.rows import CallbackLikelihood
 from distboost.families.callback.start import StartSearch
+from distboost.families.callback.tables import rows_at_a_time, tabulate
+from distboost.families.frozen import FrozenDistribution
+from distboost.families.rows import as_floats
 from distboost.families.sample import Sample
+
+
+class CallbackDistribution(FrozenDistribution):
+    """It has the methods of a native family's. What the family does not give is integrated."""
+
+    family: DensityFamily
+
+    def __init__(self, family: DensityFamily, params: Mapping[str, ArrayLike]) -> None:
+        super().__init__(family, params)
+        self._distribution = Distribution(
+            family, {name: values.ravel() for name, values in self.params.items()}
+        )
+        for name in family.parameters:
+            values = self._distribution.parameters[name]
+            wrong = values[~family.allows(name, values) & ~np.isnan(values)]
+            if wrong.size:
+                raise ValueError(f"{name} of the {family.name} family cannot be {wrong[0]:g}")
+
+    def logpdf(self, y: ArrayLike) -> Floats:
+        return self._each(lambda x, rows: self._distribution.take(rows).log_density(x), y)
+
+    def crps(self, y: ArrayLike) -> Floats:
+        return self._each(self._crps, y)
+
+    def _log_tail(self, y: ArrayLike, upper: bool) -> Floats:
+        return self._each(lambda x, at: tails.log_tails(self._distribution, x, at)[int(upper)], y)
+
+    def _quantile(self, q: ArrayLike, upper: bool) -> Floats:
+        return self._each(partial(self._quantiles, upper=upper), q)
+
+    def _moment(self, name: str) -> Floats:
+        def moment(table: Any, _: Ints, columns: Ints) -> Floats:
+            return getattr(table, name)()[columns]
+
+        return self._each(lambda _, rows: tails.by_table(self._distribution, rows, moment), 0.0)
+
+    def _crps(self, y: Floats, rows: Ints) -> Floats:
+        scores, size = np.empty(len(y)), rows_at_a_time(self._distribution)
+        for first in range(0, len(y), size):
+            at = slice(first, first + size)
+            scores[at] = tabulate(self._distribution.take(rows[at]), y[at]).crps(y[at])
+        return np.where(np.isinf(y), np.inf, scores)
+
+    def _quantiles(self, q: Floats, rows: Ints, upper: bool) -> Floats:
+        ends = [self.family.support.lower, self._distribution.take(rows).upper]
+        y = np.select([q == float(upper), q == float(not upper)], ends, np.nan)
+        inner = (q > 0) & (q < 1)
+        if inner.any():
+            y[inner] = tails.quantile(self._distribution, q[inner], rows[inner], upper=upper)
+        return y
+
+    @np.errstate(all="ignore")
+    def _each(self, function: Callable[[Floats, Ints], Floats], points: ArrayLike) -> Floats:
+        """``function(points, their rows of parameters)``, wherever nothing is NaN."""
+        numbered = np.arange(len(self._distribution)).reshape(self.shape)
+        x, rows = np.broadcast_arrays(as_floats(points), numbered)
+        known = ~(np.isnan(x) | self._missing)
+        results = np.full(x.shape, np.nan)
+        if known.any():
+            results[known] = function(x[known], rows[known])
+        return results[()]
 
 
 class CallbackFamily(DensityFamily):

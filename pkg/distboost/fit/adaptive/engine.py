@@ -23,9 +23,16 @@ from distboost.fit.trees.assessment import assessed
 from distboost.fit.trees.start import RobustStart, feature_rows, robust_start
 from distboost.formula import Candidates
 from distboost.records import Stop, Training
-from distboost.records.codings import Coding, FactorCoding, NumberCoding, encode, feature_of_inputs
-from distboost.records.oblique_tree import MOST_SPLITS, Tree
-from distboost.records.soft_tree import SoftTreeRecord
+from distboost.records.soft_tree import (
+    MOST_SPLITS,
+    Coding,
+    FactorCoding,
+    NumberCoding,
+    SoftTreeRecord,
+    Tree,
+    encode,
+    feature_of_inputs,
+)
 from distboost.records.trees import feature_ranges
 
 MOST_INPUTS = 5000

@@ -14,7 +14,7 @@ from distboost.families import Family
 from distboost.fit.adaptive.newton import SAMPLE_ROWS, PenalisedLoss, TreeFit, penalty
 from distboost.fit.adaptive.search import Search, usable_inputs
 from distboost.fit.trees.start import SHAPE, RobustStart, roles
-from distboost.records.oblique_tree import MOST_SPLITS, Tree
+from distboost.records.soft_tree import MOST_SPLITS, Tree
 
 #: So many splits that do not pay are tried, as an interaction may need several.
 _PATIENCE = 2

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from distboost._arrays import Bools, Floats
-from distboost.records.oblique_tree import Tree
+from distboost.records.soft_tree import Tree
 
 #: The ridge on weights. It costs 10 units of log-likelihood to make a jump within 1% of a feature's
 #: standard deviation.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from distboost._arrays import Floats, Ints
 from distboost.fit.adaptive.newton import Objective, PenalisedLoss, TreeFit
-from distboost.records.oblique_tree import Tree
+from distboost.records.soft_tree import Tree
 
 #: The gates that searches start from: the quantile of the centre, and the steepness.
 _STARTS = [(q, 2.0) for q in (0.2, 0.5, 0.8)] + [(q, 8.0) for q in np.linspace(0.05, 0.95, 10)]

@@ -17,8 +17,7 @@ from distboost.families import Family
 from distboost.fit.trees.schedule import HeldOutRisk, Schedule
 from distboost.fit.trees.start import RobustStart, roles
 from distboost.formula import Candidates
-from distboost.records.forest import Forest
-from distboost.records.scheme import Scheme
+from distboost.records.boosted_trees import Forest, Scheme
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.08, 100_000
 #: Batches pass over one part of a file this often before the next part is loaded. Loading predicts

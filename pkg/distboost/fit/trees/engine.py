@@ -20,9 +20,7 @@ from distboost.fit.trees.start import feature_rows, robust_start
 from distboost.fit.trees.stream import Stream
 from distboost.formula import Candidates
 from distboost.records import Stop, Training
-from distboost.records.boosted_trees import BoostedTreesRecord
-from distboost.records.forest import Forest
-from distboost.records.scheme import MOST_ROUNDS, Scheme
+from distboost.records.boosted_trees import MOST_ROUNDS, BoostedTreesRecord, Forest, Scheme
 from distboost.records.trees import feature_ranges
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from distboost import _core
 from distboost._arrays import Bools, Floats, Ints
 from distboost.fit.trees.start import LOCATION, SHAPE
-from distboost.records.scheme import Scheme
+from distboost.records.boosted_trees import Scheme
 
 #: Batches start at this many rows or this share of them, whichever is more.
 _FIRST_BATCH, _FIRST_SHARE = 10_000, 1 / 32

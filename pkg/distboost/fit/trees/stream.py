@@ -1,31 +1,173 @@
-"""Training rows that stay in Parquet files, as they are too many to hold."""
+"""Training rows that stay in Parquet files, as they are too many to hold.
+
+The specification comes from a sample with all their extremes. For a fit they are dealt into random
+samples on disk, so that their order in the files does not matter.
+"""
 
 from __future__ import annotations
 
 import math
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn
 
 import numpy as np
+import pandas as pd
 
-from distboost._util.messages import listing
-from distboost.data import Frame, Rows
+from distboost._util.limits import MAX_LEVELS, check_limit
+from distboost._util.messages import listing, quoted
+from distboost.data import Frame, Labels, Numbers, Rows, as_frame, tidy
 from distboost.data.parquet import Outcome, ParquetData, blaming
+from distboost.data.rows import feature_frame
 from distboost.families import Family
+from distboost.families.sample import Sample
 from distboost.fit.training import TrainingData
-from distboost.fit.trees.spec_sample import NeededColumns, SpecSample
-from distboost.fit.trees.spill import Spill
 from distboost.fit.trees.start import feature_rows
 from distboost.formula import read_model
+from distboost.formula.algebra import Expander
+from distboost.formula.sides import read_sides
 from distboost.records import Training
-from distboost.records.scheme import Scheme
+from distboost.records.boosted_trees import Scheme
+from distboost.terms import Call, Name, Node, columns_of
+from distboost.terms.expressions import FACTOR_CALLS, evaluate_numbers
 from distboost.terms.registry import FEATURES
 
+_PILES_PER_PART = 8
 #: What is held at once: so many values, within these numbers of rows.
 _PART_VALUES, _LEAST_PART_ROWS, _MOST_PART_ROWS = 8_000_000, 50_000, 400_000
+
+
+@dataclass(frozen=True)
+class NeededColumns:
+    """The columns that a formula reads."""
+
+    #: A row is dropped if it lacks one of these.
+    essential: tuple[str, ...]
+    columns: tuple[str, ...]
+    #: Those inside ``C()``, whose numbers are levels.
+    declared: frozenset[str]
+
+    @classmethod
+    def of(
+        cls, formula: Any, data: ParquetData, family: Family, options: dict[str, Any]
+    ) -> NeededColumns:
+        header = as_frame(pd.DataFrame(columns=data.names))
+        left, sides = read_sides(formula, family, header, options.get("context") or {}, [])
+        offsets = [node for side in sides.values() for node in side.offsets]
+        named = [options[name] for name in ("weights", "bd", "groups")]
+        essential = (*columns_of(left, *offsets), *(tidy(n) for n in named if isinstance(n, str)))
+        expander = Expander(header, set(essential))
+        terms = [term for side in sides.values() for term in expander.sum(side.summands).values()]
+        nodes = [atom.node for term in terms for atom in term]
+        columns = tuple(dict.fromkeys([*essential, *columns_of(*nodes)]))
+        for name in columns:
+            header.require(name)
+        return cls(essential, columns, frozenset(_declared(nodes)))
+
+
+class SpecSample:
+    """A random share of the rows, and the first rows with each level and each new extreme."""
+
+    def __init__(self, needs: NeededColumns, share: float, missing: str) -> None:
+        self.n_kept = 0
+        self._needs, self._share, self._missing = needs, share, missing
+        self._random = np.random.default_rng(0)
+        self._ranges = dict.fromkeys(needs.columns, (np.inf, -np.inf))
+        self._levels: dict[str, set[str]] = {name: set() for name in needs.columns}
+
+    def sample(self, batch: Frame) -> Frame:
+        for name in self._needs.essential if self._missing != "drop" else ():
+            if batch[name].missing() is not None:
+                raise ValueError(
+                    f"Values are missing in {quoted(name)}. Use missing='drop' to drop them."
+                )
+        batch = batch.take(~batch.missing(self._needs.essential))
+        self.n_kept += len(batch)
+        chosen = self._random.random(len(batch)) < self._share
+        for name in self._needs.columns:
+            column = batch[name]
+            if isinstance(column, Numbers) and name not in self._needs.declared:
+                chosen[self._new_extremes(name, batch)] = True
+            else:
+                chosen[self._new_levels(name, column.labels())] = True
+        return batch.take(chosen).snapshot(self._needs.columns, np.ones(chosen.sum(), dtype=bool))
+
+    def _new_extremes(self, name: str, batch: Frame) -> list[int]:
+        values = evaluate_numbers(Name(name), batch)
+        if np.isnan(values).all():
+            return []
+        least, most = int(np.nanargmin(values)), int(np.nanargmax(values))
+        low, high = self._ranges[name]
+        self._ranges[name] = min(low, values[least]), max(high, values[most])
+        return [least] * bool(values[least] < low) + [most] * bool(values[most] > high)
+
+    def _new_levels(self, name: str, column: Labels) -> list[int]:
+        codes, firsts = (found.tolist() for found in np.unique(column.codes, return_index=True))
+        seen = self._levels[name]
+        present = (
+            (column.levels[code], row) for code, row in zip(codes, firsts, strict=True) if code >= 0
+        )
+        new = {level: row for level, row in present if level not in seen}
+        seen.update(new)
+        advice = "Leave it out if it is an identifier."
+        check_limit(len(seen), MAX_LEVELS, f"So far, column {quoted(name)}", "levels", advice)
+        return list(new.values())
+
+
+def _declared(nodes: Iterable[Node]) -> Iterator[str]:
+    for node in nodes:
+        if isinstance(node, Call) and node.function in FACTOR_CALLS:
+            yield from (child.name for child in node.children if isinstance(child, Name))
+        yield from _declared(node.children)
+
+
+class Spill(Sequence[Rows]):
+    """Parts of about ``part_rows`` rows each, after a smaller first one to hold out.
+
+    Each batch is shuffled and dealt round the piles, which have their own stretches of the file.
+    """
+
+    def __init__(self, file: IO[bytes], most_rows: int, part_rows: int, seed: int) -> None:
+        piles = max(math.ceil(_PILES_PER_PART * most_rows / part_rows), _PILES_PER_PART)
+        held = 2 if piles >= 3 * _PILES_PER_PART else 1
+        parts = math.ceil((piles - held) / _PILES_PER_PART)
+        self._parts = [np.arange(held), *np.array_split(np.arange(held, piles), parts)]
+        self._file, self._capacity = file, math.ceil(most_rows / piles)
+        self._sizes = np.zeros(piles, dtype=np.int64)
+        self._random = np.random.default_rng(seed)
+        #: Where a stored row's features, responses, weight and offsets end.
+        self._ends: list[int] = []
+
+    def add(self, rows: Rows) -> None:
+        pieces = [*rows.features, *rows.response.T, rows.weights, *rows.offsets.T]
+        widths = [len(rows.features), rows.response.shape[1], 1, rows.offsets.shape[1]]
+        self._ends = np.cumsum(widths).tolist()
+        table, order = np.array(pieces).T, self._random.permutation(len(rows))
+        table, piles, dealt = np.ascontiguousarray(table), len(self._sizes), int(self._sizes.sum())
+        for turn in range(min(piles, len(rows))):
+            pile, hand = (dealt + turn) % piles, table[order[turn::piles]]
+            self._seek(pile, self._sizes[pile])
+            self._file.write(hand.data)
+            self._sizes[pile] += len(hand)
+
+    def __len__(self) -> int:
+        return len(self._parts)
+
+    def __getitem__(self, part: Any) -> Any:
+        piles, width = self._parts[part], self._ends[-1]
+        columns, first = np.empty((width, self._sizes[piles].sum())), 0
+        for pile, size in zip(piles, self._sizes[piles], strict=True):
+            self._seek(pile, 0)
+            stored = np.frombuffer(self._file.read(8 * width * size)).reshape(size, width)
+            columns[:, first : first + size] = stored.T
+            first += size
+        features, response, weights, offsets = np.split(columns, self._ends[:-1])
+        return Rows(feature_frame(features, first), response.T, weights[0], offsets.T)
+
+    def _seek(self, pile: int, row: int) -> None:
+        self._file.seek(8 * self._ends[-1] * (int(pile) * self._capacity + int(row)))
 
 
 def part_rows(needs: NeededColumns) -> int:
@@ -48,7 +190,9 @@ class Stream(TrainingData):
         )
 
     def each(self, work: Callable[[Frame], Outcome]) -> Iterator[Outcome]:
-        return self.files.each(lambda b: work(b.take(self.needs.kept(b))), self.needs.columns)
+        return self.files.each(
+            lambda b: work(b.take(~b.missing(self.needs.essential))), self.needs.columns
+        )
 
     @contextmanager
     def parts(self, scheme: Scheme) -> Iterator[tuple[Sequence[Rows], Training]]:
@@ -58,7 +202,8 @@ class Stream(TrainingData):
             spill, batches = Spill(file, self.n_rows, size, scheme.seed), []
             for rows in filter(len, self.each(self._read)):
                 spill.add(rows)
-                batches.append(Training.of_values(rows.response[:, 0], rows.weights))
+                sample = Sample(rows.response[:, 0], rows.weights)
+                batches.append((sample.weights.sum(), sample.mean, sample.sd))
             yield spill, self._pooled(batches)
 
     def _read(self, batch: Frame) -> Rows:
@@ -66,10 +211,8 @@ class Stream(TrainingData):
         self.family.check_support(rows.response, self.spec.response_names)
         return rows
 
-    def _pooled(self, batches: Sequence[Training]) -> Training:
-        weights, means, sds = np.transpose(
-            [(each.total_weight, each.response_mean, each.response_sd) for each in batches]
-        )
+    def _pooled(self, batches: Sequence[tuple[float, float, float]]) -> Training:
+        weights, means, sds = np.transpose(batches)
         total = float(weights.sum())
         mean = float(weights / total @ means)
         sd = math.hypot(*(np.sqrt(weights / total) * np.hypot(sds, means - mean)))

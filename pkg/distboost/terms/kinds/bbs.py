@@ -18,8 +18,7 @@ from distboost.data import Frame
 from distboost.design import Basis, bases, penalties
 from distboost.design.bases import SplineAxis
 from distboost.terms.base import Term
-from distboost.terms.builder import Builder, TermKind
-from distboost.terms.options import Options, is_whole
+from distboost.terms.builder import Builder, Options, TermKind, is_whole
 from distboost.terms.penalised import Effect, centred_matrices
 from distboost.terms.syntax import Call
 from distboost.terms.variables import Number

@@ -5,10 +5,9 @@ from __future__ import annotations
 from distboost._util.messages import listing, quoted
 from distboost.design.penalties import SHAPES
 from distboost.terms.base import Term
-from distboost.terms.builder import Builder, TermKind
+from distboost.terms.builder import Builder, Options, TermKind
 from distboost.terms.kinds.bbs import SPLINE_OPTIONS, per_axis, spline_term
 from distboost.terms.kinds.bols import Columns
-from distboost.terms.options import Options
 from distboost.terms.syntax import Call
 from distboost.terms.variables import Number
 

@@ -18,8 +18,7 @@ from distboost.data import Frame, level_name, tidy
 from distboost.data.columns import natural_order
 from distboost.design import Basis, bases, penalties
 from distboost.terms.base import Term
-from distboost.terms.builder import Builder, TermKind, only_argument
-from distboost.terms.options import Options
+from distboost.terms.builder import Builder, Options, TermKind, only_argument
 from distboost.terms.penalised import Effect, centred_matrices
 from distboost.terms.syntax import Call
 from distboost.terms.variables import Factor

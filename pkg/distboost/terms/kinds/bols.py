@@ -10,8 +10,7 @@ from distboost._arrays import Floats
 from distboost.data import Frame
 from distboost.design import Basis, Smoothness, bases, penalties
 from distboost.terms.base import GroupTerm, LinearTerm, Term
-from distboost.terms.builder import Builder, TermKind
-from distboost.terms.options import Options
+from distboost.terms.builder import Builder, Options, TermKind
 from distboost.terms.penalised import Effect
 from distboost.terms.syntax import Call
 from distboost.terms.variables import Factor, Number

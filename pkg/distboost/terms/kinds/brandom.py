@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from distboost.terms.base import Term
-from distboost.terms.builder import Builder, TermKind, only_argument
-from distboost.terms.options import Options
+from distboost.terms.builder import Builder, Options, TermKind, only_argument
 from distboost.terms.syntax import Call, Chain
 
 
