@@ -5,15 +5,10 @@
 namespace distboost {
 namespace {
 
-template <class T>
-std::vector<T> to_vector(py::handle values) {
-  const auto array = values.cast<Array<T>>();
-  return {array.data(), array.data() + array.size()};
-}
-
 py::tuple fit_constants(const Likelihood& likelihood, const Array<double>& response,
                         const Array<double>& weights, const Array<double>& eta,
-                        const Array<bool>& fixed, int threads, const py::object& listener) {
+                        const Array<bool>& fixed, double precision, int threads,
+                        const py::object& listener) {
   const Sample sample = read_sample(likelihood, response, weights, eta);
   require(fixed.size() == likelihood.parameters(), "there must be one flag for each parameter");
   ParameterSet held;
@@ -28,7 +23,7 @@ py::tuple fit_constants(const Likelihood& likelihood, const Array<double>& respo
     ThreadPool pool(threads, progress);
     FitState state(likelihood, sample, start, Keep::kCurvatures, pool);
     ConstantFitter constants(state);
-    shift = constants.solve(held);
+    shift = constants.solve(held, precision);
     hessian = constants.hessian();
     risk = state.risk();
   }
@@ -111,8 +106,8 @@ py::dict run_booster(const Likelihood& likelihood, const Array<double>& response
 
 void bind_boosting(py::module_& module) {
   module.def("fit_constants", &fit_constants, py::arg("likelihood"), py::arg("response"),
-             py::arg("weights"), py::arg("eta"), py::arg("fixed"), py::arg("threads"),
-             py::arg("progress"));
+             py::arg("weights"), py::arg("eta"), py::arg("fixed"), py::arg("precision"),
+             py::arg("threads"), py::arg("progress"));
   module.def("boost", &run_booster, py::arg("likelihood"), py::arg("response"), py::arg("weights"),
              py::arg("held_out"), py::arg("learners"), py::arg("candidates"), py::arg("plan"),
              py::arg("eta"), py::arg("hessian"), py::arg("threads"), py::arg("progress"));

@@ -42,6 +42,12 @@ Array<T> to_array(const std::vector<T>& values) {
   return Array<T>(static_cast<py::ssize_t>(values.size()), values.data());
 }
 
+template <class T>
+std::vector<T> to_vector(py::handle values) {
+  const auto array = values.cast<Array<T>>();
+  return {array.data(), array.data() + array.size()};
+}
+
 // From the rows that Family.bounds gives.
 inline std::vector<PredictorBounds> to_bounds(const Array<double>& table) {
   const ConstView rows = view(table);

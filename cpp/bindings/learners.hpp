@@ -30,13 +30,20 @@ class LearnerReader {
                       specs_.emplace_back(read(learner)));
   }
 
- private:
-  template <class T>
-  using RowMajor = py::array_t<T, py::array::c_style | py::array::forcecast>;
-
   static std::optional<double> number(const py::object& value) {
     return value.is_none() ? std::nullopt : std::optional(value.cast<double>());
   }
+
+  ConstView matrix(const py::object& values) {
+    if (values.is_none()) return {};
+    const Array<double> array(values);
+    owners_.push_back(array);
+    return view(array);
+  }
+
+ private:
+  template <class T>
+  using RowMajor = py::array_t<T, py::array::c_style | py::array::forcecast>;
 
   static Smoothness smoothness(py::handle learner) {
     const py::object value = learner.attr("smoothness");
@@ -49,13 +56,6 @@ class LearnerReader {
     require(array.ndim() == dimensions && array.shape(0) == rows_, "a learner has the wrong shape");
     owners_.push_back(array);
     return array;
-  }
-
-  ConstView matrix(const py::object& values) {
-    if (values.is_none()) return {};
-    const Array<double> array(values);
-    owners_.push_back(array);
-    return view(array);
   }
 
   static void require_within(const RowMajor<std::int32_t>& indices, Index least, Index most) {

@@ -19,20 +19,6 @@ void add_fit(SparseRows x, const double* coefficients, Index rows, double* out) 
   });
 }
 
-template <int kWidth>
-void add_products(SparseRows a, SparseRows b, const double* w, Index rows, View out) {
-  b.for_each_run<kWidth>(rows, [=](Index i, Index b_start, const double* b_run) {
-    if (w[i] == 0) return;
-    a.from_row(i).for_each_run<kWidth>(1, [=](Index, Index a_start, const double* a_run) {
-      for (Index j = 0; j < (kWidth ? kWidth : b.width); ++j) {
-        double* column = &out(a_start, b_start + j);
-        const double factor = w[i] * b_run[j];
-        for (Index c = 0; c < (kWidth ? kWidth : a.width); ++c) column[c] += factor * a_run[c];
-      }
-    });
-  });
-}
-
 }  // namespace
 
 void Design::apply(const double* coefficients, Index first, Index rows, double* out) const {
@@ -53,6 +39,13 @@ void Design::cross(const double* u, Index first, Index rows, double* sums) const
   RowBuffer buffer;
   for_each_range(rows, kBlockRows, [&](Index done, Index count) {
     const SparseRows x = sparse_rows(first + done, count, buffer);
+    if (columns() == 1 && x.runs == 1) {
+      simd::Pack total = 0.0;
+      simd::for_each_pack(
+          count, [&](auto at) { total += at.valid(at.load(x.values) * at.load(u + done)); });
+      *sums += sum(total);
+      return;
+    }
     if (x.width != kCubicWidth) {
       return x.for_each_run(count, [=](Index i, Index start, const double* run) {
         for (Index c = 0; c < x.width; ++c) sums[start + c] += run[c] * u[done + i];
@@ -71,16 +64,6 @@ void Design::cross(const double* u, Index first, Index rows, double* sums) const
     for (Index c = 0; c < kCubicWidth; ++c)
       sums[start + c] += std::exchange(buckets[start * kCubicWidth + c], 0);
   }
-}
-
-void gram(const Design& a, const Design& b, const double* w, Index first, Index rows, View out) {
-  RowBuffer buffers[2];
-  for_each_range(rows, kBlockRows, [&](Index done, Index count) {
-    const SparseRows left = a.sparse_rows(first + done, count, buffers[0]);
-    const SparseRows right = b.sparse_rows(first + done, count, buffers[1]);
-    const bool are_cubic = left.width == kCubicWidth && right.width == kCubicWidth;
-    (are_cubic ? add_products<kCubicWidth> : add_products<0>)(left, right, w + done, count, out);
-  });
 }
 
 }  // namespace distboost

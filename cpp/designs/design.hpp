@@ -66,7 +66,11 @@ class Design {
   Index columns_;
 };
 
-// Adds A'WB to `out`. w[0] is the weight of row `first`, and rows of weight zero are not read.
+// Adds A'WB to `out`. w[0] is the weight of row `first`.
 void gram(const Design& a, const Design& b, const double* w, Index first, Index rows, View out);
+
+// Adds `times` * a'Vb to `out` for each row a of A and the same row b of B.
+void add_row_forms(const Design& a, const Design& b, ConstView v, double times, Index first,
+                   Index rows, double* out);
 
 }  // namespace distboost

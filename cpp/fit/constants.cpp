@@ -10,19 +10,6 @@ namespace {
 constexpr int kMaxIterations = 200;
 constexpr int kMaxHalvings = 20;
 
-// Solves A x = b in place for a small positive definite A, by elimination without pivots.
-void solve_small(std::array<PerParameter, kMaxParameters>& a, PerParameter& b, int size) {
-  for (int j = 0; j < size; ++j) {
-    for (int i = 0; i < size; ++i) {
-      if (i == j) continue;
-      const double factor = a[i][j] / a[j][j];
-      for (int k = j; k < size; ++k) a[i][k] -= factor * a[j][k];
-      b[i] -= factor * b[j];
-    }
-  }
-  for (int j = 0; j < size; ++j) b[j] /= a[j][j];
-}
-
 // How far a constant may move down and up.
 struct Room {
   double down;
@@ -42,13 +29,26 @@ Room room_to_move(const FitState& state, int k, double least_gain) {
 
 }  // namespace
 
+void solve_small(std::array<PerParameter, kMaxParameters>& a, PerParameter& b, int size) {
+  for (int j = 0; j < size; ++j) {
+    for (int i = 0; i < size; ++i) {
+      if (i == j) continue;
+      const double factor = a[i][j] / a[j][j];
+      for (int k = j; k < size; ++k) a[i][k] -= factor * a[j][k];
+      b[i] -= factor * b[j];
+    }
+  }
+  for (int j = 0; j < size; ++j) b[j] /= a[j][j];
+}
+
 ConstantFitter::ConstantFitter(FitState& state, std::vector<double> hessian)
     : state_(state), hessian_(std::move(hessian)) {
   if (hessian_.empty()) reset_hessian();
 }
 
-PerParameter ConstantFitter::solve(ParameterSet fixed) {
-  return descend(1e-19 * state_.weights().total, std::numeric_limits<double>::infinity(), fixed);
+PerParameter ConstantFitter::solve(ParameterSet fixed, double precision) {
+  return descend(precision * state_.weights().total, std::numeric_limits<double>::infinity(),
+                 fixed);
 }
 
 PerParameter ConstantFitter::follow(double term_gain) {

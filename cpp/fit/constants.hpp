@@ -11,6 +11,9 @@ namespace distboost {
 
 using ParameterSet = std::bitset<kMaxParameters>;
 
+// Solves A x = b in place for a small positive definite A, by elimination without pivots.
+void solve_small(std::array<PerParameter, kMaxParameters>& a, PerParameter& b, int size);
+
 // BFGS on constants that are scaled by the root of their current curvature. What it has learnt
 // about their correlation stays useful as the fit goes on, so one step usually suffices.
 class ConstantFitter {
@@ -18,9 +21,9 @@ class ConstantFitter {
   // `hessian` is what `hessian()` gave at the end of an earlier run, or empty.
   explicit ConstantFitter(FitState& state, std::vector<double> hessian = {});
 
-  // Moves the constants that are not `fixed` to their optimum, to the precision of a double.
-  // Returns how far each moved.
-  PerParameter solve(ParameterSet fixed = {});
+  // Moves the constants that are not `fixed` to their optimum, until less than `precision` a row is
+  // to be gained. Returns how far each moved.
+  PerParameter solve(ParameterSet fixed = {}, double precision = 1e-19);
 
   // Catches up after a term has lowered the risk by `term_gain`.
   PerParameter follow(double term_gain);

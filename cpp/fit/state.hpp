@@ -9,6 +9,7 @@
 #include "base/reducer.hpp"
 #include "base/row_ranges.hpp"
 #include "fit/step_halving.hpp"
+#include "likelihood/hessian.hpp"
 #include "likelihood/robust.hpp"
 
 namespace distboost {
@@ -62,6 +63,15 @@ class FitState {
   template <class Task>
   void sum_blocks(double work, double* totals, Index width, const Task& task) {
     sum_blocks(blocks_, work, totals, width, task);
+  }
+
+  template <class Task>
+  void for_each_block(double work, const Task& task) {
+    sum_blocks(work, nullptr, 0, [&](const RowBlock& block, double*) { task(block); });
+  }
+  EvaluatedRows evaluated(const RowBlock& block) {
+    return {block.of(prepared_->view()), block.of(eta()), cache(block), block.of(score()),
+            block.of(curvature())};
   }
 
   // Lets `edit(block, eta)` change predictor `moved` (or any, with kAllMoved) on the rows of each

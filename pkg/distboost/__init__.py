@@ -3,6 +3,7 @@
 from distboost import datasets, r
 from distboost._core import BUILD
 from distboost._util import VERSION
+from distboost._util.messages import DataWarning, ExtrapolationWarning
 from distboost._util.resampling import ResampleError
 from distboost.data.folds import Folds
 from distboost.data.genotypes.reading import read_plink, screen_plink
@@ -30,7 +31,9 @@ __all__ = [
     "Bootstrap",
     "Copula",
     "CustomFamily",
+    "DataWarning",
     "DivergenceError",
+    "ExtrapolationWarning",
     "Folds",
     "ResampleError",
     "SoftTree",

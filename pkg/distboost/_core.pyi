@@ -50,9 +50,19 @@ def fit_constants(
     weights: ArrayLike,
     eta: ArrayLike,
     fixed: ArrayLike,
+    precision: float,
     threads: int,
     progress: Callable[[int], object] | None,
 ) -> tuple[Floats, Floats, float]: ...
+def fit_jointly(
+    likelihood: Likelihood,
+    response: ArrayLike,
+    weights: ArrayLike,
+    offsets: ArrayLike,
+    plan: dict[str, Any],
+    threads: int,
+    progress: Callable[[int], object] | None,
+) -> dict[str, Any]: ...
 def boost(
     likelihood: Likelihood,
     response: ArrayLike,

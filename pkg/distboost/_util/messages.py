@@ -14,6 +14,14 @@ INDENT = "  "
 _LEAST_FIXED = 1e-7
 
 
+class DataWarning(UserWarning):
+    """The data hold what is probably a mistake, such as a gross outlier."""
+
+
+class ExtrapolationWarning(UserWarning):
+    """New rows lie well outside the range in which a smooth effect was fitted."""
+
+
 def shorten(text: str, width: int = 80) -> str:
     return text if len(text) <= width else text[: width - 3] + "..."
 

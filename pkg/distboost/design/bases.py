@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from scipy.interpolate import BSpline
 
 from distboost._arrays import Floats
+from distboost._util.limits import MAX_KNOTS
+from distboost._util.saved import require
 from distboost.design.learners import Basis
 
 
@@ -17,7 +19,7 @@ from distboost.design.learners import Basis
 class SplineAxis:
     """B-splines between two boundary knots, with a count or a list of interior ones.
 
-    Beyond the boundary they follow the tangent or, if cyclic, repeat.
+    Beyond the boundary they repeat if cyclic, and otherwise follow the tangent or a secant.
     """
 
     low: float
@@ -25,6 +27,10 @@ class SplineAxis:
     knots: int | tuple[float, ...]
     degree: int
     cyclic: bool
+    #: If given, the secant over half this distance inside goes on for this far, and then is flat.
+    reach: float | None = None
+    #: If given, two values and a scale. Beyond them the axis is compressed like a logarithm.
+    fences: tuple[float, ...] = ()
 
     @property
     def n_knots(self) -> int:
@@ -39,7 +45,7 @@ class SplineAxis:
         spans, degree = self.n_knots + 1, self.degree
         grid = np.arange(-degree, spans + degree + 1) / spans
         if not isinstance(self.knots, int):
-            grid[degree + 1 : degree + spans] = self._to_unit(np.array(self.knots))
+            grid[degree + 1 : degree + spans] = self.to_unit(np.array(self.knots))
             if self.cyclic:
                 grid[:degree] = grid[spans : spans + degree] - 1
                 grid[degree + spans + 1 :] = grid[degree + 1 : 2 * degree + 1] + 1
@@ -56,7 +62,13 @@ class SplineAxis:
         grid, width = self.grid(), self.degree + 1
         if len(x) == 0:
             return Basis(np.empty((0, 1), np.int32), np.empty((0, 1, 1)), self.n_columns)
-        unit = self._to_unit(x)
+        if (
+            self.reach is not None
+            and not self.cyclic
+            and (x.min() < self.low or x.max() > self.high)
+        ):
+            return self._continued(x, self.reach)
+        unit = self.to_unit(x)
         inside = unit % 1.0 if self.cyclic else unit.clip(0.0, 1.0)
         rows = BSpline.design_matrix(inside, grid, self.degree, extrapolate=True)
         values, columns = rows.data.reshape(-1, width), rows.indices.reshape(-1, width)
@@ -70,8 +82,49 @@ class SplineAxis:
                 values[beyond] += (unit[beyond, None] - end) * tangent
         return Basis(columns[:, :1].astype(np.int32), values[:, None, :], self.n_columns)
 
-    def _to_unit(self, x: Floats) -> Floats:
-        return (x - self.low) / (self.high - self.low)
+    def curvature_penalty(self) -> Floats:
+        """Second differences for uneven cubic knots, which still leave a straight line free.
+
+        Each second derivative is scaled by the squared spacing of the knots around it, so the
+        spline bends freely where they are dense and is stiff where they are sparse.
+        """
+        grid = self.grid()
+        slopes = np.diff(np.eye(self.n_columns), axis=0) / (grid[4:-1] - grid[1:-4])[:, None]
+        spans = (grid[4:-2] - grid[2:-4])[:, None]
+        widths = np.convolve(np.pad(np.diff(grid[3:-3]), 1, "edge"), [0.5, 0.5], "valid")[:, None]
+        root = np.diff(slopes, axis=0) / spans * widths**2
+        return root.T @ root
+
+    def to_unit(self, x: Floats) -> Floats:
+        low, high = self._bent(np.array([self.low, self.high]), np.arcsinh)
+        return (self._bent(x, np.arcsinh) - low) / (high - low)
+
+    def from_unit(self, unit: Floats) -> Floats:
+        low, high = self._bent(np.array([self.low, self.high]), np.arcsinh)
+        return self._bent(low + unit * (high - low), np.sinh)
+
+    def validate(self) -> None:
+        places = [self.low, *(() if isinstance(self.knots, int) else self.knots), self.high]
+        require((np.diff(places) > 0).all() and 0 <= self.n_knots <= MAX_KNOTS, "knots")
+        require(self.n_knots >= self.degree * self.cyclic and (self.reach or 0) >= 0, "knots")
+        require(not self.fences or (len(self.fences) == 3 and self.fences[2] > 0), "fences")
+
+    def _bent(self, x: Floats, function: Callable[[Floats], Floats]) -> Floats:
+        if not self.fences:
+            return x
+        below, above, scale = self.fences
+        inside = x.clip(below, above)
+        return inside + scale * function((x - inside) / scale)
+
+    def _continued(self, x: Floats, reach: float) -> Basis:
+        inside = x.clip(self.low, self.high)
+        edge, beyond = self.basis(inside), (x - inside).clip(-reach, reach)
+        if reach == 0:
+            return edge
+        back = self.basis((inside - np.sign(beyond) * reach / 2).clip(self.low, self.high))
+        times = (2 * np.abs(beyond) / reach)[:, None, None]
+        values = np.hstack([edge.values * (1 + times), -back.values * times])
+        return Basis(np.hstack([edge.starts, back.starts]), values, self.n_columns)
 
 
 def number_basis(values: Floats) -> Basis:

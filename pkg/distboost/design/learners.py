@@ -21,6 +21,8 @@ class Smoothness:
 
     df: float | None = None
     lam: float | None = None
+    #: Whether the user gave it. The joint fit estimates any other.
+    is_typed: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +94,12 @@ class Basis:
     def dot(self, coefficients: Floats) -> Floats:
         runs = np.lib.stride_tricks.sliding_window_view(coefficients, self.values.shape[2])
         return np.einsum("irc,irc->i", self.values, runs[self.starts])
+
+    def to_array(self) -> Floats:
+        out = np.zeros((len(self.starts), self.n_columns))
+        columns = self.starts[:, :, None] + np.arange(self.values.shape[2])
+        np.add.at(out, (np.arange(len(out))[:, None, None], columns), self.values)
+        return out
 
     def take(self, rows: Ints) -> Basis:
         return replace(self, starts=self.starts[rows], values=self.values[rows])

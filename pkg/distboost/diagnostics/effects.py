@@ -159,9 +159,9 @@ def _effects(
 
 
 def _learner_effects(records: Sequence[Any], term: int, chosen: list[int], rows: Frame) -> Floats:
-    learner = records[0].terms[term].learner(rows)
-    unselected = np.zeros(learner.n_coefficients)
+    learners = {k: records[0].term(k, term).learner(rows) for k in chosen}
+    unselected = np.zeros(learners[chosen[0]].n_coefficients)
     return np.array([
-        [learner.predict(record.coefficients.get((k, term), unselected)) for k in chosen]
+        [learners[k].predict(record.coefficients.get((k, term), unselected)) for k in chosen]
         for record in records
     ])  # fmt: skip

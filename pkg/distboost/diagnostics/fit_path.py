@@ -35,7 +35,7 @@ def coefficient_paths(record: AdditiveRecord, parameter: Any = None) -> pd.DataF
     for update, (k, j), coefficients in record.running_coefficients():
         if parameters[k] not in wanted:
             continue
-        _, names, reported = record.terms[j].report(coefficients)
+        names, reported = record.listed(k, j, coefficients)
         for name, key in zip(columns, (update, parameters[k], record.label(j)), strict=False):
             columns[name] += [key] * len(names)
         columns["coefficient"] += names

@@ -23,7 +23,7 @@ def manhattan_table(
 ) -> pd.DataFrame:
     """A row for each linear term of each parameter, in the order of the genome if it is known."""
     spec = record.spec
-    linear = {j: term for j, term in enumerate(record.terms) if term.kind == "linear"}
+    linear = {j: term for j, term in enumerate(record.spec.terms) if term.kind == "linear"}
     linear = {j: term for j, term in linear.items() if term.n_coefficients == 2}
     if not linear:
         raise ValueError("The model has no linear term, so there are no slopes to show.")

@@ -51,6 +51,10 @@ class Family(ABC):
     def initial(self, response: Floats, weights: Floats) -> Floats:
         """Rough constants on the link scale, from which maximum likelihood is sought."""
 
+    def neutral(self, response: Floats, weights: Floats) -> Floats:
+        """As `initial`, with shapes and dependence that cannot take over what a location does."""
+        return self.initial(response, weights)
+
     @abstractmethod
     def bounds(self, response: Floats, weights: Floats) -> Floats:
         """A row per parameter: lower, upper, soft lower, soft upper and largest step.

@@ -106,15 +106,20 @@ class Copula(Family):
             margin.check_support(response[:, [side]], [names[side]])
 
     def initial(self, response: Floats, weights: Floats) -> Floats:
+        used = weights > 0
+        scores = [_rank_scores(column, weights[used]) for column in response[used].T]
+        return self._constants(response, weights, _normal_tau(scores, weights[used]))
+
+    def neutral(self, response: Floats, weights: Floats) -> Floats:
+        return self._constants(response, weights, 0.0)
+
+    def _constants(self, response: Floats, weights: Floats, tau: float) -> Floats:
         parts = [m.initial(response[:, [side]], weights) for side, m in enumerate(self.margins)]
         if self._has_theta:
-            used = weights > 0
-            scores = [_rank_scores(column, weights[used]) for column in response[used].T]
-            base = self.copula.base
+            base, direction = self.copula.base, self.copula.direction
             grid = np.linspace(*base.bounds[2:4], 401)
-            taus = self.copula.direction * self.copula.kendall_tau(base.theta(grid))
-            tau = self.copula.direction * _normal_tau(scores, weights[used])
-            parts.append(np.interp([tau], taus, grid))
+            taus = direction * self.copula.kendall_tau(base.theta(grid))
+            parts.append(np.interp([direction * tau], taus, grid))
         return np.concatenate(parts)
 
     def bounds(self, response: Floats, weights: Floats) -> Floats:

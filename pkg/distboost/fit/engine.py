@@ -74,6 +74,10 @@ class AdditiveEngine(Engine[Additive]):
     def seconds(self, problem: Problem, count: int | None = None) -> float:
         """About how much of `estimate`, or of `first_terms`, another thread could take over."""
 
+    def for_given_terms(self, mstop: Any = None) -> AdditiveEngine[Any]:
+        """The engine for terms that were chosen in another way, perhaps with a user's stop."""
+        return self
+
     def problem(
         self, data: TrainingData, candidates: Candidates, rows: Rows | None = None
     ) -> Problem:

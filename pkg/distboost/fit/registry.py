@@ -6,12 +6,14 @@ from typing import Any
 
 from distboost.fit.adaptive.engine import AdaptiveTrees
 from distboost.fit.engine import Engine
+from distboost.fit.joint.engine import JointFit
 from distboost.fit.steps.engine import SmallSteps
 from distboost.fit.trees.engine import BoostedTrees
 from distboost.records import FitRecord
 
 ENGINES: dict[str, type[Engine[Any]]] = {
-    engine.record_class.kind: engine for engine in (SmallSteps, BoostedTrees, AdaptiveTrees)
+    engine.record_class.kind: engine
+    for engine in (JointFit, SmallSteps, BoostedTrees, AdaptiveTrees)
 }
 
 

@@ -32,6 +32,7 @@ def find_start(
     given: Mapping[str, float] | None = None,
     threads: int = 1,
     progress: Tick = None,
+    precision: float = 1e-19,
 ) -> Start:
     """The joint maximum-likelihood constants, but for those ``given`` on the link scale."""
     given = given or {}
@@ -46,6 +47,7 @@ def find_start(
         weights,
         constant_predictors(constants, offsets),
         fixed,
+        precision,
         threads,
         progress,
     )

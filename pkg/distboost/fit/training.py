@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,9 @@ class TrainingData:
                 "does not have. Pass data if this method takes any; otherwise fit the model again."
             )
         return self.held
+
+    def for_joint_fit(self) -> TrainingData:
+        return replace(self, spec=self.spec.for_joint_fit)
 
     def each(self, work: Callable[[Frame], Outcome]) -> Iterator[Outcome]:
         """What ``work`` makes of each batch of the training rows."""

@@ -21,6 +21,8 @@ class Atom(NamedTuple):
 
     node: Node
     swept: str | None = None
+    #: Whether its whole term stands in ``keep()``.
+    kept: bool = False
 
 
 #: Terms in order, under a key that ignores the order of their atoms.
@@ -67,7 +69,9 @@ class Expander:
                 swept = atoms[0].swept if len(atoms) == 1 else None
                 if sign == "+":
                     # Naming a column vouches for it, even if '.' has brought it in too.
-                    if key not in terms or (swept is None and terms[key][0].swept is not None):
+                    old = terms.get(key, atoms)[0]
+                    vouches = swept is None and old.swept is not None and not old.kept
+                    if key not in terms or vouches or atoms[0].kept:
                         terms[key] = atoms
                     if swept is not None:
                         keys_from.setdefault(swept, []).append(key)
@@ -79,6 +83,11 @@ class Expander:
                     for swept_key in keys_from.pop(atoms[0].node.name, ()):
                         terms.pop(swept_key, None)
             check_limit(len(terms), MAX_TERMS, "The formula", "terms")
+        for atom in [atoms[0] for atoms in terms.values() if len(atoms) == 1 and atoms[0].kept]:
+            names = columns_of(atom.node)
+            for key in keys_from.get(names[0], ()) if len(names) == 1 else ():
+                if key in terms and not terms[key][0].kept:
+                    del terms[key]
         return terms
 
     def _expand(self, node: Node) -> Terms:
@@ -87,6 +96,11 @@ class Expander:
         node = ungrouped(node)
         if isinstance(node, Dot):
             return self._singles(self._swept())
+        if isinstance(node, Call) and node.function == "keep":
+            if len(node.arguments) != 1 or node.keywords:
+                raise ValueError(f"{quoted(node.text)} must hold one term, or a sum of terms.")
+            terms = self._expand(node.arguments[0]).items()
+            return {key: tuple(atom._replace(kept=True) for atom in own) for key, own in terms}
         if isinstance(node, Name | Call):
             return self._singles(self._atoms(node))
         if _is_sum(node):
@@ -168,7 +182,7 @@ class Expander:
         terms: Terms = {}
         for first in left.values():
             for second in right.values():
-                atoms = {atom.node.key: atom for atom in first + second}
+                atoms = {atom.node.key: atom._replace(kept=False) for atom in first + second}
                 check_limit(len(atoms), MAX_INTERACTION_ORDER, "An interaction", "parts")
                 terms.setdefault(tuple(sorted(atoms)), tuple(atoms.values()))
         return terms

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from distboost.terms.syntax import data_children
 from distboost.terms.variables import TrainingVariables
 
 #: ``bbs(.)`` takes a number with fewer distinct values than this bare.
-MIN_VALUES_TO_SMOOTH = 10
+#: Small steps give every spline the same freedom, so they need more than a joint fit does.
+MIN_VALUES_TO_SMOOTH, MIN_VALUES_TO_SMOOTH_JOINTLY = 10, 4
 #: Labels that results use for the intercept, so a column of this name is shown in back-ticks.
 _INTERCEPT_LABELS = ("1", "Intercept")
 
@@ -35,6 +37,9 @@ class Expansion:
         vocabulary: Vocabulary,
     ) -> None:
         self._vocabulary, self._n_rows = vocabulary, len(frame)
+        #: `build` fills these in; see `ModelSpec`.
+        self.kept: tuple[tuple[int, ...], ...] = ()
+        self.short_splines: dict[int, Term] = {}
         # Parameters that share a formula share its list of summands, which is expanded once.
         self._formula_of = {name: id(side.summands) for name, side in sides.items()}
         expander = Expander(frame, reserved)
@@ -75,7 +80,7 @@ class Expansion:
         position_of: dict[tuple[str, ...], int] = {}
         labels: set[str] = set(_INTERCEPT_LABELS)
         constant = dict.fromkeys(name for name in self._swept if name in self._left_out)
-        positions: dict[int, dict[int, None]] = {key: {} for key in self._formulas}
+        positions: dict[int, dict[int, bool]] = {key: {} for key in self._formulas}
         for key, formula in self._formulas.items():
             for atoms in formula:
                 if any(atom.swept in self._left_out for atom in atoms):
@@ -98,13 +103,40 @@ class Expansion:
                     labels.add(label)
                     position_of[identity] = len(terms)
                     terms.append(self._vocabulary.build(label, frozen, variables))
-                positions[key][position_of[identity]] = None
+                    self._offer_spline(atoms, nodes, len(terms) - 1, training, variables)
+                position = position_of[identity]
+                positions[key][position] = atoms[0].kept or positions[key].get(position, False)
+                if nodes[0] is atoms[0].node:
+                    # The bare column was asked for too.
+                    self.short_splines.pop(position, None)
         check_limit(len(terms), MAX_TERMS, "The model", "terms")
         if constant:
             notes.append(f"Left out as constant or empty: {listing(list(constant))}.")
         self._note_imputed(training, notes)
         terms_of = {name: tuple(positions[key]) for name, key in self._formula_of.items()}
+        self.kept = tuple(
+            tuple(j for j, is_kept in positions[key].items() if is_kept)
+            for key in self._formula_of.values()
+        )
+        self.short_splines = {j: s for j, s in self.short_splines.items() if s.label not in labels}
         return tuple(terms), terms_of
+
+    def _offer_spline(
+        self,
+        atoms: tuple[Atom, ...],
+        nodes: tuple[Node, ...],
+        position: int,
+        training: Frame,
+        variables: TrainingVariables,
+    ) -> None:
+        node, column = atoms[0].node, atoms[0].swept
+        if len(nodes) > 1 or nodes[0] is node or column is None:
+            return
+        if _has_values(training[column], MIN_VALUES_TO_SMOOTH_JOINTLY):
+            frozen = (freeze(node, training),)
+            # Options that suit the other columns, such as knots, may not suit this one.
+            with suppress(ValueError):
+                self.short_splines[position] = self._vocabulary.build(node.text, frozen, variables)
 
     def _check_swept(self, training: Frame, notes: list[str]) -> None:
         for name in self._swept:
@@ -127,7 +159,11 @@ class Expansion:
         """The atom's node, or the bare column if ``bbs(.)`` cannot smooth it."""
         node, kind = atom.node, kind_of(atom.node)
         smooths = kind and kind.smooths and kind.name in self._vocabulary.calls
-        if atom.swept is None or not smooths or _has_many_values(training[atom.swept]):
+        if (
+            atom.swept is None
+            or not smooths
+            or _has_values(training[atom.swept], MIN_VALUES_TO_SMOOTH)
+        ):
             return node
         return node.children[0]
 
@@ -182,13 +218,15 @@ def _is_constant(column: Column) -> bool:
     return len(values) == 0 or bool((values == values[0]).all())
 
 
-def _has_many_values(column: Column) -> bool:
+def _has_values(column: Column, least: int) -> bool:
     if not isinstance(column, Numbers):
         return False
     values = column.values
-    if column.calls or (values.dtype == np.int8 and int(values.max()) - int(values.min()) < 9):
+    if column.calls or (
+        values.dtype == np.int8 and int(values.max()) - int(values.min()) < least - 1
+    ):
         return False
-    return any(len(np.unique(part)) >= MIN_VALUES_TO_SMOOTH for part in (values[:64], values))
+    return any(len(np.unique(part)) >= least for part in (values[:64], values))
 
 
 def _are_equal(first: Column, second: Column) -> bool:

@@ -25,7 +25,8 @@ class Outliers:
     #: The rows with an outlier in a covariate.
     rows: Bools
     #: Sentences for the summary. They name no value, as a saved model keeps them.
-    notes: list[str]
+    response_notes: list[str]
+    covariate_notes: list[str]
 
     @classmethod
     def of(cls, spec: ModelSpec, training: Rows) -> Outliers:
@@ -44,14 +45,15 @@ class Outliers:
             if (is_far := _far_from_the_bulk(variable.values(frame)[used])).any():
                 rows[used] |= is_far
                 names.append(variable.node.text)
-        if names:
-            notes.append(
-                f"A covariate ({listing(names)}) is far from all its other values in "
-                f"{count_of(int(rows.sum()), 'row')}. Look for a missing-value code or a typing "
-                "error, or transform a skewed column. Such rows are fitted, but cross-validation "
-                "does not score them."
-            )
-        return cls(rows, notes)
+        if not names:
+            return cls(rows, notes, [])
+        note = (
+            f"A covariate ({listing(names)}) is far from all its other values in "
+            f"{count_of(int(rows.sum()), 'row')}. Look for a missing-value code or a typing "
+            "error, or transform a skewed column. Such rows are fitted, but cross-validation "
+            "does not score them."
+        )
+        return cls(rows, notes, [note])
 
 
 def _is_narrow(variable: Number, frame: Frame) -> bool:

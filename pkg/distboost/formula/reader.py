@@ -109,6 +109,8 @@ def read_model(
     variables = TrainingVariables(training, row_weights, expansion.imputed - set(essential))
     terms, terms_of = expansion.build(training, variables, notes)
     check_design_size(terms, len(training))
+    if any(expansion.kept) and vocabulary is not BASE_LEARNERS:
+        raise ValueError("keep() is for the terms of BoostedGAMLSS; trees choose their features.")
     summaries = _summaries(terms, offset_columns, training, variables)
     loci = {name: getattr(training[name], "locus", None) for name in summaries}
     spec = ModelSpec(
@@ -125,6 +127,8 @@ def read_model(
         response_nodes=tuple(freeze(node, training) for node in responses),
         trials_node=trials,
         offset_nodes={k: tuple(freeze(n, training) for n in nodes) for k, nodes in offsets.items()},
+        kept=expansion.kept,
+        short_splines=expansion.short_splines,
     )
     own_offsets, labels = spec.offsets(training), read_groups(training, groups_name)
     return ModelFrame(

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -52,6 +52,15 @@ class ModelSpec(Generic[AnyTerm]):
     response_nodes: tuple[Node, ...]
     trials_node: Node | None
     offset_nodes: dict[str, tuple[Node, ...]]
+    #: Of a model that has its rows: for each parameter, the terms in ``keep()``.
+    kept: Candidates = ()
+    #: Likewise: splines for columns of ``bbs(.)`` that have too few values for small steps.
+    short_splines: Mapping[int, AnyTerm] = field(default_factory=dict)
+
+    @cached_property
+    def for_joint_fit(self) -> ModelSpec[AnyTerm]:
+        terms = tuple(self.short_splines.get(j, term) for j, term in enumerate(self.terms))
+        return replace(self, terms=terms, short_splines={}) if self.short_splines else self
 
     @property
     def variants(self) -> dict[str, tuple[str, int]]:

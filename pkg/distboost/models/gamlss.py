@@ -7,10 +7,11 @@ from typing import Any
 
 from distboost._util.runtime import Job, Progress
 from distboost.data.folds import DEFAULT_FOLDS
+from distboost.fit.choice import choose_engine, small_steps
 from distboost.fit.holdout import Holdout
 from distboost.fit.steps.engine import SmallSteps
 from distboost.models.base import BoostingModel
-from distboost.records import AdditiveRecord, Settings, Stop
+from distboost.records import AdditiveRecord, Stop
 from distboost.results.gamlss import BoostedGAMLSSResults
 from distboost.results.saving import opens_as
 from distboost.results.stability import StabilitySelection
@@ -41,10 +42,11 @@ class BoostedGAMLSS(BoostingModel):
         mstop: Any = None,
         *,
         nu: float | None = None,
-        method: str = "noncyclic",
-        step: str = "optimal",
+        method: str | None = None,
+        step: str = "auto",
+        select: bool = True,
         start: Any = None,
-        stabilization: str = "none",
+        stabilization: str | None = None,
         cv: Any = DEFAULT_FOLDS,
         validation: Any = None,
         screening: int | None = None,
@@ -85,7 +87,7 @@ class BoostedGAMLSS(BoostingModel):
         progress : bool or "auto"
             Show a bar; ``"auto"`` does once the work has taken two seconds.
         """
-        settings = Settings.checked(self.family.parameters, nu, method, step, start, stabilization)
+        engine = choose_engine(self.spec, step, mstop, nu, method, stabilization, start, select)
         model, holdout = self, Holdout.checked(cv, validation, seed)
         if screening is not None:
             in_folds = validation is None and (mstop is None or holdout.is_asked_for)
@@ -94,7 +96,7 @@ class BoostedGAMLSS(BoostingModel):
             )
             holdout = replace(holdout, cv=DEFAULT_FOLDS)
         data, job = model._data, Job(threads, progress)
-        record = SmallSteps(settings).fit(data, data.rows.candidates(), mstop, holdout, job)
+        record = engine.fit(data, data.rows.candidates(), mstop, holdout, job)
         return BoostedGAMLSSResults(model, record, data)
 
     def probe(
@@ -102,10 +104,10 @@ class BoostedGAMLSS(BoostingModel):
         seed: int = 0,
         *,
         nu: float | None = None,
-        method: str = "noncyclic",
-        step: str = "optimal",
+        method: str | None = None,
+        step: str = "auto",
         start: Any = None,
-        stabilization: str = "none",
+        stabilization: str | None = None,
         threads: int | None = None,
         progress: Progress = "auto",
     ) -> BoostedGAMLSSResults:
@@ -115,7 +117,9 @@ class BoostedGAMLSS(BoostingModel):
         each parameter stops at its own first shuffled term. ``seed`` decides the shuffles; the
         other arguments are those of `fit`.
         """
-        settings = Settings.checked(self.family.parameters, nu, method, step, start, stabilization)
+        if step == "joint":
+            raise ValueError('Probing runs on small steps: give step="optimal" or "fixed".')
+        settings = small_steps(self.spec, step, nu, method, stabilization, start)
         data, job = self._data, Job(threads, progress)
         refuse_screened(data.rows, "Probing")
         problem = SmallSteps(settings).problem(data, self.spec.candidates)
@@ -133,10 +137,10 @@ class BoostedGAMLSS(BoostingModel):
         sampling: str = "pairs",
         n: int = 100,
         nu: float | None = None,
-        method: str = "noncyclic",
-        step: str = "optimal",
+        method: str | None = None,
+        step: str = "auto",
         start: Any = None,
-        stabilization: str = "none",
+        stabilization: str | None = None,
         seed: int = 0,
         threads: int | None = None,
         progress: Progress = "auto",
@@ -162,9 +166,9 @@ class BoostedGAMLSS(BoostingModel):
         n : int
             The number of halves, complements included.
         """
-        settings = Settings.checked(self.family.parameters, nu, method, step, start, stabilization)
+        engine = choose_engine(self.spec, step, None, nu, method, stabilization, start)
         refuse_screened(self._data.rows, "Stability selection")
-        engine, p = SmallSteps(settings), sum(map(len, self.spec.candidates))
+        p = sum(map(len, self.spec.candidates))
         plan = Plan.checked(
             p, q=q, cutoff=cutoff, pfer=pfer, assumption=assumption, sampling=sampling, n=n
         )

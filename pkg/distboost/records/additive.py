@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -30,6 +30,7 @@ class AdditiveRecord(FitRecord):
     term_class = AdditiveTerm
     #: The fields in which a fit and its bootstrap replicates differ, and which a replicate saves.
     replicate_fields: ClassVar[tuple[str, ...]] = ("start", "bounds", "risk")
+    table_headers: ClassVar[tuple[str, ...]]
 
     @property
     @abstractmethod
@@ -44,13 +45,21 @@ class AdditiveRecord(FitRecord):
     def updates(self) -> list[Pair]:
         """What each update moved, or the order in which the terms entered."""
 
-    @property
-    def terms(self) -> Sequence[AdditiveTerm]:
-        """What `coefficients` belong to: one for each of the specification's terms."""
-        return self.spec.terms
+    @abstractmethod
+    def term_cells(self, parameter: int, term: int, updates: int) -> list[str]:
+        """The cells of `term_table` between the coefficient and the risk reduction."""
 
-    def term_df(self, parameter: int, term: int) -> float | None:
-        return self.terms[term].df
+    @abstractmethod
+    def activity(self, parameter: int, updates: int) -> str:
+        """How much was done to a parameter, for the title of its table."""
+
+    def term(self, parameter: int, term: int) -> AdditiveTerm:
+        """What this pair's `coefficients` belong to."""
+        return self.spec.terms[term]
+
+    def listed(self, parameter: int, term: int, coefficients: Floats) -> tuple[list[str], Floats]:
+        """The names and values that `params` has for these coefficients of a pair."""
+        return self.term(parameter, term).report(coefficients)[1:]
 
     def running_coefficients(self) -> Iterator[tuple[int, Pair, Floats]]:
         """Each update's number from 1, its pair, and that pair's coefficients after it."""
@@ -62,31 +71,32 @@ class AdditiveRecord(FitRecord):
 
     def predict_complete(self, frame: Frame) -> Floats:
         eta = np.tile(self.constants, (len(frame), 1))
-        for term in sorted({term for _, term in self.coefficients}):
-            learner = self.terms[term].learner(frame)
-            for k in range(eta.shape[1]):
-                if (k, term) in self.coefficients:
-                    eta[:, k] += learner.predict(self.coefficients[k, term])
+        last, learner = None, None
+        for k, j in sorted(self.coefficients, key=lambda pair: pair[1]):
+            if learner is None or self.term(k, j) is not last:
+                last = self.term(k, j)
+                learner = last.learner(frame)
+            eta[:, k] += learner.predict(self.coefficients[k, j])
         return eta
 
     def params(self) -> pd.Series:
-        unselected = [term.report(np.zeros(term.n_coefficients)) for term in self.terms]
         names: list[str] = []
         values: list[Any] = []
         for k, parameter in enumerate(self.family.parameters):
             names.append(f"{parameter}-1")
             values.append([self.intercept(k)])
             for j in self.spec.terms_of[parameter]:
-                _, labels, slopes = (
-                    self._report(k, j) if (k, j) in self.coefficients else unselected[j]
-                )
+                own = self.coefficients.get((k, j))
+                own = np.zeros(self.term(k, j).n_coefficients) if own is None else own
+                labels, slopes = self.listed(k, j, own)
                 names.extend(f"{parameter}-{label}" for label in labels)
                 values.append(slopes)
         return pd.Series(np.concatenate(values), names)
 
     def intercept(self, parameter: int) -> float:
         """The start, all later shifts, and the terms' own constants, such as from centring."""
-        own = sum(self._report(k, j)[0] for k, j in self.coefficients if k == parameter)
+        chosen = ((j, values) for (k, j), values in self.coefficients.items() if k == parameter)
+        own = sum(self.term(parameter, j).report(values)[0] for j, values in chosen)
         return float(self.constants[parameter] + own)
 
     def term_table(self, parameter: str) -> tuple[str, list[str], list[list[str]]]:
@@ -94,27 +104,28 @@ class AdditiveRecord(FitRecord):
         updates = Counter(term for own, term in self.updates() if own == k)
         reductions = {j: value for (own, j), value in self.contributions().items() if own == k}
 
-        def gain(term: int) -> list[str]:
-            if term not in reductions:
-                return ["", "", ""]
-            return [f"{updates[term]:,}", *self.gain_cells(reductions[term])]
+        blank = [""] * (len(self.table_headers) - 1)
 
-        rows = [["1", "", "", *gain(CONSTANT)]]
+        def cells(term: int) -> list[str]:
+            if term not in reductions:
+                return blank
+            return [
+                "",
+                *self.term_cells(k, term, updates[term]),
+                *self.gain_cells(reductions[term]),
+            ]
+
+        rows = [["1", *cells(CONSTANT)]]
         coefficients = {0: self.intercept(k)}
         terms = sorted(set(reductions) - {CONSTANT}, key=lambda j: -reductions[j])
         for j in terms:
-            term = self.terms[j]
-            _, names, values = self._report(k, j)
-            listed = term.kind in ("linear", "factor") and len(names) <= _MOST_LISTED
-            if listed and list(names) == [term.label]:
-                coefficients[len(rows)] = values[0]
-                rows.append([term.label, "", "", *gain(j)])
+            term = self.term(k, j)
+            names, values = self.listed(k, j, self.coefficients[k, j])
+            rows.append([term.label, *cells(j)])
+            if term.kind not in ("linear", "factor") or len(names) > _MOST_LISTED:
                 continue
-            df = self.term_df(k, j)
-            rows.append([term.label, "", "" if df is None else f"{df:g}", *gain(j)])
-            if listed:
-                coefficients.update(enumerate(values, len(rows)))
-                rows += [[INDENT + name, "", "", "", "", ""] for name in names]
+            coefficients.update(enumerate(values, len(rows) - (names == [term.label])))
+            rows += [[INDENT + name, *blank] for name in names if name != term.label]
         decimals = decimals_for(coefficients.values())
         for row, value in coefficients.items():
             rows[row][1] = coefficient(value, decimals)
@@ -124,10 +135,7 @@ class AdditiveRecord(FitRecord):
         if terms:
             remark = (
                 f"{len(terms):,} of {count_of(len(self.spec.terms_of[parameter]), 'term')}, "
-                f"{count_of(updates.total(), 'update')}, "
+                f"{self.activity(k, updates.total())}, "
                 f"{percent(self.share(sum(reductions.values())))} of the reduction"
             )
-        return remark, ["term", "coef", "df", "updates", "risk reduction", "share"], rows
-
-    def _report(self, parameter: int, term: int) -> tuple[float, list[str], Floats]:
-        return self.terms[term].report(self.coefficients[parameter, term])
+        return remark, list(self.table_headers), rows

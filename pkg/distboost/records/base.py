@@ -174,6 +174,13 @@ class FitRecord(ABC):
         used = self.contributions()
         return term_labels(self.spec, filtered(self.spec.candidates, used))
 
+    def with_required(self, candidates: Candidates) -> Candidates:
+        """These terms, and any that deselection must leave with them."""
+        return candidates
+
+    def check_range(self, frame: Frame) -> None:  # noqa: B027
+        """Warn of complete rows that lie where the fit says little."""
+
     def share(self, reduction: Any) -> Any:
         return reduction / (self.total_reduction or np.inf)
 
@@ -200,6 +207,7 @@ class FitRecord(ABC):
         eta = np.full((len(frame), len(self.start)), np.nan)
         if complete.any():
             rows = frame if complete.all() else frame.take(complete)
+            self.check_range(rows)
             eta[complete] = self.predict_complete(rows)
             if self.spec.has_offsets:
                 eta[complete] += self.spec.offsets(rows)

@@ -45,11 +45,12 @@ class Rule:
 
     def apply(self, record: FitRecord) -> tuple[Candidates, Reduction]:
         """The terms that each parameter keeps, and the account of it for the new fit."""
-        kept, total = self.keep(record, record.spec.candidates), record.total_reduction
+        kept = record.with_required(self.keep(record, record.spec.candidates))
+        total = record.total_reduction
         tau, chosen = float(self.tau), sum(term >= 0 for _, term in record.contributions())
         description = (
             f"{'Cumulative deselection' if self.cumulative else 'Deselection'} kept "
-            f"{sum(map(len, kept)):,} of {chosen:,} selected terms and boosted again. The "
+            f"{sum(map(len, kept)):,} of {chosen:,} selected terms and fitted again. The "
             f"threshold was {tau * total:.4g}: tau = {tau:g} of the first fit's total risk "
             f"reduction, {total:.2f}."
         )

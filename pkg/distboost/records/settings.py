@@ -19,7 +19,7 @@ Mstop = int | dict[str, int]
 MAX_MSTOP = 10_000_000
 ANY_PARAMETER = -1
 
-_DEFAULT_NU = {"optimal": 0.3, "fixed": 0.1}
+DEFAULT_NU = {"optimal": 0.3, "fixed": 0.1}
 
 
 @dataclass(frozen=True)
@@ -45,17 +45,12 @@ class Settings:
     ) -> Settings:
         """Settings from what a user passed to ``fit``."""
         check_choice("method", method, ("noncyclic", "cyclic"))
-        check_choice("step", step, _DEFAULT_NU)
+        check_choice("step", step, DEFAULT_NU)
         check_choice("stabilization", stabilization, ("none", "MAD", "L2"))
         if stabilization != "none" and step != "fixed":
             raise ValueError('stabilization is for step="fixed"; optimal steps are free of scale')
-        nu = checked_nu(_DEFAULT_NU[step] if nu is None else nu)
-        start = {} if start is None else _by_parameter("start", start, parameters)
-        for name, value in start.items():
-            if not is_number(value) or not math.isfinite(value):
-                raise ValueError(f"start[{name!r}] must be a finite number, not {value!r}")
-        start = {name: float(value) for name, value in start.items()}
-        return cls(nu, method, step, start, stabilization)
+        nu = checked_nu(DEFAULT_NU[step] if nu is None else nu)
+        return cls(nu, method, step, checked_start(start, parameters), stabilization)
 
     @property
     def cyclic(self) -> bool:
@@ -91,6 +86,14 @@ class Settings:
         """The turns taken at each stop from zero on: after each update, or if cyclic each round."""
         turns = self.turns(mstop, parameters)
         return np.append(0, np.flatnonzero(np.diff(turns, append=-1) <= 0) + 1)
+
+
+def checked_start(start: Any, parameters: Sequence[str]) -> dict[str, float]:
+    start = {} if start is None else _by_parameter("start", start, parameters)
+    for name, value in start.items():
+        if not is_number(value) or not math.isfinite(value):
+            raise ValueError(f"start[{name!r}] must be a finite number, not {value!r}")
+    return {name: float(value) for name, value in start.items()}
 
 
 def _by_parameter(argument: str, values: Any, parameters: Sequence[str]) -> dict[str, Any]:

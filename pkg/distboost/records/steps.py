@@ -22,6 +22,7 @@ from distboost.records.settings import Mstop, Settings
 class StepRecord(AdditiveRecord):
     kind = "additive"
     replicate_fields = (*AdditiveRecord.replicate_fields, "path")
+    table_headers = ("term", "coef", "df", "updates", "risk reduction", "share")
 
     settings: Settings
     path: Path
@@ -67,6 +68,14 @@ class StepRecord(AdditiveRecord):
     def updates(self) -> list[Pair]:
         return self.path.pairs()
 
+    def term_cells(self, parameter: int, term: int, updates: int) -> list[str]:
+        own = None if term == CONSTANT else self.term(parameter, term)
+        df = None if own is None or own.coefficient_names() == [own.label] else own.df
+        return ["" if df is None else f"{df:g}", f"{updates:,}"]
+
+    def activity(self, parameter: int, updates: int) -> str:
+        return count_of(updates, "update")
+
     def running_coefficients(self) -> Iterator[tuple[int, Pair, Floats]]:
         return self.path.running_coefficients()
 
@@ -91,7 +100,7 @@ class StepRecord(AdditiveRecord):
 
     def validate(self) -> None:
         super().validate()
-        path = self.path.completed(self.risk[1:], len(self.start), self.terms)
+        path = self.path.completed(self.risk[1:], len(self.start), self.spec.terms)
         object.__setattr__(self, "path", path)
 
     def validate_choices(self) -> None:

@@ -16,6 +16,7 @@ from distboost.plots.fit_path import plot_paths
 from distboost.plots.manhattan import plot_manhattan
 from distboost.plots.selection import plot_deselection_path
 from distboost.records import AdditiveRecord
+from distboost.records.joint import JointRecord
 from distboost.results.base import BoostingResults
 from distboost.results.bootstrap import Bootstrap
 from distboost.selection.bootstrap import bootstrap
@@ -72,6 +73,12 @@ class BoostedGAMLSSResults(BoostingResults):
         """
         record, job = self._record, Job(threads, progress)
         return Bootstrap(record, bootstrap(self._data, record, n, seed, job))
+
+    def variance_components(self) -> pd.DataFrame:
+        """The ``variance`` and ``sd`` of each random effect in a joint fit, on the link scale."""
+        if not isinstance(self._record, JointRecord):
+            raise ValueError('Small steps estimate no variances; fit with step="joint".')
+        return self._record.variance_components()
 
     def coefficient_paths(self, parameter: str | Sequence[str] | None = None) -> pd.DataFrame:
         """Each coefficient's ``value`` after each ``update`` that moved it, on `params`' scale."""

@@ -98,7 +98,9 @@ class StabilitySelection:
         The arguments are those of ``fit``, so by default the stop is chosen by cross-validation.
         """
         holdout, job = Holdout.checked(cv, validation, seed), Job(threads, progress)
-        record = self._engine.fit(self._data, self._stable, mstop, holdout, job)
+        record = self._engine.for_given_terms(mstop).fit(
+            self._data, self._stable, mstop, holdout, job
+        )
         record = replace(record, reduction=Reduction(self._describe()))
         return BoostedGAMLSSResults(self._model, record, self._data)
 

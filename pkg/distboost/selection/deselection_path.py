@@ -49,7 +49,7 @@ def deselection_path(
     with Resampler(problem, "Deselecting", "fold", job, len(folds)) as resampler:
         seconds = engine.seconds(problem) * len(rules)
         risks = resampler.map(partial(_fold_risks, engine, rules), folds, seconds)
-    kept = [rule.keep(record, record.candidates) for rule in rules]
+    kept = [record.with_required(rule.keep(record, record.candidates)) for rule in rules]
     return pd.DataFrame({
         "tau": [float(rule.tau) for rule in rules],
         "terms": [sum(map(len, terms)) for terms in kept],

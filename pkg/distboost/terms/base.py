@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Literal
 
@@ -13,11 +13,25 @@ import numpy as np
 from distboost._arrays import Floats
 from distboost.data import Frame
 from distboost.design import GroupLearner, Learner, LinearLearner, Smoothness
+from distboost.design.bases import SplineAxis
+from distboost.design.joint import JointDesign, Prior
+from distboost.terms.hierarchy import Monomial
 from distboost.terms.syntax import Node, columns_of
 from distboost.terms.variables import Cells, Factor, Number, Variable
 
 #: What joins the parameter's intercept, and the names and values of the other coefficients.
 Report = tuple[float, list[str], Floats]
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    """What the joint fit changes in a term, having seen the data and the rest of the formula."""
+
+    axes: tuple[SplineAxis, ...] = ()
+    #: Is taken from a number ``by``, if the effect also stands alone.
+    centre: float = 0.0
+    #: Whether a factor ``by`` gives its first level an effect too, as the effect does not.
+    every_level: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +86,40 @@ class AdditiveTerm(Term, ABC):
     def report(self, coefficients: Floats) -> Report:
         """The learner's coefficients on the original scale."""
 
+    @abstractmethod
+    def joint_design(self, frame: Frame, kept: bool, centred: bool) -> JointDesign:
+        """For a predictor that has a constant if ``centred``. A ``kept`` term is not selected."""
+
     def coefficient_names(self) -> list[str]:
         return self.report(np.zeros(self.n_coefficients))[1]
+
+    @property
+    def has_intercept(self) -> bool:
+        """Whether it brings a constant of its own."""
+        return False
+
+    def monomial(self) -> Monomial | None:
+        """What it is a product of, if it is linear in its factors' levels and its numbers."""
+        return None
+
+    def adaptation(self, frame: Frame, companions: Iterable[AdditiveTerm]) -> Adaptation | None:
+        """From the training rows, and the terms that stand beside it in every predictor."""
+        return None
+
+    def takes(self, adaptation: Adaptation) -> bool:
+        """Whether `adaptation` could have given this."""
+        return False
+
+    def adapted(self, adaptation: Adaptation, trend_goes_on: bool) -> AdditiveTerm:
+        return self
+
+    def bounded_numbers(self) -> Sequence[Number]:
+        """The numbers whose effect is known only within their training range."""
+        return ()
+
+    def notes(self) -> list[str]:
+        """Sentences on how it was adapted."""
+        return []
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,6 +147,16 @@ class LinearTerm(AdditiveTerm):
     def report(self, coefficients: Floats) -> Report:
         return float(coefficients[0]), [self.label], coefficients[1:]
 
+    def joint_design(self, frame: Frame, kept: bool, centred: bool) -> JointDesign:
+        return JointDesign(self.learner(frame), Prior(nullity=1, centred=centred, unpenalised=kept))
+
+    @property
+    def has_intercept(self) -> bool:
+        return self.form == "free"
+
+    def monomial(self) -> Monomial:
+        return Monomial.of((), tuple(number.node for number in self.numbers))
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GroupTerm(AdditiveTerm):
@@ -116,6 +172,8 @@ class GroupTerm(AdditiveTerm):
     numbers: tuple[Number, ...] = ()
     #: Gives the groups a set of coefficients for each of its levels but the first.
     by: Factor | None = None
+    #: Is taken from the product of the numbers.
+    centre: float = 0.0
 
     @property
     def n_coefficients(self) -> int:
@@ -126,14 +184,14 @@ class GroupTerm(AdditiveTerm):
     def df(self) -> float | None:
         return degrees_of_freedom(self.smoothness, self.n_coefficients - 1)
 
-    def learner(self, frame: Frame) -> Learner:
+    def learner(self, frame: Frame) -> GroupLearner:
         codes = self.groups.codes(frame, allow_unseen=self.kind == "random")
         if self.coding == "contrasts":
             codes = codes - 1
         if self.by is not None:
             block = self.by.codes(frame) - 1
             codes = np.where((codes < 0) | (block < 0), -1, block * len(self.groups.levels) + codes)
-        values = product(self.numbers, frame, self.label) if self.numbers else None
+        values = product(self.numbers, frame, self.label) - self.centre if self.numbers else None
         codes, n_groups = np.maximum(codes, -1).astype(np.int32), self.n_coefficients - 1
         return GroupLearner(codes, n_groups, self.smoothness, self.coding == "centred", values)
 
@@ -144,6 +202,59 @@ class GroupTerm(AdditiveTerm):
         if self.coding in ("treatment", "contrasts"):
             levels = levels[1:]
         return constant, coefficient_names(self.label, list(levels), self.by), values
+
+    def joint_design(self, frame: Frame, kept: bool, centred: bool) -> JointDesign:
+        learner, is_random = self.learner(frame), self.kind == "random"
+        unpenalised = kept and not is_random and not self.smoothness.is_typed
+        is_plain = learner.values is None and bool((learner.codes >= 0).all())
+        prior = Prior(
+            centred=centred,
+            spans_constant=centred and is_plain and not (is_random or unpenalised),
+            unpenalised=unpenalised,
+            random=is_random,
+        )
+        prior = prior.fixed_by(self.smoothness, 0).sparse_if_large(learner.n_groups)
+        if prior.sparse_penalty is not None and unpenalised and centred and is_plain:
+            # A sparse block is not searched for aliased columns.
+            learner = replace(learner, codes=learner.codes - 1, n_groups=learner.n_groups - 1)
+        return JointDesign(learner, prior)
+
+    @property
+    def has_intercept(self) -> bool:
+        return self.coding == "treatment"
+
+    def monomial(self) -> Monomial | None:
+        if self.coding not in ("centred", "treatment"):
+            return None
+        factors = self.groups.factors if isinstance(self.groups, Cells) else (self.groups,)
+        numbers = tuple(number.node for number in self.numbers)
+        return Monomial.of(tuple(factor.node.key for factor in factors), numbers)
+
+    def adaptation(self, frame: Frame, companions: Iterable[AdditiveTerm]) -> Adaptation | None:
+        if self.coding != "all" or not self.numbers:
+            return None
+        own = set(self.columns) - set(columns_of(self.numbers[0].node))
+        has_main = any(set(term.columns) == own for term in companions)
+        return Adaptation(centre=centre_of(self.numbers[0], frame)) if has_main else None
+
+    def takes(self, adaptation: Adaptation) -> bool:
+        return adaptation == Adaptation(centre=adaptation.centre)
+
+    def adapted(self, adaptation: Adaptation, trend_goes_on: bool) -> GroupTerm:
+        return replace(self, centre=adaptation.centre)
+
+    def notes(self) -> list[str]:
+        return centre_notes(self.label, self.centre)
+
+
+def centre_of(number: Number, frame: Frame) -> float:
+    """Midway between the values' quartiles, or the lower of two values: 0 for an indicator."""
+    distinct = np.unique(number.values(frame))
+    return float(distinct[0] if len(distinct) < 3 else np.quantile(distinct, [0.25, 0.75]).mean())
+
+
+def centre_notes(label: str, centre: float) -> list[str]:
+    return [f"In {label}, the by variable is measured from {centre:g}."] if centre else []
 
 
 def product(numbers: tuple[Number, ...], frame: Frame, label: str) -> Floats:
@@ -160,9 +271,11 @@ def degrees_of_freedom(smoothness: Smoothness, n_columns: int) -> float | None:
     return None if smoothness.lam else float(min(smoothness.df or n_columns, n_columns))
 
 
-def coefficient_names(label: str, parts: list[str], by: Number | Factor | None) -> list[str]:
+def coefficient_names(
+    label: str, parts: list[str], by: Number | Factor | None, first: int = 1
+) -> list[str]:
     if isinstance(by, Factor):
-        parts = [f"{level}:{part}" for level in by.levels[1:] for part in parts]
+        parts = [f"{level}:{part}" for level in by.levels[first:] for part in parts]
     return [f"{label}[{part}]" for part in parts]
 
 

@@ -74,8 +74,8 @@ class Options:
             self.refuse("df", "a positive number")
         # mboost's bols has lambda = 0 as its default, which does not override a df.
         if lam is None or (lam == 0 and default_df is None):
-            return Smoothness(df=df)
-        return Smoothness(lam=lam)
+            return Smoothness(df=df, is_typed="df" in self)
+        return Smoothness(lam=lam, is_typed=True)
 
     def refuse(self, name: str, wanted: str) -> NoReturn:
         raise ValueError(f"{name} must be {wanted}, not {quoted(self._nodes[name].text)}.")
@@ -119,7 +119,7 @@ class Builder:
     def penalised(
         self, kind: str, effect: Effect, smoothness: Smoothness, by: Number | Factor | None
     ) -> Term:
-        term = PenalisedTerm(*self.head(kind), effect, smoothness, by)
+        term = PenalisedTerm(*self.head(kind), effect, smoothness, by, self.options)
         advice = "Use fewer knots or levels; a bare factor or brandom() takes many more."
         check_limit(term.n_coefficients, MAX_COEFFICIENTS, "it", "coefficients", advice)
         if effect.dense:

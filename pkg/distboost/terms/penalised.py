@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,9 +12,21 @@ from scipy import linalg
 
 from distboost._arrays import Floats
 from distboost.data import Frame
-from distboost.design import Basis, Learner, PenalisedLearner, Smoothness, bases, penalties
-from distboost.terms.base import AdditiveTerm, Report, coefficient_names, degrees_of_freedom
-from distboost.terms.variables import Factor, Number
+from distboost.design import Basis, GroupLearner, PenalisedLearner, Smoothness, bases, penalties
+from distboost.design.bases import SplineAxis
+from distboost.design.joint import JointDesign, Prior
+from distboost.terms.base import (
+    Adaptation,
+    AdditiveTerm,
+    Report,
+    centre_notes,
+    centre_of,
+    coefficient_names,
+    degrees_of_freedom,
+)
+from distboost.terms.hierarchy import Monomial
+from distboost.terms.syntax import columns_of
+from distboost.terms.variables import Codes, Factor, Number
 
 
 class Effect(ABC):
@@ -42,6 +55,36 @@ class Effect(ABC):
     def constraint(self) -> Floats | None:
         return None
 
+    # The rest is for the joint fit.
+
+    #: Whether its columns add up to one, and its penalty leaves that constant free.
+    spans_constant: bool = False
+    #: Whether it has no penalty unless the user gives one, or the term is selected.
+    is_linear: bool = False
+
+    def adapted_axes(self, frame: Frame, typed: Container[str]) -> tuple[SplineAxis, ...]:
+        """``typed`` has the names of the options that the user gave."""
+        return ()
+
+    def takes(self, axes: tuple[SplineAxis, ...]) -> bool:
+        return not axes
+
+    def on_axes(self, axes: tuple[SplineAxis, ...], trend_goes_on: bool) -> Effect:
+        return self
+
+    def bins(self, frame: Frame) -> tuple[Codes, Basis] | None:
+        """If few rows of the basis differ: each row's place among those, and those."""
+        return None
+
+    def monomial(self) -> Monomial | None:
+        return None
+
+    def bounded_numbers(self) -> Sequence[Number]:
+        return ()
+
+    def notes(self, label: str) -> list[str]:
+        return []
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PenalisedTerm(AdditiveTerm):
@@ -50,10 +93,15 @@ class PenalisedTerm(AdditiveTerm):
     effect: Effect
     smoothness: Smoothness
     by: Number | Factor | None = None
+    #: The names of the options that the user gave.
+    typed: Container[str] = ()
+    #: The first level of a factor ``by`` that has an effect, and what is taken from a number.
+    first_level: int = 1
+    centre: float = 0.0
 
     @property
     def n_blocks(self) -> int:
-        return len(self.by.levels) - 1 if isinstance(self.by, Factor) else 1
+        return len(self.by.levels) - self.first_level if isinstance(self.by, Factor) else 1
 
     @property
     def n_coefficients(self) -> int:
@@ -66,22 +114,83 @@ class PenalisedTerm(AdditiveTerm):
     def design_bytes(self, n_rows: int) -> int:
         return 8 * (n_rows * (self.effect.row_width + 1) + 4 * self.n_coefficients**2)
 
-    def learner(self, frame: Frame) -> Learner:
+    def learner(self, frame: Frame) -> PenalisedLearner:
         basis = self.effect.basis(frame)
         if isinstance(self.by, Factor):
-            blocks = bases.indicator_basis(self.by.codes(frame) - 1, self.n_blocks)
+            blocks = bases.indicator_basis(self.by.codes(frame) - self.first_level, self.n_blocks)
             basis = bases.row_products(blocks, basis)
         elif self.by is not None:
-            basis = bases.row_products(bases.number_basis(self.by.values(frame)), basis)
+            basis = bases.row_products(
+                bases.number_basis(self.by.values(frame) - self.centre), basis
+            )
         penalty, transform, constraint = self._matrices
         assert penalty is not None
         return PenalisedLearner(basis, penalty, self.smoothness, transform, constraint)
 
     def report(self, coefficients: Floats) -> Report:
-        names = coefficient_names(self.label, self.effect.names(), self.by)
+        names = coefficient_names(self.label, self.effect.names(), self.by, self.first_level)
         if self.effect.has_intercept and self.by is None:
             return float(coefficients[0]), names[1:], coefficients[1:]
         return 0.0, names, coefficients
+
+    def joint_design(self, frame: Frame, kept: bool, centred: bool) -> JointDesign:
+        effect, is_alone = self.effect, self.by is None
+        penalty, transform, constraint = self._matrices
+        nullity = free = self.n_blocks * effect.nullity
+        unpenalised = kept and effect.is_linear and not self.smoothness.is_typed
+        if unpenalised:
+            penalty = transform = None
+        elif effect.is_linear and not (effect.dense or self.smoothness.is_typed):
+            penalty, nullity = None, self.n_coefficients
+        elif effect.has_intercept and is_alone and centred:
+            free += 1
+        if constraint is not None and is_alone and constraint.sum(axis=1).round(9).any():
+            # The constraint is on the level, which centring would undo.
+            centred = centred and not effect.spans_constant
+        prior = Prior(
+            transform, penalty, nullity, constraint, centred=centred, unpenalised=unpenalised,
+            spans_constant=centred and is_alone and effect.spans_constant,
+        ).fixed_by(self.smoothness, free)  # fmt: skip
+        if is_alone and (bins := effect.bins(frame)):
+            codes, rows = bins[0], bins[1].to_array()
+            prior = replace(prior, transform=rows if transform is None else rows @ transform)
+            return JointDesign(GroupLearner(codes, len(rows), Smoothness()), prior, transform)
+        if penalty is not None:
+            prior = prior.sparse_if_large(self.n_coefficients)
+        return JointDesign(self.learner(frame), prior, transform)
+
+    def monomial(self) -> Monomial | None:
+        return self.effect.monomial() if self.by is None else None
+
+    def adaptation(self, frame: Frame, companions: Iterable[AdditiveTerm]) -> Adaptation | None:
+        adaptation = Adaptation(self.effect.adapted_axes(frame, self.typed))
+        if self.by is None:
+            return adaptation if adaptation.axes else None
+        own = set(self.columns) - set(columns_of(self.by.node))
+        has_main = any(
+            set(term.columns) == own and (self.effect.is_linear or term.kind == self.kind)
+            for term in companions
+        )
+        if isinstance(self.by, Factor):
+            return replace(adaptation, every_level=not has_main)
+        return replace(adaptation, centre=centre_of(self.by, frame) if has_main else 0.0)
+
+    def takes(self, adaptation: Adaptation) -> bool:
+        return self.effect.takes(adaptation.axes)
+
+    def adapted(self, adaptation: Adaptation, trend_goes_on: bool) -> PenalisedTerm:
+        return replace(
+            self,
+            effect=self.effect.on_axes(adaptation.axes, trend_goes_on),
+            first_level=int(not adaptation.every_level),
+            centre=adaptation.centre,
+        )
+
+    def bounded_numbers(self) -> Sequence[Number]:
+        return self.effect.bounded_numbers()
+
+    def notes(self) -> list[str]:
+        return self.effect.notes(self.label) + centre_notes(self.label, self.centre)
 
     @cached_property
     def _matrices(self) -> list[Floats | None]:

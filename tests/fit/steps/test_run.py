@@ -124,7 +124,9 @@ def test_the_core_refuses_a_wrong_shape(problem, broken):
     arrays[broken] = arrays[broken][:-1]
     likelihood = problem.family.likelihood(run.start.bounds)
     with pytest.raises(ValueError, match=r"row|shape"):
-        _core.fit_constants(likelihood, **arrays, fixed=np.zeros(5), threads=1, progress=None)
+        _core.fit_constants(
+            likelihood, **arrays, fixed=np.zeros(5), precision=1e-9, threads=1, progress=None
+        )
 
 
 def test_the_core_refuses_a_learner_of_other_rows(problem):

@@ -11,9 +11,10 @@ import numpy as np
 from distboost._arrays import Floats, Ints
 from distboost.data import Rows
 from distboost.families import Family
+from distboost.families.roles import SHAPE, roles
 from distboost.fit.adaptive.newton import SAMPLE_ROWS, PenalisedLoss, TreeFit, penalty
 from distboost.fit.adaptive.search import Search, usable_inputs
-from distboost.fit.trees.start import SHAPE, RobustStart, roles
+from distboost.fit.trees.start import RobustStart
 from distboost.records.soft_tree import MOST_SPLITS, Tree
 
 #: So many splits that do not pay are tried, as an interaction may need several.

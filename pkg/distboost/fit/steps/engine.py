@@ -98,5 +98,8 @@ class SmallSteps(AdditiveEngine[StepRecord]):
 
 
 def _with_notes(record: StepRecord, rows: ModelFrame, eta: Floats) -> StepRecord:
-    notes = fit_notes(record.family, record.bounds, eta, rows, *rows.outliers.notes)
+    outliers = rows.outliers
+    notes = fit_notes(
+        record.family, record.bounds, eta, rows, *outliers.response_notes, *outliers.covariate_notes
+    )
     return replace(record, notes=tuple(notes))

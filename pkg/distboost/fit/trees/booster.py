@@ -14,8 +14,9 @@ from distboost import _core
 from distboost._arrays import Floats
 from distboost.data import Rows
 from distboost.families import Family
+from distboost.families.roles import roles
 from distboost.fit.trees.schedule import HeldOutRisk, Schedule
-from distboost.fit.trees.start import RobustStart, roles
+from distboost.fit.trees.start import RobustStart
 from distboost.formula import Candidates
 from distboost.records.boosted_trees import Forest, Scheme
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from distboost import _core
 from distboost._arrays import Bools, Floats, Ints
-from distboost.fit.trees.start import LOCATION, SHAPE
+from distboost.families.roles import LOCATION, SHAPE
 from distboost.records.boosted_trees import Scheme
 
 #: Batches start at this many rows or this share of them, whichever is more.

@@ -9,6 +9,7 @@ from distboost.data import Frame
 from distboost.design import Basis, Smoothness, bases
 from distboost.terms.base import GroupTerm, LinearTerm, Term
 from distboost.terms.builder import Builder
+from distboost.terms.hierarchy import Monomial
 from distboost.terms.penalised import Effect
 from distboost.terms.variables import Factor, Number
 
@@ -19,7 +20,7 @@ _FAIR = Smoothness(df=1.0)
 class Steps(Effect):
     """An ordered factor as a centred effect, with a ridge on the steps between its levels."""
 
-    dense = True
+    dense = is_linear = True
 
     def __init__(self, factor: Factor) -> None:
         self.factor = factor
@@ -34,6 +35,9 @@ class Steps(Effect):
 
     def names(self) -> list[str]:
         return list(self.factor.levels)
+
+    def monomial(self) -> Monomial:
+        return Monomial((self.factor.node.key,))
 
 
 def bare_term(builder: Builder) -> Term:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Container, Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -17,17 +18,22 @@ from distboost._util.messages import listing, quoted
 from distboost.data import Frame
 from distboost.design import Basis, bases, penalties
 from distboost.design.bases import SplineAxis
+from distboost.design.knots import following, reach_of, with_whole_period
 from distboost.terms.base import Term
 from distboost.terms.builder import Builder, Options, TermKind, is_whole
 from distboost.terms.penalised import Effect, centred_matrices
 from distboost.terms.syntax import Call
-from distboost.terms.variables import Number
+from distboost.terms.variables import Codes, Number
 
 SPLINE_OPTIONS = ("knots", "boundary.knots", "degree", "differences")
+#: On each axis of a surface in a joint fit, unless the user gives a number.
+_SURFACE_KNOTS = 9
 
 
 class Splines(Effect):
     """P-splines in one number, or their tensor product in two. ``shapes`` has one per axis."""
+
+    _follows_data = False
 
     def __init__(
         self,
@@ -45,6 +51,7 @@ class Splines(Effect):
         self._free = (min(differences, 1) if axes[0].cyclic else differences) ** len(axes)
         self.nullity = 0 if center else self._free
         self.dense = center or any(shape != "none" for shape in shapes)
+        self.spans_constant = differences > 0 and not center
 
     def basis(self, frame: Frame) -> Basis:
         pairs = zip(self.axes, self.numbers, strict=True)
@@ -52,6 +59,8 @@ class Splines(Effect):
 
     def matrices(self) -> tuple[Floats, Floats | None]:
         penalty = penalties.difference_penalty(self.sizes, self.differences, self.axes[0].cyclic)
+        if self._follows_data:
+            penalty = self.axes[0].curvature_penalty()
         return centred_matrices(penalty, self._free) if self.center else (penalty, None)
 
     def names(self) -> list[str]:
@@ -66,6 +75,58 @@ class Splines(Effect):
             if shape != "none"
         ]
         return sparse.vstack(rows).toarray() if rows else None
+
+    def adapted_axes(self, frame: Frame, typed: Container[str]) -> tuple[SplineAxis, ...]:
+        is_curve = len(self.axes) == 1
+        has_own_knots = "knots" in typed or "lambda" in typed
+        is_standard = is_curve and self.differences == 2 and self.axes[0].degree == 3
+        axes = []
+        for axis, number in zip(self.axes, self.numbers, strict=True):
+            distinct = np.unique(number.values(frame))
+            if "boundary.knots" in typed or len(distinct) < 2:
+                pass
+            elif axis.cyclic:
+                axis = with_whole_period(axis, distinct)
+            elif is_standard and not has_own_knots:
+                bends = {"convex", "concave"}.intersection(self.shapes)
+                axis = following(axis, distinct, axis.n_knots, compress=not bends)
+            if not (is_curve or has_own_knots):
+                axis = replace(axis, knots=_SURFACE_KNOTS)
+            axes.append(replace(axis, reach=reach_of(distinct) if is_curve else 0.0))
+        return tuple(axes)
+
+    def takes(self, axes: tuple[SplineAxis, ...]) -> bool:
+        return len(axes) == len(self.axes) and all(
+            (new.degree, new.cyclic) == (old.degree, old.cyclic)
+            and self.differences < new.n_columns <= old.n_columns
+            for new, old in zip(axes, self.axes, strict=True)
+        )
+
+    def on_axes(self, axes: tuple[SplineAxis, ...], trend_goes_on: bool) -> Splines:
+        axes = axes if trend_goes_on else tuple(replace(axis, reach=0.0) for axis in axes)
+        adapted = Splines(self.numbers, axes, self.differences, self.center, self.shapes)
+        adapted._follows_data = isinstance(self.axes[0].knots, int) and not isinstance(
+            axes[0].knots, int
+        )
+        return adapted
+
+    def bins(self, frame: Frame) -> tuple[Codes, Basis] | None:
+        values = self.numbers[0].values(frame)
+        # Two binned terms' table of cross-products should be small beside the rows.
+        most = max(self.n_columns, math.isqrt(len(values)) // 2)
+        if len(self.axes) > 1 or len(np.unique(values[: 4 * most])) > most:
+            return None
+        if len(distinct := np.unique(values)) > most:
+            return None
+        return distinct.searchsorted(values).astype(np.int32), self.axes[0].basis(distinct)
+
+    def bounded_numbers(self) -> Sequence[Number]:
+        pairs = zip(self.numbers, self.axes, strict=True)
+        return [replace(x, low=axis.low, high=axis.high) for x, axis in pairs if not axis.cyclic]
+
+    def notes(self, label: str) -> list[str]:
+        periods = " and ".join(f"{axis.high - axis.low:g}" for axis in self.axes if axis.cyclic)
+        return [f"{label} has a period of {periods}."] if periods else []
 
 
 def _bbs(builder: Builder, call: Call, options: Options) -> Term:

@@ -39,7 +39,7 @@ class Regions(Effect):
         graph = sparse.coo_matrix((np.ones(len(first)), (first, second)), (self.n_columns,) * 2)
         self._pieces = int(connected_components(graph, directed=False)[0])
         self.nullity = 0 if center else self._pieces
-        self.dense = center
+        self.dense, self.spans_constant = center, not center
 
     def basis(self, frame: Frame) -> Basis:
         return bases.indicator_basis(self.regions.codes(frame), self.n_columns)

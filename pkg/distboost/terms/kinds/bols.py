@@ -19,6 +19,8 @@ from distboost.terms.variables import Factor, Number
 class Columns(Effect):
     """mboost's ``bols``: an intercept, numbers, and factors coded against their first level."""
 
+    is_linear = True
+
     def __init__(
         self, parts: tuple[Number | Factor, ...], intercept: bool, steps: bool, shape: str = "none"
     ) -> None:

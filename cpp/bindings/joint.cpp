@@ -1,0 +1,135 @@
+#include "bindings/learners.hpp"
+#include "fit/joint/search.hpp"
+
+namespace distboost {
+namespace {
+
+joint::SparseMatrix read_sparse(py::handle matrix, Index size) {
+  const auto rows = to_vector<int>(matrix.attr("row")),
+             columns = to_vector<int>(matrix.attr("col"));
+  const auto values = to_vector<double>(matrix.attr("data"));
+  require(rows.size() == values.size() && columns.size() == values.size(), "a broken penalty");
+  std::vector<Eigen::Triplet<double>> entries;
+  for (std::size_t j = 0; j < values.size(); ++j) {
+    require(std::min(rows[j], columns[j]) >= 0 && std::max(rows[j], columns[j]) < size,
+            "a penalty points outside its columns");
+    entries.emplace_back(rows[j], columns[j], values[j]);
+  }
+  joint::SparseMatrix out(size, size);
+  out.setFromTriplets(entries.begin(), entries.end());
+  return out;
+}
+
+joint::TermSpec read_term(py::handle learner, py::handle term, LearnerReader& reader) {
+  joint::TermSpec spec;
+  spec.design = &reader.design(learner);
+  spec.transform = reader.matrix(term.attr("transform"));
+  spec.penalty = reader.matrix(term.attr("penalty"));
+  spec.nullity = term.attr("nullity").cast<Index>();
+  spec.constraint = reader.matrix(term.attr("constraint"));
+  spec.df = LearnerReader::number(term.attr("df"));
+  spec.lambda = LearnerReader::number(term.attr("lam"));
+  spec.centred = term.attr("centred").cast<bool>();
+  spec.spans_constant = term.attr("spans_constant").cast<bool>();
+  spec.unpenalised = term.attr("unpenalised").cast<bool>();
+  spec.random = term.attr("random").cast<bool>();
+  const Index size = spec.coefficients();
+  if (const py::object sparse = term.attr("sparse_penalty"); !sparse.is_none()) {
+    require(!spec.transform && !spec.constraint, "a sparse term has no transform or constraint");
+    spec.sparse_penalty = read_sparse(sparse, size);
+  }
+  require(size > 0 && spec.nullity >= 0 && spec.nullity <= size &&
+              (!spec.transform || spec.transform.rows == spec.design->columns()) &&
+              (!spec.penalty || (spec.penalty.rows == size && spec.penalty.cols == size)) &&
+              (!spec.constraint || spec.constraint.cols == size),
+          "a term's matrices do not fit its design");
+  return spec;
+}
+
+joint::Plan read_joint_plan(const py::dict& plan, int parameters, LearnerReader& reader) {
+  joint::Plan out;
+  for (const py::handle row : plan["predictors"]) {
+    const auto [start, has_constant, is_location, constant_stage, term_stage] =
+        row.cast<std::tuple<double, bool, bool, int, int>>();
+    require(constant_stage <= term_stage, "a constant must come no later than its terms");
+    out.predictors.push_back({start, has_constant, is_location, constant_stage, term_stage});
+  }
+  require(static_cast<int>(out.predictors.size()) == parameters, "each predictor needs its start");
+  joint::TermSpec& intercept = out.terms.emplace_back();
+  intercept.design = &reader.design(py::none());
+  intercept.unpenalised = true;
+  for (const py::handle term : plan["terms"]) {
+    const auto [learner, prior] = term.cast<std::tuple<py::object, py::object>>();
+    out.terms.push_back(read_term(learner, prior, reader));
+  }
+  const Index count = py::len(plan["candidates"]);
+  for (const py::handle row : plan["candidates"]) {
+    const auto [parameter, term, entry, lower] = row.cast<std::tuple<int, int, int, py::list>>();
+    require(parameter >= 0 && parameter < parameters && term >= 0 &&
+                term + 1 < static_cast<int>(out.terms.size()) && entry >= 0 && entry <= 2,
+            "no such candidate");
+    joint::Candidate candidate{parameter, term + 1, static_cast<joint::Entry>(entry), {}};
+    for (const py::handle other : lower) {
+      candidate.lower.push_back(other.cast<int>());
+      require(candidate.lower.back() >= 0 && candidate.lower.back() < count, "no such candidate");
+    }
+    out.candidates.push_back(candidate);
+  }
+  if (!plan["groups"].is_none()) out.scepticism.groups = &reader.design(plan["groups"]);
+  out.scepticism.strictness = plan["strictness"].cast<double>();
+  out.weights_are_counts = plan["weights_are_counts"].cast<bool>();
+  out.infers = plan["infers"].cast<bool>();
+  return out;
+}
+
+Array<double> to_numpy(const dense::Vector& values) {
+  return Array<double>(values.size(), values.data());
+}
+
+py::dict fit_jointly(const Likelihood& likelihood, const Array<double>& response,
+                     const Array<double>& weights, const Array<double>& offsets,
+                     const py::dict& plan, int threads, const py::object& progress) {
+  const Sample sample = read_sample(likelihood, response, weights, offsets);
+  LearnerReader reader(sample.response.rows);
+  const joint::Plan read = read_joint_plan(plan, likelihood.parameters(), reader);
+  Array<double> eta({sample.response.rows, Index{likelihood.parameters()}}, offsets.data());
+  const View running = mutable_view(eta);
+  Progress listener = python_progress(progress);
+  joint::Result result;
+  {
+    const py::gil_scoped_release no_gil;
+    ThreadPool pool(threads, listener);
+    result = joint::fit(likelihood, sample, read, running, pool);
+  }
+  py::list effects;
+  for (const joint::FittedEffect& effect : result.effects) {
+    effects.append(py::make_tuple(effect.candidate, to_numpy(effect.coefficients), effect.edf,
+                                  effect.signal, effect.precision, effect.entered));
+  }
+  const dense::Matrix& covariance = result.inference.covariance;
+  py::dict out;
+  out["constants"] = to_array(result.constants);
+  out["effects"] = effects;
+  out["evidence"] = to_array(result.evidence);
+  out["covariance"] = Array<double>({covariance.rows(), covariance.cols()}, covariance.data());
+  out["sparse_variances"] = to_numpy(result.inference.sparse_variances);
+  out["is_observed"] = result.inference.is_observed;
+  out["leave_one_out_risk"] = result.inference.leave_one_out_risk;
+  out["first_stage"] = to_array(result.first_stage);
+  out["eta"] = eta;
+  out["risk"] = result.risk;
+  out["price"] = result.price;
+  out["steps"] = result.steps;
+  out["converged"] = result.converged;
+  return out;
+}
+
+}  // namespace
+
+void bind_joint(py::module_& module) {
+  module.def("fit_jointly", &fit_jointly, py::arg("likelihood"), py::arg("response"),
+             py::arg("weights"), py::arg("offsets"), py::arg("plan"), py::arg("threads"),
+             py::arg("progress"));
+}
+
+}  // namespace distboost

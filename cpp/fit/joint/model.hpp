@@ -1,0 +1,92 @@
+// The candidates of a joint fit, with the ridges and coefficients of those that are in it.
+#pragma once
+
+#include <deque>
+#include <limits>
+#include <vector>
+
+#include "fit/joint/sweep.hpp"
+#include "fit/joint/term.hpp"
+
+namespace distboost::joint {
+
+inline constexpr double kOut = std::numeric_limits<double>::infinity();
+
+enum class Entry {
+  kSelected,  // In while its evidence pays the price.
+  kForced,    // Always in, and shrunken like a selected term.
+  kKept,      // Always in, and what its penalty leaves free is not shrunken.
+};
+
+// One term in one predictor.
+struct Candidate {
+  int parameter;
+  int term;
+  Entry entry;
+  std::vector<int> lower;  // The candidates that it leans on. They are free while it is in.
+};
+
+// How a ridge is set.
+enum class Rule { kZero, kEvidence, kLambda, kEdf };
+
+// One part of a candidate's term, or the whole of a sparse term.
+struct Component {
+  const Part* part = nullptr;
+  Rule rule = Rule::kEvidence;
+  double ridge = kOut;
+  double offered_ridge = kOut;  // The best on its scores alone.
+  // Only the leading directions are fitted: the ridge would shrink the others to next to nothing.
+  Index rank = 0;
+  // It outlasts a cut in rank, or the component's leaving, until a whole step has been taken.
+  dense::Vector value;
+  Range range;  // In the working set, of `rank` directions.
+  double evidence = 0;
+
+  bool is_in() const { return ridge < kOut; }
+};
+
+struct Effect : Candidate {
+  const TermSpec* spec = nullptr;
+  std::vector<Component> components;
+  bool is_in = false;
+  bool is_trial = false;  // Whether its parts that are out are to be judged after all others.
+  double offer = 0;       // The evidence of the parts that are out, on their scores alone.
+  double evidence = 0;    // After all other terms.
+  double dispersion = 1;
+  Index entered = 0;  // Orders the entries.
+  int departures = 0;
+  int examined = -1;  // The version of the model that it was last tried on.
+
+  bool has_value() const;
+};
+
+class Model {
+ public:
+  // The first term is the intercept. Each predictor's constant comes first among the effects, so
+  // candidate j is effect j + parameters.
+  Model(const std::vector<TermSpec>& terms, const std::vector<Candidate>& candidates,
+        int parameters, const double* weights, Index rows, ThreadPool& pool);
+
+  int parameters() const { return parameters_; }
+  std::vector<Effect>& effects() { return effects_; }
+  Component& constant(int k) { return effects_[k].components[0]; }
+
+  void enter(Effect& effect);
+  void leave(Effect& effect);
+  // Gives a component a part of its own, with only these directions.
+  void restrict(Component& component, const std::vector<Index>& directions);
+
+  // The prior log odds against a term, learnt from the share of candidates that is in.
+  double price() const;
+  double price(const Effect& effect) const;
+
+ private:
+  int parameters_;
+  std::vector<std::vector<Part>> parts_;
+  std::deque<Part> restricted_;
+  std::vector<Effect> effects_;
+  std::vector<int> dependants_;  // For each effect, how many of those in lean on it.
+  Index selectable_ = 0, selected_ = 0, entries_ = 0;
+};
+
+}  // namespace distboost::joint

@@ -1,0 +1,51 @@
+// The Normal approximation to the posterior of a working set. The sparse coefficients are
+// eliminated first, so their number adds little to the cost.
+#pragma once
+
+#include <Eigen/SparseCholesky>
+#include <optional>
+
+#include "fit/joint/ridge.hpp"
+#include "fit/joint/sweep.hpp"
+#include "fit/joint/term.hpp"
+
+namespace distboost::joint {
+
+// A symmetric matrix over the dense coefficients, then the sparse ones.
+struct Blocks {
+  dense::Matrix dense;
+  dense::Matrix mixed;  // A row for each sparse coefficient.
+  SparseMatrix sparse;
+
+  dense::Vector times(const dense::Vector& x) const;
+};
+
+class Posterior {
+ public:
+  // It keeps a reference to `information`.
+  Posterior(const Blocks& information, const dense::Vector& ridges, const SparseMatrix& penalty);
+
+  // The log-likelihood's `score` where the coefficients have these `values`.
+  void set_score(const dense::Vector& score, const dense::Vector& values);
+
+  Sweep& sweep() { return *sweep_; }
+  const SparseMatrix& penalty() const { return penalty_; }
+  // As it was when the score was set, up to constants and the determinant of the sparse penalty.
+  Marginal marginal() const { return marginal_; }
+
+  // All coefficients, given the dense ones.
+  dense::Vector complete(const dense::Vector& dense_values) const;
+  // The sparse block has only the entries that the information and the penalty have.
+  Blocks covariance() const;
+
+ private:
+  const Blocks& information_;
+  SparseMatrix penalty_;
+  Eigen::SimplicialLDLT<SparseMatrix> factor_;
+  dense::Matrix regression_;  // Of the dense columns on the sparse ones.
+  std::optional<Sweep> sweep_;
+  dense::Vector origin_, sparse_at_origin_;
+  Marginal marginal_;
+};
+
+}  // namespace distboost::joint

@@ -1,0 +1,312 @@
+#include "fit/joint/products.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+namespace distboost::joint {
+namespace {
+
+using dense::Matrix, dense::Vector;
+
+// So many rows of a few designs stay in the second-level cache.
+constexpr Index kChunkRows = 4096;
+constexpr Index kPanelRows = 512;
+constexpr Index kPanelColumns = 48;
+
+// Single columns are multiplied with each other as dense panels, and all else pair by pair.
+bool is_single(const Layout& layout, Index s) {
+  return s < layout.dense_slots && layout.slots[s].design->columns() == 1;
+}
+
+// Single columns of one predictor, by their places in the layout.
+struct Panel {
+  int parameter;
+  bool is_new;
+  std::vector<const Design*> designs;
+  std::vector<Index> columns;
+
+  void read(Index first, Index rows, Matrix& out) const {
+    const double one = 1;
+    out.setZero(rows, designs.size());
+    for (Index j = 0; j < out.cols(); ++j) designs[j]->apply(&one, first, rows, &out(0, j));
+  }
+};
+
+std::vector<Panel> panels_of(const Layout& layout, const std::vector<bool>& is_new) {
+  std::vector<Panel> panels;
+  std::map<std::pair<int, bool>, Index> open;
+  for (Index s = 0; s < layout.dense_slots; ++s) {
+    if (!is_single(layout, s)) continue;
+    const Slot& slot = layout.slots[s];
+    const auto [place, is_first] = open.try_emplace({slot.parameter, is_new[s]}, 0);
+    if (is_first || static_cast<Index>(panels[place->second].columns.size()) == kPanelColumns) {
+      place->second = panels.size();
+      panels.push_back({slot.parameter, is_new[s], {}, {}});
+    }
+    panels[place->second].designs.push_back(slot.design);
+    panels[place->second].columns.push_back(slot.first);
+  }
+  return panels;
+}
+
+// Calls `visit(a, b)` for the pairs a >= b that have a dense block and are in no panel.
+template <class Visit>
+void for_each_pair(const Layout& layout, const Visit& visit) {
+  for (Index a = 0; a < static_cast<Index>(layout.slots.size()); ++a) {
+    for (Index b = 0; b <= a && b < layout.dense_slots; ++b) {
+      if (!is_single(layout, a) || !is_single(layout, b)) visit(a, b);
+    }
+  }
+}
+
+template <class Whole>
+auto block_of(Whole& matrix, const Slot& a, const Slot& b) {
+  return matrix.block(a.first, b.first, a.design->columns(), b.design->columns());
+}
+
+// Calls `visit(row, column, value)` for the entries of some rows of a sparse slot.
+template <class Visit>
+void for_each_entry(const Slot& slot, Index first, Index rows, const Visit& visit) {
+  RowBuffer buffer;
+  for_each_range(rows, kBlockRows, [&](Index done, Index count) {
+    const SparseRows x = slot.design->sparse_rows(first + done, count, buffer);
+    x.for_each_run(count, [&](Index i, Index start, const double* run) {
+      for (Index c = 0; c < x.width; ++c) {
+        if (run[c] != 0) visit(done + i, slot.first + start + c, run[c]);
+      }
+    });
+  });
+}
+
+// Some rows of one predictor's sparse slots, each row as a column.
+SparseMatrix sparse_rows(const Layout& layout, int parameter, Index first, Index rows) {
+  std::vector<Eigen::Triplet<double>> entries;
+  for (std::size_t s = layout.dense_slots; s < layout.slots.size(); ++s) {
+    if (layout.slots[s].parameter != parameter) continue;
+    for_each_entry(layout.slots[s], first, rows, [&](Index i, Index column, double value) {
+      entries.emplace_back(column - layout.dense_columns, i, value);
+    });
+  }
+  SparseMatrix out(layout.sparse_columns(), rows);
+  out.setFromTriplets(entries.begin(), entries.end());
+  return out;
+}
+
+// Calls `visit(k, l, rows of k, rows of l)` for each pair k >= l of predictors with sparse slots.
+template <class Visit>
+void for_each_sparse_pair(const Layout& layout, Index first, Index rows, const Visit& visit) {
+  std::map<int, SparseMatrix> designs;
+  for (std::size_t s = layout.dense_slots; s < layout.slots.size(); ++s) {
+    const int k = layout.slots[s].parameter;
+    if (!designs.count(k)) designs[k] = sparse_rows(layout, k, first, rows);
+  }
+  for (const auto& [k, left] : designs) {
+    for (const auto& [l, right] : designs) {
+      if (l <= k) visit(k, l, left, right);
+    }
+  }
+}
+
+}  // namespace
+
+void Products::arrange(const Layout& layout) {
+  std::map<std::pair<int, const Design*>, Index> known;
+  for (const Slot& slot : layout_.slots) known[{slot.parameter, slot.design}] = slot.first;
+  std::vector<bool> is_new;
+  std::vector<Index> from, to;
+  Index dense_known = 0;
+  for (const Slot& slot : layout.slots) {
+    const auto old = known.find({slot.parameter, slot.design});
+    is_new.push_back(old == known.end());
+    for (Index j = 0; !is_new.back() && j < slot.design->columns(); ++j) {
+      from.push_back(old->second + j);
+      to.push_back(slot.first + j);
+      dense_known += slot.first < layout.dense_columns;
+    }
+  }
+  const bool sparse_is_known =
+      layout.sparse_columns() == layout_.sparse_columns() &&
+      layout.sparse_columns() == static_cast<Index>(to.size()) - dense_known &&
+      std::is_sorted(from.begin() + dense_known, from.end());
+  const Matrix old = std::exchange(dense_, Matrix(layout.columns, layout.dense_columns));
+  layout_ = layout;
+  add_pairs(is_new);
+  add_single_columns(is_new);
+  for (Index j = 0; j < dense_known; ++j) {
+    for (std::size_t i = 0; i < to.size(); ++i) dense_(to[i], to[j]) = old(from[i], from[j]);
+  }
+  if (!sparse_is_known || layout.sparse_columns() == 0) sum_sparse_pairs();
+}
+
+void Products::add_pairs(const std::vector<bool>& is_new) {
+  std::vector<std::pair<Slot, Slot>> pairs;
+  for_each_pair(layout_, [&](Index a, Index b) {
+    if (is_new[a] || is_new[b]) pairs.emplace_back(layout_.slots[a], layout_.slots[b]);
+  });
+  const auto add_chunk = [&](Index first, Index rows) {
+    pool_.for_each(pairs.size(), 2.0 * rows, [&](Index pair, int) {
+      const auto& [a, b] = pairs[pair];
+      const double* weights = rows_.information().col(packed(a.parameter, b.parameter)) + first;
+      gram(*a.design, *b.design, weights, first, rows, dense::view_of(block_of(dense_, a, b)));
+    });
+  };
+  Reducer::sum_serially(rows_.size(), kChunkRows, dense_.data(), dense_.size(), add_chunk);
+  for (const auto& [a, b] : pairs) {
+    if (a.first == b.first || a.first >= layout_.dense_columns) continue;
+    block_of(dense_, b, a) = block_of(dense_, a, b).transpose();
+  }
+}
+
+void Products::add_single_columns(const std::vector<bool>& is_new) {
+  const std::vector<Panel> panels = panels_of(layout_, is_new);
+  std::vector<std::pair<Index, Index>> pairs;
+  std::vector<Index> places{0};
+  for (std::size_t a = 0; a < panels.size(); ++a) {
+    for (std::size_t b = 0; b <= a; ++b) {
+      if (!panels[a].is_new && !panels[b].is_new) continue;
+      pairs.emplace_back(a, b);
+      places.push_back(places.back() + panels[a].columns.size() * panels[b].columns.size());
+    }
+  }
+  if (pairs.empty()) return;
+  Vector sums(places.back());
+  const auto sums_of = [&](Index pair) {
+    return Eigen::Map<Matrix>(&sums[places[pair]], panels[pairs[pair].first].columns.size(),
+                              panels[pairs[pair].second].columns.size());
+  };
+  std::vector<Matrix> values(panels.size()), weighted(pool_.size());
+  const double size = static_cast<double>(sums.size()) / pairs.size();
+  const auto add_chunk = [&](Index first, Index rows) {
+    pool_.for_each(panels.size(), rows * std::sqrt(size),
+                   [&](Index a, int) { panels[a].read(first, rows, values[a]); });
+    pool_.for_each(pairs.size(), 0.1 * rows * size, [&](Index pair, int thread) {
+      const auto [a, b] = pairs[pair];
+      const int column = packed(panels[a].parameter, panels[b].parameter);
+      const Eigen::Map<const Vector> weights(rows_.information().col(column) + first, rows);
+      weighted[thread] = weights.asDiagonal() * values[b];
+      dense::add_inner_product(values[a], weighted[thread], sums_of(pair));
+    });
+  };
+  Reducer::sum_serially(rows_.size(), kPanelRows, sums.data(), sums.size(), add_chunk);
+  for (std::size_t pair = 0; pair < pairs.size(); ++pair) {
+    const auto &a = panels[pairs[pair].first].columns, &b = panels[pairs[pair].second].columns;
+    dense_(a, b) = sums_of(pair);
+    dense_(b, a) = sums_of(pair).transpose();
+  }
+}
+
+void Products::sum_sparse_pairs() {
+  sparse_ = SparseMatrix(layout_.sparse_columns(), layout_.sparse_columns());
+  if (sparse_.rows() == 0) return;
+  for_each_range(rows_.size(), std::max(kChunkRows, sparse_.rows()), [&](Index first, Index rows) {
+    const auto add = [&](int k, int l, const SparseMatrix& left, const SparseMatrix& right) {
+      const Eigen::Map<const Vector> weights(rows_.information().col(packed(k, l)) + first, rows);
+      const SparseMatrix weighted = left * weights.asDiagonal(), by_row = right.transpose();
+      const SparseMatrix product = weighted * by_row;
+      sparse_ += product;
+      if (k != l) sparse_ += SparseMatrix(product.transpose());
+    };
+    for_each_sparse_pair(layout_, first, rows, add);
+    pool_.progress().poll();
+  });
+}
+
+Vector Products::scores(const Layout& layout) const {
+  Vector out(layout.columns);
+  pool_.for_each(layout.slots.size(), rows_.size(), [&](Index s, int) {
+    const Slot& slot = layout.slots[s];
+    const auto add = [&](Index first, Index rows) {
+      slot.design->cross(rows_.scores(slot.parameter) + first, first, rows, &out[slot.first]);
+    };
+    Reducer::sum_serially(rows_.size(), rows_.size(), &out[slot.first], slot.design->columns(),
+                          add);
+  });
+  return out;
+}
+
+void Products::set_direction(const Vector& coefficients) {
+  const View direction = rows_.direction();
+  std::vector<Slot> moved;
+  for (const Slot& slot : layout_.slots) {
+    if (!coefficients.segment(slot.first, slot.design->columns()).isZero(0)) moved.push_back(slot);
+  }
+  const Index chunks = (rows_.size() + kChunkRows - 1) / kChunkRows;
+  pool_.for_each(chunks, kChunkRows * moved.size(), [&](Index chunk, int) {
+    const Index first = chunk * kChunkRows, rows = std::min(kChunkRows, rows_.size() - first);
+    for (Index k = 0; k < direction.cols; ++k) std::fill_n(direction.col(k) + first, rows, 0.0);
+    for (const Slot& slot : moved) {
+      slot.design->apply(&coefficients[slot.first], first, rows,
+                         direction.col(slot.parameter) + first);
+    }
+  });
+}
+
+void Products::set_variances(const Matrix& dense, const SparseMatrix& sparse, ParameterSet wanted,
+                             bool crossed) {
+  const View out = rows_.variances();
+  const auto is_wanted = [&](int k, int l) {
+    return wanted[k] && wanted[l] && (crossed || k == l);
+  };
+  // Each pair is visited once, and stands twice in a variance.
+  std::vector<std::tuple<Slot, Slot, double>> pairs;
+  for_each_pair(layout_, [&](Index a, Index b) {
+    const Slot &left = layout_.slots[a], &right = layout_.slots[b];
+    if (!is_wanted(left.parameter, right.parameter) || block_of(dense, left, right).isZero(0))
+      return;
+    pairs.emplace_back(left, right, a != b && left.parameter == right.parameter ? 2 : 1);
+  });
+  std::vector<bool> is_used;
+  for (Index s = 0; s < layout_.dense_slots; ++s) {
+    const Slot& slot = layout_.slots[s];
+    is_used.push_back(wanted[slot.parameter] && dense(slot.first, slot.first) != 0);
+  }
+  const std::vector<Panel> panels = panels_of(layout_, is_used);
+  std::vector<std::tuple<Index, Index, Matrix>> panel_pairs;
+  double work = pairs.size();
+  for (std::size_t a = 0; a < panels.size(); ++a) {
+    for (std::size_t b = 0; b <= a && panels[a].is_new; ++b) {
+      if (!panels[b].is_new || !is_wanted(panels[a].parameter, panels[b].parameter)) continue;
+      const double times = a != b && panels[a].parameter == panels[b].parameter ? 2 : 1;
+      panel_pairs.emplace_back(a, b, times * dense(panels[a].columns, panels[b].columns));
+      work += 0.1 * std::get<2>(panel_pairs.back()).size();
+    }
+  }
+  const Index chunks = (rows_.size() + kPanelRows - 1) / kPanelRows;
+  std::vector<std::vector<Matrix>> scratch(pool_.size(), std::vector<Matrix>(panels.size()));
+  pool_.for_each(chunks, kPanelRows * work, [&](Index chunk, int thread) {
+    const Index first = chunk * kPanelRows, rows = std::min(kPanelRows, rows_.size() - first);
+    const auto column = [&](int k, int l) { return out.col(packed(k, l)) + first; };
+    for (Index j = 0; j < out.cols; ++j) std::fill_n(out.col(j) + first, rows, 0.0);
+    for (const auto& [a, b, times] : pairs) {
+      const ConstView block{&dense(a.first, b.first), a.design->columns(), b.design->columns(),
+                            dense.rows()};
+      add_row_forms(*a.design, *b.design, block, times, first, rows,
+                    column(a.parameter, b.parameter));
+    }
+    std::vector<Matrix>& values = scratch[thread];
+    for (std::size_t a = 0; a < panels.size(); ++a) {
+      if (panels[a].is_new) panels[a].read(first, rows, values[a]);
+    }
+    for (const auto& [a, b, block] : panel_pairs) {
+      Eigen::Map<Vector> total(column(panels[a].parameter, panels[b].parameter), rows);
+      const Matrix left = dense::product(values[a], block);
+      for (Index j = 0; j < left.cols(); ++j) total += left.col(j).cwiseProduct(values[b].col(j));
+    }
+  });
+  if (sparse.rows() == 0) return;
+  for_each_range(rows_.size(), std::max(kChunkRows, sparse.rows()), [&](Index first, Index rows) {
+    const auto add = [&](int k, int l, const SparseMatrix& left, const SparseMatrix& right) {
+      for (Index i = 0; i < rows && is_wanted(k, l); ++i) {
+        for (SparseMatrix::InnerIterator a(left, i); a; ++a) {
+          for (SparseMatrix::InnerIterator b(right, i); b; ++b) {
+            out(first + i, packed(k, l)) += a.value() * b.value() * sparse.coeff(a.row(), b.row());
+          }
+        }
+      }
+    };
+    for_each_sparse_pair(layout_, first, rows, add);
+  });
+}
+
+}  // namespace distboost::joint

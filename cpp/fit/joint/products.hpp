@@ -1,0 +1,62 @@
+// The sums over rows that the joint fit needs from its designs, and the way back to the rows.
+#pragma once
+
+#include <vector>
+
+#include "base/thread_pool.hpp"
+#include "fit/joint/rows.hpp"
+#include "fit/joint/term.hpp"
+
+namespace distboost::joint {
+
+// One design in one predictor, and the first of its columns among those of all slots.
+struct Slot {
+  int parameter;
+  const Design* design;
+  Index first = 0;
+};
+
+// The dense slots come first. Their columns against all columns make one dense matrix, and the
+// sparse slots' columns against each other make a sparse one.
+struct Layout {
+  std::vector<Slot> slots;
+  Index dense_slots = 0;
+  Index dense_columns = 0;
+  Index columns = 0;
+
+  Index sparse_columns() const { return columns - dense_columns; }
+};
+
+class Products {
+ public:
+  Products(Rows& rows, ThreadPool& pool) : rows_(rows), pool_(pool) {}
+
+  // Call when the rows' information has changed.
+  void forget() { layout_ = {}; }
+  // Works out X'WX for these slots, but for the pairs that it has from the last call.
+  void arrange(const Layout& layout);
+  const dense::Matrix& dense_information() const { return dense_; }
+  const SparseMatrix& sparse_information() const { return sparse_; }
+
+  // X'u for the columns of any slots.
+  dense::Vector scores(const Layout& layout) const;
+  // Makes X b the rows' direction.
+  void set_direction(const dense::Vector& coefficients);
+  // Sets the rows' variances of the `wanted` predictors, from a covariance that is shaped like the
+  // information. With `crossed`, also their covariances.
+  void set_variances(const dense::Matrix& dense, const SparseMatrix& sparse, ParameterSet wanted,
+                     bool crossed);
+
+ private:
+  void add_pairs(const std::vector<bool>& is_new);
+  void add_single_columns(const std::vector<bool>& is_new);
+  void sum_sparse_pairs();
+
+  Rows& rows_;
+  ThreadPool& pool_;
+  Layout layout_;
+  dense::Matrix dense_;
+  SparseMatrix sparse_;
+};
+
+}  // namespace distboost::joint

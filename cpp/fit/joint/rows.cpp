@@ -1,0 +1,287 @@
+#include "fit/joint/rows.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "math/dense.hpp"
+#include "simd/weighted.hpp"
+
+namespace distboost::joint {
+namespace {
+
+using simd::Pack;
+
+// Of a difference, in units of what one row says about the predictor.
+constexpr double kStep = 1e-4;
+// The observed information's share in a row's working one: the first that leaves it positive.
+constexpr double kObservedShares[] = {0.5, 0.25, 0.1, 0};
+constexpr int kMostPacked = kMaxParameters * (kMaxParameters + 1) / 2;
+constexpr int kMostHalvings = 25;
+// As a multiple of the predictor's largest step. A joint step is aimed better than a small one.
+constexpr double kLongestMove = 2;
+
+std::vector<int> members(ParameterSet set) {
+  std::vector<int> out;
+  for (int k = 0; k < kMaxParameters; ++k) {
+    if (set[k]) out.push_back(k);
+  }
+  return out;
+}
+
+// For packed matrices, one in each lane. It overwrites them.
+simd::Mask is_positive(Pack* a, int size) {
+  simd::Mask positive = Pack(0.0) == 0.0;
+  for (int j = 0; j < size; ++j) {
+    const Pack pivot = a[packed(j, j)];
+    positive = positive & (pivot > 0.0) & (pivot < 1e300);
+    for (int i = size - 1; i > j; --i) {
+      const Pack factor = a[packed(i, j)] / pivot;
+      for (int l = j + 1; l <= i; ++l) a[packed(i, l)] -= factor * a[packed(l, j)];
+    }
+  }
+  return positive;
+}
+
+Pack finite_or_zero(Pack x) { return select(abs(x) < 1e200, x, 0.0); }
+
+}  // namespace
+
+Rows::Rows(FitState& state, ParameterSet locations, bool counts)
+    : state_(state),
+      locations_(locations),
+      counts_(counts),
+      information_(size(), packed_size(state.parameters())),
+      variances_(size(), packed_size(state.parameters())),
+      scores_(size(), state.parameters()),
+      direction_(size(), state.parameters()),
+      hessians_(state.pool().size(),
+                RowHessians(state.likelihood(), state.likelihood().block_rows(size()))),
+      scratch_(state.pool().size(),
+               Table(state.likelihood().block_rows(size()), state.parameters() + 1)) {
+  for (int k = 0; k < state.parameters(); ++k) {
+    second_.emplace_back(size(), locations[k] ? state.parameters() : 0);
+  }
+}
+
+ParameterSet Rows::uncertain_locations() const {
+  return (free_ & ~locations_).any() ? free_ & locations_ : ParameterSet();
+}
+
+void Rows::linearise(ParameterSet free, Information kind) {
+  free_ = free;
+  PerParameter units{};
+  for (const int k : members(free)) {
+    const double spread = std::sqrt(state_.weights().total / state_.totals().curvature[k]);
+    units[k] = std::min(spread, state_.likelihood().bounds(k).max_step);
+    if (!(units[k] > 0 && std::isfinite(units[k]))) units[k] = 1;
+  }
+  state_.for_each_block(2 * free.count() * state_.row_cost(),
+                        [&](const RowBlock& block) { differentiate(block, kind, units); });
+  if (kind == Information::kWorking) blend();
+  const int count = state_.parameters();
+  state_.sum_blocks(1, total_information_.data(), count, [&](const RowBlock& block, double* sums) {
+    for (int column = 0; column < packed_size(count); ++column) {
+      double* values = information_.col(column) + block.first;
+      simd::for_each_pack(block.count, [&](auto at) {
+        const Pack weight = at.load(state_.weights().values + block.first);
+        at.store(values, weight * finite_or_zero(at.load(values)));
+      });
+    }
+    for (const int k : members(free)) {
+      const double* values = information_.col(packed(k, k)) + block.first;
+      sums[k] = Eigen::Map<const dense::Vector>(values, block.count).sum();
+    }
+  });
+}
+
+void Rows::differentiate(const RowBlock& block, Information kind, const PerParameter& units) {
+  const EvaluatedRows rows = state_.evaluated(block);
+  const auto own = [&](Table& table) { return table.view().middle_rows(block.first, block.count); };
+  const View scratch = scratch_[block.thread].view();
+  double* steps = scratch.col(state_.parameters());
+  // A location's step is its posterior spread. The others' narrow steps then overwrite what they
+  // share with it.
+  const ParameterSet wide = uncertain_locations();
+  for (int k = 0; k < state_.parameters(); ++k) {
+    if (!wide[k]) continue;
+    const double least = kStep * units[k], most = state_.likelihood().bounds(k).max_step / 4;
+    const double* variance = variances_.col(packed(k, k)) + block.first;
+    simd::for_each_pack(block.count, [&](auto at) {
+      const Pack spread = sqrt(max(finite_or_zero(at.load(variance)), 0.0));
+      at.store(steps, simd::clamp(spread, least, most));
+    });
+    hessians_[block.thread].differentiate(rows, k, steps, own(information_), own(second_[k]));
+  }
+  for (int k = 0; k < state_.parameters(); ++k) {
+    if (!free_[k] || wide[k]) continue;
+    std::fill_n(steps, block.count, kStep * units[k]);
+    hessians_[block.thread].differentiate(rows, k, steps, own(information_),
+                                          kind == Information::kObserved ? scratch : View{});
+  }
+}
+
+// The expectation is estimated as D R D: D has the roots of the family's own curvatures, and R is
+// one matrix for all rows, which makes the totals those of the observed information.
+void Rows::blend() {
+  const std::vector<int> free = members(free_);
+  const int count = free.size(), entries = packed_size(count);
+  const auto load = [&](auto at, Index first, Pack* observed, Pack* products) {
+    Pack roots[kMaxParameters];
+    for (int k = 0, entry = 0; k < count; ++k) {
+      roots[k] = sqrt(finite_or_zero(at.load(state_.curvature().col(free[k]) + first)));
+      for (int l = 0; l <= k; ++l, ++entry) {
+        const double* column = information_.col(packed(free[k], free[l])) + first;
+        observed[entry] = finite_or_zero(at.load(column));
+        products[entry] = roots[k] * roots[l];
+      }
+    }
+  };
+  double totals[2 * kMostPacked];
+  state_.sum_blocks(entries, totals, 2 * entries, [&](const RowBlock& block, double* sums) {
+    Pack terms[2 * kMostPacked], partial[2 * kMostPacked];
+    std::fill_n(partial, 2 * entries, Pack(0.0));
+    simd::for_each_pack(block.count, [&](auto at) {
+      const Pack weight = at.valid(at.load(state_.weights().values + block.first));
+      load(at, block.first, terms, terms + entries);
+      for (int entry = 0; entry < 2 * entries; ++entry) partial[entry] += weight * terms[entry];
+    });
+    for (int entry = 0; entry < 2 * entries; ++entry) sums[entry] = sum(partial[entry]);
+  });
+  dense::Matrix ratios(count, count);
+  for (int k = 0; k < count; ++k) {
+    for (int l = 0; l < count; ++l) {
+      const double ratio = totals[packed(k, l)] / totals[entries + packed(k, l)];
+      ratios(k, l) = std::isfinite(ratio) ? std::clamp(ratio, k == l ? 0.25 : -4, 4.0) : k == l;
+    }
+  }
+  const auto [values, vectors] = dense::spectrum(ratios);
+  ratios = dense::outer_product(vectors * values.cwiseAbs().cwiseMax(1e-4).asDiagonal(), vectors);
+
+  state_.for_each_block(4 * entries, [&](const RowBlock& block) {
+    simd::for_each_pack(block.count, [&](auto at) {
+      Pack observed[kMostPacked], expected[kMostPacked], mixed[kMostPacked];
+      load(at, block.first, observed, expected);
+      for (int k = 0, entry = 0; k < count; ++k) {
+        for (int l = 0; l <= k; ++l) expected[entry++] *= ratios(k, l);
+      }
+      const auto mix = [&](int entry, Pack share) {
+        return fma(share, observed[entry] - expected[entry], expected[entry]);
+      };
+      Pack share = kObservedShares[0];
+      for (const double* next = kObservedShares + 1; next != std::end(kObservedShares); ++next) {
+        for (int entry = 0; entry < entries; ++entry) mixed[entry] = mix(entry, share);
+        const simd::Mask positive = is_positive(mixed, count);
+        if (all(positive)) break;
+        share = select(positive, share, *next);
+      }
+      for (int k = 0, entry = 0; k < count; ++k) {
+        for (int l = 0; l <= k; ++l) {
+          at.store(information_.col(packed(free[k], free[l])) + block.first, mix(entry++, share));
+        }
+      }
+    });
+  });
+}
+
+void Rows::update_scores() {
+  const std::vector<int> free = members(free_), uncertain = members(uncertain_locations());
+  const int count = state_.parameters();
+  state_.sum_blocks(count, dispersion_.data(), count, [&](const RowBlock& block, double* sums) {
+    for (const int k : free) {
+      Pack squares = 0.0;
+      simd::for_each_pack(block.count, [&](auto at) {
+        const auto load = [&](const double* column) { return at.load(column + block.first); };
+        const Pack weight = load(state_.weights().values);
+        Pack score = finite_or_zero(load(state_.score().col(k)));
+        squares += at.valid(weighted(weight, (counts_ ? Pack(1.0) : weight) * score * score));
+        for (const int j : uncertain) {
+          if (locations_[k]) break;
+          score +=
+              finite_or_zero(0.5 * load(variances_.col(packed(j, j))) * load(second_[j].col(k)));
+        }
+        at.store(scores_.col(k) + block.first, weight * score);
+      });
+      sums[k] = sum(squares);
+    }
+  });
+  for (const int k : free) dispersion_[k] = std::max(1.0, dispersion_[k] / total_information_[k]);
+}
+
+double Rows::step(const StepSize& size) {
+  const std::vector<int> free = members(free_);
+  double slope = 0;
+  std::vector<double> moves(state_.pool().size());
+  state_.sum_blocks(free.size(), &slope, 1, [&](const RowBlock& block, double* sums) {
+    for (const int k : free) {
+      Pack total = 0.0, most = 0.0;
+      simd::for_each_pack(block.count, [&](auto at) {
+        const Pack weight = at.valid(at.load(state_.weights().values + block.first));
+        const Pack along = at.load(direction_.col(k) + block.first);
+        total += weighted(weight, along * at.load(state_.score().col(k) + block.first));
+        most = max(most, select(weight > 0.0, abs(along), 0.0));
+      });
+      *sums += sum(total);
+      const double move = largest_lane(most) / state_.likelihood().bounds(k).max_step;
+      moves[block.thread] = std::max(moves[block.thread], move);
+    }
+  });
+  const double risk = state_.risk(), noise = 1e-12 * (std::abs(risk) + state_.weights().total);
+  const double largest = *std::max_element(moves.begin(), moves.end());
+  const double longest = std::min(1.0, kLongestMove / largest);
+  const auto add = [&](const RowBlock& block, View eta, double share) {
+    for (const int k : free) {
+      const double* along = direction_.col(k) + block.first;
+      for (Index i = 0; i < block.count; ++i) eta(i, k) += longest * share * along[i];
+    }
+  };
+  double share = 2 * longest;
+  // Only the log-likelihood can depart from the quadratic whose maximum the step aims at.
+  const auto keeps_promise = [&] {
+    share /= 2;
+    const double promised = (share - share * share / 2) * (size.information + size.penalty);
+    const double quadratic = share * slope - share * share * size.information / 2;
+    const double shortfall = quadratic - (risk - state_.risk());
+    return std::isfinite(state_.risk()) && shortfall <= 0.8 * promised + noise;
+  };
+  share = longest * state_.line_search(kAllMoved, kMostHalvings, add, keeps_promise);
+  largest_move_ = share * largest;
+  return share;
+}
+
+double Rows::leave_one_out_risk() {
+  const int count = state_.parameters();
+  double risk = 0;
+  state_.sum_blocks(count * state_.row_cost(), &risk, 1, [&](const RowBlock& block, double* sums) {
+    const View scratch = scratch_[block.thread].view().middle_rows(0, block.count);
+    for (Index i = 0, row = block.first; i < block.count; ++i, ++row) {
+      const double weight = state_.weights().values[row];
+      const double left_out = counts_ ? std::min(weight, 1.0) : weight;
+      std::array<PerParameter, kMaxParameters> system;
+      PerParameter shift;
+      for (int k = 0; k < count; ++k) {
+        shift[k] = 0;
+        for (int l = 0; l < count; ++l) system[k][l] = k == l;
+        for (int j = 0; j < count && weight > 0; ++j) {
+          const double variance = left_out * variances_.col(packed(k, j))[row];
+          shift[k] -= variance * state_.score()(row, j);
+          for (int l = 0; l < count; ++l) {
+            system[k][l] -= variance / weight * information_.col(packed(j, l))[row];
+          }
+        }
+      }
+      solve_small(system, shift, count);
+      for (int k = 0; k < count; ++k) {
+        const double most = state_.likelihood().bounds(k).max_step;
+        scratch(i, k) = state_.eta()(row, k);
+        if (std::isfinite(shift[k])) scratch(i, k) += std::clamp(shift[k], -most, most);
+      }
+    }
+    state_.likelihood().log_likelihood(state_.evaluated(block).prepared,
+                                       scratch.middle_cols(0, count), kAllMoved, {},
+                                       scratch.col(count));
+    *sums = -weighted_sum(state_.weights().values + block.first, scratch.col(count), block.count);
+  });
+  return risk;
+}
+
+}  // namespace distboost::joint

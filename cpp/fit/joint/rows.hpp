@@ -1,0 +1,77 @@
+// All that the joint fit keeps for each row: scores, information, and the direction of a step.
+#pragma once
+
+#include <vector>
+
+#include "base/reducer.hpp"
+#include "fit/constants.hpp"
+#include "fit/state.hpp"
+#include "likelihood/hessian.hpp"
+
+namespace distboost::joint {
+
+enum class Information {
+  // Halfway between the observed information and an estimate of its expectation. It is positive in
+  // each row, right on average, and never makes a step more than twice Newton's.
+  kWorking,
+  kObserved,
+};
+
+// Of the change in the coefficients: its squared length under the information and the ridges.
+struct StepSize {
+  double information;
+  double penalty;
+};
+
+class Rows {
+ public:
+  // `counts` says whether a weight is a number of copies, and not a sampling weight.
+  Rows(FitState& state, ParameterSet locations, bool counts);
+
+  FitState& state() const { return state_; }
+  Index size() const { return state_.rows(); }
+
+  // Works out each row's information about the `free` predictors at the present fit.
+  void linearise(ParameterSet free, Information kind);
+  // Packed, and times the weights.
+  ConstView information() const { return information_.view(); }
+  double total_information(int k) const { return total_information_[k]; }
+
+  // The locations whose uncertainty bears on other free predictors. Averaging the likelihood over
+  // it is REML's correction, for any family.
+  ParameterSet uncertain_locations() const;
+  // The posterior variances of the predictors, packed. Only those locations' are read.
+  View variances() { return variances_.view(); }
+
+  // Brings `scores` and `dispersion` up to the present fit and variances.
+  void update_scores();
+  // Times the weights.
+  const double* scores(int k) const { return scores_.col(k); }
+  // How many times more the scores vary than the information says; at least one.
+  double dispersion(int k) const { return dispersion_[k]; }
+
+  View direction() { return direction_.view(); }
+  // Moves along the direction as far as the quadratic holds, and returns that share of it.
+  double step(const StepSize& size);
+  // The most that the last step moved a row, as a share of the predictor's largest step.
+  double largest_move() const { return largest_move_; }
+
+  // By one Newton step from the fit for each row, given all the variances.
+  double leave_one_out_risk();
+
+ private:
+  void differentiate(const RowBlock& block, Information kind, const PerParameter& units);
+  void blend();
+
+  FitState& state_;
+  ParameterSet locations_, free_;
+  bool counts_;
+  Table information_, variances_, scores_, direction_;
+  std::vector<Table> second_;  // For each location, the scores' second derivatives in it.
+  std::vector<RowHessians> hessians_;
+  std::vector<Table> scratch_;
+  PerParameter total_information_{}, dispersion_{};
+  double largest_move_ = 0;
+};
+
+}  // namespace distboost::joint

@@ -1,0 +1,211 @@
+#include "fit/joint/selection.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "fit/learners/cone.hpp"
+
+namespace distboost::joint {
+namespace {
+
+using dense::Matrix, dense::Vector;
+
+// A part with less evidence than this is shrunken to nothing.
+constexpr double kNoEvidence = 0.005;
+// An update of the sweep loses as many digits as the ridge changes by, so a ridge moves in stages.
+constexpr double kLongestChange = 10;
+constexpr int kEntryPasses = 4;
+
+template <class Value>
+std::vector<std::pair<double, Effect*>> ranked(const std::vector<Effect*>& effects, Value value) {
+  std::vector<std::pair<double, Effect*>> out;
+  for (Effect* effect : effects) {
+    if (const double own = value(*effect); own > 0) out.emplace_back(own, effect);
+  }
+  // Rounding must not decide between copies of one column.
+  for (auto& entry : out) entry.first = static_cast<float>(entry.first);
+  std::stable_sort(out.begin(), out.end(), [](auto a, auto b) { return a.first > b.first; });
+  return out;
+}
+
+}  // namespace
+
+double ridge_by_rule(const Effect& effect, const Component& component, const Profile& profile,
+                     const RidgeRange& range, double mean_information,
+                     const std::function<double()>& search) {
+  const TermSpec& spec = *effect.spec;
+  if (component.rule == Rule::kEvidence) return search();
+  if (component.rule == Rule::kEdf) {
+    const double start = component.is_in() ? std::log(component.ridge) : range.upper - 12;
+    return ridge_for_edf(profile, *spec.df, start, range);
+  }
+  const double penalty = component.part ? component.part->penalty : 1;
+  const double lambda = component.rule == Rule::kLambda ? *spec.lambda : 0;
+  return std::max(std::log(lambda * penalty * mean_information), range.lower);
+}
+
+Selection::Selection(Model& model, const WorkingSet& set, Sweep& sweep, Vector information,
+                     const PerParameter& mean_information)
+    : model_(model),
+      sweep_(sweep),
+      information_(std::move(information)),
+      mean_information_(mean_information),
+      effects_(set.effects().begin() + model.parameters(),
+               set.effects().begin() + set.layout().dense_slots) {
+  for (const Effect* effect : effects_) {
+    if (effect->spec->constraint) constrained_.push_back(effect);
+  }
+}
+
+Optimum Selection::optimum(const Effect& effect, const Component& component, double* now) const {
+  const dense::Tridiagonal form = sweep_.adjusted(component.range);
+  const RidgeRange range(information_[component.range.first]);
+  const Profile profile = [&](double x) { return marginal_at(form, std::exp(x)); };
+  const double x =
+      ridge_by_rule(effect, component, profile, range, mean_information_[effect.parameter],
+                    [&] { return best_ridge(form, effect.dispersion, range).log_ridge; });
+  if (now) *now = marginal_at(form, component.ridge).evidence(effect.dispersion);
+  return {x, profile(x).evidence(effect.dispersion)};
+}
+
+// A part whose ridge the user fixed, or that a constraint ties to the rest, comes and goes only
+// with its term.
+bool Selection::may_leave(const Effect& effect, const Component& component) const {
+  return effect.entry == Entry::kSelected && component.rule == Rule::kEvidence &&
+         !effect.spec->constraint;
+}
+
+double Selection::evidence_out(const Effect& effect) const {
+  double total = 0;
+  for (const Component& component : effect.components) {
+    if (component.is_in() || component.range.size == 0) continue;
+    const double own = optimum(effect, component).evidence;
+    total += may_leave(effect, component) ? std::max(own, 0.0) : own;
+  }
+  return total;
+}
+
+double Selection::evidence_in(const Effect& effect) const {
+  double total = 0;
+  for (const Component& component : effect.components) {
+    if (component.is_in()) total += optimum(effect, component).evidence;
+  }
+  return effect.spec->constraint ? total - constrain({&effect}).cost / effect.dispersion : total;
+}
+
+void Selection::set_ridge(Component& component, double ridge) {
+  if (component.is_in() && ridge < kOut) {
+    const double most = std::exp(kLongestChange);
+    ridge = std::clamp(ridge, component.ridge / most, component.ridge * most);
+  }
+  sweep_.set_ridge(component.range, ridge);
+  component.ridge = ridge;
+}
+
+double Selection::enter_trials() {
+  const auto surplus = [&](Effect& effect) {
+    if (!effect.is_trial) return 0.0;
+    const double evidence = evidence_out(effect);
+    if (effect.is_in) return evidence - kEntryMargin;
+    effect.evidence = evidence;
+    return evidence - model_.price(effect) - kEntryMargin;
+  };
+  double gain = 0;
+  for (int pass = 0; pass < kEntryPasses; ++pass) {
+    const auto offers = ranked(effects_, surplus);
+    if (offers.empty()) break;
+    for (const auto& [before, effect] : offers) {
+      // One that has lost much to an earlier entry waits for the next ranking.
+      const double now = surplus(*effect);
+      if (now <= (pass + 1 < kEntryPasses ? before / 2 : 0)) continue;
+      for (Component& component : effect->components) {
+        if (component.is_in() || component.range.size == 0) continue;
+        const Optimum best = optimum(*effect, component);
+        if (may_leave(*effect, component) && best.evidence < 2 * kNoEvidence) continue;
+        set_ridge(component, std::exp(best.log_ridge));
+      }
+      effect->is_trial = false;
+      model_.enter(*effect);
+      gain += now;
+    }
+  }
+  return gain;
+}
+
+double Selection::tune_ridges(double least_gain) {
+  double gain = 0;
+  for (Effect* effect : effects_) {
+    if (!effect->is_in) continue;
+    effect->evidence = 0;
+    for (Component& component : effect->components) {
+      if (!component.is_in() || component.rule == Rule::kZero) continue;
+      double now;
+      const Optimum best = optimum(*effect, component, &now);
+      effect->evidence += best.evidence;
+      const double change = best.log_ridge - std::log(component.ridge);
+      const double own = component.rule == Rule::kEvidence ? best.evidence - now : change * change;
+      if (may_leave(*effect, component) && best.evidence < kNoEvidence) {
+        set_ridge(component, kOut);
+      } else if (own > least_gain) {
+        set_ridge(component, std::exp(best.log_ridge));
+        gain += own;
+      }
+    }
+  }
+  return gain;
+}
+
+double Selection::remove_weak() {
+  const auto deficit = [&](Effect& effect, bool afresh) {
+    if (!effect.is_in || effect.entry != Entry::kSelected) return 0.0;
+    if (afresh || effect.spec->constraint) effect.evidence = evidence_in(effect);
+    return model_.price(effect) + kNoEvidence - effect.evidence;
+  };
+  double gain = 0;
+  for (const auto& weak : ranked(effects_, [&](Effect& own) { return deficit(own, false); })) {
+    Effect& effect = *weak.second;
+    const double now = deficit(effect, true);
+    if (now <= 0) continue;
+    for (Component& component : effect.components) {
+      if (component.is_in()) set_ridge(component, kOut);
+    }
+    model_.leave(effect);
+    gain += now;
+  }
+  return gain;
+}
+
+// The nearest point of the cone, in the metric of the posterior. All coefficients follow the
+// constrained ones by their regression on them.
+Selection::Projection Selection::constrain(const std::vector<const Effect*>& effects) const {
+  Projection out{sweep_.mean(), 0};
+  std::vector<Index> places;
+  Matrix normals;
+  for (const Effect* effect : effects) {
+    if (!effect->is_in) continue;
+    const Matrix own = dense::copy_of(effect->spec->constraint);
+    const Index first = normals.rows();
+    for (const Component& component : effect->components) {
+      if (!component.is_in()) continue;
+      const Index size = component.range.size;
+      normals.conservativeResizeLike(Matrix::Zero(first + own.rows(), normals.cols() + size));
+      normals.bottomRightCorner(own.rows(), size) =
+          dense::product(own, component.part->coefficients.leftCols(size));
+      for (Index j = 0; j < size; ++j) places.push_back(component.range.first + j);
+    }
+  }
+  if (places.empty()) return out;
+  const Matrix covariance = sweep_.covariance()(Eigen::all, places);
+  const Matrix whitening = dense::inverse_root(covariance(places, Eigen::all));
+  if (whitening.size() == 0) throw NotPositive{};
+  const Matrix loadings = dense::outer_product(covariance, whitening);
+  const Vector point = dense::product(whitening, out.mode(places));
+  const Vector shift =
+      Cone(dense::product(normals, loadings(places, Eigen::all))).project(point) - point;
+  dense::add_product(loadings, shift, out.mode);
+  out.cost = shift.squaredNorm() / 2;
+  return out;
+}
+
+}  // namespace distboost::joint

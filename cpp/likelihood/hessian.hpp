@@ -1,0 +1,40 @@
+// Each row's second derivatives for any likelihood, from differences of its exact scores.
+#pragma once
+
+#include "base/aligned.hpp"
+#include "likelihood/likelihood.hpp"
+
+namespace distboost {
+
+// The column of entry (k, l) where each row's symmetric matrix is stored as a triangle.
+inline int packed(int k, int l) { return k < l ? packed(l, k) : k * (k + 1) / 2 + l; }
+inline int packed_size(int parameters) { return packed(parameters, 0); }
+
+// Rows, and what `Likelihood::derivatives` left for them.
+struct EvaluatedRows {
+  ConstView prepared;
+  ConstView eta;
+  ConstView cache;
+  ConstView score;
+  ConstView curvature;
+};
+
+// Holds scratch space, so each thread needs its own.
+class RowHessians {
+ public:
+  RowHessians(const Likelihood& likelihood, Index most_rows);
+
+  // Writes minus the derivatives of all scores in predictor k to `hessian`, which is packed.
+  // Each row has its own step; a wide one averages over the kinks of a density. With `second`,
+  // the differences are central, and it gets the scores' second derivatives in predictor k.
+  void differentiate(const EvaluatedRows& rows, int k, const double* steps, View hessian,
+                     View second = {});
+
+ private:
+  View scores_at(const EvaluatedRows& rows, int k, const double* steps, double sign, Table& out);
+
+  const Likelihood& likelihood_;
+  Table eta_, cache_, log_likelihood_, above_, below_;
+};
+
+}  // namespace distboost

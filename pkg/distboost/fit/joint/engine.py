@@ -1,0 +1,191 @@
+"""The engine of the joint fit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from distboost._arrays import Floats
+from distboost._util.arguments import whole_number
+from distboost._util.resampling import Resampler
+from distboost._util.runtime import Job, Tick
+from distboost.data import Rows
+from distboost.data.folds import Fold
+from distboost.fit.engine import AdditiveEngine
+from distboost.fit.holdout import Holdout
+from distboost.fit.joint.notes import joint_notes
+from distboost.fit.joint.problem import JointProblem
+from distboost.fit.joint.run import Run, run
+from distboost.fit.steps.engine import SmallSteps
+from distboost.fit.training import TrainingData
+from distboost.formula import Candidates
+from distboost.records import Pair, Stop, Training
+from distboost.records.base import filtered
+from distboost.records.joint import JointRecord, JointSettings
+from distboost.records.settings import DEFAULT_NU, Settings
+
+#: Held-out rows choose among these, for as long as the next does better.
+_STRICTNESSES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
+
+
+@dataclass(frozen=True)
+class JointFit(AdditiveEngine[JointRecord]):
+    record_class = JointRecord
+
+    settings: JointSettings
+
+    @classmethod
+    def of(cls, record: JointRecord) -> JointFit:
+        return cls(record.settings)
+
+    def problem(
+        self, data: TrainingData, candidates: Candidates, rows: Rows | None = None
+    ) -> JointProblem:
+        rows = data.rows if rows is None else rows
+        return JointProblem.of(data.for_joint_fit(), rows, candidates, self.settings.select)
+
+    def fit(
+        self, data: TrainingData, candidates: Candidates, mstop: Any, holdout: Holdout, job: Job
+    ) -> JointRecord:
+        problem = self.problem(data, candidates)
+        fitted = self._run(problem, job)
+        how = "chosen by the marginal likelihood" if self.settings.select else "all terms are kept"
+        if not holdout.is_asked_for:
+            return self._record(data, fitted, how)
+        shared, folds, source = self.folds(data, problem, holdout)
+        is_scored = np.pad(
+            ~fitted.outliers, (0, shared.n_rows - problem.n_rows), constant_values=True
+        )
+        folds = [replace(fold, held_out=fold.held_out * is_scored) for fold in folds]
+        engine, risks = self._tuned(shared, [fold for fold in folds if fold.held_out.any()], job)
+        fitted = fitted if engine is self else engine._run(problem, job)
+        return engine._record(data, fitted, f"chosen {source}", risks)
+
+    def refit(self, data: TrainingData, candidates: Candidates, job: Job) -> JointRecord:
+        engine = self._forced()
+        fitted = engine._run(engine.problem(data, candidates), job)
+        return engine._record(data, fitted, "the terms were given")
+
+    def for_given_terms(self, mstop: Any = None) -> AdditiveEngine[Any]:
+        if mstop is None:
+            return self._forced()
+        return SmallSteps(Settings(DEFAULT_NU["optimal"], start=self.settings.start))
+
+    def _forced(self) -> JointFit:
+        return JointFit(replace(self.settings, forced=True))
+
+    def at(self, data: TrainingData, record: JointRecord, mstop: Any, job: Job) -> JointRecord:
+        if (count := whole_number("mstop", mstop, least=0)) >= record.mstop:
+            return record
+        return self.refit(data, filtered(record.candidates, set(record.updates()[:count])), job)
+
+    def estimate(self, problem: Any, threads: int, tick: Tick, earlier: Any = None) -> Run:
+        engine = self if earlier is None else self._forced()
+        return run(problem, engine.settings, threads, tick)
+
+    def first_terms(self, problem: Any, count: int, threads: int, tick: Tick) -> list[Pair]:
+        ranking = self.estimate(problem, threads, tick).ranking()
+        is_kept = [j in problem.kept[k] for k, j in ranking]
+        return [ranking[i] for i in np.argsort(np.logical_not(is_kept), kind="stable")[:count]]
+
+    def seconds(self, problem: Any, count: int | None = None) -> float:
+        return 5e-7 * problem.n_rows * sum(map(len, problem.candidates))
+
+    def _run(self, problem: JointProblem, job: Job) -> Run:
+        with job.bar("Fitting", None, "step") as bar:
+            return run(problem, self.settings, job.threads, bar.update, infers=True)
+
+    def _tuned(self, shared: Any, folds: list[Fold], job: Job) -> tuple[JointFit, Floats]:
+        """The engine that does best on the folds, and each one's mean risks: start and end."""
+        weights = np.array([fold.held_out.sum() for fold in folds])
+        # As with small steps, one unit of log-likelihood over all held-out rows is no difference.
+        margin = weights.sum() / np.count_nonzero(sum(fold.held_out for fold in folds))
+        best, least = self, None
+        with Resampler(shared, "Cross-validating", "fold", job) as resampler:
+            for strictness in _STRICTNESSES if self.settings.select else _STRICTNESSES[:1]:
+                settings = replace(self.settings, strictness=strictness)
+                task = partial(_held_out_risk, settings)
+                risks = np.array(resampler.map(task, folds, self.seconds(shared)))
+                if least is not None and not _is_better(risks[:, 1], least[:, 1], margin):
+                    break
+                best, least = self if least is None else JointFit(settings), risks
+        assert least is not None
+        return best, np.column_stack([least / weights[:, None], weights / weights.sum()])
+
+    def _record(
+        self, data: TrainingData, fitted: Run, how: str, folds: Floats | None = None
+    ) -> JointRecord:
+        problem, covariance = fitted.problem, fitted.covariance()
+        record = JointRecord(
+            family=data.family,
+            spec=data.for_joint_fit().spec,
+            training=Training.of(data.rows),
+            candidates=problem.candidates,
+            stop=_stop(fitted, how, folds),
+            settings=self.settings,
+            covariance=covariance,
+            adaptations=problem.adaptations,
+            kept=problem.kept,
+            lower_terms=problem.lower_terms(),
+            **fitted.replicate_fields(),
+        )
+        references, aliased = _unestimated(record, covariance.variances)
+        notes = joint_notes(record, fitted, data.rows, aliased)
+        return replace(record, references=tuple(references), notes=tuple(notes))
+
+
+def _held_out_risk(
+    settings: JointSettings, shared: Any, fold: Fold, threads: int, tick: Tick
+) -> Floats:
+    return run(shared.in_fold(fold), settings, threads, tick).held_out_risk
+
+
+def _is_better(risks: Floats, rival: Floats, margin: float) -> bool:
+    """By more than the margin, and than the standard error of the folds' differences."""
+    if not np.isfinite(rival).all():
+        return True
+    gains = rival - risks
+    error = np.sqrt(len(gains)) * gains.std(ddof=1) if len(gains) > 1 else 0.0
+    return bool(np.isfinite(gains).all() and gains.sum() > max(margin, error))
+
+
+def _stop(fitted: Run, how: str, folds: Floats | None) -> Stop:
+    """The held-out risk is measured at both ends. Between them, its excess follows the edf."""
+    total = fitted.problem.weights.sum()
+    training = fitted.risk / total
+    edf = np.append(0.0, np.cumsum(fitted.solution.edf))
+    shares = edf / edf[-1] if edf[-1] > 0 else np.ones_like(edf)
+
+    def curve(first: float, last: float) -> Floats:
+        if not np.isfinite([first, last]).all():
+            return np.full(len(training), np.inf)
+        return training + (1 - shares) * (first - training[0]) + shares * (last - training[-1])
+
+    if folds is None:
+        first = training[0] + fitted.unit * len(fitted.start.constants) / total
+        return Stop(how, curve(first, fitted.unit * fitted.out["leave_one_out_risk"] / total))
+    curves = np.array([curve(first, last) for first, last, _ in folds])
+    return Stop(how, folds[:, 2] @ curves, curves)
+
+
+def _unestimated(record: JointRecord, variances: Floats) -> tuple[list[str], list[str]]:
+    """The names of the kept coefficients that have no estimate: reference levels, and the rest."""
+    references: list[str] = []
+    aliased: list[str] = []
+    first, spreads = len(record.start), {}
+    for pair in record.updates():
+        spreads[pair] = variances[first : (first := first + record.term(*pair).n_coefficients)]
+    for k, parameter in enumerate(record.family.parameters):
+        for j in set(record.kept[k]).intersection(record.candidates[k]):
+            term = record.term(k, j)
+            if (k, j) not in spreads:
+                aliased.append(f"{parameter}-{term.label}")
+            elif term.kind in ("factor", "linear"):
+                names = term.coefficient_names()
+                zeros = np.flatnonzero(spreads[k, j][-len(names) :] == 0)
+                own = references if term.kind == "factor" else aliased
+                own += [f"{parameter}-{names[i]}" for i in zeros]
+    return sorted(references), sorted(aliased)

@@ -1,0 +1,233 @@
+"""The designs of a joint fit, and how their coefficients become those of the formula's terms."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
+
+import numpy as np
+
+from distboost._arrays import Floats, Ints
+from distboost.data import Rows
+from distboost.design import GroupLearner, Learner, LinearLearner, Smoothness
+from distboost.design.joint import JointDesign, Prior
+from distboost.families.roles import LOCATION, roles
+from distboost.fit.problem import Problem
+from distboost.fit.training import TrainingData
+from distboost.formula import Candidates, ModelSpec
+from distboost.records import CONSTANT, Pair
+from distboost.records.base import filtered
+from distboost.records.joint import LowerTerm, with_lower
+from distboost.terms import AdditiveTerm
+from distboost.terms.base import Adaptation
+from distboost.terms.hierarchy import Monomial
+
+#: Whole weights that average more than this stand for the people behind a sample, not for copies.
+_MOST_COPIES = 10
+#: Unless they are the cells of a table of counts, which has at most this many.
+_MOST_CELLS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One term in one predictor."""
+
+    #: Its place among the problem's learners and priors.
+    design: int
+    n_coefficients: int
+    expansion: Floats | None
+    #: Its numbers are what is left after those of lower terms, each times its multiplier here.
+    removed: dict[int, float] = field(default_factory=dict)
+    #: The terms that it leans on.
+    lower: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class JointProblem(Problem):
+    """Here `learners` has an entry for each design, as a term may have several, and `intercepts`
+    says whether each predictor has a constant.
+    """
+
+    priors: tuple[Prior, ...]
+    members: dict[Pair, Member]
+    adaptations: tuple[Adaptation | None, ...]
+    kept: Candidates
+    groups: GroupLearner | None
+    #: The weight that counts as one row's evidence; None if the weights are numbers of copies.
+    unit_weight: float | None
+
+    @classmethod
+    def of(
+        cls, data: TrainingData, rows: Rows, candidates: Candidates, select: bool
+    ) -> JointProblem:
+        spec, training = data.spec, data.rows
+        wanted = {j for own in candidates for j in own}
+        adaptations = tuple(
+            term.adaptation(training.frame, _companions(spec, j)) if j in wanted else None
+            for j, term in enumerate(spec.terms)
+        )
+        kept = spec.kept if select else candidates
+        constants = tuple(_has_constant(spec, k, own) for k, own in enumerate(roles(data.family)))
+        designs = _Designs(spec, rows, adaptations)
+        members = {
+            (k, j): member
+            for k, own in enumerate(candidates)
+            for j, member in designs.members(own, set(kept[k]), constants[k]).items()
+        }
+        return cls(
+            data.family, rows.response, rows.weights, rows.offsets,
+            tuple(designs.learners), tuple(term.label for term in spec.terms), candidates,
+            intercepts=constants,
+            priors=tuple(designs.priors), members=members, adaptations=adaptations, kept=kept,
+            groups=_groups(training, len(rows)),
+            unit_weight=_unit_weight(training.weights, getattr(data.family, "discrete", False)),
+        )  # fmt: skip
+
+    def lower_terms(self) -> tuple[LowerTerm, ...]:
+        return tuple(
+            LowerTerm(k, j, lower)
+            for (k, j), member in self.members.items()
+            for lower in member.removed
+            if lower != CONSTANT
+        )
+
+    def take(self, rows: Ints) -> JointProblem:
+        taken = cast(JointProblem, super().take(rows))
+        return replace(taken, groups=self.groups and self.groups.take(rows))
+
+    def restrict(self, candidates: Candidates) -> JointProblem:
+        pairs = {(k, j) for own in (candidates, self.kept) for k, js in enumerate(own) for j in js}
+        return replace(
+            self, candidates=filtered(self.candidates, with_lower(pairs, self.lower_terms()))
+        )
+
+    def covariates(self, rows: Ints) -> Iterator[tuple[Any, bool]]:
+        """Each design's values or levels in these rows. A spline's levels are its knot spans."""
+        for learner in self.learners:
+            if isinstance(learner, LinearLearner):
+                yield learner.values[rows].astype(np.float64), False
+            elif isinstance(learner, GroupLearner):
+                yield learner.codes[rows], True
+            else:
+                yield learner.basis.starts[rows, 0], True
+
+
+class _Designs:
+    """Makes each design once, however many predictors have it."""
+
+    def __init__(
+        self, spec: ModelSpec, rows: Rows, adaptations: tuple[Adaptation | None, ...]
+    ) -> None:
+        self._spec, self._rows, self._adaptations = spec, rows, adaptations
+        self._shares = rows.weights / rows.weights.sum()
+        self.learners: list[Learner] = []
+        self.priors: list[Prior] = []
+        self._made: dict[tuple[object, ...], Member] = {}
+        self._predictors: dict[tuple[object, ...], dict[int, Member]] = {}
+
+    def members(self, terms: tuple[int, ...], kept: set[int], centred: bool) -> dict[int, Member]:
+        """The members of one predictor, the lower terms first."""
+        key = terms, frozenset(kept), centred
+        if key in self._predictors:
+            return self._predictors[key]
+        monomials = {j: self._spec.terms[j].monomial() for j in terms}
+        term_of = {own: j for j, own in reversed(monomials.items()) if own}
+        term_of |= {Monomial(): CONSTANT} if centred else {}
+        members = self._predictors[key] = {}
+        for j in sorted(terms, key=lambda j: getattr(monomials[j], "degree", 1)):
+            own = monomials[j]
+            powers = [term_of[m] for m in own.lower_powers() if m in term_of] if own else []
+            lower = [term_of[m] for m in own.divisors() if m in term_of] if own else []
+            below = {i: members.get(i) for i in powers}
+            made = j, j in kept, centred, tuple((i, m and m.design) for i, m in below.items())
+            if made not in self._made:
+                self._made[made] = self._member(j, j in kept, centred, below)
+            lower = [i for i in lower if i != CONSTANT]
+            members[j] = (
+                replace(self._made[made], lower=tuple(lower)) if lower else self._made[made]
+            )
+        return members
+
+    def _member(self, j: int, kept: bool, centred: bool, below: dict[int, Member | None]) -> Member:
+        term: AdditiveTerm = self._spec.terms[j]
+        if (adaptation := self._adaptations[j]) is not None:
+            term = term.adapted(adaptation, trend_goes_on=False)
+        design = term.joint_design(self._rows.frame, kept, centred)
+        learner, removed = self._residual(design, below)
+        self.learners.append(learner)
+        self.priors.append(design.prior)
+        return Member(len(self.priors) - 1, term.n_coefficients, design.expansion, removed)
+
+    def _residual(
+        self, design: JointDesign, below: dict[int, Member | None]
+    ) -> tuple[Learner, dict[int, float]]:
+        """Regressing out the lower terms makes the fit blind to where a number's zero lies."""
+        learner, values = design.learner, getattr(design.learner, "values", None)
+        if not below or values is None or (values.dtype == np.int8 and set(below) == {CONSTANT}):
+            return learner, {}
+        values = _numbers(learner)
+        if set(below) == {CONSTANT}:
+            mean = float(self._shares @ values)
+            return LinearLearner(values - mean, "origin"), {CONSTANT: mean}
+        learners = [self.learners[m.design] if m else None for m in below.values()]
+        columns = np.column_stack([np.broadcast_to(_numbers(own), len(values)) for own in learners])
+        scales = np.sqrt(self._shares @ columns**2)
+        scales[scales == 0] = 1.0
+        root = np.sqrt(self._shares)
+        slopes = np.linalg.lstsq(columns * root[:, None] / scales, values * root, rcond=None)[0]
+        removed = dict.fromkeys(below, 0.0)
+        for (i, member), slope in zip(below.items(), (slopes / scales).tolist(), strict=True):
+            removed[i] += slope
+            for lowest, multiplier in member.removed.items() if member else ():
+                removed[lowest] = removed.get(lowest, 0.0) - slope * multiplier
+        left = values - columns @ (slopes / scales)
+        # What is left of an exact combination of lower terms is rounding error.
+        left *= np.abs(left).max() > 1e-14 * np.abs(values).max()
+        if isinstance(learner, GroupLearner):
+            return replace(learner, values=left), removed
+        return LinearLearner(left, "origin"), removed
+
+
+def _numbers(learner: Learner | None) -> Floats:
+    """What multiplies a line's slope, or each group's coefficient."""
+    if isinstance(learner, LinearLearner):
+        return learner.predict(np.array([0.0, 1.0]))
+    values = getattr(learner, "values", None)
+    return np.ones(1) if values is None else values
+
+
+def _companions(spec: ModelSpec, term: int) -> Iterator[AdditiveTerm]:
+    """The terms that stand beside this one wherever it does."""
+    common = set.intersection(*(set(own) for own in spec.candidates if term in own))
+    yield from (spec.terms[j] for j in sorted(common - {term}))
+
+
+def _has_constant(spec: ModelSpec, k: int, role: int) -> bool:
+    """In one formula for all parameters, ``0 +`` is about the location, as it is in ``lm``."""
+    name = spec.parameters[k]
+    is_shared = isinstance(spec.formula, str) and role != LOCATION
+    return (
+        spec.intercept[name]
+        or is_shared
+        or any(spec.terms[j].has_intercept for j in spec.terms_of[name])
+    )
+
+
+def _groups(training: Rows, n_rows: int) -> GroupLearner | None:
+    """Validation rows follow the training rows, and are in no group."""
+    if training.groups is None:
+        return None
+    codes = np.full(n_rows, -1, np.int32)
+    codes[: len(training)] = training.groups.codes
+    return GroupLearner(codes, len(training.groups.levels), Smoothness())
+
+
+def _unit_weight(weights: Floats, is_discrete: bool) -> float | None:
+    """Sampling weights are scaled to add up to Kish's effective sample size."""
+    used = weights[weights > 0]
+    are_few = used.mean() <= _MOST_COPIES or (is_discrete and len(used) <= _MOST_CELLS)
+    if are_few and (used == used.round()).all():
+        return None
+    relative = used / used.max()
+    return float(used.max() * (relative @ relative) / relative.sum())

@@ -1,0 +1,258 @@
+"""One call of the core's joint fit, and its answer in terms of the formula."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from distboost import _core
+from distboost._arrays import Bools, Floats
+from distboost._util.runtime import Tick
+from distboost.families.roles import LOCATION, SCALE, SHAPE, roles
+from distboost.fit.joint.attribution import attribute
+from distboost.fit.joint.problem import JointProblem
+from distboost.fit.outliers import MOST_REFITS, extreme_rows, is_predictable, varies
+from distboost.fit.start import Start, find_start
+from distboost.records import CONSTANT, Gains, Pair
+from distboost.records.joint import Covariance, JointSettings, Solution
+
+_SELECTED, _FORCED, _KEPT = range(3)
+#: Of the constant model, in log-likelihood a row.
+_PRECISION = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    #: Gross outliers have weight zero here.
+    problem: JointProblem
+    start: Start
+    #: The core's candidates, and its answer.
+    pairs: list[Pair]
+    out: dict[str, Any]
+    #: The rows that were left out as gross outliers or, without selection, would have been.
+    outliers: Bools
+    threads: int
+
+    @property
+    def unit(self) -> float:
+        return self.problem.unit_weight or 1.0
+
+    @cached_property
+    def order(self) -> list[Pair]:
+        """The terms as they entered, each after the lower ones that it brought."""
+        members = self.problem.members
+        order: dict[Pair, None] = {}
+        for pair in sorted(self._effects, key=lambda pair: self._effects[pair][4]):
+            lower = (j for j in members[pair].removed if j != CONSTANT)
+            order |= dict.fromkeys([*((pair[0], j) for j in lower), pair])
+        return list(order)
+
+    @cached_property
+    def solution(self) -> Solution:
+        values = self._to_terms @ self._values
+        count = len(self.start.constants)
+        parameter, term = np.array(self.order, np.int32).reshape(-1, 2).T
+        edf, precision = self._column(1, 0.0), self._column(3, np.inf)
+        return Solution(
+            values[:count], parameter, term, values[count:], edf, precision, self.out["converged"]
+        )
+
+    @cached_property
+    def risk(self) -> Floats:
+        """At the start, and after each term's share of the reduction."""
+        end = self.unit * self.out["risk"]
+        signals = self.unit * self._column(2, 0.0)
+        gains = attribute(
+            self.problem, self.start, self.out["eta"], end, self.solution.parameter, signals,
+            self.threads,
+        )  # fmt: skip
+        return end + np.append(np.cumsum(gains[::-1])[::-1], 0.0)
+
+    @property
+    def total_reduction(self) -> float:
+        return float(self.risk[0] - self.risk[-1])
+
+    def contributions(self) -> Gains:
+        return dict(zip(self.order, (-np.diff(self.risk)).tolist(), strict=True))
+
+    @property
+    def held_out_risk(self) -> Floats:
+        """Of the start and of the finished fit."""
+        problem, held_out = self.problem, self.problem.held_out
+        assert held_out is not None
+        rows = np.flatnonzero(held_out)
+        likelihood = problem.family.likelihood(self.start.bounds)
+        predictors = problem.offsets[rows] + self.start.constants, self.out["eta"][rows]
+        values = [likelihood.log_likelihood(problem.response[rows], eta) for eta in predictors]
+        risks = -np.array(values) @ held_out[rows]
+        return np.where(np.isfinite(risks), risks, np.inf)
+
+    def replicate_fields(self) -> dict[str, Any]:
+        start = self.start
+        return {
+            "start": start.constants, "bounds": start.bounds, "risk": self.risk,
+            "solution": self.solution,
+        }  # fmt: skip
+
+    def ranking(self) -> list[Pair]:
+        """All candidates by their evidence: those in the model, then those that came closest."""
+        ranked = (self.pairs[i] for i in np.argsort(-self.out["evidence"], kind="stable"))
+        return sorted(ranked, key=lambda pair: pair not in self._effects)
+
+    def covariance(self) -> Covariance:
+        dense, rest = self.out["covariance"], self.out["sparse_variances"]
+        from_dense, from_sparse = self._to_terms[:, : len(dense)], self._to_terms[:, len(dense) :]
+        covered = np.flatnonzero(np.diff(from_dense.indptr)).astype(np.int32)
+        matrix = from_dense[covered] @ (from_dense[covered] @ dense).T
+        variances = from_sparse.power(2) @ rest
+        variances[covered] += matrix.diagonal()
+        return Covariance(variances, covered, (matrix + matrix.T) / 2, self.out["is_observed"])
+
+    @cached_property
+    def _effects(self) -> dict[Pair, tuple[Any, ...]]:
+        """Coefficients, edf, signal, precision and time of entry, in the core's order."""
+        return {self.pairs[effect[0]]: effect[1:] for effect in self.out["effects"]}
+
+    def _column(self, place: int, absent: float) -> Floats:
+        effects = self._effects
+        return np.array([effects[p][place] if p in effects else absent for p in self.order])
+
+    @cached_property
+    def _values(self) -> Floats:
+        return np.concatenate([self.out["constants"], *(own[0] for own in self._effects.values())])
+
+    @cached_property
+    def _to_terms(self) -> sparse.csr_array:
+        """The linear map from the core's coefficients to the record's."""
+        problem, count = self.problem, len(self.start.constants)
+        sizes = [problem.members[pair].n_coefficients for pair in self.order]
+        ends = dict(zip(self.order, (count + np.cumsum(sizes, dtype=int)).tolist(), strict=True))
+        entries = [(np.arange(count), np.arange(count), np.ones(count))]
+        first = count
+        for (k, j), (values, *_) in self._effects.items():
+            member, size = problem.members[k, j], len(values)
+            own, columns = np.arange(-size, 0), np.arange(first, first + size)
+            first += size
+            if member.expansion is None:
+                entries.append((ends[k, j] + own, columns, np.ones(size)))
+            else:
+                rows, used = np.nonzero(member.expansion)
+                rows_here = ends[k, j] - len(member.expansion) + rows
+                entries.append((rows_here, columns[used], member.expansion[rows, used]))
+            for lower, multiplier in member.removed.items():
+                rows = np.full(1, k) if lower == CONSTANT else ends[k, lower] + own
+                entries.append((rows, columns, np.full(size, -multiplier)))
+                if size > 1 and self._has_reference(k, lower):
+                    # The first level's share goes to the constant.
+                    shares = np.append(np.full(size, multiplier), -multiplier)
+                    entries.append((np.append(rows, k), np.full(size + 1, columns[0]), shares))
+        rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
+        return sparse.csr_array((values, (rows, columns)), (count + sum(sizes), first))
+
+    def _has_reference(self, k: int, term: int) -> bool:
+        problem = self.problem
+        learner = problem.learners[problem.members[k, term].design]
+        is_factor = getattr(learner, "values", None) is None
+        return is_factor and term in problem.kept[k] and problem.intercepts[k]
+
+
+def run(
+    problem: JointProblem, settings: JointSettings, threads: int, tick: Tick, infers: bool = False
+) -> Run:
+    """Fit, and fit again without any gross outliers that the locations' residuals reveal."""
+    outliers = np.zeros(problem.n_rows, np.bool_)
+    for refits in range(MOST_REFITS + 1):
+        fitted = _run_once(problem, settings, threads, tick, infers, outliers)
+        if refits == MOST_REFITS or not (found := _gross_rows(fitted)).any():
+            break
+        outliers = outliers | found
+        if not settings.select:
+            return replace(fitted, outliers=outliers)
+        problem = replace(problem, weights=problem.weights * ~outliers)
+    return fitted
+
+
+def _gross_rows(fitted: Run) -> Bools:
+    problem = fitted.problem
+    used, found = np.flatnonzero(problem.weights), np.zeros(problem.n_rows, np.bool_)
+    extreme = extreme_rows(fitted.out["first_stage"][used])[0]
+    if (
+        extreme.any()
+        and varies(problem.response[used[~extreme]], problem.family.n_responses)
+        and not is_predictable(extreme, problem.covariates(used), len(problem.learners))
+    ):
+        found[used[extreme]] = True
+    return found
+
+
+def _run_once(
+    problem: JointProblem,
+    settings: JointSettings,
+    threads: int,
+    tick: Tick,
+    infers: bool,
+    outliers: Bools,
+) -> Run:
+    family, response, weights = problem.family, problem.response, problem.weights
+    start = find_start(
+        family, response, weights, problem.offsets,
+        given=settings.start, threads=threads, progress=tick, precision=_PRECISION,
+    )  # fmt: skip
+    offered = {(k, j) for k, own in enumerate(problem.candidates) for j in own}
+    pairs = [pair for pair in problem.members if pair in offered]
+    designs = sorted({problem.members[pair].design for pair in pairs})
+    plan = {
+        "predictors": _predictors(problem, settings, start),
+        "terms": [(problem.learners[d], problem.priors[d]) for d in designs],
+        "candidates": _candidates(problem, settings, pairs, designs),
+        "groups": problem.groups,
+        "strictness": settings.strictness,
+        "weights_are_counts": problem.unit_weight is None,
+        "infers": infers,
+    }
+    out = _core.fit_jointly(
+        family.likelihood(start.bounds), response, weights / (problem.unit_weight or 1.0),
+        problem.offsets, plan, threads, tick,
+    )  # fmt: skip
+    return Run(problem, start, pairs, out, outliers, threads)
+
+
+def _predictors(problem: JointProblem, settings: JointSettings, start: Start) -> list[Any]:
+    """Locations come first, with constant scales. Then scales, and last shapes and dependence."""
+    family, role = problem.family, roles(problem.family)
+    values = start.constants
+    if (role >= SHAPE).any() and any(problem.candidates):
+        mean_offsets = np.average(problem.offsets, axis=0, weights=problem.weights)
+        values = family.neutral(problem.response, problem.weights) - mean_offsets
+        is_given = [name in settings.start for name in family.parameters]
+        values = np.where(is_given, start.constants, values)
+    stages = np.minimum(role, SHAPE).tolist()
+    return [
+        (
+            float(values[k]),
+            problem.intercepts[k],
+            stage == LOCATION,
+            stage * (stage != SCALE),
+            stage,
+        )
+        for k, stage in enumerate(stages)
+    ]
+
+
+def _candidates(
+    problem: JointProblem, settings: JointSettings, pairs: list[Pair], designs: list[int]
+) -> list[Any]:
+    place, design_place = {p: i for i, p in enumerate(pairs)}, {d: i for i, d in enumerate(designs)}
+    kept = [set(own) for own in problem.kept]
+    rows = []
+    for k, j in pairs:
+        member = problem.members[k, j]
+        # Without a constant, a predictor has nothing to stand on but its terms.
+        entry = _FORCED if settings.forced or not problem.intercepts[k] else _SELECTED
+        lower = [place[k, i] for i in member.lower if (k, i) in place]
+        rows.append((k, design_place[member.design], _KEPT if j in kept[k] else entry, lower))
+    return rows

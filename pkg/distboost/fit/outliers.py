@@ -1,0 +1,59 @@
+"""The one rule, for all models, that tells a gross error in the response from a long tail."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import special
+
+from distboost._arrays import Bools, Floats
+
+#: A row is a gross outlier if its log-likelihood is this far below the median, plus so many
+#: times the range between the deciles. For a Normal that is about nine standard deviations.
+_MARGIN = 25.0
+_SPREADS = 10.0
+#: It must also be this many times further below the median than the rows that are kept.
+GAP = 4.0
+#: Each fit without the outliers may reveal more.
+MOST_REFITS = 5
+#: Extreme rows are signal if they crowd into a level, or between two of these quantiles of a
+#: number, more than they would by this chance.
+_CELL_EDGES = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99, 0.999)
+_CHANCE = 1e-3
+
+
+def extreme_rows(log_likelihood: Floats) -> tuple[Bools, float, float]:
+    """The rows beyond a gap, the log-likelihood that they are below, and the median.
+
+    A long tail has no gap. It belongs to the data, and the mean would be too low without it.
+    """
+    low, median, high = np.quantile(log_likelihood, [0.1, 0.5, 0.9])
+    floor = median - _MARGIN - _SPREADS * (high - low)
+    if log_likelihood.min() > floor:
+        return np.zeros(len(log_likelihood), np.bool_), floor, median
+    deficits = median - log_likelihood
+    ordered = np.sort(deficits)
+    starts = ordered[1:][(ordered[1:] >= median - floor) & (ordered[1:] > GAP * ordered[:-1])]
+    return deficits >= starts.min(initial=np.inf), floor, median
+
+
+def is_predictable(extreme: Bools, columns: Iterable[tuple[Floats, bool]], count: int) -> bool:
+    """``columns`` gives the values of ``count`` covariates, and whether they are level codes."""
+    for values, are_levels in columns if np.count_nonzero(extreme) > 1 else ():
+        if are_levels:
+            cells = values.astype(np.intp) + 2
+        else:
+            present = np.append(values[~np.isnan(values)], 0.0)
+            edges = np.append(np.quantile(present, _CELL_EDGES, method="lower"), np.inf)
+            # Ties with an edge get a cell of their own, and so do missing values.
+            cells = edges.searchsorted(values) + edges.searchsorted(values, side="right")
+        shares, counts = np.bincount(cells) / len(cells), np.bincount(cells, extreme).astype(int)
+        chance = special.bdtrc(counts - 1, int(counts.sum()), shares)[counts > 1].min(initial=1)
+        if chance * np.count_nonzero(shares) * count < _CHANCE:
+            return True
+    return False
+
+
+def varies(response: Floats, n_responses: int) -> bool:
+    return bool(np.ptp(response[:, :n_responses], axis=0).all())

@@ -1,0 +1,243 @@
+"""The record of a joint fit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distboost._arrays import Floats
+from distboost._util.messages import ExtrapolationWarning, count_of, quoted, warn
+from distboost._util.saved import (
+    Int32s,
+    Matrix,
+    Vector,
+    WideVector,
+    require,
+    require_below,
+    require_shape,
+)
+from distboost.data import Frame
+from distboost.families.roles import LOCATION, roles
+from distboost.formula import Candidates
+from distboost.records.additive import AdditiveRecord
+from distboost.records.base import Gains, Pair, filtered
+from distboost.terms import AdditiveTerm
+from distboost.terms.base import Adaptation
+
+#: New rows get a warning once they are beyond a smooth's training range by this share of it.
+_NOTABLE_EXCESS = 0.05
+
+
+@dataclass(frozen=True)
+class JointSettings:
+    select: bool = True
+    #: Constants on the link scale that the search begins from.
+    start: dict[str, float] = field(default_factory=dict)
+    #: Whether the candidates were chosen before, so that all stay.
+    forced: bool = False
+    #: The evidence of the rows is divided by this, which held-out rows may have chosen.
+    strictness: float = 1.0
+
+    def validate(self) -> None:
+        require(self.strictness > 0, "strictness")
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """An entry for each term of each parameter, in the order in which they entered."""
+
+    constants: Vector
+    parameter: Int32s
+    term: Int32s
+    #: One term's after another, as its learner takes them.
+    coefficients: Vector
+    edf: Vector
+    #: What multiplies the term's penalty; for a random effect, the inverse of its variance.
+    precision: WideVector
+    converged: bool
+
+    def pairs(self) -> list[Pair]:
+        return list(zip(self.parameter.tolist(), self.term.tolist(), strict=True))
+
+    def validate(self) -> None:
+        require_shape(self, self.term.shape, "parameter", "edf", "precision")
+        require(len(set(self.pairs())) == len(self.term), "term")
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    """The posterior covariance of the constants and then `Solution.coefficients`, given the terms.
+
+    A large term, such as a random effect of many levels, has only its variances.
+    """
+
+    variances: Vector
+    #: The places of the coefficients that ``matrix`` is about.
+    covered: Int32s
+    matrix: Matrix
+    #: False if the observed information was not positive, and the working one stood in.
+    is_observed: bool
+
+    def validate(self) -> None:
+        require_shape(self, self.covered.shape * 2, "matrix")
+        require_below(self.covered, len(self.variances), "covered")
+
+
+@dataclass(frozen=True)
+class LowerTerm:
+    """A term whose coefficients include part of the ``lower`` term's."""
+
+    parameter: int
+    term: int
+    lower: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class JointRecord(AdditiveRecord):
+    kind = "joint"
+    replicate_fields = (*AdditiveRecord.replicate_fields, "solution")
+    table_headers = ("term", "coef", "edf", "risk reduction", "share")
+
+    settings: JointSettings
+    solution: Solution
+    covariance: Covariance | None
+    #: For each term of the specification, if it has one.
+    adaptations: tuple[Adaptation | None, ...]
+    #: The terms that are neither selected nor, but for their curves, shrunken.
+    kept: Candidates
+    lower_terms: tuple[LowerTerm, ...]
+    #: The names of the reference levels of kept factors, which `params` leaves out.
+    references: tuple[str, ...] = ()
+
+    @property
+    def mstop(self) -> int:
+        return len(self.solution.term)
+
+    @property
+    def step_name(self) -> str:
+        return "Term"
+
+    @property
+    def constants(self) -> Floats:
+        return self.solution.constants
+
+    @cached_property
+    def coefficients(self) -> dict[Pair, Floats]:
+        pairs = self.updates()
+        ends = np.cumsum([self.term(*pair).n_coefficients for pair in pairs], dtype=np.intp)
+        pieces = np.split(self.solution.coefficients, ends)
+        return dict(sorted(zip(pairs, pieces, strict=False), key=lambda item: item[0]))
+
+    def updates(self) -> list[Pair]:
+        return self.solution.pairs()
+
+    def term(self, parameter: int, term: int) -> AdditiveTerm:
+        if (adaptation := self.adaptations[term]) is None:
+            return self.spec.terms[term]
+        key = term, self._is_location[parameter]
+        if key not in self._adapted:
+            self._adapted[key] = self.spec.terms[term].adapted(adaptation, trend_goes_on=key[1])
+        return self._adapted[key]
+
+    def term_cells(self, parameter: int, term: int, updates: int) -> list[str]:
+        edf = self._edf.get((parameter, term))
+        return ["" if edf is None else f"{edf:.2f}"]
+
+    def activity(self, parameter: int, updates: int) -> str:
+        edf = sum(value for (k, _), value in self._edf.items() if k == parameter)
+        return f"{edf:.1f} edf"
+
+    def listed(self, parameter: int, term: int, coefficients: Floats) -> tuple[list[str], Floats]:
+        names, values = super().listed(parameter, term, coefficients)
+        if not self.references or term not in self.kept[parameter]:
+            return names, values
+        prefix = f"{self.family.parameters[parameter]}-"
+        stays = np.array([prefix + name not in self._references for name in names], np.bool_)
+        return [name for name, own in zip(names, stays, strict=True) if own], values[stays]
+
+    def contributions(self) -> Gains:
+        return dict(zip(self.updates(), (-np.diff(self.risk)).tolist(), strict=True))
+
+    def with_required(self, candidates: Candidates) -> Candidates:
+        pairs = {(k, j) for own in (candidates, self.kept) for k, js in enumerate(own) for j in js}
+        return filtered(self.candidates, with_lower(pairs, self.lower_terms))
+
+    def path_frame(self) -> pd.DataFrame:
+        gains = -np.diff(self.risk)
+        return self._table(
+            self.updates(), risk_reduction=gains, risk=self.risk[1:], edf=self.solution.edf
+        )
+
+    def describe(self) -> dict[str, str]:
+        edf = self.solution.edf.sum() + np.count_nonzero(self.constants)
+        text = f"joint step, {count_of(self.mstop, 'term')}, {edf:.1f} edf"
+        return {"Boosting": text + ("" if self.solution.converged else ", NOT CONVERGED")}
+
+    def variance_components(self) -> pd.DataFrame:
+        pairs = self.updates()
+        is_random = np.array([self.term(*pair).kind == "random" for pair in pairs], np.bool_)
+        variance = 1 / self.solution.precision[is_random]
+        random = [pair for pair, own in zip(pairs, is_random, strict=True) if own]
+        return self._table(random, variance=variance, sd=np.sqrt(variance))
+
+    def check_range(self, frame: Frame) -> None:
+        smooths = (self.term(*pair) for pair in self.updates())
+        numbers = {number.key: number for term in smooths for number in term.bounded_numbers()}
+        for number in numbers.values():
+            values, margin = number.values(frame), _NOTABLE_EXCESS * (number.high - number.low)
+            beyond = (values < number.low - margin) | (values > number.high + margin)
+            if count := int(np.count_nonzero(beyond)):
+                warn(
+                    f"{quoted(number.node.text)} is well outside its training range, "
+                    f"{number.low:g} to {number.high:g}, in {count_of(count, 'row')}. There a "
+                    "location's trend goes on only for a while, and a scale or shape is held flat.",
+                    ExtrapolationWarning,
+                )
+
+    def replicate(self, **own: Any) -> AdditiveRecord:
+        return super().replicate(covariance=None, **own)
+
+    def validate(self) -> None:
+        super().validate()
+        solution, terms = self.solution, self.spec.terms
+        require(len(self.adaptations) == len(terms) and len(self.kept) == len(self.start), "terms")
+        require_below(solution.parameter, len(self.start), "parameter")
+        require_below(solution.term, len(terms), "term")
+        require_shape(solution, self.start.shape, "constants")
+        require(len(self.risk) == self.mstop + 1, "risk")
+        size = sum(self.term(*pair).n_coefficients for pair in self.updates())
+        require_shape(solution, (size,), "coefficients")
+        if self.covariance is not None:
+            require_shape(self.covariance, (len(self.start) + size,), "variances")
+
+    def validate_choices(self) -> None:
+        super().validate_choices()
+        for term, adaptation in zip(self.spec.terms, self.adaptations, strict=True):
+            require(adaptation is None or term.takes(adaptation), "adaptations")
+
+    @cached_property
+    def _adapted(self) -> dict[tuple[int, bool], AdditiveTerm]:
+        return {}
+
+    @cached_property
+    def _is_location(self) -> list[bool]:
+        return (roles(self.family) == LOCATION).tolist()
+
+    @cached_property
+    def _edf(self) -> Mapping[Pair, float]:
+        return dict(zip(self.updates(), self.solution.edf.tolist(), strict=True))
+
+    @cached_property
+    def _references(self) -> set[str]:
+        return set(self.references)
+
+
+def with_lower(pairs: Iterable[Pair], lower_terms: Iterable[LowerTerm]) -> set[Pair]:
+    """These pairs, and those that hold a part of their effect."""
+    chosen = set(pairs)
+    return chosen | {(d.parameter, d.lower) for d in lower_terms if (d.parameter, d.term) in chosen}
