@@ -27,7 +27,7 @@ from distboost.formula import Candidates
 from distboost.records.additive import AdditiveRecord
 from distboost.records.base import Gains, Pair, filtered
 from distboost.terms import AdditiveTerm
-from distboost.terms.base import Adaptation
+from distboost.terms.base import Adaptation, GroupTerm
 
 #: New rows get a warning once they are beyond a smooth's training range by this share of it.
 _NOTABLE_EXCESS = 0.05
@@ -184,6 +184,14 @@ class JointRecord(AdditiveRecord):
         variance = 1 / self.solution.precision[is_random]
         random = [pair for pair, own in zip(pairs, is_random, strict=True) if own]
         return self._table(random, variance=variance, sd=np.sqrt(variance))
+
+    def unseen_variances(self, frame: Frame) -> Floats:
+        """For complete rows and each predictor, the variance of new groups' random effects."""
+        variances = np.zeros((len(frame), len(self.start)))
+        for (k, j), precision in zip(self.updates(), self.solution.precision, strict=True):
+            if isinstance(term := self.term(k, j), GroupTerm) and term.kind == "random":
+                variances[:, k] += term.unseen_squares(frame) / precision
+        return variances
 
     def check_range(self, frame: Frame) -> None:
         smooths = (self.term(*pair) for pair in self.updates())

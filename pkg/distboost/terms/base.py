@@ -195,6 +195,14 @@ class GroupTerm(AdditiveTerm):
         codes, n_groups = np.maximum(codes, -1).astype(np.int32), self.n_coefficients - 1
         return GroupLearner(codes, n_groups, self.smoothness, self.coding == "centred", values)
 
+    def unseen_squares(self, frame: Frame) -> Floats:
+        """The square of what would multiply the coefficient of a row's group, if that is new."""
+        is_new = self.groups.codes(frame, allow_unseen=True) < 0
+        if self.by is not None:
+            is_new &= self.by.codes(frame) > 0
+        values = self.learner(frame).values
+        return is_new * (1.0 if values is None else values**2)
+
     def report(self, coefficients: Floats) -> Report:
         constant, values, levels = float(coefficients[0]), coefficients[1:], self.groups.levels
         if self.coding == "treatment":
