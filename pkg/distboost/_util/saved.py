@@ -1,7 +1,8 @@
 """Dataclasses as JSON values and arrays, and back, through cattrs.
 
 A saved model is untrusted, so nothing is coerced: each field must be there, with exactly its type.
-A class may define ``validate()`` for what types cannot say. Each refusal is a ValueError.
+Only one marked `Added` may be absent. A class may define ``validate()`` for what types
+cannot say. Each refusal is a ValueError.
 """
 
 from __future__ import annotations
@@ -46,6 +47,10 @@ class Codec(NamedTuple):
     write: Callable[[Any], Any]
 
 
+class _Later:
+    """Annotates a field that older files lack."""
+
+
 def array_codec(dtype: type, ndim: int = 1, *, finite: bool = True) -> Codec:
     def read(array: Any) -> NDArray[Any]:
         require(array.dtype.newbyteorder("=") == dtype and array.ndim == ndim, "array")
@@ -56,6 +61,8 @@ def array_codec(dtype: type, ndim: int = 1, *, finite: bool = True) -> Codec:
 
 
 Unsaved = Annotated[T, Key(None)]
+#: A field that older files lack. It then takes its default, which must mean what they meant.
+Added = Annotated[T, _Later()]
 Vector = Annotated[Floats, array_codec(np.float64)]
 Matrix = Annotated[Floats, array_codec(np.float64, 2)]
 Int32s = Annotated[Ints, array_codec(np.int32)]
@@ -180,12 +187,13 @@ def _reader(cls: type, given: tuple[str, ...]) -> Callable[[Any, dict[str, Any]]
     for name, (_, hint) in saved_fields.items():
         options[name] = override(struct_hook=_reader_of(hint))
     build: Any = make_dict_structure_fn(cls, _converter(), **options)
+    # No type takes the ellipsis, so an absent entry is refused even if its field has a default.
+    required = {name: ... for name, (_, hint) in saved_fields.items() if not _mark(hint, _Later)}
 
     def read(saved: Any, values: dict[str, Any]) -> Any:
-        # No type takes the ellipsis, so an absent entry is refused even if its field has a default.
-        value = build(
-            {name: saved.get(key, ...) for name, (key, _) in saved_fields.items()} | values, cls
-        )
+        _exactly(saved, dict)
+        found = {name: saved[key] for name, (key, _) in saved_fields.items() if key in saved}
+        value = build(required | found | values, cls)
         if hasattr(value, "validate"):
             value.validate()
         return value

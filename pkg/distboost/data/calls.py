@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from pandas.api.extensions import ExtensionArray, ExtensionDtype, take
 from pandas.api.indexers import check_array_indexer
 
+from distboost._util.saved import require
+
 #: The int8 value that marks a missing call, as in bed-reader.
 MISSING_CALL = -127
 
@@ -24,6 +26,17 @@ class Locus(NamedTuple):
     position: int
     #: The allele whose copies a call counts.
     allele: str
+
+    def saved(self) -> list[Any]:
+        """As JSON values, for a saved model."""
+        return list(self)
+
+    @classmethod
+    def from_saved(cls, saved: Any) -> Locus:
+        """The inverse of `saved`, in any format. Anything else raises ValueError."""
+        require(isinstance(saved, list) and list(map(type, saved)) == [str, int, str], "variants")
+        require(abs(saved[1]) < 2**53, "variants")
+        return cls(*saved)
 
 
 class GenotypeDtype(ExtensionDtype):

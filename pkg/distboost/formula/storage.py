@@ -20,13 +20,6 @@ from distboost.terms.base import variables_of
 from distboost.terms.registry import BASE_LEARNERS, FEATURES
 from distboost.terms.variables import Cells, Variable, cells_key, variable_key
 
-
-def _locus(saved: Any) -> Locus:
-    require(isinstance(saved, list) and list(map(type, saved)) == [str, int, str], "variants")
-    require(abs(saved[1]) < 2**53, "variants")
-    return Locus(*saved)
-
-
 _Expression = Annotated[Node, Codec(parse_expression, lambda node: node.key)]
 
 
@@ -68,7 +61,7 @@ class _Spec:
     #: Each is read when a term first asks for it, and so gives it its expression.
     variables: dict[str, Any]
     columns: dict[str, ColumnSummary]
-    variants: dict[str, Annotated[Locus, Codec(_locus, list)]]
+    variants: dict[str, Annotated[Locus, Codec(Locus.from_saved, Locus.saved)]]
 
     def validate(self) -> None:
         require(

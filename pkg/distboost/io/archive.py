@@ -19,7 +19,7 @@ from distboost._util.limits import check_limit
 from distboost._util.saved import require, structure
 
 #: Rises whenever an older release would misread a new file. Every earlier one stays readable.
-VERSION = 1
+VERSION = 2
 MAX_FILE_BYTES = 2**31 - 2**20
 MAX_JSON_BYTES = 2**27
 
