@@ -1,44 +1,35 @@
-"""A pandas column type for genotypes: a byte per call, missing calls and the variant's place.
+"""A pandas column type for genotypes: a byte per call, missing calls and the variant.
 
-Because all three live in the column, they survive any indexing, splitting or joining of a frame.
+Because all three live in the column, they survive any indexing, splitting or joining of a frame,
+and the way through Arrow.
 """
 
 from __future__ import annotations
 
+import json
 import operator
+import sys
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from contextlib import suppress
+from dataclasses import asdict
+from functools import cache, reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.extensions import ExtensionArray, ExtensionDtype, take
+from pandas.api.extensions import ExtensionArray, ExtensionDtype, register_extension_dtype, take
 from pandas.api.indexers import check_array_indexer
 
-from distboost._util.saved import require
+from distboost.data.variants import Locus, MixedLocus, common_locus
 
 #: The int8 value that marks a missing call, as in bed-reader.
 MISSING_CALL = -127
+#: The Arrow extension type: int8 with nulls, and the variant as its metadata.
+ARROW_NAME = "distboost.genotype"
 
 
-class Locus(NamedTuple):
-    chromosome: str
-    position: int
-    #: The allele whose copies a call counts.
-    allele: str
-
-    def saved(self) -> list[Any]:
-        """As JSON values, for a saved model."""
-        return list(self)
-
-    @classmethod
-    def from_saved(cls, saved: Any) -> Locus:
-        """The inverse of `saved`, in any format. Anything else raises ValueError."""
-        require(isinstance(saved, list) and list(map(type, saved)) == [str, int, str], "variants")
-        require(abs(saved[1]) < 2**53, "variants")
-        return cls(*saved)
-
-
+@register_extension_dtype
 class GenotypeDtype(ExtensionDtype):
     """The dtype of a `GenotypeArray`."""
 
@@ -54,15 +45,29 @@ class GenotypeDtype(ExtensionDtype):
     def __repr__(self) -> str:
         return self.name
 
+    def __str__(self) -> str:
+        # pyarrow stores this text in files, and pandas refuses a file with a dtype that it does not
+        # know. It offers no other hook by which the file could open where distboost is absent.
+        is_for_file = sys._getframe(1).f_globals.get("__name__") == "pyarrow.pandas_compat"
+        return "Int8" if is_for_file else self.name
+
+    def __eq__(self, other: object) -> bool:
+        return other == self.name if isinstance(other, str) else super().__eq__(other)
+
+    __hash__ = ExtensionDtype.__hash__
+
     @classmethod
     def construct_array_type(cls) -> Any:
         return GenotypeArray
 
     def _get_common_dtype(self, dtypes: list[Any]) -> Any:
         if all(isinstance(dtype, GenotypeDtype) for dtype in dtypes):
-            return self if all(dtype == self for dtype in dtypes) else GenotypeDtype()
+            return GenotypeDtype(reduce(common_locus, (dtype.locus for dtype in dtypes)))
         numeric = all(pd.api.types.is_numeric_dtype(dtype) for dtype in dtypes)
         return np.dtype(np.float64) if numeric else None
+
+    def __from_arrow__(self, values: Any) -> GenotypeArray:
+        return GenotypeArray(_as_calls(values.cast("int8").fill_null(MISSING_CALL)), self.locus)
 
 
 def _on_floats(operation: Callable[[Any, Any], Any], reflected: bool = False) -> Any:
@@ -84,7 +89,11 @@ class GenotypeArray(ExtensionArray):
 
     @classmethod
     def _from_sequence(cls, scalars: Any, *, dtype: Any = None, copy: bool = False) -> Any:
-        return cls(_as_calls(scalars), getattr(dtype, "locus", None))
+        locus = getattr(dtype, "locus", None)
+        if isinstance(scalars, GenotypeArray):
+            return cls(scalars._counting(locus).copy(), locus or scalars.dtype.locus)
+        # Single calls of several variants are a row, which is not a column of mixed ones.
+        return cls(_as_calls(scalars), None if isinstance(locus, MixedLocus) else locus)
 
     @classmethod
     def _from_factorized(cls, values: Any, original: GenotypeArray) -> GenotypeArray:
@@ -92,10 +101,17 @@ class GenotypeArray(ExtensionArray):
 
     @classmethod
     def _concat_same_type(cls, to_concat: Sequence[GenotypeArray]) -> GenotypeArray:
-        return to_concat[0]._like(np.concatenate([part.calls for part in to_concat]))
+        return concatenate_calls(to_concat)
 
     def _like(self, calls: NDArray[np.int8]) -> GenotypeArray:
         return GenotypeArray(calls, self._dtype.locus)
+
+    def _counting(self, locus: Locus | None) -> NDArray[np.int8]:
+        """The calls as copies of that record's allele, if it is of the same variant."""
+        own = self._dtype.locus
+        if locus is None or own is None or isinstance(common_locus(locus, own), MixedLocus):
+            return self.calls
+        return other_allele(self.calls) if locus.is_swapped(own) else self.calls
 
     @property
     def dtype(self) -> GenotypeDtype:
@@ -115,7 +131,18 @@ class GenotypeArray(ExtensionArray):
         return np.nan if picked == MISSING_CALL else int(picked)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self.calls[check_array_indexer(self, key)] = _as_calls(value)
+        given = value.array if isinstance(value, pd.Series) else value
+        if isinstance(given, GenotypeArray):
+            given = given._counting(self._dtype.locus)
+        self.calls[check_array_indexer(self, key)] = _as_calls(given)
+
+    def __arrow_array__(self, type: Any = None) -> Any:
+        import pyarrow as pa
+
+        counts = pa.array(self.calls, mask=self.isna())
+        if type is not None and not isinstance(type, pa.ExtensionType):
+            return counts.cast(type)
+        return _arrow_type_of(self._dtype.locus).wrap_array(counts)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         missing = self.isna()
@@ -133,6 +160,9 @@ class GenotypeArray(ExtensionArray):
         fill = _as_calls(fill_value)[()] if allow_fill else None
         calls = take(self.calls, indices, allow_fill=allow_fill, fill_value=fill)
         return self._like(np.asarray(calls))
+
+    def value_counts(self, dropna: bool = True) -> pd.Series:
+        return pd.Series(np.asarray(self)).value_counts(sort=False, dropna=dropna)
 
     def _values_for_factorize(self) -> tuple[NDArray[Any], float]:
         return np.asarray(self), np.nan
@@ -159,9 +189,77 @@ class GenotypeArray(ExtensionArray):
     __truediv__, __pow__ = _on_floats(operator.truediv), _on_floats(operator.pow)
 
 
+def concatenate_calls(parts: Sequence[GenotypeArray]) -> GenotypeArray:
+    """End to end, all counting the allele that the first part does."""
+    locus = reduce(common_locus, (part.dtype.locus for part in parts))
+    return GenotypeArray(np.concatenate([part._counting(locus) for part in parts]), locus)
+
+
+def other_allele(calls: NDArray[np.int8]) -> NDArray[np.int8]:
+    """The copies of the allele that these calls do not count."""
+    return np.where(calls == MISSING_CALL, calls, 2 - calls)
+
+
+def allele_frequency(calls: NDArray[np.int8]) -> tuple[float, int]:
+    """That of the counted allele, and the number of people who have a call."""
+    present = calls[calls != MISSING_CALL]
+    return float(present.mean()) / 2 if len(present) else 0.5, len(present)
+
+
 def _as_calls(values: Any) -> NDArray[np.int8]:
     counts = np.asarray(values)
     counts = np.where(pd.isna(counts), MISSING_CALL, counts).astype(np.float64)
     if not np.isin(counts, (0, 1, 2, MISSING_CALL)).all():
         raise ValueError("A genotype call is 0, 1, 2 or missing. For dosages, use astype(float).")
     return counts.astype(np.int8)
+
+
+@cache
+def _arrow_type() -> Any:
+    import pyarrow as pa
+
+    class GenotypeType(pa.ExtensionType):
+        def __init__(self, locus: Locus | None = None) -> None:
+            self.locus = locus
+            super().__init__(pa.int8(), ARROW_NAME)
+
+        def __arrow_ext_serialize__(self) -> bytes:
+            return json.dumps(self.locus and asdict(self.locus)).encode()
+
+        @classmethod
+        def __arrow_ext_deserialize__(cls, storage: Any, serialized: bytes) -> GenotypeType:
+            return cls(json.loads(serialized, object_hook=_locus))
+
+        def __eq__(self, other: object) -> bool:
+            # By default the metadata do not count, and tables would be joined whatever they count.
+            return isinstance(other, GenotypeType) and self.locus == other.locus
+
+        def __ne__(self, other: object) -> bool:
+            return not self == other
+
+        def __hash__(self) -> int:
+            return hash(self.locus)
+
+        def __reduce__(self) -> tuple[Any, ...]:
+            return _arrow_type_of, (self.locus,)
+
+        def to_pandas_dtype(self) -> GenotypeDtype:
+            return GenotypeDtype(self.locus)
+
+    return GenotypeType
+
+
+def _arrow_type_of(locus: Locus | None) -> Any:
+    return _arrow_type()(locus)
+
+
+def _locus(fields: dict[str, Any]) -> Locus:
+    return MixedLocus(**fields) if "second" in fields else Locus(**fields)
+
+
+# pyarrow is optional, but must know the type before the user reads a file. A notebook that
+# reloads this module has registered it already.
+with suppress(ImportError, KeyError):
+    import pyarrow
+
+    pyarrow.register_extension_type(_arrow_type_of(None))

@@ -21,6 +21,11 @@ class Screen:
     #: Each fold's training and held-out rows, by their positions in the data.
     folds: tuple[tuple[Ints, Ints], ...]
 
+    @property
+    def n_failed(self) -> int:
+        """Those that passed won against these, so a search among them is one among all."""
+        return self.n_variants - len(self.passed)
+
     def describe(self) -> str:
         in_folds = " Each fold was screened on its own training rows." if self.folds else ""
         return (

@@ -12,12 +12,19 @@ import pandas as pd
 
 from distboost._arrays import Bools, Floats
 from distboost._util.limits import MAX_DESIGN_BYTES
-from distboost._util.messages import count_of, listing, quoted, shorten
+from distboost._util.messages import count_of, listing, shorten
 from distboost.data import Frame, Rows, frame_from_rows
-from distboost.data.calls import Locus
+from distboost.data.genotypes.single_rows import loci_of_row
 from distboost.data.rows import WEIGHTS_COLUMN, read_weights
 from distboost.data.sources import frame_from_exog
 from distboost.data.summaries import ColumnSummary
+from distboost.data.variants import Locus, MixedLocus
+from distboost.formula.genotypes import (
+    allele_frequencies,
+    check_variants,
+    is_case_control,
+    with_variants,
+)
 from distboost.terms import Name, Node, Number, Term, columns_of
 from distboost.terms.base import variables_of
 from distboost.terms.expressions import evaluate_numbers
@@ -57,6 +64,11 @@ class ModelSpec(Generic[AnyTerm]):
     #: Likewise: splines for columns of ``bbs(.)`` that have too few values for small steps.
     short_splines: Mapping[int, AnyTerm] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        for name, locus in self.loci.items():
+            if isinstance(locus, MixedLocus):
+                raise locus.refusal(name)
+
     @cached_property
     def for_joint_fit(self) -> ModelSpec[AnyTerm]:
         terms = tuple(self.short_splines.get(j, term) for j, term in enumerate(self.terms))
@@ -66,6 +78,15 @@ class ModelSpec(Generic[AnyTerm]):
     def variants(self) -> dict[str, tuple[str, int]]:
         """The chromosome and position of each column that was read from a genotype file."""
         return {name: (locus.chromosome, locus.position) for name, locus in self.loci.items()}
+
+    @cached_property
+    def allele_frequencies(self) -> dict[str, float]:
+        """Of each variant's counted allele in the training rows, where it is remembered."""
+        return allele_frequencies(self.loci, self.column_summaries)
+
+    @property
+    def offset_columns(self) -> set[str]:
+        return set(columns_of(*(node for nodes in self.offset_nodes.values() for node in nodes)))
 
     @property
     def candidates(self) -> Candidates:
@@ -86,7 +107,7 @@ class ModelSpec(Generic[AnyTerm]):
 
     def usable_rows(self, validation: Any) -> Rows:
         """The rows that can be scored in a frame, or in an (endog, exog) pair."""
-        rows = self.rows(frame_from_rows(validation))
+        rows = self.rows(self.new_rows(validation))
         usable = self.complete(rows.frame) & ~np.isnan(rows.response).any(axis=1)
         if not (usable := usable & (rows.weights > 0)).any():
             raise ValueError("validation has no row without missing values and of positive weight.")
@@ -94,14 +115,15 @@ class ModelSpec(Generic[AnyTerm]):
 
     def new_rows(self, data: Any) -> Frame:
         """Rows to predict for. As in statsmodels, a Series or a vector may be a single row."""
-        if isinstance(data, pd.Series) and any(
-            name in data.index for name in self.column_summaries
-        ):
-            data = data.to_frame().T
+        row_loci: Mapping[str, Locus] = {}
+        if isinstance(data, pd.Series):
+            noted = loci_of_row(data) if self.loci else {}
+            if any(name in data.index for name in (*self.column_summaries, *noted)):
+                data, row_loci = data.to_frame().T, noted
         frame = frame_from_rows(data)
         if frame.array_width == 1 and len(frame) == self.array_width and np.ndim(data) == 1:
-            return frame_from_exog(np.asarray(data, dtype=object).reshape(1, -1))
-        return frame
+            frame = frame_from_exog(np.asarray(data, dtype=object).reshape(1, -1))
+        return with_variants(frame, self.loci, self.column_summaries, row_loci)
 
     def response(self, frame: Frame) -> Floats:
         """A column per response, then the trials if there are any; NaN where missing."""
@@ -111,6 +133,8 @@ class ModelSpec(Generic[AnyTerm]):
                 "(endog, exog) named as in the fit, or a data frame."
             )
         columns = [evaluate_numbers(node, frame) for node in self.response_nodes]
+        if self.trials_node is not None and is_case_control(self.response_nodes[0]):
+            columns[0] = np.where(columns[0] == -1, np.nan, columns[0])
         trials = self.trials(frame)
         return np.array(columns if trials is None else [*columns, trials]).T
 
@@ -155,21 +179,13 @@ class ModelSpec(Generic[AnyTerm]):
         for variable in variables_of(chosen).values():
             variable.check(frame)
         if self.loci:
-            self._check_alleles(frame, {name for term in chosen for name in term.columns})
+            used = {name for term in chosen for name in term.columns} | self.offset_columns
+            check_variants(frame, self.loci, used, self.allele_frequencies)
         names = {name for term in chosen if not term.allows_missing for name in term.columns}
         complete = ~frame.missing(names - self._imputed)
         if self.has_offsets:
             complete &= ~np.isnan(self.offsets(frame)).any(axis=1)
         return complete
-
-    def _check_alleles(self, frame: Frame, names: set[str]) -> None:
-        for name in sorted(names & self.loci.keys()):
-            locus, allele = getattr(frame[name], "locus", None), self.loci[name].allele
-            if locus is not None and locus.allele != allele:
-                raise ValueError(
-                    f"Column {quoted(name)} counts allele {locus.allele}, but the model was fitted "
-                    f"to counts of {allele}. Read the file with read_plink(..., variants=result)."
-                )
 
     @cached_property
     def _imputed(self) -> set[str]:

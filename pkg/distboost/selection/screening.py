@@ -10,8 +10,8 @@ import numpy as np
 from distboost._util.arguments import whole_number
 from distboost.data import Numbers
 from distboost.data.genotypes.association import screen_variants
-from distboost.data.summaries import ColumnSummary
 from distboost.formula import ModelFrame
+from distboost.formula.genotypes import holds_calls
 
 _BLOCK = 256
 
@@ -49,9 +49,5 @@ def _variant_columns(rows: ModelFrame) -> dict[str, Numbers]:
         for name, summary in spec.column_summaries.items()
         if isinstance(column := rows.frame[name], Numbers)
         and column.values.dtype == np.int8
-        and (name in spec.loci if spec.loci else _is_call(summary))
+        and (name in spec.loci if spec.loci else holds_calls(summary))
     }
-
-
-def _is_call(summary: ColumnSummary) -> bool:
-    return summary.kind == "number" and {summary.min, summary.max} <= {0, 1, 2}

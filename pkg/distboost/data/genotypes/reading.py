@@ -10,15 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distboost._arrays import Floats, Ints
-from distboost._util.arguments import checked_seed, whole_number
+from distboost._arrays import Floats
+from distboost._util.arguments import check_choice, checked_seed, whole_number
 from distboost._util.messages import listing
 from distboost._util.runtime import Job, Progress
 from distboost.data.checks import number_column
 from distboost.data.frame import Frame
 from distboost.data.genotypes.association import screen_variants
 from distboost.data.genotypes.fileset import Fileset
-from distboost.data.genotypes.samples import join_samples
+from distboost.data.genotypes.matching import matched_columns
+from distboost.data.genotypes.phenotypes import with_missing_values
+from distboost.data.genotypes.samples import join_samples, with_groups
+from distboost.data.genotypes.single_rows import note_loci
 from distboost.data.rows import read_groups, read_weights
 from distboost.data.screened import ScreenedData
 from distboost.data.sources import as_frame
@@ -31,6 +34,8 @@ def read_plink(
     id: str | Sequence[str] | None = None,
     variants: Any = None,
     unmatched: str = "raise",
+    missing_phenotype: float | None = -9,
+    strand: str = "check",
 ) -> pd.DataFrame:
     """Read PLINK genotypes into a data frame, at a byte per call. Needs ``distboost[plink]``.
 
@@ -44,29 +49,41 @@ def read_plink(
         The column of sample IDs, or those of family and sample IDs. The default is ``IID``, with
         ``FID`` if there is one.
     variants : list of str or a result, optional
-        The variants to read; by default all. Given a result, those of its model, counting the
-        alleles that it counted.
+        The variants to read; by default all. Given a result, those of its model, found by their
+        positions and alleles, under its names and counting the alleles that it counted.
     unmatched : {"raise", "drop"}
         What to do with phenotype rows whose ID is not in the file.
+    missing_phenotype : float or None
+        The number that marks a missing value in the phenotypes. None takes all values as they
+        are, including PLINK's other marks.
+    strand : {"check", "same"}
+        Whether the strand of a result's A/T and C/G variants is found from their frequencies, or
+        known to be that of the training file.
 
     Returns
     -------
     pandas.DataFrame
         The phenotypes, indexed by ID, and a column of allele counts per variant. These columns
-        keep their missing calls, chromosome and position however the frame is split.
+        keep their missing calls, position and alleles however the frame is split.
     """
+    check_choice("strand", strand, ("check", "same"))
     files = Fileset(path)
     table, people = join_samples(files, phenotypes, id, unmatched)
-    alleles = None
+    table = with_missing_values(table, missing_phenotype)
     if variants is None:
-        places: Ints = np.arange(len(files.names))
-    elif hasattr(variants, "model"):
-        # Prediction needs only the selected variants, and says so if one of them is absent.
-        loci = {name: at for name, at in variants.model.spec.loci.items() if name in files.names}
-        places, alleles = files.find(list(loci)), [locus.allele for locus in loci.values()]
+        columns = files.columns(people, files.included)
+    elif hasattr(variants, "model") and not isinstance(variants, pd.Series | pd.DataFrame):
+        spec, record = variants.model.spec, getattr(variants, "_record", None)
+        terms = spec.terms if record is None else [spec.terms[j] for j in record.used_terms()]
+        used = {name for term in terms for name in term.columns} | spec.offset_columns
+        frequencies = spec.allele_frequencies if strand == "check" else {}
+        columns = matched_columns(files, people, spec.loci, used, frequencies)
     else:
-        places = files.find([variants] if isinstance(variants, str) else list(variants))
-    return _joined(files, table, files.columns(people, places, alleles))
+        names = [variants] if isinstance(variants, str) else list(variants)
+        columns = files.columns(people, files.find(names))
+    data = _joined(files, table, columns)
+    note_loci(data, columns)
+    return data
 
 
 def screen_plink(
@@ -77,6 +94,7 @@ def screen_plink(
     *,
     id: str | Sequence[str] | None = None,
     unmatched: str = "raise",
+    missing_phenotype: float | None = -9,
     weights: str | None = None,
     groups: str | None = None,
     cv: Any = 10,
@@ -90,7 +108,7 @@ def screen_plink(
 
     Parameters
     ----------
-    path, phenotypes, id, unmatched
+    path, phenotypes, id, unmatched, missing_phenotype
         As in `read_plink`.
     responses : str or list of str
         Columns of the phenotypes. Rows that lack any of them are not used.
@@ -112,15 +130,16 @@ def screen_plink(
     k, seed = whole_number("k", k, least=1), checked_seed(seed)
     files = Fileset(path)
     table, people = join_samples(files, phenotypes, id, unmatched)
-    if groups is not None and groups in table.index.names:
-        table = table.assign(**{groups: table.index.get_level_values(groups)})
+    table = with_missing_values(table, missing_phenotype)
+    if groups is not None:
+        table = with_groups(table, groups, files, people)
     values, row_weights = _responses_and_weights(as_frame(table), responses, weights)
     labels = read_groups(as_frame(table), groups)
     if labels is not None:
         row_weights[labels.codes < 0] = 0.0
-    everyone, names = np.ones(len(table), np.bool_), files.names.tolist()
+    everyone, names = np.ones(len(table), np.bool_), files.names[files.included].tolist()
     with Job(None, progress).bar("Screening", len(names), "variant") as bar:
-        blocks = _counted(files.blocks(people), bar)
+        blocks = _counted(files.blocks(people, files.included), bar)
         screen = screen_variants(blocks, names, values, row_weights, everyone, k, cv, seed, labels)
     places = np.sort(files.find(list(set(screen.passed).union(*screen.passed_in_fold))))
     columns = files.columns(people, places)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from distboost._arrays import Ints
 from distboost._util.messages import listing, quoted, suggestion
-from distboost.data.columns import level_name
+from distboost.data.columns import level_name, tidy
 from distboost.data.genotypes.fileset import Fileset
 from distboost.data.sources import as_frame
 
@@ -47,14 +47,41 @@ def join_samples(
     return table.loc[found], np.flatnonzero(~twice)[places[found]]
 
 
+def with_groups(table: pd.DataFrame, groups: str, files: Fileset, people: Ints) -> pd.DataFrame:
+    """With the IDs that ``groups`` names as a column. The .fam file has any that are absent."""
+    key = _plain(groups)
+    if key not in ("FID", "IID") and groups not in table.index.names:
+        return table
+    columns = [name for name in table.columns if _plain(name) == key]
+    levels = [name for name in table.index.names if _plain(name) == key]
+    if columns:
+        ids = table[groups if groups in columns else columns[0]].to_numpy()
+    elif levels:
+        ids = table.index.get_level_values(levels[0]).to_numpy()
+    else:
+        ids = files.people[key].to_numpy()[people]
+    if key == "FID":
+        # PLINK gives the family 0 to everybody who has none.
+        alone = pd.Index(ids).isin([0, "0"])
+        if alone.any():
+            ids = np.where(alone, [f"0 {place}" for place in people], ids)
+    return table.drop(columns=columns).assign(**{groups: ids})
+
+
+def _plain(name: object) -> str:
+    return tidy(str(name)).lstrip("#").strip().upper()
+
+
 def _indexed_by_id(table: pd.DataFrame, id: str | Sequence[str] | None) -> pd.DataFrame:
     known = [str(name) for name in (*table.columns, *table.index.names) if name is not None]
     if id is None:
-        by_plain_name = {name.lstrip("#").upper(): name for name in known}
+        by_plain_name = {_plain(name): name for name in known}
         if "IID" not in by_plain_name:
             raise ValueError("The phenotypes have no column 'IID'; name that of the IDs as id=.")
         id = [by_plain_name[name] for name in ("FID", "IID") if name in by_plain_name]
-    keys = [id] if isinstance(id, str) else list(id)
+    spellings = {tidy(name).lstrip("#"): name for name in known}
+    given = [id] if isinstance(id, str) else list(id)
+    keys = [key if key in known else spellings.get(tidy(str(key)), key) for key in given]
     if len(keys) not in (1, 2):
         raise ValueError("id must name one column, or two: the family's ID and the person's.")
     for key in keys:
@@ -63,7 +90,8 @@ def _indexed_by_id(table: pd.DataFrame, id: str | Sequence[str] | None) -> pd.Da
                 f"The phenotypes have no column {quoted(key)}. {suggestion(key, known, 'columns')}"
             )
     in_index = [key for key in keys if key not in table.columns]
-    return (table.reset_index(in_index) if in_index else table).set_index(keys)
+    table = (table.reset_index(in_index) if in_index else table).set_index(keys)
+    return table.rename_axis(index=[tidy(key) for key in keys])
 
 
 def _comparable(index: pd.Index, files: Fileset) -> tuple[Any, Any]:
