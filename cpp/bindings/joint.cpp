@@ -75,8 +75,8 @@ joint::Plan read_joint_plan(const py::dict& plan, int parameters, LearnerReader&
     }
     out.candidates.push_back(candidate);
   }
-  if (!plan["groups"].is_none()) out.scepticism.groups = &reader.design(plan["groups"]);
-  out.scepticism.strictness = plan["strictness"].cast<double>();
+  if (!plan["groups"].is_none()) out.dispersion.groups = &reader.design(plan["groups"]);
+  out.dispersion.strictness = plan["strictness"].cast<double>();
   out.weights_are_counts = plan["weights_are_counts"].cast<bool>();
   out.infers = plan["infers"].cast<bool>();
   return out;
@@ -106,19 +106,18 @@ py::dict fit_jointly(const Likelihood& likelihood, const Array<double>& response
     effects.append(py::make_tuple(effect.candidate, to_numpy(effect.coefficients), effect.edf,
                                   effect.signal, effect.precision, effect.entered));
   }
-  const dense::Matrix& covariance = result.inference.covariance;
+  const dense::Matrix& covariance = result.covariance;
   py::dict out;
-  out["constants"] = to_array(result.constants);
+  out["constants"] = to_numpy(result.constants);
   out["effects"] = effects;
   out["evidence"] = to_array(result.evidence);
   out["covariance"] = Array<double>({covariance.rows(), covariance.cols()}, covariance.data());
-  out["sparse_variances"] = to_numpy(result.inference.sparse_variances);
-  out["is_observed"] = result.inference.is_observed;
-  out["leave_one_out_risk"] = result.inference.leave_one_out_risk;
+  out["variances"] = to_numpy(result.variances);
+  out["is_observed"] = result.is_observed;
+  out["leave_one_out_risk"] = result.leave_one_out_risk;
   out["first_stage"] = to_array(result.first_stage);
   out["eta"] = eta;
   out["risk"] = result.risk;
-  out["price"] = result.price;
   out["steps"] = result.steps;
   out["converged"] = result.converged;
   return out;

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace distboost::joint {
 namespace {
+
+// A predictor's share of terms in the model starts from that of all predictors, with this weight.
+constexpr double kPooledTerms = 10;
 
 Rule rule_for(const TermSpec& spec, Entry entry, bool is_penalised) {
   if (spec.unpenalised || (!is_penalised && entry == Entry::kKept)) return Rule::kZero;
@@ -13,6 +17,12 @@ Rule rule_for(const TermSpec& spec, Entry entry, bool is_penalised) {
 }
 
 }  // namespace
+
+double Component::spread(const dense::Vector& coefficients) const {
+  const Index size = coefficients.size();
+  return std::sqrt(part ? coefficients.cwiseAbs2().dot(part->variances.head(size))
+                        : coefficients.squaredNorm() / size);
+}
 
 bool Effect::has_value() const {
   return std::any_of(components.begin(), components.end(),
@@ -35,7 +45,7 @@ Model::Model(const std::vector<TermSpec>& terms, const std::vector<Candidate>& c
     };
     for (const Part& part : parts_[candidate.term]) add_component(&part, part.penalty > 0);
     if (effect.spec->is_sparse()) add_component(nullptr, true);
-    selectable_ += candidate.entry == Entry::kSelected;
+    selectable_[candidate.parameter] += candidate.entry == Entry::kSelected;
   };
   for (int k = 0; k < parameters; ++k) add({k, 0, Entry::kKept, {}});
   for (const Candidate& candidate : candidates) add(candidate);
@@ -46,29 +56,39 @@ void Model::enter(Effect& effect) {
   if (effect.is_in) return;
   effect.is_in = true;
   effect.entered = ++entries_;
-  selected_ += effect.entry == Entry::kSelected;
+  selected_[effect.parameter] += effect.entry == Entry::kSelected;
   for (const int lower : effect.lower) ++dependants_[lower];
 }
 
 void Model::leave(Effect& effect) {
   effect.is_in = false;
   ++effect.departures;
-  selected_ -= effect.entry == Entry::kSelected;
+  selected_[effect.parameter] -= effect.entry == Entry::kSelected;
   for (const int lower : effect.lower) --dependants_[lower];
+}
+
+void Model::readmit(Effect& effect) {
+  if (effect.is_in) return;
+  const Index entered = effect.entered;
+  enter(effect);
+  effect.entered = entered;
+  --effect.departures;
 }
 
 void Model::restrict(Component& component, const std::vector<Index>& directions) {
   component.part = &restricted_.emplace_back(component.part->subset(directions));
 }
 
-double Model::price() const {
-  return std::max(std::log((selectable_ - selected_ + 1.0) / (selected_ + 1.0)), 0.0);
-}
-
 double Model::price(const Effect& effect) const {
-  return effect.is_in && effect.entry != Entry::kSelected ? -kOut
-         : dependants_[&effect - effects_.data()] > 0     ? 0
-                                                          : price();
+  if (effect.is_in && effect.entry != Entry::kSelected) return -kOut;
+  if (dependants_[&effect - effects_.data()] > 0) return 0;
+  const auto total = [&](const PerParameter& counts) {
+    return std::accumulate(counts.begin(), counts.begin() + parameters_, 0.0);
+  };
+  const double overall = (total(selected_) + 1) / (total(selectable_) + 2);
+  const int k = effect.parameter;
+  const double share = (selected_[k] + kPooledTerms) / (selectable_[k] + kPooledTerms / overall);
+  return std::max(std::log((1 - share) / share), 0.0);
 }
 
 }  // namespace distboost::joint

@@ -7,6 +7,7 @@
 
 #include "fit/joint/sweep.hpp"
 #include "fit/joint/term.hpp"
+#include "fit/state.hpp"
 
 namespace distboost::joint {
 
@@ -39,25 +40,38 @@ struct Component {
   Index rank = 0;
   // It outlasts a cut in rank, or the component's leaving, until a whole step has been taken.
   dense::Vector value;
-  Range range;  // In the working set, of `rank` directions.
-  double evidence = 0;
+  Range range;       // In the working set, of `rank` directions.
+  int setbacks = 0;  // How often shrinking it did far more harm than the quadratic said.
 
   bool is_in() const { return ridge < kOut; }
+  bool may_vanish() const { return setbacks == 0; }
+  // The root mean square over the rows of what these coefficients add.
+  double spread(const dense::Vector& coefficients) const;
 };
 
 struct Effect : Candidate {
   const TermSpec* spec = nullptr;
   std::vector<Component> components;
   bool is_in = false;
-  bool is_trial = false;  // Whether its parts that are out are to be judged after all others.
-  double offer = 0;       // The evidence of the parts that are out, on their scores alone.
-  double evidence = 0;    // After all other terms.
+  bool is_trial = false;   // Whether its parts that are out are to be judged after all others.
+  bool is_shared = false;  // Whether it is fitted under the shared ridge, and in no working set.
+  double offer = 0;        // The evidence of the parts that are out, on their scores alone.
+  double evidence = 0;     // After all other terms.
   double dispersion = 1;
   Index entered = 0;  // Orders the entries.
   int departures = 0;
   int examined = -1;  // The version of the model that it was last tried on.
 
   bool has_value() const;
+};
+
+struct Gains {
+  double step = 0;     // In penalised log-likelihood, as the quadratic promised.
+  double ridges = 0;   // In evidence, with the departures.
+  double entries = 0;  // In evidence beyond the price.
+  double share = 1;    // Of the step that was taken.
+
+  double total() const { return step + ridges + entries; }
 };
 
 class Model {
@@ -73,12 +87,16 @@ class Model {
 
   void enter(Effect& effect);
   void leave(Effect& effect);
+  // Takes back a departure, if there was one.
+  void readmit(Effect& effect);
   // Gives a component a part of its own, with only these directions.
   void restrict(Component& component, const std::vector<Index>& directions);
 
-  // The prior log odds against a term, learnt from the share of candidates that is in.
-  double price() const;
+  // The prior log odds against a term, learnt from the share of its predictor's that is in.
   double price(const Effect& effect) const;
+
+  // What the effects under the shared ridge add to each row's posterior variance, on average.
+  PerParameter shared_variances{};
 
  private:
   int parameters_;
@@ -86,7 +104,8 @@ class Model {
   std::deque<Part> restricted_;
   std::vector<Effect> effects_;
   std::vector<int> dependants_;  // For each effect, how many of those in lean on it.
-  Index selectable_ = 0, selected_ = 0, entries_ = 0;
+  PerParameter selectable_{}, selected_{};
+  Index entries_ = 0;
 };
 
 }  // namespace distboost::joint

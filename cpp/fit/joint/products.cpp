@@ -242,8 +242,8 @@ void Products::set_direction(const Vector& coefficients) {
   });
 }
 
-void Products::set_variances(const Matrix& dense, const SparseMatrix& sparse, ParameterSet wanted,
-                             bool crossed) {
+void Products::set_variances(const Matrix& dense, const SparseMatrix& sparse,
+                             const PerParameter& added, ParameterSet wanted, bool crossed) {
   const View out = rows_.variances();
   const auto is_wanted = [&](int k, int l) {
     return wanted[k] && wanted[l] && (crossed || k == l);
@@ -278,6 +278,7 @@ void Products::set_variances(const Matrix& dense, const SparseMatrix& sparse, Pa
     const Index first = chunk * kPanelRows, rows = std::min(kPanelRows, rows_.size() - first);
     const auto column = [&](int k, int l) { return out.col(packed(k, l)) + first; };
     for (Index j = 0; j < out.cols; ++j) std::fill_n(out.col(j) + first, rows, 0.0);
+    for (int k = 0; k < rows_.state().parameters(); ++k) std::fill_n(column(k, k), rows, added[k]);
     for (const auto& [a, b, times] : pairs) {
       const ConstView block{&dense(a.first, b.first), a.design->columns(), b.design->columns(),
                             dense.rows()};

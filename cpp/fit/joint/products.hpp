@@ -43,9 +43,9 @@ class Products {
   // Makes X b the rows' direction.
   void set_direction(const dense::Vector& coefficients);
   // Sets the rows' variances of the `wanted` predictors, from a covariance that is shaped like the
-  // information. With `crossed`, also their covariances.
-  void set_variances(const dense::Matrix& dense, const SparseMatrix& sparse, ParameterSet wanted,
-                     bool crossed);
+  // information. `added` goes to every row. With `crossed`, also their covariances.
+  void set_variances(const dense::Matrix& dense, const SparseMatrix& sparse,
+                     const PerParameter& added, ParameterSet wanted, bool crossed);
 
  private:
   void add_pairs(const std::vector<bool>& is_new);

@@ -19,6 +19,11 @@ constexpr int kMostPacked = kMaxParameters * (kMaxParameters + 1) / 2;
 constexpr int kMostHalvings = 25;
 // As a multiple of the predictor's largest step. A joint step is aimed better than a small one.
 constexpr double kLongestMove = 2;
+// Likewise. A move of this size outdates the information of its rows, however few they are.
+constexpr double kLocalMove = 0.25;
+// Of a score when its row is left out, in standard deviations.
+constexpr double kMostChange = 10;
+constexpr double kFar = std::numeric_limits<double>::infinity();
 
 std::vector<int> members(ParameterSet set) {
   std::vector<int> out;
@@ -67,8 +72,14 @@ ParameterSet Rows::uncertain_locations() const {
   return (free_ & ~locations_).any() ? free_ & locations_ : ParameterSet();
 }
 
-void Rows::linearise(ParameterSet free, Information kind) {
+void Rows::set_free(ParameterSet free) {
   free_ = free;
+  drift_ = kFar;
+}
+
+void Rows::linearise(Information kind) {
+  const ParameterSet free = free_;
+  drift_ = 0;
   PerParameter units{};
   for (const int k : members(free)) {
     const double spread = std::sqrt(state_.weights().total / state_.totals().curvature[k]);
@@ -164,8 +175,15 @@ void Rows::blend() {
       for (int k = 0, entry = 0; k < count; ++k) {
         for (int l = 0; l <= k; ++l) expected[entry++] *= ratios(k, l);
       }
+      // A squared score can be far too small, so the diagonal keeps what the observed one adds.
+      Pack excess[kMostPacked];
+      std::fill_n(excess, entries, Pack(0.0));
+      for (int k = 0; k < count; ++k) {
+        excess[packed(k, k)] = max(observed[packed(k, k)] - expected[packed(k, k)], 0.0);
+      }
       const auto mix = [&](int entry, Pack share) {
-        return fma(share, observed[entry] - expected[entry], expected[entry]);
+        return fma(share, observed[entry] - expected[entry], expected[entry]) +
+               (kObservedShares[0] - share) * excess[entry];
       };
       Pack share = kObservedShares[0];
       for (const double* next = kObservedShares + 1; next != std::end(kObservedShares); ++next) {
@@ -207,7 +225,7 @@ void Rows::update_scores() {
   for (const int k : free) dispersion_[k] = std::max(1.0, dispersion_[k] / total_information_[k]);
 }
 
-double Rows::step(const StepSize& size) {
+double Rows::step(const StepSize& size, bool all_or_nothing) {
   const std::vector<int> free = members(free_);
   double slope = 0;
   std::vector<double> moves(state_.pool().size());
@@ -228,6 +246,7 @@ double Rows::step(const StepSize& size) {
   const double risk = state_.risk(), noise = 1e-12 * (std::abs(risk) + state_.weights().total);
   const double largest = *std::max_element(moves.begin(), moves.end());
   const double longest = std::min(1.0, kLongestMove / largest);
+  if (all_or_nothing && longest < 1) return 0;
   const auto add = [&](const RowBlock& block, View eta, double share) {
     for (const int k : free) {
       const double* along = direction_.col(k) + block.first;
@@ -243,45 +262,63 @@ double Rows::step(const StepSize& size) {
     const double shortfall = quadratic - (risk - state_.risk());
     return std::isfinite(state_.risk()) && shortfall <= 0.8 * promised + noise;
   };
-  share = longest * state_.line_search(kAllMoved, kMostHalvings, add, keeps_promise);
-  largest_move_ = share * largest;
+  share = longest *
+          state_.line_search(kAllMoved, all_or_nothing ? 1 : kMostHalvings, add, keeps_promise);
+  drift_ += share * std::sqrt(size.information / state_.weights().total);
+  if (share < 1 || largest > kLocalMove) drift_ = kFar;
   return share;
 }
 
-double Rows::leave_one_out_risk() {
+LeftOut Rows::leave_one_out() {
   const int count = state_.parameters();
-  double risk = 0;
-  state_.sum_blocks(count * state_.row_cost(), &risk, 1, [&](const RowBlock& block, double* sums) {
-    const View scratch = scratch_[block.thread].view().middle_rows(0, block.count);
-    for (Index i = 0, row = block.first; i < block.count; ++i, ++row) {
-      const double weight = state_.weights().values[row];
-      const double left_out = counts_ ? std::min(weight, 1.0) : weight;
-      std::array<PerParameter, kMaxParameters> system;
-      PerParameter shift;
-      for (int k = 0; k < count; ++k) {
-        shift[k] = 0;
-        for (int l = 0; l < count; ++l) system[k][l] = k == l;
-        for (int j = 0; j < count && weight > 0; ++j) {
-          const double variance = left_out * variances_.col(packed(k, j))[row];
-          shift[k] -= variance * state_.score()(row, j);
-          for (int l = 0; l < count; ++l) {
-            system[k][l] -= variance / weight * information_.col(packed(j, l))[row];
+  double totals[kMaxParameters + 1];
+  state_.sum_blocks(
+      count * state_.row_cost(), totals, count + 1, [&](const RowBlock& block, double* sums) {
+        const View scratch = scratch_[block.thread].view().middle_rows(0, block.count);
+        for (Index i = 0, row = block.first; i < block.count; ++i, ++row) {
+          const double weight = state_.weights().values[row];
+          const double left_out = counts_ ? std::min(weight, 1.0) : weight;
+          std::array<PerParameter, kMaxParameters> system;
+          PerParameter shift;
+          for (int k = 0; k < count; ++k) {
+            shift[k] = 0;
+            for (int l = 0; l < count; ++l) system[k][l] = k == l;
+            for (int j = 0; j < count && weight > 0; ++j) {
+              const double variance = left_out * variances_.col(packed(k, j))[row];
+              shift[k] -= variance * state_.score()(row, j);
+              for (int l = 0; l < count; ++l) {
+                system[k][l] -= variance / weight * information_.col(packed(j, l))[row];
+              }
+            }
+          }
+          solve_small(system, shift, count);
+          for (int k = 0; k < count; ++k) {
+            const double most = state_.likelihood().bounds(k).max_step;
+            scratch(i, k) = state_.eta()(row, k);
+            if (std::isfinite(shift[k])) scratch(i, k) += std::clamp(shift[k], -most, most);
           }
         }
-      }
-      solve_small(system, shift, count);
-      for (int k = 0; k < count; ++k) {
-        const double most = state_.likelihood().bounds(k).max_step;
-        scratch(i, k) = state_.eta()(row, k);
-        if (std::isfinite(shift[k])) scratch(i, k) += std::clamp(shift[k], -most, most);
-      }
-    }
-    state_.likelihood().log_likelihood(state_.evaluated(block).prepared,
-                                       scratch.middle_cols(0, count), kAllMoved, {},
-                                       scratch.col(count));
-    *sums = -weighted_sum(state_.weights().values + block.first, scratch.col(count), block.count);
-  });
-  return risk;
+        const EvaluatedRows rows = state_.evaluated(block);
+        Table cache(block.count, rows.cache.cols);
+        const View scores = block.of(direction());
+        state_.likelihood().derivatives(rows.prepared, scratch.middle_cols(0, count), kAllMoved,
+                                        cache.view(), {scratch.col(count), scores, {}});
+        const double* weights = state_.weights().values + block.first;
+        sums[count] = -weighted_sum(weights, scratch.col(count), block.count);
+        for (int k = 0; k < count; ++k) {
+          // The step is poor for a row of great leverage, which must not speak for all.
+          const double most = kMostChange * std::sqrt(mean_information(k));
+          simd::for_each_pack(block.count, [&](auto at) {
+            const Pack fitted = at.load(rows.score.col(k));
+            const Pack change = finite_or_zero(at.load(scores.col(k)) - fitted);
+            at.store(scores.col(k), fitted + simd::clamp(change, -most, most));
+          });
+          sums[k] = weighted_sum(weights, scores.col(k), block.count);
+        }
+      });
+  LeftOut out{totals[count], {}};
+  for (int k = 0; k < count; ++k) out.shifts[k] = totals[k] / total_information_[k];
+  return out;
 }
 
 }  // namespace distboost::joint

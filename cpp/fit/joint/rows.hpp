@@ -23,6 +23,12 @@ struct StepSize {
   double penalty;
 };
 
+// How the fit does on each row if that is left out.
+struct LeftOut {
+  double risk;
+  PerParameter shifts;  // Newton's step for each constant, on those rows.
+};
+
 class Rows {
  public:
   // `counts` says whether a weight is a number of copies, and not a sampling weight.
@@ -31,11 +37,18 @@ class Rows {
   FitState& state() const { return state_; }
   Index size() const { return state_.rows(); }
 
-  // Works out each row's information about the `free` predictors at the present fit.
-  void linearise(ParameterSet free, Information kind);
+  // Only these predictors move from now on.
+  void set_free(ParameterSet free);
+  ParameterSet free() const { return free_; }
+
+  // Works out each row's information about the free predictors at the present fit.
+  void linearise(Information kind);
+  // How far the fit has moved since, in units of what one row says.
+  double drift() const { return drift_; }
   // Packed, and times the weights.
   ConstView information() const { return information_.view(); }
   double total_information(int k) const { return total_information_[k]; }
+  double mean_information(int k) const { return total_information_[k] / state_.weights().total; }
 
   // The locations whose uncertainty bears on other free predictors. Averaging the likelihood over
   // it is REML's correction, for any family.
@@ -52,12 +65,10 @@ class Rows {
 
   View direction() { return direction_.view(); }
   // Moves along the direction as far as the quadratic holds, and returns that share of it.
-  double step(const StepSize& size);
-  // The most that the last step moved a row, as a share of the predictor's largest step.
-  double largest_move() const { return largest_move_; }
+  double step(const StepSize& size, bool all_or_nothing);
 
   // By one Newton step from the fit for each row, given all the variances.
-  double leave_one_out_risk();
+  LeftOut leave_one_out();
 
  private:
   void differentiate(const RowBlock& block, Information kind, const PerParameter& units);
@@ -71,7 +82,7 @@ class Rows {
   std::vector<RowHessians> hessians_;
   std::vector<Table> scratch_;
   PerParameter total_information_{}, dispersion_{};
-  double largest_move_ = 0;
+  double drift_ = 0;
 };
 
 }  // namespace distboost::joint

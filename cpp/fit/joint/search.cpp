@@ -25,7 +25,10 @@ constexpr double kSearchDrift = 0.15, kFinalDrift = 0.03;
 constexpr double kTolerance = 0.02, kKeptTolerance = 1e-11;
 // The ridges ignore how the information depends on them, so they may circle. They are then held.
 constexpr int kMostTunings = 40, kMostSteps = 200;
-constexpr int kMostRounds = 1000;
+// A gain below this leaves the fit well within one standard error of its optimum.
+constexpr double kNegligible = 0.5;
+constexpr int kMostStalls = 6;
+constexpr int kMostRounds = 1000, kSharedRounds = 4;
 
 class Search {
  public:
@@ -36,12 +39,27 @@ class Search {
         model_(plan.terms, plan.candidates, state.parameters(), state.weights().values,
                state.rows(), pool),
         rows_(state, locations, plan.weights_are_counts),
-        newton_(model_, rows_, pool, plan.scepticism) {}
+        products_(rows_, pool),
+        newton_(model_, rows_, products_, plan.dispersion),
+        shared_(model_, rows_, plan.dispersion) {}
 
   void open_stage(int stage);
   void select(bool is_last);
   bool converge();
-  void report(Result& out);
+  Result result() {
+    // Without selection, the fit is to be that of lm, glm or gam.
+    const auto is_chosen = [](const Effect& own) { return own.is_in && own.entry != Entry::kKept; };
+    ParameterSet scales;
+    if (std::any_of(model_.effects().begin(), model_.effects().end(), is_chosen)) {
+      for (int k = 0; k < state_.parameters(); ++k) {
+        const Predictor& own = plan_.predictors[k];
+        scales[k] = own.has_constant && own.constant_stage < own.term_stage;
+      }
+    }
+    Result out = report(model_, rows_, products_, newton_, shared_, scales, plan_.infers);
+    out.steps = steps_;
+    return out;
+  }
 
  private:
   std::vector<Effect*> make_offers(bool (*is_wanted)(const Effect&));
@@ -54,7 +72,9 @@ class Search {
   ThreadPool& pool_;
   Model model_;
   Rows rows_;
+  Products products_;
   Newton newton_;
+  SharedRidge shared_;
   int stage_ = 0, version_ = 0, steps_ = 0;
   bool has_moved_ = true;
 };
@@ -80,13 +100,19 @@ void Search::open_stage(int stage) {
     // A constant that the formula lacks is the start of its terms, and then steps aside.
     if (!predictor.has_constant && predictor.term_stage == stage) constant.ridge = kOut;
   }
-  newton_.set_free(free);
+  rows_.set_free(free);
   newton_.refresh(0);
   for (Effect& effect : model_.effects()) effect.departures = 0;
   const auto is_due = [](const Effect& own) { return own.entry != Entry::kSelected && !own.is_in; };
-  const std::vector<Effect*> due = make_offers(is_due);
+  std::vector<Effect*> due = make_offers(is_due);
+  std::vector<Effect*> ranked = due;
+  std::stable_sort(ranked.begin(), ranked.end(),
+                   [](auto a, auto b) { return a->offer > b->offer; });
+  shared_.count_exact();
+  for (Effect* effect : ranked) shared_.takes(*effect);
   for (Effect* effect : due) admit(*effect);
-  if (!due.empty()) newton_.drop_aliased();
+  const auto is_kept = [](const Effect* effect) { return effect->entry == Entry::kKept; };
+  if (std::any_of(due.begin(), due.end(), is_kept)) Quadratic(model_, products_).drop_aliased();
   has_moved_ = !due.empty();
 }
 
@@ -120,7 +146,7 @@ std::vector<Effect*> Search::make_offers(bool (*is_wanted)(const Effect&)) {
     effects.push_back(&effect);
     add(effect);
   }
-  const Vector scores = newton_.products().scores(layout);
+  const Vector scores = products_.scores(layout);
   pool_.for_each(effects.size(), 2000, [&](Index e, int) {
     Effect& effect = *effects[e];
     const Slot& slot = layout.slots[e + state_.parameters()];
@@ -136,7 +162,7 @@ std::vector<Effect*> Search::make_offers(bool (*is_wanted)(const Effect&)) {
       dense::add_inner_product(part.columns, scores.segment(slot.first, part.columns.rows()),
                                form.vector);
       const Optimum best =
-          best_ridge(form, newton_.dispersion(effect), RidgeRange(information), false);
+          best_ridge(form, plan_.dispersion.of_rows(effect, rows_), RidgeRange(information), false);
       component.offered_ridge = std::exp(best.log_ridge);
       effect.offer += std::max(best.evidence, 0.0);
       hint += form.vector[0] * form.vector[0] / information;
@@ -153,7 +179,8 @@ std::vector<Effect*> Search::make_offers(bool (*is_wanted)(const Effect&)) {
 bool Search::choose_trials(bool tries_all) {
   std::vector<Effect*> offers = make_offers([](const Effect& effect) {
     const auto is_out = [](const Component& component) { return !component.is_in(); };
-    return effect.entry == Entry::kSelected && effect.departures < kMostDepartures &&
+    return effect.entry == Entry::kSelected && !effect.is_shared &&
+           effect.departures < kMostDepartures &&
            std::any_of(effect.components.begin(), effect.components.end(), is_out);
   });
   const auto surplus = [&](const Effect* effect) {
@@ -163,21 +190,37 @@ bool Search::choose_trials(bool tries_all) {
   std::stable_sort(offers.begin(), offers.end(),
                    [&](auto a, auto b) { return surplus(a) > surplus(b); });
   double spent = 0;
-  bool has_sparse = false;
+  bool has_sparse = false, has_shared = false;
+  shared_.count_exact();
   for (Effect* effect : offers) {
-    if (spent >= kTrialBudget || (!tries_all && surplus(effect) <= 0)) break;
+    if (!tries_all && surplus(effect) <= 0) break;
+    if (spent >= kTrialBudget && !has_shared) break;
+    if (surplus(effect) > 0 && shared_.takes(*effect)) {
+      effect->examined = version_;
+      has_shared = true;
+      continue;
+    }
+    if (spent >= kTrialBudget) continue;
     // Crossed sparse terms fill the factor in, so they are tried one at a time.
     if (effect->spec->is_sparse() && std::exchange(has_sparse, true)) continue;
     effect->is_trial = true;
     effect->examined = version_;
     spent += std::min<Index>(effect->spec->coefficients(), 8);
   }
-  return spent > 0;
+  return spent > 0 || has_shared;
 }
 
 Gains Search::step(double drift, std::optional<double> least_gain) {
   newton_.refresh(drift);
-  const Gains gains = newton_.step(least_gain);
+  Gains gains = newton_.step(least_gain);
+  // Rounds of coordinate descent are cheap beside a Newton step, so several follow each.
+  for (int round = 0; round < kSharedRounds && !shared_.effects().empty(); ++round) {
+    rows_.update_scores();
+    const Gains own = shared_.step(least_gain.has_value());
+    gains = {gains.step + own.step, gains.ridges + own.ridges, gains.entries + own.entries,
+             std::min(gains.share, own.share)};
+    if (own.total() < 0.1 * gains.total()) break;
+  }
   ++steps_;
   pool_.progress().advance();
   return gains;
@@ -206,53 +249,19 @@ bool Search::converge() {
   const auto is_kept = [](const Candidate& own) { return own.entry == Entry::kKept; };
   const bool is_exact = plan_.candidates.empty() ||
                         std::any_of(plan_.candidates.begin(), plan_.candidates.end(), is_kept);
-  const double tolerance = is_exact ? kKeptTolerance : kTolerance;
-  for (int count = 0; count < kMostSteps; ++count) {
+  const double tolerance = is_exact && shared_.effects().empty()
+                               ? kKeptTolerance
+                               : kTolerance * (1 + 0.01 * shared_.effects().size());
+  for (int count = 0, stalls = 0; count < kMostSteps; ++count) {
     std::optional<double> least_gain;
     if (count < kMostTunings) least_gain = std::max(tolerance / 5, 1e-6);
-    const Gains gains = step(is_exact ? 0 : kFinalDrift, least_gain);
+    const Gains gains = step(tolerance < kTolerance ? 0 : kFinalDrift, least_gain);
     if (gains.share == 1 && gains.total() < tolerance) return true;
-    // At a kink or a bound, no share of the step may keep the quadratic's promise.
-    const bool is_stuck = gains.share * gains.step < 1e-3 * tolerance && gains.share < 1;
-    if (is_stuck || count + 1 == kMostSteps) return gains.total() < 0.5;
+    // At a kink or a bound the quadratic goes on promising a little that no step can keep.
+    stalls += gains.share < 1 && gains.total() < kNegligible;
+    if (stalls == kMostStalls || count + 1 == kMostSteps) return gains.total() < kNegligible;
   }
   return false;
-}
-
-void Search::report(Result& out) {
-  const WorkingSet& set = newton_.working_set();
-  const std::vector<double> edf = newton_.degrees_of_freedom(), signals = newton_.signals();
-  const Vector values = set.values();
-  const Vector own = set.to_terms(values.head(set.size()).transpose()).transpose();
-  const int parameters = state_.parameters();
-  out.constants.assign(own.data(), own.data() + parameters);
-  std::vector<Index> dense_places(parameters), sparse_places;
-  for (int k = 0; k < parameters; ++k) dense_places[k] = k;
-  for (Index e = parameters, first = parameters; e < static_cast<Index>(edf.size()); ++e) {
-    const Effect& effect = *set.effects()[e];
-    const Index size = effect.spec->coefficients();
-    const Index place = first - (set.is_sparse(e) ? own.size() : 0);
-    first += size;
-    if (!effect.has_value()) continue;
-    for (Index j = 0; j < size; ++j) {
-      (set.is_sparse(e) ? sparse_places : dense_places).push_back(place + j);
-    }
-    const Component& last = effect.components.back();
-    out.effects.push_back({static_cast<int>(&effect - model_.effects().data()) - parameters,
-                           set.is_sparse(e) ? last.value : own.segment(place, size), edf[e],
-                           signals[e], last.part ? last.ridge / last.part->penalty : last.ridge,
-                           effect.entered});
-  }
-  for (std::size_t e = parameters; e < model_.effects().size(); ++e) {
-    out.evidence.push_back(model_.effects()[e].evidence);
-  }
-  out.risk = state_.risk();
-  out.price = model_.price();
-  out.steps = steps_;
-  if (!plan_.infers) return;
-  Inference& inference = out.inference = newton_.infer();
-  inference.covariance = inference.covariance(dense_places, dense_places).eval();
-  inference.sparse_variances = inference.sparse_variances(sparse_places).eval();
 }
 
 std::vector<double> log_likelihoods(FitState& state) {
@@ -280,14 +289,16 @@ Result fit(const Likelihood& likelihood, const Sample& sample, const Plan& plan,
   stages.erase(std::unique(stages.begin(), stages.end()), stages.end());
   FitState state(likelihood, sample, eta, Keep::kCurvatures, pool);
   Search search(plan, state, pool, locations);
-  Result out;
+  std::vector<double> first_stage;
   for (const int stage : stages) {
     search.open_stage(stage);
     search.select(stage == stages.back());
-    if (stage == stages.front()) out.first_stage = log_likelihoods(state);
+    if (stage == stages.front()) first_stage = log_likelihoods(state);
   }
-  out.converged = search.converge();
-  search.report(out);
+  const bool converged = search.converge();
+  Result out = search.result();
+  out.converged = converged;
+  out.first_stage = std::move(first_stage);
   copy(state.eta(), eta);
   return out;
 }

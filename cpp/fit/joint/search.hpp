@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "fit/joint/newton.hpp"
+#include "fit/joint/report.hpp"
 
 namespace distboost::joint {
 
@@ -22,30 +22,9 @@ struct Plan {
   std::vector<Predictor> predictors;
   std::vector<TermSpec> terms;  // The first is the intercept.
   std::vector<Candidate> candidates;
-  Scepticism scepticism;
+  Dispersion dispersion;
   bool weights_are_counts = true;
   bool infers = true;
-};
-
-struct FittedEffect {
-  int candidate;
-  dense::Vector coefficients;
-  double edf;
-  double signal;
-  double precision;  // What multiplies the term's own penalty; infinite if that part is out.
-  Index entered;
-};
-
-struct Result {
-  std::vector<double> constants;
-  std::vector<FittedEffect> effects;  // The dense ones first, as in the covariance.
-  std::vector<double> evidence;       // Of every candidate, in or out.
-  Inference inference;
-  std::vector<double> first_stage;  // Each row's log-likelihood after it.
-  double risk = 0;
-  double price = 0;
-  int steps = 0;
-  bool converged = false;
 };
 
 // `eta` holds the offsets, and is left with the predictors.

@@ -16,6 +16,8 @@ constexpr double kNoEvidence = 0.005;
 // An update of the sweep loses as many digits as the ridge changes by, so a ridge moves in stages.
 constexpr double kLongestChange = 10;
 constexpr int kEntryPasses = 4;
+// After a setback a ridge rises only slowly, and after this many not at all.
+constexpr int kMostSetbacks = 2;
 
 template <class Value>
 std::vector<std::pair<double, Effect*>> ranked(const std::vector<Effect*>& effects, Value value) {
@@ -35,7 +37,11 @@ double ridge_by_rule(const Effect& effect, const Component& component, const Pro
                      const RidgeRange& range, double mean_information,
                      const std::function<double()>& search) {
   const TermSpec& spec = *effect.spec;
-  if (component.rule == Rule::kEvidence) return search();
+  if (component.rule == Rule::kEvidence) {
+    if (component.setbacks == 0 || !component.is_in()) return search();
+    const double rise = component.setbacks < kMostSetbacks ? 1.0 / component.setbacks : 0;
+    return std::min(search(), std::log(component.ridge) + rise);
+  }
   if (component.rule == Rule::kEdf) {
     const double start = component.is_in() ? std::log(component.ridge) : range.upper - 12;
     return ridge_for_edf(profile, *spec.df, start, range);
@@ -46,11 +52,11 @@ double ridge_by_rule(const Effect& effect, const Component& component, const Pro
 }
 
 Selection::Selection(Model& model, const WorkingSet& set, Sweep& sweep, Vector information,
-                     const PerParameter& mean_information)
+                     const Rows& rows)
     : model_(model),
       sweep_(sweep),
       information_(std::move(information)),
-      mean_information_(mean_information),
+      rows_(rows),
       effects_(set.effects().begin() + model.parameters(),
                set.effects().begin() + set.layout().dense_slots) {
   for (const Effect* effect : effects_) {
@@ -63,7 +69,7 @@ Optimum Selection::optimum(const Effect& effect, const Component& component, dou
   const RidgeRange range(information_[component.range.first]);
   const Profile profile = [&](double x) { return marginal_at(form, std::exp(x)); };
   const double x =
-      ridge_by_rule(effect, component, profile, range, mean_information_[effect.parameter],
+      ridge_by_rule(effect, component, profile, range, rows_.mean_information(effect.parameter),
                     [&] { return best_ridge(form, effect.dispersion, range).log_ridge; });
   if (now) *now = marginal_at(form, component.ridge).evidence(effect.dispersion);
   return {x, profile(x).evidence(effect.dispersion)};
@@ -73,7 +79,7 @@ Optimum Selection::optimum(const Effect& effect, const Component& component, dou
 // with its term.
 bool Selection::may_leave(const Effect& effect, const Component& component) const {
   return effect.entry == Entry::kSelected && component.rule == Rule::kEvidence &&
-         !effect.spec->constraint;
+         !effect.spec->constraint && component.may_vanish();
 }
 
 double Selection::evidence_out(const Effect& effect) const {
@@ -159,6 +165,8 @@ double Selection::tune_ridges(double least_gain) {
 double Selection::remove_weak() {
   const auto deficit = [&](Effect& effect, bool afresh) {
     if (!effect.is_in || effect.entry != Entry::kSelected) return 0.0;
+    const auto may_vanish = [](const Component& component) { return component.may_vanish(); };
+    if (!std::all_of(effect.components.begin(), effect.components.end(), may_vanish)) return 0.0;
     if (afresh || effect.spec->constraint) effect.evidence = evidence_in(effect);
     return model_.price(effect) + kNoEvidence - effect.evidence;
   };

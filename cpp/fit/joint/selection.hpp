@@ -17,9 +17,9 @@ double ridge_by_rule(const Effect& effect, const Component& component, const Pro
 
 class Selection {
  public:
-  // `information` is the diagonal before any sweep, and `mean_information` that of one row.
+  // `information` is the diagonal before any sweep.
   Selection(Model& model, const WorkingSet& set, Sweep& sweep, dense::Vector information,
-            const PerParameter& mean_information);
+            const Rows& rows);
 
   // Lets the effects on trial enter, the best first. Returns their evidence beyond the price.
   double enter_trials();
@@ -47,7 +47,7 @@ class Selection {
   Model& model_;
   Sweep& sweep_;
   dense::Vector information_;
-  PerParameter mean_information_;
+  const Rows& rows_;
   std::vector<Effect*> effects_;
   std::vector<const Effect*> constrained_;
 };

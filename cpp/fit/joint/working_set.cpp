@@ -9,6 +9,7 @@ using dense::Matrix, dense::Vector;
 WorkingSet::WorkingSet(Model& model) {
   for (const bool sparse : {false, true}) {
     for (Effect& effect : model.effects()) {
+      if (effect.is_shared) continue;
       const bool takes_part = effect.term == 0 || effect.is_in || effect.is_trial;
       if (effect.spec->is_sparse() != sparse || !(takes_part || effect.has_value())) continue;
       effects_.push_back(&effect);

@@ -95,14 +95,21 @@ class Basis:
         runs = np.lib.stride_tricks.sliding_window_view(coefficients, self.values.shape[2])
         return np.einsum("irc,irc->i", self.values, runs[self.starts])
 
+    def cross(self, weights: Floats) -> Floats:
+        """The weighted sum of the rows."""
+        products = self.values * weights[:, None, None]
+        return np.bincount(self._columns().ravel(), products.ravel(), self.n_columns)
+
     def to_array(self) -> Floats:
         out = np.zeros((len(self.starts), self.n_columns))
-        columns = self.starts[:, :, None] + np.arange(self.values.shape[2])
-        np.add.at(out, (np.arange(len(out))[:, None, None], columns), self.values)
+        np.add.at(out, (np.arange(len(out))[:, None, None], self._columns()), self.values)
         return out
 
     def take(self, rows: Ints) -> Basis:
         return replace(self, starts=self.starts[rows], values=self.values[rows])
+
+    def _columns(self) -> Ints:
+        return self.starts[:, :, None] + np.arange(self.values.shape[2])
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,6 +32,8 @@ class Adaptation:
     centre: float = 0.0
     #: Whether a factor ``by`` gives its first level an effect too, as the effect does not.
     every_level: bool = False
+    #: Whether ``by`` also stands alone, and so takes the mean of each effect that it multiplies.
+    without_means: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +89,7 @@ class AdditiveTerm(Term, ABC):
         """The learner's coefficients on the original scale."""
 
     @abstractmethod
-    def joint_design(self, frame: Frame, kept: bool, centred: bool) -> JointDesign:
+    def joint_design(self, frame: Frame, weights: Floats, kept: bool, centred: bool) -> JointDesign:
         """For a predictor that has a constant if ``centred``. A ``kept`` term is not selected."""
 
     def coefficient_names(self) -> list[str]:
@@ -147,7 +149,7 @@ class LinearTerm(AdditiveTerm):
     def report(self, coefficients: Floats) -> Report:
         return float(coefficients[0]), [self.label], coefficients[1:]
 
-    def joint_design(self, frame: Frame, kept: bool, centred: bool) -> JointDesign:
+    def joint_design(self, frame: Frame, weights: Floats, kept: bool, centred: bool) -> JointDesign:
         return JointDesign(self.learner(frame), Prior(nullity=1, centred=centred, unpenalised=kept))
 
     @property
@@ -211,7 +213,7 @@ class GroupTerm(AdditiveTerm):
             levels = levels[1:]
         return constant, coefficient_names(self.label, list(levels), self.by), values
 
-    def joint_design(self, frame: Frame, kept: bool, centred: bool) -> JointDesign:
+    def joint_design(self, frame: Frame, weights: Floats, kept: bool, centred: bool) -> JointDesign:
         learner, is_random = self.learner(frame), self.kind == "random"
         unpenalised = kept and not is_random and not self.smoothness.is_typed
         is_plain = learner.values is None and bool((learner.codes >= 0).all())

@@ -98,6 +98,7 @@ class PenalisedTerm(AdditiveTerm):
     #: The first level of a factor ``by`` that has an effect, and what is taken from a number.
     first_level: int = 1
     centre: float = 0.0
+    without_means: bool = False
 
     @property
     def n_blocks(self) -> int:
@@ -133,7 +134,7 @@ class PenalisedTerm(AdditiveTerm):
             return float(coefficients[0]), names[1:], coefficients[1:]
         return 0.0, names, coefficients
 
-    def joint_design(self, frame: Frame, kept: bool, centred: bool) -> JointDesign:
+    def joint_design(self, frame: Frame, weights: Floats, kept: bool, centred: bool) -> JointDesign:
         effect, is_alone = self.effect, self.by is None
         penalty, transform, constraint = self._matrices
         nullity = free = self.n_blocks * effect.nullity
@@ -144,9 +145,8 @@ class PenalisedTerm(AdditiveTerm):
             penalty, nullity = None, self.n_coefficients
         elif effect.has_intercept and is_alone and centred:
             free += 1
-        if constraint is not None and is_alone and constraint.sum(axis=1).round(9).any():
-            # The constraint is on the level, which centring would undo.
-            centred = centred and not effect.spans_constant
+        if is_alone and effect.spans_constant and not self._has_free_level:
+            centred = False
         prior = Prior(
             transform, penalty, nullity, constraint, centred=centred, unpenalised=unpenalised,
             spans_constant=centred and is_alone and effect.spans_constant,
@@ -157,6 +157,13 @@ class PenalisedTerm(AdditiveTerm):
             return JointDesign(GroupLearner(codes, len(rows), Smoothness()), prior, transform)
         if penalty is not None:
             prior = prior.sparse_if_large(self.n_coefficients)
+        if self.without_means and prior.penalty is not None:
+            transform = self._without_means(frame, weights)
+            prior = replace(
+                prior, transform=transform, penalty=transform.T @ prior.penalty @ transform,
+                nullity=nullity - self.n_blocks,
+                constraint=None if constraint is None else constraint @ transform,
+            )  # fmt: skip
         return JointDesign(self.learner(frame), prior, transform)
 
     def monomial(self) -> Monomial | None:
@@ -166,7 +173,10 @@ class PenalisedTerm(AdditiveTerm):
         adaptation = Adaptation(self.effect.adapted_axes(frame, self.typed))
         if self.by is None:
             return adaptation if adaptation.axes else None
-        own = set(self.columns) - set(columns_of(self.by.node))
+        by, companions = set(columns_of(self.by.node)), list(companions)
+        own = set(self.columns) - by
+        stands_alone = any(set(t.columns) == by and t.kind != "random" for t in companions)
+        adaptation = replace(adaptation, without_means=stands_alone and self._has_free_level)
         has_main = any(
             set(term.columns) == own and (self.effect.is_linear or term.kind == self.kind)
             for term in companions
@@ -184,6 +194,7 @@ class PenalisedTerm(AdditiveTerm):
             effect=self.effect.on_axes(adaptation.axes, trend_goes_on),
             first_level=int(not adaptation.every_level),
             centre=adaptation.centre,
+            without_means=adaptation.without_means,
         )
 
     def bounded_numbers(self) -> Sequence[Number]:
@@ -191,6 +202,22 @@ class PenalisedTerm(AdditiveTerm):
 
     def notes(self) -> list[str]:
         return self.effect.notes(self.label) + centre_notes(self.label, self.centre)
+
+    @property
+    def _has_free_level(self) -> bool:
+        """Whether a constant can be added to the effect, at no penalty and within any constraint."""
+        constraint = self.effect.constraint()
+        is_level_bound = constraint is not None and constraint.sum(axis=1).round(9).any()
+        return self.effect.spans_constant and not is_level_bound
+
+    def _without_means(self, frame: Frame, weights: Floats) -> Floats:
+        """A basis of the coefficients whose effect has mean zero over the rows of each block."""
+        basis, blocks = self.effect.basis(frame), np.zeros(len(frame), np.int32)
+        if isinstance(self.by, Factor):
+            blocks = self.by.codes(frame) - self.first_level
+        # The small term keeps a level without rows from leaving its constant in.
+        sums = (basis.cross(weights * (blocks == j)) + 1e-300 for j in range(self.n_blocks))
+        return linalg.block_diag(*(linalg.null_space(own[None] / own.sum()) for own in sums))
 
     @cached_property
     def _matrices(self) -> list[Floats | None]:

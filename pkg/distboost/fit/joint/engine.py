@@ -29,6 +29,7 @@ from distboost.records.settings import DEFAULT_NU, Settings
 
 #: Held-out rows choose among these, for as long as the next does better.
 _STRICTNESSES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
+_GIVEN = "the terms were given"
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class JointFit(AdditiveEngine[JointRecord]):
         problem = self.problem(data, candidates)
         fitted = self._run(problem, job)
         how = "chosen by the marginal likelihood" if self.settings.select else "all terms are kept"
+        how = _GIVEN if self.settings.forced else how
         if not holdout.is_asked_for:
             return self._record(data, fitted, how)
         shared, folds, source = self.folds(data, problem, holdout)
@@ -62,12 +64,13 @@ class JointFit(AdditiveEngine[JointRecord]):
         folds = [replace(fold, held_out=fold.held_out * is_scored) for fold in folds]
         engine, risks = self._tuned(shared, [fold for fold in folds if fold.held_out.any()], job)
         fitted = fitted if engine is self else engine._run(problem, job)
-        return engine._record(data, fitted, f"chosen {source}", risks)
+        how = f"chosen {source}" if self.settings.select and not self.settings.forced else how
+        return engine._record(data, fitted, how, risks)
 
     def refit(self, data: TrainingData, candidates: Candidates, job: Job) -> JointRecord:
         engine = self._forced()
         fitted = engine._run(engine.problem(data, candidates), job)
-        return engine._record(data, fitted, "the terms were given")
+        return engine._record(data, fitted, _GIVEN)
 
     def for_given_terms(self, mstop: Any = None) -> AdditiveEngine[Any]:
         if mstop is None:

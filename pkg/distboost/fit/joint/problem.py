@@ -62,9 +62,8 @@ class JointProblem(Problem):
         cls, data: TrainingData, rows: Rows, candidates: Candidates, select: bool
     ) -> JointProblem:
         spec, training = data.spec, data.rows
-        wanted = {j for own in candidates for j in own}
         adaptations = tuple(
-            term.adaptation(training.frame, _companions(spec, j)) if j in wanted else None
+            term.adaptation(training.frame, _companions(spec, j))
             for j, term in enumerate(spec.terms)
         )
         kept = spec.kept if select else candidates
@@ -153,7 +152,7 @@ class _Designs:
         term: AdditiveTerm = self._spec.terms[j]
         if (adaptation := self._adaptations[j]) is not None:
             term = term.adapted(adaptation, trend_goes_on=False)
-        design = term.joint_design(self._rows.frame, kept, centred)
+        design = term.joint_design(self._rows.frame, self._rows.weights, kept, centred)
         learner, removed = self._residual(design, below)
         self.learners.append(learner)
         self.priors.append(design.prior)

@@ -104,7 +104,7 @@ class Run:
         return sorted(ranked, key=lambda pair: pair not in self._effects)
 
     def covariance(self) -> Covariance:
-        dense, rest = self.out["covariance"], self.out["sparse_variances"]
+        dense, rest = self.out["covariance"], self.out["variances"]
         from_dense, from_sparse = self._to_terms[:, : len(dense)], self._to_terms[:, len(dense) :]
         covered = np.flatnonzero(np.diff(from_dense.indptr)).astype(np.int32)
         matrix = from_dense[covered] @ (from_dense[covered] @ dense).T

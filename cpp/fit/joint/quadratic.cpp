@@ -1,0 +1,148 @@
+#include "fit/joint/quadratic.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace distboost::joint {
+namespace {
+
+using dense::Matrix, dense::Vector;
+
+// A direction is fitted if its information is at least this share of the ridge.
+constexpr double kLeastShare = 0.01;
+constexpr Index kLeastRank = 5;
+// An unpenalised direction is aliased if the earlier ones leave this share of its information.
+constexpr double kAliased = 1e-9;
+
+}  // namespace
+
+Quadratic::Quadratic(Model& model, Products& products)
+    : model_(model), products_(products), set_(model) {
+  products_.arrange(set_.layout());
+  choose_ranks();
+  set_.place();
+  project();
+}
+
+void Quadratic::choose_ranks() {
+  for (Index e = 0; e < set_.layout().dense_slots; ++e) {
+    Effect& effect = *set_.effects()[e];
+    for (Component& component : effect.components) {
+      const Index size = component.part->size();
+      if (!component.is_in() && !effect.is_trial) {
+        component.rank = 0;
+      } else if (size <= kLeastRank || component.rule != Rule::kEvidence ||
+                 effect.spec->constraint) {
+        component.rank = size;
+      } else {
+        const Vector own = set_.information_of(e, *component.part, products_.dense_information());
+        const double ridge = component.is_in() ? component.ridge : component.offered_ridge;
+        Index needed = size;
+        while (needed > kLeastRank && own[needed - 1] < kLeastShare * ridge) --needed;
+        const bool holds = needed <= component.rank && component.rank <= needed + 2;
+        if (!component.is_in() || !holds) component.rank = needed;
+      }
+    }
+  }
+}
+
+void Quadratic::project() {
+  const Layout& layout = set_.layout();
+  const Matrix half = set_.to_coefficients(products_.dense_information());
+  information_.dense = set_.to_coefficients(half.topRows(layout.dense_columns).transpose());
+  information_.mixed = half.bottomRows(layout.sparse_columns());
+  information_.sparse = products_.sparse_information();
+}
+
+void Quadratic::drop_aliased() {
+  for (int k = 0; k < model_.parameters(); ++k) {
+    Matrix left = information_.dense;
+    for (Index e = 0; e < set_.layout().dense_slots; ++e) {
+      Effect& effect = *set_.effects()[e];
+      for (Component& component : effect.components) {
+        if (effect.parameter != k || component.rule != Rule::kZero) continue;
+        std::vector<Index> kept;
+        for (Index j = 0, i = component.range.first; j < component.range.size; ++j, ++i) {
+          if (effect.term != 0 && left(i, i) <= kAliased * information_.dense(i, i)) continue;
+          kept.push_back(j);
+          const Index rest = left.rows() - i;
+          dense::add_square(left.col(i).tail(rest) / std::sqrt(left(i, i)), -1,
+                            left.bottomRightCorner(rest, rest));
+        }
+        const bool is_new = component.value.size() == 0;
+        if (!is_new || static_cast<Index>(kept.size()) == component.range.size) continue;
+        model_.restrict(component, kept);
+        if (kept.empty()) component.ridge = kOut;
+      }
+    }
+  }
+}
+
+Vector Quadratic::ridges() const {
+  Vector out = Vector::Constant(set_.size(), kOut);
+  for (Index e = 0; e < set_.layout().dense_slots; ++e) {
+    for (const Component& component : set_.effects()[e]->components) {
+      out.segment(component.range.first, component.range.size).setConstant(component.ridge);
+    }
+  }
+  return out;
+}
+
+RidgeRange Quadratic::sparse_range(const Effect& effect) const {
+  const auto [first, size] = effect.components[0].range;
+  const Vector information = information_.sparse.diagonal();
+  return RidgeRange(information.segment(first - set_.size(), size).sum() /
+                    Vector(effect.spec->sparse_penalty.diagonal()).sum());
+}
+
+SparseMatrix Quadratic::sparse_penalty() const {
+  std::vector<Eigen::Triplet<double>> entries;
+  for (std::size_t e = set_.layout().dense_slots; e < set_.effects().size(); ++e) {
+    const Effect& effect = *set_.effects()[e];
+    const Component& component = effect.components[0];
+    const Index first = component.range.first - set_.size();
+    const double ridge = component.is_in() ? component.ridge : std::exp(sparse_out(effect));
+    for (Index j = 0; j < component.range.size; ++j) {
+      for (SparseMatrix::InnerIterator entry(effect.spec->sparse_penalty, j); entry; ++entry) {
+        entries.emplace_back(first + entry.row(), first + j, ridge * entry.value());
+      }
+    }
+  }
+  SparseMatrix out(set_.layout().sparse_columns(), set_.layout().sparse_columns());
+  out.setFromTriplets(entries.begin(), entries.end());
+  return out;
+}
+
+std::unique_ptr<Posterior> Quadratic::posterior() const {
+  return std::make_unique<Posterior>(information_, ridges(), sparse_penalty());
+}
+
+Vector Quadratic::score() const {
+  const Layout& layout = set_.layout();
+  const Vector columns = products_.scores(layout);
+  Vector out(set_.size() + layout.sparse_columns());
+  out << set_.to_coefficients(columns.head(layout.dense_columns).transpose()).transpose(),
+      columns.tail(layout.sparse_columns());
+  return out;
+}
+
+void Quadratic::damp(double share) {
+  auto diagonal = information_.dense.diagonal().array();
+  diagonal = diagonal.abs() * (1 + share) + 1e-250;
+}
+
+void Quadratic::set_direction(const Vector& change) {
+  Vector columns(set_.layout().columns);
+  columns << set_.to_columns(change.head(set_.size()).transpose()).transpose(),
+      change.tail(set_.layout().sparse_columns());
+  products_.set_direction(columns);
+}
+
+void Quadratic::set_row_variances(const Blocks& covariance, ParameterSet wanted, bool crossed) {
+  Matrix half(set_.layout().columns, set_.size());
+  half << set_.to_columns(covariance.dense).transpose(), covariance.mixed;
+  products_.set_variances(set_.to_columns(half), covariance.sparse, model_.shared_variances, wanted,
+                          crossed);
+}
+
+}  // namespace distboost::joint

@@ -1,0 +1,49 @@
+// The quadratic approximation of the log-likelihood in the coefficients of a working set.
+#pragma once
+
+#include <memory>
+
+#include "fit/joint/posterior.hpp"
+#include "fit/joint/working_set.hpp"
+
+namespace distboost::joint {
+
+class Quadratic {
+ public:
+  // From the rows' present information. It chooses the ranks of the model's components.
+  Quadratic(Model& model, Products& products);
+
+  WorkingSet& set() { return set_; }
+  const Blocks& information() const { return information_; }
+  // From the rows' present scores.
+  dense::Vector score() const;
+  // Takes in the rows' information again.
+  void project();
+  // Adds this share of the diagonal to it.
+  void damp(double share);
+
+  // Drops those of the unpenalised directions that earlier ones span.
+  void drop_aliased();
+
+  // At the components' present ridges. It throws NotPositive.
+  std::unique_ptr<Posterior> posterior() const;
+  RidgeRange sparse_range(const Effect& effect) const;
+  // The log of a ridge that is as good as infinite.
+  double sparse_out(const Effect& effect) const { return sparse_range(effect).upper + 15; }
+
+  // Makes this change of the coefficients the rows' direction.
+  void set_direction(const dense::Vector& change);
+  void set_row_variances(const Blocks& covariance, ParameterSet wanted, bool crossed);
+
+ private:
+  void choose_ranks();
+  dense::Vector ridges() const;
+  SparseMatrix sparse_penalty() const;
+
+  Model& model_;
+  Products& products_;
+  WorkingSet set_;
+  Blocks information_;
+};
+
+}  // namespace distboost::joint

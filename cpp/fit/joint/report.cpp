@@ -1,0 +1,154 @@
+#include "fit/joint/report.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace distboost::joint {
+namespace {
+
+using dense::Matrix, dense::Vector;
+
+std::vector<double> degrees_of_freedom(const WorkingSet& set, const Blocks& covariance,
+                                       const SparseMatrix& penalty) {
+  const Vector shrinkage =
+      covariance.sparse.cwiseProduct(penalty) * Vector::Ones(covariance.sparse.cols());
+  std::vector<double> out;
+  for (const Effect* effect : set.effects()) {
+    out.push_back(0);
+    for (const Component& component : effect->components) {
+      const auto [first, size] = component.range;
+      if (!component.is_in()) continue;
+      out.back() += size;
+      out.back() -= component.part
+                        ? component.ridge * covariance.dense.diagonal().segment(first, size).sum()
+                        : shrinkage.segment(first - set.size(), size).sum();
+    }
+  }
+  return out;
+}
+
+std::vector<double> signals_of(const WorkingSet& set, const Products& products) {
+  const Matrix& columns = products.dense_information();
+  std::vector<double> out;
+  for (std::size_t e = 0; e < set.effects().size(); ++e) {
+    const Effect& effect = *set.effects()[e];
+    const Slot& slot = set.layout().slots[e];
+    const Index size = slot.design->columns(), k = slot.parameter;
+    Vector own = Vector::Zero(size);
+    for (const Component& component : effect.components) {
+      const Vector& value = component.value;
+      if (component.part)
+        dense::add_product(component.part->columns.leftCols(value.size()), value, own);
+      if (!component.part && value.size() > 0) own = value;
+    }
+    const Index first = slot.first - set.layout().dense_columns;
+    const double square =
+        set.is_sparse(e)
+            ? own.dot(products.sparse_information().block(first, first, size, size) * own)
+            : own.dot(
+                  dense::product(columns.block(slot.first, slot.first, size, size), own).col(0));
+    const double total = own.dot(columns.col(k).segment(slot.first, size));
+    out.push_back(std::max(square - total * total / columns(k, k), 0.0) / 2);
+  }
+  return out;
+}
+
+// A fit is closer to its own rows than to new ones, even after REML. So each scale's constant goes
+// to where the rows fit best when they are left out.
+void widen_scales(Rows& rows, const PerParameter& shifts, ParameterSet scales, Result& out) {
+  FitState& state = rows.state();
+  PerParameter taken{};
+  for (int k = 0; k < state.parameters(); ++k) {
+    const double most = std::min(state.likelihood().bounds(k).max_step / 4,
+                                 1 / std::sqrt(rows.mean_information(k)));
+    if (scales[k] && std::isfinite(shifts[k])) taken[k] = std::clamp(shifts[k], -most, most);
+    out.constants[k] += taken[k];
+  }
+  state.move(kAllMoved, [&](const RowBlock& block, View eta) {
+    for (int k = 0; k < state.parameters(); ++k) {
+      for (Index i = 0; i < block.count; ++i) eta(i, k) += taken[k];
+    }
+  });
+}
+
+// Or else the `working` one.
+Blocks observed_covariance(Quadratic& quadratic, Rows& rows, Products& products, Blocks working,
+                           Result& out) {
+  rows.linearise(Information::kObserved);
+  products.forget();
+  products.arrange(quadratic.set().layout());
+  quadratic.project();
+  try {
+    working = quadratic.posterior()->covariance();
+    out.is_observed = true;
+  } catch (const NotPositive&) {
+    // At a bound, or in a direction that the data say nothing about.
+  }
+  return working;
+}
+
+}  // namespace
+
+Result report(Model& model, Rows& rows, Products& products, Newton& newton,
+              const SharedRidge& shared, ParameterSet scales, bool infers) {
+  const WorkingSet& set = newton.quadratic().set();
+  Blocks covariance = newton.posterior().covariance();
+  const auto edf = degrees_of_freedom(set, covariance, newton.posterior().penalty());
+  const auto signals = signals_of(set, products);
+  const Vector own = set.to_terms(set.values().head(set.size()).transpose()).transpose();
+  const int parameters = model.parameters();
+  const auto candidate = [&](const Effect& effect) {
+    return static_cast<int>(&effect - model.effects().data()) - parameters;
+  };
+  Result out;
+  out.constants = own.head(parameters);
+  std::vector<Index> dense_places, sparse_places;
+  for (Index e = 0, first = 0; e < static_cast<Index>(edf.size()); ++e) {
+    const Effect& effect = *set.effects()[e];
+    const Index size = effect.spec->coefficients();
+    const Index place = first - (set.is_sparse(e) ? own.size() : 0);
+    first += size;
+    if (e >= parameters && !effect.has_value()) continue;
+    for (Index j = 0; j < size; ++j) {
+      (set.is_sparse(e) ? sparse_places : dense_places).push_back(place + j);
+    }
+    if (e < parameters) continue;
+    const Component& last = effect.components.back();
+    out.effects.push_back(
+        {candidate(effect), set.is_sparse(e) ? last.value : own.segment(place, size), edf[e],
+         signals[e], last.part ? last.ridge / last.part->penalty : last.ridge, effect.entered});
+  }
+  Vector shared_variances(shared.effects().size());
+  for (Index e = 0; e < shared_variances.size(); ++e) {
+    const Effect& effect = *shared.effects()[e];
+    const Component& line = effect.components[0];
+    const double information = rows.total_information(effect.parameter), value = line.value[0];
+    const double scale = line.part->coefficients(0, 0), variance = shared.variance(effect);
+    out.constants[effect.parameter] -= line.part->means[0] * value;
+    out.effects.push_back({candidate(effect), scale * line.value, information * variance,
+                           information * value * value / 2, kOut, effect.entered});
+    shared_variances[e] = scale * scale * variance;
+  }
+  for (std::size_t e = parameters; e < model.effects().size(); ++e) {
+    out.evidence.push_back(model.effects()[e].evidence);
+  }
+  const auto is_random = [](const Effect* effect) { return effect->is_in && effect->spec->random; };
+  // Beside a random effect, a scale is the spread within a group.
+  if (std::any_of(set.effects().begin(), set.effects().end(), is_random)) scales.reset();
+  if (infers || scales.any()) {
+    newton.quadratic().set_row_variances(covariance, rows.free(), true);
+    const LeftOut left_out = rows.leave_one_out();
+    out.leave_one_out_risk = left_out.risk;
+    if (scales.any()) widen_scales(rows, left_out.shifts, scales, out);
+  }
+  out.risk = rows.state().risk();
+  if (!infers) return out;
+  covariance = observed_covariance(newton.quadratic(), rows, products, std::move(covariance), out);
+  out.covariance =
+      set.to_terms(set.to_terms(covariance.dense).transpose())(dense_places, dense_places);
+  out.variances.resize(sparse_places.size() + shared_variances.size());
+  out.variances << Vector(covariance.sparse.diagonal())(sparse_places), shared_variances;
+  return out;
+}
+
+}  // namespace distboost::joint

@@ -1,0 +1,41 @@
+// What a finished joint fit gives back.
+#pragma once
+
+#include <vector>
+
+#include "fit/joint/newton.hpp"
+#include "fit/joint/shared_ridge.hpp"
+
+namespace distboost::joint {
+
+struct FittedEffect {
+  int candidate;
+  dense::Vector coefficients;
+  double edf;
+  double signal;     // Half the information-weighted sum of squares of its centred values.
+  double precision;  // What multiplies the term's own penalty; infinite if that part is out.
+  Index entered;
+};
+
+struct Result {
+  dense::Vector constants;
+  std::vector<FittedEffect> effects;
+  std::vector<double> evidence;     // Of every candidate, in or out.
+  std::vector<double> first_stage;  // Each row's log-likelihood after it.
+  double risk = 0;
+  int steps = 0;
+  bool converged = false;
+
+  // The covariance of the constants and the first effects' coefficients. The rest have variances.
+  dense::Matrix covariance;
+  dense::Vector variances;
+  bool is_observed = false;  // Whether it inverts the observed information.
+  double leave_one_out_risk = 0;
+};
+
+// Describes the last step, with the `scales` set for new rows. Unless it `infers`, the last group
+// of fields stays empty.
+Result report(Model& model, Rows& rows, Products& products, Newton& newton,
+              const SharedRidge& shared, ParameterSet scales, bool infers);
+
+}  // namespace distboost::joint
