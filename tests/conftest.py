@@ -36,6 +36,16 @@ def normal_fit(normal_model):
     return normal_model.fit(80)
 
 
+@pytest.fixture(scope="session")
+def joint_fit(normal_model):
+    return normal_model.fit()
+
+
+@pytest.fixture(params=["joint_fit", "normal_fit"], ids=["joint", "small steps"])
+def additive_fit(request):
+    return request.getfixturevalue(request.param)
+
+
 @pytest.fixture(params=[db.BoostedGAMLSS, db.BoostedSoftTrees], ids=["additive", "trees"])
 def booster(request):
     return request.param

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import GroupKFold
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 
 import distboost as db
 from distboost.fit.holdout import model_folds
@@ -35,7 +35,7 @@ def test_grouped_folds_see_that_nothing_carries_over_to_new_patients(visits):
     leaky = db.BoostedGAMLSS.from_formula("y ~ bbs(.)", visits.drop(columns="patient"))
     grouped = db.BoostedGAMLSS.from_formula("y ~ bbs(.)", visits, groups="patient")
     assert grouped.exog_names == leaky.exog_names
-    result = grouped.fit(cv=5)
+    result = grouped.fit(step="optimal", cv=5)
     assert result.mstop < 10 < 100 < leaky.fit(300, cv=5).held_out_risk.argmin()
     assert "5 folds of whole groups" in result.summary().as_text()
 
@@ -65,6 +65,25 @@ def test_time_ordered_folds_train_on_the_past(visits, clock):
 def test_fewer_than_ten_groups_are_left_out_one_by_one(visits):
     folds = folds_of(visits, 10, groups=visits.patient % 4)
     assert [fold.held_out.sum() for fold in folds] == [50] * 4
+
+
+@pytest.mark.parametrize(
+    ("cv", "groups"), [(StratifiedKFold(4), None), (StratifiedGroupKFold(4), "patient")]
+)
+def test_a_splitter_can_stratify_by_the_response(visits, cv, groups):
+    visits["y"] = (visits.patient < 8).astype(float)
+    visits.loc[visits.index[visits.y == 0][-1], "y"] = np.nan
+    events = visits.y.dropna().to_numpy()
+    folds = folds_of(visits, cv, family="BI", groups=groups)
+    assert [fold.held_out @ events for fold in folds] == [10] * 4
+    table = db.compare("y ~ x1", visits, ["BI"], cv=cv, groups=groups)
+    assert np.isfinite(table.nll).all()
+
+
+def test_ten_folds_are_used_if_asked_for_and_none_is_the_default(normal_model):
+    assert len(normal_model.fit(cv=10).risk_table().filter(like="fold_").columns) == 10
+    assert normal_model.fit(cv=None).risk_table().filter(like="fold_").empty
+    assert "on 10 folds" in normal_model.fit(step="optimal", cv=None).summary().as_text()
 
 
 def test_text_has_no_order_in_time(visits):

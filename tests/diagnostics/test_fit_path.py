@@ -19,7 +19,7 @@ def test_risk_curves_are_the_scores_at_each_stop(normal_model, simulate, method)
 
 
 def test_folds_go_on_past_the_stop(normal_model):
-    result = normal_model.fit(cv=4)
+    result = normal_model.fit(step="optimal", cv=4)
     table = result.risk_table()
     assert (
         table.index[-1]
@@ -37,6 +37,16 @@ def test_paths_pass_through_the_coefficients_at_each_stop(normal_fit):
         params = normal_fit.at(stop).params.drop(["mu-1", "sigma-1"])
         found = latest.set_axis(latest.index.map("-".join)).reindex(params.index, fill_value=0)
         assert_allclose(found, params)
+
+
+def test_a_joint_fits_risk_and_paths_go_by_term(joint_fit):
+    table, path = joint_fit.risk_table(), joint_fit.path
+    assert table[["parameter", "term"]][1:].to_numpy().tolist() == path.to_numpy()[:, :2].tolist()
+    ends = [fit.evaluate().nll for fit in (joint_fit.at(0), joint_fit)]
+    assert_allclose(table.training.iloc[[0, -1]], ends, rtol=1e-4)
+    paths = joint_fit.coefficient_paths()
+    assert_allclose(paths.value, joint_fit.params[paths.parameter + "-" + paths.coefficient])
+    assert paths.term.tolist() == path.term[paths["update"] - 1].tolist()
 
 
 def test_contributions_mark_what_deselection_keeps(normal_fit):

@@ -48,8 +48,9 @@ def test_ordinary_columns_and_rows_of_no_weight_have_no_strays(simulate):
 def test_a_single_event_is_too_few_for_cross_validation(normal_data):
     data = with_value(normal_data.assign(y=0), "y", 1)
     model = db.BoostedGAMLSS.from_formula("y ~ x1", data, "BI")
-    with pytest.raises(db.ResampleError, match=r"too few rows.*'y' is constant at 0.*Give mstop"):
-        model.fit()
+    with pytest.raises(db.ResampleError, match=r"too few rows.*'y' is constant at 0.*with mstop"):
+        model.fit(step="optimal")
+    assert model.fit().predict().mean() == pytest.approx(1 / len(data), rel=0.01)
     assert model.fit(0).predict().iloc[0] == pytest.approx(1 / len(data))
 
 

@@ -129,6 +129,7 @@ def test_labels_tell_candidates_apart(skewed):
         ({"formula": {"mu": "y ~ x", "sgima": "~ x"}}, ValueError, "sgima"),
         ({"formula": "y ~ absent"}, ValueError, "^The data have no column"),
         ({"model": "trees"}, TypeError, "model must be"),
+        ({"model": db.SoftTree, "step": "joint"}, ValueError, "step is for BoostedGAMLSS"),
         ({"mstpo": 3}, TypeError, "mstpo"),
         ({"bd": 3}, ValueError, "trials"),
         ({"cv": 3, "validation": pd.DataFrame()}, ValueError, "not both"),
@@ -137,3 +138,13 @@ def test_labels_tell_candidates_apart(skewed):
 def test_bad_arguments_are_refused(skewed, options, error, message):
     with pytest.raises(error, match=message):
         db.compare(**{"formula": "y ~ x", "data": skewed, "families": ["NO", "GA"], **options})
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"step": "optimal"}, {"step": "joint", "select": False}], ids=str
+)
+def test_each_candidate_is_fitted_with_the_step(skewed, options):
+    train, test = skewed[:250], skewed[250:]
+    table = db.compare("y ~ x + z", train, ["GA"], validation=test, **options)
+    alone = db.BoostedGAMLSS.from_formula("y ~ x + z", train, "GA").fit(**options)
+    assert table.nll.item() == pytest.approx(alone.evaluate(test).nll)

@@ -17,10 +17,20 @@ PLOTS = [name for name in dir(db.BoostedGAMLSSResults) if name.startswith("plot_
 
 
 @pytest.fixture(scope="module")
-def pair_fit(simulate):
+def pair_model(simulate):
     data = simulate(300).eval("z = y + x4")
     family = db.Copula("frank", margins=("NO", "NO"))
-    return db.BoostedGAMLSS.from_formula("y + z ~ x1 + x2 + g", data, family=family).fit(6)
+    return db.BoostedGAMLSS.from_formula("y + z ~ x1 + x2 + g", data, family=family)
+
+
+@pytest.fixture(scope="module")
+def pair_fit(pair_model):
+    return pair_model.fit(6)
+
+
+@pytest.fixture(scope="module")
+def joint_pair_fit(pair_model):
+    return pair_model.fit()
 
 
 def texts(figure):
@@ -33,20 +43,23 @@ def test_importing_the_package_leaves_matplotlib_alone():
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
 
 
+@pytest.mark.filterwarnings("error::distboost.ExtrapolationWarning")
+@pytest.mark.parametrize("fit", ["pair_fit", "joint_pair_fit"])
 @pytest.mark.parametrize("name", PLOTS)
-def test_each_plot_draws_within_the_axes_that_it_is_given(pair_fit, name):
+def test_each_plot_draws_within_the_axes_that_it_is_given(fit, name, request):
     figure, (left, right) = plt.subplots(1, 2)
-    assert getattr(pair_fit, name)(ax=right) is figure
+    assert getattr(request.getfixturevalue(fit), name)(ax=right) is figure
     assert plt.get_fignums() == [figure.number]
     assert right.has_data()
     assert not left.has_data()
     assert all(ax.get_position().x0 > 0.5 for ax in figure.axes[1:])
 
 
+@pytest.mark.parametrize("fit", ["pair_fit", "joint_pair_fit"])
 @pytest.mark.parametrize("name", PLOTS)
-def test_each_plot_copes_with_a_fit_of_no_terms(pair_fit, name):
+def test_each_plot_copes_with_a_fit_of_no_terms(fit, name, request):
     options = {} if name == "plot_residuals" else {"ax": plt.subplots()[1]}
-    assert texts(getattr(pair_fit.at(0), name)(**options))
+    assert texts(getattr(request.getfixturevalue(fit).at(0), name)(**options))
 
 
 def test_a_list_of_axes_is_filled_and_a_short_one_refused(normal_fit):
@@ -80,7 +93,7 @@ def test_centiles_are_drawn_over_their_own_group(normal_fit, normal_data):
         assert_allclose(np.sort(ax.collections[0].get_offsets()[:, 1]), np.sort(own.y))
 
 
-@pytest.mark.parametrize("fit", ["pair_fit", "trees_fit"])
+@pytest.mark.parametrize("fit", ["pair_fit", "joint_pair_fit", "trees_fit"])
 def test_contours_enclose_their_probability(fit, request):
     result = request.getfixturevalue(fit)
     at = {"x1": 0.0, "x2": 0.0, "g": "a"}
@@ -279,7 +292,7 @@ def test_plink_positions_reach_the_manhattan_plot(tmp_path):
     assert_allclose(ax.collections[0].get_offsets()[:, 0], [1, 7])
 
 
-@pytest.mark.parametrize("fit", ["pair_fit", "trees_fit"])
+@pytest.mark.parametrize("fit", ["pair_fit", "joint_pair_fit", "trees_fit"])
 def test_a_loaded_result_has_the_same_tables_and_says_what_needs_rows(fit, request, tmp_path):
     result = request.getfixturevalue(fit).deselect()
     result.save(tmp_path / "model")
@@ -318,3 +331,35 @@ def test_a_mean_that_does_not_exist_is_noted(normal_data):
     result = db.BoostedGAMLSS.from_formula("y ~ x1", data, family="TF").fit(2)
     for figure in (result.plot_marginal_effect("x1"), result.plot_centiles("x1", [50, "mean"])):
         assert any("no finite" in text.get_text() for text in texts(figure))
+
+
+def test_a_joint_fit_is_drawn_by_term(joint_fit):
+    (ax,) = joint_fit.plot_risk().axes
+    names = [tick.get_text() for tick in ax.get_xticklabels()]
+    assert names == ["constants", *(joint_fit.path.parameter + ": " + joint_fit.path.term)]
+    assert_allclose(ax.lines[0].get_ydata(), joint_fit.risk / 400)
+    assert_allclose(ax.lines[1].get_ydata(), joint_fit.held_out_risk)
+    (ax,) = joint_fit.plot_paths("sigma").axes
+    entry = 1 + joint_fit.path.query("parameter == 'sigma' and term == 'x3'").index.item()
+    (line,) = ax.collections[0].get_segments()
+    assert_allclose(line[2:], [[x, joint_fit.params["sigma-x3"]] for x in (entry, len(names))])
+
+
+def test_the_level_that_a_difference_is_taken_from_is_named(normal_data):
+    result = db.BoostedGAMLSS.from_formula("y ~ bbs(x2) + bbs(x2, by=g)", normal_data)
+    (ax,) = result.fit(select=False).plot_effect("bbs(x2, by=g)", "mu").axes
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["a (reference)", "b", "c"]
+
+
+def test_all_terms_are_drawn_or_the_figure_says_how_many_are_not():
+    def fit(count):
+        data = pd.DataFrame(np.random.default_rng(0).normal(size=(200, count + 1))).add_prefix("x")
+        formula = {"mu": "x0 ~ ."}
+        return db.BoostedGAMLSS.from_formula(formula, data).fit(select=False)
+
+    figure = fit(14).plot_effect(points=2)
+    assert {ax.get_title() for ax in figure.axes} == {f"x{j}" for j in range(1, 15)}
+    assert not figure.get_supxlabel()
+    assert "24 most useful of 25 terms" in fit(25).plot_effect(points=2).get_supxlabel()
+    assert "2 most useful of 3 terms" in fit(3).plot_effect(ax=plt.subplots(2)[1]).get_supxlabel()
+    assert "6 most useful of 7 covariates" in fit(7).plot_marginal_effect().get_supxlabel()

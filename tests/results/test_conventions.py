@@ -1,5 +1,8 @@
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
+import statsmodels.formula.api as smf
 from statsmodels.iolib.summary2 import summary_col
 
 import distboost as db
@@ -46,3 +49,53 @@ def test_nothing_of_a_result_can_be_reassigned(normal_fit, name):
         setattr(normal_fit, name, None)
     with pytest.raises(AttributeError):
         delattr(normal_fit, name)
+
+
+def test_the_names_of_a_joint_fit_are_its_own_in_summary_col(normal_data, tmp_path):
+    data = normal_data.assign(k=np.arange(400) % 4, h=normal_data.x3 > 0)
+    model = db.BoostedGAMLSS.from_formula("y ~ g + bbs(k) + bbs(x2, by=h) + x1", data)
+    model.fit(select=False).save(tmp_path / "model")
+    results = [model.fit(), model.fit().deselect(0.1), db.load(tmp_path / "model"), model.fit(9)]
+    table = summary_col(results, model_names=list("abcd")).tables[0]
+    for name, result in zip(table, results, strict=True):
+        assert result.model.data.param_names == result.params.index.tolist()
+        assert table[name][result.params.index].tolist() == [f"{v:.4f}" for v in result.params]
+    assert results[3].model is model
+    assert results[2].params.index.size < results[0].params.index.size
+
+
+def test_exog_and_resid_are_as_in_statsmodels(normal_data):
+    formula, new = "y ~ x1 + g", normal_data.head(5)
+    result = db.BoostedGAMLSS.from_formula({"mu": formula}, normal_data[::-1]).fit(select=False)
+    expected = smf.ols(formula, normal_data[::-1]).fit()
+    pd.testing.assert_series_equal(result.resid, expected.resid, atol=1e-5)
+    np.testing.assert_allclose(result.resid_pearson, expected.resid_pearson, rtol=0.01)
+    for mean in (
+        result.predict(exog=new),
+        result.get_prediction(exog=new).predicted_mean,
+        result.get_distribution(exog=new).mean(),
+    ):
+        np.testing.assert_allclose(mean, expected.predict(exog=new), atol=1e-5)
+    with pytest.raises(TypeError, match="only one"):
+        result.predict(new, exog=new)
+
+
+def test_two_responses_have_a_column_of_residuals_each(booster, normal_data):
+    family = db.Copula("frank", ("NO", "NO"))
+    result = booster.from_formula("y + x4 ~ x1", normal_data, family).fit(3)
+    pd.testing.assert_frame_equal(result.resid + result.fittedvalues, normal_data[["y", "x4"]])
+
+
+@pytest.mark.parametrize("form", ["mask", "array", "labels", "polars"])
+def test_subset_chooses_rows_as_in_statsmodels(normal_data, form):
+    data = normal_data if form == "polars" else normal_data.set_axis(np.arange(400)[::-1] + 9)
+    mask, weights = data.g != "a", 1.0 + np.arange(400) % 3
+    subset = {"mask": mask[::-1], "labels": data.index[mask].tolist()}.get(form, mask.to_numpy())
+    expected = smf.wls("y ~ x1 + g", data, subset=subset, weights=weights[mask]).fit()
+    given = pl.from_pandas(data) if form == "polars" else data
+    for own in (weights, weights[mask], pd.Series(weights, data.index), weights.tolist()):
+        model = db.BoostedGAMLSS.from_formula({"mu": "y ~ x1 + g"}, given, "NO", own, subset=subset)
+        fitted = model.fit(select=False).fittedvalues
+        pd.testing.assert_series_equal(fitted, expected.fittedvalues, check_names=False, atol=1e-5)
+    with pytest.raises(ValueError, match="subset must be a mask of the 400 rows"):
+        db.BoostedGAMLSS.from_formula("y ~ x1", given, subset=[True, False])

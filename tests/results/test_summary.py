@@ -1,5 +1,6 @@
 import csv
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -108,3 +109,57 @@ def test_no_p_value_is_printed_and_bands_are_called_shrunken(booster, normal_dat
     if booster is db.BoostedGAMLSS:
         assert "the usual standard errors and tests do not apply" in text
         assert "band of the shrunken estimate" in str(result.bootstrap(4).conf_int())
+
+
+@pytest.mark.parametrize("step", ["joint", "optimal", "fixed"])
+def test_the_summary_names_the_step(normal_model, step):
+    result = normal_model.fit(None if step == "joint" else 5, step=step)
+    assert f"{step} step" in result.summary().tables[0].as_text()
+
+
+def test_a_joint_summary_has_edf_and_the_variance_of_a_balanced_design():
+    rng = np.random.default_rng(0)
+    y = rng.normal(rng.normal(0, 2, (30, 1)), 1, (30, 6))
+    data = pd.DataFrame({"y": y.ravel(), "id": np.repeat(np.arange(30), 6)})
+    summary = db.BoostedGAMLSS.from_formula({"mu": "y ~ brandom(id)"}, data).fit().summary()
+    between, within = y.mean(axis=1).var(ddof=1), y.var(axis=1, ddof=1).mean() / 6
+    term, parameter, variance, sd = summary.tables[-1].data[-1]
+    assert (term, parameter) == ("brandom(id)", "mu")
+    assert [float(variance), float(sd) ** 2] == pytest.approx([between - within] * 2, rel=0.01)
+    assert float(summary.tables[1].data[-1][2]) == pytest.approx(29 * (1 - within / between), 0.01)
+    assert {len(line) for line in summary.as_text().splitlines() if line.startswith("==")} == {80}
+
+
+def test_the_last_note_says_which_terms_were_selected(normal_data):
+    def note(formula, **options):
+        result = db.BoostedGAMLSS.from_formula(formula, normal_data).fit(**options)
+        return result.summary().extra_txt.splitlines()[-1]
+
+    assert "link scale, selected and shrunken" in note("y ~ x1 + g")
+    assert re.search("selection: 'g'.* other terms are selected", note("y ~ x1 + keep(g)"))
+    for text in (note("y ~ x1 + g", select=False), note("y ~ keep(g)")):
+        assert "All terms were kept" in text
+        assert "selected" not in text
+
+
+def test_a_fit_that_did_not_converge_says_so_wherever_it_is_shown(joint_fit):
+    record = joint_fit._record
+    solution = replace(record.solution, converged=False)
+    failed = replace(joint_fit, _record=replace(record, solution=solution))
+    assert joint_fit.converged
+    assert not failed.converged
+    assert "NOT CONVERGED" not in repr(joint_fit) + joint_fit.summary().as_text()
+    heading = failed.summary(title="Mine").as_text().splitlines()[0]
+    for text in (
+        repr(failed),
+        heading,
+        failed._repr_html_(),
+        failed.deselect().summary().as_text(),
+    ):
+        assert "NOT CONVERGED" in text
+    assert failed.default_model_infos["Converged"](failed) == "NO"
+
+
+def test_the_title_and_the_responses_name_can_be_replaced(joint_fit):
+    lines = joint_fit.summary(title="Table 2", yname="Weight").as_text().splitlines()
+    assert (lines[0], lines[2].split()) == ("Table 2", ["Response:", "Weight"])

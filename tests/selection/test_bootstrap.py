@@ -50,3 +50,50 @@ def test_failed_samples_are_named():
     model = db.BoostedGAMLSS.from_formula("y ~ 1", pd.DataFrame({"y": [0.0] * 9 + [1.0]}))
     with pytest.raises(db.ResampleError, match=r"of 20 samples failed \(sample \d"):
         model.fit(0).bootstrap(20)
+
+
+@pytest.mark.parametrize("family", ["NO", db.Copula("gaussian", ("NO", "NO"))], ids=str)
+def test_a_joint_replicate_is_the_whole_analysis_of_its_sample(normal_data, family):
+    data = normal_data.assign(id=np.arange(400) // 2, w=1 + np.arange(400) % 2)
+    formula = "y ~ x1 + bbs(x2) + x3" if family == "NO" else "y + x4 ~ x1 + bbs(x2) + x3"
+
+    def analyse(weights):
+        model = db.BoostedGAMLSS.from_formula(formula, data, family, weights, groups="id")
+        return model.fit().deselect(0.02)
+
+    result = analyse("w")
+    alone = analyse(data.w * result.model._data.rows.units.bootstrap(5, 1))
+    np.testing.assert_allclose(result.bootstrap(2, seed=5).params.iloc[1], alone.params, atol=1e-3)
+
+
+def test_a_replicate_may_choose_a_spline_that_deselection_dropped(normal_data, tmp_path):
+    data = normal_data.assign(x2=(5 * normal_data.x2).round())
+    full = db.BoostedGAMLSS.from_formula({"mu": "y ~ x1 + bbs(x2)"}, data).fit()
+    sparse = full.deselect(1.01 * full.importance().share[1])
+    assert sparse.selected["mu"] == ["x1"]
+    assert sparse.params.index.equals(full.params.index)
+    sparse.bootstrap(20).save(tmp_path / "samples")
+    table = sparse.effect("x2", bootstrap=db.load(tmp_path / "samples"))
+    assert np.corrcoef(table.lower + table.upper, full.effect("x2").effect)[0, 1] > 0.95
+
+
+def test_without_selection_the_bands_are_those_of_least_squares(normal_data):
+    result = db.BoostedGAMLSS.from_formula({"mu": "y ~ g + x1"}, normal_data).fit(select=False)
+    expected = smf.ols("y ~ g + x1", normal_data).fit(cov_type="HC0").conf_int(0.1)
+    np.testing.assert_allclose(result.bootstrap(500).conf_int(0.1)[:4], expected, atol=0.03)
+
+
+@pytest.mark.parametrize(("own", "other"), [("joint", "optimal"), ("optimal", "joint")])
+def test_another_step_repeats_the_analysis_with_that_step(normal_data, own, other):
+    model = db.BoostedGAMLSS.from_formula("y ~ bbs(.)", normal_data.assign(x4=np.arange(400) % 4))
+    result, expected = (model.fit(step=step).deselect(0.02) for step in (own, other))
+    samples = result.bootstrap(3, step=other)
+    pd.testing.assert_frame_equal(samples.params, expected.bootstrap(3).params)
+    pd.testing.assert_frame_equal(result.bootstrap(2, step=own).params, result.bootstrap(2).params)
+    bands = [fit.effect("x2", "mu", bootstrap=samples).lower for fit in (result, expected)]
+    np.testing.assert_allclose(*bands)
+    paths = result.deselection_path(0.1, cv=2, step=other), expected.deselection_path(0.1, cv=2)
+    pd.testing.assert_frame_equal(*paths)
+    assert result.deselect(0.1, step=other).params.equals(expected.deselect(0.1).params)
+    with pytest.raises(ValueError, match="step must be"):
+        result.bootstrap(step="newton")

@@ -72,3 +72,12 @@ def test_deselection_says_when_it_takes_a_parameters_signal(booster, summary_of)
     assert sparse.llf == pytest.approx(sparse.get_distribution().logpdf(y).sum())
     assert "The dependence, theta, lost all its terms and is now constant" in summary_of(sparse)
     assert f"total risk reduction, {result.risk[0] - result.risk[-1]:.2f}" in summary_of(sparse)
+
+
+def test_a_joint_fit_keeps_what_reaches_the_threshold_and_what_is_in_keep(normal_data):
+    formula = {"mu": "y ~ keep(x4) + x1 + bbs(x2) + g", "sigma": "~ x3"}
+    result = db.BoostedGAMLSS.from_formula(formula, normal_data).fit()
+    shares = result.importance().set_index(["parameter", "term"]).share
+    tau = shares.iloc[1:3].mean()
+    assert shares["mu", "x4"] < tau
+    assert pairs(result.deselect(tau)) == {*shares.index[:2], ("mu", "x4")}

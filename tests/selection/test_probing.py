@@ -69,3 +69,28 @@ def test_a_shadow_is_as_flexible_as_its_term_and_stays_out_of_the_result(normal_
     results = [probe(seed) for seed in range(1, 41)]
     assert {label for result in results for label in result.path.term} == {term}
     assert 12 <= sum(result.mstop == 0 for result in results) <= 28
+
+
+def patients(seed):
+    """Thirty patients with up to 15 visits each, whose own level no covariate explains."""
+    rng = np.random.default_rng(seed)
+    patient = rng.permutation(np.repeat(np.arange(30), rng.integers(5, 16, 30)))
+    data = pd.DataFrame(rng.normal(size=(30, 5))[patient]).add_prefix("x")
+    return data.assign(id=patient, y=rng.normal(rng.normal(size=30)[patient], 0.3))
+
+
+def test_a_patients_own_covariates_are_no_likelier_to_come_first_than_their_shadows():
+    def stop(seed):
+        model = db.BoostedGAMLSS.from_formula({"mu": "y ~ ."}, patients(seed), groups="id")
+        return model.probe(seed).mstop
+
+    assert 0.3 < np.mean([stop(seed) == 0 for seed in range(60)]) < 0.7
+
+
+def test_with_groups_it_finds_their_own_effect_and_one_within_them():
+    data = patients(0)
+    data["visit"] = data.groupby("id").cumcount()
+    formula = {"mu": "I(y + visit / 5) ~ visit + brandom(id)"}
+    for seed in range(5):
+        result = db.BoostedGAMLSS.from_formula(formula, data, groups="id").probe(seed)
+        assert result.selected["mu"] == ["visit", "brandom(id)"]

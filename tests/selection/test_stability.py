@@ -10,9 +10,14 @@ from distboost.selection.error_bounds import ASSUMPTIONS, ErrorBound
 TRUTH = {"mu": ["x1", "bbs(x2)", "g"], "sigma": ["x3"]}
 
 
+@pytest.fixture(scope="module", params=["joint", "optimal"])
+def step(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def stable(normal_model):
-    return normal_model.stability_selection(q=4, cutoff=0.8, n=20)
+def stable(normal_model, step):
+    return normal_model.stability_selection(q=4, cutoff=0.8, n=20, step=step)
 
 
 def test_it_finds_the_true_pairs(stable):
@@ -23,21 +28,55 @@ def test_it_finds_the_true_pairs(stable):
     assert "kept 4 of 10 terms" in repr(stable)
 
 
-def test_the_refit_has_the_stable_terms_and_its_own_stop(stable, simulate):
+def test_the_refit_has_the_stable_terms_and_its_own_stop(normal_model, simulate):
+    stable = normal_model.stability_selection(q=4, cutoff=0.8, n=20, step="optimal")
     alone = db.BoostedGAMLSS.from_formula(
         {"mu": "y ~ x1 + bbs(x2) + g", "sigma": "~ x3"}, simulate()
     )
     for options in [{"cv": 3}, {"validation": simulate(200, 1)}, {"mstop": 30}]:
-        result, expected = stable.refit(**options), alone.fit(**options)
+        result, expected = stable.refit(**options), alone.fit(step="optimal", **options)
         assert result.mstop == expected.mstop
         np.testing.assert_allclose(result.risk, expected.risk)
     assert result.selected == result.at(60).selected == TRUTH
     assert "Stability selection kept" in result.summary().as_text()
 
 
+def test_a_joint_refit_is_the_fit_of_the_stable_terms(normal_model, simulate):
+    stable = normal_model.stability_selection(q=4, cutoff=0.8, n=10)
+    formula = {"mu": "y ~ x1 + bbs(x2) + g", "sigma": "~ x3"}
+    result, alone = stable.refit(), db.BoostedGAMLSS.from_formula(formula, simulate()).fit()
+    assert result.selected == stable.refit(30).selected == TRUTH
+    np.testing.assert_allclose(result.predict(), alone.predict(), atol=0.01)
+    assert "joint step" in result.summary().as_text()
+
+
+def test_kept_terms_are_outside_q_p_and_the_bound(normal_data):
+    model = db.BoostedGAMLSS.from_formula("y ~ keep(x4) + x1 + bbs(x2) + x3 + g", normal_data)
+    stable = model.stability_selection(q=4, cutoff=0.8, n=10, assumption="none")
+    assert (stable.p, stable.pfer) == (8, pytest.approx(4**2 / (8 * (2 * 0.8 - 1))))
+    assert stable.selected == TRUTH
+    assert "x4" not in stable.frequencies.term.tolist()
+    assert stable.frequencies.frequency.sum() == pytest.approx(4)
+    assert stable.refit().selected == {name: ["x4", *terms] for name, terms in TRUTH.items()}
+    with pytest.raises(ValueError, match="needs the joint step"):
+        stable.refit(20)
+
+
+def test_a_stable_product_is_refitted_with_its_lower_terms(normal_data):
+    def refit(shift):
+        data = normal_data.assign(y=normal_data.y + 20 * normal_data.x3 * normal_data.x4)
+        model = db.BoostedGAMLSS.from_formula({"mu": "y ~ x3*x4"}, data.assign(x4=data.x4 + shift))
+        return model.stability_selection(q=1, cutoff=1, n=4).refit()
+
+    assert "x3:x4" in refit(0).selected["mu"]
+    np.testing.assert_allclose(refit(0).predict(), refit(2000).predict(), atol=1e-5)
+
+
 def test_frequencies_are_those_of_separate_fits_to_the_halves(normal_data):
     model = db.BoostedGAMLSS.from_formula("y ~ .", normal_data)
-    stable = model.stability_selection(q=5, cutoff=1, n=6, assumption="none", seed=2)
+    stable = model.stability_selection(
+        q=5, cutoff=1, n=6, assumption="none", seed=2, step="optimal"
+    )
     halves = [
         model._data.rows.units.half(2, number, side) for number in range(3) for side in (0, 1)
     ]
@@ -55,6 +94,7 @@ def test_frequencies_are_those_of_separate_fits_to_the_halves(normal_data):
     [
         {"step": "fixed", "nu": 0.01},
         {"method": "cyclic"},
+        {"step": "optimal"},
         {"sampling": "halves"},
         {"assumption": "r-concave"},
     ],
@@ -71,15 +111,17 @@ def test_every_run_goes_on_until_it_has_q_terms(normal_data, options):
 def test_runs_that_cannot_reach_q_terms_are_reported(normal_model, monkeypatch):
     monkeypatch.setattr(cross_validation, "_FURTHEST", 1)
     with pytest.warns(ConvergenceWarning, match="6 of 6 subsamples ended with fewer than q = 5"):
-        normal_model.stability_selection(q=5, cutoff=1, n=6)
+        normal_model.stability_selection(q=5, cutoff=1, n=6, step="optimal")
 
 
 @pytest.mark.parametrize("assumption", ASSUMPTIONS)
-def test_pure_noise_stays_within_the_bound(assumption):
+def test_pure_noise_stays_within_the_bound(assumption, step):
     def false_selections(seed):
         data = pd.DataFrame(np.random.default_rng(seed).normal(size=(100, 21))).add_prefix("x")
         model = db.BoostedGAMLSS.from_formula("x0 ~ .", data)
-        stable = model.stability_selection(q=5, pfer=1, assumption=assumption, n=30, threads=1)
+        stable = model.stability_selection(
+            q=5, pfer=1, assumption=assumption, n=30, threads=1, step=step
+        )
         return stable.frequencies.stable.sum()
 
     assert np.mean([false_selections(seed) for seed in range(15)]) <= 1

@@ -60,6 +60,22 @@ class Units:
         places = stream(seed, number).permutation(self.count)
         return self.by_row((places // (self.count // 2) == side).astype(np.intp))
 
+    def exchange(self, random: np.random.Generator) -> Ints:
+        """For each row, one to take its values from: each group's come from one other group.
+
+        The rows of that group are taken in a random order, and again if there are too few.
+        """
+        sources, used = np.arange(len(self.codes)), np.flatnonzero(self.codes >= 0)
+        takers, givers = (
+            rows[np.argsort(self.codes[rows], kind="stable")]
+            for rows in (used, random.permutation(used))
+        )
+        own, sizes = self.codes[takers], np.bincount(self.codes[used])
+        starts, other = sizes.cumsum() - sizes, random.permutation(self.count)[own]
+        places = np.arange(len(used)) - starts[own]
+        sources[takers] = givers[starts[other] + places % sizes[other]]
+        return sources
+
     def deal(self, ends: Sequence[int], random: np.random.Generator) -> tuple[Ints, list[int]]:
         """Folds as runs of shuffled rows, cut after ``ends`` many units: the order and the cuts.
 
@@ -125,21 +141,27 @@ def is_own_cv(cv: Any, validation: Any) -> bool:
 
 
 def make_folds(
-    cv: Any, weights: Floats, kept: Bools, seed: int, groups: Labels | None = None
+    cv: Any,
+    weights: Floats,
+    kept: Bools,
+    seed: int,
+    groups: Labels | None = None,
+    response: Floats | None = None,
 ) -> list[Fold]:
     """Folds from a count, a `Folds` or its kind, a scikit-learn style splitter, or row numbers.
 
     Splitters and (train, test) pairs number the caller's rows, before ``kept`` dropped any.
+    ``response`` has a column for each response, for splitters that stratify by it.
     """
     seed = checked_seed(seed)
-    if isinstance(cv, str):
-        cv = Folds(cv)
+    if cv is None or isinstance(cv, str):
+        cv = Folds() if cv is None else Folds(cv)
     elif not (isinstance(cv, Folds) or hasattr(cv, "split") or np.iterable(cv)):
         count = whole_number("cv", cv, least=2)
         cv = Folds("kfold", None if count == DEFAULT_FOLDS else count)
     if isinstance(cv, Folds):
         return _own_folds(cv, weights, groups, seed)
-    pairs = _split(cv, kept, groups) if hasattr(cv, "split") else cv
+    pairs = _split(cv, kept, groups, response) if hasattr(cv, "split") else cv
     folds = [_fold_from_rows(number, pair, weights, kept) for number, pair in enumerate(pairs, 1)]
     if not folds:
         raise ValueError("cv gave no folds")
@@ -149,7 +171,7 @@ def make_folds(
 def describe_folds(cv: Any, count: int, groups: Labels | None) -> str:
     """As in "chosen by cross-validation on 10 folds"."""
     kind = cv.kind if isinstance(cv, Folds) else cv if isinstance(cv, str) else "kfold"
-    own = isinstance(cv, Folds | str | Real)
+    own = isinstance(cv, Folds | str | Real | None)
     return f"{count} {_NAMES[kind]}" + " of whole groups" * (own and groups is not None)
 
 
@@ -157,7 +179,7 @@ def _own_folds(cv: Folds, weights: Floats, groups: Labels | None, seed: int) -> 
     units, count = Units.of(weights, groups), int(cv.count or _DEFAULT_COUNTS[cv.kind])
     if groups is not None and cv.count is None and cv.kind in ("kfold", "time"):
         count = min(count, max(units.count, 2) - (cv.kind == "time"))
-    advice = " Give mstop, or a smaller cv."
+    advice = " Give a smaller cv."
     if cv.kind == "kfold":
         units.require(count, f"{count}-fold cross-validation", advice)
         places = np.argsort(np.random.default_rng(seed).permutation(units.count))
@@ -179,12 +201,11 @@ def _own_folds(cv: Folds, weights: Floats, groups: Labels | None, seed: int) -> 
     return list(itertools.islice((fold for fold in folds if fold.held_out.any()), count))
 
 
-def _split(splitter: Any, kept: Bools, groups: Labels | None) -> Any:
-    rows = np.zeros((len(kept), 1))
-    if groups is None:
-        return splitter.split(rows)
-    # A dropped row joins its neighbour's group, so that no group is left without rows.
-    return splitter.split(rows, None, groups.codes[np.maximum(np.cumsum(kept) - 1, 0)])
+def _split(splitter: Any, kept: Bools, groups: Labels | None, response: Floats | None) -> Any:
+    # A dropped row takes its neighbour's group and response, so that it makes no class of its own.
+    nearest = np.maximum(np.cumsum(kept) - 1, 0)
+    y = None if response is None else response[nearest].squeeze()
+    return splitter.split(np.zeros((len(kept), 1)), y, groups and groups.codes[nearest])
 
 
 def _fold_from_rows(number: int, pair: Any, weights: Floats, kept: Bools) -> Fold:

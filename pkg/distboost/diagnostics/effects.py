@@ -14,10 +14,8 @@ from distboost._util.messages import quoted, suggestion
 from distboost.data import Frame
 from distboost.diagnostics.grid import Covariates, labelled, product
 from distboost.formula import ModelSpec
-from distboost.records import AdditiveRecord, FitRecord
-
-#: How many effects are plotted if no term is named.
-_MOST_SHOWN = 12
+from distboost.records import AdditiveRecord, FitRecord, Pair
+from distboost.records.joint import JointRecord
 
 
 def term_effect(
@@ -41,6 +39,7 @@ def term_effect(
             f"The term {quoted(term)} does not read {quoted(unread[0])}. To hold other columns at "
             "chosen values, use marginal_effect."
         )
+    covariates.check_range(record)
     if data is None:
         grid = product(_axes(covariates, names, points))
         rows = covariates.cross(grid, covariates.typical_row())
@@ -56,19 +55,28 @@ def term_effect(
     return pd.concat(tables, ignore_index=data is None)
 
 
+def useful_pairs(record: FitRecord, parameter: Any) -> list[Pair]:
+    """The terms in use for these parameters, the most useful first."""
+    names, used = record.spec.parameters, record.contributions()
+    asked = checked_names(parameter, names, "parameter")
+    return [(k, j) for k, j in sorted(used, key=lambda p: -used[p]) if j >= 0 and names[k] in asked]
+
+
 def effect_tables(
-    record: FitRecord, terms: Any, parameter: Any, at: Mapping[str, Any] | None, **options: Any
+    record: FitRecord,
+    terms: Any,
+    parameter: Any,
+    most: int,
+    at: Mapping[str, Any] | None,
+    **options: Any,
 ) -> list[tuple[str, pd.DataFrame]]:
     """Terms' names and tables, one parameter at a time, without those that are plainly zero.
 
-    Each term takes from ``at`` the values of its own columns.
+    If none is named, the ``most`` useful. Each takes from ``at`` the values of its own columns.
     """
     spec, used = record.spec, record.contributions()
-    asked = checked_names(parameter, spec.parameters, "parameter")
     if terms is None:
-        ranked = sorted(used, key=lambda pair: -used[pair])
-        best = [(k, j) for k, j in ranked if j >= 0 and spec.parameters[k] in asked][:_MOST_SHOWN]
-        best.sort(key=lambda pair: pair[0])
+        best = sorted(useful_pairs(record, parameter)[:most], key=lambda pair: pair[0])
         pairs = [(record.label(j), spec.parameters[k]) for k, j in best]
     else:
         pairs = []
@@ -159,9 +167,25 @@ def _effects(
 
 
 def _learner_effects(records: Sequence[Any], term: int, chosen: list[int], rows: Frame) -> Floats:
-    learners = {k: records[0].term(k, term).learner(rows) for k in chosen}
-    unselected = np.zeros(learners[chosen[0]].n_coefficients)
-    return np.array([
-        [learners[k].predict(record.coefficients.get((k, term), unselected)) for k in chosen]
-        for record in records
+    """Replicates share their bases, which are not the fit's if they took another step."""
+    fit, replicates = records[:1], records[1:]
+    return np.concatenate([
+        np.stack([_pair_effects(own, (k, term), rows) for k in chosen], axis=1)
+        for own in (fit, replicates) if own
     ])  # fmt: skip
+
+
+def _pair_effects(records: Sequence[AdditiveRecord], pair: Pair, rows: Frame) -> Floats:
+    """By fit and row. A level has its value in ``params``, and a line is centred."""
+    first = records[0]
+    term = first.term(*pair)
+    learner, unselected = term.learner(rows), np.zeros(term.n_coefficients)
+    coefficients = [record.coefficients.get(pair, unselected) for record in records]
+    effects = np.array([learner.predict(own) for own in coefficients])
+    if term.kind != "linear":
+        return effects - np.array([[term.report(own)[0]] for own in coefficients])
+    if isinstance(first, JointRecord) and first.spec.intercept[first.spec.parameters[pair[0]]]:
+        # Small steps centre a line themselves. Far from zero, its bands would hide its slope.
+        centre = term.learner(Covariates(first.spec, None).typical_row(means=True))
+        return effects - np.array([centre.predict(own) for own in coefficients])
+    return effects

@@ -12,10 +12,14 @@ from distboost._util.arguments import checked_names
 from distboost.records import AdditiveRecord, FitRecord
 from distboost.records.base import term_labels
 from distboost.records.deselection import Rule
+from distboost.records.joint import JointRecord
 
 
 def risk_table(record: FitRecord) -> pd.DataFrame:
-    """Risks for each unit of weight, by stop. A curve that ends before another has NaN."""
+    """Risks for each unit of weight, by stop. A curve that ends before another has NaN.
+
+    A joint fit also names the ``parameter`` and ``term`` that enter at each step.
+    """
     curves = {"training": record.risk_by_stop() / record.training.total_weight}
     stop = record.stop
     if stop.curve is not None:
@@ -23,6 +27,8 @@ def risk_table(record: FitRecord) -> pd.DataFrame:
     if stop.fold_curves is not None and len(stop.fold_curves) > 1:
         curves |= {f"fold_{i}": curve for i, curve in enumerate(stop.fold_curves, start=1)}
     table = pd.DataFrame({name: pd.Series(curve) for name, curve in curves.items()})
+    if isinstance(record, JointRecord):
+        table = table.join(record.path_frame()[["parameter", "term"]].set_axis(table.index[1:]))
     return table.rename_axis("step").reset_index()
 
 

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from distboost._arrays import Floats
 from distboost._util.arguments import MAX_POINTS, as_list, checked_count, checked_names
-from distboost._util.messages import quoted, suggestion
+from distboost._util.messages import ExtrapolationWarning, quoted, suggestion
 from distboost.data import Column, Frame, Labels, Numbers, level_name, tidy
 from distboost.formula import ModelSpec
+from distboost.records import FitRecord
 from distboost.terms import Factor, Term, columns_of
 
 
@@ -29,7 +32,9 @@ class Covariates:
             raise TypeError(f'at must be a dict such as {{"age": 30}}, not {at!r}')
         self._summaries: dict[str, Any] = spec.column_summaries
         self._trials = () if spec.trials_node is None else columns_of(spec.trials_node)
-        self._levels = _levels(spec, spec.terms if terms is None else terms)
+        self._factors = _factors(spec.terms if terms is None else terms)
+        self._levels = {n: own.levels for n, own in self._summaries.items() if own.kind == "factor"}
+        self._levels |= {name: factor.levels for name, factor in self._factors.items()}
         given = {} if at is None else dict(at)
         self.given = {name: self._checked(name, as_list(given[name])) for name in given}
 
@@ -60,15 +65,23 @@ class Covariates:
             return values
         return pd.Index(np.unique([*values, self._summaries[name].median]), name=name)
 
-    def typical_row(self) -> Frame:
-        """One row of medians and commonest levels."""
+    def typical_row(self, means: bool = False) -> Frame:
+        """One row of medians, or of those ``means`` that are known, and commonest levels."""
 
         def read(name: str) -> Column:
             summary = self._summaries[name]
             typical = summary.median if self._is_number(name) else summary.commonest
+            if means and name not in self._levels and summary.mean is not None:
+                typical = summary.mean
             return self._column(name, pd.Index([typical]))
 
         return Frame(self._summaries, read, pd.RangeIndex(1))
+
+    def check_range(self, record: FitRecord) -> None:
+        """Warn of given values that lie where the fit says little."""
+        for name, values in self.given.items():
+            if name in self._summaries and name not in self._levels:
+                record.check_range(self.cross(product([values]), self.typical_row()))
 
     def hold(self, rows: Frame, free: Sequence[str | None]) -> Frame:
         """The rows with the given values put in, but for those of the ``free`` columns."""
@@ -103,8 +116,9 @@ class Covariates:
         self.require(name)
         if name in self._levels and values:
             levels = dict.fromkeys(tidy(level_name(value)) for value in values)
-            known = set(self._levels[name])
-            for level in (level for level in levels if level not in known):
+            factor = self._factors.get(name)
+            knows = set(self._levels[name]).__contains__ if factor is None else factor.knows
+            for level in (level for level in levels if not knows(level)):
                 advice = suggestion(level, self._levels[name], "levels")
                 raise ValueError(f"Column {quoted(name)} has no level {quoted(level)}. {advice}")
             return _categories(tuple(levels), name)
@@ -112,6 +126,13 @@ class Covariates:
         if not values or not np.isfinite(numbers).all():
             raise ValueError(f"at must give finite numbers for {quoted(name)}, not {values[:5]}.")
         return pd.Index(np.unique(numbers), name=name)
+
+
+def predictors_on_grid(record: FitRecord, rows: Frame) -> Floats:
+    """Without a warning: the corners of our own grid may leave the range of a ratio."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ExtrapolationWarning)
+        return record.linear_predictors(rows)
 
 
 def product(axes: Sequence[pd.Index]) -> pd.DataFrame:
@@ -140,12 +161,11 @@ def _categories(levels: tuple[str, ...], name: str) -> pd.Index:
     return pd.CategoricalIndex(levels, levels, name=name)
 
 
-def _levels(spec: ModelSpec, terms: Sequence[Term]) -> dict[str, tuple[str, ...]]:
-    """The levels that all the terms know. A map may have regions that the data lack."""
-    levels: dict[str, tuple[str, ...]] = {}
+def _factors(terms: Sequence[Term]) -> dict[str, Factor]:
+    """Each column's factor of fewest levels. A map may have regions that the data lack."""
+    factors: dict[str, Factor] = {}
     for factor in (variable for term in terms for variable in term.variables):
         if isinstance(factor, Factor) and factor.is_of_column:
             (name,) = columns_of(factor.node)
-            levels[name] = min(levels.get(name, factor.levels), factor.levels, key=len)
-    summaries = spec.column_summaries.items()
-    return {name: each.levels for name, each in summaries if each.kind == "factor"} | levels
+            factors[name] = min(factors.get(name, factor), factor, key=lambda own: len(own.levels))
+    return factors

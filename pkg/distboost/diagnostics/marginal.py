@@ -13,21 +13,19 @@ from distboost._util.arguments import MAX_POINTS, as_list, checked_names, checke
 from distboost._util.messages import quoted
 from distboost.data import Frame, Numbers
 from distboost.diagnostics.effects import bands
-from distboost.diagnostics.grid import Covariates, labelled, product
+from distboost.diagnostics.grid import Covariates, labelled, predictors_on_grid, product
 from distboost.diagnostics.quantities import Quantity, distribution_at, read_quantities
 from distboost.diagnostics.scenarios import Conditioning, Scenario
 from distboost.records import FitRecord
 
 #: Made-up rows are predicted in blocks of about this many, which bounds the memory.
 _BLOCK = 20_000
-#: How many covariates are plotted if none is named.
-_MOST_SHOWN = 6
 
 
 def useful_columns(record: FitRecord, by: str | None) -> list[str]:
-    """The few columns whose terms lowered the risk most, or the first if none did."""
+    """The columns whose terms lowered the risk, the most useful first; or the first if none did."""
     totals = {name: total for name, total in _column_reductions(record).items() if name != by}
-    return [name for name in totals if totals[name] > 0][:_MOST_SHOWN] or list(totals)[:1]
+    return [name for name in totals if totals[name] > 0] or list(totals)[:1]
 
 
 def leading_columns(
@@ -64,6 +62,7 @@ def marginal_effect(
     """The named columns, any ``by``, then ``quantity``, ``value`` and any replicates' bands."""
     covariates = Covariates(record.spec, conditioning.at)
     grid = product([covariates.span(name, points) for name in names])
+    covariates.check_range(record)
     scenarios = conditioning.scenarios(record.spec, names)
     if len(grid) * len(scenarios) > MAX_POINTS:
         raise ValueError(
@@ -155,7 +154,7 @@ def _sweep(
 ) -> Floats | None:
     """Weighted means over the scenario's complete rows, by quantity, fit and point of the grid."""
     first = covariates.cross(grid.iloc[:1], scenario.rows)
-    complete = ~np.any([np.isnan(record.linear_predictors(first)) for record in records], (0, 2))
+    complete = ~np.any([np.isnan(predictors_on_grid(own, first)) for own in records], (0, 2))
     if not complete.any():
         return None
     base, weights = scenario.rows.take(complete), scenario.weights[complete]
@@ -164,7 +163,7 @@ def _sweep(
     for start in range(0, len(grid), step):
         rows = covariates.cross(grid.iloc[start : start + step], base)
         for r, record in enumerate(records):
-            distribution = distribution_at(record, rows, record.linear_predictors(rows))
+            distribution = distribution_at(record, rows, predictors_on_grid(record, rows))
             for q, quantity in enumerate(quantities):
                 values = quantity.of(distribution, len(rows)).reshape(-1, len(base))
                 curves[q, r, start : start + step] = values @ (weights / weights.sum())

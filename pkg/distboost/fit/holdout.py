@@ -25,9 +25,8 @@ class Holdout:
 
     @classmethod
     def checked(cls, cv: Any, validation: Any, seed: Any) -> Holdout:
-        return cls(
-            cv, validation, checked_seed(seed), is_own_cv(cv, validation) or validation is not None
-        )
+        is_asked_for = is_own_cv(cv, validation) or cv is not None or validation is not None
+        return cls(cv, validation, checked_seed(seed), is_asked_for)
 
     def split(self, data: TrainingData) -> tuple[Rows, list[Fold], str]:
         """The rows that the folds weigh, the folds, and a phrase that describes them."""
@@ -50,7 +49,8 @@ def model_folds(rows: ModelFrame, cv: Any, seed: int) -> list[Fold]:
     """The folds of ``cv`` or, if the variants were screened, those of the screening."""
     screen = rows.screen
     if screen is None:
-        return make_folds(cv, rows.weights, rows.kept, seed, rows.groups)
+        response = rows.response[:, : len(rows.spec.response_names)]
+        return make_folds(cv, rows.weights, rows.kept, seed, rows.groups, response)
     if not screen.folds:
         raise ValueError(
             "Cross-validation needs the variants screened in each of its folds, or it would be "
@@ -72,6 +72,7 @@ def _checked(data: TrainingData, folds: list[Fold]) -> list[Fold]:
         except ValueError as error:
             raise ResampleError(
                 "The response varies in too few rows for cross-validation. In the training "
-                f"rows of fold {number}, {error}. Give mstop, or try another cv or seed."
+                f"rows of fold {number}, {error}. Try another cv or seed, or a fit that needs no "
+                "folds: the joint step without cv, or small steps with mstop."
             ) from error
     return folds

@@ -7,13 +7,17 @@ from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NoReturn, TypeVar
 
+import numpy as np
+import pandas as pd
 from statsmodels.base.model import Model
 
-from distboost.data import frame_from_arrays
+from distboost.data import as_frame, frame_from_arrays
+from distboost.data.parquet import is_path
 from distboost.data.screened import ScreenedData
 from distboost.families import Family, as_family
 from distboost.fit.training import TrainingData
 from distboost.formula import ModelFrame, ModelSpec, read_model
+from distboost.records import FitRecord
 from distboost.terms.registry import BASE_LEARNERS, FEATURES, Vocabulary
 
 Self = TypeVar("Self", bound="BoostingModel")
@@ -54,6 +58,7 @@ class BoostingModel(Model):
         *,
         bd: Any = None,
         groups: Any = None,
+        subset: Any = None,
         context: Mapping[str, Any] | None = None,
     ) -> Self:
         """Make a model from a formula and a data frame.
@@ -62,25 +67,33 @@ class BoostingModel(Model):
         ----------
         formula : str or dict
             One formula for every parameter, or one for each: ``{"mu": "y ~ x", "sigma": "~ z"}``.
-            A parameter that is left out is constant.
+            A parameter that is left out is constant. ``keep(term)`` exempts a term of an additive
+            model from selection.
         data : frame
             pandas, Polars, Arrow or R. The model copies what it needs.
         family : str or Family
             A gamlss.dist name, a `family` or a `Copula`.
         weights : str or array, optional
-            A column's name, or a weight for each row. Weight 3 counts as three copies.
+            A column's name, or a weight for each row. Weight 3 counts as three copies; but a joint
+            fit takes fractional or large weights as sampling weights.
         missing : {"drop", "raise"}
             What to do with rows that have a missing value.
         bd : str, number or array, optional
             The number of trials, for BI and BB.
         groups : str or array, optional
             A column's name, or a label for each row, such as the patient. Folds, subsamples and
-            bootstrap samples then take whole groups. The column is not part of ``.``.
+            bootstrap samples then take whole groups, and a joint fit weighs its evidence by them.
+            The column is not part of ``.``.
+        subset : array, optional
+            The rows to use, as a mask or as labels of the index. An array of weights, trials or
+            groups may be for all rows or for these.
         context : dict, optional
             Values for names in the formula that are not columns, such as the map in
             ``bmrf(region, bnd=neighbours)``. They become part of the model.
         """
         options = {"weights": weights, "missing": missing, "bd": bd, "groups": groups}
+        if subset is not None:
+            data, options = _subset(data, subset, options)
         return cls._of(cls._read(formula, data, as_family(family), context=context, **options))
 
     @classmethod
@@ -100,6 +113,15 @@ class BoostingModel(Model):
         """The same terms, on the same rows with other weights or another screening."""
         model = copy(self)
         model._hold(replace(self._data, held=rows))
+        return model
+
+    def _named_as(self: Self, record: FitRecord) -> Self:
+        """A joint fit adapts its terms, so its coefficients may have names of their own."""
+        names = _Names(record.spec, tuple(record.params().index))
+        if (names.xnames, names.param_names) == (self.data.xnames, self.data.param_names):
+            return self
+        model = copy(self)
+        model.data = names
         return model
 
     def _hold(self, data: TrainingData) -> None:
@@ -138,11 +160,36 @@ class TreeModel(BoostingModel):
         return super()._read(formula, data, family, **options)
 
 
+def _subset(data: Any, subset: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The chosen rows of the data, and of each option that has a value for every row."""
+    if isinstance(data, ScreenedData) or is_path(data):
+        raise ValueError("subset needs a data frame; choose the rows before screening or writing.")
+    frame = as_frame(data)
+    key = subset if isinstance(subset, pd.Series | pd.Index | slice) else np.ravel(subset)
+    try:
+        rows = pd.Series(np.arange(len(frame)), frame.index).loc[key].to_numpy()
+    except (KeyError, IndexError, ValueError, TypeError, pd.errors.IndexingError) as error:
+        raise ValueError(
+            f"subset must be a mask of the {len(frame):,} rows, or labels of their index: {error}"
+        ) from error
+
+    def part(values: Any) -> Any:
+        if isinstance(values, pd.Series):
+            return values.iloc[rows] if values.index.equals(frame.index) else values
+        if not np.ndim(values) or len(values) != len(frame):
+            return values
+        return [values[i] for i in rows] if isinstance(values, list | tuple) else values[rows]
+
+    return frame.take(rows), {name: part(values) for name, values in options.items()}
+
+
 @dataclass(frozen=True, eq=False)
 class _Names:
     """A model's ``data`` attribute, where statsmodels' tools look for names."""
 
     spec: ModelSpec
+    #: The index of one fit's ``params``.
+    fitted: tuple[str, ...] | None = None
 
     @property
     def ynames(self) -> str | list[str]:
@@ -155,7 +202,9 @@ class _Names:
 
     @property
     def param_names(self) -> list[str]:
-        """The index of ``params``, which is the same for every fit of a model."""
+        """The index of ``params``. Only a result's ``model`` knows what a joint fit changed."""
+        if self.fitted is not None:
+            return list(self.fitted)
         labels = [term.coefficient_names() for term in self.spec.terms]
         return [
             f"{parameter}-{label}"

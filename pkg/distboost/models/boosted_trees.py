@@ -34,6 +34,7 @@ class BoostedSoftTrees(TreeModel):
         Only their proportions matter to the fit.
     missing : {"drop", "raise"}
         What to do with rows whose response, weight or offset is missing.
+
     Examples
     --------
     >>> import distboost as db

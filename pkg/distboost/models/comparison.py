@@ -33,6 +33,7 @@ def compare(
     *,
     model: type[BoostingModel] = BoostedGAMLSS,
     score: str = "nll",
+    step: str = "auto",
     cv: Any = _DEFAULT_FOLDS,
     validation: Any = None,
     weights: Any = None,
@@ -47,7 +48,7 @@ def compare(
 ) -> pd.DataFrame:
     """Rank families or copula models by their score on the same held-out rows.
 
-    In each fold a candidate gets a whole ``fit`` on the training rows, its stop included.
+    In each fold a candidate gets a whole ``fit`` on the training rows, selection included.
 
     Parameters
     ----------
@@ -59,10 +60,12 @@ def compare(
         `BoostedGAMLSS`, `BoostedSoftTrees` or `SoftTree`.
     score : {"nll", "crps", "energy"}
         The mean negative log-likelihood; the CRPS for one response, or the energy score for two.
+    step : str
+        As in `BoostedGAMLSS.fit`, so by default the joint step.
     cv, validation, seed, threads, progress
         As in `BoostedGAMLSS.fit`; but these held-out rows only score the candidates.
     **fit_options
-        Passed to each ``fit``, such as ``mstop``.
+        Passed to each ``fit``, such as ``select`` or ``mstop``.
 
     Returns
     -------
@@ -77,7 +80,11 @@ def compare(
         raise TypeError(f"model must be a class such as db.BoostedGAMLSS, not {model!r}")
     if validation is not None and not (cv is None or cv == _DEFAULT_FOLDS):
         raise ValueError("Give cv or validation, not both.")
-    seed = checked_seed(seed)
+    if step != "auto":
+        if not issubclass(model, BoostedGAMLSS):
+            raise ValueError(f"step is for BoostedGAMLSS, not for {model.__name__}.")
+        fit_options["step"] = step
+    seed, cv = checked_seed(seed), _DEFAULT_FOLDS if cv is None else cv
     options = {"weights": weights, "missing": missing, "groups": groups, "context": context}
     models, errors = _build(model, formula, data, candidates, bd, options)
     if score == "nll":
@@ -115,7 +122,8 @@ class _Comparison:
         if validation is None:
             refuse_screened(rows, "A comparison without validation rows")
             labels = rows.groups and rows.groups.take(np.flatnonzero(common[rows.kept]))
-            folds = make_folds(cv, weights, common, seed, labels)
+            response = rows.response[common[rows.kept], : len(rows.spec.response_names)]
+            folds = make_folds(cv, weights, common, seed, labels, response)
             return cls(models, common, folds, None, Units.of(weights, labels).codes)
         extra = _usable_by_all(models.values(), validation)
         named = isinstance(groups, str) and groups in extra.frame

@@ -17,7 +17,7 @@ from distboost.results.saving import opens_as
 from distboost.results.stability import StabilitySelection
 from distboost.selection.probing import probed_stop
 from distboost.selection.screening import refuse_screened, screen_rows
-from distboost.selection.stability import Plan, count_choices
+from distboost.selection.stability import Plan, count_choices, open_pairs
 
 
 @opens_as(AdditiveRecord, BoostedGAMLSSResults)
@@ -47,36 +47,45 @@ class BoostedGAMLSS(BoostingModel):
         select: bool = True,
         start: Any = None,
         stabilization: str | None = None,
-        cv: Any = DEFAULT_FOLDS,
+        cv: Any = None,
         validation: Any = None,
         screening: int | None = None,
         seed: int = 0,
         threads: int | None = None,
         progress: Progress = "auto",
     ) -> BoostedGAMLSSResults:
-        """Boost the model. With no arguments, the stop is chosen by cross-validation.
+        """Fit the model. With no arguments, it chooses its terms and their smoothness itself.
+
+        The joint step lets the terms enter by their scores, refits all of them together, and stops
+        by the marginal likelihood. Small steps are the published component-wise boosting.
 
         Parameters
         ----------
         mstop : int or dict, optional
-            The number of updates; for a cyclic fit, of rounds, or a dict of them by parameter.
-            If it is given beside ``validation`` or a ``cv`` of your own, the result has their
-            ``held_out_risk`` up to that stop.
+            For small steps, the number of updates; if cyclic, of rounds, or a dict of them by
+            parameter. The default is chosen by cross-validation. If it is given beside ``cv`` or
+            ``validation``, the result has their ``held_out_risk`` up to that stop.
         nu : float, optional
-            The share of each step that is taken: 0.3, or 0.1 for fixed steps.
-        method : {"noncyclic", "cyclic"}
-            Update the parameter that gains most, or each in turn.
-        step : {"optimal", "fixed"}
-            Newton steps, which do not depend on units, or the published gradient steps.
+            For small steps, the share of each that is taken: 0.3, or 0.1 for fixed steps.
+        method : {"noncyclic", "cyclic"}, optional
+            For small steps: update the parameter that gains most (the default), or each in turn.
+        step : {"auto", "joint", "optimal", "fixed"}
+            The joint step; small Newton steps; or the published gradient steps. ``"auto"`` is
+            ``"optimal"`` if ``mstop``, ``nu``, ``method`` or ``stabilization`` is given, and
+            otherwise ``"joint"``.
+        select : bool
+            If False, a joint fit keeps every term, and lines and factors are unpenalised.
         start : dict, optional
-            Constants on the link scale. The default is their maximum likelihood.
-        stabilization : {"none", "MAD", "L2"}
+            Constants on the link scale to start from. By default they are estimated.
+        stabilization : {"none", "MAD", "L2"}, optional
             For fixed steps, divide each parameter's scores by this measure of their spread.
-        cv : int, str, Folds, splitter or list
+        cv : int, str, Folds, splitter or list, optional
             A number of folds; ``"bootstrap"``, ``"subsampling"`` or ``"time"`` (see `Folds`); a
-            scikit-learn style splitter; or (train, test) row numbers.
+            scikit-learn style splitter; or (train, test) row numbers. Small steps choose their
+            stop on them, by default on ten folds. A joint fit needs none; given some, it asks
+            more evidence of its terms if that predicts them better.
         validation : frame, optional
-            Rows on which to choose the stop, instead of cross-validation.
+            Held-out rows to use in place of ``cv``.
         screening : int, optional
             Use only this many variants per response, those most associated with it. Each fold
             is screened on its own training rows.
@@ -91,10 +100,9 @@ class BoostedGAMLSS(BoostingModel):
         model, holdout = self, Holdout.checked(cv, validation, seed)
         if screening is not None:
             in_folds = validation is None and (mstop is None or holdout.is_asked_for)
-            model = self._on(
-                screen_rows(self._data.rows, screening, cv if in_folds else None, seed)
-            )
-            holdout = replace(holdout, cv=DEFAULT_FOLDS)
+            folds = (DEFAULT_FOLDS if cv is None else cv) if in_folds else None
+            model = self._on(screen_rows(self._data.rows, screening, folds, seed))
+            holdout = replace(holdout, cv=None)
         data, job = model._data, Job(threads, progress)
         record = engine.fit(data, data.rows.candidates(), mstop, holdout, job)
         return BoostedGAMLSSResults(model, record, data)
@@ -111,11 +119,11 @@ class BoostedGAMLSS(BoostingModel):
         threads: int | None = None,
         progress: Progress = "auto",
     ) -> BoostedGAMLSSResults:
-        """Boost until a shuffled copy of a term would be chosen. No rows are held out.
+        """Take small steps until a shuffled copy of a term would be chosen. No rows are held out.
 
         The result is sparse and strongly shrunken, and holds no shuffled term. In a cyclic fit
-        each parameter stops at its own first shuffled term. ``seed`` decides the shuffles; the
-        other arguments are those of `fit`.
+        each parameter stops at its own first shuffled term. With ``groups``, whole groups are
+        shuffled. ``seed`` decides the shuffles; the other arguments are those of `fit`.
         """
         if step == "joint":
             raise ValueError('Probing runs on small steps: give step="optimal" or "fixed".')
@@ -123,7 +131,7 @@ class BoostedGAMLSS(BoostingModel):
         data, job = self._data, Job(threads, progress)
         refuse_screened(data.rows, "Probing")
         problem = SmallSteps(settings).problem(data, self.spec.candidates)
-        mstop, how = probed_stop(problem, settings, seed, job)
+        mstop, how = probed_stop(problem, data.rows.units, settings, seed, job)
         record = SmallSteps(settings, mstop).boost(data, problem, Stop(how), job)
         return BoostedGAMLSSResults(self, record, data)
 
@@ -148,12 +156,14 @@ class BoostedGAMLSS(BoostingModel):
         """Find the terms that are among the first q in most halves of the data.
 
         Give two of ``q``, ``pfer`` and ``cutoff``. A term counts once for each parameter that has
-        it, and intercepts do not count. The arguments from ``nu`` on are those of `fit`.
+        it; intercepts and terms in ``keep()`` do not count. The arguments from ``nu`` on are those
+        of `fit`, so by default each half gets a joint fit.
 
         Parameters
         ----------
         q : int, optional
-            Each half is boosted until it has this many terms.
+            The terms that each half chooses: those with the most evidence in its joint fit, or the
+            first that small steps take.
         pfer : float, optional
             The bound on the expected number of false selections.
         cutoff : float, optional
@@ -168,7 +178,7 @@ class BoostedGAMLSS(BoostingModel):
         """
         engine = choose_engine(self.spec, step, None, nu, method, stabilization, start)
         refuse_screened(self._data.rows, "Stability selection")
-        p = sum(map(len, self.spec.candidates))
+        p = len(open_pairs(self.spec))
         plan = Plan.checked(
             p, q=q, cutoff=cutoff, pfer=pfer, assumption=assumption, sampling=sampling, n=n
         )

@@ -66,6 +66,18 @@ def panels(
     return [axes[0], *(axes[0].figure.add_subplot(cells[i]) for i in range(1, count))]
 
 
+def room_for(ax: Any, most: int) -> int:
+    """How many panels a plot may choose to have: ``most``, or as many as a list of axes holds."""
+    return min(np.size(ax), _MOST_PANELS) if np.size(ax) > 1 else most
+
+
+def note_omitted(figure: Figure, shown: int, count: int, plural: str) -> None:
+    """Say so if a plot has only the most useful of its terms or covariates."""
+    if shown < count:
+        text = f"The {shown:,} most useful of {count:,} {plural}; name others to see them"
+        figure.supxlabel(text, fontsize="medium", color=GREY, **PLAIN)
+
+
 def figure_of(axes: Sequence[Axes]) -> Figure:
     """The whole figure, even for axes in a subfigure."""
     return axes[0].figure.figure

@@ -87,6 +87,9 @@ def _draw_effect(ax: Axes, table: pd.DataFrame, free: list[str], name: str, rug:
     (x,) = (n for n in free if n != by)
     ax.axhline(0, **GUIDE)
     if entries := draw_curves(ax, table, x, "effect", by):
+        _, first = next(canvas.parts(table, by))
+        if has_levels(table[by]) and table["effect"].any() and not first["effect"].any():
+            entries[0] = entries[0][0], f"{entries[0][1]} (reference)"
         legend(ax, entries, by, "best" if len(entries) <= 4 else "beside")
     draw_rug(ax, table[x], rug(x))
     label(ax, x, name)

@@ -24,10 +24,14 @@ from distboost.plots.canvas import (
 
 #: Of a term with more coefficients, only the least, the middle and the greatest are drawn.
 _MOST_PATHS = 8
+#: The risk of a joint fit with more terms does not name them.
+_MOST_NAMED = 30
 
 
 def plot_risk(table: pd.DataFrame, unit: str, ax: Any) -> Figure:
     """Each fold is drawn from the mean's start, as folds differ far more in level than in shape."""
+    if "term" in table:
+        return _plot_risk_by_term(table.replace([np.inf, -np.inf], np.nan), ax)
     (ax,) = canvas.panels(ax, 1)
     table = table.replace([np.inf, -np.inf], np.nan)
     step, marker = table["step"], "o" if table["training"].count() == 1 else ""
@@ -52,8 +56,35 @@ def plot_risk(table: pd.DataFrame, unit: str, ax: Any) -> Figure:
     return figure_of([ax])
 
 
-def plot_paths(table: pd.DataFrame, ranking: pd.DataFrame, updates: int, ax: Any) -> Figure:
-    """A panel per parameter. The terms that come first in ``ranking`` are coloured and named."""
+def _plot_risk_by_term(table: pd.DataFrame, ax: Any) -> Figure:
+    """A joint fit measures its held-out risk at both ends alone, so only those get a point."""
+    is_named, step = len(table) <= _MOST_NAMED + 1, table["step"]
+    (ax,) = canvas.panels(ax, 1, size=(6.4, 4.8))
+    (line,) = ax.plot(step, table["training"], color=BLUE, marker="o" if is_named else "", ms=4)
+    entries: list[tuple[Any, str]] = [(line, "Training")]
+    if "held_out" in table:
+        ends = {"marker": "o", "markevery": [0, len(table) - 1], "linestyle": ":"}
+        (line,) = ax.plot(step, table["held_out"], color=VERMILION, zorder=3, **ends)
+        entries.append((line, "Held out (measured at the ends)"))
+    legend(ax, entries)
+    if is_named:
+        names = ["constants", *(table["parameter"] + ": " + table["term"])[1:]]
+        slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor", "fontsize": "small"}
+        canvas.name_ticks(ax.xaxis, names, len(names), **slant)
+    else:
+        canvas.whole_ticks(ax.xaxis)
+    label(ax, "Terms, in their order of entry", "Negative log-likelihood per row")
+    return figure_of([ax])
+
+
+def plot_paths(
+    table: pd.DataFrame, ranking: pd.DataFrame, updates: int, by_term: bool, ax: Any
+) -> Figure:
+    """A panel per parameter. The terms that come first in ``ranking`` are coloured and named.
+
+    If ``by_term``, an update is a term's entry into a joint fit, and its values are final.
+    """
+    names = ("Term's place of entry", "Final coefficient") if by_term else ("Update", "Coefficient")
     parameters = list(canvas.parts(table, "parameter"))
     columns = 1 if len(parameters) < 2 else 2
     widest = min(max(map(len, ranking["term"]), default=0), 32)
@@ -63,8 +94,8 @@ def plot_paths(table: pd.DataFrame, ranking: pd.DataFrame, updates: int, ax: Any
         canvas.remark(axes[0], "No term was selected")
     for panel, (parameter, own) in zip(axes, parameters, strict=False):
         ranked = ranking["term"][(ranking["parameter"] == parameter) & (ranking["term"] != "1")]
-        _draw_paths(panel, own, ranked.tolist(), updates)
-        label(panel, "Update", "Coefficient", parameter)
+        _draw_paths(panel, own, ranked.tolist(), updates + by_term)
+        label(panel, *names, parameter)
     return figure_of(axes)
 
 
@@ -73,7 +104,7 @@ def _draw_paths(ax: Axes, table: pd.DataFrame, ranked: list[str], updates: int) 
 
     paths = {term: _staircases(own, updates) for term, own in canvas.parts(table, "term")}
     entries: list[tuple[Any, str]] = []
-    for term, colour in zip(ranked, COLOURS, strict=False):
+    for term, colour in zip([term for term in ranked if term in paths], COLOURS, strict=False):
         width = 1.5 if len(paths[term]) == 1 else 1.0
         entries.append((LineCollection(paths.pop(term), colors=colour, linewidths=width), term))
     if paths:

@@ -14,7 +14,6 @@ from distboost._util.runtime import Job, Progress
 from distboost.data import Frame
 from distboost.data.parquet import Outcome
 from distboost.families import Family
-from distboost.fit.registry import engine_of
 from distboost.records import FitRecord
 from distboost.records.deselection import Rule
 from distboost.results import prediction
@@ -24,6 +23,7 @@ from distboost.results.distributions import DistributionMethods
 from distboost.results.effects import EffectMethods
 from distboost.results.saving import SavingMethods
 from distboost.results.summary import MAX_TERMS, FitSummary
+from distboost.selection.steps import deselected, has_converged, stopped_at
 
 Self = TypeVar("Self", bound="BoostingResults")
 
@@ -42,7 +42,13 @@ class BoostingResults(
 
     def __repr__(self) -> str:
         terms = sum(map(len, self.selected.values()))
-        return f"<{type(self).__name__}: {self.family.name}, mstop={self.mstop}, {terms} terms>"
+        facts = f"{self.family.name}, mstop={self.mstop}, {terms} terms"
+        return f"<{type(self).__name__}: {facts}{'' if self.converged else ', NOT CONVERGED'}>"
+
+    @property
+    def converged(self) -> bool:
+        """False if a joint fit ended short of its optimum. Other fits end at their stop."""
+        return has_converged(self._record)
 
     @property
     def family(self) -> Family:
@@ -65,7 +71,7 @@ class BoostingResults(
 
     @property
     def mstop(self) -> Any:
-        """Where boosting stopped. A cyclic fit may have a stop for each parameter."""
+        """The terms of a joint fit, or where boosting stopped: if cyclic, perhaps by parameter."""
         return self._record.mstop
 
     @property
@@ -75,18 +81,22 @@ class BoostingResults(
 
     @property
     def risk(self) -> Floats:
-        """The negative log-likelihood at the start and after each update."""
+        """The negative log-likelihood at the start and after each row of `path`."""
         return self._record.risk.copy()
 
     @property
     def held_out_risk(self) -> Floats | None:
-        """The mean held-out risk at each stop from zero on; None if no rows were held out."""
+        """The mean held-out risk at each stop from zero on; None if no rows were held out.
+
+        A joint fit has it from the folds, or else by approximate leave-one-out. Its first and last
+        values are measured, and those between are interpolated.
+        """
         curve = self._record.stop.curve
         return None if curve is None else curve.copy()
 
     @property
     def path(self) -> pd.DataFrame:
-        """A row per update, with its ``parameter`` and ``term``."""
+        """A row per update, or per term of a joint fit, with its ``parameter`` and ``term``."""
         return self._record.path_frame()
 
     @property
@@ -99,37 +109,61 @@ class BoostingResults(
         """The mean of each training row."""
         return self.predict()
 
+    @property
+    def resid(self) -> pd.Series | pd.DataFrame:
+        """Each training response less its mean. See also `quantile_residuals`."""
+        return pd.concat(self._each(self._residuals, None))
+
+    resid_response = resid
+
+    @property
+    def resid_pearson(self) -> pd.Series | pd.DataFrame:
+        """`resid` divided by each row's standard deviation."""
+        return self.resid / self.predict(which="std").to_numpy()
+
     def importance(self) -> pd.DataFrame:
         """Each term's risk reduction and its share of the total, the largest first."""
         return self._record.importance()
 
-    def summary(self, max_terms: int | None = MAX_TERMS) -> FitSummary:
+    def summary(
+        self,
+        max_terms: int | None = MAX_TERMS,
+        *,
+        title: str | None = None,
+        yname: str | None = None,
+    ) -> FitSummary:
         """Tables of the fit and of each parameter's terms, as text, HTML, LaTeX or CSV.
 
         Each lists the ``max_terms`` terms that did most and sums the rest. None lists them all.
+        ``title`` and ``yname`` replace the heading and the response's name.
         """
-        return FitSummary(self._record, max_terms)
+        return FitSummary(self._record, max_terms, title, yname)
 
-    def predict(self, data: Any = None, which: str = "mean") -> pd.Series | pd.DataFrame:
+    def predict(
+        self, data: Any = None, which: Any = "mean", *, exog: Any = None
+    ) -> pd.Series | pd.DataFrame:
         """Predict for each row, keeping its index. A row that lacks a needed value gets NaN.
 
         Parameters
         ----------
         data : frame, optional
             The covariates; the response is not needed.
-        which : str
+        which : str or tuple
             ``"mean"``, ``"median"``, ``"var"`` or ``"std"`` of the response; ``"params"`` or
             ``"linear"`` for a frame of the parameters or their predictors; or one parameter's name.
+        exog : frame, optional
+            statsmodels' name for ``data``.
         """
-        return pd.concat(self._each(partial(prediction.predict, self._record, which=which), data))
+        work = partial(prediction.predict, self._record, which=which)
+        return pd.concat(self._each(work, _either(data, exog)))
 
-    def get_distribution(self, data: Any = None) -> Any:
+    def get_distribution(self, data: Any = None, *, exog: Any = None) -> Any:
         """The frozen distribution of the response, with one set of parameters per row."""
-        return self._record.distribution(self._frame(data))
+        return self._record.distribution(self._frame(_either(data, exog)))
 
-    def get_prediction(self, data: Any = None) -> prediction.Prediction:
+    def get_prediction(self, data: Any = None, *, exog: Any = None) -> prediction.Prediction:
         """Predictions whose ``summary_frame(alpha)`` has means, medians and intervals."""
-        return prediction.Prediction(self._record, self._frame(data))
+        return prediction.Prediction(self._record, self._frame(_either(data, exog)))
 
     def evaluate(self, data: Any = None) -> pd.Series:
         """Mean scores on rows with a known response, weighted by the model's weights column.
@@ -160,20 +194,31 @@ class BoostingResults(
         cumulative : bool
             Drop the least useful terms only for as long as their sum stays within that threshold.
         """
-        kept, reduction = Rule(tau, cumulative).apply(self._record)
-        record = engine_of(self._record).refit(self._data, kept, Job(threads, progress))
-        return replace(self, _record=replace(record, reduction=reduction))
+        rule, job = Rule(tau, cumulative), Job(threads, progress)
+        return replace(self, _record=deselected(self._data, self._record, rule, job))
 
     def at(
         self: Self, mstop: Any, *, threads: int | None = None, progress: Progress = "auto"
     ) -> Self:
-        """The same fit with another stop.
+        """The same fit with another stop. A joint fit is refitted with its first ``mstop`` terms.
 
-        A later stop needs the training rows, and so does any stop of a `SoftTree`.
+        That needs the training rows, and so do a later stop and any stop of a `SoftTree`.
         """
-        record = engine_of(self._record).at(self._data, self._record, mstop, Job(threads, progress))
-        return replace(self, _record=replace(record, reduction=self._record.reduction))
+        record = stopped_at(self._data, self._record, mstop, Job(threads, progress))
+        return replace(self, _record=record)
+
+    def _residuals(self, frame: Frame) -> pd.Series | pd.DataFrame:
+        means = prediction.predict(self._record, frame, "mean")
+        observed = self._record.spec.response(frame)[:, : self.family.n_responses]
+        residuals = observed.reshape(means.shape) - means
+        return residuals.rename(None) if residuals.ndim == 1 else residuals
 
     def _each(self, work: Callable[[Frame], Outcome], data: Any) -> Iterator[Outcome]:
         """What ``work`` makes of each batch of the rows."""
         return self._data.each(work) if data is None else iter([work(self._frame(data))])
+
+
+def _either(data: Any, exog: Any) -> Any:
+    if data is not None and exog is not None:
+        raise TypeError("exog is another name for data; give only one of them.")
+    return data if exog is None else exog

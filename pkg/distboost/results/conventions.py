@@ -45,6 +45,7 @@ class StatsmodelsMethods(View):
             "Family": lambda result: result.family.name,
             "Observations": lambda result: f"{result.nobs:,}",
             "Stop (mstop)": lambda result: stop_text(result.mstop),
+            "Converged": lambda result: "yes" if result.converged else "NO",
             "Log-likelihood": lambda result: f"{result.llf:.2f}",
         }
 

@@ -83,7 +83,10 @@ class DiagnosticMethods(View):
         return plot_residuals({k: self.residual_table(frame, k, **options) for k in kinds}, ax)
 
     def risk_table(self) -> pd.DataFrame:
-        """The risk per row at each ``step``: ``training``, and any ``held_out`` and folds'."""
+        """The risk per row at each ``step``: ``training``, and any ``held_out`` and folds'.
+
+        A step of a joint fit is a ``term`` of a ``parameter``, which lowers the risk by its share.
+        """
         return fit_path.risk_table(self._record)
 
     def plot_risk(self, *, ax: Any = None) -> Figure:

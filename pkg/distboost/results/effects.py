@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,12 +15,15 @@ from distboost.diagnostics import effects, marginal
 from distboost.diagnostics.observed import observed_values
 from distboost.diagnostics.quantities import read_quantities
 from distboost.diagnostics.scenarios import Conditioning
-from distboost.plots.canvas import Figure
+from distboost.plots.canvas import Figure, note_omitted, room_for
 from distboost.plots.effects import plot_effects, plot_marginal_effects
 from distboost.plots.surfaces import plot_map
 from distboost.records import FitRecord
 from distboost.results.bootstrap import Bootstrap
 from distboost.results.view import View, optional_frame
+
+#: How many terms, and how many covariates, are plotted if none is named.
+_MOST_TERMS, _MOST_COLUMNS = 24, 6
 
 
 class EffectMethods(View):
@@ -38,8 +42,9 @@ class EffectMethods(View):
     ) -> pd.DataFrame:
         """What a term adds to a parameter's predictor, on the link scale.
 
-        For trees it is the change in the predictor as one feature moves from its typical value,
-        with the others held at theirs.
+        A factor's level has its value in ``params``, and a line is centred. For trees it is the
+        change in the predictor as one feature moves from its typical value, with the others held
+        at theirs.
 
         Parameters
         ----------
@@ -78,12 +83,16 @@ class EffectMethods(View):
         alpha: float = 0.05,
         ax: Any = None,
     ) -> Figure:
-        """Plot `effect` for one term or several; by default for the twelve most useful."""
+        """Plot `effect` for one term or several; by default for all in use, up to the best 24."""
+        most = room_for(ax, _MOST_TERMS)
         shown = effects.effect_tables(
-            self._record, term, parameter,
+            self._record, term, parameter, most,
             at=at, points=points, replicates=self._replicates(bootstrap), alpha=alpha,
         )  # fmt: skip
-        return plot_effects(shown, self._record.family.links, alpha, self._rug(None), ax)
+        figure = plot_effects(shown, self._record.family.links, alpha, self._rug(None), ax)
+        if term is None:
+            note_omitted(figure, most, len(effects.useful_pairs(self._record, parameter)), "terms")
+        return figure
 
     def marginal_effect(
         self,
@@ -148,14 +157,16 @@ class EffectMethods(View):
         ax: Any = None,
         **options: Any,
     ) -> Figure:
-        """Plot `marginal_effect` along one covariate or several; by default the most useful."""
-        names = (
-            marginal.useful_columns(self._record, options.get("by")) if x is None else as_list(x)
-        )
+        """Plot `marginal_effect` along one covariate or several; by default the best six."""
+        useful = marginal.useful_columns(self._record, options.get("by"))
+        names = useful[:_MOST_COLUMNS] if x is None else as_list(x)
         if not names:
             raise ValueError("There is no covariate to plot along.")
         tables = [self.marginal_effect(name, quantity, alpha=alpha, **options) for name in names]
-        return plot_marginal_effects(tables, alpha, self._rug(options.get("over")), ax)
+        figure = plot_marginal_effects(tables, alpha, self._rug(options.get("over")), ax)
+        if x is None:
+            note_omitted(figure, len(names), len(useful), "covariates")
+        return figure
 
     def map_table(
         self,
@@ -210,14 +221,30 @@ class EffectMethods(View):
             return ()
         if not isinstance(bootstrap, Bootstrap):
             raise TypeError(f"bootstrap must be what result.bootstrap() returns, not {bootstrap!r}")
-        if _identity(self._record) != _identity(bootstrap._record):
+        own, other = self._record, bootstrap._record
+        # The two kinds of step may make different terms of one formula.
+        same_terms, same_formula = (
+            _terms(own) == _terms(other),
+            own.spec.formula == other.spec.formula,
+        )
+        if not (same_terms or same_formula) or _identity(own) != _identity(other):
             raise ValueError("This bootstrap comes from another model.")
-        return bootstrap._replicates
+        if other.spec is own.spec:
+            return bootstrap._replicates
+        # A file hides people's names, so the replicates must read the levels as this fit does.
+        pairs = zip(own.spec.terms, other.spec.terms, strict=True)
+        terms = tuple(mine if mine.label == theirs.label else theirs for mine, theirs in pairs)
+        spec = replace(own.spec, terms=terms)
+        return [replace(each, spec=spec) for each in bootstrap._replicates]
+
+
+def _terms(record: FitRecord) -> list[tuple[str, int]]:
+    return [(term.label, getattr(term, "n_coefficients", 0)) for term in record.spec.terms]
 
 
 def _identity(record: FitRecord) -> tuple[Any, ...]:
-    """What tells models apart, and is the same after saving."""
-    terms = [(term.label, getattr(term, "n_coefficients", 0)) for term in record.spec.terms]
+    """What tells models' data apart, and is the same after saving."""
+    terms = [term.columns for term in record.spec.terms]
     summaries = record.spec.column_summaries.values()
     ranges = [(each.min, each.median, each.max) for each in summaries if each.kind == "number"]
     return record.family.links, record.training, terms, ranges

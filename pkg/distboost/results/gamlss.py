@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from distboost._util.runtime import Job, Progress
-from distboost.data.folds import DEFAULT_FOLDS
 from distboost.diagnostics import fit_path, manhattan
 from distboost.fit.holdout import Holdout
 from distboost.plots.canvas import Figure
@@ -16,24 +16,56 @@ from distboost.plots.fit_path import plot_paths
 from distboost.plots.manhattan import plot_manhattan
 from distboost.plots.selection import plot_deselection_path
 from distboost.records import AdditiveRecord
+from distboost.records.deselection import Rule
 from distboost.records.joint import JointRecord
 from distboost.results.base import BoostingResults
 from distboost.results.bootstrap import Bootstrap
 from distboost.selection.bootstrap import bootstrap
 from distboost.selection.deselection_path import checked_rules, deselection_path
+from distboost.selection.steps import deselected, with_step
 
 
 class BoostedGAMLSSResults(BoostingResults):
-    """An additive fit. `deselect` and `at` give new results and leave this one as it is."""
+    """An additive fit. `deselect` and `at` give new results and leave this one as it is.
+
+    Where a method takes ``step``, the default is the result's own. With another, the method works
+    on the model as ``fit(step=step)`` fits it, deselected as this result was.
+    """
 
     _record: AdditiveRecord
+
+    def deselect(
+        self,
+        tau: float = 0.01,
+        *,
+        cumulative: bool = False,
+        step: str = "auto",
+        threads: int | None = None,
+        progress: Progress = "auto",
+    ) -> BoostedGAMLSSResults:
+        """Drop the terms that did little, and fit the rest jointly or boost them to the same stop.
+
+        Terms in ``keep()`` stay, and in a joint fit so do the lower terms of a product or power.
+
+        Parameters
+        ----------
+        tau : float
+            A term of a parameter stays if it lowered the risk by at least this share of the total
+            reduction, ``risk[0] - risk[-1]``.
+        cumulative : bool
+            Drop the least useful terms only for as long as their sum stays within that threshold.
+        """
+        rule, job = Rule(tau, cumulative), Job(threads, progress)
+        record = with_step(self._data, self._record, step, 0, job)
+        return replace(self, _record=deselected(self._data, record, rule, job))
 
     def deselection_path(
         self,
         taus: Any = None,
         *,
         cumulative: bool = False,
-        cv: Any = DEFAULT_FOLDS,
+        step: str = "auto",
+        cv: Any = None,
         validation: Any = None,
         seed: int = 0,
         threads: int | None = None,
@@ -42,7 +74,7 @@ class BoostedGAMLSSResults(BoostingResults):
         """The terms that `deselect` keeps and its held-out risk, for each of several thresholds.
 
         Each fold is deselected on its own training rows. ``taus`` runs from 0 to 0.1 by default;
-        the other arguments are those of `deselect` and ``fit``.
+        the other arguments are those of `deselect` and ``fit``, with ten folds by default.
 
         Returns
         -------
@@ -51,7 +83,9 @@ class BoostedGAMLSSResults(BoostingResults):
             for each parameter.
         """
         rules, holdout = checked_rules(taus, cumulative), Holdout.checked(cv, validation, seed)
-        return deselection_path(self._data, self._record, rules, holdout, Job(threads, progress))
+        job = Job(threads, progress)
+        record = with_step(self._data, self._record, step, seed, job)
+        return deselection_path(self._data, record, rules, holdout, job)
 
     def plot_deselection_path(self, taus: Any = None, *, ax: Any = None, **options: Any) -> Figure:
         """Plot `deselection_path`. In place of ``taus`` it takes that table, if you have it."""
@@ -62,16 +96,19 @@ class BoostedGAMLSSResults(BoostingResults):
         self,
         n: int = 200,
         *,
+        step: str = "auto",
         seed: int = 0,
         threads: int | None = None,
         progress: Progress = "auto",
     ) -> Bootstrap:
         """Repeat the fit on ``n`` bootstrap samples, for bands of the shrunken estimate.
 
-        Each sample is boosted to this fit's stop, and deselected if this fit was. The returned
-        object has ``conf_int()`` for the coefficients, and can be passed to `effect`.
+        A joint fit chooses its terms and their smoothness anew in each sample; small steps go to
+        this fit's stop. Each sample is deselected if this fit was. The returned object has
+        ``conf_int()`` for the coefficients, and can be passed to `effect`.
         """
-        record, job = self._record, Job(threads, progress)
+        job = Job(threads, progress)
+        record = with_step(self._data, self._record, step, seed, job)
         return Bootstrap(record, bootstrap(self._data, record, n, seed, job))
 
     def variance_components(self) -> pd.DataFrame:
@@ -81,13 +118,17 @@ class BoostedGAMLSSResults(BoostingResults):
         return self._record.variance_components()
 
     def coefficient_paths(self, parameter: str | Sequence[str] | None = None) -> pd.DataFrame:
-        """Each coefficient's ``value`` after each ``update`` that moved it, on `params`' scale."""
+        """Each coefficient's ``value`` after each ``update`` that moved it, on `params`' scale.
+
+        In a joint fit ``update`` is the term's place in `path`, and ``value`` is the final one.
+        """
         return fit_path.coefficient_paths(self._record, parameter)
 
     def plot_paths(self, parameter: str | Sequence[str] | None = None, *, ax: Any = None) -> Figure:
         """Plot `coefficient_paths`, naming the most useful terms of each parameter."""
         table = self.coefficient_paths(parameter)
-        return plot_paths(table, self._record.importance(), len(self._record.updates()), ax)
+        by_term, count = isinstance(self._record, JointRecord), len(self._record.updates())
+        return plot_paths(table, self._record.importance(), count, by_term, ax)
 
     def manhattan_table(
         self, positions: Any = None, parameter: str | Sequence[str] | None = None

@@ -8,9 +8,11 @@ import textwrap
 from statsmodels.iolib.summary import Summary
 
 from distboost._util.arguments import whole_number
-from distboost._util.messages import INDENT, count_of, percent, shorten
+from distboost._util.messages import INDENT, count_of, listing, percent, shorten
 from distboost.records import FitRecord
+from distboost.records.joint import JointRecord
 from distboost.results.tables import NO_MATHS, Table, csv_text, latex, printable
+from distboost.selection.steps import has_converged
 
 #: The terms that a summary lists for each parameter, unless asked for more.
 MAX_TERMS = 40
@@ -21,11 +23,18 @@ _LEAST_WIDTH = 80
 class FitSummary(Summary):
     """A statsmodels summary: ``tables``, and a note on each line of ``extra_txt``."""
 
-    def __init__(self, record: FitRecord, max_terms: int | None = MAX_TERMS) -> None:
+    def __init__(
+        self,
+        record: FitRecord,
+        max_terms: int | None = MAX_TERMS,
+        title: str | None = None,
+        yname: str | None = None,
+    ) -> None:
         super().__init__()
         most = None if max_terms is None else whole_number("max_terms", max_terms, least=0)
-        self.tables = [_overview(record)]
+        self.tables = [_overview(record, title, yname)]
         self.tables += [_terms(record, name, most) for name in record.family.parameters]
+        self.tables += _variances(record)
         self._width = _line_up(self.tables)
         self.extra_txt = "\n".join(map(printable, _notes(record)))
 
@@ -61,7 +70,7 @@ def stop_text(mstop: int | dict[str, int]) -> str:
     return str(mstop)
 
 
-def _overview(record: FitRecord) -> Table:
+def _overview(record: FitRecord, title: str | None, yname: str | None) -> Table:
     training, spec, mstop, curve = record.training, record.spec, record.mstop, record.stop.curve
     rows = f"{training.nobs:,}"
     if training.n_dropped:
@@ -69,7 +78,7 @@ def _overview(record: FitRecord) -> Table:
     if training.total_weight != training.nobs:
         rows += f", total weight {training.total_weight:,.10g}"
     lines = {
-        "Response": shorten(", ".join(spec.response_names), 63),
+        "Response": shorten(", ".join(spec.response_names) if yname is None else str(yname), 63),
         "Family": record.family.name,
         "Observations": rows,
         **record.describe(),
@@ -79,9 +88,15 @@ def _overview(record: FitRecord) -> Table:
     }
     if curve is not None and isinstance(mstop, int) and mstop < len(curve):
         lines["Held-out risk"] = f"{curve[mstop]:.4f} a row, from {curve[0]:.4f} at the start"
+        if isinstance(record, JointRecord) and record.stop.fold_curves is None:
+            lines["Held-out risk"] += " (leave-one-out)"
     if (first := record.lineage()[-1]) is not record:
-        lines["First fit"] = f"log-likelihood {first.llf:.2f}, stop {first.stop.how}"
-    return Table(record.title, None, [[f"{name}:", value] for name, value in lines.items()])
+        how = first.stop.how if isinstance(first, JointRecord) else f"stop {first.stop.how}"
+        lines["First fit"] = f"log-likelihood {first.llf:.2f}, "
+        lines["First fit"] += how if has_converged(first) else "NOT CONVERGED"
+    title = record.title if title is None else str(title)
+    title += "" if has_converged(record) else ": NOT CONVERGED, see the notes"
+    return Table(title, None, [[f"{name}:", value] for name, value in lines.items()])
 
 
 def _terms(record: FitRecord, parameter: str, most: int | None) -> Table:
@@ -101,11 +116,25 @@ def _terms(record: FitRecord, parameter: str, most: int | None) -> Table:
     return Table(title, headers, rows or [[""] * len(headers)])
 
 
+def _variances(record: FitRecord) -> list[Table]:
+    """A table of the random effects of a joint fit, if it has any."""
+    if not isinstance(record, JointRecord) or (table := record.variance_components()).empty:
+        return []
+    rows = [
+        [row.term, row.parameter, f"{row.variance:.4g}", f"{row.sd:.4g}"]
+        for row in table.itertuples()
+    ]
+    return [
+        Table("Random effects, on the link scale", ["term", "parameter", "variance", "sd"], rows)
+    ]
+
+
 def _line_up(tables: list[Table]) -> int:
     """Give the parameters' tables the same columns, and all tables the same width."""
     overview, *others = tables
-    widths = [max(column) for column in zip(*(table.widths for table in others), strict=True)]
-    for table in others:
+    alike = [table for table in others if len(table.widths) == len(others[0].widths)]
+    widths = [max(column) for column in zip(*(table.widths for table in alike), strict=True)]
+    for table in alike:
         table.widths = list(widths)
     width = max(_LEAST_WIDTH, *(max(table.width, len(table.title)) for table in tables))
     overview.widths[-1] += width - overview.width
@@ -129,8 +158,20 @@ def _notes(record: FitRecord) -> list[str]:
     if record.total_reduction - explained > 5e-4 * record.total_reduction > 0:
         share = percent(1 - explained / record.total_reduction)
         notes.append(f"The other {share} of the risk reduction came from adjusting the constants.")
-    return [
-        *notes,
-        "Effects are on the link scale, selected and shrunken, so the usual standard errors "
-        "and tests do not apply.",
-    ]
+    return [*notes, _last_note(record)]
+
+
+def _last_note(record: FitRecord) -> str:
+    """What was done to the effects, and so how to read them."""
+    caution = "selected and shrunken, so the usual standard errors and tests do not apply."
+    if not isinstance(record, JointRecord) or (record.settings.select and not any(record.kept)):
+        return f"Effects are on the link scale, {caution}"
+    treatment = "lines and factors are not shrunken, unless they were given df or lambda"
+    offered = zip(record.spec.candidates, record.kept, strict=True)
+    if not record.settings.select or all(set(own) <= set(kept) for own, kept in offered):
+        return f"Effects are on the link scale. All terms were kept, so {treatment}."
+    labels = list(dict.fromkeys(record.label(j) for own in record.kept for j in own))
+    return (
+        f"Effects are on the link scale. Kept without selection: {listing(labels)}. Kept "
+        f"{treatment}. The other terms are {caution}"
+    )

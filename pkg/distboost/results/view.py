@@ -15,10 +15,14 @@ from distboost.fit.training import TrainingData
 class View(Results):
     """Results.__init__ is not called: it would only store params, which are made on demand."""
 
-    #: For the user and for statsmodels' tools. A result refits through an engine instead.
-    model: Any
+    _model: Any
     _record: Any
     _data: TrainingData
+
+    @property
+    def model(self) -> Any:
+        """The model, whose ``data.param_names`` are those of this fit's ``params``."""
+        return self._model._named_as(self._record)
 
     def _frame(self, data: Any) -> Frame:
         return self._data.rows.frame if data is None else self._record.spec.new_rows(data)

@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from statsmodels.tools.sm_exceptions import ConvergenceWarning
+
 from distboost._util.arguments import checked_seed, whole_number
+from distboost._util.messages import warn
 from distboost._util.resampling import Resampler
 from distboost._util.runtime import Job, Tick
 from distboost.data.folds import Units
@@ -16,6 +19,7 @@ from distboost.fit.registry import engine_of
 from distboost.fit.training import TrainingData
 from distboost.records import AdditiveRecord
 from distboost.records.deselection import Rule
+from distboost.selection.steps import has_converged
 
 _MOST_RESAMPLES = 100_000
 
@@ -23,7 +27,7 @@ _MOST_RESAMPLES = 100_000
 def bootstrap(
     data: TrainingData, record: AdditiveRecord, n: Any, seed: Any, job: Job
 ) -> list[AdditiveRecord]:
-    """Repeat the fit with its own stop, and any deselection that led to it, on each sample."""
+    """Repeat the fit, and any deselection that led to it, on each sample."""
     n, seed = whole_number("n", n, least=2, most=_MOST_RESAMPLES), checked_seed(seed)
     data.rows.units.require(2, "the bootstrap")
     fits: list[Any] = record.lineage()[::-1]
@@ -34,10 +38,11 @@ def bootstrap(
     problem = engine.problem(data, fits[0].candidates)
     with Resampler((problem, data.rows.units), "Bootstrap", "sample", job, n) as resampler:
         task = partial(_replicate, engine, refits, seed)
-        return [
-            record.replicate(**own)
-            for own in resampler.map(task, range(n), engine.seconds(problem))
-        ]
+        outcomes = resampler.map(task, range(n), engine.seconds(problem))
+    replicates = [record.replicate(**own) for own in outcomes]
+    if failed := sum(not has_converged(own) for own in replicates):
+        warn(f"The fit did not converge in {failed:,} of {n:,} samples.", ConvergenceWarning)
+    return replicates
 
 
 def _replicate(

@@ -36,7 +36,7 @@ def checked_rules(taus: Any, cumulative: bool) -> list[Rule]:
 def deselection_path(
     data: TrainingData, record: FitRecord, rules: Sequence[Rule], holdout: Holdout, job: Job
 ) -> pd.DataFrame:
-    """Each fold is boosted, deselected and boosted again on its training rows alone."""
+    """Each fold is fitted, deselected and fitted again on its training rows alone."""
     # Before any deselection, no held-out row has helped to choose the terms.
     record = record.lineage()[-1]
     if record.reduction and holdout.validation is None:

@@ -7,23 +7,33 @@ from dataclasses import replace
 import numpy as np
 from statsmodels.tools.sm_exceptions import ConvergenceWarning
 
+from distboost._arrays import Ints
 from distboost._util.arguments import checked_seed
 from distboost._util.messages import warn
 from distboost._util.runtime import Job
-from distboost.data.folds import stream
+from distboost.data.folds import Units, stream
+from distboost.design import GroupLearner, Learner
 from distboost.fit.problem import Problem
 from distboost.fit.steps.cross_validation import furthest_stop
 from distboost.fit.steps.run import Run, advance, begin
 from distboost.records import Mstop, Settings
 
 
-def with_shadows(problem: Problem, seed: int) -> Problem:
-    """After the terms comes a copy of each, with its rows shuffled. All parameters share them."""
+def with_shadows(problem: Problem, seed: int, units: Units | None = None) -> Problem:
+    """After the terms comes a copy of each, with its rows shuffled. All parameters share them.
+
+    Groups exchange their rows whole, so a copy varies between groups as much as its term does.
+    """
     count, used = len(problem.learners), np.flatnonzero(problem.weights > 0)
+    groups = units if units is not None and 1 < units.count < len(used) else None
     shadows = []
+    rows: Ints
     for j, learner in enumerate(problem.learners):
-        rows = np.arange(problem.n_rows)
-        rows[used] = stream(seed, j).permutation(used)
+        if groups is None or _tells_apart(learner, groups):
+            rows = np.arange(problem.n_rows)
+            rows[used] = stream(seed, j).permutation(used)
+        else:
+            rows = groups.exchange(stream(seed, j))
         shadows.append(learner.take(rows))
     return replace(
         problem,
@@ -33,12 +43,23 @@ def with_shadows(problem: Problem, seed: int) -> Problem:
     )
 
 
-def probed_stop(problem: Problem, settings: Settings, seed: int, job: Job) -> tuple[Mstop, str]:
+def _tells_apart(learner: Learner, groups: Units) -> bool:
+    """Whether each level lies within one group, so that an exchange would only rename them."""
+    if not isinstance(learner, GroupLearner):
+        return False
+    used = groups.codes >= 0
+    levels = learner.codes[used].astype(np.int64)
+    return len(np.unique(levels * groups.count + groups.codes[used])) == len(np.unique(levels))
+
+
+def probed_stop(
+    problem: Problem, units: Units, settings: Settings, seed: int, job: Job
+) -> tuple[Mstop, str]:
     """The stop, and how it was chosen. In a cyclic fit each parameter stops at its own shadow."""
     parameters, threads = problem.family.parameters, job.threads
     if not any(problem.candidates):
         raise ValueError("Probing needs a term to make a shadow of; this model has none.")
-    shadowed = with_shadows(problem, checked_seed(seed))
+    shadowed = with_shadows(problem, checked_seed(seed), units)
     furthest = furthest_stop(settings)
     with job.bar("Probing", None, "update") as bar:
         start = begin(problem, settings, threads, bar.update)

@@ -17,6 +17,7 @@ from distboost.data.folds import Units
 from distboost.fit.engine import AdditiveEngine
 from distboost.fit.problem import Problem
 from distboost.fit.training import TrainingData
+from distboost.formula import ModelSpec
 from distboost.records import Pair
 from distboost.selection.error_bounds import ASSUMPTIONS, Control, ErrorBound
 
@@ -49,6 +50,17 @@ class Plan:
         )
 
 
+def kept_pairs(spec: ModelSpec) -> set[Pair]:
+    """Those in ``keep()``. Every fit has them, so they count in neither q nor p."""
+    return {(k, j) for k, own in enumerate(spec.kept) for j in own}
+
+
+def open_pairs(spec: ModelSpec) -> list[Pair]:
+    """The p pairs that a subsample chooses from."""
+    kept = kept_pairs(spec)
+    return [(k, j) for k, own in enumerate(spec.candidates) for j in own if (k, j) not in kept]
+
+
 def count_choices(
     data: TrainingData, engine: AdditiveEngine[Any], plan: Plan, seed: int, job: Job
 ) -> Counter[Pair]:
@@ -57,7 +69,7 @@ def count_choices(
     units.require(4, "stability selection")
     q = plan.control.q
     halves = [divmod(i, 2) if plan.sampling == "pairs" else (i, 0) for i in range(plan.n)]
-    task = partial(_first_terms, engine, q, checked_seed(seed))
+    task = partial(_first_terms, engine, q, kept_pairs(data.spec), checked_seed(seed))
     with Resampler((problem, units), "Stability selection", "subsample", job, plan.n) as resampler:
         chosen = resampler.map(task, halves, engine.seconds(problem, q))
     if short := [len(pairs) for pairs in chosen if len(pairs) < q]:
@@ -73,10 +85,13 @@ def count_choices(
 def _first_terms(
     engine: AdditiveEngine[Any],
     q: int,
+    kept: set[Pair],
     seed: int,
     shared: tuple[Problem, Units],
     half: tuple[int, int],
     threads: int,
     tick: Tick,
 ) -> list[Pair]:
-    return engine.first_terms(shared[0].resampled(shared[1].half(seed, *half)), q, threads, tick)
+    problem = shared[0].resampled(shared[1].half(seed, *half))
+    first = engine.first_terms(problem, q + len(kept), threads, tick)
+    return [pair for pair in first if pair not in kept][:q]
