@@ -5,9 +5,17 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import stats
+from sklearn import config_context
 from sklearn.base import clone
-from sklearn.feature_selection import SelectFromModel
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.feature_selection import RFE, SelectFromModel
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    StratifiedKFold,
+    cross_val_score,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
@@ -27,13 +35,17 @@ each_booster = pytest.mark.parametrize("estimator", QUICK, ids=["additive", "tre
 @pytest.mark.parametrize(
     ("estimator", "exempt"),
     [
-        (BoostedGAMLSSRegressor(n_jobs=1), {}),
+        (
+            BoostedGAMLSSRegressor(n_jobs=1),
+            {"check_sample_weight_equivalence_on_dense_data": "30 columns fit its 9 rows exactly."},
+        ),
+        (BoostedGAMLSSRegressor(step="optimal", n_jobs=1), {}),
         (
             BoostedSoftTreesRegressor(n_jobs=1),
             {"check_sample_weight_equivalence_on_dense_data": "Batches and folds are random rows."},
         ),
     ],
-    ids=["additive", "trees"],
+    ids=["joint", "small steps", "trees"],
 )
 def test_scikit_learns_checks_pass(estimator, exempt):
     check_estimator(estimator, expected_failed_checks=exempt, on_skip=None)
@@ -61,6 +73,13 @@ def test_a_weight_of_zero_drops_the_row(estimator, normal_data):
     weighted = clone(estimator).fit(X, np.where(kept, y, 1e3), sample_weight=kept)
     dropped = clone(estimator).fit(X[kept], y[kept])
     np.testing.assert_allclose(weighted.predict(X), dropped.predict(X), rtol=1e-6)
+
+
+def test_in_a_joint_fit_a_weight_is_so_many_copies(normal_data):
+    X, y, copies = normal_data[NUMBERS].to_numpy(), normal_data.y.to_numpy(), np.arange(400) % 4
+    weighted = BoostedGAMLSSRegressor().fit(X, y, copies)
+    repeated = BoostedGAMLSSRegressor().fit(X.repeat(copies, axis=0), y.repeat(copies))
+    np.testing.assert_allclose(weighted.predict(X, "params"), repeated.predict(X, "params"))
 
 
 @each_booster
@@ -99,3 +118,81 @@ def test_only_trees_take_missing_features(normal_data):
     assert np.isfinite(clone(QUICK[1]).fit(X, normal_data.y).predict(X)).all()
     with pytest.raises(ValueError, match="missing in 'x0'"):
         clone(QUICK[0]).fit(X, normal_data.y)
+
+
+def test_the_default_is_the_joint_fit_and_select_can_be_turned_off(normal_data):
+    X, y = normal_data[NUMBERS], normal_data.y
+    assert "joint step" in BoostedGAMLSSRegressor().fit(X, y).result_.summary().as_text()
+    fitted = BoostedGAMLSSRegressor(formula={"mu": "."}, select=False).fit(X, y)
+    np.testing.assert_allclose(
+        fitted.predict(X), LinearRegression().fit(X, y).predict(X), atol=1e-5
+    )
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        BoostedGAMLSSRegressor(),
+        BoostedGAMLSSRegressor(step="optimal", cv=None),
+        BoostedGAMLSSRegressor(cv=GroupKFold(3)),
+        BoostedSoftTreesRegressor(),
+    ],
+    ids=str,
+)
+def test_groups_reach_the_model_by_position(estimator, normal_data):
+    groups = pd.Series(np.arange(400) // 8, np.arange(400)[::-1] + 5)
+    X = normal_data[["x1", "x3"]]
+    fitted = clone(estimator).fit(X, normal_data.y, groups=groups)
+    model = estimator._model.from_formula("y ~ x1 + x3", normal_data, groups=groups.to_numpy())
+    expected = model.fit(**estimator._fit_options())
+    np.testing.assert_array_equal(fitted.result_.held_out_risk, expected.held_out_risk)
+    np.testing.assert_array_equal(fitted.predict(X), expected.predict())
+
+
+def test_a_stratified_splitter_gets_the_response(normal_data):
+    X, y, splitter = normal_data[NUMBERS], (normal_data.y > 5).astype(int), StratifiedKFold(3)
+    own, listed = (
+        BoostedGAMLSSRegressor("BI", cv=cv).fit(X, y).result_.held_out_risk
+        for cv in (splitter, list(splitter.split(X, y)))
+    )
+    np.testing.assert_array_equal(own, listed)
+
+
+def test_nested_cross_validation_scores_each_folds_best_estimator(normal_data):
+    X, y, scoring = normal_data[NUMBERS], normal_data.y, log_likelihood_scorer
+    search = GridSearchCV(BoostedGAMLSSRegressor(), {"mstop": [0, 20]}, scoring=scoring, cv=2)
+    expected = cross_val_score(BoostedGAMLSSRegressor(mstop=20), X, y, scoring=scoring, cv=2)
+    for outer in (search, make_pipeline(StandardScaler(), search)):
+        np.testing.assert_allclose(cross_val_score(outer, X, y, scoring=scoring, cv=2), expected)
+    fewer = RFE(BoostedGAMLSSRegressor(), n_features_to_select=3).fit(X, y)
+    assert scoring(fewer, X, y) == pytest.approx(fewer.estimator_.result_.llf / 400)
+    with pytest.raises(TypeError, match="got LinearRegression"):
+        scoring(LinearRegression().fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("several", [False, True])
+def test_routed_weights_reach_the_scorer_and_groups_the_fit(normal_data, several):
+    X, weights = normal_data[NUMBERS], np.where(np.arange(400) % 10, 1.0 + np.arange(400) % 2, 0)
+    y, groups, expected = normal_data.y + 50 * (weights == 0), np.arange(400) // 4, []
+    for train, test in KFold(2).split(X):
+        fitted = BoostedGAMLSSRegressor().fit(
+            X.iloc[train], y[train], weights[train], groups[train]
+        )
+        logs = stats.norm(*fitted.predict(X.iloc[test], "params").T).logpdf(y[test])
+        expected.append(np.average(logs, weights=weights[test]))
+    scoring = {"score": log_likelihood_scorer} if several else log_likelihood_scorer
+    with config_context(enable_metadata_routing=True):
+        estimator = BoostedGAMLSSRegressor().set_fit_request(sample_weight=True, groups=True)
+        search = GridSearchCV(estimator, {}, scoring=scoring, cv=KFold(2), refit=False)
+        search.fit(X, y, sample_weight=weights, groups=groups)
+    assert search.cv_results_["mean_test_score"].item() == pytest.approx(np.mean(expected))
+
+
+@each_booster
+def test_polars_columns_are_found_by_name(estimator, normal_data):
+    X = pl.from_pandas(normal_data.drop(columns="y"))
+    fitted = clone(estimator).fit(X, normal_data.y)
+    assert fitted.feature_names_in_.tolist() == X.columns
+    np.testing.assert_array_equal(fitted.predict(X.select(X.columns[::-1])), fitted.predict(X))
+    with pytest.raises(ValueError, match="x9"):
+        fitted.predict(X.rename({"x1": "x9"}))

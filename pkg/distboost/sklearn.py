@@ -12,8 +12,11 @@ import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.feature_selection import RFE
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
+from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from distboost._arrays import Floats
@@ -37,8 +40,11 @@ class _BoostedRegressor(RegressorMixin, BaseEstimator, ABC):
     random_state: Any
     n_jobs: int | None
 
-    def fit(self: Self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to a frame or an array. Rows are matched by position, as scikit-learn does."""
+    def fit(self: Self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit to a frame or an array. Rows are matched by position, as scikit-learn does.
+
+        ``groups`` has a label for each row, such as the patient, as in ``from_formula``.
+        """
         family = as_family(self.family)
         if y is None:
             raise ValueError(
@@ -52,6 +58,7 @@ class _BoostedRegressor(RegressorMixin, BaseEstimator, ABC):
             family,
             _weights(sample_weight, features),
             missing="raise",
+            groups=groups.reset_index(drop=True) if isinstance(groups, pd.Series) else groups,
         )
         options = {"threads": None if self.n_jobs is None else effective_n_jobs(self.n_jobs)}
         result = model.fit(**self._fit_options(), seed=self._seed(), progress=False, **options)
@@ -62,7 +69,7 @@ class _BoostedRegressor(RegressorMixin, BaseEstimator, ABC):
         self.result_, self.mstop_ = result, result.mstop
         return self
 
-    def predict(self, X: Any, which: str = "mean") -> Floats:
+    def predict(self, X: Any, which: Any = "mean") -> Floats:
         """The mean of each row, or whatever else a result's ``predict`` offers as ``which``."""
         features = self._features(X, reset=False)
         return np.array(self.result_.predict(features, which))
@@ -107,10 +114,14 @@ class _BoostedRegressor(RegressorMixin, BaseEstimator, ABC):
                 self, X, reset=reset, ensure_all_finite=finite, ensure_min_samples=1 + reset
             )
             return pd.DataFrame(X, columns=self._names(), copy=False)
-        validate_data(self, X, reset=reset, skip_check_array=True)
         if isinstance(X, pd.DataFrame):
+            validate_data(self, X, reset=reset, skip_check_array=True)
             return X.set_axis(self._names(), axis=1).reset_index(drop=True)
         table = nw.from_native(X, eager_only=True)
+        if not reset and set(table.columns) == set(self._names()):
+            table = table.select(self._names())
+        # scikit-learn does not see the names of every kind of frame, but it does those of pandas.
+        validate_data(self, pd.DataFrame(columns=table.columns), reset=reset, skip_check_array=True)
         return table.rename(dict(zip(table.columns, self._names(), strict=True))).to_native()
 
     def _names(self) -> list[str]:
@@ -145,8 +156,8 @@ class BoostedGAMLSSRegressor(_BoostedRegressor):
         With a `distboost.Copula`, ``y`` has two columns.
     formula : str or dict
         The right-hand side, or one for each parameter. An array's columns are x0, x1, ...
-    mstop, nu, method, step, cv
-        As in `distboost.BoostedGAMLSS.fit`.
+    mstop, nu, method, step, select, cv
+        As in `distboost.BoostedGAMLSS.fit`, so the default is the joint fit.
     tau : float, optional
         Deselect with this threshold after the fit.
     random_state : int, RandomState or None
@@ -172,19 +183,21 @@ class BoostedGAMLSSRegressor(_BoostedRegressor):
         formula: str | Mapping[str, str] = ".",
         mstop: Any = None,
         nu: float | None = None,
-        method: str = "noncyclic",
-        step: str = "optimal",
-        cv: Any = 10,
+        method: str | None = None,
+        step: str = "auto",
+        select: bool = True,
+        cv: Any = None,
         tau: float | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.family, self.formula, self.mstop, self.nu = family, formula, mstop, nu
-        self.method, self.step, self.cv = method, step, cv
+        self.method, self.step, self.select, self.cv = method, step, select, cv
         self.tau, self.random_state, self.n_jobs = tau, random_state, n_jobs
 
     def _fit_options(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("mstop", "nu", "method", "step", "cv")}
+        names = ("mstop", "nu", "method", "step", "select", "cv")
+        return {name: getattr(self, name) for name in names}
 
 
 class BoostedSoftTreesRegressor(_BoostedRegressor):
@@ -222,18 +235,62 @@ class BoostedSoftTreesRegressor(_BoostedRegressor):
         return {name: getattr(self, name) for name in ("mstop", "nu", "splits", "batch_size")}
 
 
-def log_likelihood_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+class _LogLikelihoodScorer:
     """The mean log-likelihood, as ``scoring=``. Unlike R squared it judges every parameter.
 
-    ``estimator`` is one of these regressors, or a Pipeline that ends in one.
+    It scores one of these regressors, also at the end of a Pipeline, or within a search, an RFE or
+    a FrozenEstimator. Under metadata routing it asks for ``sample_weight``.
     """
-    while isinstance(estimator, Pipeline):
-        X = estimator[:-1].transform(X) if len(estimator) > 1 else X
-        estimator = estimator[-1]
-    y = np.asarray(y, dtype=np.float64)
-    y = column_or_1d(y) if estimator.result_.family.n_responses == 1 else y
-    check_consistent_length(X, y)
-    return float(np.average(estimator.predict_distribution(X).logpdf(y), weights=sample_weight))
+
+    def __init__(self, sample_weight: bool | str | None = True) -> None:
+        self._request = sample_weight
+
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        estimator, X = _innermost(estimator, X)
+        y = np.asarray(y, dtype=np.float64)
+        y = column_or_1d(y) if estimator.result_.family.n_responses == 1 else y
+        check_consistent_length(X, y)
+        return float(np.average(estimator.predict_distribution(X).logpdf(y), weights=sample_weight))
+
+    def __repr__(self) -> str:
+        return "log_likelihood_scorer"
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> _LogLikelihoodScorer:
+        """A new scorer that does not take the weights, or takes them under another name."""
+        return _LogLikelihoodScorer(sample_weight)
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=self._request)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """Without routing, a search with several scorers asks this of each."""
+        return True
+
+
+log_likelihood_scorer = _LogLikelihoodScorer()
+
+
+def _innermost(estimator: Any, X: Any) -> tuple[_BoostedRegressor, Any]:
+    """The fitted regressor within any wrappers, and the features that reach it."""
+    while not isinstance(estimator, _BoostedRegressor):
+        if isinstance(estimator, FrozenEstimator):
+            estimator = estimator.estimator
+        elif isinstance(estimator, Pipeline):
+            X = estimator[:-1].transform(X) if len(estimator) > 1 else X
+            estimator = estimator[-1]
+        elif isinstance(estimator, RFE):
+            estimator, X = estimator.estimator_, estimator.transform(X)
+        elif hasattr(estimator, "best_estimator_"):
+            estimator = estimator.best_estimator_
+        else:
+            raise TypeError(
+                "log_likelihood_scorer needs a fitted regressor of distboost, perhaps in a "
+                f"Pipeline or a refitted search; it got {type(estimator).__name__}."
+            )
+    check_is_fitted(estimator)
+    return estimator, X
 
 
 def _with_response(response: str, formula: str | Mapping[str, str]) -> str | dict[str, str]:
