@@ -44,8 +44,26 @@ def copula(second="GA"):
     return db.Copula("gumbel", margins=("NO", second), rotation=180)
 
 
+def every_term(formula=EVERY_TERM):
+    return additive(formula, weights="w", context={"neighbours": MAP})
+
+
 FITS = {
-    "univariate": lambda: additive(EVERY_TERM, weights="w", context={"neighbours": MAP}).fit(60),
+    "joint": lambda: every_term().fit(),
+    "joint_unselected": lambda: every_term(
+        {"mu": EVERY_TERM.replace("g + grade + x:g", "g*x + grade"), "sigma": "~ z"}
+    ).fit(select=False),
+    "joint_kept": lambda: additive(
+        "y ~ keep(g) + x*z + bbs(z, cyclic=TRUE, knots=5) + bbs(noise) + bbs(noise, by=x)"
+    ).fit(cv=2),
+    "joint_copula": lambda: additive("y + positive ~ x + bbs(z)", family=copula()).fit(),
+    "joint_binomial": lambda: additive("hits ~ x + g", family="BB", bd="trials").fit(),
+    "joint_deselected": lambda: additive().fit().deselect(0.02).deselect(0.1, cumulative=True),
+    "joint_stable": lambda: (
+        additive().stability_selection(3, cutoff=0.9, assumption="none", n=4).refit()
+    ),
+    "joint_constant": lambda: additive("y ~ 1").fit(),
+    "univariate": lambda: every_term().fit(60),
     "cross_validated": lambda: additive(family=db.family("TF")).fit(20, cv=2),
     "binomial": lambda: additive("hits ~ x + g", family="BB", bd="trials").fit(10),
     "copula": lambda: additive("y + positive ~ x + z", family=copula()).fit(20),

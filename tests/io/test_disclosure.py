@@ -97,3 +97,29 @@ def test_no_rows_leave_with_a_soft_tree(way, saved):
     assert b"Secret" not in content
     assert not values_in(content, [*data.y, *data.w])
     assert len(values_in(content, data.x)) == 3
+
+
+@pytest.mark.parametrize("way", ["file", "pickle", "bootstrap"])
+def test_a_joint_fit_keeps_no_knots_of_a_column_that_it_does_not_use(way, saved):
+    data = patients(200)
+    data["unused"] = np.exp(5 * data.unused)
+    formula = {"mu": "y ~ bbs(x) + bbs(unused) + bbs(x, by=unused) + clinic"}
+    result = db.BoostedGAMLSS.from_formula(formula, data).fit()
+    assert result.selected["mu"] == ["bbs(x)"]
+    used, unused, by = result._record.adaptations[:3]
+    # So that no bootstrap sample keeps a term by chance.
+    result = result.deselect(0.1)
+    (axis,) = unused.axes
+    secrets = [*axis.knots, axis.reach, *axis.fences[1:], by.centre]
+    assert len(values_in(pickle.dumps(result), secrets)) == len(secrets) > 20
+    params = result.params.to_numpy()
+    if way == "pickle":
+        content = stripped_pickle(result)
+        back = pickle.loads(content)
+    else:
+        content = saved(result if way == "file" else result.bootstrap(2))
+        back = db.load(io.BytesIO(content))
+    assert b"Secret" not in content
+    assert not values_in(content, secrets)
+    assert back._record.adaptations[0] == used
+    np.testing.assert_array_equal(back._record.params(), params)

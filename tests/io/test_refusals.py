@@ -145,12 +145,13 @@ def damage(model, data):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(
-    "kind", ["univariate", "copula", "cyclic", "deselected_trees", "soft_tree"]
+    "kind",
+    ["univariate", "copula", "cyclic", "deselected_trees", "soft_tree", "joint", "joint_kept"],
 )
 def test_inconsistent_content_is_refused_or_harmless(kind, fits, saved, resealed, new_rows):
     def predictions(result):
-        # An adaptive tree is grown again for another stop, which needs the training rows.
-        early = result if kind == "soft_tree" else result.at(1)
+        # These are fitted again for another stop, which needs the training rows.
+        early = result if kind.startswith(("soft_tree", "joint")) else result.at(1)
         return result.get_prediction(new_rows).summary_frame(), early.predict(new_rows, "params")
 
     content, refusals, predicted = saved(fits(kind)), [], []

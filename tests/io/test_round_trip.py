@@ -13,6 +13,7 @@ import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 import distboost as db
+from distboost.io import archive
 
 
 def assert_same(first, second):
@@ -20,7 +21,8 @@ def assert_same(first, second):
     if dataclasses.is_dataclass(first):
         assert type(first) is type(second)
         for field in dataclasses.fields(first):
-            if field.name != "spec":
+            # test_disclosure.py has what becomes of these two.
+            if field.name not in ("spec", "adaptations"):
                 assert_same(getattr(first, field.name), getattr(second, field.name))
     elif isinstance(first, tuple):
         for pair in zip(first, second, strict=True):
@@ -89,7 +91,9 @@ def test_a_new_process_on_the_baseline_build_agrees(fits, kinds, new_rows, tmp_p
         np.testing.assert_array_equal(parameters, expected)
 
 
-@pytest.mark.parametrize("kind", ["univariate", "deselected", "constant"])
+@pytest.mark.parametrize(
+    "kind", ["univariate", "deselected", "constant", "joint_kept", "joint_deselected"]
+)
 def test_a_bootstrap_comes_back_whole(kind, fits, saved):
     bootstrap = fits(kind).bootstrap(3)
     back = db.load(io.BytesIO(saved(bootstrap)))
@@ -137,13 +141,78 @@ def test_what_needs_no_rows_works_after_loading(kind, fits, saved, new_rows):
         assert_frame_equal(table(back), table(result))
 
 
-@pytest.mark.parametrize("kind", ["deselected", "deselected_trees"])
+@pytest.mark.parametrize("kind", ["deselected", "deselected_trees", "joint_deselected"])
 @pytest.mark.parametrize("carry", [by_file, by_joblib_without_rows])
 def test_what_needs_rows_says_so(kind, carry, fits, tmp_path):
     back = carry(fits(kind), tmp_path)
     for call in (
         back.predict, back.evaluate, back.deselect, back.get_distribution, back.get_prediction,
-        back.quantile_residuals, back.model.fit, lambda: back.at(100), lambda: back.fittedvalues,
+        back.quantile_residuals, back.model.fit, lambda: back.fittedvalues,
+        lambda: back.at(0 if kind == "joint_deselected" else 100),
     ):  # fmt: skip
         with pytest.raises(ValueError, match="needs the training rows"):
             call()
+
+
+@pytest.mark.parametrize("kind", ["joint", "joint_unselected", "joint_kept", "joint_deselected"])
+def test_a_joint_fit_has_the_same_tables_after_loading(kind, fits, saved, new_rows):
+    result = fits(kind)
+    back = db.load(io.BytesIO(saved(result)))
+    assert len(back._record.covariance.matrix) > 2
+    assert_series_equal(back.evaluate(new_rows), result.evaluate(new_rows))
+    for term in result.model.spec.terms:
+        effects = (each.effect(term.label, points=5) for each in (back, result))
+        assert_frame_equal(*effects, check_exact=True)
+    for table in (
+        lambda r: r.marginal_effect("x"),
+        lambda r: r.variance_components(),
+        lambda r: r.coefficient_paths(),
+        lambda r: r.importance(),
+        lambda r: r.path,
+    ):
+        assert_frame_equal(table(back), table(result), check_exact=True)
+
+
+def test_a_loaded_joint_fit_draws_the_same_curves(fits, saved):
+    result = fits("joint_deselected")
+    back = db.load(io.BytesIO(saved(result)))
+    for plot in ("plot_effect", "plot_paths"):
+        # Only the result with rows can draw a rug.
+        ours, original = (
+            [line.get_xydata().tolist() for ax in getattr(each, plot)().axes for line in ax.lines]
+            for each in (back, result)
+        )
+        assert ours
+        assert all(line in original for line in ours)
+
+
+def test_thousands_of_random_effects_come_back_with_their_variances(saved):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"patient": np.arange(9000) % 3000, "x": rng.normal(size=9000)})
+    data["y"] = data.x + rng.normal(size=3000)[data.patient] + rng.normal(size=9000)
+    result = db.BoostedGAMLSS.from_formula({"mu": "y ~ x + brandom(patient)"}, data).fit()
+    content = saved(result)
+    back = db.load(io.BytesIO(content))
+    assert len(content) < 100 * 3000
+    assert_same(back._record, result._record)
+    assert np.count_nonzero(back._record.covariance.variances) > 3000
+    assert_frame_equal(back.variance_components(), result.variance_components())
+    new = data.assign(patient=data.patient + 2000)
+    frames = (each.get_prediction(new[990:1010]).summary_frame() for each in (back, result))
+    assert_frame_equal(*frames, check_exact=True)
+
+
+def test_a_large_covariance_counts_against_the_file_and_not_its_description(saved, monkeypatch):
+    rng = np.random.default_rng(0)
+    exog = rng.normal(size=(900, 200))
+    model = db.BoostedGAMLSS.from_formula(
+        {"mu": "y ~ ."}, pd.DataFrame(exog).add_prefix("x").assign(y=rng.normal(size=900))
+    )
+    result = model.fit(select=False)
+    size = result._record.covariance.matrix.nbytes
+    assert size > 8 * 200**2
+    monkeypatch.setattr(archive, "MAX_JSON_BYTES", size // 4)
+    assert_same(db.load(io.BytesIO(saved(result)))._record, result._record)
+    monkeypatch.setattr(archive, "MAX_FILE_BYTES", size)
+    with pytest.raises(ValueError, match="the limit is"):
+        saved(result)

@@ -17,6 +17,7 @@ from distboost.formula.parser import parse_expression
 from distboost.formula.spec import ModelSpec, check_design_size
 from distboost.terms import Factor, Node, Number, columns_of
 from distboost.terms.base import variables_of
+from distboost.terms.hidden import HiddenFactor
 from distboost.terms.registry import BASE_LEARNERS, FEATURES
 from distboost.terms.variables import Cells, Variable, cells_key, variable_key
 
@@ -78,7 +79,8 @@ class _Spec:
         saved = self.variables.get(key)
         if isinstance(saved, dict) and saved.get("kind") == "number" and not as_factor:
             return self._read(key, Number, node=node)
-        return self._read(key, Factor, key=key, node=node)
+        is_hidden = isinstance(saved, dict) and "salt" in saved
+        return self._read(key, HiddenFactor if is_hidden else Factor, key=key, node=node)
 
     def cells(self, factors: tuple[Factor, ...]) -> Cells:
         return self._read(cells_key(factors), Cells, factors=factors)

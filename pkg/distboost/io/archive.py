@@ -33,13 +33,13 @@ _DAMAGED = "The file is damaged: it was cut short or altered after it was saved.
 
 def pack(model: dict[str, Any], release: str) -> bytes:
     """The file's bytes, which are the same whenever the content is."""
-    chunks: list[bytes] = []
+    chunks: list[Any] = []
 
     def set_aside(array: Any) -> dict[str, Any]:
         dtype = array.dtype.newbyteorder("<") if isinstance(array, np.ndarray) else None
         if dtype is None or dtype.str not in _DTYPES:
             raise TypeError(f"A saved model cannot hold {array!r}.")
-        chunks.append(array.astype(dtype, copy=False).tobytes())
+        chunks.append(np.ascontiguousarray(array, dtype).reshape(-1).view(np.uint8))
         return {"$array": dtype.str, "shape": array.shape}
 
     text = json.dumps(model, default=set_aside, allow_nan=False, separators=(",", ":"))
@@ -55,8 +55,10 @@ def seal(*members: str | bytes) -> bytes:
         for name, content in zip(_MEMBERS, members, strict=True):
             archive.writestr(zipfile.ZipInfo(name), content)
         archive.comment = bytes(_SEAL)
-    body = buffer.getvalue()[:-_SEAL]
-    return body + _digest(body)
+    # In place, as a covariance can take hundreds of megabytes.
+    with buffer.getbuffer() as view:
+        view[-_SEAL:] = _digest(view[:-_SEAL])
+    return buffer.getvalue()
 
 
 def unpack(stream: BinaryIO) -> Any:

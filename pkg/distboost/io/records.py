@@ -15,7 +15,7 @@ from distboost._util.saved import require, structure, unstructure
 from distboost.families import Family
 from distboost.formula.storage import spec_from_dict
 from distboost.io import archive
-from distboost.io.disclosure import linked, redacted_spec
+from distboost.io.disclosure import Columns, Redaction, linked
 from distboost.io.families import check_density, family_fields, saved_family
 from distboost.io.files import File, write_bytes
 from distboost.records import AdditiveRecord, FitRecord
@@ -23,14 +23,21 @@ from distboost.records import AdditiveRecord, FitRecord
 _MOST_FITS = 100
 
 
-def save_record(record: FitRecord, file: File, replicates: Sequence[AdditiveRecord] = ()) -> None:
+def save_record(
+    record: FitRecord,
+    file: File,
+    replicates: Sequence[AdditiveRecord] = (),
+    hide: Columns = (),
+    show: Columns = (),
+) -> None:
     fits = record.lineage()
     check_limit(len(fits), _MOST_FITS, "The model", "deselections in a row")
+    redaction = Redaction([*fits, *replicates], hide, show)
     model = {
         "kind": record.kind,
         **family_fields(record),
-        "spec": redacted_spec([*fits, *replicates]),
-        "fits": [unstructure(fit) for fit in fits],
+        "spec": redaction.saved_spec,
+        "fits": [unstructure(redaction.fields(fit)) for fit in fits],
         "replicates": [unstructure(each, _shared(each)) for each in replicates],
     }
     write_bytes(file, archive.pack(model, VERSION))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from distboost.diagnostics.effects import bands
+from distboost.io.disclosure import Columns
 from distboost.io.files import File
 from distboost.io.records import save_record
 from distboost.records import AdditiveRecord
@@ -38,9 +39,9 @@ class Bootstrap:
         limits = pd.DataFrame(bands(self._params.to_numpy(), alpha), self._params.columns)
         return limits.rename_axis(columns=f"{100 * (1 - alpha):g}% band of the shrunken estimate")
 
-    def save(self, path: File) -> None:
+    def save(self, path: File, *, hide: Columns = (), show: Columns = ()) -> None:
         """Write the replicates to a file for `distboost.load`, as a result's ``save`` does."""
-        save_record(self._record, path, self._replicates)
+        save_record(self._record, path, self._replicates, hide, show)
 
     @cached_property
     def _params(self) -> pd.DataFrame:

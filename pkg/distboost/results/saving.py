@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from distboost.families import Family
 from distboost.fit.registry import ENGINES
 from distboost.fit.training import TrainingData
-from distboost.io.disclosure import redact
+from distboost.io.disclosure import Columns, redact
 from distboost.io.files import File
 from distboost.io.records import load_record, save_record
 from distboost.records import AdditiveRecord
@@ -54,32 +54,37 @@ def load(path: File, *, family: str | Family | None = None) -> Any:
 
 
 class SavingMethods(View):
-    def save(self, path: File, remove_data: bool = False) -> None:
+    def save(
+        self, path: File, remove_data: bool = False, *, hide: Columns = (), show: Columns = ()
+    ) -> None:
         """Write a file of JSON and arrays, with no training rows and no code, for `load`.
 
-        If saving fails, an older file at the path stays whole.
+        Levels that may name single people are saved as digests, by which the loaded model still
+        knows them. If saving fails, an older file at the path stays whole.
 
         Parameters
         ----------
         path : path or binary file
         remove_data : bool
             As in statsmodels, also call `remove_data` on this result. The file is the same.
+        hide, show : str or list of str
+            Further columns whose levels name people, and columns whose levels are to stay readable.
         """
-        save_record(self._record, path)
+        save_record(self._record, path, hide=hide, show=show)
         if remove_data:
-            self.remove_data()
+            self.remove_data(hide=hide, show=show)
 
     @classmethod
     def load(cls, path: File, *, family: str | Family | None = None) -> Any:
         """The same as `distboost.load`. Unlike statsmodels' method, it never unpickles."""
         return load(path, family=family)
 
-    def remove_data(self) -> None:
+    def remove_data(self, *, hide: Columns = (), show: Columns = ()) -> None:
         """Forget the training rows, so that this result, or a pickle of it, is as a loaded one.
 
-        The model and its other results keep theirs.
+        The model and its other results keep theirs. ``hide`` and ``show`` are as in `save`.
         """
-        record = redact(self._record)
+        record = redact(self._record, hide, show)
         data = TrainingData(record.family, record.spec)
         # The one change that a result allows, as statsmodels' method works in place.
         View.__init__(self, self.model._of(data), record, data)
