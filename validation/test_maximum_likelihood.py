@@ -1,4 +1,4 @@
-"""Long default fits reach the maximum likelihood that R's gamlss finds."""
+"""Long fits by small steps reach the maximum likelihood that R's gamlss finds."""
 
 import numpy as np
 import pandas as pd

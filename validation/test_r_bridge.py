@@ -1,9 +1,11 @@
 """distboost.r against live R."""
 
+import gzip
 import json
 import pickle
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -309,3 +311,81 @@ def test_crosscheck_sees_a_wrong_fit():
 
 def test_crosscheck_of_optimal_steps_has_no_path():
     assert list(db.r.crosscheck(normal_fit()[0]).index) == ["log_density", "llf"]
+
+
+@pytest.mark.parametrize(
+    ("term", "cause"),
+    [
+        ("brandom(grade, df=1.5)", "ordered factor"),
+        ("bols(grade, contrasts.arg='contr.dummy', df=1.5)", "ordered factor"),
+        ("bbs(z, knots=c(4), df=3)", "for a count"),
+        ("bols(x, g, df=1.5, lambda=1)", "ignores lambda"),
+        ("brandom(g, df=1, lambda=1)", "ignores lambda"),
+    ],
+)
+def test_crosscheck_sees_what_mboost_reads_in_another_way(r, term, cause, capsys):
+    _, data = normal_fit()
+    data["y"] += data.grade.cat.codes + np.sin(2 * data.z)
+    model = db.BoostedGAMLSS.from_formula({"mu": f"y ~ 0 + {term}"}, data)
+    start = {"mu": 0, "sigma": 0}
+    result = model.fit({"mu": 10, "sigma": 0}, step="fixed", method="cyclic", start=start)
+    theirs = r(f"""function(d) as.numeric(fitted(suppressWarnings(
+        mboost(y ~ {term}, transform(d, g = factor(g)), offset = 0,
+               control = boost_control(mstop = 10)))))""")(to_r(data))
+    difference = np.abs(result.predict() - np.array(theirs)).max()
+    assert difference > 1e-3
+    assert_allclose(db.r.crosscheck(result)["predictors"], difference, atol=1e-6)
+    assert cause in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("case", ["plain", "unselected", "deselected", "outlier", "copula"])
+def test_crosscheck_of_a_joint_fit(case):
+    _, data = normal_fit()
+    formula, family = "y ~ keep(x) + bbs(z) + brandom(g) + offset(z / 9)", "NO"
+    if case == "copula":
+        family = db.Copula("gumbel", ("NO", "GA"), 180)
+        data[["y", "b"]] = family(data.x, 1, 1 + data.z, 0.5, 2).rvs(random_state=0)
+        formula = "y + b ~ x + bbs(z)"
+    if case == "outlier":
+        data.loc[data.w.idxmax(), "y"] = 1e4
+    model = db.BoostedGAMLSS.from_formula(formula, data, family, "w")
+    with pytest.warns(UserWarning, match="outlier") if case == "outlier" else nullcontext():
+        result = model.fit(select=case != "unselected")
+    differences = db.r.crosscheck(result.deselect(0.05) if case == "deselected" else result)
+    assert list(differences.index) == ["log_density", "llf"]
+    assert differences.max() < 1e-8
+    wrong = replace(result._record, risk=result.risk + 1)
+    assert_allclose(db.r.crosscheck(replace(result, _record=wrong))["llf"], 1)
+
+
+@pytest.mark.parametrize("options", [{}, {"mstop": 5}], ids=["joint", "small"])
+def test_an_rds_file_names_nobody(options, tmp_path):
+    data = covariates().assign(unused=[f"Secret {i % 25}" for i in range(200)])
+    data["patient"] = [f"Private {i % 8}" for i in range(200)]
+    data["y"] = np.arange(200) % 8 + np.cos(np.arange(200) ** 2) / 3
+    formula = {"mu": "y ~ brandom(patient) + unused + g"}
+    result = db.BoostedGAMLSS.from_formula(formula, data).fit(**options)
+    assert result.selected["mu"] == ["brandom(patient)"]
+
+    def written(**names):
+        db.r.write_rds(result, tmp_path / "fit.rds", **names)
+        return gzip.decompress((tmp_path / "fit.rds").read_bytes())
+
+    assert b"mu-g[b]" in written()
+    assert b"Secret" not in written()
+    assert b"Private" not in written()
+    assert b"Private 7" in written(show="patient")
+    assert_array_equal(db.r.to_list(result).rx2("params"), result.params)
+    assert len(result.predict()) == 200
+
+
+def test_a_joint_fit_as_an_r_list():
+    result = db.BoostedGAMLSS.from_formula("y ~ x + brandom(g)", normal_fit()[1]).fit()
+    listed = db.r.to_list(result)
+    assert list(listed.rx2("converged")) == [True]
+    assert_array_equal(listed.rx2("path").rx2("edf"), result.path.edf)
+    variances = result.variance_components().variance
+    assert len(variances)
+    assert_array_equal(listed.rx2("variance_components").rx2("variance"), variances)
+    constant = db.r.to_list(db.BoostedGAMLSS.from_formula("y ~ 1", normal_fit()[1]).fit())
+    assert constant.rx2("variance_components").nrow == 0

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distboost._arrays import Floats
+from distboost._arrays import Bools, Floats
 from distboost._util.r import r_script, require_r
 from distboost.data.r_frames import to_floats, to_r
 from distboost.families import Copula
+from distboost.fit.outliers import extreme_rows
 from distboost.fit.start import constant_predictors
 from distboost.formula import ModelFrame
 from distboost.r.export import gamlss_name
-from distboost.r.learners import intercept_learner, mboost_learner
+from distboost.r.learners import intended_differences, intercept_learner, mboost_learner
 from distboost.records import CONSTANT, FitRecord, StepRecord
+from distboost.records.joint import JointRecord
 
 _call_r = r_script(__file__)
 
@@ -48,9 +50,11 @@ def crosscheck(result: Any, *, path: bool = True) -> pd.Series:
     information = np.average(curvature[used], axis=0, weights=rows.weights[used])
     model = to_r(_model(record, rows, information))
     theirs = to_floats(_call_r("log_likelihood", model, to_r(eta)))[used]
+    ours, weights = ours[used], rows.weights[used]
+    fitted = _fitted_rows(record, ours, weights)
     differences = {
-        "log_density": np.abs(theirs - ours[used]).max(),
-        "llf": abs(rows.weights[used] @ theirs - record.llf),
+        "log_density": np.abs(theirs - ours)[fitted].max(),
+        "llf": abs(weights[fitted] @ theirs[fitted] - record.llf),
     }
     if path and isinstance(record, StepRecord) and record.settings.step == "fixed":
         differences |= _path_differences(record, rows, model, eta)
@@ -58,6 +62,13 @@ def crosscheck(result: Any, *, path: bool = True) -> pd.Series:
     print(f"Largest differences from R, {record.family.name}:")
     print(table.to_string(float_format="{:.3g}".format))
     return table
+
+
+def _fitted_rows(record: FitRecord, log_density: Floats, weights: Floats) -> Bools:
+    """A joint fit may have left out gross outliers. Its llf shows that, and lacks them too."""
+    if isinstance(record, JointRecord) and not np.isclose(weights @ log_density, record.llf):
+        return ~extreme_rows(log_density)[0]
+    return np.ones(len(weights), np.bool_)
 
 
 def _model(record: FitRecord, rows: ModelFrame, information: Floats) -> dict[str, Any]:
@@ -95,6 +106,9 @@ def _path_differences(
     spec, n_rows = record.spec, len(rows.weights)
     # R numbers the learners from 1, and the intercept is the first.
     terms = np.array([CONSTANT, *sorted(set().union(*record.candidates))])
+    for term in (spec.terms[j] for j in terms[1:]):
+        for cause in intended_differences(term):
+            print(f"{term.label} is meant to differ: {cause}.")
     learners = [intercept_learner(n_rows)]
     learners += [mboost_learner(spec.terms[j], rows.frame, rows.weights) for j in terms[1:]]
     candidates = []

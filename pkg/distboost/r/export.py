@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -12,19 +13,25 @@ from distboost._util.r import require_r
 from distboost.data.r_frames import named, to_r
 from distboost.families import Copula, Family
 from distboost.families.callback.custom import CustomFamily
+from distboost.io.disclosure import Columns
 from distboost.io.files import File, write_bytes
+from distboost.records.joint import JointRecord
 
 #: Our families that gamlss.dist has under another name, with the parameters to fix in it.
 _ALIASES = {"LOGLOG": ("GB2", {"nu": 1.0, "tau": 1.0})}
 
 
-def to_list(result: Any) -> Any:
+def to_list(result: Any, *, hide: Columns = (), show: Columns = ()) -> Any:
     """A result as a named R list of vectors, lists and data frames. It has no training rows.
 
     The entries are ``family``, ``links``, ``formula``, ``response``, ``nobs``, ``mstop``, ``llf``,
     ``start``, ``params``, ``risk``, ``held_out_risk``, ``path``, ``selected`` and ``importance``,
-    as on the result; and for a copula model ``copula``, ``rotation`` and ``margins``.
+    as on the result; for a joint fit ``converged`` and ``variance_components``; and for a copula
+    model ``copula``, ``rotation`` and ``margins``. Levels that may name single people are replaced
+    as in a saved file, and ``hide`` and ``show`` are as in ``save``.
     """
+    session, result = require_r(), copy.copy(result)
+    result.remove_data(hide=hide, show=show)
     family, spec, params = result.family, result.model.spec, result.params
     entries = {
         "family": family.name,
@@ -42,15 +49,18 @@ def to_list(result: Any) -> Any:
         "selected": result.selected,
         "importance": result.importance(),
     }
+    if isinstance(result._record, JointRecord):
+        entries["converged"] = result._record.solution.converged
+        entries["variance_components"] = result.variance_components()
     if isinstance(family, Copula):
         entries["copula"], entries["rotation"] = family.copula_name, family.rotation
         entries["margins"] = [margin.name for margin in family.margins]
-    return require_r().ListVector(to_r(entries))
+    return session.ListVector(to_r(entries))
 
 
-def write_rds(result: Any, path: File) -> None:
+def write_rds(result: Any, path: File, *, hide: Columns = (), show: Columns = ()) -> None:
     """Write ``to_list(result)`` to a file for R's ``readRDS``."""
-    content = to_list(result)
+    content = to_list(result, hide=hide, show=show)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder, "result.rds")
         require_r().rinterface.baseenv["saveRDS"](content, str(scratch))

@@ -1,11 +1,13 @@
-"""Each term as the arguments of the mboost base-learner that means the same.
+"""Each term as the arguments of an mboost base-learner.
 
 Only the columns' values and the options cross over: mboost makes its own bases, penalties and
-smoothing parameters. Terms that mboost lacks go to ``buser`` as matrices.
+smoothing parameters. Terms that mboost lacks go to ``buser`` as matrices. A call that mboost reads
+in another way crosses over as it was typed, so that the check shows the difference.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,9 @@ import pandas as pd
 from distboost._arrays import Floats
 from distboost.data import Frame
 from distboost.design import Smoothness
-from distboost.terms import Factor, Number, Term
+from distboost.terms import Call, Factor, Number, Term
 from distboost.terms.base import GroupTerm, LinearTerm, product
+from distboost.terms.expressions import constant
 from distboost.terms.kinds.bbs import Splines
 from distboost.terms.kinds.bols import Columns
 from distboost.terms.penalised import PenalisedTerm
@@ -37,7 +40,19 @@ def mboost_learner(term: Term, frame: Frame, weights: Floats) -> dict[str, Any]:
     assert isinstance(term, PenalisedTerm)
     learner, x, options = _effect(term, frame)
     by = None if term.by is None else _values(term.by, frame)
-    return {"learner": learner, "x": x, "by": by, "options": options | _penalty(term.smoothness)}
+    return {"learner": learner, "x": x, "by": by, "options": options | _penalty(term)}
+
+
+def intended_differences(term: Term) -> Iterator[str]:
+    """Where mboost reads the term's call in another way. docs/coming-from-r.md says why."""
+    if isinstance(term, GroupTerm) and term.coding == "all" and _is_stepped(term):
+        yield "mboost penalises the steps between an ordered factor's levels, not the levels"
+    if _typed_df(term) is not None:
+        yield "mboost takes df and ignores lambda"
+    effect = getattr(term, "effect", None)
+    axes = effect.axes if isinstance(effect, Splines) else ()
+    if any(isinstance(axis.knots, tuple) and axis.n_knots == 1 for axis in axes):
+        yield "mboost takes one position of a knot for a count"
 
 
 def _line(x: Floats, *, intercept: bool) -> dict[str, Any]:
@@ -45,7 +60,7 @@ def _line(x: Floats, *, intercept: bool) -> dict[str, Any]:
 
 
 def _groups(term: GroupTerm, frame: Frame, weights: Floats) -> dict[str, Any]:
-    groups, options = _values(term.groups, frame).as_unordered(), _penalty(term.smoothness)
+    groups, options = _values(term.groups, frame), _penalty(term)
     slope = product(term.numbers, frame, term.label) if term.numbers else None
     if term.coding == "centred":
         design = np.eye(len(groups.categories))[groups.codes]
@@ -91,9 +106,25 @@ def _effect(term: PenalisedTerm, frame: Frame) -> tuple[str, Any, dict[str, Any]
     return "buser", {"x0": np.column_stack([basis.dot(d) for d in directions.T])}, {"K": penalty}
 
 
-def _penalty(smoothness: Smoothness) -> dict[str, Any]:
+def _is_stepped(term: GroupTerm) -> bool:
+    is_alone = term.by is None and not term.numbers and term.smoothness != Smoothness()
+    return is_alone and isinstance(term.groups, Factor) and term.groups.ordered
+
+
+def _typed_df(term: Term) -> float | None:
+    """A ``df`` that ``lambda`` replaced here, in a call where it would replace ``lambda``."""
+    call = term.nodes[0]
+    if not isinstance(term, GroupTerm | PenalisedTerm) or term.smoothness.lam is None:
+        return None
+    if isinstance(call, Call) and call.function in ("bols", "brandom") and "df" in call.keywords:
+        return constant(call.keywords["df"])
+    return None
+
+
+def _penalty(term: GroupTerm | PenalisedTerm) -> dict[str, Any]:
+    smoothness, df = term.smoothness, _typed_df(term)
     if smoothness.lam is not None:
-        return {"lambda": smoothness.lam}
+        return {"lambda": smoothness.lam} | ({} if df is None else {"df": df})
     return {} if smoothness.df is None else {"df": smoothness.df}
 
 
