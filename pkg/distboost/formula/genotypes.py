@@ -61,12 +61,12 @@ def with_variants(
 
     def read(name: str) -> Column:
         column = frame[name]
-        if not isinstance(column, Numbers) or column.calls:
+        if not isinstance(column, Numbers):
             return column
-        if name in row_loci:
+        if name in row_loci and column.locus is None:
             column = replace(column, locus=row_loci[name])
         is_variant = name in coded or column.locus is not None
-        if is_variant and (missing := column.values == MISSING_CALL).any():
+        if is_variant and not column.calls and (missing := column.values == MISSING_CALL).any():
             column = replace(column, values=np.where(missing, np.nan, column.values))
         return column
 

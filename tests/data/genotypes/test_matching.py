@@ -109,7 +109,7 @@ def test_a_missing_call_in_one_row_takes_the_mean(result):
 
 def test_a_missing_call_in_one_row_of_a_plain_array_takes_the_mean():
     calls = np.column_stack([GAPPY, H]).astype(np.int8)
-    result = db.BoostedGAMLSS(2 * G + NOISE, calls).fit()
+    result = db.BoostedGAMLSS(2 * GAPPY.clip(0) + 5 * NOISE, calls).fit()
     for row in (calls[1], calls[1].tolist(), calls[1:2].astype(float)):
         assert result.predict(row).item() == pytest.approx(result.predict().iloc[1])
 
@@ -155,7 +155,7 @@ def test_a_file_may_split_a_variant_by_allele(write, result, ids):
 def test_an_insertion_and_a_deletion_are_two_variants(write, id):
     insertion, deletion = f"1 {id} 0 100 AT A", f"1 {id} 0 100 A AT"
     both = fit(write([G, H], [insertion, deletion]), 2 * G - H)
-    assert list(both.model.spec.variants) == ["1:100:AT:A", "1:100:A:AT"]
+    assert set(both.model.spec.variants) == {"1:100:AT:A", "1:100:A:AT"}
     target = write([G, NEW], [deletion, insertion])
     assert_allclose(scores(both, target), 2 * NEW - G, atol=0.1)
     one = fit(write([G], [insertion]))

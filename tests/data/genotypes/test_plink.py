@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.model_selection import StratifiedKFold
 
 import distboost as db
 from distboost.data.genotypes.association import top_variants
@@ -166,9 +167,9 @@ def test_in_screening_a_weight_counts_as_copies_and_blocks_do_not_matter(people,
 
 def test_screening_on_disk_and_in_memory_give_one_fit(prefix, people):
     screened = db.screen_plink(prefix, people, "y", k=4, cv=3, seed=5)
-    on_disk = db.BoostedGAMLSS.from_formula("y ~ .", screened).fit()
+    on_disk = db.BoostedGAMLSS.from_formula("y ~ .", screened).fit(step="optimal")
     model = db.BoostedGAMLSS.from_formula("y ~ .", db.read_plink(prefix, people))
-    in_memory = model.fit(screening=4, cv=3, seed=5)
+    in_memory = model.fit(step="optimal", screening=4, cv=3, seed=5)
     np.testing.assert_allclose(on_disk._record.stop.curve, in_memory._record.stop.curve)
     np.testing.assert_allclose(on_disk.predict(), in_memory.predict())
     for result in (on_disk.at(300), in_memory.at(300), model.fit(300, screening=4)):
@@ -177,6 +178,20 @@ def test_screening_on_disk_and_in_memory_give_one_fit(prefix, people):
         assert "passed screening" in " ".join(str(result.summary()).split())
     with pytest.raises(ValueError, match="Pass cv to the screening"):
         on_disk.model.fit(cv=5)
+
+
+def test_screening_on_disk_and_in_memory_give_one_joint_fit(prefix, people):
+    screened = db.screen_plink(prefix, people, "y", k=4, cv=None)
+    on_disk = db.BoostedGAMLSS.from_formula("y ~ .", screened).fit()
+    model = db.BoostedGAMLSS.from_formula("y ~ .", db.read_plink(prefix, people))
+    assert {"rs3", "rs50"} <= set(on_disk.selected["mu"]) <= {"age", "other", *screened.variants}
+    np.testing.assert_allclose(on_disk.predict(), model.fit(screening=4).predict())
+
+
+def test_a_splitter_may_stratify_the_screening_by_the_response(prefix, people):
+    cases = people.assign(y=(np.arange(N) < 30) * 1)
+    screened = db.screen_plink(prefix, cases, "y", 4, cv=StratifiedKFold(3))
+    assert [cases.y[held_out].sum() for _, held_out in screened.screen.folds] == [10, 10, 10]
 
 
 def test_screening_in_the_folds_finds_no_signal_in_noise():

@@ -34,7 +34,7 @@ def screen_variants(
 
     The arrays hold the ``kept`` ones among the caller's rows.
     """
-    folds = [] if cv is None else make_folds(cv, weights, kept, seed, groups)
+    folds = [] if cv is None else make_folds(cv, weights, kept, seed, groups, responses)
     weightings = np.column_stack([weights, *(fold.weights for fold in folds)])
     passed, *in_folds = (
         tuple(names[j] for j in places) for places in top_variants(blocks, responses, weightings, k)

@@ -103,8 +103,8 @@ def screen_plink(
 ) -> ScreenedData:
     """Keep each response's ``k`` most associated variants, streaming the file once.
 
-    The same pass screens each fold's training rows. A model of the returned data cross-validates
-    on these folds, each with its own variants, and is then fitted with those of all rows.
+    The same pass screens each fold's training rows. Cross-validation of the returned data uses
+    these folds, each with its own variants. The final fit uses those of all rows.
 
     Parameters
     ----------
@@ -117,8 +117,8 @@ def screen_plink(
         A column of case weights, and one of groups that the folds keep whole, such as ``"FID"``.
         The model takes them over.
     cv : int, splitter, list or None
-        As in `BoostedGAMLSS.fit`, on the matched rows. None screens on all rows only, for a fit
-        with ``mstop`` or ``validation``.
+        As in `BoostedGAMLSS.fit`, on the matched rows. None screens on all rows only, for a joint
+        fit or one with ``mstop`` or ``validation``.
     seed : int
         Decides the folds.
 
