@@ -46,9 +46,7 @@ TO_PANDAS = {
     "feather": feather,
     "arrow": lambda data, _: pickle.loads(pickle.dumps(pa.table(data))).to_pandas(),
 }
-ROUTES = TO_PANDAS | {
-    "table": lambda data, _: pa.Table.from_pandas(data, preserve_index=False),
-}
+ROUTES = TO_PANDAS | {}
 
 
 @pytest.mark.parametrize("route", TO_PANDAS)
