@@ -75,14 +75,14 @@ def test_nothing_is_drawn_without_a_folder(example, tmp_path, monkeypatch):
 
 def test_cholesterol(example):
     run = example("cholesterol")
-    constant, boosted, sparse = (
-        rows(run.printed, name)[0] for name in ("constant", "boosted", "deselected")
+    constant, full, sparse = (
+        rows(run.printed, name)[0] for name in ("constant", "full", "deselected")
     )
-    assert 0 == constant[0] < sparse[0] < boosted[0]
-    assert max(boosted[1], sparse[1]) < constant[1]
+    assert 0 == constant[0] < sparse[0] < full[0]
+    assert max(full[1], sparse[1]) < constant[1]
     assert re.search(r"[\d.]+% predicted, [\d.]+% observed", run.printed)
     expected = {
-        "risk": "Held out", "paths": "Coefficient", "contributions": "Threshold",
+        "risk": "Held out", "paths": "Final coefficient", "contributions": "Threshold",
         "thresholds": "Terms kept", "stability": "Cutoff", "effects": "shrunken estimate",
         "dependence": "Kendall's tau", "density": "95%", "residuals": "hdl | non_hdl",
     }  # fmt: skip

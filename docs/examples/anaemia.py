@@ -70,9 +70,7 @@ def main(small: bool = False, output: Path | None = None) -> None:
     # Step 2. The paper's own setting, and an additive model, which cannot find interactions.
     batches = {"mstop": 50, "batch_size": 1000} if small else {"mstop": 200, "batch_size": 10_000}
     fits["paper"] = models["SEP3"].fit(**batches, splits=4, nu=0.1)
-    held_out = train.sample(frac=0.1, random_state=0)
-    additive = db.BoostedGAMLSS.from_formula("hgb ~ bbs(.)", train.drop(held_out.index), "SEP3")
-    fits["additive"] = additive.fit(100 if small else None, validation=held_out)
+    fits["additive"] = db.BoostedGAMLSS.from_formula("hgb ~ bbs(.)", train, "SEP3").fit()
     scores = pd.DataFrame({name: fit.evaluate(test) for name, fit in fits.items()}).T
     print(f"\nTest scores; skill is the share of a constant Normal's CRPS saved\n{scores.round(4)}")
 

@@ -25,7 +25,7 @@ def main(small: bool = False, output: Path | None = None) -> None:
     sparse = result.deselect(tau=0.01)
     print(sparse.summary())
 
-    fits = {"constant": result.at(0), "boosted": result, "deselected": sparse}
+    fits = {"constant": result.at(0), "full": result, "deselected": sparse}
     scores = pd.DataFrame({name: fit.evaluate(test) for name, fit in fits.items()}).T
     scores.insert(0, "terms", [sum(map(len, fit.selected.values())) for fit in fits.values()])
     print(f"\nHeld-out scores on {len(test):,} people (lower is better)\n{scores.round(3)}")

@@ -43,20 +43,20 @@ def share_below(fit: Any, children: pd.DataFrame) -> pd.Series:
 
 
 def main(small: bool = False, output: Path | None = None) -> None:
-    n, folds = (1500, 2) if small else (6000, 10)
+    n = 1500 if small else 6000
     train, test = simulate(n, seed=1), simulate(n, seed=2)
     print(f"Simulated data: {n:,} children to fit, and {n:,} to check the fit")
 
     # Step 1. Ordinary regression: a smooth mean, and one Normal spread for all. Growth is fastest
     # just after birth, so the curve is drawn along the root of age, which stretches that time.
-    # fit() chooses by cross-validation when to stop, and with that how smooth the curve is.
+    # fit() chooses the terms, and how smooth each curve is.
     formula = "weight ~ bbs(sqrt(age)) + sex"
-    ordinary = db.BoostedGAMLSS.from_formula({"mu": formula}, train, family="NO").fit(cv=folds)
+    ordinary = db.BoostedGAMLSS.from_formula({"mu": formula}, train, family="NO").fit()
 
     # Step 2. The LMS method of growth charts is the family BCCG. One formula for all parameters
     # lets each depend on age and sex. With a log link, boys are heavier by a percentage.
     family = db.family("BCCG", links={"mu": "log"})
-    lms = db.BoostedGAMLSS.from_formula(formula, train, family=family).fit(cv=folds)
+    lms = db.BoostedGAMLSS.from_formula(formula, train, family=family).fit()
 
     # Step 3. Soft trees need no formula of this kind: they find curves and interactions themselves.
     # We give them a log-normal distribution, as we will draw its mean: BCCG has none for nu
