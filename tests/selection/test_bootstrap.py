@@ -97,3 +97,10 @@ def test_another_step_repeats_the_analysis_with_that_step(normal_data, own, othe
     assert result.deselect(0.1, step=other).params.equals(expected.deselect(0.1).params)
     with pytest.raises(ValueError, match="step must be"):
         result.bootstrap(step="newton")
+
+
+@pytest.mark.parametrize("options", [{}, {"groups": np.arange(400) // 2}, {"weights": [0.5] * 400}])
+def test_repeated_rows_do_not_make_a_joint_replicate_follow_the_noise(simulate, options):
+    result = db.BoostedGAMLSS.from_formula("y ~ bbs(.)", simulate(), **options).fit()
+    edf = [own.solution.edf.sum() for own in result.bootstrap(20)._replicates]
+    assert np.median(edf) == pytest.approx(result.path.edf.sum(), rel=0.35)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,7 @@ from distboost._util.resampling import Resampler
 from distboost._util.runtime import Job, Tick
 from distboost.data.folds import Units
 from distboost.fit.engine import AdditiveEngine
+from distboost.fit.joint.engine import JointFit
 from distboost.fit.problem import Problem
 from distboost.fit.registry import engine_of
 from distboost.fit.training import TrainingData
@@ -22,6 +24,8 @@ from distboost.records.deselection import Rule
 from distboost.selection.steps import has_converged
 
 _MOST_RESAMPLES = 100_000
+#: With this, replicates have about the edf of their fit. At 2, weak effects would vanish.
+_STRICTER = 1.5
 
 
 def bootstrap(
@@ -31,11 +35,10 @@ def bootstrap(
     n, seed = whole_number("n", n, least=2, most=_MOST_RESAMPLES), checked_seed(seed)
     data.rows.units.require(2, "the bootstrap")
     fits: list[Any] = record.lineage()[::-1]
-    engine = engine_of(fits[0])
-    refits = [
-        (Rule(fit.reduction.tau, fit.reduction.cumulative), engine_of(fit)) for fit in fits[1:]
-    ]
-    problem = engine.problem(data, fits[0].candidates)
+    problem = engine_of(fits[0]).problem(data, fits[0].candidates)
+    engine, *later = (_for_samples(engine_of(fit), problem) for fit in fits)
+    rules = (Rule(fit.reduction.tau, fit.reduction.cumulative) for fit in fits[1:])
+    refits = list(zip(rules, later, strict=True))
     with Resampler((problem, data.rows.units), "Bootstrap", "sample", job, n) as resampler:
         task = partial(_replicate, engine, refits, seed)
         outcomes = resampler.map(task, range(n), engine.seconds(problem))
@@ -43,6 +46,17 @@ def bootstrap(
     if failed := sum(not has_converged(own) for own in replicates):
         warn(f"The fit did not converge in {failed:,} of {n:,} samples.", ConvergenceWarning)
     return replicates
+
+
+def _for_samples(engine: AdditiveEngine[Any], problem: Any) -> AdditiveEngine[Any]:
+    """A sample has the data's noise and as much again of its own, so its evidence counts less.
+
+    Else a joint fit takes repeated rows for a pattern, and spends twice the degrees of freedom.
+    With groups or sampling weights it measures that extra spread itself.
+    """
+    if not isinstance(engine, JointFit) or problem.groups or problem.unit_weight:
+        return engine
+    return JointFit(replace(engine.settings, strictness=_STRICTER * engine.settings.strictness))
 
 
 def _replicate(
