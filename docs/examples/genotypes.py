@@ -33,7 +33,8 @@ def main(small: bool = False, output: Path | None = None) -> None:
     # Each variant may act linearly on both locations, both shapes and the dependence.
     family = db.Copula("gumbel", margins=("LOGLOG", "LOGLOG"))
     model = db.BoostedGAMLSS.from_formula("ldl + hdl ~ .", train, family=family)
-    result = model.fit(validation=validation)
+    # Small steps, as in the paper, let in many weak variants, which deselection then removes.
+    result = model.fit(step="optimal", validation=validation)
     sparse = result.deselect(tau=0.01)
 
     fits = {"constant": result.at(0), "boosted": result, "deselected": sparse}

@@ -173,6 +173,9 @@ class GenotypeArray(ExtensionArray):
         result = getattr(pd.Series(np.asarray(self)), name)(skipna=skipna, **options)
         return np.array([result]) if keepdims else result
 
+    def _accumulate(self, name: str, *, skipna: bool = True, **options: Any) -> Any:
+        return getattr(pd.Series(np.asarray(self)), name)(skipna=skipna, **options).to_numpy()
+
     def _groupby_op(self, **options: Any) -> Any:
         floats: Any = pd.array(np.asarray(self), dtype="Float64")
         return floats._groupby_op(**options)
@@ -186,7 +189,15 @@ class GenotypeArray(ExtensionArray):
     __add__ = __radd__ = _on_floats(operator.add)
     __mul__ = __rmul__ = _on_floats(operator.mul)
     __sub__, __rsub__ = _on_floats(operator.sub), _on_floats(operator.sub, reflected=True)
-    __truediv__, __pow__ = _on_floats(operator.truediv), _on_floats(operator.pow)
+    __truediv__, __rtruediv__ = _on_floats(operator.truediv), _on_floats(operator.truediv, True)
+    __pow__, __rpow__ = _on_floats(operator.pow), _on_floats(operator.pow, reflected=True)
+    __floordiv__, __mod__ = _on_floats(operator.floordiv), _on_floats(operator.mod)
+
+    def __neg__(self) -> NDArray[Any]:
+        return -np.asarray(self)
+
+    def __abs__(self) -> NDArray[Any]:
+        return np.asarray(self)
 
 
 def concatenate_calls(parts: Sequence[GenotypeArray]) -> GenotypeArray:

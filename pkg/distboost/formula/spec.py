@@ -115,11 +115,11 @@ class ModelSpec(Generic[AnyTerm]):
 
     def new_rows(self, data: Any) -> Frame:
         """Rows to predict for. As in statsmodels, a Series or a vector may be a single row."""
-        row_loci: Mapping[str, Locus] = {}
-        if isinstance(data, pd.Series):
-            noted = loci_of_row(data) if self.loci else {}
-            if any(name in data.index for name in (*self.column_summaries, *noted)):
-                data, row_loci = data.to_frame().T, noted
+        row_loci = loci_of_row(data) if self.loci else {}
+        if isinstance(data, pd.Series) and any(
+            name in data.index for name in (*self.column_summaries, *row_loci)
+        ):
+            data = data.to_frame().T
         frame = frame_from_rows(data)
         if frame.array_width == 1 and len(frame) == self.array_width and np.ndim(data) == 1:
             frame = frame_from_exog(np.asarray(data, dtype=object).reshape(1, -1))

@@ -93,6 +93,13 @@ def test_value_counts_are_those_of_floats(data, options):
     pd.testing.assert_series_equal(data.rs1.value_counts(**options), expected)
 
 
+def test_arithmetic_is_that_of_floats(data):
+    def work(x):
+        return (-x + abs(x) ** 2 + x // 2 + x % 2 + 2**x + 1 / (x + 1)).cumsum() + x.cumsum()
+
+    assert_array_equal(work(data.rs1), work(pd.Series(FLOATS)))
+
+
 def test_assigned_calls_are_recounted(data, swapped):
     column = data.rs1.copy()
     column.iloc[:100] = swapped.rs1.iloc[:100]

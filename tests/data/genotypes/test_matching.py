@@ -120,7 +120,7 @@ def test_one_row_knows_which_allele_it_counts(write, result, phenotypes):
     data, aligned = (db.read_plink(prefix, phenotypes, variants=v) for v in (None, result))
     rows = (
         data.iloc[0],
-        data.loc["P7"],
+        data.loc["P7"].to_frame().T,
         next(data.iterrows())[1],
         pd.concat([data, aligned]).iloc[0],
     )

@@ -39,9 +39,10 @@ def note_loci(data: pd.DataFrame, columns: Mapping[str, GenotypeArray]) -> None:
     data.attrs[_KEY] = _Note(json.dumps(loci, separators=(",", ":")))
 
 
-def loci_of_row(row: pd.Series) -> Mapping[str, Locus]:
-    """Empty unless the row was taken from a frame of `read_plink`."""
-    return _parsed(str(row.attrs.get(_KEY, "{}")))
+def loci_of_row(data: Any) -> Mapping[str, Locus]:
+    """Empty unless this is a single row that was taken from a frame of `read_plink`."""
+    is_row = isinstance(data, pd.Series) or (isinstance(data, pd.DataFrame) and len(data) == 1)
+    return _parsed(str(data.attrs[_KEY])) if is_row and _KEY in data.attrs else {}
 
 
 @lru_cache(maxsize=1)
