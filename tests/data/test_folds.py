@@ -4,6 +4,7 @@ import pytest
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 
 import distboost as db
+from distboost.data.folds import Copies
 from distboost.fit.holdout import model_folds
 
 
@@ -100,6 +101,14 @@ def test_resamples_multiply_the_weights(visits):
         for fold in folds:
             assert (fold.weights[used] / weights[used]).sum() == drawn
             np.testing.assert_array_equal(fold.held_out, weights * (fold.weights == 0))
+
+
+def test_halves_of_a_table_of_counts_share_nobody():
+    weights = np.array([60.0, 0, 140, 1, 599])
+    first, second = (weights * Copies(weights).half(0, 3, side) for side in (0, 1))
+    assert first.sum() == pytest.approx(400)
+    np.testing.assert_allclose(first + second, weights)
+    np.testing.assert_allclose(first, weights / 2, atol=20)
 
 
 def test_a_bootstrap_fold_is_a_fit_to_the_drawn_rows(visits):

@@ -104,3 +104,10 @@ def test_repeated_rows_do_not_make_a_joint_replicate_follow_the_noise(simulate, 
     result = db.BoostedGAMLSS.from_formula("y ~ bbs(.)", simulate(), **options).fit()
     edf = [own.solution.edf.sum() for own in result.bootstrap(20)._replicates]
     assert np.median(edf) == pytest.approx(result.path.edf.sum(), rel=0.35)
+
+
+def test_the_people_in_a_table_of_counts_are_drawn_one_by_one():
+    cells = pd.DataFrame({"y": [1, 0, 1, 0], "x": [1, 1, 0, 0], "n": [60, 140, 90, 610]})
+    result = db.BoostedGAMLSS.from_formula("y ~ x", cells, "BI", "n").fit(select=False)
+    woolf = np.sqrt((1 / cells.n).sum())
+    assert result.bootstrap(300).params["mu-x"].std() == pytest.approx(woolf, rel=0.1)

@@ -90,6 +90,35 @@ class Units:
         return order[np.argsort(pieces, kind="stable")], cuts.tolist()
 
 
+@dataclass(frozen=True, eq=False)
+class Copies:
+    """Rows whose whole weights count people, who are drawn one by one as `Units` are.
+
+    A draw says what to multiply each row's weight by.
+    """
+
+    weights: Floats
+
+    def require(self, least: int, purpose: str) -> None:
+        if (count := int(self.weights.sum())) < least:
+            raise ValueError(f"Too few rows for {purpose}: there are {count}.")
+
+    def bootstrap(self, seed: int, number: int) -> Floats:
+        total = self.weights.sum()
+        return self._shares(stream(seed, number).multinomial(int(total), self.weights / total))
+
+    def half(self, seed: int, number: int, side: int = 0) -> Floats:
+        random, left = stream(seed, number), self.weights.astype(np.int64)
+        size = int(left.sum()) // 2
+        first = random.multivariate_hypergeometric(left, size)
+        return self._shares(
+            random.multivariate_hypergeometric(left - first, size) if side else first
+        )
+
+    def _shares(self, counts: Ints) -> Floats:
+        return np.where(self.weights > 0, counts / np.maximum(self.weights, 1), 0.0)
+
+
 def stream(seed: int, number: int) -> np.random.Generator:
     """The random numbers of one resample, which no worker or order of work can change."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number,)))

@@ -13,7 +13,6 @@ from distboost._util.arguments import checked_seed, whole_number
 from distboost._util.messages import warn
 from distboost._util.resampling import Resampler
 from distboost._util.runtime import Job, Tick
-from distboost.data.folds import Units
 from distboost.fit.engine import AdditiveEngine
 from distboost.fit.joint.engine import JointFit
 from distboost.fit.problem import Problem
@@ -21,7 +20,7 @@ from distboost.fit.registry import engine_of
 from distboost.fit.training import TrainingData
 from distboost.records import AdditiveRecord
 from distboost.records.deselection import Rule
-from distboost.selection.steps import has_converged
+from distboost.selection.steps import counts_copies, drawn_units, has_converged
 
 _MOST_RESAMPLES = 100_000
 #: With this, replicates have about the edf of their fit. At 2, weak effects would vanish.
@@ -33,13 +32,14 @@ def bootstrap(
 ) -> list[AdditiveRecord]:
     """Repeat the fit, and any deselection that led to it, on each sample."""
     n, seed = whole_number("n", n, least=2, most=_MOST_RESAMPLES), checked_seed(seed)
-    data.rows.units.require(2, "the bootstrap")
     fits: list[Any] = record.lineage()[::-1]
     problem = engine_of(fits[0]).problem(data, fits[0].candidates)
+    units = drawn_units(problem, data.rows)
+    units.require(2, "the bootstrap")
     engine, *later = (_for_samples(engine_of(fit), problem) for fit in fits)
     rules = (Rule(fit.reduction.tau, fit.reduction.cumulative) for fit in fits[1:])
     refits = list(zip(rules, later, strict=True))
-    with Resampler((problem, data.rows.units), "Bootstrap", "sample", job, n) as resampler:
+    with Resampler((problem, units), "Bootstrap", "sample", job, n) as resampler:
         task = partial(_replicate, engine, refits, seed)
         outcomes = resampler.map(task, range(n), engine.seconds(problem))
     replicates = [record.replicate(**own) for own in outcomes]
@@ -48,13 +48,13 @@ def bootstrap(
     return replicates
 
 
-def _for_samples(engine: AdditiveEngine[Any], problem: Any) -> AdditiveEngine[Any]:
+def _for_samples(engine: AdditiveEngine[Any], problem: Problem) -> AdditiveEngine[Any]:
     """A sample has the data's noise and as much again of its own, so its evidence counts less.
 
     Else a joint fit takes repeated rows for a pattern, and spends twice the degrees of freedom.
     With groups or sampling weights it measures that extra spread itself.
     """
-    if not isinstance(engine, JointFit) or problem.groups or problem.unit_weight:
+    if not (isinstance(engine, JointFit) and counts_copies(problem)):
         return engine
     return JointFit(replace(engine.settings, strictness=_STRICTER * engine.settings.strictness))
 
@@ -63,7 +63,7 @@ def _replicate(
     first: AdditiveEngine[Any],
     refits: Sequence[tuple[Rule, AdditiveEngine[Any]]],
     seed: int,
-    shared: tuple[Problem, Units],
+    shared: tuple[Problem, Any],
     number: int,
     threads: int,
     tick: Tick,

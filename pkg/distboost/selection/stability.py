@@ -13,13 +13,13 @@ from distboost._util.arguments import check_choice, checked_seed, whole_number
 from distboost._util.messages import warn
 from distboost._util.resampling import Resampler
 from distboost._util.runtime import Job, Tick
-from distboost.data.folds import Units
 from distboost.fit.engine import AdditiveEngine
 from distboost.fit.problem import Problem
 from distboost.fit.training import TrainingData
 from distboost.formula import ModelSpec
 from distboost.records import Pair
 from distboost.selection.error_bounds import ASSUMPTIONS, Control, ErrorBound
+from distboost.selection.steps import drawn_units
 
 _MOST_SUBSAMPLES = 2000
 
@@ -65,7 +65,8 @@ def count_choices(
     data: TrainingData, engine: AdditiveEngine[Any], plan: Plan, seed: int, job: Job
 ) -> Counter[Pair]:
     """In how many subsamples each (parameter, term) was among the first q."""
-    problem, units = engine.problem(data, data.spec.candidates), data.rows.units
+    problem = engine.problem(data, data.spec.candidates)
+    units = drawn_units(problem, data.rows)
     units.require(4, "stability selection")
     q = plan.control.q
     halves = [divmod(i, 2) if plan.sampling == "pairs" else (i, 0) for i in range(plan.n)]
@@ -87,7 +88,7 @@ def _first_terms(
     q: int,
     kept: set[Pair],
     seed: int,
-    shared: tuple[Problem, Units],
+    shared: tuple[Problem, Any],
     half: tuple[int, int],
     threads: int,
     tick: Tick,

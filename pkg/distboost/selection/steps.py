@@ -1,4 +1,4 @@
-"""Which step made a fit, and the same analysis with another."""
+"""Where selection and resampling depend on the step, and the same analysis with another."""
 
 from __future__ import annotations
 
@@ -6,8 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from distboost._util.runtime import Job
+from distboost.data import Rows
+from distboost.data.folds import Copies, Units
 from distboost.fit.choice import choose_engine
 from distboost.fit.holdout import Holdout
+from distboost.fit.joint.problem import JointProblem
+from distboost.fit.problem import Problem
 from distboost.fit.registry import engine_of
 from distboost.fit.training import TrainingData
 from distboost.records import FitRecord
@@ -18,6 +22,16 @@ from distboost.records.joint import JointRecord
 def has_converged(record: FitRecord) -> bool:
     """Only a joint fit runs to an optimum; all others end at their stop."""
     return not isinstance(record, JointRecord) or record.solution.converged
+
+
+def counts_copies(problem: Problem) -> bool:
+    """Whether this is a joint fit that takes each unit of weight for an independent row."""
+    return isinstance(problem, JointProblem) and not (problem.groups or problem.unit_weight)
+
+
+def drawn_units(problem: Problem, rows: Rows) -> Units | Copies:
+    """What a resample draws: that which the fit takes to vary independently."""
+    return Copies(rows.weights) if counts_copies(problem) and rows.weights.max() > 1 else rows.units
 
 
 def deselected(data: TrainingData, record: FitRecord, rule: Rule, job: Job) -> Any:
