@@ -6,6 +6,7 @@ The data are adults of NHANES 2017-2018, US National Center for Health Statistic
 from __future__ import annotations
 
 import argparse
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -17,6 +18,8 @@ def main(small: bool = False, output: Path | None = None) -> None:
     lipids = db.datasets.load_lipids().iloc[: 1200 if small else None]
     train = lipids.sample(frac=0.8, random_state=0)
     test = lipids.drop(train.index)
+    # A few test people have a BMI or pulse beyond all in training. They are scored like the rest.
+    warnings.simplefilter("ignore", db.ExtrapolationWarning)
 
     # Every covariate may act, smoothly, on both locations, both scales and the dependence.
     family = db.Copula("gaussian", margins=("LOGNO", "LOGNO"))
