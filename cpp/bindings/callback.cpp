@@ -63,7 +63,7 @@ class CallbackMargin final : public Margin {
 
 void bind_callback(py::module_& module) {
   module.def(
-      "foreign_margin",
+      "callback_margin",
       [](py::object rows, bool has_trials, const Array<double>& bounds) -> std::shared_ptr<Margin> {
         std::vector<PredictorBounds> limits = to_bounds(bounds);
         require(!limits.empty() && limits.size() <= kMaxParameters,

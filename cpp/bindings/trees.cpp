@@ -27,7 +27,7 @@ std::vector<Column> read_columns(const Columns& values, const Array<double>& ran
 
 py::dict write_trees(const std::vector<Tree>& trees) {
   std::vector<std::int32_t> parameter, size, leaf, feature;
-  std::vector<double> value, centre, width, missing, risk_reduction;
+  std::vector<double> value, centre, width, missing, gain_share;
   std::vector<std::uint8_t> shares;
   for (const Tree& tree : trees) {
     parameter.push_back(tree.parameter);
@@ -35,7 +35,7 @@ py::dict write_trees(const std::vector<Tree>& trees) {
     value.insert(value.end(), tree.values.begin(), tree.values.end());
     for (const Split& split : tree.splits) {
       leaf.push_back(split.leaf);
-      risk_reduction.push_back(split.risk_reduction);
+      gain_share.push_back(split.risk_reduction);
       feature.push_back(split.gate.feature);
       centre.push_back(split.gate.centre);
       width.push_back(split.gate.width);
@@ -48,7 +48,7 @@ py::dict write_trees(const std::vector<Tree>& trees) {
                   "value"_a = to_array(value), "leaf"_a = to_array(leaf),
                   "feature"_a = to_array(feature), "centre"_a = to_array(centre),
                   "width"_a = to_array(width), "missing"_a = to_array(missing),
-                  "credit"_a = to_array(risk_reduction), "shares"_a = to_array(shares));
+                  "gain_share"_a = to_array(gain_share), "shares"_a = to_array(shares));
 }
 
 // Reads one of a forest's arrays from its start, and refuses to pass its end.

@@ -1,4 +1,4 @@
-// RowRanges the kernels of families/vectorised.hpp over blocks of rows.
+// Runs the kernels of families/vectorised.hpp over blocks of rows.
 #include <type_traits>
 
 #include "families/vectorised.hpp"

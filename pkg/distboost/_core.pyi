@@ -23,7 +23,7 @@ class Margin(Likelihood):
 def margin(
     family: str, links: Sequence[str], scales: Sequence[str], bounds: ArrayLike, /
 ) -> Margin: ...
-def foreign_margin(rows: object, has_trials: bool, bounds: ArrayLike, /) -> Margin: ...
+def callback_margin(rows: object, has_trials: bool, bounds: ArrayLike, /) -> Margin: ...
 def copula_likelihood(
     name: str,
     first: Margin,
@@ -98,7 +98,7 @@ class TreeBooster:
         order: ArrayLike,
         fold_ends: Sequence[int],
         usable: Sequence[Sequence[int]],
-        tempering: tuple[float, float],
+        robust_loss: tuple[float, float],
         seed: int,
         threads: int,
         /,
@@ -108,7 +108,7 @@ class TreeBooster:
         nu: float,
         batch_size: int,
         most_splits: Sequence[int],
-        caution: tuple[float, float, float, int],
+        penalty: tuple[float, float, float, int],
         /,
     ) -> list[list[float]]: ...
     def held_out_risk(self) -> float: ...

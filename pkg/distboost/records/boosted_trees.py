@@ -107,10 +107,6 @@ class Forest:
     shares: Annotated[NDArray[np.uint8], array_codec(np.uint8)]
 
     @classmethod
-    def from_core(cls, arrays: dict[str, Any]) -> Forest:
-        return cls(gain_share=arrays.pop("credit"), **arrays)
-
-    @classmethod
     def join(cls, forests: Sequence[Forest]) -> Forest:
         names = [field.name for field in fields(cls)]
         return cls(*(np.concatenate([getattr(each, name) for each in forests]) for name in names))

@@ -95,4 +95,4 @@ class CallbackFamily(DensityFamily):
         return StartSearch(self, Sample.of(response, weights)).bounds()
 
     def likelihood(self, bounds: Floats) -> Any:
-        return _core.foreign_margin(CallbackLikelihood(self, bounds), self.has_trials, bounds)
+        return _core.callback_margin(CallbackLikelihood(self, bounds), self.has_trials, bounds)

@@ -1,4 +1,4 @@
-"""The likelihood of a callback family, as the core's ``foreign_margin`` calls it."""
+"""The likelihood of a callback family, as the core's ``callback_margin`` calls it."""
 
 from __future__ import annotations
 

@@ -64,7 +64,7 @@ class Booster:
         self._random = np.random.default_rng(scheme.seed)
         self._turns: Iterator[int] = itertools.cycle(range(1, len(task.parts)))
         self._load()
-        self._no_trees = Forest.from_core(self._core.take_trees())
+        self._no_trees = Forest(**self._core.take_trees())
         first_risk = self._core.held_out_risk() / self._held_weight
         self.schedule = Schedule(scheme, roles(task.family), self._training, first_risk)
 
@@ -82,9 +82,7 @@ class Booster:
         gains /= self._training_weight
         self._rows_used += size
         schedule.observe(held_out / self._held_weight, gains.sum(), batch_gains.sum())
-        self.rounds.append(
-            Round(Forest.from_core(self._core.take_trees()), size, gains, batch_risks)
-        )
+        self.rounds.append(Round(Forest(**self._core.take_trees()), size, gains, batch_risks))
         return self.rounds[-1]
 
     def _load(self) -> None:

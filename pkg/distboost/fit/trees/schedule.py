@@ -25,7 +25,7 @@ _FIRST_SPLITS = {"folds": 6, "holdout": 12}
 class SplitPenalty(NamedTuple):
     """How hard it is for a split to be made, as the core's ``TreeBooster.round`` takes it."""
 
-    charge: float
+    cost: float
     first_merit: float
     later_merit: float
     revisited: int
