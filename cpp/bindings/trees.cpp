@@ -2,6 +2,7 @@
 
 #include "bindings/convert.hpp"
 #include "fit/tree_booster.hpp"
+#include "likelihood/robust.hpp"
 
 namespace distboost {
 namespace {
@@ -120,6 +121,15 @@ Array<double> predict_trees(py::handle forest, const Columns& values, const Arra
   return result;
 }
 
+// The robust risk, and each row's weight in its scores.
+py::tuple robust_rows(const Array<double>& values, const Array<double>& weights, double floor) {
+  require(values.size() == weights.size(), "there must be one weight for each row");
+  Array<double> influence(values.size());
+  const auto keep = [out = influence.mutable_data()](auto at, simd::Pack x) { at.store(out, x); };
+  const double risk = robust_risk(values.data(), weights.data(), values.size(), floor, keep);
+  return py::make_tuple(risk, influence);
+}
+
 // A booster with threads of its own, which last for one fit.
 struct RunningBooster {
   Progress progress = python_progress(Py_None);
@@ -135,8 +145,7 @@ std::unique_ptr<RunningBooster> make_booster(
     std::shared_ptr<Likelihood> likelihood, const Columns& values, const Array<double>& ranges,
     const Array<double>& response, const Array<double>& weights, const Array<double>& eta,
     const Array<Index>& order, const std::vector<Index>& fold_ends,
-    std::vector<std::vector<int>> usable, std::pair<double, double> robust, std::uint64_t seed,
-    int threads) {
+    std::vector<std::vector<int>> usable, double floor, std::uint64_t seed, int threads) {
   require(likelihood != nullptr, "expected a likelihood");
   const Index rows = weights.size();
   const TrainingData data{read_columns(values, ranges, rows),
@@ -145,7 +154,7 @@ std::unique_ptr<RunningBooster> make_booster(
                           {order.data(), order.data() + order.size()},
                           fold_ends,
                           std::move(usable),
-                          {robust.first, robust.second}};
+                          floor};
   require(static_cast<Index>(data.usable.size()) == data.eta.cols,
           "expected features for each parameter");
   require(!fold_ends.empty() && fold_ends[0] > 0 && fold_ends.back() <= order.size() &&
@@ -186,6 +195,7 @@ void bind_trees(py::module_& module) {
   using Unlocked = py::call_guard<py::gil_scoped_release>;
   module.attr("MOST_SPLITS") = kMostSplits;
   module.attr("FROZEN") = kFrozen;
+  module.def("robust_risk", &robust_rows);
   module.def("predict_trees", &predict_trees);
   py::class_<RunningBooster>(module, "TreeBooster", py::module_local())
       .def(py::init(&make_booster))

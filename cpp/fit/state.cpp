@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "likelihood/robust.hpp"
 #include "simd/weighted.hpp"
 
 namespace distboost {
@@ -42,8 +43,8 @@ double FitState::trial_risk(const RowBlock& block, int parameter, const double* 
 }
 
 double FitState::batch_risk(const RowRanges& rows,
-                            const std::function<void(const RowRange&, View)>& write,
-                            const RobustLoss& loss, View scores, View curvature) {
+                            const std::function<void(const RowRange&, View)>& write, double floor,
+                            View scores, View curvature) {
   const Index k = parameters(), cached = likelihood_.cache_columns();
   const RowRanges blocks = cut(rows, likelihood_.block_rows(row_count(rows)));
   double risk;
@@ -57,9 +58,16 @@ double FitState::batch_risk(const RowRanges& rows,
     } else {
       likelihood_.log_likelihood(prepared, eta, kAllMoved, {}, out.log_likelihood);
     }
-    *part = loss.risk(weights_.values + block.first, block.count, out,
-                      scores.middle_rows(block.offset, block.count),
-                      curvature.middle_rows(block.offset, block.count));
+    const auto weigh = [=](auto at, simd::Pack influence) {
+      const auto put = [&](const double* from, double* to) {
+        const simd::Pack product = influence * at.load(from);
+        at.store(to + block.offset, select(abs(product) < kFarthestShortfall, product, 0.0));
+      };
+      for (Index j = 0; j < scores.cols; ++j) put(out.score.col(j), scores.col(j));
+      if (scores) put(out.curvature.col(scores.cols - 1), curvature.data);
+    };
+    *part =
+        robust_risk(out.log_likelihood, weights_.values + block.first, block.count, floor, weigh);
   });
   return risk;
 }

@@ -10,7 +10,7 @@
 #include "base/row_ranges.hpp"
 #include "fit/step_halving.hpp"
 #include "likelihood/hessian.hpp"
-#include "likelihood/robust.hpp"
+#include "simd/pack.hpp"
 
 namespace distboost {
 
@@ -109,10 +109,11 @@ class FitState {
   // The risk of one block if `length * direction` were added to one predictor.
   double trial_risk(const RowBlock& block, int parameter, const double* direction, double length);
 
-  // The risk of some rows at the predictors that `write(range, eta)` gives. It keeps nothing, but
-  // has `loss` write the scores and the curvature, if present, at the ranges' offsets.
+  // The robust risk of some rows at the predictors that `write(range, eta)` gives. Unless they are
+  // absent, it writes that risk's weighted `scores` for the first parameters, and the `curvature`
+  // of the last of those, at the ranges' offsets.
   double batch_risk(const RowRanges& rows, const std::function<void(const RowRange&, View)>& write,
-                    const RobustLoss& loss, View scores = {}, View curvature = {});
+                    double floor, View scores = {}, View curvature = {});
 
   // A rough cost of one evaluation in nanoseconds, to decide whether threads pay.
   double row_cost() const { return 5.0 * parameters(); }

@@ -87,7 +87,7 @@ TreeBooster::TreeBooster(std::shared_ptr<const Likelihood> likelihood, const Tra
                          std::uint64_t seed, ThreadPool& pool)
     : likelihood_(std::move(likelihood)),
       pool_(pool),
-      loss_(data.robust),
+      floor_(data.floor),
       rows_(static_cast<Index>(data.order.size())),
       training_(data.fold_ends.back()),
       overlaps_(find_overlaps(data.usable)),
@@ -133,7 +133,7 @@ void TreeBooster::read_rows(const TrainingData& data) {
 
 double TreeBooster::risk(const RowRanges& rows, ConstView eta) {
   const auto write = [&](const RowRange& range, View out) { copy(range.of(eta), out); };
-  return states_[0].batch_risk(rows, write, loss_);
+  return states_[0].batch_risk(rows, write, floor_);
 }
 
 double TreeBooster::weight(const RowRanges& rows) const {
@@ -217,12 +217,12 @@ void TreeBooster::update(Member& member, int parameter, const RoundSettings& set
   member.batch_gain = 0;
   const int most_splits = settings.most_splits[parameter];
   if (most_splits == kFrozen) {
-    member.batch_risk = member.state.batch_risk(member.batch, current, loss_);
+    member.batch_risk = member.state.batch_risk(member.batch, current, floor_);
     return;
   }
   const Index count = member.scores.rows();
   const View scores{member.scores.data(), count, parameter + 1, count};
-  member.batch_risk = member.state.batch_risk(member.batch, current, loss_, scores,
+  member.batch_risk = member.state.batch_risk(member.batch, current, floor_, scores,
                                               {member.curvature.data(), count, 1, count});
   orthogonalise(member.scores, parameter, overlaps_[parameter]);
   FeatureStats& stats = member.stats[parameter];
@@ -245,7 +245,7 @@ void TreeBooster::update(Member& member, int parameter, const RoundSettings& set
   double gain = 0;
   const auto lowers_risk = [&](double share) {
     for (std::size_t j = 0; j < whole.size(); ++j) tree.values[j] = share * whole[j];
-    gain = member.batch_risk - member.state.batch_risk(member.batch, trial, loss_);
+    gain = member.batch_risk - member.state.batch_risk(member.batch, trial, floor_);
     return gain > 0;
   };
   if (halve_until(kMostTries, lowers_risk) == 0) return;

@@ -28,7 +28,7 @@ struct TrainingData {
   std::vector<Index> order;
   std::vector<Index> fold_ends;
   std::vector<std::vector<int>> usable;  // The features of each parameter.
-  RobustLoss robust;
+  double floor;                          // Of the robust risk.
 };
 
 // As a count of splits: not even the parameter's constant moves.
@@ -79,7 +79,7 @@ class TreeBooster {
   std::shared_ptr<const Likelihood> likelihood_;
   ThreadPool& pool_;
   ThreadPool one_thread_{1, pool_.progress()};  // For members, which work side by side.
-  RobustLoss loss_;
+  double floor_;
   Index rows_, training_;
   std::vector<std::vector<int>> overlaps_;
   std::mt19937_64 random_;

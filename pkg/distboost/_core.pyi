@@ -76,6 +76,7 @@ def boost(
     threads: int,
     progress: Callable[[int], object] | None,
 ) -> dict[str, Any]: ...
+def robust_risk(values: ArrayLike, weights: ArrayLike, floor: float, /) -> tuple[float, Floats]: ...
 def predict_trees(
     forest: object,
     features: Sequence[ArrayLike],
@@ -98,7 +99,7 @@ class TreeBooster:
         order: ArrayLike,
         fold_ends: Sequence[int],
         usable: Sequence[Sequence[int]],
-        robust_loss: tuple[float, float],
+        floor: float,
         seed: int,
         threads: int,
         /,

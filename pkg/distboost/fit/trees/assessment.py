@@ -17,9 +17,6 @@ from distboost.records.trees import TreeRecord
 
 Record = TypeVar("Record", bound=TreeRecord)
 
-#: Rows that the likelihood is given at once, so that an interrupt is noticed.
-_CHUNK_ROWS = 1 << 16
-
 
 def assessed(
     record: Record, parts: Iterable[Rows], start: RobustStart, gains: Floats, threads: int
@@ -48,14 +45,11 @@ def assess(
     notes: list[str] = []
     for index, rows in enumerate(parts):
         eta = rows.offsets + record.predict_features(rows.features, len(rows), threads)
-        for first in range(0, len(rows), _CHUNK_ROWS):
-            chunk = slice(first, first + _CHUNK_ROWS)
-            response = rows.response[chunk]
-            before = likelihood.log_likelihood(response, rows.offsets[chunk] + record.start)
-            after = likelihood.log_likelihood(response, eta[chunk])
-            losses = np.array([start.loss(before), start.loss(after), -after])
-            totals += (losses * rows.weights[chunk]).sum(axis=1)
-            outliers += int(np.count_nonzero(~(after >= start.floor)))
+        before = likelihood.log_likelihood(rows.response, rows.offsets + record.start)
+        after = likelihood.log_likelihood(rows.response, eta)
+        nll = -np.sum(rows.weights * after)
+        totals += start.risk(before, rows.weights), start.risk(after, rows.weights), nll
+        outliers += int(np.count_nonzero(~(after >= start.floor)))
         if index == 0:
             notes = fit_notes(family, record.bounds, record.bounded(eta), rows)
     if outliers:

@@ -108,7 +108,7 @@ class Booster:
         self._held_weight = rows.weights[order[self._training :]].sum() or self._training_weight
         self._core = _core.TreeBooster(
             self._likelihood, rows.features, task.ranges, rows.response, rows.weights, eta,
-            order, ends, task.candidates, (start.floor, start.softness),
+            order, ends, task.candidates, start.floor,
             int(self._random.integers(2**63)), task.threads,
         )  # fmt: skip
 
@@ -136,4 +136,4 @@ class Validation:
 
     def _mean_loss(self) -> float:
         values = self._likelihood.log_likelihood(self._rows.response, self._eta)
-        return float(np.average(self._task.start.loss(values), weights=self._rows.weights))
+        return self._task.start.risk(values, self._rows.weights) / self._rows.weights.sum()

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from distboost import _core
 from distboost._arrays import Floats
 from distboost.data import Rows
 from distboost.data.rows import feature_frame
@@ -17,8 +18,6 @@ from distboost.fit.start import find_start
 from distboost.formula import Candidates, ModelSpec
 from distboost.records.trees import feature_values
 
-#: A far outlier then pulls on a Normal's scale only as a row at 1.7 standard deviations does.
-_SOFTNESS = 1.0
 #: The constants are fitted to at most this many rows. Every round corrects them.
 _SAMPLE_ROWS = 50_000
 
@@ -30,30 +29,19 @@ class RobustStart:
     constants: Floats
     bounds: Floats
     floor: float
-    softness: float = _SOFTNESS
+
+    def risk(self, log_likelihood: Floats, weights: Floats) -> float:
+        return _core.robust_risk(log_likelihood, weights, self.floor)[0]
 
     def derivatives(
         self, likelihood: Any, response: Floats, eta: Floats, weights: Floats
     ) -> tuple[float, Floats, Floats]:
-        """The total `loss`, and the weighted scores and curvatures that go with it."""
+        """The `risk`, and the weighted scores and curvatures that go with it."""
         values, scores, curvatures = likelihood.evaluate(response, eta)
-        if values.min() > self.floor:
-            return (
-                -float(weights @ values),
-                scores * weights[:, None],
-                curvatures * weights[:, None],
-            )
-        pull = (weights / (1 + self._shortfall(values)))[:, None]
-        scores, curvatures = (pull * np.where(np.isfinite(d), d, 0.0) for d in (scores, curvatures))
-        return float(weights @ self.loss(values)), scores, curvatures
-
-    def loss(self, log_likelihood: Floats) -> Floats:
-        """Each row's negative log-likelihood, which below the floor grows only as its log."""
-        tail = self.softness * np.log1p(self._shortfall(log_likelihood))
-        return tail - np.fmax(log_likelihood, self.floor)
-
-    def _shortfall(self, log_likelihood: Floats) -> Floats:
-        return np.maximum(np.fmin(self.floor - log_likelihood, 1e300), 0) / self.softness
+        risk, influence = _core.robust_risk(values, weights, self.floor)
+        if not values.min() > self.floor:
+            scores, curvatures = (np.where(np.isfinite(d), d, 0.0) for d in (scores, curvatures))
+        return risk, scores * influence[:, None], curvatures * influence[:, None]
 
 
 def feature_rows(spec: ModelSpec, rows: Rows) -> Rows:
