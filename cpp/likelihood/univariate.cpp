@@ -27,11 +27,10 @@ T coordinate_of(const math::LogTails<T>& tails, Coordinate coordinate) {
 // Takes predictors under any links to a margin that wants them on the natural scale.
 class LinkedMargin final : public Margin {
  public:
-  enum class Scale { kIdentity, kLog, kLogit };
   struct Conversion {
     int parameter;
     const Link* link;
-    Scale scale;
+    const Link* scale;  // The identity, the log or the logit, which their ranges tell apart.
   };
 
   LinkedMargin(std::shared_ptr<Margin> natural, std::vector<Conversion> conversions,
@@ -71,10 +70,10 @@ class LinkedMargin final : public Margin {
     const PredictorBounds& limits = bounds(to.parameter);
     for (Index i = 0; i < rows; ++i) {
       const LinkedValue x = to.link->inverse(std::clamp(values[i], limits.lower, limits.upper));
-      if (to.scale == Scale::kIdentity) {
+      if (to.scale->lower < 0) {
         values[i] = x.parameter, slopes[i] = x.slope;
       } else {
-        const double complement = to.scale == Scale::kLogit ? x.complement : 1;
+        const double complement = to.scale->upper == 1 ? x.complement : 1;
         values[i] = log(x.parameter / complement);
         slopes[i] = x.slope / (x.parameter * complement);
       }
@@ -84,13 +83,6 @@ class LinkedMargin final : public Margin {
   std::shared_ptr<Margin> natural_;
   std::vector<Conversion> conversions_;
 };
-
-LinkedMargin::Scale find_scale(const std::string& name) {
-  if (name == "identity") return LinkedMargin::Scale::kIdentity;
-  if (name == "log") return LinkedMargin::Scale::kLog;
-  if (name == "logit") return LinkedMargin::Scale::kLogit;
-  throw std::invalid_argument("unknown natural scale " + name);
-}
 
 }  // namespace
 
@@ -166,7 +158,7 @@ std::shared_ptr<Margin> make_margin(const std::string& family,
   std::vector<LinkedMargin::Conversion> conversions;
   for (int k = 0; k < distribution.parameters(); ++k) {
     if (links[k] == scales[k]) continue;
-    conversions.push_back({k, &find_link(links[k]), find_scale(scales[k])});
+    conversions.push_back({k, &find_link(links[k]), &find_link(scales[k])});
     natural_bounds[k].lower = -math::kInfinity;
     natural_bounds[k].upper = math::kInfinity;
   }

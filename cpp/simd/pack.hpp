@@ -38,15 +38,6 @@ Value nearest_whole(Value x) {
 // Keeps NaN.
 inline Pack clamp(Pack x, Pack lower, Pack upper) { return min(max(x, lower), upper); }
 
-// Applies a scalar function to each lane, for what has no vector form.
-template <class Function>
-Pack each_lane(Pack x, Function function) {
-  double lanes[kLanes];
-  store(lanes, x);
-  for (double& lane : lanes) lane = function(lane);
-  return load(lanes);
-}
-
 // Where one pack lies in a run of rows.
 struct WholePack {
   Index first;

@@ -1,40 +1,30 @@
 #include "fit/learners/smoother.hpp"
 
-#include <Eigen/Cholesky>
-#include <Eigen/Eigenvalues>
 #include <stdexcept>
 
 #include "fit/learners/degrees_of_freedom.hpp"
+#include "math/dense.hpp"
 
 namespace distboost {
 namespace {
 
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
-using Spectrum = Eigen::SelfAdjointEigenSolver<MatrixXd>;
 
 // Directions that hold less than this share of the data and the penalty are not identified.
 constexpr double kNegligible = 1e-12;
 constexpr Index kMostDenseColumns = 150;
-
-MatrixXd to_matrix(ConstView view) {
-  return Eigen::Map<const MatrixXd>(view.data, view.rows, view.cols);
-}
 
 // V with V' A V = I, spanning all directions in which A is not zero.
 MatrixXd whiten(MatrixXd a) {
   const VectorXd scale =
       a.diagonal().unaryExpr([](double x) { return x > 0 ? 1 / std::sqrt(x) : 0; });
   a = (scale.asDiagonal() * a * scale.asDiagonal()).eval();
-  MatrixXd whitening;
-  const Eigen::LLT<MatrixXd> cholesky(a);
-  if (cholesky.info() == Eigen::Success && cholesky.matrixLLT().diagonal().minCoeff() > 1e-4) {
-    whitening = cholesky.matrixU().solve(MatrixXd::Identity(a.rows(), a.cols()));
-  } else {
-    const Spectrum spectrum(a);
-    const Index rank = (spectrum.eigenvalues().array() > kNegligible).count();
-    whitening = spectrum.eigenvectors().rightCols(rank) *
-                spectrum.eigenvalues().tail(rank).cwiseSqrt().cwiseInverse().asDiagonal();
+  MatrixXd whitening = dense::inverse_root(a).transpose();
+  if (whitening.size() == 0 || whitening.diagonal().maxCoeff() >= 1e4) {
+    const auto [values, vectors] = dense::spectrum(a);
+    const Index rank = (values.array() > kNegligible).count();
+    whitening = vectors.leftCols(rank) * values.head(rank).cwiseSqrt().cwiseInverse().asDiagonal();
   }
   return scale.asDiagonal() * whitening;
 }
@@ -43,7 +33,7 @@ MatrixXd whiten(MatrixXd a) {
 
 Smoother::Smoother(MatrixXd gram, const PenalisedSpec& spec) {
   if (spec.transform) {
-    const MatrixXd transform = to_matrix(spec.transform);
+    const MatrixXd transform = dense::copy_of(spec.transform);
     gram = transform.transpose() * (gram * transform).eval();
   }
   if (!gram.allFinite()) throw std::overflow_error("a term's values are too large to square");
@@ -51,7 +41,7 @@ Smoother::Smoother(MatrixXd gram, const PenalisedSpec& spec) {
     sparse_.emplace(gram, spec);
     return;
   }
-  const MatrixXd penalty = to_matrix(spec.penalty);
+  const MatrixXd penalty = dense::copy_of(spec.penalty);
   const Smoothness& smoothness = spec.smoothness;
   const bool penalised = smoothness.lambda.value_or(smoothness.df.value_or(0)) > 0;
   const double balance = penalised && penalty.trace() > 0 ? gram.trace() / penalty.trace() : 0;
@@ -61,9 +51,10 @@ Smoother::Smoother(MatrixXd gram, const PenalisedSpec& spec) {
   Eigen::ArrayXd share = Eigen::ArrayXd::Ones(directions_.cols());
   double lambda = 0;
   if (balance > 0 && share.size() > 0) {
-    const Spectrum spectrum(MatrixXd(directions_.transpose() * (gram * directions_).eval()));
-    directions_ = (directions_ * spectrum.eigenvectors()).eval();
-    share = spectrum.eigenvalues().unaryExpr([](double x) {
+    const auto [values, vectors] =
+        dense::spectrum(directions_.transpose() * (gram * directions_).eval());
+    directions_ = (directions_ * vectors).eval();
+    share = values.unaryExpr([](double x) {
       return x < kNegligible ? 0 : x > 1 - kNegligible ? 1 : x;
     });
     lambda = choose_lambda(smoothness, (share > 1e-10).count(), balance, [&](double candidate) {
@@ -76,8 +67,8 @@ Smoother::Smoother(MatrixXd gram, const PenalisedSpec& spec) {
   });
   directions_ *= scale.asDiagonal();
   kept_ = share * scale.array().square();
-  if (spec.transform) directions_ = (to_matrix(spec.transform) * directions_).eval();
-  if (spec.constraint) cone_.emplace(to_matrix(spec.constraint) * directions_);
+  if (spec.transform) directions_ = (dense::copy_of(spec.transform) * directions_).eval();
+  if (spec.constraint) cone_.emplace(dense::copy_of(spec.constraint) * directions_);
 }
 
 double Smoother::fit(const double* cross, double* scratch, double* coefficients) const {
