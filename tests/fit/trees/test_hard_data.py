@@ -16,6 +16,20 @@ def test_units_do_not_matter(fit, normal_data):
     np.testing.assert_allclose(other.sigma / 1e7, plain.sigma, rtol=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("unit", "weight"), [(1e-80, 1), (1e90, 1), (1, 1e160), (1, 1e-170), (1e-80, 1e160)]
+)
+def test_extreme_units_and_weights_give_the_plain_fit(fit, simulate, unit, weight):
+    data = simulate(300)
+    weights = np.random.default_rng(0).integers(1, 4, len(data))
+    plain = fit(data, weights=weights)
+    other = fit(data.assign(y=unit * data.y), weights=weight * weights)
+    expected = plain.predict(which="params")
+    assert expected.mu.std() > 0.5 * data.y.std()
+    np.testing.assert_allclose(other.predict(which="params") / unit, expected, atol=1e-6)
+    np.testing.assert_allclose(other.risk / weight - weights.sum() * np.log(unit), plain.risk)
+
+
 def test_few_rows_of_noise_stay_near_the_constant(fit, uniform):
     excess = []
     for seed in range(2):

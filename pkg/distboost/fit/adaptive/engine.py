@@ -20,7 +20,7 @@ from distboost.fit.adaptive.growth import Growth, Stage
 from distboost.fit.engine import Engine
 from distboost.fit.training import TrainingData
 from distboost.fit.trees.assessment import assessed
-from distboost.fit.trees.start import RobustStart, feature_rows, robust_start
+from distboost.fit.trees.start import RobustStart, feature_rows, relative_weights, robust_start
 from distboost.formula import Candidates
 from distboost.records import Stop, Training
 from distboost.records.soft_tree import (
@@ -107,14 +107,14 @@ def _training_inputs(
 ) -> tuple[tuple[Coding, ...], Floats]:
     """A large factor's effects are taken from other folds, or splits would trust them too much."""
     likelihood, eta = family.likelihood(start.bounds), rows.offsets + start.constants
-    _, scores, curvatures = start.derivatives(likelihood, rows.response, eta, rows.weights)
+    weights = relative_weights(rows)
+    _, scores, curvatures = start.derivatives(likelihood, rows.response, eta, weights)
 
     def learn(j: int, known: Ints | slice) -> Coding:
         values, levels = rows.features[j][known], int(ranges[j, 2])
         if not levels:
             return NumberCoding.learn(values)
-        weights = rows.weights[known]
-        return FactorCoding.learn(values, levels, weights, scores[known], curvatures[known])
+        return FactorCoding.learn(values, levels, weights[known], scores[known], curvatures[known])
 
     codings = tuple(learn(j, slice(None)) for j in range(len(ranges)))
     feature, advice = feature_of_inputs(codings), "BoostedSoftTrees takes more."

@@ -14,7 +14,7 @@ from distboost.families import Family
 from distboost.families.roles import SHAPE, roles
 from distboost.fit.adaptive.newton import SAMPLE_ROWS, PenalisedLoss, TreeFit, penalty
 from distboost.fit.adaptive.search import Search, usable_inputs
-from distboost.fit.trees.start import RobustStart
+from distboost.fit.trees.start import RobustStart, relative_weights
 from distboost.records.soft_tree import MOST_SPLITS, Tree
 
 #: So many splits that do not pay are tried, as an interaction may need several.
@@ -49,7 +49,7 @@ class Growth:
         self._base = np.asfortranarray(rows.offsets + start.constants)
         self._usable = [usable_inputs(inputs[:, :SAMPLE_ROWS], own) for own in allowed]
         # Weights count for their effective number of rows, whatever their scale.
-        weights = rows.weights / rows.weights.max()
+        weights = relative_weights(rows)
         self._weights = weights * (weights.sum() / np.sum(weights**2))
         self._n_rows = float(self._weights.sum())
         self._charge = np.log(self._n_rows) / 2

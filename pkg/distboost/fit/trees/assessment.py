@@ -28,7 +28,7 @@ def assessed(
     (first, last, nll), notes = assess(record, parts, start, threads)
     gains = gains * record.training.total_weight
     error = first - last - gains.sum()
-    gains = gains + error * np.abs(gains) / (np.abs(gains).sum() or 1)
+    gains = gains + error * (np.abs(gains) / (np.abs(gains).sum() or 1))
     risk = last + np.append(gains[::-1].cumsum()[::-1], 0.0)
     return replace(record, risk=risk, excess=nll - last, notes=notes)
 

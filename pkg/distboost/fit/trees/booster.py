@@ -16,7 +16,7 @@ from distboost.data import Rows
 from distboost.families import Family
 from distboost.families.roles import roles
 from distboost.fit.trees.schedule import HeldOutRisk, Schedule
-from distboost.fit.trees.start import RobustStart
+from distboost.fit.trees.start import RobustStart, relative_weights
 from distboost.formula import Candidates
 from distboost.records.boosted_trees import Forest, Scheme
 
@@ -103,11 +103,11 @@ class Booster:
         eta = rows.offsets + start.constants
         if self.rounds:
             eta += task.predictors(self.forest(len(self.rounds)), rows)
-        self._training = ends[-1]
-        self._training_weight = rows.weights[order[: self._training]].sum()
-        self._held_weight = rows.weights[order[self._training :]].sum() or self._training_weight
+        self._training, weights = ends[-1], relative_weights(rows)
+        self._training_weight = weights[order[: self._training]].sum()
+        self._held_weight = weights[order[self._training :]].sum() or self._training_weight
         self._core = _core.TreeBooster(
-            self._likelihood, rows.features, task.ranges, rows.response, rows.weights, eta,
+            self._likelihood, rows.features, task.ranges, rows.response, weights, eta,
             order, ends, task.candidates, start.floor,
             int(self._random.integers(2**63)), task.threads,
         )  # fmt: skip

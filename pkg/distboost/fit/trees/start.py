@@ -53,6 +53,11 @@ def feature_rows(spec: ModelSpec, rows: Rows) -> Rows:
     ).without_lone_group()
 
 
+def relative_weights(rows: Rows) -> Floats:
+    """Only the weights' proportions matter, and at this size their squares stay in range."""
+    return rows.weights / rows.weights.max()
+
+
 def robust_start(
     family: Family, rows: Rows, ranges: Floats, candidates: Candidates, threads: int
 ) -> RobustStart:
@@ -68,6 +73,7 @@ def robust_start(
             if varies(rows.response[sample], family.n_responses)
             else rows
         )
+    rows = replace(rows, weights=relative_weights(rows))
     start, rows = _without_outliers(family, rows, ranges, threads)
     role = roles(family)
     if SHAPE not in role or not any(candidates[k] for k in np.flatnonzero(role == LOCATION)):
