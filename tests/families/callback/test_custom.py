@@ -150,9 +150,60 @@ def test_a_density_without_its_constant_is_refused():
         frozen.mean()
 
 
-def test_ties_at_a_kink_do_not_stall_a_fit():
+@pytest.mark.parametrize("support", [(-np.pi, np.pi), None])
+def test_a_cdf_that_does_not_fit_the_support_is_refused(support):
+    # SciPy's cdf is 0 at loc - pi, and goes on rising round the circle.
+    links = {"kappa": "log", "loc": "identity"}
+    family = db.CustomFamily(stats.vonmises.logpdf, links, support=support, cdf=stats.vonmises.cdf)
+    with pytest.raises(ValueError, match="does not fit its support"):
+        family(1, [0, np.nan, 2])
+
+
+def test_without_its_cdf_that_family_is_right():
+    links = {"kappa": "log", "loc": "identity"}
+    frozen = db.CustomFamily(stats.vonmises.logpdf, links, support=(-np.pi, np.pi))(1, 2)
+    expected = stats.vonmises.cdf(-1, 1, 2) - stats.vonmises.cdf(-np.pi, 1, 2)
+    assert_allclose(frozen.cdf(-1), expected, rtol=1e-7)
+
+
+@pytest.mark.parametrize("booster", [db.BoostedGAMLSS, db.BoostedSoftTrees])
+@pytest.mark.parametrize("kind", ["variance", "margin", "count"])
+def test_a_cdf_of_another_density_is_refused(booster, kind):
+    data, formula = regression(3, rows=200).eval("k = floor(abs(y))"), "y ~ x"
+    family = db.CustomFamily(
+        normal_logpdf, LOCATION_SCALE, cdf=lambda y, mu, sigma: normal_cdf(y, mu, sigma**0.5)
+    )
+    if kind == "margin":
+        formula, family = "y + z ~ x", db.Copula("gaussian", (family, "NO"))
+    if kind == "count":
+        formula, family = "k ~ x", POISSON(cdf=lambda y, mu: stats.poisson.cdf(y - 1, mu))
+    with pytest.raises(ValueError, match="does not fit its density"):
+        booster.from_formula(formula, data, family).fit()
+
+
+@pytest.mark.parametrize("name", ["NO", "TF", "GA", "BE", "PO with cdf"])
+def test_the_joint_fit_matches_the_native_one(name):
+    custom, native = TWINS[name][0], db.family(name.split()[0])
+    data = regression(rows=600)
+    truth = {"mu": 0.5 + 0.3 * np.sin(3 * data.x), "sigma": 0.2 + 0.1 * data.z, "nu": 5}
+    truth["mu"] *= 10 if native.discrete else 1
+    data["y"] = native(*(truth[k] for k in native.parameters)).rvs(random_state=1)
+    ours, exact = (
+        db.BoostedGAMLSS.from_formula("y ~ bbs(x) + z", data, family).fit()
+        for family in (custom, native)
+    )
+    assert "bbs(x)" in ours.selected["mu"]
+    assert_allclose(ours.predict(which="params"), exact.predict(which="params"), rtol=0.01)
+
+
+@pytest.mark.parametrize(
+    "mstop",
+    [pytest.param(None, marks=pytest.mark.xfail(reason="the joint fit stalls", strict=True)), 25],
+    ids=["joint", "steps"],
+)
+def test_ties_at_a_kink_do_not_stall_a_fit(mstop):
     data = regression().round({"y": 0})
-    result = db.BoostedGAMLSS.from_formula("y ~ x + z", data, LAPLACE).fit(25)
+    result = db.BoostedGAMLSS.from_formula("y ~ x + z", data, LAPLACE).fit(mstop)
     assert_allclose(result.params["mu-x"], 2, atol=0.2)
 
 
@@ -165,10 +216,11 @@ def test_fixed_steps_equal_the_native_ones():
     assert_allclose(ours.risk, native.risk, atol=1e-6)
 
 
-def test_default_fit_is_free_of_units():
+@pytest.mark.parametrize("mstop", [None, 25], ids=["joint", "steps"])
+def test_a_fit_is_free_of_units(mstop):
     for scale, shift in [(1, 0), (1e-7, 0), (1e6, -1e12)]:
         model = db.BoostedGAMLSS.from_formula("y ~ x + z", regression(scale, shift), LAPLACE)
-        result = model.fit(25)
+        result = model.fit(mstop)
         assert_allclose(result.params["mu-x"] / scale, 2, atol=0.15)
         assert_allclose(result.params["sigma-z"], 0.5, atol=0.15)
         assert 0.3 < result.evaluate()["skill"] < 0.4
@@ -179,6 +231,19 @@ def test_an_infinite_best_value_starts_where_it_can_move():
     result = db.BoostedGAMLSS.from_formula("y ~ z", data, STUDENT).fit(0)
     assert 10 < np.exp(result.start["nu"]) < 1e4
     assert "nu ended at its bound" in result.summary().as_text()
+
+
+@pytest.mark.parametrize("copula", ["gaussian", "gumbel"])
+def test_as_a_copula_margin_in_the_joint_fit(copula):
+    data = regression()
+    truth = db.Copula(copula, ("NO", "GA"))(data.x, 2, 3, 0.5, 0.5 + (copula == "gumbel"))
+    data[["a", "b"]] = truth.rvs(random_state=0)
+    ours, native = (
+        db.BoostedGAMLSS.from_formula("a + b ~ x", data, db.Copula(copula, (margin, "GA"))).fit()
+        for margin in (NORMAL, "NO")
+    )
+    assert ours.selected["mu1"] == ["x"]
+    assert_allclose(ours.predict(which="params"), native.predict(which="params"), atol=0.01)
 
 
 @pytest.mark.parametrize("copula", ["gaussian", "gumbel"])
@@ -199,7 +264,12 @@ def test_as_a_copula_margin(copula):
 
 
 @pytest.mark.parametrize(
-    ("booster", "options"), [(db.BoostedGAMLSS, {"cv": 3}), (db.BoostedSoftTrees, {})]
+    ("booster", "options"),
+    [
+        (db.BoostedGAMLSS, {}),
+        (db.BoostedGAMLSS, {"cv": 3, "step": "optimal"}),
+        (db.BoostedSoftTrees, {}),
+    ],
 )
 def test_a_tuned_fit_matches_the_native_one_and_stays_on_the_calling_thread(booster, options):
     threads, data = set(), regression(rows=5500)
@@ -245,10 +315,13 @@ def test_it_pickles_and_is_described_without_code():
         family_from_dict(family.to_dict())
 
 
-@pytest.mark.parametrize("booster", [db.BoostedGAMLSS, db.BoostedSoftTrees])
-def test_a_saved_model_needs_its_family_back(booster, tmp_path):
+@pytest.mark.parametrize(
+    ("booster", "mstop"),
+    [(db.BoostedGAMLSS, None), (db.BoostedGAMLSS, 3), (db.BoostedSoftTrees, 3)],
+)
+def test_a_saved_model_needs_its_family_back(booster, mstop, tmp_path):
     data, path = regression(), tmp_path / "model"
-    result = booster.from_formula("y ~ x", data, LAPLACE).fit(3)
+    result = booster.from_formula("y ~ x", data, LAPLACE).fit(mstop)
     result.save(path)
     assert_array_equal(db.load(path, family=LAPLACE).predict(data[:3]), result.predict(data[:3]))
     with pytest.raises(ValueError, match="family="):

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from distboost._arrays import Floats
-from distboost.families.callback.density import Parameters
-from distboost.families.callback.family import CallbackFamily
+from distboost.families.callback.checks import check_density, check_ends
+from distboost.families.callback.density import Distribution, Parameters
+from distboost.families.callback.family import CallbackDistribution, CallbackFamily
 from distboost.families.sample import Sample
 from distboost.families.support import COUNTS, Support, between
 
@@ -41,7 +42,7 @@ class CustomFamily(CallbackFamily):
     discrete : bool
         Whether the response is a count: 0, 1, 2, ...
     cdf : callable, optional
-        The distribution function. A copula margin needs it.
+        The distribution function, from 0 to 1 over the support. A copula margin needs it.
     initial : dict of float, optional
         Rough values of any of the parameters, in case the search for a start fails.
 
@@ -80,6 +81,22 @@ class CustomFamily(CallbackFamily):
     def __repr__(self) -> str:
         return f"<CustomFamily {self.name}({', '.join(self.parameters)})>"
 
+    def __call__(self, *args: Any, **parameters: Any) -> CallbackDistribution:
+        frozen = super().__call__(*args, **parameters)
+        if self.has_cdf:
+            check_ends(Distribution(self, {k: v.ravel() for k, v in frozen.params.items()}))
+        return frozen
+
+    def initial(self, response: Floats, weights: Floats) -> Floats:
+        start = super().initial(response, weights)
+        self._check_cdf(start[None])
+        return start
+
+    def notes(self, response: Floats, weights: Floats, eta: Floats) -> list[str]:
+        """None. But a cdf that was right at the start may be wrong at the fitted parameters."""
+        self._check_cdf(eta[weights > 0])
+        return []
+
     def log_density(self, y: Floats, parameters: Parameters) -> Floats:
         return self._call("logpdf", y, parameters)
 
@@ -102,6 +119,12 @@ class CustomFamily(CallbackFamily):
                 f"{len(y):,} and returned {values.dtype} of shape {values.shape}"
             )
         return values.astype(float, copy=False)
+
+    def _check_cdf(self, eta: Floats) -> None:
+        if self.has_cdf:
+            distribution = Distribution(self, self.inverse_link(eta))
+            check_ends(distribution)
+            check_density(distribution)
 
     def _check_definition(self) -> None:
         for name, value in self._initial.items():
