@@ -1,0 +1,54 @@
+"""Fixed rules of integration on whole arrays, so that no row affects another."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+from scipy import special
+
+from distboost._arrays import Floats, Ints
+
+
+def both_sides(*steps: float) -> Floats:
+    """Zero, and these increasing steps to its left and right."""
+    return np.array([*(-step for step in reversed(steps)), 0.0, *steps])
+
+
+def panel_rule(edges: Floats, order: int) -> tuple[Ints, Floats, Floats]:
+    """Gauss-Legendre rules between each row's edges, which may repeat and be in any order.
+
+    Returns each node's row, the nodes and their weights. A row's nodes are neighbours.
+    """
+    edges = np.sort(edges, axis=1)
+    widths = np.diff(edges, axis=1)
+    rows, panels = np.nonzero(widths > 0)
+    starts, widths = edges[rows, panels, None], widths[rows, panels, None]
+    nodes, weights = _legendre(order)
+    return rows.repeat(order), (starts + widths * nodes).ravel(), (widths * weights).ravel()
+
+
+@cache
+def normal_rule(order: int) -> tuple[Floats, Floats]:
+    """The Gauss-Hermite nodes and weights for a mean over the standard Normal."""
+    nodes, weights = special.roots_hermitenorm(order)
+    return nodes, weights / weights.sum()
+
+
+def sums(rows: Ints, values: Floats, count: int) -> Floats:
+    """For each of ``count`` rows, the sum of its entries."""
+    return np.asarray(np.bincount(rows, values, count), np.float64)
+
+
+def log_sums(rows: Ints, logs: Floats, count: int) -> Floats:
+    """As `sums`, with values and results as their logs."""
+    peaks = np.full(count, -np.finfo(float).max)
+    np.fmax.at(peaks, rows, np.minimum(logs, np.finfo(float).max))
+    with np.errstate(all="ignore"):
+        return peaks + np.log(sums(rows, np.exp(logs - peaks[rows]), count))
+
+
+@cache
+def _legendre(order: int) -> tuple[Floats, Floats]:
+    nodes, weights = special.roots_sh_legendre(order)
+    return nodes, weights
