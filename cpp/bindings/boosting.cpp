@@ -42,11 +42,22 @@ BoostingPlan read_plan(const py::dict& plan, int parameters) {
                           plan["screening"].cast<bool>(),
                           plan["risk_limit"].cast<double>(),
                           plan["distinct_terms"].cast<Index>(),
-                          plan["first_shadow"].cast<int>()};
+                          plan["first_shadow"].cast<int>(),
+                          plan["first_stage_only"].cast<bool>()};
   for (const int turn : read.turns) {
     require(turn >= kAnyParameter && turn < parameters, "a turn names no parameter");
   }
   return read;
+}
+
+FirstStage read_stage(const py::dict& plan, int parameters) {
+  FirstStage stage{{}, plan["least_gain"].cast<double>(), plan["idle_turns"].cast<int>()};
+  for (const int k : to_vector<int>(plan["held"])) {
+    require(k >= 0 && k < parameters, "no such parameter to hold");
+    stage.held.set(k);
+  }
+  require(stage.idle_turns >= 0 && stage.idle_turns <= parameters, "too many idle turns");
+  return stage;
 }
 
 Candidates read_candidates(const py::list& lists, int parameters, Index learners) {
@@ -74,6 +85,7 @@ py::dict run_booster(const Likelihood& likelihood, const Array<double>& response
   for (const py::handle learner : learners) specs.push_back(reader.read(learner));
   const Candidates lists = read_candidates(candidates, parameters, specs.size());
   const BoostingPlan steps = read_plan(plan, parameters);
+  FirstStage stage = read_stage(plan, parameters);
   require(start_hessian.size() == parameters * parameters, "the Hessian has the wrong shape");
   std::vector<double> hessian = to_vector<double>(start_hessian);
   Array<double> eta({sample.response.rows, Index{parameters}}, start.data());
@@ -82,10 +94,11 @@ py::dict run_booster(const Likelihood& likelihood, const Array<double>& response
   BoostingPath path;
   {
     const py::gil_scoped_release no_gil;
-    path = boost(likelihood, sample, specs, lists, steps, running, hessian, threads, progress);
+    path =
+        boost(likelihood, sample, specs, lists, steps, running, hessian, stage, threads, progress);
   }
-  constexpr const char* kEndings[] = {"all turns", "converged", "diverged", "enough terms",
-                                      "shadow"};
+  constexpr const char* kEndings[] = {"all turns",    "converged", "diverged",
+                                      "enough terms", "shadow",    "released"};
   py::dict out;
   out["turn"] = to_array(path.turn);
   out["parameter"] = to_array(path.parameter);
@@ -97,6 +110,8 @@ py::dict run_booster(const Likelihood& likelihood, const Array<double>& response
   out["coefficients"] = to_array(path.coefficients);
   out["ending"] = kEndings[static_cast<int>(path.ending)];
   out["products"] = path.products;
+  out["is_holding"] = stage.held.any();
+  out["idle_turns"] = stage.idle_turns;
   out["eta"] = eta;
   out["hessian"] = to_array(hessian);
   return out;

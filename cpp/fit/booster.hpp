@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "fit/first_stage.hpp"
 #include "fit/learners/specs.hpp"
 #include "fit/step_rule.hpp"
 
@@ -23,9 +24,11 @@ struct BoostingPlan {
   Index distinct_terms = 0;
   // End on choosing a learner at or past this place in the list.
   int first_shadow = 0;
+  // End with the first stage.
+  bool first_stage_only = false;
 };
 
-enum class Ending { kAllTurns, kConverged, kDiverged, kEnoughTerms, kShadow };
+enum class Ending { kAllTurns, kConverged, kDiverged, kEnoughTerms, kShadow, kReleased };
 
 // One entry per update. The risks begin with those at the start.
 struct BoostingPath {
@@ -41,11 +44,11 @@ struct BoostingPath {
   Index products = 0;
 };
 
-// Advances `eta` and the constants' `hessian` in place. A later call that starts from them goes on
-// exactly as one long call would have.
+// Advances `eta`, the constants' `hessian` and the `stage` in place. A later call that starts from
+// them goes on exactly as one long call would have.
 BoostingPath boost(const Likelihood& likelihood, const Sample& sample,
                    const std::vector<LearnerSpec>& specs, const Candidates& candidates,
-                   const BoostingPlan& plan, View eta, std::vector<double>& hessian, int threads,
-                   Progress& progress);
+                   const BoostingPlan& plan, View eta, std::vector<double>& hessian,
+                   FirstStage& stage, int threads, Progress& progress);
 
 }  // namespace distboost

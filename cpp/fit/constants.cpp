@@ -55,7 +55,7 @@ PerParameter ConstantFitter::follow(double term_gain) {
   // Each pass costs as much as an update, so a gain that is tiny beside the term's can wait.
   const double weight = state_.weights().total;
   const double tolerance = std::clamp(0.01 * term_gain, 1e-12 * weight, 1e-7 * weight);
-  return descend(tolerance, std::max(term_gain, tolerance), {});
+  return descend(tolerance, std::max(term_gain, tolerance), held_);
 }
 
 PerParameter ConstantFitter::descend(double tolerance, double least_gain, ParameterSet fixed) {
@@ -75,7 +75,8 @@ PerParameter ConstantFitter::descend(double tolerance, double least_gain, Parame
     update_hessian(step.shift, before);
     // At a kink the predicted gain never vanishes, but the real one does.
     const double gain = before.risk - state_.risk();
-    if (gain < 0.01 * step.gain && std::abs(gain) < std::max(tolerance, 1e-11 * step.gain)) break;
+    const double rounding = 1e-11 * step.gain * step.share;
+    if (gain < 0.01 * step.gain && std::abs(gain) < std::max(tolerance, rounding)) break;
   }
   return moved;
 }
@@ -120,6 +121,7 @@ ConstantFitter::Step ConstantFitter::propose(double least_gain, ParameterSet fix
   }
   // A step that only reaches a near bound gains little, but must be taken to free the others.
   step.gain /= 2;
+  step.share = length;
   for (int k = 0; k < size; ++k) step.shift[k] *= length;
   return step;
 }

@@ -28,12 +28,16 @@ class ConstantFitter {
   // Catches up after a term has lowered the risk by `term_gain`.
   PerParameter follow(double term_gain);
 
+  // `follow` leaves these constants where they are.
+  void hold(ParameterSet held) { held_ = held; }
+
   const std::vector<double>& hessian() const { return hessian_; }
 
  private:
   struct Step {
     PerParameter shift{};
-    double gain = 0;
+    double gain = 0;   // Of Newton's whole step.
+    double share = 1;  // How much of that the bounds allow.
   };
 
   // A constant leaves its soft bounds only for a gain above `least_gain`.
@@ -45,6 +49,7 @@ class ConstantFitter {
 
   FitState& state_;
   std::vector<double> hessian_;
+  ParameterSet held_;
 };
 
 }  // namespace distboost

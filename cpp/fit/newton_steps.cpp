@@ -29,15 +29,18 @@ double quantise_step(double stretch) {
 
 class NewtonSteps final : public StepRule {
  public:
-  NewtonSteps(FitState& state, Selector& selector, ConstantFitter& constants, double nu)
+  NewtonSteps(FitState& state, Selector& selector, ConstantFitter& constants,
+              const FirstStage& stage, double nu)
       : state_(state),
         selector_(selector),
         constants_(constants),
+        stage_(stage),
         nu_(nu),
         max_abs_(state.pool().size()) {}
 
   Update step(const std::vector<int>& parameters) override {
     std::fill(max_abs_.begin(), max_abs_.end(), PerParameter{});
+    for (const int k : parameters) per_unit_[k] = per_unit(k);
     double sums[3 * kMaxParameters];
     state_.sum_blocks(1.5 * parameters.size(), sums, 3 * state_.parameters(),
                       [&](const RowBlock& block, double* part) {
@@ -49,6 +52,7 @@ class NewtonSteps final : public StepRule {
       const auto best =
           std::max_element(proposals.begin(), proposals.end(),
                            [](const Proposal& a, const Proposal& b) { return a.merit < b.merit; });
+      if (stage_.held.any() && best->merit <= 2 * stage_.least_gain) return {};
       if (best->merit <= kConverged * state_.weights().total) return constants_alone(parameters);
       const Update update = attempt(static_cast<int>(best - proposals.begin()), best->length);
       if (update.parameter >= 0) return update;
@@ -57,7 +61,15 @@ class NewtonSteps final : public StepRule {
   }
 
  private:
-  // Writes the weighted sums of u f, h f^2 and f^2, for the fit f, scores u and curvatures h.
+  // A power of two that brings the fit near 1 and changes no digit. Without it h f^2 goes as the
+  // fourth power of the response's unit, and overflows long before anything else does.
+  double per_unit(int parameter) const {
+    const double size = std::sqrt(selector_.choice(parameter).gain / state_.weights().total);
+    return std::isnormal(size) ? std::ldexp(1.0, -std::ilogb(size)) : 1.0;
+  }
+
+  // Writes the weighted sums of u f, h f^2 and f^2, for the scaled fit f, scores u and curvatures
+  // h.
   [[gnu::flatten]] void sum_along_fit(int parameter, const RowBlock& block, double* part) {
     if (selector_.choice(parameter).learner < 0) return;
     const double* fit = selector_.predict(parameter, block);
@@ -65,9 +77,10 @@ class NewtonSteps final : public StepRule {
     const double* scores = selector_.weighted_scores(parameter) + block.first;
     const double* curvatures = state_.curvature().col(parameter) + block.first;
     Pack slope = 0.0, curvature = 0.0, squares = 0.0, max_abs = 0.0;
+    const Pack scale = per_unit_[parameter];
     simd::for_each_pack(block.count, [&](auto at) {
       const Pack weight = at.valid(at.load(weights));
-      const Pack f = select(weight > 0.0, at.load(fit), 0.0);
+      const Pack f = select(weight > 0.0, at.load(fit) * scale, 0.0);
       slope += at.load(scores) * f;
       curvature += weighted(weight, at.load(curvatures)) * square(f);
       squares += weight * square(f);
@@ -82,7 +95,9 @@ class NewtonSteps final : public StepRule {
     const double slope = sums[0], curvature = sums[1], squares = sums[2];
     double max_abs = 0;
     for (const PerParameter& seen : max_abs_) max_abs = std::max(max_abs, seen[parameter]);
-    const double newton = quantise_step(slope / squares) * squares / curvature;
+    max_abs /= per_unit_[parameter];
+    const double newton =
+        quantise_step(slope / squares * per_unit_[parameter]) * squares / curvature;
     if (!(newton > 0) || !std::isfinite(newton)) return {};
     const double share =
         std::min(nu_, state_.likelihood().bounds(parameter).max_step / (newton * max_abs));
@@ -132,15 +147,18 @@ class NewtonSteps final : public StepRule {
   FitState& state_;
   Selector& selector_;
   ConstantFitter& constants_;
+  const FirstStage& stage_;
   double nu_;
+  PerParameter per_unit_{};
   std::vector<PerParameter> max_abs_;  // The largest |f| that each thread has seen.
 };
 
 }  // namespace
 
 std::unique_ptr<StepRule> newton_steps(FitState& state, Selector& selector,
-                                       ConstantFitter& constants, double nu) {
-  return std::make_unique<NewtonSteps>(state, selector, constants, nu);
+                                       ConstantFitter& constants, const FirstStage& stage,
+                                       double nu) {
+  return std::make_unique<NewtonSteps>(state, selector, constants, stage, nu);
 }
 
 }  // namespace distboost

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "fit/constants.hpp"
+#include "fit/first_stage.hpp"
 #include "fit/selector.hpp"
 
 namespace distboost {
@@ -33,6 +33,7 @@ std::unique_ptr<StepRule> fixed_steps(FitState& state, Selector& selector, doubl
 
 // nu times Newton's step along the fit, after which the constants return to their optimum.
 std::unique_ptr<StepRule> newton_steps(FitState& state, Selector& selector,
-                                       ConstantFitter& constants, double nu);
+                                       ConstantFitter& constants, const FirstStage& stage,
+                                       double nu);
 
 }  // namespace distboost

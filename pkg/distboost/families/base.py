@@ -30,6 +30,15 @@ class Family(ABC):
     has_trials: bool = False
     #: Whether the likelihood calls Python or R, and so must stay on the calling thread.
     calls_back: bool = False
+    #: Whether the response, or its log, is Normal around the first predictor with deviation sigma.
+    has_normal_location: bool = False
+    #: The parameter that alone decides whether the response is zero, if there is one.
+    hurdle: str | None = None
+
+    @property
+    def log_scaled(self) -> list[str]:
+        """The parameters whose predictor is the log of a size."""
+        return [name for name, link in self.links.items() if link == "log"]
 
     @abstractmethod
     def __call__(self, *args: Any, **parameters: Any) -> Any:

@@ -58,7 +58,7 @@ class BivariateDistribution:
 
     def logpdf(self, y: ArrayLike) -> Floats:
         """The log of the joint density."""
-        first, second = _split(y)
+        first, second = split_pairs(y)
         with np.errstate(invalid="ignore"):
             margins = self.margins[0].logpdf(first) + self.margins[1].logpdf(second)
             joint = margins + self._copula.log_density(*self._logits(y), self._theta)
@@ -115,10 +115,14 @@ class BivariateDistribution:
         ndarray
             Of that shape, with one more axis for the two responses.
         """
+        shape, generator = self._drawing(size, random_state)
+        return self.from_logits(*generator.logistic(size=(2, *shape)))
+
+    def _drawing(self, size: Any, random_state: Any) -> tuple[tuple[int, ...], Any]:
         shape = self._theta.shape if size is None else tuple(np.array(size, dtype=int, ndmin=1))
         if np.broadcast_shapes(shape, self._theta.shape) != shape:
             raise ValueError(f"size={size} cannot hold parameters of shape {self._theta.shape}")
-        return self._from_logits(*as_generator(random_state).logistic(size=(2, *shape)))
+        return shape, as_generator(random_state)
 
     def energy(self, y: ArrayLike, seed: int = 0) -> Floats:
         """The energy score, E|X - y| - E|X - X'| / 2, which extends the CRPS. Lower is better.
@@ -126,27 +130,30 @@ class BivariateDistribution:
         It is computed on 256 quasi-random points of the distribution, which ``seed`` fixes, to
         about 1% a row. The distance is Euclidean, so it weighs the responses in their own units.
         """
-        columns = np.broadcast_arrays(*_split(y), *self.params.values())
+        columns = np.broadcast_arrays(*split_pairs(y), *self.params.values())
         table = np.stack([column.ravel() for column in columns], axis=-1)
-        points = _even_logits(seed)[:, :, None]
+        points = even_logits(seed)[:, :, None]
         scores = np.empty(len(table))
         for start in range(0, len(table), _ENERGY_ROWS):
             rows = table[start : start + _ENERGY_ROWS]
             part = self.family(**dict(zip(self.params, rows[:, 2:].T, strict=True)))
-            draws = part._from_logits(*points).swapaxes(0, 1)
-            misses = np.linalg.norm(draws - rows[:, None, :2], axis=-1).mean(axis=1)
-            spreads = np.array([pdist(sample).sum() for sample in draws]) / draws.shape[1] ** 2
-            scores[start : start + _ENERGY_ROWS] = misses - spreads
+            draws = part.from_logits(*points).swapaxes(0, 1)
+            scores[start : start + _ENERGY_ROWS] = self._energy_of(draws, rows[:, :2])
         return scores.reshape(columns[0].shape)[()]
+
+    @staticmethod
+    def _energy_of(draws: Floats, pairs: Floats) -> Floats:
+        misses = np.linalg.norm(draws - pairs[:, None], axis=-1).mean(axis=1)
+        return misses - np.array([pdist(sample).sum() for sample in draws]) / draws.shape[1] ** 2
 
     def _logits(self, y: ArrayLike) -> tuple[Floats, Floats]:
         first, second = (
             margin.logcdf(values) - margin.logsf(values)
-            for margin, values in zip(self.margins, _split(y), strict=True)
+            for margin, values in zip(self.margins, split_pairs(y), strict=True)
         )
         return first, second
 
-    def _from_logits(self, u: Floats, w: Floats) -> Floats:
+    def from_logits(self, u: Floats, w: Floats) -> Floats:
         """The pairs at logit ``u`` of the first response, and ``w`` of the second given it."""
         v = self._copula.conditional_quantile(u, w, self._theta)
         pair = self.margins[0].ppf(special.expit(u)), self.margins[1].ppf(special.expit(v))
@@ -156,15 +163,15 @@ class BivariateDistribution:
         return np.where(self._missing, np.nan, values)[()]
 
 
-def _split(y: ArrayLike) -> tuple[Floats, Floats]:
+def split_pairs(y: ArrayLike) -> tuple[Floats, Floats]:
     pairs = np.asarray(y, dtype=float)
     if pairs.shape[-1:] != (2,):
         raise ValueError(f"y needs a column for each of the two responses, not shape {pairs.shape}")
     return pairs[..., 0], pairs[..., 1]
 
 
-def _even_logits(seed: int) -> Floats:
-    """Two rows of logits of Sobol' points, each moved to the middle of its stratum."""
+def even_logits(seed: int, dimensions: int = 2) -> Floats:
+    """Rows of logits of Sobol' points, each moved to the middle of its stratum."""
     count = 2**_ENERGY_BITS
-    points = qmc.Sobol(2, seed=seed).random_base2(_ENERGY_BITS)
+    points = qmc.Sobol(dimensions, seed=seed).random_base2(_ENERGY_BITS)
     return special.logit((np.floor(points.T * count) + 0.5) / count)

@@ -81,10 +81,14 @@ class Copula(Family):
         params = dict(zip(self.parameters, arrays, strict=True))
         return BivariateDistribution(self, self.margins, self.copula, params)
 
+    @property
+    def log_scaled(self) -> list[str]:
+        return [f"{name}{k}" for k, m in enumerate(self.margins, start=1) for name in m.log_scaled]
+
     def inverse_link(self, eta: Floats) -> dict[str, Floats]:
         values = [
             column
-            for margin, own in self._margin_slices()
+            for margin, own in self.margin_slices()
             for column in margin.inverse_link(eta[:, own]).values()
         ]
         if self._has_theta:
@@ -108,13 +112,14 @@ class Copula(Family):
     def initial(self, response: Floats, weights: Floats) -> Floats:
         used = weights > 0
         scores = [_rank_scores(column, weights[used]) for column in response[used].T]
-        return self._constants(response, weights, _normal_tau(scores, weights[used]))
+        parts = [m.initial(response[:, [side]], weights) for side, m in enumerate(self.margins)]
+        return self._with_theta(parts, _normal_tau(scores, weights[used]))
 
     def neutral(self, response: Floats, weights: Floats) -> Floats:
-        return self._constants(response, weights, 0.0)
+        parts = [m.neutral(response[:, [side]], weights) for side, m in enumerate(self.margins)]
+        return self._with_theta(parts, 0.0)
 
-    def _constants(self, response: Floats, weights: Floats, tau: float) -> Floats:
-        parts = [m.initial(response[:, [side]], weights) for side, m in enumerate(self.margins)]
+    def _with_theta(self, parts: list[Floats], tau: float) -> Floats:
         if self._has_theta:
             base, direction = self.copula.base, self.copula.direction
             grid = np.linspace(*base.bounds[2:4], 401)
@@ -127,7 +132,7 @@ class Copula(Family):
         return np.vstack([*parts, self.copula.base.bounds] if self._has_theta else parts)
 
     def likelihood(self, bounds: Floats) -> Any:
-        first, second = (margin.likelihood(bounds[own]) for margin, own in self._margin_slices())
+        first, second = (margin.likelihood(bounds[own]) for margin, own in self.margin_slices())
         reflected = self.copula.signs[0] < 0, self.copula.signs[1] < 0
         theta_bounds = bounds[-1:] if self._has_theta else bounds[:0]
         return _core.copula_likelihood(self.copula_name, first, second, *reflected, theta_bounds)
@@ -135,7 +140,7 @@ class Copula(Family):
     def notes(self, response: Floats, weights: Floats, eta: Floats) -> list[str]:
         notes = [
             note
-            for side, (margin, own) in enumerate(self._margin_slices())
+            for side, (margin, own) in enumerate(self.margin_slices())
             for note in margin.notes(response[:, [side]], weights, eta[:, own])
         ]
         used = weights > 0
@@ -163,7 +168,8 @@ class Copula(Family):
     def _identity(self) -> tuple[Any, ...]:
         return self.copula_name, self.rotation, self.margins
 
-    def _margin_slices(self) -> Iterator[tuple[Family, slice]]:
+    def margin_slices(self) -> Iterator[tuple[Family, slice]]:
+        """Each margin, and the place of its parameters."""
         first, second = self.margins
         split = len(first.parameters)
         yield first, slice(split)

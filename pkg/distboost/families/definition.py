@@ -59,6 +59,10 @@ class Definition:
     sampler: Callable[..., Floats] | None = None
     #: The core's name for the family, if it differs.
     core: str | None = None
+    #: Whether the response is Normal around mu, with deviation sigma, as it is or as its log.
+    normal_as: Literal["identity", "log"] | None = None
+    #: See `Family.hurdle`.
+    hurdle: str | None = None
 
     @property
     def core_name(self) -> str:

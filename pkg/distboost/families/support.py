@@ -65,15 +65,34 @@ def check_support(support: Support, sample: Sample, family: str, column: str) ->
     if not outside.any():
         return
     count = int(outside.sum())
-    fitting = next((other for other in _NARROWEST_FIRST if other.contains(sample.y).all()), None)
-    advice = f" For these values use a family such as {fitting.examples}." if fitting else ""
-    if support.has_trials and fitting is COUNTS and (sample.trials == 1).all():
-        advice = " Give the number of trials as bd=, or write cbind(successes, failures) ~."
+    advice = _advice(support, sample)
     raise ValueError(
         f"the response {column!r} is outside the support of the {family} family: it must be "
         f"{support.description}, but {count:,} of {len(outside):,} values "
         f"{'is' if count == 1 else 'are'} not (such as {sample.y[outside][0]:.12g}).{advice}"
     )
+
+
+def _advice(support: Support, sample: Sample) -> str:
+    fitting = next((other for other in _NARROWEST_FIRST if other.contains(sample.y).all()), None)
+    if support.has_trials:
+        if fitting is COUNTS and (sample.trials == 1).all():
+            return " Give the number of trials as bd=, or write cbind(successes, failures) ~."
+        if fitting in (UNIT, CLOSED_UNIT):
+            return (
+                " For proportions of known trials, give the successes with bd=, or write "
+                "cbind(successes, failures) ~, or give the trials as weights and no bd."
+            )
+        # No other family knows of the trials.
+        return ""
+    if fitting is None:
+        return ""
+    if support.discrete and fitting is not REAL:
+        return (
+            " If these are rates, give the counts as the response and add offset(log(exposure)); "
+            f"if they are measurements, use a family such as {fitting.examples}."
+        )
+    return f" For these values use a family such as {fitting.examples}."
 
 
 def check_trials(trials: Floats, family: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from typing import Any
@@ -16,6 +17,9 @@ from distboost.families.definition import Definition, Limits, Parameter
 from distboost.families.frozen import NativeDistribution
 from distboost.families.links import check_link, linked_bounds, linked_start
 from distboost.families.sample import Sample
+
+#: How gamlss.cens and gamlss.tr name the families that they make.
+_CENSORED = re.compile(r"(\w+?)(rc|lc|ic|tr)")
 
 
 class UnivariateFamily(NamedFamily):
@@ -48,6 +52,13 @@ class UnivariateFamily(NamedFamily):
             self.links[given] = link
         for parameter in definition.parameters:
             check_link(self.links[parameter.name], parameter, name)
+        self.hurdle = definition.hurdle
+        self.has_normal_location = bool(definition.normal_as) and self.links["mu"] == "identity"
+
+    @property
+    def log_scaled(self) -> list[str]:
+        is_log_normal = self.has_normal_location and self.definition.normal_as == "log"
+        return ["mu"] * is_log_normal + super().log_scaled
 
     def __repr__(self) -> str:
         changed = {
@@ -121,8 +132,16 @@ def _find_definition(name: object) -> Definition:
         return CATALOGUE[name]
     aliases = {entry.title.lower(): entry.name for entry in CATALOGUE.values()}
     aliases |= {"gaussian": "NO"} | {known.lower(): known for known in CATALOGUE}
+    if name.lower() not in aliases and (stem := _CENSORED.fullmatch(name)) and stem[1] in CATALOGUE:
+        raise ValueError(
+            f"unknown family {name!r}. In R it is {stem[1]} for a censored or truncated response, "
+            f"which no native family fits; plain {stem[1]} would be biased."
+        )
     close = get_close_matches(name.lower(), aliases, n=1, cutoff=0.75)
     hint = f" Did you mean {aliases[close[0]]!r}?" if close else ""
+    # A name in gamlss.dist's own style, such as WEI2 or ZAP, is another family and no misspelling.
+    if close and close[0] != name.lower() and re.fullmatch(r"[A-Z]+\d*o?\d?", name):
+        hint = ""
     raise ValueError(
         f"unknown family {name!r}.{hint} The families are {', '.join(CATALOGUE)}; "
         "distboost.r.family gives any other from gamlss.dist."

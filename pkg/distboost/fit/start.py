@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,14 @@ from distboost._arrays import Floats
 from distboost._util.runtime import Tick
 from distboost.data import Rows
 from distboost.families import Family
+from distboost.families.sample import Sample
+
+#: Offsets on a log link are wide if they span more than this.
+_WIDE = 10.0
+#: Bounds this far apart only keep a size from overflowing, and are no limit of the family.
+_OPEN_BOUNDS = 39.0
+#: They make room for at most this span, at which the square of a size is still finite.
+_MOST_ROOM = 200.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +29,8 @@ class Start:
     risk: float
     #: What the search learnt about the constants' correlation.
     hessian: Floats
+    #: The parameters that were left at their neutral values.
+    neutral: tuple[int, ...] = ()
 
 
 def find_start(
@@ -30,17 +40,22 @@ def find_start(
     offsets: Floats,
     *,
     given: Mapping[str, float] | None = None,
+    neutral: Sequence[int] = (),
     threads: int = 1,
     progress: Tick = None,
     precision: float = 1e-19,
 ) -> Start:
-    """The joint maximum-likelihood constants, but for those ``given`` on the link scale."""
+    """The joint maximum-likelihood constants, but for the ``neutral`` and ``given`` ones.
+
+    Those are given by name, on the link scale.
+    """
     given = given or {}
-    bounds = family.bounds(response, weights)
-    constants = np.array(family.initial(response, weights), dtype=np.float64)
-    constants -= np.average(offsets, axis=0, weights=weights)
+    bounds = _with_room(family, family.bounds(response, weights), offsets, weights)
+    rough = family.neutral if neutral else family.initial
+    constants = rough(response, weights) - offset_levels(family, offsets, weights)
     fixed = np.array([name in given for name in family.parameters])
     constants[fixed] = [given[name] for name in family.parameters if name in given]
+    fixed[list(neutral)] = True
     shift, hessian, risk = _core.fit_constants(
         family.likelihood(bounds),
         response,
@@ -57,7 +72,34 @@ def find_start(
             f"The {family.name} likelihood is not finite at the start ({values}, on the link "
             "scale). Check the response for gross errors, the offsets and start=."
         )
-    return Start(constants + shift, bounds, risk, hessian)
+    return Start(constants + shift, bounds, risk, hessian, tuple(neutral))
+
+
+def fit_constants(family: Family, rows: Rows, threads: int = 1) -> Floats:
+    """For `FitRecord.constant_fit`."""
+    return find_start(family, rows.response, rows.weights, rows.offsets, threads=threads).constants
+
+
+def offset_levels(family: Family, offsets: Floats, weights: Floats) -> Floats:
+    """What to take from rough constants that know of no offsets."""
+    levels = np.average(offsets, axis=0, weights=weights)
+    for k in _wide_spans(family, offsets, weights):
+        levels[k] = Sample.of(offsets[:, k], weights).log_mean_exp(1.0)
+    return levels
+
+
+def _with_room(family: Family, bounds: Floats, offsets: Floats, weights: Floats) -> Floats:
+    """A row that its offset pushed beyond a bound would have no say in the fit."""
+    for k, span in _wide_spans(family, offsets, weights).items():
+        if bounds[k, 1] - bounds[k, 0] > _OPEN_BOUNDS:
+            bounds[k, :4] += min(span, _MOST_ROOM) * np.array([-1, 1, -1, 1])
+    return bounds
+
+
+def _wide_spans(family: Family, offsets: Floats, weights: Floats) -> dict[int, float]:
+    logs = [k for k, link in enumerate(family.links.values()) if link == "log"]
+    spans = {k: float(np.ptp(offsets[:, k][weights > 0])) for k in logs if offsets[:, k].any()}
+    return {k: span for k, span in spans.items() if span > _WIDE}
 
 
 def constant_predictors(constants: Floats, offsets: Floats) -> Floats:

@@ -11,7 +11,9 @@ import numpy as np
 from distboost.data import Frame, Rows
 from distboost.data.parquet import Outcome
 from distboost.families import Family
+from distboost.fit.offsets import check_offsets
 from distboost.formula import ModelFrame, ModelSpec
+from distboost.formula.proportions import as_successes
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,7 @@ class TrainingData:
 
     @classmethod
     def checked(cls, family: Family, rows: ModelFrame) -> TrainingData:
+        rows = as_successes(rows)
         count, needed = np.count_nonzero(rows.weights), len(family.parameters) + 1
         if count < needed:
             dropped = f" after dropping {rows.n_dropped:,} with missing values"
@@ -31,6 +34,7 @@ class TrainingData:
                 f"and there are {count}{dropped * bool(rows.n_dropped)}."
             )
         family.check_response(rows.response, rows.weights, rows.spec.response_names)
+        check_offsets(family, rows)
         return cls(family, rows.spec, rows)
 
     @property

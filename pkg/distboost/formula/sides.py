@@ -103,6 +103,15 @@ def _listed(left: Node) -> tuple[Node, ...]:
 def _keep_offsets_in_locations(sides: dict[str, Side], family: Family, notes: list[str]) -> None:
     """A shared formula's offset is an exposure or a baseline: no part of a scale or shape."""
     locations = {family.parameters[0]}
+    if family.hurdle:
+        mu, offset = family.parameters[0], sides[family.hurdle].offsets[0].text
+        raise ValueError(
+            f"Which parameter of {family.name} is offset({offset}) for? {mu} is the size of a "
+            f"response that is not zero, and {family.hurdle} the chance of a zero. Give a dict of "
+            "formulas: for an exposure, which makes zeros rarer, "
+            f"{{'{mu}': 'y ~ x', '{family.hurdle}': '~ x + offset(-({offset}))'}}; for a size that "
+            f"grows with it, put offset({offset}) in the formula of {mu}."
+        )
     if family.n_responses == 2:
         locations.update([name for name in family.parameters if name.endswith("2")][:1])
     for name in set(sides) - locations:

@@ -12,9 +12,20 @@ import pandas as pd
 
 from distboost._arrays import Floats
 from distboost._util.messages import percent
-from distboost._util.saved import Unsaved, Vector, WideMatrix, WideVector, require, require_shape
+from distboost._util.saved import (
+    Added,
+    Unsaved,
+    Vector,
+    WideMatrix,
+    WideVector,
+    require,
+    require_shape,
+)
 from distboost.data import Frame, Rows
 from distboost.families import Family
+from distboost.families.effects import Effects
+from distboost.families.mixed_pair import MixedPair
+from distboost.families.mixture import MixedDistribution
 from distboost.families.sample import Sample
 from distboost.formula import Candidates, ModelFrame, ModelSpec
 from distboost.terms import Term
@@ -32,7 +43,7 @@ class Training:
     nobs: int
     n_dropped: int
     total_weight: float
-    #: Of the first response; they define the constant Normal that skill is measured against.
+    #: Of the first response; they define the constant Normal that skill can be measured against.
     response_mean: float
     response_sd: float
     notes: tuple[str, ...] = ()
@@ -115,6 +126,8 @@ class FitRecord(ABC):
     reduction: Reduction | None = None
     #: Sentences for the summary about this fit, such as a parameter at its bound.
     notes: tuple[str, ...] = ()
+    #: The maximum-likelihood constants, if the fit did not start from them.
+    constant_fit: Added[Vector | None] = None
 
     @property
     @abstractmethod
@@ -181,6 +194,10 @@ class FitRecord(ABC):
     def check_range(self, frame: Frame) -> None:  # noqa: B027
         """Warn of complete rows that lie where the fit says little."""
 
+    def unseen_variances(self, frame: Frame) -> Floats:
+        """For complete rows and each predictor, the variance of new groups' random effects."""
+        return np.broadcast_to(0.0, (len(frame), len(self.start)))
+
     def share(self, reduction: Any) -> Any:
         return reduction / (self.total_reduction or np.inf)
 
@@ -202,7 +219,7 @@ class FitRecord(ABC):
         return {name: values[0] for name, values in parameters.items()}
 
     def linear_predictors(self, frame: Frame) -> Floats:
-        """A column per parameter; NaN in rows that lack a value that the fit uses."""
+        """A column per parameter; NaN in rows that lack a value or have an unknown level."""
         complete = self.spec.complete(frame, self.used_terms())
         eta = np.full((len(frame), len(self.start)), np.nan)
         if complete.any():
@@ -215,10 +232,30 @@ class FitRecord(ABC):
 
     def distribution(self, frame: Frame, eta: Floats | None = None) -> Any:
         """``eta`` saves working out the frame's `linear_predictors` again."""
-        parameters = self.family.inverse_link(self.linear_predictors(frame) if eta is None else eta)
-        if (trials := self.spec.trials(frame)) is not None:
-            parameters["bd"] = trials
-        return self.family(**parameters)
+        eta = self.linear_predictors(frame) if eta is None else eta
+        return self.mixed(frame, eta, self.spec.trials(frame))
+
+    def mixed(self, frame: Frame, eta: Floats, trials: Any) -> Any:
+        """The distribution at these predictors, mixed over the random effects of new groups."""
+        variances, complete = np.zeros(eta.shape), ~np.isnan(eta.max(axis=1))
+        if complete.any():
+            rows = frame if complete.all() else frame.take(complete)
+            variances[complete] = self.unseen_variances(rows)
+        if not variances.any():
+            return self.frozen(eta, trials)
+        trials = None if trials is None else np.broadcast_to(trials, len(eta))
+        effects = Effects.of(self.family, eta, np.sqrt(variances), self.bounds, trials)
+        return (MixedPair if self.family.n_responses == 2 else MixedDistribution)(effects)
+
+    def constant_distribution(self, frame: Frame) -> Any:
+        """That of the family's fit with no terms, for these rows' offsets and trials."""
+        constants = self.start if self.constant_fit is None else self.constant_fit
+        eta = constants + self.spec.offsets(frame) if self.spec.has_offsets else constants[None]
+        return self.frozen(self.bounded(eta), self.spec.trials(frame))
+
+    def frozen(self, eta: Floats, trials: Any) -> Any:
+        parameters = self.family.inverse_link(eta)
+        return self.family(**parameters if trials is None else parameters | {"bd": trials})
 
     def scores(
         self, rows: Rows, names: Iterable[str], eta: Floats | None = None
@@ -236,6 +273,8 @@ class FitRecord(ABC):
         lower, upper = self.bounds.T[:2]
         require((lower <= upper).all() and not np.isnan(self.bounds).any(), "bounds")
         require(len(self.risk), "risk")
+        if self.constant_fit is not None:
+            require_shape(self, self.start.shape, "constant_fit")
 
     def validate_choices(self) -> None:
         """Refuse a loaded fit that chose what it was not offered. This is not for replicates."""

@@ -12,6 +12,7 @@ import pandas as pd
 from distboost._arrays import Floats
 from distboost._util.messages import count_of
 from distboost._util.saved import require_below
+from distboost.families.roles import SHAPE, roles
 from distboost.records.additive import AdditiveRecord
 from distboost.records.base import Gains, Pair, Stop
 from distboost.records.path import CONSTANT, Path
@@ -54,6 +55,14 @@ class StepRecord(AdditiveRecord):
         return replace(
             self, planned=mstop, path=path, risk=self.risk[: len(path) + 1], stop=stop, notes=()
         )
+
+    def waiting_parameters(self) -> list[str]:
+        """The shapes and dependence, if the fit stopped before its first stage released them."""
+        late = np.flatnonzero(roles(self.family) >= SHAPE)
+        path, is_staged = self.path, self.constant_fit is not None and not self.settings.start
+        if not is_staged or path.shifts[:, late].any() or np.isin(path.parameter, late).any():
+            return []
+        return [self.family.parameters[k] for k in late]
 
     @property
     def step_name(self) -> str:

@@ -165,13 +165,19 @@ class BoostingResults(
         """Predictions whose ``summary_frame(alpha)`` has means, medians and intervals."""
         return prediction.Prediction(self._record, self._frame(_either(data, exog)))
 
-    def evaluate(self, data: Any = None) -> pd.Series:
+    def evaluate(self, data: Any = None, *, baseline: str = "family") -> pd.Series:
         """Mean scores on rows with a known response, weighted by the model's weights column.
 
         ``nll`` is the negative log-likelihood. One response also gets ``crps``, and ``skill``, the
-        share of a constant Normal's CRPS that the model saves. Two get the ``energy`` score.
+        share of the baseline's CRPS that the model saves. Two get the ``energy`` score. The
+        result's ``attrs`` count the rows.
+
+        Parameters
+        ----------
+        baseline : {"family", "NO"}
+            The family's own fit with no terms, or a Normal with the training mean and deviation.
         """
-        totals = self._each(partial(prediction.total_scores, self._record), data)
+        totals = self._each(partial(prediction.total_scores, self._record, baseline=baseline), data)
         return prediction.mean_scores(totals)
 
     def deselect(

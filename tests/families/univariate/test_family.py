@@ -89,7 +89,24 @@ def test_poisson_counts_in_the_millions(name):
 
 
 def test_predicting_a_mean_that_does_not_exist_points_to_the_median():
-    y = db.family("BCCGo")(20, 0.2, -0.5).rvs(2000, random_state=0)
-    result = db.BoostedGAMLSS(y, family="BCCGo").fit(0)
+    y = db.family("LOGLOG")(20, 0.8).rvs(2000, random_state=0)
+    result = db.BoostedGAMLSS(y, family="LOGLOG").fit(0)
     with pytest.warns(UserWarning, match=r"mean is infinite for 2,000 of 2,000.*median"):
         assert np.isinf(result.predict()).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [("WEIrc", "censored"), ("LOGNOic", "censored"), ("NOtr", "truncated"), ("ZAP", "'ZAP'. The")],
+)
+def test_another_family_of_r_is_not_taken_for_a_misspelling(name, hint):
+    with pytest.raises(ValueError, match=hint) as error:
+        db.family(name)
+    assert "Did you mean" not in str(error.value)
+
+
+@pytest.mark.parametrize("name", ["PO", "NBI", "ZIP"])
+@pytest.mark.parametrize("rates", [[0, 0.5, 2.25], [0.1, 0.2, 0.4], [0, 0.5, 1]])
+def test_rates_are_told_to_use_an_offset(name, rates):
+    with pytest.raises(ValueError, match=r"counts as the response and add offset\(log"):
+        db.family(name).check_support(np.c_[rates], ["rate"])

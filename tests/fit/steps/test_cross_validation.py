@@ -34,13 +34,13 @@ def test_a_search_that_hits_its_limit_says_so(normal_model, monkeypatch):
     monkeypatch.setattr(cross_validation, "_FURTHEST", 3)
     monkeypatch.setattr(cross_validation, "_PATIENCE", 1)
     with pytest.warns(ConvergenceWarning, match="still falling.*stops at 10"):
-        assert "still falling" in normal_model.fit().summary().as_text()
+        assert "still falling" in normal_model.fit(step="optimal").summary().as_text()
 
 
 def test_pure_noise_can_stop_at_zero(simulate):
     def stop(seed):
         data = simulate(200, seed).assign(y=np.random.default_rng(99 + seed).normal(size=200))
-        return db.BoostedGAMLSS.from_formula(LINEAR, data).fit().mstop
+        return db.BoostedGAMLSS.from_formula(LINEAR, data).fit(step="optimal").mstop
 
     assert np.median([stop(seed) for seed in range(7)]) == 0
 
@@ -48,7 +48,7 @@ def test_pure_noise_can_stop_at_zero(simulate):
 def test_a_validation_frame_chooses_the_stop(normal_model, simulate):
     validation = simulate(300, seed=5)
     validation.loc[3, "x1"] = np.nan
-    result = normal_model.fit(validation=validation)
+    result = normal_model.fit(step="optimal", validation=validation)
     assert result.mstop == result.held_out_risk.argmin()
     assert result.held_out_risk.min() == pytest.approx(result.evaluate(validation).nll)
     assert "299 validation rows" in result.summary().as_text()
@@ -66,9 +66,9 @@ def test_a_cyclic_fit_gets_a_stop_for_each_parameter(simulate):
 
 def test_the_seed_decides_the_folds_and_threads_do_not(simulate):
     model = db.BoostedGAMLSS.from_formula("y ~ bbs(.)", simulate(3000))
-    one, two = (model.fit(threads=threads).held_out_risk for threads in (1, 2))
+    one, two = (model.fit(nu=0.3, threads=threads).held_out_risk for threads in (1, 2))
     np.testing.assert_array_equal(one, two)
-    assert model.fit(seed=1).held_out_risk[0] != one[0]
+    assert model.fit(nu=0.3, seed=1).held_out_risk[0] != one[0]
 
 
 @pytest.mark.parametrize(
@@ -92,8 +92,8 @@ def test_held_out_rows_have_no_say_in_their_fold(booster, normal_data):
         whole = booster.from_formula("y ~ .", pd.concat([train, test]))
         folded = whole.fit(5, cv=[(np.arange(300), np.arange(300, 400))])
         assert folded.held_out_risk[5] == pytest.approx(model.fit(5).evaluate(test).nll)
-        grouped = booster.from_formula({"mu": "y ~ C(patient)"}, visits, groups="patient").fit()
-        assert grouped.held_out_risk.min() > 1
+        grouped = booster.from_formula({"mu": "y ~ C(patient)"}, visits, groups="patient")
+        assert grouped.fit(step="optimal").held_out_risk.min() > 1
 
 
 def test_the_search_for_a_stop_goes_on_until_the_held_out_risk_turns(

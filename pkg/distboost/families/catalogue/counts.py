@@ -175,6 +175,7 @@ FAMILIES = (
         crps=lambda y, mu, sigma, nu: _thinned_nbi_crps(
             y, mu, sigma, _hurdle_factor(mu, sigma, nu)
         ),
+        hurdle="nu",
     ),
     Definition(
         "BI",

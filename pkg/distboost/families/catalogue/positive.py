@@ -117,6 +117,7 @@ FAMILIES = (
         mean=lambda mu, sigma: np.exp(mu + sigma**2 / 2),
         var=lambda mu, sigma: np.expm1(sigma**2) * np.exp(2 * mu + sigma**2),
         crps=_log_normal_crps,
+        normal_as="log",
     ),
     Definition(
         "LOGLOG",
@@ -189,5 +190,6 @@ FAMILIES = (
         crps=lambda y, mu, sigma, nu: thinned_crps(
             1 - nu, lambda at: _gamma_crps(at, mu, sigma), y
         ),
+        hurdle="nu",
     ),
 )

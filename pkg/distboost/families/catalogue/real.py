@@ -109,6 +109,7 @@ FAMILIES = (
         mean=lambda mu, sigma: mu,
         var=lambda mu, sigma: sigma**2,
         crps=_normal_crps,
+        normal_as="identity",
     ),
     Definition(
         "LO",

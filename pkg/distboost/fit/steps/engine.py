@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,9 +12,10 @@ from distboost._util.runtime import Job, Tick
 from distboost.fit.engine import AdditiveEngine
 from distboost.fit.holdout import Holdout
 from distboost.fit.problem import Problem
-from distboost.fit.start import fit_notes
+from distboost.fit.start import fit_constants, fit_notes
 from distboost.fit.steps.cross_validation import furthest_stop, trace, tune
 from distboost.fit.steps.run import Run, advance, begin, check_progress, seconds_in_threads
+from distboost.fit.steps.stage import FirstStage
 from distboost.fit.training import TrainingData
 from distboost.formula import Candidates, ModelFrame
 from distboost.records import Mstop, Pair, Settings, StepRecord, Stop, Training
@@ -36,14 +38,16 @@ class SmallSteps(AdditiveEngine[StepRecord]):
         settings = self.settings
         mstop = None if mstop is None else settings.checked_mstop(mstop, data.spec.parameters)
         problem, stop = self.problem(data, candidates), Stop()
-        if mstop is None or holdout.is_asked_for:
+        if (is_tuned := mstop is None) or holdout.is_asked_for:
             shared, folds, source = self.folds(data, problem, holdout)
             with Resampler(shared, "Choosing the stop", "fold", job) as resampler:
                 if mstop is None:
                     mstop, stop = tune(resampler, settings, folds, source)
                 else:
                     stop = trace(resampler, settings, folds, mstop)
-        return SmallSteps(settings, mstop).boost(data, problem, stop, job)
+        # The folds may have ended their first stage sooner than all rows do.
+        extends = is_tuned and holdout.validation is None
+        return SmallSteps(settings, mstop).boost(data, problem, stop, job, extends)
 
     def refit(self, data: TrainingData, candidates: Candidates, job: Job) -> StepRecord:
         return self.boost(data, self.problem(data, candidates), Stop("that of the first fit"), job)
@@ -57,13 +61,20 @@ class SmallSteps(AdditiveEngine[StepRecord]):
             return earlier
         return _with_notes(earlier, rows, earlier.linear_predictors(rows.frame))
 
-    def boost(self, data: TrainingData, problem: Problem, stop: Stop, job: Job) -> StepRecord:
-        """One fit on all training rows, with everything already chosen."""
+    def boost(
+        self, data: TrainingData, problem: Problem, stop: Stop, job: Job, extends: bool = False
+    ) -> StepRecord:
+        """One fit on all training rows. With ``extends`` it does not stop in its first stage."""
         with job.bar(
             "Boosting", self.settings.count_turns(self.mstop, data.spec.parameters), "update"
         ) as bar:
             start = begin(problem, self.settings, job.threads)
-            run = self.estimate(problem, job.threads, bar.update, start)
+            run = self._run(problem, start, job.threads, bar.update)
+        if extends and run.stage.held:
+            return self._past_first_stage(problem, start, job).boost(data, problem, stop, job)
+        constant_fit = None
+        if start.stage.held or self.settings.start:
+            constant_fit = fit_constants(data.family, data.rows, job.threads)
         record = StepRecord(
             family=data.family,
             spec=data.spec,
@@ -72,6 +83,7 @@ class SmallSteps(AdditiveEngine[StepRecord]):
             stop=stop,
             settings=self.settings,
             planned=self.mstop,
+            constant_fit=constant_fit,
             **run.record_fields(),
         )
         return _with_notes(record, data.rows, run.eta)
@@ -81,11 +93,26 @@ class SmallSteps(AdditiveEngine[StepRecord]):
     ) -> Run:
         """With a ``count``, the run also ends once it has chosen so many pairs."""
         settings = self.settings
-        run = Run.at(earlier.start, problem) if earlier else begin(problem, settings, threads, tick)
+        if earlier and not (earlier.start.neutral or FirstStage.of(problem, settings).held):
+            return self._run(problem, Run.at(earlier.start, problem), threads, tick, count)
+        return self._run(problem, begin(problem, settings, threads, tick), threads, tick, count)
+
+    def _run(self, problem: Problem, run: Run, threads: int, tick: Tick, count: int = 0) -> Run:
+        settings = self.settings
         turns = settings.turns(self.mstop, problem.family.parameters)
         run = advance(problem, settings, run, turns, threads, tick, distinct_terms=count)
         check_progress(problem, settings, run)
         return run
+
+    def _past_first_stage(self, problem: Problem, start: Run, job: Job) -> SmallSteps:
+        """With each stop raised to where the first stage ends."""
+        settings, parameters = self.settings, problem.family.parameters
+        turns = settings.turns(furthest_stop(settings), parameters)
+        run = advance(problem, settings, start, turns, job.threads, first_stage_only=True)
+        least = math.ceil(run.turns_taken / settings.count_turns(1, parameters))
+        if isinstance(self.mstop, dict):
+            return replace(self, mstop={name: max(own, least) for name, own in self.mstop.items()})
+        return replace(self, mstop=least)
 
     def first_terms(self, problem: Problem, count: int, threads: int, tick: Tick) -> list[Pair]:
         endless = SmallSteps(self.settings, furthest_stop(self.settings))
@@ -102,4 +129,9 @@ def _with_notes(record: StepRecord, rows: ModelFrame, eta: Floats) -> StepRecord
     notes = fit_notes(
         record.family, record.bounds, eta, rows, *outliers.response_notes, *outliers.covariate_notes
     )
+    if waiting := record.waiting_parameters():
+        notes.append(
+            f"{', '.join(waiting)} had not yet moved from a neutral start, as the location and "
+            "scale were still being fitted. Use a larger mstop."
+        )
     return replace(record, notes=tuple(notes))

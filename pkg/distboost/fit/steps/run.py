@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -12,9 +13,11 @@ from distboost._arrays import Floats, Ints
 from distboost._util.runtime import Tick
 from distboost.fit.problem import Problem
 from distboost.fit.start import Start, constant_predictors, find_start
+from distboost.fit.steps.stage import FirstStage
 from distboost.records import CONSTANT, Gains, Path, Settings
+from distboost.records.settings import ANY_PARAMETER
 
-Ending = Literal["all turns", "converged", "enough terms", "shadow"]
+Ending = Literal["all turns", "converged", "enough terms", "shadow", "released"]
 
 
 class DivergenceError(ValueError):
@@ -33,6 +36,7 @@ class Run:
     ending: Ending = "all turns"
     #: How many times a learner was multiplied with a score vector.
     products: int = 0
+    stage: FirstStage = field(default_factory=FirstStage)
 
     @classmethod
     def at(cls, start: Start, problem: Problem) -> Run:
@@ -57,10 +61,16 @@ class Run:
 def begin(problem: Problem, settings: Settings, threads: int = 1, tick: Tick = None) -> Run:
     """A run that has taken no turn."""
     arrays = problem.response, problem.weights, problem.offsets
-    start = find_start(
-        problem.family, *arrays, given=settings.start, threads=threads, progress=tick
+    find = partial(
+        find_start, problem.family, *arrays, given=settings.start, threads=threads, progress=tick
     )
-    return Run.at(start, problem)
+    if (stage := FirstStage.of(problem, settings)).held:
+        staged = replace(Run.at(find(neutral=stage.held), problem), stage=stage)
+        # If no term is worth waiting for, the shapes of the constant model do no harm.
+        trial = advance(problem, settings, staged, np.array([ANY_PARAMETER]), threads)
+        if trial.stage.held:
+            return staged
+    return Run.at(find(), problem)
 
 
 def advance(
@@ -73,11 +83,12 @@ def advance(
     *,
     distinct_terms: int = 0,
     first_shadow: int | None = None,
+    first_stage_only: bool = False,
 ) -> Run:
     """Take those of ``turns`` that the run has not, exactly as if it had never paused.
 
     This call ends early once it has chosen ``distinct_terms`` pairs of a parameter and a term, or
-    a term numbered ``first_shadow`` or more.
+    a term numbered ``first_shadow`` or more, or if asked once the first stage is over.
     """
     # The core gets the intercept, then only the terms in use.
     terms = np.array([CONSTANT, *sorted(set().union(*problem.candidates))])
@@ -95,6 +106,8 @@ def advance(
         "risk_limit": run.start.risk + problem.weights.sum(),
         "distinct_terms": distinct_terms,
         "first_shadow": len(terms) if first_shadow is None else terms.searchsorted(first_shadow),
+        "first_stage_only": first_stage_only,
+        **asdict(run.stage),
     }
     learners = [problem.learners[term] for term in terms[1:]]
     out = _core.boost(
@@ -114,7 +127,8 @@ def advance(
     path = run.path + _read_path(out, terms, sizes, run.turns_taken)
     if out["ending"] == "diverged":
         raise divergence(problem, settings, path, len(path) - 1)
-    ended_early = out["ending"] in ("enough terms", "shadow")
+    ended_early = out["ending"] in ("enough terms", "shadow", "released")
+    stage = replace(run.stage, idle_turns=out["idle_turns"]) if out["is_holding"] else FirstStage()
     return replace(
         run,
         path=path,
@@ -124,6 +138,7 @@ def advance(
         turns_taken=int(path.turn[-1]) + 1 if ended_early else len(turns),
         ending=out["ending"],
         products=run.products + out["products"],
+        stage=stage,
     )
 
 

@@ -1,0 +1,172 @@
+"""Predictors with independent Normal effects added, and the nodes that integrate over those."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from distboost._arrays import Floats, Ints
+from distboost.families.base import Family
+from distboost.families.quadrature import both_sides, normal_rule, panel_rule
+
+#: Panels over a location's effect, in its standard deviations.
+_NORMAL_EDGES = both_sides(2, 4, 6.5, 10)
+#: Further panels around the effect at which a response is typical, in the width of that range.
+_PEAK_EDGES = both_sides(1.5, 3.5, 7, 15, 50, 250, 2500)
+_ORDER = 6
+#: The range is where the cdf has made these shares of its whole change.
+_SHARES = special.ndtr(np.array([[-1.0], [0.0], [1.0]]))
+_MOST_HALVINGS = 50
+#: Of the product rule over scales and shapes, on which a distribution depends smoothly.
+_MOST_ORDER, _LEAST_WEIGHT = 25, 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """For each node: the row that it belongs to, its weight, and the predictors there."""
+
+    rows: Ints
+    weights: Floats
+    effects: Effects
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """``eta`` and ``sd`` have a row for each distribution, and a column for each parameter."""
+
+    family: Any
+    eta: Floats
+    sd: Floats
+    bounds: Floats
+    trials: Floats | None = None
+    #: Whether the first predictor's effect is integrated in closed form.
+    is_closed: bool = False
+    #: Of `smooth_nodes`, for each row.
+    most_nodes: int = 100
+
+    @classmethod
+    def of(
+        cls, family: Family, eta: Floats, sd: Floats, bounds: Floats, trials: Floats | None = None
+    ) -> Effects:
+        return cls(family, eta, sd, bounds, trials, family.has_normal_location)
+
+    def __len__(self) -> int:
+        return len(self.eta)
+
+    @property
+    def open_sd(self) -> Floats:
+        """Of the effects that need quadrature."""
+        return self.sd * (np.arange(self.sd.shape[1]) >= self.is_closed)
+
+    def take(self, rows: Any) -> Effects:
+        trials = None if self.trials is None else self.trials[rows]
+        return replace(self, eta=self.eta[rows], sd=self.sd[rows], trials=trials)
+
+    def columns(self, family: Family, own: slice) -> Effects:
+        return Effects.of(family, self.eta[:, own], self.sd[:, own], self.bounds[own])
+
+    def moved(self, scores: Floats | float) -> Effects:
+        """With the location's effect at so many standard deviations."""
+        eta = self.eta.copy()
+        eta[:, 0] += scores * self.open_sd[:, 0]
+        return replace(self, eta=eta)
+
+    def parameters(self) -> dict[str, Floats]:
+        parameters = self.family.inverse_link(np.clip(self.eta, *self.bounds.T[:2]))
+        return parameters if self.trials is None else parameters | {"bd": self.trials}
+
+    def frozen(self) -> Any:
+        """The distribution where the effects that need quadrature are zero."""
+        parameters = self.parameters()
+        if self.is_closed:
+            parameters["sigma"] = np.hypot(parameters["sigma"], self.sd[:, 0])
+        return self.family(**parameters)
+
+    def drawn(self, generator: Any) -> Effects:
+        return replace(self, eta=self.eta + self.open_sd * generator.standard_normal(self.sd.shape))
+
+    def smooth_nodes(self, first: int = 1) -> Nodes:
+        """A Gauss-Hermite product rule over the effects from this column on."""
+        sd = self.sd * (np.arange(self.sd.shape[1]) >= first)
+        # The largest step is a change that matters, whatever the link.
+        units = np.where(np.isfinite(self.bounds[:, 4]), self.bounds[:, 4], 0.0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            orders = np.where(sd > 0, np.minimum(np.ceil(3 + 32 * sd / units), _MOST_ORDER), 1)
+        patterns, labels = np.unique(orders.astype(int), axis=0, return_inverse=True)
+        parts = []
+        for label, pattern in enumerate(patterns):
+            own, (scores, weights) = (
+                np.flatnonzero(labels == label),
+                _product_rule(pattern, self.most_nodes),
+            )
+            tiled = np.tile(weights, len(own)), np.tile(scores, (len(own), 1))
+            parts.append((own.repeat(len(weights)), *tiled))
+        rows, weights, scores = map(np.concatenate, zip(*parts, strict=True))
+        effects = self.take(rows)
+        return Nodes(rows, weights, replace(effects, eta=effects.eta + sd[rows] * scores))
+
+    def nodes(self, y: Floats | None = None) -> Nodes:
+        """Over all effects: for the density and the tails at each row's ``y``, or for moments."""
+        outer = self.smooth_nodes()
+        effects = outer.effects
+        moving = np.flatnonzero(effects.open_sd[:, 0] > 0)
+        if not len(moving):
+            return outer
+        if y is None:
+            edges = np.tile(np.linspace(-10, 10, 15), (len(moving), 1))
+        else:
+            edges = effects.take(moving)._edges(y[outer.rows[moving]])
+        owners, scores, weights = panel_rule(edges, _ORDER)
+        weights = weights * np.exp(-(scores**2) / 2)
+        weights /= np.bincount(owners, weights)[owners]
+        still = np.flatnonzero(effects.open_sd[:, 0] == 0)
+        owners = np.append(moving[owners], still)
+        weights = outer.weights[owners] * np.append(weights, np.ones(len(still)))
+        moved = effects.take(owners).moved(np.append(scores, np.zeros(len(still))))
+        return Nodes(outer.rows[owners], weights, moved)
+
+    def _edges(self, y: Floats) -> Floats:
+        """However wide the effect is beside the residuals, panels resolve both."""
+        # Far out, only a continuous family can be narrow enough to matter.
+        reach = 35.0 if self.family.continuous else _NORMAL_EDGES[-1]
+        centre, width = self._transition(y, reach)
+        margin = 7 * np.minimum(width, 1.0)
+        low = np.clip(centre - margin, -reach, _NORMAL_EDGES[0])
+        high = np.clip(centre + margin, _NORMAL_EDGES[-1], reach)
+        around = np.clip(centre + width * _PEAK_EDGES, low, high)
+        return np.hstack([np.tile(_NORMAL_EDGES, (len(y), 1)), around])
+
+    def _transition(self, y: Floats, reach: float) -> tuple[Floats, Floats]:
+        """Columns of the effect at which the cdf at y changes most, and of that change's width."""
+        if self.trials is not None:
+            y = np.minimum(y, self.trials - 1)
+        first, last = (self.moved(end).frozen().cdf(y) for end in (-reach, reach))
+        targets, is_rising = first + _SHARES * (last - first), last > first
+        scores, steps = np.zeros((3, len(y))), np.full(len(y), reach)
+        rows = np.flatnonzero(first != last)
+        for _ in range(_MOST_HALVINGS):
+            if not len(rows):
+                break
+            thrice = np.tile(rows, 3)
+            cdf = self.take(thrice).moved(scores[:, rows].ravel()).frozen().cdf(y[thrice])
+            is_short = (cdf.reshape(3, -1) < targets[:, rows]) == is_rising[rows]
+            steps[rows] /= 2
+            scores[:, rows] += np.where(is_short, 1, -1) * steps[rows]
+            rows = rows[scores[2, rows] - scores[0, rows] < 16 * steps[rows]]
+        widths = np.maximum((scores[2] - scores[0]) / 2, steps)
+        return scores[1, :, None], widths[:, None]
+
+
+def _product_rule(orders: Ints, most_nodes: int) -> tuple[Floats, Floats]:
+    orders = orders.copy()
+    while orders.prod() > most_nodes and orders.max() > 2:
+        orders[orders.argmax()] -= 1
+    scores, weights = zip(*map(normal_rule, orders.tolist()), strict=True)
+    grid = np.stack(np.meshgrid(*scores, indexing="ij"), axis=-1).reshape(-1, len(orders))
+    product = reduce(np.multiply.outer, weights).ravel()
+    kept = product > _LEAST_WEIGHT
+    return grid[kept], product[kept] / product[kept].sum()

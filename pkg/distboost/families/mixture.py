@@ -1,0 +1,236 @@
+"""The distribution of one response in a new group, whose random effects are unknown."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from distboost._arrays import Floats
+from distboost.families.effects import Effects
+from distboost.families.frozen import FrozenDistribution
+from distboost.families.quadrature import both_sides, log_sums, panel_rule, sums
+from distboost.families.rows import as_floats
+
+#: Rows times their nodes over scales and shapes, at a time. Each has about 100 over the location.
+_BATCH = 2000
+#: The CRPS has panels between the responses at which effect and residual both have these scores.
+_CRPS_EDGES = both_sides(0.7, 1.5, 2.4, 3.5, 5)
+_CRPS_ORDER = 6
+#: It averages over the tails, so it needs fewer nodes over scales and shapes than they do.
+_CRPS_NODES = 9
+_MOST_ITERATIONS = 200
+
+
+class MixedDistribution(FrozenDistribution):
+    """A family's mixture over Normal effects on its predictors. ``params`` are at zero effects."""
+
+    def __init__(self, effects: Effects) -> None:
+        super().__init__(effects.family, effects.parameters())
+        self._effects, self._exact = effects, effects.frozen()
+        self._is_open = (effects.open_sd.sum(axis=1) > 0) & ~self._missing
+
+    def __repr__(self) -> str:
+        return f"<{super().__repr__()}, mixed over random effects>"
+
+    def logpdf(self, y: ArrayLike) -> Floats:
+        return self._each("logpdf", partial(_log_mean, "logpdf"), y)
+
+    def crps(self, y: ArrayLike) -> Floats:
+        return self._each("crps", _crps, y)
+
+    def _log_tail(self, y: ArrayLike, upper: bool) -> Floats:
+        name = "logsf" if upper else "logcdf"
+        return self._each(name, lambda *at: np.minimum(_log_mean(name, *at), 0.0), y)
+
+    def _quantile(self, q: ArrayLike, upper: bool) -> Floats:
+        return self._each("isf" if upper else "ppf", partial(_quantile, upper=upper), q)
+
+    def _moment(self, name: str) -> Floats:
+        values, rows = np.array(getattr(self._exact, name)()), np.flatnonzero(self._is_open)
+        if len(rows):
+            values[rows] = _in_batches(partial(_moment, name), self._effects.take(rows), rows)
+        return values
+
+    def _draw(self, generator: Any, shape: tuple[int, ...]) -> Floats:
+        rows = np.broadcast_to(np.arange(len(self._effects)), shape).ravel()
+        drawn = self._effects.take(rows).drawn(generator)
+        return drawn.frozen().rvs(random_state=generator).reshape(shape)
+
+    def _each(
+        self, name: str, integral: Callable[[Effects, Floats], Floats], points: ArrayLike
+    ) -> Floats:
+        """The family's own method where that is exact, and the ``integral`` elsewhere."""
+        values = np.array(getattr(self._exact, name)(points))
+        x, rows = np.broadcast_arrays(as_floats(points), np.arange(len(self._effects)))
+        wanted = self._is_open[rows] & np.isfinite(x) & ~np.isnan(values)
+        if wanted.any():
+            values[wanted] = integral(self._effects.take(rows[wanted]), x[wanted])
+        return values
+
+
+def _in_batches(
+    function: Callable[[Effects, Any], Floats], effects: Effects, points: Any
+) -> Floats:
+    widest = effects.take([np.argmax(effects.sd[:, 1:].sum(axis=1))])
+    size = max(_BATCH // len(widest.smooth_nodes().rows), 1)
+    batches = (slice(first, first + size) for first in range(0, len(effects), size))
+    return np.concatenate([function(effects.take(own), points[own]) for own in batches])
+
+
+def _log_mean(name: str, effects: Effects, y: Floats) -> Floats:
+    """The log of the mean density or tail, given the name of the method for its log."""
+
+    def batch(effects: Effects, y: Floats) -> Floats:
+        nodes = effects.nodes(y)
+        logs = getattr(nodes.effects.frozen(), name)(y[nodes.rows])
+        return log_sums(nodes.rows, np.log(nodes.weights) + logs, len(y))
+
+    return _in_batches(batch, effects, y)
+
+
+@np.errstate(all="ignore")
+def _moment(name: str, effects: Effects, _: Any) -> Floats:
+    nodes = effects.nodes()
+    given = nodes.effects.frozen()
+    means = given.mean()
+    mean = sums(nodes.rows, nodes.weights * means, len(effects))
+    if name == "mean":
+        return mean
+    squares = given.var() + (means - mean[nodes.rows]) ** 2
+    return np.where(np.isinf(mean), np.inf, sums(nodes.rows, nodes.weights * squares, len(mean)))
+
+
+def _quantile(effects: Effects, q: Floats, upper: bool) -> Floats:
+    """Each is sought in its smaller tail."""
+    values = effects.frozen().isf(q) if upper else effects.frozen().ppf(q)
+    tails = np.minimum(q, 1 - q)
+    for side in (False, True):
+        if len(own := np.flatnonzero((tails > 0) & (((q > 0.5) != upper) == side))):
+            values[own] = _solve(effects.take(own), tails[own], side)
+    return values
+
+
+def _bracket(effects: Effects, tails: Floats, upper: bool) -> list[Floats]:
+    """Half of each tail is left to the residual, and half to the location's effect."""
+    nodes = effects.smooth_nodes()
+    below, above = (1 - tails, tails) if upper else (tails, 1 - tails)
+    ends = []
+    for method, tail, extreme, start in (
+        ("ppf", below[nodes.rows], np.minimum, np.inf),
+        ("isf", above[nodes.rows], np.maximum, -np.inf),
+    ):
+        ends.append(np.full(len(tails), start))
+        for sign in (-1, 1):
+            given = nodes.effects.moved(sign * special.ndtri(tail / 4)).frozen()
+            extreme.at(ends[-1], nodes.rows, getattr(given, method)(tail / 2))
+    return ends
+
+
+@np.errstate(all="ignore")
+def _solve(effects: Effects, tails: Floats, upper: bool) -> Floats:
+    """The least y that reaches each tail, by the Illinois method on its Normal score."""
+    support, targets = effects.family.support, special.ndtri(tails)
+
+    def excess(rows: Any, y: Floats) -> Floats:
+        logs = _log_mean("logsf" if upper else "logcdf", effects.take(rows), y)
+        gap = special.ndtri_exp(np.clip(logs, -1e3, -1e-17)) - targets[rows]
+        return -gap if upper else gap
+
+    low, high = np.clip(_bracket(effects, tails, upper), -1e300, 1e300)
+    at_low, at_high = excess(slice(None), low), excess(slice(None), high)
+    high = np.where(at_low >= 0, low, high)
+    rows, last_side = np.flatnonzero(low < high), np.zeros(len(low))
+    for iteration in range(_MOST_ITERATIONS):
+        gaps = high[rows] - low[rows]
+        rows = rows[gaps > (1 if support.discrete else 1e-14 * np.abs(high[rows]))]
+        if not len(rows):
+            break
+        share = at_low[rows] / (at_low[rows] - at_high[rows])
+        # Halving now and then gets past point masses, where the secant stalls.
+        share = np.where((share > 0) & (share < 1) & (iteration % 6 != 5), share, 0.5)
+        y = _between(support, low[rows], high[rows], share)
+        gap = excess(rows, y)
+        side = np.where(gap >= 0, 1.0, -1.0)
+        for ends, values, own in ((low, at_low, side < 0), (high, at_high, side > 0)):
+            values[rows[~own & (side == last_side[rows])]] /= 2
+            ends[rows[own]], values[rows[own]] = y[own], gap[own]
+        last_side[rows] = side
+        found = (np.abs(gap) < 1e-9) & (not support.discrete)
+        high[rows[found]], rows = y[found], rows[~found]
+    return high
+
+
+def _between(support: Any, low: Floats, high: Floats, share: Floats) -> Floats:
+    """On a log scale if the support has a lower end, as effects there are mostly factors."""
+    if support.lower == -np.inf:
+        y = low + share * (high - low)
+    else:
+        origin = support.lower - support.discrete
+        first = np.log(np.where(low > origin, low - origin, 1e-10 * (high - origin)))
+        y = origin + np.exp(first + share * (np.log(high - origin) - first))
+    return np.clip(np.round(y), low + 1, high - 1) if support.discrete else y
+
+
+def _crps(effects: Effects, y: Floats) -> Floats:
+    """The integral of the squared cdf below y, and of the squared survival function above it."""
+    effects = replace(effects, most_nodes=_CRPS_NODES)
+    edges = _landmarks(effects)
+    support = effects.family.support
+    inside = np.clip(y, support.lower, support.upper if effects.trials is None else effects.trials)
+    whole = np.floor(inside) if support.discrete else inside
+    lowest, highest = np.minimum(edges[:, 0], whole), np.maximum(edges[:, -1], whole)
+    rule = _counts_rule if support.discrete else partial(panel_rule, order=_CRPS_ORDER)
+    scores = np.abs(y - inside)
+    for name, start, end in (
+        ("logcdf", lowest, whole),
+        ("logsf", whole, highest + support.discrete),
+    ):
+        own = np.column_stack([start, np.clip(edges, start[:, None], end[:, None]), end])
+        rows, x, weights = rule(own)
+        if len(rows):
+            squares = np.exp(2 * _log_mean(name, effects.take(rows), x))
+            scores += sums(rows, weights * squares, len(y))
+    if (inside != whole).any():
+        scores += (inside - whole) * (2 * np.exp(_log_mean("logcdf", effects, whole)) - 1)
+    return scores
+
+
+def _landmarks(effects: Effects) -> Floats:
+    """Increasing responses, a row for each distribution, from far below it to far above."""
+    columns = []
+    for score in _CRPS_EDGES:
+        method, extreme = ("isf", np.maximum) if score > 0 else ("ppf", np.minimum)
+        tail = special.ndtr(-abs(score))
+        ends = [getattr(effects.moved(s).frozen(), method)(tail) for s in (-score, score)]
+        columns.append(extreme(*ends))
+    # Effects on a scale or shape lengthen the tails.
+    if len(rows := np.flatnonzero(effects.sd[:, 1:].any(axis=1))):
+        for tail, upper in product((1e-2, 1e-4), (False, True)):
+            columns.append(columns[0].copy())
+            columns[-1][rows] = _bracket(effects.take(rows), np.full(len(rows), tail), upper)[upper]
+    return np.sort(np.column_stack(columns), axis=1)
+
+
+def _counts_rule(edges: Floats) -> tuple[Any, Floats, Floats]:
+    """For a sum over the counts from each row's first edge up to, but without, its last."""
+    edges = np.sort(edges, axis=1)
+    rows, panels = np.nonzero(np.diff(edges, axis=1) > 0)
+    starts, ends = edges[rows, panels], edges[rows, panels + 1]
+    is_short = ends - starts <= 2 * _CRPS_ORDER
+    counts = starts[is_short, None] + np.arange(2 * _CRPS_ORDER)
+    own, places = np.nonzero(counts < ends[is_short, None])
+    parts = [(rows[is_short][own], counts[own, places], np.ones(len(own)))]
+    # A long run is the integral of the line through its terms, with half of each end to mend.
+    rows, starts, lasts = rows[~is_short], starts[~is_short], ends[~is_short] - 1
+    run, x, weights = panel_rule(np.column_stack([starts, lasts]), _CRPS_ORDER)
+    parts += [(rows[run], np.floor(x) + up, weights * abs(1 - up - x % 1)) for up in (0, 1)]
+    parts += [(rows, end, np.full(len(rows), 0.5)) for end in (starts, lasts)]
+    rows, x, weights = map(np.concatenate, zip(*parts, strict=True))
+    return rows, x, weights

@@ -1,0 +1,59 @@
+"""Binomial proportions with their trials as weights, as glm takes them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+
+import distboost as db
+
+
+@pytest.fixture(scope="module")
+def wards():
+    rng = np.random.default_rng(2)
+    data = pd.DataFrame({"dose": rng.normal(size=150), "beds": rng.integers(1, 60, 150)})
+    data["cured"] = rng.binomial(data.beds, 1 / (1 + np.exp(0.5 - 0.7 * data.dose)))
+    return data.assign(rate=data.cured / data.beds, rounded=(data.cured / data.beds).round(2))
+
+
+@pytest.mark.parametrize("as_array", [False, True])
+@pytest.mark.parametrize("left", ["rate", "rounded", "I(cured / beds)"])
+def test_they_are_fitted_and_predicted_as_by_glm(wards, left, as_array, tmp_path):
+    weights = wards.beds.to_numpy() if as_array else "beds"
+    result = db.BoostedGAMLSS.from_formula(f"{left} ~ dose", wards, "BI", weights).fit(200)
+    glm = sm.GLM(
+        wards.rate, sm.add_constant(wards.dose), sm.families.Binomial(), var_weights=wards.beds
+    ).fit()
+    assert_allclose(result.params, glm.params, atol=1e-4)
+    assert_allclose(result.fittedvalues, glm.fittedvalues, atol=1e-4)
+    assert -result.evaluate().nll * len(wards) == pytest.approx(result.llf)
+    result.save(tmp_path / "fit.distboost")
+    loaded = db.load(tmp_path / "fit.distboost")
+    assert_allclose(loaded.predict(wards[["dose"]]), glm.fittedvalues, atol=1e-4)
+
+
+@pytest.mark.parametrize("family", ["BI", "BB"])
+def test_predictions_are_those_of_the_counts_over_the_trials(wards, booster, family):
+    shares = booster.from_formula("rate ~ dose", wards, family, "beds").fit()
+    counts = booster.from_formula("cured ~ dose", wards, family, bd="beds").fit()
+    for which in ("mean", "std", ("quantile", 0.8)):
+        assert_allclose(shares.predict(wards, which) * wards.beds, counts.predict(wards, which))
+    new = wards.assign(beds=10)
+    for side in ("below", "above"):
+        assert_allclose(shares.predict(new, (side, 0.3)), counts.predict(new, (side, 3)))
+    assert_allclose(
+        10 * shares.get_prediction(new).conf_int(), counts.get_prediction(new).conf_int()
+    )
+
+
+def test_a_rounding_that_the_user_typed_gives_counts(wards):
+    model = db.BoostedGAMLSS.from_formula("round(I(rate) * beds) ~ dose", wards, "BI", bd="beds")
+    assert model.fit(5).predict().sum() == pytest.approx(wards.cured.sum(), rel=1e-3)
+
+
+@pytest.mark.parametrize("options", [{}, {"bd": "beds"}, {"weights": np.full(150, 2.5)}])
+def test_other_proportions_are_told_how_to_give_their_trials(wards, options):
+    with pytest.raises(ValueError, match=r"bd=.*cbind") as error:
+        db.BoostedGAMLSS.from_formula("rate ~ dose", wards, "BI", **options)
+    assert "BEINF" not in str(error.value)
