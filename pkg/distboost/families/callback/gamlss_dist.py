@@ -26,7 +26,9 @@ _ENDS = {
     **dict.fromkeys(("PARETO", "PARETO1o"), (1, np.inf)),
     **{f"MN{levels}": (1, levels) for levels in (3, 4, 5)},
 }
-
+#: In these nu is the order of a Bessel function. R takes memory in proportion to it, and crashes
+#: beyond 2 ** 31.
+_BESSEL, _LARGEST_ORDER = ("GIG", "SI", "SICHEL", "ZASICHEL", "ZISICHEL"), 1e5
 
 _call_r = r_script(__file__)
 
@@ -73,6 +75,8 @@ class RFamily(CallbackFamily, NamedFamily):
         for parameter, link in default_links.items():
             lower, upper = LINK_RANGES[link]
             self.domains[parameter] = max(lower, 0) if parameter in positive else lower, upper
+        if name in _BESSEL:
+            self.domains["nu"] = -_LARGEST_ORDER, _LARGEST_ORDER
         self._vectorised = {prefix: self._is_vectorised(prefix) for prefix in "dpq"}
 
     def __repr__(self) -> str:
