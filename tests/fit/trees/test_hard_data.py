@@ -30,6 +30,13 @@ def test_extreme_units_and_weights_give_the_plain_fit(fit, simulate, unit, weigh
     np.testing.assert_allclose(other.risk / weight - weights.sum() * np.log(unit), plain.risk)
 
 
+@pytest.mark.parametrize("family", ["NO", "LO"])
+@pytest.mark.parametrize("unit", [1e-160, 1e160])
+def test_units_whose_squares_no_float_holds_are_refused(fit, normal_data, family, unit):
+    with pytest.raises(ValueError, match="rescale it"):
+        fit(normal_data.assign(y=unit * normal_data.y), family=family)
+
+
 def test_few_rows_of_noise_stay_near_the_constant(fit, uniform):
     excess = []
     for seed in range(2):
