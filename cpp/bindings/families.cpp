@@ -51,12 +51,6 @@ void bind_distributions(py::module_& module) {
   module.def("crps", [](const std::string& family, Rows arguments, Rows y) {
     return each_row(family, arguments, y, families::crps);
   });
-  module.def("absolute_moment",
-             [](const std::string& family, Rows arguments, Rows about, int order) {
-               return each_row(family, arguments, about, [=](const Frozen& frozen, double x) {
-                 return families::absolute_moment(frozen, x, order);
-               });
-             });
 }
 
 template <class Function>

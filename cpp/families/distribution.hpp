@@ -76,7 +76,4 @@ double quantile(const Frozen& frozen, double probability, bool upper);
 // By quadrature or summation, to about 1e-7 of the result. y must lie between the support's ends.
 double crps(const Frozen& frozen, double y);
 
-// The mean of |Y - about|^order for a continuous family, where the caller knows it to be finite.
-double absolute_moment(const Frozen& frozen, double about, int order);
-
 }  // namespace distboost::families

@@ -1,4 +1,4 @@
-// The CRPS and the moments of any family, for those with no closed form.
+// The CRPS of any family, for those with no closed form.
 #include <algorithm>
 #include <vector>
 
@@ -25,9 +25,11 @@ struct Bulk {
 };
 
 // Integrates over the whole axis in pieces, each away from the bulk. They end at the centre, where
-// a density may have a cusp, and at `cut`; `f(x, below the cut)` may jump there.
-template <class Function>
-double integrate_axis(Integral integral, const Bulk& bulk, double cut, Function f) {
+// a density may have a cusp, and at y, where the integrand jumps.
+double continuous_crps(const Frozen& frozen, double y) {
+  const Bulk bulk(frozen);
+  const double cut = frozen.position_of(y);
+  Integral integral(bulk.width, 0.2 * bulk.spread, 1e-6);
   std::vector<double> ends = {-kInfinity, 0, cut, kInfinity};
   if (abs(bulk.middle) > bulk.width) ends.push_back(bulk.middle);
   std::sort(ends.begin(), ends.end());
@@ -38,20 +40,14 @@ double integrate_axis(Integral integral, const Bulk& bulk, double cut, Function 
       if (from == to || std::isinf(to - from) != outer) continue;
       const bool below = to <= cut;
       if (abs(to - bulk.middle) < abs(from - bulk.middle)) std::swap(from, to);
-      integral.add([&](double x) { return f(x, below); }, from, to);
+      const auto squared_tail = [&](double x) {
+        const LogTails<double> tails = frozen.log_tails(frozen.response_at(x));
+        return exp(2 * (below ? tails.lower : tails.upper) + frozen.log_stretch(x));
+      };
+      integral.add(squared_tail, from, to);
     }
   }
   return integral.total();
-}
-
-double continuous_crps(const Frozen& frozen, double y) {
-  const Bulk bulk(frozen);
-  return integrate_axis(
-      Integral(bulk.width, 0.2 * bulk.spread, 1e-6), bulk, frozen.position_of(y),
-      [&](double x, bool below) {
-        const LogTails<double> tails = frozen.log_tails(frozen.response_at(x));
-        return exp(2 * (below ? tails.lower : tails.upper) + frozen.log_stretch(x));
-      });
 }
 
 // A count below which no mass matters.
@@ -92,15 +88,6 @@ double discrete_crps(const Frozen& frozen, double y) {
 
 double crps(const Frozen& frozen, double y) {
   return is_discrete(frozen.support()) ? discrete_crps(frozen, y) : continuous_crps(frozen, y);
-}
-
-double absolute_moment(const Frozen& frozen, double about, int order) {
-  const Bulk bulk(frozen);
-  return integrate_axis(
-      Integral(bulk.width, 0.1 * std::pow(bulk.spread, order), 1e-8), bulk, 0, [&](double x, bool) {
-        const double y = frozen.response_at(x);
-        return exp(order * log(abs(y - about)) + frozen.log_density(y) + frozen.log_stretch(x));
-      });
 }
 
 }  // namespace distboost::families
