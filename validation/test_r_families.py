@@ -41,3 +41,10 @@ def test_families_with_bessel_functions_are_fitted_without_a_crash(r, name):
     assert_allclose(result.params["mu-x"], 1, atol=0.3)
     with pytest.raises(ValueError, match=r"nu of the .* cannot be"):
         family(**dict.fromkeys(family.parameters, 0.5) | {"nu": 1e30})
+
+
+@pytest.mark.parametrize(("name", "zero"), [("ZAIG", "nu"), ("ZAP", "sigma")])
+def test_a_hurdle_family_asks_which_parameter_an_offset_is_for(name, zero):
+    data = pd.DataFrame({"x": X, "y": np.arange(len(X)) % 4})
+    with pytest.raises(ValueError, match=f"{zero} the chance of a zero"):
+        db.BoostedGAMLSS.from_formula("y ~ offset(x)", data, db.r.family(name))

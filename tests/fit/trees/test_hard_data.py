@@ -37,6 +37,14 @@ def test_units_whose_squares_no_float_holds_are_refused(fit, normal_data, family
         fit(normal_data.assign(y=unit * normal_data.y), family=family)
 
 
+def test_skill_is_against_the_constant_fit_though_shapes_start_neutral(fit, uniform):
+    rng, data = uniform(600, 1)
+    data["y"] = data.x1 + rng.exponential(size=len(data))
+    result, constant = (fit(data, formula, "SN2") for formula in ("y ~ x1", "y ~ 1"))
+    scores, baseline = result.evaluate(), constant.at(0).evaluate()
+    assert scores.skill == pytest.approx(1 - scores.crps / baseline.crps, abs=1e-6)
+
+
 def test_few_rows_of_noise_stay_near_the_constant(fit, uniform):
     excess = []
     for seed in range(2):

@@ -75,6 +75,7 @@ class RFamily(CallbackFamily, NamedFamily):
         for parameter, link in default_links.items():
             lower, upper = LINK_RANGES[link]
             self.domains[parameter] = max(lower, 0) if parameter in positive else lower, upper
+        self.hurdle = parameters[-1] if name.startswith("ZA") else None
         if name in _BESSEL:
             self.domains["nu"] = -_LARGEST_ORDER, _LARGEST_ORDER
         self._vectorised = {prefix: self._is_vectorised(prefix) for prefix in "dpq"}

@@ -30,7 +30,9 @@ def assessed(
     error = first - last - gains.sum()
     gains = gains + error * (np.abs(gains) / (np.abs(gains).sum() or 1))
     risk = last + np.append(gains[::-1].cumsum()[::-1], 0.0)
-    return replace(record, risk=risk, excess=nll - last, notes=notes)
+    return replace(
+        record, risk=risk, excess=nll - last, notes=notes, constant_fit=start.constant_fit
+    )
 
 
 def assess(

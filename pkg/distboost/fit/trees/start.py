@@ -31,6 +31,8 @@ class RobustStart:
     constants: Floats
     bounds: Floats
     floor: float
+    #: As in `FitRecord`.
+    constant_fit: Floats | None = None
 
     def risk(self, log_likelihood: Floats, weights: Floats) -> float:
         return _core.robust_risk(log_likelihood, weights, self.floor)[0]
@@ -81,12 +83,11 @@ def robust_start(
     role = roles(family)
     if SHAPE not in role or not any(candidates[k] for k in np.flatnonzero(role == LOCATION)):
         return start
-    neutral = family.initial(rows.response, rows.weights) - rows.offsets.mean(axis=0)
-    given = {family.parameters[k]: neutral[k] for k in np.flatnonzero(role == SHAPE)}
+    shapes = np.flatnonzero(role == SHAPE).tolist()
     refit = find_start(
-        family, rows.response, rows.weights, rows.offsets, given=given, threads=threads
+        family, rows.response, rows.weights, rows.offsets, neutral=shapes, threads=threads
     )
-    return replace(start, constants=refit.constants)
+    return replace(start, constants=refit.constants, constant_fit=start.constants)
 
 
 def _check_units(family: Family, start: RobustStart, rows: Rows) -> None:
