@@ -17,6 +17,7 @@ from distboost.records import AdditiveRecord, Training
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LinesRecord(AdditiveRecord):
     kind = "lines"
+    table_headers = ("term", "coef", "risk reduction", "share")
     replicate_fields = (*AdditiveRecord.replicate_fields, "chosen", "slopes", "gains")
 
     chosen: Int64s
@@ -29,6 +30,12 @@ class LinesRecord(AdditiveRecord):
     @property
     def coefficients(self):
         return {pair: np.array([0, b]) for pair, b in zip(self.updates(), self.slopes, strict=True)}
+
+    def term_cells(self, parameter, term, updates):
+        return []
+
+    def activity(self, parameter, updates):
+        return "least squares"
 
     def updates(self):
         return [(0, j) for j in self.chosen.tolist()]

@@ -98,7 +98,8 @@ class Basis:
     def cross(self, weights: Floats) -> Floats:
         """The weighted sum of the rows."""
         products = self.values * weights[:, None, None]
-        return np.bincount(self._columns().ravel(), products.ravel(), self.n_columns)
+        sums = np.bincount(self._columns().ravel(), products.ravel(), self.n_columns)
+        return sums.astype(np.float64)
 
     def to_array(self) -> Floats:
         out = np.zeros((len(self.starts), self.n_columns))

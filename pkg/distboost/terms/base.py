@@ -203,7 +203,7 @@ class GroupTerm(AdditiveTerm):
         if self.by is not None:
             is_new &= self.by.codes(frame) > 0
         values = self.learner(frame).values
-        return is_new * (1.0 if values is None else values**2)
+        return np.where(is_new, 1.0 if values is None else values**2, 0.0)
 
     def report(self, coefficients: Floats) -> Report:
         constant, values, levels = float(coefficients[0]), coefficients[1:], self.groups.levels

@@ -205,7 +205,7 @@ class PenalisedTerm(AdditiveTerm):
 
     @property
     def _has_free_level(self) -> bool:
-        """Whether a constant can be added to the effect, at no penalty and within any constraint."""
+        """Whether a constant can be added to the effect, free of any penalty or constraint."""
         constraint = self.effect.constraint()
         is_level_bound = constraint is not None and constraint.sum(axis=1).round(9).any()
         return self.effect.spans_constant and not is_level_bound

@@ -69,10 +69,12 @@ class JointProblem(Problem):
         kept = spec.kept if select else candidates
         constants = tuple(_has_constant(spec, k, own) for k, own in enumerate(roles(data.family)))
         designs = _Designs(spec, rows, adaptations)
+        # Only validation rows can lie beyond the knots, where a location's trend goes on.
+        goes_on = [role == LOCATION and rows is not training for role in roles(data.family)]
         members = {
             (k, j): member
             for k, own in enumerate(candidates)
-            for j, member in designs.members(own, set(kept[k]), constants[k]).items()
+            for j, member in designs.members(own, set(kept[k]), constants[k], goes_on[k]).items()
         }
         return cls(
             data.family, rows.response, rows.weights, rows.offsets,
@@ -125,9 +127,11 @@ class _Designs:
         self._made: dict[tuple[object, ...], Member] = {}
         self._predictors: dict[tuple[object, ...], dict[int, Member]] = {}
 
-    def members(self, terms: tuple[int, ...], kept: set[int], centred: bool) -> dict[int, Member]:
+    def members(
+        self, terms: tuple[int, ...], kept: set[int], centred: bool, goes_on: bool
+    ) -> dict[int, Member]:
         """The members of one predictor, the lower terms first."""
-        key = terms, frozenset(kept), centred
+        key = terms, frozenset(kept), centred, goes_on
         if key in self._predictors:
             return self._predictors[key]
         monomials = {j: self._spec.terms[j].monomial() for j in terms}
@@ -139,19 +143,22 @@ class _Designs:
             powers = [term_of[m] for m in own.lower_powers() if m in term_of] if own else []
             lower = [term_of[m] for m in own.divisors() if m in term_of] if own else []
             below = {i: members.get(i) for i in powers}
-            made = j, j in kept, centred, tuple((i, m and m.design) for i, m in below.items())
+            how = j, j in kept, centred, goes_on and self._adaptations[j] is not None
+            made = *how, tuple((i, m and m.design) for i, m in below.items())
             if made not in self._made:
-                self._made[made] = self._member(j, j in kept, centred, below)
+                self._made[made] = self._member(*how, below)
             lower = [i for i in lower if i != CONSTANT]
             members[j] = (
                 replace(self._made[made], lower=tuple(lower)) if lower else self._made[made]
             )
         return members
 
-    def _member(self, j: int, kept: bool, centred: bool, below: dict[int, Member | None]) -> Member:
+    def _member(
+        self, j: int, kept: bool, centred: bool, goes_on: bool, below: dict[int, Member | None]
+    ) -> Member:
         term: AdditiveTerm = self._spec.terms[j]
         if (adaptation := self._adaptations[j]) is not None:
-            term = term.adapted(adaptation, trend_goes_on=False)
+            term = term.adapted(adaptation, trend_goes_on=goes_on)
         design = term.joint_design(self._rows.frame, self._rows.weights, kept, centred)
         learner, removed = self._residual(design, below)
         self.learners.append(learner)
