@@ -3,6 +3,7 @@
 import copy
 import io
 import pickle
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -169,9 +170,16 @@ def test_a_bootstrap_names_nobody_and_agrees_with_its_result():
     result = fit("brandom(who)", visits())
     bootstrap = result.bootstrap(3)
     assert b"ecret" not in written(bootstrap)
-    ours = reopened(result).effect("who", bootstrap=reopened(bootstrap))
-    original = result.effect("who", bootstrap=bootstrap)
-    assert_frame_equal(ours.drop(columns="who"), original.drop(columns="who"))
+    original = result.effect("who", bootstrap=bootstrap).drop(columns="who")
+    for each, replicates in product([result, reopened(result)], [bootstrap, reopened(bootstrap)]):
+        assert_frame_equal(each.effect("who", bootstrap=replicates).drop(columns="who"), original)
+
+
+def test_a_known_person_can_be_asked_for_by_name():
+    result, at = fit("x + brandom(who)", visits()), {"who": "Secret 5"}
+    back = reopened(result)
+    assert_frame_equal(back.effect("who", at=at), result.effect("who", at=at))
+    assert_frame_equal(back.marginal_effect("x", at=at), result.marginal_effect("x", at=at))
 
 
 def test_the_same_person_has_another_pseudonym_in_another_study():
