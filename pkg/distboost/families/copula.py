@@ -215,7 +215,7 @@ def _checked_copula(name: Any, rotation: Any) -> RotatedCopula:
     if rotation and not base.one_sided:
         raise ValueError(
             f"the {base.name} copula takes no rotation, as that would give no new model; "
-            "only clayton, gumbel and joe rotate"
+            f"only {', '.join(key for key, own in COPULAS.items() if own.one_sided)} rotate"
         )
     return RotatedCopula(base, int(rotation))
 

@@ -40,7 +40,7 @@ class Effect(ABC):
     #: Whether the first coefficient is an intercept.
     has_intercept: bool = False
     #: Whether the term is centred, constrained or ordered, which makes its system dense.
-    dense: bool
+    dense: bool = False
 
     @abstractmethod
     def basis(self, frame: Frame) -> Basis: ...
