@@ -21,6 +21,7 @@ from distboost.results.conventions import StatsmodelsMethods
 from distboost.results.diagnostics import DiagnosticMethods
 from distboost.results.distributions import DistributionMethods
 from distboost.results.effects import EffectMethods
+from distboost.results.inference import InferenceMethods
 from distboost.results.saving import SavingMethods
 from distboost.results.summary import MAX_TERMS, FitSummary
 from distboost.selection.steps import deselected, has_converged, stopped_at
@@ -29,7 +30,12 @@ Self = TypeVar("Self", bound="BoostingResults")
 
 
 class BoostingResults(
-    DiagnosticMethods, EffectMethods, DistributionMethods, SavingMethods, StatsmodelsMethods
+    InferenceMethods,
+    DiagnosticMethods,
+    EffectMethods,
+    DistributionMethods,
+    SavingMethods,
+    StatsmodelsMethods,
 ):
     """A fitted model. It never changes: each property gives a copy.
 

@@ -5,30 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-import numpy as np
-import pandas as pd
-
 from distboost.results.summary import FitSummary, stop_text
 from distboost.results.view import View
 
 
 class StatsmodelsMethods(View):
-    """Standard errors and tests are invalid after selection and shrinkage, so they are NaN.
-
-    They exist because ``summary_col`` reads them.
-    """
-
-    @property
-    def bse(self) -> pd.Series:
-        """NaN: selected and shrunken coefficients have no valid standard errors or tests."""
-        return self._record.params() * np.nan
-
-    tvalues = pvalues = bse
-
-    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """NaN, as `bse` is. For bands of the shrunken estimate, use ``bootstrap().conf_int()``."""
-        return pd.DataFrame(np.nan, self.bse.index, [0, 1])
-
     @property
     def aic(self) -> NoReturn:
         raise AttributeError(

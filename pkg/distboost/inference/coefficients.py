@@ -1,0 +1,55 @@
+"""Standard errors, intervals and tests of the entries of `params`."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from distboost.inference.covariance import Posterior
+from distboost.records import CONSTANT, FitRecord, Pair
+from distboost.records.joint import JointRecord
+from distboost.records.linear_maps import params_matrix
+
+
+def coefficient_table(record: FitRecord, alpha: float = 0.05) -> pd.DataFrame:
+    """A row for each entry of `params`. Its ``status`` is that of `statuses`."""
+    posterior = Posterior(record, "A standard error")
+    record, params = posterior.record, record.params()
+    weights, owners = params_matrix(record)
+    status_of = statuses(record)
+    status = np.array([status_of.get(pair, "excluded") for pair in owners])
+    se = np.sqrt(posterior.variances(weights))
+    se[se == 0] = np.nan
+    df, estimates = posterior.degrees_of_freedom(weights), params.to_numpy()
+    t = np.where(status == "kept", estimates / se, np.nan)
+    margin = posterior.critical_values(weights, alpha) * se
+    columns = {
+        "parameter": [record.family.parameters[k] for k, _ in owners],
+        "term": [record.label(j) for _, j in owners],
+        "status": status, "coef": estimates, "se": se, "df": df, "t": t,
+        "pvalue": 2 * stats.t.sf(np.abs(t), df),
+        "lower": estimates - margin, "upper": estimates + margin,
+    }  # fmt: skip
+    return pd.DataFrame(columns, params.index)
+
+
+def statuses(record: JointRecord) -> dict[Pair, str]:
+    """What may be said of each constant and each term in use.
+
+    "kept": an unpenalised term that the data did not choose. "penalised": likewise not chosen, but
+    a smooth or a random effect, whose coefficients are not tested one by one. "selected": chosen by
+    the data, or a constant whose meaning depends on terms that were.
+    """
+    spec, status = record.spec, {}
+    # With select=False, a screening or an earlier stop may still have chosen among the terms.
+    is_whole = not record.settings.select and record.candidates == spec.candidates
+    kept = [set(own) for own in (spec.candidates if is_whole else spec.kept)]
+    for k, own in enumerate(spec.candidates):
+        status[k, CONSTANT] = "kept" if kept[k].issuperset(own) else "selected"
+    for k, j in record.updates():
+        term = record.term(k, j)
+        is_typed = hasattr(term, "smoothness") and term.smoothness.is_typed
+        is_free = term.kind in ("linear", "factor") and not is_typed
+        status[k, j] = "selected" if j not in kept[k] else "kept" if is_free else "penalised"
+    return status

@@ -1,0 +1,114 @@
+"""A joint fit's coefficients as one vector, and the matrices that act on it.
+
+The vector has the constants and then `Solution.coefficients`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from distboost._arrays import Floats, Ints
+from distboost.data import Frame
+from distboost.design import GroupLearner, Learner, LinearLearner
+from distboost.records.base import Pair
+from distboost.records.joint import JointRecord
+from distboost.records.path import CONSTANT
+from distboost.terms import AdditiveTerm
+
+
+def vector(record: JointRecord) -> Floats:
+    return np.concatenate([record.constants, record.solution.coefficients])
+
+
+def with_vector(record: JointRecord, values: Floats) -> JointRecord:
+    """The same model with other coefficients, for its predictions."""
+    constants, coefficients = np.split(values, [len(record.start)])
+    solution = replace(record.solution, constants=constants, coefficients=coefficients)
+    return replace(record, solution=solution, covariance=None)
+
+
+def places(record: JointRecord) -> dict[Pair, Ints]:
+    """Where each constant, as the term `CONSTANT`, and each term in use stands in the vector."""
+    pairs = [(k, CONSTANT) for k in range(len(record.start))] + record.updates()
+    sizes = [1 if j == CONSTANT else record.term(k, j).n_coefficients for k, j in pairs]
+    return dict(zip(pairs, np.split(np.arange(sum(sizes)), np.cumsum(sizes)), strict=False))
+
+
+def predictor_matrix(
+    record: JointRecord, frame: Frame, parameter: int, terms: Container[int] | None = None
+) -> sparse.csr_array:
+    """From the vector to a predictor in complete rows, without its offset and its bounds.
+
+    With ``terms``, to the sum of only those. The constant is `CONSTANT` among them.
+    """
+    blocks = []
+    for (k, j), own in places(record).items():
+        if k != parameter or (terms is not None and j not in terms):
+            blocks.append(sparse.csr_array((len(frame), len(own))))
+        elif j == CONSTANT:
+            blocks.append(sparse.csr_array(np.ones((len(frame), 1))))
+        else:
+            blocks.append(_learner_matrix(record.term(k, j).learner(frame)))
+    return sparse.hstack(blocks, format="csr")
+
+
+def params_matrix(record: JointRecord) -> tuple[sparse.csr_array, list[Pair]]:
+    """From the vector to `params`, and the term of each row. A term not in use has empty rows."""
+    place = places(record)
+    owners: list[Pair] = []
+    entries = []
+    for k, parameter in enumerate(record.family.parameters):
+        first = len(owners)
+        owners.append((k, CONSTANT))
+        entries.append((np.full(1, first), place[k, CONSTANT], np.ones(1)))
+        for j in record.spec.terms_of[parameter]:
+            term = record.term(k, j)
+            listed = record.listed(k, j, np.zeros(term.n_coefficients))[0]
+            if (k, j) in place:
+                row_of = {name: len(owners) + i for i, name in enumerate(listed)}
+                target = np.array([first, *(row_of.get(n, -1) for n in term.coefficient_names())])
+                rows, columns, values = _report_entries(term)
+                stays = target[rows] >= 0
+                entries.append((target[rows[stays]], place[k, j][columns[stays]], values[stays]))
+            owners += [(k, j)] * len(listed)
+    rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
+    return sparse.csr_array((values, (rows, columns)), (len(owners), len(vector(record)))), owners
+
+
+def _report_entries(term: AdditiveTerm) -> tuple[Ints, Ints, Floats]:
+    """`report` as a matrix, with the constant's row first.
+
+    Beyond an intercept and a first level it only copies coefficients, so one probe finds them all.
+    """
+
+    def report(coefficients: Floats) -> Floats:
+        constant, _, values = term.report(coefficients)
+        return np.append(constant, values)
+
+    numbers = np.arange(term.n_coefficients, dtype=np.float64)
+    leading = np.column_stack([report(1.0 * (numbers == i)) for i in numbers[:2]])
+    copied = report(numbers * (numbers >= 2)).astype(np.intp)
+    (rows, columns), others = np.nonzero(leading), np.flatnonzero(copied)
+    values = np.append(leading[rows, columns], np.ones(len(others)))
+    return np.append(rows, others), np.append(columns, copied[others]), values
+
+
+def _learner_matrix(learner: Learner) -> sparse.csr_array:
+    if isinstance(learner, LinearLearner):
+        slopes = learner.predict(np.array([0.0, 1.0]))
+        columns = np.broadcast_to([0, 1], (len(slopes), 2))
+        values = np.column_stack([np.ones(len(slopes)), slopes])
+    elif isinstance(learner, GroupLearner):
+        own = (learner.codes >= 0) * (1.0 if learner.values is None else learner.values)
+        columns = np.column_stack([np.zeros_like(learner.codes), learner.codes + 1])
+        values = np.column_stack([np.ones(len(own)), own])
+    else:
+        values = learner.basis.values
+        columns = learner.basis.starts[:, :, None] + np.arange(values.shape[2])
+    starts = np.arange(len(values) + 1) * int(np.prod(values.shape[1:]))
+    shape = len(values), learner.n_coefficients
+    return sparse.csr_array((values.ravel(), columns.ravel(), starts), shape, copy=True)
