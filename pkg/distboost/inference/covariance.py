@@ -47,6 +47,16 @@ class Posterior:
         shared, own = weights @ self._root, weights * np.sqrt(self._rest)
         return shared @ shared.T + (own @ own.T).toarray()
 
+    def times(self, weights: Floats) -> Floats:
+        """Each combination's covariance with every coefficient; finite even if not trusted."""
+        return weights @ self._root @ self._root.T + weights * self._rest
+
+    def blocks(self, weights: list[sparse.csr_array]) -> Floats:
+        """For each row, the covariance of its combinations, which share no coefficient; finite."""
+        shared = np.stack([own @ self._root for own in weights], axis=1)
+        rest = np.column_stack([own.power(2) @ self._rest for own in weights])
+        return shared @ shared.swapaxes(1, 2) + rest[:, :, None] * np.eye(len(weights))
+
     def deviations(self, weights: Any, count: int, rng: np.random.Generator) -> Floats:
         """A column for each draw of the combinations, less their estimates."""
         draws = self._root @ rng.standard_normal((self._root.shape[1], count))
