@@ -56,6 +56,8 @@ class JointProblem(Problem):
     groups: GroupLearner | None
     #: The weight that counts as one row's evidence; None if the weights are numbers of copies.
     unit_weight: float | None
+    #: For each term in ``keep()``, the candidates that may confound it.
+    suspects: dict[Pair, tuple[int, ...]] = field(default_factory=dict)
 
     @classmethod
     def of(
