@@ -49,10 +49,11 @@ joint::TermSpec read_term(py::handle learner, py::handle term, LearnerReader& re
 joint::Plan read_joint_plan(const py::dict& plan, int parameters, LearnerReader& reader) {
   joint::Plan out;
   for (const py::handle row : plan["predictors"]) {
-    const auto [start, has_constant, is_location, constant_stage, term_stage] =
-        row.cast<std::tuple<double, bool, bool, int, int>>();
+    const auto [start, has_constant, is_location, constant_stage, term_stage, screened_out] =
+        row.cast<std::tuple<double, bool, bool, int, int, double>>();
     require(constant_stage <= term_stage, "a constant must come no later than its terms");
-    out.predictors.push_back({start, has_constant, is_location, constant_stage, term_stage});
+    out.predictors.push_back(
+        {start, has_constant, is_location, constant_stage, term_stage, screened_out});
   }
   require(static_cast<int>(out.predictors.size()) == parameters, "each predictor needs its start");
   joint::TermSpec& intercept = out.terms.emplace_back();
@@ -86,6 +87,10 @@ Array<double> to_numpy(const dense::Vector& values) {
   return Array<double>(values.size(), values.data());
 }
 
+py::array to_numpy(const dense::Matrix& values) {
+  return py::array_t<double, py::array::f_style>({values.rows(), values.cols()}, values.data());
+}
+
 py::dict fit_jointly(const Likelihood& likelihood, const Array<double>& response,
                      const Array<double>& weights, const Array<double>& offsets,
                      const py::dict& plan, int threads, const py::object& progress) {
@@ -106,12 +111,13 @@ py::dict fit_jointly(const Likelihood& likelihood, const Array<double>& response
     effects.append(py::make_tuple(effect.candidate, to_numpy(effect.coefficients), effect.edf,
                                   effect.signal, effect.precision, effect.entered));
   }
-  const dense::Matrix& covariance = result.covariance;
   py::dict out;
   out["constants"] = to_numpy(result.constants);
   out["effects"] = effects;
   out["evidence"] = to_array(result.evidence);
-  out["covariance"] = Array<double>({covariance.rows(), covariance.cols()}, covariance.data());
+  out["covariance"] = to_numpy(result.covariance);
+  out["crossed"] = to_numpy(result.crossed);
+  out["smoothing"] = to_numpy(result.smoothing);
   out["variances"] = to_numpy(result.variances);
   out["is_observed"] = result.is_observed;
   out["leave_one_out_risk"] = result.leave_one_out_risk;

@@ -94,6 +94,8 @@ class Model {
 
   // The prior log odds against a term, learnt from the share of its predictor's that is in.
   double price(const Effect& effect) const;
+  // Counts further candidates, which are known to be out.
+  void add_rejected(int k, double count) { selectable_[k] += count; }
 
   // What the effects under the shared ridge add to each row's posterior variance, on average.
   PerParameter shared_variances{};

@@ -55,8 +55,14 @@ void Quadratic::project() {
 }
 
 void Quadratic::drop_aliased() {
+  for (std::size_t e = set_.layout().dense_slots; e < set_.effects().size(); ++e) {
+    Effect& effect = *set_.effects()[e];
+    if (effect.components[0].rule != Rule::kZero) continue;
+    effect.components[0].ridge = std::exp(sparse_range(effect).lower);
+  }
+  Posterior after_sparse(information_, Vector::Constant(set_.size(), kOut), sparse_penalty());
   for (int k = 0; k < model_.parameters(); ++k) {
-    Matrix left = information_.dense;
+    Matrix left = after_sparse.sweep().block({0, set_.size()});
     for (Index e = 0; e < set_.layout().dense_slots; ++e) {
       Effect& effect = *set_.effects()[e];
       for (Component& component : effect.components) {

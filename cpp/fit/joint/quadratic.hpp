@@ -22,7 +22,7 @@ class Quadratic {
   // Adds this share of the diagonal to it.
   void damp(double share);
 
-  // Drops those of the unpenalised directions that earlier ones span.
+  // Drops those of the unpenalised directions that earlier ones, or sparse terms, span.
   void drop_aliased();
 
   // At the components' present ridges. It throws NotPositive.

@@ -8,6 +8,9 @@ namespace {
 
 using dense::Matrix, dense::Vector;
 
+// A ridge that the data say nothing about has this variance on the log scale.
+constexpr double kVagueLogRidge = 10;
+
 std::vector<double> degrees_of_freedom(const WorkingSet& set, const Blocks& covariance,
                                        const SparseMatrix& penalty) {
   const Vector shrinkage =
@@ -51,6 +54,33 @@ std::vector<double> signals_of(const WorkingSet& set, const Products& products) 
     out.push_back(std::max(square - total * total / columns(k, k), 0.0) / 2);
   }
   return out;
+}
+
+// Kass and Steffey's correction J C J', as its factor's transpose. J holds the mode's derivatives
+// in the log ridges, and C inverts the marginal likelihood's expected information about those.
+Matrix smoothing_factor(const WorkingSet& set, const Matrix& covariance) {
+  std::vector<const Component*> tuned;
+  for (Index e = 0; e < set.layout().dense_slots; ++e) {
+    for (const Component& own : set.effects()[e]->components) {
+      if (own.is_in() && own.rule == Rule::kEvidence) tuned.push_back(&own);
+    }
+  }
+  const Index count = tuned.size();
+  const Vector values = set.values();
+  Matrix derivatives(set.size(), count), information(count, count);
+  for (Index j = 0; j < count; ++j) {
+    const auto [first, size] = tuned[j]->range;
+    const auto columns = covariance.middleCols(first, size);
+    derivatives.col(j) = -tuned[j]->ridge * dense::product(columns, values.segment(first, size));
+    for (Index i = 0; i < count; ++i) {
+      Matrix block = columns.middleRows(tuned[i]->range.first, tuned[i]->range.size) *
+                     std::sqrt(tuned[i]->ridge) * std::sqrt(tuned[j]->ridge);
+      if (i == j) block.diagonal().array() -= 1;
+      information(i, j) = block.squaredNorm() / 2 + (i == j) / kVagueLogRidge;
+    }
+  }
+  const Matrix root = dense::inverse_root(information);
+  return root.size() > 0 ? dense::outer_product(root, derivatives) : Matrix(0, set.size());
 }
 
 // A fit is closer to its own rows than to new ones, even after REML. So each scale's constant goes
@@ -143,11 +173,24 @@ Result report(Model& model, Rows& rows, Products& products, Newton& newton,
   }
   out.risk = rows.state().risk();
   if (!infers) return out;
+  out.smoothing =
+      set.to_terms(smoothing_factor(set, covariance.dense))(Eigen::all, dense_places).transpose();
   covariance = observed_covariance(newton.quadratic(), rows, products, std::move(covariance), out);
   out.covariance =
       set.to_terms(set.to_terms(covariance.dense).transpose())(dense_places, dense_places);
   out.variances.resize(sparse_places.size() + shared_variances.size());
   out.variances << Vector(covariance.sparse.diagonal())(sparse_places), shared_variances;
+  const Index first_shared = sparse_places.size();
+  out.crossed.setZero(out.variances.size(), dense_places.size());
+  out.crossed.topRows(first_shared) = set.to_terms(covariance.mixed)(sparse_places, dense_places);
+  for (Index e = 0; e < shared_variances.size(); ++e) {
+    // Its uncertainty turns the line about the mean of its column.
+    const int k = shared.effects()[e]->parameter;
+    const Part& line = *shared.effects()[e]->components[0].part;
+    const double mean = line.means[0] / line.coefficients(0, 0);
+    out.crossed(first_shared + e, k) = -mean * shared_variances[e];
+    out.covariance(k, k) += mean * mean * shared_variances[e];
+  }
   return out;
 }
 

@@ -26,9 +26,11 @@ struct Result {
   int steps = 0;
   bool converged = false;
 
-  // The covariance of the constants and the first effects' coefficients. The rest have variances.
-  dense::Matrix covariance;
+  // The covariance of the constants and the first effects' coefficients. The rest have variances,
+  // and a row of covariances with those.
+  dense::Matrix covariance, crossed;
   dense::Vector variances;
+  dense::Matrix smoothing;   // F, where FF' is what the ridges' uncertainty adds to `covariance`.
   bool is_observed = false;  // Whether it inverts the observed information.
   double leave_one_out_risk = 0;
 };

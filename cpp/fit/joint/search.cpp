@@ -41,7 +41,11 @@ class Search {
         rows_(state, locations, plan.weights_are_counts),
         products_(rows_, pool),
         newton_(model_, rows_, products_, plan.dispersion),
-        shared_(model_, rows_, plan.dispersion) {}
+        shared_(model_, rows_, plan.dispersion) {
+    for (int k = 0; k < state.parameters(); ++k) {
+      model_.add_rejected(k, plan.predictors[k].screened_out);
+    }
+  }
 
   void open_stage(int stage);
   void select(bool is_last);

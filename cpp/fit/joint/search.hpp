@@ -16,6 +16,7 @@ struct Predictor {
   bool is_location;
   int constant_stage;
   int term_stage;
+  double screened_out;  // Candidates that the same rows have already rejected.
 };
 
 struct Plan {

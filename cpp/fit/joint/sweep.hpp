@@ -37,6 +37,7 @@ class Sweep {
   dense::Vector mean() const;
   dense::Matrix covariance() const;
   dense::Matrix covariance(Range range) const { return -block(range); }
+  dense::Matrix block(Range range) const;
 
   // The information and score of coefficients that share a ridge, after all others that are in.
   dense::Tridiagonal adjusted(Range range) const;
@@ -45,7 +46,6 @@ class Sweep {
   void set_ridge(Range range, double ridge);
 
  private:
-  dense::Matrix block(Range range) const;
   dense::Matrix columns(Range range) const;
   void pivot(Range range, const dense::Matrix& positive, double sign, bool exchanges);
 

@@ -48,9 +48,12 @@ class Prior:
         df = None if smoothness.df is None else smoothness.df - free
         return replace(self, df=df, lam=smoothness.lam)
 
-    def sparse_if_large(self, size: int) -> Prior:
+    def is_large(self, size: int) -> bool:
         most = _MOST_DENSE_GROUPS if self.penalty is None else _MOST_DENSE
-        if size <= most or self.transform is not None or self.constraint is not None:
+        return size > most and self.transform is None and self.constraint is None
+
+    def sparse_if_large(self, size: int) -> Prior:
+        if not self.is_large(size):
             return self
         penalty = sparse.eye_array(size)
         if self.penalty is not None:

@@ -73,18 +73,25 @@ class Solution:
 class Covariance:
     """The posterior covariance of the constants and then `Solution.coefficients`, given the terms.
 
-    A large term, such as a random effect of many levels, has only its variances.
+    A large term, such as a random effect of many levels, lacks the covariances within it.
     """
 
     variances: Vector
     #: The places of the coefficients that ``matrix`` is about.
     covered: Int32s
     matrix: Matrix
+    #: A row for each other coefficient, with its covariances with the covered ones.
+    crossed: Matrix
+    #: F, where FF' is what the uncertainty of the smoothing parameters adds to ``matrix``.
+    smoothing: Matrix
     #: False if the observed information was not positive, and the working one stood in.
     is_observed: bool
 
     def validate(self) -> None:
         require_shape(self, self.covered.shape * 2, "matrix")
+        count = len(self.covered)
+        require_shape(self, (len(self.variances) - count, count), "crossed")
+        require(len(self.smoothing) == count, "smoothing")
         require_below(self.covered, len(self.variances), "covered")
 
 

@@ -217,17 +217,18 @@ class GroupTerm(AdditiveTerm):
         learner, is_random = self.learner(frame), self.kind == "random"
         unpenalised = kept and not is_random and not self.smoothness.is_typed
         is_plain = learner.values is None and bool((learner.codes >= 0).all())
+        # A random effect's mean is as uncertain as the constant, so it stays in the fit.
         prior = Prior(
-            centred=centred,
+            centred=centred and not is_random,
             spans_constant=centred and is_plain and not (is_random or unpenalised),
             unpenalised=unpenalised,
             random=is_random,
         )
-        prior = prior.fixed_by(self.smoothness, 0).sparse_if_large(learner.n_groups)
-        if prior.sparse_penalty is not None and unpenalised and centred and is_plain:
+        prior = prior.fixed_by(self.smoothness, 0)
+        if unpenalised and centred and is_plain and prior.is_large(learner.n_groups):
             # A sparse block is not searched for aliased columns.
             learner = replace(learner, codes=learner.codes - 1, n_groups=learner.n_groups - 1)
-        return JointDesign(learner, prior)
+        return JointDesign(learner, prior.sparse_if_large(learner.n_groups))
 
     @property
     def has_intercept(self) -> bool:

@@ -15,7 +15,7 @@ from distboost.design.joint import JointDesign, Prior
 from distboost.families.roles import LOCATION, roles
 from distboost.fit.problem import Problem
 from distboost.fit.training import TrainingData
-from distboost.formula import Candidates, ModelSpec
+from distboost.formula import Candidates, ModelFrame, ModelSpec
 from distboost.records import CONSTANT, Pair
 from distboost.records.base import filtered
 from distboost.records.joint import LowerTerm, with_lower
@@ -56,6 +56,8 @@ class JointProblem(Problem):
     groups: GroupLearner | None
     #: The weight that counts as one row's evidence; None if the weights are numbers of copies.
     unit_weight: float | None
+    #: For each predictor, the variants that lost to its candidates in a screening of these rows.
+    screened_out: tuple[int, ...]
     #: For each term in ``keep()``, the candidates that may confound it.
     suspects: dict[Pair, tuple[int, ...]] = field(default_factory=dict)
 
@@ -85,6 +87,7 @@ class JointProblem(Problem):
             priors=tuple(designs.priors), members=members, adaptations=adaptations, kept=kept,
             groups=_groups(training, len(rows)),
             unit_weight=_unit_weight(training.weights, getattr(data.family, "discrete", False)),
+            screened_out=_screened_out(training),
         )  # fmt: skip
 
     def lower_terms(self) -> tuple[LowerTerm, ...]:
@@ -229,6 +232,15 @@ def _groups(training: Rows, n_rows: int) -> GroupLearner | None:
     codes = np.full(n_rows, -1, np.int32)
     codes[: len(training)] = training.groups.codes
     return GroupLearner(codes, len(training.groups.levels), Smoothness())
+
+
+def _screened_out(training: ModelFrame) -> tuple[int, ...]:
+    spec, screen = training.spec, training.screen
+    variants, count = (set(screen.screened), screen.n_failed) if screen else (set(), 0)
+    return tuple(
+        count and count * any(not variants.isdisjoint(spec.terms[j].columns) for j in own)
+        for own in spec.candidates
+    )
 
 
 def _unit_weight(weights: Floats, is_discrete: bool) -> float | None:

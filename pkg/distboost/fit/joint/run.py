@@ -104,13 +104,21 @@ class Run:
         return sorted(ranked, key=lambda pair: pair not in self._effects)
 
     def covariance(self) -> Covariance:
-        dense, rest = self.out["covariance"], self.out["variances"]
-        from_dense, from_sparse = self._to_terms[:, : len(dense)], self._to_terms[:, len(dense) :]
-        covered = np.flatnonzero(np.diff(from_dense.indptr)).astype(np.int32)
-        matrix = from_dense[covered] @ (from_dense[covered] @ dense).T
-        variances = from_sparse.power(2) @ rest
-        variances[covered] += matrix.diagonal()
-        return Covariance(variances, covered, (matrix + matrix.T) / 2, self.out["is_observed"])
+        dense, mixed, rest = (self.out[name] for name in ("covariance", "crossed", "variances"))
+        from_dense, from_rest = self._to_terms[:, : len(dense)], self._to_terms[:, len(dense) :]
+        is_covered = np.diff(from_dense.indptr) > 0
+        covered = np.flatnonzero(is_covered).astype(np.int32)
+        left, right = from_dense[covered], from_rest[covered]
+        # The covariances of the core's two kinds of coefficients with the covered ones.
+        with_dense = (left @ dense + right @ mixed).T
+        with_rest = (left @ mixed.T + right.multiply(rest)).T
+        columns = from_dense @ with_dense + from_rest @ with_rest
+        matrix, variances = columns[covered], from_rest.power(2) @ rest
+        variances[covered] = matrix.diagonal()
+        return Covariance(
+            variances, covered, (matrix + matrix.T) / 2, columns[~is_covered],
+            left @ self.out["smoothing"], self.out["is_observed"],
+        )  # fmt: skip
 
     @cached_property
     def _effects(self) -> dict[Pair, tuple[Any, ...]]:
@@ -238,6 +246,7 @@ def _predictors(problem: JointProblem, settings: JointSettings, start: Start) ->
             stage == LOCATION,
             stage * (stage != SCALE),
             stage,
+            problem.screened_out[k],
         )
         for k, stage in enumerate(stages)
     ]
