@@ -17,6 +17,7 @@ from joblib import Parallel, delayed, parallel_config, wrap_non_picklable_object
 from joblib.parallel import LokyBackend, MultiprocessingBackend, get_active_backend
 
 from distboost._util.runtime import Job, Tick
+from distboost._util.temporary import temporary_space
 
 #: Gives the object in a worker.
 Fetch = Callable[[], Any]
@@ -42,7 +43,9 @@ def _share(value: Any, backend: Any) -> Iterator[Fetch]:
         with TemporaryDirectory(prefix="distboost-") as folder:
             path = Path(folder, "shared.pickle")
             # The wrapper lets a family that was defined in a notebook travel too.
-            path.write_bytes(pickle.dumps(wrap_non_picklable_objects(value, keep_wrapper=False)))
+            wrapped = wrap_non_picklable_objects(value, keep_wrapper=False)
+            with temporary_space():
+                path.write_bytes(pickle.dumps(wrapped))
             yield partial(_read, path)
     else:
         # Workers of an unknown backend may not see this machine's files.

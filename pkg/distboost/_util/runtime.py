@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import os
+import sys
+from collections.abc import Callable, Iterator
+from numbers import Real
 from typing import Literal
 
+import threadpoolctl
 from joblib import cpu_count
-from joblib.parallel import get_active_backend
+from joblib.parallel import SequentialBackend, get_active_backend
 from tqdm.auto import tqdm
 
 from distboost._util.arguments import whole_number
@@ -17,14 +21,78 @@ Tick = Callable[[int], object] | None
 
 #: With ``progress="auto"``, a job shows its bar once it has run this many seconds.
 _QUIET_SECONDS = 2.0
+#: OpenMP's limits, and the cores that Slurm, Grid Engine, Torque, PBS and LSF gave to the job.
+LIMIT_VARIABLES = (
+    "OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "SLURM_CPUS_PER_TASK", "NSLOTS", "PBS_NUM_PPN", "NCPUS",
+    "LSB_DJOB_NUMPROC",
+)  # fmt: skip
+_SET_AT_IMPORT = set(LIMIT_VARIABLES) & set(os.environ)
+
+
+class _CorePool(threadpoolctl.LibController):
+    """Shows the core to threadpoolctl, so that ``threadpool_limits`` reaches it."""
+
+    # Whoever limits OpenMP means the threads of compiled loops, which these are.
+    user_api, internal_api = "openmp", "distboost"
+    filename_prefixes = ("_core_avx2", "_core_baseline")
+    check_symbols = tuple(f"PyInit_{prefix}" for prefix in filename_prefixes)
+    limit = os.cpu_count() or 1
+
+    def get_num_threads(self) -> int:
+        return _CorePool.limit
+
+    def set_num_threads(self, num_threads: int) -> None:
+        _CorePool.limit = num_threads
+
+    def get_version(self) -> None:
+        return None
+
+
+threadpoolctl.register(_CorePool)
 
 
 def thread_count(threads: int | None) -> int:
-    """The threads to use: as asked, up to the cores that this process may run on."""
+    """The threads to use: as asked, up to the cores that this process may run on.
+
+    None and -1 take as many as the user's other settings allow, -2 one fewer, and so on.
+    """
     if threads is None:
-        # In a joblib worker, as in scikit-learn's n_jobs, the other workers have the other cores.
-        return 1 if get_active_backend()[0].nesting_level else cpu_count()
+        threads = -1
+    if isinstance(threads, Real) and threads < 0 and threads % 1 == 0:
+        return max(min(_limits()) + 1 + int(threads), 1)
     return min(whole_number("threads", threads, least=1), cpu_count())
+
+
+def _limits() -> Iterator[int]:
+    yield (cores := cpu_count())
+    yield _CorePool.limit
+    for name in set(LIMIT_VARIABLES) - _left_by_dask():
+        # OpenMP takes a list, with a count for each level of nesting.
+        count = os.environ.get(name, "").partition(",")[0].strip()
+        if count.isdecimal() and int(count) > 0:
+            yield int(count)
+    backend, jobs = get_active_backend()
+    # In a joblib worker, as in scikit-learn's n_jobs, the other workers have the other cores.
+    if backend.nesting_level or isinstance(backend, SequentialBackend):
+        yield 1
+    if jobs:
+        yield jobs if jobs > 0 else cores + 1 + jobs
+
+
+def _left_by_dask() -> set[str]:
+    """A local cluster sets variables for its workers, and leaves them in the caller's process."""
+    if "distributed" not in sys.modules:
+        return set()
+    own = sys.modules["dask"].config.get("distributed.nanny.pre-spawn-environ", {})
+    if not own.keys() <= os.environ.keys():
+        return set()
+    return {name for name, value in own.items() if os.environ[name] == str(value)} - _SET_AT_IMPORT
+
+
+def _is_watched() -> bool:
+    """Whether a bar would go to a terminal or a notebook, and not into a log."""
+    is_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    return is_notebook or (hasattr(sys.stderr, "isatty") and sys.stderr.isatty())
 
 
 class Job:
@@ -37,5 +105,7 @@ class Job:
 
     def bar(self, title: str, total: int | None, unit: str) -> tqdm:
         """A bar to use as a context manager. Pass its ``update`` to the core."""
-        delay, hidden = _QUIET_SECONDS if self._progress == "auto" else 0.0, not self._progress
+        delay, hidden = 0.0, not self._progress
+        if self._progress == "auto":
+            delay, hidden = _QUIET_SECONDS, not _is_watched()
         return tqdm(desc=title, total=total, unit=unit, delay=delay, disable=hidden, leave=False)

@@ -18,6 +18,7 @@ import pandas as pd
 
 from distboost._util.limits import MAX_LEVELS, check_limit
 from distboost._util.messages import listing, quoted
+from distboost._util.temporary import temporary_space
 from distboost.data import Frame, Labels, Numbers, Rows, as_frame, tidy
 from distboost.data.parquet import Outcome, ParquetData, blaming
 from distboost.data.rows import feature_frame
@@ -198,7 +199,7 @@ class Stream(TrainingData):
     def parts(self, scheme: Scheme) -> Iterator[tuple[Sequence[Rows], Training]]:
         """The temporary file has no name, so no copy of the rows can outlive the process."""
         size = max(part_rows(self.needs), 2 * (scheme.batch_size or 0))
-        with tempfile.TemporaryFile() as file:
+        with temporary_space(), tempfile.TemporaryFile() as file:
             spill, batches = Spill(file, self.n_rows, size, scheme.seed), []
             for rows in filter(len, self.each(self._read)):
                 spill.add(rows)
