@@ -12,6 +12,7 @@ from collections.abc import Iterable, Sequence
 INDENT = "  "
 #: A smaller coefficient is written with an exponent.
 _LEAST_FIXED = 1e-7
+_MOST_SEARCHED = 50_000
 
 
 class DataWarning(UserWarning):
@@ -37,12 +38,28 @@ def listing(items: Sequence[object], most: int = 8) -> str:
 
 
 def suggestion(name: str, known: Iterable[str], plural: str) -> str:
-    """A sentence that offers the nearest known names, or else lists some."""
-    by_folded = {shorten(candidate).casefold(): candidate for candidate in known}
-    near = difflib.get_close_matches(shorten(name).casefold(), list(by_folded)[:50_000], n=3)
-    if near:
-        return f"Did you mean {' or '.join(quoted(by_folded[match]) for match in near)}?"
-    return f"The {plural} are {listing(list(by_folded.values()), 20) or 'none'}."
+    """A sentence that offers the known names that may have been meant, or else lists some."""
+    known = list(known)
+    if near := near_names(name, known):
+        return f"Did you mean {' or '.join(map(quoted, near))}?"
+    return f"The {plural} are {listing(known, 20) or 'none'}."
+
+
+def near_names(name: str, known: Sequence[str]) -> list[str]:
+    """The few names that a typing error would have turned into this one."""
+    typed = shorten(name).casefold()
+    by_folded = {shorten(candidate).casefold(): candidate for candidate in known[:_MOST_SEARCHED]}
+    near = difflib.get_close_matches(typed, by_folded, n=3)
+    return [by_folded[match] for match in near if _is_typing_error(typed, match)]
+
+
+def _is_typing_error(typed: str, meant: str) -> bool:
+    """One wrong letter, two that changed places, or four in five letters alike."""
+    if len(typed) == len(meant):
+        wrong = sum(a != b for a, b in zip(typed, meant, strict=True))
+        if wrong == 1 or (wrong == 2 and sorted(typed) == sorted(meant)):
+            return True
+    return difflib.SequenceMatcher(None, typed, meant).ratio() >= 0.8
 
 
 def count_of(count: int, noun: str) -> str:
