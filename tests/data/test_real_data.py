@@ -1,6 +1,5 @@
 """Data as people bring it give the model of clean data, or an error that names the column."""
 
-import datetime
 import decimal
 import io
 import pickle
@@ -61,9 +60,7 @@ SAME = {
     "arrow batch": lambda d: pa.record_batch(d),
     "arrow categories": lambda d: pa.table(d.astype({"city": "category"})),
     "polars": lambda d: pl.from_pandas(d),
-    "polars enum": lambda d: pl.from_pandas(d).cast(
-        {"city": pl.Enum(["Köln", "Ulm", "Bonn", "Bad Ems"])}
-    ),
+    "polars categories": lambda d: pl.from_pandas(d).cast({"city": pl.Categorical}),
     "polars decimal": lambda d: pl.from_pandas(d).cast({"visits": pl.Decimal(9, 2)}),
     "objects": lambda d: d.astype(object),
     "decimals": lambda d: d.assign(income=[decimal.Decimal(str(v)) for v in d.income]),
@@ -142,38 +139,17 @@ def test_a_frame_wider_than_long_is_read_alike():
             for twin in ("Bad  Ems", "Bonn.", "\uff22onn", "Bo\u200bnn")
         ),
         (
-            {"y": [*CLEAN.income, CLEAN.income.sum()], "visits": [*CLEAN.visits, 99]},
-            "Row 61 .* totals",
-        ),
-        (CLEAN.assign(Subject=np.arange(N) // 2 * 7), "'Subject' looks like an identifier"),
-        (CLEAN.assign(case=RNG.permutation(N) + 10_001), "'case' looks like an identifier"),
-        (
             CLEAN.assign(who=[f"P{i}" for i in range(N)]),
             r"'who' looks like an identifier.*\. - who",
         ),
-        (CLEAN.assign(PatientID=np.arange(N) // 2 * 7), "'PatientID' looks like an identifier"),
-        (CLEAN.assign(row=RNG.permutation(N) + 1), "'row' looks like an identifier"),
-        (pd.read_csv(io.StringIO(CLEAN.to_csv())), "'Unnamed: 0' looks like an identifier"),
         (CLEAN.iloc[:, [0, 1, 1]], "2 columns named 'income'"),
         (
             pd.read_csv(io.StringIO(CLEAN.iloc[:, [0, 1, 0]].to_csv(index=False))),
             "'y.1' is a duplicate of 'y'",
         ),
-        (CLEAN.assign(seen=pd.date_range("2020-01-01", periods=N)), "'seen' holds dates"),
-        (CLEAN.assign(seen=pd.date_range("2020-01-01", periods=N, tz="UTC")), "'seen' holds dates"),
-        (CLEAN.assign(seen=pd.to_timedelta(CLEAN.visits, "D")), "'seen' holds dates or times"),
-        (
-            CLEAN.assign(seen=[datetime.date(2020, 1, 1 + v) for v in CLEAN.visits]),
-            "'seen' holds dates",
-        ),
-        (
-            pl.from_pandas(CLEAN).with_columns(seen=pl.col("visits").cast(pl.Date)),
-            "'seen' holds dates",
-        ),
         *(
             (CLEAN.assign(seen=(CLEAN.visits + 1).map(form.format)), "'seen' holds dates")
             for form in (
-                "2020-01-0{}",
                 "{}/3/21",
                 "0{}.03.2021 10:30",
                 "{}-Mar-21",
@@ -189,6 +165,29 @@ def test_a_frame_wider_than_long_is_read_alike():
 def test_doubtful_data_are_refused_by_name(data, message, trees):
     with pytest.raises(ValueError, match=message):
         read(data, vocabulary=FEATURES if trees else BASE_LEARNERS)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (
+            {"y": [*CLEAN.income, CLEAN.income.sum()], "visits": [*CLEAN.visits, 99]},
+            "Row 61 .* totals",
+        ),
+        (CLEAN.assign(Subject=np.arange(N) // 2 * 7), "'Subject' looks like an identifier"),
+        (CLEAN.assign(case=RNG.permutation(N) + 10_001), "'case' looks like an identifier"),
+        (CLEAN.assign(PatientID=np.arange(N) // 2 * 7), "'PatientID' looks like an identifier"),
+        (CLEAN.assign(row=RNG.permutation(N) + 1), "'row' looks like an identifier"),
+        (pd.read_csv(io.StringIO(CLEAN.to_csv())), "'Unnamed: 0' looks like an identifier"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+@pytest.mark.parametrize("trees", [False, True])
+def test_a_guess_warns_and_leaves_nothing_out(data, message, trees):
+    with pytest.warns(db.DataWarning, match=message) as caught:
+        rows = read(data, vocabulary=FEATURES if trees else BASE_LEARNERS)
+    assert str(caught[0].message) in rows.notes
+    assert (len(rows), len(rows.spec.terms) + 1) == pd.DataFrame(data).shape
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,11 @@ import unicodedata
 
 import numpy as np
 
-from distboost._arrays import Bools, Floats
+from distboost._arrays import Floats
 from distboost._util.messages import count_of, quoted
-from distboost.data.columns import Column, Labels, Numbers, tidy
+from distboost.data.columns import Column, Labels, Numbers, is_empty, tidy
 from distboost.data.frame import Frame
+from distboost.data.precision import LARGEST_EXACT
 from distboost.data.sources import backticked
 
 _DIGITS = r"(?:\d[\d.,'\u2019 \u00a0\u202f]{0,30}|[.,]\d{1,30})(?:[eE][-+]?\d{1,3})?"
@@ -32,15 +33,6 @@ _MISSING_WORDS = {
     ".", "-", "--", "\u2013", "\u2014", "?", "*", "inf", "-inf",
     "#n/a", "#value!", "#div/0!", "#null!", "#num!", "#ref!",
 }  # fmt: skip
-_IDENTIFIER_WORDS = {
-    "id", "iid", "fid", "eid", "uid", "uuid", "guid", "seqn", "rowid", "rownames", "identifier",
-}  # fmt: skip
-_IDENTIFIER_NAME = re.compile(
-    r"unnamed: \d+|index|level_0|__index_level_\d+__||mrn|pid"
-    r"|(?:subj|subject|patient|participant|respondent|person|record|user)"
-    r"[ ._]?(?:id|no|nr|num|number|code|key)?"
-)
-_MEASURE_NAME = re.compile(r"[txz]\d*|\d+|time|trend|age|day|week|month|year|period|rank")
 _FEW_LEVELS = 20
 _SAMPLED_LEVELS = 2_000
 
@@ -54,17 +46,19 @@ def fold(level: str) -> str:
 
 
 def check_is_factor(name: str, column: Labels) -> None:
-    """Refuse numbers or dates as a factor, unless the user declared one."""
+    """Refuse text that holds numbers or dates as a factor, unless the user declared one."""
     if column.origin in ("category", "boolean"):
         return
     spelling = backticked(name)
     declare = f'If the values are categories, write C({spelling}) or use astype("category").'
     levels = _telling_levels(column)
     dates = [level for level in levels if _DATE.fullmatch(level)]
-    if column.origin == "date" or 2 * len(dates) > len(levels):
+    if 2 * len(dates) > len(levels):
+        odd = next((level for level in column.levels if not _DATE.fullmatch(tidy(level))), None)
         raise ValueError(
-            f"Column {quoted(name)} holds dates or times, such as {quoted((dates or levels)[0])}. "
-            f"Convert them to numbers, such as days since a start, or leave them out. {declare}"
+            f"Column {quoted(name)} holds dates or times as text, such as {quoted(dates[0])}"
+            f"{'' if odd is None else ', and also ' + quoted(odd)}. Convert it with "
+            f"pandas.to_datetime and its format=, or pandas.to_timedelta. {declare}"
         )
     if _are_numbers(levels):
         raise ValueError(
@@ -101,74 +95,30 @@ def check_distinct_levels(name: str, column: Labels, case_matters: bool) -> None
             )
 
 
-def check_not_identifier(name: str, column: Column, n_rows: int) -> None:
-    """Refuse a column that ``.`` swept in if it only tells the rows apart.
-
-    ``n_rows`` counts the rows that were dropped too.
-    """
-    if isinstance(column, Labels):
-        reason = _text_identifier(column)
-    else:
-        reason = _number_identifier(name, column, n_rows)
-    if reason:
-        spelling = backticked(name)
+def check_not_unique(name: str, column: Column) -> None:
+    """Refuse text that ``.`` swept in if it only tells the rows apart."""
+    if not isinstance(column, Labels):
+        return
+    n_values = np.count_nonzero(column.codes >= 0)
+    if n_values >= 10 and len(column.levels) > 0.9 * n_values:
         raise ValueError(
-            f"Column {quoted(name)} looks like an identifier: {reason}. Leave it out with "
-            f"'. - {spelling}', or name it in the formula if it is a covariate."
+            f"Column {quoted(name)} looks like an identifier: it has {len(column.levels):,} "
+            f"different values in {n_values:,} rows, such as {quoted(column.levels[0])}. Leave it "
+            f"out with '. - {backticked(name)}', or name it in the formula if it is a covariate."
         )
 
 
-def check_no_total(name: str, column: Column, kept: Bools) -> None:
-    """Refuse a spreadsheet's row of totals, which shows in a response as the sum of the others."""
-    if not isinstance(column, Numbers):
-        return
-    values = np.nan_to_num(column.floats(), posinf=0.0, neginf=0.0)
-    row = int(np.abs(values).argmax())
-    is_outermost = not values[:row].any() or not values[row + 1 :].any()
-    if is_outermost and kept[row] and np.count_nonzero(values) > 10:
-        share = (values / values[row]).sum() - 1
-        if abs(share - 1) < 1e-9 and np.count_nonzero(np.abs(values) > abs(values[row]) / 2) == 1:
-            raise ValueError(
-                f"Row {row + 1:,} of the data seems to hold totals: its {quoted(name)}, "
-                f"{values[row]:g}, is the sum of all the others. Drop that row."
-            )
-
-
-def _text_identifier(column: Labels) -> str | None:
-    n_values = np.count_nonzero(column.codes >= 0)
-    if n_values < 10 or len(column.levels) <= 0.9 * n_values:
-        return None
-    return (
-        f"it has {len(column.levels):,} different values in {n_values:,} rows, "
-        f"such as {quoted(column.levels[0])}"
-    )
-
-
-def _number_identifier(name: str, column: Numbers, n_rows: int) -> str | None:
-    values, lowered = column.values, name.lower()
-    if column.calls or len(values) < 10 or not float(values[0]).is_integer():
-        return None
-    named = _IDENTIFIER_NAME.fullmatch(lowered) or _has_identifier_word(name)
-    if not named and (values.dtype == np.int8 and len(values) > 128):
-        return None
-    if not named and (_MEASURE_NAME.fullmatch(lowered) or len(values) < 30):
-        return None
-    distinct = np.unique(values)
-    if not (distinct == np.rint(distinct)).all():
-        return None
-    if named and len(distinct) > (0.9 * len(values) if lowered == "index" else 9):
-        return f"its name says so, and it holds whole numbers such as {int(distinct[0])}"
-    first, last = int(distinct[0]), int(distinct[-1])
-    are_years = first >= 1500 and last <= 2200
-    counts_from = first in (0, 1) or (first >= 100 and not are_years)
-    if len(distinct) == len(values) and last - first <= n_rows and counts_from:
-        return f"it numbers the rows from {first} to {last}"
-    return None
-
-
-def _has_identifier_word(name: str) -> bool:
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
-    return bool(words) and not _IDENTIFIER_WORDS.isdisjoint((words[0].lower(), words[-1].lower()))
+def exact_labels(name: str, column: Column) -> Labels:
+    """The column as levels. Long IDs that are floats already have lost their last digits."""
+    if isinstance(column, Numbers) and column.exact is None and column.values.dtype.kind == "f":
+        sizes = np.abs(column.floats())
+        for size in np.unique(sizes[(sizes > LARGEST_EXACT) & (sizes < 2.0**64)]).tolist():
+            if column.precision is None and float(f"{size:.15g}") != size:
+                raise ValueError(
+                    f"Column {quoted(name)} holds whole numbers such as {size:.0f} as floats, "
+                    'which have lost their last digits. Read it as text or with dtype="Int64".'
+                )
+    return column.labels()
 
 
 def _telling_levels(column: Labels) -> list[str]:
@@ -198,20 +148,33 @@ def finite_column(name: str, frame: Frame) -> Column:
 
 
 def number_column(name: str, frame: Frame) -> Floats:
-    return as_numbers(finite_column(name, frame), f"Column {quoted(name)}", backticked(name))
+    column = finite_column(name, frame)
+    check_not_dates(name, column)
+    return as_numbers(column, f"Column {quoted(name)}", backticked(name)).floats()
 
 
-def as_numbers(column: Column, subject: str, spelling: str) -> Floats:
-    """Floats with NaN where missing. True counts as 1, and other labels are refused."""
+def check_not_dates(name: str, column: Column) -> None:
+    """For a response or weights, whose size would depend on where the calendar starts."""
+    if isinstance(column, Numbers) and column.clock and column.clock.is_date:
+        raise ValueError(
+            f"Column {quoted(name)} must be numeric here, but holds dates. Subtract another date "
+            "from it, to get a duration."
+        )
+
+
+def as_numbers(column: Column, subject: str, spelling: str) -> Numbers:
+    """True counts as 1, and a category as the value that it spells. Other labels are refused."""
     if isinstance(column, Numbers):
-        return column.floats()
-    if column.origin == "boolean":
-        return np.array([*(level == "True" for level in column.levels), np.nan])[column.codes]
-    held = {"date": "dates or times", "category": "categories"}.get(column.origin, "text")
+        return column
+    if (column.origin != "text" or is_empty(column)) and (values := column.as_values()):
+        return values
+    held = "categories" if column.origin == "category" else "text"
     levels = column.compact().levels
     advice = f" For 0 and 1 write I({spelling} == {quoted(levels[1])})." if len(levels) == 2 else ""
     if column.origin == "text" and _are_numbers(list(levels)):
         advice = " Convert it, for instance with pandas.to_numeric."
+    if any(_DATE.fullmatch(tidy(level)) for level in levels[:_SAMPLED_LEVELS]):
+        advice = " Convert it with pandas.to_datetime and its format=."
     raise ValueError(
         f"{subject} must be numeric here, but holds {held}, such as "
         f"{quoted(_least_like_a_number(column))}.{advice}"

@@ -10,14 +10,16 @@ import pandas as pd
 
 from distboost._arrays import Bools, Ints
 from distboost._util.messages import quoted, suggestion
-from distboost.data.columns import Column, concatenate
+from distboost.data.arrow import array_of
+from distboost.data.columns import Column, concatenate, read_column
 
 
 class Frame:
     """Named columns of equal length, with the caller's index.
 
     A column is read when it is first asked for, so columns that a model does not use cost
-    nothing and cannot cause an error.
+    nothing and cannot cause an error. A named level of the index can be asked for too, but is
+    not one of the ``columns``.
     """
 
     def __init__(
@@ -38,7 +40,7 @@ class Frame:
         """The rows of all the frames, in the columns that they share."""
         return cls(
             (name for name in frames[0].columns if all(name in frame for frame in frames)),
-            lambda name: concatenate([frame[name] for frame in frames]),
+            lambda name: concatenate(name, [frame[name] for frame in frames]),
             frames[0].index.append([frame.index for frame in frames[1:]]),
         )
 
@@ -50,12 +52,14 @@ class Frame:
         return len(self.index)
 
     def __contains__(self, name: object) -> bool:
-        return name in self._columns
+        return name in self._columns or (name is not None and name in self.index.names)
 
     def __getitem__(self, name: str) -> Column:
         column = self._columns.get(name)
         if column is None:
             self.require(name)
+            if name not in self._columns:
+                return read_column(name, array_of(self.index.get_level_values(name)))
             column = self._columns[name] = self._read(name)
         return column
 
@@ -65,12 +69,10 @@ class Frame:
 
     def require(self, name: str) -> None:
         """Refuse a name that is not a column, offering the nearest ones."""
-        if name in self._columns:
+        if name in self:
             return
         advice = suggestion(name, self._columns, "columns")
-        if name in self.index.names:
-            advice = "It is in the index; use data.reset_index()."
-        elif self.array_width is not None:
+        if self.array_width is not None:
             advice = "An array's columns have no names; pass a data frame."
         elif len(self._columns) <= 2 and any(set(known) & set(";,\t|") for known in self._columns):
             advice += " The file seems to have been read with the wrong separator."

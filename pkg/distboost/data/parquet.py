@@ -6,15 +6,19 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from distboost._util.messages import listing, quoted
-from distboost.data.columns import tidy
+from distboost.data.arrow import PandasMetadata
+from distboost.data.columns import Column, tidy
 from distboost.data.frame import Frame
-from distboost.data.sources import as_frame
+from distboost.data.partitions import folder_keys, key_column
+from distboost.data.sources import from_arrow
 
 Outcome = TypeVar("Outcome")
 
@@ -31,11 +35,10 @@ def is_path(data: Any) -> bool:
 class _File:
     path: str
     #: The values that folders such as ``year=2020`` give to all its rows.
-    keys: dict[str, Any]
+    keys: dict[str, str | None]
     #: What each column holds; None if it is empty or comes from a folder's name.
     kinds: dict[str, str | None]
-    #: The columns in which pandas stored its index.
-    index: list[str]
+    metadata: PandasMetadata
     n_rows: int
     version: tuple[int, int]
 
@@ -47,24 +50,28 @@ class _File:
             schema, n_rows = file.schema_arrow, file.metadata.num_rows
             if repeated := [name for name in schema.names if schema.names.count(name) > 1]:
                 raise ValueError(f"Several columns are named {quoted(repeated[0])}.")
-            stored = (schema.pandas_metadata or {}).get("index_columns", [])
-        index = [name for name in stored if name in schema.names]
+            metadata = PandasMetadata(schema)
         keys = {name: value for name, value in keys.items() if name not in schema.names}
-        kinds = {field.name: _kind(field.type) for field in schema if field.name not in index}
-        return cls(path, keys, kinds | dict.fromkeys(keys), index, n_rows, _version(path))
+        kinds = {
+            field.name: _kind(field.type)
+            for field in schema
+            if field.name not in metadata.index_fields
+        }
+        return cls(path, keys, kinds | dict.fromkeys(keys), metadata, n_rows, _version(path))
 
-    def tables(self, names: list[str], rows: int) -> Iterator[pd.DataFrame]:
+    def batches(self, names: list[str], rows: int) -> Iterator[Frame]:
+        """With the columns that the file itself holds."""
+        import pyarrow as pa
         import pyarrow.parquet as pq
 
         if _version(self.path) != self.version:
             raise ValueError("It has changed since it was first read. Make the model again.")
-        stored = [name for name in names if name not in self.keys] + self.index
-        with pq.ParquetFile(self.path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
+        stored = [name for name in names if name not in self.keys] + self.metadata.index_fields
+        with pq.ParquetFile(
+            self.path, buffer_size=_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
+        ) as file:
             for batch in file.iter_batches(rows, columns=stored, use_threads=False):
-                table = batch.to_pandas(use_threads=False, ignore_metadata=not self.index)
-                if not stored:
-                    table = pd.DataFrame(index=pd.RangeIndex(batch.num_rows))
-                yield table.assign(**{k: v for k, v in self.keys.items() if k in names})
+                yield from_arrow(pa.Table.from_batches([batch]), self.metadata)
 
 
 class ParquetData:
@@ -78,14 +85,11 @@ class ParquetData:
         if not os.path.exists(self.path):
             raise FileNotFoundError(f"There is no Parquet file or folder {self.path}")
         with blaming(self.path):
-            partitioning = "hive" if Path(self.path).is_dir() else None
-            found = ds.dataset(
-                self.path, format="parquet", filesystem=LocalFileSystem(), partitioning=partitioning
-            )
-            parts = {
-                f.path: ds.get_partition_keys(f.partition_expression) for f in found.get_fragments()
-            }
-        self._files = [_File.inspect(path, parts[path]) for path in sorted(parts)]
+            found = ds.dataset(self.path, format="parquet", filesystem=LocalFileSystem())
+        self._files = [
+            _File.inspect(path, folder_keys(Path(path).relative_to(self.path)))
+            for path in sorted(found.files)
+        ]
         self.n_rows = sum(file.n_rows for file in self._files)
         if not self.n_rows:
             raise ValueError(f"{self.path}: It holds no Parquet rows.")
@@ -102,14 +106,14 @@ class ParquetData:
         names = [name for name in self._files[0].kinds if tidy(name) in columns]
         self._check_same_kinds(names)
         rows = min(max(_BATCH_VALUES // max(len(names), 1), _LEAST_BATCH_ROWS), _MOST_BATCH_ROWS)
-        position = 0
-        for file in self._files:
+        keys = {name: self._key_column(name) for name in names if name in self._files[0].keys}
+        for number, (file, labels) in enumerate(zip(self._files, self._ranges(), strict=True)):
             with blaming(file.path):
-                for table in file.tables(names, rows):
-                    if not file.index:
-                        table.index = pd.RangeIndex(position, position + len(table))
-                    position += len(table)
-                    yield work(as_frame(table))
+                for batch in file.batches(names, rows):
+                    if not file.metadata.index_fields:
+                        batch.index, labels = labels[: len(batch)], labels[len(batch) :]
+                    own = np.full(len(batch), number)
+                    yield work(batch.assign({tidy(k): key.take(own) for k, key in keys.items()}))
 
     def read(self, columns: Collection[str]) -> Frame:
         """All the rows at once."""
@@ -119,6 +123,27 @@ class ParquetData:
         """Columns that were not read are there by name, since a formula may take them away."""
         frame = Frame.concat(batches)
         return Frame(self.names, frame.__getitem__, frame.index)
+
+    def _key_column(self, name: str) -> Column:
+        """A value for each file."""
+        texts = [file.keys.get(name) for file in self._files]
+        return key_column(name, texts, self._files[0].metadata.columns.get(name))
+
+    def _ranges(self) -> list[pd.RangeIndex]:
+        """Each file's index, unless it has one in a column."""
+        sizes = [file.n_rows for file in self._files]
+        stored: list[Any] = [file.metadata.range for file in self._files]
+        whole = stored[0]
+        if whole is None or len(whole) != self.n_rows:
+            whole = pd.RangeIndex(self.n_rows)
+        ends = pairwise(np.cumsum([0, *sizes]).tolist())
+        shares = [whole[start:stop] for start, stop in ends]
+        fits = [own is not None and len(own) == n > 0 for own, n in zip(stored, sizes, strict=True)]
+        # Parts that each count from the same number were not cut from one frame.
+        starts = [own.start for own, fit in zip(stored, fits, strict=True) if fit]
+        if len(set(starts)) < len(starts):
+            return shares
+        return [own if fit else share for own, fit, share in zip(stored, fits, shares, strict=True)]
 
     def _check_same_kinds(self, names: list[str]) -> None:
         for name in names:
@@ -166,6 +191,10 @@ def _kind(arrow_type: Any) -> str | None:
         return "numbers"
     if types.is_null(arrow_type):
         return None
+    if types.is_date(arrow_type) or types.is_timestamp(arrow_type):
+        return "dates with a time zone" if getattr(arrow_type, "tz", None) else "dates"
+    if types.is_time(arrow_type):
+        return "times of day"
     return "text" if "string" in str(arrow_type) else str(arrow_type).partition("[")[0]
 
 

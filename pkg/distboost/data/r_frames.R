@@ -14,11 +14,14 @@ plain_column <- function(name, x) {
     return(do.call(c, columns))
   }
   kind <- if (is.ordered(x)) "ordered" else if (is.factor(x)) "factor"
-    else if (inherits(x, c("Date", "POSIXt"))) "time"
+    else if (inherits(x, "Date")) "date" else if (inherits(x, "POSIXt")) "instant"
+    else if (inherits(x, "difftime")) "duration"
     else if (inherits(x, "integer64")) "integer64" else typeof(x)
   values <- switch(kind,
     ordered = , factor = , logical = , integer = , double = , integer64 = as.double(unclass(x)),
-    time = as.double(as.POSIXct(x)),
+    date = 86400 * as.double(unclass(x)),
+    instant = as.double(as.POSIXct(x)),
+    duration = as.double(x, units = "secs"),
     character = enc2utf8(as.vector(x)),
     # Whatever else is text that names its type, so an unused column does no harm.
     rep(paste0("<R ", kind, ">"), NROW(x))
@@ -26,6 +29,10 @@ plain_column <- function(name, x) {
   if (is.character(values)) kind <- "character"
   levels <- enc2utf8(as.character(levels(x)))
   levels[is.na(levels)] <- "<NA>"
+  # An instant has its time zone in place of levels. Without one, R shows it in the session's.
+  if (kind == "instant") {
+    levels <- intersect(c(attr(x, "tzone")[1], Sys.getenv("TZ"), "UTC"), OlsonNames())
+  }
   list(list(enc2utf8(name), kind, values, levels, as.double(is.na(values))))
 }
 

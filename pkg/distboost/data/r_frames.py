@@ -10,8 +10,10 @@ import pandas as pd
 
 from distboost._arrays import Floats
 from distboost._util.r import r_script, require_r
+from distboost.data.times import Clock
 
 _call_r = r_script(__file__)
+_SECONDS_PER_DAY = 86_400
 
 
 def to_pandas(data: Any) -> pd.DataFrame:
@@ -19,8 +21,17 @@ def to_pandas(data: Any) -> pd.DataFrame:
 
     Models call this themselves, so an R data frame can be passed wherever data is taken.
     Factors become categoricals with the same levels and order, every NA becomes missing, dates
-    become datetimes in UTC, and row names become the index.
+    become datetimes in UTC, a difftime becomes a timedelta, and row names become the index.
     """
+    frame = read_r_frame(data)
+    for j, dtype in enumerate(frame.dtypes):
+        if isinstance(dtype, pd.DatetimeTZDtype):
+            frame.isetitem(j, frame.iloc[:, j].dt.tz_convert(None))
+    return frame
+
+
+def read_r_frame(data: Any) -> pd.DataFrame:
+    """As `to_pandas`, but a POSIXct keeps its time zone."""
     is_r = isinstance(data, require_r().rinterface.Sexp)
     if not (is_r and _call_r("is_table", data)[0]):
         found = "/".join(data.rclass) if is_r else f"a Python {type(data).__name__}"
@@ -84,8 +95,8 @@ def _column(kinds: Any, values: Any, levels: Any, missing: Any) -> Any:
         return pd.arrays.IntegerArray(whole, whole == np.iinfo(np.int64).min)
     # R's NA is a signalling NaN, on which NumPy warns.
     numbers[absent] = np.nan
-    if kind == "time":
-        return pd.to_datetime(numbers, unit="s")
+    if kind in ("date", "duration", "instant"):
+        return Clock(kind, next(iter(levels), "UTC")).index(numbers / _SECONDS_PER_DAY)
     if kind == "double":
         return numbers
     if absent.any():

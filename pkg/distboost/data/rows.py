@@ -13,7 +13,7 @@ import pandas as pd
 
 from distboost._arrays import Floats, Ints
 from distboost._util.messages import count_of, quoted
-from distboost.data.checks import number_column
+from distboost.data.checks import exact_labels, number_column
 from distboost.data.columns import Labels, Numbers
 from distboost.data.folds import Units
 from distboost.data.frame import Frame
@@ -85,5 +85,5 @@ def read_groups(frame: Frame, name: str | None) -> Labels | None:
     if name is None:
         return None
     column = frame[name]
-    ordered = isinstance(column, Numbers) or column.ordered or column.origin == "date"
-    return replace(column.labels(), ordered=ordered)
+    ordered = isinstance(column, Numbers) or column.ordered
+    return replace(exact_labels(name, column), ordered=ordered)

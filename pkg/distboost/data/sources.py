@@ -12,9 +12,11 @@ import numpy as np
 import pandas as pd
 
 from distboost._util.messages import listing, quoted
+from distboost.data.arrow import PandasMetadata, array_of, to_array
 from distboost.data.columns import Column, read_column, tidy
 from distboost.data.frame import Frame
-from distboost.data.r_frames import to_pandas
+from distboost.data.precision import LARGEST_EXACT
+from distboost.data.r_frames import read_r_frame
 from distboost.data.screened import ScreenedData
 
 #: A name that a formula can use without back-ticks, unless it is a reserved word.
@@ -32,11 +34,11 @@ def as_frame(data: Any) -> Frame:
     if isinstance(data, ScreenedData):
         return data.frame
     if type(data).__module__.partition(".")[0] == "rpy2":
-        data = to_pandas(data)
+        data = read_r_frame(data)
     if isinstance(data, Mapping):
         data = _from_mapping(data)
     elif _is_records(data):
-        data = pd.DataFrame(data)
+        data = _from_records(data)
     if isinstance(data, pd.DataFrame):
         return _from_pandas(data)
     table = nw.from_native(data, pass_through=True)
@@ -49,8 +51,16 @@ def as_frame(data: Any) -> Frame:
             "The data must be a pandas, Polars or Arrow data frame or a dict of columns, "
             f"not {type(data).__name__}."
         )
+    if table.implementation.is_pyarrow():
+        return from_arrow(table.to_native(), PandasMetadata(table.to_native().schema))
     names = table.columns
     return _frame(names, lambda j: _from_narwhals(table[names[j]]), pd.RangeIndex(len(table)))
+
+
+def from_arrow(table: Any, metadata: PandasMetadata) -> Frame:
+    own = [j for j, name in enumerate(table.schema.names) if name not in metadata.index_fields]
+    names = (table.field(j).name for j in own)
+    return _frame(names, lambda j: metadata.array(table, own[j]), metadata.index(table))
 
 
 def frame_from_exog(exog: Any) -> Frame:
@@ -83,7 +93,7 @@ def frame_from_arrays(endog: Any, exog: Any) -> tuple[Frame, str]:
     indexes = [x.index for x in (endog, exog) if isinstance(x, pd.Series | pd.DataFrame)]
     if len(indexes) == 2 and not indexes[0].equals(indexes[1]):
         raise ValueError("endog and exog have different indexes, so their rows may not match.")
-    if shared := [name for name in responses.columns if name in covariates]:
+    if shared := [name for name in responses.columns if name in covariates.columns]:
         raise ValueError(f"endog and exog both have a column {listing(shared)}.")
     frame = covariates.assign({name: responses[name] for name in responses.columns})
     frame.index = indexes[0] if indexes else frame.index
@@ -114,7 +124,7 @@ def read_vector(name: str, values: Any, frame: Frame) -> Column:
         raise ValueError(
             f"{name} has shape {np.shape(values)}, but the data have {len(frame):,} rows."
         )
-    return read_column(name, _array_of(pd.Series(columns[0])))
+    return read_column(name, columns[0])
 
 
 def backticked(name: str) -> str:
@@ -162,31 +172,61 @@ def _from_pandas(data: pd.DataFrame) -> Frame:
 
     def fetch(j: int) -> Any:
         values = slice_from(j - j % _SLICE)
-        return _array_of(data[keys[j]]) if values is None else values[:, j % _SLICE]
+        return array_of(data[keys[j]]) if values is None else values[:, j % _SLICE]
 
     return _frame(keys, fetch, data.index)
 
 
-def _array_of(series: pd.Series) -> Any:
-    return series.values if isinstance(series.dtype, np.dtype) else series.array
-
-
 def _from_narwhals(series: Any) -> Any:
+    """A Polars or Arrow column as a NumPy or pandas array. Polars needs no pyarrow for it."""
     if series.implementation.is_pyarrow():
-        # narwhals would decode a dictionary, which loses its order and makes its codes numbers.
-        is_factor = series.dtype == nw.Categorical
-        return _array_of((series.to_native() if is_factor else series).to_pandas())
-    if series.dtype in (nw.Categorical, nw.Enum):
+        return to_array(series.to_native())
+    dtype = series.dtype
+    if dtype == nw.Enum:
+        # narwhals' own list of categories is newer than its Enum.
+        levels = list(series.to_native().dtype.categories)
+        return pd.Categorical(series.cast(nw.String).to_numpy(), levels, ordered=True)
+    if dtype == nw.Categorical:
         return pd.Categorical(series.cast(nw.String).to_numpy())
-    return series.to_numpy() if not series.dtype.is_nested() else pd.Series(series.to_list()).values
+    if dtype == nw.Datetime and dtype.time_zone:
+        return pd.DatetimeIndex(series.to_numpy(), tz="UTC").tz_convert(dtype.time_zone).array
+    if dtype in (nw.Int64, nw.UInt64) and series.null_count():
+        return pd.arrays.IntegerArray(series.fill_null(0).to_numpy(), series.is_null().to_numpy())
+    if dtype.is_nested() or dtype in (nw.Int128, nw.UInt128, nw.Unknown):
+        return pd.Series(series.to_list(), dtype=object).values
+    return series.to_numpy()
 
 
 def _from_mapping(data: Mapping[Any, Any]) -> pd.DataFrame:
-    lengths = {len(values): name for name, values in data.items() if np.ndim(values) > 0}
+    columns = {name: _lossless(values) for name, values in data.items()}
+    lengths = {len(values): name for name, values in columns.items() if np.ndim(values) > 0}
     if len(lengths) > 1:
         sizes = ", ".join(f"{quoted(name)} has {size:,}" for size, name in lengths.items())
         raise ValueError(f"The columns differ in their number of rows: {sizes}.")
-    return pd.DataFrame(dict(data), index=None if lengths else [0], copy=False)
+    return pd.DataFrame(columns, index=None if lengths else [0], copy=False)
+
+
+def _from_records(data: Any) -> pd.DataFrame:
+    if isinstance(data, np.ndarray):
+        return pd.DataFrame(data)
+    names = dict.fromkeys(name for row in data for name in row)
+    return _from_mapping({name: [row.get(name) for row in data] for name in names})
+
+
+def _lossless(values: Any) -> Any:
+    """A column in a form from which pandas loses neither categories nor digits."""
+    if isinstance(values, list | tuple):
+        inferred = pd.Series(values)
+        is_lossy = inferred.dtype.kind == "f" and (
+            (inferred.abs() >= LARGEST_EXACT).any() or any(type(v) is np.float32 for v in values)
+        )
+        return np.array(values, dtype=object) if is_lossy else array_of(inferred)
+    if isinstance(values, pd.Series | np.ndarray):
+        return values
+    if type(values).__module__ == "pyarrow.lib" and hasattr(values, "null_count"):
+        return to_array(values)
+    series = nw.from_native(values, allow_series=True, pass_through=True)
+    return _from_narwhals(series) if isinstance(series, nw.Series) else values
 
 
 def _is_records(values: Any) -> bool:
@@ -204,6 +244,12 @@ def _is_array(values: Any) -> bool:
 
 
 def _array_columns(values: Any, name: str) -> list[Any]:
+    if isinstance(values, pd.Series | pd.Index):
+        values = array_of(values)
+    elif not isinstance(values, list | tuple):
+        values = _lossless(values)
+    if isinstance(values, pd.api.extensions.ExtensionArray) and len(values):
+        return [values]
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(np.float64), np.nan)
     # NumPy would turn a list of numbers and text into text throughout.

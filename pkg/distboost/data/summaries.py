@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,8 +11,11 @@ from numpy.typing import NDArray
 
 from distboost._arrays import Floats
 from distboost._util.limits import MAX_LEVELS
-from distboost._util.saved import require
-from distboost.data.columns import Labels, Numbers, tidy
+from distboost._util.messages import quoted
+from distboost._util.saved import Added, require
+from distboost.data.columns import Labels, Numbers, is_empty, tidy
+from distboost.data.frame import Frame
+from distboost.data.times import Clock
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class NumberSummary:
     median: float
     min: float
     max: float
+    clock: Added[Clock | None] = None
 
     def validate(self) -> None:
         require(self.min <= self.median <= self.max, "median")
@@ -80,7 +85,35 @@ def summarise_numbers(column: Numbers, weights: Floats | None) -> NumberSummary:
         running = weights.cumsum()
         mean = values @ (weights / running[-1])
         median = values[running.searchsorted(running[-1] / 2)]
-    return NumberSummary("number", float(mean), float(median), float(values[0]), float(values[-1]))
+    low, high = float(values[0]), float(values[-1])
+    return NumberSummary("number", float(mean), float(median), low, high, column.clock)
+
+
+def check_clocks(
+    summaries: Mapping[str, ColumnSummary], frame: Frame, names: Iterable[str]
+) -> None:
+    """Refuse new rows in which these columns count something else than they did in training."""
+    for name in names:
+        summary, column = summaries.get(name), frame[name]
+        if not isinstance(summary, NumberSummary):
+            continue
+        values = column.as_values() if isinstance(column, Labels) else column
+        if values is None:
+            continue
+        old, new = summary.clock, values.clock
+        if (old and old.kind) == (new and new.kind) or is_empty(values):
+            continue
+        advice = ""
+        if old and new and old.is_date and new.is_date:
+            advice = (
+                f" Say which zone they are in, as with .dt.tz_localize({old.zone!r})."
+                if old.kind == "instant"
+                else " Convert them to the zone of training, then use .dt.tz_localize(None)."
+            )
+        raise ValueError(
+            f"Column {quoted(name)} holds {new.noun if new else 'numbers'}, but held "
+            f"{old.noun if old else 'numbers'} in training.{advice}"
+        )
 
 
 def _tally(values: NDArray[np.int8], weights: Floats | None) -> tuple[Floats, NDArray[Any]]:

@@ -10,7 +10,8 @@ import numpy as np
 from distboost._util.limits import MAX_TERMS, check_limit
 from distboost._util.messages import count_of, listing, quoted
 from distboost.data import Column, Frame, Labels, Numbers, backticked
-from distboost.data.checks import check_is_factor, check_not_identifier
+from distboost.data.checks import check_is_factor, check_not_unique
+from distboost.data.lint import warn_of_identifier
 from distboost.formula.algebra import Atom, Expander, Side
 from distboost.terms import Factor, Name, Node, Term, columns_of
 from distboost.terms.expressions import freeze
@@ -145,7 +146,8 @@ class Expansion:
             if _is_constant(training[name]):
                 self._left_out.add(name)
                 continue
-            check_not_identifier(name, training[name], self._n_rows)
+            check_not_unique(name, training[name])
+            warn_of_identifier(name, training[name], self._n_rows, notes)
             original = name.removesuffix(".1")
             if original != name and original in training:
                 if _are_equal(training[name], training[original]):

@@ -13,7 +13,8 @@ import numpy as np
 from distboost._arrays import Bools, Floats
 from distboost._util.messages import count_of, quoted
 from distboost.data import Frame, Numbers, Rows, as_frame, tidy
-from distboost.data.checks import check_no_total
+from distboost.data.checks import check_not_dates
+from distboost.data.lint import warn_of_total
 from distboost.data.rows import WEIGHTS_COLUMN, read_groups, read_weights
 from distboost.data.screened import Screen, ScreenedData
 from distboost.data.sources import read_vector
@@ -99,7 +100,9 @@ def read_model(
     expansion = Expansion(sides, frame, responses, set(essential), vocabulary)
     kept = _kept_rows(frame, [*essential, *expansion.required], missing, notes)
     for name in columns_of(*responses):
-        check_no_total(name, frame[name], kept)
+        warn_of_total(name, frame[name], kept, notes)
+    for name in (node.name for node in responses if isinstance(node, Name)):
+        check_not_dates(name, frame[name])
     training = frame.snapshot(dict.fromkeys([*essential, *expansion.columns]), kept)
     row_weights = (
         np.ones(len(training)) if weights_name is None else read_weights(weights_name, training)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -15,8 +15,10 @@ from distboost._arrays import Bools, Floats
 from distboost._util.limits import MAX_KNOTS, check_limit
 from distboost._util.messages import count_of, listing, quoted, suggestion
 from distboost.data import Column, Frame, Labels, Numbers, level_name, tidy
-from distboost.data.checks import as_numbers, finite_column
+from distboost.data.checks import as_numbers, exact_labels, finite_column
 from distboost.data.columns import recode
+from distboost.data.precision import LARGEST_EXACT, rounded_to
+from distboost.data.times import Clock, read_times
 from distboost.terms.syntax import (
     Call,
     Chain,
@@ -65,7 +67,12 @@ _LOGIC: dict[str, Callable[..., Any]] = {
 }  # fmt: skip
 _SPREAD_OF = {"scale": "sd", "standardize": "std", "center": None}
 
-_KNOWN = ("I", "interaction", *FACTOR_CALLS, *_STATISTICS, *_SPREAD_OF, *(n for n, _ in _FUNCTIONS))
+_DATE_CALLS = ("as.Date", "as.POSIXct")
+
+_KNOWN = (
+    "I", "interaction", *FACTOR_CALLS, *_DATE_CALLS, *_STATISTICS, *_SPREAD_OF,
+    *(name for name, _ in _FUNCTIONS),
+)  # fmt: skip
 _REFERENCE_ADVICE = 'To compare levels with "b", list it first: bols(C(g, levels=c("b", "a"))).'
 _INSTEAD = {
     **dict.fromkeys(("s", "pb", "cs", "bs", "ns", "cr", "ps"), "For a smooth effect write bbs(x)."),
@@ -74,6 +81,8 @@ _INSTEAD = {
     "offset": "An offset must be a whole term on the right.",
     "relevel": _REFERENCE_ADVICE,
     "cut": "Cut the column beforehand, or write bbs(x) for a smooth effect.",
+    "Surv": "Censored responses are not supported.",
+    "difftime": "Write I(end - start), which is in days.",
     "poly": "Write x + I(x^2), or bbs(x) for a smooth effect.",
 }
 _NO_COLUMNS = Frame.from_columns({}, pd.RangeIndex(1))
@@ -85,6 +94,8 @@ def evaluate(node: Node, frame: Frame) -> Column:
         return finite_column(node.name, frame)
     with np.errstate(all="ignore"):
         value = _value(node, frame)
+    if isinstance(value, Numbers) and len(value.values) != len(frame):
+        return value.take(np.zeros(len(frame), np.intp))
     if isinstance(value, Labels | Numbers):
         return value
     missing = frame.missing(columns_of(node))
@@ -93,8 +104,8 @@ def evaluate(node: Node, frame: Frame) -> Column:
         return Labels(np.where(missing, -1, value).astype(np.int32), ("False", "True"), "boolean")
     if (undefined := ~np.isfinite(value) & ~missing).any():
         row = int(undefined.argmax())
-        inputs = {name: np.asarray(frame[name].to_pandas())[row] for name in columns_of(node)}
-        where = ", ".join(f"{name} = {value}" for name, value in inputs.items())
+        inputs = {name: frame[name].to_pandas()[row] for name in columns_of(node)}
+        where = ", ".join(f"{name} = {value!s}" for name, value in inputs.items())
         raise ValueError(
             f"{quoted(node.text)} is infinite or undefined in {count_of(undefined.sum(), 'row')}"
             f"{', such as where ' + where if where else ''}."
@@ -104,7 +115,7 @@ def evaluate(node: Node, frame: Frame) -> Column:
 
 def evaluate_numbers(node: Node, frame: Frame) -> Floats:
     """An expression as floats, with NaN where missing. True counts as 1."""
-    return _floats(evaluate(node, frame), node)
+    return _numeric(evaluate(node, frame), node).floats()
 
 
 def constant(node: Node) -> Any:
@@ -130,10 +141,13 @@ def constant(node: Node) -> Any:
 
 
 def freeze(node: Node, frame: Frame) -> Node:
-    """Replace statistics such as ``mean(x)`` by their values, so that new rows reuse them."""
+    """Replace statistics such as ``mean(x)`` by their values, so that new rows reuse them.
+
+    Likewise, a typed date gets the time zone of the column that it is set against.
+    """
 
     def statistic(name: str, argument: Node) -> Node:
-        values = evaluate_numbers(argument, frame)
+        values = _numeric(evaluate(argument, frame), argument).decimals()
         values = values[~np.isnan(values)]
         with np.errstate(all="ignore"):
             value = float(_STATISTICS[name](values)) if len(values) else np.nan
@@ -142,6 +156,8 @@ def freeze(node: Node, frame: Frame) -> Node:
         return Literal(value)
 
     def change(call: Node) -> Node:
+        _check_no_codes(call, frame)
+        call = _with_zone(call, frame)
         if not isinstance(call, Call) or len(call.arguments) != 1 or set(call.keywords) - {"na.rm"}:
             return call
         name, argument = _function_name(call), call.arguments[0]
@@ -155,6 +171,35 @@ def freeze(node: Node, frame: Frame) -> Node:
         return Call("I", [result], text=call.text)
 
     return rewrite(node, change) if node.children else node
+
+
+def _check_no_codes(node: Node, frame: Frame) -> None:
+    """In R this would give a factor's codes, and here its values."""
+    if isinstance(node, Call) and node.function == "as.numeric" and len(node.arguments) == 1:
+        column = evaluate(node.arguments[0], frame)
+        if isinstance(column, Labels) and column.origin == "category":
+            raise ValueError(
+                f"{quoted(node.arguments[0].text)} holds categories, so {quoted(node.text)} could "
+                "mean their codes or their values. Convert the column beforehand."
+            )
+
+
+def _with_zone(node: Node, frame: Frame) -> Node:
+    constants = [child for child in node.children if not columns_of(child)]
+    if not constants:
+        return node
+    clocks = (getattr(frame[name], "clock", None) for name in columns_of(node))
+    if not (clock := next((each for each in clocks if each and each.kind == "instant"), None)):
+        return node
+
+    def localised(part: Node) -> Node:
+        if isinstance(part, Literal) and isinstance(part.value, str):
+            return Literal(clock.localised(part.value), part.text)
+        return part
+
+    return node.with_children(
+        [rewrite(child, localised) if child in constants else child for child in node.children]
+    )
 
 
 def _value(node: Node, frame: Frame) -> Any:
@@ -177,16 +222,60 @@ def _value(node: Node, frame: Frame) -> Any:
 
 
 def _number(node: Node, frame: Frame) -> Floats:
-    return _floats(_value(node, frame), node)
+    return _numeric(_value(node, frame), node).decimals()
 
 
-def _floats(value: Any, node: Node) -> Floats:
-    if isinstance(value, Numbers):
-        return value.floats()
-    if not isinstance(value, Labels):
-        return np.asarray(value, dtype=np.float64)
+def _numeric(value: Any, node: Node) -> Numbers:
+    if not isinstance(value, Labels | Numbers):
+        return Numbers(np.asarray(value, dtype=np.float64))
     subject = f"Column {quoted(node.name)}" if isinstance(node, Name) else quoted(node.text)
     return as_numbers(value, subject, node.text)
+
+
+def _operands(node: Node, children: Sequence[Node], frame: Frame) -> list[Numbers]:
+    """Numbers on one scale. Beside a date, a time or a duration, text is one too."""
+    values = {
+        j: _numeric(_value(child, frame), child)
+        for j, child in enumerate(children)
+        if _text(child) is None
+    }
+    clocks = {each.clock.kind: each.clock for each in values.values() if each.clock}
+    if {"date", "instant"} <= set(clocks):
+        raise ValueError(
+            f"{quoted(node.text)} mixes dates with and without a time zone. Give both one, with "
+            ".dt.tz_localize()."
+        )
+    operands = []
+    for j, child in enumerate(children):
+        if j not in values and len(clocks) == 1:
+            values[j] = Numbers(np.asarray(next(iter(clocks.values())).number(_text(child))))
+        operand = values.get(j) or _numeric(_value(child, frame), child)
+        if operand.clock == Clock("time") and len(clocks) > 1:
+            operand = Numbers(operand.floats() / 24)
+        operands.append(operand)
+    return operands
+
+
+def _text(node: Node) -> str | None:
+    return node.value if isinstance(node, Literal) and isinstance(node.value, str) else None
+
+
+def _compared(node: Chain, left: Numbers, right: Numbers) -> Bools:
+    """As in pandas, a constant is compared in the precision of the column."""
+    sides = [left.decimals(), right.decimals()]
+    for j, other in enumerate((right, left)):
+        if sides[j].ndim == 0 and other.precision is not None:
+            sides[j] = np.asarray(rounded_to(float(sides[j]), other.precision))
+        if sides[j].ndim == 0 and node.operators[0] in ("==", "!="):
+            _check_exact(float(sides[j]), node)
+    return _LOGIC[node.operators[0]](*sides)
+
+
+def _check_exact(number: float, node: Node) -> None:
+    if LARGEST_EXACT < abs(number) < 2.0**64:
+        raise ValueError(
+            f"In {quoted(node.text)}, a number has more digits than a float holds. Quote it."
+        )
 
 
 def _chain(node: Chain, frame: Frame) -> Any:
@@ -203,14 +292,17 @@ def _chain(node: Chain, frame: Frame) -> Any:
         return _is_among(first, constant(second), frame)
     if operator in ("==", "!="):
         for side, other in ((first, second), (second, first)):
-            if isinstance(other, Literal) and isinstance(other.value, str):
-                return _is_among(side, other.value, frame) == (operator == "==")
-    result = _number(first, frame)
-    for operator, child in zip(node.operators, node.children[1:], strict=True):
+            if (text := _text(other)) is not None:
+                return _is_among(side, text, frame) == (operator == "==")
+    operands = _operands(node, node.children, frame)
+    if is_comparison:
+        return _compared(node, *operands)
+    result = operands[0].decimals()
+    for operator, operand in zip(node.operators, operands[1:], strict=True):
         function = _ARITHMETIC.get(operator) or _LOGIC.get(operator)
         if function is None:
             raise ValueError(f"In {quoted(node.text)}, {operator!r} does not apply to values.")
-        result = function(result, _number(child, frame))
+        result = function(result, operand.decimals())
     return result
 
 
@@ -219,7 +311,7 @@ def _crossed(node: Node, frame: Frame) -> Labels:
     parts = [evaluate(child, frame) for child in node.children]
     if isinstance(node, Chain) and any(isinstance(part, Numbers) for part in parts):
         raise ValueError(f"In {quoted(node.text)}, ':' joins factors; multiply numbers with *.")
-    factors = [part.labels() for part in parts]
+    factors = [exact_labels(node.text, part) for part in parts]
     rows = np.column_stack([factor.codes for factor in factors])
     present = (rows >= 0).all(axis=1)
     cells, inverse = np.unique(rows[present], axis=0, return_inverse=True)
@@ -233,9 +325,40 @@ def _crossed(node: Node, frame: Frame) -> Labels:
 
 
 def _is_among(node: Node, wanted: Any, frame: Frame) -> Bools:
-    column = evaluate(node, frame).labels()
-    names = {level_name(value) for value in (wanted if isinstance(wanted, list) else [wanted])}
-    return np.array([*(tidy(level) in names for level in column.levels), False])[column.codes]
+    column, wanted = evaluate(node, frame), wanted if isinstance(wanted, list) else [wanted]
+    found = np.zeros(len(frame), np.bool_)
+    for value in wanted:
+        if isinstance(value, float):
+            _check_exact(value, node)
+    if isinstance(column, Numbers) and column.precision:
+        wanted = [rounded_to(v, column.precision) if isinstance(v, float) else v for v in wanted]
+    if isinstance(column, Numbers) and (clock := column.clock):
+        # Text and periods have names of their own, such as "2021-03", which are matched below.
+        dates = [v for v in wanted if not (column.exact and _is_no_date(v))]
+        found = np.isin(column.floats(), [clock.number(value) for value in dates])
+        if column.exact is None:
+            return found
+    labels, names = column.labels(), set(map(level_name, wanted))
+    if set(labels.levels) <= {"false", "true", "False", "True"}:
+        names |= {name.lower() for name in names} | {name.capitalize() for name in names}
+    return found | np.array([*(tidy(each) in names for each in labels.levels), False])[labels.codes]
+
+
+def _is_no_date(value: Any) -> bool:
+    return isinstance(value, str) and read_times([value]) is None
+
+
+def _date(node: Call, frame: Frame) -> Numbers:
+    """A typed date, or a column that holds dates already."""
+    (argument,) = node.arguments
+    if (text := _text(argument)) is not None and (found := read_times([text])):
+        return Numbers(found[0], clock=found[1])
+    column = None if text is not None else _numeric(_value(argument, frame), argument)
+    if column is None or not (column.clock and column.clock.is_date):
+        raise ValueError(f'{quoted(node.text)} needs a date, such as "2021-03-31".')
+    if node.function == "as.Date" and (np.nan_to_num(column.floats()) % 1).any():
+        raise ValueError(f"{quoted(node.text)} has times of day. Use .dt.floor('D') beforehand.")
+    return column
 
 
 def _function_name(node: Call) -> str:
@@ -253,8 +376,11 @@ def _call(node: Call, frame: Frame) -> Any:
     takes_all = len(arguments) == len(node.children)
     if takes_all and (name, len(arguments)) == ("I", 1):
         return _value(arguments[0], frame)
+    if takes_all and name in _DATE_CALLS and len(arguments) == 1:
+        return _date(node, frame)
     if takes_all and (name, len(arguments)) in _FUNCTIONS:
-        return _FUNCTIONS[name, len(arguments)](*(_number(child, frame) for child in arguments))
+        operands = _operands(node, arguments, frame)
+        return _FUNCTIONS[name, len(arguments)](*(each.decimals() for each in operands))
     check_function(node)
     options = f" and the option {listing(list(node.keywords))}" if node.keywords else ""
     raise ValueError(
@@ -275,7 +401,7 @@ def check_function(node: Call, learners: Collection[str] = ()) -> None:
 
 def _factor(node: Call, frame: Frame) -> Labels:
     options = {name: constant(child) for name, child in node.keywords.items()}
-    column = evaluate(node.arguments[0], frame).labels()
+    column = exact_labels(node.arguments[0].text, evaluate(node.arguments[0], frame))
     ordered = options.pop("ordered", column.ordered or node.function.endswith("ordered"))
     levels = options.pop("levels", None)
     are_typed = isinstance(ordered, bool) and isinstance(levels, list | None)
@@ -290,7 +416,9 @@ def _factor(node: Call, frame: Frame) -> Labels:
         if unlisted := [level for level in column.levels if tidy(level) not in position]:
             raise ValueError(f"{quoted(node.text)} does not list the level {listing(unlisted)}.")
         codes = recode(column.codes, [position[tidy(level)] for level in column.levels])
-        column = replace(column, codes=codes, levels=tuple(position))
+        column = replace(column, codes=codes, levels=tuple(position), listed=())
+    elif ordered:
+        column = column.in_listed_order()
     return replace(column, origin="category", ordered=ordered)
 
 

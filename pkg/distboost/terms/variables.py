@@ -14,11 +14,13 @@ from numpy.typing import NDArray
 from distboost._arrays import Floats
 from distboost._util.limits import MAX_LEVELS, check_limit
 from distboost._util.messages import quoted, suggestion
-from distboost._util.saved import Codec, Unsaved, require, require_below, structure
+from distboost._util.saved import Added, Codec, Unsaved, require, require_below, structure
 from distboost.data import Frame, Labels, Numbers, level_name, tidy
-from distboost.data.checks import check_distinct_levels, check_is_factor, fold
+from distboost.data.checks import check_distinct_levels, check_is_factor, exact_labels, fold
 from distboost.data.columns import recode
+from distboost.data.precision import rounded_to
 from distboost.data.summaries import NumberSummary, level_shares, require_levels, summarise_numbers
+from distboost.data.times import Clock, standard_spelling
 from distboost.terms.expressions import FACTOR_CALLS, evaluate, evaluate_numbers
 from distboost.terms.syntax import Call, Name, Node, columns_of
 
@@ -38,10 +40,15 @@ class Number:
     low: float
     high: float
     fill: float | None = None
+    clock: Added[Clock | None] = None
 
     @property
     def key(self) -> str:
         return self.node.key
+
+    def show(self, value: float) -> str:
+        """One of its values for a message: a date as a date."""
+        return f"{value:g}" if self.clock is None else self.clock.show(value)
 
     def values(self, frame: Frame) -> Floats:
         values = evaluate_numbers(self.node, frame)
@@ -83,21 +90,35 @@ class Factor:
         return self.shares is not None
 
     @property
+    def name(self) -> str:
+        """For messages: its column, or its expression if that reads several."""
+        return _subject(self.node)
+
+    @property
     def is_of_column(self) -> bool:
         """Whether the levels are a column's own values."""
         return isinstance(self.node.children[0] if _is_declared(self.node) else self.node, Name)
 
     def codes(self, frame: Frame, allow_unseen: bool = False) -> Codes:
         """Each row's position in ``levels``, or `MISSING`, or `UNSEEN` if that is allowed."""
-        column = evaluate(self.node, frame).labels().compact()
+        column = factor_column(self.node, frame)
         if column.levels == self.levels:
             return column.codes
         return recode(column.codes, [self._code(level, allow_unseen) for level in column.levels])
 
     def knows(self, level: str) -> bool:
         """Whether this is one of ``levels``, perhaps as another spelling of the same number."""
-        twins = self._lookalikes.get(_as_number(level) or "", [])
-        return level in self._positions or len(twins) == 1
+        if level in self._positions:
+            return True
+        return len(self._lookalikes.get(_as_number(level) or "", [])) == 1
+
+    def misspelt(self, level: str) -> list[str]:
+        """The levels that differ from a new one only in case, spaces or a full stop.
+
+        In ``C(x)`` such differences count, so there are none.
+        """
+        key = _as_number(level) or fold(level)
+        return [] if _is_declared(self.node) else self._lookalikes.get(key, [])
 
     def check(self, frame: Frame) -> None:
         evaluate(self.node, frame)
@@ -127,10 +148,10 @@ class Factor:
         twins = self._lookalikes.get(number or fold(level), [])
         if number and len(twins) == 1:
             return self._positions[twins[0]]
-        if allow_unseen and (not twins or _is_declared(self.node)):
+        if allow_unseen and not self.misspelt(level):
             return UNSEEN
         raise ValueError(
-            f"Column {quoted(_subject(self.node))} has the level {quoted(level)}, which was not "
+            f"Column {quoted(self.name)} has the level {quoted(level)}, which was not "
             f"seen in training. {suggestion(level, twins or self.levels, 'levels')}"
         )
 
@@ -199,9 +220,10 @@ class TrainingVariables:
                 summary = self.summary(node, column)
                 imputed = isinstance(node, Name) and node.name in self._imputed
                 fill = summary.mean if imputed else None
-                self._learnt[key] = Number(node, summary.min, summary.max, fill)
+                self._learnt[key] = Number(node, summary.min, summary.max, fill, column.clock)
             else:
-                self._learnt[key] = self._factor(key, node, column.labels().compact(), as_factor)
+                labels = exact_labels(_subject(node), column).compact()
+                self._learnt[key] = self._factor(key, node, labels, as_factor)
         return self._learnt[key]
 
     def cells(self, factors: tuple[Factor, ...]) -> Cells:
@@ -226,6 +248,10 @@ class TrainingVariables:
         check_distinct_levels(name, column, case_matters=_is_declared(node))
         shares = tuple(level_shares(column, self.weights).tolist()) if column.ordered else None
         return Factor(key, node, tuple(map(tidy, column.levels)), shares)
+
+
+def factor_column(node: Node, frame: Frame) -> Labels:
+    return exact_labels(_subject(node), evaluate(node, frame)).compact()
 
 
 def variable_key(node: Node, as_factor: bool) -> str:
@@ -265,12 +291,21 @@ def _subject(node: Node) -> str:
 
 
 def _as_number(level: str) -> str | None:
-    """The same text for "1", "1.0", "01" and "True"; None if the level is not a number."""
+    """The same text for "1", "1.0", "01" and "True", and for all spellings of a date.
+
+    None if the level is neither a number nor a date.
+    """
     text = {"true": "1", "false": "0"}.get(level.lower(), level)
-    whole, _, fraction = text.partition(".")
+    sign, digits = ("-", text[1:]) if text.startswith("-") else ("", text)
+    whole, _, fraction = digits.partition(".")
     if whole.isdecimal() and not fraction.strip("0"):
-        return whole.lstrip("0") or "0"
+        return sign + whole.lstrip("0") if whole.strip("0") else "0"
     try:
-        return level_name(float(text)) if fraction or text.startswith("-") else None
+        number = float(text)
     except ValueError:
+        return standard_spelling(level)
+    if not (fraction or sign or "e-" in text):
         return None
+    # A float32 may have been widened on its way here, or before a model was saved.
+    is_widened = len(fraction) > 8 and abs(number) < 1e30 and float(np.float32(number)) == number
+    return level_name(rounded_to(number, np.float32) if is_widened else number)
