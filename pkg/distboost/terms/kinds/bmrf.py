@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -13,15 +14,16 @@ from scipy.sparse.csgraph import connected_components
 
 from distboost._arrays import Floats
 from distboost._util.limits import MAX_BORDERS, MAX_COEFFICIENTS, check_limit
-from distboost._util.messages import listing
-from distboost.data import Frame, level_name, tidy
+from distboost._util.messages import listing, quoted
+from distboost.data import Frame, as_frame, level_name, tidy
+from distboost.data.checks import fold
 from distboost.data.columns import natural_order
 from distboost.design import Basis, bases, penalties
 from distboost.terms.base import Term
 from distboost.terms.builder import Builder, Options, TermKind, only_argument
 from distboost.terms.penalised import Effect, centred_matrices
 from distboost.terms.syntax import Call
-from distboost.terms.variables import Factor
+from distboost.terms.variables import Factor, TrainingVariables
 
 _FORMS = (
     "a dict from each region to its neighbours, a list or two-column frame of neighbouring pairs, "
@@ -60,6 +62,8 @@ def _bmrf(builder: Builder, call: Call, options: Options) -> Term:
         )
     observed = builder.factor(only_argument(call))
     names, borders = _read_map(options.value("bnd"))
+    if isinstance(builder.source, TrainingVariables):
+        _check_spellings(names, observed)
     regions = replace(observed, levels=names, shares=None)
     if absent := [level for level in observed.levels if not regions.knows(level)]:
         raise ValueError(f"the map has no region {listing(absent)}; it has {listing(names)}.")
@@ -67,9 +71,38 @@ def _bmrf(builder: Builder, call: Call, options: Options) -> Term:
     return builder.penalised("mrf", effect, options.smoothness(4.0), builder.by(options))
 
 
+def _check_spellings(names: tuple[str, ...], observed: Factor) -> None:
+    """Refuse one region typed in two ways, unless ``C()`` keeps both apart in the data."""
+    seen: dict[str, str] = {}
+    for name in names:
+        twin = seen.setdefault(fold(name), name)
+        if twin != name and not {twin, name} <= set(observed.levels):
+            raise ValueError(
+                f"the map has the regions {quoted(twin)} and {quoted(name)}, which differ only in "
+                "case, spaces or punctuation. Spell them alike."
+            )
+
+
+def _check_no_header(pairs: list[list[str]], header: list[str] | None) -> None:
+    """Without column names, a header is a first pair that recurs and borders nothing else."""
+    if header is None:
+        first = pairs[0]
+        touching = [pair for pair in pairs[1:] if set(pair) & set(first)]
+        if not touching or any(pair != first for pair in touching):
+            return
+        header = first
+    if list(map(fold, header)) in (list(map(fold, pair)) for pair in pairs):
+        raise ValueError(
+            f"The map's pairs of neighbours have the header {listing(header)} as a row. Drop it."
+        )
+
+
 def _neighbour_lists(source: Any) -> dict[str, list[str]]:
     """Each region's neighbours, by name."""
-    if isinstance(source, pd.DataFrame):
+    header = None
+    if isinstance(nw.from_native(source, pass_through=True), nw.DataFrame):
+        source = source if isinstance(source, pd.DataFrame) else as_frame(source).to_pandas()
+        header = _names(source.columns) if isinstance(source.columns[0], str) else None
         source = _from_frame(source)
     elif isinstance(source, pd.Series):
         source = source.to_dict()
@@ -81,6 +114,7 @@ def _neighbour_lists(source: Any) -> dict[str, list[str]]:
     pairs = [_names(pair) for pair in source] if is_list else []
     if not pairs or any(len(pair) != 2 for pair in pairs):
         raise ValueError(f"bnd must be {_FORMS}.")
+    _check_no_header(pairs, header)
     neighbours: dict[str, list[str]] = {}
     for region, other in pairs:
         neighbours.setdefault(region, []).append(other)
