@@ -138,8 +138,8 @@ def test_a_misspelt_name_is_not_taken_for_a_new_person():
     data = visits()
     result = fit("brandom(who)", data)
     for each in (result, reopened(result)):
-        with pytest.raises(ValueError, match="'secret 3'"):
-            each.predict({"who": ["secret 3"]})
+        with pytest.warns(db.DataWarning, match="'secret 3'"):
+            assert each.predict({"who": ["secret 3"]}).isna().all()
     assert_same_predictions(reopened(result), result, {"who": [" Secret 3", "Nobody", None]})
 
 

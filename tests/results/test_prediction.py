@@ -13,8 +13,8 @@ def test_an_unseen_level_never_becomes_the_baseline(booster, normal_data):
     data = normal_data.assign(y=normal_data.y + 9 * (normal_data.g != "a"))
     right = "g"
     if booster is db.BoostedGAMLSS:
-        with pytest.raises(ValueError, match="Column 'g' has the level 'z'"):
-            booster.from_formula("y ~ g", data).fit(5).predict({"g": "z"})
+        with pytest.warns(db.DataWarning, match="'g' has 'z'"):
+            assert booster.from_formula("y ~ g", data).fit(5).predict({"g": "z"}).isna().all()
         right = "brandom(g)"
     result = booster.from_formula({"mu": f"y ~ {right}"}, data).fit(60)
     assert result.predict({"g": "z"}).item() == pytest.approx(data.y.mean(), abs=0.3)

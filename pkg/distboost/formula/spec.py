@@ -17,7 +17,7 @@ from distboost.data import Frame, Rows, frame_from_rows
 from distboost.data.genotypes.single_rows import loci_of_row
 from distboost.data.rows import WEIGHTS_COLUMN, read_weights
 from distboost.data.sources import frame_from_exog
-from distboost.data.summaries import ColumnSummary
+from distboost.data.summaries import ColumnSummary, check_clocks
 from distboost.data.variants import Locus, MixedLocus
 from distboost.formula.genotypes import (
     allele_frequencies,
@@ -28,6 +28,7 @@ from distboost.formula.genotypes import (
 from distboost.terms import Name, Node, Number, Term, columns_of
 from distboost.terms.base import variables_of
 from distboost.terms.expressions import evaluate_numbers
+from distboost.terms.unseen import scorable_rows
 
 #: The column in which training rows keep trials that were passed as an array.
 TRIALS_COLUMN = "(trials)"
@@ -168,7 +169,8 @@ class ModelSpec(Generic[AnyTerm]):
     def complete(self, frame: Frame, terms: Iterable[int] | None = None) -> Bools:
         """The rows in which the offsets and these terms (by default all) can be computed.
 
-        Absent columns, wrong types and infinite values are refused.
+        Absent columns, wrong types and infinite values are refused. A row with a level that
+        training lacked is not among them, and a warning says so.
         """
         if None not in (widths := {self.array_width, frame.array_width}) and len(widths) > 1:
             raise ValueError(
@@ -178,11 +180,12 @@ class ModelSpec(Generic[AnyTerm]):
         chosen = self.terms if terms is None else [self.terms[index] for index in terms]
         for variable in variables_of(chosen).values():
             variable.check(frame)
+        used = {name for term in chosen for name in term.columns} | self.offset_columns
+        check_clocks(self.column_summaries, frame, used - self.loci.keys())
         if self.loci:
-            used = {name for term in chosen for name in term.columns} | self.offset_columns
             check_variants(frame, self.loci, used, self.allele_frequencies)
         names = {name for term in chosen if not term.allows_missing for name in term.columns}
-        complete = ~frame.missing(names - self._imputed)
+        complete = ~frame.missing(names - self._imputed) & scorable_rows(chosen, frame)
         if self.has_offsets:
             complete &= ~np.isnan(self.offsets(frame)).any(axis=1)
         return complete

@@ -29,6 +29,7 @@ from distboost.families.mixture import MixedDistribution
 from distboost.families.sample import Sample
 from distboost.formula import Candidates, ModelFrame, ModelSpec
 from distboost.terms import Term
+from distboost.terms.unseen import unseen_levels
 
 #: A parameter and a term, by their numbers. The term -1 is the intercept, ``1``.
 Pair = tuple[int, int]
@@ -190,6 +191,11 @@ class FitRecord(ABC):
     def with_required(self, candidates: Candidates) -> Candidates:
         """These terms, and any that deselection must leave with them."""
         return candidates
+
+    def n_unseen(self, frame: Frame) -> int:
+        """How many rows have no prediction, for a level that training lacked."""
+        terms = (self.spec.terms[j] for j in self.used_terms())
+        return int(unseen_levels(terms, frame).rows.sum())
 
     def check_range(self, frame: Frame) -> None:  # noqa: B027
         """Warn of complete rows that lie where the fit says little."""

@@ -176,7 +176,8 @@ class BoostingResults(
 
         ``nll`` is the negative log-likelihood. One response also gets ``crps``, and ``skill``, the
         share of the baseline's CRPS that the model saves. Two get the ``energy`` score. The
-        result's ``attrs`` count the rows.
+        result's ``attrs`` count the rows scored, ``nobs``, and those left out for a level that
+        training lacked, ``n_unseen``.
 
         Parameters
         ----------

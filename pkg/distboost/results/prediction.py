@@ -131,7 +131,7 @@ def total_scores(record: FitRecord, frame: Frame, baseline: str = "family") -> d
     check_choice("baseline", baseline, ("family", "NO"))
     rows, eta = record.spec.rows(frame), record.linear_predictors(frame)
     scored = ~np.isnan(np.column_stack([rows.response, eta])).any(axis=1) & (rows.weights > 0)
-    counts = {"nobs": float(scored.sum())}
+    counts = {"nobs": float(scored.sum()), "n_unseen": float(record.n_unseen(frame))}
     if not scored.any():
         return counts
     rows, paired = rows.take(np.flatnonzero(scored)), record.family.n_responses == 2
@@ -157,7 +157,7 @@ def mean_scores(totals: Iterable[dict[str, float]]) -> pd.Series:
     for batch in totals:
         for name, value in batch.items():
             sums[name] = sums.get(name, 0.0) + value
-    counts = {name: int(sums.pop(name, 0)) for name in ("nobs",)}
+    counts = {name: int(sums.pop(name, 0)) for name in ("nobs", "n_unseen")}
     if not sums:
         raise ValueError(
             "No row can be scored: each has a missing value, a level that was not seen in "
