@@ -10,7 +10,7 @@ from scipy import special
 
 from distboost._arrays import Floats
 from distboost._util.arguments import checked_count
-from distboost.diagnostics.grid import labelled, product
+from distboost.diagnostics.grid import Covariates, labelled, product
 from distboost.diagnostics.scenarios import Conditioning
 from distboost.records import FitRecord
 
@@ -25,7 +25,8 @@ def density_table(record: FitRecord, conditioning: Conditioning, points: int) ->
     if record.family.n_responses != 2:
         raise ValueError("A joint density needs a model of two responses.")
     levels = special.ndtr(np.linspace(-_REACH, _REACH, checked_count("points", points, 10)))
-    tables = []
+    tables, covariates = [], Covariates(record.spec, conditioning.at)
+    covariates.check_range(record)
     for scenario in conditioning.scenarios(record.spec, ()):
         eta = record.linear_predictors(scenario.rows)
         complete = ~np.isnan(eta).any(axis=1)
@@ -37,7 +38,7 @@ def density_table(record: FitRecord, conditioning: Conditioning, points: int) ->
                 if conditioning.by is None
                 else grid.assign(**{conditioning.by: scenario.group})
             )
-            tables.append(labelled(keys, values))
+            tables.append(labelled(covariates.shown(keys), values))
     if not tables:
         raise ValueError(
             "No row of over can be used: each has a missing value or a weight of zero."

@@ -42,7 +42,7 @@ def term_effect(
     covariates.check_range(record)
     if data is None:
         grid = product(_axes(covariates, names, points))
-        rows = covariates.cross(grid, covariates.typical_row())
+        rows, grid = covariates.cross(grid, covariates.typical_row()), covariates.shown(grid)
     else:
         rows = covariates.hold(data, ())
         grid = pd.DataFrame({name: rows[name].to_pandas() for name in names}, data.index)

@@ -14,6 +14,7 @@ from distboost._arrays import Floats
 from distboost._util.arguments import MAX_POINTS, as_list, checked_count, checked_names
 from distboost._util.messages import ExtrapolationWarning, quoted, suggestion
 from distboost.data import Column, Frame, Labels, Numbers, level_name, tidy
+from distboost.data.times import Clock
 from distboost.formula import ModelSpec
 from distboost.records import FitRecord
 from distboost.terms import Factor, Term, columns_of
@@ -36,7 +37,7 @@ class Covariates:
         self._levels = {n: own.levels for n, own in self._summaries.items() if own.kind == "factor"}
         self._levels |= {name: factor.levels for name, factor in self._factors.items()}
         given = {} if at is None else dict(at)
-        self.given = {name: self._checked(name, as_list(given[name])) for name in given}
+        self.given = {name: self._checked(name, _values(given[name])) for name in given}
 
     def __contains__(self, name: str) -> bool:
         return name in self._summaries or name in self._trials
@@ -46,6 +47,18 @@ class Covariates:
 
     def has_levels(self, name: str) -> bool:
         return name in self._levels
+
+    def clock(self, name: str) -> Clock | None:
+        """What the column's numbers count, if it holds dates, durations or times of day."""
+        return None if name in self._levels else getattr(self._summaries.get(name), "clock", None)
+
+    def shown(self, grid: pd.DataFrame) -> pd.DataFrame:
+        """The grid as a table has it: with dates, durations and times in place of their numbers."""
+        grid = grid.copy()
+        for name in grid:
+            if (clock := self.clock(name)) and pd.api.types.is_float_dtype(grid[name]):
+                grid[name] = clock.index(grid[name])
+        return grid
 
     def span(self, name: str, points: int) -> pd.Index:
         """The values given for a column, or else its levels or points across its range."""
@@ -102,7 +115,8 @@ class Covariates:
 
     def _column(self, name: str, values: pd.Index) -> Column:
         if self._is_number(name):
-            return Numbers(np.asarray(values, dtype=object).astype(np.float64))
+            numbers = np.asarray(values, dtype=object).astype(np.float64)
+            return Numbers(numbers, clock=self.clock(name))
         codes, levels = pd.factorize(values)
         is_boolean = set(self._summaries[name].levels) <= {"False", "True"}
         if is_boolean:
@@ -122,6 +136,8 @@ class Covariates:
                 advice = suggestion(level, self._levels[name], "levels")
                 raise ValueError(f"Column {quoted(name)} has no level {quoted(level)}. {advice}")
             return _categories(tuple(levels), name)
+        if clock := self.clock(name):
+            values = [clock.number(value) for value in values]
         numbers = np.asarray(pd.to_numeric(pd.Series(values), errors="coerce"), np.float64)
         if not values or not np.isfinite(numbers).all():
             raise ValueError(f"at must give finite numbers for {quoted(name)}, not {values[:5]}.")
@@ -155,6 +171,12 @@ def labelled(grid: pd.DataFrame, values: Mapping[str, Any]) -> pd.DataFrame:
             name += "_"
         names.append(name)
     return pd.concat([grid.set_axis(names, axis=1), pd.DataFrame(values, grid.index)], axis=1)
+
+
+def _values(given: Any) -> list[Any]:
+    """As `as_list`, which would turn an array of nanoseconds into plain numbers."""
+    is_time = isinstance(given, np.ndarray) and given.dtype.kind in "Mm"
+    return list(given.ravel()) if is_time else as_list(given)
 
 
 def _categories(levels: tuple[str, ...], name: str) -> pd.Index:

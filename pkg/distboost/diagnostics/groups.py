@@ -26,12 +26,12 @@ def split_rows(frame: Frame, by: str) -> dict[str, Ints]:
 
 
 def _quarters(column: Numbers) -> Labels:
-    values = column.floats()
+    values, clock = column.floats(), column.clock
     edges = np.unique(np.nanquantile(values, [0, 0.25, 0.5, 0.75, 1], method="lower"))
     if len(edges) == 2:
         # Ties fill three quarters, as zeros may. The other rows make a second group.
         commonest = np.nanmedian(values)
-        (name,) = distinct_texts([float(commonest)])
+        (name,) = map(clock.show, [commonest]) if clock else distinct_texts([float(commonest)])
         codes = np.where(np.isnan(values), -1, values != commonest)
         return Labels(codes.astype(np.int32), (name, f"not {name}"), "category")
     codes = np.where(np.isnan(values), -1, edges[1:-1].searchsorted(values))
@@ -41,6 +41,7 @@ def _quarters(column: Numbers) -> Labels:
     names = distinct_texts(
         [round(e, d) + 0.0 for e, d in zip(edges.tolist(), decimals, strict=True)]
     )
+    names = [clock.show(edge) for edge in edges] if clock else names
     levels = tuple(f"{low} to {high}" for low, high in pairwise(names))
     return Labels(codes.astype(np.int32), levels, "category")
 

@@ -77,7 +77,7 @@ def marginal_effect(
         keys = grid if conditioning.by is None else grid.assign(**{conditioning.by: scenario.group})
         for own, quantity, values in zip(tables, quantities, curves, strict=True):
             columns = {"quantity": quantity.label, "value": values[0], **bands(values[1:], alpha)}
-            own.append(labelled(keys, columns))
+            own.append(labelled(covariates.shown(keys), columns))
     if not tables[0]:
         raise ValueError(
             "No row of over can be used: each has a missing value or a weight of zero."
@@ -104,7 +104,7 @@ def map_table(
         column = rows[name]
         if not isinstance(column, Numbers):
             raise ValueError(f"The coordinate {quoted(name)} must hold numbers.")
-        coordinates[name] = column.floats()
+        coordinates[name] = column.clock.index(column.values) if column.clock else column.floats()
     keys = pd.DataFrame(coordinates, locations.index)
     distribution = distribution_at(record, rows, record.linear_predictors(rows))
     return pd.concat(

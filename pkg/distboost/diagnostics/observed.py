@@ -22,13 +22,14 @@ def responses_if_any(spec: ModelSpec, frame: Frame) -> pd.DataFrame | None:
     return _responses(spec, frame).dropna()
 
 
-def observed_values(spec: ModelSpec, frame: Frame | None, name: str) -> Floats:
-    """A number column's values in the rows that count; none if there is no such column."""
+def observed_values(spec: ModelSpec, frame: Frame | None, name: str) -> pd.Series:
+    """A column's numbers or dates in the rows that count; none if there is no such column."""
     column = frame[name] if frame is not None and name in frame else None
     if frame is None or not isinstance(column, Numbers):
-        return np.zeros(0)
+        return pd.Series(np.zeros(0))
     values = column.floats()
-    return values[np.isfinite(values) & (spec.weights(frame) > 0)]
+    values = values[np.isfinite(values) & (spec.weights(frame) > 0)]
+    return pd.Series(column.clock.index(values) if column.clock else values)
 
 
 def rows_at(spec: ModelSpec, frame: Frame, at: Mapping[str, Any] | None) -> Frame:
@@ -44,19 +45,29 @@ def observed_along(
     spec: ModelSpec, frame: Frame, x: str, by: str | None, groups: pd.Series | None
 ) -> pd.DataFrame:
     """``x``, ``y`` and ``response``, and each row's ``group``: for a number, the nearest."""
-    table = pd.DataFrame({"x": pd.to_numeric(np.asarray(frame[x].to_pandas()), errors="coerce")})
+    covariates, values = Covariates(spec, None), _numbers(frame[x])
+    table = covariates.shown(pd.DataFrame({x: values})).set_axis(["x"], axis=1)
     if by is not None and groups is not None:
-        column = frame[by]
-        if isinstance(column, Numbers) and pd.api.types.is_float_dtype(groups):
-            values, centres = column.floats(), np.unique(groups)
-            nearest = centres[np.searchsorted((centres[1:] + centres[:-1]) / 2, values)]
-            table["group"] = np.where(np.isnan(values), np.nan, nearest)
+        column, clock = frame[by], covariates.clock(by)
+        if clock or (isinstance(column, Numbers) and pd.api.types.is_float_dtype(groups)):
+            shown = groups.drop_duplicates().sort_values()
+            centres = np.array([clock.number(each) for each in shown] if clock else shown)
+            values = _numbers(column)
+            nearest = shown.iloc[np.searchsorted((centres[1:] + centres[:-1]) / 2, values)]
+            table["group"] = nearest.reset_index(drop=True).mask(np.isnan(values))
         else:
             table["group"] = _level_names(column)
     responses = _responses(spec, frame)
     return pd.concat(
         [table.assign(y=responses[name], response=name) for name in responses], ignore_index=True
     ).dropna()
+
+
+def _numbers(column: Column) -> Floats:
+    if isinstance(column, Numbers):
+        return column.floats()
+    values = column.as_values()
+    return np.full(len(column.codes), np.nan) if values is None else values.floats()
 
 
 def _level_names(column: Column) -> Any:

@@ -162,6 +162,8 @@ def parts(table: pd.DataFrame, column: str | None) -> Iterator[tuple[str, pd.Dat
     groups = list(table.groupby(column, sort=False, observed=True))
     keys = [key for key, _ in groups]
     names = distinct_texts(keys) if pd.api.types.is_float_dtype(table[column]) else map(str, keys)
+    if table[column].dtype.kind in "Mm":
+        names = [name.removesuffix(" 00:00:00") for name in names]
     yield from zip(names, (part for _, part in groups), strict=True)
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distboost._arrays import Floats
 from distboost.plots import canvas
 from distboost.plots.canvas import BLUE, GREY, MOST_STYLES, PLAIN, Axes, short
+from distboost.plots.times import is_time, mark_dates, positions
 
 #: A factor with more levels is sorted by its values, and only some levels are named.
 _MOST_LEVELS = 20
@@ -18,13 +18,15 @@ _RUG_TICKS = 400
 
 
 def has_levels(column: pd.Series) -> bool:
-    return not pd.api.types.is_numeric_dtype(column)
+    return not (pd.api.types.is_numeric_dtype(column) or is_time(column))
 
 
 def draw_curves(
     ax: Axes, table: pd.DataFrame, x: str, value: str, by: str | None
 ) -> list[tuple[Any, str]]:
     """Draw any bands too. Gives the entries for a legend, if the groups can have one."""
+    mark_dates(ax.xaxis, table[x])
+    table = table.assign(**{x: positions(table[x])}) if is_time(table[x]) else table
     groups = list(canvas.parts(table, by))
     entries: list[tuple[Any, str]] = []
     if has_levels(table[x]):
@@ -43,13 +45,14 @@ def draw_curves(
     return entries if by is not None and len(groups) <= MOST_STYLES else []
 
 
-def draw_rug(ax: Axes, x: pd.Series, observed: Floats) -> None:
+def draw_rug(ax: Axes, x: pd.Series, observed: pd.Series) -> None:
     """A tick wherever a row lies, since a curve through few rows says little."""
     from matplotlib.collections import LineCollection
 
     if has_levels(x) or not len(observed) or x.min() == x.max():
         return
-    counts, edges = np.histogram(observed, _RUG_TICKS, (x.min(), x.max()))
+    span = positions(x).min(), positions(x).max()
+    counts, edges = np.histogram(positions(observed), _RUG_TICKS, span)
     ticks = [[(place, 0), (place, 0.025)] for place in (edges[:-1] + edges[1:])[counts > 0] / 2]
     rug = LineCollection(ticks, colors=GREY, lw=0.5, transform=ax.get_xaxis_transform())
     ax.add_collection(rug, autolim=False)

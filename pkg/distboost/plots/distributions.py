@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from distboost._arrays import Floats
 from distboost._util.arguments import as_list, checked_share
 from distboost.plots import canvas
 from distboost.plots.canvas import BLUE, GREY, PLAIN, VERMILION, Axes, Figure, figure_of, label
 from distboost.plots.curves import has_levels
+from distboost.plots.times import axis_name, mark_dates, positions
 
 #: Of more observations, a fixed random sample of this many is drawn.
 _MOST_POINTS = 10_000
@@ -28,13 +30,14 @@ def plot_centiles(table: pd.DataFrame, observed: pd.DataFrame | None, ax: Any) -
     for response, groups in responses.items():
         row = [next(remaining) for _ in groups]
         for panel, (group, own) in zip(row, groups, strict=True):
+            mark_dates(panel.xaxis, own[x])
             if observed is not None:
                 chosen = observed["response"] == response
                 if by is not None:
                     chosen &= observed["group"] == own[by].iloc[0]
                 _scatter(panel, observed.loc[chosen, ["x", "y"]])
-            _draw_centiles(panel, own[x], own.iloc[:, first + 1 :])
-            label(panel, x, response, None if by is None else f"{by}: {group}")
+            _draw_centiles(panel, positions(own[x]), own.iloc[:, first + 1 :])
+            label(panel, axis_name(own[x]), response, None if by is None else f"{by}: {group}")
         canvas.same_limits(row, "y")
         for panel, (_, own) in zip(row, groups, strict=True):
             _name_curves(panel, own.iloc[-1, first + 1 :].astype(float))
@@ -74,11 +77,11 @@ def plot_density(
 def _scatter(ax: Axes, points: pd.DataFrame) -> None:
     points = points.sample(min(len(points), _MOST_POINTS), random_state=0)
     opacity = float(np.clip(15 / np.sqrt(len(points) or 1), 0.15, 0.6))
-    x, y = points.to_numpy().T
+    x, y = (positions(points.iloc[:, j]) for j in range(2))
     ax.scatter(x, y, s=5, color=GREY, alpha=opacity, lw=0, rasterized=True)
 
 
-def _draw_centiles(ax: Axes, x: pd.Series, curves: pd.DataFrame) -> None:
+def _draw_centiles(ax: Axes, x: Floats, curves: pd.DataFrame) -> None:
     centiles = curves.drop(columns="mean", errors="ignore")
     if len(centiles.columns) > 1:
         ax.fill_between(x, centiles.min(axis=1), centiles.max(axis=1), color=BLUE, alpha=0.1, lw=0)

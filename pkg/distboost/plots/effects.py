@@ -7,17 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-from distboost._arrays import Floats
 from distboost.plots import canvas
 from distboost.plots.canvas import GUIDE, Axes, Figure, figure_of, label, legend
 from distboost.plots.curves import draw_curves, draw_rug, has_levels
 from distboost.plots.surfaces import draw_signed_surface
+from distboost.plots.times import axis_name
 
 #: Along a number with at most this many values, an effect has a line for each.
 _MOST_LINES = 7
 
 #: Gives the observed values of a column.
-Rug = Callable[[str], Floats]
+Rug = Callable[[str], pd.Series]
 
 
 def plot_effects(
@@ -67,7 +67,7 @@ def plot_marginal_effects(
             # A legend of lines also serves the panels of points, by their colours.
             entries = entries if entries and has_levels(table[x]) else drawn
             draw_rug(panel, table[x], rug(x))
-            label(panel, x, name)
+            label(panel, axis_name(table[x]), name)
         canvas.same_limits(own, "y")
     if entries:
         legend(canvas.corner(axes), entries, by, "beside")
@@ -92,7 +92,7 @@ def _draw_effect(ax: Axes, table: pd.DataFrame, free: list[str], name: str, rug:
             entries[0] = entries[0][0], f"{entries[0][1]} (reference)"
         legend(ax, entries, by, "best" if len(entries) <= 4 else "beside")
     draw_rug(ax, table[x], rug(x))
-    label(ax, x, name)
+    label(ax, axis_name(table[x]), name)
 
 
 def _name_bands(ax: Axes, alpha: float) -> None:

@@ -11,6 +11,7 @@ from distboost._arrays import Floats
 from distboost.plots import canvas
 from distboost.plots.canvas import PLAIN, Axes, Figure, short
 from distboost.plots.curves import has_levels
+from distboost.plots.times import axis_name, is_time, mark_dates, positions
 
 #: Locations that fill at least this share of the grid of their coordinates are a raster.
 _RASTER = 0.1
@@ -39,19 +40,29 @@ def draw_signed_surface(ax: Axes, table: pd.DataFrame, x: str, y: str, name: str
     if "lower" in table:
         clearance = table.assign(effect=np.maximum(table["lower"], -table["upper"]))
         cells = clearance.pivot(index=y, columns=x, values="effect")
-        ax.contourf(cells.columns, cells.index, cells, [-np.inf, 0], colors="none", hatches=[".."])
-        ax.set_xlabel(f"{short(x, 20)} (dots: band holds 0)", **PLAIN)
+        ax.contourf(
+            positions(cells.columns),
+            positions(cells.index),
+            cells,
+            [-np.inf, 0],
+            colors="none",
+            hatches=[".."],
+        )
+        ax.set_xlabel(f"{short(axis_name(table[x]), 20)} (dots: band holds 0)", **PLAIN)
 
 
 def draw_surface(
     ax: Axes, table: pd.DataFrame, x: str, y: str, value: str, name: str, **colours: Any
 ) -> None:
     table = table[np.isfinite(table[value])].dropna(subset=[x, y])
-    canvas.label(ax, x, y)
+    canvas.label(ax, axis_name(table[x]), axis_name(table[y]))
     if table.empty:
         canvas.remark(ax, "No finite value")
         return
     image: Any
+    mark_dates(ax.xaxis, table[x])
+    mark_dates(ax.yaxis, table[y])
+    table = table.assign(**{n: positions(table[n]) for n in (x, y) if is_time(table[n])})
     if len(table) >= _RASTER * table[x].nunique() * table[y].nunique() and _repeats(table, x, y):
         cells = table.pivot_table(value, y, x, observed=True)
         places = (

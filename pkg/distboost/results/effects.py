@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 
-from distboost._arrays import Floats
 from distboost._util.arguments import as_list
 from distboost.diagnostics import effects, marginal
 from distboost.diagnostics.observed import observed_values
@@ -213,7 +212,7 @@ class EffectMethods(View):
         """Plot `map_table`."""
         return plot_map(self.map_table(x, y, quantity, **options), ax)
 
-    def _rug(self, data: Any) -> Callable[[str], Floats]:
+    def _rug(self, data: Any) -> Callable[[str], pd.Series]:
         return partial(observed_values, self._record.spec, self._rows_to_show(data))
 
     def _replicates(self, bootstrap: Any) -> Sequence[FitRecord]:
