@@ -1,0 +1,111 @@
+"""What each parameter means, in the words of a table's heading."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from distboost.families.base import Family, NamedFamily
+from distboost.families.copula import Copula
+
+_BOX_COX = "median", "relative spread", "Box-Cox power"
+_ZERO = "probability of zero"
+_EXCESS = "probability of an excess zero"
+_NOUNS = {
+    "NO": ("mean", "standard deviation"),
+    "LO": ("mean", "scale"),
+    "GU": ("mode", "scale"),
+    "RG": ("mode", "scale"),
+    "TF": ("median", "scale", "degrees of freedom"),
+    "PE": ("mean", "standard deviation", "tail power"),
+    "SN1": ("location", "scale", "skewness parameter"),
+    "SN2": ("mode", "scale", "skewness parameter"),
+    "SEP3": ("mode", "scale", "skewness parameter", "tail power"),
+    "ST3": ("mode", "scale", "skewness parameter", "degrees of freedom"),
+    "SHASHo": ("location", "scale", "skewness parameter", "tail parameter"),
+    "JSU": ("mean", "standard deviation", "skewness parameter", "tail parameter"),
+    "LOGNO": ("log median", "SD of the log"),
+    "LOGLOG": ("median", "shape"),
+    "EXP": ("mean",),
+    "GA": ("mean", "coefficient of variation"),
+    "IG": ("mean", "dispersion"),
+    "WEI": ("scale", "shape"),
+    "WEI3": ("mean", "shape"),
+    "GG": ("scale", "relative spread", "shape"),
+    "GB2": ("scale", "power", "lower-tail shape", "upper-tail shape"),
+    **dict.fromkeys(["BCCG", "BCCGo"], _BOX_COX),
+    **dict.fromkeys(["BCT", "BCTo"], (*_BOX_COX, "degrees of freedom")),
+    **dict.fromkeys(["BCPE", "BCPEo"], (*_BOX_COX, "tail power")),
+    "ZAGA": ("mean if positive", "coefficient of variation if positive", _ZERO),
+    "BE": ("mean", "dispersion"),
+    "BEINF": ("mean between 0 and 1", "dispersion", "odds of 0", "odds of 1"),
+    "PO": ("mean",),
+    **dict.fromkeys(["NBI", "NBII", "PIG"], ("mean", "overdispersion")),
+    "ZIP": ("mean of the count part", _EXCESS),
+    "ZINBI": ("mean of the count part", "overdispersion", _EXCESS),
+    "ZANBI": ("mean of the count part", "overdispersion", _ZERO),
+    "BI": ("probability",),
+    "BB": ("probability", "overdispersion"),
+}
+
+
+@dataclass(frozen=True)
+class Meaning:
+    parameter: str
+    #: One, or both for a copula's dependence.
+    responses: tuple[str, ...]
+    #: Such as "median". For a family that is not in the catalogue, the parameter's own name.
+    noun: str
+    link: str
+    #: What the exponential of a coefficient is, if it is anything.
+    ratio: str | None
+
+    @property
+    def label(self) -> str:
+        """Of the parameter's values, such as "ldl, median"."""
+        return self.named(self.noun)
+
+    @property
+    def predictor_label(self) -> str:
+        """Of its predictor and the effects on that, such as "ldl, log median"."""
+        if self.link == "identity":
+            return self.label
+        is_word = self.link in ("log", "logit", "probit", "cloglog")
+        return self.named(f"{self.link} {self.noun}" if is_word else f"{self.noun} (link scale)")
+
+    @property
+    def ratio_label(self) -> str:
+        """Of that which the ratios are ratios of."""
+        return self.named(self.noun.removeprefix("log "))
+
+    def named(self, noun: str) -> str:
+        return f"{' and '.join(self.responses)}, {noun}"
+
+
+def meanings(family: Family, responses: Sequence[str]) -> dict[str, Meaning]:
+    """By parameter."""
+    margins = family.margins if isinstance(family, Copula) else [family]
+    parts: list[tuple[tuple[str, ...], str, bool]] = [
+        ((response,), noun, k == 0 and _counts_events(margin))
+        for margin, response in zip(margins, responses, strict=True)
+        for k, noun in enumerate(_nouns(margin))
+    ]
+    if isinstance(family, Copula):
+        noun = "correlation" if family.copula_name == "gaussian" else "dependence"
+        parts.append((tuple(responses), noun, False))
+    found = {}
+    for (name, link), (own, noun, is_rate) in zip(family.links.items(), parts, strict=False):
+        ratio = "Odds ratio" if link == "logit" else None
+        if name in family.log_scaled:
+            ratio = "Rate ratio" if is_rate else "Risk ratio" if noun == "probability" else "Ratio"
+        found[name] = Meaning(name, own, noun, link, ratio)
+    return found
+
+
+def _nouns(margin: Family) -> Sequence[str]:
+    is_known = isinstance(margin, NamedFamily) and margin.name in _NOUNS
+    return _NOUNS[margin.name] if is_known else margin.parameters
+
+
+def _counts_events(margin: Family) -> bool:
+    return _nouns(margin)[0].startswith("mean") and getattr(margin, "discrete", False)
