@@ -10,7 +10,9 @@ from scipy import special
 
 from distboost._arrays import Floats
 from distboost._util.arguments import checked_count
+from distboost.data import Frame
 from distboost.diagnostics.grid import Covariates, labelled, product
+from distboost.diagnostics.quantities import distribution_at
 from distboost.diagnostics.scenarios import Conditioning
 from distboost.records import FitRecord
 
@@ -29,10 +31,10 @@ def density_table(record: FitRecord, conditioning: Conditioning, points: int) ->
     covariates.check_range(record)
     for scenario in conditioning.scenarios(record.spec, ()):
         eta = record.linear_predictors(scenario.rows)
-        complete = ~np.isnan(eta).any(axis=1)
-        if complete.any():
-            parameters = record.family.inverse_link(eta[complete])
-            grid, values = _mixture(record, parameters, scenario.weights[complete], levels)
+        complete = np.flatnonzero(~np.isnan(eta).any(axis=1))
+        if len(complete):
+            rows, weights = scenario.rows.take(complete), scenario.weights[complete]
+            grid, values = _mixture(record, rows, eta[complete], weights, levels)
             keys = (
                 grid
                 if conditioning.by is None
@@ -47,17 +49,17 @@ def density_table(record: FitRecord, conditioning: Conditioning, points: int) ->
 
 
 def _mixture(
-    record: FitRecord, parameters: dict[str, Floats], weights: Floats, levels: Floats
+    record: FitRecord, rows: Frame, eta: Floats, weights: Floats, levels: Floats
 ) -> tuple[pd.DataFrame, dict[str, Floats]]:
-    margins = record.family(**parameters).margins
+    margins = record.frozen(eta, None).margins
     axes = [_axis(margin, levels) for margin in margins]
     names = record.spec.response_names
     grid = product([pd.Index(axis, name=name) for axis, name in zip(axes, names, strict=True)])
     pairs, density = grid.to_numpy()[:, None], np.zeros(len(grid))
     step = max(_BLOCK // len(grid), 1)
     for start in range(0, len(weights), step):
-        block = slice(start, start + step)
-        joint = record.family(**{name: values[block] for name, values in parameters.items()})
+        block = np.arange(len(weights))[start : start + step]
+        joint = distribution_at(record, rows.take(block), eta[block])
         density += joint.pdf(pairs) @ (weights[block] / weights.sum())
     areas = np.outer(*map(np.gradient, axes))
     return grid, {"density": density, "probability": _enclosed(density.reshape(areas.shape), areas)}

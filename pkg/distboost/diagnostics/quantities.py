@@ -41,7 +41,7 @@ def distribution_at(record: FitRecord, rows: Frame, eta: Floats) -> Any:
     if trials is not None:
         stated = all(name in rows for name in columns_of(trials))
         parameters["bd"] = record.spec.trials(rows) if stated else 1
-    return record.family(**parameters)
+    return record.calibrated(record.family(**parameters), rows, made_up=True)
 
 
 def read_quantities(record: FitRecord, asked: Any, response: str | None = None) -> list[Quantity]:

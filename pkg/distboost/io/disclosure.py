@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -51,10 +50,7 @@ class Redaction:
             raise ValueError(f"{quoted(both[0])} is given both to hide and to show.")
         self._shown = shown | factors.mapped
         self._hidden = (factors.personal_columns() - shown) | hidden
-        # The salt need not be secret, only the data's own. So a result always gives the same bytes.
-        training = records[0].training
-        facts = f"{training.response_mean:.17g} {training.response_sd:.17g} {self._spec.formula!a}"
-        self._salt = hashlib.sha256(facts.encode()).hexdigest()[:32]
+        self._salt = records[0].salt
         #: Each level that is replaced, and what by.
         self._replaced: dict[str, str] = {}
         #: The specification, as JSON values and arrays.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
@@ -24,10 +25,12 @@ from distboost._util.saved import (
 from distboost.data import Frame, Rows
 from distboost.families import Family
 from distboost.families.effects import Effects
+from distboost.families.meanings import Meaning, meanings
 from distboost.families.mixed_pair import MixedPair
 from distboost.families.mixture import MixedDistribution
 from distboost.families.sample import Sample
 from distboost.formula import Candidates, ModelFrame, ModelSpec
+from distboost.records.calibration import Calibration
 from distboost.terms import Term
 from distboost.terms.unseen import unseen_levels
 
@@ -129,6 +132,7 @@ class FitRecord(ABC):
     notes: tuple[str, ...] = ()
     #: The maximum-likelihood constants, if the fit did not start from them.
     constant_fit: Added[Vector | None] = None
+    calibration: Added[Calibration | None] = None
 
     @property
     @abstractmethod
@@ -141,6 +145,18 @@ class FitRecord(ABC):
     @property
     def total_reduction(self) -> float:
         return float(self.risk[0] - self.risk[-1])
+
+    @property
+    def meanings(self) -> dict[str, Meaning]:
+        """What each parameter means, and of which response."""
+        return meanings(self.family, self.spec.response_names)
+
+    @property
+    def salt(self) -> str:
+        """For digests of people's names. It need not be secret, only the data's own."""
+        training = self.training
+        facts = f"{training.response_mean:.17g} {training.response_sd:.17g} {self.spec.formula!a}"
+        return hashlib.sha256(facts.encode()).hexdigest()[:32]
 
     @property
     def step_name(self) -> str:
@@ -239,7 +255,12 @@ class FitRecord(ABC):
     def distribution(self, frame: Frame, eta: Floats | None = None) -> Any:
         """``eta`` saves working out the frame's `linear_predictors` again."""
         eta = self.linear_predictors(frame) if eta is None else eta
-        return self.mixed(frame, eta, self.spec.trials(frame))
+        return self.calibrated(self.mixed(frame, eta, self.spec.trials(frame)), frame)
+
+    def calibrated(self, fitted: Any, frame: Frame, made_up: bool = False) -> Any:
+        """The ``fitted`` distribution of these rows, after any `calibration`."""
+        own = self.calibration
+        return fitted if own is None else own.applied(fitted, frame, made_up)
 
     def mixed(self, frame: Frame, eta: Floats, trials: Any) -> Any:
         """The distribution at these predictors, mixed over the random effects of new groups."""
@@ -279,6 +300,8 @@ class FitRecord(ABC):
         lower, upper = self.bounds.T[:2]
         require((lower <= upper).all() and not np.isnan(self.bounds).any(), "bounds")
         require(len(self.risk), "risk")
+        if self.calibration is not None:
+            require(len(self.calibration.maps) == self.family.n_responses, "calibration")
         if self.constant_fit is not None:
             require_shape(self, self.start.shape, "constant_fit")
 

@@ -17,6 +17,7 @@ from distboost.families import Family
 from distboost.records import FitRecord
 from distboost.records.deselection import Rule
 from distboost.results import prediction
+from distboost.results.calibration import CalibrationMethods
 from distboost.results.conventions import StatsmodelsMethods
 from distboost.results.diagnostics import DiagnosticMethods
 from distboost.results.distributions import DistributionMethods
@@ -34,6 +35,7 @@ class BoostingResults(
     DiagnosticMethods,
     EffectMethods,
     DistributionMethods,
+    CalibrationMethods,
     SavingMethods,
     StatsmodelsMethods,
 ):

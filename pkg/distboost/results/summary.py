@@ -90,6 +90,8 @@ def _overview(record: FitRecord, title: str | None, yname: str | None) -> Table:
         lines["Held-out risk"] = f"{curve[mstop]:.4f} a row, from {curve[0]:.4f} at the start"
         if isinstance(record, JointRecord) and record.stop.fold_curves is None:
             lines["Held-out risk"] += " (leave-one-out)"
+    if record.calibration is not None:
+        lines["Calibration"] = record.calibration.describe()
     if (first := record.lineage()[-1]) is not record:
         how = first.stop.how if isinstance(first, JointRecord) else f"stop {first.stop.how}"
         lines["First fit"] = f"log-likelihood {first.llf:.2f}, "

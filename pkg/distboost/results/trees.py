@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -29,13 +29,17 @@ class TreeResults(BoostingResults):
 
     def _each(self, work: Callable[[Frame], Outcome], data: Any) -> Iterator[Outcome]:
         if is_path(data):
-            return ParquetData(data).each(work, self._record.spec.columns_read)
+            return ParquetData(data).each(work, self._columns_read())
         return super()._each(work, data)
 
-    def _frame(self, data: Any) -> Frame:
+    def _frame(self, data: Any, also: Iterable[str] = ()) -> Frame:
         if is_path(data):
-            return ParquetData(data).read(self._record.spec.columns_read)
+            return ParquetData(data).read({*self._columns_read(), *also})
         return super()._frame(data)
+
+    def _columns_read(self) -> set[str]:
+        groups = getattr(self._record.calibration, "groups", None)
+        return self._record.spec.columns_read | (set() if groups is None else {groups.column})
 
 
 class BoostedSoftTreesResults(TreeResults):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,7 +25,8 @@ class View(Results):
         """The model, whose ``data.param_names`` are those of this fit's ``params``."""
         return self._model._named_as(self._record)
 
-    def _frame(self, data: Any) -> Frame:
+    def _frame(self, data: Any, also: Iterable[str] = ()) -> Frame:
+        """Of a file, only the columns that the fit needs are read, and ``also`` these."""
         return self._data.rows.frame if data is None else self._record.spec.new_rows(data)
 
     def _rows_to_show(self, data: Any) -> Frame | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from distboost._util.messages import warn
 from distboost._util.runtime import Job
 from distboost.data import Rows
 from distboost.data.folds import Copies, Units
@@ -64,4 +65,6 @@ def _in_bases_of(first: FitRecord, refit: Any, **changes: Any) -> Any:
     """Dropped terms keep their bases, as `params` lists them and a replicate may choose them."""
     if isinstance(first, JointRecord):
         changes["adaptations"] = first.adaptations
-    return replace(refit, **changes)
+    if first.calibration is not None:
+        warn("The new fit is not calibrated; call calibrate on it.")
+    return replace(refit, calibration=None, **changes)
