@@ -117,6 +117,10 @@ py::dict fit_jointly(const Likelihood& likelihood, const Array<double>& response
   out["evidence"] = to_array(result.evidence);
   out["covariance"] = to_numpy(result.covariance);
   out["crossed"] = to_numpy(result.crossed);
+  const joint::SparseMatrix& precision = result.precision;
+  out["precision"] = py::make_tuple(py::array(precision.nonZeros(), precision.valuePtr()),
+                                    py::array(precision.nonZeros(), precision.innerIndexPtr()),
+                                    py::array(precision.cols() + 1, precision.outerIndexPtr()));
   out["smoothing"] = to_numpy(result.smoothing);
   out["variances"] = to_numpy(result.variances);
   out["is_observed"] = result.is_observed;

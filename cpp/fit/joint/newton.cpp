@@ -42,10 +42,16 @@ void Newton::tune_sparse(Effect& effect, const Vector& score, double least_gain,
     const Marginal marginal = posterior->marginal();
     return Marginal{marginal.fit, marginal.complexity - component.range.size * x};
   };
+  // The faint ridge on what the penalty leaves free must not bear on the smoothness.
+  const double free = std::max<Index>(effect.spec->nullity - effect.spec->centred, 0);
+  const Profile restricted = [&](double x) {
+    const Marginal marginal = profile(x);
+    return Marginal{marginal.fit, marginal.complexity + free * x};
+  };
   const double start = component.is_in() ? std::log(old) : range.upper - 10;
   const double x =
       ridge_by_rule(effect, component, profile, range, rows_.mean_information(effect.parameter),
-                    [&] { return climb(profile, effect.dispersion, start, range).log_ridge; });
+                    [&] { return climb(restricted, effect.dispersion, start, range).log_ridge; });
   const double best = profile(x).evidence(effect.dispersion);
   effect.evidence = best - profile(quadratic_->sparse_out(effect)).evidence(effect.dispersion);
   const double surplus = effect.evidence - model_.price(effect);
@@ -60,7 +66,7 @@ void Newton::tune_sparse(Effect& effect, const Vector& score, double least_gain,
     return;
   } else {
     const double gain = component.rule == Rule::kEvidence
-                            ? best - profile(start).evidence(effect.dispersion)
+                            ? best - free * x / 2 - restricted(start).evidence(effect.dispersion)
                             : (x - start) * (x - start);
     if (gain <= least_gain) return;
     gains.ridges += gain;

@@ -101,6 +101,20 @@ void widen_scales(Rows& rows, const PerParameter& shifts, ParameterSet scales, R
   });
 }
 
+SparseMatrix selected(const SparseMatrix& matrix, const std::vector<Index>& places) {
+  std::vector<int> place(matrix.cols(), -1);
+  for (std::size_t j = 0; j < places.size(); ++j) place[places[j]] = j;
+  std::vector<Eigen::Triplet<double>> entries;
+  for (const Index j : places) {
+    for (SparseMatrix::InnerIterator own(matrix, j); own; ++own) {
+      if (place[own.row()] >= 0) entries.emplace_back(place[own.row()], place[j], own.value());
+    }
+  }
+  SparseMatrix out(places.size(), places.size());
+  out.setFromTriplets(entries.begin(), entries.end());
+  return out;
+}
+
 // Or else the `working` one.
 Blocks observed_covariance(Quadratic& quadratic, Rows& rows, Products& products, Blocks working,
                            Result& out) {
@@ -181,6 +195,8 @@ Result report(Model& model, Rows& rows, Products& products, Newton& newton,
   out.variances.resize(sparse_places.size() + shared_variances.size());
   out.variances << Vector(covariance.sparse.diagonal())(sparse_places), shared_variances;
   const Index first_shared = sparse_places.size();
+  out.precision = selected(newton.quadratic().information().sparse + newton.posterior().penalty(),
+                           sparse_places);
   out.crossed.setZero(out.variances.size(), dense_places.size());
   out.crossed.topRows(first_shared) = set.to_terms(covariance.mixed)(sparse_places, dense_places);
   for (Index e = 0; e < shared_variances.size(); ++e) {

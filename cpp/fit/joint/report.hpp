@@ -30,6 +30,8 @@ struct Result {
   // and a row of covariances with those.
   dense::Matrix covariance, crossed;
   dense::Vector variances;
+  // That of the sparse effects, which come first among the rest, given the first effects.
+  SparseMatrix precision;
   dense::Matrix smoothing;   // F, where FF' is what the ridges' uncertainty adds to `covariance`.
   bool is_observed = false;  // Whether it inverts the observed information.
   double leave_one_out_risk = 0;

@@ -15,6 +15,8 @@ using dense::Vector;
 constexpr double kTrialBudget = 200;
 // Scores alone understate the evidence, so an offer of this share of the price is tried.
 constexpr double kPromising = 0.6;
+// The ridge that a given line starts from, as a share of its information.
+constexpr double kLooseRidge = 1e-4;
 // A term that has left this often in one stage is not tried again.
 constexpr int kMostDepartures = 2;
 // Entries that gain less than this leave the verdicts on the other candidates standing.
@@ -126,9 +128,12 @@ void Search::admit(Effect& effect) {
   for (Component& component : effect.components) {
     if (!component.part) {
       component.ridge = information / effect.spec->design->columns();
+    } else if (component.rule == Rule::kZero) {
+      component.ridge = 0;
     } else {
-      component.ridge =
-          component.rule == Rule::kZero ? 0 : std::min(component.offered_ridge, information);
+      // Lines that matter only together would each stay shrunken for want of the other.
+      const double share = component.part->penalty == 0 && !effect.is_shared ? kLooseRidge : 1;
+      component.ridge = std::min(component.offered_ridge, share * information);
     }
   }
 }
