@@ -90,5 +90,7 @@ class AdditiveEngine(Engine[Additive]):
     ) -> tuple[Problem, list[Fold], str]:
         """As `Holdout.split`, with the design that the folds share in place of the rows."""
         rows, folds, source = holdout.split(data)
-        shared = problem if rows is data.rows else self.problem(data, problem.candidates, rows)
-        return shared, folds, source
+        # A fold must be free to choose variants that passed its own screening alone.
+        offered = data.spec.candidates if folds[0].candidates else problem.candidates
+        is_same = rows is data.rows and offered == problem.candidates
+        return problem if is_same else self.problem(data, offered, rows), folds, source

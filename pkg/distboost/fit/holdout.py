@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,12 @@ class Holdout:
         """The rows that the folds weigh, the folds, and a phrase that describes them."""
         rows = data.rows
         if is_own_cv(self.cv, None) and rows.screen is not None:
-            raise ValueError("These data bring their own folds. Pass cv to the screening instead.")
+            count = len(rows.screen.folds)
+            if not (isinstance(self.cv, Real) and self.cv == count):
+                own = f"their own {count} folds, which cv={count} uses" if count else "no folds"
+                raise ValueError(
+                    f"These screened data bring {own}. Pass cv to the screening to get others."
+                )
         if self.validation is None:
             folds = _checked(data, model_folds(rows, self.cv, self.seed))
             source = describe_folds(self.cv, len(folds), None if rows.screen else rows.groups)

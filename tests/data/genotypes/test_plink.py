@@ -188,6 +188,49 @@ def test_screening_on_disk_and_in_memory_give_one_joint_fit(prefix, people):
     np.testing.assert_allclose(on_disk.predict(), model.fit(screening=4).predict())
 
 
+@pytest.fixture(scope="module")
+def many_variants():
+    """Of 2,000 variants the first three have an effect. The last 400 rows are for testing."""
+    rng = np.random.default_rng(4)
+    calls = rng.binomial(2, 0.3, (800, 2000)).astype(np.int8)
+    y = calls[:, :3] @ [0.6, -0.6, 0.6] + rng.normal(size=800)
+    return db.BoostedGAMLSS(y[:400], calls[:400]), (y[400:], calls[400:])
+
+
+@pytest.mark.parametrize("k", [10, 150])
+def test_a_joint_fit_is_not_misled_by_screened_variants(many_variants, k):
+    model, test = many_variants
+    result = model.fit(screening=k)
+    assert {"x1", "x2", "x3"} <= set(result.selected["mu"])
+    assert sum(map(len, result.selected.values())) <= 4
+    assert result.evaluate(test).nll < model.fit().evaluate(test).nll + 0.01
+
+
+def test_a_fold_of_a_joint_fit_may_choose_a_variant_that_passed_in_it_alone():
+    rng = np.random.default_rng(0)
+    calls, is_early = rng.binomial(2, 0.4, (600, 6)).astype(np.int8), np.arange(600) < 200
+    y = 2 * np.where(is_early, calls[:, 0], calls[:, 1]) + rng.normal(size=600)
+    fold = [(np.arange(100), np.arange(100, 200))]
+    result = db.BoostedGAMLSS(y, calls).fit(screening=1, cv=fold)
+    assert result.selected["mu"] == ["x2"]
+    alone = db.BoostedGAMLSS(y[:100], calls[:100]).fit(screening=1)
+    risk = alone.evaluate((y[100:200], calls[100:200])).nll
+    assert result.held_out_risk[-1] == pytest.approx(risk, abs=0.01)
+    assert result.deselection_path([0.0]).held_out_risk[0] == pytest.approx(risk, abs=0.01)
+
+
+def test_a_joint_fit_uses_the_screenings_folds_if_asked_to(prefix, people):
+    on_disk = db.BoostedGAMLSS.from_formula("y ~ .", db.screen_plink(prefix, people, "y", 4, cv=3))
+    model = db.BoostedGAMLSS.from_formula("y ~ .", db.read_plink(prefix, people))
+    expected = model.fit(screening=4, cv=3).held_out_risk
+    np.testing.assert_allclose(on_disk.fit(cv=3).held_out_risk, expected, rtol=1e-4)
+
+
+def test_a_kept_variant_need_not_pass_the_screening(prefix, people):
+    model = db.BoostedGAMLSS.from_formula("y ~ keep(rs9) + .", db.read_plink(prefix, people))
+    assert "rs9" in model.fit(screening=2).selected["mu"]
+
+
 def test_a_splitter_may_stratify_the_screening_by_the_response(prefix, people):
     cases = people.assign(y=(np.arange(N) < 30) * 1)
     screened = db.screen_plink(prefix, cases, "y", 4, cv=StratifiedKFold(3))

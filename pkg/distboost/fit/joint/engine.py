@@ -58,9 +58,6 @@ class JointFit(AdditiveEngine[JointRecord]):
         if not holdout.is_asked_for:
             return self._record(data, fitted, how)
         shared, folds, source = self.folds(data, problem, holdout)
-        if folds[0].candidates is not None:
-            # A fold's own screening may pass variants that failed on all rows.
-            shared = self.problem(data, data.spec.candidates)
         is_scored = np.pad(
             ~fitted.outliers, (0, shared.n_rows - problem.n_rows), constant_values=True
         )
