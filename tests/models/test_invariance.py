@@ -16,6 +16,22 @@ def test_the_default_fit_does_not_depend_on_units(booster, normal_data):
     assert_allclose(cents.predict(which="params"), 100 * dollars.predict(which="params"), 1e-5)
 
 
+@pytest.mark.parametrize("family", ["NO", "TF", "BCCG", "LOGNO", "GA"])
+@pytest.mark.parametrize("options", [{}, {"mstop": 20}], ids=["joint", "small steps"])
+def test_extreme_units_give_the_same_fit_or_are_refused(normal_data, family, options):
+    def medians(unit):
+        data = normal_data[:150].assign(y=(normal_data.y + 5) * unit)
+        result = db.BoostedGAMLSS.from_formula("y ~ x1 + x3", data, family).fit(**options)
+        return result.predict(which="median") / unit
+
+    on_log_scale, expected = family in ("LOGNO", "GA"), medians(1.0)
+    for unit in (1e-200, 1e200) if on_log_scale else (1e-99, 1e99):
+        assert_allclose(medians(unit), expected, rtol=1e-6)
+    for unit in () if on_log_scale else (1e-300, 1e-102, 1e102):
+        with pytest.raises(ValueError, match="too large or too small to fit mu"):
+            medians(unit)
+
+
 def test_one_mask_drops_rows_for_every_formula_weight_and_fold(booster, normal_data, summary_of):
     formulas = {"mu": "y ~ x1 + offset(x4)", "sigma": "~ x3"}
     data = normal_data.head(150).assign(w=np.linspace(1, 2, 150))

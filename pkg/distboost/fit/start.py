@@ -20,6 +20,8 @@ _WIDE = 10.0
 _OPEN_BOUNDS = 39.0
 #: They make room for at most this span, at which the square of a size is still finite.
 _MOST_ROOM = 200.0
+#: Beyond this spread of a response, or its reciprocal, third derivatives near a float's ends.
+_MOST_SPREAD = 1e100
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,7 @@ def find_start(
     bounds = _with_room(family, family.bounds(response, weights), offsets, weights)
     rough = family.neutral if neutral else family.initial
     constants = rough(response, weights) - offset_levels(family, offsets, weights)
+    _check_units(family, bounds, constants, response, weights)
     fixed = np.array([name in given for name in family.parameters])
     constants[fixed] = [given[name] for name in family.parameters if name in given]
     fixed[list(neutral)] = True
@@ -73,6 +76,24 @@ def find_start(
             "scale). Check the response for gross errors, the offsets and start=."
         )
     return Start(constants + shift, bounds, risk, hessian, tuple(neutral))
+
+
+def _check_units(
+    family: Family, bounds: Floats, constants: Floats, response: Floats, weights: Floats
+) -> None:
+    """Only a parameter with the response's own units is at risk, as its curvature shows."""
+    sizes = np.abs(response).max(axis=0)[: family.n_responses]
+    if (np.abs(np.log(sizes[sizes > 0])) < 0.8 * np.log(_MOST_SPREAD)).all():
+        return
+    used = response[weights > 0]
+    eta = constant_predictors(constants, np.zeros((len(used), len(constants))))
+    curvatures = np.median(family.likelihood(bounds).evaluate(used, eta)[2], axis=0)
+    for k in np.flatnonzero(np.isinf(bounds[:, 4])):
+        if not _MOST_SPREAD**-2 < curvatures[k] < _MOST_SPREAD**2:
+            raise ValueError(
+                f"The response is too large or too small to fit {family.parameters[k]} in its "
+                "units; rescale it."
+            )
 
 
 def fit_constants(family: Family, rows: Rows, threads: int = 1) -> Floats:

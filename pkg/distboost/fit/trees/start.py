@@ -20,8 +20,6 @@ from distboost.records.trees import feature_values
 
 #: The constants are fitted to at most this many rows. Every round corrects them.
 _SAMPLE_ROWS = 50_000
-#: Beyond this curvature, or its reciprocal, sums of squared scores near the ends of a float.
-_MOST_CURVATURE = 1e240
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +77,6 @@ def robust_start(
         )
     rows = replace(rows, weights=relative_weights(rows))
     start, rows = _without_outliers(family, rows, ranges, threads)
-    _check_units(family, start, rows)
     role = roles(family)
     if SHAPE not in role or not any(candidates[k] for k in np.flatnonzero(role == LOCATION)):
         return start
@@ -88,17 +85,6 @@ def robust_start(
         family, rows.response, rows.weights, rows.offsets, neutral=shapes, threads=threads
     )
     return replace(start, constants=refit.constants, constant_fit=start.constants)
-
-
-def _check_units(family: Family, start: RobustStart, rows: Rows) -> None:
-    eta = rows.offsets + start.constants
-    curvatures = family.likelihood(start.bounds).evaluate(rows.response, eta)[2].max(axis=0)
-    for k in np.flatnonzero(np.isinf(start.bounds[:, 4])):
-        if not 1 / _MOST_CURVATURE < curvatures[k] < _MOST_CURVATURE:
-            raise ValueError(
-                f"The response is too large or too small to fit {family.parameters[k]} in its "
-                "units; rescale it."
-            )
 
 
 def _without_outliers(
