@@ -22,6 +22,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from distboost._arrays import Floats
 from distboost.data import frame_from_arrays, tidy
 from distboost.families import Family, as_family
+from distboost.formula.proportions import is_proportion
 from distboost.models.boosted_trees import BoostedSoftTrees
 from distboost.models.gamlss import BoostedGAMLSS
 
@@ -250,6 +251,8 @@ class _LogLikelihoodScorer:
         y = np.asarray(y, dtype=np.float64)
         y = column_or_1d(y) if estimator.result_.family.n_responses == 1 else y
         check_consistent_length(X, y)
+        if is_proportion(estimator.result_.model.spec):
+            return _binomial_score(estimator, X, y, sample_weight)
         return float(np.average(estimator.predict_distribution(X).logpdf(y), weights=sample_weight))
 
     def __repr__(self) -> str:
@@ -270,6 +273,15 @@ class _LogLikelihoodScorer:
 
 
 log_likelihood_scorer = _LogLikelihoodScorer()
+
+
+def _binomial_score(estimator: _BoostedRegressor, X: Any, shares: Floats, trials: Any) -> float:
+    """The fit took proportions, with their trials as the weights, so the score must too."""
+    if trials is None:
+        raise ValueError("To score proportions, give their trials as sample_weight, as in the fit.")
+    trials, parameters = np.asarray(trials), estimator.predict(X, "params").T
+    distribution = estimator.result_.family(*parameters, bd=trials)
+    return float(distribution.logpmf(np.round(shares * trials))[trials > 0].mean())
 
 
 def _innermost(estimator: Any, X: Any) -> tuple[_BoostedRegressor, Any]:

@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import distboost as db
+from distboost.sklearn import BoostedGAMLSSRegressor, log_likelihood_scorer
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +47,25 @@ def test_predictions_are_those_of_the_counts_over_the_trials(wards, booster, fam
     assert_allclose(
         10 * shares.get_prediction(new).conf_int(), counts.get_prediction(new).conf_int()
     )
+
+
+def test_residuals_are_those_of_glm(wards):
+    result = db.BoostedGAMLSS.from_formula("rate ~ dose", wards, "BI", "beds").fit(select=False)
+    glm = sm.GLM(
+        wards.rate, sm.add_constant(wards.dose), sm.families.Binomial(), var_weights=wards.beds
+    ).fit()
+    assert_allclose(result.params, glm.params, atol=1e-6)
+    assert_allclose(result.resid, glm.resid_response, atol=1e-6)
+    assert_allclose(result.resid_pearson, glm.resid_pearson, atol=1e-5)
+
+
+def test_scikit_learns_scorer_takes_the_trials_as_weights_too(wards):
+    X = wards[["dose"]]
+    regressor = BoostedGAMLSSRegressor("BI").fit(X, wards.rate, sample_weight=wards.beds)
+    expected = stats.binom.logpmf(wards.cured, wards.beds, regressor.predict(X)).mean()
+    assert log_likelihood_scorer(regressor, X, wards.rate, wards.beds) == pytest.approx(expected)
+    with pytest.raises(ValueError, match="trials as sample_weight"):
+        log_likelihood_scorer(regressor, X, wards.rate)
 
 
 def test_a_rounding_that_the_user_typed_gives_counts(wards):

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from distboost.data import Numbers
+from distboost._arrays import Floats
+from distboost.data import Frame, Numbers
 from distboost.data.rows import WEIGHTS_COLUMN
 from distboost.formula.reader import ModelFrame
 from distboost.formula.spec import TRIALS_COLUMN, ModelSpec
@@ -53,6 +54,14 @@ def is_proportion(spec: ModelSpec) -> bool:
     node = spec.response_nodes[0]
     is_rounded = isinstance(node, Call) and node.function == "round"
     return is_rounded and spec.trials_node is not None and not _is_named_as_typed(spec)
+
+
+def response_as_given(spec: ModelSpec, frame: Frame) -> Floats:
+    """A column per response: proportions, if the user gave them, and not the successes."""
+    response = spec.response(frame)
+    if not is_proportion(spec):
+        return response[:, : len(spec.response_names)]
+    return response[:, :1] / np.where(response[:, 1:] > 0, response[:, 1:], np.nan)
 
 
 def _is_named_as_typed(spec: ModelSpec) -> bool:

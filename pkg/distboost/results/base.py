@@ -14,6 +14,7 @@ from distboost._util.runtime import Job, Progress
 from distboost.data import Frame
 from distboost.data.parquet import Outcome
 from distboost.families import Family
+from distboost.formula.proportions import response_as_given
 from distboost.records import FitRecord
 from distboost.records.deselection import Rule
 from distboost.results import prediction
@@ -224,8 +225,7 @@ class BoostingResults(
 
     def _residuals(self, frame: Frame) -> pd.Series | pd.DataFrame:
         means = prediction.predict(self._record, frame, "mean")
-        observed = self._record.spec.response(frame)[:, : self.family.n_responses]
-        residuals = observed.reshape(means.shape) - means
+        residuals = response_as_given(self._record.spec, frame).reshape(means.shape) - means
         return residuals.rename(None) if residuals.ndim == 1 else residuals
 
     def _each(self, work: Callable[[Frame], Outcome], data: Any) -> Iterator[Outcome]:
