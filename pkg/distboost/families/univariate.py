@@ -18,6 +18,10 @@ from distboost.families.frozen import NativeDistribution
 from distboost.families.links import check_link, linked_bounds, linked_start
 from distboost.families.sample import Sample
 
+_STATSMODELS = {
+    "Gaussian": "NO", "Poisson": "PO", "Binomial": "BI", "Gamma": "GA", "InverseGaussian": "IG",
+    "NegativeBinomial": "NBI",
+}  # fmt: skip
 #: How gamlss.cens and gamlss.tr name the families that they make.
 _CENSORED = re.compile(r"(\w+?)(rc|lc|ic|tr)")
 
@@ -127,7 +131,9 @@ def as_family(given: str | Family) -> Family:
 
 def _find_definition(name: object) -> Definition:
     if not isinstance(name, str):
-        raise TypeError(f'a family is a name such as "NO" or a Family object, not {name!r}')
+        own = _STATSMODELS.get(name.__name__ if isinstance(name, type) else type(name).__name__)
+        hint = f' For that family of statsmodels, write family="{own}".' if own else ""
+        raise TypeError(f'a family is a name such as "NO" or a Family object, not {name!r}.{hint}')
     if name in CATALOGUE:
         return CATALOGUE[name]
     aliases = {entry.title.lower(): entry.name for entry in CATALOGUE.values()}

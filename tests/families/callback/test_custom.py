@@ -159,6 +159,14 @@ def test_a_cdf_that_does_not_fit_the_support_is_refused(support):
         family(1, [0, np.nan, 2])
 
 
+@pytest.mark.parametrize("cdf", [stats.norm.sf, stats.logistic.cdf])
+def test_a_wrong_cdf_on_the_whole_line_is_refused_without_a_fit(cdf):
+    family = db.CustomFamily(stats.norm.logpdf, {"loc": "identity", "scale": "log"}, cdf=cdf)
+    for _ in range(2):
+        with pytest.raises(ValueError, match="does not fit its density"):
+            family(loc=1, scale=2)
+
+
 def test_without_its_cdf_that_family_is_right():
     links = {"kappa": "log", "loc": "identity"}
     frozen = db.CustomFamily(stats.vonmises.logpdf, links, support=(-np.pi, np.pi))(1, 2)

@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from numpy.testing import assert_allclose
 
 import distboost as db
@@ -110,3 +111,9 @@ def test_another_family_of_r_is_not_taken_for_a_misspelling(name, hint):
 def test_rates_are_told_to_use_an_offset(name, rates):
     with pytest.raises(ValueError, match=r"counts as the response and add offset\(log"):
         db.family(name).check_support(np.c_[rates], ["rate"])
+
+
+@pytest.mark.parametrize("given", [sm.families.Poisson, sm.families.Poisson()])
+def test_a_family_of_statsmodels_is_told_its_name_here(given):
+    with pytest.raises(TypeError, match='write family="PO"'):
+        db.BoostedGAMLSS([1, 2, 3], family=given)

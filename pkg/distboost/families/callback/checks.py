@@ -28,19 +28,21 @@ def check_ends(distribution: Distribution) -> None:
 
 
 @np.errstate(all="ignore")
-def check_density(distribution: Distribution) -> None:
-    """The cdf must be the integral of the density, wherever that can be computed."""
-    extremes = _extreme_rows(distribution)
+def check_density(distribution: Distribution) -> bool:
+    """The cdf must be the integral of the density. Returns whether that could be computed."""
+    if not len(extremes := _extreme_rows(distribution)):
+        return False
     try:
         table = tabulate(extremes)
     except ValueError:
-        return
+        return False
     rows, levels = (
         np.tile(np.arange(len(extremes)), len(_LEVELS)),
         np.repeat(_LEVELS, len(extremes)),
     )
     own, y = extremes.take(rows), table.quantile(levels, 1 - levels, rows)
     _compare(own, y, own.cdf(y), table.tails(y, rows)[0], "density")
+    return True
 
 
 def _extreme_rows(distribution: Distribution) -> Distribution:

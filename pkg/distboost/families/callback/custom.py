@@ -76,6 +76,7 @@ class CustomFamily(CallbackFamily):
         self.has_cdf = cdf is not None
         self._functions = {"logpdf": logpdf} | ({"cdf": cdf} if cdf is not None else {})
         self._initial = dict(initial or {})
+        self._was_integrated = False
         self._check_definition()
 
     def __repr__(self) -> str:
@@ -84,7 +85,10 @@ class CustomFamily(CallbackFamily):
     def __call__(self, *args: Any, **parameters: Any) -> CallbackDistribution:
         frozen = super().__call__(*args, **parameters)
         if self.has_cdf:
-            check_ends(Distribution(self, {k: v.ravel() for k, v in frozen.params.items()}))
+            distribution = Distribution(self, {k: v.ravel() for k, v in frozen.params.items()})
+            check_ends(distribution)
+            # The integral is slow, so only the first distribution and every fit are held to it.
+            self._was_integrated = self._was_integrated or check_density(distribution)
         return frozen
 
     def initial(self, response: Floats, weights: Floats) -> Floats:
