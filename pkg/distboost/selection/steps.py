@@ -37,12 +37,12 @@ def drawn_units(problem: Problem, rows: Rows) -> Units | Copies:
 
 def deselected(data: TrainingData, record: FitRecord, rule: Rule, job: Job) -> Any:
     kept, reduction = rule.apply(record)
-    return _in_bases_of(record, engine_of(record).refit(data, kept, job), reduction=reduction)
+    return _uncalibrated(record, engine_of(record).refit(data, kept, job), reduction=reduction)
 
 
 def stopped_at(data: TrainingData, record: FitRecord, mstop: Any, job: Job) -> Any:
     other = engine_of(record).at(data, record, mstop, job)
-    return _in_bases_of(record, other, reduction=record.reduction)
+    return _uncalibrated(record, other, reduction=record.reduction)
 
 
 def with_step(data: TrainingData, record: Any, step: Any, seed: Any, job: Job) -> Any:
@@ -61,10 +61,7 @@ def with_step(data: TrainingData, record: Any, step: Any, seed: Any, job: Job) -
     return fit
 
 
-def _in_bases_of(first: FitRecord, refit: Any, **changes: Any) -> Any:
-    """Dropped terms keep their bases, as `params` lists them and a replicate may choose them."""
-    if isinstance(first, JointRecord):
-        changes["adaptations"] = first.adaptations
+def _uncalibrated(first: FitRecord, refit: Any, **changes: Any) -> Any:
     if first.calibration is not None:
         warn("The new fit is not calibrated; call calibrate on it.")
     return replace(refit, calibration=None, **changes)
