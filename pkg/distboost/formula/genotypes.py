@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from distboost._arrays import Floats
 from distboost._util.messages import listing, quoted, warn
 from distboost.data import Column, Frame, Numbers
 from distboost.data.calls import MISSING_CALL, allele_frequency
@@ -168,7 +169,7 @@ def as_case_control(
     node, is_binary = responses[0], isinstance(trials, Literal) and trials.value == 1
     if not is_binary or not isinstance(node, Name):
         return frame, responses
-    if not isinstance(column := frame[node.name], Numbers):
+    if not isinstance(column := frame[node.name], Numbers) or column.calls:
         return frame, responses
     values = column.floats()
     is_coded = {1, 2} <= set(np.unique(values[~np.isnan(values)])) <= {0, 1, 2}
@@ -185,3 +186,13 @@ def is_case_control(node: Node) -> bool:
         return False
     name, one = node.children
     return isinstance(name, Name) and isinstance(one, Literal) and one.value == 1
+
+
+def known_cases(name: str, values: Floats) -> Floats:
+    """The values of such a response, with NaN where it is missing."""
+    if (missing := values == -1).any() and (values == 0).any() and not (values == 1).any():
+        raise ValueError(
+            f"Column {quoted(name)} holds 0 and 1, but the model was fitted to PLINK's coding: "
+            "2 for a case, 1 for a control and 0 if it is missing."
+        )
+    return np.where(missing, np.nan, values)

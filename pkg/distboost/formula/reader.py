@@ -6,6 +6,7 @@ import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from distboost._arrays import Bools, Floats
 from distboost._util.messages import count_of, quoted
 from distboost.data import Frame, Numbers, Rows, as_frame, tidy
 from distboost.data.checks import check_not_dates
+from distboost.data.genotypes.samples import groups_in_index
 from distboost.data.lint import warn_of_total
 from distboost.data.rows import WEIGHTS_COLUMN, read_groups, read_weights
 from distboost.data.screened import Screen, ScreenedData
@@ -21,6 +23,7 @@ from distboost.data.sources import read_vector
 from distboost.data.summaries import ColumnSummary, summarise_labels
 from distboost.families import Family
 from distboost.formula.expansion import Expansion
+from distboost.formula.genotypes import as_case_control
 from distboost.formula.outliers import Outliers
 from distboost.formula.sides import read_sides, split_responses
 from distboost.formula.spec import TRIALS_COLUMN, Candidates, ModelSpec, check_design_size
@@ -60,7 +63,10 @@ class ModelFrame(Rows):
         passed = screen.passed if fold is None else screen.passed_in_fold[fold]
         failed = set(screen.screened).difference(passed)
         allowed = [failed.isdisjoint(term.columns) for term in self.spec.terms]
-        return tuple(tuple(j for j in own if allowed[j]) for own in self.spec.candidates)
+        return tuple(
+            tuple(j for j in own if allowed[j] or j in kept)
+            for own, kept in zip_longest(self.spec.candidates, self.spec.kept, fillvalue=())
+        )
 
 
 def read_model(
@@ -90,7 +96,11 @@ def read_model(
     left, sides = read_sides(formula, family, frame, context or {}, notes)
     responses, trials = split_responses(left, family)
     frame, trials = _with_trials(frame, trials, bd, family)
+    frame, responses = as_case_control(frame, responses, trials, notes)
     frame, weights_name = _with_column(frame, "weights", weights, WEIGHTS_COLUMN)
+    if isinstance(groups, str) and tidy(groups) not in frame:
+        in_index = groups_in_index(frame.index, groups)
+        groups = groups if in_index is None else in_index
     frame, groups_name = _with_column(frame, "groups", groups, _GROUPS_COLUMN)
     offsets = {name: side.offsets for name, side in sides.items()}
     offset_columns = columns_of(*(node for nodes in offsets.values() for node in nodes))

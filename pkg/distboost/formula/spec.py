@@ -23,6 +23,7 @@ from distboost.formula.genotypes import (
     allele_frequencies,
     check_variants,
     is_case_control,
+    known_cases,
     with_variants,
 )
 from distboost.terms import Name, Node, Number, Term, columns_of
@@ -135,7 +136,7 @@ class ModelSpec(Generic[AnyTerm]):
             )
         columns = [evaluate_numbers(node, frame) for node in self.response_nodes]
         if self.trials_node is not None and is_case_control(self.response_nodes[0]):
-            columns[0] = np.where(columns[0] == -1, np.nan, columns[0])
+            columns[0] = known_cases(self.response_names[0], columns[0])
         trials = self.trials(frame)
         return np.array(columns if trials is None else [*columns, trials]).T
 

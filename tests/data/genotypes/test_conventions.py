@@ -61,6 +61,27 @@ def test_zero_is_missing_only_in_a_case_control_phenotype(prefix):
     assert data[["PHENO2", "PHENO3", "smoking"]].notna().all(axis=None)
 
 
+@pytest.mark.parametrize("missing", [0, -9])
+def test_a_response_of_one_and_two_is_control_and_case(prefix, booster, missing, tmp_path):
+    is_case = (PEOPLE.y > 1) * 1
+    coded = db.read_plink(prefix, PEOPLE.assign(y=(is_case + 1).mask(ABSENT, missing)))
+    plain = db.read_plink(prefix, PEOPLE.assign(y=is_case.mask(ABSENT)))
+    result, expected = (booster.from_formula("y ~ .", own, "BI").fit() for own in (coded, plain))
+    assert result.nobs == 360
+    assert_array_equal(result.resid, expected.resid)
+    result.save(tmp_path / "fit")
+    loaded = db.load(tmp_path / "fit")
+    assert_array_equal(loaded.evaluate(coded), expected.evaluate(plain))
+    with pytest.raises(ValueError, match="'y' holds 0 and 1, but the model was fitted to PLINK's"):
+        loaded.evaluate(plain)
+
+
+def test_a_count_of_two_is_no_case_without_genotypes_or_in_a_variant(prefix):
+    for data in PEOPLE.assign(rs2=H), db.read_plink(prefix, PEOPLE):
+        with pytest.raises(ValueError, match="number of trials as bd="):
+            db.BoostedGAMLSS.from_formula("rs2 ~ y", data, "BI")
+
+
 @pytest.mark.parametrize(
     ("bim", "fam"),
     [
@@ -107,3 +128,15 @@ def test_families_stay_in_one_fold(prefix, header, id):
 def test_people_of_family_zero_are_unrelated(write):
     screened = db.screen_plink(write([G, H], BIM, "0 P{0} 0 0 1 -9"), PEOPLE, "y", 1, groups="FID")
     assert [len(held_out) for _, held_out in screened.screen.folds] == [N // 10] * 10
+
+
+@pytest.mark.parametrize(("header", "groups"), [("#FID", None), ("FID", "FID"), (None, "FID")])
+def test_a_model_takes_the_families_of_a_frame_as_its_groups(prefix, header, groups):
+    family = [f"F{i // 4}" for i in range(N)]
+    data = db.read_plink(prefix, PEOPLE.assign(**{header: family} if header else {}), groups=groups)
+    result = db.BoostedGAMLSS.from_formula("y ~ .", data, groups="FID").fit(cv=3)
+    plain = db.read_plink(prefix, PEOPLE)
+    expected = db.BoostedGAMLSS.from_formula("y ~ .", plain, groups=family).fit(cv=3)
+    assert_array_equal(result.held_out_risk, expected.held_out_risk)
+    with pytest.raises(ValueError, match="pass groups='FID' to read_plink"):
+        db.BoostedGAMLSS.from_formula("y ~ .", plain, groups="FID")

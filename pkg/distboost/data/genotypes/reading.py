@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distboost._arrays import Floats
+from distboost._arrays import Floats, Ints
 from distboost._util.arguments import check_choice, checked_seed, whole_number
 from distboost._util.messages import listing
 from distboost._util.runtime import Job, Progress
@@ -36,6 +36,7 @@ def read_plink(
     unmatched: str = "raise",
     missing_phenotype: float | None = -9,
     strand: str = "check",
+    groups: str | None = None,
 ) -> pd.DataFrame:
     """Read PLINK genotypes into a data frame, at a byte per call. Needs ``distboost[plink]``.
 
@@ -59,6 +60,8 @@ def read_plink(
     strand : {"check", "same"}
         Whether the strand of a result's A/T and C/G variants is found from their frequencies, or
         known to be that of the training file.
+    groups : str, optional
+        ``"FID"`` adds the families as a column, from the .fam file if the phenotypes lack them.
 
     Returns
     -------
@@ -68,8 +71,7 @@ def read_plink(
     """
     check_choice("strand", strand, ("check", "same"))
     files = Fileset(path)
-    table, people = join_samples(files, phenotypes, id, unmatched)
-    table = with_missing_values(table, missing_phenotype)
+    table, people = _phenotypes(files, phenotypes, id, unmatched, missing_phenotype, groups)
     if variants is None:
         columns = files.columns(people, files.included)
     elif hasattr(variants, "model") and not isinstance(variants, pd.Series | pd.DataFrame):
@@ -129,10 +131,7 @@ def screen_plink(
     """
     k, seed = whole_number("k", k, least=1), checked_seed(seed)
     files = Fileset(path)
-    table, people = join_samples(files, phenotypes, id, unmatched)
-    table = with_missing_values(table, missing_phenotype)
-    if groups is not None:
-        table = with_groups(table, groups, files, people)
+    table, people = _phenotypes(files, phenotypes, id, unmatched, missing_phenotype, groups)
     values, row_weights = _responses_and_weights(as_frame(table), responses, weights)
     labels = read_groups(as_frame(table), groups)
     if labels is not None:
@@ -145,6 +144,14 @@ def screen_plink(
     columns = files.columns(people, places)
     frame = as_frame(_joined(files, table, columns))
     return ScreenedData(frame, replace(screen, screened=tuple(columns)), weights, groups)
+
+
+def _phenotypes(
+    files: Fileset, given: Any, id: Any, unmatched: str, code: float | None, groups: str | None
+) -> tuple[pd.DataFrame, Ints]:
+    table, people = join_samples(files, given, id, unmatched)
+    table = with_missing_values(table, code)
+    return table if groups is None else with_groups(table, groups, files, people), people
 
 
 def _responses_and_weights(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from distboost._arrays import Ints
 from distboost._util.messages import listing, quoted, suggestion
@@ -60,12 +61,28 @@ def with_groups(table: pd.DataFrame, groups: str, files: Fileset, people: Ints) 
         ids = table.index.get_level_values(levels[0]).to_numpy()
     else:
         ids = files.people[key].to_numpy()[people]
-    if key == "FID":
-        # PLINK gives the family 0 to everybody who has none.
-        alone = pd.Index(ids).isin([0, "0"])
-        if alone.any():
-            ids = np.where(alone, [f"0 {place}" for place in people], ids)
-    return table.drop(columns=columns).assign(**{groups: ids})
+    return table.drop(columns=columns).assign(**{groups: _as_groups(key, ids, people)})
+
+
+def groups_in_index(index: pd.Index, groups: str) -> NDArray[Any] | None:
+    """The level of that name, as `read_plink` puts the IDs in the index."""
+    key = _plain(groups)
+    for level, name in enumerate(index.names):
+        if name == groups or (key in ("FID", "IID") and _plain(name) == key):
+            return _as_groups(key, index.get_level_values(level).to_numpy(), np.arange(len(index)))
+    if key == "FID" and _plain(index.name) == "IID":
+        raise ValueError(
+            "The phenotypes had no FID. To take it from the .fam file, pass groups='FID' to "
+            "read_plink or screen_plink too."
+        )
+    return None
+
+
+def _as_groups(key: str, ids: NDArray[Any], people: Ints) -> NDArray[Any]:
+    """PLINK gives the family 0 to everybody who has none."""
+    if key != "FID" or not (alone := pd.Index(ids).isin([0, "0"])).any():
+        return ids
+    return np.where(alone, [f"0 {place}" for place in people], ids)
 
 
 def _plain(name: object) -> str:
