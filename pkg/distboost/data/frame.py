@@ -10,8 +10,10 @@ import pandas as pd
 
 from distboost._arrays import Bools, Ints
 from distboost._util.messages import quoted, suggestion
+from distboost.data.arrays import read_column
 from distboost.data.arrow import array_of
-from distboost.data.columns import Column, concatenate, read_column
+from distboost.data.columns import Column
+from distboost.data.joining import concatenate
 
 
 class Frame:

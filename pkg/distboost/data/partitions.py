@@ -11,8 +11,9 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from distboost.data.arrays import read_column
 from distboost.data.arrow import is_ordered
-from distboost.data.columns import Column, Labels, read_column
+from distboost.data.columns import Column, Labels
 
 _MISSING_KEY = "__HIVE_DEFAULT_PARTITION__"
 #: As programs write a number. With a leading zero it is a code.

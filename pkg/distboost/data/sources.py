@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from distboost._util.messages import listing, quoted
+from distboost.data.arrays import read_column
 from distboost.data.arrow import PandasMetadata, array_of, to_array
-from distboost.data.columns import Column, read_column, tidy
+from distboost.data.columns import Column, tidy
 from distboost.data.frame import Frame
 from distboost.data.precision import LARGEST_EXACT
 from distboost.data.r_frames import read_r_frame

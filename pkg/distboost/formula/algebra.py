@@ -11,7 +11,7 @@ from distboost._util.messages import quoted
 from distboost.data import Frame, backticked
 from distboost.data.columns import natural_order
 from distboost.terms import Call, Chain, Name, Node, columns_of, ungrouped
-from distboost.terms.expressions import FACTOR_CALLS
+from distboost.terms.functions import FACTOR_CALLS
 from distboost.terms.registry import KINDS
 from distboost.terms.syntax import Dot, Literal, Unary
 

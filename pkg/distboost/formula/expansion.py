@@ -14,7 +14,7 @@ from distboost.data.checks import check_is_factor, check_not_unique
 from distboost.data.lint import warn_of_identifier
 from distboost.formula.algebra import Atom, Expander, Side
 from distboost.terms import Factor, Name, Node, Term, columns_of
-from distboost.terms.expressions import freeze
+from distboost.terms.freezing import freeze
 from distboost.terms.registry import Vocabulary, check_calls, kind_of
 from distboost.terms.syntax import data_children
 from distboost.terms.variables import TrainingVariables

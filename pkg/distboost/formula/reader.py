@@ -28,7 +28,7 @@ from distboost.formula.outliers import Outliers
 from distboost.formula.sides import read_sides, split_responses
 from distboost.formula.spec import TRIALS_COLUMN, Candidates, ModelSpec, check_design_size
 from distboost.terms import Factor, Name, Node, Number, Term, columns_of
-from distboost.terms.expressions import freeze
+from distboost.terms.freezing import freeze
 from distboost.terms.registry import BASE_LEARNERS, Vocabulary
 from distboost.terms.syntax import Literal
 from distboost.terms.variables import TrainingVariables

@@ -9,7 +9,7 @@ from distboost.data import level_name, tidy
 from distboost.formula import ModelSpec
 from distboost.terms import Call, Chain, Factor, Name, Node, columns_of, ungrouped
 from distboost.terms.base import GroupTerm, variables_of
-from distboost.terms.expressions import FACTOR_CALLS
+from distboost.terms.functions import FACTOR_CALLS
 from distboost.terms.syntax import Literal
 from distboost.terms.variables import Cells
 

@@ -1,24 +1,33 @@
-"""The value of an expression on a frame. Only the functions listed here exist."""
+"""The value of an expression on a frame."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from distboost._arrays import Bools, Floats
 from distboost._util.limits import MAX_KNOTS, check_limit
-from distboost._util.messages import count_of, listing, quoted, suggestion
+from distboost._util.messages import count_of, listing, quoted
 from distboost.data import Column, Frame, Labels, Numbers, level_name, tidy
 from distboost.data.checks import as_numbers, exact_labels, finite_column
 from distboost.data.columns import recode
 from distboost.data.precision import LARGEST_EXACT, rounded_to
 from distboost.data.times import Clock, read_times
+from distboost.terms.functions import (
+    ARITHMETIC,
+    DATE_CALLS,
+    FACTOR_CALLS,
+    FUNCTIONS,
+    LOGIC,
+    REFERENCE_ADVICE,
+    check_function,
+    function_name,
+)
 from distboost.terms.syntax import (
     Call,
     Chain,
@@ -28,63 +37,9 @@ from distboost.terms.syntax import (
     Node,
     Unary,
     columns_of,
-    rewrite,
     ungrouped,
 )
 
-FACTOR_CALLS = ("C", "factor", "as.factor", "ordered", "as.ordered")
-
-_UNARY: dict[str, Callable[..., Any]] = {
-    "log": np.log, "log2": np.log2, "log10": np.log10, "log1p": np.log1p, "exp": np.exp,
-    "expm1": np.expm1, "sqrt": np.sqrt, "cbrt": np.cbrt, "square": np.square, "abs": np.abs,
-    "sign": np.sign, "floor": np.floor, "ceil": np.ceil, "ceiling": np.ceil, "round": np.round,
-    "sin": np.sin, "cos": np.cos, "tan": np.tan, "sinh": np.sinh, "cosh": np.cosh, "tanh": np.tanh,
-    "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan, "asinh": np.arcsinh,
-    "atanh": np.arctanh, "arcsin": np.arcsin, "arccos": np.arccos, "arctan": np.arctan,
-    "arcsinh": np.arcsinh, "arctanh": np.arctanh, "logit": special.logit, "qlogis": special.logit,
-    "expit": special.expit, "plogis": special.expit, "as.numeric": np.positive,
-}  # fmt: skip
-#: By name and number of arguments.
-_FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
-    **{(name, 1): function for name, function in _UNARY.items()},
-    ("log", 2): lambda x, base: np.log(x) / np.log(base),
-    ("pmin", 2): np.minimum, ("minimum", 2): np.minimum,
-    ("pmax", 2): np.maximum, ("maximum", 2): np.maximum,
-    ("power", 2): np.power, ("clip", 3): np.clip,
-    ("ifelse", 3): np.where, ("where", 3): np.where,
-}  # fmt: skip
-_STATISTICS: dict[str, Callable[..., Any]] = {
-    "mean": np.mean, "median": np.median, "min": np.min, "max": np.max, "std": np.std,
-    "sd": lambda x: np.std(x) * np.sqrt(np.divide(len(x), len(x) - 1)),
-}  # fmt: skip
-_ARITHMETIC: dict[str, Callable[..., Any]] = {
-    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "%": np.mod, "%%": np.mod,
-    "//": np.floor_divide, "%/%": np.floor_divide,
-}  # fmt: skip
-_LOGIC: dict[str, Callable[..., Any]] = {
-    "==": np.equal, "!=": np.not_equal, "<": np.less, "<=": np.less_equal, ">": np.greater,
-    ">=": np.greater_equal, "&": np.logical_and, "|": np.logical_or,
-}  # fmt: skip
-_SPREAD_OF = {"scale": "sd", "standardize": "std", "center": None}
-
-_DATE_CALLS = ("as.Date", "as.POSIXct")
-
-_KNOWN = (
-    "I", "interaction", *FACTOR_CALLS, *_DATE_CALLS, *_STATISTICS, *_SPREAD_OF,
-    *(name for name, _ in _FUNCTIONS),
-)  # fmt: skip
-_REFERENCE_ADVICE = 'To compare levels with "b", list it first: bols(C(g, levels=c("b", "a"))).'
-_INSTEAD = {
-    **dict.fromkeys(("s", "pb", "cs", "bs", "ns", "cr", "ps"), "For a smooth effect write bbs(x)."),
-    **dict.fromkeys(("te", "ti"), "For a surface write bspatial(x, z)."),
-    **dict.fromkeys(("random", "re"), "For a random effect write brandom(g)."),
-    "offset": "An offset must be a whole term on the right.",
-    "relevel": _REFERENCE_ADVICE,
-    "cut": "Cut the column beforehand, or write bbs(x) for a smooth effect.",
-    "Surv": "Censored responses are not supported.",
-    "difftime": "Write I(end - start), which is in days.",
-    "poly": "Write x + I(x^2), or bbs(x) for a smooth effect.",
-}
 _NO_COLUMNS = Frame.from_columns({}, pd.RangeIndex(1))
 
 
@@ -115,7 +70,7 @@ def evaluate(node: Node, frame: Frame) -> Column:
 
 def evaluate_numbers(node: Node, frame: Frame) -> Floats:
     """An expression as floats, with NaN where missing. True counts as 1."""
-    return _numeric(evaluate(node, frame), node).floats()
+    return numeric(evaluate(node, frame), node).floats()
 
 
 def constant(node: Node) -> Any:
@@ -140,68 +95,6 @@ def constant(node: Node) -> Any:
     return float(evaluate_numbers(node, _NO_COLUMNS)[0])
 
 
-def freeze(node: Node, frame: Frame) -> Node:
-    """Replace statistics such as ``mean(x)`` by their values, so that new rows reuse them.
-
-    Likewise, a typed date gets the time zone of the column that it is set against.
-    """
-
-    def statistic(name: str, argument: Node) -> Node:
-        values = _numeric(evaluate(argument, frame), argument).decimals()
-        values = values[~np.isnan(values)]
-        with np.errstate(all="ignore"):
-            value = float(_STATISTICS[name](values)) if len(values) else np.nan
-        if not np.isfinite(value):
-            raise ValueError(f"The {name} of {quoted(argument.text)} is undefined.")
-        return Literal(value)
-
-    def change(call: Node) -> Node:
-        _check_no_codes(call, frame)
-        call = _with_zone(call, frame)
-        if not isinstance(call, Call) or len(call.arguments) != 1 or set(call.keywords) - {"na.rm"}:
-            return call
-        name, argument = _function_name(call), call.arguments[0]
-        if name in _STATISTICS:
-            return statistic(name, argument)
-        if name not in _SPREAD_OF:
-            return call
-        result: Node = Group(Chain([Group(argument), statistic("mean", argument)], ["-"]))
-        if spread := _SPREAD_OF[name]:
-            result = Chain([result, statistic(spread, argument)], ["/"])
-        return Call("I", [result], text=call.text)
-
-    return rewrite(node, change) if node.children else node
-
-
-def _check_no_codes(node: Node, frame: Frame) -> None:
-    """In R this would give a factor's codes, and here its values."""
-    if isinstance(node, Call) and node.function == "as.numeric" and len(node.arguments) == 1:
-        column = evaluate(node.arguments[0], frame)
-        if isinstance(column, Labels) and column.origin == "category":
-            raise ValueError(
-                f"{quoted(node.arguments[0].text)} holds categories, so {quoted(node.text)} could "
-                "mean their codes or their values. Convert the column beforehand."
-            )
-
-
-def _with_zone(node: Node, frame: Frame) -> Node:
-    constants = [child for child in node.children if not columns_of(child)]
-    if not constants:
-        return node
-    clocks = (getattr(frame[name], "clock", None) for name in columns_of(node))
-    if not (clock := next((each for each in clocks if each and each.kind == "instant"), None)):
-        return node
-
-    def localised(part: Node) -> Node:
-        if isinstance(part, Literal) and isinstance(part.value, str):
-            return Literal(clock.localised(part.value), part.text)
-        return part
-
-    return node.with_children(
-        [rewrite(child, localised) if child in constants else child for child in node.children]
-    )
-
-
 def _value(node: Node, frame: Frame) -> Any:
     """A column, or an array or scalar of floats or truth values."""
     if isinstance(node, Name):
@@ -222,10 +115,10 @@ def _value(node: Node, frame: Frame) -> Any:
 
 
 def _number(node: Node, frame: Frame) -> Floats:
-    return _numeric(_value(node, frame), node).decimals()
+    return numeric(_value(node, frame), node).decimals()
 
 
-def _numeric(value: Any, node: Node) -> Numbers:
+def numeric(value: Any, node: Node) -> Numbers:
     if not isinstance(value, Labels | Numbers):
         return Numbers(np.asarray(value, dtype=np.float64))
     subject = f"Column {quoted(node.name)}" if isinstance(node, Name) else quoted(node.text)
@@ -235,7 +128,7 @@ def _numeric(value: Any, node: Node) -> Numbers:
 def _operands(node: Node, children: Sequence[Node], frame: Frame) -> list[Numbers]:
     """Numbers on one scale. Beside a date, a time or a duration, text is one too."""
     values = {
-        j: _numeric(_value(child, frame), child)
+        j: numeric(_value(child, frame), child)
         for j, child in enumerate(children)
         if _text(child) is None
     }
@@ -249,7 +142,7 @@ def _operands(node: Node, children: Sequence[Node], frame: Frame) -> list[Number
     for j, child in enumerate(children):
         if j not in values and len(clocks) == 1:
             values[j] = Numbers(np.asarray(next(iter(clocks.values())).number(_text(child))))
-        operand = values.get(j) or _numeric(_value(child, frame), child)
+        operand = values.get(j) or numeric(_value(child, frame), child)
         if operand.clock == Clock("time") and len(clocks) > 1:
             operand = Numbers(operand.floats() / 24)
         operands.append(operand)
@@ -268,7 +161,7 @@ def _compared(node: Chain, left: Numbers, right: Numbers) -> Bools:
             sides[j] = np.asarray(rounded_to(float(sides[j]), other.precision))
         if sides[j].ndim == 0 and node.operators[0] in ("==", "!="):
             _check_exact(float(sides[j]), node)
-    return _LOGIC[node.operators[0]](*sides)
+    return LOGIC[node.operators[0]](*sides)
 
 
 def _check_exact(number: float, node: Node) -> None:
@@ -285,7 +178,7 @@ def _chain(node: Chain, frame: Frame) -> Any:
         return reduce(lambda exponent, base: base**exponent, powers)
     if operator == ":":
         return _crossed(node, frame)
-    is_comparison = operator in _LOGIC and operator not in "&|"
+    is_comparison = operator in LOGIC and operator not in "&|"
     if is_comparison and len(node.operators) > 1:
         raise ValueError(f"In {quoted(node.text)}, join the comparisons with &.")
     if node.operators == ("%in%",):
@@ -299,7 +192,7 @@ def _chain(node: Chain, frame: Frame) -> Any:
         return _compared(node, *operands)
     result = operands[0].decimals()
     for operator, operand in zip(node.operators, operands[1:], strict=True):
-        function = _ARITHMETIC.get(operator) or _LOGIC.get(operator)
+        function = ARITHMETIC.get(operator) or LOGIC.get(operator)
         if function is None:
             raise ValueError(f"In {quoted(node.text)}, {operator!r} does not apply to values.")
         result = function(result, operand.decimals())
@@ -353,7 +246,7 @@ def _date(node: Call, frame: Frame) -> Numbers:
     (argument,) = node.arguments
     if (text := _text(argument)) is not None and (found := read_times([text])):
         return Numbers(found[0], clock=found[1])
-    column = None if text is not None else _numeric(_value(argument, frame), argument)
+    column = None if text is not None else numeric(_value(argument, frame), argument)
     if column is None or not (column.clock and column.clock.is_date):
         raise ValueError(f'{quoted(node.text)} needs a date, such as "2021-03-31".')
     if node.function == "as.Date" and (np.nan_to_num(column.floats()) % 1).any():
@@ -361,13 +254,8 @@ def _date(node: Call, frame: Frame) -> Numbers:
     return column
 
 
-def _function_name(node: Call) -> str:
-    module, _, name = node.function.partition(".")
-    return name if module in ("np", "numpy", "math") else node.function
-
-
 def _call(node: Call, frame: Frame) -> Any:
-    name = _function_name(node)
+    name = function_name(node)
     if name in FACTOR_CALLS and node.arguments:
         return _factor(node, frame)
     if name == "interaction" and node.arguments and not node.keywords:
@@ -376,27 +264,17 @@ def _call(node: Call, frame: Frame) -> Any:
     takes_all = len(arguments) == len(node.children)
     if takes_all and (name, len(arguments)) == ("I", 1):
         return _value(arguments[0], frame)
-    if takes_all and name in _DATE_CALLS and len(arguments) == 1:
+    if takes_all and name in DATE_CALLS and len(arguments) == 1:
         return _date(node, frame)
-    if takes_all and (name, len(arguments)) in _FUNCTIONS:
+    if takes_all and (name, len(arguments)) in FUNCTIONS:
         operands = _operands(node, arguments, frame)
-        return _FUNCTIONS[name, len(arguments)](*(each.decimals() for each in operands))
+        return FUNCTIONS[name, len(arguments)](*(each.decimals() for each in operands))
     check_function(node)
     options = f" and the option {listing(list(node.keywords))}" if node.keywords else ""
     raise ValueError(
         f"In {quoted(node.text)}, {name}() cannot take "
         f"{count_of(len(node.arguments), 'argument')}{options}."
     )
-
-
-def check_function(node: Call, learners: Collection[str] = ()) -> None:
-    """Refuse a call that no expression has. The advice may name one of ``learners``."""
-    if (name := _function_name(node)) in _KNOWN:
-        return
-    advice = _INSTEAD.get(name) or suggestion(name, [*learners, "offset", *_KNOWN], "functions")
-    if name in learners:
-        advice = "A base-learner must be a whole term; it takes by= instead."
-    raise ValueError(f"In {quoted(node.text)}, {quoted(name)} is not a known function. {advice}")
 
 
 def _factor(node: Call, frame: Frame) -> Labels:
@@ -408,7 +286,7 @@ def _factor(node: Call, frame: Frame) -> Labels:
     if options or len(node.arguments) > 1 or not are_typed:
         raise ValueError(
             f"In {quoted(node.text)}, the only options are levels=c(...) and ordered=TRUE. "
-            + _REFERENCE_ADVICE
+            + REFERENCE_ADVICE
         )
     if levels is not None:
         column = column.compact()

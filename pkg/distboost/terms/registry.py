@@ -9,7 +9,7 @@ from typing import cast
 from distboost._util.messages import shorten
 from distboost.terms.base import AdditiveTerm, Term
 from distboost.terms.builder import Builder, TermKind
-from distboost.terms.expressions import check_function
+from distboost.terms.functions import check_function
 from distboost.terms.kinds import bbs, bmono, bmrf, bols, brandom
 from distboost.terms.kinds.bare import bare_term
 from distboost.terms.kinds.feature import Feature, feature_term

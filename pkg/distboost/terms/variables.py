@@ -21,7 +21,8 @@ from distboost.data.columns import recode
 from distboost.data.precision import rounded_to
 from distboost.data.summaries import NumberSummary, level_shares, require_levels, summarise_numbers
 from distboost.data.times import Clock, standard_spelling
-from distboost.terms.expressions import FACTOR_CALLS, evaluate, evaluate_numbers
+from distboost.terms.expressions import evaluate, evaluate_numbers
+from distboost.terms.functions import FACTOR_CALLS
 from distboost.terms.syntax import Call, Name, Node, columns_of
 
 Codes = NDArray[np.int32]

@@ -32,7 +32,8 @@ from distboost.formula.sides import read_sides
 from distboost.records import Training
 from distboost.records.boosted_trees import Scheme
 from distboost.terms import Call, Name, Node, columns_of
-from distboost.terms.expressions import FACTOR_CALLS, evaluate_numbers
+from distboost.terms.expressions import evaluate_numbers
+from distboost.terms.functions import FACTOR_CALLS
 from distboost.terms.registry import FEATURES
 
 _PILES_PER_PART = 8

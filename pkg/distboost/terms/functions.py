@@ -1,0 +1,83 @@
+"""The functions and operators that an expression may use. No others exist."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from distboost._util.messages import quoted, suggestion
+from distboost.terms.syntax import (
+    Call,
+)
+
+FACTOR_CALLS = ("C", "factor", "as.factor", "ordered", "as.ordered")
+
+_UNARY: dict[str, Callable[..., Any]] = {
+    "log": np.log, "log2": np.log2, "log10": np.log10, "log1p": np.log1p, "exp": np.exp,
+    "expm1": np.expm1, "sqrt": np.sqrt, "cbrt": np.cbrt, "square": np.square, "abs": np.abs,
+    "sign": np.sign, "floor": np.floor, "ceil": np.ceil, "ceiling": np.ceil, "round": np.round,
+    "sin": np.sin, "cos": np.cos, "tan": np.tan, "sinh": np.sinh, "cosh": np.cosh, "tanh": np.tanh,
+    "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan, "asinh": np.arcsinh,
+    "atanh": np.arctanh, "arcsin": np.arcsin, "arccos": np.arccos, "arctan": np.arctan,
+    "arcsinh": np.arcsinh, "arctanh": np.arctanh, "logit": special.logit, "qlogis": special.logit,
+    "expit": special.expit, "plogis": special.expit, "as.numeric": np.positive,
+}  # fmt: skip
+#: By name and number of arguments.
+FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
+    **{(name, 1): function for name, function in _UNARY.items()},
+    ("log", 2): lambda x, base: np.log(x) / np.log(base),
+    ("pmin", 2): np.minimum, ("minimum", 2): np.minimum,
+    ("pmax", 2): np.maximum, ("maximum", 2): np.maximum,
+    ("power", 2): np.power, ("clip", 3): np.clip,
+    ("ifelse", 3): np.where, ("where", 3): np.where,
+}  # fmt: skip
+STATISTICS: dict[str, Callable[..., Any]] = {
+    "mean": np.mean, "median": np.median, "min": np.min, "max": np.max, "std": np.std,
+    "sd": lambda x: np.std(x) * np.sqrt(np.divide(len(x), len(x) - 1)),
+}  # fmt: skip
+ARITHMETIC: dict[str, Callable[..., Any]] = {
+    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "%": np.mod, "%%": np.mod,
+    "//": np.floor_divide, "%/%": np.floor_divide,
+}  # fmt: skip
+LOGIC: dict[str, Callable[..., Any]] = {
+    "==": np.equal, "!=": np.not_equal, "<": np.less, "<=": np.less_equal, ">": np.greater,
+    ">=": np.greater_equal, "&": np.logical_and, "|": np.logical_or,
+}  # fmt: skip
+SPREAD_OF = {"scale": "sd", "standardize": "std", "center": None}
+
+DATE_CALLS = ("as.Date", "as.POSIXct")
+
+_KNOWN = (
+    "I", "interaction", *FACTOR_CALLS, *DATE_CALLS, *STATISTICS, *SPREAD_OF,
+    *(name for name, _ in FUNCTIONS),
+)  # fmt: skip
+REFERENCE_ADVICE = 'To compare levels with "b", list it first: bols(C(g, levels=c("b", "a"))).'
+_INSTEAD = {
+    **dict.fromkeys(("s", "pb", "cs", "bs", "ns", "cr", "ps"), "For a smooth effect write bbs(x)."),
+    **dict.fromkeys(("te", "ti"), "For a surface write bspatial(x, z)."),
+    **dict.fromkeys(("random", "re"), "For a random effect write brandom(g)."),
+    "offset": "An offset must be a whole term on the right.",
+    "relevel": REFERENCE_ADVICE,
+    "cut": "Cut the column beforehand, or write bbs(x) for a smooth effect.",
+    "Surv": "Censored responses are not supported.",
+    "difftime": "Write I(end - start), which is in days.",
+    "poly": "Write x + I(x^2), or bbs(x) for a smooth effect.",
+}
+
+
+def function_name(node: Call) -> str:
+    module, _, name = node.function.partition(".")
+    return name if module in ("np", "numpy", "math") else node.function
+
+
+def check_function(node: Call, learners: Collection[str] = ()) -> None:
+    """Refuse a call that no expression has. The advice may name one of ``learners``."""
+    if (name := function_name(node)) in _KNOWN:
+        return
+    advice = _INSTEAD.get(name) or suggestion(name, [*learners, "offset", *_KNOWN], "functions")
+    if name in learners:
+        advice = "A base-learner must be a whole term; it takes by= instead."
+    raise ValueError(f"In {quoted(node.text)}, {quoted(name)} is not a known function. {advice}")
