@@ -19,7 +19,8 @@ def integral(function, lower, upper):
 def vinecopulib(case):
     if case.theta is None:
         return pv.Bicop()
-    family = getattr(pv.BicopFamily, case.name)
+    if (family := getattr(pv.BicopFamily, case.name, None)) is None:
+        pytest.skip("pyvinecopulib lacks this copula")
     return pv.Bicop(family, rotation=case.rotation, parameters=np.array([[case.theta]]))
 
 
