@@ -1,6 +1,5 @@
 #include "fit/booster.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <set>
@@ -37,90 +36,56 @@ void append(Index turn, const Update& update, const Choice& choice, const FitSta
   for (const double value : choice.coefficients) path.coefficients.push_back(update.length * value);
 }
 
-class Turns {
- public:
-  Turns(const BoostingPlan& plan, const std::vector<LearnerSpec>& specs, const FitState& state,
-        Selector& selector, StepRule& rule, BoostingPath& path)
-      : plan_(plan), specs_(specs), state_(state), selector_(selector), rule_(rule), path_(path) {}
+// Counts the first stage's idle turns. After enough, it releases the held parameters by an update
+// of the constants alone.
+Update staged(Update update, int asked, int parameters, FirstStage& stage,
+              ConstantFitter& constants) {
+  stage.idle_turns = update.parameter < 0 ? stage.idle_turns + 1 : 0;
+  if (stage.idle_turns < (asked == kAnyParameter ? 1 : parameters)) return update;
+  update.parameter = asked;
+  for (int k = 0; update.parameter < 0; ++k) update.parameter = stage.held[k] ? k : -1;
+  constants.hold(stage.held.reset());
+  update.shift = constants.follow(stage.least_gain);
+  return update;
+}
 
-  // Takes turns until the held parameters are released, by an update of the constants alone.
-  // Returns a reason to end the whole run, if there is one.
-  std::optional<Ending> take_first_stage(FirstStage& stage, ConstantFitter& constants) {
-    constants.hold(stage.held);
-    while (stage.held.any() && next_turn(stage.held)) {
-      if (!parameters_.empty() && !selector_.select(parameters_)) return Ending::kDiverged;
-      Update update = parameters_.empty() ? Update{} : rule_.step(parameters_);
-      stage.idle_turns = update.parameter < 0 ? stage.idle_turns + 1 : 0;
-      const int asked = plan_.turns[turn_];
-      if (stage.idle_turns >= (asked == kAnyParameter ? 1 : state_.parameters())) {
-        update.parameter = asked;
-        for (int k = 0; update.parameter < 0; ++k) update.parameter = stage.held[k] ? k : -1;
-        constants.hold(stage.held.reset());
-        update.shift = constants.follow(stage.least_gain);
-      }
-      if (update.parameter < 0) continue;
-      if (const auto ending = record(update)) return ending;
+// Only Newton steps have `constants`, and so a first stage.
+Ending take_turns(const BoostingPlan& plan, const std::vector<LearnerSpec>& specs,
+                  const FitState& state, Selector& selector, StepRule& rule, FirstStage& stage,
+                  std::optional<ConstantFitter>& constants, BoostingPath& path) {
+  const auto is_released = [&] { return plan.first_stage_only && stage.held.none(); };
+  ParameterSet stuck;
+  std::vector<int> movable;
+  std::set<std::pair<int, int>> terms;
+  for (Index turn = 0; turn < static_cast<Index>(plan.turns.size()) && !is_released(); ++turn) {
+    state.pool().progress().advance();
+    const int asked = plan.turns[turn];
+    movable.clear();
+    for (int k = 0; k < state.parameters(); ++k) {
+      if (!(stage.held | stuck)[k] && (asked == k || asked == kAnyParameter)) movable.push_back(k);
     }
-    if (plan_.first_stage_only && stage.held.none()) return Ending::kReleased;
-    return std::nullopt;
+    if (!movable.empty() && !selector.select(movable)) return Ending::kDiverged;
+    Update update = movable.empty() ? Update{} : rule.step(movable);
+    if (stage.held.any()) {
+      update = staged(update, asked, state.parameters(), stage, constants.value());
+    } else if (update.parameter < 0) {
+      for (const int k : movable) stuck.set(k);
+      if (static_cast<int>(stuck.count()) == state.parameters()) return Ending::kConverged;
+    }
+    if (update.parameter < 0) continue;
+
+    stuck.reset();
+    append(turn, update, selector.choice(update.parameter), state, path);
+    if (!std::isfinite(state.risk()) || state.risk() > plan.risk_limit) return Ending::kDiverged;
+    if (update.learner < 0 || std::holds_alternative<InterceptSpec>(specs[update.learner]))
+      continue;
+    if (update.learner >= plan.first_shadow) return Ending::kShadow;
+    if (plan.distinct_terms == 0) continue;
+    terms.emplace(update.parameter, update.learner);
+    if (static_cast<Index>(terms.size()) == plan.distinct_terms) return Ending::kEnoughTerms;
   }
-
-  // Takes turns until one of the plan's reasons to end applies.
-  Ending take_rest() {
-    ParameterSet stuck;
-    while (next_turn(stuck)) {
-      if (parameters_.empty()) continue;
-      if (!selector_.select(parameters_)) return Ending::kDiverged;
-      const Update update = rule_.step(parameters_);
-      if (update.parameter < 0) {
-        for (const int k : parameters_) stuck.set(k);
-        if (static_cast<int>(stuck.count()) == state_.parameters()) return Ending::kConverged;
-        continue;
-      }
-      stuck.reset();
-      if (const auto ending = record(update)) return *ending;
-    }
-    return Ending::kAllTurns;
-  }
-
- private:
-  // Lists the parameters that may move in the next turn. False if no turn is left.
-  bool next_turn(ParameterSet barred) {
-    if (turn_ + 1 == static_cast<Index>(plan_.turns.size())) return false;
-    const int asked = plan_.turns[++turn_];
-    parameters_.clear();
-    for (int k = 0; k < state_.parameters(); ++k) {
-      if (!barred[k] && (asked == k || asked == kAnyParameter)) parameters_.push_back(k);
-    }
-    state_.pool().progress().advance();
-    return true;
-  }
-
-  // Adds the update to the path. Returns a reason to end with it, if there is one.
-  std::optional<Ending> record(const Update& update) {
-    append(turn_, update, selector_.choice(update.parameter), state_, path_);
-    if (!std::isfinite(state_.risk()) || state_.risk() > plan_.risk_limit) return Ending::kDiverged;
-    if (update.learner < 0 || std::holds_alternative<InterceptSpec>(specs_[update.learner])) {
-      return std::nullopt;
-    }
-    if (update.learner >= plan_.first_shadow) return Ending::kShadow;
-    if (plan_.distinct_terms > 0) {
-      terms_.emplace(update.parameter, update.learner);
-      if (static_cast<Index>(terms_.size()) == plan_.distinct_terms) return Ending::kEnoughTerms;
-    }
-    return std::nullopt;
-  }
-
-  const BoostingPlan& plan_;
-  const std::vector<LearnerSpec>& specs_;
-  const FitState& state_;
-  Selector& selector_;
-  StepRule& rule_;
-  BoostingPath& path_;
-  Index turn_ = -1;
-  std::vector<int> parameters_;
-  std::set<std::pair<int, int>> terms_;
-};
+  return is_released() ? Ending::kReleased : Ending::kAllTurns;
+}
 
 }  // namespace
 
@@ -133,15 +98,13 @@ BoostingPath boost(const Likelihood& likelihood, const Sample& sample,
   const Learners learners = make_learners(specs, state);
   Selector selector(state, learners, candidates, plan.newton, plan.screening);
   std::optional<ConstantFitter> constants;
-  if (plan.newton) constants.emplace(state, hessian);
+  if (plan.newton) constants.emplace(state, hessian).hold(stage.held);
   const auto rule = constants ? newton_steps(state, selector, *constants, stage, plan.nu)
                               : fixed_steps(state, selector, plan.nu, plan.stabilization);
 
   BoostingPath path;
   record_risks(state, path);
-  Turns turns(plan, specs, state, selector, *rule, path);
-  const auto early = constants ? turns.take_first_stage(stage, *constants) : std::nullopt;
-  path.ending = early ? *early : turns.take_rest();
+  path.ending = take_turns(plan, specs, state, selector, *rule, stage, constants, path);
   path.products = selector.products();
   progress.flush();
   copy(state.eta(), eta);
