@@ -1,14 +1,40 @@
 // Penalised least squares on a basis.
+#include <stdexcept>
+
 #include "base/reducer.hpp"
-#include "fit/learners/smoother.hpp"
+#include "fit/learners/cone.hpp"
+#include "fit/learners/degrees_of_freedom.hpp"
+#include "fit/learners/sparse_smoother.hpp"
 #include "fit/scan/rounded_basis.hpp"
+#include "math/dense.hpp"
 
 namespace distboost {
 namespace {
 
-Eigen::MatrixXd own_gram(const Design& design, const Weights& weights) {
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
+// Directions that hold less than this share of the data and the penalty are not identified.
+constexpr double kNegligible = 1e-12;
+constexpr Index kMostDenseColumns = 150;
+
+// V with V' A V = I, spanning all directions in which A is not zero.
+MatrixXd whiten(MatrixXd a) {
+  const VectorXd scale =
+      a.diagonal().unaryExpr([](double x) { return x > 0 ? 1 / std::sqrt(x) : 0; });
+  a = (scale.asDiagonal() * a * scale.asDiagonal()).eval();
+  MatrixXd whitening = dense::inverse_root(a).transpose();
+  if (whitening.size() == 0 || whitening.diagonal().maxCoeff() >= 1e4) {
+    const auto [values, vectors] = dense::spectrum(a);
+    const Index rank = (values.array() > kNegligible).count();
+    whitening = vectors.leftCols(rank) * values.head(rank).cwiseSqrt().cwiseInverse().asDiagonal();
+  }
+  return scale.asDiagonal() * whitening;
+}
+
+MatrixXd own_gram(const Design& design, const Weights& weights) {
   const Index size = design.columns();
-  Eigen::MatrixXd sums(size, size);
+  MatrixXd sums(size, size);
   Reducer::sum_serially(
       weights.rows, kTileRows, sums.data(), sums.size(), [&](Index first, Index rows) {
         gram(design, design, weights.values + first, first, rows, {sums.data(), size, size, size});
@@ -22,11 +48,22 @@ class Penalised final : public Learner {
   Penalised(const PenalisedSpec& spec, const Weights& weights)
       : Learner(spec.design,
                 {spec.design.columns(), 2 * spec.design.columns(), 0, bool(spec.constraint)}),
-        basis_(spec.design),
-        smoother_(own_gram(basis_, weights), spec) {
-    if (!spec.constraint && RoundedBasis::suits(basis_, weights.rows)) {
-      if (const auto root = smoother_.root())
-        traits_.scanner = &rounded_.emplace(basis_, weights, *root);
+        basis_(spec.design) {
+    MatrixXd gram = own_gram(basis_, weights);
+    if (spec.transform) {
+      const MatrixXd transform = dense::copy_of(spec.transform);
+      gram = transform.transpose() * (gram * transform).eval();
+    }
+    if (!gram.allFinite()) throw std::overflow_error("a term's values are too large to square");
+    if (basis_.columns() > kMostDenseColumns && !spec.transform && !spec.constraint) {
+      sparse_.emplace(gram, spec);
+    } else {
+      diagonalise(gram, spec);
+    }
+    if (!sparse_ && !cone_ && RoundedBasis::suits(basis_, weights.rows)) {
+      const MatrixXd root =
+          (2 - kept_.array()).sqrt().matrix().asDiagonal() * directions_.transpose();
+      traits_.scanner = &rounded_.emplace(basis_, weights, root);
     }
     traits_.cost = basis_.all_rows().runs * (rounded_ ? 0.2 : 0.15 * basis_.all_rows().width);
   }
@@ -38,7 +75,15 @@ class Penalised final : public Learner {
   }
 
   double fit(double* sums, double* coefficients) const override {
-    return smoother_.fit(sums, sums + basis_.columns(), coefficients);
+    if (sparse_) return sparse_->fit(sums, sums + basis_.columns(), coefficients);
+    Eigen::Map<VectorXd> step(sums + basis_.columns(), directions_.cols());
+    step.noalias() = directions_.transpose() * Eigen::Map<const VectorXd>(sums, directions_.rows());
+    if (cone_) step = cone_->project(step);
+    if (coefficients) {
+      Eigen::Map<VectorXd>(coefficients, directions_.rows()).noalias() = directions_ * step;
+    }
+    // A projection onto a cone is orthogonal to its residual, so this holds under constraints too.
+    return (step.array().square() * (2 - kept_.array())).sum();
   }
 
   double scanned_gain(double* sums) const override {
@@ -46,8 +91,45 @@ class Penalised final : public Learner {
   }
 
  private:
+  // Finds coordinates that make both the Gram matrix and the penalty diagonal.
+  void diagonalise(const MatrixXd& gram, const PenalisedSpec& spec) {
+    const MatrixXd penalty = dense::copy_of(spec.penalty);
+    const Smoothness& smoothness = spec.smoothness;
+    const bool penalised = smoothness.lambda.value_or(smoothness.df.value_or(0)) > 0;
+    const double balance = penalised && penalty.trace() > 0 ? gram.trace() / penalty.trace() : 0;
+    directions_ = whiten(gram + balance * penalty);
+
+    // The data's share of each direction; the rest is the balanced penalty's.
+    Eigen::ArrayXd share = Eigen::ArrayXd::Ones(directions_.cols());
+    double lambda = 0;
+    if (balance > 0 && share.size() > 0) {
+      const auto [values, vectors] =
+          dense::spectrum(directions_.transpose() * (gram * directions_).eval());
+      directions_ = (directions_ * vectors).eval();
+      share = values.unaryExpr([](double x) {
+        return x < kNegligible ? 0 : x > 1 - kNegligible ? 1 : x;
+      });
+      lambda = choose_lambda(smoothness, (share > 1e-10).count(), balance, [&](double candidate) {
+        return (1 - (1 - share / (share + candidate / balance * (1 - share))).square()).sum();
+      });
+      lambda /= balance;
+    }
+    const VectorXd scale = (share + lambda * (1 - share)).unaryExpr([](double x) {
+      return x > 0 ? 1 / std::sqrt(x) : 0;
+    });
+    directions_ *= scale.asDiagonal();
+    kept_ = share * scale.array().square();
+    if (spec.transform) directions_ = (dense::copy_of(spec.transform) * directions_).eval();
+    if (spec.constraint) cone_.emplace(dense::copy_of(spec.constraint) * directions_);
+  }
+
   const BasisDesign& basis_;
-  Smoother smoother_;
+  // Scaled so that the penalised system is the identity and the Gram matrix is diag(kept_).
+  MatrixXd directions_;
+  VectorXd kept_;
+  std::optional<Cone> cone_;
+  // Replaces the above where finding those coordinates, at a cubic cost, would take long.
+  std::optional<SparseSmoother> sparse_;
   std::optional<RoundedBasis> rounded_;
 };
 

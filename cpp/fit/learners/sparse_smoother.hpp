@@ -9,9 +9,10 @@ namespace distboost {
 
 class SparseSmoother {
  public:
-  // As `Smoother`, for a design with neither a transform nor a constraint.
+  // `gram` is B'WB, for a basis B with neither a transform nor a constraint.
   SparseSmoother(const Eigen::MatrixXd& gram, const PenalisedSpec& spec);
 
+  // As Learner::fit, from B'Wu. `scratch` holds one value per column.
   double fit(const double* cross, double* scratch, double* coefficients) const;
 
  private:
