@@ -3,7 +3,6 @@
 
 #include <vector>
 
-#include "fit/first_stage.hpp"
 #include "fit/learners/specs.hpp"
 #include "fit/step_rule.hpp"
 

@@ -3,10 +3,21 @@
 
 #include <memory>
 
-#include "fit/first_stage.hpp"
+#include "fit/constants.hpp"
 #include "fit/selector.hpp"
 
 namespace distboost {
+
+// The staged start of Newton steps: shapes and dependence wait for locations and scales.
+// While any parameter is held, only the others move, and only by terms with a large gain. The stage
+// ends once each of them has had a turn without one.
+struct FirstStage {
+  ParameterSet held;
+  // The least fall in risk that a term's whole Newton step must promise.
+  double least_gain = 0;
+  // Turns since the last update.
+  int idle_turns = 0;
+};
 
 struct Update {
   int parameter = -1;         // Negative if nothing was updated.

@@ -24,7 +24,7 @@ _BEYOND_CHANCE = 3.0
 
 @dataclass(frozen=True)
 class FirstStage:
-    """As ``FirstStage`` in cpp/fit/first_stage.hpp. It is over once nothing is held."""
+    """As ``FirstStage`` in cpp/fit/step_rule.hpp. It is over once nothing is held."""
 
     held: tuple[int, ...] = ()
     least_gain: float = 0.0
