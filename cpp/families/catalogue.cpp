@@ -1,7 +1,6 @@
 // Every native family, by its gamlss.dist name.
 #include <map>
 #include <stdexcept>
-#include <type_traits>
 
 #include "families/beta.hpp"
 #include "families/binomial.hpp"

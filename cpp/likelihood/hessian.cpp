@@ -1,7 +1,5 @@
 #include "likelihood/hessian.hpp"
 
-#include <algorithm>
-
 namespace distboost {
 namespace {
 

@@ -1,5 +1,4 @@
 // The incomplete gamma and beta functions: both tails in logs, with derivatives by every argument.
-#include <algorithm>
 #include <type_traits>
 
 #include "math/special.hpp"

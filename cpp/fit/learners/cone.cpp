@@ -2,7 +2,6 @@
 #include "fit/learners/cone.hpp"
 
 #include <Eigen/Jacobi>
-#include <algorithm>
 #include <utility>
 #include <vector>
 

@@ -1,7 +1,6 @@
 #include "fit/learners/sparse_smoother.hpp"
 
 #include <Eigen/SparseCholesky>
-#include <algorithm>
 #include <cmath>
 #include <stdexcept>
 #include <utility>
