@@ -39,7 +39,7 @@ BoostingPlan read_plan(const py::dict& plan, int parameters) {
                           stabilization == "MAD"  ? Stabilization::kMad
                           : stabilization == "L2" ? Stabilization::kL2
                                                   : Stabilization::kNone,
-                          plan["screening"].cast<bool>(),
+                          plan["skip_hopeless"].cast<bool>(),
                           plan["risk_limit"].cast<double>(),
                           plan["distinct_terms"].cast<Index>(),
                           plan["first_shadow"].cast<int>(),
@@ -103,7 +103,7 @@ py::dict run_booster(const Likelihood& likelihood, const Array<double>& response
   out["turn"] = to_array(path.turn);
   out["parameter"] = to_array(path.parameter);
   out["learner"] = to_array(path.learner);
-  out["credit"] = to_array(path.risk_reduction);
+  out["risk_reduction"] = to_array(path.risk_reduction);
   out["risk"] = to_array(path.risk);
   out["held_out_risk"] = to_array(path.held_out_risk);
   out["shifts"] = to_array(path.shifts);

@@ -96,7 +96,7 @@ BoostingPath boost(const Likelihood& likelihood, const Sample& sample,
   ThreadPool pool(threads, progress);
   FitState state(likelihood, sample, eta, plan.newton ? Keep::kCurvatures : Keep::kScores, pool);
   const Learners learners = make_learners(specs, state);
-  Selector selector(state, learners, candidates, plan.newton, plan.screening);
+  Selector selector(state, learners, candidates, plan.newton, plan.skip_hopeless);
   std::optional<ConstantFitter> constants;
   if (plan.newton) constants.emplace(state, hessian).hold(stage.held);
   const auto rule = constants ? newton_steps(state, selector, *constants, stage, plan.nu)

@@ -16,7 +16,7 @@ struct BoostingPlan {
   bool newton = true;
   double nu = 0;
   Stabilization stabilization = Stabilization::kNone;
-  bool screening = true;
+  bool skip_hopeless = true;
   // Fixed steps have diverged once the risk is above this.
   double risk_limit = 0;
   // End on reaching this many distinct pairs of a parameter and a term; zero for no such limit.

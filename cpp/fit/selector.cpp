@@ -13,10 +13,10 @@ namespace {
 constexpr Index kBatchLearners = 16;
 constexpr Index kBatchSums = 2048;
 
-std::vector<const Scanner*> scanners_of(const Learners& learners, bool screening) {
+std::vector<const Scanner*> scanners_of(const Learners& learners, bool skip_hopeless) {
   std::vector<const Scanner*> scanners;
   for (const auto& learner : learners) {
-    if (screening && learner->traits().scanner) scanners.push_back(learner->traits().scanner);
+    if (skip_hopeless && learner->traits().scanner) scanners.push_back(learner->traits().scanner);
   }
   return scanners;
 }
@@ -24,12 +24,12 @@ std::vector<const Scanner*> scanners_of(const Learners& learners, bool screening
 }  // namespace
 
 Selector::Selector(const FitState& state, const Learners& learners, Candidates candidates,
-                   bool centred, bool screening)
+                   bool centred, bool skip_hopeless)
     : learners_(learners),
-      screening_(screening),
+      skip_hopeless_(skip_hopeless),
       pool_(state.pool()),
       rows_(state.rows()),
-      scores_(state, centred, scanners_of(learners, screening)),
+      scores_(state, centred, scanners_of(learners, skip_hopeless)),
       fits_(state.rows(), state.parameters()),
       searches_(state.parameters()),
       places_(state.parameters(), std::vector<int>(learners.size(), -1)) {
@@ -63,7 +63,7 @@ bool Selector::select(const std::vector<int>& parameters) {
   const double fit_cost = 0.7 * rows_;
   pool_.for_each(parameters.size(), fit_cost,
                  [&](Index i, int thread) { refit_last_best(parameters[i], thread); });
-  if (screening_) {
+  if (skip_hopeless_) {
     list_to_scan(parameters);
     scan_listed();
   }
@@ -83,7 +83,7 @@ const double* Selector::predict(int parameter, const RowRange& block) {
 // Widens the bounds by the scores' drift, and refits the last winner to set the floor.
 void Selector::refit_last_best(int parameter, int thread) {
   Search& search = searches_[parameter];
-  const double drift = screening_ ? scores_.lengths(parameter).drift : math::kInfinity;
+  const double drift = skip_hopeless_ ? scores_.lengths(parameter).drift : math::kInfinity;
   for (double& upper : search.upper) upper += drift;
   const int last_best = std::max(search.winner, 0);
   search.winner = search.best.learner = -1;

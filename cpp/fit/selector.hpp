@@ -22,11 +22,11 @@ struct Choice {
 // The root of a learner's gain grows by no more than the scores have moved, so an upper bound on
 // it is cheap to carry along. Only learners whose bound reaches the last winner are scanned, on
 // rounded scores if they can, and only those that may then still win are fitted exactly. The exact
-// fits alone decide, so screening never changes a choice.
+// fits alone decide, so skipping never changes a choice.
 class Selector {
  public:
   Selector(const FitState& state, const Learners& learners, Candidates candidates, bool centred,
-           bool screening);
+           bool skip_hopeless);
 
   // Chooses anew for these parameters. False if their scores are not finite.
   bool select(const std::vector<int>& parameters);
@@ -73,7 +73,7 @@ class Selector {
   const Learners& learners_;
   std::vector<LearnerTraits> traits_;  // Side by side, as every update reads them all.
   std::vector<char> scans_all_;  // Likewise: whether its scanner serves all parameters at once.
-  bool screening_;
+  bool skip_hopeless_;
   ThreadPool& pool_;
   Index rows_;
   WorkingScores scores_;

@@ -26,7 +26,7 @@ class RoundedBasis final : public Scanner {
   static constexpr int kWidth = kCubicWidth, kRuns = 8;
   static constexpr Index kMostColumns = 1024;
 
-  // RowRanges that start in the same column, in pairs. Spare places hold zeros.
+  // Runs that start in the same column, in pairs. Spare places hold zeros.
   struct Bundle {
     std::int16_t values[kRuns / 2][kWidth][2];
     std::uint16_t places[kRuns];  // Of each run's row among a tile's interleaved scores.
