@@ -118,5 +118,5 @@ def test_soft_bounds_are_where_theta_can_move(case):
     family = case.family()
     if case.theta is not None:
         base = family.copula.base
-        taus = np.abs(family.copula.kendall_tau(base.theta(np.array(base.bounds[2:4]))))
-        assert_allclose(taus, [0.005 if base.one_sided else 0.95, 0.95], rtol=0.06)
+        most, *soft = np.abs(family.copula.kendall_tau(base.theta(np.array(base.bounds[1:4]))))
+        assert_allclose(np.divide(soft, most), [0.005 if base.one_sided else 0.95, 0.95], rtol=0.06)

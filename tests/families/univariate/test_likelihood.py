@@ -81,13 +81,16 @@ def test_scores_match_finite_differences_under_every_link(family, ordinary, link
 def information(dist, y, weights):
     """Minus the second derivatives of the expected log density, which use no score."""
     likelihood, response, eta = rows_of(dist, y)
-    step = 1e-3
 
     def expected(shift):
         return np.average(likelihood.log_likelihood(response, eta + shift), weights=weights)
 
-    shifts = step * np.eye(eta.shape[1])
-    return np.array([2 * expected(0) - expected(h) - expected(-h) for h in shifts]) / step**2
+    def over(step):
+        shifts = step * np.eye(eta.shape[1])
+        return np.array([2 * expected(0) - expected(h) - expected(-h) for h in shifts]) / step**2
+
+    # A kink, as in a Laplace density, leaves an error in proportion to the step.
+    return 2 * over(2**-11) - over(2**-10)
 
 
 def untruncated_box_cox_information(dist):
