@@ -48,7 +48,7 @@ def stopped_at(data: TrainingData, record: FitRecord, mstop: Any, job: Job) -> A
 def with_step(data: TrainingData, record: Any, step: Any, seed: Any, job: Job) -> Any:
     """The record itself if ``step`` is its own or "auto"; else the whole analysis anew."""
     is_joint = isinstance(record, JointRecord)
-    if step in ("auto", "joint" if is_joint else record.settings.step):
+    if step == "auto" or step == ("joint" if is_joint else record.settings.step):
         return record
     first, *later = record.lineage()[::-1]
     start, select = first.settings.start, not is_joint or first.settings.select
