@@ -20,6 +20,7 @@ def test_a_saved_model_predicts_alike_in_a_new_process(normal_data, simulate, tm
     new.to_pickle(tmp_path / "new")
     results = {
         tmp_path / "additive": db.BoostedGAMLSS.from_formula("y ~ bbs(.)", normal_data).fit(30),
+        tmp_path / "joint": db.BoostedGAMLSS.from_formula("y ~ bbs(.)", normal_data).fit(),
         tmp_path / "trees": db.BoostedSoftTrees.from_formula("y ~ .", normal_data).fit(10),
     }
     for path, result in results.items():
