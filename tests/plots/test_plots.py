@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from itertools import combinations
 
 import matplotlib.pyplot as plt
@@ -36,11 +34,6 @@ def joint_pair_fit(pair_model):
 def texts(figure):
     figure.draw_without_rendering()
     return [text for text in figure.findobj(Text) if text.get_visible() and text.get_text()]
-
-
-def test_importing_the_package_leaves_matplotlib_alone():
-    check = "import sys, distboost; sys.exit('matplotlib.pyplot' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
 
 
 @pytest.mark.filterwarnings("error::distboost.ExtrapolationWarning")

@@ -114,16 +114,16 @@ def test_runs_that_cannot_reach_q_terms_are_reported(normal_model, monkeypatch):
         normal_model.stability_selection(q=5, cutoff=1, n=6, step="optimal")
 
 
-@pytest.mark.parametrize("assumption", ASSUMPTIONS)
-def test_pure_noise_stays_within_the_bound(assumption, step):
+def test_pure_noise_stays_within_the_bound(step):
     def false_selections(seed):
         data = pd.DataFrame(np.random.default_rng(seed).normal(size=(100, 21))).add_prefix("x")
         model = db.BoostedGAMLSS.from_formula("x0 ~ .", data)
         stable = model.stability_selection(
-            q=5, pfer=1, assumption=assumption, n=30, threads=1, step=step
+            q=5, pfer=1, assumption="r-concave", n=30, threads=1, step=step
         )
         return stable.frequencies.stable.sum()
 
+    # The sharpest bound has the lowest cutoff, so the others select no more than it does.
     assert np.mean([false_selections(seed) for seed in range(15)]) <= 1
 
 

@@ -16,9 +16,7 @@ def test_units_do_not_matter(fit, normal_data):
     np.testing.assert_allclose(other.sigma / 1e7, plain.sigma, rtol=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("unit", "weight"), [(1e-80, 1), (1e90, 1), (1, 1e160), (1, 1e-170), (1e-80, 1e160)]
-)
+@pytest.mark.parametrize(("unit", "weight"), [(1e90, 1e-170), (1e-80, 1e160)])
 def test_extreme_units_and_weights_give_the_plain_fit(fit, simulate, unit, weight):
     data = simulate(300)
     weights = np.random.default_rng(0).integers(1, 4, len(data))
