@@ -81,7 +81,7 @@ def test_only_the_users_own_values_are_called_extrapolation(normal_data):
 
 def test_effect_recovers_the_truth(additive_fit):
     curve = additive_fit.effect("x2", "mu")
-    assert list(curve) == ["x2", "parameter", "effect"]
+    assert list(curve)[:3] == ["x2", "parameter", "effect"]
     assert (curve.effect - np.sin(3 * curve.x2)).std() < 0.2
     line = additive_fit.effect("x1", "mu", at={"x1": [0, 1]})
     assert np.diff(line.effect) == pytest.approx(additive_fit.params["mu-x1"])

@@ -45,7 +45,8 @@ def test_predictions_are_those_of_the_counts_over_the_trials(wards, booster, fam
     for side in ("below", "above"):
         assert_allclose(shares.predict(new, (side, 0.3)), counts.predict(new, (side, 3)))
     assert_allclose(
-        10 * shares.get_prediction(new).conf_int(), counts.get_prediction(new).conf_int()
+        10 * shares.get_prediction(new).conf_int(obs=True),
+        counts.get_prediction(new).conf_int(obs=True),
     )
 
 

@@ -300,8 +300,8 @@ def test_a_loaded_result_has_the_same_tables_and_says_what_needs_rows(fit, reque
         before, after = (getattr(each, name)(**tables[name]) for each in (result, loaded))
         pd.testing.assert_frame_equal(before, after)
     for figure in (
-        loaded.plot_effect("x1", "mu1"),
-        loaded.plot_marginal_effect("x1", "mu1"),
+        loaded.plot_effect("x1", "mu1", interval=None),
+        loaded.plot_marginal_effect("x1", "mu1", interval=None),
         loaded.plot_centiles("x1", [50], response="y"),
     ):
         assert figure.axes[0].lines

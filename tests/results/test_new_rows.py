@@ -34,7 +34,7 @@ def test_a_new_group_has_a_mixed_models_spread(visits):
     assert spread[1] == pytest.approx(np.sqrt(mixed.scale + mixed.cov_re.iat[0, 0]), rel=0.03)
     assert np.isnan(spread[2])
     truth, new, y = stats.norm(typical.mu[1], spread[1]), rows[1:2], rows.y[1]
-    assert_allclose(result.get_prediction(new).conf_int(alpha=0.1)[0], truth.interval(0.9))
+    assert_allclose(result.get_prediction(new).conf_int(True, 0.1)[0], truth.interval(0.9))
     assert result.evaluate(new).nll == pytest.approx(-truth.logpdf(y))
     assert result.quantile_residuals(new).item() == pytest.approx((y - truth.mean()) / spread[1])
 
@@ -92,7 +92,7 @@ def test_quantiles_and_probabilities_are_predicted(normal_fit, normal_data):
     mu, sigma = normal_fit.predict(which="params").to_numpy().T
     assert_allclose(normal_fit.predict(which=("quantile", 0.9)), mu + sigma * special.ndtri(0.9))
     assert_allclose(normal_fit.predict(which=("above", 3)), special.ndtr((mu - 3) / sigma))
-    ends = normal_fit.get_prediction().conf_int()
+    ends = normal_fit.get_prediction().conf_int(obs=True)
     assert_allclose(ends.T, stats.norm(mu, sigma).interval(0.95))
     with pytest.raises(ValueError, match="probability"):
         normal_fit.predict(which=("quantile", 90))
@@ -100,7 +100,7 @@ def test_quantiles_and_probabilities_are_predicted(normal_fit, normal_data):
     pair = db.BoostedGAMLSS.from_formula("y + x1 ~ x2", normal_data, family).fit(5)
     upper = pair.predict(which=("quantile", 0.975))
     assert list(upper) == ["y", "x1"]
-    assert_allclose(pair.get_prediction().conf_int()[:, :, 1], upper)
+    assert_allclose(pair.get_prediction().conf_int(obs=True)[:, :, 1], upper)
 
 
 def test_the_papers_baseline_is_a_normal(visits):

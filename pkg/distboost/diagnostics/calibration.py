@@ -59,11 +59,16 @@ def normal_scores(log_lower: Floats, log_upper: Floats) -> Floats:
 
 def randomised_tails(distribution: Any, y: Floats, seed: Any) -> tuple[Floats, Floats]:
     """The log tails, after a uniform share of any mass at y has moved to the upper one."""
+    # A child stream, lest the draws repeat those of data simulated with the same seed.
+    share = np.maximum(np.random.default_rng(seed).spawn(1)[0].random(len(y)), 2.0**-54)
+    return split_tails(distribution, y, share)
+
+
+def split_tails(distribution: Any, y: Any, share: Floats | float) -> tuple[Floats, Floats]:
+    """The log tails, after this share of any mass at y has moved to the upper one."""
     lower, upper = distribution.logcdf(y), distribution.logsf(y)
     if distribution.family.continuous:
         return lower, upper
-    # A child stream, lest the draws repeat those of data simulated with the same seed.
-    share = np.maximum(np.random.default_rng(seed).spawn(1)[0].random(len(y)), 2.0**-54)
     has_mass = distribution.family.discrete | (distribution.mass(y) > 0)
     moved = np.where(has_mass, distribution.logpdf(y), -np.inf) + np.log(share)
     with np.errstate(invalid="ignore"):

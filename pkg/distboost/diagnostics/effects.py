@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from distboost._arrays import Floats
-from distboost._util.arguments import as_list, checked_names, checked_share
+from distboost._util.arguments import as_list, checked_names
 from distboost._util.messages import quoted, suggestion
 from distboost.data import Frame
+from distboost.diagnostics.bands import NO_BANDS, Bands, Limits, percentiles
 from distboost.diagnostics.grid import Covariates, labelled, product
 from distboost.formula import ModelSpec
 from distboost.records import AdditiveRecord, FitRecord, Pair
 from distboost.records.joint import JointRecord
+from distboost.records.linear_maps import places, predictor_matrix
 
 
 def term_effect(
@@ -26,10 +29,9 @@ def term_effect(
     *,
     at: Mapping[str, Any] | None = None,
     points: int = 100,
-    replicates: Sequence[FitRecord] = (),
-    alpha: float = 0.05,
+    bands: Bands = NO_BANDS,
 ) -> pd.DataFrame:
-    """The term's columns, ``parameter`` and ``effect``, and any replicates' bands."""
+    """The term's columns, ``parameter`` and ``effect``, and any bands."""
     spec = record.spec
     terms = find_terms(spec, term)
     names = spec.terms[terms[0]].columns
@@ -47,11 +49,16 @@ def term_effect(
         rows = covariates.hold(data, ())
         grid = pd.DataFrame({name: rows[name].to_pandas() for name in names}, data.index)
     parameters = _parameters(spec, terms, parameter)
-    effects = _effects([record, *replicates], terms, parameters, rows)
-    tables = [
-        labelled(grid, {"parameter": name, "effect": own[0], **bands(own[1:], alpha)})
-        for name, own in zip(parameters, effects.swapaxes(0, 1), strict=True)
-    ]
+    effects = _effects([record, *bands.replicates], terms, parameters, rows)
+    tables = []
+    for name, own in zip(parameters, effects.swapaxes(0, 1), strict=True):
+        limits = percentiles(own[1:], bands.alpha)
+        if bands.limits is not None and isinstance(record, JointRecord):
+            margins, known = np.full(len(rows), np.nan), ~np.isnan(own[0])
+            pairs = [(spec.parameters.index(name), j) for j in terms]
+            margins[known] = _margins(record, pairs, rows.take(known), bands.limits)
+            limits = {"lower": own[0] - margins, "upper": own[0] + margins}
+        tables.append(labelled(grid, {"parameter": name, "effect": own[0], **limits}))
     return pd.concat(tables, ignore_index=data is None)
 
 
@@ -94,16 +101,6 @@ def effect_tables(
         own = {c: given[c] for c in given if c in columns[term] or len(columns) == 1}
         tables.append((term, term_effect(record, term, name, at=own, **options)))
     return tables
-
-
-def bands(replicates: Floats, alpha: float) -> dict[str, Floats]:
-    """Pointwise percentile limits from a row per replicate; nothing if there is none."""
-    alpha = checked_share("alpha", alpha)
-    if not len(replicates):
-        return {}
-    with np.errstate(invalid="ignore"):
-        lower, upper = np.quantile(replicates, [alpha / 2, 1 - alpha / 2], axis=0)
-    return {"lower": lower, "upper": upper}
 
 
 def find_terms(spec: ModelSpec, name: str) -> list[int]:
@@ -176,16 +173,38 @@ def _learner_effects(records: Sequence[Any], term: int, chosen: list[int], rows:
 
 
 def _pair_effects(records: Sequence[AdditiveRecord], pair: Pair, rows: Frame) -> Floats:
-    """By fit and row. A level has its value in ``params``, and a line is centred."""
-    first = records[0]
-    term = first.term(*pair)
+    """By fit and row."""
+    term = records[0].term(*pair)
     learner, unselected = term.learner(rows), np.zeros(term.n_coefficients)
-    coefficients = [record.coefficients.get(pair, unselected) for record in records]
-    effects = np.array([learner.predict(own) for own in coefficients])
+    origin = _origin(records[0], pair)
+    coefficients = (record.coefficients.get(pair, unselected) for record in records)
+    return np.array([learner.predict(own) - origin @ own[:2] for own in coefficients])
+
+
+def _origin(record: AdditiveRecord, pair: Pair) -> Floats:
+    """What a term's effect is measured from, as weights of its first two coefficients.
+
+    A level then has its value in ``params``, and a line is centred.
+    """
+    term, spec = record.term(*pair), record.spec
+    units = np.eye(min(term.n_coefficients, 2), term.n_coefficients)
     if term.kind != "linear":
-        return effects - np.array([[term.report(own)[0]] for own in coefficients])
-    if isinstance(first, JointRecord) and first.spec.intercept[first.spec.parameters[pair[0]]]:
+        return np.array([term.report(unit)[0] for unit in units])
+    if isinstance(record, JointRecord) and spec.intercept[spec.parameters[pair[0]]]:
         # Small steps centre a line themselves. Far from zero, its bands would hide its slope.
-        centre = term.learner(Covariates(first.spec, None).typical_row(means=True))
-        return effects - np.array([centre.predict(own) for own in coefficients])
-    return effects
+        centre = term.learner(Covariates(spec, None).typical_row(means=True))
+        return np.array([centre.predict(unit)[0] for unit in units])
+    return np.zeros(len(units))
+
+
+def _margins(record: JointRecord, pairs: list[Pair], rows: Frame, limits: Limits) -> Floats | float:
+    """NaN if none of the terms was chosen: that does not show that their effect is zero."""
+    place = places(record)
+    if not (pairs := [pair for pair in pairs if pair in place]) or not len(rows):
+        return np.nan
+    weights = predictor_matrix(record, rows, pairs[0][0], [j for _, j in pairs])
+    origin = np.zeros((1, weights.shape[1]))
+    for pair in pairs:
+        origin[0, place[pair][:2]] = _origin(record, pair)
+    ones = sparse.csr_array(np.ones((len(rows), 1)))
+    return limits.margins(weights - ones @ sparse.csr_array(origin))

@@ -12,7 +12,7 @@ from distboost._arrays import Floats
 from distboost._util.arguments import MAX_POINTS, as_list, checked_names, checked_share
 from distboost._util.messages import quoted
 from distboost.data import Frame, Numbers
-from distboost.diagnostics.effects import bands
+from distboost.diagnostics.bands import NO_BANDS, Bands, percentiles
 from distboost.diagnostics.grid import Covariates, labelled, predictors_on_grid, product
 from distboost.diagnostics.quantities import Quantity, distribution_at, read_quantities
 from distboost.diagnostics.scenarios import Conditioning, Scenario
@@ -56,10 +56,9 @@ def marginal_effect(
     quantities: Sequence[Quantity],
     conditioning: Conditioning,
     points: int,
-    replicates: Sequence[FitRecord] = (),
-    alpha: float = 0.05,
+    bands: Bands = NO_BANDS,
 ) -> pd.DataFrame:
-    """The named columns, any ``by``, then ``quantity``, ``value`` and any replicates' bands."""
+    """The named columns, any ``by``, then ``quantity``, ``value`` and any bands."""
     covariates = Covariates(record.spec, conditioning.at)
     grid = product([covariates.span(name, points) for name in names])
     covariates.check_range(record)
@@ -71,13 +70,12 @@ def marginal_effect(
         )
     tables: list[list[pd.DataFrame]] = [[] for _ in quantities]
     for scenario in scenarios:
-        curves = _sweep([record, *replicates], covariates, grid, scenario, quantities)
-        if curves is None:
+        curves = _curves(record, covariates, grid, scenario, quantities, bands)
+        if not curves:
             continue
         keys = grid if conditioning.by is None else grid.assign(**{conditioning.by: scenario.group})
-        for own, quantity, values in zip(tables, quantities, curves, strict=True):
-            columns = {"quantity": quantity.label, "value": values[0], **bands(values[1:], alpha)}
-            own.append(labelled(covariates.shown(keys), columns))
+        for own, quantity, columns in zip(tables, quantities, curves, strict=True):
+            own.append(labelled(covariates.shown(keys), {"quantity": quantity.label, **columns}))
     if not tables[0]:
         raise ValueError(
             "No row of over can be used: each has a missing value or a weight of zero."
@@ -108,7 +106,7 @@ def map_table(
     keys = pd.DataFrame(coordinates, locations.index)
     distribution = distribution_at(record, rows, record.linear_predictors(rows))
     return pd.concat(
-        labelled(keys, {"quantity": quantity.label, "value": quantity.of(distribution, len(rows))})
+        labelled(keys, {"quantity": quantity.label, "value": quantity.of(distribution, rows)})
         for quantity in quantities
     )
 
@@ -120,8 +118,9 @@ def centile_table(
     response: str | None,
     conditioning: Conditioning,
     points: int,
+    bands: Bands = NO_BANDS,
 ) -> pd.DataFrame:
-    """``x``, any ``by``, ``response``, and a column for each centile, such as ``97%``."""
+    """``x``, any ``by``, ``response``, a column for each centile such as ``97%``, and any bands."""
     asked: dict[str, Any] = {}
     for centile in as_list(centiles):
         if centile == "mean":
@@ -137,34 +136,47 @@ def centile_table(
         )
     tables = []
     for name in checked_names(response, record.spec.response_names, "response"):
-        quantities = read_quantities(record, list(asked.values()), name)
-        long = marginal_effect(record, [x], quantities, conditioning, points)
-        values = long["value"].to_numpy().reshape(len(asked), -1)
-        keys = long.iloc[: values.shape[1], :-2]
-        tables.append(labelled(keys, {"response": name, **dict(zip(asked, values, strict=True))}))
+        quantities = read_quantities(record, list(asked.values()), name, counts=True)
+        long = marginal_effect(record, [x], quantities, conditioning, points, bands)
+        keys = long.iloc[: len(long) // len(asked), : long.columns.get_loc("quantity")]
+        values = long.loc[:, "value":].to_numpy().reshape(len(asked), len(keys), -1)
+        columns = dict(zip(asked, values[:, :, 0], strict=True))
+        for centile, limits in zip(asked, values[:, :, 1:], strict=True):
+            columns |= dict(zip([f"{centile} lower", f"{centile} upper"], limits.T, strict=False))
+        tables.append(labelled(keys, {"response": name, **columns}))
     return pd.concat(tables, ignore_index=True)
 
 
-def _sweep(
-    records: Sequence[FitRecord],
+def _curves(
+    record: FitRecord,
     covariates: Covariates,
     grid: pd.DataFrame,
     scenario: Scenario,
     quantities: Sequence[Quantity],
-) -> Floats | None:
-    """Weighted means over the scenario's complete rows, by quantity, fit and point of the grid."""
+    bands: Bands,
+) -> list[dict[str, Floats]]:
+    """Each quantity's weighted means over the scenario's complete rows, if any, and its bands."""
+    records = [record, *bands.replicates]
     first = covariates.cross(grid.iloc[:1], scenario.rows)
     complete = ~np.any([np.isnan(predictors_on_grid(own, first)) for own in records], (0, 2))
     if not complete.any():
-        return None
+        return []
     base, weights = scenario.rows.take(complete), scenario.weights[complete]
     curves = np.empty((len(quantities), len(records), len(grid)))
     step = max(_BLOCK // len(base), 1)
     for start in range(0, len(grid), step):
         rows = covariates.cross(grid.iloc[start : start + step], base)
-        for r, record in enumerate(records):
-            distribution = distribution_at(record, rows, predictors_on_grid(record, rows))
+        for r, own in enumerate(records):
+            distribution = distribution_at(own, rows, predictors_on_grid(own, rows), mixes=True)
             for q, quantity in enumerate(quantities):
-                values = quantity.of(distribution, len(rows)).reshape(-1, len(base))
+                values = quantity.of(distribution, rows).reshape(-1, len(base))
                 curves[q, r, start : start + step] = values @ (weights / weights.sum())
-    return curves
+    if bands.limits is None:
+        return [{"value": own[0], **percentiles(own[1:], bands.alpha)} for own in curves]
+    limits = bands.limits.of_means(
+        lambda points: covariates.cross(grid.iloc[points], base), len(grid), weights, quantities
+    )
+    return [
+        {"value": own[0], "lower": lower, "upper": upper}
+        for own, (_, lower, upper) in zip(curves, limits, strict=True)
+    ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,115 +11,184 @@ import numpy as np
 from distboost._arrays import Floats
 from distboost._util.arguments import checked_names, checked_share
 from distboost.data import Frame
+from distboost.diagnostics.calibration import normal_scores, split_tails
+from distboost.formula.proportions import is_proportion
 from distboost.records import FitRecord
 from distboost.terms import columns_of
 
-_MOMENTS = {"mean": "Mean", "median": "Median", "var": "Variance", "std": "Standard deviation"}
-_FORMS = '("quantile", p), ("below", c), ("above", c)'
+MOMENTS = {"mean": "Mean", "median": "Median", "var": "Variance", "std": "Standard deviation"}
+_WITH_ARGUMENT = ("quantile", "below", "above", "zscore")
+_FORMS = '("quantile", p), ("below", c), ("above", c), ("zscore", y)'
 
 
 @dataclass(frozen=True)
 class Quantity:
     label: str
-    #: Takes a frozen distribution, and gives a value for each of its rows.
-    function: Callable[[Any], Any]
+    #: Takes the frozen distribution of some rows, and those rows; gives a value for each.
+    function: Callable[[Any, Frame], Any]
+    #: The response whose margin it is read from, if there are two.
+    margin: int | None = None
+    is_quantile: bool = False
+    #: Whether it is a user's function, which may have steps.
+    is_foreign: bool = False
+    #: Whether it is the mean of a proportion, and so the same for any trials.
+    ignores_trials: bool = False
+    #: It is divided by this power of the trials.
+    per_trial: int = 0
 
-    def of(self, distribution: Any, n_rows: int) -> Floats:
-        values = np.asarray(self.function(distribution), dtype=np.float64)
-        if values.shape != (n_rows,):
+    def of(self, distribution: Any, rows: Frame) -> Floats:
+        values = np.asarray(self.function(self.part(distribution), rows), dtype=np.float64)
+        if values.shape != (len(rows),):
             raise ValueError(
                 f"The quantity {self.label} must give one number for each of the distribution's "
-                f"{n_rows:,} rows, but gave shape {values.shape}."
+                f"{len(rows):,} rows, but gave shape {values.shape}."
             )
-        return values
+        return values / self.divisor(distribution)
+
+    def part(self, distribution: Any) -> Any:
+        return distribution if self.margin is None else distribution.margins[self.margin]
+
+    def divisor(self, distribution: Any) -> Floats | float:
+        if not self.per_trial:
+            return 1.0
+        trials = distribution.params["bd"]
+        return np.where(trials > 0, trials, np.nan) ** self.per_trial
 
 
-def distribution_at(record: FitRecord, rows: Frame, eta: Floats) -> Any:
-    """As `FitRecord.distribution`, but made-up rows that state no trials have one."""
-    parameters: dict[str, Any] = record.family.inverse_link(eta)
-    trials = record.spec.trials_node
-    if trials is not None:
-        stated = all(name in rows for name in columns_of(trials))
-        parameters["bd"] = record.spec.trials(rows) if stated else 1
-    return record.calibrated(record.family(**parameters), rows, made_up=True)
+def stated_trials(record: FitRecord, rows: Frame) -> Any:
+    """Made-up rows that state no trials have one."""
+    node = record.spec.trials_node
+    is_stated = node is None or all(name in rows for name in columns_of(node))
+    return record.spec.trials(rows) if is_stated else 1.0
 
 
-def read_quantities(record: FitRecord, asked: Any, response: str | None = None) -> list[Quantity]:
-    """What a user's ``quantity`` stands for. One of a margin is given for each response."""
+def distribution_at(record: FitRecord, rows: Frame, eta: Floats, mixes: bool = False) -> Any:
+    """As `FitRecord.distribution` for made-up rows. Unless it ``mixes``, new groups are typical."""
+    trials = stated_trials(record, rows)
+    fitted = record.mixed(rows, eta, trials) if mixes else record.frozen(eta, trials)
+    return record.calibrated(fitted, rows, made_up=True)
+
+
+def read_quantities(
+    record: FitRecord, asked: Any, response: str | None = None, *, counts: bool = False
+) -> list[Quantity]:
+    """What a user's ``quantity`` stands for. One of a margin is given for each response.
+
+    A response that was given as a proportion stays one, unless ``counts`` are asked for.
+    """
     several = isinstance(asked, list) or (isinstance(asked, tuple) and not _has_argument(asked))
     items = asked if several else [asked]
     responses = checked_names(response, record.spec.response_names, "response")
-    found = [quantity for item in items for quantity in _read(record, item, responses)]
+    shares = is_proportion(record.spec) and not counts
+    found = [quantity for item in items for quantity in _read(record, item, responses, shares)]
     if not found:
         raise ValueError("Name at least one quantity.")
     unique: dict[str, Quantity] = {}
     for quantity in found:
         label = quantity.label
         label = f"{label} ({len(unique) + 1})" if label in unique else label
-        unique[label] = Quantity(label, quantity.function)
+        unique[label] = replace(quantity, label=label)
     return list(unique.values())
-
-
-def margin_of(record: FitRecord, response: str, distribution: Any) -> Any:
-    names = record.spec.response_names
-    return distribution if len(names) == 1 else distribution.margins[names.index(response)]
 
 
 def _has_argument(item: Any) -> bool:
     is_pair = isinstance(item, tuple) and len(item) == 2 and isinstance(item[0], str)
-    return is_pair and item[0] in ("quantile", "below", "above")
+    return is_pair and item[0] in _WITH_ARGUMENT
 
 
-def _read(record: FitRecord, item: Any, responses: list[str]) -> list[Quantity]:
-    parameters = record.family.parameters
+def check_quantity(record: FitRecord, name: str, item: Any, *others: str) -> None:
+    """``name`` is the argument's, which takes ``others`` too."""
+    names = [*MOMENTS, *record.family.parameters, "params", *others, "zscore"]
+    names += ["kendall_tau"] * (record.family.n_responses - 1)
+    if not (callable(item) or _has_argument(item) or (isinstance(item, str) and item in names)):
+        raise ValueError(
+            f"{name} must be one of {', '.join(map(repr, names))}, {_FORMS}, or a function of the "
+            f"distribution; not {item!r}"
+        )
+
+
+def _read(record: FitRecord, item: Any, responses: list[str], shares: bool) -> list[Quantity]:
+    parameters, names = record.family.parameters, record.spec.response_names
+    check_quantity(record, "quantity", item)
     if callable(item):
         name = getattr(item, "__name__", "")
-        return [Quantity(name if name.isidentifier() else "value", item)]
-    if _has_argument(item):
-        if np.ndim(item[1]) and item[0] != "quantile":
-            return [_joint(record, *item)]
-        return [_on_margin(record, name, _with_argument(name, *item)) for name in responses]
-    if isinstance(item, str):
-        if item in (*parameters, "params"):
-            names = parameters if item == "params" else [item]
-            return [_parameter(name) for name in names]
-        if item in _MOMENTS:
-            return [_on_margin(record, name, _moment(name, item)) for name in responses]
-        if item == "kendall_tau" and record.family.n_responses == 2:
-            return [Quantity("Kendall's tau", lambda joint: joint.kendall_tau())]
-    names = [*parameters, "params", *_MOMENTS] + ["kendall_tau"] * (record.family.n_responses - 1)
-    raise ValueError(
-        f"quantity must be one of {', '.join(map(repr, names))}, {_FORMS}, a function of the "
-        f"distribution, or a list of these; not {item!r}"
-    )
+        label = name if name.isidentifier() else "value"
+        return [Quantity(label, lambda d, _: item(d), is_foreign=True)]
+    form, argument = item if _has_argument(item) else (item, 0)
+    if np.ndim(argument) and form in ("below", "above"):
+        return [_joint(record, form, argument)]
+    if form in (*parameters, "params"):
+        return [_parameter(name) for name in (parameters if form == "params" else [form])]
+    if form == "kendall_tau":
+        return [Quantity("Kendall's tau", lambda joint, _: joint.kendall_tau())]
+    quantities = []
+    for name in responses:
+        side = names.index(name)
+        if _has_argument(item):
+            own = _with_argument(name, form, argument, shares)
+        else:
+            own = _own_score(record, side) if form == "zscore" else _moment(name, form, shares)
+        quantities.append(replace(own, margin=side if len(names) == 2 else None))
+    return quantities
 
 
 def _parameter(name: str) -> Quantity:
-    return Quantity(name, lambda distribution: distribution.params[name])
+    return Quantity(name, lambda d, _: d.params[name])
 
 
-def _moment(response: str, method: str) -> Quantity:
-    return Quantity(f"{_MOMENTS[method]} of {response}", lambda d: getattr(d, method)())
+def _moment(response: str, method: str, shares: bool) -> Quantity:
+    return Quantity(
+        f"{MOMENTS[method]} of {response}",
+        lambda d, _: getattr(d, method)(),
+        is_quantile=method == "median",
+        ignores_trials=shares and method == "mean",
+        per_trial=shares * (2 if method == "var" else 1),
+    )
 
 
-def _on_margin(record: FitRecord, response: str, quantity: Quantity) -> Quantity:
-    return Quantity(quantity.label, lambda d: quantity.function(margin_of(record, response, d)))
+def _own_score(record: FitRecord, side: int) -> Quantity:
+    def function(distribution: Any, rows: Frame) -> Floats:
+        response = record.spec.response(rows)
+        if len(known := response[~np.isnan(response).any(axis=1)]):
+            record.family.check_support(known, record.spec.response_names)
+        return _zscore(distribution, response[:, side])
+
+    return Quantity(f"z-score of {record.spec.response_names[side]}", function)
 
 
-def _with_argument(response: str, form: str, argument: Any) -> Quantity:
+def _with_argument(response: str, form: str, argument: Any, shares: bool) -> Quantity:
     if form == "quantile":
         p = checked_share("A quantile's probability", argument)
-        return Quantity(f"{100 * p:g}% quantile of {response}", lambda d: d.ppf(p))
-    c = float(_limits(argument))
-    if form == "above":
-        return Quantity(f"Pr({response} > {c:g})", lambda d: d.sf(c))
-    return Quantity(f"Pr({response} < {c:g})", lambda d: _strictly_below(d, c))
+        label = f"{100 * p:g}% quantile of {response}"
+        return Quantity(label, lambda d, _: d.ppf(p), is_quantile=True, per_trial=int(shares))
+    if (limits := _limits(argument)).ndim:
+        raise ValueError(f"({form!r}, y) takes one number, not {argument!r}")
+    c = float(limits)
+    label, function = {
+        "above": (f"Pr({response} > {c:g})", lambda d, limit: d.sf(limit)),
+        "below": (f"Pr({response} < {c:g})", _strictly_below),
+        "zscore": (f"z-score of {response} = {c:g}", _zscore),
+    }[form]
+    if not shares:
+        return Quantity(label, lambda d, _: function(d, c))
+
+    def of_share(distribution: Any, _: Frame) -> Floats:
+        # Rounding keeps a limit such as 0.3 of 10 trials on its whole number.
+        trials = distribution.params["bd"]
+        return function(distribution, np.round(c * np.where(trials > 0, trials, np.nan), 9))
+
+    return Quantity(label, of_share)
 
 
-def _strictly_below(distribution: Any, limit: float) -> Floats:
+def _strictly_below(distribution: Any, limit: Any) -> Floats:
     if distribution.family.discrete:
         return distribution.cdf(np.ceil(limit) - 1)
     return np.maximum(distribution.cdf(limit) - distribution.mass(limit), 0.0)
+
+
+def _zscore(distribution: Any, y: Any) -> Floats:
+    """Half of any mass at y counts as below it."""
+    return normal_scores(*split_tails(distribution, y, 0.5))
 
 
 def _joint(record: FitRecord, form: str, argument: Any) -> Quantity:
@@ -130,7 +199,7 @@ def _joint(record: FitRecord, form: str, argument: Any) -> Quantity:
         )
     sign, method = ("<", "cdf") if form == "below" else (">", "sf")
     events = ", ".join(f"{name} {sign} {c:g}" for name, c in zip(names, limits, strict=True))
-    return Quantity(f"Pr({events})", lambda joint: getattr(joint, method)(limits))
+    return Quantity(f"Pr({events})", lambda joint, _: getattr(joint, method)(limits))
 
 
 def _limits(argument: Any) -> Floats:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from distboost.families.meanings import Meaning
 from distboost.plots import canvas
 from distboost.plots.canvas import GUIDE, Axes, Figure, figure_of, label, legend
 from distboost.plots.curves import draw_curves, draw_rug, has_levels
@@ -22,8 +23,8 @@ Rug = Callable[[str], pd.Series]
 
 def plot_effects(
     effects: Sequence[tuple[str, pd.DataFrame]],
-    links: dict[str, str],
-    alpha: float,
+    meanings: Mapping[str, Meaning],
+    caption: str,
     rug: Rug,
     ax: Any,
 ) -> Figure:
@@ -32,8 +33,7 @@ def plot_effects(
     if not effects:
         canvas.remark(axes[0], "No term was selected")
     for panel, (term, table) in zip(axes, effects, strict=False):
-        parameter = table["parameter"].iloc[0]
-        scale = parameter if links[parameter] == "identity" else f"{links[parameter]}({parameter})"
+        scale = meanings[table["parameter"].iloc[0]].predictor_label
         names = table.columns[: table.columns.get_loc("parameter")].tolist()
         free = [name for name in names if table[name].nunique() > 1] or names[:1]
         if len(free) > 2:
@@ -45,12 +45,12 @@ def plot_effects(
         title = f"{term} at {', '.join(held)}" if held else term
         label(panel, title=title if table["effect"].any() else f"{title}: no effect")
     if effects and "lower" in effects[0][1]:
-        _name_bands(axes[0], alpha)
+        _name_bands(axes[0], caption)
     return figure_of(axes)
 
 
 def plot_marginal_effects(
-    tables: Sequence[pd.DataFrame], alpha: float, rug: Rug, ax: Any
+    tables: Sequence[pd.DataFrame], caption: str, rug: Rug, ax: Any
 ) -> Figure:
     """A column of panels for each covariate's table, and a row for each quantity."""
     quantities = [list(canvas.parts(table, "quantity")) for table in tables]
@@ -72,7 +72,7 @@ def plot_marginal_effects(
     if entries:
         legend(canvas.corner(axes), entries, by, "beside")
     if "lower" in tables[0]:
-        _name_bands(axes[0], alpha)
+        _name_bands(axes[0], caption)
     return figure_of(axes)
 
 
@@ -95,9 +95,9 @@ def _draw_effect(ax: Axes, table: pd.DataFrame, free: list[str], name: str, rug:
     label(ax, axis_name(table[x]), name)
 
 
-def _name_bands(ax: Axes, alpha: float) -> None:
+def _name_bands(ax: Axes, caption: str) -> None:
     ax.annotate(
-        f"{100 * (1 - alpha):g}% bootstrap bands of the shrunken estimate", (0, 0), (0, -3),
+        caption, (0, 0), (0, -3),
         xycoords=("axes fraction", ax.xaxis.label), textcoords="offset points",
         va="top", fontsize=8, color=canvas.GREY, usetex=False,
     )  # fmt: skip

@@ -264,15 +264,15 @@ class FitRecord(ABC):
 
     def mixed(self, frame: Frame, eta: Floats, trials: Any) -> Any:
         """The distribution at these predictors, mixed over the random effects of new groups."""
+        return mixture(self.effects(frame, eta, trials))
+
+    def effects(self, frame: Frame, eta: Floats, trials: Any) -> Effects:
         variances, complete = np.zeros(eta.shape), ~np.isnan(eta.max(axis=1))
         if complete.any():
             rows = frame if complete.all() else frame.take(complete)
             variances[complete] = self.unseen_variances(rows)
-        if not variances.any():
-            return self.frozen(eta, trials)
         trials = None if trials is None else np.broadcast_to(trials, len(eta))
-        effects = Effects.of(self.family, eta, np.sqrt(variances), self.bounds, trials)
-        return (MixedPair if self.family.n_responses == 2 else MixedDistribution)(effects)
+        return Effects.of(self.family, eta, np.sqrt(variances), self.bounds, trials)
 
     def constant_distribution(self, frame: Frame) -> Any:
         """That of the family's fit with no terms, for these rows' offsets and trials."""
@@ -316,6 +316,12 @@ class FitRecord(ABC):
         parameters = pd.Series([self.family.parameters[k] for k, _ in pairs], dtype=str)
         terms = pd.Series([self.label(term) for _, term in pairs], dtype=str)
         return pd.DataFrame({"parameter": parameters, "term": terms, **columns})
+
+
+def mixture(effects: Effects) -> Any:
+    if not effects.sd.any():
+        return effects.family(**effects.parameters())
+    return (MixedPair if effects.family.n_responses == 2 else MixedDistribution)(effects)
 
 
 def filtered(candidates: Candidates, pairs: Container[Pair]) -> Candidates:

@@ -17,8 +17,10 @@ from distboost.families import Family
 from distboost.formula.proportions import response_as_given
 from distboost.records import FitRecord
 from distboost.records.deselection import Rule
-from distboost.results import prediction
+from distboost.records.random_effects import with_random_effects
+from distboost.results import prediction, scores
 from distboost.results.calibration import CalibrationMethods
+from distboost.results.contrasts import ContrastMethods
 from distboost.results.conventions import StatsmodelsMethods
 from distboost.results.diagnostics import DiagnosticMethods
 from distboost.results.distributions import DistributionMethods
@@ -35,6 +37,7 @@ class BoostingResults(
     InferenceMethods,
     DiagnosticMethods,
     EffectMethods,
+    ContrastMethods,
     DistributionMethods,
     CalibrationMethods,
     SavingMethods,
@@ -149,7 +152,12 @@ class BoostingResults(
         return FitSummary(self._record, max_terms, title, yname)
 
     def predict(
-        self, data: Any = None, which: Any = "mean", *, exog: Any = None
+        self,
+        data: Any = None,
+        which: Any = "mean",
+        *,
+        random_effects: bool | str = True,
+        exog: Any = None,
     ) -> pd.Series | pd.DataFrame:
         """Predict for each row, keeping its index. A row that lacks a needed value gets NaN.
 
@@ -159,20 +167,41 @@ class BoostingResults(
             The covariates; the response is not needed.
         which : str or tuple
             ``"mean"``, ``"median"``, ``"var"`` or ``"std"`` of the response; ``"params"`` or
-            ``"linear"`` for a frame of the parameters or their predictors; or one parameter's name.
+            ``"linear"`` for a frame of the parameters or their predictors; one parameter's name;
+            ``"zscore"`` of the row's own response; or any quantity of `marginal_effect`.
+        random_effects : bool or "marginal"
+            True gives each row its group's effect, and averages over that of a new group. False
+            sets them to zero, for a typical group. "marginal" averages over all groups' effects.
+            With the last two, the rows need no group.
         exog : frame, optional
             statsmodels' name for ``data``.
         """
-        work = partial(prediction.predict, self._record, which=which)
+        record = with_random_effects(self._record, random_effects)
+        work = partial(prediction.predict, record, which=which)
         return pd.concat(self._each(work, _either(data, exog)))
 
-    def get_distribution(self, data: Any = None, *, exog: Any = None) -> Any:
+    def get_distribution(
+        self, data: Any = None, *, random_effects: bool | str = True, exog: Any = None
+    ) -> Any:
         """The frozen distribution of the response, with one set of parameters per row."""
-        return self._record.distribution(self._frame(_either(data, exog)))
+        record = with_random_effects(self._record, random_effects)
+        return record.distribution(self._frame(_either(data, exog)))
 
-    def get_prediction(self, data: Any = None, *, exog: Any = None) -> prediction.Prediction:
-        """Predictions whose ``summary_frame(alpha)`` has means, medians and intervals."""
-        return prediction.Prediction(self._record, self._frame(_either(data, exog)))
+    def get_prediction(
+        self,
+        data: Any = None,
+        which: Any = "mean",
+        *,
+        average: bool = False,
+        random_effects: bool | str = True,
+        exog: Any = None,
+    ) -> prediction.Prediction:
+        """Predictions with ``conf_int()`` and ``summary_frame()``. The arguments are `predict`'s.
+
+        ``which`` may be a list. With ``average``, it is one weighted mean over all the rows.
+        """
+        record = with_random_effects(self._record, random_effects)
+        return prediction.Prediction(record, self._frame(_either(data, exog)), which, average)
 
     def evaluate(self, data: Any = None, *, baseline: str = "family") -> pd.Series:
         """Mean scores on rows with a known response, weighted by the model's weights column.
@@ -187,8 +216,8 @@ class BoostingResults(
         baseline : {"family", "NO"}
             The family's own fit with no terms, or a Normal with the training mean and deviation.
         """
-        totals = self._each(partial(prediction.total_scores, self._record, baseline=baseline), data)
-        return prediction.mean_scores(totals)
+        totals = self._each(partial(scores.total_scores, self._record, baseline=baseline), data)
+        return scores.mean_scores(totals)
 
     def deselect(
         self: Self,

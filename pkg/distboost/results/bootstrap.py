@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from distboost.diagnostics.effects import bands
+from distboost.diagnostics.bands import percentiles
 from distboost.io.disclosure import Columns
 from distboost.io.files import File
 from distboost.io.records import save_record
@@ -36,7 +36,7 @@ class Bootstrap:
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """``lower`` and ``upper`` limits that hold 1 - alpha of each coefficient's estimates."""
-        limits = pd.DataFrame(bands(self._params.to_numpy(), alpha), self._params.columns)
+        limits = pd.DataFrame(percentiles(self._params.to_numpy(), alpha), self._params.columns)
         return limits.rename_axis(columns=f"{100 * (1 - alpha):g}% band of the shrunken estimate")
 
     def save(self, path: File, *, hide: Columns = (), show: Columns = ()) -> None:

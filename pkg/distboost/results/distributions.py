@@ -8,9 +8,12 @@ from typing import Any
 import pandas as pd
 
 from distboost.diagnostics import density, marginal, observed
+from distboost.diagnostics.bands import Bands
 from distboost.diagnostics.scenarios import Conditioning
+from distboost.inference.intervals import asked_intervals
 from distboost.plots.canvas import Figure
 from distboost.plots.distributions import plot_centiles, plot_density
+from distboost.records.random_effects import with_random_effects
 from distboost.results.view import View, optional_frame
 
 #: The centiles of the WHO's growth charts.
@@ -29,6 +32,9 @@ class DistributionMethods(View):
         at: Mapping[str, Any] | None = None,
         response: str | None = None,
         points: int = 200,
+        random_effects: bool | str = True,
+        interval: str | None = None,
+        alpha: float = 0.05,
     ) -> pd.DataFrame:
         """Centiles of the response along a covariate, with the others held still.
 
@@ -38,18 +44,20 @@ class DistributionMethods(View):
             By default, the most useful number column.
         centiles : list
             Percentages between 0 and 100. ``"mean"`` among them adds the mean.
-        by, at, response, points
+        by, at, response, points, random_effects, interval, alpha
             As in `marginal_effect`.
 
         Returns
         -------
         DataFrame
-            ``x``, any ``by``, ``response``, and a column for each centile, such as ``97%``.
+            ``x``, any ``by``, ``response``, and a column for each centile, such as ``97%``. With
+            an ``interval``, then ``97% lower``, ``97% upper`` and so on.
         """
         (x,) = marginal.leading_columns(self._record, [x], by)
-        return marginal.centile_table(
-            self._record, x, centiles, response, Conditioning(by, at), points
-        )
+        record = with_random_effects(self._record, random_effects)
+        bands = Bands(alpha, limits=asked_intervals(record, interval, alpha))
+        conditioning = Conditioning(by, at)
+        return marginal.centile_table(record, x, centiles, response, conditioning, points, bands)
 
     def plot_centiles(
         self,

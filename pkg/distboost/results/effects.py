@@ -9,15 +9,18 @@ from typing import Any
 
 import pandas as pd
 
-from distboost._util.arguments import as_list
+from distboost._util.arguments import as_list, checked_share
 from distboost.diagnostics import effects, marginal
+from distboost.diagnostics.bands import Bands
 from distboost.diagnostics.observed import observed_values
 from distboost.diagnostics.quantities import read_quantities
 from distboost.diagnostics.scenarios import Conditioning
+from distboost.inference.intervals import asked_intervals
 from distboost.plots.canvas import Figure, note_omitted, room_for
 from distboost.plots.effects import plot_effects, plot_marginal_effects
 from distboost.plots.surfaces import plot_map
 from distboost.records import FitRecord
+from distboost.records.random_effects import with_random_effects
 from distboost.results.bootstrap import Bootstrap
 from distboost.results.view import View, optional_frame
 
@@ -36,6 +39,7 @@ class EffectMethods(View):
         *,
         at: Mapping[str, Any] | None = None,
         points: int = 100,
+        interval: str | None = "auto",
         bootstrap: Any = None,
         alpha: float = 0.05,
     ) -> pd.DataFrame:
@@ -57,8 +61,11 @@ class EffectMethods(View):
             A value or several for some of the term's columns, in place of their grid.
         points : int
             The size of the grid along each number column.
+        interval : {"auto", "pointwise", "simultaneous", None}
+            1 - ``alpha`` confidence limits for each point, or for all of a parameter's at once.
+            They need a joint fit, for which "auto" is pointwise. A term not in use has NaN.
         bootstrap : optional
-            What `bootstrap` returned. It adds pointwise 1 - ``alpha`` bands of the shrunken
+            What `bootstrap` returned. In their place it gives pointwise bands of the shrunken
             estimate, which are neither confidence intervals nor prediction intervals.
 
         Returns
@@ -68,7 +75,7 @@ class EffectMethods(View):
         """
         return effects.term_effect(
             self._record, term, parameter, optional_frame(data),
-            at=at, points=points, replicates=self._replicates(bootstrap), alpha=alpha,
+            at=at, points=points, bands=self._term_bands(interval, bootstrap, alpha),
         )  # fmt: skip
 
     def plot_effect(
@@ -78,17 +85,17 @@ class EffectMethods(View):
         *,
         at: Mapping[str, Any] | None = None,
         points: int = 100,
+        interval: str | None = "auto",
         bootstrap: Any = None,
         alpha: float = 0.05,
         ax: Any = None,
     ) -> Figure:
         """Plot `effect` for one term or several; by default for all in use, up to the best 24."""
-        most = room_for(ax, _MOST_TERMS)
+        most, bands = room_for(ax, _MOST_TERMS), self._term_bands(interval, bootstrap, alpha)
         shown = effects.effect_tables(
-            self._record, term, parameter, most,
-            at=at, points=points, replicates=self._replicates(bootstrap), alpha=alpha,
-        )  # fmt: skip
-        figure = plot_effects(shown, self._record.family.links, alpha, self._rug(None), ax)
+            self._record, term, parameter, most, at=at, points=points, bands=bands
+        )
+        figure = plot_effects(shown, self._record.meanings, bands.caption, self._rug(None), ax)
         if term is None:
             note_omitted(figure, most, len(effects.useful_pairs(self._record, parameter)), "terms")
         return figure
@@ -105,6 +112,8 @@ class EffectMethods(View):
         points: int = 50,
         max_rows: int | None = 500,
         seed: int = 0,
+        random_effects: bool | str = True,
+        interval: str | None = "auto",
         bootstrap: Any = None,
         alpha: float = 0.05,
     ) -> pd.DataFrame:
@@ -116,8 +125,9 @@ class EffectMethods(View):
             The covariate.
         quantity : str, tuple, callable or a list of these
             A parameter's name, ``"params"``, ``"mean"``, ``"median"``, ``"var"``, ``"std"`` or
-            ``"kendall_tau"``; ``("quantile", p)``, ``("below", c)`` or ``("above", c)``, where
-            ``c`` may be a pair for two responses; or a function of the frozen distribution.
+            ``"kendall_tau"``; ``("quantile", p)``, ``("zscore", y)``, ``("below", c)`` or
+            ``("above", c)``, where ``c`` may be a pair for two responses; or a function of the
+            frozen distribution.
         by : str, optional
             A column with a line for each group. With ``over``, each line averages the group's own
             rows, and the model need not read the column.
@@ -132,20 +142,21 @@ class EffectMethods(View):
             The size of the grid.
         max_rows, seed : int
             Of a group with more rows, a random sample of this many is used. None uses all.
-        bootstrap, alpha
-            As in `effect`.
+        random_effects
+            As in `predict`.
+        interval, bootstrap, alpha
+            As in `effect`. A simultaneous band is for one quantity in one group.
 
         Returns
         -------
         DataFrame
             ``x``, any ``by``, ``quantity``, ``value``, and perhaps ``lower`` and ``upper``.
         """
-        quantities = read_quantities(self._record, quantity, response)
+        quantities = read_quantities(self._record, quantity, response, counts=True)
         conditioning = Conditioning(by, at, optional_frame(over), max_rows, seed)
-        replicates = self._replicates(bootstrap)
-        return marginal.marginal_effect(
-            self._record, [x], quantities, conditioning, points, replicates, alpha
-        )
+        record = with_random_effects(self._record, random_effects)
+        bands = self._bands(interval, bootstrap, alpha, random_effects)
+        return marginal.marginal_effect(record, [x], quantities, conditioning, points, bands)
 
     def plot_marginal_effect(
         self,
@@ -162,7 +173,10 @@ class EffectMethods(View):
         if not names:
             raise ValueError("There is no covariate to plot along.")
         tables = [self.marginal_effect(name, quantity, alpha=alpha, **options) for name in names]
-        figure = plot_marginal_effects(tables, alpha, self._rug(options.get("over")), ax)
+        bands = self._bands(options.get("interval", "auto"), options.get("bootstrap"), alpha)
+        figure = plot_marginal_effects(
+            list(map(self._named, tables)), bands.caption, self._rug(options.get("over")), ax
+        )
         if x is None:
             note_omitted(figure, len(names), len(useful), "covariates")
         return figure
@@ -196,7 +210,7 @@ class EffectMethods(View):
             ``x``, ``y``, ``quantity`` and ``value``.
         """
         names = marginal.leading_columns(self._record, [x, y])
-        quantities = read_quantities(self._record, quantity, response)
+        quantities = read_quantities(self._record, quantity, response, counts=True)
         rows = optional_frame(locations)
         return marginal.map_table(self._record, names, quantities, at, rows, points)
 
@@ -210,14 +224,35 @@ class EffectMethods(View):
         **options: Any,
     ) -> Figure:
         """Plot `map_table`."""
-        return plot_map(self.map_table(x, y, quantity, **options), ax)
+        return plot_map(self._named(self.map_table(x, y, quantity, **options)), ax)
+
+    def _named(self, table: pd.DataFrame) -> pd.DataFrame:
+        """With what each parameter means in place of its name."""
+        labels = {name: own.label for name, own in self._record.meanings.items()}
+        return table.assign(quantity=table["quantity"].replace(labels))
 
     def _rug(self, data: Any) -> Callable[[str], pd.Series]:
         return partial(observed_values, self._record.spec, self._rows_to_show(data))
 
-    def _replicates(self, bootstrap: Any) -> Sequence[FitRecord]:
+    def _term_bands(self, interval: Any, bootstrap: Any, alpha: float) -> Bands:
+        """A calibration leaves the terms as they were."""
+        plain = replace(self, _record=replace(self._record, calibration=None))
+        return plain._bands(interval, bootstrap, alpha)
+
+    def _bands(self, interval: Any, bootstrap: Any, alpha: float, random: Any = True) -> Bands:
+        alpha = checked_share("alpha", alpha)
         if bootstrap is None:
-            return ()
+            record = with_random_effects(self._record, random)
+            return Bands(alpha, limits=asked_intervals(record, interval, alpha))
+        if interval not in ("auto", "pointwise"):
+            raise ValueError(
+                f"A bootstrap's bands are pointwise; it takes no interval={interval!r}."
+            )
+        return Bands(
+            alpha, [with_random_effects(own, random) for own in self._replicates(bootstrap)]
+        )
+
+    def _replicates(self, bootstrap: Any) -> Sequence[FitRecord]:
         if not isinstance(bootstrap, Bootstrap):
             raise TypeError(f"bootstrap must be what result.bootstrap() returns, not {bootstrap!r}")
         own, other = self._record, bootstrap._record

@@ -1,172 +1,150 @@
-"""Predictions and held-out scores of a fit, labelled with the caller's index."""
+"""Predictions of a fit and their intervals, labelled with the caller's index."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from distboost._arrays import Floats
-from distboost._util.arguments import check_choice, checked_share
+from distboost._util.arguments import checked_share
 from distboost._util.messages import warn
 from distboost.data import Frame
-from distboost.diagnostics.quantities import read_quantities
-from distboost.families import family
-from distboost.formula.proportions import is_proportion
+from distboost.diagnostics.quantities import MOMENTS, Quantity, check_quantity, read_quantities
+from distboost.inference.intervals import Intervals, has_intervals
 from distboost.records import FitRecord
-
-_MOMENTS = ("mean", "median", "var", "std")
-_WITH_ARGUMENT = ("quantile", "below", "above")
 
 
 def predict(record: FitRecord, frame: Frame, which: Any) -> pd.Series | pd.DataFrame:
+    check_quantity(record, "which", which, "linear")
     parameters = record.family.parameters
-    if isinstance(which, tuple) and len(which) == 2 and which[0] in _WITH_ARGUMENT:
-        return _predict_quantity(record, frame, which)
-    choices = (*_MOMENTS, "params", "linear", *parameters)
-    if not isinstance(which, str) or which not in choices:
-        raise ValueError(
-            f'which must be one of {", ".join(choices)}, ("quantile", p), ("below", c) or '
-            f'("above", c); not {which!r}'
+    if isinstance(which, str) and which in ("linear", "params", *parameters):
+        eta = record.linear_predictors(frame)
+        if which == "linear":
+            return pd.DataFrame(eta, frame.index, list(parameters))
+        table = pd.DataFrame(record.family.inverse_link(eta), frame.index)
+        return table if which == "params" else table[which]
+    quantities = read_quantities(record, which)
+    if quantities[0].ignores_trials and record.calibration is None:
+        # New rows then need none.
+        fitted = record.mixed(frame, record.linear_predictors(frame), 1.0)
+    else:
+        fitted = record.distribution(frame)
+    values = np.column_stack([quantity.of(fitted, frame) for quantity in quantities])
+    is_moment = isinstance(which, str) and which in MOMENTS
+    if is_moment and (infinite := np.count_nonzero(np.isinf(values))):
+        warn(
+            f"The {which} is infinite for {infinite:,} of {values.size:,} predictions, as "
+            f"the fitted {record.family.name} has too heavy a tail there. Use "
+            'which="median", or quantiles from get_distribution().'
         )
-    if which in _MOMENTS:
-        values = _moment(record, frame, which)
-        if infinite := np.count_nonzero(np.isinf(values)):
-            warn(
-                f"The {which} is infinite for {infinite:,} of {np.size(values):,} predictions, as "
-                f"the fitted {record.family.name} has too heavy a tail there. Use "
-                'which="median", or quantiles from get_distribution().'
-            )
-        if record.family.n_responses == 1:
-            return pd.Series(values, frame.index, name=which)
+    if len(quantities) > 1:
         return pd.DataFrame(values, frame.index, list(record.spec.response_names))
-    eta = record.linear_predictors(frame)
-    if which == "linear":
-        return pd.DataFrame(eta, frame.index, list(parameters))
-    table = pd.DataFrame(record.family.inverse_link(eta), frame.index)
-    return table if which == "params" else table[which]
-
-
-def _moment(record: FitRecord, frame: Frame, which: str) -> Floats:
-    if which == "mean" and is_proportion(record.spec):
-        # It is the same for any number of trials, so new rows need none.
-        return record.mixed(frame, record.linear_predictors(frame), 1.0).mean()
-    values = getattr(record.distribution(frame), which)()
-    return values / _divisor(record, frame) ** (2 if which == "var" else 1)
-
-
-def _divisor(record: FitRecord, frame: Frame) -> Floats | float:
-    """What turns the family's variable into the response, if that was given as a proportion."""
-    trials = record.spec.trials(frame) if is_proportion(record.spec) else None
-    return 1.0 if trials is None else np.where(trials > 0, trials, np.nan)
-
-
-def _predict_quantity(
-    record: FitRecord, frame: Frame, which: tuple[str, Any]
-) -> pd.Series | pd.DataFrame:
-    quantities, distribution = read_quantities(record, which), record.distribution(frame)
-    columns = [quantity.of(distribution, len(frame)) for quantity in quantities]
-    if which[0] == "quantile":
-        columns = [values / _divisor(record, frame) for values in columns]
-    elif is_proportion(record.spec):
-        # Rounding keeps a limit such as 0.3 of 10 trials on its whole number.
-        limit = np.round(which[1] * _divisor(record, frame), 9)
-        is_above = which[0] == "above"
-        columns = [distribution.sf(limit) if is_above else distribution.cdf(np.ceil(limit) - 1)]
-    if len(columns) == 1:
-        return pd.Series(columns[0], frame.index, name=quantities[0].label)
-    return pd.DataFrame(np.transpose(columns), frame.index, list(record.spec.response_names))
+    name = which if isinstance(which, str) else quantities[0].label
+    return pd.Series(values[:, 0], frame.index, name=name)
 
 
 class Prediction:
-    """The predicted distribution of each row, as `get_prediction` returns it."""
+    """One quantity of each row with its intervals, as `get_prediction` returns it.
 
-    def __init__(self, record: FitRecord, frame: Frame) -> None:
+    Where ``which`` stands for several, such as the means of two responses, an array has an axis
+    for them after that of the rows, and the columns of a frame have two levels.
+    """
+
+    def __init__(self, record: FitRecord, frame: Frame, which: Any, average: bool) -> None:
+        self._quantities = read_quantities(record, which)
         self.distribution = record.distribution(frame)
-        self.row_labels = frame.index
-        self._responses = record.spec.response_names
-        self._divisor = _divisor(record, frame)
+        self.row_labels = pd.Index(["average"]) if average else frame.index
+        self._record, self._frame, self._is_average = record, frame, average
+        self._is_mean = isinstance(which, str) and which == "mean" and not average
+        is_by_response = not isinstance(which, list) and self._quantities[0].margin is not None
+        labels = [quantity.label for quantity in self._quantities]
+        is_by_response &= len(labels) == len(record.spec.response_names)
+        self._names = list(record.spec.response_names) if is_by_response else labels
+        self._found: dict[float, Floats] = {}
 
     @property
-    def predicted_mean(self) -> Floats:
-        return self.distribution.mean() / self._divisor
+    def predicted(self) -> Floats:
+        return _by_row(self._values.copy())
 
-    def conf_int(self, obs: bool = True, alpha: float = 0.05) -> Floats:
-        """The ends of the interval in `summary_frame`, along the last axis.
+    @property
+    def se(self) -> Floats:
+        """The standard error of `predicted`, by the delta method. It needs a joint fit."""
+        return _by_row(self._limits(next(iter(self._found), 0.05))[:, 0].copy())
 
-        It is for a new response, as in statsmodels with ``obs=True``. With two responses the
-        middle axis has one entry for each.
+    predicted_mean, se_mean = predicted, se
+
+    def conf_int(self, obs: bool = False, alpha: float = 0.05) -> Floats:
+        """Lower and upper limits along the last axis.
+
+        They are confidence limits of `predicted`, which need a joint fit. With ``obs`` they hold
+        1 - alpha of new responses instead, taking the fitted parameters as known.
         """
-        if obs is not True:
-            raise ValueError(
-                "conf_int gives the interval of a new response, obs=True; give alpha by name. "
-                "For the uncertainty of the mean, use result.bootstrap()."
-            )
-        ends = self.summary_frame(alpha).filter(like="obs_ci_").to_numpy()
-        return ends if len(self._responses) == 1 else ends.reshape(-1, 2, 2)
+        if not isinstance(obs, bool | np.bool_):
+            raise TypeError(f"obs must be True or False, not {obs!r}; give alpha by name.")
+        if obs and not self._is_mean:
+            raise ValueError('A new response has an interval only beside which="mean" of each row.')
+        limits = self._of_responses(alpha)[:, 1:] if obs else self._limits(alpha)[:, 1:].copy()
+        return _by_row(limits.swapaxes(1, 2))
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        """The mean, the median and a central interval that holds 1 - alpha of new responses.
+        """``predicted``, ``se``, ``ci_lower`` and ``ci_upper``, or for the mean of each row:
 
-        The interval takes the fitted parameters as known. With two responses the columns have
-        two levels, the response first.
+        ``mean``; if the fit is a joint one, ``mean_se``, ``mean_ci_lower`` and ``mean_ci_upper``;
+        ``median``; and ``obs_ci_lower`` and ``obs_ci_upper``, the limits for a new response.
         """
-        alpha = checked_share("alpha", alpha)
-        if len(self._responses) == 1:
-            return self._describe(self.distribution, alpha)
-        margins = [self._describe(margin, alpha) for margin in self.distribution.margins]
-        return pd.concat(margins, axis=1, keys=self._responses)
+        parts, names = [self._values[:, None]], ["mean" if self._is_mean else "predicted"]
+        if not self._is_mean or has_intervals(self._record):
+            parts.append(self._limits(alpha))
+            names += ["mean_" * self._is_mean + name for name in ("se", "ci_lower", "ci_upper")]
+        if self._is_mean:
+            parts.append(self._of_responses(alpha))
+            names += ["median", "obs_ci_lower", "obs_ci_upper"]
+        tables = [pd.DataFrame(own.T, self.row_labels, names) for own in np.hstack(parts)]
+        return tables[0] if len(tables) == 1 else pd.concat(tables, axis=1, keys=self._names)
 
-    def _describe(self, distribution: Any, alpha: float) -> pd.DataFrame:
-        lower, upper = distribution.interval(1 - alpha)
-        columns = {"mean": distribution.mean(), "median": distribution.median()}
-        columns |= {"obs_ci_lower": lower, "obs_ci_upper": upper}
-        return pd.DataFrame({k: v / self._divisor for k, v in columns.items()}, self.row_labels)
+    @cached_property
+    def _values(self) -> Floats:
+        """By quantity and row."""
+        values = np.array([own.of(self.distribution, self._frame) for own in self._quantities])
+        if not self._is_average:
+            return values
+        rows, weights = self._averaged
+        return values[:, rows] @ weights[:, None] / weights.sum()
+
+    @cached_property
+    def _averaged(self) -> tuple[Any, Floats]:
+        """The rows that count in an average, and their weights."""
+        weights = self._record.spec.weights(self._frame)
+        is_known = ~np.isnan(list(self.distribution.params.values())).any(axis=0)
+        if not len(rows := np.flatnonzero(is_known & (weights > 0))):
+            raise ValueError("No row can be averaged: each has a missing value or no weight.")
+        return rows, weights[rows]
+
+    def _limits(self, alpha: float) -> Floats:
+        """By quantity: the standard error and both limits of each row."""
+        intervals, frame = Intervals(self._record, alpha), self._frame
+        if intervals.alpha not in self._found:
+            if self._is_average:
+                rows, weights = self._averaged
+                found = intervals.of_means(lambda _: frame.take(rows), 1, weights, self._quantities)
+            else:
+                found = intervals.of_means(frame.take, len(frame), np.ones(1), self._quantities)
+            self._found = {intervals.alpha: found}
+        return self._found[intervals.alpha]
+
+    def _of_responses(self, alpha: float) -> Floats:
+        """By response: the median and the limits of a new response in each row."""
+        share = 1 - checked_share("alpha", alpha)
+
+        def of(mean: Quantity) -> Floats:
+            margin = mean.part(self.distribution)
+            return np.array([margin.median(), *margin.interval(share)]) / mean.divisor(margin)
+
+        return np.array([of(mean) for mean in self._quantities])
 
 
-def total_scores(record: FitRecord, frame: Frame, baseline: str = "family") -> dict[str, float]:
-    """Weighted sums for `mean_scores`, over the rows that have a response and a prediction."""
-    check_choice("baseline", baseline, ("family", "NO"))
-    rows, eta = record.spec.rows(frame), record.linear_predictors(frame)
-    scored = ~np.isnan(np.column_stack([rows.response, eta])).any(axis=1) & (rows.weights > 0)
-    counts = {"nobs": float(scored.sum()), "n_unseen": float(record.n_unseen(frame))}
-    if not scored.any():
-        return counts
-    rows, paired = rows.take(np.flatnonzero(scored)), record.family.n_responses == 2
-    scores, weights = (
-        record.scores(rows, ("nll", "energy" if paired else "crps"), eta[scored]),
-        rows.weights,
-    )
-    if not paired:
-        training = record.training
-        constant = (
-            family("NO")(training.response_mean, training.response_sd)
-            if baseline == "NO"
-            else record.constant_distribution(rows.frame)
-        )
-        scores["constant"] = constant.crps(rows.response[:, 0])
-    totals = {name: float(np.sum(weights * values)) for name, values in scores.items()}
-    return totals | counts | {"weight": float(weights.sum())}
-
-
-def mean_scores(totals: Iterable[dict[str, float]]) -> pd.Series:
-    """The means over several batches of rows, with the counts of rows in ``attrs``."""
-    sums: dict[str, float] = {}
-    for batch in totals:
-        for name, value in batch.items():
-            sums[name] = sums.get(name, 0.0) + value
-    counts = {name: int(sums.pop(name, 0)) for name in ("nobs", "n_unseen")}
-    if not sums:
-        raise ValueError(
-            "No row can be scored: each has a missing value, a level that was not seen in "
-            "training, or a weight of zero."
-        )
-    weight = sums.pop("weight")
-    means = pd.Series(sums) / weight
-    if "constant" in means:
-        constant = means.pop("constant")
-        means["skill"] = 1 - means["crps"] / constant if np.isfinite(constant) else np.nan
-    means.attrs = counts
-    return means
+def _by_row(values: Floats) -> Floats:
+    return values[0] if len(values) == 1 else values.swapaxes(0, 1)

@@ -295,7 +295,8 @@ def test_a_tuned_fit_matches_the_native_one_and_stays_on_the_calling_thread(boos
     assert_allclose(*losses, atol=0.01)
     exact = db.family("NO")(**ours.predict(data[:5], which="params"))
     expected = np.column_stack([exact.mean(), exact.median(), *exact.interval(0.9)])
-    assert_allclose(ours.get_prediction(data[:5]).summary_frame(0.1), expected, atol=1e-6)
+    table = ours.get_prediction(data[:5]).summary_frame(0.1)
+    assert_allclose(table.filter(regex="^mean$|median|obs"), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("booster", [db.BoostedGAMLSS, db.BoostedSoftTrees])

@@ -1,0 +1,77 @@
+"""A fit that predicts for a typical group, or for all groups together, in place of a row's own."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from distboost._arrays import Floats
+from distboost.data import Frame
+from distboost.design import GroupLearner
+from distboost.records.base import FitRecord
+from distboost.records.joint import JointRecord
+from distboost.terms import columns_of
+from distboost.terms.base import GroupTerm, product
+
+Record = TypeVar("Record", bound=FitRecord)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Ungrouped(GroupTerm):
+    """A random effect that reads no group. Unless ``is_marginal`` it reads nothing at all."""
+
+    is_marginal: bool = False
+
+    @classmethod
+    def of(cls, term: GroupTerm, is_marginal: bool) -> _Ungrouped:
+        own: dict[str, Any] = {each.name: getattr(term, each.name) for each in fields(term)}
+        slopes = (*term.numbers, *filter(None, [term.by]))
+        own["variables"] = slopes * is_marginal
+        return cls(**own, is_marginal=is_marginal)
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return columns_of(*(variable.node for variable in self.variables))  # type: ignore[union-attr]
+
+    def learner(self, frame: Frame) -> GroupLearner:
+        codes = np.full(len(frame), -1, np.int32)
+        return GroupLearner(codes, self.n_coefficients - 1, self.smoothness)
+
+    def unseen_squares(self, frame: Frame) -> Floats:
+        if not self.is_marginal:
+            return np.zeros(len(frame))
+        if self.numbers:
+            return (product(self.numbers, frame, self.label) - self.centre) ** 2
+        return np.ones(len(frame)) * (True if self.by is None else self.by.codes(frame) > 0)
+
+
+def with_random_effects(record: Record, random_effects: Any) -> Record:
+    """True leaves each row in its group, False sets the effects to zero, "marginal" mixes them."""
+    is_marginal = isinstance(random_effects, str) and random_effects == "marginal"
+    if not (is_marginal or isinstance(random_effects, bool | np.bool_)):
+        raise ValueError(
+            f'random_effects must be True, False or "marginal", not {random_effects!r}'
+        )
+    terms = list(record.spec.terms)
+    random = {j: t for j, t in enumerate(terms) if isinstance(t, GroupTerm) and t.kind == "random"}
+    if not random or (random_effects and not is_marginal):
+        return record
+    if is_marginal and not isinstance(record, JointRecord):
+        raise ValueError(
+            'random_effects="marginal" needs their variances, which small steps do not estimate. '
+            'Fit with step="joint", or pass False for a typical group.'
+        )
+    for j, term in random.items():
+        terms[j] = _Ungrouped.of(term, is_marginal)
+    return replace(record, spec=replace(record.spec, terms=tuple(terms)))
+
+
+def can_average(record: FitRecord, named: Container[str | None]) -> bool:
+    """Whether "marginal" is possible, and would ignore none of the ``named`` columns."""
+    random = (t for t in record.spec.terms if isinstance(t, GroupTerm) and t.kind == "random")
+    groups = (set(t.columns) - set(_Ungrouped.of(t, True).columns) for t in random)
+    return isinstance(record, JointRecord) and not any(c in named for own in groups for c in own)

@@ -1,0 +1,95 @@
+"""The method of a result that compares two settings of a covariate."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from distboost._util.arguments import as_list
+from distboost._util.messages import quoted
+from distboost.data import Frame
+from distboost.diagnostics.quantities import read_quantities
+from distboost.diagnostics.scenarios import Conditioning
+from distboost.inference.contrasts import contrast_table
+from distboost.inference.intervals import asked_intervals
+from distboost.records.random_effects import can_average, with_random_effects
+from distboost.results.view import View
+
+
+class ContrastMethods(View):
+    def contrast(
+        self,
+        x: str | Sequence[str] | Mapping[str, Any],
+        quantity: Any = "mean",
+        *,
+        comparison: str = "difference",
+        by: str | None = None,
+        at: Mapping[str, Any] | None = None,
+        over: Any = None,
+        response: str | None = None,
+        random_effects: bool | str = "auto",
+        interval: str | None = "auto",
+        alpha: float = 0.05,
+    ) -> pd.DataFrame:
+        """Set a covariate to one value in all rows, then to another, and compare the two averages.
+
+        Parameters
+        ----------
+        x : str, list or dict
+            A covariate or several. Each level is compared with the first, and a number goes up by
+            one. A dict says otherwise for each: a list of values with the reference first, a step,
+            or for levels ``"pairwise"`` or ``"sequential"``.
+        quantity, response
+            As in `marginal_effect`.
+        comparison : {"difference", "ratio", "odds_ratio"}
+        by : str, optional
+            A column whose groups of rows are averaged apart.
+        at : dict, optional
+            Values at which to hold other covariates. Each combination of several gets a contrast.
+        over : frame or "typical", optional
+            The rows, by default the training rows. "typical" is one row of the training medians
+            and commonest levels.
+        random_effects : "auto", bool or "marginal"
+            As in `predict`. "auto" is "marginal", so that the contrast is the population's, unless
+            the groups are named in ``x``, ``by`` or ``at``, or the fit took small steps.
+        interval, alpha
+            As in `effect`. Simultaneous limits hold for the whole table at once.
+
+        Returns
+        -------
+        DataFrame
+            Any ``by`` and ``at`` columns, ``term``, ``contrast``, ``quantity`` and ``estimate``.
+            With an interval also ``se``, ``lower``, ``upper`` and ``pvalue``, which is NaN unless
+            the covariate's terms were all kept. It is not adjusted for the other rows.
+        """
+        asked = dict(x) if isinstance(x, Mapping) else dict.fromkeys(as_list(x))
+        if not asked:
+            raise ValueError("Name at least one covariate.")
+        if isinstance(random_effects, str) and random_effects == "auto":
+            named = {*asked, by, *(at.keys() if isinstance(at, Mapping | pd.Series) else ())}
+            random_effects = "marginal" if can_average(self._record, named) else True
+        record = with_random_effects(self._record, random_effects)
+        conditioning = Conditioning(by, at, self._rows_to_average(over, by), max_rows=None)
+        quantities = read_quantities(record, quantity, response)
+        intervals = asked_intervals(record, interval, alpha)
+        return contrast_table(record, asked, quantities, comparison, conditioning, intervals)
+
+    def _rows_to_average(self, over: Any, by: str | None) -> Frame | None:
+        if isinstance(over, str) and over == "typical":
+            return None
+        if over is not None:
+            return self._frame(over)
+        if self._data.held is None:
+            raise ValueError(
+                "This result does not hold its training rows. Pass the rows to average as over=, "
+                'or over="typical".'
+            )
+        frame = self._frame(None)
+        if by is not None and by not in frame:
+            raise ValueError(
+                f"The model does not read {quoted(by)}. To group by it, pass rows that have it as "
+                "over."
+            )
+        return frame

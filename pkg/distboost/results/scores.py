@@ -1,0 +1,59 @@
+"""A fit's scores on rows with a known response."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from distboost._util.arguments import check_choice
+from distboost.data import Frame
+from distboost.families import family
+from distboost.records import FitRecord
+
+
+def total_scores(record: FitRecord, frame: Frame, baseline: str = "family") -> dict[str, float]:
+    """Weighted sums for `mean_scores`, over the rows that have a response and a prediction."""
+    check_choice("baseline", baseline, ("family", "NO"))
+    rows, eta = record.spec.rows(frame), record.linear_predictors(frame)
+    scored = ~np.isnan(np.column_stack([rows.response, eta])).any(axis=1) & (rows.weights > 0)
+    counts = {"nobs": float(scored.sum()), "n_unseen": float(record.n_unseen(frame))}
+    if not scored.any():
+        return counts
+    rows, paired = rows.take(np.flatnonzero(scored)), record.family.n_responses == 2
+    scores, weights = (
+        record.scores(rows, ("nll", "energy" if paired else "crps"), eta[scored]),
+        rows.weights,
+    )
+    if not paired:
+        training = record.training
+        constant = (
+            family("NO")(training.response_mean, training.response_sd)
+            if baseline == "NO"
+            else record.constant_distribution(rows.frame)
+        )
+        scores["constant"] = constant.crps(rows.response[:, 0])
+    totals = {name: float(np.sum(weights * values)) for name, values in scores.items()}
+    return totals | counts | {"weight": float(weights.sum())}
+
+
+def mean_scores(totals: Iterable[dict[str, float]]) -> pd.Series:
+    """The means over several batches of rows, with the counts of rows in ``attrs``."""
+    sums: dict[str, float] = {}
+    for batch in totals:
+        for name, value in batch.items():
+            sums[name] = sums.get(name, 0.0) + value
+    counts = {name: int(sums.pop(name, 0)) for name in ("nobs", "n_unseen")}
+    if not sums:
+        raise ValueError(
+            "No row can be scored: each has a missing value, a level that was not seen in "
+            "training, or a weight of zero."
+        )
+    weight = sums.pop("weight")
+    means = pd.Series(sums) / weight
+    if "constant" in means:
+        constant = means.pop("constant")
+        means["skill"] = 1 - means["crps"] / constant if np.isfinite(constant) else np.nan
+    means.attrs = counts
+    return means
