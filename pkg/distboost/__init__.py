@@ -16,6 +16,8 @@ from distboost.models.gamlss import BoostedGAMLSS
 from distboost.models.soft_tree import SoftTree
 from distboost.results.bootstrap import Bootstrap
 from distboost.results.gamlss import BoostedGAMLSSResults
+from distboost.results.journal import JournalTable
+from distboost.results.publishing import coefficient_table, plot_forest
 from distboost.results.saving import load
 from distboost.results.stability import StabilitySelection
 from distboost.results.trees import BoostedSoftTreesResults, SoftTreeResults
@@ -35,14 +37,17 @@ __all__ = [
     "DivergenceError",
     "ExtrapolationWarning",
     "Folds",
+    "JournalTable",
     "ResampleError",
     "SoftTree",
     "SoftTreeResults",
     "StabilitySelection",
+    "coefficient_table",
     "compare",
     "datasets",
     "family",
     "load",
+    "plot_forest",
     "r",
     "read_plink",
     "screen_plink",

@@ -138,8 +138,11 @@ def legend(
     places: dict[str, dict[str, Any]] = {
         "beside": {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": 1 + len(entries) // 14},
         "above": {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": len(entries)},
+        "below": {"loc": "outside lower center", "ncols": min(len(entries), 4)},
     }
-    box = ax.legend(
+    if loc == "below" and not ax.figure.get_constrained_layout():
+        loc = "best"
+    box = (ax.figure if loc == "below" else ax).legend(
         [handle for handle, _ in entries], ["x"] * len(entries),
         title=None if title is None else short(title), fontsize="small", title_fontsize="small",
         edgecolor="none", alignment="left", **places.get(loc, {"loc": loc}),

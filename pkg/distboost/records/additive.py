@@ -19,7 +19,7 @@ from distboost.records.path import CONSTANT
 from distboost.terms import AdditiveTerm
 
 #: The summary lists the coefficients of a term that has at most this many.
-_MOST_LISTED = 12
+MOST_LISTED = 12
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -122,7 +122,7 @@ class AdditiveRecord(FitRecord):
             term = self.term(k, j)
             names, values = self.listed(k, j, self.coefficients[k, j])
             rows.append([term.label, *cells(j)])
-            if term.kind not in ("linear", "factor") or len(names) > _MOST_LISTED:
+            if term.kind not in ("linear", "factor") or len(names) > MOST_LISTED:
                 continue
             coefficients.update(enumerate(values, len(rows) - (names == [term.label])))
             rows += [[INDENT + name, *blank] for name in names if name != term.label]

@@ -143,13 +143,15 @@ class BoostingResults(
         *,
         title: str | None = None,
         yname: str | None = None,
+        alpha: float = 0.05,
     ) -> FitSummary:
         """Tables of the fit and of each parameter's terms, as text, HTML, LaTeX or CSV.
 
         Each lists the ``max_terms`` terms that did most and sums the rest. None lists them all.
-        ``title`` and ``yname`` replace the heading and the response's name.
+        ``title`` and ``yname`` replace the heading and the response's name. A joint fit has
+        intervals of the level 1 - ``alpha``, and lists its kept terms first.
         """
-        return FitSummary(self._record, max_terms, title, yname)
+        return FitSummary(self._record, max_terms, title, yname, alpha)
 
     def predict(
         self,

@@ -20,12 +20,13 @@ from distboost.records.deselection import Rule
 from distboost.records.joint import JointRecord
 from distboost.results.base import BoostingResults
 from distboost.results.bootstrap import Bootstrap
+from distboost.results.publishing import PublishingMethods
 from distboost.selection.bootstrap import bootstrap
 from distboost.selection.deselection_path import checked_rules, deselection_path
 from distboost.selection.steps import deselected, with_step
 
 
-class BoostedGAMLSSResults(BoostingResults):
+class BoostedGAMLSSResults(PublishingMethods, BoostingResults):
     """An additive fit. `deselect` and `at` give new results and leave this one as it is.
 
     Where a method takes ``step``, the default is the result's own. With another, the method works

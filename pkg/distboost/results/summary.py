@@ -7,10 +7,12 @@ import textwrap
 
 from statsmodels.iolib.summary import Summary
 
-from distboost._util.arguments import whole_number
-from distboost._util.messages import INDENT, count_of, listing, percent, shorten
+from distboost._util.arguments import checked_share, whole_number
+from distboost._util.messages import INDENT, count_of, percent, shorten
+from distboost.families.meanings import Meaning, meanings
 from distboost.records import FitRecord
 from distboost.records.joint import JointRecord
+from distboost.results.joint_summary import JointSummary
 from distboost.results.tables import NO_MATHS, Table, csv_text, latex, printable
 from distboost.selection.steps import has_converged
 
@@ -18,6 +20,10 @@ from distboost.selection.steps import has_converged
 MAX_TERMS = 40
 
 _LEAST_WIDTH = 80
+_SHRUNKEN = (
+    "Effects are on the link scale, selected and shrunken, so the usual standard errors and tests "
+    "do not apply."
+)
 
 
 class FitSummary(Summary):
@@ -29,14 +35,21 @@ class FitSummary(Summary):
         max_terms: int | None = MAX_TERMS,
         title: str | None = None,
         yname: str | None = None,
+        alpha: float = 0.05,
     ) -> None:
         super().__init__()
         most = None if max_terms is None else whole_number("max_terms", max_terms, least=0)
+        alpha = checked_share("alpha", alpha)
+        joint = JointSummary(record, alpha, most) if isinstance(record, JointRecord) else None
+        names = record.spec.response_names
+        names = (str(yname),) if yname is not None and len(names) == 1 else names
         self.tables = [_overview(record, title, yname)]
-        self.tables += [_terms(record, name, most) for name in record.family.parameters]
+        for meaning in meanings(record.family, [shorten(name, 30) for name in names]).values():
+            self.tables.append(_terms(record, meaning, most, joint))
         self.tables += _variances(record)
         self._width = _line_up(self.tables)
-        self.extra_txt = "\n".join(map(printable, _notes(record)))
+        last = [_SHRUNKEN] if joint is None else joint.notes()
+        self.extra_txt = "\n".join(map(printable, [*_notes(record), *last]))
 
     def __repr__(self) -> str:
         return self.as_text()
@@ -101,21 +114,34 @@ def _overview(record: FitRecord, title: str | None, yname: str | None) -> Table:
     return Table(title, None, [[f"{name}:", value] for name, value in lines.items()])
 
 
-def _terms(record: FitRecord, parameter: str, most: int | None) -> Table:
+def _terms(
+    record: FitRecord, meaning: Meaning, most: int | None, joint: JointSummary | None
+) -> Table:
+    parameter = meaning.parameter
     remark, headers, rows = record.term_table(parameter)
-    # The first row is the constant's.
-    starts = [i for i, row in enumerate(rows) if not row[0].startswith(INDENT)][1:]
-    if most is not None and len(starts) > most:
-        k = record.family.parameters.index(parameter)
-        gains = [g for (own, term), g in record.contributions().items() if own == k and term >= 0]
-        rest = sum(sorted(gains, reverse=True)[most:])
-        blank = [""] * (len(headers) - 3)
-        more = f"({count_of(len(starts) - most, 'more term')})"
-        rows = [*rows[: starts[most]], [more, *blank, *record.gain_cells(rest)]]
+    if joint is not None:
+        headers, rows = joint.headers, joint.rows(parameter)
+    elif most is not None:
+        rows = _shortened(record, parameter, rows, most)
     if record.spec.offset_nodes[parameter]:
         remark += ", plus an offset"
-    title = f"{parameter} ({record.family.links[parameter]} link): {remark}"
+    symbol = "" if meaning.noun == parameter else f"{parameter}, "
+    title = f"{meaning.label} ({symbol}{meaning.link} link): {remark}"
     return Table(title, headers, rows or [[""] * len(headers)])
+
+
+def _shortened(
+    record: FitRecord, parameter: str, rows: list[list[str]], most: int
+) -> list[list[str]]:
+    # The first row is the constant's.
+    starts = [i for i, row in enumerate(rows) if not row[0].startswith(INDENT)][1:]
+    if len(starts) <= most:
+        return rows
+    k = record.family.parameters.index(parameter)
+    gains = [g for (own, term), g in record.contributions().items() if own == k and term >= 0]
+    rest = sum(sorted(gains, reverse=True)[most:])
+    more = f"({count_of(len(starts) - most, 'more term')})"
+    return [*rows[: starts[most]], [more, *[""] * (len(rows[0]) - 3), *record.gain_cells(rest)]]
 
 
 def _variances(record: FitRecord) -> list[Table]:
@@ -123,12 +149,15 @@ def _variances(record: FitRecord) -> list[Table]:
     if not isinstance(record, JointRecord) or (table := record.variance_components()).empty:
         return []
     rows = [
-        [row.term, row.parameter, f"{row.variance:.4g}", f"{row.sd:.4g}"]
+        [
+            row.term,
+            record.meanings[row.parameter].predictor_label,
+            f"{row.variance:.4g}",
+            f"{row.sd:.4g}",
+        ]
         for row in table.itertuples()
     ]
-    return [
-        Table("Random effects, on the link scale", ["term", "parameter", "variance", "sd"], rows)
-    ]
+    return [Table("Random effects", ["term", "on", "variance", "sd"], rows)]
 
 
 def _line_up(tables: list[Table]) -> int:
@@ -138,7 +167,7 @@ def _line_up(tables: list[Table]) -> int:
     widths = [max(column) for column in zip(*(table.widths for table in alike), strict=True)]
     for table in alike:
         table.widths = list(widths)
-    width = max(_LEAST_WIDTH, *(max(table.width, len(table.title)) for table in tables))
+    width = max(_LEAST_WIDTH, *(table.width for table in tables))
     overview.widths[-1] += width - overview.width
     for table in others:
         table.widths[0] += width - table.width
@@ -152,7 +181,8 @@ def _notes(record: FitRecord) -> list[str]:
         before = record.spec.terms_of if fits[0].reduction else fits[0].selected()
         for name, terms in record.selected().items():
             if before[name] and not terms:
-                role = "The dependence, theta," if name == "theta" else name
+                role = f"{name} ({record.meanings[name].label})"
+                role = "The dependence, theta," if name == "theta" else role
                 offset = ", but for its offset" * bool(record.spec.offset_nodes[name])
                 notes.append(f"{role} lost all its terms and is now constant{offset}.")
     notes += [*record.notes, *record.training.notes]
@@ -160,20 +190,4 @@ def _notes(record: FitRecord) -> list[str]:
     if record.total_reduction - explained > 5e-4 * record.total_reduction > 0:
         share = percent(1 - explained / record.total_reduction)
         notes.append(f"The other {share} of the risk reduction came from adjusting the constants.")
-    return [*notes, _last_note(record)]
-
-
-def _last_note(record: FitRecord) -> str:
-    """What was done to the effects, and so how to read them."""
-    caution = "selected and shrunken, so the usual standard errors and tests do not apply."
-    if not isinstance(record, JointRecord) or (record.settings.select and not any(record.kept)):
-        return f"Effects are on the link scale, {caution}"
-    treatment = "lines and factors are not shrunken, unless they were given df or lambda"
-    offered = zip(record.spec.candidates, record.kept, strict=True)
-    if not record.settings.select or all(set(own) <= set(kept) for own, kept in offered):
-        return f"Effects are on the link scale. All terms were kept, so {treatment}."
-    labels = list(dict.fromkeys(record.label(j) for own in record.kept for j in own))
-    return (
-        f"Effects are on the link scale. Kept without selection: {listing(labels)}. Kept "
-        f"{treatment}. The other terms are {caution}"
-    )
+    return notes

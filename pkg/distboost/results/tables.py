@@ -20,12 +20,23 @@ _GAP = "  "
 _CAPTION = 'style="caption-side: top; text-align: left; font-weight: bold"'
 #: A longer name gets a line to itself, so that it does not push the figures off the screen.
 _LONGEST_NAME = 34
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma "
+    "sigma tau upsilon phi chi psi omega"
+)
+_MATHS = {
+    "\N{MINUS SIGN}": "-", "≤": r"\leq", "≥": r"\geq", "≠": r"\neq", "≈": r"\approx",
+    "\N{GREEK CAPITAL LETTER DELTA}": r"\Delta",
+    **{chr(0x3B1 + i): "\\" * (name != "o") + name for i, name in enumerate(_GREEK.split())},
+}  # fmt: skip
 _LATEX = str.maketrans({
     **{special: "\\" + special for special in "#$%&_{}"},
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}",
     # After a row's closing \\, LaTeX would read these as its arguments.
-    "[": "{[}", "]": "{]}", "*": "{*}",
+    "[": "{[}", "]": "{]}", "*": "{*}", "`": r"\textasciigrave{}",
+    # Signs that labels often have, and that pdfLaTeX does not read.
+    **{sign: rf"\ensuremath{{{code}}}" for sign, code in _MATHS.items()},
 })  # fmt: skip
 
 
@@ -41,7 +52,7 @@ class Table(SimpleTable):
         super().__init__(self._body, headers=headers, title=printable(title))
         columns = zip(*self._head, *self._body, strict=True)
         #: The text's widths, which a summary raises so that its tables line up.
-        self.widths = [max(map(_width, column)) for column in columns]
+        self.widths = [max(map(text_width, column)) for column in columns]
         self.widths[0] = min(self.widths[0], _LONGEST_NAME)
 
     @property
@@ -51,7 +62,13 @@ class Table(SimpleTable):
     def as_text(self, **unused: Any) -> str:
         rule = "-" * self.width
         head = [line for row in self._head for line in (self._line(row), rule)]
-        return "\n".join([self.title, "=" * self.width, *head, *map(self._line, self._body), rule])
+        # A title that is too long goes on after its colon.
+        title = (
+            self.title
+            if len(self.title) <= self.width
+            else "):\n".join(self.title.rsplit("): ", 1))
+        )
+        return "\n".join([title, "=" * self.width, *head, *map(self._line, self._body), rule])
 
     def as_html(self, **unused: Any) -> str:
         rows = [self._html_row(row, "th") for row in self._head]
@@ -79,9 +96,11 @@ class Table(SimpleTable):
         return csv_text([[self.title], *self._head, *self._body])
 
     def _line(self, row: list[str]) -> str:
-        if _width(row[0]) > self.widths[0]:
+        if text_width(row[0]) > self.widths[0]:
             return f"{row[0]}\n{self._line(['', *row[1:]])}".rstrip()
-        pads = [" " * (width - _width(cell)) for cell, width in zip(row, self.widths, strict=True)]
+        pads = [
+            " " * (width - text_width(cell)) for cell, width in zip(row, self.widths, strict=True)
+        ]
         cells = [
             pad + cell if self._head and j else cell + pad
             for j, (cell, pad) in enumerate(zip(row, pads, strict=True))
@@ -131,7 +150,7 @@ def _latex_header(row: list[str]) -> str:
     return " & ".join([name, rf"\makebox[4.5em][r]{{{first}}}", *others]) + " \\\\\n\\midrule"
 
 
-def _width(text: str) -> int:
+def text_width(text: str) -> int:
     """The columns that text takes in a terminal."""
     if text.isascii():
         return len(text)

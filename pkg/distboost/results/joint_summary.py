@@ -1,0 +1,121 @@
+"""The rows and notes that the summary of a joint fit has, from its covariance."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from distboost._util.messages import INDENT, coefficient, count_of, decimals_for, listing, percent
+from distboost.inference.coefficients import coefficient_table, statuses
+from distboost.inference.estimates import LISTED, lone_factor
+from distboost.records import CONSTANT
+from distboost.records.additive import MOST_LISTED
+from distboost.records.joint import JointRecord
+from distboost.results.journal import p_value
+
+#: Stands in place of the p-value that a selected term cannot have.
+_SELECTED = "sel."
+
+
+class JointSummary:
+    def __init__(self, record: JointRecord, alpha: float, most: int | None) -> None:
+        self._record, self._most = record, most
+        self._status, self._gains = statuses(record), record.contributions()
+        self._edf = dict(zip(record.updates(), record.solution.edf, strict=True))
+        table = coefficient_table(record, alpha)
+        self._table = table[table["status"] != "excluded"]
+        self._lines: dict[tuple[str, str], list[Any]] = {}
+        for line in self._table.itertuples():
+            self._lines.setdefault((line.parameter, line.term), []).append(line)
+        limits = [f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
+        self.headers = ["term", "coef", "std err", *limits, "P>|t|", "edf", "share"]
+
+    def rows(self, parameter: str) -> list[list[str]]:
+        """The constant, the kept terms in the formula's order, and then the most useful others."""
+        record = self._record
+        k = record.family.parameters.index(parameter)
+        used = [j for j in record.spec.terms_of[parameter] if (k, j) in self._gains]
+        ranked = sorted(used, key=lambda j: (self._is_selected(k, j), -self._gains[k, j]))
+        shown, rest = ranked[: self._most], ranked[len(ranked[: self._most]) :]
+        kept = {j for j in shown if not self._is_selected(k, j)}
+        terms = [CONSTANT] * record.spec.intercept[parameter]
+        terms += [j for j in used if j in kept] + shown[len(kept) :]
+        listed = {j: self._listed(k, j) for j in terms}
+        decimals = decimals_for(line.coef for own in listed.values() for line in own)
+        rows = [row for j in terms for row in self._term_rows(k, j, listed[j], decimals)]
+        if rest:
+            more = f"({count_of(len(rest), 'more term')})"
+            rows.append([more, *[""] * 5, *self._totals(k, rest)])
+        return rows
+
+    def notes(self) -> Iterator[str]:
+        table, record = self._table, self._record
+        kinds = {
+            (record.family.parameters[k], record.label(j)): self._kind(k, j)
+            for k, j in self._status
+        }
+        is_listed = [kinds[key] in LISTED for key in zip(table.parameter, table.term, strict=True)]
+        if len(unknown := table.index[is_listed & table["se"].isna() & (table["coef"] != 0)]):
+            yield (
+                f"NaN: the data do not bound {listing(unknown)}, as the notes above say, so that "
+                "no standard error would hold."
+            )
+        yield "Effects are on the link scale."
+        if "selected" in self._status.values():
+            yield (
+                f"{_SELECTED}: the data chose this term and shrank it, or this constant depends on "
+                "such choices. Its interval is given the selection, and it has no valid "
+                "p-value. "
+                "To test a term, name it in keep() beforehand or use model.split_inference()."
+            )
+
+    def _kind(self, k: int, j: int) -> str:
+        return "linear" if j == CONSTANT else self._record.term(k, j).kind
+
+    def _is_selected(self, k: int, j: int) -> bool:
+        return self._status[k, j] == "selected"
+
+    def _listed(self, k: int, j: int) -> list[Any]:
+        """The lines of `coefficient_table` that the term shows."""
+        lines = self._lines.get((self._record.family.parameters[k], self._record.label(j)), [])
+        most = MOST_LISTED if self._is_selected(k, j) else max(self._most or 0, MOST_LISTED)
+        is_short = self._most is None or len(lines) <= most
+        return lines if self._kind(k, j) in LISTED and is_short else []
+
+    def _term_rows(self, k: int, j: int, lines: list[Any], decimals: int) -> Iterator[list[str]]:
+        label, mark = self._record.label(j), _SELECTED * self._is_selected(k, j)
+        totals = ["", ""] if j == CONSTANT else self._totals(k, [j])
+        names = [line.Index.removeprefix(f"{line.parameter}-") for line in lines]
+        if names == [label]:
+            yield [label, *_figures(lines[0], decimals), *totals]
+            return
+        yield [label, "", "", "", "", "" if lines else mark, *totals]
+        if lines and (factor := lone_factor(self._record.term(k, j))):
+            absent = (n for level in factor.levels if (n := f"{label}[{level}]") not in names)
+            if reference := next(absent, None):
+                yield [INDENT + reference, "reference", *[""] * 6]
+        for name, line in zip(names, lines, strict=True):
+            yield [INDENT + name, *_figures(line, decimals), "", ""]
+
+    def _totals(self, k: int, terms: list[int]) -> list[str]:
+        share = self._record.share(sum(self._gains[k, j] for j in terms))
+        return [f"{sum(self._edf[k, j] for j in terms):.2f}", percent(share)]
+
+
+def _figures(line: Any, decimals: int) -> list[str]:
+    if line.coef == 0 and np.isnan(line.se):
+        return ["aliased", "", "", "", ""]
+    value = coefficient(line.coef, decimals)
+    if np.isnan(line.se):
+        return [value, "NaN", "NaN", "NaN", "NaN"]
+    form = ".3e" if "e" in value or line.se >= 1e7 else f".{len(value.partition('.')[2])}f"
+    test = _SELECTED if line.status == "selected" else p_value(line.pvalue)
+    return [
+        value,
+        coefficient(line.se, decimals),
+        f"{line.lower:{form}}",
+        f"{line.upper:{form}}",
+        test,
+    ]

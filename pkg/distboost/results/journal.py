@@ -1,0 +1,201 @@
+"""Tables for a paper: a frame of their numbers, and the same as text, HTML, LaTeX or CSV."""
+
+from __future__ import annotations
+
+import html
+import math
+import re
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from distboost._util.arguments import whole_number
+from distboost._util.messages import INDENT
+from distboost.plots.forest import Writer
+from distboost.results.tables import NO_MATHS, csv_text, latex, printable, text_width
+
+_RULE = "1px solid"
+
+
+class JournalTable:
+    """Rules above and below, sections in bold, and notes beneath. All its text stays text.
+
+    Attributes
+    ----------
+    frame : DataFrame
+        The numbers, unrounded.
+    cells : DataFrame
+        The text of each cell, for a spreadsheet or a word processor.
+    title : str
+    notes : list of str
+        Both may be changed before the table is written.
+    """
+
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        header: Sequence[tuple[str, int]],
+        sections: Sequence[tuple[list[str], list[list[str]]]],
+        title: str,
+        notes: Sequence[str],
+    ) -> None:
+        """``header`` has texts and the columns that each spans. A section's heading may be []."""
+        self.frame, self.title, self.notes = frame, title, list(notes)
+        self._header = [(printable(text), span) for text, span in header]
+        self._sections = [
+            (list(map(printable, heading)), [list(map(printable, row)) for row in rows])
+            for heading, rows in sections
+        ]
+
+    @property
+    def cells(self) -> pd.DataFrame:
+        columns = [text for text, span in self._header for _ in range(span)]
+        return pd.DataFrame(self._rows(), columns=columns or None)
+
+    def __repr__(self) -> str:
+        return self.as_text()
+
+    def _repr_html_(self) -> str:
+        return self.as_html()
+
+    def as_text(self) -> str:
+        widths = [max(map(text_width, column)) for column in zip(*self._rows(), strict=True)]
+        first, spans = 0, []
+        for text, span in self._header:
+            own = slice(first, first := first + span)
+            widths[own.start] += max(text_width(text) - sum(widths[own]) - 2 * (span - 1), 0)
+            spans.append(sum(widths[own]) + 2 * (span - 1))
+        width = sum(widths) + 2 * (len(widths) - 1)
+        lines = [printable(self.title)] * bool(self.title) + ["=" * width]
+        if self._header:
+            lines += [_text_line([text for text, _ in self._header], spans), "-" * width]
+        for i, (heading, rows) in enumerate(self._sections):
+            lines += [""] * bool(i) + [_text_line(row, widths) for row in [heading, *rows] if row]
+        notes = (textwrap.fill(printable(note), max(width, 60)) for note in self.notes)
+        return "\n".join([*lines, "=" * width, *notes])
+
+    def as_html(self) -> str:
+        style = f"border-collapse: collapse; border-top: {_RULE}"
+        lines = [f'<table class="{NO_MATHS}" style="{style}">']
+        if self.title:
+            caption = '<caption style="caption-side: top; text-align: left">'
+            lines.append(f"{caption}{_html(self.title)}</caption>")
+        if self._header:
+            cells = (_html_cell("th", t, j, span) for j, (t, span) in enumerate(self._header))
+            lines.append(f'<thead style="border-bottom: {_RULE}"><tr>{"".join(cells)}</tr></thead>')
+        for heading, rows in self._sections:
+            lines.append(f'<tbody style="border-bottom: {_RULE}">')
+            for tag, row in [("th", heading)] * bool(heading) + [("td", row) for row in rows]:
+                cells = (_html_cell(tag, text, j) for j, text in enumerate(_with_minus(row)))
+                lines.append(f"<tr>{''.join(cells)}</tr>")
+            lines.append("</tbody>")
+        if self.notes:
+            # Without a width of its own, a long note would stretch the table.
+            box = '<div style="width: 0; min-width: 100%; text-align: left; font-size: smaller">'
+            notes, count = "<br>".join(map(_html, self.notes)), len(self._rows()[0])
+            lines.append(f'<tfoot><tr><td colspan="{count}">{box}{notes}</div></td></tr></tfoot>')
+        return "\n".join([*lines, "</table>"])
+
+    def as_latex(self, label: str | None = None) -> str:
+        """A ``table`` for the packages booktabs and threeparttable. ``label`` is for ``\\ref``."""
+        if label is not None and not re.fullmatch(r"[A-Za-z0-9:._-]+", label):
+            raise ValueError(f"label may have only letters, digits and : . _ -, not {label!r}")
+        body = []
+        if self._header:
+            cells = [
+                latex(text) if span == 1 else rf"\multicolumn{{{span}}}{{c}}{{{latex(text)}}}"
+                for text, span in self._header
+            ]
+            body.append([" & ".join(cells) + r" \\"])
+        for heading, rows in self._sections:
+            body.append([_latex_line(heading, r"\textbf")] if heading else [])
+            body[-1] += map(_latex_line, rows)
+        lines = [
+            r"\begin{table}[htbp]", r"\centering\small", r"\begin{threeparttable}",
+            *[rf"\caption{{{latex(self.title)}}}"] * bool(self.title or label),
+            *[rf"\label{{{label}}}"] * bool(label),
+            rf"\begin{{tabular}}{{l{'c' * (len(self._rows()[0]) - 1)}}}", r"\toprule",
+            "\n\\midrule\n".join(map("\n".join, body)), r"\bottomrule", r"\end{tabular}",
+        ]  # fmt: skip
+        if self.notes:
+            notes = (rf"\item {latex(note)}" for note in self.notes)
+            lines += [r"\begin{tablenotes}[flushleft]\footnotesize", *notes, r"\end{tablenotes}"]
+        return "\n".join([*lines, r"\end{threeparttable}", r"\end{table}"])
+
+    def as_csv(self) -> str:
+        header = [list(self.cells.columns)] * bool(self._header)
+        lines = [*[[self.title]] * bool(self.title), *header, *self._rows()]
+        return csv_text([*lines, *([note] for note in self.notes)])
+
+    def _rows(self) -> list[list[str]]:
+        return [row for heading, rows in self._sections for row in (heading, *rows) if row]
+
+
+def checked_digits(digits: int | None) -> int | None:
+    return None if digits is None else whole_number("digits", digits, least=0, most=7)
+
+
+def interval_writer(table: pd.DataFrame, digits: int | None) -> Writer:
+    """For a table's ``lower`` and ``upper``, which share two or three decimals by default.
+
+    An interval that is narrower still gets as many as it needs.
+    """
+    widths = (table["upper"] - table["lower"]).to_numpy()
+    shared = min(max(map(_decimals, widths[widths > 0]), default=2), 3)
+
+    def write(estimate: float, lower: float, upper: float) -> str:
+        own = max(shared, _decimals(upper - lower)) if digits is None else digits
+        middle, low, high = (number(value, own) for value in (estimate, lower, upper))
+        return f"{middle} ({'no interval' if np.isnan(lower + upper) else f'{low} to {high}'})"
+
+    return write
+
+
+def _decimals(width: float) -> int:
+    if not 0 < width < 200:
+        return 0
+    return max(math.ceil(-math.log10(width / 2)), 2)
+
+
+def number(value: float, digits: int) -> str:
+    if digits > 7 or abs(value) >= 1e7:
+        return f"{value:.3g}" if abs(value) < 0.1 or abs(value) >= 1e7 else f"{value:.{digits}f}"
+    text = f"{value:.{digits}f}"
+    return text if float(text) else text.lstrip("-")
+
+
+def p_value(value: float) -> str:
+    return "" if np.isnan(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def _text_line(row: Sequence[str], widths: Sequence[int]) -> str:
+    pads = (" " * (width - text_width(cell)) for cell, width in zip(row, widths, strict=True))
+    return "  ".join(cell + pad for cell, pad in zip(row, pads, strict=True)).rstrip()
+
+
+def _with_minus(row: list[str]) -> list[str]:
+    """In print, the figures have a true minus sign."""
+    return [row[0], *(re.sub(r"(?<![^ (])-(?=\d)", "\N{MINUS SIGN}", cell) for cell in row[1:])]
+
+
+def _depth(text: str) -> int:
+    return (len(text) - len(text.lstrip(" "))) // len(INDENT)
+
+
+def _html(text: str) -> str:
+    return html.escape(printable(text).strip())
+
+
+def _html_cell(tag: str, text: str, column: int, span: int = 1) -> str:
+    style = f"text-align: {'center' if column else 'left'}; white-space: nowrap"
+    style += f"; padding: 0.15em 0.6em 0.15em {0.6 + (0 if column else _depth(text)):g}em"
+    spanning = f' colspan="{span}"' * (span > 1)
+    return f'<{tag}{spanning} style="{style}">{_html(text)}</{tag}>'
+
+
+def _latex_line(row: list[str], font: str = "") -> str:
+    first, *others = map(latex, _with_minus(row))
+    first = f"{font}{{{first}}}" if font else r"\quad " * _depth(row[0]) + first
+    return " & ".join([first, *others]) + r" \\"
