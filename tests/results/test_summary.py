@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from statsmodels.formula.api import ols
 
 import distboost as db
 
 
-def test_the_summary_states_the_fit_and_no_tests(normal_model):
+def test_the_summary_states_the_fit(normal_model):
     result = normal_model.fit(cv=4)
     text = result.summary().as_text()
     for fact in ("NO", "log link", "cross-validation on 4 folds", f"{result.llf:.2f}", "bbs(x2)"):
         assert fact in text
     assert re.search(rf"x1 +{result.params['mu-x1']:.4f} ", text)
-    assert "P>|" not in text
 
 
 @pytest.fixture
@@ -124,22 +124,55 @@ def test_a_joint_summary_has_edf_and_the_variance_of_a_balanced_design():
     summary = db.BoostedGAMLSS.from_formula({"mu": "y ~ brandom(id)"}, data).fit().summary()
     between, within = y.mean(axis=1).var(ddof=1), y.var(axis=1, ddof=1).mean() / 6
     term, parameter, variance, sd = summary.tables[-1].data[-1]
-    assert (term, parameter) == ("brandom(id)", "mu")
+    assert (term, parameter) == ("brandom(id)", "y, mean")
     assert [float(variance), float(sd) ** 2] == pytest.approx([between - within] * 2, rel=0.01)
-    assert float(summary.tables[1].data[-1][2]) == pytest.approx(29 * (1 - within / between), 0.01)
+    assert float(summary.tables[1].data[-1][-2]) == pytest.approx(29 * (1 - within / between), 0.01)
     assert {len(line) for line in summary.as_text().splitlines() if line.startswith("==")} == {80}
 
 
-def test_the_last_note_says_which_terms_were_selected(normal_data):
-    def note(formula, **options):
-        result = db.BoostedGAMLSS.from_formula(formula, normal_data).fit(**options)
-        return result.summary().extra_txt.splitlines()[-1]
+def cells_of(table):
+    return {row[0].strip(): row[1:] for row in table.data[1:]}
 
-    assert "link scale, selected and shrunken" in note("y ~ x1 + g")
-    assert re.search("selection: 'g'.* other terms are selected", note("y ~ x1 + keep(g)"))
-    for text in (note("y ~ x1 + g", select=False), note("y ~ keep(g)")):
-        assert "All terms were kept" in text
-        assert "selected" not in text
+
+def test_a_joint_summary_has_the_figures_of_least_squares(normal_data):
+    result = db.BoostedGAMLSS.from_formula({"mu": "y ~ x4 + g"}, normal_data).fit(select=False)
+    peer, summary = ols("y ~ x4 + g", normal_data).fit(), result.summary(alpha=0.1)
+    cells = cells_of(summary.tables[1])
+    assert summary.tables[1].data[0][1:6] == ["coef", "std err", "[0.05", "0.95]", "P>|t|"]
+    for own, name in {"x4": "x4", "g[c]": "g[T.c]"}.items():
+        wanted = [
+            peer.params[name],
+            peer.bse[name],
+            *peer.conf_int(0.1).loc[name],
+            peer.pvalues[name],
+        ]
+        assert list(map(float, cells[own][:5])) == pytest.approx(wanted, abs=2e-3)
+    assert cells["g[a]"][0] == "reference"
+    assert "sel." not in summary.as_text()
+
+
+def test_selected_terms_are_marked_and_kept_ones_are_never_cut():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(500, 150))).add_prefix("x")
+    data = data.assign(y=data.sum(axis=1) + rng.normal(size=500), dose=rng.normal(size=500))
+    summary = db.BoostedGAMLSS.from_formula({"mu": "y ~ . + keep(dose)"}, data).fit().summary()
+    _, kept, *selected, rest = summary.tables[1].data[1:]
+    assert (kept[0], 0 < float(kept[5]) < 1) == ("dose", True)
+    assert [row[5] for row in selected] == ["sel."] * 39
+    assert rest[0] == "(111 more terms)"
+    assert "Its interval is given the selection" in summary.extra_txt
+    assert max(map(len, summary.as_text().splitlines())) == 80
+
+
+def test_each_table_names_its_response_and_what_the_parameter_means():
+    family, rows = db.Copula("gaussian", margins=("LOGNO", "GA")), db.datasets.load_lipids()[:200]
+    result = db.BoostedGAMLSS.from_formula("non_hdl + hdl ~ sex", rows, family=family).fit()
+    assert [table.title.partition(":")[0] for table in result.summary().tables[1::2]] == [
+        "non_hdl, log median (mu1, identity link)",
+        "hdl, mean (mu2, log link)",
+        f"non_hdl and hdl, correlation (theta, {family.links['theta']} link)",
+    ]
+    assert result.meanings["sigma2"] == "hdl, coefficient of variation"
 
 
 def test_a_fit_that_did_not_converge_says_so_wherever_it_is_shown(joint_fit):

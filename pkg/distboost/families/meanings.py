@@ -66,6 +66,11 @@ class Meaning:
         return self.named(self.noun)
 
     @property
+    def title(self) -> str:
+        """With the name that tables and arguments use, such as "ldl, median (mu1)"."""
+        return self.label if self.noun == self.parameter else f"{self.label} ({self.parameter})"
+
+    @property
     def predictor_label(self) -> str:
         """Of its predictor and the effects on that, such as "ldl, log median"."""
         if self.link == "identity":
@@ -100,6 +105,10 @@ def meanings(family: Family, responses: Sequence[str]) -> dict[str, Meaning]:
             ratio = "Rate ratio" if is_rate else "Risk ratio" if noun == "probability" else "Ratio"
         found[name] = Meaning(name, own, noun, link, ratio)
     return found
+
+
+def titles(family: Family, responses: Sequence[str]) -> dict[str, str]:
+    return {name: meaning.title for name, meaning in meanings(family, responses).items()}
 
 
 def _nouns(margin: Family) -> Sequence[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,6 +30,9 @@ MOST_STYLES = len(COLOURS) * len(DASHES)
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 #: For lines that mark a reference value.
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": "--", "zorder": 1.5}
+
+#: For each parameter, what a panel calls it.
+Titles = Mapping[str, str]
 
 _MOST_PANELS = 48
 
@@ -113,7 +116,8 @@ def label(ax: Axes, x: object = None, y: object = None, title: object = None) ->
     if y is not None:
         ax.set_ylabel(short(y, 40), **PLAIN)
     if title is not None:
-        ax.set_title(short(title, 48), fontsize="medium", **PLAIN)
+        lines = title if isinstance(title, list) else [title]
+        ax.set_title("\n".join(short(line, 48) for line in lines), fontsize="medium", **PLAIN)
 
 
 def name_ticks(axis: Any, names: Sequence[object], most: int = 30, **text: Any) -> None:
@@ -149,7 +153,7 @@ def legend(
     )  # fmt: skip
     box.get_title().set(**PLAIN)
     for text, (_, name) in zip(box.get_texts(), entries, strict=True):
-        text.set(text=short(name), **PLAIN)
+        text.set(text=short(name, 48), **PLAIN)
 
 
 def style(index: int) -> dict[str, Any]:

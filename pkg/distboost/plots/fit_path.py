@@ -12,11 +12,13 @@ from distboost.plots import canvas
 from distboost.plots.canvas import (
     BLUE,
     COLOURS,
+    GREY,
     GUIDE,
     PALE,
     VERMILION,
     Axes,
     Figure,
+    Titles,
     figure_of,
     label,
     legend,
@@ -28,10 +30,10 @@ _MOST_PATHS = 8
 _MOST_NAMED = 30
 
 
-def plot_risk(table: pd.DataFrame, unit: str, ax: Any) -> Figure:
+def plot_risk(table: pd.DataFrame, unit: str, titles: Titles, ax: Any) -> Figure:
     """Each fold is drawn from the mean's start, as folds differ far more in level than in shape."""
     if "term" in table:
-        return _plot_risk_by_term(table.replace([np.inf, -np.inf], np.nan), ax)
+        return _plot_risk_by_term(table.replace([np.inf, -np.inf], np.nan), titles, ax)
     (ax,) = canvas.panels(ax, 1)
     table = table.replace([np.inf, -np.inf], np.nan)
     step, marker = table["step"], "o" if table["training"].count() == 1 else ""
@@ -56,19 +58,24 @@ def plot_risk(table: pd.DataFrame, unit: str, ax: Any) -> Figure:
     return figure_of([ax])
 
 
-def _plot_risk_by_term(table: pd.DataFrame, ax: Any) -> Figure:
+def _plot_risk_by_term(table: pd.DataFrame, titles: Titles, ax: Any) -> Figure:
     """A joint fit measures its held-out risk at both ends alone, so only those get a point."""
     is_named, step = len(table) <= _MOST_NAMED + 1, table["step"]
     (ax,) = canvas.panels(ax, 1, size=(6.4, 4.8))
-    (line,) = ax.plot(step, table["training"], color=BLUE, marker="o" if is_named else "", ms=4)
+    (line,) = ax.plot(step, table["training"], color=GREY, linewidth=1)
     entries: list[tuple[Any, str]] = [(line, "Training")]
     if "held_out" in table:
         ends = {"marker": "o", "markevery": [0, len(table) - 1], "linestyle": ":"}
-        (line,) = ax.plot(step, table["held_out"], color=VERMILION, zorder=3, **ends)
+        (line,) = ax.plot(step, table["held_out"], color=GREY, mfc="white", **ends)
         entries.append((line, "Held out (measured at the ends)"))
+    for i, (parameter, title) in enumerate(titles.items()):
+        if len(own := table[table["parameter"] == parameter]):
+            looks = {"color": COLOURS[i % len(COLOURS)], "markersize": 5 if is_named else 3}
+            (points,) = ax.plot(own["step"], own["training"], "os^"[i % 3], **looks)
+            entries.append((points, title))
     legend(ax, entries)
     if is_named:
-        names = ["constants", *(table["parameter"] + ": " + table["term"])[1:]]
+        names = ["constants", *table["term"][1:]]
         slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor", "fontsize": "small"}
         canvas.name_ticks(ax.xaxis, names, len(names), **slant)
     else:
@@ -78,7 +85,7 @@ def _plot_risk_by_term(table: pd.DataFrame, ax: Any) -> Figure:
 
 
 def plot_paths(
-    table: pd.DataFrame, ranking: pd.DataFrame, updates: int, by_term: bool, ax: Any
+    table: pd.DataFrame, ranking: pd.DataFrame, updates: int, by_term: bool, titles: Titles, ax: Any
 ) -> Figure:
     """A panel per parameter. The terms that come first in ``ranking`` are coloured and named.
 
@@ -95,7 +102,7 @@ def plot_paths(
     for panel, (parameter, own) in zip(axes, parameters, strict=False):
         ranked = ranking["term"][(ranking["parameter"] == parameter) & (ranking["term"] != "1")]
         _draw_paths(panel, own, ranked.tolist(), updates + by_term)
-        label(panel, *names, parameter)
+        label(panel, *names, titles[parameter])
     return figure_of(axes)
 
 

@@ -20,7 +20,7 @@ _CHARACTER = 0.009
 Spans = dict[str, tuple[float, float]]
 
 
-def plot_manhattan(table: pd.DataFrame, labels: int, ax: Any) -> Figure:
+def plot_manhattan(table: pd.DataFrame, labels: int, titles: canvas.Titles, ax: Any) -> Figure:
     """A panel per parameter, in which up to ``labels`` of the highest points are named."""
     labels = checked_count("labels", labels, 0)
     if table.empty:
@@ -28,7 +28,7 @@ def plot_manhattan(table: pd.DataFrame, labels: int, ax: Any) -> Figure:
     terms = table["term"].unique().tolist()
     x, spans, axis_name = _places(table, terms)
     parameters = list(canvas.parts(table.assign(x=x), "parameter"))
-    axes = canvas.panels(ax, len(parameters), columns=1, size=(9, 1.75))
+    axes = canvas.panels(ax, len(parameters), columns=1, size=(9, 1.9))
     is_named = axis_name is None
     margin = 0.01 * (x.max() - x.min()) + (0.5 if is_named or x.nunique() == 1 else 0)
     for panel, (name, own) in zip(axes, parameters, strict=True):
@@ -40,11 +40,10 @@ def plot_manhattan(table: pd.DataFrame, labels: int, ax: Any) -> Figure:
         elif is_named:
             canvas.name_ticks(panel.xaxis, terms, _MOST_NAMED, rotation=90, fontsize="small")
             panel.tick_params(labelbottom=panel is axes[-1])
-        label(panel, y=f"|coefficient|, {name}" if len(axes) == 1 else name)
+        label(panel, y="|coefficient|")
+        panel.set_title(short(titles[name], 60), loc="left", fontsize="medium", **PLAIN)
     if len(entries) > 1:
         canvas.legend(axes[0], entries, loc="above")
-    if len(axes) > 1:
-        axes[0].set_title("Absolute coefficients", loc="left", fontsize="medium")
     label(axes[-1], axis_name)
     return figure_of(axes)
 

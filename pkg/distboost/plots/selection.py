@@ -18,6 +18,7 @@ from distboost.plots.canvas import (
     VERMILION,
     Axes,
     Figure,
+    Titles,
     figure_of,
     label,
     legend,
@@ -26,21 +27,21 @@ from distboost.plots.canvas import (
 _CUT: dict[str, Any] = {"color": VERMILION, "linestyle": "--", "linewidth": 1.1}
 
 
-def plot_importance(table: pd.DataFrame, parameters: Sequence[str], top: int, ax: Any) -> Figure:
+def plot_importance(table: pd.DataFrame, titles: Titles, top: int, ax: Any) -> Figure:
     """A bar for each term, in which its contributions to the parameters are stacked."""
     from matplotlib.patches import Patch
 
     table = table[table["term"] != "1"]
     parts = table.pivot(index="term", columns="parameter", values="risk_reduction")
-    parts = parts.reindex(columns=[name for name in parameters if name in parts]).fillna(0.0)
+    parts = parts.reindex(columns=[name for name in titles if name in parts]).fillna(0.0)
     shown = parts.loc[parts.sum(axis=1).nlargest(checked_count("top", top)).index]
-    (ax,) = canvas.panels(ax, 1, size=(6, min(1.2 + 0.19 * len(shown), 40)))
+    (ax,) = canvas.panels(ax, 1, size=(7.5, min(1.2 + 0.19 * len(shown), 40)))
     starts, entries = shown.cumsum(axis=1) - shown, []
     for name in shown:
-        turn, i = divmod(list(parameters).index(name), len(COLOURS))
+        turn, i = divmod(list(titles).index(name), len(COLOURS))
         looks: dict[str, Any] = {"fc": COLOURS[i], "hatch": "///" * turn, "ec": "white", "lw": 0.4}
         ax.barh(range(len(shown)), shown[name], 0.7, starts[name], **looks)
-        entries.append((Patch(**looks), name))
+        entries.append((Patch(**looks), titles[name]))
     canvas.name_ticks(ax.yaxis, shown.index.tolist(), 200, fontsize="small")
     ax.set_xlim(0, 1.05 * shown.to_numpy().sum(axis=1).max(initial=0) or 1.0)
     ax.set_ylim(max(len(shown), 4) - 0.4, -0.6)
@@ -53,24 +54,24 @@ def plot_importance(table: pd.DataFrame, parameters: Sequence[str], top: int, ax
     return figure_of([ax])
 
 
-def plot_contributions(table: pd.DataFrame, parameters: Sequence[str], top: int, ax: Any) -> Figure:
+def plot_contributions(table: pd.DataFrame, titles: Titles, top: int, ax: Any) -> Figure:
     shares = [f"{share:.1%}" if share >= 0.02 else f"{share:.2%}" for share in table["share"]]
     bars = table.assign(length=table["risk_reduction"], note=shares)
     threshold = float(table["threshold"].max()) if len(table) else 0.0
     names = ("Kept", "Dropped", f"Threshold {threshold:.3g}")
-    axes = _ranked_bars(bars, parameters, threshold, names, top, ax)
+    axes = _ranked_bars(bars, titles, threshold, names, top, ax)
     for panel in axes:
         label(panel, "Log-likelihood contribution")
     return figure_of(axes)
 
 
 def plot_stability(
-    frequencies: pd.DataFrame, cutoff: float, parameters: Sequence[str], top: int, ax: Any
+    frequencies: pd.DataFrame, cutoff: float, titles: Titles, top: int, ax: Any
 ) -> Figure:
     length = frequencies["frequency"]
     bars = frequencies.assign(length=length, kept=frequencies["stable"], note="")[length > 0]
     names = ("Stable", "Not stable", f"Cutoff {cutoff:.3g}")
-    axes = _ranked_bars(bars, parameters, cutoff, names, top, ax)
+    axes = _ranked_bars(bars, titles, cutoff, names, top, ax)
     for panel in axes:
         panel.set_xlim(0, 1)
         label(panel, "Selection frequency")
@@ -99,7 +100,7 @@ def plot_deselection_path(table: pd.DataFrame, ax: Any) -> Figure:
 
 def _ranked_bars(
     bars: pd.DataFrame,
-    parameters: Sequence[str],
+    titles: Titles,
     cut: float,
     names: Sequence[str],
     top: int,
@@ -110,7 +111,7 @@ def _ranked_bars(
     from matplotlib.patches import Patch
 
     bars = bars.sort_values("length", ascending=False, kind="stable")
-    groups = {name: bars[bars["parameter"] == name] for name in parameters}
+    groups = {name: bars[bars["parameter"] == name] for name in titles}
     slots = max(min(checked_count("top", top), max(map(len, groups.values()))), 4)
     widest = min(max(map(len, bars["term"]), default=0), 28)
     size = (3.3 + 0.07 * widest + 1.4 / min(len(groups), 3), min(1.2 + 0.19 * slots, 40))
@@ -128,8 +129,8 @@ def _ranked_bars(
         panel.set(xlim=(0, reach), ylim=(slots - 0.4, -0.6))
         if own.empty:
             canvas.remark(panel, "No term")
-        count = f": top {len(shown):,} of {len(own):,} terms" if len(own) > top else ""
-        label(panel, title=name + count)
+        count = [f"Top {len(shown):,} of {len(own):,} terms"] * (len(own) > top)
+        label(panel, title=[titles[name], *count])
     handles = Patch(color=BLUE), Patch(color=PALE), Line2D([], [], **_CUT)
     legend(canvas.corner(axes), list(zip(handles, names, strict=True)), loc="beside")
     return axes

@@ -25,7 +25,7 @@ from distboost._util.saved import (
 from distboost.data import Frame, Rows
 from distboost.families import Family
 from distboost.families.effects import Effects
-from distboost.families.meanings import Meaning, meanings
+from distboost.families.meanings import Meaning, meanings, titles
 from distboost.families.mixed_pair import MixedPair
 from distboost.families.mixture import MixedDistribution
 from distboost.families.sample import Sample
@@ -150,6 +150,10 @@ class FitRecord(ABC):
     def meanings(self) -> dict[str, Meaning]:
         """What each parameter means, and of which response."""
         return meanings(self.family, self.spec.response_names)
+
+    @property
+    def titles(self) -> dict[str, str]:
+        return titles(self.family, self.spec.response_names)
 
     @property
     def salt(self) -> str:

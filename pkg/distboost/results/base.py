@@ -67,6 +67,11 @@ class BoostingResults(
         return self._record.family
 
     @property
+    def meanings(self) -> dict[str, str]:
+        """Each parameter's response and what it is of that, such as ``{"mu": "ldl, median"}``."""
+        return {name: meaning.label for name, meaning in self._record.meanings.items()}
+
+    @property
     def params(self) -> pd.Series:
         """Coefficients on the original scale, named ``<parameter>-<term>``."""
         return self._record.params()

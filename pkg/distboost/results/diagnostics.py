@@ -91,11 +91,11 @@ class DiagnosticMethods(View):
 
     def plot_risk(self, *, ax: Any = None) -> Figure:
         """Plot `risk_table`, and the stop."""
-        return plot_risk(self.risk_table(), self._record.step_name, ax)
+        return plot_risk(self.risk_table(), self._record.step_name, self._record.titles, ax)
 
     def plot_importance(self, *, top: int = 20, ax: Any = None) -> Figure:
         """Plot `importance` for the ``top`` terms, each summed over the parameters."""
-        return plot_importance(self._record.importance(), self._record.family.parameters, top, ax)
+        return plot_importance(self._record.importance(), self._record.titles, top, ax)
 
     def contributions(self, tau: float | None = None) -> pd.DataFrame:
         """`importance` with the deselection ``threshold``, and whether each term is ``kept``.
@@ -118,4 +118,5 @@ class DiagnosticMethods(View):
     ) -> Figure:
         """Plot the ``top`` terms of each parameter in `contributions`."""
         parameters = checked_names(parameter, self._record.family.parameters, "parameter")
-        return plot_contributions(self.contributions(tau), parameters, top, ax)
+        titles = {name: self._record.titles[name] for name in parameters}
+        return plot_contributions(self.contributions(tau), titles, top, ax)

@@ -129,7 +129,7 @@ class BoostedGAMLSSResults(PublishingMethods, BoostingResults):
         """Plot `coefficient_paths`, naming the most useful terms of each parameter."""
         table = self.coefficient_paths(parameter)
         by_term, count = isinstance(self._record, JointRecord), len(self._record.updates())
-        return plot_paths(table, self._record.importance(), count, by_term, ax)
+        return plot_paths(table, self._record.importance(), count, by_term, self._record.titles, ax)
 
     def manhattan_table(
         self, positions: Any = None, parameter: str | Sequence[str] | None = None
@@ -156,4 +156,5 @@ class BoostedGAMLSSResults(PublishingMethods, BoostingResults):
         ax: Any = None,
     ) -> Figure:
         """Plot `manhattan_table`, naming up to ``labels`` peaks of each parameter."""
-        return plot_manhattan(self.manhattan_table(positions, parameter), labels, ax)
+        table = self.manhattan_table(positions, parameter)
+        return plot_manhattan(table, labels, self._record.titles, ax)

@@ -43,7 +43,8 @@ class JointSummary:
         terms = [CONSTANT] * record.spec.intercept[parameter]
         terms += [j for j in used if j in kept] + shown[len(kept) :]
         listed = {j: self._listed(k, j) for j in terms}
-        decimals = decimals_for(line.coef for own in listed.values() for line in own)
+        lines = [line for own in listed.values() for line in own]
+        decimals = decimals_for(value for line in lines for value in (line.coef, line.se))
         rows = [row for j in terms for row in self._term_rows(k, j, listed[j], decimals)]
         if rest:
             more = f"({count_of(len(rest), 'more term')})"
@@ -57,7 +58,9 @@ class JointSummary:
             for k, j in self._status
         }
         is_listed = [kinds[key] in LISTED for key in zip(table.parameter, table.term, strict=True)]
-        if len(unknown := table.index[is_listed & table["se"].isna() & (table["coef"] != 0)]):
+        if len(
+            unknown := table.index[np.array(is_listed) & table["se"].isna() & (table["coef"] != 0)]
+        ):
             yield (
                 f"NaN: the data do not bound {listing(unknown)}, as the notes above say, so that "
                 "no standard error would hold."

@@ -99,10 +99,10 @@ class JournalTable:
         return "\n".join([*lines, "</table>"])
 
     def as_latex(self, label: str | None = None) -> str:
-        """A ``table`` for the packages booktabs and threeparttable. ``label`` is for ``\\ref``."""
+        """A ``table`` that needs the booktabs package. ``label`` is for ``\\ref``."""
         if label is not None and not re.fullmatch(r"[A-Za-z0-9:._-]+", label):
             raise ValueError(f"label may have only letters, digits and : . _ -, not {label!r}")
-        body = []
+        body, aligns = [], "c" * (len(self._rows()[0]) - 1)
         if self._header:
             cells = [
                 latex(text) if span == 1 else rf"\multicolumn{{{span}}}{{c}}{{{latex(text)}}}"
@@ -113,16 +113,17 @@ class JournalTable:
             body.append([_latex_line(heading, r"\textbf")] if heading else [])
             body[-1] += map(_latex_line, rows)
         lines = [
-            r"\begin{table}[htbp]", r"\centering\small", r"\begin{threeparttable}",
-            *[rf"\caption{{{latex(self.title)}}}"] * bool(self.title or label),
+            r"\begin{table}[htbp]", r"\centering\small",
+            *[rf"\caption{{{latex(self.title)}}}\smallskip"] * bool(self.title or label),
             *[rf"\label{{{label}}}"] * bool(label),
-            rf"\begin{{tabular}}{{l{'c' * (len(self._rows()[0]) - 1)}}}", r"\toprule",
-            "\n\\midrule\n".join(map("\n".join, body)), r"\bottomrule", r"\end{tabular}",
+            rf"\begin{{tabular*}}{{\linewidth}}{{@{{\extracolsep{{\fill}}}}l{aligns}@{{}}}}",
+            r"\toprule",
+            "\n\\midrule\n".join(map("\n".join, body)), r"\bottomrule", r"\end{tabular*}",
         ]  # fmt: skip
         if self.notes:
-            notes = (rf"\item {latex(note)}" for note in self.notes)
-            lines += [r"\begin{tablenotes}[flushleft]\footnotesize", *notes, r"\end{tablenotes}"]
-        return "\n".join([*lines, r"\end{threeparttable}", r"\end{table}"])
+            notes = "\n\\par ".join(map(latex, self.notes))
+            lines.append(rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {notes}}}")
+        return "\n".join([*lines, r"\end{table}"])
 
     def as_csv(self) -> str:
         header = [list(self.cells.columns)] * bool(self._header)
@@ -146,7 +147,8 @@ def interval_writer(table: pd.DataFrame, digits: int | None) -> Writer:
     shared = min(max(map(_decimals, widths[widths > 0]), default=2), 3)
 
     def write(estimate: float, lower: float, upper: float) -> str:
-        own = max(shared, _decimals(upper - lower)) if digits is None else digits
+        own = max(min(shared, 2 if upper - lower > 2 else 3), _decimals(upper - lower))
+        own = own if digits is None else digits
         middle, low, high = (number(value, own) for value in (estimate, lower, upper))
         return f"{middle} ({'no interval' if np.isnan(lower + upper) else f'{low} to {high}'})"
 

@@ -13,6 +13,7 @@ import pandas as pd
 from distboost._util.arguments import checked_names
 from distboost._util.messages import count_of
 from distboost._util.runtime import Job, Progress
+from distboost.families.meanings import titles
 from distboost.fit.engine import AdditiveEngine
 from distboost.fit.holdout import Holdout
 from distboost.fit.joint.engine import JointFit
@@ -59,6 +60,7 @@ class StabilitySelection:
 
     def __repr__(self) -> str:
         shown = self.frequencies.head(len(self._pairs) + _RUNNERS_UP)
+        shown = shown.assign(parameter=shown["parameter"].map(self._titles()))
         return f"{textwrap.fill(self._describe(), 88)}\n{shown.to_string(index=False)}"
 
     @property
@@ -82,7 +84,8 @@ class StabilitySelection:
     ) -> Figure:
         """Plot each parameter's ``top`` frequencies against the cutoff."""
         parameters = checked_names(parameter, self._spec.parameters, "parameter")
-        return plot_stability(self.frequencies, self.cutoff, parameters, top, ax)
+        shown = {name: self._titles()[name] for name in parameters}
+        return plot_stability(self.frequencies, self.cutoff, shown, top, ax)
 
     def refit(
         self,
@@ -107,6 +110,9 @@ class StabilitySelection:
         record = engine.fit(self._data, stable.candidates, mstop, holdout, job)
         record = replace(record, reduction=Reduction(self._describe()))
         return BoostedGAMLSSResults(self._model, record, self._data)
+
+    def _titles(self) -> dict[str, str]:
+        return titles(self._data.family, self._spec.response_names)
 
     def _describe(self) -> str:
         kept = len(kept_pairs(self._spec))
