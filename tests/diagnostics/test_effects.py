@@ -44,7 +44,9 @@ def test_a_level_has_one_value_everywhere(normal_data, options, term):
     )
     for name, value, *_ in result.summary().tables[1].data:
         if "[" in name:
-            assert float(value) == pytest.approx(effect[name[-2]], abs=1e-4)
+            assert float(value.replace("reference", "0")) == pytest.approx(
+                effect[name[-2]], abs=1e-4
+            )
 
 
 @pytest.mark.parametrize("options", STEPS[:2])

@@ -12,6 +12,9 @@ from scipy import stats
 import distboost as db
 
 PLOTS = [name for name in dir(db.BoostedGAMLSSResults) if name.startswith("plot_")]
+#: Small steps have no intervals for a forest plot.
+PLOTS_AND_FITS = [(name, "joint_pair_fit") for name in PLOTS]
+PLOTS_AND_FITS += [(name, "pair_fit") for name in PLOTS if name != "plot_forest"]
 
 
 @pytest.fixture(scope="module")
@@ -37,8 +40,7 @@ def texts(figure):
 
 
 @pytest.mark.filterwarnings("error::distboost.ExtrapolationWarning")
-@pytest.mark.parametrize("fit", ["pair_fit", "joint_pair_fit"])
-@pytest.mark.parametrize("name", PLOTS)
+@pytest.mark.parametrize(("name", "fit"), PLOTS_AND_FITS)
 def test_each_plot_draws_within_the_axes_that_it_is_given(fit, name, request):
     figure, (left, right) = plt.subplots(1, 2)
     assert getattr(request.getfixturevalue(fit), name)(ax=right) is figure
@@ -48,8 +50,7 @@ def test_each_plot_draws_within_the_axes_that_it_is_given(fit, name, request):
     assert all(ax.get_position().x0 > 0.5 for ax in figure.axes[1:])
 
 
-@pytest.mark.parametrize("fit", ["pair_fit", "joint_pair_fit"])
-@pytest.mark.parametrize("name", PLOTS)
+@pytest.mark.parametrize(("name", "fit"), PLOTS_AND_FITS)
 def test_each_plot_copes_with_a_fit_of_no_terms(fit, name, request):
     options = {} if name == "plot_residuals" else {"ax": plt.subplots()[1]}
     assert texts(getattr(request.getfixturevalue(fit).at(0), name)(**options))
@@ -329,7 +330,7 @@ def test_a_mean_that_does_not_exist_is_noted(normal_data):
 def test_a_joint_fit_is_drawn_by_term(joint_fit):
     (ax,) = joint_fit.plot_risk().axes
     names = [tick.get_text() for tick in ax.get_xticklabels()]
-    assert names == ["constants", *(joint_fit.path.parameter + ": " + joint_fit.path.term)]
+    assert names == ["constants", *joint_fit.path.term]
     assert_allclose(ax.lines[0].get_ydata(), joint_fit.risk / 400)
     assert_allclose(ax.lines[1].get_ydata(), joint_fit.held_out_risk)
     (ax,) = joint_fit.plot_paths("sigma").axes

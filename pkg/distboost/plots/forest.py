@@ -27,7 +27,9 @@ def plot_forest(
 
     table = table[table["kind"].isin(["linear", "factor"])]
     if table.empty:
-        raise ValueError("There is no slope or factor to plot. For smooths, use plot_effect.")
+        axes = canvas.panels(ax, 1)
+        canvas.remark(axes[0], "No slope or factor is in use; plot_effect shows smooths")
+        return canvas.figure_of(axes)
     models = table["model"].unique().tolist()
     if len(models) > len(COLOURS):
         raise ValueError(f"A forest plot takes at most {len(COLOURS)} models.")
@@ -55,7 +57,8 @@ def plot_forest(
     if len(models) > 1:
         entries = [(Line2D([], [], **_looks(i)), name) for i, name in enumerate(models)]
     if is_marked:
-        looks = _looks(0) | {"mfc": "white"} | ({"color": GREY} if entries else {})
+        looks = _looks(0)
+        looks.update(mfc="white", color=GREY if entries else looks["color"])
         entries.append((Line2D([], [], **looks), "Given the selection"))
     if entries:
         canvas.legend(axes[-1], entries, loc="below")
@@ -101,7 +104,7 @@ def _draw(
             text = write(line.estimate, line.lower, line.upper)
             # An estimate without limits, as under separation, would set the whole axis.
             if np.isfinite([line.lower, line.upper]).all() and (line.lower > 0 or not is_ratio):
-                ax.plot([line.lower, line.upper], [y, y], **looks | {"marker": ""})
+                ax.plot([line.lower, line.upper], [y, y], color=looks["color"], lw=1.2)
                 ax.plot(
                     line.estimate, y, mfc="white" if line.status == "selected" else None, **looks
                 )

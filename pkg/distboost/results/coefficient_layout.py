@@ -29,7 +29,7 @@ def coefficient_layout(
     down = "parameter" if across == "model" else "model"
     names = list(records) if across == "model" else table["parameter"].unique().tolist()
     # A column without any p-value, such as that of selected terms, leaves no empty one.
-    widths = {n: 1 + table["pvalue"][table[across] == n].notna().any() for n in names}
+    widths = {n: 1 + int(table["pvalue"][table[across] == n].notna().any()) for n in names}
     sections = []
     for key in table[down].unique() if across == "model" else records:
         own = table[table[down] == key]
