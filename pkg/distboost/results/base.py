@@ -28,7 +28,7 @@ from distboost.results.effects import EffectMethods
 from distboost.results.inference import InferenceMethods
 from distboost.results.saving import SavingMethods
 from distboost.results.summary import MAX_TERMS, FitSummary
-from distboost.selection.steps import deselected, has_converged, stopped_at
+from distboost.selection.steps import deselected, has_converged, stopped_at, with_step
 
 Self = TypeVar("Self", bound="BoostingResults")
 
@@ -231,12 +231,14 @@ class BoostingResults(
         tau: float = 0.01,
         *,
         cumulative: bool = False,
+        step: str = "auto",
         threads: int | None = None,
         progress: Progress = "auto",
     ) -> Self:
         """Drop the terms that did little, and fit again with the rest.
 
         The new fit has the same settings and stop; adaptive trees grow until BIC stops them.
+        Terms in ``keep()`` stay, and in a joint fit so do the lower terms of a product or power.
 
         Parameters
         ----------
@@ -245,9 +247,12 @@ class BoostingResults(
             reduction, ``risk[0] - risk[-1]``.
         cumulative : bool
             Drop the least useful terms only for as long as their sum stays within that threshold.
+        step : str
+            For an additive model, first fit it again with this step in place of its own.
         """
         rule, job = Rule(tau, cumulative), Job(threads, progress)
-        return replace(self, _record=deselected(self._data, self._record, rule, job))
+        record = with_step(self._data, self._record, step, 0, job)
+        return replace(self, _record=deselected(self._data, record, rule, job))
 
     def at(
         self: Self, mstop: Any, *, threads: int | None = None, progress: Progress = "auto"

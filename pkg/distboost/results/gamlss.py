@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -16,14 +15,13 @@ from distboost.plots.fit_path import plot_paths
 from distboost.plots.manhattan import plot_manhattan
 from distboost.plots.selection import plot_deselection_path
 from distboost.records import AdditiveRecord
-from distboost.records.deselection import Rule
 from distboost.records.joint import JointRecord
 from distboost.results.base import BoostingResults
 from distboost.results.bootstrap import Bootstrap
 from distboost.results.publishing import PublishingMethods
 from distboost.selection.bootstrap import bootstrap
 from distboost.selection.deselection_path import checked_rules, deselection_path
-from distboost.selection.steps import deselected, with_step
+from distboost.selection.steps import with_step
 
 
 class BoostedGAMLSSResults(PublishingMethods, BoostingResults):
@@ -34,31 +32,6 @@ class BoostedGAMLSSResults(PublishingMethods, BoostingResults):
     """
 
     _record: AdditiveRecord
-
-    def deselect(
-        self,
-        tau: float = 0.01,
-        *,
-        cumulative: bool = False,
-        step: str = "auto",
-        threads: int | None = None,
-        progress: Progress = "auto",
-    ) -> BoostedGAMLSSResults:
-        """Drop the terms that did little, and fit the rest jointly or boost them to the same stop.
-
-        Terms in ``keep()`` stay, and in a joint fit so do the lower terms of a product or power.
-
-        Parameters
-        ----------
-        tau : float
-            A term of a parameter stays if it lowered the risk by at least this share of the total
-            reduction, ``risk[0] - risk[-1]``.
-        cumulative : bool
-            Drop the least useful terms only for as long as their sum stays within that threshold.
-        """
-        rule, job = Rule(tau, cumulative), Job(threads, progress)
-        record = with_step(self._data, self._record, step, 0, job)
-        return replace(self, _record=deselected(self._data, record, rule, job))
 
     def deselection_path(
         self,

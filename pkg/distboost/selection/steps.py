@@ -18,6 +18,7 @@ from distboost.fit.training import TrainingData
 from distboost.records import FitRecord
 from distboost.records.deselection import Rule
 from distboost.records.joint import JointRecord
+from distboost.records.trees import TreeRecord
 
 
 def has_converged(record: FitRecord) -> bool:
@@ -48,6 +49,8 @@ def stopped_at(data: TrainingData, record: FitRecord, mstop: Any, job: Job) -> A
 def with_step(data: TrainingData, record: Any, step: Any, seed: Any, job: Job) -> Any:
     """The record itself if ``step`` is its own or "auto"; else the whole analysis anew."""
     is_joint = isinstance(record, JointRecord)
+    if step != "auto" and isinstance(record, TreeRecord):
+        raise ValueError("step is for BoostedGAMLSS, not for trees.")
     if step == "auto" or step == ("joint" if is_joint else record.settings.step):
         return record
     first, *later = record.lineage()[::-1]

@@ -144,6 +144,8 @@ def test_deselection_boosts_again_with_the_features_that_reach_the_threshold(res
     assert sparse.selected == {k: sorted(kept.term[kept.parameter == k]) for k in ("mu", "sigma")}
     assert sparse.mstop == result.mstop
     pd.testing.assert_frame_equal(result.importance(), importance)
+    with pytest.raises(ValueError, match="step is for BoostedGAMLSS"):
+        result.deselect(step="joint")
 
 
 @pytest.mark.parametrize("visits", [10, 600])
