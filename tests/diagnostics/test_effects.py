@@ -125,7 +125,7 @@ def test_a_covariate_named_like_a_result_column_keeps_its_values(normal_data):
         ({"term": "g", "at": {"g": "z"}}, "no level 'z'"),
         ({"term": "x1", "at": {"x1": "high"}}, "finite numbers"),
         ({"term": "x1", "at": {"x2": 0}}, "does not read 'x2'"),
-        ({"term": "x1", "points": 10**9}, "limit"),
+        ({"term": "x1", "points": 10**9}, "points must be a whole number from 2 to 1,000,000"),
         ({"term": "x1", "alpha": 5}, "alpha"),
     ],
 )

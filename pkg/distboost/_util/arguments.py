@@ -53,11 +53,7 @@ def check_choice(name: str, value: Any, choices: Iterable[str]) -> None:
 
 
 def checked_count(name: str, value: Any, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    if int(value) > MAX_POINTS:
-        raise ValueError(f"{name} is {value:,}; the limit is {MAX_POINTS:,}.")
-    return int(value)
+    return whole_number(name, value, least=least, most=MAX_POINTS)
 
 
 def checked_share(name: str, value: Any, whole: float = 1) -> float:

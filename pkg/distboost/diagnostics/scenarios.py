@@ -76,6 +76,7 @@ class Conditioning:
     def _sample(self, spec: ModelSpec, frame: Frame, group: Any, rows: Ints) -> Scenario:
         weights = spec.weights(frame.take(rows))
         kept = np.flatnonzero(weights > 0)
-        if self.max_rows is not None and len(kept) > checked_count("max_rows", self.max_rows):
-            kept = np.sort(np.random.default_rng(self.seed).choice(kept, self.max_rows, False))
+        most = len(kept) if self.max_rows is None else checked_count("max_rows", self.max_rows)
+        if len(kept) > most:
+            kept = np.sort(np.random.default_rng(self.seed).choice(kept, most, False))
         return Scenario(group, frame.take(rows[kept]), weights[kept])

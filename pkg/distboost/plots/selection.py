@@ -112,7 +112,8 @@ def _ranked_bars(
 
     bars = bars.sort_values("length", ascending=False, kind="stable")
     groups = {name: bars[bars["parameter"] == name] for name in titles}
-    slots = max(min(checked_count("top", top), max(map(len, groups.values()))), 4)
+    top = checked_count("top", top)
+    slots = max(min(top, max(map(len, groups.values()))), 4)
     widest = min(max(map(len, bars["term"]), default=0), 28)
     size = (3.3 + 0.07 * widest + 1.4 / min(len(groups), 3), min(1.2 + 0.19 * slots, 40))
     axes = canvas.panels(ax, len(groups), size=size)
