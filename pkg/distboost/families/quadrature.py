@@ -9,6 +9,8 @@ from scipy import special
 
 from distboost._arrays import Floats, Ints
 
+_legendre = cache(special.roots_sh_legendre)
+
 
 def both_sides(*steps: float) -> Floats:
     """Zero, and these increasing steps to its left and right."""
@@ -46,9 +48,3 @@ def log_sums(rows: Ints, logs: Floats, count: int) -> Floats:
     np.fmax.at(peaks, rows, np.minimum(logs, np.finfo(float).max))
     with np.errstate(all="ignore"):
         return peaks + np.log(sums(rows, np.exp(logs - peaks[rows]), count))
-
-
-@cache
-def _legendre(order: int) -> tuple[Floats, Floats]:
-    nodes, weights = special.roots_sh_legendre(order)
-    return nodes, weights

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 
 import numpy as np
@@ -44,7 +44,7 @@ class Path:
     risk: Unsaved[Floats] = field(default_factory=lambda: np.zeros(0))
 
     def __post_init__(self) -> None:
-        for array in self.arrays().values():
+        for array in vars(self).values():
             array.flags.writeable = False
 
     @classmethod
@@ -56,11 +56,8 @@ class Path:
         return len(self.turn)
 
     def __add__(self, later: Path) -> Path:
-        pairs = zip(self.arrays().values(), later.arrays().values(), strict=True)
+        pairs = zip(vars(self).values(), vars(later).values(), strict=True)
         return Path(*map(np.concatenate, pairs))
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def pairs(self) -> list[tuple[int, int]]:
         return list(zip(self.parameter.tolist(), self.term.tolist(), strict=True))
@@ -79,7 +76,7 @@ class Path:
     def until(self, turns: int) -> Path:
         """The updates of the first ``turns`` turns."""
         count = int(np.searchsorted(self.turn, turns))
-        cut = {name: array[:count] for name, array in self.arrays().items()}
+        cut = {name: array[:count] for name, array in vars(self).items()}
         return Path(**{**cut, "steps": self.steps[: self.sizes[:count].sum()]})
 
     def gains(self) -> dict[tuple[int, int], float]:

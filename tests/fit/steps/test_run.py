@@ -36,8 +36,8 @@ def run_for(problem, settings, count=60, threads=1, run=None):
 
 
 def assert_identical(first, second):
-    for name, array in first.path.arrays().items():
-        np.testing.assert_array_equal(array, second.path.arrays()[name], err_msg=name)
+    for name, array in vars(first.path).items():
+        np.testing.assert_array_equal(array, vars(second.path)[name], err_msg=name)
     np.testing.assert_array_equal(first.eta, second.eta)
 
 

@@ -63,8 +63,8 @@ def test_a_run_can_pause_at_any_turn_of_either_stage(model, method):
     whole = advance(problem, settings, start, turns)
     assert start.stage.held == (4,)
     assert not whole.stage.held
-    for name, array in whole.path.arrays().items():
-        assert_array_equal(run.path.arrays()[name], array, err_msg=name)
+    for name, array in vars(whole.path).items():
+        assert_array_equal(vars(run.path)[name], array, err_msg=name)
 
 
 def test_every_stop_is_a_fit_and_an_early_one_says_so(model, summary_of, tmp_path):

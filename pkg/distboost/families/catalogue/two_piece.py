@@ -3,27 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 from scipy import special
 
 from distboost._arrays import Floats
 from distboost.families.catalogue.shared import lower_gamma
-
-
-class Half(Protocol):
-    """The size H = |Z| of a symmetric standard variable."""
-
-    def mean(self) -> Floats: ...
-
-    def mean_square(self) -> Floats: ...
-
-    def capped_mean(self, cap: Floats) -> Floats:
-        """E min(H, cap)."""
-
-    def paired_mean(self) -> Floats:
-        """E min(H, H') for two independent copies."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +53,11 @@ class HalfT:
     def paired_mean(self) -> Floats:
         ratio = special.poch(self.df / 2, 0.5) / special.poch(self.df - 0.5, 0.5)
         return np.where(self.df > 1.0001, 2 * self.mean() * (1 - ratio), np.nan)
+
+
+#: The size H = |Z| of a symmetric standard variable. Its ``capped_mean`` is E min(H, cap), and its
+#: ``paired_mean`` is E min(H, H') for two independent copies.
+Half = HalfPower | HalfT
 
 
 def mean(half: Half, mu: Floats, sigma: Floats, nu: Floats | float) -> Floats:
