@@ -2,7 +2,7 @@
 
 from distboost import datasets, r
 from distboost._core import BUILD
-from distboost._util import VERSION
+from distboost._util import VERSION as __version__
 from distboost._util.messages import DataWarning, ExtrapolationWarning
 from distboost._util.resampling import ResampleError
 from distboost.data.folds import Folds
@@ -22,8 +22,6 @@ from distboost.results.saving import load
 from distboost.results.stability import StabilitySelection
 from distboost.results.trees import BoostedSoftTreesResults, SoftTreeResults
 
-__version__ = VERSION
-
 __all__ = [
     "BUILD",
     "BoostedGAMLSS",
@@ -42,6 +40,7 @@ __all__ = [
     "SoftTree",
     "SoftTreeResults",
     "StabilitySelection",
+    "__version__",
     "coefficient_table",
     "compare",
     "datasets",
