@@ -122,10 +122,12 @@ Gains SharedRidge::step(bool revises) {
     }
     gains.step += change * change * precision / 2;
   }
-  for (int k = 0; k < parameters; ++k) {
-    if (moved[k])
+  Reducer::sum_serially(rows, rows, &size.information, 1, [&](Index, Index) {
+    for (int k = 0; k < parameters; ++k) {
+      if (!moved[k]) continue;
       size.information += direction.col(k).dot(Column(rows_.scores(k), rows) - residuals.col(k));
-  }
+    }
+  });
   size.penalty = std::max(2 * gains.step - size.information, 0.0);
   copy(dense::view_of(direction), rows_.direction());
   gains.share = rows_.step(size, false);
