@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Integral
 from typing import Any, ClassVar, TypeVar
 
@@ -31,15 +31,19 @@ __all__ = ["BoostedGAMLSSRegressor", "BoostedSoftTreesRegressor", "log_likelihoo
 Self = TypeVar("Self", bound="_BoostedRegressor")
 
 
-class _BoostedRegressor(RegressorMixin, BaseEstimator, ABC):
+@dataclass(eq=False, repr=False)
+class _BoostedRegressor(RegressorMixin, BaseEstimator):
+    """The fields that a subclass adds are the arguments of its model's ``fit``."""
+
     _model: ClassVar[Any]
     _allows_missing: ClassVar[bool]
 
-    family: str | Family
-    formula: str | Mapping[str, str]
-    tau: float | None
-    random_state: Any
-    n_jobs: int | None
+    family: str | Family = "NO"
+    _: KW_ONLY
+    formula: str | Mapping[str, str] = "."
+    tau: float | None = None
+    random_state: Any = 0
+    n_jobs: int | None = None
 
     def fit(self: Self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit to a frame or an array. Rows are matched by position, as scikit-learn does.
@@ -102,8 +106,9 @@ class _BoostedRegressor(RegressorMixin, BaseEstimator, ABC):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "result_")
 
-    @abstractmethod
-    def _fit_options(self) -> dict[str, Any]: ...
+    def _fit_options(self) -> dict[str, Any]:
+        own = fields(self)[len(fields(_BoostedRegressor)) :]
+        return {each.name: getattr(self, each.name) for each in own}
 
     def _features(self, X: Any, *, reset: bool) -> Any:
         """A frame with the training names. One that was given keeps its factors."""
@@ -148,6 +153,7 @@ class _BoostedRegressor(RegressorMixin, BaseEstimator, ABC):
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class BoostedGAMLSSRegressor(_BoostedRegressor):
     """`distboost.BoostedGAMLSS` as a scikit-learn regressor.
 
@@ -177,30 +183,15 @@ class BoostedGAMLSSRegressor(_BoostedRegressor):
     _model = BoostedGAMLSS
     _allows_missing = False
 
-    def __init__(
-        self,
-        family: str | Family = "NO",
-        *,
-        formula: str | Mapping[str, str] = ".",
-        mstop: Any = None,
-        nu: float | None = None,
-        method: str | None = None,
-        step: str = "auto",
-        select: bool = True,
-        cv: Any = None,
-        tau: float | None = None,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.family, self.formula, self.mstop, self.nu = family, formula, mstop, nu
-        self.method, self.step, self.select, self.cv = method, step, select, cv
-        self.tau, self.random_state, self.n_jobs = tau, random_state, n_jobs
-
-    def _fit_options(self) -> dict[str, Any]:
-        names = ("mstop", "nu", "method", "step", "select", "cv")
-        return {name: getattr(self, name) for name in names}
+    mstop: Any = None
+    nu: float | None = None
+    method: str | None = None
+    step: str = "auto"
+    select: bool = True
+    cv: Any = None
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class BoostedSoftTreesRegressor(_BoostedRegressor):
     """`distboost.BoostedSoftTrees` as a scikit-learn regressor. Features may be missing.
 
@@ -215,25 +206,10 @@ class BoostedSoftTreesRegressor(_BoostedRegressor):
     _model = BoostedSoftTrees
     _allows_missing = True
 
-    def __init__(
-        self,
-        family: str | Family = "NO",
-        *,
-        formula: str | Mapping[str, str] = ".",
-        mstop: int | None = None,
-        nu: float | None = None,
-        splits: int | None = None,
-        batch_size: int | None = None,
-        tau: float | None = None,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.family, self.formula, self.mstop, self.nu = family, formula, mstop, nu
-        self.splits, self.batch_size = splits, batch_size
-        self.tau, self.random_state, self.n_jobs = tau, random_state, n_jobs
-
-    def _fit_options(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("mstop", "nu", "splits", "batch_size")}
+    mstop: int | None = None
+    nu: float | None = None
+    splits: int | None = None
+    batch_size: int | None = None
 
 
 class _LogLikelihoodScorer:
