@@ -44,7 +44,9 @@ def statuses(record: JointRecord) -> dict[Pair, str]:
     spec, status = record.spec, {}
     # With select=False, a screening or an earlier stop may still have chosen among the terms.
     is_whole = not record.settings.select and record.candidates == spec.candidates
-    kept = [set(own) for own in (spec.candidates if is_whole else spec.kept)]
+    # A loaded specification does not know what was in keep().
+    named = spec.kept or [own * record.settings.select for own in record.kept]
+    kept = [set(own) for own in (spec.candidates if is_whole else named)]
     for k, own in enumerate(spec.candidates):
         status[k, CONSTANT] = "kept" if kept[k].issuperset(own) else "selected"
     for k, j in record.updates():
