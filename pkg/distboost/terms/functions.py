@@ -56,7 +56,12 @@ _KNOWN = (
 )  # fmt: skip
 REFERENCE_ADVICE = 'To compare levels with "b", list it first: bols(C(g, levels=c("b", "a"))).'
 _INSTEAD = {
-    **dict.fromkeys(("s", "pb", "cs", "bs", "ns", "cr", "ps"), "For a smooth effect write bbs(x)."),
+    **dict.fromkeys(
+        ("s", "pb", "cs", "bs", "ns", "cr", "ps", "lo", "rcs", "pspline"),
+        "For a smooth effect write bbs(x).",
+    ),
+    "lag": "Make the lagged column beforehand, as with shift().",
+    "cluster": "Give the clusters to the model as groups=.",
     **dict.fromkeys(("te", "ti"), "For a surface write bspatial(x, z)."),
     **dict.fromkeys(("random", "re"), "For a random effect write brandom(g)."),
     "offset": "An offset must be a whole term on the right.",
