@@ -196,3 +196,13 @@ def test_polars_columns_are_found_by_name(estimator, normal_data):
     np.testing.assert_array_equal(fitted.predict(X.select(X.columns[::-1])), fitted.predict(X))
     with pytest.raises(ValueError, match="x9"):
         fitted.predict(X.rename({"x1": "x9"}))
+
+
+def test_a_new_level_or_a_weightless_row_does_not_spoil_the_score(normal_data):
+    X, y = normal_data[["x1", "g"]], normal_data.y + 5
+    regressor = BoostedGAMLSSRegressor("GA").fit(X, y)
+    X, weights = X.assign(g=X.g.mask(X.index == 0, "new")), 1.0 * (X.index != 1)
+    for score in BoostedGAMLSSRegressor.score, log_likelihood_scorer:
+        with pytest.warns(db.DataWarning, match="1 of 400 rows"):
+            found = score(regressor, X, y.mask(y.index == 1, -1), weights)
+        assert found == pytest.approx(score(regressor, X[2:], y[2:]))

@@ -14,12 +14,13 @@ from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.feature_selection import RFE
 from sklearn.frozen import FrozenEstimator
+from sklearn.metrics import r2_score
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
 from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from distboost._arrays import Floats
+from distboost._arrays import Bools, Floats
 from distboost.data import frame_from_arrays, tidy
 from distboost.families import Family, as_family
 from distboost.formula.proportions import is_proportion
@@ -83,6 +84,13 @@ class _BoostedRegressor(RegressorMixin, BaseEstimator):
         """The frozen distribution of the response, with one set of parameters per row."""
         features = self._features(X, reset=False)
         return self.result_.get_distribution(features)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared, over the rows that can be predicted, as one with a new level cannot."""
+        means = self.predict(X)
+        check_consistent_length(means, y, sample_weight)
+        scored, weights = _scored_rows(means, sample_weight)
+        return float(r2_score(np.asarray(y)[scored], means[scored], sample_weight=weights))
 
     @property
     def feature_importances_(self) -> Floats:
@@ -228,8 +236,12 @@ class _LogLikelihoodScorer:
         y = column_or_1d(y) if estimator.result_.family.n_responses == 1 else y
         check_consistent_length(X, y)
         if is_proportion(estimator.result_.model.spec):
-            return _binomial_score(estimator, X, y, sample_weight)
-        return float(np.average(estimator.predict_distribution(X).logpdf(y), weights=sample_weight))
+            values = _binomial_values(estimator, X, y, sample_weight)
+            sample_weight = np.greater(sample_weight, 0)
+        else:
+            values = estimator.predict_distribution(X).logpdf(y)
+        scored, weights = _scored_rows(values, sample_weight)
+        return float(np.average(values[scored], weights=weights))
 
     def __repr__(self) -> str:
         return "log_likelihood_scorer"
@@ -251,13 +263,22 @@ class _LogLikelihoodScorer:
 log_likelihood_scorer = _LogLikelihoodScorer()
 
 
-def _binomial_score(estimator: _BoostedRegressor, X: Any, shares: Floats, trials: Any) -> float:
+def _scored_rows(values: Floats, sample_weight: Any) -> tuple[Bools, Floats]:
+    """Those with a prediction and a positive weight, as in ``evaluate``, and their weights."""
+    weights = np.ones(len(values)) if sample_weight is None else np.asarray(sample_weight, float)
+    scored = ~np.isnan(values.reshape(len(values), -1)).any(axis=1) & (weights > 0)
+    if not scored.any():
+        raise ValueError("No row can be scored: each has no prediction or a weight of zero.")
+    return scored, weights[scored]
+
+
+def _binomial_values(estimator: _BoostedRegressor, X: Any, shares: Floats, trials: Any) -> Floats:
     """The fit took proportions, with their trials as the weights, so the score must too."""
     if trials is None:
         raise ValueError("To score proportions, give their trials as sample_weight, as in the fit.")
     trials, parameters = np.asarray(trials), estimator.predict(X, "params").T
     distribution = estimator.result_.family(*parameters, bd=trials)
-    return float(distribution.logpmf(np.round(shares * trials))[trials > 0].mean())
+    return distribution.logpmf(np.round(shares * trials))
 
 
 def _innermost(estimator: Any, X: Any) -> tuple[_BoostedRegressor, Any]:
