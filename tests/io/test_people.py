@@ -109,6 +109,27 @@ def test_which_factors_are_taken_for_people(terms, column, people, each, is_hidd
     assert (b"Secret" not in written(result)) == is_hidden
 
 
+@pytest.mark.parametrize("effect", [0, 3], ids=["unused", "used"])
+@pytest.mark.parametrize(
+    ("levels", "is_hidden"),
+    [
+        ("Ann Lee;Émile van Dam;Okafor, Chi;Li Wei;unknown", True),
+        ("Dr Lee;Dr. Dam", True),
+        ("ann@a.example;wei@b.example", True),
+        ("North East;North West;South East;South West", False),
+        ("Mexican American;Other Hispanic;Non-Hispanic White;Non-Hispanic Black", False),
+        ("Drug A;Drug B;Placebo;Usual Care", False),
+    ],
+)
+def test_levels_that_look_like_names_are_hidden_in_any_column(levels, is_hidden, effect):
+    levels, rng = levels.split(";"), np.random.default_rng(0)
+    codes = np.arange(200) % len(levels)
+    data = pd.DataFrame({"v7": np.take(levels, codes), "y": rng.normal(effect * codes)})
+    result = fit("v7", data, mstop=5 * effect)
+    assert (levels[0].encode() not in written(result)) == is_hidden
+    assert_same_predictions(reopened(result), result, data)
+
+
 def test_hide_and_show_overrule_the_guess():
     data = visits().assign(diet=lambda d: "Private " + d.arm)
     result = fit("brandom(who) + diet", data)

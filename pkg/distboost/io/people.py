@@ -25,6 +25,7 @@ _PEOPLE = {
     "proband", "volunteer", "donor", "child", "infant", "mother", "father", "parent", "twin",
     "pupil", "student", "teacher", "doctor", "physician", "surgeon", "nurse", "therapist", "rater",
     "interviewer", "employee", "worker", "customer", "client", "user", "member", "player",
+    "gp", "clinician", "consultant", "midwife", "carer", "nom", "nome", "nombre", "naam",
     "athlete", "household", "family", "surname", "forename", "firstname", "lastname", "fullname",
     "username", "first", "last", "full", "given", "email", "mail", "phone", "address",
     "iid", "fid", "eid", "pid", "uid", "uuid", "mrn", "ssn", "nhs", "seqn", "usubjid",
@@ -36,6 +37,10 @@ _TIMES_AND_PLACES = {
 }  # fmt: skip
 #: These say nothing of what is named, as in ``site_id``; but ``id`` alone is a person's.
 _SUFFIX = re.compile(r"(?:id|identifier|name|no|nr|num|number|code|key)s?$")
+_EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.\w+")
+_TITLED = re.compile(r"(?:Dr|Prof|Mr|Mrs|Ms|Miss)\b\.? ?\w.*")
+#: Categories such as "North East" and "South East" share their words, and people's names seldom do.
+_WORDS_PER_NAME = 1.75
 
 
 class Factors:
@@ -100,6 +105,8 @@ class Factors:
             return count > 2 or is_random
         if subjects <= _TIMES_AND_PLACES or (is_ordered and not is_random):
             return False
+        if _look_like_names(levels):
+            return True
         are_small = count >= _LEAST_LEVELS and self._n_rows < _LEAST_ROWS * count
         are_long = any(len(level) > _SHORT for level in levels)
         return count > MOST_NAMED_LEVELS or (are_long and (is_random or are_small))
@@ -115,6 +122,18 @@ def carried(node: Node) -> set[str]:
     if isinstance(node, Chain) and node.operators[0] == ":":
         return set().union(*map(carried, node.children))
     return set()
+
+
+def _look_like_names(levels: Sequence[str]) -> bool:
+    """Mostly e-mail addresses, or names with a title, or of two or three capitalised words."""
+    marked = sum(bool(_EMAIL.fullmatch(level) or _TITLED.fullmatch(level)) for level in levels)
+    names = [
+        words
+        for words in (level.replace(",", " ").split() for level in levels)
+        if 2 <= len(words) <= 3 and words[0][0].isupper() and words[-1][0].isupper()
+    ]
+    are_varied = len(set().union(*names)) > _WORDS_PER_NAME * max(len(names), 4)
+    return max(marked, len(names) * are_varied) > 0.75 * len(levels)
 
 
 def _subject(name: str) -> str:
