@@ -56,7 +56,8 @@ def to_array(column: Any, entry: dict[str, Any] | None = None) -> Any:
     if (dtype := _own_dtype(entry)) is not None and not was_categorical:
         return dtype.__from_arrow__(column)
     nullable = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
-    has_gaps = column.null_count > 0
+    # Given any mapper, pyarrow reads an extension type, such as genotypes, as its bare storage.
+    has_gaps = column.null_count > 0 and pa.types.is_integer(column.type)
     series = column.to_pandas(date_as_object=False, types_mapper=nullable.get if has_gaps else None)
     if was_categorical:
         # Parquet keeps the dictionary of text only.

@@ -11,6 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from distboost._util.messages import quoted
+from distboost.data.calls import MISSING_CALL, GenotypeArray, concatenate_calls
 from distboost.data.columns import (
     NUMERAL,
     Column,
@@ -44,8 +45,11 @@ def _join_numbers(name: str, parts: list[Numbers], typed: list[Numbers]) -> Numb
     nouns = dict.fromkeys(part.clock.noun if part.clock else "numbers" for part in typed)
     if len(nouns) > 1:
         raise ValueError(f"Column {quoted(name)} holds both {' and '.join(nouns)}.")
-    if calls and any(part.values.dtype != np.int8 for part in parts):
+    if calls and any(part.values.dtype != np.int8 for part in typed):
         return Numbers(np.concatenate([part.floats() for part in parts]))
+    if calls:
+        joined = concatenate_calls([_as_calls(part) for part in parts])
+        return Numbers(joined.calls, True, joined.dtype.locus)
     if len({part.precision for part in typed}) > 1:
         values, first = (
             np.concatenate([p.decimals() for p in parts]),
@@ -60,7 +64,14 @@ def _join_numbers(name: str, parts: list[Numbers], typed: list[Numbers]) -> Numb
     )
     if is_lossy or any(part.exact for part in typed):
         exact = _join_labels([part.labels() for part in parts], first.labels())
-    return replace(first, values=values, calls=calls, exact=exact)
+    return replace(first, values=values, exact=exact)
+
+
+def _as_calls(part: Numbers) -> GenotypeArray:
+    """Any part that is not int8 is empty."""
+    is_int8 = part.values.dtype == np.int8
+    values = part.values if is_int8 else np.full(len(part.values), MISSING_CALL, np.int8)
+    return GenotypeArray(values, part.locus)
 
 
 def _join_labels(parts: list[Labels], first: Labels) -> Labels:

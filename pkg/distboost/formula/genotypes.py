@@ -11,7 +11,7 @@ import numpy as np
 from distboost._arrays import Floats
 from distboost._util.messages import listing, quoted, warn
 from distboost.data import Column, Frame, Numbers
-from distboost.data.calls import MISSING_CALL, allele_frequency
+from distboost.data.calls import MISSING_CALL, allele_frequency, other_allele
 from distboost.data.summaries import ColumnSummary
 from distboost.data.variants import (
     OTHER_BUILD,
@@ -52,7 +52,7 @@ def with_variants(
     summaries: Mapping[str, ColumnSummary],
     row_loci: Mapping[str, Locus],
 ) -> Frame:
-    """New rows with the variants under the model's names, and missing calls seen in any dtype.
+    """New rows with the model's names and alleles for its variants, and missing calls as such.
 
     ``row_loci`` are those of a single row, whose values have lost them.
     """
@@ -60,10 +60,13 @@ def with_variants(
     if not coded:
         return frame
 
-    def read(name: str) -> Column:
+    def read(name: str, own: str = "") -> Column:
         column = frame[name]
         if not isinstance(column, Numbers):
             return column
+        if column.calls and own in loci:
+            column = _as_counted(column, loci[own])
+        # A row's values may have been changed since its loci were noted, so they are only checked.
         if name in row_loci and column.locus is None:
             column = replace(column, locus=row_loci[name])
         is_variant = name in coded or column.locus is not None
@@ -72,9 +75,19 @@ def with_variants(
         return column
 
     sources = _other_names(Frame(frame.columns, read, frame.index), loci)
-    rows = Frame((*frame.columns, *sources), lambda n: read(sources.get(n, n)), frame.index)
+    rows = Frame((*frame.columns, *sources), lambda n: read(sources.get(n, n), n), frame.index)
     rows.array_width = frame.array_width
     return rows
+
+
+def _as_counted(column: Numbers, trained: Locus) -> Numbers:
+    """Recounted to the model's allele, unless it may be the other strand or another indel."""
+    found = column.locus
+    if found is None or isinstance(found, MixedLocus) or not trained.is_swapped(found):
+        return column
+    if (both := trained.completed_by(found)).is_palindromic or both.is_indel:
+        return column
+    return replace(column, values=other_allele(column.values), locus=found.swapped())
 
 
 def _other_names(frame: Frame, loci: Mapping[str, Locus]) -> dict[str, str]:

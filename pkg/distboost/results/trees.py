@@ -29,12 +29,12 @@ class TreeResults(BoostingResults):
 
     def _each(self, work: Callable[[Frame], Outcome], data: Any) -> Iterator[Outcome]:
         if is_path(data):
-            return ParquetData(data).each(work, self._columns_read())
+            return ParquetData(data).each(lambda b: work(self._frame(b)), self._columns_read())
         return super()._each(work, data)
 
     def _frame(self, data: Any, also: Iterable[str] = ()) -> Frame:
         if is_path(data):
-            return ParquetData(data).read({*self._columns_read(), *also})
+            data = ParquetData(data).read({*self._columns_read(), *also})
         return super()._frame(data)
 
     def _columns_read(self) -> set[str]:

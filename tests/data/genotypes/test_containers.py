@@ -12,6 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import distboost as db
+from distboost.fit.trees import stream
 
 N = 200
 RNG = np.random.default_rng(0)
@@ -66,8 +67,8 @@ def test_every_container_gives_one_fit_and_knows_its_alleles(data, swapped, rout
     assert result.model.spec.loci == expected.model.spec.loci
     assert_allclose(result.params, expected.params)
     assert_allclose(expected.predict(carried), expected.predict())
-    with pytest.raises(ValueError, match="'rs1' counts allele G"):
-        expected.predict(ROUTES[route](swapped, tmp_path / "swapped"))
+    recounted = expected.predict(ROUTES[route](swapped, tmp_path / "swapped"))
+    assert_allclose(recounted, expected.predict())
 
 
 def test_polars_has_the_calls(data):
@@ -105,3 +106,24 @@ def test_assigned_calls_are_recounted(data, swapped):
     column.iloc[:100] = swapped.rs1.iloc[:100]
     assert_array_equal(column, FLOATS)
     assert_array_equal(data.rs1.mask(data.y > 0).fillna(swapped.rs1), FLOATS)
+
+
+@pytest.mark.parametrize("most_held", [400, 150], ids=["read", "streamed"])
+def test_the_parts_of_a_parquet_folder_count_one_allele(
+    data, swapped, write, tmp_path, most_held, monkeypatch
+):
+    monkeypatch.setattr(stream, "_MOST_PART_ROWS", most_held)
+    folder, predictions = tmp_path / "parts", []
+    folder.mkdir()
+    data[:100].to_parquet(folder / "a.parquet")
+    for second in data, swapped:
+        second[100:].to_parquet(folder / "b.parquet")
+        predictions.append(
+            db.BoostedSoftTrees.from_formula("y ~ rs1", folder).fit(9).predict(folder)
+        )
+    assert np.corrcoef(predictions[0], G.clip(0))[0, 1] > 0.8
+    assert_array_equal(*predictions)
+    other = db.read_plink(write([G, H], ["1 rs1 0 100 A C", "X . 0 200 C T"]), PEOPLE)
+    other[100:].to_parquet(folder / "b.parquet")
+    with pytest.raises(ValueError, match="'rs1' joins calls of different variants"):
+        db.BoostedSoftTrees.from_formula("y ~ rs1", folder)

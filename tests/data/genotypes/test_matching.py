@@ -234,5 +234,13 @@ def test_a_model_that_knows_one_allele_still_reads_files(write):
     assert_allclose(result.predict(db.read_plink(same)), expected)
     swapped = write([2 - own for own in calls.values()], [f"{line} G A" for line in lines])
     assert_allclose(scores(result, swapped), expected)
-    with pytest.raises(ValueError, match="counts allele G"):
+    assert_allclose(result.predict(db.read_plink(swapped)), expected)
+
+
+@pytest.mark.parametrize("alleles", [("A", "T"), ("A", "AT")])
+def test_a_frame_is_not_recounted_if_it_may_be_another_strand_or_indel(write, alleles):
+    result = fit(write([G], ["1 rs1 0 100 {} {}".format(*alleles)]))
+    swapped = write([2 - G], ["1 rs1 0 100 {1} {0}".format(*alleles)])
+    with pytest.raises(ValueError, match=r"counts allele A?T.*variants=result"):
         result.predict(db.read_plink(swapped))
+    assert_allclose(scores(result, swapped), result.predict())

@@ -106,8 +106,7 @@ def test_a_variant_used_as_a_factor_drops_its_missing_calls(prefix, people, call
 def test_another_file_may_count_the_other_allele(prefix, people, calls, tmp_path):
     result = db.BoostedGAMLSS.from_formula("y ~ .", db.read_plink(prefix, people)).fit(10)
     other = write_fileset(tmp_path / "b", np.where(calls < 0, calls, 2 - calls), alleles="G A")
-    with pytest.raises(ValueError, match=r"counts allele G.*variants=result"):
-        result.predict(db.read_plink(other, people))
+    np.testing.assert_array_equal(result.predict(db.read_plink(other, people)), result.predict())
     aligned = db.read_plink(other, people, variants=result)
     np.testing.assert_array_equal(result.predict(aligned), result.predict())
     with pytest.raises(ValueError, match="alleles C and T, but the model counts A"):

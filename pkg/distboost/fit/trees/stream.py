@@ -28,6 +28,7 @@ from distboost.fit.training import TrainingData
 from distboost.fit.trees.start import feature_rows
 from distboost.formula import read_model
 from distboost.formula.algebra import Expander
+from distboost.formula.genotypes import check_variants
 from distboost.formula.sides import read_sides
 from distboost.records import Training
 from distboost.records.boosted_trees import Scheme
@@ -193,7 +194,8 @@ class Stream(TrainingData):
 
     def each(self, work: Callable[[Frame], Outcome]) -> Iterator[Outcome]:
         return self.files.each(
-            lambda b: work(b.take(~b.missing(self.needs.essential))), self.needs.columns
+            lambda b: work(self.spec.new_rows(b.take(~b.missing(self.needs.essential)))),
+            self.needs.columns,
         )
 
     @contextmanager
@@ -209,6 +211,7 @@ class Stream(TrainingData):
             yield spill, self._pooled(batches)
 
     def _read(self, batch: Frame) -> Rows:
+        check_variants(batch, self.spec.loci, self.spec.loci, {})
         rows = feature_rows(self.spec, self.spec.rows(batch))
         self.family.check_support(rows.response, self.spec.response_names)
         return rows
