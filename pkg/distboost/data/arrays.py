@@ -5,6 +5,7 @@ from __future__ import annotations
 import decimal
 import numbers
 import unicodedata
+import uuid
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -34,7 +35,7 @@ from distboost.data.times import TIME_TYPES, read_time_array, read_times
 
 #: R's integer NA, as reticulate hands it over.
 _R_MISSING = -(2**31)
-_LEVEL_TYPES = (str, bytes, np.bool_, pd.Interval, *NUMBER_TYPES, *TIME_TYPES)
+_LEVEL_TYPES = (str, bytes, np.bool_, pd.Interval, uuid.UUID, *NUMBER_TYPES, *TIME_TYPES)
 
 
 def read_column(name: str, values: Any) -> Column:

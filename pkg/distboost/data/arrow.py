@@ -1,24 +1,47 @@
-"""Arrow columns as pandas arrays, with what pandas wrote about them in the schema."""
+"""Arrow columns as pandas arrays, with what their writer noted about them in the schema."""
 
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 #: The pandas types that say no more than a column's Arrow type does.
 _PLAIN_DTYPES = pd.ArrowDtype, pd.StringDtype, pd.BooleanDtype, pd.DatetimeTZDtype
+#: Where Polars lists an Enum's levels, in its older and its newer versions.
+_ENUM_KEYS = b"_PL_ENUM_VALUES", b"_PL_ENUM_VALUES2"
 
 
-class PandasMetadata:
-    """The types and the index of the pandas frame that a table was made from, if it was."""
+@dataclass(frozen=True)
+class Note:
+    """What a column was before it was stored."""
+
+    #: pandas' names for its kind, such as "categorical", and, if pandas wrote it, for its type.
+    kind: str = ""
+    dtype: str = ""
+    zone: str | None = None
+    #: None leaves it to the Arrow type.
+    ordered: bool | None = None
+    levels: tuple[str, ...] = ()
+
+
+class TableMetadata:
+    """The types and the index of the frame that a table was made from.
+
+    Parquet has dictionaries of text only, so for a file ``schema`` is the one that was written.
+    """
 
     def __init__(self, schema: Any) -> None:
         stored = schema.pandas_metadata or {}
-        self.columns: dict[str, dict[str, Any]] = {
-            entry.get("field_name") or entry["name"]: entry for entry in stored.get("columns", [])
+        self.notes = {
+            entry.get("field_name") or entry["name"]: _pandas_note(entry)
+            for entry in stored.get("columns", [])
         }
+        for field in filter(lambda field: hasattr(field.type, "ordered"), schema):
+            self.notes[field.name] = _factor_note(field, self.note(field.name))
         levels, names = stored.get("index_columns", []), set(schema.names)
         #: The columns in which the index is stored.
         self.index_fields = [name for name in levels if isinstance(name, str) and name in names]
@@ -29,8 +52,11 @@ class PandasMetadata:
                 self.range = pd.RangeIndex(*map(level.get, ("start", "stop", "step")))
                 self.range.name = level.get("name")
 
+    def note(self, name: str) -> Note:
+        return self.notes.get(name, Note())
+
     def array(self, table: Any, position: int) -> Any:
-        return to_array(table.column(position), self.columns.get(table.field(position).name))
+        return to_array(table.column(position), self.note(table.field(position).name))
 
     def index(self, table: Any) -> pd.Index:
         """The stored index, or else the rows' positions."""
@@ -40,33 +66,35 @@ class PandasMetadata:
             return self.range
         return pd.RangeIndex(table.num_rows)
 
+    def forget_order(self, name: str) -> None:
+        if not self.note(name).levels:
+            self.notes[name] = replace(self.note(name), ordered=False)
 
-def to_array(column: Any, entry: dict[str, Any] | None = None) -> Any:
-    """An Arrow array as a NumPy or pandas one. ``entry`` is pandas' note on the column."""
+
+def to_array(column: Any, note: Note | None = None) -> Any:
+    """An Arrow array as a NumPy or pandas one."""
     import pyarrow as pa
 
-    entry = entry or {}
-    was_categorical = entry.get("pandas_type") == "categorical"
+    note = note or Note()
     if pa.types.is_dictionary(column.type):
-        factor = column.to_pandas().array
-        if factor.ordered or was_categorical:
-            return factor
+        factor = _categorical(column)
+        ordered = column.type.ordered if note.ordered is None else note.ordered
+        if note.levels:
+            unlisted = factor.categories.difference(note.levels)
+            return factor.set_categories([*note.levels, *unlisted], ordered=True)
+        if ordered or note.dtype:
+            return factor.set_categories(factor.categories, ordered=ordered)
         # Such a dictionary lists its values as they first occurred, which means nothing.
         return factor.reorder_categories(factor.categories.sort_values())
-    if (dtype := _own_dtype(entry)) is not None and not was_categorical:
+    if note.kind == "categorical":
+        return pd.Categorical(to_array(column), note.levels or None, ordered=bool(note.ordered))
+    if (dtype := _own_dtype(column.type, note)) is not None:
         return dtype.__from_arrow__(column)
     nullable = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
     # Given any mapper, pyarrow reads an extension type, such as genotypes, as its bare storage.
     has_gaps = column.null_count > 0 and pa.types.is_integer(column.type)
     series = column.to_pandas(date_as_object=False, types_mapper=nullable.get if has_gaps else None)
-    if was_categorical:
-        # Parquet keeps the dictionary of text only.
-        return pd.Categorical(series, ordered=is_ordered(entry))
     return array_of(series)
-
-
-def is_ordered(entry: dict[str, Any]) -> bool:
-    return bool((entry.get("metadata") or {}).get("ordered"))
 
 
 def array_of(series: pd.Series | pd.Index) -> Any:
@@ -75,10 +103,44 @@ def array_of(series: pd.Series | pd.Index) -> Any:
     return series.array if is_extension else series.values
 
 
-def _own_dtype(entry: dict[str, Any]) -> Any:
+def _categorical(column: Any) -> pd.Categorical:
+    """pyarrow's own conversion fails on the intervals of pandas.cut, and on a null level."""
+    import pyarrow as pa
+
+    chunks = getattr(column, "chunks", [column])
+    dictionaries = pa.chunked_array([c.dictionary for c in chunks], column.type.value_type)
+    positions, levels = pd.factorize(to_array(dictionaries))
+    codes, first = [np.zeros(0, np.intp)], 0
+    for chunk in chunks:
+        own = np.append(positions[first : first + len(chunk.dictionary)], -1)
+        codes.append(own[chunk.indices.cast(pa.int64()).fill_null(-1).to_numpy()])
+        first += len(chunk.dictionary)
+    return pd.Categorical.from_codes(np.concatenate(codes), levels)
+
+
+def _pandas_note(entry: dict[str, Any]) -> Note:
+    details = entry.get("metadata") or {}
+    kind, dtype = str(entry.get("pandas_type")), str(entry.get("numpy_type"))
+    return Note(kind, dtype, details.get("timezone"), details.get("ordered"))
+
+
+def _factor_note(field: Any, note: Note) -> Note:
+    """For a dictionary. Polars lists an Enum's levels, each after its length and a semicolon."""
+    listing = next(filter(None, map((field.metadata or {}).get, _ENUM_KEYS)), b"")
+    levels = []
+    while listing:
+        size, _, listing = listing.partition(b";")
+        levels.append(listing[: int(size)].decode())
+        listing = listing[int(size) :]
+    return Note("categorical", note.dtype, ordered=field.type.ordered, levels=tuple(levels))
+
+
+def _own_dtype(arrow_type: Any, note: Note) -> Any:
     """The pandas type of a column such as periods or genotypes, which Arrow stores as numbers."""
     with suppress(TypeError, NotImplementedError):
-        dtype = pd.api.types.pandas_dtype(entry.get("numpy_type", "object"))
+        is_extension = hasattr(arrow_type, "storage_type")
+        stated = arrow_type.to_pandas_dtype() if is_extension else note.dtype or object
+        dtype = pd.api.types.pandas_dtype(stated)
         is_plain = isinstance(dtype, _PLAIN_DTYPES) or dtype.name.startswith(("Int", "UInt", "Fl"))
         if hasattr(dtype, "__from_arrow__") and not is_plain:
             return dtype

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from distboost._util.messages import listing, quoted
-from distboost.data.arrow import PandasMetadata
+from distboost.data.arrow import TableMetadata
 from distboost.data.columns import Column, tidy
 from distboost.data.frame import Frame
 from distboost.data.partitions import folder_keys, key_column
@@ -38,7 +39,7 @@ class _File:
     keys: dict[str, str | None]
     #: What each column holds; None if it is empty or comes from a folder's name.
     kinds: dict[str, str | None]
-    metadata: PandasMetadata
+    metadata: TableMetadata
     n_rows: int
     version: tuple[int, int]
 
@@ -50,7 +51,7 @@ class _File:
             schema, n_rows = file.schema_arrow, file.metadata.num_rows
             if repeated := [name for name in schema.names if schema.names.count(name) > 1]:
                 raise ValueError(f"Several columns are named {quoted(repeated[0])}.")
-            metadata = PandasMetadata(schema)
+            metadata = _read_metadata(file)
         keys = {name: value for name, value in keys.items() if name not in schema.names}
         kinds = {
             field.name: _kind(field.type)
@@ -127,7 +128,7 @@ class ParquetData:
     def _key_column(self, name: str) -> Column:
         """A value for each file."""
         texts = [file.keys.get(name) for file in self._files]
-        return key_column(name, texts, self._files[0].metadata.columns.get(name))
+        return key_column(name, texts, self._files[0].metadata.note(name))
 
     def _ranges(self) -> list[pd.RangeIndex]:
         """Each file's index, unless it has one in a column."""
@@ -166,6 +167,25 @@ def blaming(path: str) -> Iterator[None]:
         raise ValueError(f"{path}: It cannot be read as Parquet. {error}") from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+
+
+def _read_metadata(file: Any) -> TableMetadata:
+    import pyarrow as pa
+
+    schema = file.schema_arrow
+    if encoded := (file.metadata.metadata or {}).get(b"ARROW:schema"):
+        written = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(encoded)))
+        # A program that rewrote the file may have copied this entry unread.
+        if written.names == schema.names:
+            schema = written.with_metadata(schema.metadata or {})
+    metadata = TableMetadata(schema)
+    ordered = {field.name for field in file.schema_arrow if getattr(field.type, "ordered", False)}
+    if ordered and file.num_row_groups:
+        # Only the dictionary's page has the order of the levels.
+        for column in map(file.metadata.row_group(0).column, range(file.metadata.num_columns)):
+            if column.path_in_schema in ordered and not column.has_dictionary_page:
+                metadata.forget_order(column.path_in_schema)
+    return metadata
 
 
 def _check_same_columns(file: _File, first: _File) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import re
 from dataclasses import replace
 from decimal import Decimal
@@ -12,7 +13,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from distboost.data.arrays import read_column
-from distboost.data.arrow import is_ordered
+from distboost.data.arrow import Note, array_of
 from distboost.data.columns import Column, Labels
 
 _MISSING_KEY = "__HIVE_DEFAULT_PARTITION__"
@@ -27,29 +28,27 @@ def folder_keys(path: Path) -> dict[str, str | None]:
     return {unquote(k): None if text == _MISSING_KEY else unquote(text) for k, text in pairs}
 
 
-def key_column(name: str, texts: list[str | None], entry: dict[str, Any] | None) -> Column:
-    """Of the type that pandas noted in ``entry``, or else of the type that all the keys spell."""
-    entry = entry or {}
-    stated = str(entry.get("pandas_type", ""))
-    may_be_numbers = not stated or stated.startswith((*_NUMBER_TYPES, "categorical"))
+def key_column(name: str, texts: list[str | None], note: Note) -> Column:
+    """Of the type that was noted, or else of the type that all the keys spell."""
+    may_be_numbers = not note.kind or note.kind.startswith((*_NUMBER_TYPES, "categorical"))
     values: list[Any] = texts
     if may_be_numbers and all(text is None or _NUMBER.fullmatch(text) for text in texts):
-        values = [None if text is None else Decimal(text) for text in texts]
-    elif stated == "timedelta" or str(entry.get("numpy_type")).startswith("timedelta64"):
+        values = [text and Decimal(text) for text in texts]
+    elif note.kind == "time":
+        values = [text and datetime.time.fromisoformat(text[:15]) for text in texts]
+    elif note.dtype.startswith("timedelta64"):
         ticks = np.array(["NaT" if text is None else int(text) for text in texts], object)
-        return read_column(name, ticks.astype(entry["numpy_type"]))
+        return read_column(name, ticks.astype(note.dtype))
     column = read_column(name, np.array(values, dtype=object))
-    if stated == "categorical":
-        if is_ordered(entry) and isinstance(column, Labels) and len(column.levels) > 1:
-            raise ValueError(
-                f"Column {name!r} was an ordered categorical, but the names of folders do not keep "
-                "its order. Partition by another column, or by its codes."
-            )
-        return replace(column.labels(), origin="category", ordered=is_ordered(entry))
     if isinstance(column, Labels):
-        return replace(column, origin="category") if column.origin == "text" else column
-    if column.clock and stated.startswith("date"):
-        zone = (entry.get("metadata") or {}).get("timezone")
+        # The names of folders do not keep the order of levels that are text.
+        is_factor = column.origin == "text" or note.kind == "categorical"
+        return replace(column, origin="category") if is_factor else column
+    if column.clock and column.clock.is_date and note.kind.startswith(("date", "categorical")):
         dates = column.clock.index(column.values)
-        return read_column(name, dates.tz_convert(zone).array if zone else dates.values)
+        column = read_column(name, array_of(dates.tz_convert(note.zone) if note.zone else dates))
+    elif note.kind in ("float32", "float16"):
+        column = read_column(name, column.values.astype(note.kind))
+    if note.kind == "categorical":
+        return replace(column.labels(), origin="category", ordered=bool(note.ordered))
     return column

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
@@ -13,7 +14,7 @@ import pandas as pd
 
 from distboost._util.messages import listing, quoted
 from distboost.data.arrays import read_column
-from distboost.data.arrow import PandasMetadata, array_of, to_array
+from distboost.data.arrow import TableMetadata, array_of, to_array
 from distboost.data.columns import Column, tidy
 from distboost.data.frame import Frame
 from distboost.data.precision import LARGEST_EXACT
@@ -34,6 +35,11 @@ def as_frame(data: Any) -> Frame:
         return data
     if isinstance(data, ScreenedData):
         return data.frame
+    if isinstance(data, str | os.PathLike):
+        raise TypeError(
+            f"{quoted(data)} is a path, which only tree models take, and only for Parquet. Read it "
+            "first, as with pandas.read_csv or pyarrow.parquet.read_table."
+        )
     if type(data).__module__.partition(".")[0] == "rpy2":
         data = read_r_frame(data)
     if isinstance(data, Mapping):
@@ -42,23 +48,25 @@ def as_frame(data: Any) -> Frame:
         data = _from_records(data)
     if isinstance(data, pd.DataFrame):
         return _from_pandas(data)
-    table = nw.from_native(data, pass_through=True)
-    if isinstance(table, nw.LazyFrame):
+    if isinstance(nw.from_native(data, pass_through=True), nw.LazyFrame):
         raise TypeError("The data are a lazy frame; collect it first.")
+    table = nw.from_native(data, eager_only=True, pass_through=True)
     if table is data and hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
-        table = nw.from_arrow(data, backend="pyarrow")
+        import pyarrow as pa
+
+        table = nw.from_native(pa.table(data), eager_only=True)
     if not isinstance(table, nw.DataFrame):
         raise TypeError(
             "The data must be a pandas, Polars or Arrow data frame or a dict of columns, "
             f"not {type(data).__name__}."
         )
     if table.implementation.is_pyarrow():
-        return from_arrow(table.to_native(), PandasMetadata(table.to_native().schema))
+        return from_arrow(table.to_native(), TableMetadata(table.to_native().schema))
     names = table.columns
     return _frame(names, lambda j: _from_narwhals(table[names[j]]), pd.RangeIndex(len(table)))
 
 
-def from_arrow(table: Any, metadata: PandasMetadata) -> Frame:
+def from_arrow(table: Any, metadata: TableMetadata) -> Frame:
     own = [j for j, name in enumerate(table.schema.names) if name not in metadata.index_fields]
     names = (table.field(j).name for j in own)
     return _frame(names, lambda j: metadata.array(table, own[j]), metadata.index(table))
@@ -191,7 +199,7 @@ def _from_narwhals(series: Any) -> Any:
         return pd.Categorical(series.cast(nw.String).to_numpy())
     if dtype == nw.Datetime and dtype.time_zone:
         return pd.DatetimeIndex(series.to_numpy(), tz="UTC").tz_convert(dtype.time_zone).array
-    if dtype in (nw.Int64, nw.UInt64) and series.null_count():
+    if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128) and series.null_count():
         return pd.arrays.IntegerArray(series.fill_null(0).to_numpy(), series.is_null().to_numpy())
     if dtype.is_nested() or dtype in (nw.Int128, nw.UInt128, nw.Unknown):
         return pd.Series(series.to_list(), dtype=object).values
