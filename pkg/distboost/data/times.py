@@ -165,6 +165,13 @@ def read_times(values: Sequence[Any]) -> tuple[Floats, Clock] | None:
     return days(local - offsets), Clock("instant", zone)
 
 
+def time_text(value: Any) -> str:
+    """A date, a time or a duration as it would be typed in a formula."""
+    if isinstance(value, DURATION_TYPES):
+        return str(pd.Timedelta(value))
+    return str(pd.Timestamp(value) if isinstance(value, np.datetime64) else value)
+
+
 def standard_spelling(level: str) -> str | None:
     """One text for all spellings of a date, an instant or a duration; None for other text."""
     found = None

@@ -12,6 +12,7 @@ import numpy as np
 from distboost._util.limits import MAX_FORMULA_LENGTH, check_limit
 from distboost._util.messages import count_of, listing, quoted, suggestion
 from distboost.data import Frame, tidy
+from distboost.data.times import TIME_TYPES, time_text
 from distboost.families import Family
 from distboost.formula.algebra import Side, split_side
 from distboost.formula.parser import parse_formula
@@ -152,7 +153,10 @@ def _resolve(node: Node, frame: Frame | None, context: Mapping[str, Any]) -> Nod
 
 
 def _literal(value: Any, name: str) -> Node:
-    if isinstance(value, np.generic | np.ndarray):
+    if isinstance(value, TIME_TYPES):
+        value = time_text(value)
+    # A list of NumPy's dates would be one of plain numbers.
+    if isinstance(value, np.generic | np.ndarray) and value.dtype.kind not in "mM":
         value = value.tolist()
     if value is None or isinstance(value, str | bool):
         return Literal(tidy(value) if isinstance(value, str) else value, name)

@@ -209,8 +209,9 @@ class JointRecord(AdditiveRecord):
             if count := int(np.count_nonzero(beyond)):
                 warn(
                     f"{quoted(number.node.text)} is well outside its training range, "
-                    f"{number.low:g} to {number.high:g}, in {count_of(count, 'row')}. There a "
-                    "location's trend goes on only for a while, and a scale or shape is held flat.",
+                    f"{number.show(number.low)} to {number.show(number.high)}, in "
+                    f"{count_of(count, 'row')}. There a location's trend goes on only for a while, "
+                    "and a scale or shape is held flat.",
                     ExtrapolationWarning,
                 )
 

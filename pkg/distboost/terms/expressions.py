@@ -25,6 +25,7 @@ from distboost.terms.functions import (
     FUNCTIONS,
     LOGIC,
     REFERENCE_ADVICE,
+    UNITS_PER_DAY,
     check_function,
     function_name,
 )
@@ -40,6 +41,7 @@ from distboost.terms.syntax import (
     ungrouped,
 )
 
+_DURATION_CALLS = ("difftime", 2), ("difftime", 2, "units"), ("as.numeric", 1, "units")
 _NO_COLUMNS = Frame.from_columns({}, pd.RangeIndex(1))
 
 
@@ -249,9 +251,23 @@ def _date(node: Call, frame: Frame) -> Numbers:
     column = None if text is not None else numeric(_value(argument, frame), argument)
     if column is None or not (column.clock and column.clock.is_date):
         raise ValueError(f'{quoted(node.text)} needs a date, such as "2021-03-31".')
-    if node.function == "as.Date" and (np.nan_to_num(column.floats()) % 1).any():
-        raise ValueError(f"{quoted(node.text)} has times of day. Use .dt.floor('D') beforehand.")
-    return column
+    if node.function != "as.Date":
+        return column
+    if column.clock.kind == "instant":
+        raise ValueError(
+            f"In {quoted(node.text)}, the day depends on the time zone. Use .dt.date beforehand."
+        )
+    return Numbers(np.floor(column.floats()), clock=column.clock)
+
+
+def _duration(node: Call, frame: Frame) -> Floats:
+    """``difftime(end, start)``, or ``as.numeric`` of a duration, in the units asked for."""
+    units = constant(node.keywords["units"]) if node.keywords else "days"
+    if not isinstance(units, str) or units not in UNITS_PER_DAY:
+        raise ValueError(f"In {quoted(node.text)}, units is one of {listing([*UNITS_PER_DAY])}.")
+    operands = _operands(node, node.arguments, frame)
+    days = reduce(np.subtract, (each.decimals() for each in operands))
+    return days * UNITS_PER_DAY[units] / (24 if operands[0].clock == Clock("time") else 1)
 
 
 def _call(node: Call, frame: Frame) -> Any:
@@ -266,6 +282,8 @@ def _call(node: Call, frame: Frame) -> Any:
         return _value(arguments[0], frame)
     if takes_all and name in DATE_CALLS and len(arguments) == 1:
         return _date(node, frame)
+    if (name, len(arguments), *node.keywords) in _DURATION_CALLS:
+        return _duration(node, frame)
     if takes_all and (name, len(arguments)) in FUNCTIONS:
         operands = _operands(node, arguments, frame)
         return FUNCTIONS[name, len(arguments)](*(each.decimals() for each in operands))
@@ -290,9 +308,9 @@ def _factor(node: Call, frame: Frame) -> Labels:
         )
     if levels is not None:
         column = column.compact()
-        position = {level: i for i, level in enumerate(dict.fromkeys(map(level_name, levels)))}
-        if unlisted := [level for level in column.levels if tidy(level) not in position]:
-            raise ValueError(f"{quoted(node.text)} does not list the level {listing(unlisted)}.")
+        # In training `freeze` refuses a level that is not listed. In new rows it is unseen.
+        names = dict.fromkeys([*map(level_name, levels), *map(tidy, column.levels)])
+        position = {level: i for i, level in enumerate(names)}
         codes = recode(column.codes, [position[tidy(level)] for level in column.levels])
         column = replace(column, codes=codes, levels=tuple(position), listed=())
     elif ordered:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from distboost._util.messages import quoted
-from distboost.data import Frame, Labels
-from distboost.terms.expressions import evaluate, numeric
+from distboost._util.messages import listing, quoted
+from distboost.data import Frame, Labels, level_name
+from distboost.terms.expressions import constant, evaluate, numeric
 from distboost.terms.functions import (
+    FACTOR_CALLS,
     SPREAD_OF,
     STATISTICS,
     function_name,
@@ -40,6 +41,7 @@ def freeze(node: Node, frame: Frame) -> Node:
 
     def change(call: Node) -> Node:
         _check_no_codes(call, frame)
+        _check_all_listed(call, frame)
         call = _with_zone(call, frame)
         if not isinstance(call, Call) or len(call.arguments) != 1 or set(call.keywords) - {"na.rm"}:
             return call
@@ -58,13 +60,20 @@ def freeze(node: Node, frame: Frame) -> Node:
 
 def _check_no_codes(node: Node, frame: Frame) -> None:
     """In R this would give a factor's codes, and here its values."""
-    if isinstance(node, Call) and node.function == "as.numeric" and len(node.arguments) == 1:
+    if isinstance(node, Call) and node.function in ("as.numeric", "as.integer") and node.arguments:
         column = evaluate(node.arguments[0], frame)
         if isinstance(column, Labels) and column.origin == "category":
             raise ValueError(
                 f"{quoted(node.arguments[0].text)} holds categories, so {quoted(node.text)} could "
                 "mean their codes or their values. Convert the column beforehand."
             )
+
+
+def _check_all_listed(node: Node, frame: Frame) -> None:
+    if isinstance(node, Call) and function_name(node) in FACTOR_CALLS and "levels" in node.keywords:
+        found, listed = evaluate(node, frame).labels().levels, constant(node.keywords["levels"])
+        if listed is not None and (unlisted := found[len(set(map(level_name, listed))) :]):
+            raise ValueError(f"{quoted(node.text)} does not list the level {listing(unlisted)}.")
 
 
 def _with_zone(node: Node, frame: Frame) -> Node:

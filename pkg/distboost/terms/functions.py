@@ -24,6 +24,7 @@ _UNARY: dict[str, Callable[..., Any]] = {
     "atanh": np.arctanh, "arcsin": np.arcsin, "arccos": np.arccos, "arctan": np.arctan,
     "arcsinh": np.arcsinh, "arctanh": np.arctanh, "logit": special.logit, "qlogis": special.logit,
     "expit": special.expit, "plogis": special.expit, "as.numeric": np.positive,
+    "as.integer": np.trunc,
 }  # fmt: skip
 #: By name and number of arguments.
 FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
@@ -49,9 +50,11 @@ LOGIC: dict[str, Callable[..., Any]] = {
 SPREAD_OF = {"scale": "sd", "standardize": "std", "center": None}
 
 DATE_CALLS = ("as.Date", "as.POSIXct")
+#: R's units of a duration, and how many make a day.
+UNITS_PER_DAY = {"secs": 86_400, "mins": 1_440, "hours": 24, "days": 1, "weeks": 1 / 7}
 
 _KNOWN = (
-    "I", "interaction", *FACTOR_CALLS, *DATE_CALLS, *STATISTICS, *SPREAD_OF,
+    "I", "interaction", "difftime", *FACTOR_CALLS, *DATE_CALLS, *STATISTICS, *SPREAD_OF,
     *(name for name, _ in FUNCTIONS),
 )  # fmt: skip
 REFERENCE_ADVICE = 'To compare levels with "b", list it first: bols(C(g, levels=c("b", "a"))).'
@@ -68,7 +71,10 @@ _INSTEAD = {
     "relevel": REFERENCE_ADVICE,
     "cut": "Cut the column beforehand, or write bbs(x) for a smooth effect.",
     "Surv": "Censored responses are not supported.",
-    "difftime": "Write I(end - start), which is in days.",
+    **dict.fromkeys(
+        ("year", "month", "week", "day", "hour", "yday", "wday", "weekdays", "months", "format"),
+        "Make a part of a date a column beforehand, as with .dt.month.",
+    ),
     "poly": "Write x + I(x^2), or bbs(x) for a smooth effect.",
 }
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,6 +50,12 @@ class Number:
     def show(self, value: float) -> str:
         """One of its values for a message: a date as a date."""
         return f"{value:g}" if self.clock is None else self.clock.show(value)
+
+    def read(self, option: Any) -> Any:
+        """An option that may list its values, with dates as their numbers."""
+        if self.clock is None or not isinstance(option, list):
+            return option
+        return [self.clock.number(value) for value in option]
 
     def values(self, frame: Frame) -> Floats:
         values = evaluate_numbers(self.node, frame)

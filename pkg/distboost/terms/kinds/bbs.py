@@ -184,7 +184,8 @@ def _is_nested(knots: Any, call: Call) -> bool:
 
 
 def _axis(number: Number, knots: Any, bounds: Any, options: Options) -> SplineAxis:
-    name = quoted(number.node.text)
+    name, show = quoted(number.node.text), number.show
+    knots, bounds = number.read(knots), number.read(bounds)
     if bounds is not None and not (_is_increasing(bounds) and len(bounds) == 2):
         options.refuse("boundary.knots", "two increasing numbers")
     low, high = bounds or (number.low, number.high)
@@ -194,13 +195,14 @@ def _axis(number: Number, knots: Any, bounds: Any, options: Options) -> SplineAx
     if not math.isfinite(high - low):
         raise ValueError(f"the range of {name} is too wide to compute with; rescale it.")
     if not cyclic and (number.low < low or number.high > high):
-        raise ValueError(
-            f"{name} runs from {number.low:g} to {number.high:g}, beyond the boundary knots."
-        )
+        span = f"{show(number.low)} to {show(number.high)}"
+        raise ValueError(f"{name} runs from {span}, beyond the boundary knots.")
     if isinstance(knots, list):
         check_limit(len(knots), MAX_KNOTS, "it", "knots")
         if not _is_increasing([low, *knots, high]):
-            options.refuse("knots", f"a count, or increasing values between {low:g} and {high:g}")
+            options.refuse(
+                "knots", f"a count, or increasing values between {show(low)} and {show(high)}"
+            )
     elif not is_whole(knots, MAX_KNOTS):
         options.refuse("knots", f"a list, or a count up to the limit of {MAX_KNOTS:,}")
     axis = SplineAxis(
