@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
-from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib import Parallel, delayed, parallel_config
 
 import distboost as db
 from distboost._util.resampling import Resampler
@@ -114,8 +114,9 @@ def test_threads_are_shared_out_among_resamples(count):
 
 @pytest.mark.parametrize("backend", ["threading", "loky"])
 def test_a_fit_inside_the_users_own_workers_takes_one_thread(backend):
+    outside = thread_count(None)
     with parallel_config(backend, n_jobs=2):
-        assert thread_count(None) == cpu_count()
+        assert thread_count(None) == min(outside, 2)
         assert Parallel()(delayed(thread_count)(None) for _ in range(2)) == [1, 1]
 
 

@@ -1,0 +1,35 @@
+"""A mistake in a formula or a map is named, with the right remedy or none."""
+
+import io
+
+import pandas as pd
+import polars as pl
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("formula", "hint"),
+    [
+        ("Surv(y, k) ~ x", "Censored responses"),
+        ("y ~ sqr(x)", "Did you mean 'sqrt'"),
+        ("y ~ spline(x)", "The functions are"),
+        ("y ~ month(x)", r"\.dt\.month"),
+    ],
+)
+def test_an_unknown_function(read, formula, hint):
+    with pytest.raises(ValueError, match=hint) as caught:
+        read(formula)
+    assert "square" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "form", [lambda d: d, pl.from_pandas, lambda d: [tuple(d), *d.itertuples(index=False)]]
+)
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [("A,c", "regions 'A' and 'a', which differ only in case"), ("from,to", "header 'from', 'to'")],
+)
+def test_a_map_is_checked_as_a_column_is(read, form, row, message):
+    pairs = pd.read_csv(io.StringIO(f"from,to\na,b\n{row}\nb,c\n"))
+    with pytest.raises(ValueError, match=message):
+        read("y ~ bmrf(g, bnd=pairs)", context={"pairs": form(pairs)})
