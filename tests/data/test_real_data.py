@@ -74,6 +74,10 @@ SAME = {
     "shuffled index": lambda d: d.set_axis(np.arange(N)[::-1] // 2),
     "padded names": lambda d: d.rename(columns={"income": " income ", "y": "\ufeffy"}),
     "padded levels": lambda d: d.assign(city=d.city.replace("Köln", " Köln ")),
+    "some padded levels": lambda d: d.assign(city=d.city.mask(d.smoker, d.city + "\u00a0")),
+    "padded categories": lambda d: d.assign(
+        city=d.city.mask(d.smoker, " " + d.city).astype("category")
+    ),
     "decomposed accents": lambda d: d.assign(city=d.city.str.normalize("NFD")),
     "mixed accents": lambda d: d.assign(city=d.city.mask(d.smoker, d.city.str.normalize("NFD"))),
     "bytes": lambda d: d.assign(city=d.city.str.encode("utf-8")),
@@ -130,10 +134,9 @@ def test_a_frame_wider_than_long_is_read_alike():
         (CLEAN.assign(income=[[1]] * N), "'income' holds lists"),
         (CLEAN.assign(income=1j * CLEAN.income), "'income' holds values of type complex"),
         (changed("city", "bonn"), "'city' has the levels 'Bonn' and 'bonn'"),
-        (
-            changed("city", "Bonn ").astype({"city": "category"}),
-            "'city' has the levels 'Bonn' and 'Bonn '",
-        ),
+        (changed("income", "income"), "'income' has its own name as a value.*header"),
+        (pd.read_csv(io.StringIO("Report,,,,\n" + CLEAN.to_csv(index=False))), "its first line"),
+        (pd.read_csv(io.StringIO("y,,\n1,a,b\n" + "2,3,4\n3,5,6\n")), "'a'.*its first line"),
         *(
             (changed("city", twin), "'city' has the levels")
             for twin in ("Bad  Ems", "Bonn.", "\uff22onn", "Bo\u200bnn")
@@ -206,6 +209,11 @@ def test_a_guess_warns_and_leaves_nothing_out(data, message, trees):
 )
 def test_real_factors_pass(column, formula):
     assert read(CLEAN.assign(v=column), formula).spec.column_summaries["v"].kind == "factor"
+
+
+def test_a_group_with_stray_spaces_is_one_group():
+    data = CLEAN.assign(city=CLEAN.city.mask(CLEAN.smoker, CLEAN.city + " "))
+    assert read(data, "y ~ income", groups="city").groups.levels == ("Bad Ems", "Bonn", "Köln")
 
 
 def test_an_identifier_can_be_left_out_or_vouched_for():

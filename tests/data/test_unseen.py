@@ -46,6 +46,13 @@ def test_validation_rows_and_residuals_leave_them_out(data, new):
         assert np.flatnonzero(result.quantile_residuals(new).isna()).tolist() == [*range(7)]
 
 
+@pytest.mark.parametrize("term", ["g", "brandom(g)"])
+def test_another_spelling_is_no_new_group(data, term):
+    result = db.BoostedGAMLSS.from_formula({"mu": f"y ~ {term}"}, data).fit()
+    with pytest.warns(db.DataWarning, match="1 of 2 rows.*Did you mean 'b' for 'B'"):
+        assert result.predict({"g": ["B", " b"]}).isna().tolist() == [True, False]
+
+
 def test_training_refuses_a_level_that_is_not_listed(read, data):
     with pytest.raises(ValueError, match="does not list the level 'b'"):
         read('y ~ bols(x1, by=C(g, levels=c("c", "a")))', data)

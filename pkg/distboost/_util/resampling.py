@@ -40,12 +40,10 @@ def _share(value: Any, backend: Any) -> Iterator[Fetch]:
         with _share_on_cluster(value, backend.client) as fetch:
             yield fetch
     elif isinstance(backend, LokyBackend | MultiprocessingBackend):
-        with TemporaryDirectory(prefix="distboost-") as folder:
+        with temporary_space(), TemporaryDirectory(prefix="distboost-") as folder:
             path = Path(folder, "shared.pickle")
             # The wrapper lets a family that was defined in a notebook travel too.
-            wrapped = wrap_non_picklable_objects(value, keep_wrapper=False)
-            with temporary_space():
-                path.write_bytes(pickle.dumps(wrapped))
+            path.write_bytes(pickle.dumps(wrap_non_picklable_objects(value, keep_wrapper=False)))
             yield partial(_read, path)
     else:
         # Workers of an unknown backend may not see this machine's files.

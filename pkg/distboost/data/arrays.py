@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import decimal
 import numbers
-import unicodedata
 import uuid
 from collections.abc import Iterable
 from dataclasses import replace
@@ -82,8 +81,8 @@ def _read_categories(values: pd.Categorical) -> Labels:
         names, keys = [plain.levels[code] for code in plain.codes], plain.codes.tolist()
     else:
         names = _level_names(distinct)
-        keys = list(distinct) if all(map(is_number, distinct)) else list(map(tidy, names))
-    present = [i for i, level in enumerate(names) if level.strip()]
+        keys = list(distinct) if all(map(is_number, distinct)) else names
+    present = [i for i, level in enumerate(names) if level]
     listed = tuple(dict.fromkeys(names[i] for i in present))
     order = listed if values.ordered else [names[i] for i in sorted(present, key=keys.__getitem__)]
     labels = labels_from(values.codes, names, order, "category")
@@ -98,7 +97,7 @@ def _read_objects(name: str, codes: NDArray[Any], distinct: list[Any]) -> Column
                 f"{quoted(value)}, which are neither real numbers nor text."
             )
     names = _level_names(distinct)
-    present = [i for i, level in enumerate(names) if level.strip()]
+    present = [i for i, level in enumerate(names) if level]
     values, table = [distinct[i] for i in present], np.full(len(distinct) + 1, np.nan)
     if all(map(is_number, values)):
         table[present] = [float(value) for value in values]
@@ -109,9 +108,9 @@ def _read_objects(name: str, codes: NDArray[Any], distinct: list[Any]) -> Column
             order = [names[i] for i in sorted(present, key=lambda i: decimal.Decimal(names[i]))]
             exact = labels_from(codes, names, order, "category")
         return Numbers(table[codes], precision=precision, exact=exact)
-    text = labels_from(codes, names, sorted((names[i] for i in present), key=tidy), "text")
-    if all(level.strip().lower() in TRUTHS for level in text.levels):
-        truth = [TRUTHS[level.strip().lower()] for level in text.levels]
+    text = labels_from(codes, names, sorted(names[i] for i in present), "text")
+    if all(level.lower() in TRUTHS for level in text.levels):
+        truth = [TRUTHS[level.lower()] for level in text.levels]
         return Labels(recode(text.codes, truth), ("False", "True"), "boolean")
     if not (found := read_times(values)):
         return text
@@ -122,7 +121,7 @@ def _read_objects(name: str, codes: NDArray[Any], distinct: list[Any]) -> Column
 
 
 def _level_names(values: Iterable[Any]) -> list[str]:
-    return [unicodedata.normalize("NFC", level_name(value)) for value in values]
+    return [tidy(level_name(value)) for value in values]
 
 
 def _may_round(number: Any) -> bool:

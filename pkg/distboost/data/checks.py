@@ -9,7 +9,7 @@ import numpy as np
 
 from distboost._arrays import Floats
 from distboost._util.messages import count_of, quoted
-from distboost.data.columns import Column, Labels, Numbers, is_empty, tidy
+from distboost.data.columns import Column, Labels, Numbers, is_empty
 from distboost.data.frame import Frame
 from distboost.data.precision import LARGEST_EXACT
 from distboost.data.sources import backticked
@@ -53,8 +53,10 @@ def check_is_factor(name: str, column: Labels) -> None:
     declare = f'If the values are categories, write C({spelling}) or use astype("category").'
     levels = _telling_levels(column)
     dates = [level for level in levels if _DATE.fullmatch(level)]
+    if 2 * len(dates) > len(levels) or _are_numbers(levels):
+        _check_no_header(name, column)
     if 2 * len(dates) > len(levels):
-        odd = next((level for level in column.levels if not _DATE.fullmatch(tidy(level))), None)
+        odd = next((level for level in column.levels if not _DATE.fullmatch(level)), None)
         raise ValueError(
             f"Column {quoted(name)} holds dates or times as text, such as {quoted(dates[0])}"
             f"{'' if odd is None else ', and also ' + quoted(odd)}. Convert it with "
@@ -65,6 +67,19 @@ def check_is_factor(name: str, column: Labels) -> None:
             f"Column {quoted(name)} seems to hold numbers, but is text: it has the value "
             f"{quoted(_least_like_a_number(column))}. Convert it, for instance with the decimal=, "
             f"thousands= and na_values= options of pandas.read_csv. {declare}"
+        )
+
+
+def _check_no_header(name: str, column: Labels) -> None:
+    if name in column.levels:
+        raise ValueError(
+            f"Column {quoted(name)} has its own name as a value. The header seems to be repeated "
+            "among the rows; drop those, and convert the columns."
+        )
+    if name.startswith("Unnamed: ") and not _NUMBER.fullmatch(odd := _least_like_a_number(column)):
+        raise ValueError(
+            f"Column {quoted(name)} has the value {quoted(odd)}. The file's header does not seem "
+            "to be on its first line; see the header= option of pandas.read_csv."
         )
 
 
@@ -81,17 +96,16 @@ def _least_like_a_number(column: Labels) -> str:
     return max(column.compact().levels, key=oddness, default="")
 
 
-def check_distinct_levels(name: str, column: Labels, case_matters: bool) -> None:
+def check_distinct_levels(name: str, column: Labels) -> None:
     """Refuse levels that are probably one level typed in two ways."""
     seen: dict[str, str] = {}
     for level in column.levels:
-        twin = seen.setdefault(tidy(level) if case_matters else fold(level), level)
+        twin = seen.setdefault(fold(level), level)
         if twin != level:
-            advice = f", or write C({backticked(name)}) if they do differ"
             raise ValueError(
                 f"Column {quoted(name)} has the levels {quoted(twin)} and {quoted(level)}, which "
-                "differ only in case, spaces or punctuation. Spell them alike"
-                f"{'' if tidy(twin) == tidy(level) else advice}."
+                "differ only in case, spaces or punctuation. Spell them alike, or write "
+                f"C({backticked(name)}) if they do differ."
             )
 
 
@@ -124,7 +138,7 @@ def exact_labels(name: str, column: Column) -> Labels:
 def _telling_levels(column: Labels) -> list[str]:
     """An even sample of the levels, without the words that people type for a missing value."""
     sample = column.levels[:: 1 + len(column.levels) // _SAMPLED_LEVELS]
-    return [level for level in map(tidy, sample) if level.lower() not in _MISSING_WORDS]
+    return [level for level in sample if level.lower() not in _MISSING_WORDS]
 
 
 def _are_numbers(levels: list[str]) -> bool:
@@ -173,7 +187,7 @@ def as_numbers(column: Column, subject: str, spelling: str) -> Numbers:
     advice = f" For 0 and 1 write I({spelling} == {quoted(levels[1])})." if len(levels) == 2 else ""
     if column.origin == "text" and _are_numbers(list(levels)):
         advice = " Convert it, for instance with pandas.to_numeric."
-    if any(_DATE.fullmatch(tidy(level)) for level in levels[:_SAMPLED_LEVELS]):
+    if any(_DATE.fullmatch(level) for level in levels[:_SAMPLED_LEVELS]):
         advice = " Convert it with pandas.to_datetime and its format=."
     raise ValueError(
         f"{subject} must be numeric here, but holds {held}, such as "

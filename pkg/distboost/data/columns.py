@@ -92,7 +92,7 @@ class Numbers:
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """Codes into ``levels``, -1 where missing. Levels are sorted unless ``ordered``.
+    """Codes into ``levels``, -1 if missing. They are `tidy`, and sorted unless ``ordered``.
 
     ``origin`` says what the values were. Only a "category" was declared to be a factor.
     """
@@ -138,7 +138,7 @@ class Labels:
         pandas makes categories of whatever a Parquet folder was partitioned by.
         """
         used = self.compact()
-        truths = [TRUTHS.get(level.strip().lower()) for level in used.levels]
+        truths = [TRUTHS.get(level.lower()) for level in used.levels]
         clock = None
         if None not in truths:
             table = np.array(truths, np.float64)

@@ -19,7 +19,6 @@ from distboost.data.columns import (
     Numbers,
     is_empty,
     labels_from,
-    tidy,
 )
 from distboost.data.precision import LARGEST_EXACT
 
@@ -85,7 +84,7 @@ def _join_labels(parts: list[Labels], first: Labels) -> Labels:
     elif all(map(NUMERAL.fullmatch, names)) and all(_ascend(part.levels) for part in parts):
         order = sorted(dict.fromkeys(names), key=decimal.Decimal)
     else:
-        order = sorted(dict.fromkeys(names), key=tidy)
+        order = sorted(set(names))
     is_mixed = first.origin == "boolean" and not set(names) <= {"False", "True"}
     joined = labels_from(np.concatenate(codes), names, order, "text" if is_mixed else first.origin)
     return replace(joined, ordered=first.ordered, listed=listed)

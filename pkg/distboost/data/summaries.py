@@ -13,7 +13,7 @@ from distboost._arrays import Floats
 from distboost._util.limits import MAX_LEVELS
 from distboost._util.messages import quoted
 from distboost._util.saved import Added, require
-from distboost.data.columns import Labels, Numbers, is_empty, tidy
+from distboost.data.columns import Labels, Numbers, is_empty
 from distboost.data.frame import Frame
 from distboost.data.times import Clock
 
@@ -57,9 +57,8 @@ def level_shares(column: Labels, weights: Floats | None) -> Floats:
 
 
 def summarise_labels(column: Labels, weights: Floats | None) -> FactorSummary:
-    levels = tuple(map(tidy, column.levels))
-    commonest = levels[int(level_shares(column, weights).argmax())]
-    return FactorSummary("factor", levels, commonest)
+    commonest = column.levels[int(level_shares(column, weights).argmax())]
+    return FactorSummary("factor", column.levels, commonest)
 
 
 def summarise_numbers(column: Numbers, weights: Floats | None) -> NumberSummary:

@@ -56,7 +56,7 @@ class Expansion:
             atom.swept for atom in atoms if atom.swept is not None and atom.swept not in named
         )
         self.columns = dict.fromkeys(columns_of(*(atom.node for atom in atoms)))
-        for name in self.columns:
+        for name in (*columns_of(*responses), *self.columns):
             frame.require(name)
         _check_no_response(self.columns, responses)
         # Judged before any row is dropped, or an empty column would drop them all.

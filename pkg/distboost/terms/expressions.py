@@ -13,7 +13,7 @@ import pandas as pd
 from distboost._arrays import Bools, Floats
 from distboost._util.limits import MAX_KNOTS, check_limit
 from distboost._util.messages import count_of, listing, quoted
-from distboost.data import Column, Frame, Labels, Numbers, level_name, tidy
+from distboost.data import Column, Frame, Labels, Numbers, level_name
 from distboost.data.checks import as_numbers, exact_labels, finite_column
 from distboost.data.columns import recode
 from distboost.data.precision import LARGEST_EXACT, rounded_to
@@ -213,7 +213,7 @@ def _crossed(node: Node, frame: Frame) -> Labels:
     codes = np.full(len(frame), -1, np.int32)
     codes[present] = inverse.ravel()
     levels = (
-        ":".join(tidy(factor.levels[code]) for factor, code in zip(factors, cell, strict=True))
+        ":".join(factor.levels[code] for factor, code in zip(factors, cell, strict=True))
         for cell in cells
     )
     return Labels(codes, tuple(levels), "category")
@@ -236,7 +236,7 @@ def _is_among(node: Node, wanted: Any, frame: Frame) -> Bools:
     labels, names = column.labels(), set(map(level_name, wanted))
     if set(labels.levels) <= {"false", "true", "False", "True"}:
         names |= {name.lower() for name in names} | {name.capitalize() for name in names}
-    return found | np.array([*(tidy(each) in names for each in labels.levels), False])[labels.codes]
+    return found | np.array([*(each in names for each in labels.levels), False])[labels.codes]
 
 
 def _is_no_date(value: Any) -> bool:
@@ -309,9 +309,9 @@ def _factor(node: Call, frame: Frame) -> Labels:
     if levels is not None:
         column = column.compact()
         # In training `freeze` refuses a level that is not listed. In new rows it is unseen.
-        names = dict.fromkeys([*map(level_name, levels), *map(tidy, column.levels)])
+        names = dict.fromkeys([*map(level_name, levels), *column.levels])
         position = {level: i for i, level in enumerate(names)}
-        codes = recode(column.codes, [position[tidy(level)] for level in column.levels])
+        codes = recode(column.codes, [position[level] for level in column.levels])
         column = replace(column, codes=codes, levels=tuple(position), listed=())
     elif ordered:
         column = column.in_listed_order()

@@ -9,7 +9,7 @@ import numpy as np
 
 from distboost._arrays import Bools
 from distboost._util.messages import DataWarning, count_of, listing, near_names, quoted, warn
-from distboost.data import Frame, tidy
+from distboost.data import Frame
 from distboost.terms.base import Term
 from distboost.terms.variables import Factor, factor_column
 
@@ -32,7 +32,7 @@ class UnseenLevels:
             f"{count:,} of {count_of(len(self.rows), 'row')} cannot be predicted or scored, "
             f"for a level that was not seen in training: {found}."
         )
-        return " ".join([cause, *self.hints] if count else self.hints)
+        return " ".join([cause, *self.hints])
 
 
 def unseen_levels(terms: Iterable[Term], frame: Frame) -> UnseenLevels:
@@ -49,21 +49,20 @@ def unseen_levels(terms: Iterable[Term], frame: Frame) -> UnseenLevels:
         column = factor_column(factor.node, frame)
         if column.levels == factor.levels:
             continue
-        names = [tidy(level) for level in column.levels]
-        new = [name for name in names if not factor.knows(name)]
+        new = [name for name in column.levels if not factor.knows(name)]
         refused = dict.fromkeys(name for name in new if not takes_new or factor.misspelt(name))
         if refused:
-            rows |= np.array([*(name in refused for name in names), False])[column.codes]
+            rows |= np.array([*(name in refused for name in column.levels), False])[column.codes]
             levels[factor.name] = tuple(dict.fromkeys([*levels.get(factor.name, ()), *refused]))
-        hints += _hints(factor, list(dict.fromkeys([*refused, *new]))[:_MOST_SEARCHED])
+            hints += _hints(factor, list(refused)[:_MOST_SEARCHED])
     return UnseenLevels(rows, levels, tuple(dict.fromkeys(hints)))
 
 
 def scorable_rows(terms: Iterable[Term], frame: Frame) -> Bools:
     """The rows that have no such level. A warning counts the others, and names their levels."""
     found = unseen_levels(terms, frame)
-    if message := found.describe():
-        warn(message, DataWarning)
+    if found.levels:
+        warn(found.describe(), DataWarning)
     return ~found.rows
 
 
@@ -86,6 +85,4 @@ def _hints(factor: Factor, new: list[str]) -> Iterator[str]:
         if not near and all(word.isalpha() and len(word) > 3 for word in level.split()):
             near = near_names(level, factor.levels)
         if near:
-            yield f"{quoted(factor.name)} has the new level {quoted(level)}. Did you mean " + (
-                f"{quoted(near[0])}?"
-            )
+            yield f"Did you mean {quoted(near[0])} for {quoted(level)}?"

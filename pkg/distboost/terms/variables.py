@@ -15,7 +15,7 @@ from distboost._arrays import Floats
 from distboost._util.limits import MAX_LEVELS, check_limit
 from distboost._util.messages import quoted, suggestion
 from distboost._util.saved import Added, Codec, Unsaved, require, require_below, structure
-from distboost.data import Frame, Labels, Numbers, level_name, tidy
+from distboost.data import Frame, Labels, Numbers, level_name
 from distboost.data.checks import check_distinct_levels, check_is_factor, exact_labels, fold
 from distboost.data.columns import recode
 from distboost.data.precision import rounded_to
@@ -148,7 +148,6 @@ class Factor:
         return lookalikes
 
     def _code(self, level: str, allow_unseen: bool) -> int:
-        level = tidy(level)
         if level in self._positions:
             return self._positions[level]
         number = _as_number(level)
@@ -252,9 +251,10 @@ class TrainingVariables:
         check_limit(len(column.levels), MAX_LEVELS, f"Column {quoted(name)}", "levels")
         if not as_factor:
             check_is_factor(name, column)
-        check_distinct_levels(name, column, case_matters=_is_declared(node))
+        if not _is_declared(node):
+            check_distinct_levels(name, column)
         shares = tuple(level_shares(column, self.weights).tolist()) if column.ordered else None
-        return Factor(key, node, tuple(map(tidy, column.levels)), shares)
+        return Factor(key, node, column.levels, shares)
 
 
 def factor_column(node: Node, frame: Frame) -> Labels:
