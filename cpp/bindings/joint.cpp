@@ -115,6 +115,9 @@ py::dict fit_jointly(const Likelihood& likelihood, const Array<double>& response
   out["constants"] = to_numpy(result.constants);
   out["effects"] = effects;
   out["evidence"] = to_array(result.evidence);
+  out["loadings"] = to_numpy(result.loadings);
+  out["ridges"] = to_numpy(result.ridges);
+  out["pivots"] = to_array(result.pivots);
   out["covariance"] = to_numpy(result.covariance);
   out["crossed"] = to_numpy(result.crossed);
   const joint::SparseMatrix& precision = result.precision;

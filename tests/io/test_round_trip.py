@@ -158,7 +158,7 @@ def test_what_needs_rows_says_so(kind, carry, fits, tmp_path):
 def test_a_joint_fit_has_the_same_tables_after_loading(kind, fits, saved, new_rows):
     result = fits(kind)
     back = db.load(io.BytesIO(saved(result)))
-    assert len(back._record.covariance.matrix) > 2
+    assert len(back._record.covariance.root) > 2
     assert_series_equal(back.evaluate(new_rows), result.evaluate(new_rows))
     for term in result.model.spec.terms:
         effects = (each.effect(term.label, points=5) for each in (back, result))
@@ -193,7 +193,7 @@ def test_thousands_of_random_effects_come_back_with_their_variances(saved):
     result = db.BoostedGAMLSS.from_formula({"mu": "y ~ x + brandom(patient)"}, data).fit()
     content = saved(result)
     back = db.load(io.BytesIO(content))
-    assert len(content) < 100 * 3000
+    assert len(content) < 120 * 3000
     assert_same(back._record, result._record)
     assert np.count_nonzero(back._record.covariance.variances) > 3000
     assert_frame_equal(back.variance_components(), result.variance_components())
@@ -209,7 +209,7 @@ def test_a_large_covariance_counts_against_the_file_and_not_its_description(save
         {"mu": "y ~ ."}, pd.DataFrame(exog).add_prefix("x").assign(y=rng.normal(size=900))
     )
     result = model.fit(select=False)
-    size = result._record.covariance.matrix.nbytes
+    size = result._record.covariance.root.nbytes
     assert size > 8 * 200**2
     monkeypatch.setattr(archive, "MAX_JSON_BYTES", size // 4)
     assert_same(db.load(io.BytesIO(saved(result)))._record, result._record)

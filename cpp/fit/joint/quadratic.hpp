@@ -25,6 +25,9 @@ class Quadratic {
   // Drops those of the unpenalised directions that earlier ones, or sparse terms, span.
   void drop_aliased();
 
+  // Of each dense coefficient.
+  dense::Vector ridges() const;
+
   // At the components' present ridges. It throws NotPositive.
   std::unique_ptr<Posterior> posterior() const;
   RidgeRange sparse_range(const Effect& effect) const;
@@ -37,7 +40,6 @@ class Quadratic {
 
  private:
   void choose_ranks();
-  dense::Vector ridges() const;
   SparseMatrix sparse_penalty() const;
 
   Model& model_;

@@ -187,25 +187,20 @@ Result report(Model& model, Rows& rows, Products& products, Newton& newton,
   }
   out.risk = rows.state().risk();
   if (!infers) return out;
-  out.smoothing =
-      set.to_terms(smoothing_factor(set, covariance.dense))(Eigen::all, dense_places).transpose();
+  out.loadings =
+      set.to_terms(Matrix::Identity(set.size(), set.size()))(Eigen::all, dense_places).transpose();
+  out.ridges = newton.quadratic().ridges();
+  out.smoothing = smoothing_factor(set, covariance.dense).transpose();
   covariance = observed_covariance(newton.quadratic(), rows, products, std::move(covariance), out);
-  out.covariance =
-      set.to_terms(set.to_terms(covariance.dense).transpose())(dense_places, dense_places);
+  out.covariance = covariance.dense;
+  out.crossed = covariance.mixed(sparse_places, Eigen::all);
   out.variances.resize(sparse_places.size() + shared_variances.size());
   out.variances << Vector(covariance.sparse.diagonal())(sparse_places), shared_variances;
-  const Index first_shared = sparse_places.size();
   out.precision = selected(newton.quadratic().information().sparse + newton.posterior().penalty(),
                            sparse_places);
-  out.crossed.setZero(out.variances.size(), dense_places.size());
-  out.crossed.topRows(first_shared) = set.to_terms(covariance.mixed)(sparse_places, dense_places);
-  for (Index e = 0; e < shared_variances.size(); ++e) {
-    // Its uncertainty turns the line about the mean of its column.
-    const int k = shared.effects()[e]->parameter;
-    const Part& line = *shared.effects()[e]->components[0].part;
-    const double mean = line.means[0] / line.coefficients(0, 0);
-    out.crossed(first_shared + e, k) = -mean * shared_variances[e];
-    out.covariance(k, k) += mean * mean * shared_variances[e];
+  for (const Effect* effect : shared.effects()) {
+    const Part& line = *effect->components[0].part;
+    out.pivots.push_back(line.means[0] / line.coefficients(0, 0));
   }
   return out;
 }

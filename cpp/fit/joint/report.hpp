@@ -26,14 +26,17 @@ struct Result {
   int steps = 0;
   bool converged = false;
 
-  // The covariance of the constants and the first effects' coefficients. The rest have variances,
-  // and a row of covariances with those.
-  dense::Matrix covariance, crossed;
-  dense::Vector variances;
-  // That of the sparse effects, which come first among the rest, given the first effects.
-  SparseMatrix precision;
-  dense::Matrix smoothing;   // F, where FF' is what the ridges' uncertainty adds to `covariance`.
-  bool is_observed = false;  // Whether it inverts the observed information.
+  // The effects are dense, then sparse, then lines under the shared ridge. The constants and the
+  // dense effects' coefficients are `loadings` times directions that each have a plain ridge.
+  dense::Matrix loadings;
+  dense::Vector ridges;
+  dense::Matrix covariance;    // Of those directions.
+  dense::Matrix smoothing;     // F, where FF' is what the ridges' uncertainty adds to `covariance`.
+  dense::Matrix crossed;       // A row for each sparse coefficient, with the directions.
+  SparseMatrix precision;      // Of the sparse coefficients, given the directions.
+  dense::Vector variances;     // Of the sparse coefficients and the shared lines.
+  std::vector<double> pivots;  // Each shared line turns about this value of its column.
+  bool is_observed = false;    // Whether it inverts the observed information.
   double leave_one_out_risk = 0;
 };
 

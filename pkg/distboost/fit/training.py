@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from distboost.data import Frame, Rows
+from distboost.data.columns import Labels
 from distboost.data.parquet import Outcome
 from distboost.families import Family
 from distboost.fit.offsets import check_offsets
@@ -22,6 +23,8 @@ class TrainingData:
     spec: ModelSpec
     #: None for a loaded result, after ``remove_data()``, or if the rows stay in their files.
     held: ModelFrame | None = None
+    #: What standard errors are clustered by, if not the rows' own groups.
+    clusters: Labels | None = None
 
     @classmethod
     def checked(cls, family: Family, rows: ModelFrame) -> TrainingData:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from distboost._util.arguments import checked_share
 from distboost.inference.covariance import Posterior
 from distboost.records import CONSTANT, FitRecord, Pair
 from distboost.records.joint import JointRecord
@@ -34,6 +35,17 @@ def coefficient_table(record: FitRecord, alpha: float = 0.05) -> pd.DataFrame:
     return pd.DataFrame(columns, params.index)
 
 
+def variance_table(record: FitRecord, alpha: float = 0.05) -> pd.DataFrame:
+    """`JointRecord.variance_components` with Wald limits for each sd, taken on the log scale."""
+    posterior = Posterior(record, "A variance component")
+    record, errors = posterior.record, posterior.log_sd_errors()
+    table = record.variance_components()
+    random = [pair for pair in record.updates() if record.term(*pair).kind == "random"]
+    z = stats.norm.isf(checked_share("alpha", alpha) / 2)
+    factors = np.exp([z * errors.get(pair, np.nan) for pair in random])
+    return table.assign(lower=table.sd / factors, upper=table.sd * factors)
+
+
 def statuses(record: JointRecord) -> dict[Pair, str]:
     """What may be said of each constant and each term in use.
 
@@ -41,13 +53,8 @@ def statuses(record: JointRecord) -> dict[Pair, str]:
     a smooth or a random effect, whose coefficients are not tested one by one. "selected": chosen by
     the data, or a constant whose meaning depends on terms that were.
     """
-    spec, status = record.spec, {}
-    # With select=False, a screening or an earlier stop may still have chosen among the terms.
-    is_whole = not record.settings.select and record.candidates == spec.candidates
-    # A loaded specification does not know what was in keep().
-    named = spec.kept or [own * record.settings.select for own in record.kept]
-    kept = [set(own) for own in (spec.candidates if is_whole else named)]
-    for k, own in enumerate(spec.candidates):
+    kept, status = [set(own) for own in record.prespecified], {}
+    for k, own in enumerate(record.spec.candidates):
         status[k, CONSTANT] = "kept" if kept[k].issuperset(own) else "selected"
     for k, j in record.updates():
         term = record.term(k, j)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,12 @@ from scipy import sparse, stats
 
 from distboost._arrays import Floats
 from distboost._util.arguments import checked_share
-from distboost.records import FitRecord
+from distboost.records import FitRecord, Pair
 from distboost.records.joint import JointRecord
-from distboost.records.linear_maps import vector
+from distboost.records.linear_maps import places, vector
+
+#: A log sd with a larger standard error is at its bound, where the Normal approximation fails.
+_AT_ZERO = 1.5
 
 
 def joint_record(record: FitRecord, what: str) -> JointRecord:
@@ -37,56 +39,115 @@ class Posterior:
         self.record = joint_record(record, what)
         assert self.record.covariance is not None
         self.mean, self._covariance = vector(self.record), self.record.covariance
+        self._root = np.hstack([self._covariance.root, self._covariance.smoothing])
+        self._large = self._covariance.large.array()
 
     def variances(self, weights: Any) -> Floats:
-        weights = sparse.csr_array(weights)
-        return np.square(weights @ self._root).sum(axis=1) + weights.power(2) @ self._rest
+        shared, own = self._moves(weights)
+        return np.square(shared).sum(axis=1) + own.power(2).sum(axis=1) + self._doubts(weights)
 
     def covariance(self, weights: Any) -> Floats:
-        weights = sparse.csr_array(weights)
-        shared, own = weights @ self._root, weights * np.sqrt(self._rest)
-        return shared @ shared.T + (own @ own.T).toarray()
+        (shared, own), doubts = self._moves(weights), self._doubts(weights)
+        return shared @ shared.T + (own @ own.T).toarray() + doubts + doubts[:, None]
 
     def times(self, weights: Floats) -> Floats:
         """Each combination's covariance with every coefficient; finite even if not trusted."""
-        return weights @ self._root @ self._root.T + weights * self._rest
+        return weights @ self._root @ self._root.T + weights @ self._large @ self._large.T
 
     def blocks(self, weights: list[sparse.csr_array]) -> Floats:
-        """For each row, the covariance of its combinations, which share no coefficient; finite."""
-        shared = np.stack([own @ self._root for own in weights], axis=1)
-        rest = np.column_stack([own.power(2) @ self._rest for own in weights])
-        return shared @ shared.swapaxes(1, 2) + rest[:, :, None] * np.eye(len(weights))
+        """For each row, the covariance of its combinations; finite even if not trusted."""
+        moves, own = zip(*map(self._moves, weights), strict=True)
+        shared = np.stack(moves, axis=1)
+        large = np.array([[(a * b).sum(axis=1) for a in own] for b in own])
+        return shared @ shared.swapaxes(1, 2) + large.T
 
     def deviations(self, weights: Any, count: int, rng: np.random.Generator) -> Floats:
         """A column for each draw of the combinations, less their estimates."""
-        draws = self._root @ rng.standard_normal((self._root.shape[1], count))
-        large = np.flatnonzero(self._rest)
-        draws[large] += np.sqrt(self._rest[large, None]) * rng.standard_normal((len(large), count))
-        return sparse.csr_array(weights) @ draws
+        shared, own = self._moves(weights)
+        own = own[:, np.unique(own.indices)]
+        draws = shared @ rng.standard_normal((shared.shape[1], count))
+        draws += own @ rng.standard_normal((own.shape[1], count))
+        return draws + self._doubts(weights)[:, None]
 
-    def degrees_of_freedom(self, weights: Any) -> Floats:
+    def root(self, weights: Any) -> Floats:
+        """R with RR' = `covariance`; finite even if not trusted."""
+        shared, own = self._moves(weights)
+        return np.hstack([shared, own[:, np.unique(own.indices)].toarray()])
+
+    @property
+    def cov_type(self) -> str:
+        return self._covariance.cov_type
+
+    @property
+    def n_clusters(self) -> int:
+        return self._covariance.n_clusters
+
+    @property
+    def df_resid(self) -> float:
+        """The rows less the edf, in which only the first predictor's constant counts."""
+        return self._covariance.size - self.record.edf + np.count_nonzero(self.record.constants[1:])
+
+    @property
+    def use_t(self) -> bool:
+        own, asked = self._covariance, self.record.settings.covariance.use_t
+        default = self.record.has_scale or own.n_clusters > 0 or len(own.random) > 0
+        return default if asked is None else asked
+
+    def degrees_of_freedom(self, weights: Any, use_t: bool | None = None) -> Floats:
         """Of the t distribution of each combination over its standard error; perhaps infinite."""
-        record = self.record
-        left = record.training.total_weight - record.solution.edf.sum() - 1
-        return np.full(weights.shape[0], max(left, 1) if len(record.start) > 1 else np.inf)
+        own, count = self._covariance, weights.shape[0]
+        if not (self.use_t if use_t is None else use_t):
+            return np.full(count, np.inf)
+        if own.n_clusters:
+            return np.full(count, own.n_clusters - 1.0)
+        if not len(own.random):
+            return np.full(count, max(self.df_resid, 1.0))
+        return np.clip(self._satterthwaite(sparse.csr_array(weights)), 1.0, max(own.size, 1.0))
 
     def critical_values(self, weights: Any, alpha: float) -> Floats:
         """What multiplies each standard error in a pointwise 1 - alpha interval."""
-        return stats.t.isf(checked_share("alpha", alpha) / 2, self.degrees_of_freedom(weights))
+        distinct, index = np.unique(self.degrees_of_freedom(weights), return_inverse=True)
+        return stats.t.isf(checked_share("alpha", alpha) / 2, distinct)[index]
 
-    @cached_property
-    def _root(self) -> Floats:
-        covariance = self._covariance
-        own = matrix_root(covariance.matrix)
-        root = np.zeros((len(self.mean), own.shape[1]))
-        root[covariance.covered] = own
-        return root
+    def log_sd_errors(self) -> dict[Pair, float]:
+        """The standard error of the log of each estimated sd of a random effect.
 
-    @cached_property
-    def _rest(self) -> Floats:
-        rest = self._covariance.variances.copy()
-        rest[self._covariance.covered] -= self._covariance.matrix.diagonal()
-        return np.maximum(rest, 0.0)
+        It is NaN for an sd that is all but zero, or whose term is not trusted.
+        """
+        own, pairs, place = self._covariance, self.record.updates(), places(self.record)
+        errors = np.sqrt(own.log_variances.diagonal()[:-1]) / 2
+        errors[errors > _AT_ZERO] = np.nan
+        return {
+            pairs[i]: np.nan if np.isin(place[pairs[i]], own.untrusted).any() else float(error)
+            for i, error in zip(own.random, errors, strict=True)
+        }
+
+    def _satterthwaite(self, weights: sparse.csr_array) -> Floats:
+        """2 v^2 / Var(v). The slope of v in a random effect's log variance is its share of v."""
+        record, root = self.record, self._covariance.root
+        shared, own = weights @ root, weights @ self._large
+        total = np.square(shared).sum(axis=1) + own.power(2).sum(axis=1)
+        pairs, place, shares = record.updates(), places(record), []
+        for i in self._covariance.random:
+            dense, large = root[place[pairs[i]]], self._large[place[pairs[i]]]
+            square = np.sum((shared @ (dense.T @ dense) + 2 * own @ (large.T @ dense)) * shared, 1)
+            square += (own @ large.T).power(2).sum(axis=1)
+            shares.append(record.solution.precision[i] * square)
+        slopes = np.column_stack([*shares, total - sum(shares)])
+        slopes /= np.where(total > 0, total, 1.0)[:, None]
+        spread = np.sum(slopes @ self._covariance.log_variances * slopes, axis=1)
+        return 2 / np.maximum(spread, 1e-300)
+
+    def _moves(self, weights: Any) -> tuple[Floats, sparse.csr_array]:
+        weights = sparse.csr_array(weights)
+        return weights @ self._root, weights @ self._large
+
+    def _doubts(self, weights: Any) -> Floats:
+        """NaN for each combination that has an untrusted coefficient, and else zero."""
+        doubts = np.zeros(weights.shape[0])
+        if len(untrusted := self._covariance.untrusted):
+            doubts[abs(sparse.csr_array(weights)[:, untrusted]).sum(axis=1) > 0] = np.nan
+        return doubts
 
 
 def matrix_root(matrix: Floats) -> Floats:

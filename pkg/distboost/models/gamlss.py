@@ -8,12 +8,15 @@ from typing import Any
 from distboost._util.runtime import Job, Progress
 from distboost.data.folds import DEFAULT_FOLDS
 from distboost.fit.choice import choose_engine, small_steps
+from distboost.fit.cov_type import with_cov_type
 from distboost.fit.holdout import Holdout
 from distboost.fit.steps.engine import SmallSteps
+from distboost.inference.splitting import run_splits
 from distboost.models.base import BoostingModel
 from distboost.records import AdditiveRecord, Stop
 from distboost.results.gamlss import BoostedGAMLSSResults
 from distboost.results.saving import opens_as
+from distboost.results.splitting import SplitInference
 from distboost.results.stability import StabilitySelection
 from distboost.selection.probing import probed_stop
 from distboost.selection.screening import refuse_screened, screen_rows
@@ -45,6 +48,9 @@ class BoostedGAMLSS(BoostingModel):
         method: str | None = None,
         step: str = "auto",
         select: bool = True,
+        cov_type: str | None = None,
+        cov_kwds: Any = None,
+        use_t: bool | None = None,
         start: Any = None,
         stabilization: str | None = None,
         cv: Any = None,
@@ -75,6 +81,14 @@ class BoostedGAMLSS(BoostingModel):
             otherwise ``"joint"``.
         select : bool
             If False, a joint fit keeps every term, and lines and factors are unpenalised.
+        cov_type : {"nonrobust", "HC", "HC0", "HC1", "HC2", "HC3", "cluster"}, optional
+            The covariance of a joint fit. By default it is clustered if the model has ``groups``
+            that no random effect accounts for, "HC1" under sampling weights, and else "nonrobust".
+        cov_kwds : dict, optional
+            For "cluster": ``groups``, by default the model's, and ``use_correction``.
+        use_t : bool, optional
+            Whether tests and intervals take t and F, or the Normal and chi-squared. By default
+            they take t beside an estimated scale, clusters or random effects.
         start : dict, optional
             Constants on the link scale to start from. By default they are estimated.
         stabilization : {"none", "MAD", "L2"}, optional
@@ -104,6 +118,8 @@ class BoostedGAMLSS(BoostingModel):
             model = self._on(screen_rows(self._data.rows, screening, folds, seed))
             holdout = replace(holdout, cv=None)
         data, job = model._data, Job(threads, progress)
+        if any(given is not None for given in (cov_type, cov_kwds, use_t)):
+            engine, data = with_cov_type(engine, data, cov_type, cov_kwds, use_t)
         record = engine.fit(data, data.rows.candidates(), mstop, holdout, job)
         return BoostedGAMLSSResults(model, record, data)
 
@@ -134,6 +150,22 @@ class BoostedGAMLSS(BoostingModel):
         mstop, how = probed_stop(problem, data.rows.units, settings, seed, job)
         record = SmallSteps(settings, mstop).boost(data, problem, Stop(how), job)
         return BoostedGAMLSSResults(self, record, data)
+
+    def split_inference(
+        self, n: int = 50, *, seed: int = 0, threads: int | None = None, progress: Progress = "auto"
+    ) -> SplitInference:
+        """P-values that are valid after selection, from many splits of the rows into halves.
+
+        A joint fit chooses terms on one half, and they are tested without shrinkage on the other.
+        The model's ``groups`` stay whole; if it has none, those of its coarsest random effect do.
+
+        Parameters
+        ----------
+        n : int
+            The number of splits. With more, the p-values depend less on ``seed``.
+        """
+        splits, noun = run_splits(self._data, n, seed, Job(threads, progress))
+        return SplitInference(self.spec.for_joint_fit, splits, noun)
 
     def stability_selection(
         self,

@@ -14,7 +14,6 @@ from distboost._arrays import Floats
 from distboost._util.messages import ExtrapolationWarning, count_of, quoted, warn
 from distboost._util.saved import (
     Int32s,
-    Matrix,
     Vector,
     WideVector,
     require,
@@ -26,6 +25,7 @@ from distboost.families.roles import LOCATION, roles
 from distboost.formula import Candidates
 from distboost.records.additive import AdditiveRecord
 from distboost.records.base import Gains, Pair, filtered
+from distboost.records.covariance import Covariance, CovarianceSettings
 from distboost.terms import AdditiveTerm
 from distboost.terms.base import Adaptation, GroupTerm
 
@@ -42,6 +42,7 @@ class JointSettings:
     forced: bool = False
     #: The evidence of the rows is divided by this, which held-out rows may have chosen.
     strictness: float = 1.0
+    covariance: CovarianceSettings = field(default_factory=CovarianceSettings)
 
     def validate(self) -> None:
         require(self.strictness > 0, "strictness")
@@ -69,32 +70,6 @@ class Solution:
         require(len(set(self.pairs())) == len(self.term), "term")
 
 
-@dataclass(frozen=True, eq=False)
-class Covariance:
-    """The posterior covariance of the constants and then `Solution.coefficients`, given the terms.
-
-    A large term, such as a random effect of many levels, lacks the covariances within it.
-    """
-
-    variances: Vector
-    #: The places of the coefficients that ``matrix`` is about.
-    covered: Int32s
-    matrix: Matrix
-    #: A row for each other coefficient, with its covariances with the covered ones.
-    crossed: Matrix
-    #: F, where FF' is what the uncertainty of the smoothing parameters adds to ``matrix``.
-    smoothing: Matrix
-    #: False if the observed information was not positive, and the working one stood in.
-    is_observed: bool
-
-    def validate(self) -> None:
-        require_shape(self, self.covered.shape * 2, "matrix")
-        count = len(self.covered)
-        require_shape(self, (len(self.variances) - count, count), "crossed")
-        require(len(self.smoothing) == count, "smoothing")
-        require_below(self.covered, len(self.variances), "covered")
-
-
 @dataclass(frozen=True)
 class LowerTerm:
     """A term whose coefficients include part of the ``lower`` term's."""
@@ -117,6 +92,10 @@ class JointRecord(AdditiveRecord):
     adaptations: tuple[Adaptation | None, ...]
     #: The terms that are neither selected nor, but for their curves, shrunken.
     kept: Candidates
+    #: The terms that stay as these do, because they predict one of them.
+    confounders: Candidates
+    #: The kept terms that not even a screening or an earlier stop chose, and that may be tested.
+    prespecified: Candidates
     lower_terms: tuple[LowerTerm, ...]
     #: The names of the reference levels of kept factors, which `params` leaves out.
     references: tuple[str, ...] = ()
@@ -132,6 +111,16 @@ class JointRecord(AdditiveRecord):
     @property
     def constants(self) -> Floats:
         return self.solution.constants
+
+    @property
+    def edf(self) -> float:
+        """Of all terms and constants."""
+        return float(self.solution.edf.sum() + np.count_nonzero(self.constants))
+
+    @property
+    def has_scale(self) -> bool:
+        """Whether the size of a continuous noise is estimated, so that tests take t and F."""
+        return len(self.start) > 1 and not getattr(self.family, "discrete", False)
 
     @cached_property
     def coefficients(self) -> dict[Pair, Floats]:
@@ -171,7 +160,8 @@ class JointRecord(AdditiveRecord):
         return dict(zip(self.updates(), (-np.diff(self.risk)).tolist(), strict=True))
 
     def with_required(self, candidates: Candidates) -> Candidates:
-        pairs = {(k, j) for own in (candidates, self.kept) for k, js in enumerate(own) for j in js}
+        stay = candidates, self.kept, self.confounders
+        pairs = {(k, j) for own in stay for k, js in enumerate(own) for j in js}
         return filtered(self.candidates, with_lower(pairs, self.lower_terms))
 
     def path_frame(self) -> pd.DataFrame:
@@ -181,8 +171,7 @@ class JointRecord(AdditiveRecord):
         )
 
     def describe(self) -> dict[str, str]:
-        edf = self.solution.edf.sum() + np.count_nonzero(self.constants)
-        text = f"joint step, {count_of(self.mstop, 'term')}, {edf:.1f} edf"
+        text = f"joint step, {count_of(self.mstop, 'term')}, {self.edf:.1f} edf"
         return {"Boosting": text + ("" if self.solution.converged else ", NOT CONVERGED")}
 
     def variance_components(self) -> pd.DataFrame:
@@ -222,6 +211,7 @@ class JointRecord(AdditiveRecord):
         super().validate()
         solution, terms = self.solution, self.spec.terms
         require(len(self.adaptations) == len(terms) and len(self.kept) == len(self.start), "terms")
+        require(len(self.confounders) == len(self.prespecified) == len(self.start), "kept")
         require_below(solution.parameter, len(self.start), "parameter")
         require_below(solution.term, len(terms), "term")
         require_shape(solution, self.start.shape, "constants")
@@ -229,7 +219,8 @@ class JointRecord(AdditiveRecord):
         size = sum(self.term(*pair).n_coefficients for pair in self.updates())
         require_shape(solution, (size,), "coefficients")
         if self.covariance is not None:
-            require_shape(self.covariance, (len(self.start) + size,), "variances")
+            require(len(self.covariance.root) == len(self.start) + size, "root")
+            require_shape(self.covariance, (self.mstop,), "test_edf")
 
     def validate_choices(self) -> None:
         super().validate_choices()

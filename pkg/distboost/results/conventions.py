@@ -11,15 +11,6 @@ from distboost.results.view import View
 
 class StatsmodelsMethods(View):
     @property
-    def aic(self) -> NoReturn:
-        raise AttributeError(
-            "A boosted model has no reliable count of parameters, and so no AIC or BIC. "
-            "Compare models by evaluate() on held-out rows."
-        )
-
-    bic = aic
-
-    @property
     def default_model_infos(self) -> dict[str, Callable[[Any], str]]:
         """The lines that ``summary_col`` puts under the coefficients."""
         return {

@@ -85,12 +85,6 @@ class BoostedGAMLSSResults(PublishingMethods, BoostingResults):
         record = with_step(self._data, self._record, step, seed, job)
         return Bootstrap(record, bootstrap(self._data, record, n, seed, job))
 
-    def variance_components(self) -> pd.DataFrame:
-        """The ``variance`` and ``sd`` of each random effect in a joint fit, on the link scale."""
-        if not isinstance(self._record, JointRecord):
-            raise ValueError('Small steps estimate no variances; fit with step="joint".')
-        return self._record.variance_components()
-
     def coefficient_paths(self, parameter: str | Sequence[str] | None = None) -> pd.DataFrame:
         """Each coefficient's ``value`` after each ``update`` that moved it, on `params`' scale.
 

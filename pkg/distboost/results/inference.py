@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from typing import Any, TypeVar
+
 import numpy as np
 import pandas as pd
+from statsmodels.stats.contrast import ContrastResults, WaldTestResults
 
-from distboost.inference.coefficients import coefficient_table
-from distboost.inference.covariance import Posterior
+from distboost._util.runtime import Job, Progress
+from distboost.fit.cov_type import with_cov_type
+from distboost.fit.joint.engine import JointFit
+from distboost.inference import comparison, wald
+from distboost.inference.coefficients import coefficient_table, variance_table
+from distboost.inference.covariance import Posterior, joint_record
 from distboost.records.joint import JointRecord
 from distboost.records.linear_maps import params_matrix
 from distboost.results.view import View
+
+Self = TypeVar("Self", bound="InferenceMethods")
 
 
 class InferenceMethods(View):
@@ -47,8 +57,147 @@ class InferenceMethods(View):
         matrix[bse.isna()] = matrix[:, bse.isna()] = np.nan
         return pd.DataFrame(matrix, bse.index, bse.index)
 
+    @property
+    def cov_type(self) -> str:
+        """The kind of covariance behind all standard errors, intervals and tests."""
+        return self._posterior("cov_type").cov_type
+
+    @property
+    def use_t(self) -> bool:
+        """Whether tests take t and F, and not the Normal and chi-squared."""
+        return self._posterior("use_t").use_t
+
+    def get_robustcov_results(
+        self: Self,
+        cov_type: str = "HC1",
+        use_t: bool | None = None,
+        *,
+        threads: int | None = None,
+        progress: Progress = "auto",
+        **cov_kwds: Any,
+    ) -> Self:
+        """The same fit with another covariance; the arguments are those of ``fit``.
+
+        It needs the training rows, and takes as long as the fit did.
+        """
+        record = joint_record(self._record, "A robust standard error")
+        engine, data = with_cov_type(JointFit.of(record), self._data, cov_type, cov_kwds, use_t)
+        record = engine.with_covariance(data, record, Job(threads, progress))
+        return replace(self, _record=record, _data=data)
+
+    @property
+    def edf(self) -> float:
+        """The effective degrees of freedom of all terms and constants, a scale's included."""
+        return self._posterior("edf").record.edf
+
+    @property
+    def df_resid(self) -> float:
+        """The rows less `edf`, in which only the first parameter's constant counts."""
+        return float(self._posterior("df_resid").df_resid)
+
+    @property
+    def aic(self) -> float:
+        """-2 `llf` + 2 `edf`. It does not allow for the search among terms."""
+        return comparison.aic(self._posterior("The AIC").record)
+
+    @property
+    def bic(self) -> float:
+        """As `aic`, with the log of the sample size in place of 2."""
+        return comparison.bic(self._posterior("The BIC").record)
+
+    def t_test(self, r_matrix: Any, use_t: bool | None = None) -> ContrastResults:
+        """Estimate and test linear combinations of `params`, each on its own.
+
+        Parameters
+        ----------
+        r_matrix : str, list of str, array or tuple
+            As in statsmodels: text such as ``"mu-g[c] - mu-g[b] = 0"``, a matrix R with a column
+            for each entry of `params`, or (R, q). Only kept lines and factors get p-values.
+        use_t : bool, optional
+            By default, the result's own.
+        """
+        return wald.t_test(self._record, r_matrix, use_t)
+
+    def wald_test(
+        self, r_matrix: Any, use_f: bool | None = None, scalar: bool = True
+    ) -> ContrastResults:
+        """Test the hypotheses of `t_test` together. The statistic is always a scalar."""
+        return wald.wald_test(self._record, r_matrix, use_f)
+
+    def f_test(self, r_matrix: Any) -> ContrastResults:
+        """`wald_test` with the F distribution."""
+        return self.wald_test(r_matrix, use_f=True)
+
+    def wald_test_terms(self) -> WaldTestResults:
+        """For each kept term, smooths included, the test that it has no effect on its parameter.
+
+        The ``table`` has a row for each term in use, with its ``edf``. Terms that selection chose,
+        random effects and monotone terms get NaN.
+        """
+        table, use_t = wald.term_table(self._record), self.use_t
+        columns = ["statistic", "pvalue", "df_constraint", *["df_denom"] * use_t, "edf"]
+        return _TermTests(None, "F" if use_t else "chi2", None, table=table[columns])
+
+    def variance_components(self, alpha: float = 0.05) -> pd.DataFrame:
+        """The ``variance`` and ``sd`` of each random effect, on the link scale.
+
+        ``lower`` and ``upper`` are 1 - ``alpha`` limits of the sd; NaN if it is all but zero.
+        """
+        return variance_table(self._record, alpha)
+
+    def compare_lr_test(self, restricted: Any) -> comparison.LikelihoodRatio:
+        """The likelihood-ratio test of a fit that is nested in this one, both with select=False.
+
+        Returns
+        -------
+        statistic, pvalue, df_diff
+        """
+        return comparison.likelihood_ratio(self._record, _other(restricted))
+
+    def vuong_test(self, other: Any, data: Any = None) -> comparison.Vuong:
+        """Whether this fit or one that is not nested, such as another copula, is the closer.
+
+        Parameters
+        ----------
+        other : result
+        data : frame, optional
+            Held-out rows, on which any two results can be compared. By default the training rows,
+            where each joint fit pays for its `edf`, and the model's ``groups`` are allowed for.
+
+        Returns
+        -------
+        statistic, pvalue
+            The statistic is positive in favour of this fit, and the p-value is two-sided.
+        """
+        second = _other(other)
+        if data is not None:
+            rows = self._record.spec.usable_rows(data)
+            return comparison.vuong(self._record, second, rows, rows.frame, on_training=False)
+        rows, frame = self._data.rows, other._data.rows.frame
+        return comparison.vuong(self._record, second, rows, frame, on_training=True)
+
+    def _posterior(self, what: str) -> Posterior:
+        """For properties, which statsmodels' tools look for with ``getattr``."""
+        try:
+            return Posterior(self._record, what)
+        except ValueError as error:
+            advice = " Compare other fits by evaluate() on held-out rows." * what.endswith("IC")
+            raise AttributeError(f"{error}{advice}") from None
+
     def _coefficients(self, alpha: float = 0.05) -> pd.DataFrame:
         if isinstance(self._record, JointRecord):
             return coefficient_table(self._record, alpha)
         columns = ["status", "se", "t", "pvalue", "lower", "upper"]
         return pd.DataFrame(np.nan, self._record.params().index, columns)
+
+
+class _TermTests(WaldTestResults):
+    @property
+    def col_names(self) -> list[str]:
+        return [*super().col_names, "edf"]
+
+
+def _other(result: Any) -> Any:
+    if not isinstance(result, InferenceMethods):
+        raise TypeError(f"Give the result of another fit, not a {type(result).__name__}.")
+    return result._record

@@ -16,6 +16,8 @@ from distboost.data import Rows
 from distboost.data.folds import Fold
 from distboost.fit.engine import AdditiveEngine
 from distboost.fit.holdout import Holdout
+from distboost.fit.joint.confounders import Confounders, find_confounders, suspects
+from distboost.fit.joint.covariance import covariance_of
 from distboost.fit.joint.notes import joint_notes
 from distboost.fit.joint.problem import JointProblem
 from distboost.fit.joint.run import Run, run
@@ -25,6 +27,7 @@ from distboost.formula import Candidates
 from distboost.records import Pair, Stop, Training
 from distboost.records.base import filtered
 from distboost.records.joint import JointRecord, JointSettings
+from distboost.records.linear_maps import places
 from distboost.records.settings import DEFAULT_NU, Settings
 
 #: Held-out rows choose among these, for as long as the next does better.
@@ -46,31 +49,45 @@ class JointFit(AdditiveEngine[JointRecord]):
         self, data: TrainingData, candidates: Candidates, rows: Rows | None = None
     ) -> JointProblem:
         rows = data.rows if rows is None else rows
-        return JointProblem.of(data.for_joint_fit(), rows, candidates, self.settings.select)
+        data = data.for_joint_fit()
+        problem = JointProblem.of(data, rows, candidates, self.settings.select)
+        return replace(problem, suspects=suspects(data.spec, problem))
 
     def fit(
         self, data: TrainingData, candidates: Candidates, mstop: Any, holdout: Holdout, job: Job
     ) -> JointRecord:
         problem = self.problem(data, candidates)
-        fitted = self._run(problem, job)
+        fitted, confounders = self._run(problem, job)
         how = "chosen by the marginal likelihood" if self.settings.select else "all terms are kept"
         how = _GIVEN if self.settings.forced else how
         if not holdout.is_asked_for:
-            return self._record(data, fitted, how)
+            return self._record(data, fitted, confounders, how)
         shared, folds, source = self.folds(data, problem, holdout)
         is_scored = np.pad(
             ~fitted.outliers, (0, shared.n_rows - problem.n_rows), constant_values=True
         )
         folds = [replace(fold, held_out=fold.held_out * is_scored) for fold in folds]
         engine, risks = self._tuned(shared, [fold for fold in folds if fold.held_out.any()], job)
-        fitted = fitted if engine is self else engine._run(problem, job)
+        fitted = fitted if engine is self else engine._run(problem, job)[0]
         how = f"chosen {source}" if self.settings.select and not self.settings.forced else how
-        return engine._record(data, fitted, how, risks)
+        return engine._record(data, fitted, confounders, how, risks)
 
     def refit(self, data: TrainingData, candidates: Candidates, job: Job) -> JointRecord:
         engine = self._forced()
-        fitted = engine._run(engine.problem(data, candidates), job)
-        return engine._record(data, fitted, _GIVEN)
+        return engine._record(data, *engine._run(engine.problem(data, candidates), job), _GIVEN)
+
+    def quiet_fit(self, data: TrainingData, threads: int, tick: Tick) -> JointRecord:
+        """A resample's fit with its covariance. It warns of nothing."""
+        problem = self.problem(data, data.spec.candidates)
+        fitted, confounders = _adjusted_run(problem, self.settings, threads, tick, infers=True)
+        return self._inferred(data, fitted, confounders, Stop())[0]
+
+    def with_covariance(self, data: TrainingData, record: JointRecord, job: Job) -> JointRecord:
+        """The same fit with this engine's kind of covariance, for which it is repeated."""
+        again = self._record(data, *self._run(self.problem(data, record.candidates), job), _GIVEN)
+        return replace(
+            record, settings=self.settings, covariance=again.covariance, notes=again.notes
+        )
 
     def for_given_terms(self, mstop: Any = None) -> AdditiveEngine[Any]:
         if mstop is None:
@@ -87,19 +104,20 @@ class JointFit(AdditiveEngine[JointRecord]):
 
     def estimate(self, problem: Any, threads: int, tick: Tick, earlier: Any = None) -> Run:
         engine = self if earlier is None else self._forced()
-        return run(problem, engine.settings, threads, tick)
+        return _adjusted_run(problem, engine.settings, threads, tick)[0]
 
     def first_terms(self, problem: Any, count: int, threads: int, tick: Tick) -> list[Pair]:
-        ranking = self.estimate(problem, threads, tick).ranking()
+        # A term is not to count as stable just because it predicts a kept one.
+        ranking = run(problem, self.settings, threads, tick).ranking()
         is_kept = [j in problem.kept[k] for k, j in ranking]
         return [ranking[i] for i in np.argsort(np.logical_not(is_kept), kind="stable")[:count]]
 
     def seconds(self, problem: Any, count: int | None = None) -> float:
         return 5e-7 * problem.n_rows * sum(map(len, problem.candidates))
 
-    def _run(self, problem: JointProblem, job: Job) -> Run:
+    def _run(self, problem: JointProblem, job: Job) -> tuple[Run, Confounders]:
         with job.bar("Fitting", None, "step") as bar:
-            return run(problem, self.settings, job.threads, bar.update, infers=True)
+            return _adjusted_run(problem, self.settings, job.threads, bar.update, infers=True)
 
     def _tuned(self, shared: Any, folds: list[Fold], job: Job) -> tuple[JointFit, Floats]:
         """The engine that does best on the folds, and each one's mean risks: start and end."""
@@ -119,31 +137,61 @@ class JointFit(AdditiveEngine[JointRecord]):
         return best, np.column_stack([least / weights[:, None], weights / weights.sum()])
 
     def _record(
-        self, data: TrainingData, fitted: Run, how: str, folds: Floats | None = None
+        self,
+        data: TrainingData,
+        fitted: Run,
+        confounders: Confounders,
+        how: str,
+        folds: Floats | None = None,
     ) -> JointRecord:
-        problem, covariance = fitted.problem, fitted.covariance()
+        record, aliased = self._inferred(data, fitted, confounders, _stop(fitted, how, folds))
+        return replace(
+            record, notes=(*joint_notes(record, fitted, data.rows, aliased), *record.notes)
+        )
+
+    def _inferred(
+        self, data: TrainingData, fitted: Run, confounders: Confounders, stop: Stop
+    ) -> tuple[JointRecord, list[str]]:
+        """The record with only the notes on its inference, and its aliased coefficients."""
+        problem = fitted.problem
+        is_whole = problem.candidates == data.spec.candidates and data.rows.screen is None
+        freed = filtered(problem.kept, confounders.directions)
         record = JointRecord(
             family=data.family,
             spec=data.for_joint_fit().spec,
             training=Training.of(data.rows),
             candidates=problem.candidates,
-            stop=_stop(fitted, how, folds),
+            stop=stop,
             settings=self.settings,
-            covariance=covariance,
+            covariance=None,
             adaptations=problem.adaptations,
-            kept=problem.kept,
+            kept=tuple(
+                own[: len(own) - len(more)] for own, more in zip(problem.kept, freed, strict=True)
+            ),
+            confounders=freed,
+            prespecified=problem.kept if is_whole and not self.settings.select else data.spec.kept,
             lower_terms=problem.lower_terms(),
             **fitted.replicate_fields(),
         )
+        covariance, doubts = covariance_of(record, fitted, data)
         references, aliased = _unestimated(record, covariance.variances)
-        notes = joint_notes(record, fitted, data.rows, aliased)
-        return replace(record, references=tuple(references), notes=tuple(notes))
+        notes = (*confounders.notes, *doubts)
+        return replace(
+            record, covariance=covariance, references=tuple(references), notes=notes
+        ), aliased
+
+
+def _adjusted_run(
+    problem: JointProblem, settings: JointSettings, threads: int, tick: Tick, infers: bool = False
+) -> tuple[Run, Confounders]:
+    confounders = find_confounders(problem, threads, tick)
+    return run(confounders.freed_in(problem), settings, threads, tick, infers), confounders
 
 
 def _held_out_risk(
     settings: JointSettings, shared: Any, fold: Fold, threads: int, tick: Tick
 ) -> Floats:
-    return run(shared.in_fold(fold), settings, threads, tick).held_out_risk
+    return _adjusted_run(shared.in_fold(fold), settings, threads, tick)[0].held_out_risk
 
 
 def _is_better(risks: Floats, rival: Floats, margin: float) -> bool:
@@ -178,9 +226,7 @@ def _unestimated(record: JointRecord, variances: Floats) -> tuple[list[str], lis
     """The names of the kept coefficients that have no estimate: reference levels, and the rest."""
     references: list[str] = []
     aliased: list[str] = []
-    first, spreads = len(record.start), {}
-    for pair in record.updates():
-        spreads[pair] = variances[first : (first := first + record.term(*pair).n_coefficients)]
+    spreads = {pair: variances[own] for pair, own in places(record).items()}
     for k, parameter in enumerate(record.family.parameters):
         for j in set(record.kept[k]).intersection(record.candidates[k]):
             term = record.term(k, j)

@@ -86,7 +86,7 @@ class JointProblem(Problem):
             intercepts=constants,
             priors=tuple(designs.priors), members=members, adaptations=adaptations, kept=kept,
             groups=_groups(training, len(rows)),
-            unit_weight=_unit_weight(training.weights, getattr(data.family, "discrete", False)),
+            unit_weight=unit_weight(training.weights, getattr(data.family, "discrete", False)),
             screened_out=_screened_out(training),
         )  # fmt: skip
 
@@ -243,7 +243,7 @@ def _screened_out(training: ModelFrame) -> tuple[int, ...]:
     )
 
 
-def _unit_weight(weights: Floats, is_discrete: bool) -> float | None:
+def unit_weight(weights: Floats, is_discrete: bool) -> float | None:
     """Sampling weights are scaled to add up to Kish's effective sample size."""
     used = weights[weights > 0]
     are_few = used.mean() <= _MOST_COPIES or (is_discrete and len(used) <= _MOST_CELLS)

@@ -18,7 +18,7 @@ from distboost.fit.joint.problem import JointProblem
 from distboost.fit.outliers import MOST_REFITS, extreme_rows, is_predictable, varies
 from distboost.fit.start import Start, find_start
 from distboost.records import CONSTANT, Gains, Pair
-from distboost.records.joint import Covariance, JointSettings, Solution
+from distboost.records.joint import JointSettings, Solution
 
 _SELECTED, _FORCED, _KEPT = range(3)
 #: Of the constant model, in log-likelihood a row.
@@ -53,7 +53,7 @@ class Run:
 
     @cached_property
     def solution(self) -> Solution:
-        values = self._to_terms @ self._values
+        values = self.to_terms @ self.values
         count = len(self.start.constants)
         parameter, term = np.array(self.order, np.int32).reshape(-1, 2).T
         edf, precision = self._column(1, 0.0), self._column(3, np.inf)
@@ -103,23 +103,6 @@ class Run:
         ranked = (self.pairs[i] for i in np.argsort(-self.out["evidence"], kind="stable"))
         return sorted(ranked, key=lambda pair: pair not in self._effects)
 
-    def covariance(self) -> Covariance:
-        dense, mixed, rest = (self.out[name] for name in ("covariance", "crossed", "variances"))
-        from_dense, from_rest = self._to_terms[:, : len(dense)], self._to_terms[:, len(dense) :]
-        is_covered = np.diff(from_dense.indptr) > 0
-        covered = np.flatnonzero(is_covered).astype(np.int32)
-        left, right = from_dense[covered], from_rest[covered]
-        # The covariances of the core's two kinds of coefficients with the covered ones.
-        with_dense = (left @ dense + right @ mixed).T
-        with_rest = (left @ mixed.T + right.multiply(rest)).T
-        columns = from_dense @ with_dense + from_rest @ with_rest
-        matrix, variances = columns[covered], from_rest.power(2) @ rest
-        variances[covered] = matrix.diagonal()
-        return Covariance(
-            variances, covered, (matrix + matrix.T) / 2, columns[~is_covered],
-            left @ self.out["smoothing"], self.out["is_observed"],
-        )  # fmt: skip
-
     @cached_property
     def _effects(self) -> dict[Pair, tuple[Any, ...]]:
         """Coefficients, edf, signal, precision and time of entry, in the core's order."""
@@ -130,11 +113,12 @@ class Run:
         return np.array([effects[p][place] if p in effects else absent for p in self.order])
 
     @cached_property
-    def _values(self) -> Floats:
+    def values(self) -> Floats:
+        """The core's coefficients."""
         return np.concatenate([self.out["constants"], *(own[0] for own in self._effects.values())])
 
     @cached_property
-    def _to_terms(self) -> sparse.csr_array:
+    def to_terms(self) -> sparse.csr_array:
         """The linear map from the core's coefficients to the record's."""
         problem, count = self.problem, len(self.start.constants)
         sizes = [problem.members[pair].n_coefficients for pair in self.order]

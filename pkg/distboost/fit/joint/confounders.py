@@ -1,0 +1,193 @@
+"""Double selection (Belloni, Chernozhukov and Hansen): what predicts a kept term stays beside it.
+
+A kept term explains much of a confounder's effect, so selection alone would drop or shrink the
+confounder, and bias the kept coefficient by more than its standard error allows for.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy import linalg
+
+from distboost._arrays import Floats
+from distboost._util.messages import listing, quoted
+from distboost._util.runtime import Tick
+from distboost.design.joint import Prior
+from distboost.families import family
+from distboost.fit.joint.problem import JointProblem
+from distboost.fit.joint.run import run
+from distboost.formula import ModelSpec
+from distboost.records import Pair
+from distboost.records.joint import JointSettings
+
+#: A kept factor with more levels is a set of strata, whose contrasts are not guarded one by one.
+_MOST_COLUMNS = 12
+#: For each confounder that is freed of its penalty there are at least this many rows.
+_ROWS_EACH = 8
+_MOST_CONFOUNDERS = 100
+#: A column is determined by others if they leave less than this share of its variance.
+_DETERMINED = 1e-6
+_MOST_DETERMINANTS = 5
+
+
+@dataclass
+class Confounders:
+    #: For each, the coefficients with which it predicts each kept column that it does predict.
+    directions: dict[Pair, list[Floats]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def freed_in(self, problem: JointProblem) -> JointProblem:
+        """Each stays in the fit, with no penalty on its line or on those directions."""
+        if not self.directions:
+            return problem
+        learners, priors, members = [*problem.learners], [*problem.priors], {**problem.members}
+        for pair, directions in self.directions.items():
+            design = members[pair].design
+            if (prior := _freed(priors[design], np.column_stack(directions))) is not priors[design]:
+                members[pair] = replace(members[pair], design=len(priors))
+                learners.append(learners[design])
+                priors.append(prior)
+        kept = tuple(
+            (*own, *(j for i, j in self.directions if i == k)) for k, own in enumerate(problem.kept)
+        )
+        return replace(
+            problem, learners=tuple(learners), priors=tuple(priors), members=members, kept=kept
+        )
+
+
+def suspects(spec: ModelSpec, problem: JointProblem) -> dict[Pair, tuple[int, ...]]:
+    """Not the terms that read a kept term's own columns, random effects, or a genome's variants.
+
+    Variants predict their own principal components, and would all stay.
+    """
+    found = {}
+    for k, kept in enumerate(problem.kept):
+        others = [
+            j
+            for j in sorted(set(problem.candidates[k]).difference(kept) if kept else ())
+            if spec.terms[j].kind != "random" and spec.loci.keys().isdisjoint(spec.terms[j].columns)
+        ]
+        for j in set(kept).intersection(problem.candidates[k]) if others else ():
+            columns = set(spec.terms[j].columns)
+            found[k, j] = tuple(i for i in others if columns.isdisjoint(spec.terms[i].columns))
+    return dict(sorted(found.items()))
+
+
+def find_confounders(problem: JointProblem, threads: int, tick: Tick) -> Confounders:
+    """The terms that a Normal joint fit chooses to predict each unpenalised kept column."""
+    found = Confounders()
+    if not problem.suspects:
+        return found
+    offered = [set(own) for own in problem.candidates]
+    strength: dict[Pair, float] = {}
+    # The predictors of a shared formula pose the same problem.
+    solved: dict[tuple[int, ...], list[_Prediction]] = {}
+    for (k, j), others in problem.suspects.items():
+        terms = [i for i in others if i in offered[k]]
+        if not terms or j not in offered[k]:
+            continue
+        key = tuple(problem.members[k, i].design for i in (j, *terms))
+        if key not in solved:
+            columns = _free_columns(problem, (k, j))
+            solved[key] = [_predict(problem, k, terms, own, threads, tick) for own in columns]
+        for prediction in solved[key]:
+            for i, (direction, signal) in prediction.effects.items():
+                found.directions.setdefault((k, i), []).append(direction)
+                strength[k, i] = max(strength.get((k, i), 0.0), signal)
+            if labels := [problem.labels[i] for i in prediction.determinants]:
+                found.notes.append(
+                    f"The kept term {quoted(problem.labels[j])} is determined by other terms "
+                    f"({listing(labels)}), so its effect includes theirs."
+                )
+    rows = problem.weights.sum() / (problem.unit_weight or 1.0)
+    most = min(int(rows / _ROWS_EACH), _MOST_CONFOUNDERS)
+    for k in range(len(offered)):
+        ranked = sorted((pair for pair in strength if pair[0] == k), key=lambda p: -strength[p])
+        for pair in ranked[most:]:
+            del found.directions[pair]
+        if len(ranked) > most:
+            found.notes.append(
+                f"{len(ranked):,} terms predict the kept ones, and only the {most} strongest were "
+                "sure to stay. The others may confound the kept effects."
+            )
+    if labels := list(dict.fromkeys(problem.labels[j] for _, j in found.directions)):
+        found.notes.append(
+            f"Left in as possible confounders, as they predict a kept term: {listing(labels)}."
+        )
+    found.notes = list(dict.fromkeys(found.notes))
+    return found
+
+
+@dataclass(frozen=True)
+class _Prediction:
+    #: Each chosen term's coefficients and signal.
+    effects: dict[int, tuple[Floats, float]]
+    #: The terms that were withheld, as beside them the column would have no estimate.
+    determinants: list[int]
+
+
+def _predict(
+    problem: JointProblem, k: int, terms: list[int], column: Floats, threads: int, tick: Tick
+) -> _Prediction:
+    """``column`` has variance one."""
+    exposure = replace(
+        problem, family=family("NO"), response=column[:, None], offsets=np.zeros((len(column), 2)),
+        members={(0, j): member for (i, j), member in problem.members.items() if i == k},
+        intercepts=(True, True), kept=((), ()), screened_out=(0, 0), held_out=None,
+    )  # fmt: skip
+    determinants: list[int] = []
+    while len(determinants) < _MOST_DETERMINANTS:
+        offered = tuple(j for j in terms if j not in determinants)
+        fitted = run(replace(exposure, candidates=(offered, ())), JointSettings(), threads, tick)
+        effects = {fitted.pairs[own[0]][1]: (own[1], own[3]) for own in fitted.out["effects"]}
+        left = np.average((column - fitted.out["eta"][:, 0]) ** 2, weights=problem.weights)
+        if left > _DETERMINED:
+            return _Prediction(effects, determinants)
+        determinants.append(max(effects, key=lambda j: effects[j][1]))
+    return _Prediction({}, determinants)
+
+
+def _free_columns(problem: JointProblem, pair: Pair) -> Iterator[Floats]:
+    """What a kept term fits without a penalty, such as its levels or its line, standardised."""
+    design = problem.members[pair].design
+    learner, prior = problem.learners[design], problem.priors[design]
+    if prior.sparse_penalty is not None or prior.random:
+        return
+    size = learner.n_coefficients - (not hasattr(learner, "basis"))
+    directions = np.eye(size) if prior.transform is None else prior.transform
+    if not prior.unpenalised:
+        if prior.penalty is not None:
+            directions = directions @ np.linalg.eigh(prior.penalty)[1]
+        directions = directions[:, : prior.nullity]
+    if not 0 < directions.shape[1] <= _MOST_COLUMNS:
+        return
+    directions = np.pad(directions, ((learner.n_coefficients - size, 0), (0, 0)))
+    shares = problem.weights / problem.weights.sum()
+    columns = np.column_stack([learner.predict(own) for own in directions.T])
+    sizes = np.sqrt(shares @ columns**2)
+    columns = (columns - shares @ columns) / np.where(sizes > 0, sizes, 1.0)
+    triangle, order = linalg.qr(columns * np.sqrt(shares)[:, None], mode="r", pivoting=True)
+    for j in order[: np.count_nonzero(np.abs(triangle.diagonal()) > 1e-7)]:
+        yield columns[:, j] / np.sqrt(shares @ columns[:, j] ** 2)
+
+
+def _freed(prior: Prior, directions: Floats) -> Prior:
+    """With the directions added to what the penalty leaves free, unless the user fixed it."""
+    size = len(directions)
+    fixed = prior.df, prior.lam, prior.constraint, prior.sparse_penalty
+    if prior.nullity == size or any(own is not None for own in fixed):
+        return prior
+    values, vectors = np.linalg.eigh(np.eye(size) if prior.penalty is None else prior.penalty)
+    root = vectors[:, prior.nullity :] * np.sqrt(np.maximum(values[prior.nullity :], 0.0))
+    lengths = np.linalg.norm(directions, axis=0)
+    curved = root.T @ directions / np.where(lengths > 0, lengths, 1.0)
+    # What is left of a straight line is rounding error.
+    curved = curved[:, np.linalg.norm(curved, axis=0) > 1e-6 * np.sqrt(values[-1])]
+    if not curved.size:
+        return prior
+    root = root @ linalg.null_space(curved.T)
+    penalty = root @ root.T if root.size else None
+    return replace(prior, penalty=penalty, nullity=size - root.shape[1])

@@ -1,0 +1,88 @@
+"""The covariance that a joint fit's record keeps, of the kind that was asked for."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from distboost._arrays import Bools
+from distboost._util.messages import listing
+from distboost.data.folds import Units
+from distboost.fit.joint.reliability import untrusted
+from distboost.fit.joint.roots import Roots
+from distboost.fit.joint.rows import FittedRows
+from distboost.fit.joint.run import Run
+from distboost.fit.joint.sandwich import default_cov_type, nested_pairs, robust_spread
+from distboost.fit.joint.shrinkage import log_variances, smooth_tests
+from distboost.fit.training import TrainingData
+from distboost.records.covariance import Covariance, SparseRoot
+from distboost.records.joint import JointRecord
+from distboost.records.linear_maps import params_matrix
+
+#: With fewer clusters, their scores' spread is itself too uncertain.
+_FEW_CLUSTERS = 15
+
+
+def covariance_of(
+    record: JointRecord, fitted: Run, data: TrainingData
+) -> tuple[Covariance, list[str]]:
+    """With the summary's sentences about it."""
+    rows, settings = FittedRows(record, fitted, data.rows.frame), record.settings.covariance
+    cov_type = settings.cov_type or default_cov_type(record, fitted)
+    clusters = None
+    if cov_type == "cluster":
+        clusters = Units.of(rows.weights, data.clusters or data.rows.groups)
+        if clusters.count < 2 and settings.cov_type is None:
+            clusters, cov_type = None, "nonrobust"
+    if clusters is not None:
+        clusters.require(2, "clustered standard errors")
+    nested = set() if clusters is None else nested_pairs(record, fitted, clusters)
+    roots, size = Roots(fitted, nested), float(rows.weights.sum())
+    root, spread, notes = roots.root, None, []
+    if cov_type != "nonrobust":
+        spread = robust_spread(rows, roots, replace(settings, cov_type=cov_type), clusters, nested)
+        values, vectors = np.linalg.eigh(spread)
+        root = root @ (vectors * np.sqrt(np.maximum(values, 0.0)))
+        notes += _robust_notes(record, roots, cov_type, clusters)
+    doubted = np.zeros(len(root), np.bool_)
+    for mask, reason in untrusted(rows, roots):
+        if (mask & ~doubted).any():
+            notes.append(_untrusted_note(record, mask & ~doubted, reason))
+            doubted |= mask
+    covariance = Covariance(
+        root, SparseRoot.of(roots.large), roots.smoothing, fitted.out["is_observed"], cov_type,
+        0 if clusters is None else clusters.count, size, fitted.unit,
+        np.flatnonzero(doubted).astype(np.int32),
+        *log_variances(record, roots, size), *smooth_tests(record, roots, spread),
+    )  # fmt: skip
+    return covariance, notes
+
+
+def _robust_notes(
+    record: JointRecord, roots: Roots, cov_type: str, clusters: Units | None
+) -> list[str]:
+    notes = [f"Standard errors are robust ({cov_type})."]
+    if clusters is not None:
+        caution = " With so few, they tend to be too small." * (clusters.count < _FEW_CLUSTERS)
+        notes = [f"Standard errors are clustered, by {clusters.count:,} groups.{caution}"]
+    large = [p for p in roots.sparse_pairs if record.term(*p).kind != "random"]
+    if labels := list(dict.fromkeys(record.label(j) for _, j in large)):
+        notes.append(f"Those within the large terms still rest on the model: {listing(labels)}.")
+    return notes
+
+
+def _untrusted_note(record: JointRecord, mask: Bools, reason: str) -> str:
+    if mask.all():
+        return f"No standard error is given, as {reason}."
+    weights, owners = params_matrix(record)
+    names = {
+        name
+        if j < 0 or record.term(k, j).kind in ("linear", "factor")
+        else f"{record.family.parameters[k]}-{record.label(j)}": None
+        for name, (k, j), share in zip(
+            record.params().index, owners, abs(weights) @ mask, strict=True
+        )
+        if share
+    }
+    return f"No standard error is given for {listing(list(names))}, as {reason}."

@@ -1,0 +1,117 @@
+"""The coefficients for which the Normal approximation fails, and why."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from distboost._arrays import Bools, Floats
+from distboost.families.roles import LOCATION, SCALE, roles
+from distboost.fit.joint.roots import Roots
+from distboost.fit.joint.rows import FittedRows
+from distboost.records.linear_maps import places
+
+#: The likelihood is flat where one standard error moves a predictor by this many largest steps.
+_FLAT = 10.0
+#: A direction is singular if its observed information is below this share of the working one.
+_SINGULAR = 0.05
+#: A coefficient is affected if it owes this share of its variance to such directions.
+_AFFECTED = 0.25
+
+
+def untrusted(rows: FittedRows, roots: Roots) -> Iterator[tuple[Bools, str]]:
+    """Masks of coefficients, each with its reason. The gravest comes first."""
+    record = rows.record
+    everything = np.ones(len(roots.root), np.bool_)
+    if record.has_scale and _is_exact(rows):
+        yield everything, "the model fits the rows exactly"
+    if getattr(record.family, "discrete", False) and (rows.log_likelihoods > -np.log(2)).all():
+        yield everything, "the terms predict every row perfectly (separation)"
+    yield from _flat(rows, roots)
+    if not record.solution.converged:
+        yield everything, "the fit did not converge"
+    elif not rows.fitted.out["is_observed"]:
+        yield _affected(roots, _singular_directions(rows, roots)), "the Hessian is singular"
+    for pair in roots.uncorrelated:
+        if record.term(*pair).kind in ("smooth", "spatial"):
+            own = np.isin(np.arange(len(everything)), places(record)[pair])
+            yield own, "the term has too many coefficients for their covariance; use fewer knots"
+
+
+def _is_exact(rows: FittedRows) -> bool:
+    """Whether the locations have used up the rows, or left no noise for a scale to measure."""
+    record, role = rows.record, roles(rows.record.family)
+    edf = np.bincount(record.solution.parameter, record.solution.edf, len(role))
+    eta = rows.fitted.out["eta"][rows.weights > 0]
+    has_vanished = (eta <= record.bounds[:, 2]).all(axis=0)
+    return bool(
+        edf[role == LOCATION].max() + 1.5 > rows.weights.sum() or has_vanished[role == SCALE].any()
+    )
+
+
+def _flat(rows: FittedRows, roots: Roots) -> Iterator[tuple[Bools, str]]:
+    """For each predictor that one standard error moves without end, or that has reached a bound."""
+    record, eta, used = rows.record, rows.fitted.out["eta"], rows.weights > 0
+    family, spreads = record.family, np.linalg.norm(roots.triangle, axis=1)
+    parameters = np.array([k for k, _ in roots.pairs])[roots.direction_owners]
+    for k, name in enumerate(family.parameters):
+        soft_lower, soft_upper, step = record.bounds[k, 2:]
+        beyond = used & ((eta[:, k] <= soft_lower) | (eta[:, k] >= soft_upper))
+        # The core's directions move a predictor by at most about their own size.
+        if not beyond.any() and not (spreads[parameters == k] > _FLAT * step).any():
+            continue
+        reason = f"{name} is at its bound" if beyond.any() else f"the likelihood is flat in {name}"
+        if roles(family)[k] == LOCATION and not getattr(family, "continuous", True):
+            reason = "the data set no limit on the effect (separation)"
+        yield _flat_in(rows, roots, k, beyond), reason
+
+
+def _flat_in(rows: FittedRows, roots: Roots, k: int, beyond: Bools) -> Bools:
+    """``beyond`` marks the rows where predictor k has left its usual range."""
+    (lower, upper, *_, step), eta = rows.record.bounds[k], rows.fitted.out["eta"][:, k]
+    shares = rows.weights / rows.weights.sum()
+    # A row that its bound holds has no information, but the core gives it its curvature.
+    assumed = rows.weights * rows.curvatures[:, k] * ((eta <= lower) | (eta >= upper))
+    weights = shares, shares * beyond, assumed
+    total, outside, at_bound = squares = np.zeros((3, *(roots.root.shape[1],) * 2))
+    inside, seen = np.zeros((2, len(roots.root)))
+    for batch, matrices in rows.batches(len(total)):
+        moves = matrices[k] @ roots.root
+        for square, own in zip(squares, weights, strict=True):
+            square += moves.T @ (own[batch, None] * moves)
+        seen += shares[batch] @ abs(matrices[k])
+        inside += (shares * ~beyond)[batch] @ abs(matrices[k])
+    values, vectors = np.linalg.eigh(at_bound)
+    directions = [vectors[:, values > 0.5]]
+    values, vectors = np.linalg.eigh(total)
+    directions.append(vectors[:, values > (_FLAT * step) ** 2])
+    moving = values > 1e-13 * values.max(initial=0.0)
+    whitening = vectors[:, moving] / np.sqrt(values[moving])
+    values, vectors = np.linalg.eigh(whitening.T @ outside @ whitening)
+    only_outside = whitening @ vectors[:, values > 1 - 1e-6]
+    # A value beyond the usual range is no bound if the data pin it down.
+    directions.append(only_outside[:, np.linalg.norm(only_outside, axis=0) < 1 / step])
+    levels = (seen > 0) & (inside == 0) & (roots.large.power(2).sum(axis=1) > step**2)
+    return levels | _affected(roots, np.hstack(directions))
+
+
+def _singular_directions(rows: FittedRows, roots: Roots) -> Floats:
+    total = roots.penalty()
+    information = [
+        rows.weights[:, None] * rows.information(k) for k in range(len(rows.record.start))
+    ]
+    for batch, matrices in rows.batches(len(total) * len(information)):
+        moves = [matrix @ roots.root for matrix in matrices]
+        for own, seconds in zip(moves, information, strict=True):
+            total += own.T @ sum(other * seconds[batch, [i]] for i, other in enumerate(moves))
+    values, vectors = np.linalg.eigh((total + total.T) / 2)
+    return vectors[:, values < _SINGULAR]
+
+
+def _affected(roots: Roots, directions: Floats) -> Bools:
+    if not directions.size:
+        return np.zeros(len(roots.root), np.bool_)
+    basis, lengths, _ = np.linalg.svd(directions / np.linalg.norm(directions, axis=0), False)
+    owed = np.square(roots.root @ basis[:, lengths > 1e-3]).sum(axis=1)
+    return owed > _AFFECTED * (np.square(roots.root).sum(axis=1) + roots.large.power(2).sum(axis=1))

@@ -1,0 +1,71 @@
+"""The fitted rows of a joint fit, as its covariance needs them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from distboost._arrays import Floats
+from distboost.data import Frame
+from distboost.fit.joint.run import Run
+from distboost.records.joint import JointRecord
+from distboost.records.linear_maps import predictor_matrix
+
+#: Rows are worked on in batches with about this many dense entries.
+_BATCH = 2**21
+#: Of a difference of scores, in units of what one row says about the predictor.
+_STEP = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class FittedRows:
+    record: JointRecord
+    fitted: Run
+    frame: Frame
+
+    @cached_property
+    def weights(self) -> Floats:
+        """As the likelihood had them. Rows that were left out have zero."""
+        return self.fitted.problem.weights / self.fitted.unit
+
+    @property
+    def log_likelihoods(self) -> Floats:
+        return self._at_fit[0][self.weights > 0]
+
+    @property
+    def scores(self) -> Floats:
+        return self._at_fit[1]
+
+    @property
+    def curvatures(self) -> Floats:
+        return self._at_fit[2]
+
+    def information(self, k: int) -> Floats:
+        """Minus the derivative of each row's scores in predictor k."""
+        eta, shift = self.fitted.out["eta"], np.zeros(len(self.record.start))
+        curvature = np.average(self.curvatures[:, k], weights=self.weights)
+        shift[k] = _STEP * min(1 / np.sqrt(max(curvature, 1e-300)), self.record.bounds[k, 4])
+        return (self._evaluate(eta - shift)[1] - self._evaluate(eta + shift)[1]) / (2 * shift[k])
+
+    def batches(self, width: int) -> Iterator[tuple[slice, list[sparse.csr_array]]]:
+        """Some rows and each predictor's matrix in them, for a caller with this many columns."""
+        size = max(_BATCH // max(width, 64), 256)
+        for first in range(0, len(self.frame), size):
+            rows = slice(first, first + size)
+            frame = self.frame.take(np.arange(*rows.indices(len(self.frame))))
+            parameters = range(len(self.record.start))
+            yield rows, [predictor_matrix(self.record, frame, k) for k in parameters]
+
+    @cached_property
+    def _at_fit(self) -> list[Floats]:
+        return self._evaluate(self.fitted.out["eta"])
+
+    def _evaluate(self, eta: Floats) -> list[Floats]:
+        likelihood = self.record.family.likelihood(self.record.bounds)
+        values, *derivatives = likelihood.evaluate(self.fitted.problem.response, eta)
+        used = self.weights[:, None] > 0
+        return [values, *(np.where(used & np.isfinite(own), own, 0.0) for own in derivatives)]

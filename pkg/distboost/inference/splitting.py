@@ -1,0 +1,166 @@
+"""Many splits (Meinshausen, Meier and Bühlmann 2009): one half chooses terms, the other tests."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import stats
+from statsmodels.tools.sm_exceptions import ConvergenceWarning
+
+from distboost._arrays import Floats
+from distboost._util.arguments import checked_seed, whole_number
+from distboost._util.messages import warn
+from distboost._util.resampling import Resampler
+from distboost._util.runtime import Job, Tick
+from distboost.data.columns import Labels
+from distboost.fit.joint.engine import JointFit
+from distboost.fit.joint.problem import JointProblem
+from distboost.fit.training import TrainingData
+from distboost.formula import ModelFrame
+from distboost.inference.coefficients import coefficient_table
+from distboost.inference.wald import term_table
+from distboost.records import Pair
+from distboost.records.covariance import CovarianceSettings
+from distboost.records.joint import JointSettings
+from distboost.selection.screening import refuse_screened
+from distboost.selection.stability import kept_pairs, open_pairs
+from distboost.selection.steps import drawn_units
+from distboost.terms.base import GroupTerm
+
+_MOST_SPLITS = 2000
+#: Each half needs some units to test on.
+_LEAST_UNITS = 10
+#: The least quantile of the splits' p-values that may decide.
+_LEAST_QUANTILE = 0.05
+
+
+@dataclass(frozen=True)
+class Test:
+    """Of one chosen term on the other half. The estimate is only for a single coefficient."""
+
+    pvalue: float
+    estimate: float
+    se: float
+    df: float
+
+
+#: The tests of one split.
+Split = dict[Pair, Test]
+
+
+def run_splits(data: TrainingData, n: Any, seed: Any, job: Job) -> tuple[list[Split], str]:
+    """With the name of what was split."""
+    n, seed = whole_number("n", n, least=1, most=_MOST_SPLITS), checked_seed(seed)
+    refuse_screened(data.rows, "Splitting")
+    if not open_pairs(data.spec):
+        raise ValueError("No term is open to selection, so the p-values of fit() are valid.")
+    rows = replace(data.rows, spec=data.spec.for_joint_fit, groups=_groups(data.rows))
+    data, engine = TrainingData(data.family, rows.spec, rows), JointFit(JointSettings())
+    problem = engine.problem(data, data.spec.candidates)
+    units = drawn_units(problem, rows)
+    units.require(_LEAST_UNITS, "splitting")
+    with Resampler((data, problem, units), "Splitting", "split", job, n) as resampler:
+        outcomes = resampler.attempt(partial(_split, seed), range(n), engine.seconds(problem))
+    if errors := [outcome for outcome in outcomes if isinstance(outcome, Exception)]:
+        message = f"{len(errors):,} of {n:,} splits could not be fitted. The first: {errors[0]}"
+        if len(errors) == n:
+            raise ValueError(message) from errors[0]
+        warn(f"{message} They count as p = 1.", ConvergenceWarning)
+    splits = [{} if isinstance(outcome, Exception) else outcome for outcome in outcomes]
+    return splits, "rows" if rows.groups is None else "groups"
+
+
+def adjusted_pvalue(splits: list[Split], pair: Pair) -> float:
+    """It holds the family-wise error over all candidates. A term that was not tested has one."""
+    own = np.array([len(split) * split[pair].pvalue if pair in split else 1.0 for split in splits])
+    ordered = np.sort(np.nan_to_num(own, nan=1.0))
+    levels = _levels(len(splits))
+    return float(min(np.min(ordered[-len(levels) :] / levels), 1.0))
+
+
+def interval(splits: list[Split], pair: Pair, alpha: float) -> tuple[float, float]:
+    """The values that `adjusted_pvalue` would not reject, for a term with one coefficient."""
+    levels = _levels(len(splits))
+    ends = np.full((2, len(splits), len(levels)), np.inf)
+    for i, split in enumerate(splits):
+        if (test := split.get(pair)) and np.isfinite(test.se):
+            margins = test.se * stats.t.isf(alpha * levels / len(split) / 2, test.df)
+            ends[:, i] = margins - test.estimate, margins + test.estimate
+    # The last level needs all splits to agree, the one before all but one, and so on.
+    below, above = np.sort(ends, axis=1)[:, -len(levels) :].diagonal(axis1=1, axis2=2).min(axis=1)
+    return -float(below), float(above)
+
+
+def _levels(count: int) -> Floats:
+    """The share of alpha that each of the larger order statistics must be below."""
+    ranks = np.arange(math.ceil(_LEAST_QUANTILE * count), count + 1)
+    # The price of trying them all is at most 1 - log of the least quantile.
+    return ranks / count / (1 + np.sum(1 / ranks[1:]))
+
+
+def _groups(rows: ModelFrame) -> Labels | None:
+    """The model's groups, or else those of its coarsest random effect that can be split."""
+    if rows.groups is not None:
+        return rows.groups
+    random = (t for t in rows.spec.terms if isinstance(t, GroupTerm) and t.kind == "random")
+    usable = [term.groups for term in random if len(term.groups.levels) >= _LEAST_UNITS]
+    if not usable:
+        return None
+    groups = min(usable, key=lambda own: len(own.levels))
+    return Labels(groups.codes(rows.frame).astype(np.int32), tuple(groups.levels), "category")
+
+
+def _split(
+    seed: int, shared: tuple[TrainingData, JointProblem, Any], number: int, threads: int, tick: Tick
+) -> Split:
+    data, problem, units = shared
+    first, second = (units.half(seed, number // 2, (number + side) % 2) for side in (0, 1))
+    chosen = JointFit(JointSettings()).estimate(problem.resampled(first), threads, tick).order
+    spec, kept = data.spec, kept_pairs(data.spec)
+    random = {(k, j) for k, j in open_pairs(spec) if spec.terms[j].kind == "random"}
+    if not (tested := set(chosen) - kept - random):
+        return {}
+    # The chosen terms may be wrong or too few, so the errors are robust.
+    cov_type = "HC3" if data.rows.groups is None else "cluster"
+    engine = JointFit(JointSettings(select=False, covariance=CovarianceSettings(cov_type)))
+    has_random = {(k, j) for k, j in random if k == 0}
+    record = engine.quiet_fit(
+        _half(data, second, {*chosen, *kept, *has_random}, problem), threads, tick
+    )
+    pvalues, table = term_table(record).pvalue, coefficient_table(record)
+    tests = {}
+    for k, j in tested:
+        parameter, term = spec.parameters[k], spec.terms[j]
+        own = table[(table.parameter == parameter) & (table.term == term.label)]
+        is_single = len(own) == 1 and own.status.iloc[0] == "kept"
+        single = own[["coef", "se", "df"]].iloc[0] if is_single else [np.nan] * 3
+        tests[k, j] = Test(pvalues.get(f"{parameter}-{term.label}", np.nan), *single)
+    return tests
+
+
+def _half(data: TrainingData, counts: Any, pairs: set[Pair], problem: JointProblem) -> TrainingData:
+    """The model of only these pairs, on the drawn rows."""
+    spec, drawn = data.spec, np.flatnonzero(counts)
+    place = {j: i for i, j in enumerate(sorted({j for _, j in pairs}))}
+    terms_of = {
+        name: tuple(place[j] for j in spec.terms_of[name] if (k, j) in pairs)
+        for k, name in enumerate(spec.parameters)
+    }
+    # A predictor that has lost its terms needs its constant.
+    intercept = {name: own or not terms_of[name] for name, own in spec.intercept.items()}
+    terms = tuple(spec.terms[j] for j in place)
+    spec = replace(
+        spec, terms=terms, terms_of=terms_of, intercept=intercept, kept=((),) * len(terms_of)
+    )
+    rows = data.rows.take(drawn)
+    weights = rows.weights * counts[drawn]
+    half = replace(
+        data.rows, frame=rows.frame, response=rows.response, offsets=rows.offsets, spec=spec,
+        weights=weights if problem.unit_weight else weights.round(), groups=rows.groups,
+    )  # fmt: skip
+    data.family.check_response(half.response, half.weights, spec.response_names)
+    return TrainingData(data.family, spec, half)
