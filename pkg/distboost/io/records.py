@@ -19,6 +19,7 @@ from distboost.io.disclosure import Columns, Redaction, linked
 from distboost.io.families import check_density, family_fields, saved_family
 from distboost.io.files import File, write_bytes
 from distboost.records import AdditiveRecord, FitRecord
+from distboost.records.joint import JointRecord
 
 _MOST_FITS = 100
 
@@ -94,6 +95,8 @@ def _record(
     fits = [structure(fit, kinds[kind], "fits", family=family, spec=spec) for fit in saved["fits"]]
     for fit in fits:
         fit.validate_choices()
+        # Only a bootstrap's replicates go without.
+        require(not isinstance(fit, JointRecord) or fit.covariance is not None, "covariance")
         deselected = fit.reduction is not None and fit.reduction.threshold is not None
         require(deselected == (fit is not fits[-1]), "reduction")
     check_density(saved, fits[0])
