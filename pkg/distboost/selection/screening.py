@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from distboost._util.arguments import whole_number
 from distboost.data import Numbers
@@ -14,6 +15,8 @@ from distboost.formula import ModelFrame
 from distboost.formula.genotypes import holds_calls
 
 _BLOCK = 256
+#: In Hardy-Weinberg equilibrium, a genotype expected so often is absent once in 20,000 times.
+_MOST_MISSED = 10
 
 
 def screen_rows(rows: ModelFrame, k: int, cv: Any, seed: int) -> ModelFrame:
@@ -42,12 +45,27 @@ def refuse_screened(rows: ModelFrame, method: str) -> None:
 
 
 def _variant_columns(rows: ModelFrame) -> dict[str, Numbers]:
-    """The columns from a genotype file or, if there are none, those that hold only 0, 1 and 2."""
+    """The columns from a genotype file or, if there are none, those that could be calls."""
     spec = rows.spec
-    return {
+    columns = {
         name: column
         for name, summary in spec.column_summaries.items()
         if isinstance(column := rows.frame[name], Numbers)
         and column.values.dtype == np.int8
         and (name in spec.loci if spec.loci else holds_calls(summary))
     }
+    if spec.loci:
+        return columns
+    diploid = {name: own for name, own in columns.items() if not _is_binary(own.values)}
+    # If most columns are binary, they are the markers of haploid or inbred lines.
+    return diploid if 2 * len(diploid) > len(columns) else columns
+
+
+def _is_binary(values: NDArray[np.int8]) -> bool:
+    """Whether it lacks a genotype that its frequency makes all but certain, as sex does."""
+    counts = np.array([np.count_nonzero(values == call) for call in range(3)])
+    if counts.all():
+        return False
+    share = counts @ [0, 0.5, 1] / counts.sum()
+    expected = counts.sum() * np.array([(1 - share) ** 2, 2 * share * (1 - share), share**2])
+    return bool(expected[counts == 0].sum() > _MOST_MISSED)

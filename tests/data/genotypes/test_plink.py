@@ -225,6 +225,19 @@ def test_a_joint_fit_uses_the_screenings_folds_if_asked_to(prefix, people):
     np.testing.assert_allclose(on_disk.fit(cv=3).held_out_risk, expected, rtol=1e-4)
 
 
+@pytest.mark.parametrize("coding", [(0, 1), (1, 2)])
+def test_a_binary_covariate_among_plain_calls_is_not_screened_out(coding):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.binomial(2, 0.3, (500, 8))).add_prefix("v")
+    data["sex"] = rng.choice(coding, 500)
+    data["y"] = rng.normal(2 * data.v0 + data.sex)
+    assert db.BoostedGAMLSS.from_formula("y ~ .", data).fit(screening=1).selected["mu"] == [
+        "sex", "v0"
+    ]  # fmt: skip
+    inbred = data.filter(like="v").clip(upper=1).assign(y=data.y)
+    assert db.BoostedGAMLSS.from_formula("y ~ .", inbred).fit(screening=1).selected["mu"] == ["v0"]
+
+
 def test_a_kept_variant_need_not_pass_the_screening(prefix, people):
     model = db.BoostedGAMLSS.from_formula("y ~ keep(rs9) + .", db.read_plink(prefix, people))
     assert "rs9" in model.fit(screening=2).selected["mu"]
