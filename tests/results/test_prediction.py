@@ -80,3 +80,10 @@ def test_beyond_its_range_a_spline_follows_its_tangent_or_wraps(normal_data):
     wrapped = predict("bbs(x2, cyclic=TRUE, boundary.knots=c(-1, 1))", [0.5, 2.5, -41.5, -0.5])
     assert_allclose(wrapped[:3], wrapped[0])
     assert wrapped[0] - wrapped[3] > 1
+
+
+def test_a_mean_that_does_not_exist_is_not_a_silent_nan():
+    y = np.random.default_rng(0).standard_t(0.6, 300)
+    result = db.BoostedGAMLSS(y, family="TF").fit()
+    with pytest.warns(UserWarning, match="mean is undefined for 300 of 300.*median"):
+        assert result.predict().isna().all()

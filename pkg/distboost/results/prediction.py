@@ -34,9 +34,11 @@ def predict(record: FitRecord, frame: Frame, which: Any) -> pd.Series | pd.DataF
         fitted = record.distribution(frame)
     values = np.column_stack([quantity.of(fitted, frame) for quantity in quantities])
     is_moment = isinstance(which, str) and which in MOMENTS
-    if is_moment and (infinite := np.count_nonzero(np.isinf(values))):
+    is_known = ~np.isnan(sum(fitted.params.values()))
+    if is_moment and (count := np.count_nonzero(~np.isfinite(values[is_known]))):
+        state = "infinite" if np.isinf(values).any() else "undefined"
         warn(
-            f"The {which} is infinite for {infinite:,} of {values.size:,} predictions, as "
+            f"The {which} is {state} for {count:,} of {values.size:,} predictions, as "
             f"the fitted {record.family.name} has too heavy a tail there. Use "
             'which="median", or quantiles from get_distribution().'
         )
