@@ -60,6 +60,15 @@ def test_residuals_are_those_of_glm(wards):
     assert_allclose(result.resid_pearson, glm.resid_pearson, atol=1e-5)
 
 
+def test_curves_and_their_points_are_proportions_too(wards):
+    result = db.BoostedGAMLSS.from_formula("rate ~ dose", wards, "BI", "beds").fit()
+    at = {"dose": [-1.0, 1.0], "beds": 40}
+    assert_allclose(result.marginal_effect("dose", at=at).value, result.predict(pd.DataFrame(at)))
+    upper = result.predict(pd.DataFrame(at), ("quantile", 0.97))
+    assert_allclose(result.centiles("dose", at=at)["97%"], upper)
+    assert result.plot_centiles("dose", at={"beds": 40}).axes[0].get_ylim()[1] < 1.2
+
+
 def test_scikit_learns_scorer_takes_the_trials_as_weights_too(wards):
     X = wards[["dose"]]
     regressor = BoostedGAMLSSRegressor("BI").fit(X, wards.rate, sample_weight=wards.beds)

@@ -136,7 +136,7 @@ def centile_table(
         )
     tables = []
     for name in checked_names(response, record.spec.response_names, "response"):
-        quantities = read_quantities(record, list(asked.values()), name, counts=True)
+        quantities = read_quantities(record, list(asked.values()), name)
         long = marginal_effect(record, [x], quantities, conditioning, points, bands)
         keys = long.iloc[: len(long) // len(asked), : long.columns.get_loc("quantity")]
         values = long.loc[:, "value":].to_numpy().reshape(len(asked), len(keys), -1)

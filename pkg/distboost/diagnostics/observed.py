@@ -12,6 +12,7 @@ from distboost._arrays import Floats
 from distboost.data import Column, Frame, Numbers, tidy
 from distboost.diagnostics.grid import Covariates
 from distboost.formula import ModelSpec
+from distboost.formula.proportions import response_as_given
 from distboost.terms import columns_of
 
 
@@ -78,5 +79,5 @@ def _level_names(column: Column) -> Any:
 def _responses(spec: ModelSpec, frame: Frame) -> pd.DataFrame:
     """A column per response; NaN in rows of weight zero."""
     names = list(spec.response_names)
-    table = pd.DataFrame(spec.response(frame)[:, : len(names)], columns=names)
+    table = pd.DataFrame(response_as_given(spec, frame), columns=names)
     return table.where(pd.Series(spec.weights(frame) > 0), axis=0)

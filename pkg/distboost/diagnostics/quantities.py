@@ -69,17 +69,15 @@ def distribution_at(record: FitRecord, rows: Frame, eta: Floats, mixes: bool = F
     return record.calibrated(fitted, rows, made_up=True)
 
 
-def read_quantities(
-    record: FitRecord, asked: Any, response: str | None = None, *, counts: bool = False
-) -> list[Quantity]:
+def read_quantities(record: FitRecord, asked: Any, response: str | None = None) -> list[Quantity]:
     """What a user's ``quantity`` stands for. One of a margin is given for each response.
 
-    A response that was given as a proportion stays one, unless ``counts`` are asked for.
+    A response that was given as a proportion stays one.
     """
     several = isinstance(asked, list) or (isinstance(asked, tuple) and not _has_argument(asked))
     items = asked if several else [asked]
     responses = checked_names(response, record.spec.response_names, "response")
-    shares = is_proportion(record.spec) and not counts
+    shares = is_proportion(record.spec)
     found = [quantity for item in items for quantity in _read(record, item, responses, shares)]
     if not found:
         raise ValueError("Name at least one quantity.")

@@ -152,7 +152,7 @@ class EffectMethods(View):
         DataFrame
             ``x``, any ``by``, ``quantity``, ``value``, and perhaps ``lower`` and ``upper``.
         """
-        quantities = read_quantities(self._record, quantity, response, counts=True)
+        quantities = read_quantities(self._record, quantity, response)
         conditioning = Conditioning(by, at, optional_frame(over), max_rows, seed)
         record = with_random_effects(self._record, random_effects)
         bands = self._bands(interval, bootstrap, alpha, random_effects)
@@ -210,7 +210,7 @@ class EffectMethods(View):
             ``x``, ``y``, ``quantity`` and ``value``.
         """
         names = marginal.leading_columns(self._record, [x, y])
-        quantities = read_quantities(self._record, quantity, response, counts=True)
+        quantities = read_quantities(self._record, quantity, response)
         rows = optional_frame(locations)
         return marginal.map_table(self._record, names, quantities, at, rows, points)
 
