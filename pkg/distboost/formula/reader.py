@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
 from typing import Any
@@ -13,7 +14,7 @@ import numpy as np
 
 from distboost._arrays import Bools, Floats
 from distboost._util.messages import count_of, quoted
-from distboost.data import Frame, Numbers, Rows, as_frame, tidy
+from distboost.data import Frame, Labels, Numbers, Rows, as_frame, tidy
 from distboost.data.checks import check_not_dates
 from distboost.data.genotypes.samples import groups_in_index
 from distboost.data.lint import warn_of_total
@@ -55,6 +56,26 @@ class ModelFrame(Rows):
     @cached_property
     def outliers(self) -> Outliers:
         return Outliers.of(self.spec, self)
+
+    def in_listed_order(self) -> ModelFrame:
+        """With each categorical's own order of levels, so that its first is the reference."""
+        listed = {}
+        for name in self.spec.column_summaries:
+            if isinstance(column := self.frame[name], Labels) and column.listed:
+                own = replace(column.in_listed_order().compact(), ordered=column.ordered)
+                listed |= {} if own.levels == column.levels else {name: own}
+        if not listed:
+            return self
+        frame, spec = copy(self.frame.assign(listed)), self.spec
+        variables = TrainingVariables(frame, self.weights, spec.imputed)
+
+        def rebuilt(term: Term) -> Term:
+            is_same = listed.keys().isdisjoint(term.columns)
+            return term if is_same else BASE_LEARNERS.build(term.label, term.nodes, variables)
+
+        splines = {j: rebuilt(term) for j, term in spec.short_splines.items()}
+        spec = replace(spec, terms=tuple(map(rebuilt, spec.terms)), short_splines=splines)
+        return replace(self, frame=frame, spec=spec)
 
     def candidates(self, fold: int | None = None) -> Candidates:
         """Less the terms with a variant that failed the screening, on all rows or in this fold."""
@@ -144,10 +165,11 @@ def read_model(
         short_splines=expansion.short_splines,
     )
     own_offsets, labels = spec.offsets(training), read_groups(training, groups_name)
-    return ModelFrame(
+    rows = ModelFrame(
         training, spec.response(training), row_weights, own_offsets, labels,
         spec=spec, kept=kept, notes=notes, screen=screen,
     )  # fmt: skip
+    return rows.in_listed_order() if any(spec.kept) else rows
 
 
 def _as_screened(data: ScreenedData, weights: Any, groups: Any) -> tuple[Any, Any]:

@@ -186,13 +186,13 @@ class ModelSpec(Generic[AnyTerm]):
         if self.loci:
             check_variants(frame, self.loci, used, self.allele_frequencies)
         names = {name for term in chosen if not term.allows_missing for name in term.columns}
-        complete = ~frame.missing(names - self._imputed) & scorable_rows(chosen, frame)
+        complete = ~frame.missing(names - self.imputed) & scorable_rows(chosen, frame)
         if self.has_offsets:
             complete &= ~np.isnan(self.offsets(frame)).any(axis=1)
         return complete
 
     @cached_property
-    def _imputed(self) -> set[str]:
+    def imputed(self) -> set[str]:
         numbers = (v for v in variables_of(self.terms).values() if isinstance(v, Number))
         return {v.node.name for v in numbers if v.fill is not None and isinstance(v.node, Name)}
 

@@ -53,8 +53,9 @@ def estimates(record: FitRecord, alpha: float) -> pd.DataFrame:
                 continue
             prefix = f"{record.family.parameters[k]}-{term.label}"
             levels = {params.index[row][len(prefix) + 1 : -1]: row for row in rows}
-            if has_constant and (factor := lone_factor(term)) and factor.levels[0] in levels:
-                first = levels.pop(factor.levels[0])
+            factor = lone_factor(term)
+            if has_constant and factor and factor.levels[0] in levels:
+                first = levels.pop(factor.levels[factor.reference])
                 recoding[constant, first] = 1.0
                 recoding[list(levels.values()), first] = -1.0
             lines += [head | own for own in _levels(term, levels)]
@@ -76,7 +77,7 @@ def _levels(term: Term, rows: dict[str, int]) -> Iterator[dict[str, Any]]:
         yield from ({"level": level, "row": row} for level, row in rows.items())
         return
     reference = next((level for level in factor.levels if level not in rows), None)
-    for level in factor.levels:
+    for level in sorted(factor.levels, key=lambda level: level != reference):
         if level in rows:
             yield {"level": level, "row": rows[level]}
         elif level == reference:

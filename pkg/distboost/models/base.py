@@ -110,9 +110,9 @@ class BoostingModel(Model):
         return model
 
     def _on(self: Self, rows: ModelFrame) -> Self:
-        """The same terms, on the same rows with other weights or another screening."""
+        """The same terms, on the same rows with other weights, screening or order of levels."""
         model = copy(self)
-        model._hold(replace(self._data, held=rows))
+        model._hold(replace(self._data, spec=rows.spec, held=rows))
         return model
 
     def _named_as(self: Self, record: FitRecord) -> Self:

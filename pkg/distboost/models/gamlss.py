@@ -111,11 +111,12 @@ class BoostedGAMLSS(BoostingModel):
             Show a bar; ``"auto"`` does once the work has taken two seconds.
         """
         engine = choose_engine(self.spec, step, mstop, nu, method, stabilization, start, select)
-        model, holdout = self, Holdout.checked(cv, validation, seed)
+        model = self if select else self._on(self._data.rows.in_listed_order())
+        holdout = Holdout.checked(cv, validation, seed)
         if screening is not None:
             in_folds = validation is None and (mstop is None or holdout.is_asked_for)
             folds = (DEFAULT_FOLDS if cv is None else cv) if in_folds else None
-            model = self._on(screen_rows(self._data.rows, screening, folds, seed))
+            model = self._on(screen_rows(model._data.rows, screening, folds, seed))
             holdout = replace(holdout, cv=None)
         data, job = model._data, Job(threads, progress)
         if any(given is not None for given in (cov_type, cov_kwds, use_t)):

@@ -91,6 +91,8 @@ class Factor:
     node: Unsaved[Node]
     levels: tuple[str, ...]
     shares: tuple[float, ...] | None = None
+    #: The level that a categorical listed first, against which tables report the others.
+    reference: Added[int] = 0
 
     @property
     def ordered(self) -> bool:
@@ -132,6 +134,7 @@ class Factor:
 
     def validate(self) -> None:
         require_levels(self.levels)
+        require(0 <= self.reference < len(self.levels), "reference")
         if self.shares is not None:
             require(len(self.shares) == len(self.levels), "shares")
             require(all(0 <= share <= 1 for share in self.shares), "shares")
@@ -254,7 +257,10 @@ class TrainingVariables:
         if not _is_declared(node):
             check_distinct_levels(name, column)
         shares = tuple(level_shares(column, self.weights).tolist()) if column.ordered else None
-        return Factor(key, node, column.levels, shares)
+        present = set(column.levels)
+        first = next((level for level in column.listed if level in present), None)
+        reference = 0 if first is None else column.levels.index(first)
+        return Factor(key, node, column.levels, shares, reference)
 
 
 def factor_column(node: Node, frame: Frame) -> Labels:
