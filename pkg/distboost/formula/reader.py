@@ -59,7 +59,7 @@ class ModelFrame(Rows):
 
     def in_listed_order(self) -> ModelFrame:
         """With each categorical's own order of levels, so that its first is the reference."""
-        listed = {}
+        listed: dict[str, Labels] = {}
         for name in self.spec.column_summaries:
             if isinstance(column := self.frame[name], Labels) and column.listed:
                 own = replace(column.in_listed_order().compact(), ordered=column.ordered)
