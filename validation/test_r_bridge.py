@@ -45,6 +45,20 @@ def normal_fit(**options):
     return db.BoostedGAMLSS.from_formula("y ~ x + bbs(z) + g", data).fit(20, **options), data
 
 
+@pytest.mark.parametrize(
+    ("column", "days"),
+    [
+        ('as.Date("2020-01-01") + k', "as.numeric(v)"),
+        ('as.POSIXct("2020-01-01 10:00", tz = "Asia/Tokyo") + 9e4 * k', "as.numeric(v) / 86400"),
+        ('as.difftime(k, units = "weeks")', 'as.numeric(v, units = "days")'),
+    ],
+)
+def test_dates_count_the_days_that_r_counts(r, column, days):
+    data = r(f"{{k <- 1:50; v <- {column}; data.frame(y = k + sin(k), v = v, days = {days})}}")
+    dated, plain = (db.BoostedGAMLSS.from_formula(f"y ~ {x}", data).fit() for x in ("v", "days"))
+    assert_allclose(dated.params, plain.params, 1e-8)
+
+
 def test_data_frames_keep_their_types(r):
     frame = db.r.to_pandas(
         r("""{

@@ -114,6 +114,31 @@ def test_what_has_no_one_meaning_is_refused(read, formula, message):
         read(formula, DATA)
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (DATA.day.astype(str).mask(DATA.index == 3, "2021-02-30"), "and also '2021-02-30'"),
+        (DATA.day.astype(str).mask(DATA.index == 3, "unknown"), "and also 'unknown'"),
+        (DATA.wait.astype(str), "to_timedelta"),
+        ((DATA.wait / 7).astype(str), "to_timedelta"),
+    ],
+    ids=["no such day", "a word", "days", "days and hours"],
+)
+def test_text_that_cannot_be_read_is_shown(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read("y ~ v", DATA.assign(v=text))
+
+
+@pytest.mark.parametrize("mstop", [None, 300])
+def test_a_cycle_of_the_time_of_day_has_24_hours(mstop):
+    hours = 2 + DAYS % 20
+    data = {"y": np.cos(hours * np.pi / 12) + DAYS % 7 / 100, "at": list(map(dt.time, hours))}
+    result = db.BoostedGAMLSS.from_formula({"mu": "y ~ bbs(at, cyclic=TRUE)"}, data).fit(mstop)
+    before, after = result.predict({"at": [dt.time(23, 59, 59), dt.time(0)]})
+    assert before == pytest.approx(after, abs=1e-3)
+    assert mstop or after == pytest.approx(1.03, abs=0.05)
+
+
 def test_a_typed_time_is_in_the_zone_of_training(read):
     # Noon in UTC is 1:00 the next day in Auckland's summer, and midnight in its winter.
     rows = read('y ~ I(seen >= "2020-07-02 00:00")', DATA)

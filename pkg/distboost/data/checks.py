@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import re
 import unicodedata
 
@@ -25,7 +26,7 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DATE = re.compile(
     rf"(?:\d{{4}}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d\d){{1,2}}"
     rf"|\d\d?[-. ]{{0,2}}{_MONTH}[-, ]{{0,2}}\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[T ,].*)?"
-    r"|\d\d?:\d\d:\d\d",
+    r"|(?:-?\d+ days?,? \+?)?\d\d?:\d\d:\d\d(?:\.\d+)?",
     re.IGNORECASE,
 )
 _MISSING_WORDS = {
@@ -56,18 +57,30 @@ def check_is_factor(name: str, column: Labels) -> None:
     if 2 * len(dates) > len(levels) or _are_numbers(levels):
         _check_no_header(name, column)
     if 2 * len(dates) > len(levels):
-        odd = next((level for level in column.levels if not _DATE.fullmatch(level)), None)
+        odd = next(filter(_is_no_date, column.levels), None)
         raise ValueError(
             f"Column {quoted(name)} holds dates or times as text, such as {quoted(dates[0])}"
             f"{'' if odd is None else ', and also ' + quoted(odd)}. Convert it with "
             f"pandas.to_datetime and its format=, or pandas.to_timedelta. {declare}"
         )
     if _are_numbers(levels):
+        tool = "the decimal=, thousands= and na_values= options of pandas.read_csv"
+        if (odd := _least_like_a_number(column)).endswith(" days"):
+            tool = "pandas.to_timedelta"
         raise ValueError(
             f"Column {quoted(name)} seems to hold numbers, but is text: it has the value "
-            f"{quoted(_least_like_a_number(column))}. Convert it, for instance with the decimal=, "
-            f"thousands= and na_values= options of pandas.read_csv. {declare}"
+            f"{quoted(odd)}. Convert it, for instance with {tool}. {declare}"
         )
+
+
+def _is_no_date(level: str) -> bool:
+    """Text of another form, or a day that the calendar lacks."""
+    try:
+        if day := re.match(r"\d{4}-\d\d-\d\d", level):
+            datetime.date.fromisoformat(day[0])
+    except ValueError:
+        return True
+    return not _DATE.fullmatch(level)
 
 
 def _check_no_header(name: str, column: Labels) -> None:

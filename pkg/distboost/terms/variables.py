@@ -47,6 +47,11 @@ class Number:
     def key(self) -> str:
         return self.node.key
 
+    @property
+    def cycle(self) -> tuple[float, float] | None:
+        """Where its values come round again, if their type says so."""
+        return (0.0, 24.0) if self.clock == Clock("time") else None
+
     def show(self, value: float) -> str:
         """One of its values for a message: a date as a date."""
         return f"{value:g}" if self.clock is None else self.clock.show(value)

@@ -86,7 +86,7 @@ class Splines(Effect):
             if "boundary.knots" in typed or len(distinct) < 2:
                 pass
             elif axis.cyclic:
-                axis = with_whole_period(axis, distinct)
+                axis = axis if number.cycle else with_whole_period(axis, distinct)
             elif is_standard and not has_own_knots:
                 bends = {"convex", "concave"}.intersection(self.shapes)
                 axis = following(axis, distinct, axis.n_knots, compress=not bends)
@@ -188,8 +188,8 @@ def _axis(number: Number, knots: Any, bounds: Any, options: Options) -> SplineAx
     knots, bounds = number.read(knots), number.read(bounds)
     if bounds is not None and not (_is_increasing(bounds) and len(bounds) == 2):
         options.refuse("boundary.knots", "two increasing numbers")
-    low, high = bounds or (number.low, number.high)
     cyclic, degree = options.flag("cyclic", False), options.whole("degree", 3, MAX_DEGREE)
+    low, high = bounds or (number.cycle if cyclic else None) or (number.low, number.high)
     if low == high:
         raise ValueError(f"{name} is constant, so it has no smooth effect.")
     if not math.isfinite(high - low):
