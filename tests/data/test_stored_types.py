@@ -115,6 +115,19 @@ def test_an_enum_has_its_order(term):
     assert_allclose(result.predict(data)[:3], [0, 1, 2], atol=0.02)
 
 
+def test_a_dictionary_lists_its_levels_as_a_categorical_does(tmp_path):
+    table = pa.table({"g": pa.DictionaryArray.from_arrays([1, 2, 0], GRADES)})
+    pq.write_table(table, tmp_path / "file")
+    for column in (as_frame(table)["g"], stored(tmp_path / "file", "g")):
+        assert not column.ordered
+        assert list(column.in_listed_order().levels) == GRADES
+    # The categories of Polars have no order but that of their text.
+    data = pl.DataFrame({"g": pl.Series(["mid", "high", "low"], dtype=pl.Categorical)})
+    data.write_parquet(tmp_path / "file")
+    for g in (as_frame(data)["g"], as_frame(data.to_arrow())["g"], stored(tmp_path / "file", "g")):
+        assert list(g.in_listed_order().levels) == sorted(GRADES)
+
+
 def test_a_file_that_lost_the_order_is_not_given_that_of_its_rows(tmp_path):
     data = pd.DataFrame({"g": pd.Categorical(["mid", "high", "low"], GRADES, ordered=True)})
     data.to_parquet(tmp_path / "file", use_dictionary=False)

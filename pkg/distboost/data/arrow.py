@@ -19,13 +19,14 @@ _ENUM_KEYS = b"_PL_ENUM_VALUES", b"_PL_ENUM_VALUES2"
 class Note:
     """What a column was before it was stored."""
 
-    #: pandas' names for its kind, such as "categorical", and, if pandas wrote it, for its type.
+    #: pandas' names for its kind, such as "categorical", and for its type.
     kind: str = ""
     dtype: str = ""
     zone: str | None = None
-    #: None leaves it to the Arrow type.
-    ordered: bool | None = None
+    ordered: bool = False
     levels: tuple[str, ...] = ()
+    #: Whether its dictionary has the values as they first occurred, an order that means nothing.
+    is_unlisted: bool = False
 
 
 class TableMetadata:
@@ -41,7 +42,7 @@ class TableMetadata:
             for entry in stored.get("columns", [])
         }
         for field in filter(lambda field: hasattr(field.type, "ordered"), schema):
-            self.notes[field.name] = _factor_note(field, self.note(field.name))
+            self.notes[field.name] = _factor_note(field)
         levels, names = stored.get("index_columns", []), set(schema.names)
         #: The columns in which the index is stored.
         self.index_fields = [name for name in levels if isinstance(name, str) and name in names]
@@ -67,8 +68,7 @@ class TableMetadata:
         return pd.RangeIndex(table.num_rows)
 
     def forget_order(self, name: str) -> None:
-        if not self.note(name).levels:
-            self.notes[name] = replace(self.note(name), ordered=False)
+        self.notes[name] = replace(self.note(name), is_unlisted=True)
 
 
 def to_array(column: Any, note: Note | None = None) -> Any:
@@ -78,16 +78,14 @@ def to_array(column: Any, note: Note | None = None) -> Any:
     note = note or Note()
     if pa.types.is_dictionary(column.type):
         factor = _categorical(column)
-        ordered = column.type.ordered if note.ordered is None else note.ordered
         if note.levels:
             unlisted = factor.categories.difference(note.levels)
             return factor.set_categories([*note.levels, *unlisted], ordered=True)
-        if ordered or note.dtype:
-            return factor.set_categories(factor.categories, ordered=ordered)
-        # Such a dictionary lists its values as they first occurred, which means nothing.
-        return factor.reorder_categories(factor.categories.sort_values())
+        if note.is_unlisted:
+            return factor.reorder_categories(factor.categories.sort_values())
+        return factor.as_ordered() if column.type.ordered else factor
     if note.kind == "categorical":
-        return pd.Categorical(to_array(column), note.levels or None, ordered=bool(note.ordered))
+        return pd.Categorical(to_array(column), note.levels or None, ordered=note.ordered)
     if (dtype := _own_dtype(column.type, note)) is not None:
         return dtype.__from_arrow__(column)
     nullable = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
@@ -121,10 +119,10 @@ def _categorical(column: Any) -> pd.Categorical:
 def _pandas_note(entry: dict[str, Any]) -> Note:
     details = entry.get("metadata") or {}
     kind, dtype = str(entry.get("pandas_type")), str(entry.get("numpy_type"))
-    return Note(kind, dtype, details.get("timezone"), details.get("ordered"))
+    return Note(kind, dtype, details.get("timezone"), bool(details.get("ordered")))
 
 
-def _factor_note(field: Any, note: Note) -> Note:
+def _factor_note(field: Any) -> Note:
     """For a dictionary. Polars lists an Enum's levels, each after its length and a semicolon."""
     listing = next(filter(None, map((field.metadata or {}).get, _ENUM_KEYS)), b"")
     levels = []
@@ -132,7 +130,8 @@ def _factor_note(field: Any, note: Note) -> Note:
         size, _, listing = listing.partition(b";")
         levels.append(listing[: int(size)].decode())
         listing = listing[int(size) :]
-    return Note("categorical", note.dtype, ordered=field.type.ordered, levels=tuple(levels))
+    is_unlisted = any(key.startswith(b"_PL_CATEGORICAL") for key in field.metadata or {})
+    return Note("categorical", "", None, field.type.ordered, tuple(levels), is_unlisted)
 
 
 def _own_dtype(arrow_type: Any, note: Note) -> Any:

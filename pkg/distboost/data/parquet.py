@@ -179,11 +179,11 @@ def _read_metadata(file: Any) -> TableMetadata:
         if written.names == schema.names:
             schema = written.with_metadata(schema.metadata or {})
     metadata = TableMetadata(schema)
-    ordered = {field.name for field in file.schema_arrow if getattr(field.type, "ordered", False)}
-    if ordered and file.num_row_groups:
+    factors = {field.name for field in file.schema_arrow if pa.types.is_dictionary(field.type)}
+    if factors and file.num_row_groups:
         # Only the dictionary's page has the order of the levels.
         for column in map(file.metadata.row_group(0).column, range(file.metadata.num_columns)):
-            if column.path_in_schema in ordered and not column.has_dictionary_page:
+            if column.path_in_schema in factors and not column.has_dictionary_page:
                 metadata.forget_order(column.path_in_schema)
     return metadata
 

@@ -50,5 +50,5 @@ def key_column(name: str, texts: list[str | None], note: Note) -> Column:
     elif note.kind in ("float32", "float16"):
         column = read_column(name, column.values.astype(note.kind))
     if note.kind == "categorical":
-        return replace(column.labels(), origin="category", ordered=bool(note.ordered))
+        return replace(column.labels(), origin="category", ordered=note.ordered)
     return column
