@@ -196,6 +196,27 @@ def test_long_identifiers_keep_their_digits(read, ids):
     assert rows.n_dropped == 1
 
 
+@pytest.mark.parametrize("form", [np.array, lambda ids: [*map(Decimal, ids)]])
+def test_long_identifiers_are_compared_in_all_their_digits(read, form):
+    data = {"y": np.arange(199.0), "id": form(IDS), "head": form(sorted(IDS))}
+    rows = read("y ~ I(id == head) + I(id < head)", data)
+    for term, compare in zip(rows.spec.terms, (np.equal, np.less), strict=True):
+        assert term.learner(rows.frame).codes.tolist() == compare(IDS, sorted(IDS)).tolist()
+    with pytest.raises(ValueError, match="more digits than a float holds"):
+        read("y ~ I(id %% 2)", data)
+
+
+@pytest.mark.parametrize("mstop", [None, 50])
+def test_float32_lies_within_the_boundary_knots_that_it_prints_as(mstop):
+    x = np.linspace(0.7, 7.3, 67).round(1)
+    y, formula = np.sin(x) + np.arange(67) % 3 / 10, "y ~ bbs(x, boundary.knots=c(0.7, 7.3))"
+    single, double = (
+        db.BoostedGAMLSS.from_formula({"mu": formula}, {"x": v, "y": y}).fit(mstop).predict()
+        for v in (np.float32(x), x)
+    )
+    assert_allclose(single, double, atol=1e-5)
+
+
 def test_long_identifiers_that_are_floats_already_are_refused(read):
     with pytest.raises(ValueError, match=r"'id' holds whole numbers .* lost their last digits"):
         read("y ~ brandom(id)", pd.DataFrame({"y": np.arange(200.0), "id": [*IDS, None]}))

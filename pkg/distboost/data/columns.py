@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from distboost._arrays import Bools, Floats, Ints
 from distboost.data.calls import MISSING_CALL, GenotypeArray, Locus
-from distboost.data.precision import shortest_decimals
+from distboost.data.precision import LARGEST_EXACT, shortest_decimals
 from distboost.data.times import Clock, read_times
 
 NUMBER_TYPES = (numbers.Real, decimal.Decimal)
@@ -60,6 +60,12 @@ class Numbers:
         if self.precision is None:
             return self.floats()
         return shortest_decimals(self.values.astype(self.precision, copy=False))
+
+    def has_long_numbers(self) -> bool:
+        """Whether it holds digits that `floats` would lose."""
+        if self.values.dtype.kind == "f":
+            return self.exact is not None and self.clock is None
+        return self.values.itemsize == 8 and bool((np.abs(self.floats()) >= LARGEST_EXACT).any())
 
     def take(self, rows: Ints) -> Numbers:
         return replace(self, values=self.values[rows], exact=self.exact and self.exact.take(rows))

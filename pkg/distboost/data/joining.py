@@ -20,7 +20,6 @@ from distboost.data.columns import (
     is_empty,
     labels_from,
 )
-from distboost.data.precision import LARGEST_EXACT
 
 
 def concatenate(name: str, parts: Sequence[Column]) -> Column:
@@ -57,11 +56,7 @@ def _join_numbers(name: str, parts: list[Numbers], typed: list[Numbers]) -> Numb
     else:
         values = np.concatenate([part.values for part in parts])
     exact = None
-    is_lossy = values.dtype.kind == "f" and any(
-        part.values.dtype.kind != "f" and (np.abs(part.floats()) >= LARGEST_EXACT).any()
-        for part in typed
-    )
-    if is_lossy or any(part.exact for part in typed):
+    if values.dtype.kind == "f" and any(part.exact or part.has_long_numbers() for part in typed):
         exact = _join_labels([part.labels() for part in parts], first.labels())
     return replace(first, values=values, exact=exact)
 

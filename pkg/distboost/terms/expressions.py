@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
 from functools import reduce
 from typing import Any
 
@@ -158,12 +159,19 @@ def _text(node: Node) -> str | None:
 def _compared(node: Chain, left: Numbers, right: Numbers) -> Bools:
     """As in pandas, a constant is compared in the precision of the column."""
     sides = [left.decimals(), right.decimals()]
+    if sides[0].ndim and sides[1].ndim and (left.has_long_numbers() or right.has_long_numbers()):
+        sides = [_all_digits(left), _all_digits(right)]
     for j, other in enumerate((right, left)):
         if sides[j].ndim == 0 and other.precision is not None:
             sides[j] = np.asarray(rounded_to(float(sides[j]), other.precision))
         if sides[j].ndim == 0 and node.operators[0] in ("==", "!="):
             _check_exact(float(sides[j]), node)
     return LOGIC[node.operators[0]](*sides)
+
+
+def _all_digits(column: Numbers) -> Any:
+    labels = replace(column, clock=None).labels()
+    return np.array([*map(Decimal, labels.levels), 0])[labels.codes]
 
 
 def _check_exact(number: float, node: Node) -> None:
@@ -192,6 +200,11 @@ def _chain(node: Chain, frame: Frame) -> Any:
     operands = _operands(node, node.children, frame)
     if is_comparison:
         return _compared(node, *operands)
+    if {"%", "%%"} & set(node.operators) and any(each.has_long_numbers() for each in operands):
+        raise ValueError(
+            f"In {quoted(node.text)}, a column has more digits than a float holds. Take the "
+            "remainder beforehand."
+        )
     result = operands[0].decimals()
     for operator, operand in zip(node.operators, operands[1:], strict=True):
         function = ARITHMETIC.get(operator) or LOGIC.get(operator)

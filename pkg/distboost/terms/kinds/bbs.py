@@ -194,7 +194,11 @@ def _axis(number: Number, knots: Any, bounds: Any, options: Options) -> SplineAx
         raise ValueError(f"{name} is constant, so it has no smooth effect.")
     if not math.isfinite(high - low):
         raise ValueError(f"the range of {name} is too wide to compute with; rescale it.")
-    if not cyclic and (number.low < low or number.high > high):
+    # In a float32 column, a boundary's own value may lie just outside it.
+    slack = float(np.finfo(np.float32).eps)
+    if not cyclic and (
+        low - number.low > slack * abs(low) or number.high - high > slack * abs(high)
+    ):
         span = f"{show(number.low)} to {show(number.high)}"
         raise ValueError(f"{name} runs from {span}, beyond the boundary knots.")
     if isinstance(knots, list):
