@@ -401,5 +401,8 @@ def test_a_joint_fit_as_an_r_list():
     variances = result.variance_components().variance
     assert len(variances)
     assert_array_equal(listed.rx2("variance_components").rx2("variance"), variances)
+    table = listed.rx2("coefficients")
+    assert list(table.rx2("name")) == list(result.params.index)
+    assert_allclose(table.rx2("upper"), result.conf_int()[1])
     constant = db.r.to_list(db.BoostedGAMLSS.from_formula("y ~ 1", normal_fit()[1]).fit())
     assert constant.rx2("variance_components").nrow == 0

@@ -26,9 +26,10 @@ def to_list(result: Any, *, hide: Columns = (), show: Columns = ()) -> Any:
 
     The entries are ``family``, ``links``, ``formula``, ``response``, ``nobs``, ``mstop``, ``llf``,
     ``start``, ``params``, ``risk``, ``held_out_risk``, ``path``, ``selected`` and ``importance``,
-    as on the result; for a joint fit ``converged`` and ``variance_components``; and for a copula
-    model ``copula``, ``rotation`` and ``margins``. Levels that may name single people are replaced
-    as in a saved file, and ``hide`` and ``show`` are as in ``save``.
+    as on the result; for a joint fit ``converged``, ``variance_components``, ``edf``, ``aic`` and
+    a frame of ``coefficients`` with 95% intervals; and for a copula model ``copula``, ``rotation``
+    and ``margins``. Levels that may name single people are replaced as in a saved file,
+    and ``hide`` and ``show`` are as in ``save``.
     """
     session, result = require_r(), copy.copy(result)
     result.remove_data(hide=hide, show=show)
@@ -52,6 +53,11 @@ def to_list(result: Any, *, hide: Columns = (), show: Columns = ()) -> Any:
     if isinstance(result._record, JointRecord):
         entries["converged"] = result._record.solution.converged
         entries["variance_components"] = result.variance_components()
+        limits = result.conf_int()
+        columns = {"se": result.bse, "lower": limits[0], "upper": limits[1], "p": result.pvalues}
+        table = pd.DataFrame({"estimate": params, **columns})
+        entries["coefficients"] = table.reset_index(names="name")
+        entries |= {"edf": result.edf, "aic": result.aic}
     if isinstance(family, Copula):
         entries["copula"], entries["rotation"] = family.copula_name, family.rotation
         entries["margins"] = [margin.name for margin in family.margins]
