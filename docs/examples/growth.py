@@ -1,4 +1,4 @@
-"""A tutorial: from weights of children under five to a growth chart.
+"""A tutorial: from weights of children under five to a growth reference's tables and charts.
 
 A growth chart shows centiles of a measurement by age. The spread and the skewness of weight change
 as children grow, so a model of the mean alone gives wrong centiles. We model the whole
@@ -19,6 +19,7 @@ import pandas as pd
 import distboost as db
 
 CENTILES = np.array([3, 15, 50, 85, 97])
+LABELS = {"weight": "Weight (kg)", "age": "Age (months)", "boy": "Boys", "girl": "Girls"}
 
 
 def true_weight(children: pd.DataFrame) -> Any:
@@ -71,17 +72,28 @@ def main(small: bool = False, output: Path | None = None) -> None:
         shares = pd.DataFrame({name: share_below(fit, children) for name, fit in fits.items()})
         print(f"\nPercentage of new children below each curve, {group}\n{shares.T.round(1)}")
 
-    # Step 5. Read the chart: centiles at chosen ages, and where one child stands.
-    chart = lms.centiles("age", CENTILES, at={"age": [1, 12, 36, 54], "sex": "girl"})
-    print(f"\nCentiles for girls, in kg\n{chart.drop(columns='response').round(1)}")
-    truth = true_weight(chart.assign(sex="girl")).ppf(CENTILES[:, None] / 100).T
+    # Step 5. The reference: L, M, S and the centiles by age, and how sure the outer ones are.
+    ages = {"age": [0, 1, 3, 6, 12, 18, 24, 36, 48, 54]}
+    reference = lms.centile_table(
+        "age", CENTILES, parameters=True, by="sex", at=ages, labels=LABELS,
+        title="Simulated reference for weight by age",
+    )  # fmt: skip
+    limits = lms.centile_table(
+        "age", z_scores=[-2, 0, 2], by="sex", at={"age": [1, 12, 36]}, labels=LABELS,
+        interval="pointwise", digits=2, title="Simulated reference: weights at z-scores",
+    )  # fmt: skip
+    print(f"\n{reference}\n\n{limits}")
+    chart = reference.frame
+    truth = true_weight(chart).ppf(CENTILES[:, None] / 100).T
     error = np.abs(chart.filter(like="%") / truth - 1).max(axis=None)
-    print(f"Largest difference from the true centiles: {error:.1%}")
+    print(f"\nLargest difference from the true centiles: {error:.1%}")
 
     girl = pd.DataFrame({"age": [24], "sex": ["girl"], "weight": [9.5]})
-    z_score = lms.quantile_residuals(girl).item()
-    centile = lms.get_distribution(girl).cdf(9.5).item()
-    print(f"\nA girl of 9.5 kg at 24 months has the z-score {z_score:.2f}, centile {centile:.1%}")
+    z = lms.get_prediction(girl, which="zscore").summary_frame().iloc[0]
+    print(
+        f"A girl of 9.5 kg at 24 months has the z-score {z.predicted:.2f} "
+        f"(95% CI {z.ci_lower:.2f} to {z.ci_upper:.2f})"
+    )
 
     # Step 6. Draw. A worm that stays in its band means that the model fits in that age group.
     if output:
@@ -89,20 +101,27 @@ def main(small: bool = False, output: Path | None = None) -> None:
         figures = {
             "worms-ordinary": ordinary.plot_residuals(test, "worm", by="age"),
             "worms-lms": lms.plot_residuals(test, "worm", by="age"),
-            "centiles": lms.plot_centiles("age", CENTILES, by="sex"),
-            "trees": trees.plot_centiles("age", [5, "mean", 95], at={"sex": "girl"}),
+            "centiles": lms.plot_centiles("age", CENTILES, by="sex", labels=LABELS),
+            "z-scores": lms.plot_centiles(
+                "age", z_scores=[-3, -2, 0, 2, 3], by="sex", labels=LABELS, interval="pointwise"
+            ),
+            "trees": trees.plot_centiles("age", [5, "mean", 95], at={"sex": "girl"}, labels=LABELS),
         }
         # A plot is an ordinary Matplotlib figure, so we can add the true 5% and 95% curves.
         girls = pd.DataFrame({"age": np.linspace(0, 60), "sex": "girl"})
         limits = np.transpose(true_weight(girls).interval(0.9))
         figures["trees"].axes[0].plot(girls["age"], limits, "k--", linewidth=1)
+        figures["trees"].axes[0].set_title("Girls: soft trees, and the true centiles (dashed)")
         for name, figure in figures.items():
-            figure.suptitle("Simulated weights (kg) by age (months)")
+            figure.suptitle("Simulated growth reference")
             figure.savefig(output / f"growth-{name}.png")
+        for name, table in {"reference": reference, "limits": limits}.items():
+            (output / f"growth-{name}.tex").write_text(table.as_latex(f"tab:{name}"), "utf-8")
+        chart.to_csv(output / "growth-reference.csv", index=False)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small", action="store_true", help="fit to 1,500 children")
-    parser.add_argument("--output", type=Path, metavar="DIR", help="save the figures here")
+    parser.add_argument("--output", type=Path, metavar="DIR", help="save tables and figures here")
     main(**vars(parser.parse_args()))

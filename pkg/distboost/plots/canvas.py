@@ -184,3 +184,11 @@ def note_gaps(ax: Axes, values: pd.Series, name: str) -> None:
 def remark(ax: Axes, text: str) -> None:
     """Say in the middle of a panel why it is empty."""
     ax.text(0.5, 0.5, text, transform=ax.transAxes, ha="center", va="center", color=GREY)
+
+
+def note_below(ax: Axes, caption: str) -> None:
+    ax.annotate(
+        caption, (0, 0), (0, -3),
+        xycoords=("axes fraction", ax.xaxis.label), textcoords="offset points",
+        va="top", fontsize=8, color=GREY, usetex=False,
+    )  # fmt: skip

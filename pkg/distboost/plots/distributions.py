@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,14 +17,19 @@ from distboost.plots.times import axis_name, mark_dates, positions
 
 #: Of more observations, a fixed random sample of this many is drawn.
 _MOST_POINTS = 10_000
+#: Gives the user's words for a name or a level.
+Words = Callable[[str], str]
 
 
-def plot_centiles(table: pd.DataFrame, observed: pd.DataFrame | None, ax: Any) -> Figure:
+def plot_centiles(
+    table: pd.DataFrame, observed: pd.DataFrame | None, said: Words, alpha: float, ax: Any
+) -> Figure:
     """A panel for each response and group. ``observed`` has x, y, response and group."""
     x, first = table.columns[0], table.columns.get_loc("response")
     if has_levels(table[x]):
         raise ValueError(f"Centile curves run along a number, but {x!r} has levels. Pass it as by.")
     by = table.columns[1] if first == 2 else None
+    curves = [n for n in table.columns[first + 1 :] if not n.endswith((" lower", " upper"))]
     responses = {name: list(canvas.parts(own, by)) for name, own in canvas.parts(table, "response")}
     axes = canvas.panels(ax, sum(map(len, responses.values())), size=(4.8, 3.8))
     remaining = iter(axes)
@@ -36,16 +42,18 @@ def plot_centiles(table: pd.DataFrame, observed: pd.DataFrame | None, ax: Any) -
                 if by is not None:
                     chosen &= observed["group"] == own[by].iloc[0]
                 _scatter(panel, observed.loc[chosen, ["x", "y"]])
-            _draw_centiles(panel, positions(own[x]), own.iloc[:, first + 1 :])
-            label(panel, axis_name(own[x]), response, None if by is None else f"{by}: {group}")
+            _draw_centiles(panel, positions(own[x]), own, curves)
+            label(panel, said(axis_name(own[x])), said(response), _group_title(by, group, said))
         canvas.same_limits(row, "y")
         for panel, (_, own) in zip(row, groups, strict=True):
-            _name_curves(panel, own.iloc[-1, first + 1 :].astype(float))
+            _name_curves(panel, own[curves].iloc[-1])
+    if f"{curves[0]} lower" in table:
+        canvas.note_below(axes[0], f"Shaded: {100 - 100 * alpha:g}% confidence bands")
     return figure_of(axes)
 
 
 def plot_density(
-    table: pd.DataFrame, levels: Any, observed: pd.DataFrame | None, ax: Any
+    table: pd.DataFrame, levels: Any, observed: pd.DataFrame | None, said: Words, ax: Any
 ) -> Figure:
     """Contours of the regions of highest density that hold the probabilities ``levels``."""
     from matplotlib.lines import Line2D
@@ -67,10 +75,11 @@ def plot_density(
     for i, (group, own) in enumerate(groups):
         panel, looks = (axes[0], canvas.style(i)) if is_overlaid else (axes[i], canvas.style(0))
         _draw_contours(panel, own, levels, looks, named=i == 0 or not is_overlaid)
-        entries.append((Line2D([], [], **looks), group))
-        label(panel, first, second, None if is_overlaid else f"{by}: {group}")
+        entries.append((Line2D([], [], **looks), said(group)))
+        title = None if is_overlaid else _group_title(by, group, said)
+        label(panel, said(first), said(second), title)
     if by is not None and is_overlaid:
-        canvas.legend(axes[0], entries, by)
+        canvas.legend(axes[0], entries, said(by))
     return figure_of(axes)
 
 
@@ -81,13 +90,25 @@ def _scatter(ax: Axes, points: pd.DataFrame) -> None:
     ax.scatter(x, y, s=5, color=GREY, alpha=opacity, lw=0, rasterized=True)
 
 
-def _draw_centiles(ax: Axes, x: Floats, curves: pd.DataFrame) -> None:
+def _group_title(by: str | None, group: str, said: Words) -> str | None:
+    """A level that the user has put into words stands alone."""
+    if by is None:
+        return None
+    return f"{said(by)}: {group}" if said(group) == group else said(group)
+
+
+def _draw_centiles(ax: Axes, x: Floats, table: pd.DataFrame, names: list[str]) -> None:
+    curves, has_bands = table[names], f"{names[0]} lower" in table
     centiles = curves.drop(columns="mean", errors="ignore")
-    if len(centiles.columns) > 1:
+    if len(centiles.columns) > 1 and not has_bands:
         ax.fill_between(x, centiles.min(axis=1), centiles.max(axis=1), color=BLUE, alpha=0.1, lw=0)
     for name in curves:
         colour = VERMILION if name == "mean" else BLUE
-        ax.plot(x, curves[name], color=colour, linewidth=2 if name in ("50%", "mean") else 1)
+        is_central = name in ("50%", "Median", "mean")
+        ax.plot(x, curves[name], color=colour, linewidth=2 if is_central else 1)
+        if has_bands:
+            limits = table[f"{name} lower"], table[f"{name} upper"]
+            ax.fill_between(x, *limits, color=colour, alpha=0.25, lw=0)
     if "mean" in curves:
         canvas.note_gaps(ax, curves["mean"], "mean")
     ax.margins(x=0)

@@ -3,17 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from distboost.diagnostics import density, marginal, observed
 from distboost.diagnostics.bands import Bands
+from distboost.diagnostics.grid import Covariates
+from distboost.diagnostics.quantities import read_quantities
 from distboost.diagnostics.scenarios import Conditioning
 from distboost.inference.intervals import asked_intervals
 from distboost.plots.canvas import Figure
 from distboost.plots.distributions import plot_centiles, plot_density
 from distboost.records.random_effects import with_random_effects
+from distboost.results.centile_layout import (
+    centile_layout,
+    centiles_at,
+    named_by_scores,
+    round_values,
+)
+from distboost.results.effect_table import said
+from distboost.results.journal import JournalTable, checked_digits
 from distboost.results.view import View, optional_frame
 
 #: The centiles of the WHO's growth charts.
@@ -64,23 +76,68 @@ class DistributionMethods(View):
         x: str | None = None,
         centiles: Sequence[float | str] = CENTILES,
         *,
+        z_scores: Sequence[float] | None = None,
         by: str | None = None,
+        labels: Mapping[Any, str] | None = None,
         data: Any = None,
         ax: Any = None,
         **options: Any,
     ) -> Figure:
         """Plot `centiles` over ``data``, or over the training rows if the result has them.
 
-        Of these, only rows with the levels named in ``at`` are drawn.
+        Of these, only rows with the levels named in ``at`` are drawn. ``z_scores`` and
+        ``labels`` are as in `centile_table`.
         """
         (x,) = marginal.leading_columns(self._record, [x], by)
-        table = self.centiles(x, centiles, by=by, **options)
+        table = self._curves(x, centiles, z_scores, by=by, **options)
         frame, points = self._rows_to_show(data), None
         if frame is not None:
             frame = observed.rows_at(self._record.spec, frame, options.get("at"))
             groups = None if by is None else table.iloc[:, 1]
             points = observed.observed_along(self._record.spec, frame, x, by, groups)
-        return plot_centiles(table, points, ax)
+        return plot_centiles(table, points, partial(said, labels), options.get("alpha", 0.05), ax)
+
+    def centile_table(
+        self,
+        x: str | None = None,
+        centiles: Sequence[float | str] = CENTILES,
+        *,
+        z_scores: Sequence[float] | None = None,
+        parameters: bool = False,
+        by: str | None = None,
+        at: Mapping[str, Any] | None = None,
+        labels: Mapping[Any, str] | None = None,
+        digits: int | None = None,
+        title: str = "",
+        **options: Any,
+    ) -> JournalTable:
+        """`centiles` as a reference table, at round values of ``x`` or at those in ``at``.
+
+        Parameters
+        ----------
+        z_scores : list, optional
+            In place of centiles, the responses at these scores, such as ``[-2, 0, 2]``.
+        parameters : bool
+            Add the distribution's parameters: L, M and S for a Box-Cox family.
+        labels : dict, optional
+            Words to print in place of responses, columns and levels.
+        digits : int, optional
+            The centiles' decimals. By default, as many as give three digits.
+        """
+        record, digits = self._record, checked_digits(digits)
+        (x,) = marginal.leading_columns(record, [x], by)
+        if parameters and record.calibration is not None:
+            raise ValueError("Calibrated centiles no longer follow from the parameters.")
+        at = {x: round_values(record, x), **Covariates(record.spec, at).given}
+        table = self._curves(x, centiles, z_scores, by=by, at=at, **options)
+        if parameters:
+            fit = with_random_effects(record, options.get("random_effects", True))
+            asked = read_quantities(fit, "params")
+            long = marginal.marginal_effect(fit, [x], asked, Conditioning(by, at), 2)
+            columns = long["value"].to_numpy().reshape(len(asked), -1)
+            for name, values in zip(record.family.parameters, columns, strict=True):
+                table.insert(table.shape[1], name, np.resize(values, len(table)))
+        return centile_layout(record, table, at, labels, digits, title, options.get("alpha", 0.05))
 
     def density_table(
         self,
@@ -108,6 +165,7 @@ class DistributionMethods(View):
         levels: float | Sequence[float] = (0.5, 0.8, 0.95),
         *,
         over: Any = None,
+        labels: Mapping[Any, str] | None = None,
         ax: Any = None,
         **options: Any,
     ) -> Figure:
@@ -118,4 +176,9 @@ class DistributionMethods(View):
         frame = optional_frame(over)
         table = self.density_table(over=frame, **options)
         points = None if frame is None else observed.responses_if_any(self._record.spec, frame)
-        return plot_density(table, levels, points, ax)
+        return plot_density(table, levels, points, partial(said, labels), ax)
+
+    def _curves(self, x: str, centiles: Any, z_scores: Any, **options: Any) -> pd.DataFrame:
+        if z_scores is None:
+            return self.centiles(x, centiles, **options)
+        return named_by_scores(self.centiles(x, centiles_at(z_scores), **options), z_scores)

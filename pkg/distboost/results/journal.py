@@ -6,14 +6,18 @@ import html
 import math
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import starmap
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from distboost._util.arguments import whole_number
+from distboost._util.arguments import as_list, whole_number
 from distboost._util.messages import INDENT
 from distboost.plots.forest import Writer
+from distboost.results.effect_table import said
 from distboost.results.tables import NO_MATHS, csv_text, latex, printable, text_width
 
 _RULE = "1px solid"
@@ -48,6 +52,39 @@ class JournalTable:
             (list(map(printable, heading)), [list(map(printable, row)) for row in rows])
             for heading, rows in sections
         ]
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        labels: Mapping[Any, str] | None = None,
+        digits: int | None = None,
+        title: str = "",
+        notes: Sequence[str] = (),
+    ) -> JournalTable:
+        """A frame's columns in print, such as those of ``contrast``. Its index is left out.
+
+        ``estimate`` or ``value`` shares a cell with ``lower`` and ``upper``, and ``pvalue`` is
+        rounded as journals ask. ``labels`` has words for columns and cells.
+        """
+        if not isinstance(frame, pd.DataFrame) or frame.empty or frame.columns.has_duplicates:
+            raise ValueError("Give a data frame that has rows, and no two columns of one name.")
+        digits, columns = checked_digits(digits), {}
+        middle = next((name for name in ("estimate", "value") if name in frame), None)
+        limits = ["lower", "upper"] if middle and {"lower", "upper"} <= set(frame) else []
+        for name in frame.columns.drop(limits):
+            if limits and name == middle:
+                values = frame[[name, *limits]].to_numpy(np.float64)
+                columns[name] = list(starmap(interval_writer(frame, digits), values))
+            elif name == "pvalue":
+                columns[name] = list(map(p_value, frame[name]))
+            else:
+                columns[name] = [said(labels, text) for text in _texts(frame[name], digits)]
+        words = {"pvalue": "P", **(labels or {})}
+        header = [(said(words, str(name)), 1) for name in columns]
+        rows = list(map(list, zip(*columns.values(), strict=True)))
+        return cls(frame, header, [([], rows)], title, as_list(notes))
 
     @property
     def cells(self) -> pd.DataFrame:
@@ -170,6 +207,18 @@ def number(value: float, digits: int) -> str:
 
 def p_value(value: float) -> str:
     return "" if np.isnan(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def _texts(column: pd.Series, digits: int | None) -> list[str]:
+    texts = column.astype(str)
+    if pd.api.types.is_float_dtype(column):
+        sizes = column.abs()[column.abs() < np.inf]
+        if (sizes % 1 == 0).all():
+            digits = 0
+        elif digits is None:
+            digits = max(2 - math.floor(math.log10(sizes.max())), 1)
+        texts = column.astype(np.float64).map(partial(number, digits=digits))
+    return texts.where(column.notna(), "").tolist()
 
 
 def _text_line(row: Sequence[str], widths: Sequence[int]) -> str:
