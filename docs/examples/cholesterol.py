@@ -1,6 +1,7 @@
-"""Non-HDL and HDL cholesterol, modelled jointly: fit, deselect, summarise and score.
+"""Non-HDL and HDL cholesterol, modelled jointly: fit, deselect, score, and report.
 
-The data are adults of NHANES 2017-2018, US National Center for Health Statistics.
+The data are adults of NHANES 2017-2018, US National Center for Health Statistics. Survey weights
+are left out, so the estimates describe the sample.
 """
 
 from __future__ import annotations
@@ -8,10 +9,16 @@ from __future__ import annotations
 import argparse
 import warnings
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 import distboost as db
+
+LABELS = {
+    "non_hdl": "Non-HDL", "hdl": "HDL", "sex": "Sex", "female": "Female", "male": "Male",
+    "smoker": "Ever smoked", "no": "No", "yes": "Yes",
+}  # fmt: skip
 
 
 def main(small: bool = False, output: Path | None = None) -> None:
@@ -21,10 +28,11 @@ def main(small: bool = False, output: Path | None = None) -> None:
     # A few test people have a BMI or pulse beyond all in training. They are scored like the rest.
     warnings.simplefilter("ignore", db.ExtrapolationWarning)
 
-    # Every covariate may act, smoothly, on both locations, both scales and the dependence.
+    # Sex and smoking are the question, so they stay and are tested. Every other covariate may act,
+    # smoothly, on both medians, both spreads and the correlation, and the data choose among them.
     family = db.Copula("gaussian", margins=("LOGNO", "LOGNO"))
-    model = db.BoostedGAMLSS.from_formula("non_hdl + hdl ~ bbs(.)", train, family=family)
-    result = model.fit()
+    formula = "non_hdl + hdl ~ keep(sex) + keep(smoker) + bbs(.)"
+    result = db.BoostedGAMLSS.from_formula(formula, train, family=family).fit()
     sparse = result.deselect(tau=0.01)
     print(sparse.summary())
 
@@ -33,46 +41,55 @@ def main(small: bool = False, output: Path | None = None) -> None:
     scores.insert(0, "terms", [sum(map(len, fit.selected.values())) for fit in fits.values()])
     print(f"\nHeld-out scores on {len(test):,} people (lower is better)\n{scores.round(3)}")
 
+    # Report from the full fit: deselection may drop a weak confounder.
+    shown = {"terms": ["sex", "smoker"], "labels": LABELS}
+    title = "Cholesterol by sex and smoking, NHANES 2017-2018"
+    coefficients = result.coefficient_table(**shown, title=title)
+    coefficients.notes.append("Adjusted for the covariates that the fit chose among 17.")
+
     # The joint distribution answers joint questions.
-    people = sparse.get_distribution(test)
-    both = people.margins[1].cdf(40) - people.cdf([[160, 40]] * len(test))
+    def at_risk(pair: Any) -> Any:
+        return pair.margins[1].cdf(40) - pair.cdf([160, 40])
+
+    both = result.get_prediction(test, which=at_risk, average=True).summary_frame().iloc[0]
     observed = ((test.non_hdl > 160) & (test.hdl <= 40)).mean()
+    contrasts = result.contrast(["sex", "smoker"], [at_risk, "kendall_tau"])
+    questions = db.JournalTable.from_frame(
+        contrasts[["quantity", "contrast", "estimate", "lower", "upper", "pvalue"]],
+        labels={
+            "quantity": "", "contrast": "Contrast", "estimate": "Difference (95% CI)",
+            "at_risk": "Risk of both limits", "male - female": "Men against women",
+            "yes - no": "Smokers against others",
+        },
+        title="Joint risk and dependence, averaged over the sample",
+        notes=["Both limits: non-HDL above 160 mg/dL, with HDL of 40 mg/dL or less."],
+    )  # fmt: skip
+    print(f"\n{coefficients}\n\n{questions}\n")
     print(
-        f"\nNon-HDL above 160 with HDL of 40 mg/dL or less: {both.mean():.1%} predicted, ", end=""
+        f"Both limits among the held-out people: {both.predicted:.1%} predicted (95% CI "
+        f"{both.ci_lower:.1%} to {both.ci_upper:.1%}), {observed:.1%} observed"
     )
-    print(f"{observed:.1%} observed")
     print(f"Build of the core: {db.BUILD}")
+
     if output:
-        draw(result, sparse, test, output, resamples=10 if small else 100)
-
-
-def draw(
-    result: db.BoostedGAMLSSResults,
-    sparse: db.BoostedGAMLSSResults,
-    test: pd.DataFrame,
-    output: Path,
-    resamples: int,
-) -> None:
-    """The figures. Stability selection and the bands each fit the model ``resamples`` times."""
-    stability = result.model.stability_selection(q=10, pfer=1, n=resamples)
-    figures = {
-        "risk": result.plot_risk(),
-        "paths": result.plot_paths(["mu1", "mu2"]),
-        "contributions": sparse.plot_contributions(top=10),
-        "thresholds": result.plot_deselection_path(cv=2),
-        "stability": stability.plot(),
-        "effects": sparse.plot_effect(["age", "waist"], bootstrap=sparse.bootstrap(resamples)),
-        "dependence": result.plot_marginal_effect("age", "kendall_tau"),
-        "density": sparse.plot_density(over=test, by="sex"),
-        "residuals": sparse.plot_residuals(test, rosenblatt=True),
-    }
-    output.mkdir(parents=True, exist_ok=True)
-    for name, figure in figures.items():
-        figure.savefig(output / f"cholesterol-{name}.png")
+        output.mkdir(parents=True, exist_ok=True)
+        units = LABELS | {"non_hdl": "Non-HDL (mg/dL)", "hdl": "HDL (mg/dL)"}
+        figures = {
+            "contributions": sparse.plot_contributions(top=10),
+            "forest": result.plot_forest(**shown),
+            "effects": result.plot_effect(["age", "waist"], ["mu1", "mu2"]),
+            "dependence": result.plot_marginal_effect("age", "kendall_tau", by="sex"),
+            "density": result.plot_density(over=test, by="sex", labels=units),
+            "residuals": result.plot_residuals(test, rosenblatt=True),
+        }
+        for name, figure in figures.items():
+            figure.savefig(output / f"cholesterol-{name}.png")
+        for name, table in {"coefficients": coefficients, "questions": questions}.items():
+            (output / f"cholesterol-{name}.tex").write_text(table.as_latex(f"tab:{name}"), "utf-8")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small", action="store_true", help="use 1,200 people")
-    parser.add_argument("--output", type=Path, metavar="DIR", help="save the figures here")
+    parser.add_argument("--output", type=Path, metavar="DIR", help="save tables and figures here")
     main(**vars(parser.parse_args()))

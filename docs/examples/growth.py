@@ -31,10 +31,11 @@ def true_weight(children: pd.DataFrame) -> Any:
 
 
 def simulate(n: int, seed: int) -> pd.DataFrame:
-    """Infants are weighed more often than older children."""
+    """A tenth are weighed at birth, and infants more often than older children."""
     rng = np.random.default_rng(seed)
-    children = pd.DataFrame({"age": 60 * rng.random(n) ** 2, "sex": rng.choice(["boy", "girl"], n)})
-    return children.assign(weight=true_weight(children).rvs(random_state=rng))
+    age = np.where(rng.random(n) < 0.1, 0, 60 * rng.random(n) ** 2).round(1)
+    children = pd.DataFrame({"age": age, "sex": rng.choice(["boy", "girl"], n)})
+    return children.assign(weight=true_weight(children).rvs(random_state=rng).round(2))
 
 
 def share_below(fit: Any, children: pd.DataFrame) -> pd.Series:
@@ -73,7 +74,7 @@ def main(small: bool = False, output: Path | None = None) -> None:
         print(f"\nPercentage of new children below each curve, {group}\n{shares.T.round(1)}")
 
     # Step 5. The reference: L, M, S and the centiles by age, and how sure the outer ones are.
-    ages = {"age": [0, 1, 3, 6, 12, 18, 24, 36, 48, 54]}
+    ages = {"age": [0, 1, 3, 6, 12, 18, 24, 36, 48, 60]}
     reference = lms.centile_table(
         "age", CENTILES, parameters=True, by="sex", at=ages, labels=LABELS,
         title="Simulated reference for weight by age",
@@ -109,8 +110,8 @@ def main(small: bool = False, output: Path | None = None) -> None:
         }
         # A plot is an ordinary Matplotlib figure, so we can add the true 5% and 95% curves.
         girls = pd.DataFrame({"age": np.linspace(0, 60), "sex": "girl"})
-        limits = np.transpose(true_weight(girls).interval(0.9))
-        figures["trees"].axes[0].plot(girls["age"], limits, "k--", linewidth=1)
+        true_limits = np.transpose(true_weight(girls).interval(0.9))
+        figures["trees"].axes[0].plot(girls["age"], true_limits, "k--", linewidth=1)
         figures["trees"].axes[0].set_title("Girls: soft trees, and the true centiles (dashed)")
         for name, figure in figures.items():
             figure.suptitle("Simulated growth reference")

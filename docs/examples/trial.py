@@ -47,26 +47,25 @@ def simulate(n: int) -> pd.DataFrame:
 def main(small: bool = False, output: Path | None = None) -> None:
     raw = simulate(100 if small else 240)
 
-    # One row for each visit. A factor's first level is its reference.
+    # One row for each visit.
     visits = pd.wide_to_long(raw, "sbp", "patient", "week").reset_index().dropna(subset="sbp")
-    visits["arm"] = pd.Categorical(visits.arm, ["placebo", "drug"])
     visits["week"] = pd.Categorical(visits.week)
+    # A factor's first level is its reference, and levels are sorted unless the formula lists them.
+    arm = 'C(arm, levels=c("placebo", "drug"))'
 
     # The protocol fixes the terms, so nothing is selected, and each has a p-value.
     def fit(terms: str) -> db.BoostedGAMLSSResults:
-        formulas = {"mu": f"sbp ~ {terms} + brandom(patient)", "sigma": "~ arm"}
+        formulas = {"mu": f"sbp ~ {terms} + brandom(patient)", "sigma": f"~ {arm}"}
         return db.BoostedGAMLSS.from_formula(formulas, visits).fit(select=False)
 
-    crude, adjusted = fit("arm * week"), fit("arm * week + baseline + age + sex")
+    crude, adjusted = fit(f"{arm} * week"), fit(f"{arm} * week + baseline + age + sex")
     coefficients = db.coefficient_table(
         {"Unadjusted": crude, "Adjusted": adjusted},
         labels=LABELS,
         per={"baseline": 10, "age": 10},
         title=f"Simulated trial of {len(raw)} patients: mixed models of systolic pressure (mmHg)",
     )
-    coefficients.notes.append(
-        "Arm is the effect at week 2. The standard deviation is within patients."
-    )
+    coefficients.notes.append("Arm is the effect at week 2, and Week that under placebo.")
 
     # The trial's question is a contrast: drug against placebo at each visit, over all patients.
     at = {"week": WEEKS}
@@ -87,7 +86,6 @@ def main(small: bool = False, output: Path | None = None) -> None:
         figures = {
             "visits": draw_visits(adjusted, visits, difference),
             "forest": adjusted.plot_forest(labels=LABELS, per={"baseline": 10, "age": 10}),
-            "residuals": adjusted.plot_residuals(kind="worm", by="arm"),
         }
         for name, figure in figures.items():
             figure.suptitle("Simulated trial")
@@ -103,20 +101,20 @@ def draw_visits(
     """Each plot's numbers are a frame, so a figure can also be drawn to a journal's own style."""
     figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3.4), layout="constrained")
 
-    def draw(ax: plt.Axes, table: pd.DataFrame, column: str, **looks: str) -> None:
+    def draw(ax: plt.Axes, table: pd.DataFrame, column: str, shift: float, **looks: str) -> None:
         errors = table[column] - table.lower, table.upper - table[column]
-        ax.errorbar(WEEKS, table[column], errors, capsize=3, **looks)
+        ax.errorbar(np.add(WEEKS, shift), table[column], errors, capsize=3, **looks)
         ax.set(xticks=WEEKS, xlabel="Week")
         ax.spines[["top", "right"]].set_visible(False)
 
-    for arm, looks in {"placebo": "o--C1", "drug": "s-C0"}.items():
+    for arm, looks, shift in (("placebo", "o--C1", -0.08), ("drug", "s-C0", 0.08)):
         means = result.marginal_effect(
             "week", at={"arm": arm}, over=visits, max_rows=None, random_effects="marginal"
         )
-        draw(left, means, "value", fmt=looks, label=LABELS[arm])
+        draw(left, means, "value", shift, fmt=looks, label=LABELS[arm])
     left.set(ylabel="Systolic pressure (mmHg)", title="Adjusted mean (95% CI)")
     left.legend(frameon=False)
-    draw(right, difference, "estimate", fmt="o-k")
+    draw(right, difference, "estimate", 0, fmt="o-k")
     right.axhline(0, color="grey", linestyle="--", linewidth=0.9)
     right.set(ylabel="Difference (mmHg)", title="Drug against placebo (95% CI)")
     return figure

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import math
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Sequence
@@ -74,6 +75,11 @@ def coefficient(value: float, decimals: int = 4) -> str:
     """Fixed decimals, so that a column lines up, unless that would hide the value or its size."""
     is_fixed = value == 0 or _LEAST_FIXED <= abs(value) < 1e7
     return f"{value:.{max(decimals, decimals_for([value]))}f}" if is_fixed else f"{value:.3e}"
+
+
+def with_minus(text: str) -> str:
+    """For print, where a negative figure has a true minus sign."""
+    return re.sub(r"(?<![^ (])-(?=\d)", "\N{MINUS SIGN}", text)
 
 
 def decimals_for(values: Iterable[float]) -> int:

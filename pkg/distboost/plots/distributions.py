@@ -10,6 +10,7 @@ import pandas as pd
 
 from distboost._arrays import Floats
 from distboost._util.arguments import as_list, checked_share
+from distboost._util.messages import with_minus
 from distboost.plots import canvas
 from distboost.plots.canvas import BLUE, GREY, PLAIN, VERMILION, Axes, Figure, figure_of, label
 from distboost.plots.curves import has_levels
@@ -126,7 +127,16 @@ def _name_curves(ax: Axes, ends: pd.Series) -> None:
     heights -= (heights - wanted).mean()
     for name, height in zip(ends.index, heights, strict=True):
         colour = VERMILION if name == "mean" else BLUE
-        ax.text(1.01, height, name, transform=ax.transAxes, va="center", c=colour, size=8, **PLAIN)
+        ax.text(
+            1.01,
+            height,
+            with_minus(name),
+            transform=ax.transAxes,
+            va="center",
+            c=colour,
+            size=8,
+            **PLAIN,
+        )
 
 
 def _draw_contours(

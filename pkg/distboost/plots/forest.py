@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from distboost._util.messages import with_minus
 from distboost.plots import canvas
 from distboost.plots.canvas import COLOURS, GREY, GUIDE, PLAIN, Axes, Figure, short
 
@@ -53,6 +54,10 @@ def plot_forest(
         meaning, scale = own[["meaning", "scale"]].iloc[0]
         canvas.label(panel, f"{scale} ({100 - 100 * alpha:g}% CI)")
         panel.set_title(short(meaning, 60), fontsize="medium", fontweight="bold", **PLAIN)
+    # The names are flush left, so they start as far out as the longest is wide.
+    widths = [text.get_window_extent().width for own in axes for text in own.get_yticklabels()]
+    for panel in axes:
+        panel.tick_params(axis="y", length=0, pad=max(widths) * 72 / figure.dpi + 10)
     entries: list[tuple[Any, str]] = []
     if len(models) > 1:
         entries = [(Line2D([], [], **_looks(i)), name) for i, name in enumerate(models)]
@@ -101,7 +106,7 @@ def _draw(
             text = "reference"
             ax.plot(line.estimate, y, "o", color=GREY, markersize=2.5)
         elif line.status != "aliased":
-            text = write(line.estimate, line.lower, line.upper)
+            text = with_minus(write(line.estimate, line.lower, line.upper))
             # An estimate without limits, as under separation, would set the whole axis.
             if np.isfinite([line.lower, line.upper]).all() and (line.lower > 0 or not is_ratio):
                 ax.plot([line.lower, line.upper], [y, y], color=looks["color"], lw=1.2)
@@ -113,8 +118,6 @@ def _draw(
     if is_ratio:
         _ratio_axis(ax)
     ax.set_yticks(range(len(rows)), list(rows.values()), ha="left", fontsize=9, **PLAIN)
-    widths = (text.get_window_extent().width for text in ax.get_yticklabels())
-    ax.tick_params(axis="y", length=0, pad=max(widths) * 72 / ax.figure.dpi + 8)
     ax.set_ylim(len(rows) - 0.2, -0.8)
     ax.spines["left"].set_visible(False)
 

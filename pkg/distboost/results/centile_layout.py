@@ -82,7 +82,11 @@ def centile_layout(
         for line in (heading, *lines):
             line += [""] * (width - len(line))
     notes = list(_notes(record, table, {x, by}, at, labels, alpha))
-    return JournalTable(table, [], sections, title, notes)
+    header = []
+    if all(lines[0] == sections[0][1][0] for _, lines in sections):
+        header = [(text, 1) for text in sections[0][1][0]]
+        sections = [(heading, lines[1:]) for heading, lines in sections]
+    return JournalTable(table, header, sections, title, notes)
 
 
 def _parameter_names(record: FitRecord, response: str, columns: Sequence[str]) -> dict[str, str]:

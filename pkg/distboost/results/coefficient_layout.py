@@ -12,9 +12,11 @@ from distboost._util.messages import INDENT
 from distboost.inference.estimates import LISTED
 from distboost.plots.forest import Writer
 from distboost.records import FitRecord
-from distboost.results.effect_table import TIMES, Wording, effect_table
+from distboost.results.effect_table import TIMES, Wording, effect_table, said
 from distboost.results.journal import JournalTable, interval_writer, p_value
 from distboost.selection.steps import has_converged
+from distboost.terms import columns_of
+from distboost.terms.base import GroupTerm
 
 MARK = "\N{DAGGER}"
 _ABSENT = "\N{EN DASH}"
@@ -36,7 +38,7 @@ def coefficient_layout(
         first = _heading(own, key) if across == "model" else key
         heading = [first, *_scales(own, across, widths, wording.alpha, first)]
         sections.append((heading, list(_rows(own, across, widths, digits))))
-    sections.append(([], list(_facts(records, across, widths))))
+    sections.append(([], list(_facts(records, across, widths, wording))))
     if across == "parameter":
         titles = [_heading(table[table["parameter"] == name], name) for name in names]
     else:
@@ -103,22 +105,29 @@ def _cell(line: Any, write: Writer) -> str:
 
 
 def _facts(
-    records: Mapping[str, FitRecord], across: str, widths: dict[str, int]
+    records: Mapping[str, FitRecord], across: str, widths: dict[str, int], wording: Wording
 ) -> Iterator[list[str]]:
-    facts = {name: _facts_of(record) for name, record in records.items()}
+    facts = {name: dict(_facts_of(record, wording)) for name, record in records.items()}
     if across == "parameter":
+        rest = [""] * (sum(widths.values()) - 1)
         for name, own in facts.items():
-            for fact in ("Observations", "Log-likelihood"):
-                rest = [""] * (sum(widths.values()) - 1)
-                yield [f"{fact}, {name}" if name else fact, own[fact], *rest]
+            yield from ([f"{fact}, {name}" if name else fact, own[fact], *rest] for fact in own)
         return
     for fact in dict.fromkeys(fact for own in facts.values() for fact in own):
-        cells = ([facts[name].get(fact, _ABSENT), ""][:width] for name, width in widths.items())
+        cells = ([facts[name].get(fact, ""), ""][:width] for name, width in widths.items())
         yield [fact, *(cell for own in cells for cell in own)]
 
 
-def _facts_of(record: FitRecord) -> dict[str, str]:
-    return {"Observations": f"{record.training.nobs:,}", "Log-likelihood": f"{record.llf:.1f}"}
+def _facts_of(record: FitRecord, wording: Wording) -> Iterator[tuple[str, str]]:
+    yield "Observations", f"{record.training.nobs:,}"
+    terms = (record.spec.terms[j] for j in record.used_terms())
+    random = [term for term in terms if isinstance(term, GroupTerm) and term.kind == "random"]
+    for term in random:
+        names = (said(wording.labels, name) for name in columns_of(*term.nodes[0].children[:1]))
+        yield f"Groups ({', '.join(names)})", f"{len(term.groups.levels):,}"
+    # Given the random effects it is not the likelihood that a reader would compare.
+    if not random:
+        yield "Log-likelihood", f"{record.llf:.1f}"
 
 
 def _notes(table: pd.DataFrame, records: Mapping[str, FitRecord], sections: Any) -> Iterator[str]:

@@ -15,12 +15,14 @@ import numpy as np
 import pandas as pd
 
 from distboost._util.arguments import as_list, whole_number
-from distboost._util.messages import INDENT
+from distboost._util.messages import INDENT, with_minus
 from distboost.plots.forest import Writer
 from distboost.results.effect_table import said
 from distboost.results.tables import NO_MATHS, csv_text, latex, printable, text_width
 
 _RULE = "1px solid"
+_FIGURE = re.compile(r"(?:[<-]?[\d.,]+%?)?")
+_ALIGNS = {"l": "left", "c": "center", "r": "right"}
 
 
 class JournalTable:
@@ -52,6 +54,11 @@ class JournalTable:
             (list(map(printable, heading)), [list(map(printable, row)) for row in rows])
             for heading, rows in sections
         ]
+        columns = list(zip(*(row for _, rows in self._sections for row in rows), strict=True))
+        #: LaTeX's letters. Plain figures line up at the right.
+        self._aligns = "l" + "".join(
+            "r" if all(_FIGURE.fullmatch(cell) for cell in own) else "c" for own in columns[1:]
+        )
 
     @classmethod
     def from_frame(
@@ -107,9 +114,11 @@ class JournalTable:
         width = sum(widths) + 2 * (len(widths) - 1)
         lines = [printable(self.title)] * bool(self.title) + ["=" * width]
         if self._header:
-            lines += [_text_line([text for text, _ in self._header], spans), "-" * width]
+            texts = [text for text, _ in self._header]
+            lines += [_text_line(texts, spans, self._header_aligns()), "-" * width]
         for i, (heading, rows) in enumerate(self._sections):
-            lines += [""] * bool(i) + [_text_line(row, widths) for row in [heading, *rows] if row]
+            lines += [""] * bool(i)
+            lines += [_text_line(row, widths, self._aligns) for row in [heading, *rows] if row]
         notes = (textwrap.fill(printable(note), max(width, 60)) for note in self.notes)
         return "\n".join([*lines, "=" * width, *notes])
 
@@ -120,14 +129,13 @@ class JournalTable:
             caption = '<caption style="caption-side: top; text-align: left">'
             lines.append(f"{caption}{_html(self.title)}</caption>")
         if self._header:
-            cells = (_html_cell("th", t, j, span) for j, (t, span) in enumerate(self._header))
+            pairs = zip(self._header, self._header_aligns(), strict=True)
+            cells = (_html_cell("th", with_minus(text), own, span) for (text, span), own in pairs)
             lines.append(f'<thead style="border-bottom: {_RULE}"><tr>{"".join(cells)}</tr></thead>')
         for heading, rows in self._sections:
             lines.append(f'<tbody style="border-bottom: {_RULE}">')
-            for tag, row in [("th", heading)] * bool(heading) + [("td", row) for row in rows]:
-                cells = (_html_cell(tag, text, j) for j, text in enumerate(_with_minus(row)))
-                lines.append(f"<tr>{''.join(cells)}</tr>")
-            lines.append("</tbody>")
+            lines += [self._html_row("th", heading)] if heading else []
+            lines += [*(self._html_row("td", row) for row in rows), "</tbody>"]
         if self.notes:
             # Without a width of its own, a long note would stretch the table.
             box = '<div style="width: 0; min-width: 100%; text-align: left; font-size: smaller">'
@@ -139,10 +147,12 @@ class JournalTable:
         """A ``table`` that needs the booktabs package. ``label`` is for ``\\ref``."""
         if label is not None and not re.fullmatch(r"[A-Za-z0-9:._-]+", label):
             raise ValueError(f"label may have only letters, digits and : . _ -, not {label!r}")
-        body, aligns = [], "c" * (len(self._rows()[0]) - 1)
+        body = []
         if self._header:
             cells = [
-                latex(text) if span == 1 else rf"\multicolumn{{{span}}}{{c}}{{{latex(text)}}}"
+                latex(with_minus(text))
+                if span == 1
+                else rf"\multicolumn{{{span}}}{{c}}{{{latex(text)}}}"
                 for text, span in self._header
             ]
             body.append([" & ".join(cells) + r" \\"])
@@ -153,7 +163,7 @@ class JournalTable:
             r"\begin{table}[htbp]", r"\centering\small",
             *[rf"\caption{{{latex(self.title)}}}\smallskip"] * bool(self.title or label),
             *[rf"\label{{{label}}}"] * bool(label),
-            rf"\begin{{tabular*}}{{\linewidth}}{{@{{\extracolsep{{\fill}}}}l{aligns}@{{}}}}",
+            rf"\begin{{tabular*}}{{\linewidth}}{{@{{\extracolsep{{\fill}}}}{self._aligns}@{{}}}}",
             r"\toprule",
             "\n\\midrule\n".join(map("\n".join, body)), r"\bottomrule", r"\end{tabular*}",
         ]  # fmt: skip
@@ -166,6 +176,15 @@ class JournalTable:
         header = [list(self.cells.columns)] * bool(self._header)
         lines = [*[[self.title]] * bool(self.title), *header, *self._rows()]
         return csv_text([*lines, *([note] for note in self.notes)])
+
+    def _header_aligns(self) -> str:
+        ends = np.cumsum([span for _, span in self._header])
+        pairs = zip(self._header, ends, strict=True)
+        return "".join(self._aligns[end - 1] if span == 1 else "c" for (_, span), end in pairs)
+
+    def _html_row(self, tag: str, row: list[str]) -> str:
+        cells = zip(_with_minus(row), self._aligns, strict=True)
+        return f"<tr>{''.join(_html_cell(tag, *cell) for cell in cells)}</tr>"
 
     def _rows(self) -> list[list[str]]:
         return [row for heading, rows in self._sections for row in (heading, *rows) if row]
@@ -221,14 +240,16 @@ def _texts(column: pd.Series, digits: int | None) -> list[str]:
     return texts.where(column.notna(), "").tolist()
 
 
-def _text_line(row: Sequence[str], widths: Sequence[int]) -> str:
-    pads = (" " * (width - text_width(cell)) for cell, width in zip(row, widths, strict=True))
-    return "  ".join(cell + pad for cell, pad in zip(row, pads, strict=True)).rstrip()
+def _text_line(row: Sequence[str], widths: Sequence[int], aligns: str) -> str:
+    cells = []
+    for cell, width, align in zip(row, widths, aligns, strict=True):
+        pad = " " * (width - text_width(cell))
+        cells.append(pad + cell if align == "r" else cell + pad)
+    return "  ".join(cells).rstrip()
 
 
 def _with_minus(row: list[str]) -> list[str]:
-    """In print, the figures have a true minus sign."""
-    return [row[0], *(re.sub(r"(?<![^ (])-(?=\d)", "\N{MINUS SIGN}", cell) for cell in row[1:])]
+    return [row[0], *map(with_minus, row[1:])]
 
 
 def _depth(text: str) -> int:
@@ -239,9 +260,9 @@ def _html(text: str) -> str:
     return html.escape(printable(text).strip())
 
 
-def _html_cell(tag: str, text: str, column: int, span: int = 1) -> str:
-    style = f"text-align: {'center' if column else 'left'}; white-space: nowrap"
-    style += f"; padding: 0.15em 0.6em 0.15em {0.6 + (0 if column else _depth(text)):g}em"
+def _html_cell(tag: str, text: str, align: str, span: int = 1) -> str:
+    style = f"text-align: {_ALIGNS[align]}; white-space: nowrap"
+    style += f"; padding: 0.15em 0.6em 0.15em {0.6 + _depth(text):g}em"
     spanning = f' colspan="{span}"' * (span > 1)
     return f'<{tag}{spanning} style="{style}">{_html(text)}</{tag}>'
 
