@@ -17,7 +17,11 @@ import distboost as db
 
 LABELS = {
     "non_hdl": "Non-HDL", "hdl": "HDL", "sex": "Sex", "female": "Female", "male": "Male",
-    "smoker": "Ever smoked", "no": "No", "yes": "Yes",
+    "smoker": "Ever smoked", "no": "No", "yes": "Yes", "bmi": "BMI", "hba1c": "HbA1c",
+    "saturated_fat": "saturated fat", "systolic": "systolic pressure", "sedentary": "sitting time",
+}  # fmt: skip
+UNITS = {
+    "non_hdl": "Non-HDL (mg/dL)", "hdl": "HDL (mg/dL)", "age": "Age (years)", "waist": "Waist (cm)",
 }  # fmt: skip
 
 
@@ -29,8 +33,9 @@ def main(small: bool = False, output: Path | None = None) -> None:
     warnings.simplefilter("ignore", db.ExtrapolationWarning)
 
     # Sex and smoking are the question, so they stay and are tested. Every other covariate may act,
-    # smoothly, on both medians, both spreads and the correlation, and the data choose among them.
-    family = db.Copula("gaussian", margins=("LOGNO", "LOGNO"))
+    # smoothly, on both medians, both shapes and the correlation, and the data choose among them.
+    # Log-logistic margins have the heavy tails that log-normal ones would miss here.
+    family = db.Copula("gaussian", margins=("LOGLOG", "LOGLOG"))
     formula = "non_hdl + hdl ~ keep(sex) + keep(smoker) + bbs(.)"
     result = db.BoostedGAMLSS.from_formula(formula, train, family=family).fit()
     sparse = result.deselect(tau=0.01)
@@ -45,7 +50,8 @@ def main(small: bool = False, output: Path | None = None) -> None:
     shown = {"terms": ["sex", "smoker"], "labels": LABELS}
     title = "Cholesterol by sex and smoking, NHANES 2017-2018"
     coefficients = result.coefficient_table(**shown, title=title)
-    coefficients.notes.append("Adjusted for the covariates that the fit chose among 17.")
+    coefficients.notes.insert(1, "A greater shape means a smaller spread.")
+    coefficients.notes.append("The fit chose these for each parameter, among 17 covariates.")
 
     # The joint distribution answers joint questions.
     def at_risk(pair: Any) -> Any:
@@ -61,7 +67,7 @@ def main(small: bool = False, output: Path | None = None) -> None:
             "at_risk": "Risk of both limits", "male - female": "Men against women",
             "yes - no": "Smokers against others",
         },
-        title="Joint risk and dependence, averaged over the sample",
+        digits=3, title="Joint risk and dependence, averaged over the sample",
         notes=["Both limits: non-HDL above 160 mg/dL, with HDL of 40 mg/dL or less."],
     )  # fmt: skip
     print(f"\n{coefficients}\n\n{questions}\n")
@@ -73,15 +79,17 @@ def main(small: bool = False, output: Path | None = None) -> None:
 
     if output:
         output.mkdir(parents=True, exist_ok=True)
-        units = LABELS | {"non_hdl": "Non-HDL (mg/dL)", "hdl": "HDL (mg/dL)"}
         figures = {
             "contributions": sparse.plot_contributions(top=10),
             "forest": result.plot_forest(**shown),
             "effects": result.plot_effect(["age", "waist"], ["mu1", "mu2"]),
-            "dependence": result.plot_marginal_effect("age", "kendall_tau", by="sex"),
-            "density": result.plot_density(over=test, by="sex", labels=units),
+            "dependence": result.plot_marginal_effect("age", "kendall_tau"),
+            "density": result.plot_density(over=test, by="sex", labels=LABELS | UNITS),
             "residuals": result.plot_residuals(test, rosenblatt=True),
         }
+        # A plot is an ordinary Matplotlib figure, whose words can be changed.
+        for panel in [*figures["effects"].axes, *figures["dependence"].axes]:
+            panel.set(xlabel=UNITS[panel.get_xlabel()], title="")
         for name, figure in figures.items():
             figure.savefig(output / f"cholesterol-{name}.png")
         for name, table in {"coefficients": coefficients, "questions": questions}.items():

@@ -75,7 +75,7 @@ class Meaning:
         """Of its predictor and the effects on that, such as "ldl, log median"."""
         if self.link == "identity":
             return self.label
-        is_word = self.link in ("log", "logit", "probit", "cloglog")
+        is_word = self.link in ("log", "logit", "probit", "cloglog", "atanh")
         return self.named(f"{self.link} {self.noun}" if is_word else f"{self.noun} (link scale)")
 
     @property

@@ -54,6 +54,10 @@ def plot_forest(
         meaning, scale = own[["meaning", "scale"]].iloc[0]
         canvas.label(panel, f"{scale} ({100 - 100 * alpha:g}% CI)")
         panel.set_title(short(meaning, 60), fontsize="medium", fontweight="bold", **PLAIN)
+    if ratios := [panel for panel in axes if panel.get_xscale() == "log"]:
+        canvas.same_limits(ratios, "x")
+    for panel in ratios:
+        _ratio_ticks(panel)
     # The names are flush left, so they start as far out as the longest is wide.
     widths = [text.get_window_extent().width for own in axes for text in own.get_yticklabels()]
     for panel in axes:
@@ -116,17 +120,18 @@ def _draw(
         colour = looks["color"] if len(models) > 1 and line.status != "reference" else "black"
         ax.text(1.03, y, text, transform=at_edge, va="center", size=8, color=colour, **PLAIN)
     if is_ratio:
-        _ratio_axis(ax)
+        ax.set_xscale("log")
+    else:
+        ax.locator_params(axis="x", nbins=5)
     ax.set_yticks(range(len(rows)), list(rows.values()), ha="left", fontsize=9, **PLAIN)
     ax.set_ylim(len(rows) - 0.2, -0.8)
     ax.spines["left"].set_visible(False)
 
 
-def _ratio_axis(ax: Axes) -> None:
-    """Logarithmic, so that a ratio and its reciprocal look alike, with plain numbers."""
+def _ratio_ticks(ax: Axes) -> None:
+    """Plain numbers on the logarithmic axis."""
     from matplotlib import ticker
 
-    ax.set_xscale("log")
     low, high = ax.get_xlim()
     if high / low < 5:
         ax.xaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from distboost._util.arguments import as_list
 from distboost._util.messages import INDENT
 from distboost.inference.estimates import LISTED
 from distboost.plots.forest import Writer
@@ -20,6 +21,7 @@ from distboost.terms.base import GroupTerm
 
 MARK = "\N{DAGGER}"
 _ABSENT = "\N{EN DASH}"
+_MOST_NAMED = 20
 
 
 def coefficient_layout(
@@ -44,7 +46,8 @@ def coefficient_layout(
     else:
         titles = names if len(names) > 1 or names[0] else []
     header = [("", 1), *zip(titles, widths.values(), strict=False)] if titles else []
-    return JournalTable(table, header, sections, title, list(_notes(table, records, sections)))
+    notes = [*_notes(table, records, sections), *_adjustments(records, wording)]
+    return JournalTable(table, header, sections, title, notes)
 
 
 def _heading(table: pd.DataFrame, parameter: str) -> str:
@@ -163,3 +166,16 @@ def _notes(table: pd.DataFrame, records: Mapping[str, FitRecord], sections: Any)
     for name, record in records.items():
         if not has_converged(record):
             yield f"{name or 'The fit'} did NOT CONVERGE."
+
+
+def _adjustments(records: Mapping[str, FitRecord], wording: Wording) -> Iterator[str]:
+    """What else each model holds, if the table shows only some terms."""
+    asked = set(as_list(wording.terms))
+    for model, record in records.items() if wording.terms is not None else ():
+        terms = (record.spec.terms[j] for j in record.used_terms())
+        others = (term for term in terms if asked.isdisjoint({term.label, *term.columns}))
+        names = list(dict.fromkeys(said(wording.labels, n) for t in others for n in t.columns))
+        if names:
+            more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
+            lead = f"{model}: also" if model else "Also"
+            yield f"{lead} adjusted for {', '.join(names[:_MOST_NAMED])}{more}."
