@@ -80,10 +80,11 @@ def test_cholesterol(example):
     )
     assert 0 == constant[0] < sparse[0] < full[0]
     assert max(full[1], sparse[1]) < constant[1]
-    assert re.search(r"[\d.]+% predicted, [\d.]+% observed", run.printed)
+    assert re.search(r"[\d.]+% predicted \(95% CI .*\), [\d.]+% observed", run.printed)
+    assert re.search(r"\nHDL, median +Ratio.*\n.*\n.*\n +Male +0\.8\d .* <0\.001", run.printed)
+    assert len(list(run.folder.glob("*.tex"))) == 2
     expected = {
-        "risk": "Held out", "paths": "Final coefficient", "contributions": "Threshold",
-        "thresholds": "Terms kept", "stability": "Cutoff", "effects": "shrunken estimate",
+        "contributions": "Threshold", "forest": "Non-HDL, median", "effects": "hdl, log median",
         "dependence": "Kendall's tau", "density": "95%", "residuals": "hdl | non_hdl",
     }  # fmt: skip
     assert run.figures.keys() == expected.keys()
@@ -117,6 +118,17 @@ def test_growth(example):
     assert [len(panel.lines) for panel in run.figures["centiles"].axes] == [5, 5]
     assert {text.get_text() for text in run.figures["trees"].axes[0].texts} == {"5%", "mean", "95%"}
     assert len(run.figures["worms-lms"].axes) == 4
+
+
+def test_trial(example):
+    run = example("trial")
+    assert run.printed.count("Simulated") == 2
+    assert all("Simulated" in figure.get_suptitle() for figure in run.figures.values())
+    interval = r" +\S+ \((\S+) to (\S+)\)"
+    for line, truth in ((r"mean \(mmHg\) +12", -8), (r"(?s:standard deviation.*?)Drug", 0.75)):
+        lower, upper = map(float, re.search(line + interval, run.printed).groups())
+        assert lower < truth < upper
+    assert {file.suffix for file in run.folder.iterdir()} == {".png", ".tex", ".html"}
 
 
 def test_anaemia(example):

@@ -51,7 +51,7 @@ def main(small: bool = False, output: Path | None = None) -> None:
     title = "Cholesterol by sex and smoking, NHANES 2017-2018"
     coefficients = result.coefficient_table(**shown, title=title)
     coefficients.notes.insert(1, "A greater shape means a smaller spread.")
-    coefficients.notes.append("The fit chose these for each parameter, among 17 covariates.")
+    coefficients.notes.append("The fit chose which of these act on each parameter.")
 
     # The joint distribution answers joint questions.
     def at_risk(pair: Any) -> Any:

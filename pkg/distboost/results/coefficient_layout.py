@@ -177,5 +177,5 @@ def _adjustments(records: Mapping[str, FitRecord], wording: Wording) -> Iterator
         names = list(dict.fromkeys(said(wording.labels, n) for t in others for n in t.columns))
         if names:
             more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
-            lead = f"{model}: also" if model else "Also"
-            yield f"{lead} adjusted for {', '.join(names[:_MOST_NAMED])}{more}."
+            where = model or "the model"
+            yield f"Also in {where}: {', '.join(names[:_MOST_NAMED])}{more}."
