@@ -171,6 +171,18 @@ def test_too_few_rows_get_a_clear_answer(fit):
     assert np.isfinite(fit.calibrate(HELD[:79]).get_distribution(TEST[:3]).interval(0.95)).all()
 
 
+def test_residuals_beyond_a_floats_tail_never_shorten_an_interval(fit):
+    def spoilt(share):
+        return HELD.assign(y=HELD.y + 1e4 * (np.arange(len(HELD)) < share * len(HELD)))
+
+    result = fit.calibrate(spoilt(0.04))
+    assert coverage(result, spoilt(0.04)) == pytest.approx(0.8, abs=0.002)
+    with pytest.warns(UserWarning, match="where the fit has no probability"):
+        assert coverage(result, spoilt(0.04), 0.95) > 0.95
+    with pytest.raises(ValueError, match="too far off"):
+        fit.calibrate(spoilt(0.2))
+
+
 def test_the_training_rows_are_refused(fit):
     for rows in (TRAIN, TRAIN.sample(60).reset_index(), pd.concat([TRAIN, HELD[:100]]), None):
         with pytest.raises(ValueError, match="took no part in the fit"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,7 @@ def coverage(result: db.BoostedGAMLSSResults, rows: pd.DataFrame, names: list[st
 
 
 def main(runs: int) -> None:
+    warnings.simplefilter("ignore", db.DataWarning)
     found = []
     for seed in range(runs):
         rng = np.random.default_rng(seed)

@@ -235,6 +235,8 @@ def _warn_of_few_rows(tail: float, rows: int) -> None:
         if outer is None
         else f"That needs {rows_for(outer):,} rows."
     )
+    if outer is not None and rows >= rows_for(outer):
+        need = "Their weights are too uneven, or too many lie where the fit has no probability."
     warn(
         f"{rows:,} calibration rows cannot place a quantile with a tail of {100 * tail:.3g}%, so "
         f"it is the end of the support. {need}"

@@ -101,6 +101,11 @@ def _score_map(residuals: Floats, weights: Floats) -> ScoreMap:
     order = np.argsort(residuals)
     z, weights = np.clip(residuals[order], -FURTHEST, FURTHEST), weights[order]
     lower, upper = _half(z, weights), _half(-z[::-1], weights[::-1])
+    if OUTER_TAILS[0] not in lower or OUTER_TAILS[0] not in upper:
+        raise ValueError(
+            f"The fit is too far off to calibrate: a tenth of the rows lie over {FURTHEST:g} standard "
+            "deviations out. Use a family with a free scale or a heavier tail."
+        )
     shares = (weights.cumsum() - weights / 2) / weights.sum()
     middle = min(max(int(shares.searchsorted(0.5)), 1), len(z) - 1)
     knots = lower | {0.5: z[middle - 1 : middle + 1].mean()}
@@ -111,14 +116,18 @@ def _score_map(residuals: Floats, weights: Floats) -> ScoreMap:
 
 
 def _half(z: Floats, weights: Floats) -> dict[float, float]:
-    """The scores at the lower tails that have two rows to themselves."""
+    """The scores at the lower tails that have two rows to themselves, and a finite quantile."""
     chances = _chances(weights)
     percents = [k / 100 for k in range(1, 50)] * (len(z) >= _MANY_ROWS)
     knots: dict[float, float] = {}
     taken = {(len(z) - 1) // 2}
     for tail in (*OUTER_TAILS, *_INNER_TAILS, *percents):
         j = int(chances.searchsorted(tail * (1 + 1e-12), "right")) - 1
-        if j >= 1 and (not knots or taken.isdisjoint((j - 1, j))):
+        if (
+            j >= 1
+            and abs(z[j]) < FURTHEST
+            and (tail in OUTER_TAILS or taken.isdisjoint((j - 1, j)))
+        ):
             knots[tail] = z[j - 1 : j + 1].mean()
             taken |= {j - 1, j}
     return knots

@@ -71,11 +71,11 @@ def centile_layout(
         )
         decimals = _decimals(rows[curves]) if digits is None else digits
         for group, own in parts(rows, by):
-            heading = ", ".join(said(labels, name) for name in (response, group) if name)
+            words = ", ".join(said(labels, name) for name in (response, group) if name)
             cells = [[said(labels, value) for value, _ in parts(own, x)]]
             cells += [_cells(own, name, decimals if name in curves else None) for name in columns]
             lines = [[said(labels, x), *columns.values()], *map(list, zip(*cells, strict=True))]
-            sections.append(([heading, *[""] * len(columns)], lines))
+            sections.append(([words, *[""] * len(columns)], lines))
     # Two margins may differ in their number of parameters.
     width = max(len(heading) for heading, _ in sections)
     for heading, lines in sections:
