@@ -12,6 +12,7 @@ from matplotlib.text import Text
 from statsmodels.formula.api import logit, poisson
 
 import distboost as db
+from distboost.inference.wald import term_table
 
 AWKWARD = ["<script>", "a_b & 5% ≥ μ", r"\input{x} $x^$ ~", "=1+1"]
 
@@ -61,7 +62,7 @@ def test_ratios_are_those_of_statsmodels(cohort, response, family, peer, scale):
     assert own.pvalue[1:].to_numpy() == pytest.approx(peer.pvalues[1:].to_numpy(), abs=2e-3)
     text = table.as_text()
     assert f"{scale} (95% CI)" in text
-    assert re.search(r"arm\n +a +1 \(reference\)\n +b +\d", text)
+    assert re.search(r"arm +<0.001\n +a +1 \(reference\)\n +b +\d", text)
     assert re.search(rf"age, per 10 +{wanted[-1, 0]:.2f} \({wanted[-1, 1]:.2f} to", text)
 
 
@@ -109,6 +110,26 @@ def test_an_aliased_level_is_not_called_a_reference(cohort):
     assert (table.frame.status == "reference").sum() == 1
     assert (table.frame.status == "aliased").sum() == 1
     assert "not estimable" in table.as_text()
+
+
+def test_whole_terms_have_their_tests_and_robust_errors_are_named(cohort):
+    data = cohort.assign(site=np.arange(len(cohort)) // 20)
+    mixed = fit("visits ~ odd + bbs(age) + brandom(site)", data)
+    model = db.BoostedGAMLSS.from_formula("visits ~ age", data, family="PO", groups="site")
+    table = db.coefficient_table({"Mixed": mixed, "Marginal": model.fit(select=False)})
+    cells = table.cells.set_axis(range(5), axis=1).rename(columns={0: "name"})
+    cells = cells.set_index(cells.name.str.strip())
+    assert float(cells.at["odd", 2]) == pytest.approx(
+        term_table(mixed._record).pvalue["mu-odd"], abs=1e-3
+    )
+    assert cells.at["age, smooth", 2] == "<0.001"
+    assert cells.at["Groups (site)", 1] == "30"
+    assert "AIC" not in cells.index
+    assert table.notes[-1] == "Standard errors of Marginal: robust, for 30 clusters."
+    spread = table.frame[table.frame.kind == "random"][["estimate", "lower", "upper"]]
+    assert np.array_equal(
+        spread, mixed.variance_components()[["sd", "lower", "upper"]], equal_nan=True
+    )
 
 
 def test_a_loaded_fit_gives_the_same_table(adjusted):

@@ -123,7 +123,8 @@ def test_a_joint_summary_has_edf_and_the_variance_of_a_balanced_design():
     data = pd.DataFrame({"y": y.ravel(), "id": np.repeat(np.arange(30), 6)})
     summary = db.BoostedGAMLSS.from_formula({"mu": "y ~ brandom(id)"}, data).fit().summary()
     between, within = y.mean(axis=1).var(ddof=1), y.var(axis=1, ddof=1).mean() / 6
-    term, parameter, variance, sd = summary.tables[-1].data[-1]
+    term, parameter, variance, sd, lower, upper = summary.tables[-1].data[-1]
+    assert float(lower) < 2 < float(upper)
     assert (term, parameter) == ("brandom(id)", "y, mean")
     assert [float(variance), float(sd) ** 2] == pytest.approx([between - within] * 2, rel=0.01)
     assert float(summary.tables[1].data[-1][-2]) == pytest.approx(29 * (1 - within / between), 0.01)
@@ -147,6 +148,7 @@ def test_a_joint_summary_has_the_figures_of_least_squares(normal_data):
             peer.pvalues[name],
         ]
         assert list(map(float, cells[own][:5])) == pytest.approx(wanted, abs=2e-3)
+    assert cells["g"][4] == "<0.001"
     assert cells["g[a]"][0] == "reference"
     assert "sel." not in summary.as_text()
 
@@ -162,6 +164,16 @@ def test_selected_terms_are_marked_and_kept_ones_are_never_cut():
     assert rest[0] == "(111 more terms)"
     assert "Its interval is given the selection" in summary.extra_txt
     assert max(map(len, summary.as_text().splitlines())) == 80
+
+
+def test_a_separated_level_is_nan_and_the_notes_say_why(normal_data):
+    data = normal_data.assign(y=(normal_data.x4 > 0) * (normal_data.g != "c") * 1)
+    result = db.BoostedGAMLSS.from_formula("y ~ g + x1", data, family="BI").fit(select=False)
+    cells, table = cells_of(result.summary().tables[1]), result.coefficient_table()
+    assert cells["g[c]"][1:5] == ["NaN"] * 4
+    assert "NaN" not in cells["x1"] + cells["g[b]"]
+    assert re.search(r"separation.*NaN", result.summary().extra_txt, re.S)
+    assert re.search(r"c +\S+ \(no interval\).*No interval: ", table.as_text(), re.S)
 
 
 def test_each_table_names_its_response_and_what_the_parameter_means():

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from distboost._arrays import Bools, Floats
 from distboost._util.arguments import checked_share
 from distboost.inference.covariance import Posterior
 from distboost.records import CONSTANT, FitRecord, Pair
@@ -20,19 +23,27 @@ def coefficient_table(record: FitRecord, alpha: float = 0.05) -> pd.DataFrame:
     weights, owners = params_matrix(record)
     status_of = statuses(record)
     status = np.array([status_of.get(pair, "excluded") for pair in owners])
-    se = np.sqrt(posterior.variances(weights))
-    se[se == 0] = np.nan
-    df, estimates = posterior.degrees_of_freedom(weights), params.to_numpy()
-    t = np.where(status == "kept", estimates / se, np.nan)
-    margin = posterior.critical_values(weights, alpha) * se
     columns = {
         "parameter": [record.family.parameters[k] for k, _ in owners],
         "term": [record.label(j) for _, j in owners],
-        "status": status, "coef": estimates, "se": se, "df": df, "t": t,
-        "pvalue": 2 * stats.t.sf(np.abs(t), df),
+        "status": status,
+        **combinations(posterior, weights, params.to_numpy(), status == "kept", alpha),
+    }
+    return pd.DataFrame(columns, params.index)
+
+
+def combinations(
+    posterior: Posterior, weights: Any, estimates: Floats, is_tested: Bools, alpha: float
+) -> dict[str, Floats]:
+    """The columns of `coefficient_table` from ``coef`` on, for any linear combinations."""
+    se = np.sqrt(posterior.variances(weights))
+    se[se == 0] = np.nan
+    df, t = posterior.degrees_of_freedom(weights), np.where(is_tested, estimates / se, np.nan)
+    margin = posterior.critical_values(weights, alpha) * se
+    return {
+        "coef": estimates, "se": se, "df": df, "t": t, "pvalue": 2 * stats.t.sf(np.abs(t), df),
         "lower": estimates - margin, "upper": estimates + margin,
     }  # fmt: skip
-    return pd.DataFrame(columns, params.index)
 
 
 def variance_table(record: FitRecord, alpha: float = 0.05) -> pd.DataFrame:

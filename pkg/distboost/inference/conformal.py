@@ -103,8 +103,8 @@ def _score_map(residuals: Floats, weights: Floats) -> ScoreMap:
     lower, upper = _half(z, weights), _half(-z[::-1], weights[::-1])
     if OUTER_TAILS[0] not in lower or OUTER_TAILS[0] not in upper:
         raise ValueError(
-            f"The fit is too far off to calibrate: a tenth of the rows lie over {FURTHEST:g} standard "
-            "deviations out. Use a family with a free scale or a heavier tail."
+            f"The fit is too far off to calibrate: a tenth of the rows lie over {FURTHEST:g} "
+            "standard deviations out. Use a family with a free scale or a heavier tail."
         )
     shares = (weights.cumsum() - weights / 2) / weights.sum()
     middle = min(max(int(shares.searchsorted(0.5)), 1), len(z) - 1)

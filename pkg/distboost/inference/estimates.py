@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import sparse
 
-from distboost.inference.coefficients import statuses
+from distboost.inference.coefficients import combinations, statuses, variance_table
 from distboost.inference.covariance import Posterior
+from distboost.inference.wald import term_table
 from distboost.records import CONSTANT, FitRecord, Pair
 from distboost.records.joint import JointRecord
 from distboost.records.linear_maps import params_matrix
@@ -18,7 +19,7 @@ from distboost.terms import Factor, Term
 
 #: The kinds of term whose coefficients mean something one by one.
 LISTED = ("linear", "factor")
-COLUMNS = ["k", "j", "level", "status", "estimate", "se", "lower", "upper", "pvalue", "edf"]
+_COLUMNS = ["k", "j", "level", "status", "estimate", "se", "lower", "upper", "pvalue"]
 
 
 def estimates(record: FitRecord, alpha: float) -> pd.DataFrame:
@@ -59,11 +60,11 @@ def estimates(record: FitRecord, alpha: float) -> pd.DataFrame:
                 recoding[constant, first] = 1.0
                 recoding[list(levels.values()), first] = -1.0
             lines += [head | own for own in _levels(term, levels)]
-    table = pd.DataFrame(lines).reindex(columns=[*COLUMNS, "row"])
+    table = pd.DataFrame(lines).reindex(columns=[*_COLUMNS, "row"])
     table["level"] = table["level"].astype(object).where(table["level"].notna(), "")
     _fill_coefficients(table, posterior, recoding.tocsr(), weights, params.to_numpy(), alpha)
     _fill_terms(table, record, alpha)
-    return table[COLUMNS]
+    return table[[*_COLUMNS, "edf", "term_pvalue"]]
 
 
 def lone_factor(term: Term) -> Factor | None:
@@ -96,26 +97,29 @@ def _fill_coefficients(
 ) -> None:
     listed = table["row"].notna().to_numpy()
     recoding = recoding[table["row"][listed].to_numpy(np.intp)]
-    weights, values = recoding @ weights, recoding @ params
-    se = np.sqrt(posterior.variances(weights))
-    is_aliased = (se == 0) & (values == 0)
-    values[is_aliased] = se[is_aliased] = np.nan
-    status = np.where(is_aliased, "aliased", table["status"][listed])
-    margin = posterior.critical_values(weights, alpha) * se
-    t = np.where(status == "kept", np.abs(values) / se, np.nan)
-    pvalues = 2 * stats.t.sf(t, posterior.degrees_of_freedom(weights))
-    table.loc[listed, "status"] = status
-    table.loc[listed, COLUMNS[4:9]] = np.c_[values, se, values - margin, values + margin, pvalues]
+    is_tested = (table["status"][listed] == "kept").to_numpy()
+    found = combinations(posterior, recoding @ weights, recoding @ params, is_tested, alpha)
+    for name in ("se", "lower", "upper", "pvalue"):
+        table.loc[listed, name] = found[name]
+    table.loc[listed, "estimate"] = found["coef"]
+    is_aliased = listed & (table["estimate"] == 0) & table["se"].isna()
+    table.loc[is_aliased, ["status", "estimate"]] = "aliased", np.nan
 
 
 def _fill_terms(table: pd.DataFrame, record: JointRecord, alpha: float) -> None:
-    """What is known of smooths and random effects as wholes."""
-    edf = dict(zip(record.updates(), record.solution.edf, strict=True))
-    spreads = record.variance_components().set_index(["parameter", "term"])
-    for row, k, j in table.loc[
-        table["row"].isna() & (table["level"] == ""), ["k", "j"]
-    ].itertuples():
-        table.loc[row, "edf"] = edf.get((k, j), np.nan)
-        key = record.family.parameters[k], record.label(j)
-        if key in spreads.index:
-            table.loc[row, "estimate"] = spreads.loc[key, "sd"]
+    """What is known of terms as wholes."""
+    names = zip(table["k"], table["j"], strict=True)
+    keys = pd.MultiIndex.from_tuples(
+        (record.family.parameters[k], record.label(j)) for k, j in names
+    )
+    tests, spreads = (
+        own.set_index(["parameter", "term"]).reindex(keys).set_axis(table.index)
+        for own in (term_table(record), variance_table(record, alpha))
+    )
+    table[["edf", "term_pvalue"]] = tests[["edf", "pvalue"]].astype(float)
+    is_random = spreads["sd"].notna()
+    table.loc[is_random, ["estimate", "lower", "upper"]] = spreads.loc[
+        is_random, ["sd", "lower", "upper"]
+    ].to_numpy(float)
+    is_whole = table["row"].isna() & (table["level"] == "")
+    table["pvalue"] = table["pvalue"].mask(is_whole, table["term_pvalue"])

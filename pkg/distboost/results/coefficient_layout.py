@@ -10,10 +10,13 @@ import pandas as pd
 
 from distboost._util.arguments import as_list
 from distboost._util.messages import INDENT
+from distboost.inference.comparison import aic
+from distboost.inference.covariance import Posterior
 from distboost.inference.estimates import LISTED
 from distboost.plots.forest import Writer
 from distboost.records import FitRecord
 from distboost.results.effect_table import TIMES, Wording, effect_table, said
+from distboost.results.joint_summary import errors_text
 from distboost.results.journal import JournalTable, interval_writer, p_value
 from distboost.selection.steps import has_converged
 from distboost.terms import columns_of
@@ -85,14 +88,18 @@ def _rows(
     for term, own in table.groupby("term", sort=False):
         levels = own.groupby("level", sort=False)
         if "" not in levels.groups:
-            yield [INDENT + term, *[""] * sum(widths.values())]
+            tests = own[own["pvalue"].notna()].groupby(across)["term_pvalue"]
+            # With two levels, the whole term's test is that of its second.
+            whole = tests.first()[tests.size() > 1]
+            cells = (["", p_value(whole.get(name, np.nan))][:n] for name, n in widths.items())
+            yield [INDENT + term, *(cell for pair in cells for cell in pair)]
         for level, lines in sorted(levels, key=lambda item: item[0] != ""):
             found = {getattr(line, across): line for line in lines.itertuples()}
             row = [2 * INDENT + level if level else INDENT + term]
             for name, width in widths.items():
                 line = found.get(name)
-                cells = [_cell(line, write), p_value(line.pvalue)] if line else [_ABSENT, ""]
-                row += cells[:width]
+                pair = [_cell(line, write), p_value(line.pvalue)] if line else [_ABSENT, ""]
+                row += pair[:width]
             yield row
 
 
@@ -128,9 +135,10 @@ def _facts_of(record: FitRecord, wording: Wording) -> Iterator[tuple[str, str]]:
     for term in random:
         names = (said(wording.labels, name) for name in columns_of(*term.nodes[0].children[:1]))
         yield f"Groups ({', '.join(names)})", f"{len(term.groups.levels):,}"
-    # Given the random effects it is not the likelihood that a reader would compare.
-    if not random:
+    # Given random effects, or where rows are not independent, readers could not compare these.
+    if not random and Posterior(record).cov_type == "nonrobust":
         yield "Log-likelihood", f"{record.llf:.1f}"
+        yield "AIC", f"{aic(record):.1f}"
 
 
 def _notes(table: pd.DataFrame, records: Mapping[str, FitRecord], sections: Any) -> Iterator[str]:
@@ -153,8 +161,8 @@ def _notes(table: pd.DataFrame, records: Mapping[str, FitRecord], sections: Any)
     chosen = table[(table["status"] == "selected") & (table["kind"] != "random")]
     if len(chosen):
         yield (
-            f"{MARK} Selected from the data and shrunken: the interval takes the selection as "
-            "given, and there is no valid P value."
+            f"{MARK} Selected from the data, and as a rule shrunken: the interval takes the "
+            "selection as given, and there is no valid P value."
         )
     if (chosen["term"].str.contains(TIMES) & (chosen["kind"] == "factor")).any():
         yield "A selected interaction has no reference cell: add its cells to the main effects."
@@ -164,6 +172,8 @@ def _notes(table: pd.DataFrame, records: Mapping[str, FitRecord], sections: Any)
     if (is_listed & table["estimate"].notna() & np.isnan(table["lower"])).any():
         yield "No interval: the data do not bound this estimate; the fit's summary says why."
     for name, record in records.items():
+        if (posterior := Posterior(record)).cov_type != "nonrobust":
+            yield f"Standard errors{f' of {name}' * bool(name)}: {errors_text(posterior)}."
         if not has_converged(record):
             yield f"{name or 'The fit'} did NOT CONVERGE."
 

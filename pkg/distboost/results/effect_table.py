@@ -71,7 +71,7 @@ def effect_table(records: Mapping[str, FitRecord], wording: Wording) -> pd.DataF
     }
     table = table.assign(**places).sort_values(list(places), kind="stable")
     names = ["model", "parameter", "meaning", "scale", "term", "level", "kind", "status"]
-    return table[[*names, *_VALUES, "se", "pvalue", "edf"]].reset_index(drop=True)
+    return table[[*names, *_VALUES, "se", "pvalue", "edf", "term_pvalue"]].reset_index(drop=True)
 
 
 def _worded(record: FitRecord, wording: Wording, asked: Sequence[str] | None) -> pd.DataFrame:

@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 
 from distboost._util.messages import INDENT, coefficient, count_of, decimals_for, listing, percent
-from distboost.inference.coefficients import coefficient_table, statuses
+from distboost.inference.coefficients import coefficient_table, statuses, variance_table
+from distboost.inference.comparison import aic, bic
+from distboost.inference.covariance import Posterior
 from distboost.inference.estimates import LISTED, lone_factor
+from distboost.inference.wald import term_table
 from distboost.records import CONSTANT
 from distboost.records.additive import MOST_LISTED
 from distboost.records.joint import JointRecord
 from distboost.results.journal import p_value
+from distboost.results.tables import Table
 
 #: Stands in place of the p-value that a selected term cannot have.
 _SELECTED = "sel."
@@ -29,7 +33,8 @@ class JointSummary:
         self._lines: dict[tuple[str, str], list[Any]] = {}
         for line in self._table.itertuples():
             self._lines.setdefault((line.parameter, line.term), []).append(line)
-        limits = [f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
+        self._tests, self._alpha = term_table(record)["pvalue"], alpha
+        self._limits = limits = [f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
         self.headers = ["term", "coef", "std err", *limits, "P>|t|", "edf", "share"]
 
     def rows(self, parameter: str) -> list[list[str]]:
@@ -51,6 +56,25 @@ class JointSummary:
             rows.append([more, *[""] * 5, *self._totals(k, rest)])
         return rows
 
+    def facts(self) -> dict[str, str]:
+        """Its lines in the summary's first table."""
+        record = self._record
+        criteria = f"{aic(record):.2f}, {bic(record):.2f}"
+        return {"AIC, BIC": criteria, "Standard errors": errors_text(Posterior(record))}
+
+    def random_effects(self) -> list[Table]:
+        """A table of them, if there are any."""
+        meanings, figures = self._record.meanings, ["variance", "sd", "lower", "upper"]
+        rows = [
+            [row["term"], meanings[row["parameter"]].predictor_label]
+            + [f"{row[name]:.4g}".replace("nan", "NaN") for name in figures]
+            for _, row in variance_table(self._record, self._alpha).iterrows()
+        ]
+        headers = ["term", "on", "variance", "sd", *self._limits]
+        return (
+            [Table("Random effects, with the interval of each sd", headers, rows)] if rows else []
+        )
+
     def notes(self) -> Iterator[str]:
         table, record = self._table, self._record
         kinds = {
@@ -68,7 +92,7 @@ class JointSummary:
         yield "Effects are on the link scale."
         if "selected" in self._status.values():
             yield (
-                f"{_SELECTED}: the data chose this term and shrank it, or this constant depends on "
+                f"{_SELECTED}: the data chose this term, or this constant depends on "
                 "such choices. Its interval is given the selection, and it has no valid "
                 "p-value. "
                 "To test a term, name it in keep() beforehand or use model.split_inference()."
@@ -94,7 +118,8 @@ class JointSummary:
         if names == [label]:
             yield [label, *_figures(lines[0], decimals), *totals]
             return
-        yield [label, "", "", "", "", "" if lines else mark, *totals]
+        test = p_value(self._tests[f"{self._record.family.parameters[k]}-{label}"])
+        yield [label, "", "", "", "", (test * (len(lines) != 1)) or mark * (not lines), *totals]
         if lines and (factor := lone_factor(self._record.term(k, j))):
             absent = (n for level in factor.levels if (n := f"{label}[{level}]") not in names)
             if reference := next(absent, None):
@@ -105,6 +130,13 @@ class JointSummary:
     def _totals(self, k: int, terms: list[int]) -> list[str]:
         share = self._record.share(sum(self._gains[k, j] for j in terms))
         return [f"{sum(self._edf[k, j] for j in terms):.2f}", percent(share)]
+
+
+def errors_text(posterior: Posterior) -> str:
+    if posterior.n_clusters:
+        return f"robust, for {count_of(posterior.n_clusters, 'cluster')}"
+    kind = posterior.cov_type
+    return "from the model" if kind == "nonrobust" else f"robust ({kind})"
 
 
 def _figures(line: Any, decimals: int) -> list[str]:

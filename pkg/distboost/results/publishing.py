@@ -58,7 +58,7 @@ def coefficient_table(
     JournalTable
         Its ``frame`` has ``model``, ``parameter``, ``meaning``, ``scale``, ``term``, ``level``,
         ``kind``, ``status``, ``estimate``, ``lower``, ``upper``, ``se`` (on the link scale),
-        ``pvalue`` and ``edf``.
+        ``pvalue``, and the whole term's ``edf`` and ``term_pvalue``.
     """
     check_choice("across", across, ("model", "parameter"))
     wording = Wording(alpha, ratios, labels, per, terms, parameter)

@@ -43,10 +43,10 @@ class FitSummary(Summary):
         joint = JointSummary(record, alpha, most) if isinstance(record, JointRecord) else None
         names = record.spec.response_names
         names = (str(yname),) if yname is not None and len(names) == 1 else names
-        self.tables = [_overview(record, title, yname)]
+        self.tables = [_overview(record, title, yname, joint.facts() if joint else {})]
         for meaning in meanings(record.family, [shorten(name, 30) for name in names]).values():
             self.tables.append(_terms(record, meaning, most, joint))
-        self.tables += _variances(record)
+        self.tables += joint.random_effects() if joint else []
         self._width = _line_up(self.tables)
         last = [_SHRUNKEN] if joint is None else joint.notes()
         self.extra_txt = "\n".join(map(printable, [*_notes(record), *last]))
@@ -83,7 +83,9 @@ def stop_text(mstop: int | dict[str, int]) -> str:
     return str(mstop)
 
 
-def _overview(record: FitRecord, title: str | None, yname: str | None) -> Table:
+def _overview(
+    record: FitRecord, title: str | None, yname: str | None, facts: dict[str, str]
+) -> Table:
     training, spec, mstop, curve = record.training, record.spec, record.mstop, record.stop.curve
     rows = f"{training.nobs:,}"
     if training.n_dropped:
@@ -97,6 +99,7 @@ def _overview(record: FitRecord, title: str | None, yname: str | None) -> Table:
         **record.describe(),
         "Stop (mstop)": f"{stop_text(mstop)} ({record.stop.how})",
         "Log-likelihood": f"{record.llf:.2f}",
+        **facts,
         "Risk reduction": f"{record.total_reduction:.2f}, from {record.risk[0]:.2f} at the start",
     }
     if curve is not None and isinstance(mstop, int) and mstop < len(curve):
@@ -142,22 +145,6 @@ def _shortened(
     rest = sum(sorted(gains, reverse=True)[most:])
     more = f"({count_of(len(starts) - most, 'more term')})"
     return [*rows[: starts[most]], [more, *[""] * (len(rows[0]) - 3), *record.gain_cells(rest)]]
-
-
-def _variances(record: FitRecord) -> list[Table]:
-    """A table of the random effects of a joint fit, if it has any."""
-    if not isinstance(record, JointRecord) or (table := record.variance_components()).empty:
-        return []
-    rows = [
-        [
-            row.term,
-            record.meanings[row.parameter].predictor_label,
-            f"{row.variance:.4g}",
-            f"{row.sd:.4g}",
-        ]
-        for row in table.itertuples()
-    ]
-    return [Table("Random effects", ["term", "on", "variance", "sd"], rows)]
 
 
 def _line_up(tables: list[Table]) -> int:
