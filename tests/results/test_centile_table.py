@@ -49,6 +49,18 @@ def test_z_scores_have_their_intervals_and_the_note_names_what_is_held(lms):
         lms.centile_table("age", z_scores=[3, 97])
 
 
+def test_a_reference_from_repeated_measures_is_that_of_all_children():
+    rng, child = np.random.default_rng(0), np.arange(1200) // 4
+    data = pd.DataFrame({"child": child, "age": rng.uniform(0, 10, 1200)})
+    data["height"] = rng.normal(80 + 6 * data.age + rng.normal(0, 4, 300)[child], 1)
+    result = db.BoostedGAMLSS.from_formula({"mu": "height ~ age + brandom(child)"}, data).fit()
+    table = result.centile_table("age", z_scores=[-2, 2], at={"age": 5})
+    assert table.frame.iloc[0, 2:].tolist() == pytest.approx([101.75, 118.25], abs=1)
+    assert "child" not in table.as_text()
+    one = result.centiles("age", [2.3, 97.7], at={"age": 5, "child": 7})
+    assert np.ptp(one.iloc[0, 2:].to_numpy(float)) == pytest.approx(4, abs=0.4)
+
+
 def test_trees_counts_and_pairs_have_tables(children):
     counts = children.assign(weight=children.weight.round())
     trees = db.BoostedSoftTrees.from_formula("weight ~ age", counts, family="PO").fit(5)

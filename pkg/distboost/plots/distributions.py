@@ -44,7 +44,7 @@ def plot_centiles(
                     chosen &= observed["group"] == own[by].iloc[0]
                 _scatter(panel, observed.loc[chosen, ["x", "y"]])
             _draw_centiles(panel, positions(own[x]), own, curves)
-            label(panel, said(axis_name(own[x])), said(response), _group_title(by, group, said))
+            label(panel, said(axis_name(own[x])), said(response), group_title(by, group, said))
         canvas.same_limits(row, "y")
         for panel, (_, own) in zip(row, groups, strict=True):
             _name_curves(panel, own[curves].iloc[-1])
@@ -77,7 +77,7 @@ def plot_density(
         panel, looks = (axes[0], canvas.style(i)) if is_overlaid else (axes[i], canvas.style(0))
         _draw_contours(panel, own, levels, looks, named=i == 0 or not is_overlaid)
         entries.append((Line2D([], [], **looks), said(group)))
-        title = None if is_overlaid else _group_title(by, group, said)
+        title = None if is_overlaid else group_title(by, group, said)
         label(panel, said(first), said(second), title)
     if by is not None and is_overlaid:
         canvas.legend(axes[0], entries, said(by))
@@ -91,7 +91,7 @@ def _scatter(ax: Axes, points: pd.DataFrame) -> None:
     ax.scatter(x, y, s=5, color=GREY, alpha=opacity, lw=0, rasterized=True)
 
 
-def _group_title(by: str | None, group: str, said: Words) -> str | None:
+def group_title(by: str | None, group: str, said: Words) -> str | None:
     """A level that the user has put into words stands alone."""
     if by is None:
         return None

@@ -70,6 +70,14 @@ def with_random_effects(record: Record, random_effects: Any) -> Record:
     return replace(record, spec=replace(record.spec, terms=tuple(terms)))
 
 
+def for_population(record: Record, random_effects: Any, at: Any, *named: str | None) -> Record:
+    """As `with_random_effects`, where "auto" is "marginal" unless the user named the groups."""
+    if isinstance(random_effects, str) and random_effects == "auto":
+        names = {*named, *(at.keys() if hasattr(at, "keys") else ())}
+        random_effects = "marginal" if can_average(record, names) else True
+    return with_random_effects(record, random_effects)
+
+
 def can_average(record: FitRecord, named: Container[str | None]) -> bool:
     """Whether "marginal" is possible, and would ignore none of the ``named`` columns."""
     random = (t for t in record.spec.terms if isinstance(t, GroupTerm) and t.kind == "random")

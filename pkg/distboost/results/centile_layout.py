@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,11 @@ from scipy import special
 from distboost._util.arguments import as_list, is_number
 from distboost.diagnostics.grid import Covariates
 from distboost.plots.canvas import parts
+from distboost.plots.distributions import group_title
 from distboost.records import FitRecord
 from distboost.results.effect_table import said
 from distboost.results.journal import JournalTable, number
+from distboost.terms import columns_of
 
 #: The letters of Cole and Green's method, in their order.
 _LMS = {"Box-Cox power": "L", "median": "M", "relative spread": "S"}
@@ -71,7 +74,8 @@ def centile_layout(
         )
         decimals = _decimals(rows[curves]) if digits is None else digits
         for group, own in parts(rows, by):
-            words = ", ".join(said(labels, name) for name in (response, group) if name)
+            words = said(labels, response)
+            words += f", {group_title(by, group, partial(said, labels))}" * (by is not None)
             cells = [[said(labels, value) for value, _ in parts(own, x)]]
             cells += [_cells(own, name, decimals if name in curves else None) for name in columns]
             lines = [[said(labels, x), *columns.values()], *map(list, zip(*cells, strict=True))]
@@ -136,6 +140,11 @@ def _notes(
     found = [meaning for meaning in record.meanings.values() if meaning.parameter in table]
     if any(meaning.noun == "Box-Cox power" for meaning in found):
         yield "L, Box-Cox power; M, median; S, relative spread."
+    if any(record.spec.terms[j].kind == "random" for j in record.used_terms()) and found:
+        yield "The parameters are those within a group, so they need not give these centiles."
+    if record.spec.trials_node is not None:
+        trials = (f"{at[name][0]:g}" for name in columns_of(record.spec.trials_node) if name in at)
+        yield f"Successes in this many trials: {next(trials, '1')}."
     used = (name for j in record.used_terms() for name in record.spec.terms[j].columns)
     if held := [name for name in dict.fromkeys(used) if name not in free]:
         covariates = Covariates(record.spec, {name: at[name] for name in held if name in at})

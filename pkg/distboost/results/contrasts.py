@@ -14,7 +14,7 @@ from distboost.diagnostics.quantities import read_quantities
 from distboost.diagnostics.scenarios import Conditioning
 from distboost.inference.contrasts import contrast_table
 from distboost.inference.intervals import asked_intervals
-from distboost.records.random_effects import can_average, with_random_effects
+from distboost.records.random_effects import for_population
 from distboost.results.view import View
 
 
@@ -67,10 +67,7 @@ class ContrastMethods(View):
         asked = dict(x) if isinstance(x, Mapping) else dict.fromkeys(as_list(x))
         if not asked:
             raise ValueError("Name at least one covariate.")
-        if isinstance(random_effects, str) and random_effects == "auto":
-            named = {*asked, by, *(at.keys() if isinstance(at, Mapping | pd.Series) else ())}
-            random_effects = "marginal" if can_average(self._record, named) else True
-        record = with_random_effects(self._record, random_effects)
+        record = for_population(self._record, random_effects, at, by, *asked)
         conditioning = Conditioning(by, at, self._rows_to_average(over, by), max_rows=None)
         quantities = read_quantities(record, quantity, response)
         intervals = asked_intervals(record, interval, alpha)

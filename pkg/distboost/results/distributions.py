@@ -17,7 +17,7 @@ from distboost.diagnostics.scenarios import Conditioning
 from distboost.inference.intervals import asked_intervals
 from distboost.plots.canvas import Figure
 from distboost.plots.distributions import plot_centiles, plot_density
-from distboost.records.random_effects import with_random_effects
+from distboost.records.random_effects import for_population
 from distboost.results.centile_layout import (
     centile_layout,
     centiles_at,
@@ -44,7 +44,7 @@ class DistributionMethods(View):
         at: Mapping[str, Any] | None = None,
         response: str | None = None,
         points: int = 200,
-        random_effects: bool | str = True,
+        random_effects: bool | str = "auto",
         interval: str | None = None,
         alpha: float = 0.05,
     ) -> pd.DataFrame:
@@ -56,7 +56,9 @@ class DistributionMethods(View):
             By default, the most useful number column.
         centiles : list
             Percentages between 0 and 100. ``"mean"`` among them adds the mean.
-        by, at, response, points, random_effects, interval, alpha
+        random_effects : "auto", bool or "marginal"
+            As in `contrast`: by default, a joint fit gives the centiles of all groups together.
+        by, at, response, points, interval, alpha
             As in `marginal_effect`.
 
         Returns
@@ -66,7 +68,7 @@ class DistributionMethods(View):
             an ``interval``, then ``97% lower``, ``97% upper`` and so on.
         """
         (x,) = marginal.leading_columns(self._record, [x], by)
-        record = with_random_effects(self._record, random_effects)
+        record = for_population(self._record, random_effects, at, x, by)
         bands = Bands(alpha, limits=asked_intervals(record, interval, alpha))
         conditioning = Conditioning(by, at)
         return marginal.centile_table(record, x, centiles, response, conditioning, points, bands)
@@ -130,14 +132,14 @@ class DistributionMethods(View):
             raise ValueError("Calibrated centiles no longer follow from the parameters.")
         at = {x: round_values(record, x), **Covariates(record.spec, at).given}
         table = self._curves(x, centiles, z_scores, by=by, at=at, **options)
+        fit = for_population(record, options.get("random_effects", "auto"), at, x, by)
         if parameters:
-            fit = with_random_effects(record, options.get("random_effects", True))
             asked = read_quantities(fit, "params")
             long = marginal.marginal_effect(fit, [x], asked, Conditioning(by, at), 2)
             columns = long["value"].to_numpy().reshape(len(asked), -1)
             for name, values in zip(record.family.parameters, columns, strict=True):
                 table.insert(table.shape[1], name, np.resize(values, len(table)))
-        return centile_layout(record, table, at, labels, digits, title, options.get("alpha", 0.05))
+        return centile_layout(fit, table, at, labels, digits, title, options.get("alpha", 0.05))
 
     def density_table(
         self,
