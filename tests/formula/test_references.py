@@ -46,3 +46,6 @@ def test_the_order_leaves_a_selecting_fit_alone_and_sets_its_tables_reference(da
     assert table.level.tolist() == ["c", "a", "b"]
     effects = plain.params[["mu-g[c]", "mu-g[a]", "mu-g[b]"]]
     assert_allclose(table.estimate, effects - effects.iloc[0])
+    contrasts = listed.contrast("g")
+    assert contrasts.contrast.tolist() == ["a - c", "b - c"]
+    assert_allclose(contrasts.estimate, table.estimate[1:])

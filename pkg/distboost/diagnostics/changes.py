@@ -55,7 +55,7 @@ def changes_of(record: FitRecord, name: str, how: Any) -> list[Change]:
         check_choice(
             f"A contrast of {quoted(name)}, if not a list of levels,", how or "reference", _PAIRS
         )
-        values, pairs = covariates.span(name, 2), _PAIRS[how or "reference"]
+        values, pairs = covariates.from_reference(name), _PAIRS[how or "reference"]
     else:
         ends = covariates.span(name, 2) if how is None else None
         if ends is not None and ends[0] % 1 == 0 and ends[-1] == ends[0] + 1:

@@ -71,6 +71,11 @@ class Covariates:
         summary = self._summaries[name]
         return pd.Index(np.unique(np.linspace(summary.min, summary.max, points)), name=name)
 
+    def from_reference(self, name: str) -> pd.Index:
+        """A column's levels, with the one that a categorical listed first in front."""
+        levels, first = self._levels[name], getattr(self._factors.get(name), "reference", 0)
+        return _categories((levels[first], *levels[:first], *levels[first + 1 :]), name)
+
     def landmarks(self, name: str) -> pd.Index:
         """As `span`, but a number takes only its least, median and greatest value."""
         values = self.span(name, 2)
