@@ -46,7 +46,8 @@ joint::TermSpec read_term(py::handle learner, py::handle term, LearnerReader& re
   return spec;
 }
 
-joint::Plan read_joint_plan(const py::dict& plan, int parameters, LearnerReader& reader) {
+joint::Plan read_joint_plan(const py::dict& plan, int parameters, Index rows,
+                            LearnerReader& reader) {
   joint::Plan out;
   for (const py::handle row : plan["predictors"]) {
     const auto [start, has_constant, is_location, constant_stage, term_stage, screened_out] =
@@ -77,6 +78,9 @@ joint::Plan read_joint_plan(const py::dict& plan, int parameters, LearnerReader&
     out.candidates.push_back(candidate);
   }
   if (!plan["groups"].is_none()) out.dispersion.groups = &reader.design(plan["groups"]);
+  out.dispersions = plan["dispersions"].cast<unsigned>();
+  out.separated_rows = to_vector<Index>(plan["separated_rows"]);
+  for (const Index row : out.separated_rows) require(row >= 0 && row < rows, "no such row");
   out.dispersion.strictness = plan["strictness"].cast<double>();
   out.weights_are_counts = plan["weights_are_counts"].cast<bool>();
   out.infers = plan["infers"].cast<bool>();
@@ -96,7 +100,8 @@ py::dict fit_jointly(const Likelihood& likelihood, const Array<double>& response
                      const py::dict& plan, int threads, const py::object& progress) {
   const Sample sample = read_sample(likelihood, response, weights, offsets);
   LearnerReader reader(sample.response.rows);
-  const joint::Plan read = read_joint_plan(plan, likelihood.parameters(), reader);
+  const joint::Plan read =
+      read_joint_plan(plan, likelihood.parameters(), sample.response.rows, reader);
   Array<double> eta({sample.response.rows, Index{likelihood.parameters()}}, offsets.data());
   const View running = mutable_view(eta);
   Progress listener = python_progress(progress);

@@ -72,6 +72,16 @@ ParameterSet Rows::uncertain_locations() const {
   return (free_ & ~locations_).any() ? free_ & locations_ : ParameterSet();
 }
 
+void Rows::mask(ParameterSet predictors, const std::vector<Index>& rows) {
+  masked_ = predictors;
+  masked_rows_ = rows;
+}
+
+void Rows::clear_masked(int k, double* column) const {
+  if (!masked_[k]) return;
+  for (const Index row : masked_rows_) column[row] = 0;
+}
+
 void Rows::set_free(ParameterSet free) {
   free_ = free;
   drift_ = kFar;
@@ -90,6 +100,9 @@ void Rows::linearise(Information kind) {
                         [&](const RowBlock& block) { differentiate(block, kind, units); });
   if (kind == Information::kWorking) blend();
   const int count = state_.parameters();
+  for (int k = 0; k < count; ++k) {
+    for (int l = 0; l < count; ++l) clear_masked(k, information_.col(packed(k, l)));
+  }
   state_.sum_blocks(1, total_information_.data(), count, [&](const RowBlock& block, double* sums) {
     for (int column = 0; column < packed_size(count); ++column) {
       double* values = information_.col(column) + block.first;
@@ -222,11 +235,15 @@ void Rows::update_scores() {
       sums[k] = sum(squares);
     }
   });
-  for (const int k : free) dispersion_[k] = std::max(1.0, dispersion_[k] / total_information_[k]);
+  for (const int k : free) {
+    dispersion_[k] = std::max(1.0, dispersion_[k] / total_information_[k]);
+    clear_masked(k, scores_.col(k));
+  }
 }
 
 double Rows::step(const StepSize& size, bool all_or_nothing) {
   const std::vector<int> free = members(free_);
+  for (const int k : free) clear_masked(k, direction_.col(k));
   double slope = 0;
   std::vector<double> moves(state_.pool().size());
   state_.sum_blocks(free.size(), &slope, 1, [&](const RowBlock& block, double* sums) {

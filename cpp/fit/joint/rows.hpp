@@ -37,6 +37,9 @@ class Rows {
   FitState& state() const { return state_; }
   Index size() const { return state_.rows(); }
 
+  // These predictors learn nothing from these rows, and do not move in them.
+  void mask(ParameterSet predictors, const std::vector<Index>& rows);
+
   // Only these predictors move from now on.
   void set_free(ParameterSet free);
   ParameterSet free() const { return free_; }
@@ -73,9 +76,11 @@ class Rows {
  private:
   void differentiate(const RowBlock& block, Information kind, const PerParameter& units);
   void blend();
+  void clear_masked(int k, double* column) const;
 
   FitState& state_;
-  ParameterSet locations_, free_;
+  ParameterSet locations_, free_, masked_;
+  std::vector<Index> masked_rows_;
   bool counts_;
   Table information_, variances_, scores_, direction_;
   std::vector<Table> second_;  // For each location, the scores' second derivatives in it.

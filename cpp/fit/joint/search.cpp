@@ -44,6 +44,7 @@ class Search {
         products_(rows_, pool),
         newton_(model_, rows_, products_, plan.dispersion),
         shared_(model_, rows_, plan.dispersion) {
+    rows_.mask(plan.dispersions, plan.separated_rows);
     for (int k = 0; k < state.parameters(); ++k) {
       model_.add_rejected(k, plan.predictors[k].screened_out);
     }
@@ -242,6 +243,7 @@ void Search::select(bool is_last) {
   for (int round = 0, audited = -1; round < kMostRounds; ++round) {
     for (int count = 0; gain > loose && count < kMostTunings; ++count) {
       gain = step(kSearchDrift, least_gain).total();
+      version_ += gain > loose;
     }
     newton_.refresh(kSearchDrift);
     const bool audits = is_last && audited != version_;
@@ -249,7 +251,7 @@ void Search::select(bool is_last) {
     if (audits) audited = version_;
     const Gains gains = step(kSearchDrift, least_gain);
     gain = gains.total();
-    if (gains.entries > kMaterialGain) ++version_;
+    version_ += gains.entries > kMaterialGain || gain > loose;
     if (!is_last && gains.entries < loose && gain < loose) return;
   }
 }

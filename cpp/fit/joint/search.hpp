@@ -24,6 +24,9 @@ struct Plan {
   std::vector<TermSpec> terms;  // The first is the intercept.
   std::vector<Candidate> candidates;
   Dispersion dispersion;
+  // Where a location can make the response certain, a dispersion could too, and must not.
+  ParameterSet dispersions;
+  std::vector<Index> separated_rows;
   bool weights_are_counts = true;
   bool infers = true;
 };

@@ -1,6 +1,7 @@
 #include "fit/joint/selection.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -15,6 +16,8 @@ using dense::Matrix, dense::Vector;
 constexpr double kNoEvidence = 0.005;
 // An update of the sweep loses as many digits as the ridge changes by, so a ridge moves in stages.
 constexpr double kLongestChange = 10;
+// Two lines are tried as a pair if each leaves a share of the other's information between these.
+constexpr double kCopies = 1e-9, kCorrelated = 0.5;
 constexpr int kEntryPasses = 4;
 // After a setback a ridge rises only slowly, and after this many not at all.
 constexpr int kMostSetbacks = 2;
@@ -136,7 +139,43 @@ double Selection::enter_trials() {
       gain += now;
     }
   }
-  return gain;
+  return gain > 0 ? gain : enter_best_pair();
+}
+
+// Two correlated lines may say nothing alone and much by their difference.
+double Selection::enter_best_pair() {
+  std::vector<Effect*> lines;
+  for (Effect* effect : effects_) {
+    if (!effect->is_trial || effect->is_in || effect->components.empty()) continue;
+    const Component& line = effect->components[0];
+    if (line.range.size == 1 && may_leave(*effect, line)) lines.push_back(effect);
+  }
+  std::array<std::pair<Effect*, double>, 2> best{};  // With their ridges.
+  double most = kEntryMargin;
+  for (std::size_t m = 0; m < lines.size(); ++m) {
+    for (std::size_t n = 0; n < m; ++n) {
+      Effect &one = *lines[m], &other = *lines[n];
+      const Index i = one.components[0].range.first, j = other.components[0].range.first;
+      const double a = sweep_.information(i, i), b = sweep_.information(j, j);
+      const double c = sweep_.information(i, j), left = 1 - c / a * (c / b);
+      if (one.parameter != other.parameter || !(left < kCorrelated && left > kCopies)) continue;
+      const double x = (sweep_.score(i) - c / b * sweep_.score(j)) / (a * left);
+      const double y = (sweep_.score(j) - c / a * sweep_.score(i)) / (b * left);
+      const double dispersion = std::max(one.dispersion, other.dispersion);
+      // The evidence if each prior's variance is the square of its estimate.
+      const double r = dispersion / (x * x), s = dispersion / (y * y);
+      const double fit = (x * sweep_.score(i) + y * sweep_.score(j)) / dispersion - 2;
+      const double complexity = std::log((1 + a / r) * (1 + b / s) - c / r * (c / s));
+      const double surplus = (fit - complexity) / 2 - model_.price(one) - model_.price(other);
+      if (surplus > most) most = surplus, best = {{{&one, r}, {&other, s}}};
+    }
+  }
+  if (!best[0].first) return 0;
+  for (const auto& [effect, ridge] : best) {
+    set_ridge(effect->components[0], ridge);
+    model_.enter(*effect);
+  }
+  return most;
 }
 
 double Selection::tune_ridges(double least_gain) {

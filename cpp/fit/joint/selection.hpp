@@ -38,6 +38,7 @@ class Selection {
   };
 
   Optimum optimum(const Effect& effect, const Component& component, double* now = nullptr) const;
+  double enter_best_pair();
   double evidence_out(const Effect& effect) const;
   double evidence_in(const Effect& effect) const;
   bool may_leave(const Effect& effect, const Component& component) const;

@@ -39,6 +39,10 @@ class Sweep {
   dense::Matrix covariance(Range range) const { return -block(range); }
   dense::Matrix block(Range range) const;
 
+  // For coefficients that are out, after all that are in: their information, and their scores.
+  double information(Index i, Index j) const { return lower_(std::max(i, j), std::min(i, j)); }
+  double score(Index i) const { return vector_[i]; }
+
   // The information and score of coefficients that share a ridge, after all others that are in.
   dense::Tridiagonal adjusted(Range range) const;
 

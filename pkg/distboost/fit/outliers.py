@@ -13,8 +13,12 @@ from distboost._arrays import Bools, Floats
 #: times the range between the deciles. For a Normal that is about nine standard deviations.
 _MARGIN = 25.0
 _SPREADS = 10.0
+#: Outliers widen the scale that they are judged by: to this margin, if they are one row in twenty.
+MASKED_MARGIN = 8.0
 #: It must also be this many times further below the median than the rows that are kept.
 GAP = 4.0
+#: And a Pareto tail, fitted to at most so many of those, must leave such a gap this rarely.
+_TAIL_ROWS, _TAIL_CHANCE = 50, 0.005
 #: Each fit without the outliers may reveal more.
 MOST_REFITS = 5
 #: Extreme rows are signal if they crowd into a level, or between two of these quantiles of a
@@ -23,19 +27,31 @@ _CELL_EDGES = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99, 0.999)
 _CHANCE = 1e-3
 
 
-def extreme_rows(log_likelihood: Floats) -> tuple[Bools, float, float]:
+def extreme_rows(log_likelihood: Floats, margin: float = _MARGIN) -> tuple[Bools, float, float]:
     """The rows beyond a gap, the log-likelihood that they are below, and the median.
 
     A long tail has no gap. It belongs to the data, and the mean would be too low without it.
     """
+    log_likelihood = np.fmax(log_likelihood, -1e300)
     low, median, high = np.quantile(log_likelihood, [0.1, 0.5, 0.9])
-    floor = median - _MARGIN - _SPREADS * (high - low)
+    floor = median - margin - _SPREADS * (high - low)
     if log_likelihood.min() > floor:
         return np.zeros(len(log_likelihood), np.bool_), floor, median
     deficits = median - log_likelihood
-    ordered = np.sort(deficits)
-    starts = ordered[1:][(ordered[1:] >= median - floor) & (ordered[1:] > GAP * ordered[:-1])]
-    return deficits >= starts.min(initial=np.inf), floor, median
+    ordered = np.sort(deficits)[::-1]
+    is_gap = (ordered[:-1] >= median - floor) & (ordered[:-1] > GAP * ordered[1:])
+    counts = [count for count in np.flatnonzero(is_gap) + 1 if _is_beyond_the_tail(ordered, count)]
+    return deficits >= (ordered[max(counts) - 1] if counts else np.inf), floor, median
+
+
+def _is_beyond_the_tail(ordered: Floats, count: int) -> bool:
+    """Under a Pareto tail, the log of each gap times its rank is exponential (Renyi)."""
+    tail = ordered[count - 1 : count + 1 + np.clip(len(ordered) // 20, 3, _TAIL_ROWS)]
+    gaps = -np.diff(np.log(tail[tail > 0]))
+    if len(gaps) < 2:
+        return True
+    index = np.mean(gaps[1:] * np.arange(1, len(gaps)))
+    return bool(count * gaps[0] > -np.log(_TAIL_CHANCE) * index)
 
 
 def is_predictable(extreme: Bools, columns: Iterable[tuple[Floats, bool]], count: int) -> bool:

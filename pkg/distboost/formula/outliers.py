@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distboost._arrays import Bools, Floats
+from distboost._arrays import Bools, Floats, Ints
 from distboost._util.messages import count_of, listing, quoted
 from distboost.data import Frame, Rows
 from distboost.formula.spec import ModelSpec
@@ -24,6 +24,8 @@ _WIDTHS = 3
 class Outliers:
     #: The rows with an outlier in a covariate.
     rows: Bools
+    #: Those of each number that has any, by its key.
+    by_number: dict[str, Ints]
     #: Sentences for the summary. They name no value, as a saved model keeps them.
     response_notes: list[str]
     covariate_notes: list[str]
@@ -32,6 +34,7 @@ class Outliers:
     def of(cls, spec: ModelSpec, training: Rows) -> Outliers:
         frame, response, used = training.frame, training.response, training.weights > 0
         rows, names, notes = np.zeros(len(frame), dtype=bool), [], []
+        by_number: dict[str, Ints] = {}
         for j, name in enumerate(spec.response_names):
             if far := np.count_nonzero(_far_from_the_bulk(response[used, j])):
                 notes.append(
@@ -44,16 +47,16 @@ class Outliers:
                 continue
             if (is_far := _far_from_the_bulk(variable.values(frame)[used])).any():
                 rows[used] |= is_far
+                by_number[variable.key] = np.flatnonzero(used)[is_far]
                 names.append(variable.node.text)
         if not names:
-            return cls(rows, notes, [])
+            return cls(rows, by_number, notes, [])
         note = (
             f"A covariate ({listing(names)}) is far from all its other values in "
             f"{count_of(int(rows.sum()), 'row')}. Look for a missing-value code or a typing "
-            "error, or transform a skewed column. Such rows are fitted, but cross-validation "
-            "does not score them."
+            "error, or transform a skewed column."
         )
-        return cls(rows, notes, [note])
+        return cls(rows, by_number, notes, [note])
 
 
 def _is_narrow(variable: Number, frame: Frame) -> bool:

@@ -8,11 +8,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from distboost._arrays import Floats, Ints
+from distboost._arrays import Bools, Floats, Ints
 from distboost.data import Rows
 from distboost.design import GroupLearner, Learner, LinearLearner, Smoothness
 from distboost.design.joint import JointDesign, Prior
 from distboost.families.roles import LOCATION, roles
+from distboost.fit.joint.weights import unit_weight
 from distboost.fit.problem import Problem
 from distboost.fit.training import TrainingData
 from distboost.formula import Candidates, ModelFrame, ModelSpec
@@ -23,10 +24,9 @@ from distboost.terms import AdditiveTerm
 from distboost.terms.base import Adaptation
 from distboost.terms.hierarchy import Monomial
 
-#: Whole weights that average more than this stand for the people behind a sample, not for copies.
-_MOST_COPIES = 10
-#: Unless they are the cells of a table of counts, which has at most this many.
-_MOST_CELLS = 1000
+
+#: If more of the rows than this have a far value, the columns have long tails and no errors.
+_MOST_FAR = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +58,8 @@ class JointProblem(Problem):
     unit_weight: float | None
     #: For each predictor, the variants that lost to its candidates in a screening of these rows.
     screened_out: tuple[int, ...]
+    #: The rows in which the number of a line is far from all its other values.
+    far: Bools
     #: For each term in ``keep()``, the candidates that may confound it.
     suspects: dict[Pair, tuple[int, ...]] = field(default_factory=dict)
 
@@ -72,7 +74,8 @@ class JointProblem(Problem):
         )
         kept = spec.kept if select else candidates
         constants = tuple(_has_constant(spec, k, own) for k, own in enumerate(roles(data.family)))
-        designs = _Designs(spec, rows, adaptations)
+        far = np.pad(_far_in_lines(training), (0, len(rows) - len(training)))
+        designs = _Designs(spec, rows, adaptations, far)
         # Only validation rows can lie beyond the knots, where a location's trend goes on.
         goes_on = [role == LOCATION and rows is not training for role in roles(data.family)]
         members = {
@@ -86,8 +89,8 @@ class JointProblem(Problem):
             intercepts=constants,
             priors=tuple(designs.priors), members=members, adaptations=adaptations, kept=kept,
             groups=_groups(training, len(rows)),
-            unit_weight=unit_weight(training.weights, getattr(data.family, "discrete", False)),
-            screened_out=_screened_out(training),
+            unit_weight=unit_weight(training, getattr(data.family, "discrete", False)),
+            screened_out=_screened_out(training), far=far,
         )  # fmt: skip
 
     def lower_terms(self) -> tuple[LowerTerm, ...]:
@@ -100,7 +103,7 @@ class JointProblem(Problem):
 
     def take(self, rows: Ints) -> JointProblem:
         taken = cast(JointProblem, super().take(rows))
-        return replace(taken, groups=self.groups and self.groups.take(rows))
+        return replace(taken, groups=self.groups and self.groups.take(rows), far=self.far[rows])
 
     def restrict(self, candidates: Candidates) -> JointProblem:
         pairs = {(k, j) for own in (candidates, self.kept) for k, js in enumerate(own) for j in js}
@@ -123,10 +126,11 @@ class _Designs:
     """Makes each design once, however many predictors have it."""
 
     def __init__(
-        self, spec: ModelSpec, rows: Rows, adaptations: tuple[Adaptation | None, ...]
+        self, spec: ModelSpec, rows: Rows, adaptations: tuple[Adaptation | None, ...], far: Bools
     ) -> None:
         self._spec, self._rows, self._adaptations = spec, rows, adaptations
-        self._shares = rows.weights / rows.weights.sum()
+        # An origin that followed a far value would round the others' differences away.
+        self._shares = rows.weights * ~far / (rows.weights @ ~far)
         self.learners: list[Learner] = []
         self.priors: list[Prior] = []
         self._made: dict[tuple[object, ...], Member] = {}
@@ -243,11 +247,11 @@ def _screened_out(training: ModelFrame) -> tuple[int, ...]:
     )
 
 
-def unit_weight(weights: Floats, is_discrete: bool) -> float | None:
-    """Sampling weights are scaled to add up to Kish's effective sample size."""
-    used = weights[weights > 0]
-    are_few = used.mean() <= _MOST_COPIES or (is_discrete and len(used) <= _MOST_CELLS)
-    if are_few and (used == used.round()).all():
-        return None
-    relative = used / used.max()
-    return float(used.max() * (relative @ relative) / relative.sum())
+def _far_in_lines(training: ModelFrame) -> Bools:
+    """A spline's axis is compressed instead."""
+    far, by_number = np.zeros(len(training), np.bool_), training.outliers.by_number
+    for term in training.spec.terms if by_number else ():
+        bounded = {number.key for number in term.bounded_numbers()}
+        for key in {variable.key for variable in term.variables}.intersection(by_number) - bounded:
+            far[by_number[key]] = True
+    return far & (np.count_nonzero(far) <= _MOST_FAR * np.count_nonzero(training.weights))

@@ -15,7 +15,8 @@ from distboost._util.runtime import Tick
 from distboost.families.roles import LOCATION, SCALE, SHAPE, roles
 from distboost.fit.joint.attribution import attribute
 from distboost.fit.joint.problem import JointProblem
-from distboost.fit.outliers import MOST_REFITS, extreme_rows, is_predictable, varies
+from distboost.fit.joint.separation import dispersions, separated_rows
+from distboost.fit.outliers import MASKED_MARGIN, MOST_REFITS, extreme_rows, is_predictable, varies
 from distboost.fit.start import Start, find_start
 from distboost.records import CONSTANT, Gains, Pair
 from distboost.records.joint import JointSettings, Solution
@@ -155,30 +156,45 @@ class Run:
 def run(
     problem: JointProblem, settings: JointSettings, threads: int, tick: Tick, infers: bool = False
 ) -> Run:
-    """Fit, and fit again without any gross outliers that the locations' residuals reveal."""
-    outliers = np.zeros(problem.n_rows, np.bool_)
-    for refits in range(MOST_REFITS + 1):
-        fitted = _run_once(problem, settings, threads, tick, infers, outliers)
-        if refits == MOST_REFITS or not (found := _gross_rows(fitted)).any():
+    """Fit, and fit again without the rows that a fit to the others misses grossly."""
+
+    def without(rows: Bools) -> Run:
+        own = replace(problem, weights=problem.weights * ~rows) if rows.any() else problem
+        return _run_once(own, settings, threads, tick, infers, rows)
+
+    fitted = whole = without(np.zeros(problem.n_rows, np.bool_))
+    # A far covariate pulls its line to itself, so its row's residual shows nothing.
+    far = problem.far & (problem.weights > 0) & settings.select
+    for _ in range(MOST_REFITS):
+        suspects, far = _suspects(fitted) | far, np.zeros_like(far)
+        if not suspects.any():
             break
-        outliers = outliers | found
-        if not settings.select:
-            return replace(fitted, outliers=outliers)
-        problem = replace(problem, weights=problem.weights * ~outliers)
-    return fitted
+        trial = without(fitted.outliers | suspects)
+        gross = suspects & _extreme(trial, fitted.problem.weights > 0)
+        if not gross.any():
+            break
+        fitted = trial if (gross == suspects).all() else without(fitted.outliers | gross)
+    return fitted if settings.select else replace(whole, outliers=fitted.outliers)
 
 
-def _gross_rows(fitted: Run) -> Bools:
+def _extreme(fitted: Run, among: Bools, *margin: float) -> Bools:
+    """By the locations alone, as a varying scale could cover for an outlier."""
+    extreme = np.zeros_like(among)
+    extreme[among] = extreme_rows(fitted.out["first_stage"][among], *margin)[0]
+    return extreme
+
+
+def _suspects(fitted: Run) -> Bools:
     problem = fitted.problem
-    used, found = np.flatnonzero(problem.weights), np.zeros(problem.n_rows, np.bool_)
-    extreme = extreme_rows(fitted.out["first_stage"][used])[0]
-    if (
+    used = problem.weights > 0
+    extreme = _extreme(fitted, used, MASKED_MARGIN)
+    return extreme & (
         extreme.any()
-        and varies(problem.response[used[~extreme]], problem.family.n_responses)
-        and not is_predictable(extreme, problem.covariates(used), len(problem.learners))
-    ):
-        found[used[extreme]] = True
-    return found
+        and varies(problem.response[used & ~extreme], problem.family.n_responses)
+        and not is_predictable(
+            extreme[used], problem.covariates(np.flatnonzero(used)), len(problem.learners)
+        )
+    )
 
 
 def _run_once(
@@ -202,6 +218,8 @@ def _run_once(
         "terms": [(problem.learners[d], problem.priors[d]) for d in designs],
         "candidates": _candidates(problem, settings, pairs, designs),
         "groups": problem.groups,
+        "dispersions": sum(1 << k for k in dispersions(family)),
+        "separated_rows": separated_rows(problem),
         "strictness": settings.strictness,
         "weights_are_counts": problem.unit_weight is None,
         "infers": infers,

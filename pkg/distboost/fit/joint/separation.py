@@ -1,0 +1,76 @@
+"""Levels in which a count is always at an end of its range, so that their effect has no limit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from distboost._arrays import Bools, Floats, Ints
+from distboost.design import GroupLearner, LinearLearner
+from distboost.families import Family
+from distboost.fit.joint.problem import JointProblem
+from distboost.records import Pair
+
+#: The location takes a selected term's level if it would be separated only by this chance.
+_CHANCE = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class SeparatedLevels:
+    #: What the response always is.
+    end: str
+    #: Each row's level. A factor's coefficients count from one; a line's lower value is zero.
+    codes: Ints
+    levels: Ints
+    #: For each of those, its rows of positive weight, and the chance of so many at that end.
+    counts: Ints
+    chances: Floats
+
+
+def ends_of(problem: JointProblem) -> dict[str, Bools]:
+    if not getattr(problem.family, "discrete", False):
+        return {}
+    y = problem.response[:, 0]
+    successes = {"a success": y == problem.response[:, 1]} if problem.family.has_trials else {}
+    return {"0": y == 0, **successes}
+
+
+def separated_levels(
+    problem: JointProblem, pair: Pair, ends: dict[str, Bools]
+) -> Iterator[SeparatedLevels]:
+    design, used = problem.members[pair].design, problem.weights > 0
+    learner = problem.learners[design]
+    prior = problem.priors[design]
+    is_factor = prior.transform is None and prior.penalty is None and not prior.random
+    if isinstance(learner, GroupLearner) and learner.values is None and is_factor:
+        codes = learner.codes.astype(np.intp) + 1
+    elif isinstance(learner, LinearLearner) and len(set(learner.values[:64].tolist())) <= 2:
+        values, codes = np.unique(learner.values, return_inverse=True)
+        if len(values) != 2:
+            return
+    else:
+        return
+    counts = np.bincount(codes[used])
+    for end, is_there in ends.items():
+        is_stuck = (np.bincount(codes[used], is_there[used]) == counts) & (counts > 0)
+        if len(levels := np.flatnonzero(is_stuck)):
+            chances = is_there[used].mean() ** counts[levels]
+            yield SeparatedLevels(end, codes, levels, counts[levels], chances)
+
+
+def dispersions(family: Family) -> list[int]:
+    """The parameters after the location that are not themselves probabilities."""
+    return [k for k, link in enumerate(family.links.values()) if k and link != "logit"]
+
+
+def separated_rows(problem: JointProblem) -> Ints:
+    """Those that the location is to explain. An endless dispersion would, too, with any mean."""
+    rows, ends = np.zeros(problem.n_rows, np.bool_), ends_of(problem)
+    if ends and any(problem.candidates[k] for k in dispersions(problem.family)):
+        kept = set(problem.kept[0])
+        for j in problem.candidates[0]:
+            for own in separated_levels(problem, (0, j), ends):
+                rows |= np.isin(own.codes, own.levels[(own.chances < _CHANCE) | (j in kept)])
+    return np.flatnonzero(rows)
