@@ -50,11 +50,11 @@ joint::Plan read_joint_plan(const py::dict& plan, int parameters, Index rows,
                             LearnerReader& reader) {
   joint::Plan out;
   for (const py::handle row : plan["predictors"]) {
-    const auto [start, has_constant, is_location, constant_stage, term_stage, screened_out] =
-        row.cast<std::tuple<double, bool, bool, int, int, double>>();
+    const auto [start, has_constant, is_location, constant_stage, term_stage, screened_out, ridge] =
+        row.cast<std::tuple<double, bool, bool, int, int, double, double>>();
     require(constant_stage <= term_stage, "a constant must come no later than its terms");
     out.predictors.push_back(
-        {start, has_constant, is_location, constant_stage, term_stage, screened_out});
+        {start, has_constant, is_location, constant_stage, term_stage, screened_out, ridge});
   }
   require(static_cast<int>(out.predictors.size()) == parameters, "each predictor needs its start");
   joint::TermSpec& intercept = out.terms.emplace_back();

@@ -16,7 +16,11 @@ from distboost.datasets import INFORMATIVE
 
 METHODS = ("classic", "deselection", "probing", "stability")
 #: The published steps are those of the paper's scripts.
-STEPS: dict[str, dict[str, Any]] = {"default": {}, "fixed": {"step": "fixed", "nu": 0.01}}
+STEPS: dict[str, dict[str, Any]] = {
+    "joint": {},
+    "optimal": {"step": "optimal"},
+    "fixed": {"step": "fixed", "nu": 0.01},
+}
 #: As in the paper's example: Meinshausen and Bühlmann's scheme, on 100 halves.
 STABILITY: dict[str, Any] = {"q": 20, "pfer": 5, "sampling": "halves"}
 QUIET: dict[str, Any] = {"threads": 1, "progress": False}
@@ -59,6 +63,8 @@ def run_replicate(
     """A row of scores for each method. The time of deselection includes the classic fit."""
     training, validation, test, true_risk = design.draw(seed)
     model, options = design.model(training), {**STEPS[steps], **QUIET}
+    # The joint fit needs no held-out rows, and gets none.
+    stop = {} if steps == "joint" else {"validation": validation}
 
     def score(method: str, job: Callable[[], Any], before: float = 0.0) -> tuple[Any, dict]:
         with warnings.catch_warnings(record=True) as caught:
@@ -75,10 +81,10 @@ def run_replicate(
 
     def stability() -> Any:
         stable = model.stability_selection(**STABILITY, seed=seed, **options)
-        return stable.refit(validation=validation, **QUIET)
+        return stable.refit(**stop, **QUIET)
 
     if {"classic", "deselection"} & set(methods):
-        classic, row = score("classic", lambda: model.fit(validation=validation, **options))
+        classic, row = score("classic", lambda: model.fit(**stop, **options))
         _, sparse = score("deselection", lambda: classic.deselect(0.01, **QUIET), row["seconds"])
         yield from (own for own in (row, sparse) if own["method"] in methods)
     if "probing" in methods:

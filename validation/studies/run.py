@@ -22,6 +22,7 @@ DESIGNS = {
 _USUAL = [
     name for name, design in DESIGNS.items() if design.copula == "gumbel" or "smooth-20" in name
 ]
+_STABILITY_REPLICATES = 5
 _KEY = ["copula", "effects", "p", "steps", "seed", "method"]
 
 
@@ -31,12 +32,7 @@ def main() -> None:
     cache = options.output / "scores.jsonl"
     scores = _read(cache)
     jobs = [
-        (
-            design,
-            steps,
-            seed,
-            {m: (*vars(design).values(), steps, seed, m) for m in options.methods},
-        )
+        (design, steps, seed, _keys(design, steps, seed, options.methods))
         for design, steps in itertools.product(map(DESIGNS.get, options.designs), options.steps)
         for seed in range(options.replicates or (20 if design.p == 20 else 10))
     ]
@@ -51,6 +47,12 @@ def main() -> None:
     (options.output / "table.md").write_text(text + "\n", encoding="utf-8")
     figure(table).savefig(options.output / "figure.png", dpi=110)
     print(f"{text}\n\nThe table and the figure are in {options.output}.")
+
+
+def _keys(design: Design, steps: str, seed: int, methods: list[str]) -> dict[str, tuple]:
+    """Probing needs small steps, and stability selection costs a hundred fits."""
+    left_out = {"probing": steps == "joint", "stability": seed >= _STABILITY_REPLICATES}
+    return {m: (*vars(design).values(), steps, seed, m) for m in methods if not left_out.get(m)}
 
 
 def _options() -> argparse.Namespace:

@@ -8,7 +8,8 @@ namespace {
 
 using dense::Matrix, dense::Vector;
 
-// A direction is fitted if its information is at least this share of the ridge.
+// A direction is fitted if its information is at least this share of the ridge, or of the first
+// direction's: equal groups must all have a say in whether their ridge falls again.
 constexpr double kLeastShare = 0.01;
 constexpr Index kLeastRank = 5;
 // An unpenalised direction is aliased if the earlier ones leave this share of its information.
@@ -38,7 +39,8 @@ void Quadratic::choose_ranks() {
         const Vector own = set_.information_of(e, *component.part, products_.dense_information());
         const double ridge = component.is_in() ? component.ridge : component.offered_ridge;
         Index needed = size;
-        while (needed > kLeastRank && own[needed - 1] < kLeastShare * ridge) --needed;
+        while (needed > kLeastRank && own[needed - 1] < kLeastShare * std::min(ridge, own[0]))
+          --needed;
         const bool holds = needed <= component.rank && component.rank <= needed + 2;
         if (!component.is_in() || !holds) component.rank = needed;
       }

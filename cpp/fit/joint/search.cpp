@@ -64,6 +64,9 @@ class Search {
       }
     }
     Result out = report(model_, rows_, products_, newton_, shared_, scales, plan_.infers);
+    for (int k = 0; k < state_.parameters(); ++k) {
+      if (plan_.predictors[k].ridge > 0) out.constants[k] += plan_.predictors[k].start;
+    }
     out.steps = steps_;
     return out;
   }
@@ -93,15 +96,16 @@ void Search::open_stage(int stage) {
   for (int k = 0; k < state_.parameters(); ++k) {
     const Predictor& predictor = plan_.predictors[k];
     free[k] = predictor.constant_stage <= stage;
-    held[k] = !free[k] || (!predictor.has_constant && predictor.term_stage < stage);
+    held[k] = !free[k] || predictor.ridge > 0 ||
+              (!predictor.has_constant && predictor.term_stage < stage);
   }
   const PerParameter shift = ConstantFitter(state_).solve(held, 1e-4);
   for (int k = 0; k < state_.parameters(); ++k) {
     const Predictor& predictor = plan_.predictors[k];
     Component& constant = model_.constant(k);
     if (predictor.constant_stage == stage) {
-      constant.value = Vector::Constant(1, predictor.start);
-      constant.ridge = 0;
+      constant.value = Vector::Constant(1, predictor.ridge > 0 ? 0 : predictor.start);
+      constant.ridge = predictor.ridge;
     }
     if (!held[k]) constant.value[0] += shift[k];
     // A constant that the formula lacks is the start of its terms, and then steps aside.
@@ -120,7 +124,7 @@ void Search::open_stage(int stage) {
   for (Effect* effect : due) admit(*effect);
   const auto is_kept = [](const Effect* effect) { return effect->entry == Entry::kKept; };
   if (std::any_of(due.begin(), due.end(), is_kept)) Quadratic(model_, products_).drop_aliased();
-  has_moved_ = !due.empty();
+  has_moved_ = !due.empty() || (free & held).any();
 }
 
 void Search::admit(Effect& effect) {

@@ -17,6 +17,7 @@ struct Predictor {
   int constant_stage;
   int term_stage;
   double screened_out;  // Candidates that the same rows have already rejected.
+  double ridge;         // Draws the constant towards its start.
 };
 
 struct Plan {

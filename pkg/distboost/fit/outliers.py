@@ -40,7 +40,9 @@ def extreme_rows(log_likelihood: Floats, margin: float = _MARGIN) -> tuple[Bools
     deficits = median - log_likelihood
     ordered = np.sort(deficits)[::-1]
     is_gap = (ordered[:-1] >= median - floor) & (ordered[:-1] > GAP * ordered[1:])
-    counts = [count for count in np.flatnonzero(is_gap) + 1 if _is_beyond_the_tail(ordered, count)]
+    counts = [
+        count for count in np.flatnonzero(is_gap) + 1 if _is_beyond_the_tail(ordered, int(count))
+    ]
     return deficits >= (ordered[max(counts) - 1] if counts else np.inf), floor, median
 
 

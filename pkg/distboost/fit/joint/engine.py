@@ -124,15 +124,17 @@ class JointFit(AdditiveEngine[JointRecord]):
         weights = np.array([fold.held_out.sum() for fold in folds])
         # As with small steps, one unit of log-likelihood over all held-out rows is no difference.
         margin = weights.sum() / np.count_nonzero(sum(fold.held_out for fold in folds))
-        best, least = self, None
+        best, least, last = self, None, np.inf
         with Resampler(shared, "Cross-validating", "fold", job) as resampler:
             for strictness in _STRICTNESSES if self.settings.select else _STRICTNESSES[:1]:
                 settings = replace(self.settings, strictness=strictness)
                 task = partial(_held_out_risk, settings)
                 risks = np.array(resampler.map(task, folds, self.seconds(shared)))
-                if least is not None and not _is_better(risks[:, 1], least[:, 1], margin):
+                if least is None or _is_better(risks[:, 1], least[:, 1], margin):
+                    best, least = self if least is None else JointFit(settings), risks
+                elif not risks[:, 1].sum() < last - margin:
                     break
-                best, least = self if least is None else JointFit(settings), risks
+                last = risks[:, 1].sum()
         assert least is not None
         return best, np.column_stack([least / weights[:, None], weights / weights.sum()])
 

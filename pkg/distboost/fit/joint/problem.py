@@ -24,7 +24,6 @@ from distboost.terms import AdditiveTerm
 from distboost.terms.base import Adaptation
 from distboost.terms.hierarchy import Monomial
 
-
 #: If more of the rows than this have a far value, the columns have long tails and no errors.
 _MOST_FAR = 0.1
 

@@ -234,11 +234,14 @@ def _run_once(
 def _predictors(problem: JointProblem, settings: JointSettings, start: Start) -> list[Any]:
     """Locations come first, with constant scales. Then scales, and last shapes and dependence."""
     family, role = problem.family, roles(problem.family)
-    values = start.constants
+    # On few rows a shape's likelihood often rises all the way to a limit that predicts badly.
+    is_drawn = (role == SHAPE) & [link != "logit" for link in family.links.values()]
+    is_drawn &= np.array(problem.intercepts) & (settings.select and any(problem.candidates))
+    ridges, values = is_drawn / start.bounds[:, 4] ** 2, start.constants
     if (role >= SHAPE).any() and any(problem.candidates):
         mean_offsets = np.average(problem.offsets, axis=0, weights=problem.weights)
         values = family.neutral(problem.response, problem.weights) - mean_offsets
-        is_given = [name in settings.start for name in family.parameters]
+        is_given = ~is_drawn & [name in settings.start for name in family.parameters]
         values = np.where(is_given, start.constants, values)
     stages = np.minimum(role, SHAPE).tolist()
     return [
@@ -249,6 +252,7 @@ def _predictors(problem: JointProblem, settings: JointSettings, start: Start) ->
             stage * (stage != SCALE),
             stage,
             problem.screened_out[k],
+            float(ridges[k]),
         )
         for k, stage in enumerate(stages)
     ]
