@@ -54,8 +54,7 @@ def predictor_errors(result, k=0):
         term = record.term(*pair)
         learner = term.learner(frame)
         columns += [learner.predict(unit) * (pair[0] == k) for unit in np.eye(term.n_coefficients)]
-    x = np.column_stack(columns)[:, record.covariance.covered]
-    return np.sqrt(np.einsum("ij,jk,ik->i", x, record.covariance.matrix, x))
+    return np.linalg.norm(np.column_stack(columns) @ record.covariance.root, axis=1)
 
 
 @pytest.mark.parametrize(
@@ -201,6 +200,6 @@ def test_gamlss_and_its_vcov(in_r, name, centre):
     assert result.llf == pytest.approx(likelihood.item(), abs=0.01)
     record, count = result._record, len(centre)
     slopes = {k: count + 2 * i + 1 for i, (k, _) in enumerate(record.updates())}
-    places = record.covariance.covered.searchsorted([(k, slopes[k]) for k in range(count)]).ravel()
-    own, scale = record.covariance.matrix[np.ix_(places, places)], np.outer(errors, errors)
+    root = record.covariance.root[np.ravel([(k, slopes[k]) for k in range(count)])]
+    own, scale = root @ root.T, np.outer(errors, errors)
     assert_allclose(own / scale, covariance / scale, atol=0.02)

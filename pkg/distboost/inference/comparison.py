@@ -11,7 +11,7 @@ from distboost._arrays import Floats
 from distboost._util.messages import listing
 from distboost.data import Frame, Rows
 from distboost.data.folds import Units
-from distboost.fit.joint.problem import unit_weight
+from distboost.fit.joint.weights import unit_weight
 from distboost.inference.coefficients import statuses
 from distboost.inference.covariance import joint_record
 from distboost.records import FitRecord
@@ -81,7 +81,7 @@ def vuong(
     used = (rows.weights > 0) & ~np.isnan(own) & ~np.isnan(other)
     if count := int(np.count_nonzero(np.isinf(own[used]) | np.isinf(other[used]))):
         raise ValueError(f"One of the fits finds {count:,} of the rows impossible.")
-    unit = unit_weight(rows.weights, getattr(first.family, "discrete", False))
+    unit = unit_weight(rows, first.spec, first.family)
     weights: Floats = np.where(used, rows.weights, 0.0) / (unit or 1.0)
     units = Units.of(weights, rows.groups)
     count = weights.sum() if unit is None and rows.groups is None else units.count

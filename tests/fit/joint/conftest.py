@@ -58,27 +58,3 @@ def mixed():
         })  # fmt: skip
 
     return draw
-
-
-@pytest.fixture(scope="session")
-def standard_errors():
-    """Those of `params`, from the record's covariance of the learners' coefficients."""
-
-    def standard_errors(result):
-        record = result._record
-        size = len(record.covariance.variances)
-        rows = dict(zip((f"{p}-1" for p in record.family.parameters), np.eye(size), strict=False))
-        first = len(rows)
-        for k, j in record.updates():
-            term, parameter = record.term(k, j), record.family.parameters[k]
-            for place, unit in enumerate(np.eye(term.n_coefficients), first):
-                constant, names, values = term.report(unit)
-                rows[f"{parameter}-1"][place] = constant
-                for name, value in zip(names, values, strict=True):
-                    rows.setdefault(f"{parameter}-{name}", np.zeros(size))[place] = value
-            first += term.n_coefficients
-        weights = np.array(list(rows.values()))[:, record.covariance.covered]
-        variances = np.einsum("ij,jk,ik->i", weights, record.covariance.matrix, weights)
-        return pd.Series(np.sqrt(variances.clip(0)), list(rows))
-
-    return standard_errors

@@ -64,9 +64,7 @@ class Dense:
         return x @ covariance @ x.T
 
     def recorded_covariance(self):
-        own, out = self.record.covariance, np.zeros_like(self.penalty)
-        out[np.ix_(own.covered, own.covered)] = own.matrix
-        return out
+        return self.record.covariance.root @ self.record.covariance.root.T
 
 
 def assert_same_covariance(dense, tolerance):

@@ -31,16 +31,14 @@ def precision(right):
         "x + I(x**2) + I(x**3)", "0 + x", "0 + x + z", "0 + g", "0 + g + x",
     ],
 )  # fmt: skip
-def test_coefficients_and_their_errors_are_those_of_least_squares(
-    fit, data, standard_errors, right
-):
+def test_coefficients_and_their_errors_are_those_of_least_squares(fit, data, right):
     result = fit({"mu": f"y ~ {right}"}, data, select=False)
     truth = smf.ols(f"y ~ {right}", data).fit()
     names = [ours(name).replace(" ** ", "**") for name in truth.params.index]
     assert set(result.params.index) - {"mu-1", "sigma-1"} == set(names) - {"mu-1"}
     assert_allclose(result.params[names], truth.params, rtol=1e-5)
     assert_allclose(np.exp(2 * result.params["sigma-1"]), truth.scale, rtol=precision(right))
-    assert_allclose(standard_errors(result)[names], truth.bse, rtol=1e-3)
+    assert_allclose(result.bse[names], truth.bse, rtol=1e-3)
     assert "mu-1" in names or result.params.get("mu-1", 0) == 0
 
 
@@ -62,16 +60,14 @@ def test_interactions_span_what_they_do_in_least_squares(fit, data, right):
 
 
 @pytest.mark.parametrize("right", ["g*x", "g*year", "h*x", "g*h", "x*g"])
-def test_the_coefficients_of_an_interaction_are_contrasts_with_the_first_levels(
-    fit, data, standard_errors, right
-):
+def test_the_coefficients_of_an_interaction_are_contrasts_with_the_first_levels(fit, data, right):
     result = fit({"mu": f"y ~ {right}"}, data, select=False)
     truth = smf.ols(f"y ~ {right}", data).fit()
     params = result.params.drop("sigma-1")
     main = [name for name in truth.params.index if ":" not in name]
     assert_allclose(params[list(map(ours, main))], truth.params[main], rtol=1e-5)
     assert_allclose(np.sort(params), np.sort(truth.params), rtol=1e-5)
-    assert_allclose(np.sort(standard_errors(result)[params.index]), np.sort(truth.bse), rtol=1e-3)
+    assert_allclose(np.sort(result.bse[params.index]), np.sort(truth.bse), rtol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -133,7 +129,7 @@ GLMS = {
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("name", GLMS)
-def test_generalised_linear_models(fit, data, standard_errors, name, weighted):
+def test_generalised_linear_models(fit, data, name, weighted):
     family, draw = GLMS[name]
     rng = np.random.default_rng(2)
     data = data.assign(y=draw(rng, 0.5 * data.x + 0.6 * (data.g == "b") + data.u))
@@ -144,7 +140,7 @@ def test_generalised_linear_models(fit, data, standard_errors, name, weighted):
     truth = model.fit(method="newton", scale=1.0, tol=1e-12)
     names = list(map(ours, truth.params.index))
     assert_allclose(result.params[names], truth.params, atol=1e-6)
-    assert_allclose(standard_errors(result)[names], truth.bse, rtol=1e-4)
+    assert_allclose(result.bse[names], truth.bse, rtol=1e-4)
     assert result.llf == pytest.approx(model.loglike(truth.params, scale=1.0))
 
 
@@ -158,7 +154,7 @@ def test_sampling_weights_give_weighted_least_squares(fit, data, scale):
 
 @pytest.mark.parametrize("groups", [None, "child"])
 @pytest.mark.parametrize("levels", [20, 120])
-def test_a_random_intercept_is_that_of_reml(fit, standard_errors, levels, groups):
+def test_a_random_intercept_is_that_of_reml(fit, levels, groups):
     rng = np.random.default_rng(4)
     child = np.repeat(np.arange(levels), rng.integers(1, 7, levels))
     data = pd.DataFrame({"child": child, "age": rng.uniform(8, 14, len(child)), "girl": child % 2})
@@ -172,13 +168,13 @@ def test_a_random_intercept_is_that_of_reml(fit, standard_errors, levels, groups
     x, shared = truth.model.exog, truth.cov_re.iloc[0, 0] * (child[:, None] == child)
     information = x.T @ np.linalg.solve(shared + truth.scale * np.eye(len(x)), x)
     errors = np.sqrt(np.linalg.inv(information).diagonal())
-    assert_allclose(standard_errors(result)[names], errors, rtol=0.01)
+    assert_allclose(result.bse[names], errors, rtol=0.01)
     assert_allclose(result.variance_components().variance, truth.cov_re.iloc[0, 0], rtol=0.01)
     assert_allclose(result.predict(data, "sigma") ** 2, truth.scale, rtol=0.01)
     assert_allclose(result.predict(data), truth.fittedvalues, atol=0.01)
 
 
-def test_kept_terms_are_unshrunken_beside_candidates_that_are_left_out(fit, data, standard_errors):
+def test_kept_terms_are_unshrunken_beside_candidates_that_are_left_out(fit, data):
     rng = np.random.default_rng(5)
     data = data.assign(y=0.05 * data.x + rng.normal(size=len(data)))
     noise = pd.DataFrame(rng.normal(size=(len(data), 30))).add_prefix("n")
@@ -189,5 +185,5 @@ def test_kept_terms_are_unshrunken_beside_candidates_that_are_left_out(fit, data
     truth = smf.ols("y ~ g + x", data).fit()
     names = list(map(ours, truth.params.index))
     assert_allclose(result.params[names], truth.params, rtol=1e-6)
-    assert_allclose(standard_errors(result)[names], truth.bse, rtol=1e-3)
+    assert_allclose(result.bse[names], truth.bse, rtol=1e-3)
     assert "mu-g[a]" not in result.params

@@ -111,4 +111,4 @@ def test_the_thread_count_changes_no_bit(fit, mixed, formula, family, options):
     pd.testing.assert_series_equal(one.params, three.params, check_exact=True)
     assert_array_equal(one.risk, three.risk)
     assert_array_equal(one.held_out_risk, three.held_out_risk)
-    assert_array_equal(one._record.covariance.matrix, three._record.covariance.matrix)
+    assert_array_equal(one._record.covariance.root, three._record.covariance.root)

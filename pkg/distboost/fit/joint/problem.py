@@ -88,7 +88,7 @@ class JointProblem(Problem):
             intercepts=constants,
             priors=tuple(designs.priors), members=members, adaptations=adaptations, kept=kept,
             groups=_groups(training, len(rows)),
-            unit_weight=unit_weight(training, getattr(data.family, "discrete", False)),
+            unit_weight=unit_weight(training, spec, data.family),
             screened_out=_screened_out(training), far=far,
         )  # fmt: skip
 
