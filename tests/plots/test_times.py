@@ -55,7 +55,7 @@ def test_curves_and_maps_have_a_time_axis(case):
     )
     for figure in curves:
         assert_allclose(figure.axes[0].lines[-1].get_xdata()[[0, -1]], ends, rtol=1e-12)
-    rug = np.array(curves[0].axes[0].collections[0].get_segments())[:, 0, 0]
+    rug = np.array(curves[0].axes[0].collections[-1].get_segments())[:, 0, 0]
     points = curves[2].axes[0].collections[0].get_offsets()[:, 0]
     for x in (rug, points):
         assert_allclose([x.min(), x.max()], ends, atol=np.ptp(ends) / 400)

@@ -75,7 +75,10 @@ def draw_surface(
         image = ax.scatter(table[x], table[y], s=size, c=table[value], linewidths=0, **colours)
     else:
         across = int(min(np.sqrt(len(table) / 5), 90))
-        image = ax.hexbin(table[x], table[y], table[value], gridsize=across, lw=0.2, **colours)
+        # Without mincnt, Matplotlib 3.8.0 takes the mean of each empty cell.
+        image = ax.hexbin(
+            table[x], table[y], table[value], gridsize=across, mincnt=1, lw=0.2, **colours
+        )
         ax.margins(0)
     ax.figure.colorbar(image, ax=ax).set_label(short(name, 40), **PLAIN)
 
