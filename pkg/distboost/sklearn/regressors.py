@@ -1,4 +1,4 @@
-"""scikit-learn regressors for both boosters. They need the ``sklearn`` extra."""
+"""A regressor for each booster."""
 
 from __future__ import annotations
 
@@ -12,28 +12,21 @@ import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.feature_selection import RFE
-from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import r2_score
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
-from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from distboost._arrays import Bools, Floats
 from distboost.data import frame_from_arrays, tidy
 from distboost.families import Family, as_family
-from distboost.formula.proportions import is_proportion
 from distboost.models.boosted_trees import BoostedSoftTrees
 from distboost.models.gamlss import BoostedGAMLSS
 
-__all__ = ["BoostedGAMLSSRegressor", "BoostedSoftTreesRegressor", "log_likelihood_scorer"]
-
-Self = TypeVar("Self", bound="_BoostedRegressor")
+Self = TypeVar("Self", bound="BoostedRegressor")
 
 
 @dataclass(eq=False, repr=False)
-class _BoostedRegressor(RegressorMixin, BaseEstimator):
+class BoostedRegressor(RegressorMixin, BaseEstimator):
     """The fields that a subclass adds are the arguments of its model's ``fit``."""
 
     _model: ClassVar[Any]
@@ -89,7 +82,7 @@ class _BoostedRegressor(RegressorMixin, BaseEstimator):
         """R squared, over the rows that can be predicted, as one with a new level cannot."""
         means = self.predict(X)
         check_consistent_length(means, y, sample_weight)
-        scored, weights = _scored_rows(means, sample_weight)
+        scored, weights = scored_rows(means, sample_weight)
         return float(r2_score(np.asarray(y)[scored], means[scored], sample_weight=weights))
 
     @property
@@ -115,7 +108,7 @@ class _BoostedRegressor(RegressorMixin, BaseEstimator):
         return hasattr(self, "result_")
 
     def _fit_options(self) -> dict[str, Any]:
-        own = fields(self)[len(fields(_BoostedRegressor)) :]
+        own = fields(self)[len(fields(BoostedRegressor)) :]
         return {each.name: getattr(self, each.name) for each in own}
 
     def _features(self, X: Any, *, reset: bool) -> Any:
@@ -162,7 +155,7 @@ class _BoostedRegressor(RegressorMixin, BaseEstimator):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class BoostedGAMLSSRegressor(_BoostedRegressor):
+class BoostedGAMLSSRegressor(BoostedRegressor):
     """`distboost.BoostedGAMLSS` as a scikit-learn regressor.
 
     Parameters
@@ -200,7 +193,7 @@ class BoostedGAMLSSRegressor(_BoostedRegressor):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class BoostedSoftTreesRegressor(_BoostedRegressor):
+class BoostedSoftTreesRegressor(BoostedRegressor):
     """`distboost.BoostedSoftTrees` as a scikit-learn regressor. Features may be missing.
 
     Parameters
@@ -220,86 +213,13 @@ class BoostedSoftTreesRegressor(_BoostedRegressor):
     batch_size: int | None = None
 
 
-class _LogLikelihoodScorer:
-    """The mean log-likelihood, as ``scoring=``. Unlike R squared it judges every parameter.
-
-    It scores one of these regressors, also at the end of a Pipeline, or within a search, an RFE or
-    a FrozenEstimator. Under metadata routing it asks for ``sample_weight``.
-    """
-
-    def __init__(self, sample_weight: bool | str | None = True) -> None:
-        self._request = sample_weight
-
-    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-        estimator, X = _innermost(estimator, X)
-        y = np.asarray(y, dtype=np.float64)
-        y = column_or_1d(y) if estimator.result_.family.n_responses == 1 else y
-        check_consistent_length(X, y)
-        if is_proportion(estimator.result_.model.spec):
-            values = _binomial_values(estimator, X, y, sample_weight)
-            sample_weight = np.greater(sample_weight, 0)
-        else:
-            values = estimator.predict_distribution(X).logpdf(y)
-        scored, weights = _scored_rows(values, sample_weight)
-        return float(np.average(values[scored], weights=weights))
-
-    def __repr__(self) -> str:
-        return "log_likelihood_scorer"
-
-    def set_score_request(self, *, sample_weight: bool | str | None) -> _LogLikelihoodScorer:
-        """A new scorer that does not take the weights, or takes them under another name."""
-        return _LogLikelihoodScorer(sample_weight)
-
-    def get_metadata_routing(self) -> MetadataRequest:
-        request = MetadataRequest(owner=repr(self))
-        request.score.add_request(param="sample_weight", alias=self._request)
-        return request
-
-    def _accept_sample_weight(self) -> bool:
-        """Without routing, a search with several scorers asks this of each."""
-        return True
-
-
-log_likelihood_scorer = _LogLikelihoodScorer()
-
-
-def _scored_rows(values: Floats, sample_weight: Any) -> tuple[Bools, Floats]:
+def scored_rows(values: Floats, sample_weight: Any) -> tuple[Bools, Floats]:
     """Those with a prediction and a positive weight, as in ``evaluate``, and their weights."""
     weights = np.ones(len(values)) if sample_weight is None else np.asarray(sample_weight, float)
     scored = ~np.isnan(values.reshape(len(values), -1)).any(axis=1) & (weights > 0)
     if not scored.any():
         raise ValueError("No row can be scored: each has no prediction or a weight of zero.")
     return scored, weights[scored]
-
-
-def _binomial_values(estimator: _BoostedRegressor, X: Any, shares: Floats, trials: Any) -> Floats:
-    """The fit took proportions, with their trials as the weights, so the score must too."""
-    if trials is None:
-        raise ValueError("To score proportions, give their trials as sample_weight, as in the fit.")
-    trials, parameters = np.asarray(trials), estimator.predict(X, "params").T
-    distribution = estimator.result_.family(*parameters, bd=trials)
-    return distribution.logpmf(np.round(shares * trials))
-
-
-def _innermost(estimator: Any, X: Any) -> tuple[_BoostedRegressor, Any]:
-    """The fitted regressor within any wrappers, and the features that reach it."""
-    while not isinstance(estimator, _BoostedRegressor):
-        if isinstance(estimator, FrozenEstimator):
-            estimator = estimator.estimator
-        elif isinstance(estimator, Pipeline):
-            X = estimator[:-1].transform(X) if len(estimator) > 1 else X
-            estimator = estimator[-1]
-        elif isinstance(estimator, RFE):
-            estimator, X = estimator.estimator_, estimator.transform(X)
-        elif hasattr(estimator, "best_estimator_"):
-            estimator = estimator.best_estimator_
-        else:
-            raise TypeError(
-                "log_likelihood_scorer needs a fitted regressor of distboost, perhaps in a "
-                f"Pipeline or a refitted search; it got {type(estimator).__name__}."
-            )
-    check_is_fitted(estimator)
-    return estimator, X
 
 
 def _with_response(response: str, formula: str | Mapping[str, str]) -> str | dict[str, str]:
