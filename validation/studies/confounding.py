@@ -45,7 +45,10 @@ DESIGNS = {
 
 def draw(design: str, seed: int) -> pd.DataFrame:
     """Neighbouring candidates correlate by 0.5; x12 moves the mean alone and x15 the scale."""
-    rng, (pull, push, is_binary) = np.random.default_rng(seed), DESIGNS[design]
+    rng, (pull, push, is_binary) = (
+        np.random.default_rng([list(DESIGNS).index(design), seed]),
+        DESIGNS[design],
+    )
     lags = np.abs(np.subtract.outer(np.arange(CANDIDATES), np.arange(CANDIDATES)))
     x = np.linalg.cholesky(0.5**lags) @ rng.normal(size=(CANDIDATES, ROWS))
     a = rng.binomial(1, expit(pull(x))) if is_binary else rng.normal(pull(x))

@@ -1,0 +1,75 @@
+"""Standard errors, tests and intervals are those of R's nlme and mgcv."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from rpy2.robjects import default_converter, pandas2ri
+
+import distboost as db
+from distboost.inference.covariance import Posterior
+from distboost.records.linear_maps import predictor_matrix
+
+
+@pytest.fixture(scope="module")
+def orthodont(r):
+    with (default_converter + pandas2ri.converter).context():
+        data = r("as.data.frame(lapply(nlme::Orthodont, as.vector))").reset_index(drop=True)
+    return data
+
+
+@pytest.mark.parametrize("missed", [0, 25], ids=["balanced", "visits missed"])
+@pytest.mark.parametrize("fixed", ["age + Sex", "age * Sex"])
+def test_lme(in_r, orthodont, fixed, missed):
+    data = orthodont.sample(len(orthodont) - missed, random_state=0)
+    formula = {"mu": f"distance ~ {fixed} + brandom(Subject)"}
+    result = db.BoostedGAMLSS.from_formula(formula, data).fit(select=False)
+    table, spread, sigma = in_r(
+        f"""m <- nlme::lme(distance ~ {fixed}, d, ~ 1 | Subject)
+        list(summary(m)$tTable, unlist(nlme::intervals(m)$reStruct), m$sigma)""",
+        data,
+    )
+    estimates, errors, df = table[:, :3].T
+    assert_allclose(result.params[: len(table)] / errors, estimates / errors, atol=0.02)
+    assert_allclose(result.bse[: len(table)], errors, rtol=0.02)
+    assert np.exp(result.params["sigma-1"]) == pytest.approx(sigma[0], rel=0.002)
+    assert_allclose(result.variance_components()[["lower", "sd", "upper"]], [spread], rtol=0.02)
+    if not missed:
+        assert result.t_test("mu-age").df_denom == pytest.approx(df[1], rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("family", "theirs"), [("NO", "gaussian"), ("PO", "poisson"), ("BI", "binomial")]
+)
+def test_gam(in_r, family, theirs):
+    rng = np.random.default_rng(1)
+    data = pd.DataFrame(rng.uniform(-1, 1, (600, 3)), columns=["x", "z", "u"])
+    eta = np.sin(3 * data.x) + 0.6 * data.z**2 + 0.3 * data.u
+    draws = {"NO": rng.normal(eta), "PO": rng.poisson(np.exp(eta)), "BI": rng.logistic(eta) > 0}
+    data["y"] = draws[family].astype(float)
+    model = db.BoostedGAMLSS.from_formula({"mu": "y ~ u + bbs(x) + bbs(z)"}, data, family)
+    result = model.fit(select=False)
+    fitted, errors, robust, line, smooths, aic = in_r(
+        f"""m <- mgcv::gam(y ~ u + s(x, bs = "ps", k = 24) + s(z, bs = "ps", k = 24), {theirs}, d,
+                           method = "REML")
+        p <- predict(m, se.fit = TRUE, unconditional = TRUE)
+        list(p$fit, p$se.fit, sqrt(vcov(m, sandwich = TRUE)[2, 2]), summary(m)$p.table[2, ],
+             summary(m)$s.table, 2 * (sum(m$edf) + m$scale.estimated) - 2 * logLik(m))""",
+        data,
+    )
+    matrix = predictor_matrix(result._record, result._data.rows.frame, 0)
+    own = np.sqrt(Posterior(result._record).variances(matrix))
+    terms = result.wald_test_terms().table.iloc[1:]
+    print(
+        family,
+        np.abs((result.predict(which="linear").mu - fitted) / errors).max(),
+        np.quantile(own / errors, [0, 0.5, 1]),
+        terms,
+        smooths,
+        result.aic,
+        aic,
+        result.bse["mu-u"],
+        line,
+        robust,
+        model.fit(select=False, cov_type="HC1").bse["mu-u"],
+    )
