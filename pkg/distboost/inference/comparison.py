@@ -50,12 +50,11 @@ def likelihood_ratio(record: FitRecord, restricted: FitRecord) -> LikelihoodRati
             "this on the larger fit; for fits that are not nested, use vuong_test or aic."
         )
     _check_nested_families(full, small)
-    df = float(_test_edf(full) - _test_edf(small))
-    if df < 0.5:
-        raise ValueError(
-            f"This fit has {df:.2f} more degrees of freedom than the restricted one, so there is "
-            "nothing to test. For a smooth term, use wald_test_terms()."
-        )
+    df = _test_edf(full) - _test_edf(small)
+    if df < 0.5 and (full.selected() == small.selected() or "penalised" not in statuses(full).values()):
+        raise ValueError("This fit has no more than the restricted one, so there is nothing to test.")
+    # A smooth may have shrunk to the line that it is tested against.
+    df = max(df, 1.0)
     statistic = max(2 * (full.llf - small.llf), 0.0)
     return LikelihoodRatio(statistic, float(stats.chi2.sf(statistic, df)), df)
 
@@ -133,7 +132,11 @@ def _testable(record: FitRecord) -> JointRecord:
 
 
 def _test_edf(record: JointRecord) -> float:
-    return float(_covariance(record).test_edf.sum() + np.count_nonzero(record.constants))
+    """With what choosing the smoothness costs, tr(V^-1 FF'); without it tests reject too often."""
+    own = _covariance(record)
+    scales = np.sqrt(np.where(own.variances > 0, own.variances, 1.0))[:, None]
+    choice = np.square(np.linalg.lstsq(own.root / scales, own.smoothing / scales, rcond=None)[0])
+    return float(own.test_edf.sum() + np.count_nonzero(record.constants) + choice.sum())
 
 
 def _terms(record: JointRecord) -> set[str]:
