@@ -12,5 +12,6 @@ dependencies:
   - r-mass
   - r-mboost
   - r-mgcv
+  - r-nlme
   - r-reticulate
   - r-stabs

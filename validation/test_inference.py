@@ -26,8 +26,7 @@ def in_r(r):
 @pytest.fixture(scope="module")
 def orthodont(r):
     with (default_converter + pandas2ri.converter).context():
-        data = r("as.data.frame(lapply(nlme::Orthodont, as.vector))").reset_index(drop=True)
-    return data
+        return r("as.data.frame(lapply(nlme::Orthodont, as.vector))").reset_index(drop=True)
 
 
 @pytest.mark.parametrize("missed", [0, 25], ids=["balanced", "visits missed"])
@@ -61,27 +60,23 @@ def test_gam(in_r, family, theirs):
     data["y"] = draws[family].astype(float)
     model = db.BoostedGAMLSS.from_formula({"mu": "y ~ u + bbs(x) + bbs(z)"}, data, family)
     result = model.fit(select=False)
-    fitted, errors, robust, line, smooths, aic = in_r(
+    fitted, errors, conditional, robust, line, smooths, aic = in_r(
         f"""m <- mgcv::gam(y ~ u + s(x, bs = "ps", k = 24) + s(z, bs = "ps", k = 24), {theirs}, d,
                            method = "REML")
         p <- predict(m, se.fit = TRUE, unconditional = TRUE)
-        list(p$fit, p$se.fit, sqrt(vcov(m, sandwich = TRUE)[2, 2]), summary(m)$p.table[2, ],
-             summary(m)$s.table, 2 * (sum(m$edf) + m$scale.estimated) - 2 * logLik(m))""",
+        list(p$fit, p$se.fit, predict(m, se.fit = TRUE)$se.fit,
+             sqrt(vcov(m, sandwich = TRUE)[2, 2]), summary(m)$p.table[2, ], summary(m)$s.table,
+             2 * (sum(m$edf) + m$scale.estimated) - 2 * logLik(m))""",
         data,
     )
     matrix = predictor_matrix(result._record, result._data.rows.frame, 0)
     own = np.sqrt(Posterior(result._record).variances(matrix))
     terms = result.wald_test_terms().table.iloc[1:]
-    print(
-        family,
-        np.abs((result.predict(which="linear").mu - fitted) / errors).max(),
-        np.quantile(own / errors, [0, 0.5, 1]),
-        terms,
-        smooths,
-        result.aic,
-        aic,
-        result.bse["mu-u"],
-        line,
-        robust,
-        model.fit(select=False, cov_type="HC1").bse["mu-u"],
-    )
+    assert_allclose(result.predict(which="linear").mu / errors, fitted / errors, atol=0.2)
+    # Of the smoothing's uncertainty, mgcv adds a second-order term that is left out here.
+    assert (own > 0.95 * conditional).all()
+    assert (own < 1.02 * errors).all()
+    assert_allclose([result.params["mu-u"], result.bse["mu-u"]], line[:2], atol=0.02 * line[1])
+    assert model.fit(select=False, cov_type="HC1").bse["mu-u"] == pytest.approx(robust[0], rel=0.02)
+    assert_allclose(terms[["edf", "df_constraint", "statistic"]], smooths[:, :3], rtol=0.05)
+    assert result.aic == pytest.approx(aic[0], abs=1)

@@ -19,6 +19,7 @@ from distboost.results.gamlss import BoostedGAMLSSResults
 from distboost.results.journal import JournalTable
 from distboost.results.publishing import coefficient_table, plot_forest
 from distboost.results.saving import load
+from distboost.results.splitting import SplitInference
 from distboost.results.stability import StabilitySelection
 from distboost.results.trees import BoostedSoftTreesResults, SoftTreeResults
 
@@ -39,6 +40,7 @@ __all__ = [
     "ResampleError",
     "SoftTree",
     "SoftTreeResults",
+    "SplitInference",
     "StabilitySelection",
     "__version__",
     "coefficient_table",

@@ -35,6 +35,17 @@ def test_a_confounder_that_the_kept_term_explains_stays_unshrunken(shape, summar
     assert "possible confounders" in summary_of(result)
 
 
+def test_resamples_and_stable_terms_leave_the_confounder_in():
+    data, rng = noise(300, 12)
+    data["a"] = 2 * data.x0 + rng.normal(size=300)
+    data["y"] = 0.5 * data.a + 0.1 * data.x0 + data.x1 + rng.normal(size=300)
+    model = db.BoostedGAMLSS.from_formula({"mu": "y ~ keep(a) + ."}, data)
+    stable = model.stability_selection(q=1, cutoff=0.9, n=6)
+    assert stable.selected["mu"] == ["x1"]
+    assert "x0" in stable.refit().selected["mu"]
+    assert (model.fit().deselect(0.1).bootstrap(4).params["mu-x0"] != 0).all()
+
+
 def test_a_copy_of_the_kept_term_does_not_take_its_estimate(summary_of):
     data, rng = noise(200, 3)
     data["a"] = data.x0 + rng.normal(size=200)

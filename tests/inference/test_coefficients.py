@@ -168,3 +168,18 @@ def test_small_steps_refuse_with_a_remedy(normal_fit, normal_model):
             ask()
     with pytest.raises(AttributeError, match='step="joint"'):
         _ = normal_fit.edf
+
+
+def test_a_constrained_or_ridged_factor_gets_no_p_value(cohort, unselected):
+    data = cohort.assign(dose=pd.Categorical(cohort.g, ordered=True))
+    for term, is_tested in {
+        "bols(dose)": True,
+        "bmono(dose)": False,
+        "bols(g, df=1)": False,
+    }.items():
+        assert unselected(f"y ~ {term}", data).pvalues.filter(like=term).notna().any() == is_tested
+
+
+def test_cov_params_gives_the_named_part(joint_fit):
+    names = ["sigma-x3", "mu-x1"]
+    assert_frame_equal(joint_fit.cov_params(names), joint_fit.cov_params().loc[names, names])

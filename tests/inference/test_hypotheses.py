@@ -71,10 +71,20 @@ def test_criteria_and_the_likelihood_ratio_are_those_of_statsmodels(cohort, unse
     assert unselected(formulas[1], cohort, "NBI").compare_lr_test(small).df_diff == 1
 
 
+def test_a_line_is_nested_in_a_smooth_and_in_a_factor(cohort, unselected):
+    line = unselected("y ~ bols(x) + z + site", cohort)
+    assert unselected("y ~ x + bbs(z) + site", cohort).compare_lr_test(line).pvalue < 1e-6
+    assert unselected("y ~ bbs(x) + z + site", cohort).compare_lr_test(line).pvalue > 0.05
+    assert unselected("y ~ x + z + factor(site)", cohort).compare_lr_test(
+        line
+    ).df_diff == pytest.approx(23)
+
+
 def test_a_likelihood_ratio_that_would_mislead_is_refused(cohort, unselected, joint_fit):
     full = unselected("y ~ x + z", cohort)
     for message, other in {
         "not nested": unselected("y ~ g", cohort),
+        "lacks 'mu-I": unselected("y ~ I(x**2)", cohort),
         "nothing to test": full,
         "same rows": unselected("y ~ x", cohort[1:]),
         "same response": unselected("count ~ x", cohort),

@@ -78,3 +78,10 @@ def test_a_fit_that_did_not_converge_has_no_errors(cohort, unselected, summary_o
     assert result.bse.isna().all()
     assert result.variance_components().upper.isna().all()
     assert "No standard error is given, as the fit did not converge." in summary_of(result)
+
+
+def test_overdispersed_counts_are_pointed_out(cohort, unselected, summary_of):
+    data = cohort.assign(count=4 * cohort["count"])
+    assert "standard errors are too small" in summary_of(unselected("count ~ x", data, "PO"))
+    for formula, family in (("count ~ x + brandom(site)", "PO"), ("event ~ x", "BI")):
+        assert "too small" not in summary_of(unselected(formula, cohort, family))

@@ -14,6 +14,8 @@ from distboost.inference.covariance import Posterior
 from distboost.records import CONSTANT, FitRecord, Pair
 from distboost.records.joint import JointRecord
 from distboost.records.linear_maps import params_matrix
+from distboost.terms import AdditiveTerm
+from distboost.terms.penalised import PenalisedTerm
 
 
 def coefficient_table(record: FitRecord, alpha: float = 0.05) -> pd.DataFrame:
@@ -68,8 +70,15 @@ def statuses(record: JointRecord) -> dict[Pair, str]:
     for k, own in enumerate(record.spec.candidates):
         status[k, CONSTANT] = "kept" if kept[k].issuperset(own) else "selected"
     for k, j in record.updates():
-        term = record.term(k, j)
-        is_typed = hasattr(term, "smoothness") and term.smoothness.is_typed
-        is_free = term.kind in ("linear", "factor") and not is_typed
+        is_free = _is_unpenalised(record.term(k, j))
         status[k, j] = "selected" if j not in kept[k] else "kept" if is_free else "penalised"
     return status
+
+
+def _is_unpenalised(term: AdditiveTerm) -> bool:
+    """If it is kept. Nor may it be constrained."""
+    if hasattr(term, "smoothness") and term.smoothness.is_typed:
+        return False
+    if isinstance(term, PenalisedTerm):
+        return term.effect.is_linear and term.effect.constraint() is None
+    return term.kind != "random"

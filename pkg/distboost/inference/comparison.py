@@ -17,6 +17,7 @@ from distboost.inference.covariance import joint_record
 from distboost.records import FitRecord
 from distboost.records.covariance import Covariance
 from distboost.records.joint import JointRecord
+from distboost.terms import AdditiveTerm
 
 
 class LikelihoodRatio(NamedTuple):
@@ -44,15 +45,19 @@ def bic(record: FitRecord) -> float:
 def likelihood_ratio(record: FitRecord, restricted: FitRecord) -> LikelihoodRatio:
     full, small = (_testable(own) for own in (record, restricted))
     _check_same_rows(full, small, on_training=True)
-    if lacking := sorted(_terms(small) - _terms(full)):
+    _check_nested_families(full, small)
+    if lacking := _lacking(full, small):
         raise ValueError(
             f"The restricted fit is not nested in this one, which lacks {listing(lacking)}. Call "
             "this on the larger fit; for fits that are not nested, use vuong_test or aic."
         )
-    _check_nested_families(full, small)
     df = _test_edf(full) - _test_edf(small)
-    if df < 0.5 and (full.selected() == small.selected() or "penalised" not in statuses(full).values()):
-        raise ValueError("This fit has no more than the restricted one, so there is nothing to test.")
+    if df < 0.5 and (
+        full.selected() == small.selected() or "penalised" not in statuses(full).values()
+    ):
+        raise ValueError(
+            "This fit has no more than the restricted one, so there is nothing to test."
+        )
     # A smooth may have shrunk to the line that it is tested against.
     df = max(df, 1.0)
     statistic = max(2 * (full.llf - small.llf), 0.0)
@@ -139,14 +144,23 @@ def _test_edf(record: JointRecord) -> float:
     return float(own.test_edf.sum() + np.count_nonzero(record.constants) + choice.sum())
 
 
-def _terms(record: JointRecord) -> set[str]:
-    """Each as its parameter and columns, since a line is nested in a spline of its column."""
-    return {
-        f"{parameter}-{column}"
-        for parameter, own in zip(record.family.parameters, record.candidates, strict=True)
+def _lacking(full: JointRecord, small: JointRecord) -> list[str]:
+    """The terms of the small fit that no term of the same parameter of the full one spans."""
+    offered = dict(zip(full.family.parameters, full.candidates, strict=True))
+    return [
+        f"{parameter}-{small.label(j)}"
+        for parameter, own in zip(small.family.parameters, small.candidates, strict=True)
         for j in own
-        for column in record.spec.terms[j].columns
-    }
+        if not any(_spans(full.spec.terms[i], small.spec.terms[j]) for i in offered[parameter])
+    ]
+
+
+def _spans(term: AdditiveTerm, other: AdditiveTerm) -> bool:
+    """The same term, or a smooth or factor of the columns of a simpler one."""
+    if term.label == other.label or (term.monomial() and term.monomial() == other.monomial()):
+        return True
+    is_richer = term.kind != "linear" and term.n_coefficients > other.n_coefficients
+    return is_richer and set(term.columns) == set(other.columns)
 
 
 def _check_nested_families(full: JointRecord, small: JointRecord) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from statsmodels.stats.contrast import ContrastResults, WaldTestResults
 
+from distboost._util.arguments import checked_names
 from distboost._util.runtime import Job, Progress
 from distboost.fit.cov_type import with_cov_type
 from distboost.fit.joint.engine import JointFit
@@ -20,6 +21,7 @@ from distboost.records.linear_maps import params_matrix
 from distboost.results.view import View
 
 Self = TypeVar("Self", bound="InferenceMethods")
+_MOST_COVARIED = 5000
 
 
 class InferenceMethods(View):
@@ -50,12 +52,22 @@ class InferenceMethods(View):
         given = limits.attrs["given_selection"] = table.index[table.status == "selected"].tolist()
         return limits.rename_axis(columns="given the selection") if given else limits
 
-    def cov_params(self) -> pd.DataFrame:
-        """The covariance of `params`. It is NaN where `bse` is."""
+    def cov_params(self, column: Any = None) -> pd.DataFrame:
+        """The covariance of `params`, or of those that ``column`` names. It is NaN where `bse` is."""
         posterior, bse = Posterior(self._record, "cov_params"), self.bse
-        matrix = posterior.covariance(params_matrix(self._record)[0])
-        matrix[bse.isna()] = matrix[:, bse.isna()] = np.nan
-        return pd.DataFrame(matrix, bse.index, bse.index)
+        names = checked_names(column, bse.index.tolist(), "coefficient")
+        if len(names) > _MOST_COVARIED:
+            raise ValueError(
+                f"cov_params takes at most {_MOST_COVARIED:,} coefficients, not {len(names):,}. "
+                "Name those that you need in column."
+            )
+        rows = np.arange(len(bse)) if column is None else bse.index.get_indexer(names)
+        matrix, lacks = (
+            posterior.covariance(params_matrix(self._record)[0][rows]),
+            bse.isna().to_numpy()[rows],
+        )
+        matrix[lacks] = matrix[:, lacks] = np.nan
+        return pd.DataFrame(matrix, names, names)
 
     @property
     def cov_type(self) -> str:

@@ -22,6 +22,8 @@ from distboost.records.linear_maps import params_matrix
 
 #: With fewer clusters, their scores' spread is itself too uncertain.
 _FEW_CLUSTERS = 15
+#: From this ratio of variances on, a 95% interval covers less than 92%.
+_OVERDISPERSED = 1.25
 
 
 def covariance_of(
@@ -45,6 +47,8 @@ def covariance_of(
         values, vectors = np.linalg.eigh(spread)
         root = root @ (vectors * np.sqrt(np.maximum(values, 0.0)))
         notes += _robust_notes(record, roots, cov_type, clusters)
+    elif any(record.prespecified):
+        notes += _overdispersion(rows)
     doubted = np.zeros(len(root), np.bool_)
     for mask, reason in untrusted(rows, roots):
         if (mask & ~doubted).any():
@@ -70,6 +74,24 @@ def _robust_notes(
     if labels := list(dict.fromkeys(record.label(j) for _, j in large)):
         notes.append(f"Those within the large terms still rest on the model: {listing(labels)}.")
     return notes
+
+
+def _overdispersion(rows: FittedRows) -> list[str]:
+    """Counts whose family has no scale may vary more than it allows, and then tests mislead."""
+    record = rows.record
+    if len(record.start) > 1 or not getattr(record.family, "discrete", False):
+        return []
+    squares, information = rows.scores[:, 0] ** 2, rows.curvatures[:, 0]
+    if not (total := rows.weights @ information) > 0:
+        return []
+    ratio = rows.weights @ squares / total
+    error = np.sqrt(rows.weights @ (squares - ratio * information) ** 2) / total
+    if ratio < _OVERDISPERSED or ratio - 2 * error < 1:
+        return []
+    return [
+        f"The response varies {ratio:.1f} times as much as {record.family.name} allows, so the "
+        'standard errors are too small. Use cov_type="HC1", or a family with overdispersion.'
+    ]
 
 
 def _untrusted_note(record: JointRecord, mask: Bools, reason: str) -> str:

@@ -56,6 +56,11 @@ class JointFit(AdditiveEngine[JointRecord]):
     def fit(
         self, data: TrainingData, candidates: Candidates, mstop: Any, holdout: Holdout, job: Job
     ) -> JointRecord:
+        if self.settings.forced and any(data.spec.kept):
+            # Whatever chose these terms did not look for the kept ones' confounders.
+            whole = self.problem(data, data.rows.candidates())
+            freed = find_confounders(whole, job.threads, None).freed_in(whole)
+            candidates = freed.restrict(candidates).candidates
         problem = self.problem(data, candidates)
         fitted, confounders = self._run(problem, job)
         how = "chosen by the marginal likelihood" if self.settings.select else "all terms are kept"
@@ -103,8 +108,13 @@ class JointFit(AdditiveEngine[JointRecord]):
         return self.refit(data, filtered(record.candidates, set(record.updates()[:count])), job)
 
     def estimate(self, problem: Any, threads: int, tick: Tick, earlier: Any = None) -> Run:
-        engine = self if earlier is None else self._forced()
-        return _adjusted_run(problem, engine.settings, threads, tick)[0]
+        if earlier is None:
+            return _adjusted_run(problem, self.settings, threads, tick)[0]
+        # Deselection leaves the earlier fit's confounders in.
+        problem = replace(
+            problem, candidates=earlier.problem.restrict(problem.candidates).candidates
+        )
+        return _adjusted_run(problem, self._forced().settings, threads, tick)[0]
 
     def first_terms(self, problem: Any, count: int, threads: int, tick: Tick) -> list[Pair]:
         # A term is not to count as stable just because it predicts a kept one.
