@@ -123,6 +123,7 @@ py::dict fit_jointly(const Likelihood& likelihood, const Array<double>& response
   out["loadings"] = to_numpy(result.loadings);
   out["ridges"] = to_numpy(result.ridges);
   out["pivots"] = to_array(result.pivots);
+  out["smooths"] = to_numpy(result.smooths);
   out["covariance"] = to_numpy(result.covariance);
   out["crossed"] = to_numpy(result.crossed);
   const joint::SparseMatrix& precision = result.precision;

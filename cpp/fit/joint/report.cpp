@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fit/joint/smoothing.hpp"
+
 namespace distboost::joint {
 namespace {
 
 using dense::Matrix, dense::Vector;
-
-// A ridge that the data say nothing about has this variance on the log scale.
-constexpr double kVagueLogRidge = 10;
 
 std::vector<double> degrees_of_freedom(const WorkingSet& set, const Blocks& covariance,
                                        const SparseMatrix& penalty) {
@@ -56,33 +55,6 @@ std::vector<double> signals_of(const WorkingSet& set, const Products& products) 
   return out;
 }
 
-// Kass and Steffey's correction J C J', as its factor's transpose. J holds the mode's derivatives
-// in the log ridges, and C inverts the marginal likelihood's expected information about those.
-Matrix smoothing_factor(const WorkingSet& set, const Matrix& covariance) {
-  std::vector<const Component*> tuned;
-  for (Index e = 0; e < set.layout().dense_slots; ++e) {
-    for (const Component& own : set.effects()[e]->components) {
-      if (own.is_in() && own.rule == Rule::kEvidence) tuned.push_back(&own);
-    }
-  }
-  const Index count = tuned.size();
-  const Vector values = set.values();
-  Matrix derivatives(set.size(), count), information(count, count);
-  for (Index j = 0; j < count; ++j) {
-    const auto [first, size] = tuned[j]->range;
-    const auto columns = covariance.middleCols(first, size);
-    derivatives.col(j) = -tuned[j]->ridge * dense::product(columns, values.segment(first, size));
-    for (Index i = 0; i < count; ++i) {
-      Matrix block = columns.middleRows(tuned[i]->range.first, tuned[i]->range.size) *
-                     std::sqrt(tuned[i]->ridge) * std::sqrt(tuned[j]->ridge);
-      if (i == j) block.diagonal().array() -= 1;
-      information(i, j) = block.squaredNorm() / 2 + (i == j) / kVagueLogRidge;
-    }
-  }
-  const Matrix root = dense::inverse_root(information);
-  return root.size() > 0 ? dense::outer_product(root, derivatives) : Matrix(0, set.size());
-}
-
 // A fit is closer to its own rows than to new ones, even after REML. So each scale's constant goes
 // to where the rows fit best when they are left out.
 void widen_scales(Rows& rows, const PerParameter& shifts, ParameterSet scales, Result& out) {
@@ -113,6 +85,45 @@ SparseMatrix selected(const SparseMatrix& matrix, const std::vector<Index>& plac
   SparseMatrix out(places.size(), places.size());
   out.setFromTriplets(entries.begin(), entries.end());
   return out;
+}
+
+// Among the working set's `to_terms` and among its sparse coefficients, those that are reported.
+struct Places {
+  std::vector<Index> dense, sparse;
+};
+
+Places places_of(const WorkingSet& set, int parameters) {
+  Places out;
+  Index first = 0;
+  for (Index e = 0; e < static_cast<Index>(set.effects().size()); ++e) {
+    const Effect& effect = *set.effects()[e];
+    const Index size = effect.spec->coefficients();
+    if (e == set.layout().dense_slots) first = 0;
+    for (Index j = 0; j < size && (e < parameters || effect.has_value()); ++j) {
+      (set.is_sparse(e) ? out.sparse : out.dense).push_back(first + j);
+    }
+    first += size;
+  }
+  return out;
+}
+
+// It moves the components' ranges, so no earlier working set can be used afterwards.
+Matrix spread_of_smooths(Model& model, Rows& rows, Products& products, Index count) {
+  recall_parts(model, rows);
+  const auto is_trial = [](const Effect& effect) { return effect.is_trial; };
+  if (std::none_of(model.effects().begin(), model.effects().end(), is_trial)) return {count, 0};
+  Quadratic quadratic(model, products);
+  const WorkingSet& set = quadratic.set();
+  try {
+    const Matrix factor = smooths_factor(quadratic);
+    const Places places = places_of(set, model.parameters());
+    Matrix out(factor.rows(), count);
+    out << set.to_terms(factor.leftCols(set.size()))(Eigen::all, places.dense),
+        factor.rightCols(set.layout().sparse_columns())(Eigen::all, places.sparse);
+    return out.transpose();
+  } catch (const NotPositive&) {
+    return {count, 0};
+  }
 }
 
 // Or else the `working` one.
@@ -146,17 +157,12 @@ Result report(Model& model, Rows& rows, Products& products, Newton& newton,
   };
   Result out;
   out.constants = own.head(parameters);
-  std::vector<Index> dense_places, sparse_places;
   for (Index e = 0, first = 0; e < static_cast<Index>(edf.size()); ++e) {
     const Effect& effect = *set.effects()[e];
     const Index size = effect.spec->coefficients();
-    const Index place = first - (set.is_sparse(e) ? own.size() : 0);
+    const Index place = first;
     first += size;
-    if (e >= parameters && !effect.has_value()) continue;
-    for (Index j = 0; j < size; ++j) {
-      (set.is_sparse(e) ? sparse_places : dense_places).push_back(place + j);
-    }
-    if (e < parameters) continue;
+    if (e < parameters || !effect.has_value()) continue;
     const Component& last = effect.components.back();
     out.effects.push_back(
         {candidate(effect), set.is_sparse(e) ? last.value : own.segment(place, size), edf[e],
@@ -187,6 +193,7 @@ Result report(Model& model, Rows& rows, Products& products, Newton& newton,
   }
   out.risk = rows.state().risk();
   if (!infers) return out;
+  const auto [dense_places, sparse_places] = places_of(set, parameters);
   out.loadings =
       set.to_terms(Matrix::Identity(set.size(), set.size()))(Eigen::all, dense_places).transpose();
   out.ridges = newton.quadratic().ridges();
@@ -202,6 +209,12 @@ Result report(Model& model, Rows& rows, Products& products, Newton& newton,
     const Part& line = *effect->components[0].part;
     out.pivots.push_back(line.means[0] / line.coefficients(0, 0));
   }
+  if (!out.is_observed) {
+    rows.linearise(Information::kWorking);
+    products.forget();
+  }
+  out.smooths =
+      spread_of_smooths(model, rows, products, dense_places.size() + sparse_places.size());
   return out;
 }
 

@@ -32,6 +32,7 @@ struct Result {
   dense::Vector ridges;
   dense::Matrix covariance;    // Of those directions.
   dense::Matrix smoothing;     // F, where FF' is what the ridges' uncertainty adds to `covariance`.
+  dense::Matrix smooths;       // Likewise for smooths, by dense and sparse coefficient.
   dense::Matrix crossed;       // A row for each sparse coefficient, with the directions.
   SparseMatrix precision;      // Of the sparse coefficients, given the directions.
   dense::Vector variances;     // Of the sparse coefficients and the shared lines.

@@ -56,14 +56,32 @@ Matrix Sweep::covariance() const {
   return out;
 }
 
-dense::Tridiagonal Sweep::adjusted(Range range) const {
+std::pair<Matrix, Vector> Sweep::after_others(Range range) const {
   const Vector own = vector_.segment(range.first, range.size);
-  if (!is_in(range.first)) return dense::tridiagonal(block(range), own);
+  if (!is_in(range.first)) return {block(range), own};
   const Matrix root = checked_inverse_root(covariance(range));
   Matrix precision = dense::inner_product(root, root);
-  const Vector score = dense::product(precision, own);
+  Vector score = dense::product(precision, own);
   precision.diagonal().array() -= ridges_[range.first];
-  return dense::tridiagonal(precision, score);
+  return {std::move(precision), std::move(score)};
+}
+
+dense::Tridiagonal Sweep::adjusted(Range range) const {
+  const auto [information, score] = after_others(range);
+  return dense::tridiagonal(information, score);
+}
+
+Matrix Sweep::regression(Range range) const {
+  Matrix out = -columns(range);
+  if (is_in(range.first)) {
+    const Matrix root = checked_inverse_root(covariance(range));
+    out = dense::product(dense::outer_product(out, root), root);
+  }
+  for (Index i = 0; i < ridges_.size(); ++i) {
+    if (!is_in(i)) out.row(i).setZero();
+  }
+  out.middleRows(range.first, range.size).setIdentity();
+  return out;
 }
 
 void Sweep::set_ridge(Range range, double ridge) {

@@ -2,6 +2,7 @@
 // their ridge without a new factorisation.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "math/dense.hpp"
@@ -44,7 +45,10 @@ class Sweep {
   double score(Index i) const { return vector_[i]; }
 
   // The information and score of coefficients that share a ridge, after all others that are in.
+  std::pair<dense::Matrix, dense::Vector> after_others(Range range) const;
   dense::Tridiagonal adjusted(Range range) const;
+  // How all coefficients follow those, whether they are in or out. The others that are out stay.
+  dense::Matrix regression(Range range) const;
 
   // An infinite ridge takes the coefficients out.
   void set_ridge(Range range, double ridge);

@@ -61,8 +61,9 @@ class Roots:
         self._large = self._large_root()
         self.large = sparse.csr_array(fitted.to_terms @ self._large)
         of_dense = self.root @ self._solve(out["smoothing"][used])
+        of_smooths = fitted.to_terms[:, : len(out["smooths"])] @ out["smooths"]
         #: F, where FF' is what the uncertainty of the smoothing parameters adds.
-        self.smoothing: Floats = np.column_stack([of_dense, *self._sparse_smoothing()])
+        self.smoothing: Floats = np.column_stack([of_dense, of_smooths, *self._sparse_smoothing()])
 
     def prior(self, pair: Pair) -> Prior:
         return self.fitted.problem.priors[self.fitted.problem.members[pair].design]
