@@ -17,7 +17,6 @@ from scipy import sparse
 
 from distboost._arrays import Bools, Floats, Ints
 from distboost.diagnostics.quantities import Quantity
-from distboost.families.roles import LOCATION, roles
 from distboost.inference.predictors import Predictors
 
 #: Of central differences, in a predictor's standard errors. The second spans a function's jumps.
@@ -55,11 +54,9 @@ class Estimands:
         self._predictors, self._quantity = predictors, quantity
         self._weights, self._comparison, self.posterior = weights, comparison, predictors.posterior
         self._all, still = np.arange(predictors.shape[0]), np.zeros(predictors.shape)
-        family = predictors.record.family
-        is_logged = np.array([link.startswith("log") for link in family.links.values()])
         # Both are needed for the first slopes, which then show what they are.
         self._moving: Bools = np.ones(predictors.shape[2], np.bool_)
-        self._is_tempered = np.zeros((len(still), 1, len(is_logged)), np.bool_)
+        self._is_tempered = np.zeros((len(still), 1, 1), np.bool_)
         with np.errstate(all="ignore"):
             values = self._values(self._all, still)
             self.estimate = comparison.value(values @ weights.T)
@@ -70,7 +67,7 @@ class Estimands:
         self.reads: Bools = np.asarray(self._slopes.any(axis=1))
         self._moving = np.asarray(self.reads.any(axis=0))
         is_shared = self.reads.sum(axis=1) > 1
-        self._is_tempered = is_shared[:, None, None] & is_logged & (roles(family) != LOCATION)
+        self._is_tempered = is_shared[:, None, None] & predictors.is_log_shape
 
     @cached_property
     def gradient(self) -> sparse.csr_array:
@@ -81,6 +78,7 @@ class Estimands:
         """By the delta method. NaN where the covariance is not trusted."""
         predictors = self._predictors
         variances = self.posterior.variances(self.gradient)
+        variances += predictors.mixing_variances(self._slopes)
         if len(flat := np.flatnonzero(~self.reads.any(axis=1))):
             # A probability that has rounded to 1 may have done so by separation.
             ones = np.ones_like(self._slopes[flat])
@@ -100,8 +98,8 @@ class Estimands:
         low, high = (self._comparison.value(own @ self._weights.T) for own in values)
         middle = self.estimate[sets]
         ends[:, sets] = np.minimum(low, middle), np.maximum(high, middle)
-        reach = radius[sets, None] * self._predictors.sd[sets, 0] * self.reads[sets]
-        is_bent = (reach > _LINEAR * self._predictors.record.bounds[:, 4]).any(axis=1)
+        reach = radius[sets, None] * self._predictors.sd[sets] * self.reads[sets]
+        is_bent = (reach > _LINEAR * self._predictors.units).any(axis=1)
         is_bent &= (self.reads[sets].sum(axis=1) > 1) | (self._predictors.size > 1)
         own = np.flatnonzero(is_bent | (len(self._weights) > 1))
         for sign, end, shift, value in zip((-1, 1), ends, shifts, values, strict=True):
@@ -235,8 +233,7 @@ class Estimands:
         predictors = self._predictors
         share = _WIDE_STEP if self._quantity.is_foreign else _STEP
         sizes = np.abs(predictors.eta).max(axis=1, keepdims=True)
-        # The fit's largest step is a change that matters, whatever the link.
-        steps = share * np.minimum(predictors.sd, predictors.record.bounds[:, 4])
+        steps = share * np.minimum(predictors.sd[:, None], predictors.units)
         return np.where(steps > 0, np.maximum(steps, 1e-11 * sizes), 1e-4 * (sizes + (sizes == 0)))
 
 

@@ -82,10 +82,10 @@ class Intervals:
 
     def level(self, family: Iterable[Estimands]) -> float:
         """The alpha for each one's limits. They are made only if the limits are simultaneous."""
-        if self.kind == "pointwise" or not (found := [(own.gradient, own.se) for own in family]):
+        if self.kind == "pointwise" or not (gradients := [own.gradient for own in family]):
             return self.alpha
-        gradients, se = zip(*found, strict=True)
-        return self._pointwise_alpha(sparse.vstack(gradients, "csr"), np.hstack(se))
+        variances = np.hstack([self.posterior.variances(own) for own in gradients])
+        return self._pointwise_alpha(sparse.vstack(gradients, "csr"), np.sqrt(variances))
 
     def _blocks(
         self, rows_of: Callable[[Ints], Frame], count: int, size: int

@@ -13,10 +13,12 @@ from scipy import sparse
 from distboost._arrays import Floats, Ints
 from distboost.data import Frame
 from distboost.diagnostics.quantities import stated_trials
+from distboost.families.roles import LOCATION, roles
 from distboost.inference.covariance import Posterior
 from distboost.records.base import mixture
 from distboost.records.joint import JointRecord
 from distboost.records.linear_maps import predictor_matrix
+from distboost.terms.base import GroupTerm
 
 #: About as many numbers as the design of a block of rows, or its product with a root, may have.
 _BLOCK = 8_000_000
@@ -36,32 +38,53 @@ class Predictors:
     """Complete rows in sets of ``size``, one set after another.
 
     Slopes and shifts are arrays by set, row and predictor; ``sets`` says which sets they are of.
+    After the family's predictors comes the log sd of each random effect that rows are mixed over.
     """
 
     def __init__(self, posterior: Posterior, rows: Frame, eta: Floats, size: int) -> None:
-        self.posterior, self.record, self.rows, self.size = posterior, posterior.record, rows, size
-        self._effects = self.record.effects(rows, eta, stated_trials(self.record, rows))
-        self.shape = len(rows) // size, size, eta.shape[1]
-        self.eta = eta.reshape(self.shape)
+        record = self.record = posterior.record
+        self.posterior, self.rows, self.size, self._count = posterior, rows, size, eta.shape[1]
+        self._effects = record.effects(rows, eta, stated_trials(record, rows))
+        self._mixed = _mixed_over(posterior, rows) if self._effects.sd.any() else []
+        self._errors = np.array([error for *_, error in self._mixed])
+        added = 0, len(self._mixed)
+        self.shape = len(rows) // size, size, self._count + len(self._mixed)
+        self.eta = np.pad(eta, ((0, 0), added)).reshape(self.shape)
+        #: A change in each that matters, whatever the link: the fit's largest step.
+        self.units = np.pad(record.bounds[:, 4], added, constant_values=2.0)
+        is_logged = np.array([link.startswith("log") for link in record.family.links.values()])
+        #: Whether each is the log or logit of a scale or a shape.
+        self.is_log_shape = np.pad(
+            is_logged & (roles(record.family) != LOCATION), added, constant_values=True
+        )
         self._kept: dict[int, list[sparse.csr_array]] = {}
 
     def rows_of(self, sets: Ints) -> Frame:
         return self.rows if len(sets) == self.shape[0] else self.rows.take(self._positions(sets))
 
     def distribution(self, sets: Ints, shifts: Floats) -> Any:
-        effects = self._effects.take(self._positions(sets))
-        return mixture(replace(effects, eta=effects.eta + shifts.reshape(effects.eta.shape)))
+        positions = self._positions(sets)
+        effects, shifts = self._effects.take(positions), shifts.reshape(len(positions), -1)
+        variances = effects.sd**2
+        for (k, own, _), shift in zip(self._mixed, shifts.T[self._count :], strict=True):
+            variances[:, k] += own[positions] * np.expm1(2 * shift)
+        eta, sd = effects.eta + shifts[:, : self._count], np.sqrt(np.maximum(variances, 0.0))
+        return mixture(replace(effects, eta=eta, sd=sd))
 
     @cached_property
     def sd(self) -> Floats:
-        """Each row's, or for a mean over rows a typical row's."""
+        """By set and predictor: its row's standard error, or for many rows a typical row's."""
         if self.size == 1:
-            return np.sqrt(np.einsum("ikk->ik", self._blocks))[:, None]
-        sample = self.rows.take(np.linspace(0, len(self.rows) - 1, _SAMPLE).astype(np.intp))
-        variances = np.einsum("ikk->ik", self.posterior.blocks(self._design(sample)))
-        return np.broadcast_to(
-            np.sqrt(np.median(variances, axis=0)), (self.shape[0], 1, self.shape[2])
-        )
+            variances = np.einsum("ikk->ik", self._blocks)
+        else:
+            sample = self.rows.take(np.linspace(0, len(self.rows) - 1, _SAMPLE).astype(np.intp))
+            each = np.einsum("ikk->ik", self.posterior.blocks(self._design(sample)))
+            variances = np.tile(np.median(each, axis=0), (self.shape[0], 1))
+        return np.hstack([np.sqrt(variances), np.tile(self._errors, (self.shape[0], 1))])
+
+    def mixing_variances(self, slopes: Floats) -> Floats:
+        """What each set's sum owes to the random effects' sd, which `gradient` leaves out."""
+        return slopes[:, :, self._count :].sum(axis=1) ** 2 @ self._errors**2
 
     def gradient(self, sets: Ints, slopes: Floats) -> sparse.csr_array:
         """From slopes in the predictors to a row of slopes in the coefficients for each set."""
@@ -70,7 +93,7 @@ class Predictors:
         for own, matrices in self._designs():
             here = (positions >= own.start) & (positions < own.stop)
             places = owners[here], positions[here] - own.start
-            for matrix, values in zip(matrices, slopes.reshape(len(owners), -1).T, strict=True):
+            for matrix, values in zip(matrices, slopes.reshape(len(owners), -1).T, strict=False):
                 if values.any():
                     sums = sparse.csr_array((values[here], places), (len(sets), matrix.shape[0]))
                     total = total + sums @ matrix
@@ -79,18 +102,23 @@ class Predictors:
 
     def covariances(self, sets: Ints, slopes: Floats) -> Floats:
         """Of each predictor with its set's sum of predictors times ``slopes``."""
+        mixing = slopes[:, :, self._count :].sum(axis=1, keepdims=True) * self._errors**2
+        own = self._covariances(sets, slopes[:, :, : self._count])
+        return np.concatenate([own, mixing.repeat(self.size, axis=1)], axis=2)
+
+    def _covariances(self, sets: Ints, slopes: Floats) -> Floats:
         if self.size == 1:
             return slopes @ self._blocks[sets]
         moves = np.zeros((self.shape[0], len(self.posterior.mean)))
         moves[sets] = self.posterior.times(self.gradient(sets, slopes).toarray())
-        shifts = np.empty((len(self.rows), self.shape[2]))
+        shifts = np.empty((len(self.rows), self._count))
         for own, matrices in self._designs():
             owners = np.arange(own.start, own.stop) // self.size
             for k, matrix in enumerate(matrices):
                 along = moves[owners.repeat(np.diff(matrix.indptr)), matrix.indices]
                 products = matrix.data * along, matrix.indices, matrix.indptr
                 shifts[own, k] = sparse.csr_array(products, matrix.shape).sum(axis=1)
-        return shifts.reshape(self.shape)[sets]
+        return shifts.reshape(-1, self.size, self._count)[sets]
 
     @cached_property
     def _blocks(self) -> Floats:
@@ -108,7 +136,20 @@ class Predictors:
             yield own, matrices
 
     def _design(self, rows: Frame) -> list[sparse.csr_array]:
-        return [predictor_matrix(self.record, rows, k) for k in range(self.shape[2])]
+        return [predictor_matrix(self.record, rows, k) for k in range(self._count)]
 
     def _positions(self, sets: Ints) -> Ints:
         return (sets[:, None] * self.size + np.arange(self.size)).ravel()
+
+
+def _mixed_over(posterior: Posterior, rows: Frame) -> list[tuple[int, Floats, float]]:
+    """Each random effect's predictor, its variance in the rows, and the error of its log sd.
+
+    An sd that is all but zero has no such error, and is taken as known.
+    """
+    record, found = posterior.record, []
+    precisions = dict(zip(record.updates(), record.solution.precision, strict=True))
+    for pair, error in posterior.log_sd_errors().items():
+        if isinstance(term := record.term(*pair), GroupTerm) and error > 0:
+            found.append((pair[0], term.unseen_squares(rows) / precisions[pair], error))
+    return [own for own in found if own[1].any()]
