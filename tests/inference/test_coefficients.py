@@ -99,7 +99,11 @@ def test_a_sparse_term_has_the_covariance_of_a_dense_one(cohort, unselected, mon
         monkeypatch.setattr(joint, "_MOST_DENSE_GROUPS", most)
         result = unselected(f"y ~ g + {terms}", data)
         matrix = predictor_matrix(result._record, result._data.rows.frame, 0)
-        errors.append(Posterior(result._record).variances(matrix) ** 0.5)
+        variances = Posterior(result._record).variances(matrix)
+        if "bspatial" in terms:
+            # A dense smooth's ridge is integrated out, and a sparse one's only linearised.
+            variances -= np.square(matrix @ result._record.covariance.smoothing).sum(axis=1)
+        errors.append(variances**0.5)
     assert len(result._record.covariance.large.values) > 50
     assert_allclose(*errors, rtol=0.02)
 

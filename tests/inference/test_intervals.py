@@ -156,3 +156,45 @@ def test_other_fits_say_what_to_do(normal_fit, joint_fit, simulate):
     pd.testing.assert_frame_equal(calibrated.effect("x1"), joint_fit.effect("x1"))
     with pytest.raises(ValueError, match="before calibrate"):
         calibrated.get_prediction().conf_int()
+
+
+def test_a_curve_that_shrank_to_a_line_keeps_a_curves_band():
+    rng, x, held, lines = np.random.default_rng(4), np.linspace(0, 1, 100), [], 0
+    truth = 3 * x + 0.8 * x**2
+    for _ in range(30):
+        rows = pd.DataFrame({"x": x, "y": rng.normal(truth, 0.5)})
+        result = db.BoostedGAMLSS.from_formula({"mu": "y ~ bbs(x)", "sigma": "~ 1"}, rows).fit()
+        band = result.effect("x", interval="simultaneous")
+        held.append((truth - truth.mean()).clip(band.lower, band.upper) == truth - truth.mean())
+        lines += result.path.edf[0] < 1.05
+    assert lines >= 8
+    assert np.all(held, axis=1).sum() >= 27
+
+
+def test_a_shape_at_its_limit_gives_the_limiting_familys_intervals():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": rng.random(300)}).assign(y=lambda d: rng.uniform(d.x, d.x + 3))
+    t, normal = (
+        whole({"mu": "y ~ x", "sigma": "~ 1", **own}, rows, family)
+        for family, own in (("TF", {"nu": "~ 1"}), ("NO", {}))
+    )
+    assert np.isnan(t.get_prediction(rows[:3], "nu").conf_int()).all()
+    ours, expected = (own.get_prediction(rows[:3], ("quantile", 0.9)) for own in (t, normal))
+    assert_allclose(ours.conf_int(), expected.conf_int(), atol=0.1 * expected.se.min())
+
+
+def test_separation_leaves_no_interval_where_it_acts(data):
+    result = whole("event ~ g", data.assign(event=data.event * (data.g != "c")), "BI")
+    assert list(result.marginal_effect("g").lower.isna()) == [False, False, True]
+    assert list(result.contrast("g").upper.isna()) == [False, True]
+
+
+def test_a_new_groups_spread_is_as_uncertain_as_its_mean_squares():
+    rng, groups, size = np.random.default_rng(5), 30, 4
+    y = rng.normal(rng.normal(0, 2, (groups, 1)), 0.5, (groups, size))
+    rows = pd.DataFrame({"y": y.ravel(), "id": np.arange(groups).repeat(size)})
+    result = whole({"mu": "y ~ brandom(id)", "sigma": "~ 1"}, rows)
+    found = result.get_prediction(rows[:1], "var", random_effects="marginal")
+    between, within = y.mean(axis=1).var(ddof=1), y.var(axis=1, ddof=1).mean() * (1 - 1 / size)
+    se = np.sqrt(2 * between**2 / (groups - 1) + 2 * within**2 / (groups * (size - 1)))
+    assert_allclose([found.predicted[0], found.se[0]], [between + within, se], rtol=0.03)

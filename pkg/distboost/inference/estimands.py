@@ -28,6 +28,8 @@ _ALIGNED, _MOST_ROUNDS = 0.9995, 6
 #: A quantity is taken as linear where no predictor moves by this share of the fit's largest step.
 _LINEAR = 0.025
 _MOST_NEWTON_STEPS, _SETTLED = 25, 1e-4
+#: A shape no longer matters if a factor of e in it moves a quantity by this many standard errors.
+_FAINT = 0.5
 
 
 @dataclass(frozen=True)
@@ -53,37 +55,24 @@ class Estimands:
     ) -> None:
         self._predictors, self._quantity = predictors, quantity
         self._weights, self._comparison, self.posterior = weights, comparison, predictors.posterior
-        self._all, still = np.arange(predictors.shape[0]), np.zeros(predictors.shape)
-        # Both are needed for the first slopes, which then show what they are.
-        self._moving: Bools = np.ones(predictors.shape[2], np.bool_)
-        self._is_tempered = np.zeros((len(still), 1, 1), np.bool_)
+        count, _, width = predictors.shape
+        self._all, still = np.arange(count), np.zeros(predictors.shape)
+        #: By set, the predictors that matter to it. The first slopes will show.
+        self.reads: Bools = np.ones((count, width), np.bool_)
+        self._is_held, self._is_tempered = np.zeros((2, count, 1, width), np.bool_)
         with np.errstate(all="ignore"):
             values = self._values(self._all, still)
             self.estimate = comparison.value(values @ weights.T)
             self._slopes = self._slopes_at(self._all, still, values, comparison)
-        self._is_finite = np.isfinite(self.estimate) & np.isfinite(self._slopes).all(axis=(1, 2))
-        self._slopes[~self._is_finite] = 0.0
-        #: By set, the predictors that matter to it.
-        self.reads: Bools = np.asarray(self._slopes.any(axis=1))
-        self._moving = np.asarray(self.reads.any(axis=0))
-        is_shared = self.reads.sum(axis=1) > 1
-        self._is_tempered = is_shared[:, None, None] & predictors.is_log_shape
-
-    @cached_property
-    def gradient(self) -> sparse.csr_array:
-        return self._predictors.gradient(self._all, self._slopes)
-
-    @cached_property
-    def se(self) -> Floats:
-        """By the delta method. NaN where the covariance is not trusted."""
-        predictors = self._predictors
-        variances = self.posterior.variances(self.gradient)
-        variances += predictors.mixing_variances(self._slopes)
-        if len(flat := np.flatnonzero(~self.reads.any(axis=1))):
-            # A probability that has rounded to 1 may have done so by separation.
-            ones = np.ones_like(self._slopes[flat])
-            variances[flat] = 0 * self.posterior.variances(predictors.gradient(flat, ones))
-        return np.where(self._is_finite, np.sqrt(variances), np.nan)
+        is_finite = np.isfinite(self.estimate) & np.isfinite(self._slopes).all(axis=(1, 2))
+        self._slopes[~is_finite] = 0.0
+        #: The slopes in the coefficients, and the delta method's standard error or NaN.
+        self.gradient, self.se = self._errors(self._all, self._slopes)
+        if np.isnan(self.se[is_finite]).any():
+            self._hold_limiting_shapes(np.flatnonzero(np.isnan(self.se) & is_finite))
+        self.se[~is_finite] = np.nan
+        self.reads = np.asarray(self._slopes.any(axis=1))
+        self._is_tempered[self.reads.sum(axis=1) > 1] = predictors.is_log_shape
 
     @np.errstate(all="ignore")
     def limits(self, alpha: float) -> tuple[Floats, Floats]:
@@ -136,6 +125,31 @@ class Estimands:
         first = Estimands(self._predictors, self._quantity, self._weights[:1])
         lower, upper = first.limits(alpha)
         return (lower <= 0) & (upper >= 0)
+
+    def _errors(self, sets: Ints, slopes: Floats) -> tuple[sparse.csr_array, Floats]:
+        predictors = self._predictors
+        gradient = predictors.gradient(sets, slopes)
+        variances = self.posterior.variances(gradient) + predictors.mixing_variances(slopes)
+        if len(flat := np.flatnonzero(~slopes.any(axis=(1, 2)))):
+            # A probability that has rounded to 1 may have done so by separation.
+            everything = predictors.gradient(sets[flat], np.ones_like(slopes[flat]))
+            variances[flat] = 0 * self.posterior.variances(everything)
+        return gradient, np.sqrt(variances)
+
+    def _hold_limiting_shapes(self, sets: Ints) -> None:
+        """A shape that has run to its limit, as a t's degrees of freedom may, has no trusted error.
+
+        If it no longer matters there, it is held, and the interval is that of the limiting family.
+        """
+        slopes, is_held = self._slopes[sets], self._is_held[sets]
+        for k in np.flatnonzero(self._predictors.is_log_shape & slopes.any(axis=(0, 1))):
+            own = slopes * (np.arange(slopes.shape[2]) == k)
+            is_held[:, 0, k] = np.isnan(self._errors(sets, own)[1])
+        se = self._errors(sets, slopes * ~is_held)[1]
+        is_faint = np.abs(slopes * is_held).sum(axis=(1, 2)) < _FAINT * se
+        self._is_held[sets[is_faint]] = is_held[is_faint]
+        self._slopes *= ~self._is_held
+        self.gradient, self.se = self._errors(self._all, self._slopes)
 
     def _search(
         self,
@@ -191,7 +205,9 @@ class Estimands:
         """
         sizes = np.abs(shifts)
         is_far = self._is_tempered[sets] & (sizes > 1)
-        return np.where(is_far, np.sign(shifts) * (1 + np.log(sizes)), shifts)
+        return (
+            np.where(is_far, np.sign(shifts) * (1 + np.log(sizes)), shifts) * ~self._is_held[sets]
+        )
 
     def _slopes_at(
         self, sets: Ints, shifts: Floats, values: Floats, comparison: Comparison
@@ -199,7 +215,7 @@ class Estimands:
         """Of the ``comparison`` in each row's predictors, where the rows have these ``values``."""
         guide, factor = self._guide(sets, shifts, values)
         steps, changes = self._steps[sets], np.zeros(shifts.shape)
-        for k in np.flatnonzero(self._moving):
+        for k in np.flatnonzero(self.reads[sets].any(axis=0)):
             step = steps * (np.arange(shifts.shape[2]) == k)
             changes[:, :, k] = guide(shifts + step) - guide(shifts - step)
         sizes = np.abs(changes)
@@ -226,7 +242,12 @@ class Estimands:
             half = 0.0 if margin.family.continuous else margin.mass(y) / 2
             return (margin.cdf(y) - half).reshape(values.shape)
 
-        return middle_cdf, (-1 / (quantity.part(here).pdf(y) * divisor)).reshape(values.shape)
+        margin = quantity.part(here)
+        factor = -1 / (margin.pdf(y) * divisor)
+        if not (margin.family.continuous or margin.family.discrete):
+            # On a point mass it stays put at first, but its limits need the direction.
+            factor *= np.where(margin.mass(y) > 0, 1e-9, 1.0)
+        return middle_cdf, factor.reshape(values.shape)
 
     @cached_property
     def _steps(self) -> Floats:

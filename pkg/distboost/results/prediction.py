@@ -33,7 +33,7 @@ def predict(record: FitRecord, frame: Frame, which: Any) -> pd.Series | pd.DataF
     else:
         fitted = record.distribution(frame)
     values = np.column_stack([quantity.of(fitted, frame) for quantity in quantities])
-    is_moment = isinstance(which, str) and which in MOMENTS
+    is_moment = isinstance(which, str) and which in MOMENTS and which != "median"
     is_known = ~np.isnan(sum(fitted.params.values()))
     if is_moment and (count := np.count_nonzero(~np.isfinite(values[is_known]))):
         state = "infinite" if np.isinf(values).any() else "undefined"
