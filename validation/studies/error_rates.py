@@ -12,6 +12,12 @@ from scipy.special import expit
 import distboost as db
 
 ALPHA = 0.05
+#: Parameters of families with shapes, kinks or point masses, whose curvature is the hardest to get.
+FAMILIES = {
+    "TF": (1, 2, 4), "SEP3": (1, 2, 1.5, 1.5), "ST3": (1, 2, 1.5, 4), "JSU": (1, 2, 0.8, 1.5),
+    "GG": (5, 0.4, 1.5), "BCTo": (5, 0.15, 0.5, 4), "BCPEo": (5, 0.15, 0.5, 1.5),
+    "ZAGA": (5, 0.6, 0.3), "BEINF": (0.4, 0.4, 0.2, 0.3), "ZINBI": (12, 0.3, 0.3),
+}  # fmt: skip
 
 
 def fit(
@@ -66,10 +72,24 @@ def survey(rng: np.random.Generator) -> dict[str, bool]:
     }
 
 
+def families(rng: np.random.Generator) -> dict[str, bool]:
+    name = str(rng.choice(list(FAMILIES)))
+    y = db.family(name)(*FAMILIES[name]).rvs(500, random_state=rng)
+    data = pd.DataFrame({"x": rng.uniform(size=500), "y": y})
+    pvalues = fit({"mu": "y ~ x", "sigma": "~ x"}, data, name).pvalues
+    return {
+        f"A slope in {parameter}, over ten families with shapes, 500 rows": pvalues[
+            f"{parameter}-x"
+        ]
+        < ALPHA
+        for parameter in ("mu", "sigma")
+    }
+
+
 if __name__ == "__main__":
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
     print("| True hypothesis | Rejected |\n|---|---|")
-    for number, design in enumerate((smooths, trial, survey)):
+    for number, design in enumerate((smooths, trial, survey, families)):
         outcomes = pd.DataFrame(design(np.random.default_rng([number, i])) for i in range(count))
         for name, share in outcomes.mean().items():
             print(f"| {name} | {share:.1%} |", flush=True)

@@ -53,7 +53,7 @@ class InferenceMethods(View):
         return limits.rename_axis(columns="given the selection") if given else limits
 
     def cov_params(self, column: Any = None) -> pd.DataFrame:
-        """The covariance of `params`, or of those that ``column`` names. It is NaN where `bse` is."""
+        """The covariance of `params`, or of those that ``column`` names; NaN where `bse` is."""
         posterior, bse = Posterior(self._record, "cov_params"), self.bse
         names = checked_names(column, bse.index.tolist(), "coefficient")
         if len(names) > _MOST_COVARIED:
