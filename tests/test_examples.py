@@ -80,8 +80,8 @@ def test_cholesterol(example):
     )
     assert 0 == constant[0] < sparse[0] < full[0]
     assert max(full[1], sparse[1]) < constant[1]
-    assert re.search(r"[\d.]+% predicted \(95% CI .*\), [\d.]+% observed", run.printed)
-    assert re.search(r"\nHDL, median +Ratio.*\n.*\n.*\n +Male +0\.8\d .* <0\.001", run.printed)
+    assert re.search(r"[\d.]+% predicted, [\d.]+% observed", run.printed)
+    assert re.search(r"\nHDL, median +Ratio.*\n.*\n.*\n +Ever +0\.9\d+ \(", run.printed)
     assert len(list(run.folder.glob("*.tex"))) == 2
     expected = {
         "contributions": "Threshold", "forest": "Non-HDL, median", "effects": "hdl, log median",

@@ -15,29 +15,34 @@ import pandas as pd
 
 import distboost as db
 
-LABELS = {
-    "non_hdl": "Non-HDL", "hdl": "HDL", "sex": "Sex", "female": "Female", "male": "Male",
-    "smoker": "Ever smoked", "no": "No", "yes": "Yes", "bmi": "BMI", "hba1c": "HbA1c",
-    "saturated_fat": "saturated fat", "systolic": "systolic pressure", "sedentary": "sitting time",
-}  # fmt: skip
-UNITS = {
+LABELS = {"non_hdl": "Non-HDL", "hdl": "HDL", "smoker": "Smoking", "no": "Never", "yes": "Ever"}
+AXES = {
     "non_hdl": "Non-HDL (mg/dL)", "hdl": "HDL (mg/dL)", "age": "Age (years)", "waist": "Waist (cm)",
+    "sex": "Sex", "female": "Female", "male": "Male",
 }  # fmt: skip
+# Log-logistic margins have the heavy tails that log-normal ones would miss here.
+FAMILY = db.Copula("gaussian", margins=("LOGLOG", "LOGLOG"))
+
+
+def at_risk(pair: Any) -> Any:
+    """The probability of non-HDL above 160 mg/dL, with HDL of 40 mg/dL or less."""
+    return pair.margins[1].cdf(40) - pair.cdf([160, 40])
 
 
 def main(small: bool = False, output: Path | None = None) -> None:
     lipids = db.datasets.load_lipids().iloc[: 1200 if small else None]
-    train = lipids.sample(frac=0.8, random_state=0)
-    test = lipids.drop(train.index)
     # A few test people have a BMI or pulse beyond all in training. They are scored like the rest.
     warnings.simplefilter("ignore", db.ExtrapolationWarning)
+    explore(lipids, output)
+    study_smoking(lipids, output)
+    print(f"\nBuild of the core: {db.BUILD}")
 
-    # Sex and smoking are the question, so they stay and are tested. Every other covariate may act,
-    # smoothly, on both medians, both shapes and the correlation, and the data choose among them.
-    # Log-logistic margins have the heavy tails that log-normal ones would miss here.
-    family = db.Copula("gaussian", margins=("LOGLOG", "LOGLOG"))
-    formula = "non_hdl + hdl ~ keep(sex) + keep(smoker) + bbs(.)"
-    result = db.BoostedGAMLSS.from_formula(formula, train, family=family).fit()
+
+def explore(lipids: pd.DataFrame, output: Path | None) -> None:
+    """Every covariate may act, smoothly, on both medians, both shapes and the correlation."""
+    train = lipids.sample(frac=0.8, random_state=0)
+    test = lipids.drop(train.index)
+    result = db.BoostedGAMLSS.from_formula("non_hdl + hdl ~ bbs(.)", train, family=FAMILY).fit()
     sparse = result.deselect(tau=0.01)
     print(sparse.summary())
 
@@ -46,54 +51,60 @@ def main(small: bool = False, output: Path | None = None) -> None:
     scores.insert(0, "terms", [sum(map(len, fit.selected.values())) for fit in fits.values()])
     print(f"\nHeld-out scores on {len(test):,} people (lower is better)\n{scores.round(3)}")
 
-    # Report from the full fit: deselection may drop a weak confounder.
-    shown = {"terms": ["sex", "smoker"], "labels": LABELS}
-    title = "Cholesterol by sex and smoking, NHANES 2017-2018"
-    coefficients = result.coefficient_table(**shown, title=title)
-    coefficients.notes.insert(1, "A greater shape means a smaller spread.")
-    coefficients.notes.append("The fit chose which of these act on each parameter.")
-
     # The joint distribution answers joint questions.
-    def at_risk(pair: Any) -> Any:
-        return pair.margins[1].cdf(40) - pair.cdf([160, 40])
-
-    both = result.get_prediction(test, which=at_risk, average=True).summary_frame().iloc[0]
     observed = ((test.non_hdl > 160) & (test.hdl <= 40)).mean()
-    contrasts = result.contrast(["sex", "smoker"], [at_risk, "kendall_tau"])
-    questions = db.JournalTable.from_frame(
-        contrasts[["quantity", "contrast", "estimate", "lower", "upper", "pvalue"]],
-        labels={
-            "quantity": "", "contrast": "Contrast", "estimate": "Difference (95% CI)",
-            "at_risk": "Risk of both limits", "male - female": "Men against women",
-            "yes - no": "Smokers against others",
-        },
-        digits=3, title="Joint risk and dependence, averaged over the sample",
-        notes=["Both limits: non-HDL above 160 mg/dL, with HDL of 40 mg/dL or less."],
-    )  # fmt: skip
-    print(f"\n{coefficients}\n\n{questions}\n")
     print(
-        f"Both limits among the held-out people: {both.predicted:.1%} predicted (95% CI "
-        f"{both.ci_lower:.1%} to {both.ci_upper:.1%}), {observed:.1%} observed"
+        "\nNon-HDL above 160 with HDL of 40 mg/dL or less: "
+        f"{at_risk(sparse.get_distribution(test)).mean():.1%} predicted, {observed:.1%} observed"
     )
-    print(f"Build of the core: {db.BUILD}")
-
     if output:
-        output.mkdir(parents=True, exist_ok=True)
         figures = {
             "contributions": sparse.plot_contributions(top=10),
-            "forest": result.plot_forest(**shown),
             "effects": result.plot_effect(["age", "waist"], ["mu1", "mu2"]),
             "dependence": result.plot_marginal_effect("age", "kendall_tau"),
-            "density": result.plot_density(over=test, by="sex", labels=LABELS | UNITS),
-            "residuals": result.plot_residuals(test, rosenblatt=True),
+            "density": sparse.plot_density(over=test, by="sex", labels=AXES),
+            "residuals": sparse.plot_residuals(test, rosenblatt=True),
         }
         # A plot is an ordinary Matplotlib figure, whose words can be changed.
         for panel in [*figures["effects"].axes, *figures["dependence"].axes]:
-            panel.set(xlabel=UNITS[panel.get_xlabel()], title="")
-        for name, figure in figures.items():
-            figure.savefig(output / f"cholesterol-{name}.png")
+            panel.set(xlabel=AXES[panel.get_xlabel()], title="")
+        save(figures, output)
+
+
+def study_smoking(lipids: pd.DataFrame, output: Path | None) -> None:
+    """For a question fixed beforehand, name the confounders and select nothing."""
+
+    def fit(terms: str) -> db.BoostedGAMLSSResults:
+        model = db.BoostedGAMLSS.from_formula(f"non_hdl + hdl ~ {terms}", lipids, family=FAMILY)
+        return model.fit(select=False)
+
+    models = {"Crude": fit("smoker"), "Adjusted": fit("smoker + sex + ethnicity + bbs(age)")}
+    title = "Cholesterol by smoking, NHANES 2017-2018"
+    coefficients = db.coefficient_table(models, terms="smoker", labels=LABELS, title=title)
+    coefficients.notes.append("Ever: 100 cigarettes in life. A greater shape is a smaller spread.")
+
+    contrasts = models["Adjusted"].contrast("smoker", [at_risk, "kendall_tau"])
+    questions = db.JournalTable.from_frame(
+        contrasts[["quantity", "estimate", "lower", "upper", "pvalue"]],
+        labels={"quantity": "", "estimate": "Difference (95% CI)", "at_risk": "Joint risk"},
+        digits=3,
+        title="Ever against never smoking: the joint risk and the dependence",
+        notes=[
+            "Joint risk: of non-HDL above 160 mg/dL, with HDL of 40 mg/dL or less.",
+            "Adjusted for sex, ethnicity and age, and averaged over the sample.",
+        ],
+    )
+    print(f"\n{coefficients}\n\n{questions}")
+    if output:
+        save({"forest": db.plot_forest(models, terms="smoker", labels=LABELS)}, output)
         for name, table in {"coefficients": coefficients, "questions": questions}.items():
             (output / f"cholesterol-{name}.tex").write_text(table.as_latex(f"tab:{name}"), "utf-8")
+
+
+def save(figures: dict[str, Any], output: Path) -> None:
+    output.mkdir(parents=True, exist_ok=True)
+    for name, figure in figures.items():
+        figure.savefig(output / f"cholesterol-{name}.png")
 
 
 if __name__ == "__main__":

@@ -160,7 +160,7 @@ class JournalTable:
             body.append([_latex_line(heading, r"\textbf")] if heading else [])
             body[-1] += map(_latex_line, rows)
         lines = [
-            r"\begin{table}[htbp]", r"\centering\small",
+            r"\begin{table}[htbp]", r"\centering\small\setlength{\tabcolsep}{3pt}",
             *[rf"\caption{{{latex(self.title)}}}\smallskip"] * bool(self.title or label),
             *[rf"\label{{{label}}}"] * bool(label),
             rf"\begin{{tabular*}}{{\linewidth}}{{@{{\extracolsep{{\fill}}}}{self._aligns}@{{}}}}",

@@ -20,6 +20,8 @@ _GAP = "  "
 _CAPTION = 'style="caption-side: top; text-align: left; font-weight: bold"'
 #: A longer name gets a line to itself, so that it does not push the figures off the screen.
 _LONGEST_NAME = 34
+#: More columns fit a page only in smaller type.
+_MOST_FULL_SIZE = 6
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma "
     "sigma tau upsilon phi chi psi omega"
@@ -90,7 +92,8 @@ class Table(SimpleTable):
             r"\bottomrule",
             r"\end{tabular}",
         ]
-        return "\n".join([r"\begin{center}", *lines, r"\end{center}"] if center else lines)
+        size = r"\footnotesize\setlength{\tabcolsep}{3pt}" * (count > _MOST_FULL_SIZE)
+        return "\n".join([r"\begin{center}" + size, *lines, r"\end{center}"] if center else lines)
 
     def as_csv(self, **unused: Any) -> str:
         return csv_text([[self.title], *self._head, *self._body])
