@@ -64,6 +64,7 @@ def test_small_samples_keep_the_guarantee_and_lose_at_most_a_rank_and_a_half(m):
     assert (shortfall < 1.6 / (m + 1) + error).all()
 
 
+@pytest.mark.filterwarnings("error")
 def test_groups_each_get_their_level(fit, calibrated):
     within = fit.calibrate(HELD, by="site")
     for _, rows in TEST.groupby("site"):

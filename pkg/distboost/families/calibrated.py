@@ -88,7 +88,8 @@ class CalibratedDistribution(FrozenDistribution):
 
     def __init__(self, fitted: Any, maps: Sequence[ScoreMap], groups: Ints) -> None:
         """``groups`` has each row's place in ``maps``, or -1 if it is unknown."""
-        super().__init__(fitted.family, fitted.params)
+        known = {name: np.where(groups < 0, np.nan, own) for name, own in fitted.params.items()}
+        super().__init__(fitted.family, known)
         self._fitted, self._maps, self._groups = fitted, maps, groups
 
     def __repr__(self) -> str:
@@ -140,7 +141,7 @@ class CalibratedDistribution(FrozenDistribution):
         return self.at_score(special.ndtri(q) * (-1 if upper else 1))
 
     def _moment(self, name: str) -> Floats:
-        return getattr(self._fitted, name)()
+        return np.where(self._missing, np.nan, getattr(self._fitted, name)())
 
     def _draw(self, generator: Any, shape: tuple[int, ...]) -> Floats:
         return self.at_score(generator.standard_normal(shape), limit=FURTHEST)
@@ -168,7 +169,9 @@ class CalibratedPair(BivariateDistribution):
 
     def __init__(self, fitted: Any, margins: Sequence[CalibratedDistribution]) -> None:
         family = fitted.family
-        super().__init__(family, family.margins, family.copula, fitted.params)
+        is_unknown = np.isnan(sum(margins[0].params.values()))
+        known = {name: np.where(is_unknown, np.nan, own) for name, own in fitted.params.items()}
+        super().__init__(family, family.margins, family.copula, known)
         self._fitted, self.margins = fitted, tuple(margins)
 
     @np.errstate(invalid="ignore")
