@@ -32,6 +32,18 @@ def test_extreme_units_give_the_same_fit_or_are_refused(normal_data, family, opt
             medians(unit)
 
 
+@pytest.mark.parametrize("weight", [1e-300, 1e160])
+def test_extreme_weights_give_the_same_fit_or_are_refused(normal_data, weight):
+    weights = np.linspace(0.5, 2, len(normal_data))
+    plain, other = (
+        db.BoostedGAMLSS.from_formula("y ~ x1 + x3", normal_data, weights=unit * weights)
+        for unit in (1, weight)
+    )
+    assert_allclose(other.fit().params, plain.fit().params, atol=1e-6)
+    with pytest.raises(ValueError, match="cannot square weights"):
+        other.fit(10)
+
+
 def test_one_mask_drops_rows_for_every_formula_weight_and_fold(booster, normal_data, summary_of):
     formulas = {"mu": "y ~ x1 + offset(x4)", "sigma": "~ x3"}
     data = normal_data.head(150).assign(w=np.linspace(1, 2, 150))

@@ -16,6 +16,8 @@ from distboost.fit.training import TrainingData
 from distboost.formula import Candidates
 from distboost.terms import AdditiveTerm
 
+_MOST_WEIGHT = 1e150
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -34,6 +36,8 @@ class Problem:
 
     @classmethod
     def build(cls, data: TrainingData, rows: Rows, terms: Sequence[AdditiveTerm]) -> Problem:
+        if not 1 / _MOST_WEIGHT <= (largest := rows.weights.max()) <= _MOST_WEIGHT:
+            raise ValueError(f"Small steps cannot square weights of {largest:.0e}; rescale them.")
         return cls(
             data.family,
             rows.response,
