@@ -5,8 +5,7 @@
 #include <limits>
 #include <vector>
 
-#include "fit/joint/sweep.hpp"
-#include "fit/joint/term.hpp"
+#include "fit/joint/sparse_factor.hpp"
 #include "fit/state.hpp"
 
 namespace distboost::joint {
@@ -99,6 +98,7 @@ class Model {
 
   // What the effects under the shared ridge add to each row's posterior variance, on average.
   PerParameter shared_variances{};
+  Ordering ordering;  // Of the sparse effects' coefficients.
 
  private:
   int parameters_;

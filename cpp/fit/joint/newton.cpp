@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <stdexcept>
 
 #include "fit/joint/selection.hpp"
@@ -33,14 +34,16 @@ void Newton::tune_sparse(Effect& effect, const Vector& score, double least_gain,
   const Vector values = quadratic_->set().values();
   const RidgeRange range = quadratic_->sparse_range(effect);
   const double old = component.ridge;
+  std::map<double, Marginal> known;
   const Profile profile = [&](double x) {
+    if (const auto found = known.find(x); found != known.end()) return found->second;
     rows_.state().pool().progress().poll();
     component.ridge = std::exp(x);
     const std::unique_ptr<Posterior> posterior = quadratic_->posterior();
     component.ridge = old;
     posterior->set_score(score, values);
     const Marginal marginal = posterior->marginal();
-    return Marginal{marginal.fit, marginal.complexity - component.range.size * x};
+    return known[x] = Marginal{marginal.fit, marginal.complexity - component.range.size * x};
   };
   // The faint ridge on what the penalty leaves free must not bear on the smoothness.
   const double free = std::max<Index>(effect.spec->nullity - effect.spec->centred, 0);

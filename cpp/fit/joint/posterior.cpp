@@ -3,36 +3,8 @@
 #include <utility>
 
 namespace distboost::joint {
-namespace {
 
 using dense::Matrix, dense::Vector;
-
-// The entries of (LDL')^-1 where the unit triangle L has any, by Takahashi's recursion.
-std::pair<SparseMatrix, Vector> selected_inverse(const SparseMatrix& lower, const Vector& pivots) {
-  SparseMatrix inverse = lower;
-  Vector diagonal(pivots.size());
-  const int *starts = lower.outerIndexPtr(), *rows = lower.innerIndexPtr();
-  const double* factor = lower.valuePtr();
-  double* out = inverse.valuePtr();
-  for (Index j = pivots.size(); j-- > 0;) {
-    const int first = starts[j], last = starts[j + 1];
-    std::fill(out + first, out + last, 0.0);
-    diagonal[j] = 1 / pivots[j];
-    for (int a = first; a < last; ++a) {
-      out[a] -= factor[a] * diagonal[rows[a]];
-      // The later rows of this column are all among those of column rows[a].
-      for (int b = a + 1, entry = starts[rows[a]]; b < last; ++b) {
-        while (rows[entry] < rows[b]) ++entry;
-        out[a] -= factor[b] * out[entry];
-        out[b] -= factor[a] * out[entry];
-      }
-      diagonal[j] -= factor[a] * out[a];
-    }
-  }
-  return {std::move(inverse), std::move(diagonal)};
-}
-
-}  // namespace
 
 Vector Blocks::times(const Vector& x) const {
   const Index size = dense.rows(), rest = mixed.rows();
@@ -45,15 +17,14 @@ Vector Blocks::times(const Vector& x) const {
   return out;
 }
 
-Posterior::Posterior(const Blocks& information, const Vector& ridges, const SparseMatrix& penalty)
+Posterior::Posterior(const Blocks& information, const Vector& ridges, const SparseMatrix& penalty,
+                     Ordering& ordering)
     : information_(information), penalty_(penalty), regression_(0, ridges.size()) {
   Matrix reduced = information.dense;
   if (penalty.rows() > 0) {
-    factor_.compute(information.sparse + penalty);
-    if (factor_.info() != Eigen::Success || !(factor_.vectorD().minCoeff() > 0))
-      throw NotPositive{};
-    marginal_.complexity = factor_.vectorD().array().log().sum();
-    regression_ = factor_.solve(information.mixed);
+    marginal_.complexity =
+        factor_.emplace(information.sparse + penalty, ordering).log_determinant();
+    regression_ = factor_->solve(information.mixed);
     reduced -= dense::inner_product(information.mixed, regression_);
   }
   sweep_.emplace(std::move(reduced), ridges);
@@ -71,7 +42,7 @@ void Posterior::set_score(const Vector& score, const Vector& values) {
   Vector reduced = at_origin.head(size);
   sparse_at_origin_.resize(rest);
   if (rest > 0) {
-    sparse_at_origin_ = factor_.solve(Matrix(at_origin.tail(rest)));
+    sparse_at_origin_ = factor_->solve(at_origin.tail(rest));
     dense::add_inner_product(information_.mixed, -sparse_at_origin_, reduced);
   }
   sweep_->set_score(reduced, origin_);
@@ -91,16 +62,11 @@ Blocks Posterior::covariance() const {
   Blocks out{sweep_->covariance(), {}, {}};
   out.mixed = -dense::product(regression_, out.dense);
   if (penalty_.rows() == 0) return out;
-  const auto [lower, diagonal] =
-      selected_inverse(factor_.matrixL().nestedExpression(), factor_.vectorD());
   const Matrix left = regression_.transpose(), right = out.mixed.transpose();
-  const auto& place = factor_.permutationP().indices();
-  out.sparse = information_.sparse + penalty_;
+  out.sparse = factor_->inverse();
   for (Index j = 0; j < out.sparse.cols(); ++j) {
     for (SparseMatrix::InnerIterator entry(out.sparse, j); entry; ++entry) {
-      const auto [first, second] = std::minmax(place[entry.row()], place[j]);
-      entry.valueRef() = (first == second ? diagonal[first] : lower.coeff(second, first)) -
-                         left.col(entry.row()).dot(right.col(j));
+      entry.valueRef() -= left.col(entry.row()).dot(right.col(j));
     }
   }
   return out;

@@ -2,12 +2,10 @@
 // eliminated first, so their number adds little to the cost.
 #pragma once
 
-#include <Eigen/SparseCholesky>
 #include <optional>
 
 #include "fit/joint/ridge.hpp"
-#include "fit/joint/sweep.hpp"
-#include "fit/joint/term.hpp"
+#include "fit/joint/sparse_factor.hpp"
 
 namespace distboost::joint {
 
@@ -23,7 +21,8 @@ struct Blocks {
 class Posterior {
  public:
   // It keeps a reference to `information`.
-  Posterior(const Blocks& information, const dense::Vector& ridges, const SparseMatrix& penalty);
+  Posterior(const Blocks& information, const dense::Vector& ridges, const SparseMatrix& penalty,
+            Ordering& ordering);
 
   // The log-likelihood's `score` where the coefficients have these `values`.
   void set_score(const dense::Vector& score, const dense::Vector& values);
@@ -41,7 +40,7 @@ class Posterior {
  private:
   const Blocks& information_;
   SparseMatrix penalty_;
-  Eigen::SimplicialLDLT<SparseMatrix> factor_;
+  std::optional<SparseFactor> factor_;
   dense::Matrix regression_;  // Of the dense columns on the sparse ones.
   std::optional<Sweep> sweep_;
   dense::Vector origin_, sparse_at_origin_;

@@ -62,7 +62,8 @@ void Quadratic::drop_aliased() {
     if (effect.components[0].rule != Rule::kZero) continue;
     effect.components[0].ridge = std::exp(sparse_range(effect).lower);
   }
-  Posterior after_sparse(information_, Vector::Constant(set_.size(), kOut), sparse_penalty());
+  Posterior after_sparse(information_, Vector::Constant(set_.size(), kOut), sparse_penalty(),
+                         model_.ordering);
   for (int k = 0; k < model_.parameters(); ++k) {
     Matrix left = after_sparse.sweep().block({0, set_.size()});
     for (Index e = 0; e < set_.layout().dense_slots; ++e) {
@@ -122,7 +123,7 @@ SparseMatrix Quadratic::sparse_penalty() const {
 }
 
 std::unique_ptr<Posterior> Quadratic::posterior() const {
-  return std::make_unique<Posterior>(information_, ridges(), sparse_penalty());
+  return std::make_unique<Posterior>(information_, ridges(), sparse_penalty(), model_.ordering);
 }
 
 Vector Quadratic::score() const {
