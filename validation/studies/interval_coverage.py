@@ -17,6 +17,8 @@ Curve = Callable[[Any], Any]
 COLUMNS = [f"x{j}" for j in range(1, 7)]
 CENTILES = (0.03, 0.5, 0.97)
 NEW_ROWS = 100
+#: Lower seeds served to choose the prior of the smoothness.
+FIRST_SEED = 1000
 
 
 def wave(x: Any) -> Any:
@@ -30,6 +32,19 @@ def bump(x: Any) -> Any:
 def bend(x: Any) -> Any:
     """So near a line that a fit often takes it for one."""
     return 0.6 * x + 0.4 * x**2
+
+
+def peaks(x: Any) -> Any:
+    """Gu and Wahba's test function."""
+    return 0.2 * x**11 * (10 * (1 - x)) ** 6 + 10 * (10 * x) ** 3 * (1 - x) ** 10
+
+
+def arch(x: Any) -> Any:
+    return np.sin(np.pi * x)
+
+
+def rise(x: Any) -> Any:
+    return np.exp(2 * x)
 
 
 def line(x: Any) -> Any:
@@ -61,6 +76,14 @@ DESIGNS = {
             "sigma": (-0.8, {"x1": (0.8, bend), "x4": (0.8, bump)}),
         },
         2.0,
+    ),
+    "Gu-Wahba": Design(
+        db.family("NO"), ["y"],
+        {
+            "mu": (0.0, {"x1": (2.0, arch), "x2": (1.0, rise), "x3": (1.0, peaks)}),
+            "sigma": (np.log(2), {}),
+        },
+        10.0,
     ),
     "count": Design(
         db.family("NBI"), ["y"],
@@ -124,7 +147,7 @@ def coverage(design: Design, n: int, replicates: int) -> pd.Series:
     """Percentages, with their standard errors over the replicates."""
     table = pd.DataFrame(
         pd.DataFrame(replicate(design, n, seed)).astype({1: float}).groupby(0, sort=False)[1].mean()
-        for seed in range(replicates)
+        for seed in range(FIRST_SEED, FIRST_SEED + replicates)
     )
     return (100 * table).apply(lambda own: f"{own.mean():.1f} ± {own.sem():.1f}")
 
