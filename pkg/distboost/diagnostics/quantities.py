@@ -29,6 +29,8 @@ class Quantity:
     #: The response whose margin it is read from, if there are two.
     margin: int | None = None
     is_quantile: bool = False
+    #: Whether it is a mean or a probability, so that a mixture's is the mean of its parts'.
+    is_expectation: bool = False
     #: Whether it is a user's function, which may have steps.
     is_foreign: bool = False
     #: Whether it is the mean of a proportion, and so the same for any trials.
@@ -139,6 +141,7 @@ def _moment(response: str, method: str, shares: bool) -> Quantity:
         f"{MOMENTS[method]} of {response}",
         lambda d, _: getattr(d, method)(),
         is_quantile=method == "median",
+        is_expectation=method == "mean",
         ignores_trials=shares and method == "mean",
         per_trial=shares * (2 if method == "var" else 1),
     )
@@ -168,14 +171,14 @@ def _with_argument(response: str, form: str, argument: Any, shares: bool) -> Qua
         "zscore": (f"z-score of {response} = {c:g}", _zscore),
     }[form]
     if not shares:
-        return Quantity(label, lambda d, _: function(d, c))
+        return Quantity(label, lambda d, _: function(d, c), is_expectation=form != "zscore")
 
     def of_share(distribution: Any, _: Frame) -> Floats:
         # Rounding keeps a limit such as 0.3 of 10 trials on its whole number.
         trials = distribution.params["bd"]
         return function(distribution, np.round(c * np.where(trials > 0, trials, np.nan), 9))
 
-    return Quantity(label, of_share)
+    return Quantity(label, of_share, is_expectation=form != "zscore")
 
 
 def _strictly_below(distribution: Any, limit: Any) -> Floats:
@@ -197,7 +200,9 @@ def _joint(record: FitRecord, form: str, argument: Any) -> Quantity:
         )
     sign, method = ("<", "cdf") if form == "below" else (">", "sf")
     events = ", ".join(f"{name} {sign} {c:g}" for name, c in zip(names, limits, strict=True))
-    return Quantity(f"Pr({events})", lambda joint, _: getattr(joint, method)(limits))
+    return Quantity(
+        f"Pr({events})", lambda joint, _: getattr(joint, method)(limits), is_expectation=True
+    )
 
 
 def _limits(argument: Any) -> Floats:

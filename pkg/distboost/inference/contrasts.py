@@ -145,7 +145,7 @@ def _inference(estimands: Estimands, name: str, alpha: float, is_ratio: bool) ->
     if not (is_used and estimands.se[0] > 0):
         return found
     (lower,), (upper,) = estimands.limits(alpha)
-    if is_ratio and estimands.first_may_vanish(alpha)[0]:
+    if is_ratio and estimands.first_may_vanish(alpha):
         lower, upper = -np.inf, np.inf
     found |= {"se": estimands.se[0], "lower": lower, "upper": upper}
     if is_tested:

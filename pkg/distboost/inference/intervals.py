@@ -25,8 +25,8 @@ KINDS = ("pointwise", "simultaneous")
 _DRAWS, _DRAWS_IF_LONG, _AT_ONCE = 10_000, 2_000, 100
 #: A longer curve is drawn through its coefficients.
 _LONG = 500
-#: The most numbers in the slopes of several means in all coefficients.
-_MOST_SLOPES = 2_000_000
+#: The most means over several rows at a time, and the most numbers in all their gradients.
+_MOST_MEANS, _MOST_SLOPES = 50, 2_000_000
 
 
 class Intervals:
@@ -93,7 +93,9 @@ class Intervals:
         """The means whose rows are all complete, a few at a time."""
         posterior = self.posterior
         step = rows_per_block(posterior.record) // size
-        step = max(step if size == 1 else min(step, _MOST_SLOPES // len(posterior.mean)), 1)
+        step = max(
+            step if size == 1 else min(step, _MOST_MEANS, _MOST_SLOPES // len(posterior.mean)), 1
+        )
         for first in range(0, count, step):
             places = np.arange(first, min(first + step, count))
             rows = rows_of(places)

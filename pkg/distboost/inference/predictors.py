@@ -13,6 +13,7 @@ from scipy import sparse
 from distboost._arrays import Floats, Ints
 from distboost.data import Frame
 from distboost.diagnostics.quantities import stated_trials
+from distboost.families.effects import Effects
 from distboost.families.roles import LOCATION, roles
 from distboost.inference.covariance import Posterior
 from distboost.records.base import mixture
@@ -62,14 +63,28 @@ class Predictors:
     def rows_of(self, sets: Ints) -> Frame:
         return self.rows if len(sets) == self.shape[0] else self.rows.take(self._positions(sets))
 
+    @property
+    def needs_quadrature(self) -> bool:
+        return bool(self._effects.open_sd.any())
+
     def distribution(self, sets: Ints, shifts: Floats) -> Any:
+        return mixture(self._shifted(sets, shifts))
+
+    def drawn(self, sets: Ints, shifts: Floats, scores: Floats) -> Any:
+        """Each row once for each of its ``scores``, which stand for the effects to mix over."""
+        effects = self._shifted(sets, shifts)
+        effects = effects.take(np.arange(len(effects)).repeat(scores.shape[1]))
+        moves = effects.sd * np.tile(scores.reshape(-1, self._count), (len(sets), 1))
+        return mixture(replace(effects, eta=effects.eta + moves, sd=0 * moves))
+
+    def _shifted(self, sets: Ints, shifts: Floats) -> Effects:
         positions = self._positions(sets)
         effects, shifts = self._effects.take(positions), shifts.reshape(len(positions), -1)
         variances = effects.sd**2
         for (k, own, _), shift in zip(self._mixed, shifts.T[self._count :], strict=True):
             variances[:, k] += own[positions] * np.expm1(2 * shift)
         eta, sd = effects.eta + shifts[:, : self._count], np.sqrt(np.maximum(variances, 0.0))
-        return mixture(replace(effects, eta=eta, sd=sd))
+        return replace(effects, eta=eta, sd=sd)
 
     @cached_property
     def sd(self) -> Floats:
