@@ -73,9 +73,11 @@ def test_gam(in_r, family, theirs):
     own = np.sqrt(Posterior(result._record).variances(matrix))
     terms = result.wald_test_terms().table.iloc[1:]
     assert_allclose(result.predict(which="linear").mu / errors, fitted / errors, atol=0.2)
-    # Of the smoothing's uncertainty, mgcv adds a second-order term that is left out here.
-    assert (own > 0.95 * conditional).all()
-    assert (own < 1.02 * errors).all()
+    given = np.linalg.norm(matrix @ result._record.covariance.root, axis=1)
+    assert_allclose(given, conditional, rtol=0.05)
+    # For the smoothing's uncertainty, mgcv expands in the smoothing parameters and we integrate.
+    assert (own > conditional).all()
+    assert np.mean(own / errors) == pytest.approx(1, abs=0.05)
     assert_allclose([result.params["mu-u"], result.bse["mu-u"]], line[:2], atol=0.02 * line[1])
     assert model.fit(select=False, cov_type="HC1").bse["mu-u"] == pytest.approx(robust[0], rel=0.02)
     assert_allclose(terms[["edf", "df_constraint", "statistic"]], smooths[:, :3], rtol=0.05)

@@ -21,6 +21,9 @@ class Limits(Protocol):
 
     kind: str
 
+    @property
+    def is_given_selection(self) -> bool: ...
+
     def margins(self, weights: sparse.csr_array) -> Floats: ...
 
     def of_means(
@@ -45,7 +48,8 @@ class Bands:
         level = f"{100 * (1 - self.alpha):g}%"
         if self.limits is None:
             return f"{level} bootstrap bands of the shrunken estimate"
-        return f"{level} {self.limits.kind} confidence intervals"
+        given = ", given the chosen terms" * self.limits.is_given_selection
+        return f"{level} {self.limits.kind} confidence intervals{given}"
 
 
 NO_BANDS = Bands()

@@ -137,7 +137,10 @@ class Estimands:
             own = slopes * (np.arange(slopes.shape[2]) == k)
             is_held[:, 0, k] = np.isnan(self._errors(sets, own)[1])
         se = self._errors(sets, slopes * ~is_held)[1]
-        is_faint = np.abs(slopes * is_held).sum(axis=(1, 2)) < _FAINT * se
+        # A constant shape moves all rows alike, so its slopes may cancel in a contrast.
+        held, is_constant = slopes * is_held, np.ptp(self._predictors.eta[sets], axis=1) == 0
+        sizes = np.where(is_constant, np.abs(held.sum(axis=1)), np.abs(held).sum(axis=1))
+        is_faint = sizes.sum(axis=1) < _FAINT * se
         self._shifted.is_held[sets[is_faint]] = is_held[is_faint]
         self._slopes *= ~self._shifted.is_held
         self.gradient, self.se = self._errors(self._all, self._slopes)

@@ -14,6 +14,7 @@ from distboost._util.arguments import checked_share
 from distboost.data import Frame
 from distboost.diagnostics.grid import predictors_on_grid
 from distboost.diagnostics.quantities import Quantity
+from distboost.inference.coefficients import statuses
 from distboost.inference.covariance import Posterior, matrix_root
 from distboost.inference.estimands import Estimands
 from distboost.inference.predictors import Predictors, rows_per_block
@@ -48,6 +49,10 @@ class Intervals:
                 "response, get_prediction().conf_int(obs=True) serves every fit."
             )
         self.posterior = Posterior(record)
+
+    @property
+    def is_given_selection(self) -> bool:
+        return "selected" in statuses(self.posterior.record).values()
 
     def margins(self, weights: sparse.csr_array) -> Floats:
         """Half the width of the interval of each row's combination of the coefficients."""

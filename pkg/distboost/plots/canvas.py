@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -114,7 +115,7 @@ def label(ax: Axes, x: object = None, y: object = None, title: object = None) ->
     if x is not None:
         ax.set_xlabel(short(x, 48), **PLAIN)
     if y is not None:
-        ax.set_ylabel(short(y, 40), **PLAIN)
+        ax.set_ylabel("\n".join(textwrap.wrap(short(y, 64), 36)), **PLAIN)
     if title is not None:
         lines = title if isinstance(title, list) else [title]
         ax.set_title("\n".join(short(line, 48) for line in lines), fontsize="medium", **PLAIN)

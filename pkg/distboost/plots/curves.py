@@ -41,6 +41,8 @@ def draw_curves(
                 limits = own["lower"], own["upper"]
                 ax.fill_between(own[x], *limits, color=looks["color"], alpha=0.2, linewidth=0)
             entries.append((line, name))
+    if "lower" in table and np.isfinite(table[value]).all() and table[value].any():
+        canvas.note_gaps(ax, table["upper"] - table["lower"], "interval")
     canvas.note_gaps(ax, table[value], value)
     return entries if by is not None and len(groups) <= MOST_STYLES else []
 

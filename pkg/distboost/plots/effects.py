@@ -45,7 +45,7 @@ def plot_effects(
         title = f"{term} at {', '.join(held)}" if held else term
         label(panel, title=title if table["effect"].any() else f"{title}: no effect")
     if effects and "lower" in effects[0][1]:
-        canvas.note_below(axes[0], caption)
+        _name_bands(axes, caption)
     return figure_of(axes)
 
 
@@ -72,7 +72,7 @@ def plot_marginal_effects(
     if entries:
         legend(canvas.corner(axes), entries, by, "beside")
     if "lower" in tables[0]:
-        canvas.note_below(axes[0], caption)
+        _name_bands(axes, caption)
     return figure_of(axes)
 
 
@@ -93,3 +93,9 @@ def _draw_effect(ax: Axes, table: pd.DataFrame, free: list[str], name: str, rug:
         legend(ax, entries, by, "best" if len(entries) <= 4 else "beside")
     draw_rug(ax, table[x], rug(x))
     label(ax, axis_name(table[x]), name)
+
+
+def _name_bands(axes: Sequence[Axes], caption: str) -> None:
+    """Below the panel at the bottom left."""
+    corner = min(axes, key=lambda ax: (round(ax.get_position().x0, 3), ax.get_position().y0))
+    canvas.note_below(corner, caption)

@@ -37,7 +37,7 @@ def draw_signed_surface(ax: Axes, table: pd.DataFrame, x: str, y: str, name: str
 
     norm = CenteredNorm(0, table["effect"].abs().max() or 1.0)
     draw_surface(ax, table, x, y, "effect", name, cmap="RdBu_r", norm=norm)
-    if "lower" in table:
+    if "lower" in table and table["lower"].notna().any():
         clearance = table.assign(effect=np.maximum(table["lower"], -table["upper"]))
         cells = clearance.pivot(index=y, columns=x, values="effect")
         ax.contourf(
