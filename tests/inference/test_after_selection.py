@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import distboost as db
@@ -44,6 +43,18 @@ def test_resamples_and_stable_terms_leave_the_confounder_in():
     assert stable.selected["mu"] == ["x1"]
     assert "x0" in stable.refit().selected["mu"]
     assert (model.fit().deselect(0.1).bootstrap(4).params["mu-x0"] != 0).all()
+
+
+def test_weak_predictors_of_a_kept_term_are_left_to_the_selection():
+    data, rng = noise(4000, 6)
+    data["a"] = (
+        data.x0 + 0.08 * data.x1 + 0.15 * (data.x2 + data.x3 + data.x4) + rng.normal(size=4000)
+    )
+    model = db.BoostedGAMLSS.from_formula("y ~ keep(a) + .", data.assign(y=rng.normal(data.a)))
+    stay = model.fit().deselect(0.05).selected
+    assert stay["sigma"] == ["a", "x0"]
+    assert "x1" not in stay["mu"]
+    assert len(stay["mu"]) >= 4
 
 
 def test_a_copy_of_the_kept_term_does_not_take_its_estimate(summary_of):
@@ -91,10 +102,21 @@ def test_the_combined_p_value_holds_its_level_and_the_interval_inverts_it(count)
         splits.append({(0, 0): test, (0, 1): test})
     pvalue = splitting.adjusted_pvalue(splits, (0, 0))
     assert splitting.interval(splits, (0, 0), pvalue)[0] == pytest.approx(0, abs=1e-6)
-    # However the splits depend on each other, each level is spent at most once (Hommel).
-    levels = splitting._levels(count)
-    ranks = np.arange(count - len(levels) + 1, count + 1)
-    assert_allclose(count * np.sum(np.diff(levels, prepend=0) / ranks), 1)
+    # However the splits depend on each other, Markov's inequality bounds the share that agree.
+    assert np.mean([2 * split[0, 0].pvalue <= pvalue / 2 for split in splits]) > 0.5
+
+
+def test_a_correlated_neighbour_is_not_taken_for_the_true_term():
+    false = []
+    for seed in range(6):
+        data, rng = noise(300, 30, seed)
+        data[["x1", "x2"]] = 0.97 * data[["x0"]].to_numpy() + 0.25 * data[["x1", "x2"]]
+        model = db.BoostedGAMLSS.from_formula(
+            {"mu": "y ~ ."}, data.assign(y=rng.normal(0.5 * data.x0))
+        )
+        table = model.split_inference(6).summary_frame()
+        false.append(table.pvalue.drop("mu-x0").min())
+    assert min(false) > 0.05
 
 
 @pytest.mark.parametrize("how", [{"groups": "who"}, {}], ids=["groups", "random effect"])
@@ -109,6 +131,16 @@ def test_splits_keep_people_whole(how, monkeypatch):
     found = db.BoostedGAMLSS.from_formula(formula, data, **how).split_inference(8, threads=1)
     assert found.pvalues.loc[lambda p: p < 0.05].index.tolist() == ["mu-t"]
     assert np.ptp(np.reshape(halves, (-1, 40, 8)), axis=2).max() == 0
+
+
+def test_splits_draw_the_people_of_a_table_of_counts():
+    rng = np.random.default_rng(0)
+    people = pd.DataFrame(rng.choice(["no", "yes"], (3000, 3)), columns=["a", "b", "c"])
+    people["y"] = rng.binomial(1, np.where(people.a == "yes", 0.55, 0.4))
+    table = people.value_counts().reset_index()
+    found = db.BoostedGAMLSS.from_formula("y ~ a + b + c", table, "BI", "count").split_inference(6)
+    assert found.pvalues["mu-a"] < 1e-4
+    assert found.pvalues[["mu-b", "mu-c"]].min() > 0.05
 
 
 def test_splits_test_a_copulas_dependence():

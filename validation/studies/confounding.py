@@ -29,6 +29,11 @@ DESIGNS = {
         lambda x: x[[0, 4, 9]].sum(0),
         False,
     ),
+    "weak on both": (
+        lambda x: 0.2 * x[[0, 4, 9]].sum(0),
+        lambda x: 0.12 * x[[0, 4, 9]].sum(0),
+        False,
+    ),
     "curved": (
         lambda x: 0.7 * x[0] ** 2 + np.sin(2 * x[4]),
         lambda x: 0.2 * x[0] ** 2 + 0.3 * np.sin(2 * x[4]),

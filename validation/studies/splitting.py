@@ -15,10 +15,10 @@ ROWS, CANDIDATES, SPLITS, ALPHA = 400, 1000, 10, 0.05
 GAUSSIAN = db.Copula("gaussian", ("NO", "NO"))
 
 
-def candidates(rng: np.random.Generator, rows: int = ROWS) -> pd.DataFrame:
-    """Neighbours correlate by 0.5."""
-    noise = rng.normal(size=(rows, CANDIDATES + 20)) * np.sqrt(0.75)
-    return pd.DataFrame(signal.lfilter([1], [1, -0.5], noise)[:, 20:]).add_prefix("x")
+def candidates(rng: np.random.Generator, rows: int = ROWS, rho: float = 0.5) -> pd.DataFrame:
+    """Neighbours correlate by rho."""
+    noise = rng.normal(size=(rows, CANDIDATES + 50)) * np.sqrt(1 - rho**2)
+    return pd.DataFrame(signal.lfilter([1], [1, -rho], noise)[:, 50:]).add_prefix("x")
 
 
 def normal(rng: np.random.Generator) -> tuple[db.BoostedGAMLSS, set[str]]:
@@ -26,6 +26,12 @@ def normal(rng: np.random.Generator) -> tuple[db.BoostedGAMLSS, set[str]]:
     y = rng.normal(0.6 * x.x0 - 0.4 * x.x10 + 0.2 * x.x20, np.exp(0.4 * x.x30))
     truth = {"mu-x0", "mu-x10", "mu-x20", "sigma-x30"}
     return db.BoostedGAMLSS.from_formula("y ~ .", x.assign(y=y)), truth
+
+
+def close_neighbours(rng: np.random.Generator) -> tuple[db.BoostedGAMLSS, set[str]]:
+    x = candidates(rng, rho=0.9)
+    y = rng.normal(0.8 * x.x10 - 0.4 * x.x100 + 0.25 * x.x200)
+    return db.BoostedGAMLSS.from_formula("y ~ .", x.assign(y=y)), {"mu-x10", "mu-x100", "mu-x200"}
 
 
 def skewed_noise(rng: np.random.Generator) -> tuple[db.BoostedGAMLSS, set[str]]:
@@ -56,7 +62,9 @@ if __name__ == "__main__":
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 100
     print("| Design | Any false term in fit() | Any false p < 0.05 | True terms found |")
     print("|---|---|---|---|")
-    for number, design in enumerate((normal, skewed_noise, repeated_counts, copula)):
+    for number, design in enumerate(
+        (normal, close_neighbours, skewed_noise, repeated_counts, copula)
+    ):
         outcomes = []
         for seed in range(count):
             model, truth = design(np.random.default_rng([number, seed]))

@@ -137,11 +137,11 @@ def _testable(record: FitRecord) -> JointRecord:
 
 
 def _test_edf(record: JointRecord) -> float:
-    """With what choosing the smoothness costs, tr(V^-1 FF'); without it tests reject too often."""
-    own = _covariance(record)
-    scales = np.sqrt(np.where(own.variances > 0, own.variances, 1.0))[:, None]
-    choice = np.square(np.linalg.lstsq(own.root / scales, own.smoothing / scales, rcond=None)[0])
-    return float(own.test_edf.sum() + np.count_nonzero(record.constants) + choice.sum())
+    """A direction that is shrunken to f counts f + 3f(1 - f), as choosing f costs some too.
+
+    With Wood's f + f(1 - f), a 5% test of a smooth rejects in 8% of samples.
+    """
+    return float(record.edf + 3 * np.sum(_covariance(record).test_edf - record.solution.edf))
 
 
 def _lacking(full: JointRecord, small: JointRecord) -> list[str]:

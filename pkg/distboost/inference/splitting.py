@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -22,6 +21,7 @@ from distboost.fit.joint.problem import JointProblem
 from distboost.fit.training import TrainingData
 from distboost.formula import ModelFrame
 from distboost.inference.coefficients import coefficient_table
+from distboost.inference.rivals import Rivals
 from distboost.inference.wald import term_table
 from distboost.records import Pair
 from distboost.records.covariance import CovarianceSettings
@@ -34,8 +34,6 @@ from distboost.terms.base import GroupTerm
 _MOST_SPLITS = 2000
 #: Each half needs some units to test on.
 _LEAST_UNITS = 10
-#: The least quantile of the splits' p-values that may decide.
-_LEAST_QUANTILE = 0.05
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,8 @@ def run_splits(data: TrainingData, n: Any, seed: Any, job: Job) -> tuple[list[Sp
     problem = engine.problem(data, data.spec.candidates)
     units = drawn_units(problem, rows)
     units.require(_LEAST_UNITS, "splitting")
-    with Resampler((data, problem, units), "Splitting", "split", job, n) as resampler:
+    shared = data, problem, units, Rivals(data)
+    with Resampler(shared, "Splitting", "split", job, n) as resampler:
         outcomes = resampler.attempt(partial(_split, seed), range(n), engine.seconds(problem))
     if errors := [outcome for outcome in outcomes if isinstance(outcome, Exception)]:
         message = f"{len(errors):,} of {n:,} splits could not be fitted. The first: {errors[0]}"
@@ -75,31 +74,27 @@ def run_splits(data: TrainingData, n: Any, seed: Any, job: Job) -> tuple[list[Sp
 
 
 def adjusted_pvalue(splits: list[Split], pair: Pair) -> float:
-    """It holds the family-wise error over all candidates. A term that was not tested has one."""
-    own = np.array([len(split) * split[pair].pvalue if pair in split else 1.0 for split in splits])
-    ordered = np.sort(np.nan_to_num(own, nan=1.0))
-    levels = _levels(len(splits))
-    return float(min(np.min(ordered[-len(levels) :] / levels), 1.0))
+    """Twice the median of the splits' Bonferroni p-values, with one where it was not tested.
+
+    A lower quantile would let the few halves decide that took a term for its correlated neighbour.
+    """
+    own = [len(split) * split[pair].pvalue if pair in split else 1.0 for split in splits]
+    return min(2 * _median(np.nan_to_num(own, nan=1.0)), 1.0)
 
 
 def interval(splits: list[Split], pair: Pair, alpha: float) -> tuple[float, float]:
     """The values that `adjusted_pvalue` would not reject, for a term with one coefficient."""
-    levels = _levels(len(splits))
-    ends = np.full((2, len(splits), len(levels)), np.inf)
+    ends = np.full((2, len(splits)), np.inf)
     for i, split in enumerate(splits):
         if (test := split.get(pair)) and np.isfinite(test.se):
-            margins = test.se * stats.t.isf(alpha * levels / len(split) / 2, test.df)
-            ends[:, i] = margins - test.estimate, margins + test.estimate
-    # The last level needs all splits to agree, the one before all but one, and so on.
-    below, above = np.sort(ends, axis=1)[:, -len(levels) :].diagonal(axis1=1, axis2=2).min(axis=1)
-    return -float(below), float(above)
+            margin = test.se * stats.t.isf(alpha / len(split) / 4, test.df)
+            ends[:, i] = margin - test.estimate, margin + test.estimate
+    return -_median(ends[0]), _median(ends[1])
 
 
-def _levels(count: int) -> Floats:
-    """The share of alpha that each of the larger order statistics must be below."""
-    ranks = np.arange(math.ceil(_LEAST_QUANTILE * count), count + 1)
-    # The price of trying them all is at most 1 - log of the least quantile.
-    return ranks / count / (1 + np.sum(1 / ranks[1:]))
+def _median(values: Floats) -> float:
+    """The least value that more than half of them do not exceed."""
+    return float(np.sort(values)[len(values) // 2])
 
 
 def _groups(rows: ModelFrame) -> Labels | None:
@@ -115,22 +110,26 @@ def _groups(rows: ModelFrame) -> Labels | None:
 
 
 def _split(
-    seed: int, shared: tuple[TrainingData, JointProblem, Any], number: int, threads: int, tick: Tick
+    seed: int,
+    shared: tuple[TrainingData, JointProblem, Any, Rivals],
+    number: int,
+    threads: int,
+    tick: Tick,
 ) -> Split:
-    data, problem, units = shared
+    data, problem, units, rivals = shared
     first, second = (units.half(seed, number // 2, (number + side) % 2) for side in (0, 1))
-    chosen = JointFit(JointSettings()).estimate(problem.resampled(first), threads, tick).order
+    fitted = JointFit(JointSettings()).estimate(problem.resampled(first), threads, tick)
+    chosen, fitted_beside = rivals.passed_on(fitted)
     spec, kept = data.spec, kept_pairs(data.spec)
     random = {(k, j) for k, j in open_pairs(spec) if spec.terms[j].kind == "random"}
-    if not (tested := set(chosen) - kept - random):
+    if not (tested := chosen - kept - random):
         return {}
     # The chosen terms may be wrong or too few, so the errors are robust.
     cov_type = "HC3" if data.rows.groups is None else "cluster"
     engine = JointFit(JointSettings(select=False, covariance=CovarianceSettings(cov_type)))
     has_random = {(k, j) for k, j in random if k == 0}
-    record = engine.quiet_fit(
-        _half(data, second, {*chosen, *kept, *has_random}, problem), threads, tick
-    )
+    half = _half(data, second, {*fitted_beside, *kept, *has_random}, problem)
+    record = engine.quiet_fit(half, problem.unit_weight, threads, tick)
     pvalues, table = term_table(record).pvalue, coefficient_table(record)
     tests = {}
     for k, j in tested:

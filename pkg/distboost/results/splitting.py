@@ -56,7 +56,7 @@ class SplitInference:
         return self.summary_frame(alpha)[["lower", "upper"]].set_axis([0, 1], axis=1)
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Each term's ``pvalue``, and the ``frequency`` with which halves chose it.
+        """Each term's ``pvalue``, and the ``frequency`` with which halves passed it on.
 
         A line or a factor of two levels that was ever tested also has ``coef``, the median of its
         unshrunken estimates, and the ``lower`` and ``upper`` limits, which may be infinite.

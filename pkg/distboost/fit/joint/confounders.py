@@ -2,12 +2,17 @@
 
 A kept term explains much of a confounder's effect, so selection alone would drop or shrink the
 confounder, and bias the kept coefficient by more than its standard error allows for.
+
+To drop or shrink a term errs by up to about two of its own standard errors. The kept coefficient
+then errs by that many of its own, times their correlation. So weak predictors can be left to the
+selection, however sure it is that they predict.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import dropwhile
 
 import numpy as np
 from scipy import linalg
@@ -15,8 +20,10 @@ from scipy import linalg
 from distboost._arrays import Floats
 from distboost._util.messages import listing, quoted
 from distboost._util.runtime import Tick
+from distboost.design import PenalisedLearner
 from distboost.design.joint import Prior
 from distboost.families import family
+from distboost.families.roles import LOCATION, roles
 from distboost.fit.joint.problem import JointProblem
 from distboost.fit.joint.run import run
 from distboost.formula import ModelSpec
@@ -31,11 +38,16 @@ _MOST_CONFOUNDERS = 100
 #: A column is determined by others if they leave less than this share of its variance.
 _DETERMINED = 1e-6
 _MOST_DETERMINANTS = 5
+#: How much of a kept column one part that is left to the selection may explain, and how much all
+#: together, as shares of what nothing explains. Either bias is about a third of a standard error.
+#: In a location all those parts may err by two. Few terms bear on a scale, a shape or a dependence,
+#: so there they err by less than one on average.
+_MOST_BY_ONE, _MOST_IN_LOCATION, _MOST_ELSEWHERE = 0.04, 0.03, 0.15
 
 
 @dataclass
 class Confounders:
-    #: For each, the coefficients with which it predicts each kept column that it does predict.
+    #: For each, the coefficients of the curves with which it predicts kept columns.
     directions: dict[Pair, list[Floats]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -46,7 +58,7 @@ class Confounders:
         learners, priors, members = [*problem.learners], [*problem.priors], {**problem.members}
         for pair, directions in self.directions.items():
             design = members[pair].design
-            if (prior := _freed(priors[design], np.column_stack(directions))) is not priors[design]:
+            if (prior := _freed(priors[design], directions)) is not priors[design]:
                 members[pair] = replace(members[pair], design=len(priors))
                 learners.append(learners[design])
                 priors.append(prior)
@@ -82,6 +94,7 @@ def find_confounders(problem: JointProblem, threads: int, tick: Tick) -> Confoun
     if not problem.suspects:
         return found
     offered = [set(own) for own in problem.candidates]
+    is_location = roles(problem.family) == LOCATION
     strength: dict[Pair, float] = {}
     # The predictors of a shared formula pose the same problem.
     solved: dict[tuple[int, ...], list[_Prediction]] = {}
@@ -94,9 +107,12 @@ def find_confounders(problem: JointProblem, threads: int, tick: Tick) -> Confoun
             columns = _free_columns(problem, (k, j))
             solved[key] = [_predict(problem, k, terms, own, threads, tick) for own in columns]
         for prediction in solved[key]:
-            for i, (direction, signal) in prediction.effects.items():
-                found.directions.setdefault((k, i), []).append(direction)
-                strength[k, i] = max(strength.get((k, i), 0.0), signal)
+            for part in prediction.material(
+                _MOST_IN_LOCATION if is_location[k] else _MOST_ELSEWHERE
+            ):
+                curves = found.directions.setdefault((k, part.term), [])
+                curves += [] if part.curve is None else [part.curve]
+                strength[k, part.term] = max(strength.get((k, part.term), 0.0), part.variance)
             if labels := [problem.labels[i] for i in prediction.determinants]:
                 found.notes.append(
                     f"The kept term {quoted(problem.labels[j])} is determined by other terms "
@@ -122,11 +138,26 @@ def find_confounders(problem: JointProblem, threads: int, tick: Tick) -> Confoun
 
 
 @dataclass(frozen=True)
+class _Part:
+    """The line or the curve of a term that predicts a kept column. A factor is all curve."""
+
+    term: int
+    #: The term's coefficients, if this is its curve.
+    curve: Floats | None
+    #: Its own, and that of its sum with all weaker parts, over the variance that is left.
+    variance: float
+    cumulative: float
+
+
+@dataclass(frozen=True)
 class _Prediction:
-    #: Each chosen term's coefficients and signal.
-    effects: dict[int, tuple[Floats, float]]
+    #: The weakest first.
+    parts: list[_Part]
     #: The terms that were withheld, as beside them the column would have no estimate.
     determinants: list[int]
+
+    def material(self, most: float) -> Iterator[_Part]:
+        return dropwhile(lambda p: p.variance <= _MOST_BY_ONE and p.cumulative <= most, self.parts)
 
 
 def _predict(
@@ -142,12 +173,48 @@ def _predict(
     while len(determinants) < _MOST_DETERMINANTS:
         offered = tuple(j for j in terms if j not in determinants)
         fitted = run(replace(exposure, candidates=(offered, ())), JointSettings(), threads, tick)
-        effects = {fitted.pairs[own[0]][1]: (own[1], own[3]) for own in fitted.out["effects"]}
+        effects = {fitted.pairs[own[0]][1]: own for own in fitted.out["effects"]}
         left = np.average((column - fitted.out["eta"][:, 0]) ** 2, weights=problem.weights)
         if left > _DETERMINED:
-            return _Prediction(effects, determinants)
-        determinants.append(max(effects, key=lambda j: effects[j][1]))
-    return _Prediction({}, determinants)
+            coefficients = {j: own[1] for j, own in effects.items()}
+            return _Prediction(list(_parts(exposure, coefficients, left)), determinants)
+        determinants.append(max(effects, key=lambda j: effects[j][3]))
+    return _Prediction([], determinants)
+
+
+def _parts(exposure: JointProblem, coefficients: dict[int, Floats], left: float) -> Iterator[_Part]:
+    shares = exposure.weights / exposure.weights.sum()
+
+    def parts_of(j: int) -> tuple[Floats, Floats]:
+        effect = _values(exposure, (0, j), coefficients[j][:, None])[:, 0]
+        effect -= shares @ effect
+        lines = np.column_stack([np.zeros(len(effect)), *_free_columns(exposure, (0, j))])
+        root = np.sqrt(shares)
+        line = lines @ np.linalg.lstsq(lines * root[:, None], effect * root, rcond=None)[0]
+        return line, effect - line
+
+    variances = {
+        (j, is_curve): shares @ values**2 / left
+        for j in coefficients
+        for is_curve, values in enumerate(parts_of(j))
+    }
+    total = np.zeros(len(shares))
+    for (j, is_curve), variance in sorted(variances.items(), key=lambda item: item[1]):
+        # A straight line's curve is rounding error.
+        if variance > 1e-10:
+            total += parts_of(j)[is_curve]
+            yield _Part(
+                j, coefficients[j] if is_curve else None, variance, shares @ total**2 / left
+            )
+
+
+def _values(problem: JointProblem, pair: Pair, coefficients: Floats) -> Floats:
+    """The term's effect in each row, for each column of the core's coefficients."""
+    design = problem.members[pair].design
+    learner, transform = problem.learners[design], problem.priors[design].transform
+    own = coefficients if transform is None else transform @ coefficients
+    own = np.pad(own, ((learner.n_coefficients - len(own), 0), (0, 0)))
+    return np.column_stack([learner.predict(column) for column in own.T])
 
 
 def _free_columns(problem: JointProblem, pair: Pair) -> Iterator[Floats]:
@@ -156,17 +223,13 @@ def _free_columns(problem: JointProblem, pair: Pair) -> Iterator[Floats]:
     learner, prior = problem.learners[design], problem.priors[design]
     if prior.sparse_penalty is not None or prior.random:
         return
-    size = learner.n_coefficients - (not hasattr(learner, "basis"))
-    directions = np.eye(size) if prior.transform is None else prior.transform
-    if not prior.unpenalised:
-        if prior.penalty is not None:
-            directions = directions @ np.linalg.eigh(prior.penalty)[1]
-        directions = directions[:, : prior.nullity]
-    if not 0 < directions.shape[1] <= _MOST_COLUMNS:
+    size = learner.n_coefficients - (not isinstance(learner, PenalisedLearner))
+    size = size if prior.transform is None else prior.transform.shape[1]
+    if not 0 < (count := size if prior.unpenalised else prior.nullity) <= _MOST_COLUMNS:
         return
-    directions = np.pad(directions, ((learner.n_coefficients - size, 0), (0, 0)))
+    directions = np.eye(size) if prior.penalty is None else np.linalg.eigh(prior.penalty)[1]
     shares = problem.weights / problem.weights.sum()
-    columns = np.column_stack([learner.predict(own) for own in directions.T])
+    columns = _values(problem, pair, directions[:, :count])
     sizes = np.sqrt(shares @ columns**2)
     columns = (columns - shares @ columns) / np.where(sizes > 0, sizes, 1.0)
     triangle, order = linalg.qr(columns * np.sqrt(shares)[:, None], mode="r", pivoting=True)
@@ -174,20 +237,14 @@ def _free_columns(problem: JointProblem, pair: Pair) -> Iterator[Floats]:
         yield columns[:, j] / np.sqrt(shares @ columns[:, j] ** 2)
 
 
-def _freed(prior: Prior, directions: Floats) -> Prior:
-    """With the directions added to what the penalty leaves free, unless the user fixed it."""
-    size = len(directions)
+def _freed(prior: Prior, curves: list[Floats]) -> Prior:
+    """With the curves added to what the penalty leaves free, unless the user fixed it."""
     fixed = prior.df, prior.lam, prior.constraint, prior.sparse_penalty
-    if prior.nullity == size or any(own is not None for own in fixed):
+    if not curves or prior.nullity == len(curves[0]) or any(own is not None for own in fixed):
         return prior
+    size = len(curves[0])
     values, vectors = np.linalg.eigh(np.eye(size) if prior.penalty is None else prior.penalty)
     root = vectors[:, prior.nullity :] * np.sqrt(np.maximum(values[prior.nullity :], 0.0))
-    lengths = np.linalg.norm(directions, axis=0)
-    curved = root.T @ directions / np.where(lengths > 0, lengths, 1.0)
-    # What is left of a straight line is rounding error.
-    curved = curved[:, np.linalg.norm(curved, axis=0) > 1e-6 * np.sqrt(values[-1])]
-    if not curved.size:
-        return prior
-    root = root @ linalg.null_space(curved.T)
+    root = root @ linalg.null_space(np.array(curves) @ root)
     penalty = root @ root.T if root.size else None
     return replace(prior, penalty=penalty, nullity=size - root.shape[1])

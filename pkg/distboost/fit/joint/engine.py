@@ -81,9 +81,11 @@ class JointFit(AdditiveEngine[JointRecord]):
         engine = self._forced()
         return engine._record(data, *engine._run(engine.problem(data, candidates), job), _GIVEN)
 
-    def quiet_fit(self, data: TrainingData, threads: int, tick: Tick) -> JointRecord:
-        """A resample's fit with its covariance. It warns of nothing."""
-        problem = self.problem(data, data.spec.candidates)
+    def quiet_fit(
+        self, data: TrainingData, unit_weight: float | None, threads: int, tick: Tick
+    ) -> JointRecord:
+        """A resample's fit and covariance, with the whole sample's unit. It never warns."""
+        problem = replace(self.problem(data, data.spec.candidates), unit_weight=unit_weight)
         fitted, confounders = _adjusted_run(problem, self.settings, threads, tick, infers=True)
         return self._inferred(data, fitted, confounders, Stop())[0]
 
