@@ -12,18 +12,6 @@ from distboost.records.linear_maps import predictor_matrix
 
 
 @pytest.fixture(scope="module")
-def in_r(r):
-    """Runs R code on the frame `d`. The code ends in a list of numeric arrays."""
-
-    def in_r(code, frame):
-        with (default_converter + pandas2ri.converter).context() as conversion:
-            r.assign("d", conversion.py2rpy(frame))
-        return [np.array(value) for value in r(f"suppressPackageStartupMessages({{{code}}})")]
-
-    return in_r
-
-
-@pytest.fixture(scope="module")
 def orthodont(r):
     with (default_converter + pandas2ri.converter).context():
         return r("as.data.frame(lapply(nlme::Orthodont, as.vector))").reset_index(drop=True)

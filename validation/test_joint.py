@@ -4,21 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from rpy2.robjects import default_converter, pandas2ri
 
 import distboost as db
-
-
-@pytest.fixture(scope="module")
-def in_r(r):
-    """Runs R code on the frame `d`. The code ends in a list of numeric arrays."""
-
-    def in_r(code, frame):
-        with (default_converter + pandas2ri.converter).context() as conversion:
-            r.assign("d", conversion.py2rpy(frame))
-        return [np.array(value) for value in r(f"suppressPackageStartupMessages({{{code}}})")]
-
-    return in_r
 
 
 @pytest.fixture(scope="module")
