@@ -113,6 +113,10 @@ def test_predictions_with_and_without_random_effects(visits):
     assert_allclose(result.predict(new, random_effects=False), typical)
     marginal = result.predict(new, random_effects="marginal")
     assert_allclose(marginal, result.predict(new.assign(id="stranger")))
+    mean = result.get_prediction(new[1:], random_effects="marginal")
+    # A mean over rows is searched on draws of the effects, and one row's by quadrature.
+    drawn = result.get_prediction(new.iloc[[1, 1]], random_effects="marginal", average=True)
+    assert_allclose(drawn.conf_int(), mean.conf_int(), rtol=2e-3)
     assert (marginal > typical).all()
     table = result.contrast({"week": [0, 4]})
     assert table.estimate[0] == pytest.approx(marginal.diff()[1])
@@ -140,6 +144,8 @@ def test_other_fits_give_estimates_and_bad_requests_are_named(normal_fit, joint_
     joint_fit.save(tmp_path / "fit")
     for match, call in {
         "over=": lambda: db.load(tmp_path / "fit").contrast("g"),
+        "x must name": lambda: joint_fit.contrast(None),
+        "over must be": lambda: joint_fit.contrast("g", over="mean"),
         "no covariate": lambda: joint_fit.contrast("x9"),
         "no level": lambda: joint_fit.contrast({"g": ["a", "d"]}),
         "two or more": lambda: joint_fit.contrast({"x1": [1, 1]}),

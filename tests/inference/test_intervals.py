@@ -80,6 +80,7 @@ def test_tau_follows_theta_and_two_responses_get_an_axis(pair):
     theta = pair.get_prediction(rows, "theta").conf_int()
     assert_allclose(pair.get_prediction(rows, "kendall_tau").conf_int(), theta / (theta + 2))
     assert_array_equal(np.isnan(theta).all(axis=1), [False, True, False])
+    assert_allclose(pair.get_prediction(rows, "linear").conf_int()[:, -1], np.log(theta))
     means = pair.get_prediction(rows)
     assert_allclose(means.conf_int()[:, 1], means.summary_frame()["b"].filter(like="mean_ci"))
     assert_allclose(means.conf_int()[:, 1], pair.get_prediction(rows, "mu2").conf_int())

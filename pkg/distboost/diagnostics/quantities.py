@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from distboost import _core
 from distboost._arrays import Floats
 from distboost._util.arguments import checked_names, checked_share
 from distboost.data import Frame
@@ -96,9 +98,9 @@ def _has_argument(item: Any) -> bool:
     return is_pair and item[0] in _WITH_ARGUMENT
 
 
-def check_quantity(record: FitRecord, name: str, item: Any, *others: str) -> None:
-    """``name`` is the argument's, which takes ``others`` too."""
-    names = [*MOMENTS, *record.family.parameters, "params", *others, "zscore"]
+def check_quantity(record: FitRecord, name: str, item: Any) -> None:
+    """``name`` is the argument's."""
+    names = [*MOMENTS, *record.family.parameters, "params", "linear", "zscore"]
     names += ["kendall_tau"] * (record.family.n_responses - 1)
     if not (callable(item) or _has_argument(item) or (isinstance(item, str) and item in names)):
         raise ValueError(
@@ -119,6 +121,8 @@ def _read(record: FitRecord, item: Any, responses: list[str], shares: bool) -> l
         return [_joint(record, form, argument)]
     if form in (*parameters, "params"):
         return [_parameter(name) for name in (parameters if form == "params" else [form])]
+    if form == "linear":
+        return [_predictor(record.family, name) for name in parameters]
     if form == "kendall_tau":
         return [Quantity("Kendall's tau", lambda joint, _: joint.kendall_tau())]
     quantities = []
@@ -134,6 +138,13 @@ def _read(record: FitRecord, item: Any, responses: list[str], shares: bool) -> l
 
 def _parameter(name: str) -> Quantity:
     return Quantity(name, lambda d, _: d.params[name])
+
+
+def _predictor(family: Any, name: str) -> Quantity:
+    link, is_dependence = family.links[name], family.n_responses == 2 and name == "theta"
+    linked = family.copula.base.eta if is_dependence else partial(_core.link, link)
+    label = name if link == "identity" else f"{link}({name})"
+    return Quantity(label, lambda d, _: linked(d.params[name]))
 
 
 def _moment(response: str, method: str, shares: bool) -> Quantity:

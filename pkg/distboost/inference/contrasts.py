@@ -26,6 +26,7 @@ from distboost.inference.intervals import Intervals
 from distboost.inference.predictors import Predictors
 from distboost.records import FitRecord
 from distboost.records.joint import JointRecord
+from distboost.terms import columns_of
 
 _SIGNS = np.array([-1.0, 1.0])
 _DIFFERENCE = Comparison(lambda m: m @ _SIGNS, lambda m: _SIGNS * np.ones_like(m))
@@ -163,8 +164,7 @@ def _standing(record: JointRecord, name: str, reads: Bools) -> tuple[bool, bool]
         for j in own
         if reads[k] and name in spec.terms[j].columns
     ]
-    is_used = any(pair in status for pair in pairs) or name not in {
-        column for term in spec.terms for column in term.columns
-    }
+    trials = () if spec.trials_node is None else columns_of(spec.trials_node)
+    is_used = any(pair in status for pair in pairs) or name in {*spec.offset_columns, *trials}
     fixed = [(k, j) for k, j in pairs if spec.terms[j].kind != "random"]
     return is_used, bool(fixed) and all(status.get(p, "selected") != "selected" for p in fixed)

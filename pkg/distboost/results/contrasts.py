@@ -64,9 +64,10 @@ class ContrastMethods(View):
             With an interval also ``se``, ``lower``, ``upper`` and ``pvalue``, which is NaN unless
             the covariate's terms were all kept. It is not adjusted for the other rows.
         """
-        asked = dict(x) if isinstance(x, Mapping) else dict.fromkeys(as_list(x))
-        if not asked:
-            raise ValueError("Name at least one covariate.")
+        names = list(x) if isinstance(x, Mapping) else as_list(x)
+        if not names or not all(isinstance(name, str) for name in names):
+            raise ValueError(f"x must name a covariate, or be a list or dict of them; not {x!r}")
+        asked = dict(x) if isinstance(x, Mapping) else dict.fromkeys(names)
         record = for_population(self._record, random_effects, at, by, *asked)
         conditioning = Conditioning(by, at, self._rows_to_average(over, by), max_rows=None)
         quantities = read_quantities(record, quantity, response)
@@ -74,7 +75,9 @@ class ContrastMethods(View):
         return contrast_table(record, asked, quantities, comparison, conditioning, intervals)
 
     def _rows_to_average(self, over: Any, by: str | None) -> Frame | None:
-        if isinstance(over, str) and over == "typical":
+        if isinstance(over, str):
+            if over != "typical":
+                raise ValueError(f'over must be a frame of rows, or "typical"; not {over!r}')
             return None
         if over is not None:
             return self._frame(over)

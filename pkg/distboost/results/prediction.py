@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distboost._arrays import Floats
+from distboost._arrays import Floats, Ints
 from distboost._util.arguments import checked_share
 from distboost._util.messages import warn
 from distboost.data import Frame
@@ -18,7 +18,7 @@ from distboost.records import FitRecord
 
 
 def predict(record: FitRecord, frame: Frame, which: Any) -> pd.Series | pd.DataFrame:
-    check_quantity(record, "which", which, "linear")
+    check_quantity(record, "which", which)
     parameters = record.family.parameters
     if isinstance(which, str) and which in ("linear", "params", *parameters):
         eta = record.linear_predictors(frame)
@@ -117,11 +117,15 @@ class Prediction:
         return values[:, rows] @ weights[:, None] / weights.sum()
 
     @cached_property
-    def _averaged(self) -> tuple[Any, Floats]:
+    def _known(self) -> Ints:
+        """The rows that have a prediction."""
+        return np.flatnonzero(~np.isnan(sum(self.distribution.params.values())))
+
+    @cached_property
+    def _averaged(self) -> tuple[Ints, Floats]:
         """The rows that count in an average, and their weights."""
         weights = self._record.spec.weights(self._frame)
-        is_known = ~np.isnan(list(self.distribution.params.values())).any(axis=0)
-        if not len(rows := np.flatnonzero(is_known & (weights > 0))):
+        if not len(rows := self._known[weights[self._known] > 0]):
             raise ValueError("No row can be averaged: each has a missing value or no weight.")
         return rows, weights[rows]
 
@@ -133,7 +137,10 @@ class Prediction:
                 rows, weights = self._averaged
                 found = intervals.of_means(lambda _: frame.take(rows), 1, weights, self._quantities)
             else:
-                found = intervals.of_means(frame.take, len(frame), np.ones(1), self._quantities)
+                rows, found = self._known, np.full((len(self._quantities), 3, len(frame)), np.nan)
+                found[:, :, rows] = intervals.of_means(
+                    lambda own: frame.take(rows[own]), len(rows), np.ones(1), self._quantities
+                )
             self._found = {intervals.alpha: found}
         return self._found[intervals.alpha]
 
