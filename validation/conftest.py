@@ -1,5 +1,6 @@
 """The checks here need live R: run them with validation/run. A missing R fails them."""
 
+import numpy as np
 import pytest
 
 

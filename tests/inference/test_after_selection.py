@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -160,3 +162,19 @@ def test_splitting_refuses_what_it_cannot_do(cohort):
     ):
         with pytest.raises(ValueError, match=message):
             db.BoostedGAMLSS.from_formula(formula, rows).split_inference(n)
+
+
+def test_a_family_in_python_is_tested_as_a_native_one_on_the_calling_thread():
+    data, rng = noise(300, 100)
+    data["y"], threads = rng.normal(0.5 * data.x0), set()
+
+    def logpdf(y, mu, sigma):
+        threads.add(threading.get_ident())
+        return -np.log(sigma) - ((y - mu) / sigma) ** 2 / 2
+
+    families = db.CustomFamily(logpdf, links={"mu": "identity", "sigma": "log"}), "NO"
+    models = (db.BoostedGAMLSS.from_formula({"mu": "y ~ ."}, data, own) for own in families)
+    custom, native = (model.split_inference(4, threads=2).conf_int() for model in models)
+    # Their working curvatures differ, and so may the runners-up. The standard error is 0.08.
+    assert custom.loc["mu-x0"].tolist() == pytest.approx(native.loc["mu-x0"].tolist(), abs=0.03)
+    assert threads == {threading.get_ident()}

@@ -125,7 +125,8 @@ class JointFit(AdditiveEngine[JointRecord]):
         return [ranking[i] for i in np.argsort(np.logical_not(is_kept), kind="stable")[:count]]
 
     def seconds(self, problem: Any, count: int | None = None) -> float:
-        return 5e-7 * problem.n_rows * sum(map(len, problem.candidates))
+        work = problem.n_rows * sum(map(len, problem.candidates))
+        return 0.0 if problem.family.calls_back else 5e-7 * work
 
     def _run(self, problem: JointProblem, job: Job) -> tuple[Run, Confounders]:
         with job.bar("Fitting", None, "step") as bar:
