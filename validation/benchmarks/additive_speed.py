@@ -1,4 +1,4 @@
-"""Additive boosting beside mboost, and beside gamboostLSS where that is installed."""
+"""Small steps and the joint fit beside mboost, and beside gamboostLSS where that is installed."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from measure import added_megabytes, in_new_process, in_turn, seconds, show
+from measure import added_megabytes, cpu_seconds, in_new_process, in_turn, seconds, show
 
 import distboost as db
 
@@ -74,22 +74,22 @@ def biobank() -> None:
     data, _ = db.datasets.make_biobank()
     model = biobank_model(data)
     peer = in_new_process(peer_seconds, "time_glmboost", data)
-    fixed, default = update_seconds(model, **FIXED), update_seconds(model)
+    fixed, newton = update_seconds(model, **FIXED), update_seconds(model)
     show("glmboost update", 1e3 * peer, "ms")
     show("update, fixed steps", 1e3 * fixed, "ms")
-    show("update, default steps", 1e3 * default, "ms")
+    show("update, Newton steps", 1e3 * newton, "ms")
     show("glmboost's update over ours, fixed steps", peer / fixed, least=12)
-    show("glmboost's update over ours, default steps", peer / default, least=12)
+    show("glmboost's update over ours, Newton steps", peer / newton, least=12)
     show_gamboostlss(model, data, fixed, smooth=False)
     set_up = seconds(lambda: biobank_model(data).fit(1, threads=2, **FIXED), 3)
     show("set-up", set_up, "s")
     show("set-up, in updates", set_up / fixed, most=300)
     show("memory added", in_new_process(biobank_megabytes, 20_000, 1179), "MB", most=150)
     analysis = seconds(
-        lambda: biobank_model(data).fit(threads=2, progress=False).deselect(progress=False)
+        lambda: biobank_model(data).fit(threads=2, progress=False).deselect(progress=False), 3
     )
-    show("cross-validation, fit, deselection and refit", analysis, "s")
-    show("the same, in glmboost updates", analysis / peer, most=2000)
+    show("joint fit and deselection", analysis, "s")
+    show("the same, in glmboost updates", analysis / peer, most=200)
 
 
 def splines() -> None:
@@ -97,12 +97,12 @@ def splines() -> None:
     data, _ = db.datasets.make_copula_study()
     model = spline_model(data)
     peer = in_new_process(peer_seconds, "time_gamboost", data)
-    fixed, default = update_seconds(model, 5, **FIXED), update_seconds(model, 5)
+    fixed, newton = update_seconds(model, 5, **FIXED), update_seconds(model, 5)
     show("gamboost update", 1e3 * peer, "ms")
     show("update, fixed steps", 1e3 * fixed, "ms")
-    show("update, default steps", 1e3 * default, "ms")
+    show("update, Newton steps", 1e3 * newton, "ms")
     show("gamboost's update over ours, fixed steps", peer / fixed, least=4)
-    show("gamboost's update over ours, default steps", peer / default, least=4)
+    show("gamboost's update over ours, Newton steps", peer / newton, least=4)
     show_gamboostlss(model, data, fixed, smooth=True)
 
 
@@ -112,7 +112,7 @@ def threads() -> None:
     small = spline_model(db.datasets.make_copula_study()[0])
     for name, model, settings, repeats, least in [
         ("biobank, fixed steps", large, FIXED, 3, 1.6),
-        ("biobank, default steps", large, {}, 3, 1.6),
+        ("biobank, Newton steps", large, {}, 3, 1.6),
         ("copula study, fixed steps", small, FIXED, 9, 1),
     ]:
         timings = (partial(update_seconds, model, 1, threads=t, **settings) for t in (1, 2))
@@ -123,7 +123,7 @@ def threads() -> None:
 def width() -> None:
     print("copula study: an update with 1,000 splines over one with 20")
     models = [spline_model(db.datasets.make_copula_study(p=p)[0]) for p in (1000, 20)]
-    for name, settings in (("fixed steps", FIXED), ("default steps", {})):
+    for name, settings in (("fixed steps", FIXED), ("Newton steps", {})):
         wide, narrow = in_turn(*(partial(update_seconds, m, 1, **settings) for m in models), 4)
         show(name, wide / narrow, most=10)
 
@@ -137,10 +137,23 @@ def growth() -> None:
         times[name] = [update_seconds(model, 2, **FIXED), update_seconds(model, 2)]
         memory[name] = in_new_process(biobank_megabytes, *size)
     for name in ("rows", "columns"):
-        fixed, default = np.divide(times[name], times["base"])
+        fixed, newton = np.divide(times[name], times["base"])
         show(f"ten times the {name}: time per fixed update", fixed, most=12)
-        show(f"ten times the {name}: time per default update", default, most=12)
+        show(f"ten times the {name}: time per Newton update", newton, most=12)
         show(f"ten times the {name}: memory", memory[name] / memory["base"], most=12)
+
+
+def joint_growth() -> None:
+    print("joint fit: ten times the rows, in CPU time on one thread")
+    for name, make, model, rows in [
+        ("copula study", db.datasets.make_copula_study, spline_model, (1000, 10_000, 100_000)),
+        ("biobank", lambda n: db.datasets.make_biobank(n, 500), biobank_model, (10_000, 100_000)),
+    ]:
+        times = []
+        for data, _ in map(make, rows):
+            times.append(cpu_seconds(lambda own=data, of=model: of(own).fit(threads=1), 3)[0])
+        for n, before, after in zip(rows[1:], times, times[1:], strict=False):
+            show(f"{name}, {n:,} rows, {after:.2f} s", after / before, most=11)
 
 
 def lipids() -> None:
@@ -150,12 +163,12 @@ def lipids() -> None:
     family = db.Copula("gaussian", ("LOGNO", "LOGNO"))
     model = db.BoostedGAMLSS.from_formula("non_hdl + hdl ~ bbs(.)", data.drop(held_out), family)
     fits = []
-    show("fit with cross-validation", seconds(lambda: fits.append(model.fit(progress=False))), "s")
+    show("fit", seconds(lambda: fits.append(model.fit(progress=False))), "s")
     show("test NLL per row", fits[0].evaluate(data.loc[held_out]).nll, most=8.935)
 
 
 def main() -> None:
-    for benchmark in (lipids, splines, biobank, threads, width, growth):
+    for benchmark in (lipids, splines, biobank, threads, width, growth, joint_growth):
         benchmark()
 
 

@@ -20,6 +20,7 @@ from statistics import geometric_mean
 from typing import NamedTuple
 
 import pandas as pd
+from additive_data import FURTHER, SEEN
 from measure import cpu_seconds, run_r
 from threadpoolctl import threadpool_limits
 from trees_data import split
@@ -44,29 +45,11 @@ class Score(NamedTuple):
     seconds: float
 
 
-def r_case(expression: str, family: str, y: str, *dropped: str) -> Case:
-    from rpy2 import robjects
-    from rpy2.robjects import pandas2ri
-
-    with (robjects.default_converter + pandas2ri.converter).context():
-        data = robjects.r(expression)
-    return Case(family, *split(data.drop(columns=list(dropped)).rename(columns={y: "y"})))
+def own_case(family: str, read: Callable[[], pd.DataFrame]) -> Case:
+    return Case(family, *split(read()))
 
 
-def lipids_case() -> Case:
-    data = db.datasets.load_lipids().drop(columns="non_hdl").rename(columns={"hdl": "y"})
-    return Case("GA", *split(data))
-
-
-#: The help page of each set, in the R package named, credits its authors.
-CASES: dict[str, Callable[[], Case]] = {
-    "dbbmi": partial(r_case, "gamlss.data::dbbmi", "BCTo", "bmi"),
-    "rent99": partial(r_case, "gamlss.data::rent99", "GA", "rent", "rentsqm", "district"),
-    "ultra": partial(r_case, "gamlss.data::ultra", "NO", "birthweight"),
-    "Boston": partial(r_case, "MASS::Boston", "NO", "medv"),
-    "nlschools": partial(r_case, "MASS::nlschools", "NO", "lang", "class"),
-    "lipids": lipids_case,
-}
+CASES = {name: partial(own_case, *entry) for name, entry in (SEEN | FURTHER).items()}
 
 
 def folder_cases(folder: Path) -> dict[str, Callable[[], Case]]:
@@ -145,7 +128,7 @@ def main() -> None:
     parser.add_argument("sets", nargs="*", metavar="SET", help=f"any of {', '.join(CASES)}")
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="other sets; see README.md")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
-    parser.add_argument("--limit", type=int, default=120, help="a peer's most CPU seconds on a set")
+    parser.add_argument("--limit", type=int, default=60, help="a peer's most CPU seconds on a set")
     options = parser.parse_args()
     cases = folder_cases(options.data) if options.data else CASES
     if unknown := set(options.sets) - set(cases):
