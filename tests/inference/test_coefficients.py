@@ -96,7 +96,7 @@ def test_a_sparse_term_has_the_covariance_of_a_dense_one(cohort, unselected, mon
     errors = []
     for most in (500, 10):
         monkeypatch.setattr(joint, "_MOST_DENSE", most)
-        monkeypatch.setattr(joint, "_MOST_DENSE_GROUPS", most)
+        monkeypatch.setattr(joint, "MOST_DENSE_GROUPS", most)
         result = unselected(f"y ~ g + {terms}", data)
         matrix = predictor_matrix(result._record, result._data.rows.frame, 0)
         variances = Posterior(result._record).variances(matrix)

@@ -23,8 +23,10 @@ constexpr int kMostDepartures = 2;
 constexpr double kMaterialGain = 3;
 // The information is reused until the fit has moved this far, in units of what one row says.
 constexpr double kSearchDrift = 0.15, kFinalDrift = 0.03;
-// Gains at which the fit has converged. Kept terms are to match a direct fit digit for digit.
-constexpr double kTolerance = 0.02, kKeptTolerance = 1e-11;
+// Gains at which the fit has converged. Kept terms come within 0.005 standard errors of a direct
+// fit, and match it digit for digit while the rows times the squared coefficients are few.
+constexpr double kTolerance = 0.02, kKeptTolerance = 1e-5, kExactTolerance = 1e-11;
+constexpr double kCheapStep = 1e8;
 // The ridges ignore how the information depends on them, so they may circle. They are then held.
 constexpr int kMostTunings = 40, kMostSteps = 200;
 // A gain below this leaves the fit well within one standard error of its optimum.
@@ -75,6 +77,7 @@ class Search {
   std::vector<Effect*> make_offers(bool (*is_wanted)(const Effect&));
   void admit(Effect& effect);
   bool choose_trials(bool tries_all);
+  double tolerance();
   Gains step(double drift, std::optional<double> least_gain);
 
   const Plan& plan_;
@@ -260,13 +263,19 @@ void Search::select(bool is_last) {
   }
 }
 
-bool Search::converge() {
+double Search::tolerance() {
   const auto is_kept = [](const Candidate& own) { return own.entry == Entry::kKept; };
-  const bool is_exact = plan_.candidates.empty() ||
-                        std::any_of(plan_.candidates.begin(), plan_.candidates.end(), is_kept);
-  const double tolerance = is_exact && shared_.effects().empty()
-                               ? kKeptTolerance
-                               : kTolerance * (1 + 0.01 * shared_.effects().size());
+  const auto& candidates = plan_.candidates;
+  if (!shared_.effects().empty() ||
+      (!candidates.empty() && std::none_of(candidates.begin(), candidates.end(), is_kept))) {
+    return kTolerance * (1 + 0.01 * shared_.effects().size());
+  }
+  const double columns = WorkingSet(model_).layout().columns;
+  return state_.rows() * columns * columns < kCheapStep ? kExactTolerance : kKeptTolerance;
+}
+
+bool Search::converge() {
+  const double tolerance = this->tolerance();
   for (int count = 0, stalls = 0; count < kMostSteps; ++count) {
     std::optional<double> least_gain;
     if (count < kMostTunings) least_gain = std::max(tolerance / 5, 1e-6);

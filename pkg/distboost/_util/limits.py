@@ -11,6 +11,8 @@ MAX_LEVELS = 1_000_000
 #: second. A centred, constrained or ordered term needs a dense one, whose cost is cubic.
 MAX_COEFFICIENTS = 4_000
 MAX_DENSE_COEFFICIENTS = 1_000
+#: Of a joint fit, whose dense matrices then take some gigabytes, and its steps minutes.
+MAX_KEPT_COEFFICIENTS = 10_000
 MAX_BORDERS = 50_000
 MAX_DESIGN_BYTES = 32 * 2**30
 

@@ -11,7 +11,7 @@ from distboost._arrays import Floats
 from distboost.design.learners import Learner, Smoothness
 
 #: A term with more coefficients is eliminated as a sparse block. Groups' blocks are diagonal.
-_MOST_DENSE, _MOST_DENSE_GROUPS = 200, 64
+_MOST_DENSE, MOST_DENSE_GROUPS = 200, 64
 #: Of the penalty's mean diagonal. A sparse term's unpenalised directions get this small ridge.
 _FAINT = 1e-6
 
@@ -49,7 +49,7 @@ class Prior:
         return replace(self, df=df, lam=smoothness.lam)
 
     def is_large(self, size: int) -> bool:
-        most = _MOST_DENSE_GROUPS if self.penalty is None else _MOST_DENSE
+        most = MOST_DENSE_GROUPS if self.penalty is None else _MOST_DENSE
         return size > most and self.transform is None and self.constraint is None
 
     def sparse_if_large(self, size: int) -> Prior:

@@ -80,6 +80,12 @@ def test_more_kept_terms_than_rows(fit, summary_of):
     assert "as many coefficients as rows" in summary_of(result)
 
 
+def test_too_many_kept_coefficients_are_refused(fit):
+    data = pd.DataFrame(np.random.default_rng(2).normal(size=(30, 221))).add_prefix("x")
+    with pytest.raises(ValueError, match="10,120 kept coefficients; the limit is 10,000"):
+        fit("x0 ~ bbs(.)", data, select=False)
+
+
 @pytest.mark.parametrize("right", ["x + copy + z", "bbs(x) + bbs(copy)"])
 @pytest.mark.parametrize("slope", [1, -3.7])
 def test_duplicate_columns(fit, line, summary_of, right, slope):

@@ -9,9 +9,10 @@ from typing import Any, cast
 import numpy as np
 
 from distboost._arrays import Bools, Floats, Ints
+from distboost._util.limits import MAX_KEPT_COEFFICIENTS, check_limit
 from distboost.data import Rows
 from distboost.design import GroupLearner, Learner, LinearLearner, Smoothness
-from distboost.design.joint import JointDesign, Prior
+from distboost.design.joint import MOST_DENSE_GROUPS, JointDesign, Prior
 from distboost.families.roles import LOCATION, roles
 from distboost.fit.joint.weights import unit_weight
 from distboost.fit.problem import Problem
@@ -73,6 +74,7 @@ class JointProblem(Problem):
         )
         kept = spec.kept if select else candidates
         constants = tuple(_has_constant(spec, k, own) for k, own in enumerate(roles(data.family)))
+        _check_size(spec, kept)
         far = np.pad(_far_in_lines(training), (0, len(rows) - len(training)))
         designs = _Designs(spec, rows, adaptations, far)
         # Only validation rows can lie beyond the knots, where a location's trend goes on.
@@ -209,6 +211,14 @@ def _numbers(learner: Learner | None) -> Floats:
         return learner.predict(np.array([0.0, 1.0]))
     values = getattr(learner, "values", None)
     return np.ones(1) if values is None else values
+
+
+def _check_size(spec: ModelSpec, kept: Candidates) -> None:
+    """A term that is large by itself is a sparse block, or has a limit of its own."""
+    sizes = [spec.terms[j].n_coefficients - 1 for own in kept for j in own]
+    count = sum(size for size in sizes if size <= MOST_DENSE_GROUPS)
+    advice = "Let the fit select among the terms, or give the scale and shapes fewer."
+    check_limit(count, MAX_KEPT_COEFFICIENTS, "The model", "kept coefficients", advice)
 
 
 def _companions(spec: ModelSpec, term: int) -> Iterator[AdditiveTerm]:
