@@ -39,7 +39,9 @@ def test_extreme_weights_give_the_same_fit_or_are_refused(normal_data, weight):
         db.BoostedGAMLSS.from_formula("y ~ x1 + x3", normal_data, weights=unit * weights)
         for unit in (1, weight)
     )
-    assert_allclose(other.fit().params, plain.fit().params, atol=1e-6)
+    result, expected = other.fit(), plain.fit()
+    assert_allclose(result.params, expected.params, atol=1e-6)
+    assert_allclose(result.importance().share, expected.importance().share, atol=1e-6)
     with pytest.raises(ValueError, match="cannot square weights"):
         other.fit(10)
 

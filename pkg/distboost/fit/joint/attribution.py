@@ -48,7 +48,7 @@ def attribute(
         )
     if not gains.sum() > 0:
         gains[:] = 1.0
-    return gains * (start.risk - risk) / max(gains.sum(), 1e-300)
+    return gains / max(gains.sum(), 1e-300) * (start.risk - risk)
 
 
 def _level_off(signals: Floats, total: float) -> Floats:
@@ -59,8 +59,9 @@ def _level_off(signals: Floats, total: float) -> Floats:
     """
     whole = signals.sum()
     if not 0 < total < 0.999 * whole:
-        return signals * total / (whole or 1.0)
-    scale = brentq(lambda a: a * np.log1p(whole / a) - total, 1e-4 * total, 1e3 * whole)
+        return signals / (whole or 1.0) * total
+    share = total / whole
+    scale = whole * brentq(lambda a: a * np.log1p(1 / a) - share, 1e-4 * share, 1e3)
     order = np.argsort(signals, kind="stable")
     left = np.arange(len(signals), 0, -1)
     unexplained = np.cumsum(np.diff(signals[order], prepend=0.0) * left)
