@@ -1,3 +1,3 @@
 """Plumbing that knows nothing of statistics."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
