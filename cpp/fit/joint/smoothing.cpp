@@ -22,7 +22,7 @@ constexpr double kLeastAdded = 0.002;
 
 bool is_smooth(const Effect& effect) {
   const TermSpec& spec = *effect.spec;
-  return effect.is_in && spec.penalty && !spec.is_sparse() && !spec.constraint && !spec.random;
+  return effect.is_in && spec.penalty && !spec.is_sparse() && !spec.random;
 }
 
 // E (c - estimate)(c - estimate)' less the variance at the estimated `ridge`, for coefficients with
