@@ -11,6 +11,7 @@ from statsmodels.tools.numdiff import approx_hess3
 
 import distboost as db
 from distboost.design import joint
+from distboost.fit.joint import roots
 from distboost.inference.covariance import Posterior
 from distboost.records.linear_maps import params_matrix, predictor_matrix, vector
 
@@ -187,3 +188,26 @@ def test_a_constrained_or_ridged_factor_gets_no_p_value(cohort, unselected):
 def test_cov_params_gives_the_named_part(joint_fit):
     names = ["sigma-x3", "mu-x1"]
     assert_frame_equal(joint_fit.cov_params(names), joint_fit.cov_params().loc[names, names])
+
+
+def test_terms_too_large_for_their_correlations_keep_their_errors(cohort, unselected, monkeypatch):
+    data = cohort.assign(a=cohort.index % 70, b=cohort.index // 4)
+    data["y"] += np.sin(data.a) + np.cos(data.b)
+    formulas = "y ~ x + brandom(a) + brandom(b)", "y ~ g + bspatial(x, z, knots=12)"
+    exact = unselected(formulas[0], data)
+    monkeypatch.setattr(roots, "_MOST_LINKED", 10)
+    monkeypatch.setattr(roots, "_MOST_IN_TERM", 10)
+    crossed, surface = (unselected(formula, data) for formula in formulas)
+    assert_allclose(crossed.bse, exact.bse, rtol=0.02)
+    assert surface.bse.dropna().index.tolist() == ["mu-1", "mu-g[b]", "mu-g[c]", "sigma-1"]
+
+
+def test_many_weak_lines_leave_the_mean_of_the_rows_as_sure_as_it_is():
+    rng = np.random.default_rng(0)
+    calls = rng.binomial(2, 0.5, (1500, 600)).astype(np.int8)
+    data = pd.DataFrame(calls).add_prefix("v").assign(y=rng.normal(calls @ rng.normal(0, 0.2, 600)))
+    result = db.BoostedGAMLSS.from_formula({"mu": "y ~ ."}, data).fit()
+    assert result._record.covariance.large.values.size, "some lines share a ridge"
+    mean = predictor_matrix(result._record, result._data.rows.frame, 0).mean(axis=0)[None]
+    expected = np.exp(result.params["sigma-1"]) / np.sqrt(1500)
+    assert Posterior(result._record).variances(mean) ** 0.5 == pytest.approx(expected, rel=0.05)

@@ -3,6 +3,7 @@ import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
+import distboost as db
 from distboost import _core
 
 
@@ -85,3 +86,16 @@ def test_overdispersed_counts_are_pointed_out(cohort, unselected, summary_of):
     assert "standard errors are too small" in summary_of(unselected("count ~ x", data, "PO"))
     for formula, family in (("count ~ x + brandom(site)", "PO"), ("event ~ x", "BI")):
         assert "too small" not in summary_of(unselected(formula, cohort, family))
+
+
+def test_parameters_that_only_their_sum_identifies_lose_their_errors(
+    cohort, unselected, summary_of
+):
+    family = db.CustomFamily(
+        lambda y, mu, sigma, nu: -np.log(sigma * nu) - ((y - mu) / sigma / nu) ** 2 / 2,
+        links={"mu": "identity", "sigma": "log", "nu": "log"},
+    )
+    result = unselected("y ~ x", cohort, family)
+    assert doubted(result) == ["sigma-1", "nu-1"]
+    assert "No standard error is given for 'sigma-1', 'nu-1'" in summary_of(result)
+    assert_allclose(result.bse[:2], smf.ols("y ~ x", cohort).fit().bse, rtol=0.02)

@@ -31,6 +31,10 @@ def test_groups_cluster_by_default_unless_a_random_effect_has_them(cohort, unsel
     assert "clustered, by 25 groups" in summary_of(ours)
     assert unselected("y ~ x + brandom(site)", cohort, groups="site").cov_type == "nonrobust"
     assert unselected("y ~ x + brandom(g)", cohort, groups="site").cov_type == "cluster"
+    family = db.Copula("gaussian", ("NO", "NO"))
+    for second, expected in {"1": "cluster", "brandom(site)": "nonrobust"}.items():
+        formula = {"mu1": "cbind(y, z) ~ brandom(site)", "mu2": f"~ {second}"}
+        assert unselected(formula, cohort, family, groups="site").cov_type == expected
     assert unselected("y ~ x", cohort.assign(site=1), groups="site").cov_type == "nonrobust"
 
 

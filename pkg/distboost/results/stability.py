@@ -100,7 +100,7 @@ class StabilitySelection:
         """Fit the stable terms and those in ``keep()`` on all rows, with the same step.
 
         The arguments are those of ``fit``, so ``mstop`` asks for small steps. A joint fit adds the
-        lower terms of a stable product or power.
+        lower terms of a stable product or power, and the confounders of kept terms.
         """
         holdout, job = Holdout.checked(cv, validation, seed), Job(threads, progress)
         if mstop is not None and kept_pairs(self._spec):

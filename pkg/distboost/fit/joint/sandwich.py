@@ -11,6 +11,7 @@ from scipy import sparse
 from distboost._arrays import Floats, Ints
 from distboost.data.folds import Units
 from distboost.design import GroupLearner
+from distboost.families.roles import LOCATION, roles
 from distboost.fit.joint.roots import Roots
 from distboost.fit.joint.rows import FittedRows
 from distboost.fit.joint.run import Run
@@ -27,15 +28,16 @@ def default_cov_type(record: JointRecord, fitted: Run) -> str:
     """Clustered for groups that no random effect accounts for, and robust for sampling weights."""
     problem = fitted.problem
     if (groups := problem.groups) is not None:
-        random = (p for p in record.updates() if p[0] == 0 and record.term(*p).kind == "random")
-        levels = (problem.learners[problem.members[pair].design] for pair in random)
-        used = problem.weights > 0
-        if problem.unit_weight is not None or not any(
-            isinstance(own, GroupLearner)
-            and own.values is None
-            and _lie_within(groups.codes[used], own.codes[used])
-            for own in levels
-        ):
+        used, lacking = problem.weights > 0, set(np.flatnonzero(roles(record.family) == LOCATION))
+        for pair in (own for own in record.updates() if record.term(*own).kind == "random"):
+            levels = problem.learners[problem.members[pair].design]
+            if (
+                isinstance(levels, GroupLearner)
+                and levels.values is None
+                and _lie_within(groups.codes[used], levels.codes[used])
+            ):
+                lacking.discard(pair[0])
+        if lacking or problem.unit_weight is not None:
             return "cluster"
     return "nonrobust" if problem.unit_weight is None else "HC1"
 
