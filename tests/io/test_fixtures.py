@@ -33,6 +33,14 @@ def test_a_result_from_an_earlier_release_opens_whole(name):
     assert f"{result.llf:.2f}" in str(result.summary())
 
 
+@pytest.mark.parametrize("name", [name for name in RESULTS if name.startswith("joint")])
+def test_a_joint_fit_keeps_its_covariance_and_calibration(name):
+    result, expected = opened(name)
+    np.testing.assert_allclose(result.bse.dropna(), expected["bse"], rtol=1e-9)
+    quantiles = result.predict(pd.read_csv(FOLDER / "rows.csv"), ("quantile", 0.9))
+    np.testing.assert_allclose(quantiles, expected["quantile"], rtol=1e-9, equal_nan=False)
+
+
 def test_a_bootstrap_from_an_earlier_release_opens_whole():
     bootstrap, expected = opened("bootstrap")
     pd.testing.assert_frame_equal(bootstrap.params, pd.DataFrame(expected["params"]), rtol=1e-12)
