@@ -134,6 +134,19 @@ def test_a_contrast_is_the_populations(visits):
     assert result.contrast("week", by="id").estimate.std() > 0.1
 
 
+@pytest.mark.parametrize("plots", ["block:arm", "interaction(block, arm)"])
+def test_a_treatment_of_whole_plots_is_judged_against_the_plots(plots):
+    rng, plot = np.random.default_rng(4), np.arange(96) // 6
+    trial = pd.DataFrame({"block": (plot // 2).astype(str), "arm": np.array(["a", "b"])[plot % 2]})
+    trial["y"] = rng.normal(0, 4, 8)[plot // 2] + rng.normal(0, 2, 16)[plot] + rng.normal(size=96)
+    result = whole({"mu": f"y ~ arm + brandom(block) + brandom({plots})"}, trial)
+    means = trial.pivot_table("y", "block", "arm")
+    found = result.contrast("arm").iloc[0]
+    assert found.se == pytest.approx(stats.sem(means.b - means.a), rel=0.01)
+    assert found.pvalue == pytest.approx(stats.ttest_rel(means.b, means.a).pvalue, rel=0.05)
+    assert result.contrast("arm", by="block").estimate.std() > 0.1
+
+
 def test_other_fits_give_estimates_and_bad_requests_are_named(normal_fit, joint_fit, tmp_path):
     table = normal_fit.contrast({"x1": 0.5})
     assert list(table) == ["term", "contrast", "quantity", "estimate"]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -74,12 +73,17 @@ def for_population(record: Record, random_effects: Any, at: Any, *named: str | N
     """As `with_random_effects`, where "auto" is "marginal" unless the user named the groups."""
     if isinstance(random_effects, str) and random_effects == "auto":
         names = {*named, *(at.keys() if hasattr(at, "keys") else ())}
-        random_effects = "marginal" if can_average(record, names) else True
+        can_average = isinstance(record, JointRecord) and not _names_groups(record, names)
+        random_effects = "marginal" if can_average else True
     return with_random_effects(record, random_effects)
 
 
-def can_average(record: FitRecord, named: Container[str | None]) -> bool:
-    """Whether "marginal" is possible, and would ignore none of the ``named`` columns."""
+def _names_groups(record: FitRecord, named: set[str | None]) -> bool:
+    """Whether the columns pick out a random effect's groups, or "marginal" would ignore one.
+
+    A treatment alone does not pick out the plots of ``brandom(block:treatment)``.
+    """
     random = (t for t in record.spec.terms if isinstance(t, GroupTerm) and t.kind == "random")
     groups = (set(t.columns) - set(_Ungrouped.of(t, True).columns) for t in random)
-    return isinstance(record, JointRecord) and not any(c in named for own in groups for c in own)
+    read = {c for term in with_random_effects(record, "marginal").spec.terms for c in term.columns}
+    return any(own <= named or (own & named) - read for own in groups)
