@@ -156,7 +156,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--designs", nargs="+", choices=DESIGNS, default=list(DESIGNS))
     parser.add_argument("--rows", nargs="+", type=int, default=[300, 1000])
-    parser.add_argument("--replicates", type=int, default=200)
+    parser.add_argument("--replicates", type=int, default=100)
     parser.add_argument("--terms", action="store_true", help="also show each term")
     options = parser.parse_args()
     warnings.simplefilter("ignore", db.ExtrapolationWarning)
