@@ -49,6 +49,8 @@ class Definition:
     title: str
     support: Support
     parameters: tuple[Parameter, ...]
+    #: What each parameter is, in the words of a heading, such as "median".
+    nouns: tuple[str, ...]
     #: Rough values of the parameters for a sample.
     start: Callable[[Sample], Sequence[float]]
     mean: Callable[..., Floats]

@@ -6,47 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from distboost.families.base import Family, NamedFamily
+from distboost.families.catalogue import CATALOGUE
 from distboost.families.copula import Copula
-
-_BOX_COX = "median", "relative spread", "Box-Cox power"
-_ZERO = "probability of zero"
-_EXCESS = "probability of an excess zero"
-_NOUNS = {
-    "NO": ("mean", "standard deviation"),
-    "LO": ("mean", "scale"),
-    "GU": ("mode", "scale"),
-    "RG": ("mode", "scale"),
-    "TF": ("median", "scale", "degrees of freedom"),
-    "PE": ("mean", "standard deviation", "tail power"),
-    "SN1": ("location", "scale", "skewness parameter"),
-    "SN2": ("mode", "scale", "skewness parameter"),
-    "SEP3": ("mode", "scale", "skewness parameter", "tail power"),
-    "ST3": ("mode", "scale", "skewness parameter", "degrees of freedom"),
-    "SHASHo": ("location", "scale", "skewness parameter", "tail parameter"),
-    "JSU": ("mean", "standard deviation", "skewness parameter", "tail parameter"),
-    "LOGNO": ("log median", "SD of the log"),
-    "LOGLOG": ("median", "shape"),
-    "EXP": ("mean",),
-    "GA": ("mean", "coefficient of variation"),
-    "IG": ("mean", "dispersion"),
-    "WEI": ("scale", "shape"),
-    "WEI3": ("mean", "shape"),
-    "GG": ("scale", "relative spread", "shape"),
-    "GB2": ("scale", "power", "lower-tail shape", "upper-tail shape"),
-    **dict.fromkeys(["BCCG", "BCCGo"], _BOX_COX),
-    **dict.fromkeys(["BCT", "BCTo"], (*_BOX_COX, "degrees of freedom")),
-    **dict.fromkeys(["BCPE", "BCPEo"], (*_BOX_COX, "tail power")),
-    "ZAGA": ("mean if positive", "coefficient of variation if positive", _ZERO),
-    "BE": ("mean", "dispersion"),
-    "BEINF": ("mean between 0 and 1", "dispersion", "odds of 0", "odds of 1"),
-    "PO": ("mean",),
-    **dict.fromkeys(["NBI", "NBII", "PIG"], ("mean", "overdispersion")),
-    "ZIP": ("mean of the count part", _EXCESS),
-    "ZINBI": ("mean of the count part", "overdispersion", _EXCESS),
-    "ZANBI": ("mean of the count part", "overdispersion", _ZERO),
-    "BI": ("probability",),
-    "BB": ("probability", "overdispersion"),
-}
 
 
 @dataclass(frozen=True)
@@ -112,8 +73,8 @@ def titles(family: Family, responses: Sequence[str]) -> dict[str, str]:
 
 
 def _nouns(margin: Family) -> Sequence[str]:
-    is_known = isinstance(margin, NamedFamily) and margin.name in _NOUNS
-    return _NOUNS[margin.name] if is_known else margin.parameters
+    is_known = isinstance(margin, NamedFamily) and margin.name in CATALOGUE
+    return CATALOGUE[margin.name].nouns if is_known else margin.parameters
 
 
 def _counts_events(margin: Family) -> bool:

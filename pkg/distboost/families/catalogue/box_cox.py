@@ -62,7 +62,7 @@ def _relative_moments(name: str, kernel: Kernel, sigma: Floats, nu: Floats, *tau
 
 
 def _both_links(
-    name: str, title: str, kernel: Kernel, *shapes: tuple[Parameter, float]
+    name: str, title: str, kernel: Kernel, *shapes: tuple[Parameter, str, float]
 ) -> tuple[Definition, ...]:
     """The family with an identity link for mu, and its "o" form with a log link."""
 
@@ -79,8 +79,9 @@ def _both_links(
             name + suffix,
             title + words,
             POSITIVE,
-            (size("mu", link), size("sigma"), exponent("nu"), *(shape for shape, _ in shapes)),
-            start=lambda s: (s.median, s.log.spread, 0.0, *(start for _, start in shapes)),
+            (size("mu", link), size("sigma"), exponent("nu"), *(shape for shape, _, _ in shapes)),
+            nouns=("median", "relative spread", "Box-Cox power", *(noun for _, noun, _ in shapes)),
+            start=lambda s: (s.median, s.log.spread, 0.0, *(start for _, _, start in shapes)),
             mean=lambda mu, **params: mu * moments(**params)[0],
             var=lambda mu, **params: mu**2 * moments(**params)[1],
             core=name,
@@ -95,7 +96,9 @@ FAMILIES = (
         "BCT",
         "Box-Cox t",
         lambda z, tau: -(tau + 1) / 2 * np.log1p(z**2 / tau),
-        (degrees_of_freedom("tau"), 8.0),
+        (degrees_of_freedom("tau"), "degrees of freedom", 8.0),
     ),
-    *_both_links("BCPE", "Box-Cox power exponential", _power_kernel, (power("tau"), 1.5)),
+    *_both_links(
+        "BCPE", "Box-Cox power exponential", _power_kernel, (power("tau"), "tail power", 1.5)
+    ),
 )

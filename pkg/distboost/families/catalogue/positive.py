@@ -68,7 +68,9 @@ def _weibull_start(sample: Sample) -> tuple[float, float]:
     return np.exp(sample.log.log_mean_exp(sigma)), sigma
 
 
-def _weibull(name: str, title: str, log_mean_over_mu: Callable[..., Floats]) -> Definition:
+def _weibull(
+    name: str, title: str, noun: str, log_mean_over_mu: Callable[..., Floats]
+) -> Definition:
     def start(sample: Sample) -> tuple[float, float]:
         scale, sigma = _weibull_start(sample)
         return scale * np.exp(special.gammaln(1 + 1 / sigma) - log_mean_over_mu(sigma)), sigma
@@ -85,7 +87,7 @@ def _weibull(name: str, title: str, log_mean_over_mu: Callable[..., Floats]) -> 
         log_hazard = sigma * (np.log(y / average) + special.gammaln(1 + b))
         return y + average * (2**-b - 2 * lower_gamma(b, log_hazard))
 
-    return Definition(name, title, POSITIVE, _MU_SIGMA, start, mean, var, crps)
+    return Definition(name, title, POSITIVE, _MU_SIGMA, (noun, "shape"), start, mean, var, crps)
 
 
 def _gg_log_moment(order: int, mu: Floats, sigma: Floats, nu: Floats) -> Floats:
@@ -113,6 +115,7 @@ FAMILIES = (
         "Log-normal",
         POSITIVE,
         (location(), size("sigma")),
+        nouns=("log median", "SD of the log"),
         start=lambda s: (s.log.mean, s.log.sd),
         mean=lambda mu, sigma: np.exp(mu + sigma**2 / 2),
         var=lambda mu, sigma: np.expm1(sigma**2) * np.exp(2 * mu + sigma**2),
@@ -124,6 +127,7 @@ FAMILIES = (
         "Log-logistic",
         POSITIVE,
         _MU_SIGMA,
+        nouns=("median", "shape"),
         start=lambda s: (np.exp(s.log.mean), np.pi / np.sqrt(3) / s.log.sd),
         mean=lambda mu, sigma: _log_logistic_moment(mu, sigma, 1),
         var=_log_logistic_var,
@@ -134,6 +138,7 @@ FAMILIES = (
         "Gamma",
         POSITIVE,
         _MU_SIGMA,
+        nouns=("mean", "coefficient of variation"),
         start=_gamma_start,
         mean=lambda mu, sigma: mu,
         var=lambda mu, sigma: (mu * sigma) ** 2,
@@ -144,6 +149,7 @@ FAMILIES = (
         "Exponential",
         POSITIVE,
         (size("mu"),),
+        nouns=("mean",),
         start=lambda s: (s.mean,),
         mean=lambda mu: mu,
         var=lambda mu: mu**2,
@@ -154,17 +160,21 @@ FAMILIES = (
         "Inverse Gaussian",
         POSITIVE,
         _MU_SIGMA,
+        nouns=("mean", "dispersion"),
         start=lambda s: (s.mean, np.sqrt(s.average((s.y / s.mean - 1) ** 2 / s.y))),
         mean=lambda mu, sigma: mu,
         var=lambda mu, sigma: sigma**2 * mu**3,
     ),
-    _weibull("WEI", "Weibull, with scale mu", lambda sigma: special.gammaln(1 + 1 / sigma)),
-    _weibull("WEI3", "Weibull, with mean mu", np.zeros_like),
+    _weibull(
+        "WEI", "Weibull, with scale mu", "scale", lambda sigma: special.gammaln(1 + 1 / sigma)
+    ),
+    _weibull("WEI3", "Weibull, with mean mu", "mean", np.zeros_like),
     Definition(
         "GG",
         "Generalised gamma",
         POSITIVE,
         (*_MU_SIGMA, exponent("nu")),
+        nouns=("scale", "relative spread", "shape"),
         start=lambda s: (np.exp(s.log.mean), s.log.sd, 0.0),
         mean=lambda **p: np.exp(_gg_log_moment(1, **p)),
         var=lambda **p: variance_from_logs(_gg_log_moment(1, **p), _gg_log_moment(2, **p)),
@@ -175,6 +185,7 @@ FAMILIES = (
         "Generalised beta type 2",
         POSITIVE,
         (*_MU_SIGMA, *(shape(name, hard=(0.01, 1e3), soft=(0.1, 10)) for name in ("nu", "tau"))),
+        nouns=("scale", "power", "lower-tail shape", "upper-tail shape"),
         start=lambda s: (s.median, np.pi / np.sqrt(3) / s.log.sd, 1.0, 1.0),
         mean=lambda **p: np.exp(_gb2_log_moment(1, **p)),
         var=lambda **p: variance_from_logs(_gb2_log_moment(1, **p), _gb2_log_moment(2, **p)),
@@ -184,6 +195,7 @@ FAMILIES = (
         "Zero-adjusted gamma",
         NON_NEGATIVE,
         (*_MU_SIGMA, rare("nu")),
+        nouns=("mean if positive", "coefficient of variation if positive", "probability of zero"),
         start=lambda s: (*_gamma_start(s.where(s.y > 0)), share_of(s, 0)),
         mean=lambda mu, sigma, nu: (1 - nu) * mu,
         var=lambda mu, sigma, nu: thinned_var(1 - nu, mu, (mu * sigma) ** 2),
