@@ -6,7 +6,6 @@ The vector has the constants and then `Solution.coefficients`.
 from __future__ import annotations
 
 from collections.abc import Container
-from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -22,13 +21,6 @@ from distboost.terms import AdditiveTerm
 
 def vector(record: JointRecord) -> Floats:
     return np.concatenate([record.constants, record.solution.coefficients])
-
-
-def with_vector(record: JointRecord, values: Floats) -> JointRecord:
-    """The same model with other coefficients, for its predictions."""
-    constants, coefficients = np.split(values, [len(record.start)])
-    solution = replace(record.solution, constants=constants, coefficients=coefficients)
-    return replace(record, solution=solution, covariance=None)
 
 
 def places(record: JointRecord) -> dict[Pair, Ints]:
