@@ -1,9 +1,12 @@
-"""What import-linter cannot see: imports that are late, and libraries that are slow."""
+"""What import-linter cannot see: late imports, slow libraries, and which names are public."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
+
+from statsmodels.base.model import Model, Results
 
 import distboost as db
 
@@ -26,3 +29,16 @@ def test_slow_and_optional_libraries_are_not_imported():
     late = {"bed_reader", "cattrs", "distributed", "matplotlib", "rpy2", "sklearn"}
     script = f"import sys, distboost; print(sorted({late} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+def test_the_manual_shows_every_public_name_of_the_package_its_models_and_its_results():
+    root = Path(__file__).parents[1]
+    pages = {root / "README.md", *root.glob("docs/*.md")} - {root / "docs/architecture.md"}
+    shown = set(re.findall(r"\w+", " ".join(page.read_text(encoding="utf-8") for page in pages)))
+    classes = [own for own in map(vars(db).get, db.__all__) if isinstance(own, type)]
+    # Families also have the methods by which the layers above use them.
+    facades = [own for own in classes if own.__module__.split(".")[1] in ("models", "results")]
+    names = {*db.__all__, *(name for own in facades for name in dir(own))}
+    # statsmodels' tools ask for these.
+    inherited = {*dir(Model), *dir(Results), "default_model_infos", "resid_response"}
+    assert not {name for name in names - shown - inherited if not name.startswith("_")}
