@@ -15,11 +15,9 @@ from distboost._util.arguments import checked_seed, whole_number
 from distboost._util.messages import warn
 from distboost._util.resampling import Resampler
 from distboost._util.runtime import Job, Tick
-from distboost.data.columns import Labels
 from distboost.fit.joint.engine import JointFit
 from distboost.fit.joint.problem import JointProblem
 from distboost.fit.training import TrainingData
-from distboost.formula import ModelFrame
 from distboost.inference.coefficients import coefficient_table
 from distboost.inference.rivals import Rivals
 from distboost.inference.wald import term_table
@@ -28,8 +26,7 @@ from distboost.records.covariance import CovarianceSettings
 from distboost.records.joint import JointSettings
 from distboost.selection.screening import refuse_screened
 from distboost.selection.stability import kept_pairs, open_pairs
-from distboost.selection.steps import drawn_units
-from distboost.terms.base import GroupTerm
+from distboost.selection.steps import drawn_units, independent_groups
 
 _MOST_SPLITS = 2000
 #: Each half needs some units to test on.
@@ -56,7 +53,7 @@ def run_splits(data: TrainingData, n: Any, seed: Any, job: Job) -> tuple[list[Sp
     refuse_screened(data.rows, "Splitting")
     if not open_pairs(data.spec):
         raise ValueError("No term is open to selection, so the p-values of fit() are valid.")
-    rows = replace(data.rows, spec=data.spec.for_joint_fit, groups=_groups(data.rows))
+    rows = replace(data.rows, spec=data.spec.for_joint_fit, groups=independent_groups(data.rows))
     data, engine = TrainingData(data.family, rows.spec, rows), JointFit(JointSettings())
     problem = engine.problem(data, data.spec.candidates)
     units = drawn_units(problem, rows)
@@ -95,18 +92,6 @@ def interval(splits: list[Split], pair: Pair, alpha: float) -> tuple[float, floa
 def _median(values: Floats) -> float:
     """The least value that more than half of them do not exceed."""
     return float(np.sort(values)[len(values) // 2])
-
-
-def _groups(rows: ModelFrame) -> Labels | None:
-    """The model's groups, or else those of its coarsest random effect that can be split."""
-    if rows.groups is not None:
-        return rows.groups
-    random = (t for t in rows.spec.terms if isinstance(t, GroupTerm) and t.kind == "random")
-    usable = [term.groups for term in random if len(term.groups.levels) >= _LEAST_UNITS]
-    if not usable:
-        return None
-    groups = min(usable, key=lambda own: len(own.levels))
-    return Labels(groups.codes(rows.frame).astype(np.int32), tuple(groups.levels), "category")
 
 
 def _split(

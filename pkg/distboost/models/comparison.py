@@ -20,6 +20,8 @@ from distboost.data.folds import Fold, Folds, Units, make_folds
 from distboost.families import Family, as_family
 from distboost.models.base import BoostingModel
 from distboost.models.gamlss import BoostedGAMLSS
+from distboost.records.joint import JointRecord
+from distboost.records.random_effects import knowing_only
 from distboost.selection.ranking import Losses, check_same_scale, check_score, ranking, row_scores
 from distboost.selection.screening import refuse_screened
 
@@ -242,6 +244,8 @@ def _held_out_losses(
     model.family.check_response(rows.response, weights, rows.spec.response_names)
     trained: Any = model._on(replace(rows, weights=weights).without_lone_group())
     record = trained.fit(**fit_options, threads=threads, progress=False)._record
+    if isinstance(record, JointRecord):
+        record = knowing_only(record, rows.frame.take(weights > 0))
     held = np.flatnonzero(fold.held_out)
     frame = (
         rows.frame.take(places[held]) if comparison.validation is None else comparison.validation

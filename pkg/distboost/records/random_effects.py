@@ -27,7 +27,7 @@ class _Ungrouped(GroupTerm):
 
     @classmethod
     def of(cls, term: GroupTerm, is_marginal: bool) -> _Ungrouped:
-        own: dict[str, Any] = {each.name: getattr(term, each.name) for each in fields(term)}
+        own = _fields(term)
         slopes = (*term.numbers, *filter(None, [term.by]))
         own["variables"] = slopes * is_marginal
         return cls(**own, is_marginal=is_marginal)
@@ -46,6 +46,30 @@ class _Ungrouped(GroupTerm):
         if self.numbers:
             return (product(self.numbers, frame, self.label) - self.centre) ** 2
         return np.ones(len(frame)) * (True if self.by is None else self.by.codes(frame) > 0)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _PartlyTrained(GroupTerm):
+    """A random effect whose groups count as new, but for those with a code in ``trained``."""
+
+    trained: Any = None
+
+    def unseen_squares(self, frame: Frame) -> Floats:
+        is_new = ~np.isin(self.groups.codes(frame, allow_unseen=True), self.trained)
+        return is_new * _Ungrouped.of(self, True).unseen_squares(frame)
+
+
+def knowing_only(record: Record, trained: Frame) -> Record:
+    """A fold's fit has the levels of all rows, but has learnt only the groups of its own."""
+    terms = list(record.spec.terms)
+    for j, term in enumerate(terms):
+        if isinstance(term, GroupTerm) and term.kind == "random":
+            terms[j] = _PartlyTrained(**_fields(term), trained=term.groups.codes(trained))
+    return replace(record, spec=replace(record.spec, terms=tuple(terms)))
+
+
+def _fields(term: GroupTerm) -> dict[str, Any]:
+    return {each.name: getattr(term, each.name) for each in fields(GroupTerm)}
 
 
 def with_random_effects(record: Record, random_effects: Any) -> Record:
@@ -70,12 +94,16 @@ def with_random_effects(record: Record, random_effects: Any) -> Record:
 
 
 def for_population(record: Record, random_effects: Any, at: Any, *named: str | None) -> Record:
-    """As `with_random_effects`, where "auto" is "marginal" unless the user named the groups."""
-    if isinstance(random_effects, str) and random_effects == "auto":
-        names = {*named, *(at.keys() if hasattr(at, "keys") else ())}
-        can_average = isinstance(record, JointRecord) and not _names_groups(record, names)
-        random_effects = "marginal" if can_average else True
-    return with_random_effects(record, random_effects)
+    return with_random_effects(record, chosen_effects(record, random_effects, at, *named))
+
+
+def chosen_effects(record: FitRecord, random_effects: Any, at: Any, *named: str | None) -> Any:
+    """What "auto" stands for: "marginal", unless the user named the groups."""
+    if not (isinstance(random_effects, str) and random_effects == "auto"):
+        return random_effects
+    names = {*named, *(at.keys() if hasattr(at, "keys") else ())}
+    can_average = isinstance(record, JointRecord) and not _names_groups(record, names)
+    return "marginal" if can_average else True
 
 
 def _names_groups(record: FitRecord, named: set[str | None]) -> bool:

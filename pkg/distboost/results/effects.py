@@ -20,7 +20,7 @@ from distboost.plots.canvas import Figure, note_omitted, room_for
 from distboost.plots.effects import plot_effects, plot_marginal_effects
 from distboost.plots.surfaces import plot_map
 from distboost.records import FitRecord
-from distboost.records.random_effects import with_random_effects
+from distboost.records.random_effects import chosen_effects, for_population, with_random_effects
 from distboost.results.bootstrap import Bootstrap
 from distboost.results.view import View, optional_frame
 
@@ -112,7 +112,7 @@ class EffectMethods(View):
         points: int = 50,
         max_rows: int | None = 500,
         seed: int = 0,
-        random_effects: bool | str = True,
+        random_effects: bool | str = "auto",
         interval: str | None = "auto",
         bootstrap: Any = None,
         alpha: float = 0.05,
@@ -143,7 +143,7 @@ class EffectMethods(View):
         max_rows, seed : int
             Of a group with more rows, a random sample of this many is used. None uses all.
         random_effects
-            As in `predict`.
+            As in `contrast`: by default, a joint fit's curve is that of all groups together.
         interval, bootstrap, alpha
             As in `effect`. A simultaneous band is for one quantity in one group.
 
@@ -154,8 +154,9 @@ class EffectMethods(View):
         """
         quantities = read_quantities(self._record, quantity, response)
         conditioning = Conditioning(by, at, optional_frame(over), max_rows, seed)
-        record = with_random_effects(self._record, random_effects)
-        bands = self._bands(interval, bootstrap, alpha, random_effects)
+        random = chosen_effects(self._record, random_effects, at, x, by)
+        record = with_random_effects(self._record, random)
+        bands = self._bands(interval, bootstrap, alpha, random)
         return marginal.marginal_effect(record, [x], quantities, conditioning, points, bands)
 
     def plot_marginal_effect(
@@ -212,7 +213,9 @@ class EffectMethods(View):
         names = marginal.leading_columns(self._record, [x, y])
         quantities = read_quantities(self._record, quantity, response)
         rows = optional_frame(locations)
-        return marginal.map_table(self._record, names, quantities, at, rows, points)
+        given = () if rows is None else rows.columns
+        record = for_population(self._record, "auto", at, *names, *given)
+        return marginal.map_table(record, names, quantities, at, rows, points)
 
     def plot_map(
         self,

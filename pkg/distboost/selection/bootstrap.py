@@ -13,14 +13,16 @@ from distboost._util.arguments import checked_seed, whole_number
 from distboost._util.messages import warn
 from distboost._util.resampling import Resampler
 from distboost._util.runtime import Job, Tick
+from distboost.data.folds import Units
 from distboost.fit.engine import AdditiveEngine
 from distboost.fit.joint.engine import JointFit
+from distboost.fit.joint.problem import JointProblem
 from distboost.fit.problem import Problem
 from distboost.fit.registry import engine_of
 from distboost.fit.training import TrainingData
 from distboost.records import AdditiveRecord
 from distboost.records.deselection import Rule
-from distboost.selection.steps import counts_copies, drawn_units, has_converged
+from distboost.selection.steps import counts_copies, drawn_units, has_converged, independent_groups
 
 _MOST_RESAMPLES = 100_000
 #: With this, replicates have about the edf of their fit. At 2, weak effects would vanish.
@@ -34,12 +36,20 @@ def bootstrap(
     n, seed = whole_number("n", n, least=2, most=_MOST_RESAMPLES), checked_seed(seed)
     fits: list[Any] = record.lineage()[::-1]
     problem = engine_of(fits[0]).problem(data, fits[0].candidates)
-    units = drawn_units(problem, data.rows)
+    is_mixed = isinstance(problem, JointProblem) and any(own.random for own in problem.priors)
+    groups = independent_groups(data.rows) if is_mixed else None
+    units = (
+        drawn_units(problem, data.rows) if groups is None else Units.of(data.rows.weights, groups)
+    )
     units.require(2, "the bootstrap")
-    engine, *later = (_for_samples(engine_of(fit), problem) for fit in fits)
+    # A group drawn twice would still have one random effect, and count little more than once.
+    # Estimates from halves vary as much as those from bootstrap samples should.
+    draw = units.bootstrap if groups is None else units.half
+    engines = (engine_of(fit) for fit in fits)
+    engine, *later = (_for_samples(own, problem) if groups is None else own for own in engines)
     rules = (Rule(fit.reduction.tau, fit.reduction.cumulative) for fit in fits[1:])
     refits = list(zip(rules, later, strict=True))
-    with Resampler((problem, units), "Bootstrap", "sample", job, n) as resampler:
+    with Resampler((problem, draw), "Bootstrap", "sample", job, n) as resampler:
         task = partial(_replicate, engine, refits, seed)
         outcomes = resampler.map(task, range(n), engine.seconds(problem))
     replicates = [record.replicate(**own) for own in outcomes]
@@ -68,7 +78,7 @@ def _replicate(
     threads: int,
     tick: Tick,
 ) -> dict[str, Any]:
-    problem = shared[0].resampled(shared[1].bootstrap(seed, number))
+    problem = shared[0].resampled(shared[1](seed, number))
     estimate = first.estimate(problem, threads, tick)
     for rule, engine in refits:
         problem = problem.restrict(rule.keep(estimate, problem.candidates))

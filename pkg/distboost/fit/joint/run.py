@@ -12,6 +12,7 @@ from scipy import sparse
 from distboost import _core
 from distboost._arrays import Bools, Floats
 from distboost._util.runtime import Tick
+from distboost.families.effects import Effects
 from distboost.families.roles import LOCATION, SCALE, SHAPE, roles
 from distboost.fit.joint.attribution import attribute
 from distboost.fit.joint.problem import JointProblem
@@ -19,6 +20,7 @@ from distboost.fit.joint.separation import dispersions, separated_rows
 from distboost.fit.outliers import MASKED_MARGIN, MOST_REFITS, extreme_rows, is_predictable, varies
 from distboost.fit.start import Start, find_start
 from distboost.records import CONSTANT, Gains, Pair
+from distboost.records.base import mixture
 from distboost.records.joint import JointSettings, Solution
 
 _SELECTED, _FORCED, _KEPT = range(3)
@@ -89,8 +91,26 @@ class Run:
         likelihood = problem.family.likelihood(self.start.bounds)
         predictors = problem.offsets[rows] + self.start.constants, self.out["eta"][rows]
         values = [likelihood.log_likelihood(problem.response[rows], eta) for eta in predictors]
+        if (spread := np.sqrt(self._new_group_variances()[rows])).any():
+            family, y = problem.family, problem.response[rows]
+            trials = y[:, -1] if family.has_trials else None
+            mixed = mixture(Effects.of(family, predictors[1], spread, self.start.bounds, trials))
+            values[1] = mixed.logpdf(y if family.n_responses == 2 else y[:, 0])
         risks = -np.array(values) @ held_out[rows]
         return np.where(np.isfinite(risks), risks, np.inf)
+
+    def _new_group_variances(self) -> Floats:
+        """For each row and predictor, of the random effects of groups that had no weight."""
+        problem, variances = self.problem, np.zeros_like(self.out["eta"])
+        for (k, j), precision in zip(self.order, self.solution.precision, strict=True):
+            design = problem.members[k, j].design
+            if problem.priors[design].random:
+                own: Any = problem.learners[design]
+                is_new = ~np.isin(own.codes, own.codes[problem.weights > 0])
+                variances[:, k] += (
+                    is_new * (1.0 if own.values is None else own.values**2) / precision
+                )
+        return variances
 
     def replicate_fields(self) -> dict[str, Any]:
         start = self.start
