@@ -2,13 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace distboost::joint {
 namespace {
 
 // A predictor's share of terms in the model starts from that of all predictors, with this weight.
 constexpr double kPooledTerms = 10;
+
+// Evidence between these is weak. A useless line, and a useless wider part, has it so often.
+constexpr double kWeak = 1.5, kStrong = 6, kLineChance = 0.0165, kWideChance = 0.035;
+// Weak evidence beyond chance, less so many standard deviations, stands for so many real effects.
+constexpr double kDeviations = 1, kRealPerWeak = 5;
 
 Rule rule_for(const TermSpec& spec, Entry entry, bool is_penalised) {
   if (spec.unpenalised || (!is_penalised && entry == Entry::kKept)) return Rule::kZero;
@@ -79,15 +83,31 @@ void Model::restrict(Component& component, const std::vector<Index>& directions)
   component.part = &restricted_.emplace_back(component.part->subset(directions));
 }
 
+void Model::count_undetected(int k) {
+  double weak = 0, strong = 0, chance = 0;
+  for (const Effect& effect : effects_) {
+    if (effect.parameter != k || effect.entry != Entry::kSelected) continue;
+    if (effect.evidence >= kStrong) {
+      strong += effect.is_in;
+      continue;
+    }
+    weak += effect.evidence > kWeak;
+    for (const Component& own : effect.components) {
+      chance += own.part && own.part->size() == 1 ? kLineChance : kWideChance;
+    }
+  }
+  const double excess = std::max(weak - chance - kDeviations * std::sqrt(chance + 1), 0.0);
+  real_[k] = excess > 0 ? std::min(strong + kRealPerWeak * excess, selectable_[k]) : 0;
+}
+
 double Model::price(const Effect& effect) const {
   if (effect.is_in && effect.entry != Entry::kSelected) return -kOut;
   if (dependants_[&effect - effects_.data()] > 0) return 0;
-  const auto total = [&](const PerParameter& counts) {
-    return std::accumulate(counts.begin(), counts.begin() + parameters_, 0.0);
-  };
-  const double overall = (total(selected_) + 1) / (total(selectable_) + 2);
+  const auto real = [&](int k) { return std::max(selected_[k], real_[k]); };
+  double all_real = 1, all = 2;
+  for (int k = 0; k < parameters_; ++k) all_real += real(k), all += selectable_[k];
   const int k = effect.parameter;
-  const double share = (selected_[k] + kPooledTerms) / (selectable_[k] + kPooledTerms / overall);
+  const double share = (real(k) + kPooledTerms) / (selectable_[k] + kPooledTerms * all / all_real);
   return std::max(std::log((1 - share) / share), 0.0);
 }
 

@@ -93,6 +93,8 @@ class Model {
 
   // The prior log odds against a term, learnt from the share of its predictor's that is in.
   double price(const Effect& effect) const;
+  // Counts the real effects that are too weak to be in, from the candidates' present evidence.
+  void count_undetected(int k);
   // Counts further candidates, which are known to be out.
   void add_rejected(int k, double count) { selectable_[k] += count; }
 
@@ -106,7 +108,7 @@ class Model {
   std::deque<Part> restricted_;
   std::vector<Effect> effects_;
   std::vector<int> dependants_;  // For each effect, how many of those in lean on it.
-  PerParameter selectable_{}, selected_{};
+  PerParameter selectable_{}, selected_{}, real_{};
   Index entries_ = 0;
 };
 

@@ -200,6 +200,9 @@ bool Search::choose_trials(bool tries_all) {
            effect.departures < kMostDepartures &&
            std::any_of(effect.components.begin(), effect.components.end(), is_out);
   });
+  for (int k = 0; k < state_.parameters(); ++k) {
+    if (plan_.predictors[k].is_location) model_.count_undetected(k);
+  }
   const auto surplus = [&](const Effect* effect) {
     const double price = effect->is_in ? 0 : model_.price(*effect);
     return static_cast<float>(effect->offer - kPromising * price - kEntryMargin);

@@ -33,6 +33,19 @@ def test_true_terms_enter_unshrunken_and_noise_stays_out(fit, right, count):
     assert np.mean(false) <= 1.5
 
 
+@pytest.mark.parametrize(("rows", "count", "real"), [(60, 200, 5), (200, 50, 25)])
+def test_many_effects_that_hide_each_other_are_found(fit, rmse, rows, count, real):
+    """No one of them pays the price of a sparse model while the others count as noise."""
+    shares = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed + 50)
+        data = noise(rng, rows + 300, count)
+        mean = data.iloc[:, :real].sum(axis=1) * (1.3 if real == 5 else 0.25)
+        result = fit("y ~ .", data.assign(y=rng.normal(mean))[:rows])
+        shares.append(rmse(result.predict(data[rows:]), mean[rows:]) ** 2 / mean.var())
+    assert np.median(shares) < 0.35
+
+
 @pytest.mark.parametrize("clusters", [12, 60])
 def test_groups_keep_out_noise_that_is_constant_within_them(fit, clusters):
     false = []
