@@ -63,6 +63,14 @@ def test_time_ordered_folds_train_on_the_past(visits, clock):
         assert time[fold.weights > 0].max() < time[fold.held_out > 0].min()
 
 
+def test_time_follows_the_categories_of_an_ordered_series(visits):
+    months = ["Jan", "Feb", "Mar", "Apr", "May"]
+    codes = np.arange(len(visits)) % 5
+    groups = pd.Series(pd.Categorical.from_codes(codes, months, ordered=True), visits.index)
+    for k, fold in enumerate(folds_of(visits, db.Folds("time", 4), groups=groups)):
+        np.testing.assert_array_equal(fold.held_out > 0, codes == k + 1)
+
+
 def test_fewer_than_ten_groups_are_left_out_one_by_one(visits):
     folds = folds_of(visits, 10, groups=visits.patient % 4)
     assert [fold.held_out.sum() for fold in folds] == [50] * 4
