@@ -178,3 +178,14 @@ def test_a_family_in_python_is_tested_as_a_native_one_on_the_calling_thread():
     # Their working curvatures differ, and so may the runners-up. The standard error is 0.08.
     assert custom.loc["mu-x0"].tolist() == pytest.approx(native.loc["mu-x0"].tolist(), abs=0.03)
     assert threads == {threading.get_ident()}
+
+
+def test_the_smoothness_of_a_scale_never_swamps_a_kept_error():
+    """Curves that shrank away leave directions in which the observed information is near zero."""
+    for seed in range(40):
+        data, rng = noise(100, 6, seed)
+        data["y"] = rng.normal(data.x0, np.exp(0.3 * data.x1))
+        formula = {"mu": "y ~ x0", "sigma": "~ bbs(.)"}
+        result = db.BoostedGAMLSS.from_formula(formula, data).fit(select=False)
+        given_smoothness = np.sqrt(result._record.covariance.variances[0])
+        assert not result.bse["mu-1"] > 2 * given_smoothness

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "fit/joint/smoothing.hpp"
 
@@ -107,7 +108,7 @@ Places places_of(const WorkingSet& set, int parameters) {
   return out;
 }
 
-// It moves the components' ranges, so no earlier working set can be used afterwards.
+// It moves the components' ranges, which an earlier working set needs back.
 Matrix spread_of_smooths(Model& model, Rows& rows, Products& products, Index count) {
   recall_parts(model, rows);
   const auto is_trial = [](const Effect& effect) { return effect.is_trial; };
@@ -198,6 +199,18 @@ Result report(Model& model, Rows& rows, Products& products, Newton& newton,
       set.to_terms(Matrix::Identity(set.size(), set.size()))(Eigen::all, dense_places).transpose();
   out.ridges = newton.quadratic().ridges();
   out.smoothing = smoothing_factor(set, covariance.dense).transpose();
+  // This needs the working information. The observed one can all but vanish in a curve that has
+  // shrunk away, whose score would then pass for strong evidence of a huge effect.
+  std::vector<std::pair<Range, Index>> extents;
+  for (const Effect* effect : set.effects()) {
+    for (const Component& own : effect->components) extents.emplace_back(own.range, own.rank);
+  }
+  out.smooths =
+      spread_of_smooths(model, rows, products, dense_places.size() + sparse_places.size());
+  auto extent = extents.begin();
+  for (Effect* effect : set.effects()) {
+    for (Component& own : effect->components) std::tie(own.range, own.rank) = *extent++;
+  }
   covariance = observed_covariance(newton.quadratic(), rows, products, std::move(covariance), out);
   out.covariance = covariance.dense;
   out.crossed = covariance.mixed(sparse_places, Eigen::all);
@@ -209,12 +222,6 @@ Result report(Model& model, Rows& rows, Products& products, Newton& newton,
     const Part& line = *effect->components[0].part;
     out.pivots.push_back(line.means[0] / line.coefficients(0, 0));
   }
-  if (!out.is_observed) {
-    rows.linearise(Information::kWorking);
-    products.forget();
-  }
-  out.smooths =
-      spread_of_smooths(model, rows, products, dense_places.size() + sparse_places.size());
   return out;
 }
 
