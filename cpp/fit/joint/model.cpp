@@ -84,7 +84,8 @@ void Model::restrict(Component& component, const std::vector<Index>& directions)
 }
 
 void Model::count_undetected(int k) {
-  double weak = 0, strong = 0, chance = 0;
+  // Screening lets the weak candidates pass, so those that it rejected had their chance too.
+  double weak = 0, strong = 0, chance = kLineChance * rejected_[k];
   for (const Effect& effect : effects_) {
     if (effect.parameter != k || effect.entry != Entry::kSelected) continue;
     if (effect.evidence >= kStrong) {

@@ -200,7 +200,8 @@ bool Search::choose_trials(bool tries_all) {
            effect.departures < kMostDepartures &&
            std::any_of(effect.components.begin(), effect.components.end(), is_out);
   });
-  for (int k = 0; k < state_.parameters(); ++k) {
+  // Offers take the rows as independent, so among related rows many are weak by chance.
+  for (int k = 0; k < state_.parameters() && !plan_.dispersion.groups; ++k) {
     if (plan_.predictors[k].is_location) model_.count_undetected(k);
   }
   const auto surplus = [&](const Effect* effect) {
