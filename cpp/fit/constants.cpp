@@ -86,7 +86,7 @@ ConstantFitter::Step ConstantFitter::propose(double least_gain, ParameterSet fix
   const FitState::Totals& totals = state_.totals();
   std::array<Room, kMaxParameters> room{};
   for (int k = 0; k < size; ++k) {
-    if (!(totals.curvature[k] > 0) || !std::isfinite(totals.curvature[k])) fixed.set(k);
+    if (state_.is_flat(k) || !std::isfinite(totals.curvature[k])) fixed.set(k);
     if (!fixed[k]) room[k] = room_to_move(state_, k, least_gain);
   }
   const auto blocked = [&](int k, double direction) {

@@ -53,6 +53,11 @@ class FitState {
   int parameters() const { return likelihood_.parameters(); }
   const Weights& weights() const { return weights_; }
   const Totals& totals() const { return totals_; }
+  // Whether a predictor's scores are mere rounding errors, which would walk it to its bound.
+  bool is_flat(int k) const {
+    const double step = likelihood().bounds(k).max_step;
+    return !(totals().curvature[k] * step * step > 1e-20 * weights().total);
+  }
   double risk() const { return totals_.risk; }
   // Write to it only if nothing else is kept.
   View eta() { return eta_.view(); }

@@ -124,11 +124,15 @@ void Rows::differentiate(const RowBlock& block, Information kind, const PerParam
   const View scratch = scratch_[block.thread].view();
   double* steps = scratch.col(state_.parameters());
   // A location's step is its posterior spread. The others' narrow steps then overwrite what they
-  // share with it.
-  const ParameterSet wide = uncertain_locations();
+  // share with it. Of the families that have only a location, a user's alone may have a kink.
+  const ParameterSet wide =
+      state_.likelihood().is_callback() ? free_ & locations_ : uncertain_locations();
   for (int k = 0; k < state_.parameters(); ++k) {
     if (!wide[k]) continue;
-    const double least = kStep * units[k], most = state_.likelihood().bounds(k).max_step / 4;
+    // No row is known better than the constant. A shorter step would see only the ties at a kink.
+    const double most = state_.likelihood().bounds(k).max_step / 4;
+    const double least =
+        std::min(units[k] * std::max(kStep, 1 / std::sqrt(state_.weights().total)), most);
     const double* variance = variances_.col(packed(k, k)) + block.first;
     simd::for_each_pack(block.count, [&](auto at) {
       const Pack spread = sqrt(max(finite_or_zero(at.load(variance)), 0.0));
@@ -236,6 +240,7 @@ void Rows::update_scores() {
     }
   });
   for (const int k : free) {
+    if (state_.is_flat(k)) std::fill_n(scores_.col(k), size(), 0.0);
     dispersion_[k] = std::max(1.0, dispersion_[k] / total_information_[k]);
     clear_masked(k, scores_.col(k));
   }

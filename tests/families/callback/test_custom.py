@@ -49,6 +49,7 @@ NORMAL = db.CustomFamily(normal_logpdf, LOCATION_SCALE, cdf=normal_cdf)
 LAPLACE = db.CustomFamily(
     lambda y, mu, sigma: -abs(y - mu) / sigma - np.log(2 * sigma), LOCATION_SCALE
 )
+MEDIAN = db.CustomFamily(lambda y, mu: -abs(y - mu) - np.log(2), {"mu": "identity"})
 STUDENT = db.CustomFamily(t_logpdf, LOCATION_SCALE | {"nu": "log"})
 POISSON = partial(db.CustomFamily, poisson_logpdf, {"mu": "log"}, discrete=True)
 TWINS = {
@@ -196,23 +197,35 @@ def test_the_joint_fit_matches_the_native_one(name):
     truth = {"mu": 0.5 + 0.3 * np.sin(3 * data.x), "sigma": 0.2 + 0.1 * data.z, "nu": 5}
     truth["mu"] *= 10 if native.discrete else 1
     data["y"] = native(*(truth[k] for k in native.parameters)).rvs(random_state=1)
+    # Selection draws a shape to its neutral value, which only a native family states.
+    select = "nu" not in native.parameters
     ours, exact = (
-        db.BoostedGAMLSS.from_formula("y ~ bbs(x) + z", data, family).fit()
+        db.BoostedGAMLSS.from_formula("y ~ bbs(x) + z", data, family).fit(select=select)
         for family in (custom, native)
     )
     assert "bbs(x)" in ours.selected["mu"]
     assert_allclose(ours.predict(which="params"), exact.predict(which="params"), rtol=0.01)
 
 
-@pytest.mark.parametrize(
-    "mstop",
-    [pytest.param(None, marks=pytest.mark.xfail(reason="the joint fit stalls", strict=True)), 25],
-    ids=["joint", "steps"],
-)
-def test_ties_at_a_kink_do_not_stall_a_fit(mstop):
-    data = regression().round({"y": 0})
-    result = db.BoostedGAMLSS.from_formula("y ~ x + z", data, LAPLACE).fit(mstop)
+@pytest.mark.parametrize("digits", [0, 1])
+@pytest.mark.parametrize("family", [LAPLACE, MEDIAN], ids=["Laplace", "median"])
+def test_ties_at_a_kink_do_not_stall_a_fit(family, digits):
+    data = regression().round({"y": digits})
+    model = db.BoostedGAMLSS.from_formula("y ~ x + z", data, family)
+    assert_allclose(model.fit(25).params["mu-x"], 2, atol=0.2)
+    result = model.fit()
     assert_allclose(result.params["mu-x"], 2, atol=0.2)
+    assert 0.05 < result.bse["mu-x"] < 0.11
+    assert family is MEDIAN or result.params["sigma-z"] == pytest.approx(0.5, abs=0.1)
+
+
+def test_a_density_that_draws_random_numbers_is_refused():
+    rng = np.random.default_rng(0)
+    family = db.CustomFamily(
+        lambda y, mu: normal_logpdf(y, mu + rng.normal(0, 0.01), 1), {"mu": "identity"}
+    )
+    with pytest.raises(ValueError, match="two values for the same arguments"):
+        db.BoostedGAMLSS.from_formula("y ~ x", regression(), family).fit()
 
 
 def test_fixed_steps_equal_the_native_ones():

@@ -34,6 +34,7 @@ class StartSearch:
         self.response = quantile_rows(sample, family.has_trials)
         self.unitless = np.array([link in _UNITLESS for link in family.links.values()])
         rough = self._best_guess(sample)
+        self._check_repeats(rough)
         units = self._units(rough)
         polished = optimize.minimize(
             lambda x: self._risks(rough + x * units)[0] + _RIDGE * x @ x,
@@ -61,6 +62,14 @@ class StartSearch:
             self.family, response, np.repeat(constants, len(self.response), axis=0)
         )
         return distribution.log_density(response[:, 0]).reshape(len(constants), -1)
+
+    def _check_repeats(self, constants: Floats) -> None:
+        """Differences of a simulated density are noise, and a fit would find nothing."""
+        if not np.allclose(self._log_densities(constants), self._log_densities(constants), 1e-10):
+            raise ValueError(
+                f"the log density of the {self.family.name} family gave two values for the same "
+                "arguments. If it simulates, draw its random numbers once, outside the function."
+            )
 
     def _risks(self, constants: Floats) -> Floats:
         values = self._log_densities(constants)
