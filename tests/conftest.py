@@ -1,3 +1,4 @@
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +6,14 @@ import pytest
 import distboost as db
 from distboost.formula import read_model
 from distboost.terms.registry import BASE_LEARNERS, FEATURES
+
+plt.switch_backend("agg")
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    plt.close("all")
 
 
 @pytest.fixture(scope="session")

@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-import matplotlib
-import matplotlib.pyplot as plt
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -22,13 +20,11 @@ def read(name):
 @pytest.mark.parametrize("name", [name for name in sorted(PAGES) if BLOCK.search(read(name))])
 def test_the_blocks_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    matplotlib.use("Agg")
     text, namespace = read(name), {"__name__": "__main__"}
     for block in BLOCK.finditer(text):
         # The padding makes a traceback show the page's own line numbers.
         padding = "\n" * text.count("\n", 0, block.start(1))
         exec(compile(padding + block[1], PAGES[name], "exec"), namespace)
-    plt.close("all")
 
 
 @pytest.mark.parametrize("name", sorted(PAGES))

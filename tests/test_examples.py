@@ -24,12 +24,10 @@ def run_script(name, *arguments):
         figures[Path(path).stem.removeprefix(f"{name}-")] = figure
         save(figure, path, **options)
 
-    plt.switch_backend("agg")
     with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(printed):
         patch.setattr("sys.argv", [name, "--small", *arguments])
         patch.setattr(Figure, "savefig", save_and_keep)
         runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
-    plt.close("all")
     return printed.getvalue(), figures
 
 

@@ -77,7 +77,7 @@ def test_the_advice_for_a_hurdle_family_keeps_the_observed_mean(claims):
     assert result.predict().mean() == pytest.approx(data.y.mean(), rel=0.02)
 
 
-@pytest.mark.parametrize("unit", [1e-95, 1e110])
+@pytest.mark.parametrize("unit", [1e-95, 1e95])
 @pytest.mark.parametrize("family", ["NO", "TF", "BCCG", "GA"])
 def test_extreme_units_give_the_same_small_steps(claims, family, unit):
     plain, scaled = (

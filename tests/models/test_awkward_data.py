@@ -16,11 +16,16 @@ def with_value(data, column, value):
 @pytest.mark.parametrize("cv", [10, "subsampling"])
 def test_one_stray_covariate_does_not_empty_the_model(simulate, cv):
     data = with_value(simulate(), "x1", 999)
-    result = db.BoostedGAMLSS.from_formula("y ~ .", data).fit(cv=cv)
-    assert {"x2", "g"} <= set(result.selected["mu"])
-    assert "x3" in result.selected["sigma"]
+    model = db.BoostedGAMLSS.from_formula("y ~ .", data)
+    steps = model.fit(cv=cv, step="optimal")
+    with pytest.warns(db.DataWarning, match="'x1' is far from its other values in 1 row"):
+        joint = model.fit(cv=cv)
+    for result in (steps, joint):
+        assert {"x2", "g"} <= set(result.selected["mu"])
+        assert "x3" in result.selected["sigma"]
+    assert joint.params["mu-x1"] == pytest.approx(2, abs=0.15)
     note = "A covariate ('x1') is far from all its other values in 1 row."
-    assert note in result.summary().extra_txt
+    assert note in steps.summary().extra_txt
 
 
 def test_a_fold_of_stray_rows_alone_is_left_out(simulate):

@@ -1,4 +1,3 @@
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -78,7 +77,6 @@ def test_a_chart_draws_the_bands_under_the_users_words(lms):
     options = {"z_scores": [-2, 2], "by": "sex", "interval": "pointwise"}
     figure = lms.plot_centiles("age", labels=labels, **options)
     figure.canvas.draw()
-    plt.close(figure)
     boys, table = figure.axes[0], lms.centile_table("age", at={"age": 5}, **options).frame
     assert (boys.get_title(), boys.get_xlabel(), len(boys.lines)) == ("Boys", "Age, $years", 2)
     band = boys.collections[-1].get_paths()[0]

@@ -4,7 +4,6 @@ import shutil
 import subprocess
 from xml.etree import ElementTree
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,12 +40,6 @@ def adjusted(cohort):
 @pytest.fixture(scope="module")
 def awkward(cohort):
     return fit("`$y_$` ~ odd + age", cohort.rename(columns={"visits": "$y_$"}))
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
 
 
 @pytest.mark.parametrize(

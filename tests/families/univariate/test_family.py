@@ -117,9 +117,3 @@ def test_rates_are_told_to_use_an_offset(name, rates):
 def test_a_family_of_statsmodels_is_told_its_name_here(given):
     with pytest.raises(TypeError, match='write family="PO"'):
         db.BoostedGAMLSS([1, 2, 3], family=given)
-
-
-@pytest.mark.parametrize("family", ["PO", "NBI", "ZIP"])
-def test_rates_are_told_to_use_an_offset(family):
-    with pytest.raises(ValueError, match=r"rates, give the counts.*offset\(log\(exposure\)\)"):
-        db.BoostedGAMLSS([0, 0.5, 1.25, 2, 0.1], family=family)

@@ -219,12 +219,22 @@ def test_few_rows_do_not_drive_a_shape_to_its_limit(fit, family):
     assert np.quantile(excess, 0.75) < 0.15
 
 
-def test_a_fit_that_did_not_converge_says_so(fit, summary_of):
-    """One group has no spread, so the likelihood has no maximum."""
+@pytest.mark.filterwarnings("ignore::statsmodels.tools.sm_exceptions.ConvergenceWarning")
+def test_a_group_without_spread_leaves_the_others_right(fit, summary_of):
     level = np.arange(160) % 8
-    y = np.random.default_rng(4).normal(3 * level, 1.0 * (level > 0))
+    data = pd.DataFrame({"g": level, "y": np.random.default_rng(4).normal(3 * level, level > 0)})
+    result = fit("y ~ brandom(g)", data, select=False)
+    means = data.groupby("g").y.transform("mean")
+    assert np.abs(result.predict() - means).max() < 0.05
+    assert "bound" in summary_of(result)
+
+
+def test_a_fit_that_did_not_converge_says_so(fit, summary_of):
+    """Without its normalising constant, this likelihood has no maximum."""
+    family = db.CustomFamily(lambda y, mu: mu * y, {"mu": "identity"})
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 1)), columns=["x"])
     with pytest.warns(ConvergenceWarning):
-        result = fit("y ~ brandom(g)", pd.DataFrame({"g": level, "y": y}), select=False)
+        result = fit("y ~ x", data.assign(y=data.x + 1), family)
     assert "NOT CONVERGED" in summary_of(result)
 
 
