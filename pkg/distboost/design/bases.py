@@ -29,7 +29,8 @@ class SplineAxis:
     cyclic: bool
     #: If given, the secant over half this distance inside goes on for this far, and then is flat.
     reach: float | None = None
-    #: If given, two values and a scale. Beyond them the axis is compressed like a logarithm.
+    #: Given if the knots follow the data: two values and a scale. Beyond those two the axis is
+    #: compressed like a logarithm.
     fences: tuple[float, ...] = ()
 
     @property
@@ -49,6 +50,11 @@ class SplineAxis:
             if self.cyclic:
                 grid[:degree] = grid[spans : spans + degree] - 1
                 grid[degree + spans + 1 :] = grid[degree + 1 : 2 * degree + 1] + 1
+            elif self.fences:
+                # Beside a narrow first or last span, distant outer knots make the basis singular.
+                steps = np.arange(1, degree + 1)
+                grid[:degree] = -steps[::-1] * grid[degree + 1]
+                grid[-degree:] = 1 + steps * (1 - grid[-degree - 2])
         return grid
 
     def centres(self) -> Floats:

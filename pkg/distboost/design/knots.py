@@ -11,17 +11,22 @@ from distboost.design.bases import SplineAxis
 
 #: An axis is compressed beyond Tukey's outer fences, so many interquartile ranges out.
 _FENCE = 3.0
+#: A few values whose mean gap is so many median gaps, such as tenfold doses, are the knots
+#: themselves. With any others, the curve would swing widely across the long gaps.
+_GEOMETRIC = 4.0
 
 
 def following(axis: SplineAxis, distinct: Floats, count: int, compress: bool) -> SplineAxis:
     """At most ``count`` knots, at the quantiles of a mixture of the values and the whole range."""
     first, third = _quartiles(distinct)
     below, above = first - _FENCE * (third - first), third + _FENCE * (third - first)
-    if compress and (below > axis.low or above < axis.high):
-        axis = replace(axis, fences=(max(below, axis.low), min(above, axis.high), third - first))
+    fences = (below, above) if compress else (axis.low, axis.high)
+    axis = replace(axis, fences=(*fences, third - first))
     count = max(min(count, len(distinct) - 2), 0)
     unit = np.concatenate([[0.0], axis.to_unit(distinct[1:-1]), [1.0]])
-    shares = (unit + np.linspace(0, 1, len(unit))) / 2
+    shares, gaps = np.linspace(0, 1, len(unit)), np.diff(distinct)
+    if count < len(distinct) - 2 or gaps.mean() < _GEOMETRIC * np.median(gaps):
+        shares = (unit + shares) / 2
     knots = axis.from_unit(np.interp(np.arange(1, count + 1) / (count + 1), shares, unit))
     is_increasing = (np.diff([axis.low, *knots, axis.high]) > 0).all()
     return replace(axis, knots=tuple(knots.tolist()) if is_increasing else count)
