@@ -10,7 +10,10 @@ using dense::Matrix, dense::Vector;
 constexpr Index kLeadingDirections = 3;
 
 double Dispersion::of_rows(const Effect& effect, const Rows& rows) const {
-  return effect.entry == Entry::kKept ? 1 : strictness * rows.dispersion(effect.parameter);
+  if (effect.entry == Entry::kKept) return 1;
+  // A random effect with a level for nearly every row is the model of that excess, not its victim.
+  const bool explains = effect.spec->random && 2 * effect.spec->coefficients() > rows.size();
+  return strictness * (explains ? 1 : rows.dispersion(effect.parameter));
 }
 
 // Where rows come in groups, a term's scores are summed within each, as in a sandwich estimator.

@@ -82,7 +82,8 @@ Gains Newton::revise(std::optional<double> least_gain) {
   const WorkingSet& set = quadratic.set();
   rows_.state().pool().progress().poll();
   posterior_ = quadratic.posterior();
-  if (least_gain && variances_are_stale_ && rows_.uncertain_locations().any()) {
+  // They must be as recent as the derivatives that they multiply, or a scale would oscillate.
+  if (variances_are_stale_ && rows_.uncertain_locations().any()) {
     quadratic.set_row_variances(posterior_->covariance(), rows_.uncertain_locations(), false);
     rows_.update_scores();
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "fit/joint/masked.hpp"
 #include "fit/joint/selection.hpp"
 
 namespace distboost::joint {
@@ -23,6 +24,8 @@ constexpr int kMostDepartures = 2;
 constexpr double kMaterialGain = 3;
 // The information is reused until the fit has moved this far, in units of what one row says.
 constexpr double kSearchDrift = 0.15, kFinalDrift = 0.03;
+// Where rows have great leverage even that is too far, which shows as slow convergence.
+constexpr int kReusingSteps = 6;
 // Gains at which the fit has converged. Kept terms come within 0.005 standard errors of a direct
 // fit, and match it digit for digit while the rows times the squared coefficients are few.
 constexpr double kTolerance = 0.02, kKeptTolerance = 1e-5, kExactTolerance = 1e-11;
@@ -33,6 +36,8 @@ constexpr int kMostTunings = 40, kMostSteps = 200;
 constexpr double kNegligible = 0.5;
 constexpr int kMostStalls = 6;
 constexpr int kMostRounds = 1000, kSharedRounds = 4;
+// On more rows, effects that make up most of the noise show one by one.
+constexpr double kFewRows = 100;
 
 class Search {
  public:
@@ -54,6 +59,7 @@ class Search {
 
   void open_stage(int stage);
   void select(bool is_last);
+  bool unmask();
   bool converge();
   Result result() {
     // Without selection, the fit is to be that of lm, glm or gam.
@@ -267,6 +273,36 @@ void Search::select(bool is_last) {
   }
 }
 
+// Says whether it tried, after which the candidates must be judged again.
+bool Search::unmask() {
+  const Dispersion& dispersion = plan_.dispersion;
+  if (state_.weights().total > kFewRows || dispersion.groups || dispersion.strictness > 1 ||
+      !shared_.effects().empty()) {
+    return false;
+  }
+  ++version_;
+  newton_.refresh(0);
+  if (!choose_trials(true)) return false;
+  for (Effect& effect : model_.effects()) {
+    if (effect.spec->is_sparse()) effect.is_trial = false;
+    for (Component& component : effect.components) {
+      component.offered_ridge = kLooseRidge * rows_.total_information(effect.parameter);
+    }
+  }
+  Quadratic quadratic(model_, products_);
+  bool has_found = false;
+  for (int k = 0; k < state_.parameters(); ++k) {
+    if (plan_.predictors[k].is_location) has_found |= enter_masked(model_, quadratic, rows_, k);
+  }
+  for (Effect& effect : model_.effects()) effect.is_trial = false;
+  ++version_;
+  for (int count = 0; has_found && count < kMostTunings; ++count) {
+    if (step(0, std::nullopt).total() < kTolerance) break;
+  }
+  has_moved_ = has_found;
+  return true;
+}
+
 double Search::tolerance() {
   const auto is_kept = [](const Candidate& own) { return own.entry == Entry::kKept; };
   const auto& candidates = plan_.candidates;
@@ -283,7 +319,8 @@ bool Search::converge() {
   for (int count = 0, stalls = 0; count < kMostSteps; ++count) {
     std::optional<double> least_gain;
     if (count < kMostTunings) least_gain = std::max(tolerance / 5, 1e-6);
-    const Gains gains = step(tolerance < kTolerance ? 0 : kFinalDrift, least_gain);
+    const bool reuses = tolerance >= kTolerance && count < kReusingSteps;
+    const Gains gains = step(reuses ? kFinalDrift : 0, least_gain);
     if (gains.share == 1 && gains.total() < tolerance) return true;
     // At a kink or a bound the quadratic goes on promising a little that no step can keep.
     stalls += gains.share < 1 && gains.total() < kNegligible;
@@ -321,7 +358,9 @@ Result fit(const Likelihood& likelihood, const Sample& sample, const Plan& plan,
   for (const int stage : stages) {
     search.open_stage(stage);
     search.select(stage == stages.back());
-    if (stage == stages.front()) first_stage = log_likelihoods(state);
+    if (stage != stages.front()) continue;
+    if (search.unmask()) search.select(stage == stages.back());
+    first_stage = log_likelihoods(state);
   }
   const bool converged = search.converge();
   Result out = search.result();
