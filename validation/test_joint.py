@@ -155,8 +155,11 @@ def test_lmer(in_r, data, own, theirs):
 
 def test_glmer(in_r, data):
     data = data.assign(count=np.random.default_rng(1).poisson(np.exp(1 + 0.3 * data.score)) * 1.0)
-    code = """m <- lme4::glmer(count ~ x + (1 | child) + (1 | site), d, poisson, nAGQ = 0)
-        list(lme4::fixef(m), as.data.frame(lme4::VarCorr(m))$sdcor, predict(m))"""
+    code = """m <- lme4::glmer(count ~ x + (1 | child) + (1 | site), d, poisson)
+        # From each child's mode to its posterior mean, by the third derivative.
+        events <- ave(fitted(m), d$child, FUN = sum)
+        shift <- -events / (events + lme4::getME(m, "theta")[1]^-2)^2 / 2
+        list(lme4::fixef(m), as.data.frame(lme4::VarCorr(m))$sdcor, predict(m) + shift)"""
     fixed, deviations, eta = in_r(code, data)
     result = fit("count ~ x + brandom(child) + brandom(site)", data, "PO")
     assert_allclose(result.params[["mu-1", "mu-x"]], fixed, atol=5e-3)

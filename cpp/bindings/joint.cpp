@@ -83,6 +83,7 @@ joint::Plan read_joint_plan(const py::dict& plan, int parameters, Index rows,
   for (const Index row : out.separated_rows) require(row >= 0 && row < rows, "no such row");
   out.dispersion.strictness = plan["strictness"].cast<double>();
   out.weights_are_counts = plan["weights_are_counts"].cast<bool>();
+  out.is_discrete = plan["is_discrete"].cast<bool>();
   out.infers = plan["infers"].cast<bool>();
   return out;
 }
@@ -132,6 +133,7 @@ py::dict fit_jointly(const Likelihood& likelihood, const Array<double>& response
                                     py::array(precision.cols() + 1, precision.outerIndexPtr()));
   out["smoothing"] = to_numpy(result.smoothing);
   out["variances"] = to_numpy(result.variances);
+  out["averaged_scores"] = to_numpy(result.averaged_scores);
   out["is_observed"] = result.is_observed;
   out["leave_one_out_risk"] = result.leave_one_out_risk;
   out["first_stage"] = to_array(result.first_stage);

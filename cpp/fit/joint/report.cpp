@@ -194,6 +194,12 @@ Result report(Model& model, Rows& rows, Products& products, Newton& newton,
   }
   out.risk = rows.state().risk();
   if (!infers) return out;
+  if (rows.averaged().any()) {
+    out.averaged_scores = Matrix::Zero(rows.size(), parameters);
+    for (int k = 0; k < parameters; ++k) {
+      std::copy_n(rows.scores(k), rows.size(), out.averaged_scores.col(k).data());
+    }
+  }
   const auto [dense_places, sparse_places] = places_of(set, parameters);
   out.loadings =
       set.to_terms(Matrix::Identity(set.size(), set.size()))(Eigen::all, dense_places).transpose();

@@ -39,6 +39,7 @@ struct Result {
   std::vector<double> pivots;  // Each shared line turns about this value of its column.
   bool is_observed = false;    // Whether it inverts the observed information.
   double leave_one_out_risk = 0;
+  dense::Matrix averaged_scores;  // By row, times the weights; empty unless a location's are.
 };
 
 // Describes the last step, with the `scales` set for new rows. Unless it `infers`, the last group

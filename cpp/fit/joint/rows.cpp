@@ -15,6 +15,7 @@ using simd::Pack;
 constexpr double kStep = 1e-4;
 // The observed information's share in a row's working one: the first that leaves it positive.
 constexpr double kObservedShares[] = {0.5, 0.25, 0.1, 0};
+constexpr double kAveragedShare = 0.95;
 constexpr int kMostPacked = kMaxParameters * (kMaxParameters + 1) / 2;
 constexpr int kMostHalvings = 25;
 // As a multiple of the predictor's largest step. A joint step is aimed better than a small one.
@@ -23,6 +24,8 @@ constexpr double kLongestMove = 2;
 constexpr double kLocalMove = 0.25;
 // Of a score when its row is left out, in standard deviations.
 constexpr double kMostChange = 10;
+// The outer Gauss-Hermite nodes: their square in variances, and their limit in largest steps.
+constexpr double kSquaredNode = 3, kWidestNode = 2;
 constexpr double kFar = std::numeric_limits<double>::infinity();
 
 std::vector<int> members(ParameterSet set) {
@@ -69,7 +72,17 @@ Rows::Rows(FitState& state, ParameterSet locations, bool counts)
 }
 
 ParameterSet Rows::uncertain_locations() const {
-  return (free_ & ~locations_).any() ? free_ & locations_ : ParameterSet();
+  return (free_ & ~locations_).any() ? free_ & locations_ : averaged_;
+}
+
+void Rows::set_averaged(ParameterSet locations) {
+  locations &= free_ & locations_;
+  if (locations != averaged_) drift_ = kFar;
+  averaged_ = locations;
+}
+
+double Rows::widest_step(int k) const {
+  return state_.likelihood().bounds(k).max_step * (averaged_[k] ? kWidestNode : 0.25);
 }
 
 void Rows::mask(ParameterSet predictors, const std::vector<Index>& rows) {
@@ -130,12 +143,12 @@ void Rows::differentiate(const RowBlock& block, Information kind, const PerParam
   for (int k = 0; k < state_.parameters(); ++k) {
     if (!wide[k]) continue;
     // No row is known better than the constant. A shorter step would see only the ties at a kink.
-    const double most = state_.likelihood().bounds(k).max_step / 4;
+    const double most = widest_step(k), squared_node = averaged_[k] ? kSquaredNode : 1;
     const double least =
         std::min(units[k] * std::max(kStep, 1 / std::sqrt(state_.weights().total)), most);
     const double* variance = variances_.col(packed(k, k)) + block.first;
     simd::for_each_pack(block.count, [&](auto at) {
-      const Pack spread = sqrt(max(finite_or_zero(at.load(variance)), 0.0));
+      const Pack spread = sqrt(squared_node * max(finite_or_zero(at.load(variance)), 0.0));
       at.store(steps, simd::clamp(spread, least, most));
     });
     hessians_[block.thread].differentiate(rows, k, steps, own(information_), own(second_[k]));
@@ -185,6 +198,8 @@ void Rows::blend() {
   const auto [values, vectors] = dense::spectrum(ratios);
   ratios = dense::outer_product(vectors * values.cwiseAbs().cwiseMax(1e-4).asDiagonal(), vectors);
 
+  // The curvatures are not averaged, so a location that is, and is alone, needs little of them.
+  const double first_share = averaged_.any() && count == 1 ? kAveragedShare : kObservedShares[0];
   state_.for_each_block(4 * entries, [&](const RowBlock& block) {
     simd::for_each_pack(block.count, [&](auto at) {
       Pack observed[kMostPacked], expected[kMostPacked], mixed[kMostPacked];
@@ -200,9 +215,9 @@ void Rows::blend() {
       }
       const auto mix = [&](int entry, Pack share) {
         return fma(share, observed[entry] - expected[entry], expected[entry]) +
-               (kObservedShares[0] - share) * excess[entry];
+               (first_share - share) * excess[entry];
       };
-      Pack share = kObservedShares[0];
+      Pack share = first_share;
       for (const double* next = kObservedShares + 1; next != std::end(kObservedShares); ++next) {
         for (int entry = 0; entry < entries; ++entry) mixed[entry] = mix(entry, share);
         const simd::Mask positive = is_positive(mixed, count);
@@ -221,6 +236,8 @@ void Rows::blend() {
 void Rows::update_scores() {
   const std::vector<int> free = members(free_), uncertain = members(uncertain_locations());
   const int count = state_.parameters();
+  PerParameter largest_variance{};
+  for (const int j : uncertain) largest_variance[j] = std::pow(widest_step(j), 2) / kSquaredNode;
   state_.sum_blocks(count, dispersion_.data(), count, [&](const RowBlock& block, double* sums) {
     for (const int k : free) {
       Pack squares = 0.0;
@@ -230,9 +247,10 @@ void Rows::update_scores() {
         Pack score = finite_or_zero(load(state_.score().col(k)));
         squares += at.valid(weighted(weight, (counts_ ? Pack(1.0) : weight) * score * score));
         for (const int j : uncertain) {
-          if (locations_[k]) break;
-          score +=
-              finite_or_zero(0.5 * load(variances_.col(packed(j, j))) * load(second_[j].col(k)));
+          if (locations_[k] && !averaged_[j]) continue;
+          Pack variance = load(variances_.col(packed(j, j)));
+          if (averaged_[j]) variance = min(variance, Pack(largest_variance[j]));
+          score += finite_or_zero(0.5 * variance * load(second_[j].col(k)));
         }
         at.store(scores_.col(k) + block.first, weight * score);
       });

@@ -56,6 +56,10 @@ class Rows {
   // The locations whose uncertainty bears on other free predictors. Averaging the likelihood over
   // it is REML's correction, for any family.
   ParameterSet uncertain_locations() const;
+  // These locations' own scores and information are averaged too, by three-point Gauss-Hermite
+  // quadrature. At the mode alone, a discrete response's random effects come out far too small.
+  void set_averaged(ParameterSet locations);
+  ParameterSet averaged() const { return averaged_; }
   // The posterior variances of the predictors, packed. Only those locations' are read.
   View variances() { return variances_.view(); }
 
@@ -75,11 +79,12 @@ class Rows {
 
  private:
   void differentiate(const RowBlock& block, Information kind, const PerParameter& units);
+  double widest_step(int k) const;
   void blend();
   void clear_masked(int k, double* column) const;
 
   FitState& state_;
-  ParameterSet locations_, free_, masked_;
+  ParameterSet locations_, free_, masked_, averaged_;
   std::vector<Index> masked_rows_;
   bool counts_;
   Table information_, variances_, scores_, direction_;

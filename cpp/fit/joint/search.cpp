@@ -238,6 +238,11 @@ bool Search::choose_trials(bool tries_all) {
 }
 
 Gains Search::step(double drift, std::optional<double> least_gain) {
+  ParameterSet mixed;
+  for (const Effect& effect : model_.effects()) {
+    if (plan_.is_discrete && effect.is_in && effect.spec->random) mixed.set(effect.parameter);
+  }
+  rows_.set_averaged(mixed);
   newton_.refresh(drift);
   Gains gains = newton_.step(least_gain);
   // Rounds of coordinate descent are cheap beside a Newton step, so several follow each.

@@ -38,7 +38,11 @@ class FittedRows:
 
     @property
     def scores(self) -> Floats:
-        return self._at_fit[1]
+        """Those that the fit set to zero: beside random effects, a count's are averaged."""
+        averaged = self.fitted.out["averaged_scores"]
+        if not averaged.size:
+            return self._at_fit[1]
+        return averaged / np.where(self.weights > 0, self.weights, np.inf)[:, None]
 
     @property
     def curvatures(self) -> Floats:

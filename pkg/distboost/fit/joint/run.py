@@ -242,6 +242,7 @@ def _run_once(
         "separated_rows": separated_rows(problem),
         "strictness": settings.strictness,
         "weights_are_counts": problem.unit_weight is None,
+        "is_discrete": getattr(family, "discrete", False),
         "infers": infers,
     }
     out = _core.fit_jointly(

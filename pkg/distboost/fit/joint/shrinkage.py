@@ -11,6 +11,9 @@ from distboost.records import Pair
 from distboost.records.joint import JointRecord
 from distboost.records.linear_maps import places
 
+#: Normal theory counts as much as the scores of this many groups.
+_PRIOR_GROUPS = 10
+
 
 def smooth_tests(record: JointRecord, roots: Roots, spread: Floats | None) -> tuple[Floats, Floats]:
     """`Covariance.test_edf` and `statistics`. ``spread`` is the robust covariance of z."""
@@ -62,6 +65,7 @@ def log_variances(record: JointRecord, roots: Roots, size: float) -> tuple[Ints,
         rows, scale = place[pairs[i]], np.sqrt(solution.precision[i])
         parts.append((scale * roots.root[rows], scale * roots.large[rows]))
     information, edf = np.zeros((len(random) + 1,) * 2), np.zeros(len(random))
+    shares = np.ones(len(random))
     for i, (dense, large) in enumerate(parts):
         variances = np.square(dense).sum(axis=1) + large.power(2).sum(axis=1)
         count, trace = np.count_nonzero(variances), variances.sum()
@@ -71,6 +75,10 @@ def log_variances(record: JointRecord, roots: Roots, size: float) -> tuple[Ints,
             square += (large @ other_large.T).power(2).sum()
             information[i, j] = (square + (i == j) * (count - 2 * trace)) / 2
         edf[i] = count - trace
+        if getattr(record.family, "discrete", False):
+            squares = solution.precision[random[i]] * record.coefficients[pairs[random[i]]] ** 2
+            shares[i] = _observed_share((squares + variances)[variances > 0], information[i, i])
+    information[:-1, :-1] *= np.sqrt(np.outer(shares, shares))
     if record.has_scale:
         fixed = solution.edf.sum() - solution.edf[random].sum() + bool(record.constants[0])
         crossed = information[-1, :-1] = information[:-1, -1] = edf / 2 - information[:-1].sum(1)
@@ -82,3 +90,13 @@ def log_variances(record: JointRecord, roots: Roots, size: float) -> tuple[Ints,
     if not record.has_scale:
         inverse[-1] = inverse[:, -1] = 0.0
     return random, inverse
+
+
+def _observed_share(squares: Floats, expected: float) -> float:
+    """How much of Normal theory's information about a log variance its groups' scores show.
+
+    A few successes cannot show a large effect, so they say less. ``squares`` are the posterior
+    means of the standardised effects' squares.
+    """
+    share = min(np.sum((squares - 1) ** 2) / 4 / max(expected, 1e-100), 1.0)
+    return float(np.average([share, 1.0], weights=[len(squares), _PRIOR_GROUPS]))
