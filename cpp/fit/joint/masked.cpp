@@ -98,7 +98,8 @@ Working working_model(Model& model, Quadratic& quadratic, const Rows& rows, int 
   }
   const double count = rows.state().weights().total - (ridges.array() == 0).count();
   // A family without a scale has at least the noise that its information says.
-  const double least = rows.uncertain_locations()[k] ? std::pow(kFactor, -kLevels) : 1;
+  const ParameterSet uncertain = rows.uncertain_locations();
+  const double least = uncertain[k] && uncertain != rows.free() ? std::pow(kFactor, -kLevels) : 1;
   return {model,   std::move(sweep),     quadratic.information().dense.diagonal(),
           squares, std::max(count, 1.0), least};
 }

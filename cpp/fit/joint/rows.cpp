@@ -26,6 +26,10 @@ constexpr double kLocalMove = 0.25;
 constexpr double kMostChange = 10;
 // The outer Gauss-Hermite nodes: their square in variances, and their limit in largest steps.
 constexpr double kSquaredNode = 3, kWidestNode = 2;
+// A row's own optimum is drawn to the fit by this share of its information, as a zero count has
+// none.
+constexpr double kPull = 0.1;
+constexpr int kBisections = 20;
 constexpr double kFar = std::numeric_limits<double>::infinity();
 
 std::vector<int> members(ParameterSet set) {
@@ -262,6 +266,32 @@ void Rows::update_scores() {
     dispersion_[k] = std::max(1.0, dispersion_[k] / total_information_[k]);
     clear_masked(k, scores_.col(k));
   }
+}
+
+void Rows::aim_scores(int k) {
+  const int count = state_.parameters();
+  const double reach = 2 * kLongestMove * state_.likelihood().bounds(k).max_step;
+  if (!std::isfinite(reach)) return;  // The link is the identity.
+  state_.for_each_block(kBisections * state_.row_cost(), [&](const RowBlock& block) {
+    const EvaluatedRows rows = state_.evaluated(block);
+    const View scratch = scratch_[block.thread].view().middle_rows(0, block.count);
+    const View scores = block.of(direction());
+    const double* information = information_.col(packed(k, k)) + block.first;
+    const double pull = kPull * std::min(mean_information(k), 1.0);
+    Table cache(block.count, rows.cache.cols);
+    copy(rows.eta, scratch.middle_cols(0, count));
+    for (int round = 1; round <= kBisections; ++round) {
+      state_.likelihood().derivatives(rows.prepared, scratch.middle_cols(0, count), kAllMoved,
+                                      cache.view(), {scratch.col(count), scores, {}});
+      for (Index i = 0; i < block.count; ++i) {
+        const bool rises = scores(i, k) > pull * (scratch(i, k) - rows.eta(i, k));
+        scratch(i, k) += std::ldexp(rises ? reach : -reach, -round);
+      }
+    }
+    for (Index i = 0; i < block.count; ++i) {
+      scores_.col(k)[block.first + i] = information[i] * (scratch(i, k) - rows.eta(i, k));
+    }
+  });
 }
 
 double Rows::step(const StepSize& size, bool all_or_nothing) {

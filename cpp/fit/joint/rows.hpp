@@ -65,6 +65,9 @@ class Rows {
 
   // Brings `scores` and `dispersion` up to the present fit and variances.
   void update_scores();
+  // Until the next update, makes the scores of predictor k aim at each row's own optimum. Under a
+  // log link their quadratic then holds for large effects too, as a regression of log y does.
+  void aim_scores(int k);
   // Times the weights.
   const double* scores(int k) const { return scores_.col(k); }
   // How many times more the scores vary than the information says; at least one.

@@ -36,8 +36,9 @@ constexpr int kMostTunings = 40, kMostSteps = 200;
 constexpr double kNegligible = 0.5;
 constexpr int kMostStalls = 6;
 constexpr int kMostRounds = 1000, kSharedRounds = 4;
-// On more rows, effects that make up most of the noise show one by one.
-constexpr double kFewRows = 100;
+// Effects that make up most of the noise show one by one on more rows than the first of these, plus
+// some for each term that is in. Beyond the last, the search for them would cost too much.
+constexpr double kFewRows = 100, kRowsPerTerm = 3, kMostRows = 500;
 
 class Search {
  public:
@@ -262,11 +263,14 @@ void Search::select(bool is_last) {
   // While terms are still entering, a step that gains less than this has come close enough.
   const double loose = 2 + 0.01 * state_.weights().total, least_gain = 0.05;
   double gain = has_moved_ ? kOut : 0;
-  for (int round = 0, audited = -1; round < kMostRounds; ++round) {
+  for (int round = 0, audited = -1, stalls = 0; round < kMostRounds; ++round) {
     for (int count = 0; gain > loose && count < kMostTunings; ++count) {
       gain = step(kSearchDrift, least_gain).total();
       version_ += gain > loose;
     }
+    // Where the likelihood has no maximum the fit never settles, and no offer means anything.
+    stalls += gain > loose;
+    if (stalls == kMostStalls) return;
     newton_.refresh(kSearchDrift);
     const bool audits = is_last && audited != version_;
     if (!choose_trials(audits)) return;
@@ -281,8 +285,10 @@ void Search::select(bool is_last) {
 // Says whether it tried, after which the candidates must be judged again.
 bool Search::unmask() {
   const Dispersion& dispersion = plan_.dispersion;
-  if (state_.weights().total > kFewRows || dispersion.groups || dispersion.strictness > 1 ||
-      !shared_.effects().empty()) {
+  const auto is_in = [](const Effect& effect) { return effect.is_in; };
+  const double terms = std::count_if(model_.effects().begin(), model_.effects().end(), is_in);
+  if (state_.weights().total > std::min(kFewRows + kRowsPerTerm * terms, kMostRows) ||
+      dispersion.groups || dispersion.strictness > 1 || !shared_.effects().empty()) {
     return false;
   }
   ++version_;
@@ -297,7 +303,9 @@ bool Search::unmask() {
   Quadratic quadratic(model_, products_);
   bool has_found = false;
   for (int k = 0; k < state_.parameters(); ++k) {
-    if (plan_.predictors[k].is_location) has_found |= enter_masked(model_, quadratic, rows_, k);
+    if (!plan_.predictors[k].is_location) continue;
+    rows_.aim_scores(k);
+    has_found |= enter_masked(model_, quadratic, rows_, k);
   }
   for (Effect& effect : model_.effects()) effect.is_trial = false;
   ++version_;

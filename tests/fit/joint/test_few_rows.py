@@ -60,12 +60,13 @@ def test_the_effects_of_a_factorial_experiment_do_not_mask_each_other(fit, rmse,
     assert rmse(result.predict(data), mean) < 0.15
 
 
-def test_many_equal_effects_are_found_in_few_rows(fit, rmse):
+@pytest.mark.parametrize(("rows", "columns"), [(40, 25), (300, 200)])
+def test_many_equal_effects_are_found_in_few_rows(fit, rmse, rows, columns):
     rng = np.random.default_rng(0)
-    data = pd.DataFrame(rng.normal(size=(240, 25))).add_prefix("x")
+    data = pd.DataFrame(rng.normal(size=(rows + 200, columns))).add_prefix("x")
     mean = data.sum(axis=1)
-    result = fit({"mu": "y ~ ."}, data.assign(y=rng.normal(mean, 0.1))[:40])
-    assert rmse(result.predict(data[40:]), mean[40:]) < 0.3
+    result = fit({"mu": "y ~ ."}, data.assign(y=rng.normal(mean, 0.1))[:rows])
+    assert rmse(result.predict(data[rows:]), mean[rows:]) < 0.3
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(12, 10), (20, 20), (30, 100)])
@@ -88,3 +89,12 @@ def test_a_curve_over_tenfold_doses_is_right_at_them_and_between(fit, rmse, dose
     result = fit("y ~ bbs(dose)", pd.DataFrame({"dose": dose, "y": y}))
     assert rmse(result.predict(), response(dose)) < 0.2
     assert rmse(result.predict(pd.DataFrame({"dose": between})), response(between)) < 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_large_effects_in_a_small_table_of_counts_are_not_taken_for_overdispersion(fit, rmse, seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(itertools.product("abcdef", "uvw"), columns=["g", "h"])
+    mean = 6 + np.linspace(-2, 2, 6).repeat(3) + np.tile([0, 1.5, -1.5], 6)
+    result = fit("y ~ g + h", data.assign(y=rng.poisson(np.exp(mean))), "PO")
+    assert rmse(np.log(result.predict()), mean) < 0.2

@@ -142,6 +142,7 @@ def test_a_perfect_fit(fit, line, summary_of, right, select):
 
 @both_ways
 @pytest.mark.filterwarnings("ignore::statsmodels.tools.sm_exceptions.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore:The fit has collapsed")
 @pytest.mark.parametrize("right", ["g", "brandom(g)"])
 @pytest.mark.parametrize("constant", [1, 8])
 def test_responses_that_are_constant_within_groups(fit, right, constant, select):
@@ -220,6 +221,7 @@ def test_few_rows_do_not_drive_a_shape_to_its_limit(fit, family):
 
 
 @pytest.mark.filterwarnings("ignore::statsmodels.tools.sm_exceptions.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore:The fit has collapsed")
 def test_a_group_without_spread_leaves_the_others_right(fit, summary_of):
     level = np.arange(160) % 8
     data = pd.DataFrame({"g": level, "y": np.random.default_rng(4).normal(3 * level, level > 0)})

@@ -24,6 +24,8 @@ _LEAST_ROWS = 5
 #: Columns are duplicates if their correlation is this close to one.
 _DUPLICATE = 1e-10
 _PROBE_ROWS = 512
+#: A spike is this many times as high as the other rows' density, and as its gap to them allows.
+_SPIKE = 100
 
 
 def joint_notes(record: JointRecord, run: Run, rows: ModelFrame, aliased: list[str]) -> list[str]:
@@ -53,6 +55,14 @@ def _warnings(record: JointRecord, run: Run, rows: ModelFrame) -> Iterator[str]:
         warn(note, ConvergenceWarning)
         yield note
     responses, far = listing(record.spec.response_names), run.problem.far
+    if (value := _spike(record, run)) is not None:
+        note = (
+            f"The fit has collapsed onto the rows where {responses} is {value:g}: a continuous "
+            "family's likelihood has no limit at tied values. Use a family for counts or with a "
+            "point mass, such as ZAGA, or one with fewer shapes."
+        )
+        warn(note, DataWarning)
+        yield note
     if count := int(np.count_nonzero(run.outliers & ~far)):
         fate = "left out of the fit" if record.settings.select else "fitted, as select=False"
         note = (
@@ -72,6 +82,22 @@ def _warnings(record: JointRecord, run: Run, rows: ModelFrame) -> Iterator[str]:
         )
         warn(note, DataWarning)
         yield note
+
+
+def _spike(record: JointRecord, run: Run) -> float | None:
+    """The commonest response, if the fitted density is a spike there and not at the others."""
+    family, used = record.family, run.problem.weights > 0
+    if family.n_responses > 1 or not family.continuous:
+        return None
+    y = run.problem.response[used]
+    values, counts = np.unique(y, return_counts=True)
+    if len(values) < 2 or counts.max() < _LEAST_ROWS:
+        return None
+    value = values[counts.argmax()]
+    logs = family.likelihood(record.bounds).log_likelihood(y, run.out["eta"][used])
+    height, others = np.median(logs[y[:, 0] == value]), np.median(logs[y[:, 0] != value])
+    gap = np.abs(values[values != value] - value).min()
+    return float(value) if height - max(others, -np.log(gap)) > np.log(_SPIKE) else None
 
 
 def _separation(record: JointRecord, run: Run) -> Iterator[str]:
