@@ -60,14 +60,14 @@ def explore(lipids: pd.DataFrame, output: Path | None) -> None:
     if output:
         figures = {
             "contributions": sparse.plot_contributions(top=10),
-            "effects": result.plot_effect(["age", "waist"], ["mu1", "mu2"]),
-            "dependence": result.plot_marginal_effect("age", "kendall_tau"),
+            "effects": result.plot_effect(["age", "waist"], ["mu1", "mu2"], labels=AXES | LABELS),
+            "dependence": result.plot_marginal_effect("age", "kendall_tau", labels=AXES),
             "density": sparse.plot_density(over=test, by="sex", labels=AXES),
             "residuals": sparse.plot_residuals(test, rosenblatt=True),
         }
         # A plot is an ordinary Matplotlib figure, whose words can be changed.
-        for panel in [*figures["effects"].axes, *figures["dependence"].axes]:
-            panel.set(xlabel=AXES[panel.get_xlabel()], title="")
+        for panel in figures["effects"].axes:
+            panel.set(title="")
         save(figures, output)
 
 

@@ -61,8 +61,7 @@ def main(small: bool = False, output: Path | None = None) -> None:
     lms = db.BoostedGAMLSS.from_formula(formula, train, family=family).fit()
 
     # Step 3. Soft trees need no formula of this kind: they find curves and interactions themselves.
-    # We give them a log-normal distribution, as we will draw its mean: BCCG has none for nu
-    # between -1 and 0.
+    # We give them a log-normal distribution.
     trees = db.BoostedSoftTrees.from_formula("weight ~ .", train, family="LOGNO").fit()
     fits = {"ordinary": ordinary, "LMS": lms, "trees": trees}
 

@@ -357,3 +357,19 @@ def test_all_terms_are_drawn_or_the_figure_says_how_many_are_not():
     assert "24 most useful of 25 terms" in fit(25).plot_effect(points=2).get_supxlabel()
     assert "2 most useful of 3 terms" in fit(3).plot_effect(ax=plt.subplots(2)[1]).get_supxlabel()
     assert "6 most useful of 7 covariates" in fit(7).plot_marginal_effect().get_supxlabel()
+
+
+def test_labels_give_the_words_of_effects_and_maps(joint_pair_fit):
+    fit, labels = joint_pair_fit, {"y": "LDL", "x1": "Age", "x2": "$BMI", "g": "Arm", "a": "Sham"}
+
+    def texts(figure):
+        return {text.get_text() for text in figure.findobj(Text)}
+
+    effects = texts(fit.plot_effect(["x1", "g"], "mu1", labels=labels))
+    assert {"Age", "Arm", "Sham", "Effect on LDL, mean"} <= effects
+    asked = ["mean", "mu1", ("above", (1, 2))]
+    curves = texts(fit.plot_marginal_effect("x1", asked, by="g", points=3, labels=labels))
+    assert {"Age", "Arm", "Sham", "Mean of LDL", "LDL, mean", "Pr(LDL > 1, z > 2)"} <= curves
+    places = texts(fit.plot_map("x1", "x2", points=3, labels=labels | {"Mean of z": "HDL"}))
+    assert {"Age", "$BMI", "Mean of LDL", "HDL"} <= places
+    assert (effects | curves | places).isdisjoint(labels)

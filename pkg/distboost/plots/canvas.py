@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,6 +34,8 @@ GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": "--", "zo
 
 #: For each parameter, what a panel calls it.
 Titles = Mapping[str, str]
+#: Gives the user's words for a name or a level.
+Words = Callable[[str], str]
 
 _MOST_PANELS = 48
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from distboost.plots import canvas
-from distboost.plots.canvas import BLUE, GREY, MOST_STYLES, PLAIN, Axes, short
+from distboost.plots.canvas import BLUE, GREY, MOST_STYLES, PLAIN, Axes, Words, short
 from distboost.plots.times import is_time, mark_dates, positions
 
 #: A factor with more levels is sorted by its values, and only some levels are named.
@@ -22,15 +22,15 @@ def has_levels(column: pd.Series) -> bool:
 
 
 def draw_curves(
-    ax: Axes, table: pd.DataFrame, x: str, value: str, by: str | None
+    ax: Axes, table: pd.DataFrame, x: str, value: str, by: str | None, said: Words
 ) -> list[tuple[Any, str]]:
     """Draw any bands too. Gives the entries for a legend, if the groups can have one."""
     mark_dates(ax.xaxis, table[x])
     table = table.assign(**{x: positions(table[x])}) if is_time(table[x]) else table
-    groups = list(canvas.parts(table, by))
+    groups = [(said(name), own) for name, own in canvas.parts(table, by)]
     entries: list[tuple[Any, str]] = []
     if has_levels(table[x]):
-        entries = _draw_levels(ax, table, groups, x, value)
+        entries = _draw_levels(ax, table, groups, x, value, said)
     elif len(groups) > MOST_STYLES:
         _draw_bundle(ax, groups, x, value)
     else:
@@ -61,7 +61,12 @@ def draw_rug(ax: Axes, x: pd.Series, observed: pd.Series) -> None:
 
 
 def _draw_levels(
-    ax: Axes, table: pd.DataFrame, groups: list[tuple[str, pd.DataFrame]], x: str, value: str
+    ax: Axes,
+    table: pd.DataFrame,
+    groups: list[tuple[str, pd.DataFrame]],
+    x: str,
+    value: str,
+    said: Words,
 ) -> list[tuple[Any, str]]:
     means = table.groupby(x, sort=False, observed=True)[value].mean()
     levels = (means.sort_values() if len(means) > _MOST_LEVELS else means).index.astype(str)
@@ -76,7 +81,7 @@ def _draw_levels(
             ax.vlines(place, *limits, color=colour, alpha=0.45, lw=1 if is_dense else 2.5)
         (points,) = ax.plot(place, own[value], marker, color=colour, ms=3 if is_dense else 5.5)
         entries.append((points, name))
-    canvas.name_levels(ax, levels.tolist())
+    canvas.name_levels(ax, list(map(said, levels)))
     return entries
 
 

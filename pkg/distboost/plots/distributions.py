@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,14 +11,22 @@ from distboost._arrays import Floats
 from distboost._util.arguments import as_list, checked_share
 from distboost._util.messages import with_minus
 from distboost.plots import canvas
-from distboost.plots.canvas import BLUE, GREY, PLAIN, VERMILION, Axes, Figure, figure_of, label
+from distboost.plots.canvas import (
+    BLUE,
+    GREY,
+    PLAIN,
+    VERMILION,
+    Axes,
+    Figure,
+    Words,
+    figure_of,
+    label,
+)
 from distboost.plots.curves import has_levels
 from distboost.plots.times import axis_name, mark_dates, positions
 
 #: Of more observations, a fixed random sample of this many is drawn.
 _MOST_POINTS = 10_000
-#: Gives the user's words for a name or a level.
-Words = Callable[[str], str]
 
 
 def plot_centiles(
@@ -44,7 +51,7 @@ def plot_centiles(
                     chosen &= observed["group"] == own[by].iloc[0]
                 _scatter(panel, observed.loc[chosen, ["x", "y"]])
             _draw_centiles(panel, positions(own[x]), own, curves)
-            label(panel, said(axis_name(own[x])), said(response), group_title(by, group, said))
+            label(panel, axis_name(own[x], said), said(response), group_title(by, group, said))
         canvas.same_limits(row, "y")
         for panel, (_, own) in zip(row, groups, strict=True):
             _name_curves(panel, own[curves].iloc[-1])

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from distboost._arrays import Floats
+from distboost.plots.canvas import Words
 
 
 def is_time(values: pd.Series | pd.Index) -> bool:
@@ -43,10 +44,11 @@ def mark_dates(axis: Any, values: pd.Series) -> None:
         axis.set_major_formatter(ConciseDateFormatter(locator, zone))
 
 
-def axis_name(values: pd.Series) -> str:
+def axis_name(values: pd.Series, said: Words) -> str:
+    name = said(str(values.name))
     if _is_time_of_day(values):
-        return f"{values.name} (hour of the day)"
-    return f"{values.name} (days)" if values.dtype.kind == "m" else str(values.name)
+        return f"{name} (hour of the day)"
+    return f"{name} (days)" if values.dtype.kind == "m" else name
 
 
 def _is_time_of_day(values: pd.Series | pd.Index) -> bool:

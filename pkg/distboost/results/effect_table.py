@@ -45,6 +45,8 @@ class Wording:
 
 def said(labels: Mapping[Any, str] | None, name: str) -> str:
     """The user's words for a name or a level, which may be keyed as a number."""
+    if not isinstance(labels, Mapping | None):
+        raise TypeError(f"labels must be a dict, not {labels!r}")
     return next((str(text) for key, text in (labels or {}).items() if str(key) == name), name)
 
 

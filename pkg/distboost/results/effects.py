@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,6 +16,7 @@ from distboost.diagnostics.bands import Bands
 from distboost.diagnostics.observed import observed_values
 from distboost.diagnostics.quantities import read_quantities
 from distboost.diagnostics.scenarios import Conditioning
+from distboost.families.meanings import Meaning, meanings
 from distboost.inference.intervals import asked_intervals
 from distboost.plots.canvas import Figure, note_omitted, room_for
 from distboost.plots.effects import plot_effects, plot_marginal_effects
@@ -22,6 +24,7 @@ from distboost.plots.surfaces import plot_map
 from distboost.records import FitRecord
 from distboost.records.random_effects import chosen_effects, for_population, with_random_effects
 from distboost.results.bootstrap import Bootstrap
+from distboost.results.effect_table import said
 from distboost.results.view import View, optional_frame
 
 #: How many terms, and how many covariates, are plotted if none is named.
@@ -88,6 +91,7 @@ class EffectMethods(View):
         interval: str | None = "auto",
         bootstrap: Any = None,
         alpha: float = 0.05,
+        labels: Mapping[Any, str] | None = None,
         ax: Any = None,
     ) -> Figure:
         """Plot `effect` for one term or several; by default for all in use, up to the best 24."""
@@ -95,7 +99,8 @@ class EffectMethods(View):
         shown = effects.effect_tables(
             self._record, term, parameter, most, at=at, points=points, bands=bands
         )
-        figure = plot_effects(shown, self._record.meanings, bands.caption, self._rug(None), ax)
+        meant, words = self._meanings(labels), partial(said, labels)
+        figure = plot_effects(shown, meant, bands.caption, self._rug(None), words, ax)
         if term is None:
             note_omitted(figure, most, len(effects.useful_pairs(self._record, parameter)), "terms")
         return figure
@@ -165,6 +170,7 @@ class EffectMethods(View):
         quantity: Any = "mean",
         *,
         alpha: float = 0.05,
+        labels: Mapping[Any, str] | None = None,
         ax: Any = None,
         **options: Any,
     ) -> Figure:
@@ -175,9 +181,8 @@ class EffectMethods(View):
             raise ValueError("There is no covariate to plot along.")
         tables = [self.marginal_effect(name, quantity, alpha=alpha, **options) for name in names]
         bands = self._bands(options.get("interval", "auto"), options.get("bootstrap"), alpha)
-        figure = plot_marginal_effects(
-            list(map(self._named, tables)), bands.caption, self._rug(options.get("over")), ax
-        )
+        named, rug = [self._named(own, labels) for own in tables], self._rug(options.get("over"))
+        figure = plot_marginal_effects(named, bands.caption, rug, partial(said, labels), ax)
         if x is None:
             note_omitted(figure, len(names), len(useful), "covariates")
         return figure
@@ -223,16 +228,26 @@ class EffectMethods(View):
         y: str | None = None,
         quantity: Any = "mean",
         *,
+        labels: Mapping[Any, str] | None = None,
         ax: Any = None,
         **options: Any,
     ) -> Figure:
         """Plot `map_table`."""
-        return plot_map(self._named(self.map_table(x, y, quantity, **options)), ax)
+        table = self._named(self.map_table(x, y, quantity, **options), labels)
+        return plot_map(table, partial(said, labels), ax)
 
-    def _named(self, table: pd.DataFrame) -> pd.DataFrame:
-        """With what each parameter means in place of its name."""
-        labels = {name: own.label for name, own in self._record.meanings.items()}
-        return table.assign(quantity=table["quantity"].replace(labels))
+    def _meanings(self, labels: Mapping[Any, str] | None) -> dict[str, Meaning]:
+        responses = [said(labels, name) for name in self._record.spec.response_names]
+        return meanings(self._record.family, responses)
+
+    def _named(self, table: pd.DataFrame, labels: Mapping[Any, str] | None) -> pd.DataFrame:
+        """With what each parameter means in place of its name, and the user's words."""
+        meant = {name: own.label for name, own in self._meanings(labels).items()}
+        names = "|".join(map(re.escape, self._record.spec.response_names))
+        response = re.compile(rf"(?:(?<=of )|(?<=Pr\()|(?<=, ))(?:{names})(?= [<>=]|$)")
+        for own in table["quantity"].unique():
+            meant.setdefault(own, response.sub(lambda found: said(labels, found[0]), own))
+        return table.assign(quantity=table["quantity"].map({**meant, **(labels or {})}))
 
     def _rug(self, data: Any) -> Callable[[str], pd.Series]:
         return partial(observed_values, self._record.spec, self._rows_to_show(data))
