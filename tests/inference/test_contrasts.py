@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from bed_reader import to_bed
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
@@ -170,3 +171,54 @@ def test_other_fits_give_estimates_and_bad_requests_are_named(normal_fit, joint_
     }.items():
         with pytest.raises(ValueError, match=match):
             call()
+
+
+def test_a_median_that_rests_on_zero_may_leave_it_within_the_limits():
+    arm, rng = np.arange(400) // 200, np.random.default_rng(0)
+    is_zero = np.arange(400) % 200 < np.where(arm, 102, 50)
+    costs = pd.DataFrame({"arm": arm, "cost": rng.gamma(9, 1, 400) * ~is_zero})
+    result = whole("cost ~ arm", costs, "ZAGA")
+    medians = result.get_prediction({"arm": [0, 1]}, "median").summary_frame()
+    assert medians.predicted[1] == 0 < medians.ci_upper[1]
+    found = result.contrast("arm", "median").iloc[0]
+    # The arms are independent, so the limit lies between those with one and with both at theirs.
+    assert medians.ci_upper[1] - medians.predicted[0] - 0.01 < found.upper
+    assert found.upper < medians.ci_upper[1] - medians.ci_lower[0]
+
+
+@pytest.mark.parametrize(
+    ("left", "at"),
+    [("cbind(k, n - k)", {"n": 10}), ("cbind(k, I(n - k))", {"n": 10}),
+     ("cbind(k, rest)", {"k": 4, "rest": 6})],
+)  # fmt: skip
+def test_trials_in_at_are_used(data, left, at):
+    trials = data.assign(k=data["count"], rest=data.w, n=data["count"] + data.w)
+    result = whole(f"{left} ~ old + x1", trials, "BI")
+    risks = result.predict({"old": [0, 1], "x1": [0.5, 0.5]}, "mu").to_numpy()
+    at = at | {"x1": 0.5}
+    assert_allclose(result.marginal_effect("old", at=at, points=2).value, 10 * risks)
+    assert_allclose(result.contrast("old", at=at, over="typical").estimate, 10 * np.diff(risks))
+    assert "Successes in this many trials: 10." in result.centile_table("old", at=at).notes
+    if "rest" in at:
+        with pytest.raises(ValueError, match="trials also needs 'k'"):
+            result.marginal_effect("old", at={"rest": 6})
+
+
+def test_a_variant_goes_from_no_copies_of_its_named_allele(tmp_path):
+    rng, ids = np.random.default_rng(0), list(map(str, range(200)))
+    calls = rng.binomial(2, 0.3, (200, 1))
+    people, fits = pd.DataFrame({"IID": ids, "y": rng.normal(calls[:, 0])}), []
+    for own, (first, second) in ((calls, "AG"), (2 - calls, "GA")):
+        about = {"iid": ids, "sid": ["rs1"], "allele_1": [first], "allele_2": [second]}
+        to_bed(tmp_path / f"{first}.bed", own.astype(np.int8), about)
+        fits.append(whole({"mu": "y ~ rs1"}, db.read_plink(tmp_path / first, people)))
+    slope = np.polyfit(calls[:, 0], people.y, 1)[0]
+    assert_allclose(fits[0].contrast("rs1").estimate, [slope, 2 * slope], rtol=1e-5)
+    table = db.coefficient_table(fits, terms="rs1").frame
+    assert table.term.tolist() == ["rs1 (copies of A)", "rs1 (copies of G)"]
+    assert_allclose(table.estimate, [slope, -slope], rtol=1e-5)
+
+
+def test_by_takes_one_column(data):
+    with pytest.raises(TypeError, match="each name one column"):
+        whole("y ~ x1 + old + g", data).contrast("x1", by=["old", "g"])

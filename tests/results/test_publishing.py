@@ -184,3 +184,11 @@ def test_wrong_options_are_named(adjusted, options, message):
 def test_small_steps_have_no_table(normal_fit):
     with pytest.raises(ValueError, match="covariance of a joint fit"):
         normal_fit.coefficient_table()
+
+
+def test_a_table_of_counts_gives_its_people_beside_its_rows():
+    cells = {"ill": [0, 1, 0, 1], "exposed": [0, 0, 1, 1], "people": [900, 100, 400, 100]}
+    model = db.BoostedGAMLSS.from_formula("ill ~ exposed", cells, "BI", weights="people")
+    text = " ".join(model.fit(select=False).coefficient_table().as_text().split())
+    assert "Observations 4 Total weight 1,500" in text
+    assert "exposed 2.25 (1.66 to 3.04)" in text

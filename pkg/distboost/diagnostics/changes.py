@@ -60,6 +60,8 @@ def changes_of(record: FitRecord, name: str, how: Any) -> list[Change]:
         ends = covariates.span(name, 2) if how is None else None
         if ends is not None and ends[0] % 1 == 0 and ends[-1] == ends[0] + 1:
             how = list(ends)
+        elif how is None and name in record.spec.loci:
+            how = [0, 1, 2]
         step = 1.0 if how is None else how
         if is_number(step) and not (covariates.has_levels(name) or covariates.clock(name)):
             if not np.isfinite(step) or step == 0:

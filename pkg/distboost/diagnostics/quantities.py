@@ -12,6 +12,7 @@ import numpy as np
 from distboost import _core
 from distboost._arrays import Floats
 from distboost._util.arguments import checked_names, checked_share
+from distboost._util.messages import listing
 from distboost.data import Frame
 from distboost.diagnostics.calibration import normal_scores, split_tails
 from distboost.formula.proportions import is_proportion
@@ -61,9 +62,13 @@ class Quantity:
 
 def stated_trials(record: FitRecord, rows: Frame) -> Any:
     """Made-up rows that state no trials have one."""
-    node = record.spec.trials_node
-    is_stated = node is None or all(name in rows for name in columns_of(node))
-    return record.spec.trials(rows) if is_stated else 1.0
+    spec = record.spec
+    names = () if spec.trials_node is None else columns_of(spec.trials_node)
+    if not (absent := [name for name in names if name not in rows]):
+        return spec.trials(rows)
+    if any(name in rows and name not in spec.column_summaries for name in names):
+        raise ValueError(f"The number of trials also needs {listing(absent)}.")
+    return 1.0
 
 
 def distribution_at(record: FitRecord, rows: Frame, eta: Floats, mixes: bool = False) -> Any:

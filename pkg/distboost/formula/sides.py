@@ -46,7 +46,7 @@ def split_responses(left: Node, family: Family) -> tuple[tuple[Node, ...], Node 
     """The responses, and the trials if the left side is ``cbind(successes, failures)``."""
     nodes = _listed(left)
     if family.has_trials and len(nodes) == 2 and isinstance(ungrouped(left), Call):
-        return nodes[:1], Chain([Call("I", [node]) for node in nodes], ["+"])
+        return nodes[:1], _trials(*nodes)
     if len(nodes) != family.n_responses:
         advice = "Two responses need a db.Copula family; for their sum write I(a + b)."
         if family.n_responses == 2:
@@ -92,6 +92,17 @@ def _one_left(lefts: dict[str, Node], family: Family) -> Node:
         f"The formulas name different responses, {listing([left.text for left in every])}. "
         "Give the whole left side once, and start the other formulas with '~'."
     )
+
+
+def _trials(successes: Node, failures: Node) -> Node:
+    """Those of ``cbind(k, n - k)`` are n, so that new rows need no successes."""
+    inner = ungrouped(failures)
+    if isinstance(inner, Call) and inner.function == "I" and len(inner.arguments) == 1:
+        inner = ungrouped(inner.arguments[0])
+    is_difference = isinstance(inner, Chain) and list(inner.operators) == ["-"]
+    if is_difference and inner.children[1].key == successes.key:
+        return inner.children[0]
+    return Chain([Call("I", [node]) for node in (successes, failures)], ["+"])
 
 
 def _listed(left: Node) -> tuple[Node, ...]:

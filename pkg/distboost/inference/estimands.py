@@ -8,7 +8,7 @@ mean it is the link's interval carried over, and it never leaves the quantity's 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -82,8 +82,17 @@ class Estimands:
         bent = np.flatnonzero(is_bent | (len(self._weights) > 1))
         for end, sign, outer in zip(ends, (-1, 1), (np.minimum, np.maximum), strict=True):
             found = self._extreme(sets, sign * radius[sets, None, None], slopes, unit, bent)
+            for start in self._other_starts(sets):
+                other = self._extreme(sets, sign * radius[sets, None, None], *start, bent)
+                found = np.where(np.isnan(other), found, outer(found, other))
             end[sets] = outer(found, end[sets]) if not self._shifted.is_rough else found
         return ends[0], ends[1]
+
+    def _other_starts(self, sets: Ints) -> Iterator[tuple[Floats, Floats]]:
+        """Each mean's own direction, if one may rest on a point mass and so hide its slope."""
+        for weights in self._weights if self._shifted.may_rest and len(self._weights) > 1 else ():
+            slopes, unit = self._directions(sets, self._slopes[sets] * (weights > 0)[:, None])
+            yield _finite(slopes), _finite(unit)
 
     @np.errstate(all="ignore")
     def distance_to_zero(self, comparison: Comparison) -> Floats:

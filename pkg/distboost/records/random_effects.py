@@ -99,6 +99,9 @@ def for_population(record: Record, random_effects: Any, at: Any, *named: str | N
 
 def chosen_effects(record: FitRecord, random_effects: Any, at: Any, *named: str | None) -> Any:
     """What "auto" stands for: "marginal", unless the user named the groups."""
+    for name in named:
+        if not isinstance(name, str | None):
+            raise TypeError(f"x and by each name one column, not {name!r}. For others, use at.")
     if not (isinstance(random_effects, str) and random_effects == "auto"):
         return random_effects
     names = {*named, *(at.keys() if hasattr(at, "keys") else ())}

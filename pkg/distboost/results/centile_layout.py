@@ -12,6 +12,7 @@ from scipy import special
 
 from distboost._util.arguments import as_list, is_number
 from distboost.diagnostics.grid import Covariates
+from distboost.diagnostics.quantities import stated_trials
 from distboost.plots.canvas import parts
 from distboost.plots.distributions import group_title
 from distboost.records import FitRecord
@@ -143,8 +144,11 @@ def _notes(
     if any(record.spec.terms[j].kind == "random" for j in record.used_terms()) and found:
         yield "The parameters are those within a group, so they need not give these centiles."
     if record.spec.trials_node is not None:
-        trials = (f"{at[name][0]:g}" for name in columns_of(record.spec.trials_node) if name in at)
-        yield f"Successes in this many trials: {next(trials, '1')}."
+        names = columns_of(record.spec.trials_node)
+        if free.isdisjoint(names):
+            covariates = Covariates(record.spec, {name: at[name] for name in names if name in at})
+            trials = stated_trials(record, covariates.hold(covariates.typical_row(), ()))
+            yield f"Successes in this many trials: {np.max(trials):g}."
     used = (name for j in record.used_terms() for name in record.spec.terms[j].columns)
     if held := [name for name in dict.fromkeys(used) if name not in free]:
         covariates = Covariates(record.spec, {name: at[name] for name in held if name in at})

@@ -130,6 +130,8 @@ def _facts(
 
 def _facts_of(record: FitRecord, wording: Wording) -> Iterator[tuple[str, str]]:
     yield "Observations", f"{record.training.nobs:,}"
+    if record.training.total_weight != record.training.nobs:
+        yield "Total weight", f"{record.training.total_weight:,.10g}"
     terms = (record.spec.terms[j] for j in record.used_terms())
     random = [term for term in terms if isinstance(term, GroupTerm) and term.kind == "random"]
     for term in random:

@@ -12,6 +12,7 @@ import pandas as pd
 
 from distboost._util.arguments import checked_names, checked_share, is_number
 from distboost._util.messages import quoted
+from distboost.data.variants import Locus
 from distboost.families.meanings import meanings
 from distboost.inference.estimates import LISTED, estimates, lone_factor
 from distboost.records import CONSTANT, FitRecord
@@ -105,7 +106,7 @@ def _named(
     table: pd.DataFrame, record: FitRecord, wording: Wording, asked: Sequence[str] | None
 ) -> pd.DataFrame:
     terms = {j: record.spec.terms[j] for j in table["j"] if j != CONSTANT}
-    names = {j: _term_name(term, wording) for j, term in terms.items()}
+    names = {j: _term_name(term, wording, record.spec.loci) for j, term in terms.items()}
     counts = Counter(names.values())
     names = {j: name if counts[name] == 1 else terms[j].label for j, name in names.items()}
     kinds = {j: term.kind for j, term in terms.items()} | {CONSTANT: "intercept"}
@@ -140,12 +141,13 @@ def _step(term: Term, wording: Wording) -> float:
     return float(np.prod(steps)) if _is_product(term) else 1.0
 
 
-def _term_name(term: Term, wording: Wording) -> str:
+def _term_name(term: Term, wording: Wording, loci: Mapping[str, Locus]) -> str:
     def name_of(variable: Number | Factor) -> str:
         is_column = not variable.node.children or getattr(variable, "is_of_column", False)
-        return said(
-            wording.labels, columns_of(variable.node)[0] if is_column else variable.node.text
-        )
+        name = columns_of(variable.node)[0] if is_column else variable.node.text
+        # Fits that count different alleles must not share a row.
+        allele = loci[name].alleles[0] if name in loci else None
+        return said(wording.labels, name) + f" (copies of {allele})" * bool(allele)
 
     parts, step = _parts(term), _step(term, wording)
     name = TIMES.join(dict.fromkeys(map(name_of, parts)))
