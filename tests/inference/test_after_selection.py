@@ -3,6 +3,7 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from pandas.testing import assert_frame_equal
 
 import distboost as db
@@ -189,3 +190,15 @@ def test_the_smoothness_of_a_scale_never_swamps_a_kept_error():
         result = db.BoostedGAMLSS.from_formula(formula, data).fit(select=False)
         given_smoothness = np.sqrt(result._record.covariance.variances[0])
         assert not result.bse["mu-1"] > 2 * given_smoothness
+
+
+def test_a_small_random_effect_stays_beside_a_kept_term():
+    rng, site = np.random.default_rng(0), np.arange(20).repeat(50)
+    data = pd.DataFrame({"x": rng.normal(size=1000), "site": site.astype(str), "arm": site % 2})
+    data["y"] = rng.normal(9 * data.x + rng.normal(0, 0.2, 20)[site])
+    model = db.BoostedGAMLSS.from_formula({"mu": "y ~ keep(arm) + x + brandom(site)"}, data)
+    result = model.fit()
+    peer = smf.mixedlm("y ~ arm + x", data, groups="site").fit()
+    for own in (result, result.deselect(), result.get_robustcov_results("nonrobust")):
+        assert own.bse["mu-arm"] == pytest.approx(peer.bse["arm"], rel=0.01)
+    assert "errors allow for them: 'brandom(site)'" in " ".join(str(result.summary()).split())

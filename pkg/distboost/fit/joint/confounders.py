@@ -89,6 +89,25 @@ def suspects(spec: ModelSpec, problem: JointProblem) -> dict[Pair, tuple[int, ..
 
 
 def find_confounders(problem: JointProblem, threads: int, tick: Tick) -> Confounders:
+    """The terms that must stay for the kept ones' estimates and errors to hold."""
+    found = _predictors_of_kept(problem, threads, tick)
+    random = [pair for k in range(len(problem.kept)) for pair in _random_beside_kept(problem, k)]
+    found.directions |= {pair: [] for pair in random}
+    if labels := list(dict.fromkeys(problem.labels[j] for _, j in random)):
+        found.notes.append(f"Left in, as a kept term's errors allow for them: {listing(labels)}.")
+    return found
+
+
+def _random_beside_kept(problem: JointProblem, k: int) -> list[Pair]:
+    """A variance too small to be chosen can still double that of an effect between large groups."""
+    if not (kept := set(problem.kept[k]).intersection(problem.candidates[k])):
+        return []
+    own = problem.candidates[k]
+    random = [j for j in own if problem.priors[problem.members[k, j].design].random]
+    return [(k, j) for j in random if j not in kept] if kept.difference(random) else []
+
+
+def _predictors_of_kept(problem: JointProblem, threads: int, tick: Tick) -> Confounders:
     """The terms that a Normal joint fit chooses to predict each unpenalised kept column."""
     found = Confounders()
     if not problem.suspects:
