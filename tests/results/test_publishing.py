@@ -192,3 +192,12 @@ def test_a_table_of_counts_gives_its_people_beside_its_rows():
     text = " ".join(model.fit(select=False).coefficient_table().as_text().split())
     assert "Observations 4 Total weight 1,500" in text
     assert "exposed 2.25 (1.66 to 3.04)" in text
+
+
+def test_a_table_says_where_random_slopes_start():
+    rng, week = np.random.default_rng(0), np.tile(np.arange(5.0), 30)
+    person = np.arange(30).repeat(5)
+    data = {"id": person, "week": week, "y": rng.normal(rng.normal(size=30)[person] * week)}
+    formula = {"mu": "y ~ week + brandom(id) + brandom(id, by=week)"}
+    table = db.BoostedGAMLSS.from_formula(formula, data).fit(select=False).coefficient_table()
+    assert "Random slopes of week are measured from 2." in table.notes

@@ -50,6 +50,8 @@ def coefficient_layout(
         titles = names if len(names) > 1 or names[0] else []
     header = [("", 1), *zip(titles, widths.values(), strict=False)] if titles else []
     notes = [*_notes(table, records, sections), *_adjustments(records, wording)]
+    if (table["kind"] == "random").any():
+        notes += dict.fromkeys(_origins(records, wording))
     return JournalTable(table, header, sections, title, notes)
 
 
@@ -191,3 +193,14 @@ def _adjustments(records: Mapping[str, FitRecord], wording: Wording) -> Iterator
             more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
             where = model or "the model"
             yield f"Also in {where}: {', '.join(names[:_MOST_NAMED])}{more}."
+
+
+def _origins(records: Mapping[str, FitRecord], wording: Wording) -> Iterator[str]:
+    """Beside a random slope, the intercepts' SD holds at one value of its covariate."""
+    for model, record in records.items():
+        joint = Posterior(record).record
+        for term in (joint.term(*pair) for pair in joint.updates()):
+            if isinstance(term, GroupTerm) and term.kind == "random" and term.centre:
+                name = TIMES.join(said(wording.labels, own.node.text) for own in term.numbers)
+                where = f" in {model}" * bool(model)
+                yield f"Random slopes of {name}{where} are measured from {term.centre:g}."
