@@ -87,7 +87,7 @@ def _warnings(record: JointRecord, run: Run, rows: ModelFrame) -> Iterator[str]:
 def _spike(record: JointRecord, run: Run) -> float | None:
     """The commonest response, if the fitted density is a spike there and not at the others."""
     family, used = record.family, run.problem.weights > 0
-    if family.n_responses > 1 or not family.continuous:
+    if family.n_responses > 1 or not getattr(family, "continuous", False):
         return None
     y = run.problem.response[used]
     values, counts = np.unique(y, return_counts=True)
