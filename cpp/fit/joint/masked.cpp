@@ -17,21 +17,32 @@ constexpr int kLevels = 14, kPasses = 3;
 constexpr double kRidgePrice = 1;
 // What the best model of the search must gain, since it is the best of many.
 constexpr double kLeastGain = 3;
+// A family without a scale speaks against overdispersion like so many rows. Or else a small table
+// of counts could not tell the largest effects from it. Not so beside a smooth, which fits any
+// rows.
+constexpr double kTrust = 6;
+
+// What is known of the noise's variance.
+struct Noise {
+  double rows;
+  double least;
+  double trust;  // In rows that say it is one.
+};
 
 // A Normal linear model for one predictor's working response, with an unknown variance.
 class Working {
  public:
-  Working(Model& model, Sweep sweep, Vector information, double squares, double count, double least)
+  Working(Model& model, Sweep sweep, Vector information, double squares, Noise noise)
       : model_(model),
         sweep_(std::move(sweep)),
         information_(std::move(information)),
         squares_(squares),
-        count_(count),
-        least_(least) {}
+        noise_(noise) {}
 
-  double variance() const { return std::max(squares_ / count_, least_); }
+  double variance() const { return std::max(squares_ / noise_.rows, noise_.least); }
   double evidence() const {
-    return -(count_ * std::log(variance()) + squares_ / variance()) / 2 - cost_;
+    const double count = noise_.rows + noise_.trust;
+    return -(count * std::log(variance()) + squares_ / variance()) / 2 - cost_;
   }
   const Vector& ridges() const { return sweep_.ridges(); }
 
@@ -75,7 +86,9 @@ class Working {
   Model& model_;
   Sweep sweep_;
   Vector information_;
-  double squares_, count_, least_, cost_ = 0;  // The squares include the penalty.
+  double squares_;  // With the penalty.
+  Noise noise_;
+  double cost_ = 0;
 };
 
 Working working_model(Model& model, Quadratic& quadratic, const Rows& rows, int k) {
@@ -99,9 +112,15 @@ Working working_model(Model& model, Quadratic& quadratic, const Rows& rows, int 
   const double count = rows.state().weights().total - (ridges.array() == 0).count();
   // A family without a scale has at least the noise that its information says.
   const ParameterSet uncertain = rows.uncertain_locations();
-  const double least = uncertain[k] && uncertain != rows.free() ? std::pow(kFactor, -kLevels) : 1;
-  return {model,   std::move(sweep),     quadratic.information().dense.diagonal(),
-          squares, std::max(count, 1.0), least};
+  const bool has_scale = uncertain[k] && uncertain != rows.free();
+  const auto is_smooth = [](const Effect* effect) {
+    return static_cast<bool>(effect->spec->penalty);
+  };
+  const bool trusts =
+      !has_scale && std::none_of(set.effects().begin(), set.effects().end(), is_smooth);
+  const Noise noise{std::max(count, 1.0), has_scale ? std::pow(kFactor, -kLevels) : 1,
+                    trusts * kTrust};
+  return {model, std::move(sweep), quadratic.information().dense.diagonal(), squares, noise};
 }
 
 // The best ridges, or none if they gain too little. It leaves the effects' membership changed.

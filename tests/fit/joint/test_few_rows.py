@@ -98,3 +98,11 @@ def test_large_effects_in_a_small_table_of_counts_are_not_taken_for_overdispersi
     mean = 6 + np.linspace(-2, 2, 6).repeat(3) + np.tile([0, 1.5, -1.5], 6)
     result = fit("y ~ g + h", data.assign(y=rng.poisson(np.exp(mean))), "PO")
     assert rmse(np.log(result.predict()), mean) < 0.2
+
+
+@pytest.mark.parametrize(("formula", "levels"), [("y ~ g + h", "ab"), ("y ~ g*h", "abcde")])
+def test_a_table_with_next_to_no_spare_cells_gets_its_effects(fit, rmse, formula, levels):
+    data = pd.DataFrame(itertools.product(levels, "uv"), columns=["g", "h"])
+    mean = 5 + np.arange(len(data)) * 3 % 10 / 3
+    result = fit(formula, data.assign(y=np.random.default_rng(0).poisson(np.exp(mean))), "PO")
+    assert rmse(np.log(result.predict()), mean) < 0.15
