@@ -82,7 +82,7 @@ def test_cholesterol(example):
     assert re.search(r"\nHDL, median +Ratio.*\n.*\n.*\n +Ever +0\.9\d+ \(", run.printed)
     assert len(list(run.folder.glob("*.tex"))) == 2
     expected = {
-        "contributions": "Threshold", "forest": "Non-HDL, median", "effects": "hdl, log median",
+        "contributions": "Threshold", "forest": "Non-HDL, median", "effects": "HDL, log median",
         "dependence": "Kendall's tau", "density": "95%", "residuals": "hdl | non_hdl",
     }  # fmt: skip
     assert run.figures.keys() == expected.keys()
