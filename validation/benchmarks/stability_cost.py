@@ -1,4 +1,4 @@
-"""The CPU time of stability selection, beside that of as many plain fits to the same halves."""
+"""The CPU time of stability selection by small steps, beside as many fits to the same halves."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from distboost.fit.steps.run import advance, begin
 from distboost.records import Settings
 
 Q, SUBSAMPLES = 20, 100
-QUIET = {"threads": 1, "progress": False}
+QUIET = {"step": "optimal", "threads": 1, "progress": False}
 
 
 def main() -> None:
