@@ -94,3 +94,12 @@ def test_with_groups_it_finds_their_own_effect_and_one_within_them():
     for seed in range(5):
         result = db.BoostedGAMLSS.from_formula(formula, data, groups="id").probe(seed)
         assert result.selected["mu"] == ["visit", "brandom(id)"]
+
+
+@pytest.mark.parametrize("method", ["noncyclic", "cyclic"])
+def test_no_shadow_ends_a_fit_before_the_dependence_has_moved(method):
+    data, _ = db.datasets.make_copula_study(500, 8)
+    family = db.Copula("gumbel", ("LOGNO", "LOGLOG"))
+    model = db.BoostedGAMLSS.from_formula("y1 + y2 ~ bbs(.)", data, family)
+    for seed in range(12):
+        assert model.probe(seed, method=method).selected["theta"]

@@ -67,7 +67,11 @@ def probed_stop(
         def until_shadow(mstop: Mstop) -> tuple[Run, int]:
             """The run, and the turns that its last parameter (or any) had before the end."""
             turns, first = settings.turns(mstop, parameters), len(problem.learners)
-            run = advance(shadowed, settings, start, turns, threads, bar.update, first_shadow=first)
+            run = start
+            # A shadow that came while shapes and dependence wait would leave them unfitted.
+            if run.stage.held:
+                run = advance(problem, settings, run, turns, threads, first_stage_only=True)
+            run = advance(shadowed, settings, run, turns, threads, bar.update, first_shadow=first)
             if not len(run.path):
                 return run, 0
             last = run.path.turn[-1]
