@@ -315,7 +315,8 @@ double Rows::step(const StepSize& size, bool all_or_nothing) {
   });
   const double risk = state_.risk(), noise = 1e-12 * (std::abs(risk) + state_.weights().total);
   const double largest = *std::max_element(moves.begin(), moves.end());
-  const double longest = std::min(1.0, kLongestMove / largest);
+  const double longest =
+      std::min(is_relaxed_ && !all_or_nothing ? 0.5 : 1.0, kLongestMove / largest);
   if (all_or_nothing && longest < 1) return 0;
   const auto add = [&](const RowBlock& block, View eta, double share) {
     for (const int k : free) {

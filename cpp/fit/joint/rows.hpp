@@ -57,7 +57,7 @@ class Rows {
   // it is REML's correction, for any family.
   ParameterSet uncertain_locations() const;
   // These locations' own scores and information are averaged too, by three-point Gauss-Hermite
-  // quadrature. At the mode alone, a discrete response's random effects come out far too small.
+  // quadrature. At the mode alone, a binary response's random effects come out far too small.
   void set_averaged(ParameterSet locations);
   ParameterSet averaged() const { return averaged_; }
   // The posterior variances of the predictors, packed. Only those locations' are read.
@@ -74,6 +74,8 @@ class Rows {
   double dispersion(int k) const { return dispersion_[k]; }
 
   View direction() { return direction_.view(); }
+  // From now on, a step that need not be whole goes half as far.
+  void relax() { is_relaxed_ = true; }
   // Moves along the direction as far as the quadratic holds, and returns that share of it.
   double step(const StepSize& size, bool all_or_nothing);
 
@@ -89,7 +91,7 @@ class Rows {
   FitState& state_;
   ParameterSet locations_, free_, masked_, averaged_;
   std::vector<Index> masked_rows_;
-  bool counts_;
+  bool counts_, is_relaxed_ = false;
   Table information_, variances_, scores_, direction_;
   std::vector<Table> second_;  // For each location, the scores' second derivatives in it.
   std::vector<RowHessians> hessians_;

@@ -32,6 +32,7 @@ constexpr double kTolerance = 0.02, kKeptTolerance = 1e-5, kExactTolerance = 1e-
 constexpr double kCheapStep = 1e8;
 // The ridges ignore how the information depends on them, so they may circle. They are then held.
 constexpr int kMostTunings = 40, kMostSteps = 200;
+constexpr int kWholeSteps = 20;
 // A gain below this leaves the fit well within one standard error of its optimum.
 constexpr double kNegligible = 0.5;
 constexpr int kMostStalls = 6;
@@ -241,9 +242,9 @@ bool Search::choose_trials(bool tries_all) {
 Gains Search::step(double drift, std::optional<double> least_gain) {
   ParameterSet mixed;
   for (const Effect& effect : model_.effects()) {
-    if (plan_.is_discrete && effect.is_in && effect.spec->random) mixed.set(effect.parameter);
+    if (effect.is_in && effect.spec->random) mixed.set(effect.parameter);
   }
-  rows_.set_averaged(mixed);
+  if (plan_.averages_locations) rows_.set_averaged(mixed);
   newton_.refresh(drift);
   Gains gains = newton_.step(least_gain);
   // Rounds of coordinate descent are cheap beside a Newton step, so several follow each.
@@ -335,6 +336,8 @@ bool Search::converge() {
     const bool reuses = tolerance >= kTolerance && count < kReusingSteps;
     const Gains gains = step(reuses ? kFinalDrift : 0, least_gain);
     if (gains.share == 1 && gains.total() < tolerance) return true;
+    // REML's correction is not in the information, so a shape can overshoot and swing for ever.
+    if (count >= kWholeSteps && gains.total() > kNegligible) rows_.relax();
     // At a kink or a bound the quadratic goes on promising a little that no step can keep.
     stalls += gains.share < 1 && gains.total() < kNegligible;
     if (stalls == kMostStalls || count + 1 == kMostSteps) return gains.total() < kNegligible;

@@ -12,6 +12,7 @@ from scipy import sparse
 from distboost import _core
 from distboost._arrays import Bools, Floats
 from distboost._util.runtime import Tick
+from distboost.families import Family
 from distboost.families.effects import Effects
 from distboost.families.roles import LOCATION, SCALE, SHAPE, roles
 from distboost.fit.joint.attribution import attribute
@@ -242,7 +243,7 @@ def _run_once(
         "separated_rows": separated_rows(problem),
         "strictness": settings.strictness,
         "weights_are_counts": problem.unit_weight is None,
-        "is_discrete": getattr(family, "discrete", False),
+        "averages_locations": _averages_locations(family),
         "infers": infers,
     }
     out = _core.fit_jointly(
@@ -250,6 +251,13 @@ def _run_once(
         problem.offsets, plan, threads, tick,
     )  # fmt: skip
     return Run(problem, start, pairs, out, outliers, threads)
+
+
+def _averages_locations(family: Family) -> bool:
+    """Whether a location's score is curved, and in a way that no fitted shape could imitate."""
+    links = list(family.links.values())
+    has_shape = ((roles(family) >= SHAPE) & [link != "logit" for link in links]).any()
+    return getattr(family, "discrete", False) or not (has_shape or links[0] == "identity")
 
 
 def _predictors(problem: JointProblem, settings: JointSettings, start: Start) -> list[Any]:

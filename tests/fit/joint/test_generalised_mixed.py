@@ -1,4 +1,4 @@
-"""Binary and count mixed models against their likelihood, integrated by quadrature."""
+"""Mixed models that are not Normal, against their likelihood by quadrature or against the truth."""
 
 import numpy as np
 import pandas as pd
@@ -45,3 +45,34 @@ def test_few_events_in_each_group_do_not_shrink_the_estimates(family, visits, st
     assert np.log(spread.upper / spread.sd) / 1.96 == pytest.approx(errors[3], rel=0.2)
     clustered = result.get_robustcov_results("cluster", groups="id")
     assert_allclose(clustered.bse[names[1:]], robust[1:3], rtol=0.12)
+
+
+def visits_of(family, eta, people, sd, seed):
+    """Three of each person, with a random intercept in the location."""
+    rng, person, family = (
+        np.random.default_rng(seed),
+        np.arange(people).repeat(3),
+        db.family(family),
+    )
+    eta = np.tile(np.array(eta, float), (len(person), 1))
+    eta[:, 0] += rng.normal(0, sd, people)[person]
+    data = pd.DataFrame(
+        {"id": person, "y": family(**family.inverse_link(eta)).rvs(random_state=rng)}
+    )
+    model = db.BoostedGAMLSS.from_formula({"mu": "y ~ brandom(id)"}, data, family)
+    return model.fit(select=False), eta[:, 0].mean()
+
+
+@pytest.mark.parametrize(("family", "eta"), [("GA", [0, 0]), ("WEI", [0, 0]), ("IG", [0, -0.7])])
+def test_skewed_responses_do_not_lower_the_constant(family, eta):
+    result, truth = visits_of(family, eta, 3000, 0.7, 0)
+    assert result.params["mu-1"] == pytest.approx(truth, abs=0.03)
+    assert result.variance_components().sd[0] == pytest.approx(0.7, abs=0.04)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_growth_reference_with_three_visits_converges(seed):
+    result, _ = visits_of("BCCGo", [0, -3, 0.3], 150, 0.11, seed)
+    assert result.converged
+    assert np.isfinite(result.bse["mu-1"])
+    assert result.params["sigma-1"] == pytest.approx(-3, abs=0.15)
