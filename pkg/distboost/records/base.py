@@ -247,7 +247,7 @@ class FitRecord(ABC):
     def linear_predictors(self, frame: Frame) -> Floats:
         """A column per parameter; NaN in rows that lack a value or have an unknown level."""
         complete = self.spec.complete(frame, self.used_terms())
-        eta = np.full((len(frame), len(self.start)), np.nan)
+        eta = np.full((len(frame), len(self.start)), np.nan, order="F")
         if complete.any():
             rows = frame if complete.all() else frame.take(complete)
             self.check_range(rows)
@@ -272,9 +272,10 @@ class FitRecord(ABC):
 
     def effects(self, frame: Frame, eta: Floats, trials: Any) -> Effects:
         variances, complete = np.zeros(eta.shape), ~np.isnan(eta.max(axis=1))
-        if complete.any():
-            rows = frame if complete.all() else frame.take(complete)
-            variances[complete] = self.unseen_variances(rows)
+        if complete.all():
+            variances = self.unseen_variances(frame)
+        elif complete.any():
+            variances[complete] = self.unseen_variances(frame.take(complete))
         trials = None if trials is None else np.broadcast_to(trials, len(eta))
         return Effects.of(self.family, eta, np.sqrt(variances), self.bounds, trials)
 
