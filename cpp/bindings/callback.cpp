@@ -66,8 +66,7 @@ void bind_callback(py::module_& module) {
       "callback_margin",
       [](py::object rows, bool has_trials, const Array<double>& bounds) -> std::shared_ptr<Margin> {
         std::vector<PredictorBounds> limits = to_bounds(bounds);
-        require(!limits.empty() && limits.size() <= kMaxParameters,
-                "a likelihood has from 1 to 16 parameters");
+        require(!limits.empty(), "a likelihood needs a parameter");
         return std::make_shared<CallbackMargin>(std::move(rows), has_trials ? 2 : 1,
                                                 std::move(limits));
       });

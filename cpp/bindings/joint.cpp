@@ -78,7 +78,10 @@ joint::Plan read_joint_plan(const py::dict& plan, int parameters, Index rows,
     out.candidates.push_back(candidate);
   }
   if (!plan["groups"].is_none()) out.dispersion.groups = &reader.design(plan["groups"]);
-  out.dispersions = plan["dispersions"].cast<unsigned>();
+  for (const int k : to_vector<int>(plan["dispersions"])) {
+    require(k >= 0 && k < parameters, "no such dispersion");
+    out.dispersions.set(k);
+  }
   out.separated_rows = to_vector<Index>(plan["separated_rows"]);
   for (const Index row : out.separated_rows) require(row >= 0 && row < rows, "no such row");
   out.dispersion.strictness = plan["strictness"].cast<double>();

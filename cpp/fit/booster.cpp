@@ -29,8 +29,7 @@ void append(Index turn, const Update& update, const Choice& choice, const FitSta
   path.parameter.push_back(update.parameter);
   path.learner.push_back(update.learner);
   path.risk_reduction.push_back(update.risk_reduction);
-  path.shifts.insert(path.shifts.end(), update.shift.begin(),
-                     update.shift.begin() + state.parameters());
+  path.shifts.insert(path.shifts.end(), update.shift.begin(), update.shift.end());
   record_risks(state, path);
   if (update.learner < 0) return;
   for (const double value : choice.coefficients) path.coefficients.push_back(update.length * value);
@@ -62,7 +61,8 @@ Ending take_turns(const BoostingPlan& plan, const std::vector<LearnerSpec>& spec
     const int asked = plan.turns[turn];
     movable.clear();
     for (int k = 0; k < state.parameters(); ++k) {
-      if (!(stage.held | stuck)[k] && (asked == k || asked == kAnyParameter)) movable.push_back(k);
+      if (!stage.held[k] && !stuck[k] && (asked == k || asked == kAnyParameter))
+        movable.push_back(k);
     }
     if (!movable.empty() && !selector.select(movable)) return Ending::kDiverged;
     Update update = movable.empty() ? Update{} : rule.step(movable);

@@ -29,16 +29,16 @@ Room room_to_move(const FitState& state, int k, double least_gain) {
 
 }  // namespace
 
-void solve_small(std::array<PerParameter, kMaxParameters>& a, PerParameter& b, int size) {
+void solve_small(double* a, double* b, int size) {
   for (int j = 0; j < size; ++j) {
     for (int i = 0; i < size; ++i) {
       if (i == j) continue;
-      const double factor = a[i][j] / a[j][j];
-      for (int k = j; k < size; ++k) a[i][k] -= factor * a[j][k];
+      const double factor = a[i * size + j] / a[j * size + j];
+      for (int k = j; k < size; ++k) a[i * size + k] -= factor * a[j * size + k];
       b[i] -= factor * b[j];
     }
   }
-  for (int j = 0; j < size; ++j) b[j] /= a[j][j];
+  for (int j = 0; j < size; ++j) b[j] /= a[j * size + j];
 }
 
 ConstantFitter::ConstantFitter(FitState& state, std::vector<double> hessian)
@@ -59,7 +59,7 @@ PerParameter ConstantFitter::follow(double term_gain) {
 }
 
 PerParameter ConstantFitter::descend(double tolerance, double least_gain, ParameterSet fixed) {
-  PerParameter moved{};
+  PerParameter moved = state_.zeros();
   bool failed_before = false;
   for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
     Step step = propose(least_gain, fixed);
@@ -84,7 +84,7 @@ PerParameter ConstantFitter::descend(double tolerance, double least_gain, Parame
 ConstantFitter::Step ConstantFitter::propose(double least_gain, ParameterSet fixed) const {
   const int size = state_.parameters();
   const FitState::Totals& totals = state_.totals();
-  std::array<Room, kMaxParameters> room{};
+  SmallVector<Room> room(size, {});
   for (int k = 0; k < size; ++k) {
     if (state_.is_flat(k) || !std::isfinite(totals.curvature[k])) fixed.set(k);
     if (!fixed[k]) room[k] = room_to_move(state_, k, least_gain);
@@ -96,17 +96,17 @@ ConstantFitter::Step ConstantFitter::propose(double least_gain, ParameterSet fix
   for (int k = 0; k < size; ++k) fixed[k] = fixed[k] || blocked(k, totals.score[k]);
 
   // Newton's step on the free constants, solved again whenever it pushes one into its bound.
-  Step step;
+  Step step{state_.zeros()};
   for (ParameterSet solved = ~fixed; solved != fixed;) {
     solved = fixed;
-    std::array<PerParameter, kMaxParameters> system;
+    SmallVector<double, 256> system(size * size);
     for (int i = 0; i < size; ++i) {
       for (int j = 0; j < size; ++j) {
-        system[i][j] = fixed[i] || fixed[j] ? i == j : hessian_[i * size + j];
+        system[i * size + j] = fixed[i] || fixed[j] ? i == j : hessian_[i * size + j];
       }
       step.shift[i] = fixed[i] ? 0 : totals.score[i] / std::sqrt(totals.curvature[i]);
     }
-    solve_small(system, step.shift, size);
+    solve_small(system.data(), step.shift.data(), size);
     for (int k = 0; k < size; ++k) fixed[k] = fixed[k] || blocked(k, step.shift[k]);
   }
 
@@ -147,7 +147,7 @@ bool ConstantFitter::line_search(Step& step) {
 void ConstantFitter::update_hessian(const PerParameter& shift, const FitState::Totals& before) {
   const int size = state_.parameters();
   const FitState::Totals& after = state_.totals();
-  PerParameter step{}, change{}, expected{};
+  PerParameter step = state_.zeros(), change = step, expected = step;
   for (int k = 0; k < size; ++k) {
     if (shift[k] == 0) continue;
     const double ratio = after.curvature[k] / before.curvature[k];

@@ -1,7 +1,6 @@
 // Maximum likelihood for one constant added to each predictor.
 #pragma once
 
-#include <array>
 #include <bitset>
 #include <vector>
 
@@ -11,8 +10,9 @@ namespace distboost {
 
 using ParameterSet = std::bitset<kMaxParameters>;
 
-// Solves A x = b in place for a small positive definite A, by elimination without pivots.
-void solve_small(std::array<PerParameter, kMaxParameters>& a, PerParameter& b, int size);
+// Solves A x = b in place for a positive definite A, given row by row, by elimination without
+// pivots.
+void solve_small(double* a, double* b, int size);
 
 // BFGS on constants that are scaled by the root of their current curvature. What it has learnt
 // about their correlation stays useful as the fit goes on, so one step usually suffices.
@@ -35,7 +35,7 @@ class ConstantFitter {
 
  private:
   struct Step {
-    PerParameter shift{};
+    PerParameter shift;
     double gain = 0;   // Of Newton's whole step.
     double share = 1;  // How much of that the bounds allow.
   };

@@ -33,7 +33,11 @@ double weighted_median(WeightedValues& sample, double total_weight) {
 class FixedSteps final : public StepRule {
  public:
   FixedSteps(FitState& state, Selector& selector, double nu, Stabilization stabilization)
-      : state_(state), selector_(selector), nu_(nu), stabilization_(stabilization) {}
+      : state_(state),
+        selector_(selector),
+        nu_(nu),
+        stabilization_(stabilization),
+        lengths_(state.zeros()) {}
 
   Update step(const std::vector<int>& parameters) override {
     // Scaling the scores scales every fit alike, so it changes the length but not the choice.
@@ -47,7 +51,8 @@ class FixedSteps final : public StepRule {
       double* column = eta.col(winner);
       for (Index i = 0; i < block.count; ++i) column[i] += length * fit[i];
     });
-    return {winner, selector_.choice(winner).learner, length, before - state_.risk(), {}};
+    return {winner, selector_.choice(winner).learner, length, before - state_.risk(),
+            state_.zeros()};
   }
 
  private:
@@ -72,7 +77,7 @@ class FixedSteps final : public StepRule {
   }
 
   int least_trial_risk(const std::vector<int>& parameters) {
-    PerParameter risks;
+    PerParameter risks(state_.parameters());
     const double work = state_.row_cost() * parameters.size();
     state_.sum_blocks(
         work, risks.data(), state_.parameters(), [&](const RowBlock& block, double* part) {
@@ -94,7 +99,7 @@ class FixedSteps final : public StepRule {
   double nu_;
   Stabilization stabilization_;
   WeightedValues sample_;
-  PerParameter lengths_{};
+  PerParameter lengths_;
 };
 
 }  // namespace

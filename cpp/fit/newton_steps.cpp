@@ -36,18 +36,19 @@ class NewtonSteps final : public StepRule {
         constants_(constants),
         stage_(stage),
         nu_(nu),
+        per_unit_(state.zeros()),
         max_abs_(state.pool().size()) {}
 
   Update step(const std::vector<int>& parameters) override {
-    std::fill(max_abs_.begin(), max_abs_.end(), PerParameter{});
+    std::fill(max_abs_.begin(), max_abs_.end(), state_.zeros());
     for (const int k : parameters) per_unit_[k] = per_unit(k);
-    double sums[3 * kMaxParameters];
-    state_.sum_blocks(1.5 * parameters.size(), sums, 3 * state_.parameters(),
+    SmallVector<double, 48> sums(3 * state_.parameters());
+    state_.sum_blocks(1.5 * parameters.size(), sums.data(), sums.size(),
                       [&](const RowBlock& block, double* part) {
                         for (const int k : parameters) sum_along_fit(k, block, part + 3 * k);
                       });
-    std::array<Proposal, kMaxParameters> proposals;
-    for (const int k : parameters) proposals[k] = propose(k, sums + 3 * k);
+    SmallVector<Proposal> proposals(state_.parameters(), {});
+    for (const int k : parameters) proposals[k] = propose(k, &sums[3 * k]);
     for (;;) {
       const auto best =
           std::max_element(proposals.begin(), proposals.end(),
@@ -149,7 +150,7 @@ class NewtonSteps final : public StepRule {
   ConstantFitter& constants_;
   const FirstStage& stage_;
   double nu_;
-  PerParameter per_unit_{};
+  PerParameter per_unit_;
   std::vector<PerParameter> max_abs_;  // The largest |f| that each thread has seen.
 };
 

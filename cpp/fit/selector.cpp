@@ -46,6 +46,7 @@ Selector::Selector(const FitState& state, const Learners& learners, Candidates c
   for (int k = 0; k < state.parameters(); ++k) {
     Search& search = searches_[k];
     search.learners = std::move(candidates[k]);
+    listed_.resize(listed_.size() + search.learners.size());
     search.upper.assign(search.learners.size(), math::kInfinity);
     search.best.coefficients.reserve(most_coefficients);
     search.trial_coefficients.resize(most_coefficients);
@@ -94,9 +95,9 @@ void Selector::refit_last_best(int parameter, int thread) {
 
 void Selector::list_to_scan(const std::vector<int>& parameters) {
   to_scan_.clear();
+  int* next = listed_.data();
   for (int j = 0; j < static_cast<int>(learners_.size()); ++j) {
-    ToScan item;
-    item.learner = j;
+    ToScan item{j, 0, next};
     const auto list = [&](bool all) {
       item.count = 0;
       for (const int k : parameters) {
@@ -104,13 +105,14 @@ void Selector::list_to_scan(const std::vector<int>& parameters) {
         const int place = places_[k][j];
         if (place < 0 || place == search.winner) continue;
         // Without a branch, as which learners need a scan cannot be predicted.
-        item.parameters[item.count] = static_cast<std::uint8_t>(k);
+        item.parameters[item.count] = k;
         item.count += all | (search.upper[place] >= search.floor);
       }
     };
     list(traits_[j].constrained);
     if (item.count > 0 && scans_all_[j]) list(true);
     if (item.count > 0) to_scan_.push_back(item);
+    next += item.count;
     products_ += item.count;
   }
 }
@@ -161,14 +163,14 @@ void Selector::scan(Index first, Index last, int thread) {
 inline Index Selector::scan_tile(const ToScan& item, Index index, double* sums) const {
   const LearnerTraits& traits = traits_[item.learner];
   if (traits.scanner) {
-    const RoundedTile* tiles[kMaxParameters];
+    SmallVector<const RoundedTile*> tiles(item.count);
     for (int c = 0; c < item.count; ++c)
       tiles[c] = &scores_.rounded_tile(item.parameters[c], index);
-    traits.scanner->scan(tiles, item.count, sums, traits.sums);
+    traits.scanner->scan(tiles.data(), item.count, sums, traits.sums);
   } else {
-    const ScoreTile* tiles[kMaxParameters];
+    SmallVector<const ScoreTile*> tiles(item.count);
     for (int c = 0; c < item.count; ++c) tiles[c] = &scores_.tile(item.parameters[c], index);
-    learners_[item.learner]->accumulate(tiles, item.count, sums);
+    learners_[item.learner]->accumulate(tiles.data(), item.count, sums);
   }
   return traits.sums * item.count;
 }

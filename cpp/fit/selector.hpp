@@ -57,7 +57,7 @@ class Selector {
   struct ToScan {
     int learner;
     int count;
-    std::uint8_t parameters[kMaxParameters];
+    int* parameters;  // In `listed_`.
   };
 
   void refit_last_best(int parameter, int thread);
@@ -81,6 +81,7 @@ class Selector {
   std::vector<Search> searches_;
   std::vector<std::vector<int>> places_;  // By parameter and learner; -1 if not a candidate.
   std::vector<ToScan> to_scan_;
+  std::vector<int> listed_;
   std::vector<Index> batches_;  // Where each thread's task begins in to_scan_.
   std::vector<std::vector<double>> sums_;
   Index products_ = 0;

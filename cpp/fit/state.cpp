@@ -20,7 +20,8 @@ FitState::FitState(const Likelihood& likelihood, const Sample& sample, ConstView
       score_(rows(), keep >= Keep::kScores ? parameters() : 0),
       curvature_(rows(), keep >= Keep::kCurvatures ? parameters() : 0),
       cache_(keep >= Keep::kScores ? rows() * likelihood.cache_columns() : 0),
-      scratch_(pool.size()) {
+      scratch_(pool.size()),
+      totals_{zeros(), zeros(), zeros()} {
   double& total = weights_.total;
   Reducer::sum_serially(rows(), kBlockRows, &total, 1, [&](Index first, Index count) {
     total = std::accumulate(sample.weights + first, sample.weights + first + count, total);

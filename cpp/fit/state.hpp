@@ -1,20 +1,20 @@
 // Rows with their running predictors, and the scores and risk that follow from them.
 #pragma once
 
-#include <array>
 #include <functional>
 #include <memory>
 #include <vector>
 
 #include "base/reducer.hpp"
 #include "base/row_ranges.hpp"
+#include "base/small_vector.hpp"
 #include "fit/step_halving.hpp"
 #include "likelihood/hessian.hpp"
 #include "simd/pack.hpp"
 
 namespace distboost {
 
-using PerParameter = std::array<double, kMaxParameters>;
+using PerParameter = SmallVector<double>;
 
 struct Sample {
   ConstView response;                // Only read when a state is made.
@@ -35,11 +35,9 @@ class FitState {
  public:
   // Weighted sums over the rows.
   struct Totals {
+    PerParameter score, curvature, predictor;
     double risk = 0;
     double held_out_risk = 0;
-    PerParameter score{};
-    PerParameter curvature{};
-    PerParameter predictor{};
   };
 
   FitState(const Likelihood& likelihood, const Sample& sample, ConstView eta, Keep keep,
@@ -51,6 +49,7 @@ class FitState {
   ThreadPool& pool() const { return reducer_.pool(); }
   Index rows() const { return weights_.rows; }
   int parameters() const { return likelihood_.parameters(); }
+  PerParameter zeros() const { return PerParameter(parameters(), 0.0); }
   const Weights& weights() const { return weights_; }
   const Totals& totals() const { return totals_; }
   // Whether a predictor's scores are mere rounding errors, which would walk it to its bound.
@@ -83,12 +82,12 @@ class FitState {
   // block, and evaluates the likelihood there.
   template <class Edit>
   void move(int moved, const Edit& edit) {
-    double sums[2 + 3 * kMaxParameters];
-    sum_blocks(row_cost(), sums, 2 + 3 * parameters(), [&](const RowBlock& block, double* part) {
+    SmallVector<double, 50> sums(2 + 3 * parameters());
+    sum_blocks(row_cost(), sums.data(), sums.size(), [&](const RowBlock& block, double* part) {
       edit(block, block.of(eta()));
       evaluate(block, moved, part);
     });
-    set_totals(moved, sums);
+    set_totals(moved, sums.data());
   }
 
   // Moves by halves of a step until `accept()`; `add(block, eta, share)` adds that share of it.

@@ -24,7 +24,7 @@ struct Update {
   int learner = -1;           // Negative if only the constants moved.
   double length = 0;          // The multiple of the chosen learner's fit that was added.
   double risk_reduction = 0;  // The fall in risk that is due to the learner.
-  PerParameter shift{};
+  PerParameter shift;         // Of the constants. Empty if nothing was updated.
 };
 
 class StepRule {

@@ -36,13 +36,13 @@ WorkingScores::WorkingScores(const FitState& state, bool centred,
 }
 
 void WorkingScores::refresh(const std::vector<int>& parameters) {
-  double squares[3 * kMaxParameters];
-  reducer_.sum(tile_count_, 1.0 * kTileRows * parameters.size(), squares, 3 * state_.parameters(),
+  SmallVector<double, 48> squares(3 * state_.parameters());
+  reducer_.sum(tile_count_, 1.0 * kTileRows * parameters.size(), squares.data(), squares.size(),
                [&](Index index, int, double* part) {
                  for (const int k : parameters) refresh_tile(k, index, part + 3 * k);
                });
   for (const int k : parameters) {
-    const double* own = squares + 3 * k;
+    const double* own = &squares[3 * k];
     lengths_[k] = {std::sqrt(own[0]), std::sqrt(own[1]), std::sqrt(own[2])};
   }
 }

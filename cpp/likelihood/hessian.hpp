@@ -10,6 +10,20 @@ namespace distboost {
 inline int packed(int k, int l) { return k < l ? packed(l, k) : k * (k + 1) / 2 + l; }
 inline int packed_size(int parameters) { return packed(parameters, 0); }
 
+// Minus each row's Hessian as D + sign * (f f' + g g' + ...), with D diagonal. For a few factors
+// that takes room in proportion to the parameters, and not to their square.
+class FactoredInformation {
+ public:
+  virtual int factors() const = 0;
+  virtual double sign() const = 0;
+  // `out` gets a column for each parameter of D, and then of each factor. Unless `observed`, it
+  // leaves out what has no expectation and could make a row's matrix indefinite.
+  virtual void information(ConstView prepared, ConstView eta, bool observed, View out) const = 0;
+
+ protected:
+  ~FactoredInformation() = default;
+};
+
 // Rows, and what `Likelihood::derivatives` left for them.
 struct EvaluatedRows {
   ConstView prepared;

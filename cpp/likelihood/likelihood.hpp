@@ -1,13 +1,17 @@
 // The first seam of the core: all that a booster knows about a distribution.
 #pragma once
 
+#include <stdexcept>
 #include <vector>
 
 #include "base/view.hpp"
 
 namespace distboost {
 
-inline constexpr int kMaxParameters = 16;
+// As MAX_PARAMETERS in _util/limits.py. Only sets of parameters are sized by it.
+inline constexpr int kMaxParameters = 512;
+
+class FactoredInformation;
 
 // Passed as `moved` when any number of predictors may differ from those behind the cache.
 inline constexpr int kAllMoved = -1;
@@ -36,7 +40,9 @@ struct RowDerivatives {
 // A call takes at most kBlockRows rows and allocates nothing, unless `is_callback()`.
 class Likelihood {
  public:
-  explicit Likelihood(std::vector<PredictorBounds> bounds) : bounds_(std::move(bounds)) {}
+  explicit Likelihood(std::vector<PredictorBounds> bounds) : bounds_(std::move(bounds)) {
+    if (parameters() > kMaxParameters) throw std::invalid_argument("too many parameters");
+  }
   virtual ~Likelihood() = default;
 
   int parameters() const { return static_cast<int>(bounds_.size()); }
@@ -65,6 +71,9 @@ class Likelihood {
   // with kAllMoved.
   virtual void log_likelihood(ConstView prepared, ConstView eta, int moved, ConstView cache,
                               double* out) const = 0;
+
+  // Null unless it knows its second derivatives in that form. Otherwise differences give them.
+  virtual const FactoredInformation* factored_information() const { return nullptr; }
 
  private:
   std::vector<PredictorBounds> bounds_;

@@ -36,6 +36,7 @@ bool Effect::has_value() const {
 Model::Model(const std::vector<TermSpec>& terms, const std::vector<Candidate>& candidates,
              int parameters, const double* weights, Index rows, ThreadPool& pool)
     : parameters_(parameters), parts_(terms.size()) {
+  shared_variances = selectable_ = rejected_ = selected_ = real_ = PerParameter(parameters, 0.0);
   pool.for_each(terms.size(), 2.0 * rows,
                 [&](Index j, int) { parts_[j] = split_term(terms[j], weights, rows); });
   const auto add = [&](const Candidate& candidate) {

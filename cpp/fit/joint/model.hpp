@@ -99,7 +99,7 @@ class Model {
   void add_rejected(int k, double count) { selectable_[k] += count, rejected_[k] += count; }
 
   // What the effects under the shared ridge add to each row's posterior variance, on average.
-  PerParameter shared_variances{};
+  PerParameter shared_variances;
   Ordering ordering;  // Of the sparse effects' coefficients.
 
  private:
@@ -108,7 +108,7 @@ class Model {
   std::deque<Part> restricted_;
   std::vector<Effect> effects_;
   std::vector<int> dependants_;  // For each effect, how many of those in lean on it.
-  PerParameter selectable_{}, rejected_{}, selected_{}, real_{};
+  PerParameter selectable_, rejected_, selected_, real_;
   Index entries_ = 0;
 };
 

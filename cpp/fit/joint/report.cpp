@@ -60,7 +60,7 @@ std::vector<double> signals_of(const WorkingSet& set, const Products& products) 
 // to where the rows fit best when they are left out.
 void widen_scales(Rows& rows, const PerParameter& shifts, ParameterSet scales, Result& out) {
   FitState& state = rows.state();
-  PerParameter taken{};
+  PerParameter taken = state.zeros();
   for (int k = 0; k < state.parameters(); ++k) {
     const double most = std::min(state.likelihood().bounds(k).max_step / 4,
                                  1 / std::sqrt(rows.mean_information(k)));

@@ -16,7 +16,6 @@ constexpr double kStep = 1e-4;
 // The observed information's share in a row's working one: the first that leaves it positive.
 constexpr double kObservedShares[] = {0.5, 0.25, 0.1, 0};
 constexpr double kAveragedShare = 0.95;
-constexpr int kMostPacked = kMaxParameters * (kMaxParameters + 1) / 2;
 constexpr int kMostHalvings = 25;
 // As a multiple of the predictor's largest step. A joint step is aimed better than a small one.
 constexpr double kLongestMove = 2;
@@ -34,7 +33,7 @@ constexpr double kFar = std::numeric_limits<double>::infinity();
 
 std::vector<int> members(ParameterSet set) {
   std::vector<int> out;
-  for (int k = 0; k < kMaxParameters; ++k) {
+  for (std::size_t k = 0, count = set.count(); out.size() < count; ++k) {
     if (set[k]) out.push_back(k);
   }
   return out;
@@ -107,7 +106,7 @@ void Rows::set_free(ParameterSet free) {
 void Rows::linearise(Information kind) {
   const ParameterSet free = free_;
   drift_ = 0;
-  PerParameter units{};
+  PerParameter units = state_.zeros();
   for (const int k : members(free)) {
     const double spread = std::sqrt(state_.weights().total / state_.totals().curvature[k]);
     units[k] = std::min(spread, state_.likelihood().bounds(k).max_step);
@@ -170,8 +169,7 @@ void Rows::differentiate(const RowBlock& block, Information kind, const PerParam
 void Rows::blend() {
   const std::vector<int> free = members(free_);
   const int count = free.size(), entries = packed_size(count);
-  const auto load = [&](auto at, Index first, Pack* observed, Pack* products) {
-    Pack roots[kMaxParameters];
+  const auto load = [&](auto at, Index first, Pack* roots, Pack* observed, Pack* products) {
     for (int k = 0, entry = 0; k < count; ++k) {
       roots[k] = sqrt(finite_or_zero(at.load(state_.curvature().col(free[k]) + first)));
       for (int l = 0; l <= k; ++l, ++entry) {
@@ -181,13 +179,13 @@ void Rows::blend() {
       }
     }
   };
-  double totals[2 * kMostPacked];
-  state_.sum_blocks(entries, totals, 2 * entries, [&](const RowBlock& block, double* sums) {
-    Pack terms[2 * kMostPacked], partial[2 * kMostPacked];
-    std::fill_n(partial, 2 * entries, Pack(0.0));
+  std::vector<double> totals(2 * entries);
+  state_.sum_blocks(entries, totals.data(), 2 * entries, [&](const RowBlock& block, double* sums) {
+    Aligned<Pack> room(4 * entries + count, Pack(0.0));
+    Pack *terms = room.data(), *partial = terms + 2 * entries, *roots = partial + 2 * entries;
     simd::for_each_pack(block.count, [&](auto at) {
       const Pack weight = at.valid(at.load(state_.weights().values + block.first));
-      load(at, block.first, terms, terms + entries);
+      load(at, block.first, roots, terms, terms + entries);
       for (int entry = 0; entry < 2 * entries; ++entry) partial[entry] += weight * terms[entry];
     });
     for (int entry = 0; entry < 2 * entries; ++entry) sums[entry] = sum(partial[entry]);
@@ -205,15 +203,15 @@ void Rows::blend() {
   // The curvatures are not averaged, so a location that is, and is alone, needs little of them.
   const double first_share = averaged_.any() && count == 1 ? kAveragedShare : kObservedShares[0];
   state_.for_each_block(4 * entries, [&](const RowBlock& block) {
+    Aligned<Pack> room(4 * entries + count, Pack(0.0));
+    Pack *observed = room.data(), *expected = observed + entries, *mixed = expected + entries;
+    Pack *excess = mixed + entries, *roots = excess + entries;
     simd::for_each_pack(block.count, [&](auto at) {
-      Pack observed[kMostPacked], expected[kMostPacked], mixed[kMostPacked];
-      load(at, block.first, observed, expected);
+      load(at, block.first, roots, observed, expected);
       for (int k = 0, entry = 0; k < count; ++k) {
         for (int l = 0; l <= k; ++l) expected[entry++] *= ratios(k, l);
       }
       // A squared score can be far too small, so the diagonal keeps what the observed one adds.
-      Pack excess[kMostPacked];
-      std::fill_n(excess, entries, Pack(0.0));
       for (int k = 0; k < count; ++k) {
         excess[packed(k, k)] = max(observed[packed(k, k)] - expected[packed(k, k)], 0.0);
       }
@@ -240,7 +238,7 @@ void Rows::blend() {
 void Rows::update_scores() {
   const std::vector<int> free = members(free_), uncertain = members(uncertain_locations());
   const int count = state_.parameters();
-  PerParameter largest_variance{};
+  PerParameter largest_variance = state_.zeros();
   for (const int j : uncertain) largest_variance[j] = std::pow(widest_step(j), 2) / kSquaredNode;
   state_.sum_blocks(count, dispersion_.data(), count, [&](const RowBlock& block, double* sums) {
     for (const int k : free) {
@@ -342,27 +340,27 @@ double Rows::step(const StepSize& size, bool all_or_nothing) {
 
 LeftOut Rows::leave_one_out() {
   const int count = state_.parameters();
-  double totals[kMaxParameters + 1];
+  std::vector<double> totals(count + 1);
   state_.sum_blocks(
-      count * state_.row_cost(), totals, count + 1, [&](const RowBlock& block, double* sums) {
+      count * state_.row_cost(), totals.data(), count + 1,
+      [&](const RowBlock& block, double* sums) {
         const View scratch = scratch_[block.thread].view().middle_rows(0, block.count);
+        std::vector<double> system(count * count), shift(count);
         for (Index i = 0, row = block.first; i < block.count; ++i, ++row) {
           const double weight = state_.weights().values[row];
           const double left_out = counts_ ? std::min(weight, 1.0) : weight;
-          std::array<PerParameter, kMaxParameters> system;
-          PerParameter shift;
           for (int k = 0; k < count; ++k) {
             shift[k] = 0;
-            for (int l = 0; l < count; ++l) system[k][l] = k == l;
+            for (int l = 0; l < count; ++l) system[k * count + l] = k == l;
             for (int j = 0; j < count && weight > 0; ++j) {
               const double variance = left_out * variances_.col(packed(k, j))[row];
               shift[k] -= variance * state_.score()(row, j);
               for (int l = 0; l < count; ++l) {
-                system[k][l] -= variance / weight * information_.col(packed(j, l))[row];
+                system[k * count + l] -= variance / weight * information_.col(packed(j, l))[row];
               }
             }
           }
-          solve_small(system, shift, count);
+          solve_small(system.data(), shift.data(), count);
           for (int k = 0; k < count; ++k) {
             const double most = state_.likelihood().bounds(k).max_step;
             scratch(i, k) = state_.eta()(row, k);
@@ -387,7 +385,7 @@ LeftOut Rows::leave_one_out() {
           sums[k] = weighted_sum(weights, scores.col(k), block.count);
         }
       });
-  LeftOut out{totals[count], {}};
+  LeftOut out{totals[count], state_.zeros()};
   for (int k = 0; k < count; ++k) out.shifts[k] = totals[k] / total_information_[k];
   return out;
 }

@@ -96,7 +96,7 @@ class Rows {
   std::vector<Table> second_;  // For each location, the scores' second derivatives in it.
   std::vector<RowHessians> hessians_;
   std::vector<Table> scratch_;
-  PerParameter total_information_{}, dispersion_{};
+  PerParameter total_information_ = state_.zeros(), dispersion_ = state_.zeros();
   double drift_ = 0;
 };
 

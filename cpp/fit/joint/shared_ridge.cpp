@@ -48,7 +48,7 @@ double SharedRidge::variance(const Effect& effect) const {
 
 // From the mean of the variances that the first offers would have chosen for themselves.
 void SharedRidge::start_ridges() {
-  PerParameter counts{}, variances{};
+  PerParameter counts = rows_.state().zeros(), variances = counts;
   for (const Effect* effect : effects_) {
     ++counts[effect->parameter];
     variances[effect->parameter] += 1 / effect->components[0].offered_ridge;
@@ -60,8 +60,8 @@ void SharedRidge::start_ridges() {
 
 // Fellner and Schall's update.
 void SharedRidge::update_ridges() {
-  PerParameter edf{}, squares{};
-  model_.shared_variances = {};
+  PerParameter edf = rows_.state().zeros(), squares = edf;
+  model_.shared_variances = edf;
   for (const Effect* effect : effects_) {
     const int k = effect->parameter;
     edf[k] += 1 - ridges_[k] * variance(*effect);

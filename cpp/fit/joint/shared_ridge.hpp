@@ -35,7 +35,7 @@ class SharedRidge {
   Rows& rows_;
   Dispersion dispersion_;
   std::vector<Effect*> effects_;
-  PerParameter ridges_{};
+  PerParameter ridges_ = rows_.state().zeros();
   Index exact_ = 0;
 };
 

@@ -13,6 +13,8 @@ MAX_COEFFICIENTS = 4_000
 MAX_DENSE_COEFFICIENTS = 1_000
 #: Of a joint fit, whose dense matrices then take some gigabytes, and its steps minutes.
 MAX_KEPT_COEFFICIENTS = 10_000
+#: Of one model, each with its predictor.
+MAX_PARAMETERS = 512
 MAX_BORDERS = 50_000
 MAX_DESIGN_BYTES = 32 * 2**30
 

@@ -10,13 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from distboost._arrays import Floats
+from distboost._util.limits import MAX_PARAMETERS
 from distboost.families.callback.checks import check_density, check_ends
 from distboost.families.callback.density import Distribution, Parameters
 from distboost.families.callback.family import CallbackDistribution, CallbackFamily
 from distboost.families.sample import Sample
 from distboost.families.support import COUNTS, Support, between
-
-MAX_PARAMETERS = 7
 
 Function = Callable[..., ArrayLike]
 

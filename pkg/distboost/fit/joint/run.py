@@ -239,7 +239,7 @@ def _run_once(
         "terms": [(problem.learners[d], problem.priors[d]) for d in designs],
         "candidates": _candidates(problem, settings, pairs, designs),
         "groups": problem.groups,
-        "dispersions": sum(1 << k for k in dispersions(family)),
+        "dispersions": list(dispersions(family)),
         "separated_rows": separated_rows(problem),
         "strictness": settings.strictness,
         "weights_are_counts": problem.unit_weight is None,
