@@ -11,8 +11,8 @@ import numpy as np
 
 from distboost import _core
 from distboost._arrays import Floats
-from distboost._util.arguments import checked_names, checked_share
-from distboost._util.messages import listing
+from distboost._util.arguments import as_list, checked_names, checked_share, is_number
+from distboost._util.messages import listing, shorten
 from distboost.data import Frame
 from distboost.diagnostics.calibration import normal_scores, split_tails
 from distboost.formula.proportions import is_proportion
@@ -20,8 +20,18 @@ from distboost.records import FitRecord
 from distboost.terms import columns_of
 
 MOMENTS = {"mean": "Mean", "median": "Median", "var": "Variance", "std": "Standard deviation"}
-_WITH_ARGUMENT = ("quantile", "below", "above", "zscore")
-_FORMS = '("quantile", p), ("below", c), ("above", c), ("zscore", y)'
+#: What is read at a time, and the frozen distribution's method for it.
+OF_TIME = {
+    "survival": "sf",
+    "hazard": "hazard",
+    "cumulative_hazard": "cumulative_hazard",
+    "restricted_mean": "restricted_mean",
+}
+_MOST_TIMES = 10_000
+_WITH_ARGUMENT = ("quantile", "below", "above", "zscore", *OF_TIME)
+_FORMS = '("quantile", p), ("below", c), ("above", c), ("zscore", y)' + "".join(
+    f', ("{form}", t)' for form in OF_TIME
+)
 
 
 @dataclass(frozen=True)
@@ -133,11 +143,13 @@ def _read(record: FitRecord, item: Any, responses: list[str], shares: bool) -> l
     quantities = []
     for name in responses:
         side = names.index(name)
-        if _has_argument(item):
-            own = _with_argument(name, form, argument, shares)
+        if form in OF_TIME:
+            found = [_at_time(name, form, t) for t in checked_times(f"The t of {form}", argument)]
+        elif _has_argument(item):
+            found = [_with_argument(name, form, argument, shares)]
         else:
-            own = _own_score(record, side) if form == "zscore" else _moment(name, form, shares)
-        quantities.append(replace(own, margin=side if len(names) == 2 else None))
+            found = [_own_score(record, side) if form == "zscore" else _moment(name, form, shares)]
+        quantities += [replace(own, margin=side if len(names) > 1 else None) for own in found]
     return quantities
 
 
@@ -195,6 +207,31 @@ def _with_argument(response: str, form: str, argument: Any, shares: bool) -> Qua
         return function(distribution, np.round(c * np.where(trials > 0, trials, np.nan), 9))
 
     return Quantity(label, of_share, is_expectation=form != "zscore")
+
+
+def _at_time(response: str, form: str, t: float) -> Quantity:
+    return Quantity(
+        f"{form.replace('_', ' ').capitalize()} of {response} at {t:g}",
+        lambda d, _: getattr(d, OF_TIME[form])(t),
+        is_expectation=form in ("survival", "restricted_mean"),
+    )
+
+
+def checked_times(name: str, given: Any) -> Floats:
+    """One finite number or several."""
+    times = as_list(given)
+    if not (0 < len(times) <= _MOST_TIMES and all(is_number(t) and np.isfinite(t) for t in times)):
+        raise ValueError(
+            f"{name} must be a finite number, or a list of up to {_MOST_TIMES:,}, in the "
+            f"response's units; not {shorten(repr(given))}"
+        )
+    return np.array(times, np.float64)
+
+
+def checked_time(name: str, given: Any) -> float:
+    if not (is_number(given) and np.isfinite(given)):
+        raise ValueError(f"{name} must be one finite number, not {shorten(repr(given))}")
+    return float(given)
 
 
 def _strictly_below(distribution: Any, limit: Any) -> Floats:

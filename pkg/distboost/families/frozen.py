@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from distboost import _core
 from distboost._arrays import Floats
+from distboost.families.areas import restricted_mean
 from distboost.families.base import MarginFamily
 from distboost.families.definition import Definition, Parameter
 from distboost.families.links import LINK_RANGES
@@ -89,6 +90,21 @@ class FrozenDistribution(ABC):
     def sf(self, y: ArrayLike) -> Floats:
         """P(Y > y)."""
         return np.exp(self.logsf(y))
+
+    @np.errstate(all="ignore")
+    def hazard(self, t: ArrayLike) -> Floats:
+        """The density over P(Y > t); at a point mass, P(Y = t) / P(Y >= t)."""
+        odds = self.logpdf(t) - self.logsf(t)
+        has_mass = self.family.discrete | np.isin(_numbers("t", t), self.family.support.atoms)
+        return np.exp(np.where(has_mass, -np.logaddexp(0, -odds), odds))[()]
+
+    def cumulative_hazard(self, t: ArrayLike) -> Floats:
+        """-log P(Y > t)."""
+        return 0.0 - self.logsf(t)
+
+    def restricted_mean(self, t: ArrayLike) -> Floats:
+        """The mean of min(Y, t). For a time, the area under the survival curve up to t."""
+        return restricted_mean(self, _numbers("t", t))
 
     def ppf(self, q: ArrayLike) -> Floats:
         """The least y in the support with ``cdf(y) >= q``; NaN for q outside [0, 1]."""

@@ -15,7 +15,7 @@ from scipy import special
 from distboost._arrays import Floats
 from distboost.families.effects import Effects
 from distboost.families.frozen import FrozenDistribution
-from distboost.families.quadrature import both_sides, log_sums, panel_rule, sums
+from distboost.families.quadrature import both_sides, counts_rule, log_sums, panel_rule, sums
 from distboost.families.rows import as_floats
 
 #: Rows times their nodes over scales and shapes, at a time. Each has about 100 over the location.
@@ -44,6 +44,11 @@ class MixedDistribution(FrozenDistribution):
 
     def crps(self, y: ArrayLike) -> Floats:
         return self._each("crps", _crps, y)
+
+    def restricted_mean(self, t: ArrayLike) -> Floats:
+        t = as_floats(t)
+        values = self._each("restricted_mean", partial(_in_batches, _restricted_mean), t)
+        return np.where(np.isposinf(t), self.mean(), values) if np.isposinf(t).any() else values
 
     def _log_tail(self, y: ArrayLike, upper: bool) -> Floats:
         name = "logsf" if upper else "logcdf"
@@ -105,6 +110,12 @@ def _moment(name: str, effects: Effects, _: Any) -> Floats:
         return mean
     squares = given.var() + (means - mean[nodes.rows]) ** 2
     return np.where(np.isinf(mean), np.inf, sums(nodes.rows, nodes.weights * squares, len(mean)))
+
+
+def _restricted_mean(effects: Effects, t: Floats) -> Floats:
+    nodes = effects.nodes(t)
+    means = nodes.effects.frozen().restricted_mean(t[nodes.rows])
+    return sums(nodes.rows, nodes.weights * means, len(t))
 
 
 def _quantile(effects: Effects, q: Floats, upper: bool) -> Floats:
@@ -186,7 +197,7 @@ def _crps(effects: Effects, y: Floats) -> Floats:
     inside = np.clip(y, support.lower, support.upper if effects.trials is None else effects.trials)
     whole = np.floor(inside) if support.discrete else inside
     lowest, highest = np.minimum(edges[:, 0], whole), np.maximum(edges[:, -1], whole)
-    rule = _counts_rule if support.discrete else partial(panel_rule, order=_CRPS_ORDER)
+    rule = partial(counts_rule if support.discrete else panel_rule, order=_CRPS_ORDER)
     scores = np.abs(y - inside)
     for name, start, end in (
         ("logcdf", lowest, whole),
@@ -216,21 +227,3 @@ def _landmarks(effects: Effects) -> Floats:
             columns.append(columns[0].copy())
             columns[-1][rows] = _bracket(effects.take(rows), np.full(len(rows), tail), upper)[upper]
     return np.sort(np.column_stack(columns), axis=1)
-
-
-def _counts_rule(edges: Floats) -> tuple[Any, Floats, Floats]:
-    """For a sum over the counts from each row's first edge up to, but without, its last."""
-    edges = np.sort(edges, axis=1)
-    rows, panels = np.nonzero(np.diff(edges, axis=1) > 0)
-    starts, ends = edges[rows, panels], edges[rows, panels + 1]
-    is_short = ends - starts <= 2 * _CRPS_ORDER
-    counts = starts[is_short, None] + np.arange(2 * _CRPS_ORDER)
-    own, places = np.nonzero(counts < ends[is_short, None])
-    parts = [(rows[is_short][own], counts[own, places], np.ones(len(own)))]
-    # A long run is the integral of the line through its terms, with half of each end to mend.
-    rows, starts, lasts = rows[~is_short], starts[~is_short], ends[~is_short] - 1
-    run, x, weights = panel_rule(np.column_stack([starts, lasts]), _CRPS_ORDER)
-    parts += [(rows[run], np.floor(x) + up, weights * abs(1 - up - x % 1)) for up in (0, 1)]
-    parts += [(rows, end, np.full(len(rows), 0.5)) for end in (starts, lasts)]
-    rows, x, weights = map(np.concatenate, zip(*parts, strict=True))
-    return rows, x, weights

@@ -30,6 +30,24 @@ def panel_rule(edges: Floats, order: int) -> tuple[Ints, Floats, Floats]:
     return rows.repeat(order), (starts + widths * nodes).ravel(), (widths * weights).ravel()
 
 
+def counts_rule(edges: Floats, order: int) -> tuple[Ints, Floats, Floats]:
+    """For a sum over the counts from each row's first edge up to, but without, its last."""
+    edges = np.sort(edges, axis=1)
+    rows, panels = np.nonzero(np.diff(edges, axis=1) > 0)
+    starts, ends = edges[rows, panels], edges[rows, panels + 1]
+    is_short = ends - starts <= 2 * order
+    counts = starts[is_short, None] + np.arange(2 * order)
+    own, places = np.nonzero(counts < ends[is_short, None])
+    parts = [(rows[is_short][own], counts[own, places], np.ones(len(own)))]
+    # A long run is the integral of the line through its terms, with half of each end to mend.
+    rows, starts, lasts = rows[~is_short], starts[~is_short], ends[~is_short] - 1
+    run, x, weights = panel_rule(np.column_stack([starts, lasts]), order)
+    parts += [(rows[run], np.floor(x) + up, weights * abs(1 - up - x % 1)) for up in (0, 1)]
+    parts += [(rows, end, np.full(len(rows), 0.5)) for end in (starts, lasts)]
+    rows, x, weights = map(np.concatenate, zip(*parts, strict=True))
+    return rows, x, weights
+
+
 @cache
 def normal_rule(order: int) -> tuple[Floats, Floats]:
     """The Gauss-Hermite nodes and weights for a mean over the standard Normal."""

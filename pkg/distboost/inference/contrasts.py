@@ -21,7 +21,7 @@ from distboost.diagnostics.grid import Covariates, labelled, predictors_on_grid,
 from distboost.diagnostics.quantities import Quantity, distribution_at
 from distboost.diagnostics.scenarios import Conditioning
 from distboost.inference.coefficients import statuses
-from distboost.inference.estimands import Comparison, Estimands
+from distboost.inference.estimands import RATIO, Comparison, Estimands
 from distboost.inference.intervals import Intervals
 from distboost.inference.predictors import Predictors
 from distboost.records import FitRecord
@@ -39,10 +39,7 @@ def _odds_ratio(means: Floats) -> Floats:
 #: How each is written, and how it is computed from the two means.
 _COMPARISONS = {
     "difference": ("{1} - {0}", _DIFFERENCE),
-    "ratio": (
-        "{1} / {0}",
-        Comparison(lambda m: m[:, 1] / m[:, 0], lambda m: _SIGNS * m[:, ::-1] / m[:, :1] ** 2),
-    ),
+    "ratio": ("{1} / {0}", RATIO),
     "odds_ratio": (
         "odds({1}) / odds({0})",
         Comparison(_odds_ratio, lambda m: _odds_ratio(m)[:, None] * _SIGNS / (m * (1 - m))),

@@ -37,6 +37,8 @@ class Comparison:
 
 
 MEAN = Comparison(lambda means: means[:, 0], lambda means: np.eye(1, means.shape[1]) + 0 * means)
+#: The second mean over the first.
+RATIO = Comparison(lambda m: m[:, 1] / m[:, 0], lambda m: m[:, ::-1] * (-1, 1) / m[:, :1] ** 2)
 
 
 class Estimands:

@@ -16,7 +16,7 @@ from distboost.diagnostics.grid import predictors_on_grid
 from distboost.diagnostics.quantities import Quantity
 from distboost.inference.coefficients import statuses
 from distboost.inference.covariance import Posterior, matrix_root
-from distboost.inference.estimands import Estimands
+from distboost.inference.estimands import MEAN, Comparison, Estimands
 from distboost.inference.predictors import Predictors, rows_per_block
 from distboost.records import FitRecord
 from distboost.records.joint import JointRecord
@@ -68,20 +68,23 @@ class Intervals:
         count: int,
         weights: Floats,
         quantities: Sequence[Quantity],
+        comparison: Comparison = MEAN,
     ) -> Floats:
         """By quantity: the standard errors, lower and upper limits of ``count`` weighted means.
 
         ``rows_of`` gives the rows of some of the means, as many for each as there are ``weights``.
+        If those have several rows, the limits are of a ``comparison`` of that many means.
         """
-        shares, found = weights[None] / weights.sum(), np.full((len(quantities), 3, count), np.nan)
-        blocks = partial(self._blocks, rows_of, count, len(weights))
+        shares = np.atleast_2d(weights / weights.sum(axis=-1, keepdims=True))
+        found = np.full((len(quantities), 3, count), np.nan)
+        blocks = partial(self._blocks, rows_of, count, shares.shape[1])
         alphas = [
-            self.level(Estimands(predictors, quantity, shares) for _, predictors in blocks())
+            self.level(Estimands(own, quantity, shares, comparison) for _, own in blocks())
             for quantity in quantities
         ]
         for places, predictors in blocks():
             for out, quantity, alpha in zip(found, quantities, alphas, strict=True):
-                estimands = Estimands(predictors, quantity, shares)
+                estimands = Estimands(predictors, quantity, shares, comparison)
                 out[:, places] = estimands.se, *estimands.limits(alpha)
         return found
 

@@ -80,16 +80,20 @@ class ContrastMethods(View):
                 raise ValueError(f'over must be a frame of rows, or "typical"; not {over!r}')
             return None
         if over is not None:
-            return self._frame(over)
+            return self._frame(over, [by] if isinstance(by, str) else [])
         if self._data.held is None:
             raise ValueError(
                 "This result does not hold its training rows. Pass the rows to average as over=, "
                 'or over="typical".'
             )
         frame = self._frame(None)
-        if by is not None and by not in frame:
+        self._check_read(by, frame, "over")
+        return frame
+
+    @staticmethod
+    def _check_read(by: str | None, training: Frame, argument: str) -> None:
+        if by is not None and by not in training:
             raise ValueError(
                 f"The model does not read {quoted(by)}. To group by it, pass rows that have it as "
-                "over."
+                f"{argument}."
             )
-        return frame

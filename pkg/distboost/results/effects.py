@@ -131,8 +131,9 @@ class EffectMethods(View):
         quantity : str, tuple, callable or a list of these
             A parameter's name, ``"params"``, ``"mean"``, ``"median"``, ``"var"``, ``"std"`` or
             ``"kendall_tau"``; ``("quantile", p)``, ``("zscore", y)``, ``("below", c)`` or
-            ``("above", c)``, where ``c`` may be a pair for two responses; or a function of the
-            frozen distribution.
+            ``("above", c)``, where ``c`` may be a pair for two responses; ``("survival", t)``,
+            ``("hazard", t)``, ``("cumulative_hazard", t)`` or ``("restricted_mean", t)``, where
+            ``t`` may be a list; or a function of the frozen distribution.
         by : str, optional
             A column with a line for each group. With ``over``, each line averages the group's own
             rows, and the model need not read the column.
@@ -244,7 +245,7 @@ class EffectMethods(View):
         """With what each parameter means in place of its name, and the user's words."""
         meant = {name: own.label for name, own in self._meanings(labels).items()}
         names = "|".join(map(re.escape, self._record.spec.response_names))
-        response = re.compile(rf"(?:(?<=of )|(?<=Pr\()|(?<=, ))(?:{names})(?= [<>=]|$)")
+        response = re.compile(rf"(?:(?<=of )|(?<=Pr\()|(?<=, ))(?:{names})(?= [<>=]| at |$)")
         for own in table["quantity"].unique():
             meant.setdefault(own, response.sub(lambda found: said(labels, found[0]), own))
         return table.assign(quantity=table["quantity"].map({**meant, **(labels or {})}))

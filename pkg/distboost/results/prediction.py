@@ -43,7 +43,7 @@ def predict(record: FitRecord, frame: Frame, which: Any) -> pd.Series | pd.DataF
             'which="median", or quantiles from get_distribution().'
         )
     if len(quantities) > 1:
-        return pd.DataFrame(values, frame.index, list(record.spec.response_names))
+        return pd.DataFrame(values, frame.index, _names(record, which, quantities))
     name = which if isinstance(which, str) else quantities[0].label
     return pd.Series(values[:, 0], frame.index, name=name)
 
@@ -61,10 +61,7 @@ class Prediction:
         self.row_labels = pd.Index(["average"]) if average else frame.index
         self._record, self._frame, self._is_average = record, frame, average
         self._is_mean = isinstance(which, str) and which == "mean" and not average
-        is_by_response = not isinstance(which, list) and self._quantities[0].margin is not None
-        labels = [quantity.label for quantity in self._quantities]
-        is_by_response &= len(labels) == len(record.spec.response_names)
-        self._names = list(record.spec.response_names) if is_by_response else labels
+        self._names = _names(record, which, self._quantities)
         self._found: dict[float, Floats] = {}
 
     @property
@@ -153,6 +150,15 @@ class Prediction:
             return np.array([margin.median(), *margin.interval(share)]) / mean.divisor(margin)
 
         return np.array([of(mean) for mean in self._quantities])
+
+
+def _names(record: FitRecord, which: Any, quantities: list[Quantity]) -> list[str]:
+    """The responses, if ``which`` is one thing of each of them, and else the labels."""
+    responses = list(record.spec.response_names)
+    is_of_each = [own.margin for own in quantities] == list(range(len(responses)))
+    if is_of_each and not isinstance(which, list):
+        return responses
+    return [own.label for own in quantities]
 
 
 def _by_row(values: Floats) -> Floats:
