@@ -17,14 +17,14 @@ Array<double> each_row(const std::string& family, const Array<double>& arguments
   require(x.cols == 1 && x.rows == table.rows, "each point needs a row of parameters");
   Array<double> results(x.rows);
   double* result = results.mutable_data();
+  std::vector<double> p(table.cols);
   Progress progress = python_progress(Py_None);
   {
     const py::gil_scoped_release released;
     for (Index i = 0; i < x.rows; ++i) {
-      double p[families::kMaxArguments];
       bool known = !std::isnan(x(i, 0));
       for (int k = 0; k < table.cols; ++k) known &= std::isfinite(p[k] = table(i, k));
-      result[i] = known ? function(*distribution.freeze(p), x(i, 0)) : math::kNaN;
+      result[i] = known ? function(*distribution.freeze(p.data()), x(i, 0)) : math::kNaN;
       if (i % 16 == 0) progress.poll();
     }
   }

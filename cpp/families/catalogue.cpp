@@ -6,13 +6,16 @@
 #include "families/binomial.hpp"
 #include "families/box_cox.hpp"
 #include "families/distribution.hpp"
+#include "families/extreme_value.hpp"
 #include "families/gamma.hpp"
 #include "families/inverse_gaussian.hpp"
 #include "families/location_scale.hpp"
+#include "families/logarithmic.hpp"
 #include "families/negative_binomial.hpp"
 #include "families/poisson.hpp"
 #include "families/sinh_arcsinh.hpp"
 #include "families/skew_normal.hpp"
+#include "families/tweedie.hpp"
 #include "families/zero_modified.hpp"
 
 namespace distboost::families {
@@ -28,11 +31,18 @@ constexpr bool kHasQuantile = false;
 template <class F>
 constexpr bool kHasQuantile<F, decltype(std::declval<F>().quantile({}))> = true;
 
+template <class F, class = Ends>
+constexpr bool kHasEnds = false;
+template <class F>
+constexpr bool kHasEnds<F, decltype(std::declval<F>().ends())> = true;
+
 template <class Plain>
 class FrozenFamily final : public Frozen {
  public:
   explicit FrozenFamily(const double* p)
-      : Frozen(Plain::kSupport, p, Plain::kParameters), family_(p) {}
+      : Frozen(Plain::kSupport, p, Plain::kParameters), family_(p) {
+    if constexpr (kHasEnds<Plain>) ends_ = family_.ends();
+  }
 
   double inner_log_density(double y) const override { return family_.log_density(y); }
   LogTails<double> inner_log_tails(double y) const override { return family_.log_tails(y); }
@@ -46,7 +56,8 @@ class FrozenFamily final : public Frozen {
   Plain family_;
 };
 
-template <template <class> class Family>
+// Fits take Family, and frozen distributions Exact.
+template <template <class> class Family, template <class> class Exact>
 class Erased final : public Distribution {
   using Plain = Family<double>;
 
@@ -54,7 +65,7 @@ class Erased final : public Distribution {
   Erased() : Distribution(Plain::kParameters, Plain::kSupport) {}
 
   std::unique_ptr<Frozen> freeze(const double* p) const override {
-    return std::make_unique<FrozenFamily<Plain>>(p);
+    return std::make_unique<FrozenFamily<Exact<double>>>(p);
   }
   double log_density(const double* p, double y) const override { return Plain(p).log_density(y); }
   Dual log_density(const Dual* p, double y) const override {
@@ -78,9 +89,9 @@ class Erased final : public Distribution {
   }
 };
 
-template <template <class> class Family>
+template <template <class> class Family, template <class> class Exact = Family>
 const Distribution* instance() {
-  static const Erased<Family> distribution;
+  static const Erased<Family, Exact> distribution;
   return &distribution;
 }
 
@@ -98,7 +109,9 @@ const Distribution& find_distribution(const std::string& name) {
       {"EXP", instance<Exponential>()},
       {"GA", instance<Gamma>()},
       {"GB2", instance<GeneralisedBeta2>()},
+      {"GEV", instance<ContinuedExtremeValue, ExtremeValue>()},
       {"GG", instance<GeneralisedGamma>()},
+      {"GPD", instance<ContinuedGeneralisedPareto, GeneralisedPareto>()},
       {"GU", instance<Gumbel>()},
       {"IG", instance<InverseGaussian>()},
       {"JSU", instance<JohnsonSU>()},
@@ -108,6 +121,7 @@ const Distribution& find_distribution(const std::string& name) {
       {"NBI", instance<NegativeBinomial>()},
       {"NBII", instance<NegativeBinomial2>()},
       {"NO", instance<Normal>()},
+      {"PARETO2", instance<Pareto2>()},
       {"PE", instance<PowerExponential>()},
       {"PIG", instance<PoissonInverseGaussian>()},
       {"PO", instance<Poisson>()},
@@ -118,9 +132,13 @@ const Distribution& find_distribution(const std::string& name) {
       {"SN2", instance<SkewNormal2>()},
       {"ST3", instance<SkewT3>()},
       {"TF", instance<StudentT>()},
+      {"TW", instance<Tweedie>()},
       {"WEI", instance<Weibull>()},
       {"WEI3", instance<Weibull3>()},
       {"ZAGA", instance<ZeroAdjustedGamma>()},
+      {"ZAGB2", instance<ZeroAdjustedGeneralisedBeta2>()},
+      {"ZAIG", instance<ZeroAdjustedInverseGaussian>()},
+      {"ZALG", instance<ZeroAdjustedLogarithmic>()},
       {"ZANBI", instance<ZeroAdjustedNegativeBinomial>()},
       {"ZINBI", instance<ZeroInflatedNegativeBinomial>()},
       {"ZIP", instance<ZeroInflatedPoisson>()},

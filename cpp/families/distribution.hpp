@@ -9,9 +9,6 @@
 
 namespace distboost::families {
 
-// Four parameters at most, or fewer and the trials.
-inline constexpr int kMaxArguments = Dual::kSlopes;
-
 // A family at given parameters.
 class Frozen {
  public:
@@ -19,8 +16,8 @@ class Frozen {
   virtual ~Frozen() = default;
 
   Support support() const { return support_; }
-  double least() const { return support_ == Support::kReal ? -kInfinity : 0; }
-  double greatest() const { return greatest_; }
+  double least() const { return ends_.least; }
+  double greatest() const { return ends_.greatest; }
 
   // These take any y.
   double log_density(double y) const;
@@ -37,14 +34,18 @@ class Frozen {
   double position_of(double y) const;
   double log_stretch(double x) const;  // log dy/dx
 
+ protected:
+  Ends ends_;
+
  private:
   Support support_;
-  double greatest_;
+  double axis_end_;  // The greatest value under any parameters.
   double centre_;
   double log_scale_;
 };
 
-// `p` holds the parameters on their natural scale, and then the trials. y must be in the support.
+// `p` holds the parameters on their natural scale, and then the trials. y must be in the support,
+// but may be beyond an end that the parameters set.
 class Distribution {
  public:
   Distribution(int parameters, Support support) : parameters_(parameters), support_(support) {}

@@ -12,6 +12,7 @@
 //
 //   void information(double* curvature) const;  // Overwrites the squared scores where it can.
 //   double quantile(const LogTails<double>& tails) const;
+//   Ends ends() const;  // If the parameters narrow the support. It then needs `quantile`.
 #pragma once
 
 #include "math/special.hpp"
@@ -28,6 +29,11 @@ enum class Support {
   kClosedUnit,  // With a mass at each end.
   kCounts,
   kTrials,
+};
+
+struct Ends {
+  double least;
+  double greatest;
 };
 
 constexpr bool is_discrete(Support support) {

@@ -25,13 +25,16 @@ struct Bulk {
 };
 
 // Integrates over the whole axis in pieces, each away from the bulk. They end at the centre, where
-// a density may have a cusp, and at y, where the integrand jumps.
+// a density may have a cusp, at the ends of the support, and at y, where the integrand jumps.
 double continuous_crps(const Frozen& frozen, double y) {
   const Bulk bulk(frozen);
   const double cut = frozen.position_of(y);
   Integral integral(bulk.width, 0.2 * bulk.spread, 1e-6);
   std::vector<double> ends = {-kInfinity, 0, cut, kInfinity};
   if (abs(bulk.middle) > bulk.width) ends.push_back(bulk.middle);
+  for (const double end : {frozen.least(), frozen.greatest()}) {
+    if (std::isfinite(frozen.position_of(end))) ends.push_back(frozen.position_of(end));
+  }
   std::sort(ends.begin(), ends.end());
   // The finite pieces come first, so that the tails' errors are judged against most of the total.
   for (const bool outer : {false, true}) {

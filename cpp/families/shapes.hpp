@@ -148,7 +148,12 @@ struct LocationScale {
   }
   LogTails<T> log_tails(double y) const { return shape.log_tails(standardise(y)); }
 
-  // These two exist if the shape has them.
+  // These three exist if the shape has them.
+  template <class S = Shape<T>, class = decltype(&S::ends)>
+  Ends ends() const {
+    static_assert(!kLogged);
+    return {location + scale * shape.ends().least, location + scale * shape.ends().greatest};
+  }
   template <class S = Shape<T>, class = decltype(&S::quantile)>
   double quantile(const LogTails<double>& tails) const {
     const double x = location + scale * shape.quantile(tails);

@@ -1,7 +1,9 @@
 // Families with a mass of their own at zero. Its chance is the last parameter.
 #pragma once
 
+#include "families/beta.hpp"
 #include "families/gamma.hpp"
+#include "families/inverse_gaussian.hpp"
 #include "families/negative_binomial.hpp"
 #include "families/poisson.hpp"
 
@@ -45,6 +47,10 @@ template <class T>
 using ZeroInflatedNegativeBinomial = ZeroInflated<T, NegativeBinomial>;
 template <class T>
 using ZeroAdjustedGamma = ZeroInflated<T, Gamma>;
+template <class T>
+using ZeroAdjustedInverseGaussian = ZeroInflated<T, InverseGaussian>;
+template <class T>
+using ZeroAdjustedGeneralisedBeta2 = ZeroInflated<T, GeneralisedBeta2>;
 
 // A zero with that chance, and otherwise a negative binomial that is not zero.
 template <class T>

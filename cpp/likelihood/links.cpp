@@ -35,6 +35,11 @@ LinkedValue inverse_logit(double eta) {
   return {p, p * q, q};
 }
 
+LinkedValue inverse_shifted_logit(double eta) {
+  const LinkedValue share = inverse_logit(eta);
+  return {1 + share.parameter, share.slope, -share.parameter};
+}
+
 double probit(double p) { return math::normal_score(math::LogTails<double>{log(p), log1p(-p)}); }
 
 LinkedValue inverse_probit(double eta) {
@@ -63,6 +68,7 @@ const std::vector<Link>& all_links() {
       shifted_log<1>("logshiftto1"),
       shifted_log<2>("logshiftto2"),
       {"logit", 0, 1, [](double p) { return log(p) - log1p(-p); }, inverse_logit},
+      {"logit1to2", 1, 2, [](double x) { return log((x - 1) / (2 - x)); }, inverse_shifted_logit},
       {"probit", 0, 1, probit, inverse_probit},
       {"cloglog", 0, 1, [](double p) { return log(-log1p(-p)); }, inverse_cloglog},
       {"cauchit", 0, 1, cauchit, inverse_cauchit},

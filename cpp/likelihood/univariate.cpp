@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "base/scratch.hpp"
 #include "likelihood/links.hpp"
 
 namespace distboost {
 namespace {
-
-using families::kMaxArguments;
 
 // Where a density or a tail overflows, a finite stand-in keeps the sums over rows usable.
 constexpr double kHuge = 1e130;
@@ -30,7 +29,7 @@ class LinkedMargin final : public Margin {
   struct Conversion {
     int parameter;
     const Link* link;
-    const Link* scale;  // The identity, the log or the logit, which their ranges tell apart.
+    const Link* scale;  // The identity, the log or a logit, which their ranges tell apart.
   };
 
   LinkedMargin(std::shared_ptr<Margin> natural, std::vector<Conversion> conversions,
@@ -47,19 +46,21 @@ class LinkedMargin final : public Margin {
 
   void locate(ConstView prepared, ConstView eta, Coordinate coordinate,
               const MarginRows& out) const override {
-    double natural[kMaxArguments][kBlockRows], slopes[kMaxArguments][kBlockRows];
-    for (int k = 0; k < parameters(); ++k) std::copy_n(eta.col(k), eta.rows, natural[k]);
+    Scratch scratch;
+    const View natural = scratch.take(eta.rows, eta.cols),
+               slopes = scratch.take(eta.rows, eta.cols);
+    copy(eta, natural);
     for (const Conversion& to : conversions_)
-      convert(to, eta.rows, natural[to.parameter], slopes[to.parameter]);
-    natural_->locate(prepared, {natural[0], eta.rows, parameters(), kBlockRows}, coordinate, out);
+      convert(to, eta.rows, natural.col(to.parameter), slopes.col(to.parameter));
+    natural_->locate(prepared, natural, coordinate, out);
     if (!out.density.score) return;
     for (const Conversion& to : conversions_) {
       const int k = to.parameter;
       for (Index i = 0; i < eta.rows; ++i) {
         const bool free = bounds(k).lower <= eta(i, k) && eta(i, k) <= bounds(k).upper;
-        const double slope = free ? slopes[k][i] : 0;
+        const double slope = free ? slopes(i, k) : 0;
         out.density.score(i, k) *= slope;
-        if (out.density.curvature) out.density.curvature(i, k) *= math::square(slopes[k][i]);
+        if (out.density.curvature) out.density.curvature(i, k) *= math::square(slopes(i, k));
         if (out.coordinate_slope) out.coordinate_slope(i, k) *= slope;
       }
     }
@@ -73,9 +74,10 @@ class LinkedMargin final : public Margin {
       if (to.scale->lower < 0) {
         values[i] = x.parameter, slopes[i] = x.slope;
       } else {
-        const double complement = to.scale->upper == 1 ? x.complement : 1;
-        values[i] = log(x.parameter / complement);
-        slopes[i] = x.slope / (x.parameter * complement);
+        const double above = x.parameter - to.scale->lower, upper = to.scale->upper;
+        const double below = upper == math::kInfinity ? 1 : upper - 1 + x.complement;
+        values[i] = log(above / below);
+        slopes[i] = x.slope / (above * below);
       }
     }
   }
@@ -84,20 +86,46 @@ class LinkedMargin final : public Margin {
   std::vector<Conversion> conversions_;
 };
 
-}  // namespace
+// One row's predictors within their bounds, and then its trials.
+class Arguments {
+ public:
+  Arguments(const Likelihood& likelihood, int count)
+      : likelihood_(likelihood),
+        parameters_(likelihood.parameters()),
+        plain_(count),
+        dual_(count) {}
 
-ScalarMargin::Arguments ScalarMargin::arguments(ConstView prepared, ConstView eta,
-                                                Index row) const {
-  Arguments p;
-  for (int k = 0; k < parameters(); ++k) {
-    p.plain[k] = std::clamp(eta(row, k), bounds(k).lower, bounds(k).upper);
-    p.dual[k] = Dual::variable(p.plain[k], k);
+  const double* read(ConstView prepared, ConstView eta, Index row) {
+    for (int k = 0; k < parameters_; ++k) {
+      const PredictorBounds& bounds = likelihood_.bounds(k);
+      plain_[k] = std::clamp(eta(row, k), bounds.lower, bounds.upper);
+    }
+    if (static_cast<int>(plain_.size()) > parameters_) plain_[parameters_] = prepared(row, 1);
+    return plain_.data();
   }
-  if (distribution_.arguments() > parameters()) {
-    p.dual[parameters()] = p.plain[parameters()] = prepared(row, 1);
+
+  // Returns `function` of the row last read, and gives each slope to `take(k, slope)`. A Dual is as
+  // wide as a register, so a family with more parameters is evaluated once for each group of them.
+  template <class Function, class Take>
+  double differentiate(Function function, Take take) {
+    for (int first = 0;; first += Dual::kSlopes) {
+      const int last = std::min(first + Dual::kSlopes, parameters_);
+      std::copy(plain_.begin(), plain_.end(), dual_.begin());
+      for (int k = first; k < last; ++k) dual_[k].slope[k - first] = 1;
+      const Dual result = function(dual_.data());
+      for (int k = first; k < last; ++k) take(k, limited(result.slope[k - first]));
+      if (last == parameters_) return result.value;
+    }
   }
-  return p;
-}
+
+ private:
+  const Likelihood& likelihood_;
+  int parameters_;
+  std::vector<double> plain_;
+  std::vector<Dual> dual_;
+};
+
+}  // namespace
 
 void ScalarMargin::locate(ConstView prepared, ConstView eta, Coordinate coordinate,
                           const MarginRows& out) const {
@@ -107,41 +135,35 @@ void ScalarMargin::locate(ConstView prepared, ConstView eta, Coordinate coordina
 
 void ScalarMargin::write_densities(ConstView prepared, ConstView eta,
                                    const RowDerivatives& out) const {
+  Arguments arguments(*this, distribution_.arguments());
+  std::vector<double> curvature(parameters());
   for (Index i = 0; i < eta.rows; ++i) {
-    const Arguments p = arguments(prepared, eta, i);
-    const double y = prepared(i, 0);
-    if (!out.score) {
-      out.log_likelihood[i] = std::max(distribution_.log_density(p.plain, y), -kHuge);
-      continue;
-    }
-    const Dual log_density = distribution_.log_density(p.dual, y);
-    out.log_likelihood[i] = std::max(log_density.value, -kHuge);
-    double curvature[kMaxArguments];
-    for (int k = 0; k < parameters(); ++k) {
-      const double score = limited(log_density.slope[k]);
-      out.score(i, k) = p.plain[k] == eta(i, k) ? score : 0;
+    const double *p = arguments.read(prepared, eta, i), y = prepared(i, 0);
+    const auto density = [&](const auto* at) { return distribution_.log_density(at, y); };
+    const auto take = [&](int k, double score) {
+      out.score(i, k) = p[k] == eta(i, k) ? score : 0;
       curvature[k] = score * score;
-    }
-    if (!out.curvature) continue;
-    distribution_.information(p.plain, curvature);
+    };
+    out.log_likelihood[i] =
+        std::max(out.score ? arguments.differentiate(density, take) : density(p), -kHuge);
+    if (!out.score || !out.curvature) continue;
+    distribution_.information(p, curvature.data());
     for (int k = 0; k < parameters(); ++k) out.curvature(i, k) = curvature[k];
   }
 }
 
 void ScalarMargin::write_coordinates(ConstView prepared, ConstView eta, Coordinate coordinate,
                                      const MarginRows& out) const {
+  Arguments arguments(*this, distribution_.arguments());
   for (Index i = 0; i < eta.rows; ++i) {
-    const Arguments p = arguments(prepared, eta, i);
-    const double y = prepared(i, 0);
-    if (!out.coordinate_slope) {
-      out.coordinate[i] = coordinate_of(distribution_.log_tails(p.plain, y), coordinate);
-      continue;
-    }
-    const Dual place = coordinate_of(distribution_.log_tails(p.dual, y), coordinate);
-    out.coordinate[i] = place.value;
-    for (int k = 0; k < parameters(); ++k) {
-      out.coordinate_slope(i, k) = p.plain[k] == eta(i, k) ? limited(place.slope[k]) : 0;
-    }
+    const double *p = arguments.read(prepared, eta, i), y = prepared(i, 0);
+    const auto place = [&](const auto* at) {
+      return coordinate_of(distribution_.log_tails(at, y), coordinate);
+    };
+    const auto take = [&](int k, double slope) {
+      out.coordinate_slope(i, k) = p[k] == eta(i, k) ? slope : 0;
+    };
+    out.coordinate[i] = out.coordinate_slope ? arguments.differentiate(place, take) : place(p);
   }
 }
 

@@ -10,7 +10,8 @@
 
 namespace distboost {
 
-// `scales` names the link on whose scale the family takes each parameter: identity, log or logit.
+// `scales` names the link on whose scale the family takes each parameter: identity, log, logit
+// or logit1to2.
 std::shared_ptr<Margin> make_margin(const std::string& family,
                                     const std::vector<std::string>& links,
                                     const std::vector<std::string>& scales,
@@ -31,12 +32,6 @@ class ScalarMargin : public Margin {
                          const MarginRows& out) const;
 
  private:
-  struct Arguments {
-    double plain[families::kMaxArguments];
-    Dual dual[families::kMaxArguments];
-  };
-
-  Arguments arguments(ConstView prepared, ConstView eta, Index row) const;
   void write_densities(ConstView prepared, ConstView eta, const RowDerivatives& out) const;
 
   const families::Distribution& distribution_;

@@ -21,7 +21,8 @@ CHECKS = {
 @pytest.mark.parametrize("name", CATALOGUE)
 def test_each_parameter_is_what_it_is_called(name):
     family = db.family(name)
-    values = {"mu": 0.6, "sigma": 0.2, "nu": 3.0 if name == "TF" else 0.7, "tau": 3.0}
+    values = {"mu": 0.6, "sigma": 0.2, "tau": 3.0, "xi0": 0.4}
+    values["nu"] = {"TF": 3.0, "TW": 1.5}.get(name, 0.7)
     distribution = family(**{parameter: values[parameter] for parameter in family.parameters})
     found = meanings(family, ["y"])
     assert tuple(found) == family.parameters

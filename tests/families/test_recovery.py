@@ -28,7 +28,9 @@ def univariate(name):
     family = db.family(name)
     values = {key: 0.65 * low + 0.35 * high for key, (low, high) in RANGES[name].items()}
     centre = [float(_core.link(link, values[key])) for key, link in family.links.items()]
-    return pytest.param(family, centre, family.parameters[:2], id=name)
+    # The two scores of PARETO2 correlate at 0.98, so these rows could not tell its effects apart.
+    moved = family.parameters[: 1 if name == "PARETO2" else 2]
+    return pytest.param(family, centre, moved, id=name)
 
 
 def bivariate(name, rotation):

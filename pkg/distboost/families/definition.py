@@ -16,7 +16,7 @@ from distboost.families.support import Support
 #: Hard bounds are this far out on a log or logit scale.
 FAR = 25.0
 
-Scale = Literal["identity", "log", "logit"]
+Scale = Literal["identity", "log", "logit", "logit1to2"]
 
 
 class Limits(NamedTuple):
@@ -65,6 +65,10 @@ class Definition:
     normal_as: Literal["identity", "log"] | None = None
     #: See `Family.hurdle`.
     hurdle: str | None = None
+    #: Whether the parameters can put an end of the support among the responses.
+    has_moving_end: bool = False
+    #: Refuses exact responses, named by their column, that are plainly not what the family is for.
+    check: Callable[[Sample, str], None] | None = None
 
     @property
     def core_name(self) -> str:

@@ -18,7 +18,12 @@ from distboost.families.links import LINK_RANGES
 from distboost.families.rows import as_floats, in_core
 from distboost.families.support import check_trials
 
-_DOMAINS = {"identity": "finite", "log": "positive and finite", "logit": "strictly between 0 and 1"}
+_DOMAINS = {
+    "identity": "finite",
+    "log": "positive and finite",
+    "logit": "strictly between 0 and 1",
+    "logit1to2": "strictly between 1 and 2",
+}
 
 
 class FrozenDistribution(ABC):

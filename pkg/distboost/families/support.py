@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -25,6 +25,8 @@ class Support:
     #: The ends that have a point mass, in a family that is otherwise continuous.
     atoms: tuple[float, ...] = ()
     has_trials: bool = False
+    #: What to do about a value outside, if another family is not the answer.
+    advice: str = ""
 
 
 def _is_count(y: Floats) -> Bools:
@@ -33,8 +35,13 @@ def _is_count(y: Floats) -> Bools:
 
 REAL = Support("finite", -np.inf, np.inf, np.isfinite, "NO or TF")
 POSITIVE = Support("above 0", 0, np.inf, lambda y: (y > 0) & (y < np.inf), "GA or LOGNO")
+EXCESSES = replace(
+    POSITIVE,
+    description="an excess over a threshold, above 0",
+    advice=" Keep the rows above the threshold, and subtract it from the response.",
+)
 NON_NEGATIVE = Support(
-    "0 or more", 0, np.inf, lambda y: (y >= 0) & (y < np.inf), "ZAGA", atoms=(0,)
+    "0 or more", 0, np.inf, lambda y: (y >= 0) & (y < np.inf), "ZAGA or TW", atoms=(0,)
 )
 UNIT = Support("strictly between 0 and 1", 0, 1, lambda y: (y > 0) & (y < 1), "BE")
 CLOSED_UNIT = Support("from 0 to 1", 0, 1, lambda y: (y >= 0) & (y <= 1), "BEINF", atoms=(0, 1))
@@ -65,7 +72,7 @@ def check_support(support: Support, sample: Sample, family: str, column: str) ->
     if not outside.any():
         return
     count = int(outside.sum())
-    advice = _advice(support, sample)
+    advice = support.advice or _advice(support, sample)
     raise ValueError(
         f"the response {column!r} is outside the support of the {family} family: it must be "
         f"{support.description}, but {count:,} of {len(outside):,} values "

@@ -46,7 +46,9 @@ def _quadrature(dist, *cuts):
         y = np.arange(dist.isf(1e-16) + 1)
         return y, np.ones_like(y)
     levels = special.expit(-np.concatenate([np.arange(0, 20, 0.25), np.arange(20, 400, 0.5)]))
-    near_cusp = dist.params["mu"] + np.outer([-1, 1], 0.5 ** np.arange(30)).ravel()
+    near_cusp = (
+        dist.params[dist.family.parameters[0]] + np.outer([-1, 1], 0.5 ** np.arange(30)).ravel()
+    )
     ends = special.expit(np.arange(-100, 35, 0.5)) if dist.family.definition.support.atoms else []
     edges = np.unique([*dist.ppf(levels), *dist.isf(levels), *near_cusp, *ends, *cuts])
     edges = edges[(edges >= dist.ppf(0)) & (edges <= min(dist.ppf(1), 1e100))]

@@ -109,6 +109,18 @@ def bb_cdf(y, mu, sigma, n):
     return mp.fsum(masses)
 
 
+def reduced(z, nu):
+    return z if nu == 0 else mp.log1p(nu * z) / nu
+
+
+def gpd_cdf(y, sigma, nu):
+    return -mp.expm1(-reduced(y / sigma, nu))
+
+
+def zalg_cdf(y, mu, sigma):
+    return sigma - (1 - sigma) * mp.fsum(mu**k / k for k in range(1, int(y) + 1)) / mp.log1p(-mu)
+
+
 def located(cdf):
     return lambda y, mu, sigma, *shape: cdf((y - mu) / sigma, *shape)
 
@@ -137,6 +149,11 @@ CDF = {
         nu, tau, 1 / (1 + (mu / y) ** sigma), 1 / (1 + (y / mu) ** sigma)
     ),
     "ZAGA": lambda y, mu, sigma, nu: nu + (1 - nu) * CDF["GA"](y, mu, sigma),
+    "ZAIG": lambda y, mu, sigma, nu: nu + (1 - nu) * inverse_gaussian_cdf(y, mu, sigma),
+    "ZAGB2": lambda y, *p: p[4] + (1 - p[4]) * CDF["GB2"](y, *p[:4]),
+    "GEV": located(lambda z, nu: mp.exp(-mp.exp(-reduced(z, nu)))),
+    "GPD": gpd_cdf,
+    "PARETO2": lambda y, mu, sigma: 1 - (mu / (y + mu)) ** (1 / sigma),
     "BCCG": box_cox(mp.ncdf),
     "BCT": box_cox(t_cdf),
     "BCPE": box_cox(unit_power_cdf),
@@ -149,6 +166,7 @@ CDF = {
     "ZIP": lambda y, mu, sigma: sigma + (1 - sigma) * CDF["PO"](y, mu),
     "ZINBI": lambda y, mu, sigma, nu: nu + (1 - nu) * nbi_cdf(y, mu, sigma),
     "ZANBI": zanbi_cdf,
+    "ZALG": zalg_cdf,
     "BI": lambda y, mu, n: beta_cdf(n - y, y + 1, 1 - mu, mu),
     "BB": bb_cdf,
 }
@@ -179,6 +197,9 @@ def check(name, params, points):
 def far_and_near(dist, levels=(1e-200, 1e-25, 1e-4, 0.3)):
     y = np.unique([dist.ppf(levels), dist.isf(levels)])
     inside = (y < dist.ppf(1)) & (dist.family.discrete | (np.abs(y) > 1e-300))
+    if dist.family.definition.has_moving_end:
+        # Nearer to an end point, rounding y changes the tail by more than is tested.
+        inside &= y < dist.ppf(1) - 1e-5
     return y[inside & (np.abs(y) < 1e300)]
 
 
@@ -220,6 +241,16 @@ HARD = [
     ("BCT", (2, 0.3, 1, 2e6)),
     ("BCPE", (2, 0.3, 1e-12, 1.5)),
     ("BCPE", (2, 3, -2, 0.7)),
+    ("GEV", (1, 2, 0)),
+    ("GEV", (1, 2, 1e-11)),
+    ("GEV", (1, 2, -0.003)),
+    ("GEV", (1, 2, 1.5)),
+    ("GPD", (2, 0)),
+    ("GPD", (2, -1e-9)),
+    ("GPD", (2, 2.5)),
+    ("PARETO2", (1e9, 1e-9)),
+    ("ZALG", (1e-9, 0.3)),
+    ("ZALG", (0.95, 1e-20)),
     ("BE", (0.3, 0.01)),
     ("BE", (0.01, 0.95)),
     ("PO", (3000,)),
@@ -309,6 +340,12 @@ def test_the_generalised_gamma_reaches_the_log_normal(nu):
         ("BCCG", (2, 0.3, 0), 1.2),
         ("BCT", (2, 0.6, 1.5, 4), 1.2),
         ("BCPE", (2, 0.6, 1.5, 1.5), 1.2),
+        ("GEV", (1, 2, 0), 6),
+        ("GEV", (1, 2, 1e-9), -3),
+        ("GEV", (1, 2, -0.8), 3.499),
+        ("GPD", (2, 0), 5),
+        ("GPD", (2, -0.0041), 5),
+        ("ZALG", (1e-9, 0.2), 1),
         ("PIG", (30, 1e-10), 40),
         ("BB", (0.3, 1e-9, 50), 20),
         ("ZANBI", (1e-12, 0.5, 0.2), 2),

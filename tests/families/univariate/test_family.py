@@ -21,6 +21,8 @@ def rows(dist, count=40):
 
 def outside(dist):
     least, greatest = dist.support()
+    if dist.family.definition.has_moving_end:
+        least, greatest = dist.family.support.lower, dist.family.support.upper
     if dist.family.discrete:
         return [-1, 2.5, greatest + 1]
     ends = [least, greatest] if dist.family.continuous else []

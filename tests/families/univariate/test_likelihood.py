@@ -139,6 +139,9 @@ def test_coordinates_and_their_slopes(margin, ordinary, normal_score, link):
         margin = db.family(margin.name, links={"mu" if margin.name == "EXP" else "sigma": link})
     dist = ordinary(margin, 70)
     levels = np.resize([0.4, 0.1, 1e-3, 1e-8, 1e-30], 70)
+    if margin.definition.has_moving_end:
+        # Any nearer to an end point, the differences would step over it.
+        levels = np.where(dist.params["nu"] < 0, np.maximum(levels, 1e-8), levels)
     y = np.where(
         (np.arange(70) % 2 == 0) | (dist.isf(levels) == 1), dist.ppf(levels), dist.isf(levels)
     )
@@ -165,7 +168,7 @@ def test_the_two_coordinates_convert_exactly_at_any_distance():
 def test_a_response_exactly_at_mu(margin, ordinary):
     dist = ordinary(margin, 5)
     mu = np.full(5, 0.5 if margin.name == "BE" else 1.0)
-    likelihood, response, eta = rows_of(margin(**{**dist.params, "mu": mu}), mu)
+    likelihood, response, eta = rows_of(margin(**{**dist.params, margin.parameters[0]: mu}), mu)
     assert np.isfinite(likelihood.evaluate(response, eta)[1:]).all()
     numerical = differences(lambda at: likelihood.locate(response, at, False)[0], eta, 1e-7)
     assert_allclose(likelihood.locate(response, eta, False)[1], numerical, rtol=1e-5, atol=1e-6)

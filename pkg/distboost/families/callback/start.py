@@ -22,7 +22,16 @@ _RIDGE = 1e-3
 #: How far the bounds are from the start, in a predictor's natural unit.
 _SOFT, _HARD = 4.0, 20.0
 #: The links whose predictors have no units.
-_UNITLESS = ("log", "logshiftto1", "logshiftto2", "logit", "probit", "cloglog", "cauchit")
+_UNITLESS = (
+    "log",
+    "logshiftto1",
+    "logshiftto2",
+    "logit",
+    "logit1to2",
+    "probit",
+    "cloglog",
+    "cauchit",
+)
 
 
 class StartSearch:

@@ -1,9 +1,9 @@
 """Every native family, by its gamlss.dist name."""
 
-from distboost.families.catalogue import box_cox, counts, positive, real, unit
+from distboost.families.catalogue import box_cox, counts, extremes, positive, real, tweedie, unit
 
 CATALOGUE = {
     entry.name: entry
-    for module in (real, positive, box_cox, unit, counts)
+    for module in (real, positive, box_cox, extremes, tweedie, unit, counts)
     for entry in module.FAMILIES
 }

@@ -94,6 +94,26 @@ def _quadratic_var(mu: Floats, sigma: Floats) -> Floats:
     return mu + sigma * mu**2
 
 
+def _logarithmic_start(sample: Sample) -> tuple[float, float]:
+    """The mean above zero is m = odds / log(1 + odds), which this nearly inverts."""
+    mean = max(sample.where(sample.y > 0).mean, 1.001)
+    odds = (mean - 1) * (2 + np.log(mean))
+    return odds / (1 + odds), share_of(sample, 0)
+
+
+def _logarithmic_mean(mu: Floats) -> Floats:
+    return mu / ((mu - 1) * np.log1p(-mu))
+
+
+def _logarithmic_var(mu: Floats) -> Floats:
+    beyond_one = np.where(mu < 1e-5, mu / 2 + mu**2 / 12, 1 + mu / np.log1p(-mu))
+    return _logarithmic_mean(mu) * beyond_one / (1 - mu)
+
+
+def _draw_logarithmic(generator: Any, shape: tuple[int, ...], mu: Floats, sigma: Floats) -> Floats:
+    return generator.logseries(mu, shape) * (generator.random(shape) >= sigma)
+
+
 def _draw_beta_binomial(
     generator: Any, shape: tuple[int, ...], mu: Floats, sigma: Floats, bd: Floats
 ) -> Floats:
@@ -183,6 +203,18 @@ FAMILIES = (
             y, mu, sigma, _hurdle_factor(mu, sigma, nu)
         ),
         hurdle="nu",
+    ),
+    Definition(
+        "ZALG",
+        "Zero-adjusted logarithmic",
+        COUNTS,
+        (proportion("mu"), rare("sigma")),
+        nouns=("parameter of the count part", "probability of zero"),
+        start=_logarithmic_start,
+        mean=lambda mu, sigma: (1 - sigma) * _logarithmic_mean(mu),
+        var=lambda mu, sigma: thinned_var(1 - sigma, _logarithmic_mean(mu), _logarithmic_var(mu)),
+        sampler=_draw_logarithmic,
+        hurdle="sigma",
     ),
     Definition(
         "BI",

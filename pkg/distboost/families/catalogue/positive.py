@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
+from distboost import _core
 from distboost._arrays import Floats
 from distboost.families.catalogue.shared import (
     log_gamma_moment,
@@ -17,6 +18,7 @@ from distboost.families.catalogue.shared import (
     variance_from_logs,
 )
 from distboost.families.definition import Definition, exponent, location, rare, shape, size
+from distboost.families.rows import in_core
 from distboost.families.sample import Sample
 from distboost.families.support import NON_NEGATIVE, POSITIVE
 
@@ -109,7 +111,37 @@ def _gb2_log_moment(order: int, mu: Floats, sigma: Floats, nu: Floats, tau: Floa
     return shift + log_gamma_moment(nu, step) + log_gamma_moment(tau, -step)
 
 
-FAMILIES = (
+def _zero_adjusted(base: Definition, title: str, zero: str) -> Definition:
+    """A zero with the chance that is named ``zero``, and otherwise a draw from ``base``."""
+
+    def mean(**p: Floats) -> Floats:
+        return (1 - p.pop(zero)) * base.mean(**p)
+
+    def var(**p: Floats) -> Floats:
+        return thinned_var(1 - p.pop(zero), base.mean(**p), base.var(**p))
+
+    def crps(y: Floats, **p: Floats) -> Floats:
+        kept = 1 - p.pop(zero)
+        if (closed := base.crps) is not None:
+            return thinned_crps(kept, lambda at: closed(at, **p), y)
+        natural = [_core.link(own.scale, p[own.name]) for own in base.parameters]
+        return thinned_crps(kept, lambda at: in_core(_core.crps, base.name, natural, at), y)
+
+    return Definition(
+        f"ZA{base.name}",
+        title,
+        NON_NEGATIVE,
+        (*base.parameters, rare(zero)),
+        nouns=(*(f"{noun} if positive" for noun in base.nouns), "probability of zero"),
+        start=lambda s: (*base.start(s.where(s.y > 0)), share_of(s, 0)),
+        mean=mean,
+        var=var,
+        crps=crps,
+        hurdle=zero,
+    )
+
+
+_ABOVE_ZERO = (
     Definition(
         "LOGNO",
         "Log-normal",
@@ -190,18 +222,12 @@ FAMILIES = (
         mean=lambda **p: np.exp(_gb2_log_moment(1, **p)),
         var=lambda **p: variance_from_logs(_gb2_log_moment(1, **p), _gb2_log_moment(2, **p)),
     ),
-    Definition(
-        "ZAGA",
-        "Zero-adjusted gamma",
-        NON_NEGATIVE,
-        (*_MU_SIGMA, rare("nu")),
-        nouns=("mean if positive", "coefficient of variation if positive", "probability of zero"),
-        start=lambda s: (*_gamma_start(s.where(s.y > 0)), share_of(s, 0)),
-        mean=lambda mu, sigma, nu: (1 - nu) * mu,
-        var=lambda mu, sigma, nu: thinned_var(1 - nu, mu, (mu * sigma) ** 2),
-        crps=lambda y, mu, sigma, nu: thinned_crps(
-            1 - nu, lambda at: _gamma_crps(at, mu, sigma), y
-        ),
-        hurdle="nu",
-    ),
+)
+_BY_NAME = {definition.name: definition for definition in _ABOVE_ZERO}
+
+FAMILIES = (
+    *_ABOVE_ZERO,
+    _zero_adjusted(_BY_NAME["GA"], "Zero-adjusted gamma", "nu"),
+    _zero_adjusted(_BY_NAME["IG"], "Zero-adjusted inverse Gaussian", "nu"),
+    _zero_adjusted(_BY_NAME["GB2"], "Zero-adjusted generalised beta type 2", "xi0"),
 )
