@@ -2,6 +2,8 @@
 
 #include "bindings/convert.hpp"
 #include "likelihood/copula_likelihood.hpp"
+#include "likelihood/observed.hpp"
+#include "likelihood/truncated.hpp"
 #include "likelihood/univariate.hpp"
 
 namespace distboost {
@@ -71,6 +73,43 @@ py::tuple locate(const Margin& margin, const Array<double>& response,
   return py::make_tuple(places, slopes);
 }
 
+// The two ends, and their slopes.
+py::tuple span(const ObservedMargin& margin, const Array<double>& response,
+               const Array<double>& predictors) {
+  const ConstView eta = view(predictors);
+  Array<double> ends({eta.rows, Index{2}}), below({eta.rows, eta.cols}),
+      above({eta.rows, eta.cols});
+  Table own(eta.rows, 1 + eta.cols);
+  const View end = mutable_view(ends), lower = mutable_view(below), upper = mutable_view(above);
+  for_each_block(margin, view(response), eta,
+                 [&](Index first, ConstView prepared, ConstView block, View) {
+                   const auto part = [&](View all) { return all.middle_rows(first, block.rows); };
+                   margin.span(prepared, block,
+                               {{own.col(0), part(own.view().middle_cols(1, eta.cols)), {}},
+                                part(end).col(0),
+                                part(end).col(1),
+                                part(lower),
+                                part(upper)});
+                 });
+  return py::make_tuple(ends, below, above);
+}
+
+std::shared_ptr<ObservedMargin> observed_margin(std::shared_ptr<Margin> margin,
+                                                std::tuple<double, double, bool, bool, bool> range,
+                                                std::array<int, 4> columns) {
+  require(margin != nullptr, "expected a margin");
+  const auto [least, greatest, is_discrete, at_least, at_greatest] = range;
+  return std::make_shared<ObservedMargin>(
+      std::move(margin), Range{least, greatest, is_discrete, at_least, at_greatest},
+      ResponseColumns{columns[0], columns[1], columns[2], columns[3]});
+}
+
+std::shared_ptr<Likelihood> truncated_likelihood(std::shared_ptr<Likelihood> seen,
+                                                 std::shared_ptr<Likelihood> window) {
+  require(seen && window, "expected two likelihoods");
+  return std::make_shared<TruncatedLikelihood>(std::move(seen), std::move(window));
+}
+
 std::shared_ptr<Likelihood> copula_likelihood(const std::string& name,
                                               std::shared_ptr<Margin> first,
                                               std::shared_ptr<Margin> second, bool reflect_first,
@@ -101,6 +140,11 @@ void bind_likelihoods(py::module_& module) {
       .def("log_likelihood", log_likelihood, py::arg("response"), py::arg("eta"));
   py::class_<Margin, Likelihood, std::shared_ptr<Margin>>(module, "Margin", py::module_local())
       .def("locate", locate, py::arg("response"), py::arg("eta"), py::arg("normal_score"));
+  py::class_<ObservedMargin, Likelihood, std::shared_ptr<ObservedMargin>>(module, "ObservedMargin",
+                                                                          py::module_local())
+      .def("span", span, py::arg("response"), py::arg("eta"));
+  module.def("observed_margin", &observed_margin);
+  module.def("truncated_likelihood", &truncated_likelihood);
   module.def("margin", [](const std::string& family, const std::vector<std::string>& links,
                           const std::vector<std::string>& scales, const Array<double>& bounds) {
     return make_margin(family, links, scales, to_bounds(bounds));

@@ -21,7 +21,9 @@ struct Binomial {
   explicit Binomial(const T* p) : logit(p[0]), trials(value(p[1])) {}
 
   T log_density(double y) const { return binomial_log_mass(y, trials, logit); }
-  LogTails<T> log_tails(double y) const { return beta_tails(y + 1, trials - y, logit).mirrored(); }
+  LogTails<T> log_tails(double y) const {
+    return beta_tails(T(y + 1), T(trials - y), logit).mirrored();
+  }
   void information(double* curvature) const {
     curvature[0] = trials * expit(logit) * expit(-logit);
   }
@@ -45,7 +47,7 @@ struct BetaBinomial {
            logit_beta_density(a_after, b_after, logit);
   }
   LogTails<T> log_tails(double y) const {
-    return summed_tails(*this, y, trials * a / (a + b), trials);
+    return summed_tails(*this, y, trials * value(a / (a + b)), trials);
   }
 };
 

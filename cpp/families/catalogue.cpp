@@ -71,21 +71,15 @@ class Erased final : public Distribution {
   Dual log_density(const Dual* p, double y) const override {
     return Family<Dual>(p).log_density(y);
   }
-  LogTails<double> log_tails(const double* p, double y) const override { return tails(p, y); }
-  LogTails<Dual> log_tails(const Dual* p, double y) const override { return tails(p, y); }
+  LogTails<double> log_tails(const double* p, double y) const override {
+    return Plain(p).log_tails(y);
+  }
+  LogTails<Dual> log_tails(const Dual* p, double y) const override {
+    return Family<Dual>(p).log_tails(y);
+  }
   void information([[maybe_unused]] const double* p,
                    [[maybe_unused]] double* curvature) const override {
     if constexpr (kHasInformation<Plain>) Plain(p).information(curvature);
-  }
-
- private:
-  template <class T>
-  static LogTails<T> tails([[maybe_unused]] const T* p, [[maybe_unused]] double y) {
-    if constexpr (has_ends(Plain::kSupport)) {
-      throw std::invalid_argument("a family with point masses has no copula coordinate");
-    } else {
-      return Family<T>(p).log_tails(y);
-    }
   }
 };
 

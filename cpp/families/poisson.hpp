@@ -19,7 +19,8 @@ struct Poisson {
     return 0.5 * -log(y) - kLogRoot2Pi - stirling_error(y) - y * exp_excess(log_mu - log(y));
   }
   LogTails<T> log_tails(double y) const {
-    return y == 0 ? from_lower(log_density(0)) : gamma_tails(y + 1, log_mu - log(y + 1)).mirrored();
+    return y == 0 ? from_lower(log_density(0))
+                  : gamma_tails(T(y + 1), log_mu - log(y + 1)).mirrored();
   }
   void information(double* curvature) const { curvature[0] = exp(log_mu); }
 };
@@ -55,7 +56,7 @@ struct PoissonInverseGaussian {
     if (y == 0) return at_zero;
     return at_zero + (y < 32 ? by_recurrence(y) : by_expansion(y));
   }
-  LogTails<T> log_tails(double y) const { return summed_tails(*this, y, mu, kInfinity); }
+  LogTails<T> log_tails(double y) const { return summed_tails(*this, y, value(mu), kInfinity); }
 
   // The information in mu has no closed form. This joins the Poisson's to the inverse Gaussian's.
   void information(double* curvature) const {

@@ -70,7 +70,7 @@ struct ZeroAdjustedNegativeBinomial {
     const LogTails<T> tails = base.log_tails(y);
     const T above = tails.upper - base_zero.upper;
     const T below =
-        base_zero.upper < -kLog2
+        value(base_zero.upper) < -kLog2
             ? log_complement(above)
             : tails.lower + log_complement(base_zero.lower - tails.lower) - base_zero.upper;
     return from_smaller(log_add(zero.lower, zero.upper + below), zero.upper + above);

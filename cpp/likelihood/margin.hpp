@@ -6,6 +6,15 @@
 
 namespace distboost {
 
+// The log-likelihood of a row that cannot happen. It is finite, so that sums over rows stay usable.
+inline constexpr double kImpossibleRow = -1e130;
+
+inline std::vector<PredictorBounds> bounds_of(const Likelihood& likelihood) {
+  std::vector<PredictorBounds> bounds;
+  for (int k = 0; k < likelihood.parameters(); ++k) bounds.push_back(likelihood.bounds(k));
+  return bounds;
+}
+
 // The three views are all absent when only values are wanted. The curvature may be absent alone.
 struct MarginRows {
   RowDerivatives density;
@@ -15,6 +24,7 @@ struct MarginRows {
 };
 
 // It has no cache, and all of its calls are one: `locate` writes what `out` has room for.
+// The coordinate is that of P(Y <= y), and is never asked for at the greatest value of y.
 class Margin : public Likelihood {
  public:
   using Likelihood::Likelihood;

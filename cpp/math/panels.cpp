@@ -145,6 +145,7 @@ CountPanel CountWalk::next(double last, double floor) {
   const double narrowest = 4 * kEpsilon * position_;
   width_ = std::max(width_, 2 * narrowest);
   CountPanel panel;
+  panel.first = position_, panel.direction = direction_;
   for (;; width_ = panel.counts / 2) {
     panel.counts = std::ldexp(1, std::ilogb(std::max(std::min(width_, room), 1.0 * kNodes)));
     panel.rule = panel.counts > kNodes ? &summation_rule(panel.counts) : nullptr;
@@ -152,8 +153,7 @@ CountPanel CountWalk::next(double last, double floor) {
     panel.nodes = panel.rule ? kNodes : static_cast<int>(panel.counts);
     panel.sum = 0;
     for (int i = 0; i < panel.nodes; ++i) {
-      const double offset = panel.rule ? panel.counts * panel.rule->node[i] - 0.5 : i;
-      panel.mass[i] = mass_(position_ + direction_ * offset);
+      panel.mass[i] = mass_(panel.position(i));
       panel.sum += panel.weight(i) * panel.mass[i];
     }
     const double error = panel.rule ? panel.counts * roughness(*panel.rule, panel.mass) : 0;

@@ -52,12 +52,17 @@ class Integral {
 
 // A run of counts, by its masses at up to kNodes real points in the order of the walk.
 struct CountPanel {
+  double first;
+  int direction;
   double counts;
   int nodes;
   NodeValues mass;
   const GaussRule* rule;  // Null if the nodes are the counts themselves.
   double sum;
 
+  double position(int node) const {
+    return first + direction * (rule ? counts * rule->node[node] - 0.5 : node);
+  }
   // The counts that a node stands for, and the mass up to and including it.
   double weight(int node) const { return rule ? counts * rule->weight[node] : 1; }
   double running(int node) const;

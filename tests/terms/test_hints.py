@@ -10,7 +10,7 @@ import pytest
 @pytest.mark.parametrize(
     ("formula", "hint"),
     [
-        ("Surv(y, k) ~ x", "Censored responses"),
+        ("y ~ Surv(x, k)", "a whole response"),
         ("y ~ sqr(x)", "Did you mean 'sqrt'"),
         ("y ~ spline(x)", "The functions are"),
         ("y ~ month(x)", r"\.dt\.month"),

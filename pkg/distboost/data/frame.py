@@ -90,6 +90,10 @@ class Frame:
                 missing |= mask
         return missing
 
+    def all_missing(self, names: Iterable[str]) -> Bools:
+        """The rows that lack a value in every one of these columns."""
+        return np.logical_and.reduce([self.missing([name]) for name in names])
+
     def take(self, rows: Ints | Bools) -> Frame:
         """The rows at these positions, or where this mask is true."""
         positions = np.arange(len(self))[rows]

@@ -3,22 +3,38 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from distboost import _core
 from distboost._arrays import Floats
+from distboost.families.observed import (
+    Observed,
+    Scheme,
+    columns_of_schemes,
+    join_response,
+    split_response,
+)
 from distboost.families.sample import Sample
-from distboost.families.support import Support, check_support, check_variation
+from distboost.families.support import (
+    Support,
+    check_bounded,
+    check_intervals,
+    check_support,
+    check_variation,
+)
+
+Self = TypeVar("Self", bound="Family")
+Margin = TypeVar("Margin", bound="MarginFamily")
 
 
 class Family(ABC):
     """A parametric distribution with a link for each parameter. Immutable and picklable.
 
-    A ``response`` below has a row per observation and a column per response, then the number of
-    trials if ``has_trials``. Rows of weight zero never affect what is returned.
+    A ``response`` below has a row per observation, and the columns that `families.observed` lays
+    out for the ``schemes``. Rows of weight zero never affect what is returned.
     """
 
     #: As the summary shows it.
@@ -34,6 +50,41 @@ class Family(ABC):
     has_normal_location: bool = False
     #: The parameter that alone decides whether the response is zero, if there is one.
     hurdle: str | None = None
+    #: "dependent" if its two responses are an event's time and the time that censors it.
+    censoring: str = "independent"
+
+    @property
+    @abstractmethod
+    def margins(self) -> tuple[MarginFamily, ...]:
+        """The family of each response."""
+
+    def margin_slices(self) -> Iterator[tuple[MarginFamily, slice]]:
+        """Each margin, and the place of its parameters."""
+        first = 0
+        for margin in self.margins:
+            yield margin, slice(first, first := first + len(margin.parameters))
+
+    @property
+    def schemes(self) -> tuple[Scheme, ...]:
+        """How each response is recorded. A model's formula decides that."""
+        return tuple(margin.scheme for margin in self.margins)
+
+    @abstractmethod
+    def observing(self: Self, schemes: Sequence[Scheme]) -> Self:
+        """The same family, for responses that are recorded so."""
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether no response is censored or truncated."""
+        return not any(scheme.censored or scheme.truncated for scheme in self.schemes)
+
+    def observed(self, response: Floats) -> tuple[Observed, ...]:
+        return split_response(response, self.schemes)
+
+    def margin_responses(self, response: Floats) -> list[Floats]:
+        """The ``response`` that each margin takes on its own."""
+        pairs = zip(self.observed(response), self.schemes, strict=True)
+        return [join_response([seen], [scheme]) for seen, scheme in pairs]
 
     @property
     def log_scaled(self) -> list[str]:
@@ -72,9 +123,30 @@ class Family(ABC):
         cpp/likelihood/likelihood.hpp says what each means.
         """
 
-    @abstractmethod
     def likelihood(self, bounds: Floats) -> Any:
         """The core's likelihood object. It cannot be pickled, so make it where it is used."""
+        if not any(scheme.truncated for scheme in self.schemes):
+            return self._core_likelihood(bounds, self._observed_margins(bounds))
+        seen, window = (
+            self._core_likelihood(bounds, self._observed_margins(bounds, of_window))
+            for of_window in (False, True)
+        )
+        return _core.truncated_likelihood(seen, window)
+
+    @abstractmethod
+    def _core_likelihood(self, bounds: Floats, margins: Sequence[Any]) -> Any:
+        """From the core's ``ObservedMargin`` of each response."""
+
+    def _observed_margins(self, bounds: Floats, of_window: bool = False) -> list[Any]:
+        columns, width = columns_of_schemes(self.schemes)
+        return [
+            _core.observed_margin(
+                margin.core_margin(bounds[own]),
+                margin.support.range,
+                (width, *((at.left, at.right) if of_window else (at.lower, at.upper)), at.trials),
+            )
+            for (margin, own), at in zip(self.margin_slices(), columns, strict=True)
+        ]
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
@@ -83,6 +155,11 @@ class Family(ABC):
     def notes(self, response: Floats, weights: Floats, eta: Floats) -> list[str]:
         """Sentences that the user should read about a fit, such as a misfitting copula."""
         return []
+
+    def _copy(self: Self, **changed: Any) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), **changed)
+        return twin
 
     def _by_name(self, args: tuple[Any, ...], parameters: dict[str, Any]) -> dict[str, Any]:
         """The arguments of ``__call__`` in order, with the trials ``bd`` at 1 if left out."""
@@ -109,6 +186,32 @@ class MarginFamily(Family):
         self.support = support
         self.has_trials, self.discrete = support.has_trials, support.discrete
         self.continuous = not (support.discrete or support.atoms)
+        self.scheme = Scheme(trials=self.has_trials)
+
+    @property
+    def margins(self) -> tuple[MarginFamily, ...]:
+        return (self,)
+
+    def observing(self: Margin, schemes: Sequence[Scheme]) -> Margin:
+        (scheme,) = schemes
+        return self if scheme == self.scheme else self._copy(scheme=scheme)
+
+    @abstractmethod
+    def core_margin(self, bounds: Floats) -> Any:
+        """The core's ``Margin``, which takes exact values."""
+
+    def _core_likelihood(self, bounds: Floats, margins: Sequence[Any]) -> Any:
+        is_plain = self.scheme == Scheme(trials=self.has_trials)
+        return self.core_margin(bounds) if is_plain else margins[0]
+
+    def sample(self, response: Floats, weights: Floats) -> Sample:
+        """Typical values in the support, for starts and bounds."""
+        (seen,) = self.observed(response)
+        y, used = seen.y, weights > 0
+        if self.scheme.censored:
+            y = np.floor(y) if self.discrete else y
+            used &= self.support.contains(y) & (not self.has_trials or y <= seen.trials)
+        return Sample(y[used], weights[used], *[seen.trials[used]] * self.has_trials)
 
     def inverse_link(self, eta: Floats) -> dict[str, Floats]:
         return {
@@ -117,14 +220,21 @@ class MarginFamily(Family):
         }
 
     def check_response(self, response: Floats, weights: Floats, names: Sequence[str]) -> None:
-        sample = Sample.of(response, weights)
-        check_support(self.support, sample, self.name, names[0])
+        self.check_support(response[weights > 0], names)
+        if self.scheme.censored:
+            check_bounded(
+                self.support, self.observed(response[weights > 0])[0], self.name, names[0]
+            )
         if len(self.parameters) > 1 or (self.discrete and not self.calls_back):
-            check_variation(self.support, sample, self.name, names[0])
+            check_variation(self.support, self.sample(response, weights), self.name, names[0])
 
     def check_support(self, response: Floats, names: Sequence[str]) -> None:
-        sample = Sample.of(response, np.ones(len(response)))
-        check_support(self.support, sample, self.name, names[0])
+        (seen,) = self.observed(response)
+        exact = seen.exact if self.scheme.censored else np.ones(len(response), np.bool_)
+        sample = Sample(seen.y[exact], np.ones(exact.sum()), seen.trials[exact])
+        check_support(self.support, sample, self.name, names[0], self.scheme.censored)
+        if not self.is_exact:
+            check_intervals(self.support, seen, self.name, names[0])
 
     def check_parameter(self, name: str) -> None:
         if name not in self.links:
@@ -146,7 +256,7 @@ class NamedFamily(MarginFamily):
         return hash((self.name, *self.links.values()))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.name, self.links)
+        return type(self), (self.name, self.links), {"scheme": self.scheme}
 
     def to_dict(self) -> dict[str, Any]:
         return {"kind": self.kind, "name": self.name, "links": dict(self.links)}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from distboost.families.bivariate import BivariateDistribution
 from distboost.families.copulas import COPULAS
 from distboost.families.copulas.gaussian import normal_score
 from distboost.families.copulas.rotation import SIGNS, RotatedCopula
+from distboost.families.observed import Scheme
 from distboost.families.univariate import as_family
 
 #: Dependence of the wrong sign is reported once it is this many standard errors from zero.
@@ -50,7 +51,7 @@ class Copula(Family):
         self.copula = _checked_copula(name, rotation)
         self.copula_name = self.copula.base.name
         self.rotation = self.copula.rotation
-        self.margins = _checked_margins(margins)
+        self._margins = tuple(m.observing([Scheme()]) for m in _checked_margins(margins))
         self.calls_back = any(margin.calls_back for margin in self.margins)
         self.links = {
             f"{parameter}{side}": margin.links[parameter]
@@ -63,6 +64,16 @@ class Copula(Family):
         turned = f" rotated {self.rotation}" if self.rotation else ""
         first, second = (margin.name for margin in self.margins)
         self.name = f"{self.copula_name.capitalize()} copula{turned} ({first}, {second})"
+
+    @property
+    def margins(self) -> tuple[MarginFamily, ...]:
+        return self._margins
+
+    def observing(self, schemes: Sequence[Scheme]) -> Copula:
+        if tuple(schemes) == self.schemes:
+            return self
+        pairs = zip(self.margins, schemes, strict=True)
+        return self._copy(_margins=tuple(margin.observing([own]) for margin, own in pairs))
 
     def __repr__(self) -> str:
         return f"Copula({self.copula_name!r}, margins={self.margins!r}, rotation={self.rotation})"
@@ -98,8 +109,8 @@ class Copula(Family):
 
     def check_response(self, response: Floats, weights: Floats, names: Sequence[str]) -> None:
         for side, margin in enumerate(self.margins):
-            margin.check_response(response[:, [side]], weights, [names[side]])
-        if self._has_theta and np.array_equal(*response[weights > 0].T):
+            margin.check_response(self.margin_responses(response)[side], weights, [names[side]])
+        if self._has_theta and self.is_exact and np.array_equal(*response[weights > 0, :2].T):
             raise ValueError(
                 f"the responses {names[0]!r} and {names[1]!r} are equal in every row, so a copula "
                 "has no best fit to them"
@@ -107,16 +118,16 @@ class Copula(Family):
 
     def check_support(self, response: Floats, names: Sequence[str]) -> None:
         for side, margin in enumerate(self.margins):
-            margin.check_support(response[:, [side]], [names[side]])
+            margin.check_support(self.margin_responses(response)[side], [names[side]])
 
     def initial(self, response: Floats, weights: Floats) -> Floats:
         used = weights > 0
-        scores = [_rank_scores(column, weights[used]) for column in response[used].T]
-        parts = [m.initial(response[:, [side]], weights) for side, m in enumerate(self.margins)]
+        scores = [_rank_scores(column, weights[used]) for column in response[used, :2].T]
+        parts = [m.initial(own, weights) for m, own in self._with_responses(response)]
         return self._with_theta(parts, _normal_tau(scores, weights[used]))
 
     def neutral(self, response: Floats, weights: Floats) -> Floats:
-        parts = [m.neutral(response[:, [side]], weights) for side, m in enumerate(self.margins)]
+        parts = [m.neutral(own, weights) for m, own in self._with_responses(response)]
         return self._with_theta(parts, 0.0)
 
     def _with_theta(self, parts: list[Floats], tau: float) -> Floats:
@@ -128,11 +139,13 @@ class Copula(Family):
         return np.concatenate(parts)
 
     def bounds(self, response: Floats, weights: Floats) -> Floats:
-        parts = [m.bounds(response[:, [side]], weights) for side, m in enumerate(self.margins)]
+        parts = [m.bounds(own, weights) for m, own in self._with_responses(response)]
         return np.vstack([*parts, self.copula.base.bounds] if self._has_theta else parts)
 
-    def likelihood(self, bounds: Floats) -> Any:
-        first, second = (margin.likelihood(bounds[own]) for margin, own in self.margin_slices())
+    def _core_likelihood(self, bounds: Floats, margins: Sequence[Any]) -> Any:
+        if not self.is_exact:
+            raise ValueError("a copula's margins cannot be censored or truncated")
+        first, second = (margin.core_margin(bounds[own]) for margin, own in self.margin_slices())
         reflected = self.copula.signs[0] < 0, self.copula.signs[1] < 0
         theta_bounds = bounds[-1:] if self._has_theta else bounds[:0]
         return _core.copula_likelihood(self.copula_name, first, second, *reflected, theta_bounds)
@@ -141,7 +154,7 @@ class Copula(Family):
         notes = [
             note
             for side, (margin, own) in enumerate(self.margin_slices())
-            for note in margin.notes(response[:, [side]], weights, eta[:, own])
+            for note in margin.notes(self.margin_responses(response)[side], weights, eta[:, own])
         ]
         used = weights > 0
         if self._has_theta:
@@ -168,12 +181,8 @@ class Copula(Family):
     def _identity(self) -> tuple[Any, ...]:
         return self.copula_name, self.rotation, self.margins
 
-    def margin_slices(self) -> Iterator[tuple[Family, slice]]:
-        """Each margin, and the place of its parameters."""
-        first, second = self.margins
-        split = len(first.parameters)
-        yield first, slice(split)
-        yield second, slice(split, split + len(second.parameters))
+    def _with_responses(self, response: Floats) -> list[tuple[MarginFamily, Floats]]:
+        return list(zip(self.margins, self.margin_responses(response), strict=True))
 
     def _tau_note(self, weights: Floats, eta: Floats) -> str:
         taus = self.copula.kendall_tau(self.inverse_link(eta)["theta"])

@@ -111,6 +111,26 @@ class FrozenDistribution(ABC):
         """The mean of min(Y, t). For a time, the area under the survival curve up to t."""
         return restricted_mean(self, _numbers("t", t))
 
+    def log_probability(self, lower: ArrayLike, upper: ArrayLike) -> Floats:
+        """log P(lower < Y <= upper); or `logpdf`, where the two ends are equal."""
+        low, high = np.broadcast_arrays(_numbers("lower", lower), _numbers("upper", upper))
+        if (exact := low == high).all():
+            return self.logpdf(high)
+        density = self.logpdf(np.where(exact, high, np.nan))
+        low, high = np.where(exact, np.nan, low), np.where(exact, np.nan, high)
+        below, above = self.logcdf(high), self.logsf(low)
+        # Of the two tails that hold the interval, the smaller loses fewer digits.
+        whole = np.minimum(below, above)
+        beyond = np.where(
+            below <= above,
+            self.logcdf(np.where(below <= above, low, np.nan)),
+            self.logsf(np.where(below <= above, np.nan, high)),
+        )
+        with np.errstate(all="ignore"):
+            gap = np.where(np.isneginf(whole), 0.0, np.minimum(beyond - whole, 0.0))
+            rest = np.where(gap < -1, np.log1p(-np.exp(gap)), np.log(-np.expm1(gap)))
+        return np.where(exact, density, whole + rest)[()]
+
     def ppf(self, q: ArrayLike) -> Floats:
         """The least y in the support with ``cdf(y) >= q``; NaN for q outside [0, 1]."""
         return self._quantile(q, upper=False)

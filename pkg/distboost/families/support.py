@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from distboost._arrays import Bools, Floats
+from distboost.families.observed import Observed
 from distboost.families.sample import Sample
 
 
@@ -27,6 +28,14 @@ class Support:
     has_trials: bool = False
     #: What to do about a value outside, if another family is not the answer.
     advice: str = ""
+
+    @property
+    def range(self) -> tuple[float, float, bool, bool, bool]:
+        """The ends, whether it is discrete, and whether each end has mass."""
+        at_lower, at_upper = (
+            bool(self.discrete or end in self.atoms) for end in (self.lower, self.upper)
+        )
+        return self.lower, self.upper, self.discrete, at_lower, at_upper
 
 
 def _is_count(y: Floats) -> Bools:
@@ -63,7 +72,9 @@ def _is_between(lower: float, upper: float, y: Floats) -> Bools:
     return (lower < y) & (y < upper)
 
 
-def check_support(support: Support, sample: Sample, family: str, column: str) -> None:
+def check_support(
+    support: Support, sample: Sample, family: str, column: str, is_censored: bool = False
+) -> None:
     """Refuse values outside the support, and say which families would take them."""
     outside = ~support.contains(sample.y)
     if support.has_trials:
@@ -73,11 +84,52 @@ def check_support(support: Support, sample: Sample, family: str, column: str) ->
         return
     count = int(outside.sum())
     advice = support.advice or _advice(support, sample)
+    if is_censored and (sample.y[outside] == support.lower).all():
+        advice = (
+            " An event before the first time that could be recorded is left-censored there; "
+            'write such rows with Surv(lower, upper, type="interval2").'
+        )
     raise ValueError(
         f"the response {column!r} is outside the support of the {family} family: it must be "
         f"{support.description}, but {count:,} of {len(outside):,} values "
         f"{'is' if count == 1 else 'are'} not (such as {sample.y[outside][0]:.12g}).{advice}"
     )
+
+
+def check_intervals(support: Support, seen: Observed, family: str, column: str) -> None:
+    """Refuse censored or truncated rows that the family could never give."""
+    least, greatest, _, has_least, _ = support.range
+    most = seen.trials if support.has_trials else greatest
+    lower, upper = (np.floor(e) if support.discrete else e for e in (seen.lower, seen.upper))
+    is_empty = (upper <= lower) | (upper < least) | (lower >= most)
+    is_empty |= (upper == least) & (not has_least)
+    # An end may lie one step below the least value, so as to include that.
+    is_stray = np.isfinite(seen.lower) & (seen.lower < np.nextafter(least, -np.inf))
+    if (wrong := ~seen.exact & (is_empty | is_stray)).any():
+        row = int(wrong.argmax())
+        raise ValueError(
+            f"the response {column!r} is censored outside the support of the {family} family: it "
+            f"must be {support.description}, but {wrong.sum():,} of {len(wrong):,} intervals say "
+            f"otherwise (such as that from {seen.lower[row]:.12g} to {seen.upper[row]:.12g})."
+        )
+    has_mass = support.discrete | np.isin(seen.y, support.atoms)
+    if (wrong := seen.exact & has_mass & (seen.y == seen.left)).any():
+        raise ValueError(
+            f"the response {column!r} equals its left limit, {seen.y[wrong][0]:.12g}, in "
+            f"{wrong.sum():,} of {len(wrong):,} rows, but the truncation excludes that value. "
+            "Give the greatest value that could not be seen as the limit."
+        )
+
+
+def check_bounded(support: Support, seen: Observed, family: str, column: str) -> None:
+    """Refuse intervals that all reach the same end of the support."""
+    most = seen.trials if support.has_trials else support.upper
+    for side, is_open in (("right", seen.upper >= most), ("left", seen.lower <= support.lower)):
+        if is_open.all():
+            raise ValueError(
+                f"the response {column!r} has no event: it is {side}-censored in every row, so "
+                f"the {family} family has no best fit to it"
+            )
 
 
 def _advice(support: Support, sample: Sample) -> str:

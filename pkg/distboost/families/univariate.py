@@ -80,12 +80,12 @@ class UnivariateFamily(NamedFamily):
         return NativeDistribution(self, self.definition, self._by_name(args, parameters))
 
     def initial(self, response: Floats, weights: Floats) -> Floats:
-        return self._on_link_scale(linked_start, Sample.of(response, weights))
+        return self._on_link_scale(linked_start, self.sample(response, weights))
 
     def bounds(self, response: Floats, weights: Floats) -> Floats:
-        return self._on_link_scale(linked_bounds, Sample.of(response, weights))
+        return self._on_link_scale(linked_bounds, self.sample(response, weights))
 
-    def likelihood(self, bounds: Floats) -> Any:
+    def core_margin(self, bounds: Floats) -> Any:
         scales = [parameter.scale for parameter in self.definition.parameters]
         return _core.margin(self.definition.core_name, list(self.links.values()), scales, bounds)
 
@@ -141,7 +141,8 @@ def _find_definition(name: object) -> Definition:
     if name.lower() not in aliases and (stem := _CENSORED.fullmatch(name)) and stem[1] in CATALOGUE:
         raise ValueError(
             f"unknown family {name!r}. In R it is {stem[1]} for a censored or truncated response, "
-            f"which no native family fits; plain {stem[1]} would be biased."
+            f"which the formula marks here: give {stem[1]!r} with Surv(time, event) ~, "
+            "censored(y, left=, right=) ~ or truncated(y, left=, right=) ~."
         )
     close = get_close_matches(name.lower(), aliases, n=1, cutoff=0.75)
     hint = f" Did you mean {aliases[close[0]]!r}?" if close else ""

@@ -8,6 +8,8 @@ import numpy as np
 from scipy import special
 
 from distboost._arrays import Bools, Floats
+from distboost.families import Family
+from distboost.families.sample import Sample
 
 #: A row is a gross outlier if its log-likelihood is this far below the median, plus so many
 #: times the range between the deciles. For a Normal that is about nine standard deviations.
@@ -25,6 +27,24 @@ MOST_REFITS = 5
 #: number, more than they would by this chance.
 _CELL_EDGES = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99, 0.999)
 _CHANCE = 1e-3
+
+
+def unit_shifts(family: Family, response: Floats, weights: Floats) -> Floats:
+    """What to add to log-likelihoods, so that densities and probabilities can be compared.
+
+    A density has units, and a narrow interval is no less likely for being narrow.
+    """
+    shifts = np.zeros(len(response))
+    for margin, seen in zip(family.margins, family.observed(response), strict=True):
+        if margin.discrete or not (margin.scheme.censored or margin.support.atoms):
+            continue
+        inner = ~np.isin(seen.y, margin.support.atoms)
+        if (used := inner & (weights > 0)).any() and (
+            spread := Sample(seen.y[used], weights[used]).spread
+        ):
+            widths = np.where(seen.exact, 1.0, np.minimum(seen.upper - seen.lower, spread))
+            shifts += np.where(inner, np.log(spread) - np.log(widths), 0.0)
+    return shifts
 
 
 def extreme_rows(log_likelihood: Floats, margin: float = _MARGIN) -> tuple[Bools, float, float]:

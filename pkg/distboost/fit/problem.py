@@ -67,7 +67,8 @@ class Problem:
         """A copy of the drawn rows alone, weighted by how often they were drawn."""
         rows = np.flatnonzero(counts)
         drawn = replace(self.take(rows), weights=self.weights[rows] * counts[rows])
-        self.family.check_response(drawn.response, drawn.weights, ("response", "second response"))
+        names = ["response", *(f"response {j + 2}" for j in range(self.family.n_responses - 1))]
+        self.family.check_response(drawn.response, drawn.weights, names)
         return drawn
 
     def in_fold(self, fold: Fold) -> Problem:

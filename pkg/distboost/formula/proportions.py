@@ -9,6 +9,7 @@ import numpy as np
 from distboost._arrays import Floats
 from distboost.data import Frame, Numbers
 from distboost.data.rows import WEIGHTS_COLUMN
+from distboost.families.observed import Scheme
 from distboost.formula.reader import ModelFrame
 from distboost.formula.spec import TRIALS_COLUMN, ModelSpec
 from distboost.terms import Call, Chain, Name, Node
@@ -21,7 +22,8 @@ _ROUNDING = 0.005 + 1e-9
 def as_successes(rows: ModelFrame) -> ModelFrame:
     """The same rows as counts of successes, if they are such proportions; else unchanged."""
     spec, trials = rows.spec, rows.weights
-    if not isinstance(spec.trials_node, Literal) or spec.trials_node.value != 1:
+    is_binary = isinstance(spec.trials_node, Literal) and spec.trials_node.value == 1
+    if not is_binary or spec.schemes != (Scheme(trials=True),):
         return rows
     used = trials > 0
     shares, own = rows.response[used, 0], trials[used]

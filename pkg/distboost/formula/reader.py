@@ -23,8 +23,11 @@ from distboost.data.screened import Screen, ScreenedData
 from distboost.data.sources import read_vector
 from distboost.data.summaries import ColumnSummary, summarise_labels
 from distboost.families import Family
+from distboost.families.observed import join_response
+from distboost.formula.censoring import censoring_notes, check_events, with_event_codes
 from distboost.formula.expansion import Expansion
 from distboost.formula.genotypes import as_case_control
+from distboost.formula.outcomes import Outcome
 from distboost.formula.outliers import Outliers
 from distboost.formula.sides import read_sides, split_responses
 from distboost.formula.spec import TRIALS_COLUMN, Candidates, ModelSpec, check_design_size
@@ -125,14 +128,21 @@ def read_model(
     frame, groups_name = _with_column(frame, "groups", groups, _GROUPS_COLUMN)
     offsets = {name: side.offsets for name, side in sides.items()}
     offset_columns = columns_of(*(node for nodes in offsets.values() for node in nodes))
-    essential = [*columns_of(*responses, *([trials] if trials else [])), *offset_columns]
-    essential += [name for name in (weights_name, groups_name) if name is not None]
+    others = [*columns_of(*([trials] if trials else [])), *offset_columns]
+    others += [name for name in (weights_name, groups_name) if name is not None]
+    essential = [*columns_of(*responses), *others]
 
-    expansion = Expansion(sides, frame, responses, set(essential), vocabulary)
-    kept = _kept_rows(frame, [*essential, *expansion.required], missing, notes)
+    outcomes = [Outcome.of(node) for node in responses]
+    measured = [node for outcome in outcomes for node in outcome.measured]
     for name in columns_of(*responses):
+        frame.require(name)
+    expansion = Expansion(sides, frame, measured, set(essential), vocabulary)
+    needed = [names for outcome in outcomes for names in outcome.dropping()]
+    needed += [(name,) for name in (*others, *expansion.required)]
+    kept = _kept_rows(frame, needed, missing, notes)
+    for name in columns_of(*measured):
         warn_of_total(name, frame[name], kept, notes)
-    for name in (node.name for node in responses if isinstance(node, Name)):
+    for name in (node.name for node in measured if isinstance(node, Name)):
         check_not_dates(name, frame[name])
     training = frame.snapshot(dict.fromkeys([*essential, *expansion.columns]), kept)
     row_weights = (
@@ -150,7 +160,7 @@ def read_model(
     spec = ModelSpec(
         formula=formula if isinstance(formula, str) else dict(formula),
         parameters=tuple(family.parameters),
-        response_names=tuple(getattr(node, "name", node.text) for node in responses),
+        response_names=tuple(outcome.name for outcome in outcomes),
         weights_name=None if weights_name == WEIGHTS_COLUMN else weights_name,
         terms=terms,
         terms_of=terms_of,
@@ -158,15 +168,19 @@ def read_model(
         column_summaries=summaries,
         loci={name: locus for name, locus in loci.items() if locus is not None},
         array_width=array_width,
-        response_nodes=tuple(freeze(node, training) for node in responses),
+        response_nodes=tuple(with_event_codes(freeze(n, training), training) for n in responses),
         trials_node=trials,
         offset_nodes={k: tuple(freeze(n, training) for n in nodes) for k, nodes in offsets.items()},
         kept=expansion.kept,
         short_splines=expansion.short_splines,
     )
     own_offsets, labels = spec.offsets(training), read_groups(training, groups_name)
+    observed = spec.observed(training)
+    for outcome, seen in zip(spec.outcomes, observed, strict=True):
+        check_events(outcome, seen, row_weights > 0, training)
+        notes += censoring_notes(outcome, seen)
     rows = ModelFrame(
-        training, spec.response(training), row_weights, own_offsets, labels,
+        training, join_response(observed, spec.schemes), row_weights, own_offsets, labels,
         spec=spec, kept=kept, notes=notes, screen=screen,
     )  # fmt: skip
     return rows.in_listed_order() if any(spec.kept) else rows
@@ -205,18 +219,20 @@ def _with_column(frame: Frame, argument: str, given: Any, column: str) -> tuple[
     return frame.assign({column: read_vector(argument, given, frame)}), column
 
 
-def _kept_rows(frame: Frame, names: Iterable[str], missing: str, notes: list[str]) -> Bools:
-    """One mask for all formulas, the weights and the offsets."""
+def _kept_rows(
+    frame: Frame, needed: Iterable[tuple[str, ...]], missing: str, notes: list[str]
+) -> Bools:
+    """One mask for all formulas, the weights and the offsets: a value from each set of columns."""
     kept = np.ones(len(frame), np.bool_)
     counts: dict[str, int] = {}
-    for name in dict.fromkeys(names):
-        if (mask := frame[name].missing()) is not None:
+    for names in dict.fromkeys(needed):
+        if frame[names[0]].missing() is not None and (mask := frame.all_missing(names)).any():
             kept &= ~mask
-            counts[name] = int(np.count_nonzero(mask))
+            counts[" and ".join(map(quoted, names))] = int(np.count_nonzero(mask))
     if not len(frame):
         raise ValueError("The data have no rows.")
     worst = sorted(counts, key=lambda name: -counts[name])
-    where = ", ".join(f"{quoted(name)} ({counts[name]:,})" for name in worst[:5])
+    where = ", ".join(f"{name} ({counts[name]:,})" for name in worst[:5])
     where += f" and {count_of(len(worst) - 5, 'more column')}" if len(worst) > 5 else ""
     if counts and missing != "drop":
         raise ValueError(f"Values are missing in {where}. Use missing='drop' to drop those rows.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,15 @@ from distboost.data import Frame, tidy
 from distboost.data.times import TIME_TYPES, time_text
 from distboost.families import Family
 from distboost.formula.algebra import Side, split_side
+from distboost.formula.outcomes import Outcome, trials_of
 from distboost.formula.parser import parse_formula
+from distboost.formula.surv import Surv
 from distboost.terms import Call, Chain, Name, Node, columns_of, ungrouped
 from distboost.terms.registry import kind_of
-from distboost.terms.syntax import Literal
+from distboost.terms.syntax import Literal, data_options, rewrite
 
 _CONSTANTS = {"pi": math.pi, "np.pi": math.pi, "math.pi": math.pi, "np.e": math.e}
+_OPEN_LIMITS = {"Inf", "np.inf", "math.inf", "None", "NULL", "NA"}
 
 
 def read_sides(
@@ -39,25 +42,53 @@ def read_sides(
     sides = {name: side_of[texts[name]] if name in texts else Side() for name in family.parameters}
     if isinstance(formula, str) and side_of[formula].offsets:
         _keep_offsets_in_locations(sides, family, notes)
-    return _resolve(left, frame, context), sides
+    return _resolve(rewrite(left, _without_open_limits), frame, context), sides
 
 
 def split_responses(left: Node, family: Family) -> tuple[tuple[Node, ...], Node | None]:
     """The responses, and the trials if the left side is ``cbind(successes, failures)``."""
     nodes = _listed(left)
     if family.has_trials and len(nodes) == 2 and isinstance(ungrouped(left), Call):
-        return nodes[:1], _trials(*nodes)
+        return nodes[:1], trials_of(*nodes)
+    if family.censoring == "dependent":
+        return _with_censoring_time(left), None
     if len(nodes) != family.n_responses:
-        advice = "Two responses need a db.Copula family; for their sum write I(a + b)."
-        if family.n_responses == 2:
-            advice = "Write 'y1 + y2 ~ ...'."
+        advice = "Several responses need a db.Copula family; for their sum write I(a + b)."
+        if family.n_responses > 1:
+            advice = f"Write '{' + '.join(f'y{j + 1}' for j in range(family.n_responses))} ~ ...'."
         raise ValueError(
             f"The family {family.name} takes {count_of(family.n_responses, 'response')}, but "
             f"{quoted(left.text)} names {len(nodes)}. {advice}"
         )
     if len({node.key for node in nodes}) < len(nodes) or not all(map(columns_of, nodes)):
         raise ValueError(f"In {quoted(left.text)}, each response must be a different column.")
-    return nodes, None
+    for node, margin in zip(nodes, family.margins, strict=True):
+        if Outcome.of(node).trials is not None and not margin.has_trials:
+            raise ValueError(
+                f"{quoted(node.text)} gives numbers of trials, which {margin.name} has not."
+            )
+    return nodes, Outcome.of(nodes[0]).trials if family.has_trials else None
+
+
+def _with_censoring_time(left: Node) -> tuple[Node, Node]:
+    """Only the earlier of the two times is seen, and it censors the other."""
+    surv = Outcome.of(left).value
+    is_whole = isinstance(surv, Surv) and surv.call is ungrouped(left)
+    if not (
+        isinstance(surv, Surv) and is_whole and surv.event and surv.type in ("right", "counting")
+    ):
+        raise ValueError(
+            "Dependent censoring takes one right-censored response, Surv(time, event) or "
+            f"Surv(entry, time, event), not {quoted(left.text)}."
+        )
+    return left, surv.of_censoring()
+
+
+def _without_open_limits(node: Node) -> Node:
+    if not isinstance(node, Call) or node.function not in ("censored", "truncated"):
+        return node
+    limits = {k: v for k, v in node.keywords.items() if v.key.lstrip("+-") not in _OPEN_LIMITS}
+    return Call(node.function, node.arguments, limits, node.text)
 
 
 def _texts(formula: Any, family: Family) -> dict[str, str]:
@@ -77,32 +108,22 @@ def _texts(formula: Any, family: Family) -> dict[str, str]:
 def _one_left(lefts: dict[str, Node], family: Family) -> Node:
     """The left side that the parameters agree on. A copula's margins may each name their own."""
 
-    def distinct(ending: str) -> list[Node]:
-        own = (left for name, left in lefts.items() if name.endswith(ending))
+    def distinct(names: Iterable[str]) -> list[Node]:
+        own = (lefts[name] for name in names if name in lefts)
         return list({tuple(node.key for node in _listed(left)): left for left in own}.values())
 
-    every, margins = distinct(""), [distinct("1"), distinct("2")]
+    every = distinct(lefts)
+    margins = [distinct(family.parameters[own]) for _, own in family.margin_slices()]
     if not every:
         raise ValueError("The formula has no response. Name it before the '~', as in 'y ~ x'.")
     if len(every) == 1:
         return every[0]
-    if family.n_responses == 2 and len(every) == 2 and all(len(own) == 1 for own in margins):
-        return Call("cbind", [node for (left,) in margins for node in _listed(left)])
+    if len(every) == family.n_responses and all(len(own) == 1 for own in margins):
+        return Call("cbind", [left for (left,) in margins])
     raise ValueError(
         f"The formulas name different responses, {listing([left.text for left in every])}. "
         "Give the whole left side once, and start the other formulas with '~'."
     )
-
-
-def _trials(successes: Node, failures: Node) -> Node:
-    """Those of ``cbind(k, n - k)`` are n, so that new rows need no successes."""
-    inner = ungrouped(failures)
-    if isinstance(inner, Call) and inner.function == "I" and len(inner.arguments) == 1:
-        inner = ungrouped(inner.arguments[0])
-    is_difference = isinstance(inner, Chain) and list(inner.operators) == ["-"]
-    if is_difference and inner.children[1].key == successes.key:
-        return inner.children[0]
-    return Chain([Call("I", [node]) for node in (successes, failures)], ["+"])
 
 
 def _listed(left: Node) -> tuple[Node, ...]:
@@ -114,7 +135,7 @@ def _listed(left: Node) -> tuple[Node, ...]:
 
 def _keep_offsets_in_locations(sides: dict[str, Side], family: Family, notes: list[str]) -> None:
     """A shared formula's offset is an exposure or a baseline: no part of a scale or shape."""
-    locations = {family.parameters[0]}
+    locations = {family.parameters[own][0] for _, own in family.margin_slices()}
     if family.hurdle:
         mu, offset = family.parameters[0], sides[family.hurdle].offsets[0].text
         raise ValueError(
@@ -124,8 +145,6 @@ def _keep_offsets_in_locations(sides: dict[str, Side], family: Family, notes: li
             f"{{'{mu}': 'y ~ x', '{family.hurdle}': '~ x + offset(-({offset}))'}}; for a size that "
             f"grows with it, put offset({offset}) in the formula of {mu}."
         )
-    if family.n_responses == 2:
-        locations.update([name for name in family.parameters if name.endswith("2")][:1])
     for name in set(sides) - locations:
         sides[name] = Side(sides[name].intercept, [], sides[name].summands)
     if len(sides) > len(locations):
@@ -155,7 +174,9 @@ def _resolve(node: Node, frame: Frame | None, context: Mapping[str, Any]) -> Nod
         elif option == "by" and isinstance(child, Literal) and isinstance(child.value, str):
             children.append(Name(child.value))
         else:
-            children.append(_resolve(child, frame if option == "by" else None, context))
+            children.append(
+                _resolve(child, frame if option in data_options(node) else None, context)
+            )
     node = node.with_children(children)
     check_limit(
         len(node.key), MAX_FORMULA_LENGTH, f"Written out, {quoted(node.text)}", "characters"

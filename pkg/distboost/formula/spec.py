@@ -19,6 +19,7 @@ from distboost.data.rows import WEIGHTS_COLUMN, read_weights
 from distboost.data.sources import frame_from_exog
 from distboost.data.summaries import ColumnSummary, check_clocks
 from distboost.data.variants import Locus, MixedLocus
+from distboost.families.observed import Observed, Scheme, join_response
 from distboost.formula.genotypes import (
     allele_frequencies,
     check_variants,
@@ -26,9 +27,11 @@ from distboost.formula.genotypes import (
     known_cases,
     with_variants,
 )
+from distboost.formula.outcomes import Outcome
 from distboost.terms import Name, Node, Number, Term, columns_of
 from distboost.terms.base import variables_of
 from distboost.terms.expressions import evaluate_numbers
+from distboost.terms.syntax import Literal
 from distboost.terms.unseen import scorable_rows
 
 #: The column in which training rows keep trials that were passed as an array.
@@ -59,6 +62,7 @@ class ModelSpec(Generic[AnyTerm]):
     #: See `Frame.array_width`.
     array_width: int | None
     response_nodes: tuple[Node, ...]
+    #: Of a model with one response.
     trials_node: Node | None
     offset_nodes: dict[str, tuple[Node, ...]]
     #: Of a model that has its rows: for each parameter, the terms in ``keep()``.
@@ -75,6 +79,15 @@ class ModelSpec(Generic[AnyTerm]):
     def for_joint_fit(self) -> ModelSpec[AnyTerm]:
         terms = tuple(self.short_splines.get(j, term) for j, term in enumerate(self.terms))
         return replace(self, terms=terms, short_splines={}) if self.short_splines else self
+
+    @cached_property
+    def outcomes(self) -> tuple[Outcome, ...]:
+        first, *others = map(Outcome.of, self.response_nodes)
+        return replace(first, trials=first.trials or self.trials_node), *others
+
+    @property
+    def schemes(self) -> tuple[Scheme, ...]:
+        return tuple(outcome.scheme for outcome in self.outcomes)
 
     @property
     def variants(self) -> dict[str, tuple[str, int]]:
@@ -128,28 +141,37 @@ class ModelSpec(Generic[AnyTerm]):
         return with_variants(frame, self.loci, self.column_summaries, row_loci)
 
     def response(self, frame: Frame) -> Floats:
-        """A column per response, then the trials if there are any; NaN where missing."""
+        """As `families.observed` lays it out. A missing response is NaN in its first column."""
+        return join_response(self.observed(frame), self.schemes)
+
+    def observed(self, frame: Frame) -> list[Observed]:
         if frame.array_width and not all(n in frame for n in columns_of(*self.response_nodes)):
             raise ValueError(
                 f"This needs the response {listing(self.response_names)} too. Pass a pair "
                 "(endog, exog) named as in the fit, or a data frame."
             )
-        columns = [evaluate_numbers(node, frame) for node in self.response_nodes]
+        self._check_trials_known(frame)
+        first, *others = (outcome.read(frame) for outcome in self.outcomes)
         if self.trials_node is not None and is_case_control(self.response_nodes[0]):
-            columns[0] = known_cases(self.response_names[0], columns[0])
-        trials = self.trials(frame)
-        return np.array(columns if trials is None else [*columns, trials]).T
+            first = Observed.of(known_cases(self.response_names[0], first.y))
+        return [first, *others]
 
     def trials(self, frame: Frame) -> Floats | None:
-        """The number of trials in each row, or None if the family has none."""
-        if self.trials_node is None:
+        """The trials in each row, with a column per response if there are several; or None."""
+        self._check_trials_known(frame)
+        nodes = [outcome.trials for outcome in self.outcomes]
+        if not any(nodes):
             return None
-        if columns_of(self.trials_node) == (TRIALS_COLUMN,) and TRIALS_COLUMN not in frame:
+        columns = [evaluate_numbers(node or Literal(1.0), frame) for node in nodes]
+        return np.array(columns[0]) if len(columns) == 1 else np.column_stack(columns)
+
+    def _check_trials_known(self, frame: Frame) -> None:
+        node = self.trials_node
+        if node is not None and columns_of(node) == (TRIALS_COLUMN,) and TRIALS_COLUMN not in frame:
             raise ValueError(
                 "The trials were passed as an array, so those of new rows are unknown. "
                 "Fit with the name of a column as bd."
             )
-        return np.array(evaluate_numbers(self.trials_node, frame))
 
     def weights(self, frame: Frame) -> Floats:
         """The weights column if the frame has it, else ones; NaN where missing."""

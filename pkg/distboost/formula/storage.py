@@ -68,7 +68,7 @@ class _Spec:
         require(
             0 < len({each.name for each in self.parameters}) == len(self.parameters), "parameters"
         )
-        require(len(self.responses) in (1, 2), "responses")
+        require(self.responses, "responses")
         require(len({term.label for term in self.terms}) == len(self.terms) <= MAX_TERMS, "terms")
         for positions in (each.terms for each in self.parameters):
             require(len(set(positions)) == len(positions), "terms")

@@ -91,6 +91,9 @@ def _record(
     require(spec.parameters == family.parameters, "parameters")
     require(len(spec.response_names) == family.n_responses, "responses")
     require((spec.trials_node is not None) == family.has_trials, "trials")
+    pairs = zip(spec.schemes, family.margins, strict=True)
+    require(all(margin.has_trials or not scheme.trials for scheme, margin in pairs), "trials")
+    family = family.observing(spec.schemes)
     require(type(saved.get("fits")) is list and 0 < len(saved["fits"]) <= _MOST_FITS, "fits")
     fits = [structure(fit, kinds[kind], "fits", family=family, spec=spec) for fit in saved["fits"]]
     for fit in fits:

@@ -70,7 +70,10 @@ _INSTEAD = {
     "offset": "An offset must be a whole term on the right.",
     "relevel": REFERENCE_ADVICE,
     "cut": "Cut the column beforehand, or write bbs(x) for a smooth effect.",
-    "Surv": "Censored responses are not supported.",
+    **dict.fromkeys(
+        ("Surv", "censored", "truncated"), "It must be a whole response, to the left of the '~'."
+    ),
+    "strata": "Give that column to every parameter, so that each stratum has its own curve.",
     **dict.fromkeys(
         ("year", "month", "week", "day", "hour", "yday", "wday", "weekdays", "months", "format"),
         "Make a part of a date a column beforehand, as with .dt.month.",

@@ -11,6 +11,11 @@ from collections.abc import Callable, Iterator, Sequence
 from distboost._util.limits import MAX_NESTING, check_limit
 from distboost.data import backticked
 
+_DATA_OPTIONS = {
+    "seq": (), "Surv": ("time", "time2", "event"),
+    "censored": ("left", "right"), "truncated": ("left", "right"),
+}  # fmt: skip
+
 
 class Node:
     __slots__ = ("children", "height", "key", "text")
@@ -116,11 +121,15 @@ class Call(Node):
 
 
 def data_children(node: Node) -> tuple[Node, ...]:
-    """The children that stand for data. Of a call's options, only ``by`` does."""
+    """The children that stand for data. Few of a call's options do."""
     if not isinstance(node, Call):
         return node.children
-    by = node.keywords.get("by")
-    return node.arguments if by is None or node.function == "seq" else (*node.arguments, by)
+    options = data_options(node)
+    return (*node.arguments, *(own for name, own in node.keywords.items() if name in options))
+
+
+def data_options(call: Call) -> tuple[str, ...]:
+    return _DATA_OPTIONS.get(call.function, ("by",))
 
 
 def columns_of(*nodes: Node) -> tuple[str, ...]:

@@ -18,7 +18,6 @@ from distboost.families.callback.start import StartSearch
 from distboost.families.callback.tables import rows_at_a_time, tabulate
 from distboost.families.frozen import FrozenDistribution
 from distboost.families.rows import as_floats
-from distboost.families.sample import Sample
 
 
 class CallbackDistribution(FrozenDistribution):
@@ -89,10 +88,10 @@ class CallbackFamily(DensityFamily):
         return CallbackDistribution(self, self._by_name(args, parameters))
 
     def initial(self, response: Floats, weights: Floats) -> Floats:
-        return StartSearch(self, Sample.of(response, weights)).start
+        return StartSearch(self, self.sample(response, weights)).start
 
     def bounds(self, response: Floats, weights: Floats) -> Floats:
-        return StartSearch(self, Sample.of(response, weights)).bounds()
+        return StartSearch(self, self.sample(response, weights)).bounds()
 
-    def likelihood(self, bounds: Floats) -> Any:
+    def core_margin(self, bounds: Floats) -> Any:
         return _core.callback_margin(CallbackLikelihood(self, bounds), self.has_trials, bounds)

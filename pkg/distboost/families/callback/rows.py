@@ -17,6 +17,8 @@ RowFunction = Callable[[Floats, Floats], Floats]
 #: Differences over one step and two should agree to this share; the error left is its square.
 _AGREEMENT = 3e-5
 _SHRINKAGE = 64.0
+#: As in the core, a finite stand-in for a tail that is empty.
+_FAR_LOGIT = 1e130
 
 
 class CallbackLikelihood:
@@ -44,8 +46,9 @@ class CallbackLikelihood:
         return distribution_of_rows(self.family, response, eta).log_density(response[:, 0])
 
     def _logit(self, response: Floats, eta: Floats) -> Floats:
-        below, above = log_tails(distribution_of_rows(self.family, response, eta), response[:, 0])
-        return below - above
+        distribution = distribution_of_rows(self.family, response, eta)
+        below, above = log_tails(distribution, response[:, 0], np.arange(len(eta)))
+        return (below - above).clip(-_FAR_LOGIT, _FAR_LOGIT)
 
     @np.errstate(all="ignore")
     def _columns(

@@ -89,8 +89,9 @@ def _spike(record: JointRecord, run: Run) -> float | None:
     family, used = record.family, run.problem.weights > 0
     if family.n_responses > 1 or not getattr(family, "continuous", False):
         return None
+    used &= family.observed(run.problem.response)[0].exact
     y = run.problem.response[used]
-    values, counts = np.unique(y, return_counts=True)
+    values, counts = np.unique(y[:, 0], return_counts=True)
     if len(values) < 2 or counts.max() < _LEAST_ROWS:
         return None
     value = values[counts.argmax()]
@@ -103,7 +104,7 @@ def _spike(record: JointRecord, run: Run) -> float | None:
 def _separation(record: JointRecord, run: Run) -> Iterator[str]:
     """Where the likelihood of counts keeps rising as an effect grows without end."""
     problem, ends = run.problem, ends_of(run.problem)
-    if len(ends) == 2:
+    if "a success" in ends:
         used = problem.weights > 0
         eta, (none, every) = run.out["eta"][used, 0], (own[used] for own in ends.values())
         if (none | every).all() and eta[none].max(initial=-np.inf) < eta[every].min(initial=np.inf):

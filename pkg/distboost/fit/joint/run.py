@@ -14,11 +14,19 @@ from distboost._arrays import Bools, Floats
 from distboost._util.runtime import Tick
 from distboost.families import Family
 from distboost.families.effects import Effects
+from distboost.families.observed import log_likelihood, trials_of
 from distboost.families.roles import LOCATION, SCALE, SHAPE, roles
 from distboost.fit.joint.attribution import attribute
 from distboost.fit.joint.problem import JointProblem
 from distboost.fit.joint.separation import dispersions, separated_rows
-from distboost.fit.outliers import MASKED_MARGIN, MOST_REFITS, extreme_rows, is_predictable, varies
+from distboost.fit.outliers import (
+    MASKED_MARGIN,
+    MOST_REFITS,
+    extreme_rows,
+    is_predictable,
+    unit_shifts,
+    varies,
+)
 from distboost.fit.start import Start, find_start
 from distboost.records import CONSTANT, Gains, Pair
 from distboost.records.base import mixture
@@ -93,10 +101,11 @@ class Run:
         predictors = problem.offsets[rows] + self.start.constants, self.out["eta"][rows]
         values = [likelihood.log_likelihood(problem.response[rows], eta) for eta in predictors]
         if (spread := np.sqrt(self._new_group_variances()[rows])).any():
-            family, y = problem.family, problem.response[rows]
-            trials = y[:, -1] if family.has_trials else None
+            family = problem.family
+            observed = family.observed(problem.response[rows])
+            trials = trials_of(observed, family.schemes)
             mixed = mixture(Effects.of(family, predictors[1], spread, self.start.bounds, trials))
-            values[1] = mixed.logpdf(y if family.n_responses == 2 else y[:, 0])
+            values[1] = log_likelihood(mixed, observed)
         risks = -np.array(values) @ held_out[rows]
         return np.where(np.isfinite(risks), risks, np.inf)
 
@@ -200,8 +209,11 @@ def run(
 
 def _extreme(fitted: Run, among: Bools, *margin: float) -> Bools:
     """By the locations alone, as a varying scale could cover for an outlier."""
-    extreme = np.zeros_like(among)
-    extreme[among] = extreme_rows(fitted.out["first_stage"][among], *margin)[0]
+    extreme, problem = np.zeros_like(among), fitted.problem
+    values = fitted.out["first_stage"] + unit_shifts(
+        problem.family, problem.response, among.astype(float)
+    )
+    extreme[among] = extreme_rows(values[among], *margin)[0]
     return extreme
 
 

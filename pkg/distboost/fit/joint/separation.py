@@ -1,4 +1,4 @@
-"""Levels in which a count is always at an end of its range, so that their effect has no limit."""
+"""Levels in which a response is always at an end of its range, so that their effect is endless."""
 
 from __future__ import annotations
 
@@ -30,11 +30,16 @@ class SeparatedLevels:
 
 
 def ends_of(problem: JointProblem) -> dict[str, Bools]:
-    if not getattr(problem.family, "discrete", False):
+    """The rows that one response has at an end of its range, by what it then is."""
+    family = problem.family
+    if family.n_responses > 1:
         return {}
-    y = problem.response[:, 0]
-    successes = {"a success": y == problem.response[:, 1]} if problem.family.has_trials else {}
-    return {"0": y == 0, **successes}
+    (margin,), (seen,) = family.margins, family.observed(problem.response)
+    if not margin.discrete:
+        sides = {"left-censored": np.isneginf(seen.lower), "right-censored": np.isinf(seen.upper)}
+        return {end: rows for end, rows in sides.items() if rows.any()}
+    successes = {"a success": seen.upper >= seen.trials} if family.has_trials else {}
+    return {"0": (seen.upper == 0) | (seen.lower < 0), **successes}
 
 
 def separated_levels(

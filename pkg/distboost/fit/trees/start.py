@@ -13,7 +13,14 @@ from distboost.data import Rows
 from distboost.data.rows import feature_frame
 from distboost.families import Family
 from distboost.families.roles import LOCATION, SHAPE, roles
-from distboost.fit.outliers import GAP, MOST_REFITS, extreme_rows, is_predictable, varies
+from distboost.fit.outliers import (
+    GAP,
+    MOST_REFITS,
+    extreme_rows,
+    is_predictable,
+    unit_shifts,
+    varies,
+)
 from distboost.fit.start import find_start
 from distboost.formula import Candidates, ModelSpec
 from distboost.records.trees import feature_values
@@ -95,6 +102,8 @@ def _without_outliers(
         start = find_start(family, rows.response, rows.weights, rows.offsets, threads=threads)
         likelihood = family.likelihood(start.bounds)
         values = likelihood.log_likelihood(rows.response, rows.offsets + start.constants)
+        shifts = unit_shifts(family, rows.response, rows.weights)
+        values += shifts
         extreme, floor, median = extreme_rows(values)
         if values.min() > floor or not varies(rows.response[~extreme], family.n_responses):
             break
@@ -103,4 +112,4 @@ def _without_outliers(
             floor = median - GAP * (median - values.min())
             break
         rows = rows.take(np.flatnonzero(~extreme))
-    return RobustStart(start.constants, start.bounds, float(floor)), rows
+    return RobustStart(start.constants, start.bounds, float(floor - shifts.max())), rows

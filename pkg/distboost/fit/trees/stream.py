@@ -26,10 +26,12 @@ from distboost.families import Family
 from distboost.families.sample import Sample
 from distboost.fit.training import TrainingData
 from distboost.fit.trees.start import feature_rows
-from distboost.formula import read_model
+from distboost.formula import outcomes, read_model
 from distboost.formula.algebra import Expander
+from distboost.formula.censoring import count_note
+from distboost.formula.ends import open_ended
 from distboost.formula.genotypes import check_variants
-from distboost.formula.sides import read_sides
+from distboost.formula.sides import read_sides, split_responses
 from distboost.records import Training
 from distboost.records.boosted_trees import Scheme
 from distboost.terms import Call, Name, Node, columns_of
@@ -46,8 +48,9 @@ _PART_VALUES, _LEAST_PART_ROWS, _MOST_PART_ROWS = 8_000_000, 50_000, 400_000
 class NeededColumns:
     """The columns that a formula reads."""
 
-    #: A row is dropped if it lacks one of these.
-    essential: tuple[str, ...]
+    #: A row is dropped if it lacks all the values of one of these sets.
+    essential: tuple[tuple[str, ...], ...]
+    responses: tuple[str, ...]
     columns: tuple[str, ...]
     #: Those inside ``C()``, whose numbers are levels.
     declared: frozenset[str]
@@ -60,14 +63,28 @@ class NeededColumns:
         left, sides = read_sides(formula, family, header, options.get("context") or {}, [])
         offsets = [node for side in sides.values() for node in side.offsets]
         named = [options[name] for name in ("weights", "bd", "groups")]
-        essential = (*columns_of(left, *offsets), *(tidy(n) for n in named if isinstance(n, str)))
-        expander = Expander(header, set(essential))
+        responses, trials = split_responses(left, family)
+        others = [*columns_of(*filter(None, [trials]), *offsets)]
+        others += [tidy(name) for name in named if isinstance(name, str)]
+        essential = [names for node in responses for names in outcomes.Outcome.of(node).dropping()]
+        essential += [(name,) for name in others]
+        expander = Expander(header, {*columns_of(left), *others})
         terms = [term for side in sides.values() for term in expander.sum(side.summands).values()]
         nodes = [atom.node for term in terms for atom in term]
-        columns = tuple(dict.fromkeys([*essential, *columns_of(*nodes)]))
+        columns = tuple(dict.fromkeys([*columns_of(left), *others, *columns_of(*nodes)]))
         for name in columns:
             header.require(name)
-        return cls(essential, columns, frozenset(_declared(nodes)))
+        return cls(tuple(essential), columns_of(left), columns, frozenset(_declared(nodes)))
+
+    def complete(self, batch: Frame, missing: str = "drop") -> Frame:
+        dropped = np.zeros(len(batch), np.bool_)
+        for names in self.essential:
+            dropped |= batch.all_missing(names)
+            if missing != "drop" and dropped.any():
+                raise ValueError(
+                    f"Values are missing in {listing(names)}. Use missing='drop' to drop them."
+                )
+        return batch.take(~dropped)
 
 
 class SpecSample:
@@ -81,12 +98,7 @@ class SpecSample:
         self._levels: dict[str, set[str]] = {name: set() for name in needs.columns}
 
     def sample(self, batch: Frame) -> Frame:
-        for name in self._needs.essential if self._missing != "drop" else ():
-            if batch[name].missing() is not None:
-                raise ValueError(
-                    f"Values are missing in {quoted(name)}. Use missing='drop' to drop them."
-                )
-        batch = batch.take(~batch.missing(self._needs.essential))
+        batch = self._needs.complete(batch, self._missing)
         self.n_kept += len(batch)
         chosen = self._random.random(len(batch)) < self._share
         for name in self._needs.columns:
@@ -98,7 +110,8 @@ class SpecSample:
         return batch.take(chosen).snapshot(self._needs.columns, np.ones(chosen.sum(), dtype=bool))
 
     def _new_extremes(self, name: str, batch: Frame) -> list[int]:
-        values = evaluate_numbers(Name(name), batch)
+        read = open_ended if name in self._needs.responses else evaluate_numbers
+        values = read(Name(name), batch)
         if np.isnan(values).all():
             return []
         least, most = int(np.nanargmin(values)), int(np.nanargmax(values))
@@ -194,7 +207,7 @@ class Stream(TrainingData):
 
     def each(self, work: Callable[[Frame], Outcome]) -> Iterator[Outcome]:
         return self.files.each(
-            lambda b: work(self.spec.new_rows(b.take(~b.missing(self.needs.essential)))),
+            lambda b: work(self.spec.new_rows(self.needs.complete(b))),
             self.needs.columns,
         )
 
@@ -246,8 +259,13 @@ def read_parquet(formula: Any, path: Any, family: Family, options: dict[str, Any
         if np.ndim(options[name]):
             raise TypeError(f"{files.path} is too large to hold, so {name} must name a column.")
     sampler = SpecSample(needs, part_rows(needs) / 4 / files.n_rows, options["missing"])
-    rows = read(files.join(list(files.each(sampler.sample, needs.columns)))).rows
-    notes = tuple(rows.notes)
+    data = read(files.join(list(files.each(sampler.sample, needs.columns))))
+    rows = data.rows
+    of_sample = set(map(count_note, rows.spec.outcomes, data.family.observed(rows.response)))
+    notes = tuple(note for note in rows.notes if note not in of_sample)
     if sampler.n_kept < files.n_rows:
-        notes += (f"Rows were dropped for missing values in {listing(needs.essential)}.",)
-    return Stream(family, rows.spec, files=files, needs=needs, n_rows=sampler.n_kept, notes=notes)
+        names = list(dict.fromkeys(name for own in needs.essential for name in own))
+        notes += (f"Rows were dropped for missing values in {listing(names)}.",)
+    return Stream(
+        data.family, rows.spec, files=files, needs=needs, n_rows=sampler.n_kept, notes=notes
+    )

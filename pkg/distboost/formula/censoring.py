@@ -1,0 +1,65 @@
+"""What the training rows teach a censored response, and what the summary says of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from distboost._arrays import Bools
+from distboost._util.messages import count_of, quoted
+from distboost.data import Frame
+from distboost.families.observed import Observed
+from distboost.formula.outcomes import Outcome
+from distboost.formula.surv import Surv
+from distboost.terms import Call, Node
+from distboost.terms.syntax import rewrite
+
+
+def with_event_codes(node: Node, training: Frame) -> Node:
+    def change(part: Node) -> Node:
+        is_surv = isinstance(part, Call) and part.function == "Surv"
+        return Surv.of(part).with_codes(training) if is_surv and isinstance(part, Call) else part
+
+    return rewrite(node, change)
+
+
+def check_events(outcome: Outcome, seen: Observed, used: Bools, frame: Frame) -> None:
+    """If every row is open on the same side, the likelihood rises without end."""
+    surv = outcome.value if isinstance(outcome.value, Surv) else None
+    for side, end in (("right", seen.upper), ("left", seen.lower)):
+        if not np.isinf(end[used]).all():
+            continue
+        first = frame.index[used][:1].tolist()[0]
+        cause = f"{quoted(surv.event.text)} marks none" if surv and surv.event else "there is none"
+        raise ValueError(
+            f"The response {quoted(outcome.name)} needs an event, but {cause}: all "
+            f"{count_of(int(used.sum()), 'row')}, from index {quoted(first)} on, are "
+            f"{side}-censored."
+        )
+
+
+def count_note(outcome: Outcome, seen: Observed) -> str:
+    above, below = np.isinf(seen.upper), np.isinf(seen.lower)
+    kinds = {
+        "observed exactly": seen.exact,
+        "right-censored": above,
+        "left-censored": below,
+        "known to lie in an interval": ~(seen.exact | above | below),
+    }
+    counts = {kind: int(rows.sum()) for kind, rows in kinds.items()}
+    parts = (f"{kind} in {count_of(count, 'row')}" for kind, count in counts.items() if count)
+    return f"{quoted(outcome.name)} is {', '.join(parts)}."
+
+
+def censoring_notes(outcome: Outcome, seen: Observed) -> Iterator[str]:
+    surv = outcome.value if isinstance(outcome.value, Surv) else None
+    if outcome.scheme.censored:
+        yield count_note(outcome, seen)
+    if surv and surv.event and surv.event_code == 2:
+        yield f"{quoted(surv.event.text)} was read as in R: 2 is an event, and 1 is censored."
+    if outcome.scheme.truncated:
+        yield (
+            f"The fit allows for the {'truncation' if outcome.truncation else 'delayed entry'} of "
+            f"{quoted(outcome.name)}. Predictions are of the population before it."
+        )
