@@ -1,7 +1,6 @@
 import copy
 import json
 import pickle
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -139,7 +138,7 @@ def test_bad_weights_are_refused(read, weights, message):
 
 def test_trials_follow_the_response(read):
     data = pd.DataFrame({"s": [0, 2, 1], "f": [3, 1, 2], "x": [1.0, 2.5, 2.0]})
-    binomial = SimpleNamespace(name="BI", parameters=("mu",), n_responses=1, has_trials=True)
+    binomial = "BI"
     expected = [[0, 3], [2, 3], [1, 3]]
     for rows in (
         read("cbind(s, f) ~ .", data, binomial),
