@@ -86,6 +86,7 @@ joint::Plan read_joint_plan(const py::dict& plan, int parameters, Index rows,
   for (const Index row : out.separated_rows) require(row >= 0 && row < rows, "no such row");
   out.dispersion.strictness = plan["strictness"].cast<double>();
   out.weights_are_counts = plan["weights_are_counts"].cast<bool>();
+  out.is_restricted = plan["is_restricted"].cast<bool>();
   out.averages_locations = plan["averages_locations"].cast<bool>();
   out.infers = plan["infers"].cast<bool>();
   return out;

@@ -3,6 +3,8 @@
 //   kParameters, and kPrepared columns that `prepare` makes from y
 //   evaluate(prepared, p), with p on the natural scale
 //   kLocates: whether `evaluate` also gives the coordinate kCoordinate. If not, column 0 is y.
+//   optionally place(prepared, p): the logit in a pass of its own; NaN leaves a row to the family
+//   optionally applies(prepared): whether it serves these rows. Any trials are column 1.
 //   optionally kStages, and stage(s, prepared, p) for one more prepared column each. A stage is a
 //   loop of its own, where a chain of exponentials in one loop would leave the processor waiting.
 #pragma once
@@ -21,6 +23,12 @@ struct KernelRows {
   Pack coordinate = 0.0;
   Pack coordinate_slope[K] = {};
   Pack odds[2] = {};  // If the coordinate is a logit; see math/coordinate.hpp.
+};
+
+template <int K>
+struct KernelPlace {
+  Pack logit;
+  Pack slope[K];
 };
 
 template <bool kLogged>
@@ -67,6 +75,36 @@ struct LogLogisticKernel {
             z,
             {-sigma, z},
             {odds, log1p_odds}};
+  }
+};
+
+// With one parameter, the exponential.
+template <int K>
+struct WeibullKernel {
+  static constexpr int kParameters = K, kPrepared = 2;
+  static constexpr bool kLocates = false;
+
+  static void prepare(double y, double* prepared) { prepared[0] = y, prepared[1] = std::log(y); }
+
+  // sigma, and the cumulative hazard.
+  static constexpr int kStages = 2;
+  [[gnu::always_inline]] static Pack stage(int s, const Pack* prepared, const Pack* p) {
+    if (s == 0) return K == 1 ? Pack(1.0) : exp(p[K - 1]);
+    return exp(capped_log_power((prepared[1] - p[0]) * prepared[2]));
+  }
+
+  [[gnu::always_inline]] static KernelRows<2> evaluate(const Pack* prepared, const Pack* p) {
+    const Pack sigma = prepared[2], hazard = prepared[3];
+    const Pack z = min((prepared[1] - p[0]) * sigma, 300.0);
+    return {z - hazard + (K == 1 ? Pack(0.0) : p[K - 1]) - prepared[1],
+            {sigma * (hazard - 1.0), fma(z, 1.0 - hazard, 1.0)},
+            {sigma * sigma, math::square(1 - math::kEuler) + math::kPi * math::kPi / 6}};
+  }
+
+  [[gnu::always_inline]] static KernelPlace<2> place(const Pack* prepared, const Pack* p) {
+    const Pack sigma = prepared[2], z = min((prepared[1] - p[0]) * sigma, 300.0);
+    const Sloped logit = logit_of_hazard(z, prepared[3]);
+    return {logit.value, {-sigma * logit.slope, z * logit.slope}};
   }
 };
 
@@ -151,36 +189,6 @@ struct BoxCoxKernel {
     std::copy_n(score, kParameters, out.score);
     std::copy_n(information, kParameters, out.information);
     return out;
-  }
-};
-
-struct NegativeBinomialKernel {
-  static constexpr int kParameters = 2, kPrepared = 2;
-  static constexpr bool kLocates = false;
-
-  static void prepare(double y, double* prepared) {
-    prepared[0] = y;
-    prepared[1] = y + math::log_gamma(y + 1);
-  }
-
-  [[gnu::always_inline]] static KernelRows<2> evaluate(const Pack* prepared, const Pack* p) {
-    const Pack y = prepared[0], mu = exp(p[0]), size = exp(-p[1]), total = size + y;
-    const Pack inverse = 1.0 / (size + mu), ratio = total * inverse, excess = (y - mu) * inverse;
-    // The correction makes this log1p(excess) near the Poisson limit, at the cost of one log.
-    const Pack log_ratio =
-        log(ratio) + select(abs(excess) < 1e-2, (excess - (ratio - 1.0)) * (2.0 - ratio), 0.0);
-    const Pack growth = log(total / size), share = mu * inverse;
-    const Curved low = stirling_error(size, -p[1]), high = stirling_error(total, growth - p[1]);
-    const Pack by_size = (high.slope - low.slope) + (log_ratio - excess);
-    // Fisher's (1941) series for sigma's information is known at both ends of `share`, and this
-    // blend of the two stays within a third of it.
-    const Pack size_share = size / (size + 1.0), sparse = size_share * 0.5;
-    const Pack dense = fma(size * size, low.curvature, 0.5);
-    const Pack blend = exp((log_ratio - growth) * size_share * 0.75);
-    return {(high.value - low.value) + fma(total, log_ratio, growth * -0.5) +
-                fma(y, p[0], -prepared[1]),
-            {size * excess, -fma(size, by_size, y / total * 0.5)},
-            {size * share, share * share * fma(blend, sparse - dense, dense)}};
   }
 };
 

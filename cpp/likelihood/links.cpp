@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "math/pack_special.hpp"
 #include "math/special.hpp"
 
 namespace distboost {
@@ -52,6 +53,17 @@ LinkedValue inverse_cloglog(double eta) {
   return {-expm1(-hazard), exp(eta - hazard), exp(-hazard)};
 }
 
+simd::Sloped logit_of_cloglog(simd::Pack eta) { return simd::logit_of_hazard(eta, exp(eta)); }
+
+template <simd::Sloped (*convert)(simd::Pack)>
+void to_logits(Index rows, double* values, double* slopes) {
+  simd::for_each_pack(rows, [=](auto at) {
+    const simd::Sloped logit = convert(at.load(values));
+    at.store(values, logit.value);
+    at.store(slopes, logit.slope);
+  });
+}
+
 double cauchit(double p) { return p < 0.5 ? -1 / std::tan(kPi * p) : 1 / std::tan(kPi * (1 - p)); }
 
 LinkedValue inverse_cauchit(double eta) {
@@ -69,8 +81,9 @@ const std::vector<Link>& all_links() {
       shifted_log<2>("logshiftto2"),
       {"logit", 0, 1, [](double p) { return log(p) - log1p(-p); }, inverse_logit},
       {"logit1to2", 1, 2, [](double x) { return log((x - 1) / (2 - x)); }, inverse_shifted_logit},
-      {"probit", 0, 1, probit, inverse_probit},
-      {"cloglog", 0, 1, [](double p) { return log(-log1p(-p)); }, inverse_cloglog},
+      {"probit", 0, 1, probit, inverse_probit, to_logits<simd::logit_of_normal_score>},
+      {"cloglog", 0, 1, [](double p) { return log(-log1p(-p)); }, inverse_cloglog,
+       to_logits<logit_of_cloglog>},
       {"cauchit", 0, 1, cauchit, inverse_cauchit},
       power<1>("sqrt"),
       power<-2>("inverse"),

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/view.hpp"
+
 namespace distboost {
 
 struct LinkedValue {
@@ -19,6 +21,8 @@ struct Link {
   double upper;
   double (*predictor)(double parameter);
   LinkedValue (*inverse)(double predictor);
+  // If not null, turns predictors into the logits of their parameters, with the slopes of those.
+  void (*to_logits)(Index rows, double* values, double* slopes) = nullptr;
 };
 
 const std::vector<Link>& all_links();

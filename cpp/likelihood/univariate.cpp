@@ -69,8 +69,10 @@ class LinkedMargin final : public Margin {
  private:
   void convert(const Conversion& to, Index rows, double* values, double* slopes) const {
     const PredictorBounds& limits = bounds(to.parameter);
+    for (Index i = 0; i < rows; ++i) values[i] = std::clamp(values[i], limits.lower, limits.upper);
+    if (to.link->to_logits && to.scale->upper == 1) return to.link->to_logits(rows, values, slopes);
     for (Index i = 0; i < rows; ++i) {
-      const LinkedValue x = to.link->inverse(std::clamp(values[i], limits.lower, limits.upper));
+      const LinkedValue x = to.link->inverse(values[i]);
       if (to.scale->lower < 0) {
         values[i] = x.parameter, slopes[i] = x.slope;
       } else {

@@ -1,7 +1,7 @@
 // Runs the kernels of families/vectorised.hpp over blocks of rows.
 #include <type_traits>
 
-#include "families/vectorised.hpp"
+#include "families/vectorised_counts.hpp"
 #include "likelihood/univariate.hpp"
 
 namespace distboost {
@@ -29,6 +29,16 @@ constexpr int kStages = 0;
 template <class Kernel>
 constexpr int kStages<Kernel, std::void_t<decltype(Kernel::kStages)>> = Kernel::kStages;
 
+template <class Kernel, class = void>
+constexpr bool kPlaces = false;
+template <class Kernel>
+constexpr bool kPlaces<Kernel, std::void_t<decltype(&Kernel::place)>> = true;
+
+template <class Kernel, class = void>
+constexpr bool kIsPartial = false;
+template <class Kernel>
+constexpr bool kIsPartial<Kernel, std::void_t<decltype(&Kernel::applies)>> = true;
+
 template <class Kernel>
 class VectorisedMargin final : public ScalarMargin {
   static constexpr int K = Kernel::kParameters;
@@ -47,19 +57,31 @@ class VectorisedMargin final : public ScalarMargin {
     for (Index i = 0; i < response.rows; ++i) {
       double row[Kernel::kPrepared];
       Kernel::prepare(response(i, 0), row);
+      if constexpr (kIsPartial<Kernel>) row[1] = response(i, 1);
       for (int j = 0; j < Kernel::kPrepared; ++j) prepared(i, j) = row[j];
     }
   }
 
   void locate(ConstView prepared, ConstView eta, Coordinate coordinate,
               const MarginRows& out) const override {
+    if constexpr (kIsPartial<Kernel>) {
+      if (!Kernel::applies(prepared)) return ScalarMargin::locate(prepared, eta, coordinate, out);
+    }
     if (out.density.score) {
       run<true>(prepared, eta, out);
     } else {
       run<false>(prepared, eta, out);
     }
     if (!out.coordinate) return;
-    if constexpr (!Kernel::kLocates) {
+    if constexpr (kPlaces<Kernel>) {
+      for (Index i = 0; i < eta.rows; ++i) {
+        if (!std::isnan(out.coordinate[i])) continue;
+        write_coordinates(prepared.middle_rows(i, 1), eta.middle_rows(i, 1), Coordinate::kLogit,
+                          {{}, out.coordinate + i, out.coordinate_slope.middle_rows(i, 1)});
+      }
+      if (coordinate == Coordinate::kLogit) return;
+      convert_coordinates<Coordinate::kNormalScore>(eta.rows, K, out);
+    } else if constexpr (!Kernel::kLocates) {
       write_coordinates(prepared, eta, coordinate, out);
     } else if (coordinate != Kernel::kCoordinate) {
       constexpr bool kFromLogit = Kernel::kCoordinate == Coordinate::kLogit;
@@ -97,7 +119,7 @@ class VectorisedMargin final : public ScalarMargin {
     simd::for_each_pack(eta.rows, [&](auto at) {
       Pack columns[kColumns], raw[K], p[K];
       load(at, kStages<Kernel>, columns, raw, p);
-      const simd::KernelRows<K> rows = Kernel::evaluate(columns, p);
+      const auto rows = Kernel::evaluate(columns, p);
       at.store(out.density.log_likelihood, rows.log_density);
       if (Kernel::kLocates && out.coordinate) at.store(out.coordinate, rows.coordinate);
       if (Kernel::kLocates && out.odds) {
@@ -114,6 +136,17 @@ class VectorisedMargin final : public ScalarMargin {
         }
       }
     });
+    if constexpr (kPlaces<Kernel>) {
+      simd::for_each_pack(out.coordinate ? eta.rows : 0, [&](auto at) {
+        Pack columns[kColumns], raw[K], p[K];
+        load(at, kStages<Kernel>, columns, raw, p);
+        const auto place = Kernel::place(columns, p);
+        at.store(out.coordinate, place.logit);
+        for (int k = 0; kScores && out.coordinate_slope && k < K; ++k) {
+          at.store(out.coordinate_slope.col(k), select(p[k] == raw[k], place.slope[k], 0.0));
+        }
+      });
+    }
   }
 };
 
@@ -128,6 +161,10 @@ std::shared_ptr<Margin> make_vectorised_margin(const std::string& family,
   if (family == "NO") return make(simd::NormalKernel<false>{});
   if (family == "LOGNO") return make(simd::NormalKernel<true>{});
   if (family == "LOGLOG") return make(simd::LogLogisticKernel{});
+  if (family == "WEI") return make(simd::WeibullKernel<2>{});
+  if (family == "EXP") return make(simd::WeibullKernel<1>{});
+  if (family == "BI") return make(simd::BernoulliKernel{});
+  if (family == "PO") return make(simd::PoissonKernel{});
   if (family == "GA") return make(simd::GammaKernel{});
   if (family == "TF") return make(simd::LocationScaleKernel<simd::TShape>{});
   if (family == "PE") return make(simd::LocationScaleKernel<simd::UnitPowerShape>{});

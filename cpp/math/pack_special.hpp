@@ -40,6 +40,12 @@ struct Sloped {
   return {select(z < 0.0, lower, -lower), slope};
 }
 
+// The logit of 1 - exp(-hazard), and its derivative by z = log hazard.
+[[gnu::always_inline]] inline Sloped logit_of_hazard(Pack z, Pack hazard) {
+  const Pack below = -expm1(-clamp(hazard, 1e-300, 100.0));
+  return {select(z < -40.0, z, hazard + log(below)), max(hazard, 1e-300) / below};
+}
+
 // The x >= 0 with log Phi(-x) = log_tail, and its derivative by -log_tail.
 [[gnu::always_inline]] inline Sloped normal_deviate(Pack log_tail) {
   // Abramowitz and Stegun 26.2.23 is within 5e-4, from where one step of fifth order is enough.

@@ -249,7 +249,7 @@ void Rows::update_scores() {
         Pack score = finite_or_zero(load(state_.score().col(k)));
         squares += at.valid(weighted(weight, (counts_ ? Pack(1.0) : weight) * score * score));
         for (const int j : uncertain) {
-          if (locations_[k] && !averaged_[j]) continue;
+          if ((locations_[k] || !is_restricted_) && !averaged_[j]) continue;
           Pack variance = load(variances_.col(packed(j, j)));
           if (averaged_[j]) variance = min(variance, Pack(largest_variance[j]));
           score += finite_or_zero(0.5 * variance * load(second_[j].col(k)));

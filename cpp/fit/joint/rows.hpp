@@ -56,6 +56,8 @@ class Rows {
   // The locations whose uncertainty bears on other free predictors. Averaging the likelihood over
   // it is REML's correction, for any family.
   ParameterSet uncertain_locations() const;
+  // Without that correction, the fit is plain maximum likelihood.
+  void set_restricted(bool is_restricted) { is_restricted_ = is_restricted; }
   // These locations' own scores and information are averaged too, by three-point Gauss-Hermite
   // quadrature. At the mode alone, a binary response's random effects come out far too small.
   void set_averaged(ParameterSet locations);
@@ -91,7 +93,7 @@ class Rows {
   FitState& state_;
   ParameterSet locations_, free_, masked_, averaged_;
   std::vector<Index> masked_rows_;
-  bool counts_, is_relaxed_ = false;
+  bool counts_, is_relaxed_ = false, is_restricted_ = true;
   Table information_, variances_, scores_, direction_;
   std::vector<Table> second_;  // For each location, the scores' second derivatives in it.
   std::vector<RowHessians> hessians_;

@@ -29,6 +29,7 @@ struct Plan {
   ParameterSet dispersions;
   std::vector<Index> separated_rows;
   bool weights_are_counts = true;
+  bool is_restricted = true;        // See `Rows::set_restricted`.
   bool averages_locations = false;  // Beside their random effects; see `Rows::set_averaged`.
   bool infers = true;
 };

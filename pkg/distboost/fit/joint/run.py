@@ -13,6 +13,7 @@ from distboost import _core
 from distboost._arrays import Bools, Floats
 from distboost._util.runtime import Tick
 from distboost.families import Family
+from distboost.families.base import NamedFamily
 from distboost.families.effects import Effects
 from distboost.families.observed import log_likelihood, trials_of
 from distboost.families.roles import LOCATION, SCALE, SHAPE, roles
@@ -35,6 +36,7 @@ from distboost.records.joint import JointSettings, Solution
 _SELECTED, _FORCED, _KEPT = range(3)
 #: Of the constant model, in log-likelihood a row.
 _PRECISION = 1e-12
+_GLM_FAMILIES = ("NO", "LOGNO", "GA", "IG")
 
 
 @dataclass(frozen=True, eq=False)
@@ -255,6 +257,7 @@ def _run_once(
         "separated_rows": separated_rows(problem),
         "strictness": settings.strictness,
         "weights_are_counts": problem.unit_weight is None,
+        "is_restricted": settings.select or _has_reml(family, problem, designs),
         "averages_locations": _averages_locations(family),
         "infers": infers,
     }
@@ -263,6 +266,13 @@ def _run_once(
         problem.offsets, plan, threads, tick,
     )  # fmt: skip
     return Run(problem, start, pairs, out, outliers, threads)
+
+
+def _has_reml(family: Family, problem: JointProblem, designs: list[int]) -> bool:
+    """As in lm, glm, gam and lmer. Any other classical fit is plain maximum likelihood."""
+    priors = (problem.priors[design] for design in designs)
+    is_glm = family.is_exact and isinstance(family, NamedFamily) and family.name in _GLM_FAMILIES
+    return is_glm or any(prior.is_estimated for prior in priors)
 
 
 def _averages_locations(family: Family) -> bool:
