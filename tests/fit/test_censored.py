@@ -108,7 +108,7 @@ def test_a_group_without_events_is_reported(summary_of):
     data, _, _ = cohort(300)
     data["arm"] = np.where(~data.event & (np.arange(300) % 3 == 0), "b", "a")
     result = db.BoostedGAMLSS.from_formula("Surv(time, event) ~ x1 + arm", data, "WEI").fit()
-    assert "always right-censored at arm[b]" in summary_of(result)
+    assert "always right-censored at 'arm[b]'" in summary_of(result)
 
 
 def test_open_ends_are_kept_in_a_streamed_file(tmp_path, monkeypatch, summary_of):

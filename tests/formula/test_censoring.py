@@ -155,7 +155,7 @@ def with_cell(data, column, value):
         ("Surv(time, event)", lambda d: d.assign(time=pd.Timestamp("2020-01-01")), "holds dates"),
         ("Surv(time, event, type='mstate')", lambda d: d, "is none of"),
         ("Surv(time, event, origin=1)", lambda d: d, "is none of"),
-        ("Surv()", lambda d: d, "is none of"),
+        ("Surv(event=event)", lambda d: d, "is none of"),
         ("censored(time)", lambda d: d, "left=, right= or both"),
         ("censored(time, left=lod)", lambda d: d, "no column 'lod'"),
         ("censored(Surv(time, event), left=1)", lambda d: d, "censored twice"),

@@ -66,7 +66,7 @@ def test_values_are_the_distributions_and_scores_their_slopes(family, ordinary, 
     )
     slopes = differences(lambda at: likelihood.log_likelihood(response, at), eta)
     np.testing.assert_allclose(scores, slopes, rtol=2e-5, atol=2e-6)
-    assert np.isfinite(curvatures).all() and (curvatures >= 0).all()
+    assert (np.isfinite(curvatures) & (curvatures >= 0)).all()
 
 
 def test_a_partition_has_probability_one(family, ordinary):
@@ -88,10 +88,7 @@ def test_spans_are_the_tails_at_both_ends(family, ordinary):
     for j, end in enumerate([lower, ends["upper"]]):
         expected = frozen.logcdf(end) - frozen.logsf(end)
         np.testing.assert_allclose(logits[:, j], expected, rtol=1e-7, atol=1e-7)
-        finite = np.isfinite(expected)
-        found = differences(
-            lambda at, j=j: np.where(finite, margin.span(response, at)[0][:, j], 0), eta
-        )
+        found = differences(lambda at, j=j: np.nan_to_num(margin.span(response, at)[0][:, j]), eta)
         np.testing.assert_allclose(slopes[j], found, rtol=2e-5, atol=2e-5)
 
 
