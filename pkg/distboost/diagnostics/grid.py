@@ -32,7 +32,7 @@ class Covariates:
         if not isinstance(at, Mapping | pd.Series | None):
             raise TypeError(f'at must be a dict such as {{"age": 30}}, not {at!r}')
         self._summaries: dict[str, Any] = spec.column_summaries
-        self._trials = () if spec.trials_node is None else columns_of(spec.trials_node)
+        self._trials = trial_columns(spec)
         self._factors = _factors(spec.terms if terms is None else terms)
         self._levels = {n: own.levels for n, own in self._summaries.items() if own.kind == "factor"}
         self._levels |= {name: factor.levels for name, factor in self._factors.items()}
@@ -147,6 +147,10 @@ class Covariates:
         if not values or not np.isfinite(numbers).all():
             raise ValueError(f"at must give finite numbers for {quoted(name)}, not {values[:5]}.")
         return pd.Index(np.unique(numbers), name=name)
+
+
+def trial_columns(spec: ModelSpec) -> tuple[str, ...]:
+    return columns_of(*filter(None, (outcome.trials for outcome in spec.outcomes)))
 
 
 def predictors_on_grid(record: FitRecord, rows: Frame) -> Floats:

@@ -17,10 +17,14 @@ from distboost.terms import columns_of
 
 
 def responses_if_any(spec: ModelSpec, frame: Frame) -> pd.DataFrame | None:
-    """A column per response, or None if the rows have covariates only."""
-    if not all(name in frame for name in columns_of(*spec.response_nodes)):
+    """Of two responses, the ends of each in turn; or None if the rows have covariates only."""
+    if not has_responses(spec, frame):
         return None
-    return _responses(spec, frame).dropna()
+    return pd.concat(_ends(spec, frame), axis=1).dropna()
+
+
+def has_responses(spec: ModelSpec, frame: Frame) -> bool:
+    return all(name in frame for name in columns_of(*spec.response_nodes))
 
 
 def observed_values(spec: ModelSpec, frame: Frame | None, name: str) -> pd.Series:
@@ -45,7 +49,7 @@ def rows_at(spec: ModelSpec, frame: Frame, at: Mapping[str, Any] | None) -> Fram
 def observed_along(
     spec: ModelSpec, frame: Frame, x: str, by: str | None, groups: pd.Series | None
 ) -> pd.DataFrame:
-    """``x``, ``y`` and ``response``, and each row's ``group``: for a number, the nearest."""
+    """``x``, ``response``, its ``lower`` and ``upper`` end, and the nearest ``group``."""
     covariates, values = Covariates(spec, None), _numbers(frame[x])
     table = covariates.shown(pd.DataFrame({x: values})).set_axis(["x"], axis=1)
     if by is not None and groups is not None:
@@ -58,10 +62,9 @@ def observed_along(
             table["group"] = nearest.reset_index(drop=True).mask(np.isnan(values))
         else:
             table["group"] = _level_names(column)
-    responses = _responses(spec, frame)
-    return pd.concat(
-        [table.assign(y=responses[name], response=name) for name in responses], ignore_index=True
-    ).dropna()
+    pairs = zip(spec.response_names, _ends(spec, frame), strict=True)
+    tables = [table.assign(**ends, response=name) for name, ends in pairs]
+    return pd.concat(tables, ignore_index=True).dropna()
 
 
 def _numbers(column: Column) -> Floats:
@@ -76,8 +79,11 @@ def _level_names(column: Column) -> Any:
     return np.array([*map(tidy, labels.levels), None])[labels.codes]
 
 
-def _responses(spec: ModelSpec, frame: Frame) -> pd.DataFrame:
-    """A column per response; NaN in rows of weight zero."""
-    names = list(spec.response_names)
-    table = pd.DataFrame(response_as_given(spec, frame), columns=names)
-    return table.where(pd.Series(spec.weights(frame) > 0), axis=0)
+def _ends(spec: ModelSpec, frame: Frame) -> list[pd.DataFrame]:
+    """Of each response, ``lower`` and ``upper``: equal if it is exact, NaN if it does not count."""
+    tables, counts = [], spec.weights(frame) > 0
+    for y, seen in zip(response_as_given(spec, frame).T, spec.observed(frame), strict=True):
+        ends = np.where(seen.exact, y, [seen.lower, seen.upper])
+        ends[:, ~counts | np.isnan(y)] = np.nan
+        tables.append(pd.DataFrame(ends.T, columns=["lower", "upper"]))
+    return tables

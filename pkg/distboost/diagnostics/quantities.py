@@ -14,10 +14,11 @@ from distboost._arrays import Floats
 from distboost._util.arguments import as_list, checked_names, checked_share, is_number
 from distboost._util.messages import listing, shorten
 from distboost.data import Frame
-from distboost.diagnostics.calibration import normal_scores, split_tails
+from distboost.diagnostics.grid import trial_columns
+from distboost.diagnostics.residuals import normal_scores, split_tails
+from distboost.families.observed import Observed
 from distboost.formula.proportions import is_proportion
 from distboost.records import FitRecord
-from distboost.terms import columns_of
 
 MOMENTS = {"mean": "Mean", "median": "Median", "var": "Variance", "std": "Standard deviation"}
 #: What is read at a time, and the frozen distribution's method for it.
@@ -73,7 +74,7 @@ class Quantity:
 def stated_trials(record: FitRecord, rows: Frame) -> Any:
     """Made-up rows that state no trials have one."""
     spec = record.spec
-    names = () if spec.trials_node is None else columns_of(spec.trials_node)
+    names = trial_columns(spec)
     if not (absent := [name for name in names if name not in rows]):
         return spec.trials(rows)
     if any(name in rows and name not in spec.column_summaries for name in names):
@@ -177,10 +178,9 @@ def _moment(response: str, method: str, shares: bool) -> Quantity:
 
 def _own_score(record: FitRecord, side: int) -> Quantity:
     def function(distribution: Any, rows: Frame) -> Floats:
-        response = record.spec.response(rows)
-        if len(known := response[~np.isnan(response).any(axis=1)]):
-            record.family.check_support(known, record.spec.response_names)
-        return _zscore(distribution, response[:, side])
+        seen = record.observed(rows)[side]
+        in_population = Observed.of(seen.y, lower=seen.lower, upper=seen.upper)
+        return normal_scores(*split_tails(distribution, in_population, 0.5))
 
     return Quantity(f"z-score of {record.spec.response_names[side]}", function)
 
@@ -242,7 +242,7 @@ def _strictly_below(distribution: Any, limit: Any) -> Floats:
 
 def _zscore(distribution: Any, y: Any) -> Floats:
     """Half of any mass at y counts as below it."""
-    return normal_scores(*split_tails(distribution, y, 0.5))
+    return normal_scores(*split_tails(distribution, Observed.of(np.asarray(y)), 0.5))
 
 
 def _joint(record: FitRecord, form: str, argument: Any) -> Quantity:

@@ -38,6 +38,22 @@ def restricted_mean(distribution: Any, t: Floats) -> Floats:
     return np.asarray(values)[()]
 
 
+@np.errstate(all="ignore")
+def censored_crps(distribution: Any, y: Floats, left: Floats, right: Floats) -> Floats:
+    """The CRPS of a response that is recorded as its limit wherever it lies beyond that."""
+    panels = _Panels(distribution)
+    if distribution.family.discrete:
+        left, right = np.floor(left), np.ceil(right)
+    y = np.fmin(np.fmax(y, left), right)
+    # Beyond the panels one square is all but zero, and the other is one.
+    inside = np.clip(y, *panels.reach)
+    start, end = np.fmax(left, panels.reach[0]), np.fmin(right, panels.reach[1])
+    below = panels.area(lambda x: distribution.cdf(x) ** 2, start, inside)
+    above = panels.area(lambda x: distribution.sf(x) ** 2, inside, end)
+    beyond = np.maximum(y - np.fmax(inside, left), 0) + np.maximum(np.fmin(inside, right) - y, 0)
+    return below + above + beyond
+
+
 class _Panels:
     """Quantiles that cut each row's distribution into pieces on which its tails are smooth."""
 
@@ -51,6 +67,7 @@ class _Panels:
         below = [quantile(mass + (1 - mass) * tail, False) for tail in (*tails[::-1], 0.5)]
         above = [quantile((1 - mass) * tail, True) for tail in tails]
         self.centre, self._spread = below[-1], (above[0] - below[-2]) / 2
+        self.reach = below[0] if is_real else support.lower, above[-1]
         self._edges = [*below, *above] if is_real else [support.lower, *below, *above, np.inf]
 
     def area(self, function: Callable[[Floats], Floats], start: Any, end: Any) -> Floats:

@@ -69,6 +69,16 @@ class Effects:
     def columns(self, family: Family, own: slice) -> Effects:
         return Effects.of(family, self.eta[:, own], self.sd[:, own], self.bounds[own])
 
+    def margins(self) -> list[Effects]:
+        """Those of each response of a copula."""
+        found = []
+        for side, (margin, own) in enumerate(self.family.margin_slices()):
+            trials = np.ones(len(self)) if self.trials is None else self.trials[:, side]
+            found.append(
+                replace(self.columns(margin, own), trials=trials if margin.has_trials else None)
+            )
+        return found
+
     def moved(self, scores: Floats | float) -> Effects:
         """With the location's effect at so many standard deviations."""
         eta = self.eta.copy()
@@ -77,7 +87,7 @@ class Effects:
 
     def parameters(self) -> dict[str, Floats]:
         parameters = self.family.inverse_link(np.clip(self.eta, *self.bounds.T[:2]))
-        return parameters if self.trials is None else parameters | {"bd": self.trials}
+        return parameters | named_trials(self.family, self.trials)
 
     def frozen(self) -> Any:
         """The distribution where the effects that need quadrature are zero."""
@@ -159,6 +169,16 @@ class Effects:
             rows = rows[scores[2, rows] - scores[0, rows] < 16 * steps[rows]]
         widths = np.maximum((scores[2] - scores[0]) / 2, steps)
         return scores[1, :, None], widths[:, None]
+
+
+def named_trials(family: Family, trials: Any) -> dict[str, Floats]:
+    """`ModelSpec.trials` as the family's frozen distribution takes them."""
+    if trials is None:
+        return {}
+    if family.n_responses == 1:
+        return {"bd": trials}
+    columns = np.broadcast_to(trials, (*np.shape(trials)[:-1], family.n_responses)).T
+    return {f"bd{k + 1}": columns[k] for k, own in enumerate(family.margins) if own.has_trials}
 
 
 def _product_rule(orders: Ints, most_nodes: int) -> tuple[Floats, Floats]:

@@ -57,6 +57,11 @@ class Observed:
     def exact(self) -> Bools:
         return self.lower == self.upper
 
+    @property
+    def is_truncated(self) -> bool:
+        """In any row."""
+        return bool(np.isfinite(self.left).any() or np.isfinite(self.right).any())
+
 
 def columns_of_schemes(schemes: Sequence[Scheme]) -> tuple[list[Columns], int]:
     """Each response's columns, and their number in all."""
@@ -104,8 +109,9 @@ def log_likelihood(frozen: Any, observed: Sequence[Observed]) -> Floats:
         columns = [getattr(own, name) for own in observed]
         return columns[0] if len(columns) == 1 else np.column_stack(columns)
 
-    seen = frozen.log_probability(ends("lower"), ends("upper"))
-    if not (np.isfinite(ends("left")).any() or np.isfinite(ends("right")).any()):
+    lower, upper = ends("lower"), ends("upper")
+    seen = frozen.logpdf(upper) if (lower == upper).all() else frozen.log_probability(lower, upper)
+    if not any(own.is_truncated for own in observed):
         return seen
     window = frozen.log_probability(ends("left"), ends("right"))
     with np.errstate(invalid="ignore"):

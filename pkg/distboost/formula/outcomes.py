@@ -89,6 +89,11 @@ class Outcome:
         )
 
     @property
+    def is_time(self) -> bool:
+        """Whether it is a time to an event. Left censoring alone is mostly a detection limit."""
+        return isinstance(self.value, Surv) and self.value.type != "left"
+
+    @property
     def name(self) -> str:
         value = self.value
         return value.name if isinstance(value, Surv | Name) else value.text

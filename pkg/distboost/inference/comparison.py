@@ -17,6 +17,7 @@ from distboost.inference.covariance import joint_record
 from distboost.records import FitRecord
 from distboost.records.covariance import Covariance
 from distboost.records.joint import JointRecord
+from distboost.selection.ranking import check_same_scale
 from distboost.terms import AdditiveTerm
 
 
@@ -81,6 +82,8 @@ def vuong(
     theirs = second.spec.rows(frame)
     if not np.array_equal(rows.response, theirs.response, equal_nan=True):
         raise ValueError("The fits must be of the same responses, with the rows in the same order.")
+    observed = first.family.observed(rows.response)
+    check_same_scale([first.family, second.family], observed, "")
     own, other = first.scores(rows, ["nll"])["nll"], second.scores(theirs, ["nll"])["nll"]
     used = (rows.weights > 0) & ~np.isnan(own) & ~np.isnan(other)
     if count := int(np.count_nonzero(np.isinf(own[used]) | np.isinf(other[used]))):
@@ -176,11 +179,23 @@ def _check_nested_families(full: JointRecord, small: JointRecord) -> None:
 
 
 def _check_same_rows(first: FitRecord, second: FitRecord, on_training: bool) -> None:
-    kinds = {(r.spec.response_names, getattr(r.family, "discrete", False)) for r in (first, second)}
+    kinds = {
+        (r.spec.response_names, *(margin.discrete for margin in r.family.margins))
+        for r in (first, second)
+    }
     if len(kinds) > 1:
         raise ValueError(
             "The fits must be of the same response, and both discrete or both continuous."
         )
+    recorded = {
+        (
+            *((own.censored, own.truncated) for own in r.spec.schemes),
+            r.training.events * on_training,
+        )
+        for r in (first, second)
+    }
+    if len(recorded) > 1:
+        raise ValueError("The fits must be of the same rows, censored and truncated alike.")
     if not on_training:
         return
     facts = [

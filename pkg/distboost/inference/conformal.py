@@ -7,6 +7,7 @@ That keeps the guarantee, and no single row's residual is kept.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,10 @@ from scipy import special
 from distboost._arrays import Floats
 from distboost._util.messages import listing, quoted
 from distboost.data import Frame, Numbers, tidy
-from distboost.diagnostics.calibration import quantile_residuals
 from distboost.diagnostics.groups import split_rows
+from distboost.diagnostics.residuals import quantile_residuals
 from distboost.families.calibrated import FURTHEST, OUTER_TAILS, ScoreMap, rows_for
+from distboost.inference.censored_scores import CensoredScores, check_recoverable
 from distboost.records import FitRecord
 from distboost.records.calibration import Calibration, Groups
 from distboost.terms.hidden import Pseudonyms
@@ -35,6 +37,7 @@ def calibration_of(record: FitRecord, frame: Frame, by: str | None, seed: int) -
     """For a record that has none."""
     if not isinstance(by, str | None):
         raise TypeError(f"by must be the name of one column, not {type(by).__name__}.")
+    check_recoverable(record, frame)
     residuals = quantile_residuals(record, frame, seed).to_numpy()
     weights = record.spec.weights(frame)
     usable = ~np.isnan(residuals).any(axis=1) & (weights > 0)
@@ -54,7 +57,12 @@ def calibration_of(record: FitRecord, frame: Frame, by: str | None, seed: int) -
         groups = _groups(record, frame, by, named)
         codes = groups.codes(frame)
         members += [np.flatnonzero(codes == code) for code in range(len(groups))]
-    maps = (tuple(_score_map(z[own], weights[own]) for own in members) for z in residuals.T)
+    maps = []
+    for side, z in enumerate(residuals.T):
+        scores = CensoredScores.of(record, frame, side, z)
+        maps.append(
+            tuple(replace(_score_map(*scores.sample(own)), rows=len(own)) for own in members)
+        )
     return Calibration(tuple(maps), groups)
 
 

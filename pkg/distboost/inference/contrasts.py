@@ -17,7 +17,13 @@ from distboost._util.arguments import check_choice
 from distboost._util.messages import quoted
 from distboost.data import Frame
 from distboost.diagnostics.changes import Change, changes_of, check_count
-from distboost.diagnostics.grid import Covariates, labelled, predictors_on_grid, product
+from distboost.diagnostics.grid import (
+    Covariates,
+    labelled,
+    predictors_on_grid,
+    product,
+    trial_columns,
+)
 from distboost.diagnostics.quantities import Quantity, distribution_at
 from distboost.diagnostics.scenarios import Conditioning
 from distboost.inference.coefficients import statuses
@@ -26,7 +32,6 @@ from distboost.inference.intervals import Intervals
 from distboost.inference.predictors import Predictors
 from distboost.records import FitRecord
 from distboost.records.joint import JointRecord
-from distboost.terms import columns_of
 
 _SIGNS = np.array([-1.0, 1.0])
 _DIFFERENCE = Comparison(lambda m: m @ _SIGNS, lambda m: _SIGNS * np.ones_like(m))
@@ -161,7 +166,7 @@ def _standing(record: JointRecord, name: str, reads: Bools) -> tuple[bool, bool]
         for j in own
         if reads[k] and name in spec.terms[j].columns
     ]
-    trials = () if spec.trials_node is None else columns_of(spec.trials_node)
+    trials = trial_columns(spec)
     is_used = any(pair in status for pair in pairs) or name in {*spec.offset_columns, *trials}
     fixed = [(k, j) for k, j in pairs if spec.terms[j].kind != "random"]
     return is_used, bool(fixed) and all(status.get(p, "selected") != "selected" for p in fixed)

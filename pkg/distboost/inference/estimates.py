@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy import sparse
 
 from distboost.inference.coefficients import combinations, statuses, variance_table
 from distboost.inference.covariance import Posterior
+from distboost.inference.time_ratios import TimeScale
 from distboost.inference.wald import term_table
 from distboost.records import CONSTANT, FitRecord, Pair
 from distboost.records.joint import JointRecord
@@ -22,12 +23,12 @@ LISTED = ("linear", "factor")
 _COLUMNS = ["k", "j", "level", "status", "estimate", "se", "lower", "upper", "pvalue"]
 
 
-def estimates(record: FitRecord, alpha: float) -> pd.DataFrame:
+def estimates(record: FitRecord, alpha: float, hazards: Sequence[TimeScale] = ()) -> pd.DataFrame:
     """On the link scale, a row for each constant, slope, level, smooth and random effect in use.
 
     ``k`` and ``j`` number the parameter and the term. ``status`` is that of `statuses`, or
     "reference", or "aliased" for what other terms already span. A random effect's estimate is its
-    standard deviation, and a smooth has none.
+    standard deviation, and a smooth has none. The effects of the ``hazards`` are on the log hazard.
     """
     posterior = Posterior(record, "A table of estimates")
     record = posterior.record
@@ -62,8 +63,19 @@ def estimates(record: FitRecord, alpha: float) -> pd.DataFrame:
             lines += [head | own for own in _levels(term, levels)]
     table = pd.DataFrame(lines).reindex(columns=[*_COLUMNS, "row"])
     table["level"] = table["level"].astype(object).where(table["level"].notna(), "")
-    _fill_coefficients(table, posterior, recoding.tocsr(), weights, params.to_numpy(), alpha)
+    listed = table[table["row"].notna()]
+    recoding = recoding.tocsr()[listed["row"].to_numpy(np.intp)]
+    weights, values = recoding @ weights, recoding @ params.to_numpy()
+    for scale in hazards:
+        is_effect = (listed["k"] == scale.k) & (listed["j"] != CONSTANT)
+        weights, values = scale.as_hazards(record, weights, values, is_effect.to_numpy())
+    _fill_coefficients(table, posterior, weights, values, alpha)
     _fill_terms(table, record, alpha)
+    for scale in hazards:
+        # The error of a random effect's sd knows nothing of the shape's.
+        is_spread = (table["k"] == scale.k) & table["row"].isna()
+        table.loc[is_spread, "estimate"] *= scale.shape(record)[0]
+        table.loc[is_spread & bool(scale.shapes), ["lower", "upper"]] = np.nan
     return table[[*_COLUMNS, "edf", "term_pvalue"]]
 
 
@@ -88,17 +100,11 @@ def _levels(term: Term, rows: dict[str, int]) -> Iterator[dict[str, Any]]:
 
 
 def _fill_coefficients(
-    table: pd.DataFrame,
-    posterior: Posterior,
-    recoding: Any,
-    weights: Any,
-    params: Any,
-    alpha: float,
+    table: pd.DataFrame, posterior: Posterior, weights: Any, values: Any, alpha: float
 ) -> None:
     listed = table["row"].notna().to_numpy()
-    recoding = recoding[table["row"][listed].to_numpy(np.intp)]
     is_tested = (table["status"][listed] == "kept").to_numpy()
-    found = combinations(posterior, recoding @ weights, recoding @ params, is_tested, alpha)
+    found = combinations(posterior, weights, values, is_tested, alpha)
     for name in ("se", "lower", "upper", "pvalue"):
         table.loc[listed, name] = found[name]
     table.loc[listed, "estimate"] = found["coef"]

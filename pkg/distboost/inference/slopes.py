@@ -32,11 +32,9 @@ class ShiftedQuantity:
         self.is_held, self.is_tempered = np.zeros((2, count, 1, width), np.bool_)
         #: Whether `values` are right only on average. Quadrature in each row would take minutes.
         self.is_rough = size > 1 and quantity.is_expectation and predictors.needs_quadrature
-        family = predictors.record.family
+        family = predictors.record.family.margins[quantity.margin or 0]
         #: Whether it is a quantile that a point mass can hold still.
-        self.may_rest = quantity.is_quantile and not (
-            getattr(family, "continuous", True) or getattr(family, "discrete", False)
-        )
+        self.may_rest = quantity.is_quantile and not (family.continuous or family.discrete)
 
     def values(self, sets: Ints, shifts: Floats, exact: bool = False) -> Floats:
         predictors, moved = self._predictors, self._moved(sets, shifts)

@@ -22,7 +22,7 @@ from distboost.models.base import BoostingModel
 from distboost.models.gamlss import BoostedGAMLSS
 from distboost.records.joint import JointRecord
 from distboost.records.random_effects import knowing_only
-from distboost.selection.ranking import Losses, check_same_scale, check_score, ranking, row_scores
+from distboost.selection.ranking import Losses, check_comparable, check_score, ranking, row_scores
 from distboost.selection.screening import refuse_screened
 
 _DEFAULT_FOLDS = 5
@@ -61,7 +61,8 @@ def compare(
     model : class
         `BoostedGAMLSS`, `BoostedSoftTrees` or `SoftTree`.
     score : {"nll", "crps", "energy"}
-        The mean negative log-likelihood; the CRPS for one response, or the energy score for two.
+        The mean negative log-likelihood; the CRPS for one response, or the energy score for more.
+        A response in ``Surv()`` or ``truncated()`` has only the first.
     step : str
         As in `BoostedGAMLSS.fit`, so by default the joint step.
     cv, validation, seed, threads, progress
@@ -89,10 +90,7 @@ def compare(
     seed, cv = checked_seed(seed), _DEFAULT_FOLDS if cv is None else cv
     options = {"weights": weights, "missing": missing, "groups": groups, "context": context}
     models, errors = _build(model, formula, data, candidates, bd, options)
-    if score == "nll":
-        check_same_scale(
-            [own.family for own in models.values()], _first(models)._data.rows.response
-        )
+    check_comparable(score, [own.family for own in models.values()], _first(models)._data.rows)
     if model is BoostedGAMLSS and (cv.kind if isinstance(cv, Folds) else cv) == "time":
         fit_options = fit_options if "mstop" in fit_options else {"cv": "time", **fit_options}
     comparison = _Comparison.of(models, cv, validation, groups, seed)

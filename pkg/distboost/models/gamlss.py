@@ -116,7 +116,7 @@ class BoostedGAMLSS(BoostingModel):
         if screening is not None:
             in_folds = validation is None and (mstop is None or holdout.is_asked_for)
             folds = (DEFAULT_FOLDS if cv is None else cv) if in_folds else None
-            model = self._on(screen_rows(model._data.rows, screening, folds, seed))
+            model = self._on(screen_rows(model.family, model._data.rows, screening, folds, seed))
             holdout = replace(holdout, cv=None)
         data, job = model._data, Job(threads, progress)
         if any(given is not None for given in (cov_type, cov_kwds, use_t)):

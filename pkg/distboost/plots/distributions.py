@@ -32,7 +32,7 @@ _MOST_POINTS = 10_000
 def plot_centiles(
     table: pd.DataFrame, observed: pd.DataFrame | None, said: Words, alpha: float, ax: Any
 ) -> Figure:
-    """A panel for each response and group. ``observed`` has x, y, response and group."""
+    """A panel for each response and group. ``observed`` is `observed_along`'s."""
     x, first = table.columns[0], table.columns.get_loc("response")
     if has_levels(table[x]):
         raise ValueError(f"Centile curves run along a number, but {x!r} has levels. Pass it as by.")
@@ -49,7 +49,7 @@ def plot_centiles(
                 chosen = observed["response"] == response
                 if by is not None:
                     chosen &= observed["group"] == own[by].iloc[0]
-                _scatter(panel, observed.loc[chosen, ["x", "y"]])
+                _scatter(panel, observed.loc[chosen, ["x", "x", "lower", "upper"]])
             _draw_centiles(panel, positions(own[x]), own, curves)
             label(panel, axis_name(own[x], said), said(response), group_title(by, group, said))
         canvas.same_limits(row, "y")
@@ -92,10 +92,26 @@ def plot_density(
 
 
 def _scatter(ax: Axes, points: pd.DataFrame) -> None:
+    """The columns are the ends of x, and then of y.
+
+    A censored row is a triangle that points to where it lies, or a line across its interval.
+    """
+    from matplotlib.collections import LineCollection
+
     points = points.sample(min(len(points), _MOST_POINTS), random_state=0)
     opacity = float(np.clip(15 / np.sqrt(len(points) or 1), 0.15, 0.6))
-    x, y = (positions(points.iloc[:, j]) for j in range(2))
-    ax.scatter(x, y, s=5, color=GREY, alpha=opacity, lw=0, rasterized=True)
+    looks: dict[str, Any] = {"color": GREY, "alpha": opacity, "rasterized": True}
+    ends = np.array([positions(points.iloc[:, j]) for j in range(4)], float).reshape(2, 2, -1)
+    (dx, dy) = np.isinf(ends[:, 1]) * 1 - np.isinf(ends[:, 0])
+    ends = np.where(np.isinf(ends), ends[:, ::-1], ends)
+    (x, y), is_wide = ends.mean(axis=1), (ends[:, 0] < ends[:, 1]).any(axis=0)
+    exact = (dx == 0) & (dy == 0) & ~is_wide
+    ax.scatter(x[exact], y[exact], s=5, lw=0, **looks)
+    for right, up in sorted(set(zip(dx.tolist(), dy.tolist(), strict=True)) - {(0, 0)}):
+        own, angle = (dx == right) & (dy == up), np.degrees(np.arctan2(-right, up))
+        ax.scatter(x[own], y[own], s=16, marker=(3, 0, angle), facecolor="none", lw=0.6, **looks)
+    if is_wide.any():
+        ax.add_collection(LineCollection(list(ends.T[is_wide]), lw=0.5, **looks))
 
 
 def group_title(by: str | None, group: str, said: Words) -> str | None:

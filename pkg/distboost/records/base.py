@@ -24,13 +24,15 @@ from distboost._util.saved import (
 )
 from distboost.data import Frame, Rows
 from distboost.families import Family
-from distboost.families.effects import Effects
+from distboost.families.effects import Effects, named_trials
 from distboost.families.meanings import Meaning, meanings, titles
 from distboost.families.mixed_pair import MixedPair
 from distboost.families.mixture import MixedDistribution
+from distboost.families.observed import Observed, split_response
 from distboost.families.sample import Sample
 from distboost.formula import Candidates, ModelFrame, ModelSpec
 from distboost.records.calibration import Calibration
+from distboost.records.scores import row_score
 from distboost.terms import Term
 from distboost.terms.unseen import unseen_levels
 
@@ -51,17 +53,27 @@ class Training:
     response_mean: float
     response_sd: float
     notes: tuple[str, ...] = ()
+    #: See `count_events`.
+    events: Added[tuple[int, ...]] = ()
 
     @classmethod
     def of(cls, rows: ModelFrame) -> Training:
         sample, notes = Sample.of(rows.response[:, 0], rows.weights), tuple(rows.notes)
-        return cls(
-            len(rows), rows.n_dropped, float(sample.weights.sum()), sample.mean, sample.sd, notes
-        )
+        total, events = float(sample.weights.sum()), count_events(rows.spec, rows)
+        return cls(len(rows), rows.n_dropped, total, sample.mean, sample.sd, notes, events)
 
     def validate(self) -> None:
         require(0 < self.nobs < 2**53 and 0 <= self.n_dropped < 2**53, "nobs")
         require(self.total_weight > 0 and self.response_sd >= 0, "total_weight")
+        require(all(0 <= count <= self.nobs for count in self.events), "events")
+
+
+def count_events(spec: ModelSpec, rows: Rows) -> tuple[int, ...]:
+    """If any response is censored: for each, the rows in which it is not censored on the right."""
+    if not any(scheme.censored for scheme in spec.schemes):
+        return ()
+    observed = split_response(rows.response, spec.schemes)
+    return tuple(int(np.isfinite(own.upper[rows.weights > 0]).sum()) for own in observed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -276,7 +288,9 @@ class FitRecord(ABC):
             variances = self.unseen_variances(frame)
         elif complete.any():
             variances[complete] = self.unseen_variances(frame.take(complete))
-        trials = None if trials is None else np.broadcast_to(trials, len(eta))
+        if trials is not None:
+            count = self.family.n_responses
+            trials = np.broadcast_to(trials, (len(eta), count) if count > 1 else len(eta))
         return Effects.of(self.family, eta, np.sqrt(variances), self.bounds, trials)
 
     def constant_distribution(self, frame: Frame) -> Any:
@@ -286,17 +300,23 @@ class FitRecord(ABC):
         return self.frozen(self.bounded(eta), self.spec.trials(frame))
 
     def frozen(self, eta: Floats, trials: Any) -> Any:
-        parameters = self.family.inverse_link(eta)
-        return self.family(**parameters if trials is None else parameters | {"bd": trials})
+        return self.family(**self.family.inverse_link(eta), **named_trials(self.family, trials))
+
+    def observed(self, frame: Frame) -> tuple[Observed, ...]:
+        """Each response of these rows. Those that count must lie in the support."""
+        response = self.spec.response(frame)
+        counted = ~np.isnan(response).any(axis=1) & (self.spec.weights(frame) > 0)
+        if counted.any():
+            self.family.check_support(response[counted], self.spec.response_names)
+        return self.family.observed(response)
 
     def scores(
         self, rows: Rows, names: Iterable[str], eta: Floats | None = None
     ) -> dict[str, Floats]:
-        """Each row's ``nll``, ``crps`` or ``energy`` score."""
+        """Each row's scores, of those in `score_names`."""
         self.family.check_support(rows.response, self.spec.response_names)
-        y = rows.response if self.family.n_responses == 2 else rows.response[:, 0]
         fitted = self.distribution(rows.frame, eta)
-        return {n: -fitted.logpdf(y) if n == "nll" else getattr(fitted, n)(y) for n in names}
+        return {name: row_score(name, fitted, self.spec, rows) for name in names}
 
     def validate(self) -> None:
         """Refuse a loaded record, or a bootstrap's replicate, whose fields do not fit together."""
@@ -307,6 +327,7 @@ class FitRecord(ABC):
         require(len(self.risk), "risk")
         if self.calibration is not None:
             require(len(self.calibration.maps) == self.family.n_responses, "calibration")
+        require(len(self.training.events) in (0, self.family.n_responses), "events")
         if self.constant_fit is not None:
             require_shape(self, self.start.shape, "constant_fit")
 

@@ -28,6 +28,7 @@ from distboost.results.effects import EffectMethods
 from distboost.results.inference import InferenceMethods
 from distboost.results.saving import SavingMethods
 from distboost.results.summary import MAX_TERMS, FitSummary
+from distboost.results.survival import SurvivalMethods
 from distboost.selection.steps import deselected, has_converged, stopped_at, with_step
 
 Self = TypeVar("Self", bound="BoostingResults")
@@ -36,6 +37,7 @@ Self = TypeVar("Self", bound="BoostingResults")
 class BoostingResults(
     InferenceMethods,
     DiagnosticMethods,
+    SurvivalMethods,
     EffectMethods,
     ContrastMethods,
     DistributionMethods,
@@ -214,7 +216,9 @@ class BoostingResults(
         """Mean scores on rows with a known response, weighted by the model's weights column.
 
         ``nll`` is the negative log-likelihood. One response also gets ``crps``, and ``skill``, the
-        share of the baseline's CRPS that the model saves. Two get the ``energy`` score. The
+        share of the baseline's CRPS that the model saves. Several get the ``energy`` score.
+        Under ``censored()`` the CRPS is that of the censored response, and other censored or
+        truncated responses have only ``nll``; see `concordance` and `brier_score`. The
         result's ``attrs`` count the rows scored, ``nobs``, and those left out for a level that
         training lacked, ``n_unseen``.
 
@@ -265,6 +269,11 @@ class BoostingResults(
         return replace(self, _record=record)
 
     def _residuals(self, frame: Frame) -> pd.Series | pd.DataFrame:
+        if not self.family.is_exact:
+            raise ValueError(
+                "A censored or truncated response less its mean is no residual. Use "
+                "quantile_residuals()."
+            )
         means = prediction.predict(self._record, frame, "mean")
         residuals = response_as_given(self._record.spec, frame).reshape(means.shape) - means
         return residuals.rename(None) if residuals.ndim == 1 else residuals

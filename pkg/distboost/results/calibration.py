@@ -23,7 +23,8 @@ class CalibrationMethods(View):
         ----------
         rows : frame
             Rows with responses that took no part in fitting, stopping or choosing the model, and
-            are drawn as the future ones will be. A 95% interval needs 79.
+            are drawn as the future ones will be. A 95% interval needs 79. They may be censored,
+            but not truncated.
         by : str, optional
             A column within whose groups the level is to hold. A number is cut at its quartiles.
         seed : int

@@ -18,6 +18,7 @@ from distboost.records import FitRecord
 from distboost.results.effect_table import TIMES, Wording, effect_table, said
 from distboost.results.joint_summary import errors_text
 from distboost.results.journal import JournalTable, interval_writer, p_value
+from distboost.results.summary import events_text
 from distboost.selection.steps import has_converged
 from distboost.terms import columns_of
 from distboost.terms.base import GroupTerm
@@ -132,6 +133,8 @@ def _facts(
 
 def _facts_of(record: FitRecord, wording: Wording) -> Iterator[tuple[str, str]]:
     yield "Observations", f"{record.training.nobs:,}"
+    if events := events_text(record):
+        yield "Events", events
     if record.training.total_weight != record.training.nobs:
         yield "Total weight", f"{record.training.total_weight:,.10g}"
     terms = (record.spec.terms[j] for j in record.used_terms())

@@ -9,6 +9,7 @@ import pandas as pd
 
 from distboost._util.arguments import checked_names
 from distboost.diagnostics import calibration, fit_path
+from distboost.diagnostics.residuals import quantile_residuals
 from distboost.plots.canvas import Figure
 from distboost.plots.fit_path import plot_risk
 from distboost.plots.residuals import plot_residuals
@@ -31,12 +32,12 @@ class DiagnosticMethods(View):
         data : frame, optional
             Rows with responses. A row that lacks a needed value gets NaN.
         seed : int
-            Where the response has a point mass, the residual is drawn at random within it.
+            Within a point mass or a censored row's interval, the residual is drawn at random.
         rosenblatt : bool
-            For two responses, take the second given the first. The two columns are then
+            Of several responses, take each given those before it. The columns are then
             independent if the copula is right. Otherwise each is that of its margin.
         """
-        table = calibration.quantile_residuals(self._record, self._frame(data), seed, rosenblatt)
+        table = quantile_residuals(self._record, self._frame(data), seed, rosenblatt)
         return table.iloc[:, 0] if table.shape[1] == 1 else table
 
     def residual_table(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from distboost._util.messages import quoted
 from distboost.data.variants import Locus
 from distboost.families.meanings import meanings
 from distboost.inference.estimates import LISTED, estimates, lone_factor
+from distboost.inference.time_ratios import proportional_hazards, time_scales
 from distboost.records import CONSTANT, FitRecord
 from distboost.terms import Factor, Number, Term, columns_of
 
@@ -28,7 +29,7 @@ class Wording:
     """The options that a table of coefficients and a forest plot share."""
 
     alpha: float = 0.05
-    ratios: bool = True
+    ratios: bool | str = True
     labels: Mapping[str, str] | None = None
     per: Mapping[str, float] | None = None
     terms: Any = None
@@ -36,6 +37,8 @@ class Wording:
 
     def __post_init__(self) -> None:
         checked_share("alpha", self.alpha)
+        if isinstance(self.ratios, str) and self.ratios != "hazard":
+            raise ValueError(f'ratios must be True, False or "hazard", not {self.ratios!r}')
         for name in ("labels", "per"):
             if not isinstance(getattr(self, name), Mapping | None):
                 raise TypeError(f"{name} must be a dict, not {getattr(self, name)!r}")
@@ -78,11 +81,16 @@ def effect_table(records: Mapping[str, FitRecord], wording: Wording) -> pd.DataF
 
 
 def _worded(record: FitRecord, wording: Wording, asked: Sequence[str] | None) -> pd.DataFrame:
-    table = estimates(record, wording.alpha)
+    hazards = proportional_hazards(record) if wording.ratios == "hazard" else []
+    table = estimates(record, wording.alpha, hazards)
+    of_time = {own.k: "Time" for own in time_scales(record) if not own.shape_columns}
+    of_time |= {own.k: "Hazard" for own in hazards}
     responses = [said(wording.labels, name) for name in record.spec.response_names]
     parts = []
     for k, meaning in enumerate(meanings(record.family, responses).values()):
         own = _named(table[table["k"] == k], record, wording, asked)
+        if k in of_time:
+            meaning = replace(meaning, ratio=f"{of_time[k]} ratio")
         is_effect = (own["kind"] != "random").to_numpy()
         heading, scale = meaning.predictor_label, "Coefficient"
         is_constant = table["j"][table["k"] == k].tolist() == [CONSTANT]
@@ -98,6 +106,9 @@ def _worded(record: FitRecord, wording: Wording, asked: Sequence[str] | None) ->
             with np.errstate(over="ignore"):
                 own.loc[is_effect, _VALUES] = np.exp(own.loc[is_effect, _VALUES])
             heading, scale = meaning.ratio_label, meaning.ratio
+            if of_time.get(k) == "Hazard":
+                # The baseline hazard changes with time, so no intercept stands for it.
+                own, heading = own[own["kind"] != "intercept"], meaning.named("hazard")
         parts.append(own.assign(parameter=meaning.parameter, meaning=heading, scale=scale))
     return pd.concat(parts)
 

@@ -17,6 +17,7 @@ from distboost.records import CONSTANT
 from distboost.records.additive import MOST_LISTED
 from distboost.records.joint import JointRecord
 from distboost.results.journal import p_value
+from distboost.results.ratio_summary import ratio_tables
 from distboost.results.tables import Table
 
 #: Stands in place of the p-value that a selected term cannot have.
@@ -74,6 +75,9 @@ class JointSummary:
         return (
             [Table("Random effects, with the interval of each sd", headers, rows)] if rows else []
         )
+
+    def ratios(self) -> Iterator[Table]:
+        return ratio_tables(self._record, self._alpha, self._limits, self._most)
 
     def notes(self) -> Iterator[str]:
         table, record = self._table, self._record

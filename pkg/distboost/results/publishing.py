@@ -23,7 +23,7 @@ def coefficient_table(
     parameter: str | Sequence[str] | None = None,
     labels: Mapping[Any, str] | None = None,
     per: Mapping[str, float] | None = None,
-    ratios: bool = True,
+    ratios: bool | str = True,
     alpha: float = 0.05,
     across: str = "model",
     digits: int | None = None,
@@ -44,8 +44,9 @@ def coefficient_table(
         Words to print in place of responses, columns, levels and terms.
     per : dict, optional
         The step that a slope is given for, such as ``{"age": 10}``.
-    ratios : bool
-        Give ratios under a log or logit link, and a constant parameter on its own scale.
+    ratios : bool or "hazard"
+        Give ratios under a log or logit link, and a constant parameter on its own scale. "hazard"
+        gives hazard ratios in place of time ratios, for EXP or a Weibull with a constant shape.
     alpha : float
         The intervals have the level 1 - alpha.
     across : {"model", "parameter"}

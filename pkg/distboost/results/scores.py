@@ -11,6 +11,7 @@ from distboost._util.arguments import check_choice
 from distboost.data import Frame
 from distboost.families import family
 from distboost.records import FitRecord
+from distboost.records.scores import row_score, score_names
 
 
 def total_scores(record: FitRecord, frame: Frame, baseline: str = "family") -> dict[str, float]:
@@ -21,19 +22,16 @@ def total_scores(record: FitRecord, frame: Frame, baseline: str = "family") -> d
     counts = {"nobs": float(scored.sum()), "n_unseen": float(record.n_unseen(frame))}
     if not scored.any():
         return counts
-    rows, paired = rows.take(np.flatnonzero(scored)), record.family.n_responses == 2
-    scores, weights = (
-        record.scores(rows, ("nll", "energy" if paired else "crps"), eta[scored]),
-        rows.weights,
-    )
-    if not paired:
+    rows = rows.take(np.flatnonzero(scored))
+    scores, weights = record.scores(rows, score_names(record.spec), eta[scored]), rows.weights
+    if "crps" in scores:
         training = record.training
         constant = (
             family("NO")(training.response_mean, training.response_sd)
             if baseline == "NO"
             else record.constant_distribution(rows.frame)
         )
-        scores["constant"] = constant.crps(rows.response[:, 0])
+        scores["constant"] = row_score("crps", constant, record.spec, rows)
     totals = {name: float(np.sum(weights * values)) for name, values in scores.items()}
     return totals | counts | {"weight": float(weights.sum())}
 

@@ -46,7 +46,7 @@ class FitSummary(Summary):
         self.tables = [_overview(record, title, yname, joint.facts() if joint else {})]
         for meaning in meanings(record.family, [shorten(name, 30) for name in names]).values():
             self.tables.append(_terms(record, meaning, most, joint))
-        self.tables += joint.random_effects() if joint else []
+        self.tables += [*joint.ratios(), *joint.random_effects()] if joint else []
         self._width = _line_up(self.tables)
         last = [_SHRUNKEN] if joint is None else joint.notes()
         self.extra_txt = "\n".join(map(printable, [*_notes(record), *last]))
@@ -83,6 +83,17 @@ def stop_text(mstop: int | dict[str, int]) -> str:
     return str(mstop)
 
 
+def events_text(record: FitRecord) -> str:
+    """Of each time in ``Surv()``, with its name if there are several responses."""
+    spec, parts = record.spec, []
+    for name, outcome, count in zip(
+        spec.response_names, spec.outcomes, record.training.events, strict=False
+    ):
+        if outcome.is_time:
+            parts.append(f"{count:,}" + f" ({shorten(name, 20)})" * (len(spec.outcomes) > 1))
+    return ", ".join(parts)
+
+
 def _overview(
     record: FitRecord, title: str | None, yname: str | None, facts: dict[str, str]
 ) -> Table:
@@ -96,6 +107,7 @@ def _overview(
         "Response": shorten(", ".join(spec.response_names) if yname is None else str(yname), 63),
         "Family": record.family.name,
         "Observations": rows,
+        **({"Events": events} if (events := events_text(record)) else {}),
         **record.describe(),
         "Stop (mstop)": f"{stop_text(mstop)} ({record.stop.how})",
         "Log-likelihood": f"{record.llf:.2f}",

@@ -12,7 +12,11 @@ import pandas as pd
 from distboost._arrays import Bools, Floats, Ints
 from distboost.data import Frame
 from distboost.families import Family
+from distboost.families.base import MarginFamily
+from distboost.families.observed import Observed, split_response
+from distboost.formula import ModelFrame
 from distboost.records import FitRecord
+from distboost.records.scores import score_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,27 +31,43 @@ class Losses:
 def check_score(score: Any, families: Collection[Family]) -> None:
     counts = {family.n_responses for family in families}
     if len(counts) > 1:
-        raise ValueError("The families must all be of one response, or all be copula models.")
-    responses, other = ("one response", "crps") if counts == {1} else ("two responses", "energy")
+        raise ValueError(
+            "The families must all be of one response, or all be copula models of as many."
+        )
+    if len({family.censoring for family in families}) > 1:
+        raise ValueError(
+            "A model of dependent censoring also predicts the censoring, so its score cannot be "
+            'compared with others. Give all censoring="dependent", one of them with the '
+            '"independence" copula.'
+        )
+    responses, other = ("one response", "crps") if counts == {1} else ("a copula", "energy")
     if score not in ("nll", other):
         raise ValueError(f'For {responses}, score must be "nll" or "{other}", not {score!r}')
 
 
-def check_same_scale(families: Sequence[Family], response: Floats) -> None:
+def check_comparable(score: str, families: Sequence[Family], rows: ModelFrame) -> None:
     """Likelihoods compare only if each row has a mass under all families, or a density."""
-    masses = [_has_mass(family, response[:, 0]) for family in families]
+    if score not in score_names(rows.spec):
+        raise ValueError(
+            f'The {score} score needs the value of a censored or truncated response. Use "nll".'
+        )
+    if score == "nll":
+        advice = "".join(f' Use score="{name}".' for name in score_names(rows.spec)[1:])
+        check_same_scale(families, split_response(rows.response, rows.spec.schemes), advice)
+
+
+def check_same_scale(families: Sequence[Family], observed: Sequence[Observed], advice: str) -> None:
+    masses = [list(map(_has_mass, family.margins, observed)) for family in families]
     for family, own in zip(families, masses, strict=True):
-        if (own != masses[0]).any():
+        if not np.array_equal(own, masses[0]):
             raise ValueError(
                 f"{families[0].name} and {family.name} cannot be compared by likelihood: where one "
-                'gives a response a probability, the other gives a density. Use score="crps".'
+                f"gives a response a probability, the other gives a density.{advice}"
             )
 
 
-def _has_mass(family: Any, y: Floats) -> Bools:
-    if family.n_responses == 2:
-        return np.zeros(len(y), np.bool_)
-    return np.isin(y, family.support.atoms) | family.support.discrete
+def _has_mass(margin: MarginFamily, seen: Observed) -> Bools:
+    return ~seen.exact | np.isin(seen.y, margin.support.atoms) | margin.discrete
 
 
 def row_scores(record: FitRecord, frame: Frame, score: str) -> Floats:

@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from distboost._arrays import Floats
 from distboost._util.arguments import whole_number
 from distboost.data import Numbers
 from distboost.data.genotypes.association import screen_variants
+from distboost.families.base import Family, MarginFamily
+from distboost.fit.start import constant_predictors, find_start
 from distboost.formula import ModelFrame
 from distboost.formula.genotypes import holds_calls
 
@@ -19,7 +22,7 @@ _BLOCK = 256
 _MOST_MISSED = 10
 
 
-def screen_rows(rows: ModelFrame, k: int, cv: Any, seed: int) -> ModelFrame:
+def screen_rows(family: Family, rows: ModelFrame, k: int, cv: Any, seed: int) -> ModelFrame:
     """The same rows, with their variants screened on all of them and in each fold of ``cv``."""
     if rows.screen is not None:
         raise ValueError("These data have been screened already; leave out screening=.")
@@ -29,11 +32,27 @@ def screen_rows(rows: ModelFrame, k: int, cv: Any, seed: int) -> ModelFrame:
         raise ValueError("screening needs variants: columns that hold only 0, 1 and 2.")
     values = [column.values for column in calls.values()]
     blocks = (np.array(values[first : first + _BLOCK]).T for first in range(0, len(calls), _BLOCK))
-    responses = rows.response[:, : len(rows.spec.response_names)]
+    pairs = zip(family.margins, family.margin_responses(rows.response), strict=True)
+    responses = np.column_stack([_screened_on(*pair, rows.weights) for pair in pairs])
     screen = screen_variants(
         blocks, list(calls), responses, rows.weights, rows.kept, k, cv, seed, rows.groups
     )
     return replace(rows, screen=screen, notes=[*rows.notes, screen.describe()])
+
+
+def _screened_on(margin: MarginFamily, response: Floats, weights: Floats) -> Floats:
+    """The response. If it is censored or truncated, its location's score in a fit without terms.
+
+    For a Weibull that is the martingale residual, so variants rank as by a log-rank test.
+    """
+    if margin.is_exact:
+        return response[:, 0]
+    used, scores = weights > 0, np.zeros(len(weights))
+    offsets = np.zeros((np.count_nonzero(used), len(margin.parameters)))
+    start = find_start(margin, response[used], weights[used], offsets)
+    eta = constant_predictors(start.constants, offsets)
+    scores[used] = margin.likelihood(start.bounds).evaluate(response[used], eta)[1][:, 0]
+    return scores
 
 
 def refuse_screened(rows: ModelFrame, method: str) -> None:

@@ -75,6 +75,7 @@ def test_streaming_learns_the_same_of_the_data_as_holding_them(small_memory, sim
     assert isinstance(streamed._data, stream.Stream)
     np.testing.assert_array_equal(streamed._record.ranges, held._record.ranges)
     ours, theirs = (vars(each._record.training) | {"notes": 0} for each in (streamed, held))
+    assert ours.pop("events") == theirs.pop("events")
     assert ours == pytest.approx(theirs)
     assert streamed.predict().index.equals(held.predict().index)
     assert streamed.evaluate().nll == pytest.approx(-streamed.llf / ours["total_weight"])

@@ -33,6 +33,7 @@ from distboost.formula.ends import open_ended
 from distboost.formula.genotypes import check_variants
 from distboost.formula.sides import read_sides, split_responses
 from distboost.records import Training
+from distboost.records.base import count_events
 from distboost.records.boosted_trees import Scheme
 from distboost.terms import Call, Name, Node, columns_of
 from distboost.terms.expressions import evaluate_numbers
@@ -216,12 +217,13 @@ class Stream(TrainingData):
         """The temporary file has no name, so no copy of the rows can outlive the process."""
         size = max(part_rows(self.needs), 2 * (scheme.batch_size or 0))
         with temporary_space(), tempfile.TemporaryFile() as file:
-            spill, batches = Spill(file, self.n_rows, size, scheme.seed), []
+            spill, batches, events = Spill(file, self.n_rows, size, scheme.seed), [], []
             for rows in filter(len, self.each(self._read)):
                 spill.add(rows)
                 sample = Sample(rows.response[:, 0], rows.weights)
                 batches.append((sample.weights.sum(), sample.mean, sample.sd))
-            yield spill, self._pooled(batches)
+                events.append(count_events(self.spec, rows))
+            yield spill, self._pooled(batches, tuple(map(sum, zip(*events, strict=True))))
 
     def _read(self, batch: Frame) -> Rows:
         check_variants(batch, self.spec.loci, self.spec.loci, {})
@@ -229,12 +231,16 @@ class Stream(TrainingData):
         self.family.check_support(rows.response, self.spec.response_names)
         return rows
 
-    def _pooled(self, batches: Sequence[tuple[float, float, float]]) -> Training:
+    def _pooled(
+        self, batches: Sequence[tuple[float, float, float]], events: tuple[int, ...]
+    ) -> Training:
         weights, means, sds = np.transpose(batches)
         total = float(weights.sum())
         mean = float(weights / total @ means)
         sd = math.hypot(*(np.sqrt(weights / total) * np.hypot(sds, means - mean)))
-        return Training(self.n_rows, self.files.n_rows - self.n_rows, total, mean, sd, self.notes)
+        return Training(
+            self.n_rows, self.files.n_rows - self.n_rows, total, mean, sd, self.notes, events
+        )
 
 
 def read_parquet(formula: Any, path: Any, family: Family, options: dict[str, Any]) -> TrainingData:

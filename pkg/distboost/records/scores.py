@@ -1,0 +1,33 @@
+"""The proper scores of a predicted distribution, for responses as they were recorded."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from distboost._arrays import Floats
+from distboost.data import Rows
+from distboost.families.areas import censored_crps
+from distboost.families.observed import log_likelihood, split_response
+from distboost.formula import ModelSpec
+
+
+def score_names(spec: ModelSpec) -> tuple[str, ...]:
+    """A distance needs each row's value, or else the limits that every row was censored at."""
+    first, *others = spec.outcomes
+    if any(scheme.censored or scheme.truncated for scheme in spec.schemes):
+        has_limits = first.censoring and not (others or first.scheme.truncated)
+        return ("nll", "crps") if has_limits else ("nll",)
+    return "nll", "energy" if others else "crps"
+
+
+def row_score(name: str, fitted: Any, spec: ModelSpec, rows: Rows) -> Floats:
+    observed = split_response(rows.response, spec.schemes)
+    if name == "nll":
+        return -log_likelihood(fitted, observed)
+    if name == "energy":
+        return fitted.energy(np.column_stack([own.y for own in observed]))
+    if (limits := spec.outcomes[0].censoring) is None:
+        return fitted.crps(observed[0].y)
+    return censored_crps(fitted, observed[0].y, *limits.read(rows.frame))

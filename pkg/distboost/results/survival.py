@@ -1,0 +1,256 @@
+"""The methods of a result that report on times to an event."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distboost._arrays import Floats
+from distboost._util.arguments import check_choice, checked_count
+from distboost._util.messages import quoted
+from distboost.data import Frame
+from distboost.diagnostics import survival
+from distboost.diagnostics.concordance import Concordance
+from distboost.diagnostics.observed import has_responses
+from distboost.diagnostics.quantities import OF_TIME, checked_time, checked_times
+from distboost.diagnostics.scenarios import Conditioning
+from distboost.fit.joint.weights import unit_weight
+from distboost.inference.survival_curves import Curve
+from distboost.plots.canvas import Figure
+from distboost.plots.survival import plot_survival
+from distboost.records.random_effects import chosen_effects, with_random_effects
+from distboost.results.contrasts import ContrastMethods
+from distboost.results.effect_table import said
+from distboost.results.effects import EffectMethods
+
+
+class SurvivalMethods(EffectMethods, ContrastMethods):
+    """Of several responses, ``response`` names one. By default, those that are censored."""
+
+    def survival_table(
+        self, times: Any = None, quantity: str = "survival", **options: Any
+    ) -> pd.DataFrame:
+        """The survival curve of some rows as a whole, or its hazard or restricted mean.
+
+        Parameters
+        ----------
+        times : number or list, optional
+            By default, ``points`` times from the start to the last that the rows record.
+        quantity : {"survival", "hazard", "cumulative_hazard", "restricted_mean"}
+        by : str, optional
+            A column with a curve for each group of rows. If ``at`` lists its values, all rows are
+            given each value in turn, which standardises the curves.
+        at, over, random_effects
+            As in `contrast`: by default, the curve is that of the training rows.
+        start : number, optional
+            Take each row given that it outlasts this time.
+        max_rows : int
+            Of a group with more rows, this many are used, evenly spaced in their risk.
+        response, points, interval, bootstrap, alpha
+            As in `marginal_effect`.
+
+        Returns
+        -------
+        DataFrame
+            Any ``by``, ``response``, ``time``, the quantity, and perhaps ``lower`` and ``upper``.
+        """
+        return self._survival_curves(times, quantity, False, **options)
+
+    def plot_survival(
+        self,
+        times: Any = None,
+        quantity: str = "survival",
+        *,
+        kaplan_meier: bool | None = None,
+        labels: Mapping[Any, str] | None = None,
+        ax: Any = None,
+        **options: Any,
+    ) -> Figure:
+        """Plot `survival_table`.
+
+        Survival and the cumulative hazard are drawn over `kaplan_meier` wherever that estimates
+        the same curve: for rows as they are, with no ``at``. True insists, and False leaves it out.
+        """
+        estimates: dict[str, pd.DataFrame] = {}
+        if kaplan_meier is None or kaplan_meier:
+            estimates, start = self._overlay(quantity, bool(kaplan_meier), options)
+            options = options | {"start": start}
+        table = self._survival_curves(times, quantity, bool(estimates), **options)
+        asked = (
+            options.get("interval", "auto"),
+            options.get("bootstrap"),
+            options.get("alpha", 0.05),
+        )
+        caption = self._bands(*asked).caption
+        return plot_survival(table, quantity, estimates, caption, partial(said, labels), ax)
+
+    def plot_hazard(self, times: Any = None, **options: Any) -> Figure:
+        """`plot_survival` of the hazard."""
+        return self.plot_survival(times, "hazard", **options)
+
+    def kaplan_meier(
+        self,
+        data: Any = None,
+        *,
+        by: str | None = None,
+        response: str | None = None,
+        start: float | None = None,
+        alpha: float = 0.05,
+    ) -> pd.DataFrame:
+        """The survival of these rows without the model, perhaps from a ``start`` on.
+
+        Returns
+        -------
+        DataFrame
+            Any ``by``, ``response``, ``time``, ``survival``, ``lower``, ``upper``, ``at_risk``,
+            ``events`` and ``censored``. With left or interval censoring it is Turnbull's estimate,
+            which falls to ``survival`` somewhere between ``since`` and ``time``.
+        """
+        frame = self._frame(data, [by] if isinstance(by, str) else [])
+        if data is None:
+            self._check_read(by, frame, "data")
+        tables = (
+            survival.kaplan_meier(self._record, frame, side, by, start, alpha)
+            for side in survival.time_responses(self._record, response)
+        )
+        return pd.concat(tables, ignore_index=True)
+
+    def concordance(
+        self,
+        data: Any = None,
+        until: float | None = None,
+        *,
+        method: str = "harrell",
+        response: str | None = None,
+        groups: str | None = None,
+    ) -> Concordance:
+        """Of the pairs of rows whose order is known, the share that the fit orders rightly.
+
+        Parameters
+        ----------
+        until : number, optional
+            Count only events up to this time, and order the rows by their predicted survival
+            there. By default, all events and the predicted median.
+        method : {"harrell", "uno"}
+            Uno's weights undo what censoring does to the mix of pairs.
+        groups : str, optional
+            A column of clusters, for the standard error. The training rows have the model's.
+
+        Returns
+        -------
+        tuple
+            ``estimate``, ``se``, and the ``concordant``, ``discordant`` and ``tied`` pairs.
+        """
+        record, frame = self._record, self._frame(data, [groups] if isinstance(groups, str) else [])
+        predicted = survival.Predicted.of(record, frame, response, "Concordance")
+        labels = self._data.rows.groups if data is None else None
+        if groups is not None:
+            labels = frame[groups].labels()
+            if (labels.codes[predicted.rows] < 0).any():
+                raise ValueError(f"The groups {quoted(groups)} have missing values.")
+        units = None if labels is None else np.asarray(labels.codes, np.int64)
+        rows = record.spec.rows(frame.take(predicted.rows))
+        if units is None and unit_weight(rows, record.spec, record.family) is not None:
+            units = np.arange(len(frame))
+        return predicted.concordance(until, method, units)
+
+    def brier_score(
+        self, data: Any = None, times: Any = None, *, response: str | None = None
+    ) -> pd.DataFrame:
+        """The mean squared error of the predicted survival at each time, weighted for censoring.
+
+        By default there are 20 ``times``, as far as a tenth of the rows are followed.
+
+        Returns
+        -------
+        DataFrame
+            ``time``, ``brier``, ``null`` for these rows' Kaplan-Meier curve, and ``skill``, the
+            share of that which the fit saves.
+        """
+        return self._for_brier(data, response).brier(times)
+
+    def integrated_brier_score(
+        self, data: Any = None, until: float | None = None, *, response: str | None = None
+    ) -> pd.Series:
+        """The means of `brier_score` from the start ``until`` a time, and their ``skill``."""
+        return self._for_brier(data, response).integrated_brier(until)
+
+    def _for_brier(self, data: Any, response: str | None) -> survival.Predicted:
+        return survival.Predicted.of(self._record, self._frame(data), response, "The Brier score")
+
+    def _survival_curves(
+        self,
+        times: Any,
+        quantity: str,
+        restores_unseen: bool,
+        /,
+        *,
+        by: str | None = None,
+        at: Mapping[str, Any] | None = None,
+        over: Any = None,
+        response: str | None = None,
+        start: float | None = None,
+        points: int = 60,
+        max_rows: int | None = 500,
+        random_effects: bool | str = "auto",
+        interval: str | None = "auto",
+        bootstrap: Any = None,
+        alpha: float = 0.05,
+    ) -> pd.DataFrame:
+        check_choice("quantity", quantity, OF_TIME)
+        start = None if start is None else checked_time("start", start)
+        random = chosen_effects(self._record, random_effects, at, by)
+        record, frame = with_random_effects(self._record, random), self._rows_to_average(over, by)
+        bands, tables = self._bands(interval, bootstrap, alpha, random), []
+        for side in survival.time_responses(record, response):
+            own = self._grid(frame, side, start, points, quantity) if times is None else times
+            curve = Curve(quantity, side, checked_times("times", own), start, restores_unseen)
+            if start is not None and curve.times.min() < start:
+                raise ValueError(f"times must not lie before the start, {start:g}.")
+            tables.append(curve.table(record, Conditioning(by, at, frame, None), max_rows, bands))
+        return pd.concat(tables, ignore_index=True)
+
+    def _grid(
+        self, frame: Frame | None, side: int, start: float | None, points: int, quantity: str
+    ) -> Floats:
+        """Over the times that the training rows record, or else the given ones."""
+        record, margin = self._record, self._record.family.margins[side]
+        for rows in (self._rows_to_show(None), frame):
+            if rows is not None and has_responses(record.spec, rows):
+                sample = survival.recorded_times(record, rows, side)[1]
+                if len(ends := survival.finite_ends(sample)):
+                    break
+        else:
+            raise ValueError("This result does not hold its training rows, so it needs times.")
+        first = survival.first_time(margin, sample) if start is None else start
+        times = np.linspace(first, ends.max(), checked_count("points", points, 2))
+        if margin.discrete:
+            return np.unique(np.ceil(times))
+        # A density may have no value at the end of its support.
+        is_edge = quantity == "hazard" and first <= margin.support.lower
+        return np.append((3 * times[0] + times[1]) / 4, times[1:]) if is_edge else times
+
+    def _overlay(
+        self, quantity: str, insists: bool, options: dict[str, Any]
+    ) -> tuple[dict[str, pd.DataFrame], float | None]:
+        """The Kaplan-Meier tables, and the start that they are conditional on."""
+        record, by, start = self._record, options.get("by"), options.get("start")
+        frame = self._rows_to_average(options.get("over"), by)
+        try:
+            if quantity not in ("survival", "cumulative_hazard"):
+                raise ValueError(f"The Kaplan-Meier estimate has no {quantity}.")
+            if frame is None or options.get("at") is not None:
+                raise ValueError("The Kaplan-Meier estimate is of rows as they are, with no at.")
+            sides = survival.time_responses(record, options.get("response"))
+            entry = min(survival.recorded_times(record, frame, k)[1].entry.min() for k in sides)
+            first = entry if start is None and np.isfinite(entry) else start
+            tables = (survival.kaplan_meier(record, frame, k, by, first, 0.05) for k in sides)
+            return {table["response"].iloc[0]: table for table in tables}, first
+        except ValueError:
+            if insists:
+                raise
+            return {}, start
