@@ -143,6 +143,7 @@ py::dict fit_jointly(const Likelihood& likelihood, const Array<double>& response
   out["first_stage"] = to_array(result.first_stage);
   out["eta"] = eta;
   out["risk"] = result.risk;
+  out["n_shared"] = result.shared;
   out["steps"] = result.steps;
   out["converged"] = result.converged;
   return out;

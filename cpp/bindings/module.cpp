@@ -6,6 +6,7 @@ namespace distboost {
 void bind_families(pybind11::module_& module);
 void bind_likelihoods(pybind11::module_& module);
 void bind_callback(pybind11::module_& module);
+void bind_classes(pybind11::module_& module);
 void bind_boosting(pybind11::module_& module);
 void bind_joint(pybind11::module_& module);
 void bind_trees(pybind11::module_& module);
@@ -16,6 +17,7 @@ PYBIND11_MODULE(DISTBOOST_MODULE, module) {
   distboost::bind_families(module);
   distboost::bind_likelihoods(module);
   distboost::bind_callback(module);
+  distboost::bind_classes(module);
   distboost::bind_boosting(module);
   distboost::bind_joint(module);
   distboost::bind_trees(module);

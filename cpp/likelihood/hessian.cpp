@@ -22,6 +22,7 @@ RowHessians::RowHessians(const Likelihood& likelihood, Index most_rows)
 void RowHessians::differentiate(const EvaluatedRows& rows, int k, const double* steps, View hessian,
                                 View second) {
   const Index count = rows.eta.rows;
+  const auto column = [&](int l) { return hessian.cols == rows.eta.cols ? l : packed(k, l); };
   copied(rows.cache, cache_);
   const ConstView above = scores_at(rows, k, steps, 1, above_);
   const ConstView below = second ? ConstView(scores_at(rows, k, steps, -1, below_)) : rows.score;
@@ -30,7 +31,7 @@ void RowHessians::differentiate(const EvaluatedRows& rows, int k, const double* 
   const double share = second ? 0.5 : 1;
   for (int l = 0; l < likelihood_.parameters(); ++l) {
     const double *up = above.col(l), *down = below.col(l), *centre = rows.score.col(l);
-    double* out = hessian.col(packed(k, l));
+    double* out = hessian.col(column(l));
     for (Index i = 0; i < count; ++i) out[i] = (down[i] - up[i]) * share * inverse[i];
     if (!second) continue;
     out = second.col(l);
@@ -44,7 +45,7 @@ void RowHessians::differentiate(const EvaluatedRows& rows, int k, const double* 
     const double eta = rows.eta(i, k);
     if (bounds.lower <= eta - steps[i] && eta + steps[i] <= bounds.upper) continue;
     for (int l = 0; l < likelihood_.parameters(); ++l) {
-      hessian(i, packed(k, l)) = l == k ? rows.curvature(i, k) : 0;
+      hessian(i, column(l)) = l == k ? rows.curvature(i, k) : 0;
       if (second) second(i, l) = 0;
     }
   }

@@ -38,9 +38,10 @@ class RowHessians {
  public:
   RowHessians(const Likelihood& likelihood, Index most_rows);
 
-  // Writes minus the derivatives of all scores in predictor k to `hessian`, which is packed.
-  // Each row has its own step; a wide one averages over the kinks of a density. With `second`,
-  // the differences are central, and it gets the scores' second derivatives in predictor k.
+  // Writes minus the derivatives of all scores in predictor k to `hessian`, which is packed or
+  // has just a column for each of those. Each row has its own step; a wide one averages over the
+  // kinks of a density. With `second`, the differences are central, and it gets the scores' second
+  // derivatives in predictor k.
   void differentiate(const EvaluatedRows& rows, int k, const double* steps, View hessian,
                      View second = {});
 

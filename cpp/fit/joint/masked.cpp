@@ -105,7 +105,9 @@ Working working_model(Model& model, Quadratic& quadratic, const Rows& rows, int 
   Sweep sweep(quadratic.information().dense, ridges);
   sweep.set_score(score, values);
   double squares = pull.dot(values) - (score - pull).dot(sweep.mean() - values);
-  const double *scores = rows.scores(k), *information = rows.information().col(packed(k, k));
+  std::vector<double> room(rows.size());
+  const double* scores = rows.scores(k);
+  const double* information = rows.information().entry(k, k, 0, rows.size(), room.data());
   for (Index i = 0; i < rows.size(); ++i) {
     if (information[i] > 0) squares += scores[i] * scores[i] / information[i];
   }

@@ -84,7 +84,10 @@ Gains Newton::revise(std::optional<double> least_gain) {
   posterior_ = quadratic.posterior();
   // They must be as recent as the derivatives that they multiply, or a scale would oscillate.
   if (variances_are_stale_ && rows_.uncertain_locations().any()) {
-    quadratic.set_row_variances(posterior_->covariance(), rows_.uncertain_locations(), false);
+    const Blocks covariance = posterior_->covariance();
+    products_.row_variances(quadratic.column_covariance(covariance), covariance.sparse,
+                            model_.shared_variances, rows_.uncertain_locations(), 0,
+                            rows_.variances());
     rows_.update_scores();
   }
   variances_are_stale_ = false;

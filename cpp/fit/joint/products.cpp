@@ -8,6 +8,7 @@ namespace distboost::joint {
 namespace {
 
 using dense::Matrix, dense::Vector;
+using Column = Eigen::Map<const Vector>;
 
 // So many rows of a few designs stay in the second-level cache.
 constexpr Index kChunkRows = 4096;
@@ -19,32 +20,46 @@ bool is_single(const Layout& layout, Index s) {
   return s < layout.dense_slots && layout.slots[s].design->columns() == 1;
 }
 
-// Single columns of one predictor, by their places in the layout.
+// Single columns of one predictor, or of any, by their places in the layout.
 struct Panel {
   int parameter;
   bool is_new;
-  std::vector<const Design*> designs;
+  std::vector<const Slot*> slots;
   std::vector<Index> columns;
 
-  void read(Index first, Index rows, Matrix& out) const {
+  void read(Index first, Index rows, Matrix& out, int copies = 1) const {
     const double one = 1;
-    out.setZero(rows, designs.size());
-    for (Index j = 0; j < out.cols(); ++j) designs[j]->apply(&one, first, rows, &out(0, j));
+    out.resize(copies * rows, slots.size());
+    out.topRows(rows).setZero();
+    for (Index j = 0; j < out.cols(); ++j) slots[j]->design->apply(&one, first, rows, &out(0, j));
+  }
+
+  // The rows once for each factor of the information, and times it.
+  void read_factors(const RowInformation& information, Index first, Index rows, Matrix& out) const {
+    const int factors = information.form()->factors();
+    read(first, rows, out, factors);
+    for (Index j = 0; j < out.cols(); ++j) {
+      for (int r = factors - 1; r >= 0; --r) {
+        const Column factor(information.factor(r, slots[j]->parameter) + first, rows);
+        out.col(j).segment(r * rows, rows) = out.col(j).head(rows).cwiseProduct(factor);
+      }
+    }
   }
 };
 
-std::vector<Panel> panels_of(const Layout& layout, const std::vector<bool>& is_new) {
+std::vector<Panel> panels_of(const Layout& layout, const std::vector<bool>& is_new,
+                             bool mixes = false) {
   std::vector<Panel> panels;
   std::map<std::pair<int, bool>, Index> open;
   for (Index s = 0; s < layout.dense_slots; ++s) {
     if (!is_single(layout, s)) continue;
     const Slot& slot = layout.slots[s];
-    const auto [place, is_first] = open.try_emplace({slot.parameter, is_new[s]}, 0);
+    const auto [place, is_first] = open.try_emplace({mixes ? 0 : slot.parameter, is_new[s]}, 0);
     if (is_first || static_cast<Index>(panels[place->second].columns.size()) == kPanelColumns) {
       place->second = panels.size();
       panels.push_back({slot.parameter, is_new[s], {}, {}});
     }
-    panels[place->second].designs.push_back(slot.design);
+    panels[place->second].slots.push_back(&slot);
     panels[place->second].columns.push_back(slot.first);
   }
   return panels;
@@ -132,7 +147,8 @@ void Products::arrange(const Layout& layout) {
   const Matrix old = std::exchange(dense_, Matrix(layout.columns, layout.dense_columns));
   layout_ = layout;
   add_pairs(is_new);
-  add_single_columns(is_new);
+  add_single_columns(is_new, false);
+  if (rows_.information().form()) add_single_columns(is_new, true);
   for (Index j = 0; j < dense_known; ++j) {
     for (std::size_t i = 0; i < to.size(); ++i) dense_(to[i], to[j]) = old(from[i], from[j]);
   }
@@ -147,7 +163,9 @@ void Products::add_pairs(const std::vector<bool>& is_new) {
   const auto add_chunk = [&](Index first, Index rows) {
     pool_.for_each(pairs.size(), 2.0 * rows, [&](Index pair, int) {
       const auto& [a, b] = pairs[pair];
-      const double* weights = rows_.information().col(packed(a.parameter, b.parameter)) + first;
+      double room[kChunkRows];
+      const double* weights =
+          rows_.information().entry(a.parameter, b.parameter, first, rows, room);
       gram(*a.design, *b.design, weights, first, rows, dense::view_of(block_of(dense_, a, b)));
     });
   };
@@ -158,13 +176,17 @@ void Products::add_pairs(const std::vector<bool>& is_new) {
   }
 }
 
-void Products::add_single_columns(const std::vector<bool>& is_new) {
-  const std::vector<Panel> panels = panels_of(layout_, is_new);
+// A factored information takes two calls: for its diagonal, and then for its factors.
+void Products::add_single_columns(const std::vector<bool>& is_new, bool of_factors) {
+  const RowInformation& information = rows_.information();
+  const bool of_diagonal = information.form() && !of_factors;
+  const std::vector<Panel> panels = panels_of(layout_, is_new, of_factors);
   std::vector<std::pair<Index, Index>> pairs;
   std::vector<Index> places{0};
   for (std::size_t a = 0; a < panels.size(); ++a) {
     for (std::size_t b = 0; b <= a; ++b) {
       if (!panels[a].is_new && !panels[b].is_new) continue;
+      if (of_diagonal && panels[a].parameter != panels[b].parameter) continue;
       pairs.emplace_back(a, b);
       places.push_back(places.back() + panels[a].columns.size() * panels[b].columns.size());
     }
@@ -178,19 +200,25 @@ void Products::add_single_columns(const std::vector<bool>& is_new) {
   std::vector<Matrix> values(panels.size()), weighted(pool_.size());
   const double size = static_cast<double>(sums.size()) / pairs.size();
   const auto add_chunk = [&](Index first, Index rows) {
-    pool_.for_each(panels.size(), rows * std::sqrt(size),
-                   [&](Index a, int) { panels[a].read(first, rows, values[a]); });
+    pool_.for_each(panels.size(), rows * std::sqrt(size), [&](Index a, int) {
+      of_factors ? panels[a].read_factors(information, first, rows, values[a])
+                 : panels[a].read(first, rows, values[a]);
+    });
     pool_.for_each(pairs.size(), 0.1 * rows * size, [&](Index pair, int thread) {
       const auto [a, b] = pairs[pair];
-      const int column = packed(panels[a].parameter, panels[b].parameter);
-      const Eigen::Map<const Vector> weights(rows_.information().col(column) + first, rows);
-      weighted[thread] = weights.asDiagonal() * values[b];
+      if (of_factors) return dense::add_inner_product(values[a], values[b], sums_of(pair));
+      const int k = panels[a].parameter, l = panels[b].parameter;
+      const double* weights = of_diagonal ? information.diagonal(k) + first
+                                          : information.entry(k, l, first, rows, nullptr);
+      weighted[thread] = Column(weights, rows).asDiagonal() * values[b];
       dense::add_inner_product(values[a], weighted[thread], sums_of(pair));
     });
   };
   Reducer::sum_serially(rows_.size(), kPanelRows, sums.data(), sums.size(), add_chunk);
+  if (of_factors) sums *= information.form()->sign();
   for (std::size_t pair = 0; pair < pairs.size(); ++pair) {
     const auto &a = panels[pairs[pair].first].columns, &b = panels[pairs[pair].second].columns;
+    if (of_factors) sums_of(pair) += dense_(a, b);
     dense_(a, b) = sums_of(pair);
     dense_(b, a) = sums_of(pair).transpose();
   }
@@ -201,7 +229,8 @@ void Products::sum_sparse_pairs() {
   if (sparse_.rows() == 0) return;
   for_each_range(rows_.size(), std::max(kChunkRows, sparse_.rows()), [&](Index first, Index rows) {
     const auto add = [&](int k, int l, const SparseMatrix& left, const SparseMatrix& right) {
-      const Eigen::Map<const Vector> weights(rows_.information().col(packed(k, l)) + first, rows);
+      Vector room(rows);
+      const Column weights(rows_.information().entry(k, l, first, rows, room.data()), rows);
       const SparseMatrix weighted = left * weights.asDiagonal(), by_row = right.transpose();
       const SparseMatrix product = weighted * by_row;
       sparse_ += product;
@@ -242,9 +271,11 @@ void Products::set_direction(const Vector& coefficients) {
   });
 }
 
-void Products::set_variances(const Matrix& dense, const SparseMatrix& sparse,
-                             const PerParameter& added, ParameterSet wanted, bool crossed) {
-  const View out = rows_.variances();
+void Products::row_variances(const Matrix& dense, const SparseMatrix& sparse,
+                             const PerParameter& added, ParameterSet wanted, Index start,
+                             View out) const {
+  const bool crossed = out.cols > added.size();
+  const auto column_of = [&](int k, int l) { return out.col(crossed ? packed(k, l) : k); };
   const auto is_wanted = [&](int k, int l) {
     return wanted[k] && wanted[l] && (crossed || k == l);
   };
@@ -272,12 +303,13 @@ void Products::set_variances(const Matrix& dense, const SparseMatrix& sparse,
       work += 0.1 * std::get<2>(panel_pairs.back()).size();
     }
   }
-  const Index chunks = (rows_.size() + kPanelRows - 1) / kPanelRows;
+  const Index chunks = block_count(out.rows, kPanelRows);
   std::vector<std::vector<Matrix>> scratch(pool_.size(), std::vector<Matrix>(panels.size()));
   pool_.for_each(chunks, kPanelRows * work, [&](Index chunk, int thread) {
-    const Index first = chunk * kPanelRows, rows = std::min(kPanelRows, rows_.size() - first);
-    const auto column = [&](int k, int l) { return out.col(packed(k, l)) + first; };
-    for (Index j = 0; j < out.cols; ++j) std::fill_n(out.col(j) + first, rows, 0.0);
+    const Index done = chunk * kPanelRows, rows = std::min(kPanelRows, out.rows - done);
+    const Index first = start + done;
+    const auto column = [&](int k, int l) { return column_of(k, l) + done; };
+    for (Index j = 0; j < out.cols; ++j) std::fill_n(out.col(j) + done, rows, 0.0);
     for (int k = 0; k < rows_.state().parameters(); ++k) std::fill_n(column(k, k), rows, added[k]);
     for (const auto& [a, b, times] : pairs) {
       const ConstView block{&dense(a.first, b.first), a.design->columns(), b.design->columns(),
@@ -291,22 +323,26 @@ void Products::set_variances(const Matrix& dense, const SparseMatrix& sparse,
     }
     for (const auto& [a, b, block] : panel_pairs) {
       Eigen::Map<Vector> total(column(panels[a].parameter, panels[b].parameter), rows);
+      if (block.size() == 1) {
+        total += block(0, 0) * values[a].col(0).cwiseProduct(values[b].col(0));
+        continue;
+      }
       const Matrix left = dense::product(values[a], block);
       for (Index j = 0; j < left.cols(); ++j) total += left.col(j).cwiseProduct(values[b].col(j));
     }
   });
   if (sparse.rows() == 0) return;
-  for_each_range(rows_.size(), std::max(kChunkRows, sparse.rows()), [&](Index first, Index rows) {
+  for_each_range(out.rows, std::max(kChunkRows, sparse.rows()), [&](Index done, Index rows) {
     const auto add = [&](int k, int l, const SparseMatrix& left, const SparseMatrix& right) {
       for (Index i = 0; i < rows && is_wanted(k, l); ++i) {
         for (SparseMatrix::InnerIterator a(left, i); a; ++a) {
           for (SparseMatrix::InnerIterator b(right, i); b; ++b) {
-            out(first + i, packed(k, l)) += a.value() * b.value() * sparse.coeff(a.row(), b.row());
+            column_of(k, l)[done + i] += a.value() * b.value() * sparse.coeff(a.row(), b.row());
           }
         }
       }
     };
-    for_each_sparse_pair(layout_, first, rows, add);
+    for_each_sparse_pair(layout_, start + done, rows, add);
   });
 }
 

@@ -42,14 +42,15 @@ class Products {
   dense::Vector scores(const Layout& layout) const;
   // Makes X b the rows' direction.
   void set_direction(const dense::Vector& coefficients);
-  // Sets the rows' variances of the `wanted` predictors, from a covariance that is shaped like the
-  // information. `added` goes to every row. With `crossed`, also their covariances.
-  void set_variances(const dense::Matrix& dense, const SparseMatrix& sparse,
-                     const PerParameter& added, ParameterSet wanted, bool crossed);
+  // Writes the variances of the `wanted` predictors in the rows from `start` on, from a covariance
+  // that is shaped like the information. `added` goes to every row. `out` has a column for each
+  // predictor, or is packed and gets their covariances too.
+  void row_variances(const dense::Matrix& dense, const SparseMatrix& sparse,
+                     const PerParameter& added, ParameterSet wanted, Index start, View out) const;
 
  private:
   void add_pairs(const std::vector<bool>& is_new);
-  void add_single_columns(const std::vector<bool>& is_new);
+  void add_single_columns(const std::vector<bool>& is_new, bool of_factors);
   void sum_sparse_pairs();
 
   Rows& rows_;

@@ -147,11 +147,10 @@ void Quadratic::set_direction(const Vector& change) {
   products_.set_direction(columns);
 }
 
-void Quadratic::set_row_variances(const Blocks& covariance, ParameterSet wanted, bool crossed) {
+Matrix Quadratic::column_covariance(const Blocks& covariance) const {
   Matrix half(set_.layout().columns, set_.size());
   half << set_.to_columns(covariance.dense).transpose(), covariance.mixed;
-  products_.set_variances(set_.to_columns(half), covariance.sparse, model_.shared_variances, wanted,
-                          crossed);
+  return set_.to_columns(half);
 }
 
 }  // namespace distboost::joint

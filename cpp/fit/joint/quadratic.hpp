@@ -36,7 +36,8 @@ class Quadratic {
 
   // Makes this change of the coefficients the rows' direction.
   void set_direction(const dense::Vector& change);
-  void set_row_variances(const Blocks& covariance, ParameterSet wanted, bool crossed);
+  // Of all the designs' columns with the dense ones.
+  dense::Matrix column_covariance(const Blocks& covariance) const;
 
  private:
   void choose_ranks();

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "fit/joint/left_out.hpp"
 #include "fit/joint/smoothing.hpp"
 
 namespace distboost::joint {
@@ -169,7 +170,8 @@ Result report(Model& model, Rows& rows, Products& products, Newton& newton,
         {candidate(effect), set.is_sparse(e) ? last.value : own.segment(place, size), edf[e],
          signals[e], last.part ? last.ridge / last.part->penalty : last.ridge, effect.entered});
   }
-  Vector shared_variances(shared.effects().size());
+  out.shared = shared.effects().size();
+  Vector shared_variances(out.shared);
   for (Index e = 0; e < shared_variances.size(); ++e) {
     const Effect& effect = *shared.effects()[e];
     const Component& line = effect.components[0];
@@ -187,8 +189,11 @@ Result report(Model& model, Rows& rows, Products& products, Newton& newton,
   // Beside a random effect, a scale is the spread within a group.
   if (std::any_of(set.effects().begin(), set.effects().end(), is_random)) scales.reset();
   if (infers || scales.any()) {
-    newton.quadratic().set_row_variances(covariance, rows.free(), true);
-    const LeftOut left_out = rows.leave_one_out();
+    const Matrix of_columns = newton.quadratic().column_covariance(covariance);
+    const LeftOut left_out = leave_one_out(rows, [&](Index first, View packed) {
+      products.row_variances(of_columns, covariance.sparse, model.shared_variances, rows.free(),
+                             first, packed);
+    });
     out.leave_one_out_risk = left_out.risk;
     if (scales.any()) widen_scales(rows, left_out.shifts, scales, out);
   }

@@ -24,6 +24,7 @@ struct Result {
   std::vector<double> first_stage;  // Each row's log-likelihood after it.
   double risk = 0;
   int steps = 0;
+  Index shared = 0;  // The effects under the shared ridge.
   bool converged = false;
 
   // The effects are dense, then sparse, then lines under the shared ridge. The constants and the

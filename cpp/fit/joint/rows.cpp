@@ -21,8 +21,8 @@ constexpr int kMostHalvings = 25;
 constexpr double kLongestMove = 2;
 // Likewise. A move of this size outdates the information of its rows, however few they are.
 constexpr double kLocalMove = 0.25;
-// Of a score when its row is left out, in standard deviations.
-constexpr double kMostChange = 10;
+// Averaging changes a factored row's information about a location by this factor at most.
+constexpr double kMostAveraging = 10;
 // The outer Gauss-Hermite nodes: their square in variances, and their limit in largest steps.
 constexpr double kSquaredNode = 3, kWidestNode = 2;
 // A row's own optimum is drawn to the fit by this share of its information, as a zero count has
@@ -53,26 +53,21 @@ simd::Mask is_positive(Pack* a, int size) {
   return positive;
 }
 
-Pack finite_or_zero(Pack x) { return select(abs(x) < 1e200, x, 0.0); }
-
 }  // namespace
 
 Rows::Rows(FitState& state, ParameterSet locations, bool counts)
     : state_(state),
       locations_(locations),
       counts_(counts),
-      information_(size(), packed_size(state.parameters())),
-      variances_(size(), packed_size(state.parameters())),
+      information_(state.likelihood(), size()),
+      variances_(size(), state.parameters()),
       scores_(size(), state.parameters()),
       direction_(size(), state.parameters()),
+      second_(state.parameters(), Table(0, 0)),
       hessians_(state.pool().size(),
                 RowHessians(state.likelihood(), state.likelihood().block_rows(size()))),
       scratch_(state.pool().size(),
-               Table(state.likelihood().block_rows(size()), state.parameters() + 1)) {
-  for (int k = 0; k < state.parameters(); ++k) {
-    second_.emplace_back(size(), locations[k] ? state.parameters() : 0);
-  }
-}
+               Table(state.likelihood().block_rows(size()), state.parameters() + 1)) {}
 
 ParameterSet Rows::uncertain_locations() const {
   return (free_ & ~locations_).any() ? free_ & locations_ : averaged_;
@@ -112,54 +107,80 @@ void Rows::linearise(Information kind) {
     units[k] = std::min(spread, state_.likelihood().bounds(k).max_step);
     if (!(units[k] > 0 && std::isfinite(units[k]))) units[k] = 1;
   }
-  state_.for_each_block(2 * free.count() * state_.row_cost(),
-                        [&](const RowBlock& block) { differentiate(block, kind, units); });
-  if (kind == Information::kWorking) blend();
   const int count = state_.parameters();
-  for (int k = 0; k < count; ++k) {
-    for (int l = 0; l < count; ++l) clear_masked(k, information_.col(packed(k, l)));
+  for (const int k : members(wide())) {
+    if (second_[k].view().cols == 0) second_[k] = Table(size(), count);
+  }
+  const bool is_factored = information_.form();
+  const double passes = is_factored ? 1 + 2 * wide().count() : 2 * free.count();
+  state_.for_each_block(passes * state_.row_cost(), [&](const RowBlock& block) {
+    is_factored ? factorise(block, kind, units) : differentiate(block, kind, units);
+  });
+  if (kind == Information::kWorking && !is_factored) blend();
+  for (const int k : members(masked_)) {
+    for (const Index row : masked_rows_) information_.clear(k, row);
   }
   state_.sum_blocks(1, total_information_.data(), count, [&](const RowBlock& block, double* sums) {
-    for (int column = 0; column < packed_size(count); ++column) {
-      double* values = information_.col(column) + block.first;
-      simd::for_each_pack(block.count, [&](auto at) {
-        const Pack weight = at.load(state_.weights().values + block.first);
-        at.store(values, weight * finite_or_zero(at.load(values)));
-      });
-    }
+    information_.weigh(block.first, block.count, state_.weights().values + block.first);
     for (const int k : members(free)) {
-      const double* values = information_.col(packed(k, k)) + block.first;
+      const double* values =
+          information_.entry(k, k, block.first, block.count, scratch_[block.thread].col(0));
       sums[k] = Eigen::Map<const dense::Vector>(values, block.count).sum();
     }
   });
 }
 
+// Of the families that have only a location, a user's alone may have a kink.
+ParameterSet Rows::wide() const {
+  return state_.likelihood().is_callback() ? free_ & locations_ : uncertain_locations();
+}
+
+// A location's step is its posterior spread.
+void Rows::wide_steps(const RowBlock& block, int k, double unit, double* steps) const {
+  // No row is known better than the constant. A shorter step would see only the ties at a kink.
+  const double most = widest_step(k), squared_node = averaged_[k] ? kSquaredNode : 1;
+  const double least =
+      std::min(unit * std::max(kStep, 1 / std::sqrt(state_.weights().total)), most);
+  const double* variance = variances_.col(k) + block.first;
+  simd::for_each_pack(block.count, [&](auto at) {
+    const Pack spread = sqrt(squared_node * max(finite_or_zero(at.load(variance)), 0.0));
+    at.store(steps, simd::clamp(spread, least, most));
+  });
+}
+
+// A wide difference only rescales its location, so the matrix keeps its form.
+void Rows::factorise(const RowBlock& block, Information kind, const PerParameter& units) {
+  const EvaluatedRows rows = state_.evaluated(block);
+  information_.form()->information(rows.prepared, rows.eta, kind == Information::kObserved,
+                                   block.of(information_.columns()));
+  const View slopes = scratch_[block.thread].view().middle_cols(0, state_.parameters());
+  double* room = slopes.col(slopes.cols);
+  for (const int k : members(wide())) {
+    wide_steps(block, k, units[k], room);
+    hessians_[block.thread].differentiate(rows, k, room, slopes, block.of(second_[k].view()));
+    const double* at_mode = information_.entry(k, k, block.first, block.count, room);
+    for (Index i = 0; i < block.count; ++i) {
+      const double ratio = slopes(i, k) / at_mode[i];
+      if (!(ratio > 0)) continue;
+      information_.scale(k, block.first + i, std::sqrt(std::min(ratio, kMostAveraging)));
+    }
+  }
+}
+
 void Rows::differentiate(const RowBlock& block, Information kind, const PerParameter& units) {
   const EvaluatedRows rows = state_.evaluated(block);
-  const auto own = [&](Table& table) { return table.view().middle_rows(block.first, block.count); };
-  const View scratch = scratch_[block.thread].view();
+  const View scratch = scratch_[block.thread].view(), hessian = block.of(information_.columns());
   double* steps = scratch.col(state_.parameters());
-  // A location's step is its posterior spread. The others' narrow steps then overwrite what they
-  // share with it. Of the families that have only a location, a user's alone may have a kink.
-  const ParameterSet wide =
-      state_.likelihood().is_callback() ? free_ & locations_ : uncertain_locations();
-  for (int k = 0; k < state_.parameters(); ++k) {
-    if (!wide[k]) continue;
-    // No row is known better than the constant. A shorter step would see only the ties at a kink.
-    const double most = widest_step(k), squared_node = averaged_[k] ? kSquaredNode : 1;
-    const double least =
-        std::min(units[k] * std::max(kStep, 1 / std::sqrt(state_.weights().total)), most);
-    const double* variance = variances_.col(packed(k, k)) + block.first;
-    simd::for_each_pack(block.count, [&](auto at) {
-      const Pack spread = sqrt(squared_node * max(finite_or_zero(at.load(variance)), 0.0));
-      at.store(steps, simd::clamp(spread, least, most));
-    });
-    hessians_[block.thread].differentiate(rows, k, steps, own(information_), own(second_[k]));
+  // The others' narrow steps overwrite what they share with a wide one.
+  const ParameterSet wide = this->wide();
+  for (const int k : members(wide)) {
+    wide_steps(block, k, units[k], steps);
+    hessians_[block.thread].differentiate(rows, k, steps, hessian, block.of(second_[k].view()));
   }
   for (int k = 0; k < state_.parameters(); ++k) {
     if (!free_[k] || wide[k]) continue;
     std::fill_n(steps, block.count, kStep * units[k]);
-    hessians_[block.thread].differentiate(rows, k, steps, own(information_),
+    hessians_[block.thread].differentiate(rows, k, steps, hessian,
                                           kind == Information::kObserved ? scratch : View{});
   }
 }
@@ -168,12 +189,13 @@ void Rows::differentiate(const RowBlock& block, Information kind, const PerParam
 // one matrix for all rows, which makes the totals those of the observed information.
 void Rows::blend() {
   const std::vector<int> free = members(free_);
+  const View information = information_.columns();
   const int count = free.size(), entries = packed_size(count);
   const auto load = [&](auto at, Index first, Pack* roots, Pack* observed, Pack* products) {
     for (int k = 0, entry = 0; k < count; ++k) {
       roots[k] = sqrt(finite_or_zero(at.load(state_.curvature().col(free[k]) + first)));
       for (int l = 0; l <= k; ++l, ++entry) {
-        const double* column = information_.col(packed(free[k], free[l])) + first;
+        const double* column = information.col(packed(free[k], free[l])) + first;
         observed[entry] = finite_or_zero(at.load(column));
         products[entry] = roots[k] * roots[l];
       }
@@ -228,7 +250,7 @@ void Rows::blend() {
       }
       for (int k = 0, entry = 0; k < count; ++k) {
         for (int l = 0; l <= k; ++l) {
-          at.store(information_.col(packed(free[k], free[l])) + block.first, mix(entry++, share));
+          at.store(information.col(packed(free[k], free[l])) + block.first, mix(entry++, share));
         }
       }
     });
@@ -250,7 +272,7 @@ void Rows::update_scores() {
         squares += at.valid(weighted(weight, (counts_ ? Pack(1.0) : weight) * score * score));
         for (const int j : uncertain) {
           if ((locations_[k] || !is_restricted_) && !averaged_[j]) continue;
-          Pack variance = load(variances_.col(packed(j, j)));
+          Pack variance = load(variances_.col(j));
           if (averaged_[j]) variance = min(variance, Pack(largest_variance[j]));
           score += finite_or_zero(0.5 * variance * load(second_[j].col(k)));
         }
@@ -274,7 +296,6 @@ void Rows::aim_scores(int k) {
     const EvaluatedRows rows = state_.evaluated(block);
     const View scratch = scratch_[block.thread].view().middle_rows(0, block.count);
     const View scores = block.of(direction());
-    const double* information = information_.col(packed(k, k)) + block.first;
     const double pull = kPull * std::min(mean_information(k), 1.0);
     Table cache(block.count, rows.cache.cols);
     copy(rows.eta, scratch.middle_cols(0, count));
@@ -286,6 +307,8 @@ void Rows::aim_scores(int k) {
         scratch(i, k) += std::ldexp(rises ? reach : -reach, -round);
       }
     }
+    const double* information =
+        information_.entry(k, k, block.first, block.count, scratch.col(count));
     for (Index i = 0; i < block.count; ++i) {
       scores_.col(k)[block.first + i] = information[i] * (scratch(i, k) - rows.eta(i, k));
     }
@@ -336,58 +359,6 @@ double Rows::step(const StepSize& size, bool all_or_nothing) {
   drift_ += share * std::sqrt(size.information / state_.weights().total);
   if (share < 1 || largest > kLocalMove) drift_ = kFar;
   return share;
-}
-
-LeftOut Rows::leave_one_out() {
-  const int count = state_.parameters();
-  std::vector<double> totals(count + 1);
-  state_.sum_blocks(
-      count * state_.row_cost(), totals.data(), count + 1,
-      [&](const RowBlock& block, double* sums) {
-        const View scratch = scratch_[block.thread].view().middle_rows(0, block.count);
-        std::vector<double> system(count * count), shift(count);
-        for (Index i = 0, row = block.first; i < block.count; ++i, ++row) {
-          const double weight = state_.weights().values[row];
-          const double left_out = counts_ ? std::min(weight, 1.0) : weight;
-          for (int k = 0; k < count; ++k) {
-            shift[k] = 0;
-            for (int l = 0; l < count; ++l) system[k * count + l] = k == l;
-            for (int j = 0; j < count && weight > 0; ++j) {
-              const double variance = left_out * variances_.col(packed(k, j))[row];
-              shift[k] -= variance * state_.score()(row, j);
-              for (int l = 0; l < count; ++l) {
-                system[k * count + l] -= variance / weight * information_.col(packed(j, l))[row];
-              }
-            }
-          }
-          solve_small(system.data(), shift.data(), count);
-          for (int k = 0; k < count; ++k) {
-            const double most = state_.likelihood().bounds(k).max_step;
-            scratch(i, k) = state_.eta()(row, k);
-            if (std::isfinite(shift[k])) scratch(i, k) += std::clamp(shift[k], -most, most);
-          }
-        }
-        const EvaluatedRows rows = state_.evaluated(block);
-        Table cache(block.count, rows.cache.cols);
-        const View scores = block.of(direction());
-        state_.likelihood().derivatives(rows.prepared, scratch.middle_cols(0, count), kAllMoved,
-                                        cache.view(), {scratch.col(count), scores, {}});
-        const double* weights = state_.weights().values + block.first;
-        sums[count] = -weighted_sum(weights, scratch.col(count), block.count);
-        for (int k = 0; k < count; ++k) {
-          // The step is poor for a row of great leverage, which must not speak for all.
-          const double most = kMostChange * std::sqrt(mean_information(k));
-          simd::for_each_pack(block.count, [&](auto at) {
-            const Pack fitted = at.load(rows.score.col(k));
-            const Pack change = finite_or_zero(at.load(scores.col(k)) - fitted);
-            at.store(scores.col(k), fitted + simd::clamp(change, -most, most));
-          });
-          sums[k] = weighted_sum(weights, scores.col(k), block.count);
-        }
-      });
-  LeftOut out{totals[count], state_.zeros()};
-  for (int k = 0; k < count; ++k) out.shifts[k] = totals[k] / total_information_[k];
-  return out;
 }
 
 }  // namespace distboost::joint

@@ -5,8 +5,8 @@
 
 #include "base/reducer.hpp"
 #include "fit/constants.hpp"
+#include "fit/joint/row_information.hpp"
 #include "fit/state.hpp"
-#include "likelihood/hessian.hpp"
 
 namespace distboost::joint {
 
@@ -23,12 +23,6 @@ struct StepSize {
   double penalty;
 };
 
-// How the fit does on each row if that is left out.
-struct LeftOut {
-  double risk;
-  PerParameter shifts;  // Newton's step for each constant, on those rows.
-};
-
 class Rows {
  public:
   // `counts` says whether a weight is a number of copies, and not a sampling weight.
@@ -36,6 +30,7 @@ class Rows {
 
   FitState& state() const { return state_; }
   Index size() const { return state_.rows(); }
+  bool weights_are_counts() const { return counts_; }
 
   // These predictors learn nothing from these rows, and do not move in them.
   void mask(ParameterSet predictors, const std::vector<Index>& rows);
@@ -48,8 +43,8 @@ class Rows {
   void linearise(Information kind);
   // How far the fit has moved since, in units of what one row says.
   double drift() const { return drift_; }
-  // Packed, and times the weights.
-  ConstView information() const { return information_.view(); }
+  // Times the weights.
+  const RowInformation& information() const { return information_; }
   double total_information(int k) const { return total_information_[k]; }
   double mean_information(int k) const { return total_information_[k] / state_.weights().total; }
 
@@ -62,7 +57,7 @@ class Rows {
   // quadrature. At the mode alone, a binary response's random effects come out far too small.
   void set_averaged(ParameterSet locations);
   ParameterSet averaged() const { return averaged_; }
-  // The posterior variances of the predictors, packed. Only those locations' are read.
+  // The posterior variances of the predictors. Only those locations' are read.
   View variances() { return variances_.view(); }
 
   // Brings `scores` and `dispersion` up to the present fit and variances.
@@ -81,11 +76,11 @@ class Rows {
   // Moves along the direction as far as the quadratic holds, and returns that share of it.
   double step(const StepSize& size, bool all_or_nothing);
 
-  // By one Newton step from the fit for each row, given all the variances.
-  LeftOut leave_one_out();
-
  private:
   void differentiate(const RowBlock& block, Information kind, const PerParameter& units);
+  ParameterSet wide() const;
+  void wide_steps(const RowBlock& block, int k, double unit, double* steps) const;
+  void factorise(const RowBlock& block, Information kind, const PerParameter& units);
   double widest_step(int k) const;
   void blend();
   void clear_masked(int k, double* column) const;
@@ -94,8 +89,9 @@ class Rows {
   ParameterSet locations_, free_, masked_, averaged_;
   std::vector<Index> masked_rows_;
   bool counts_, is_relaxed_ = false, is_restricted_ = true;
-  Table information_, variances_, scores_, direction_;
-  std::vector<Table> second_;  // For each location, the scores' second derivatives in it.
+  RowInformation information_;
+  Table variances_, scores_, direction_;
+  std::vector<Table> second_;  // For uncertain locations, the scores' second derivatives in it.
   std::vector<RowHessians> hessians_;
   std::vector<Table> scratch_;
   PerParameter total_information_ = state_.zeros(), dispersion_ = state_.zeros();

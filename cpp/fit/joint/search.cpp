@@ -71,7 +71,7 @@ class Search {
     if (std::any_of(model_.effects().begin(), model_.effects().end(), is_chosen)) {
       for (int k = 0; k < state_.parameters(); ++k) {
         const Predictor& own = plan_.predictors[k];
-        scales[k] = own.has_constant && own.constant_stage < own.term_stage;
+        scales[k] = own.has_constant && !own.is_location && own.constant_stage < own.term_stage;
       }
     }
     Result out = report(model_, rows_, products_, newton_, shared_, scales, plan_.infers);
@@ -305,7 +305,9 @@ bool Search::unmask() {
   Quadratic quadratic(model_, products_);
   bool has_found = false;
   for (int k = 0; k < state_.parameters(); ++k) {
-    if (!plan_.predictors[k].is_location) continue;
+    const auto is_own = [k](const Effect& own) { return own.parameter == k && own.term != 0; };
+    const auto& effects = model_.effects();
+    if (!plan_.predictors[k].is_location || plan_.predictors[k].term_stage > stage_ || std::none_of(effects.begin(), effects.end(), is_own)) continue;
     rows_.aim_scores(k);
     has_found |= enter_masked(model_, quadratic, rows_, k);
   }

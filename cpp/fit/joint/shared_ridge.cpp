@@ -81,8 +81,9 @@ Gains SharedRidge::step(bool revises) {
   for (const Effect* effect : effects_) moved.set(effect->parameter);
   dense::Matrix residuals(rows, parameters), direction = dense::Matrix::Zero(rows, parameters);
   for (int k = 0; k < parameters; ++k) residuals.col(k) = Column(rows_.scores(k), rows);
+  Vector room(rows);
   const auto weights = [&](int k, int l) {
-    return Column(rows_.information().col(packed(k, l)), rows);
+    return Column(rows_.information().entry(k, l, 0, rows, room.data()), rows);
   };
   Gains gains;
   StepSize size{0, 0};

@@ -73,6 +73,16 @@ class Family(ABC):
     def observing(self: Self, schemes: Sequence[Scheme]) -> Self:
         """The same family, for responses that are recorded so."""
 
+    def with_margins(self, margins: Sequence[MarginFamily]) -> Family:
+        """The same family with margins that have their classes."""
+        links = {
+            f"{name}{side}": link
+            for side, margin in enumerate(margins, start=1)
+            for name, link in margin.links.items()
+        }
+        links |= list(self.links.items())[sum(len(own.links) for own in self.margins) :]
+        return self._copy(_margins=tuple(margins), links=links, parameters=tuple(links))
+
     @property
     def is_exact(self) -> bool:
         """Whether no response is censored or truncated."""
@@ -180,6 +190,8 @@ class MarginFamily(Family):
     """A family of one response, on its own or as a copula's margin."""
 
     has_cdf = True
+    #: Whether its parameters depend on the response's classes; see `families.classes`.
+    has_classes = False
 
     def __init__(self, name: str, links: Mapping[str, str], support: Support) -> None:
         self.name, self.links, self.parameters = name, dict(links), tuple(links)
@@ -191,6 +203,9 @@ class MarginFamily(Family):
     @property
     def margins(self) -> tuple[MarginFamily, ...]:
         return (self,)
+
+    def with_margins(self, margins: Sequence[MarginFamily]) -> Family:
+        return margins[0]
 
     def observing(self: Margin, schemes: Sequence[Scheme]) -> Margin:
         (scheme,) = schemes

@@ -6,12 +6,29 @@ import numpy as np
 
 from distboost._arrays import Ints
 from distboost.families.base import Family
+from distboost.families.classes import ClassFamily
 
 LOCATION, SCALE, SHAPE, DEPENDENCE = range(4)
 
 
 def roles(family: Family) -> Ints:
     """What each parameter is taken to be, from its place in its margin."""
-    margins = getattr(family, "margins", [family])
-    own = [min(k, SHAPE) for margin in margins for k in range(len(margin.parameters))]
+    own = [role for margin in family.margins for role in _in_margin(margin)]
     return np.array(own + [DEPENDENCE] * (len(family.parameters) - len(own)))
+
+
+def groups(family: Family) -> dict[str, str]:
+    """For each parameter of OL or MN, the name that stands for all its like, such as "gap1"."""
+    found: dict[str, str] = {}
+    for margin, own in family.margin_slices():
+        if isinstance(margin, ClassFamily):
+            names = zip(family.parameters[own], margin.parameters, margin.groups, strict=True)
+            found |= {whole: group + whole.removeprefix(name) for whole, name, group in names}
+    return found
+
+
+def _in_margin(margin: Family) -> list[int]:
+    """No class comes before another, and the gaps between cutpoints come after their location."""
+    if isinstance(margin, ClassFamily):
+        return [LOCATION if group == "mu" else SCALE for group in margin.groups]
+    return [min(k, SHAPE) for k in range(len(margin.parameters))]

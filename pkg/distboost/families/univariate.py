@@ -13,6 +13,7 @@ from distboost import _core
 from distboost._arrays import Floats
 from distboost.families.base import Family, NamedFamily
 from distboost.families.catalogue import CATALOGUE
+from distboost.families.classes import CLASS_FAMILIES, ClassFamily
 from distboost.families.definition import Definition, Limits, Parameter
 from distboost.families.frozen import NativeDistribution
 from distboost.families.links import check_link, linked_bounds, linked_start
@@ -101,13 +102,13 @@ class UnivariateFamily(NamedFamily):
         )
 
 
-def family(name: str, links: Mapping[str, str] | None = None) -> UnivariateFamily:
+def family(name: str, links: Mapping[str, str] | None = None) -> UnivariateFamily | ClassFamily:
     """A family of one response, by its gamlss.dist name.
 
     Parameters
     ----------
     name : str
-        Such as ``"NO"``, ``"GA"``, ``"BCTo"`` or ``"NBI"``.
+        Such as ``"NO"``, ``"GA"``, ``"BCTo"`` or ``"NBI"``; or ``"OL"`` or ``"MN"`` for classes.
     links : dict, optional
         The link of each parameter that should not have its default, such as ``{"mu": "log"}``.
 
@@ -121,6 +122,8 @@ def family(name: str, links: Mapping[str, str] | None = None) -> UnivariateFamil
     >>> float(family("NO")(mu=0, sigma=2).cdf(0))
     0.5
     """
+    if isinstance(name, str) and name in CLASS_FAMILIES:
+        return CLASS_FAMILIES[name](name, links)
     return UnivariateFamily(name, links)
 
 
@@ -138,6 +141,8 @@ def _find_definition(name: object) -> Definition:
         return CATALOGUE[name]
     aliases = {entry.title.lower(): entry.name for entry in CATALOGUE.values()}
     aliases |= {"gaussian": "NO"} | {known.lower(): known for known in CATALOGUE}
+    for known, kind in CLASS_FAMILIES.items():
+        aliases |= {known.lower(): known, kind.title.lower(): known}
     if name.lower() not in aliases and (stem := _CENSORED.fullmatch(name)) and stem[1] in CATALOGUE:
         raise ValueError(
             f"unknown family {name!r}. In R it is {stem[1]} for a censored or truncated response, "
@@ -149,7 +154,8 @@ def _find_definition(name: object) -> Definition:
     # A name in gamlss.dist's own style, such as WEI2 or ZAP, is another family and no misspelling.
     if close and close[0] != name.lower() and re.fullmatch(r"[A-Z]+\d*o?\d?", name):
         hint = ""
+    families = ", ".join([*CATALOGUE, *CLASS_FAMILIES])
     raise ValueError(
-        f"unknown family {name!r}.{hint} The families are {', '.join(CATALOGUE)}; "
+        f"unknown family {name!r}.{hint} The families are {families}; "
         "distboost.r.family gives any other from gamlss.dist."
     )

@@ -29,7 +29,7 @@ class TrainingData:
     @classmethod
     def checked(cls, family: Family, rows: ModelFrame) -> TrainingData:
         rows = as_successes(rows)
-        family = family.observing(rows.spec.schemes)
+        family = (rows.family or family).observing(rows.spec.schemes)
         count, needed = np.count_nonzero(rows.weights), len(family.parameters) + 1
         if count < needed:
             dropped = f" after dropping {rows.n_dropped:,} with missing values"

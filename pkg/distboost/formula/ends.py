@@ -8,13 +8,19 @@ from distboost._arrays import Bools, Floats
 from distboost._util.messages import count_of, quoted
 from distboost.data import Frame, Numbers
 from distboost.data.checks import check_not_dates
+from distboost.formula.codes import Coded
 from distboost.terms import Name, Node, columns_of, ungrouped
 from distboost.terms.expressions import evaluate, numeric
 
 
 def decimals(node: Node, frame: Frame) -> Floats:
     """Ends are compared with each other, so a float32 is the decimal that was typed."""
-    return numeric(evaluate(node, frame), node).decimals()
+    if (classes := Coded.of(node)) is None:
+        return numeric(evaluate(node, frame), node).decimals()
+    values, unseen, advice = classes.read(frame)
+    problem = f"The response {quoted(classes.name)} has a class that was not seen in training"
+    refuse_rows(unseen, frame, problem, advice=advice)
+    return values
 
 
 def open_ended(node: Node, frame: Frame) -> Floats:

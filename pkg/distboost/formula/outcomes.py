@@ -10,6 +10,7 @@ from distboost._arrays import Bools, Floats
 from distboost._util.messages import quoted
 from distboost.data import Frame
 from distboost.families.observed import Observed, Scheme
+from distboost.formula.codes import Coded
 from distboost.formula.ends import decimals, open_ended, refuse_rows
 from distboost.formula.surv import Surv
 from distboost.terms import Call, Chain, Name, Node, columns_of, ungrouped
@@ -115,7 +116,7 @@ class Outcome:
         """``y`` is NaN where the response is missing."""
         if isinstance(self.value, Surv):
             seen = self.value.read(frame)
-        elif self.censoring or self.truncation:
+        elif self.censoring or self.truncation or Coded.of(self.value):
             seen = Observed.of(decimals(self.value, frame))
         else:
             seen = Observed.of(evaluate_numbers(self.value, frame))

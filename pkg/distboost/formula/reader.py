@@ -23,8 +23,10 @@ from distboost.data.screened import Screen, ScreenedData
 from distboost.data.sources import read_vector
 from distboost.data.summaries import ColumnSummary, summarise_labels
 from distboost.families import Family
+from distboost.families.classes import ClassFamily
 from distboost.families.observed import join_response
 from distboost.formula.censoring import censoring_notes, check_events, with_event_codes
+from distboost.formula.classes import class_notes, coded, with_classes
 from distboost.formula.expansion import Expansion
 from distboost.formula.genotypes import as_case_control
 from distboost.formula.outcomes import Outcome
@@ -51,6 +53,8 @@ class ModelFrame(Rows):
     notes: list[str]
     #: How the variants were screened, if they were.
     screen: Screen | None = None
+    #: The model's family, if its parameters were found from the classes of these rows.
+    family: Family | None = None
 
     @property
     def n_dropped(self) -> int:
@@ -104,19 +108,25 @@ def read_model(
     groups: Any = None,
     missing: str = "drop",
     context: Mapping[str, Any] | None = None,
+    among: Bools | None = None,
 ) -> ModelFrame:
     """Read a formula against data. docs/formulas.md and docs/data.md give the rules.
 
-    The arguments are those of ``from_formula``. The data are copied, never changed.
+    The arguments are those of ``from_formula``. The data are copied, never changed. Classes are
+    those ``among`` these rows.
     """
     if missing not in ("drop", "raise", "none"):
         raise ValueError(f"missing must be 'drop' or 'raise', not {quoted(missing)}.")
+    given = {"weights": weights, "bd": bd, "groups": groups, "missing": missing, "context": context}
     screen, notes = None, []
     if isinstance(data, ScreenedData):
         weights, groups = _as_screened(data, weights, groups)
         screen, notes = data.screen, [data.screen.describe()]
     frame = as_frame(data)
     array_width = frame.array_width
+    if has_classes := any(margin.has_classes for margin in family.margins):
+        uncoded = _responses(formula, family, frame, context or {})
+        family = with_classes(family, uncoded, frame if among is None else frame.take(among))
     left, sides = read_sides(formula, family, frame, context or {}, notes)
     responses, trials = split_responses(left, family)
     frame, trials = _with_trials(frame, trials, bd, family)
@@ -140,6 +150,9 @@ def read_model(
     needed = [names for outcome in outcomes for names in outcome.dropping()]
     needed += [(name,) for name in (*others, *expansion.required)]
     kept = _kept_rows(frame, needed, missing, notes)
+    if has_classes and among is None and not kept.all():
+        # A class may have gone with the rows that were dropped.
+        return read_model(formula, data, family, vocabulary, among=kept, **given)
     for name in columns_of(*measured):
         warn_of_total(name, frame[name], kept, notes)
     for name in (node.name for node in measured if isinstance(node, Name)):
@@ -157,10 +170,14 @@ def read_model(
         raise ValueError("keep() is for the terms of BoostedGAMLSS; trees choose their features.")
     summaries = _summaries(terms, offset_columns, training, variables)
     loci = {name: getattr(training[name], "locus", None) for name in summaries}
+    responses = tuple(
+        coded(margin, with_event_codes(freeze(node, training), training))
+        for margin, node in zip(family.margins, responses, strict=True)
+    )
     spec = ModelSpec(
         formula=formula if isinstance(formula, str) else dict(formula),
         parameters=tuple(family.parameters),
-        response_names=tuple(outcome.name for outcome in outcomes),
+        response_names=tuple(Outcome.of(node).name for node in responses),
         weights_name=None if weights_name == WEIGHTS_COLUMN else weights_name,
         terms=terms,
         terms_of=terms_of,
@@ -168,7 +185,7 @@ def read_model(
         column_summaries=summaries,
         loci={name: locus for name, locus in loci.items() if locus is not None},
         array_width=array_width,
-        response_nodes=tuple(with_event_codes(freeze(n, training), training) for n in responses),
+        response_nodes=responses,
         trials_node=trials,
         offset_nodes={k: tuple(freeze(n, training) for n in nodes) for k, nodes in offsets.items()},
         kept=expansion.kept,
@@ -176,14 +193,25 @@ def read_model(
     )
     own_offsets, labels = spec.offsets(training), read_groups(training, groups_name)
     observed = spec.observed(training)
-    for outcome, seen in zip(spec.outcomes, observed, strict=True):
+    for margin, outcome, seen in zip(family.margins, spec.outcomes, observed, strict=True):
         check_events(outcome, seen, row_weights > 0, training)
+        notes += class_notes(margin, outcome, seen, row_weights > 0, training)
         notes += censoring_notes(outcome, seen)
     rows = ModelFrame(
         training, join_response(observed, spec.schemes), row_weights, own_offsets, labels,
-        spec=spec, kept=kept, notes=notes, screen=screen,
+        spec=spec, kept=kept, notes=notes, screen=screen, family=family if has_classes else None,
     )  # fmt: skip
     return rows.in_listed_order() if any(spec.kept) else rows
+
+
+def _responses(
+    formula: Any, family: Family, frame: Frame, context: Mapping[str, Any]
+) -> tuple[Node, ...]:
+    """They are read before the parameters are known, which a dict of formulas may name."""
+    unknown = family.with_margins(
+        [own.with_classes(()) if isinstance(own, ClassFamily) else own for own in family.margins]
+    )
+    return split_responses(read_sides(formula, unknown, frame, context, [])[0], unknown)[0]
 
 
 def _as_screened(data: ScreenedData, weights: Any, groups: Any) -> tuple[Any, Any]:

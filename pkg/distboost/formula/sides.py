@@ -14,6 +14,8 @@ from distboost._util.messages import count_of, listing, quoted, suggestion
 from distboost.data import Frame, tidy
 from distboost.data.times import TIME_TYPES, time_text
 from distboost.families import Family
+from distboost.families.classes import Ordinal
+from distboost.families.roles import LOCATION, SCALE, groups, roles
 from distboost.formula.algebra import Side, split_side
 from distboost.formula.outcomes import Outcome, trials_of
 from distboost.formula.parser import parse_formula
@@ -39,7 +41,9 @@ def read_sides(
             left_of[text] = left
         side_of[text] = split_side(_resolve(right, frame, context))
     left = _one_left({name: left_of[t] for name, t in texts.items() if t in left_of}, family)
-    sides = {name: side_of[texts[name]] if name in texts else Side() for name in family.parameters}
+    names = (*family.parameters, *texts)
+    sides = {name: side_of[texts[name]] if name in texts else Side() for name in names}
+    _keep_cutpoints(sides, family)
     if isinstance(formula, str) and side_of[formula].offsets:
         _keep_offsets_in_locations(sides, family, notes)
     return _resolve(rewrite(left, _without_open_limits), frame, context), sides
@@ -92,17 +96,30 @@ def _without_open_limits(node: Node) -> Node:
 
 
 def _texts(formula: Any, family: Family) -> dict[str, str]:
+    like = groups(family)
     if isinstance(formula, str):
-        return dict.fromkeys(family.parameters, formula)
+        # The odds are proportional, unless a dict gives terms to the cutpoints.
+        named = zip(family.parameters, roles(family), strict=True)
+        return {name: formula for name, role in named if role != SCALE or name not in like}
     if not isinstance(formula, Mapping) or not all(isinstance(t, str) for t in formula.values()):
         raise TypeError("The formula must be a string, or a dict of strings by parameter.")
+    if any(getattr(margin, "classes", None) == () for margin in family.margins):
+        return dict(formula)
     for name in formula:
-        if name not in family.parameters:
+        if name not in family.parameters and name not in like.values():
             raise ValueError(
                 f"The family {family.name} has no parameter {quoted(name)}. "
                 f"{suggestion(str(name), family.parameters, 'parameters')}"
             )
-    return dict(formula)
+    texts = {name: formula.get(name, formula.get(like.get(name))) for name in family.parameters}
+    return {name: text for name, text in texts.items() if text is not None}
+
+
+def _keep_cutpoints(sides: dict[str, Side], family: Family) -> None:
+    """They are the constants of OL, which ``0 +`` does not take away."""
+    for margin, own in family.margin_slices():
+        for name in family.parameters[own] if isinstance(margin, Ordinal) else ():
+            sides[name] = Side(True, sides[name].offsets, sides[name].summands)
 
 
 def _one_left(lefts: dict[str, Node], family: Family) -> Node:
@@ -135,7 +152,7 @@ def _listed(left: Node) -> tuple[Node, ...]:
 
 def _keep_offsets_in_locations(sides: dict[str, Side], family: Family, notes: list[str]) -> None:
     """A shared formula's offset is an exposure or a baseline: no part of a scale or shape."""
-    locations = {family.parameters[own][0] for _, own in family.margin_slices()}
+    locations = {family.parameters[k] for k in np.flatnonzero(roles(family) == LOCATION)}
     if family.hurdle:
         mu, offset = family.parameters[0], sides[family.hurdle].offsets[0].text
         raise ValueError(
@@ -145,9 +162,10 @@ def _keep_offsets_in_locations(sides: dict[str, Side], family: Family, notes: li
             f"{{'{mu}': 'y ~ x', '{family.hurdle}': '~ x + offset(-({offset}))'}}; for a size that "
             f"grows with it, put offset({offset}) in the formula of {mu}."
         )
-    for name in set(sides) - locations:
+    others = [name for name in set(sides) - locations if sides[name].offsets]
+    for name in others:
         sides[name] = Side(sides[name].intercept, [], sides[name].summands)
-    if len(sides) > len(locations):
+    if others:
         notes.append(
             f"The offset applies to {' and '.join(sorted(locations))} only; "
             "a dict of formulas can give one to any parameter."

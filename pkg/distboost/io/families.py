@@ -12,6 +12,7 @@ from distboost._util.messages import shorten
 from distboost._util.saved import WideMatrix, WideVector, require, structure
 from distboost.families import Copula, Family, as_family
 from distboost.families.callback.gamlss_dist import RFamily
+from distboost.families.classes import CLASS_FAMILIES, ClassFamily
 from distboost.families.univariate import UnivariateFamily
 from distboost.records import FitRecord
 
@@ -28,6 +29,8 @@ def family_from_dict(saved: Any) -> Family:
     for cls in (UnivariateFamily, RFamily):
         if kind == cls.kind:
             return cls(saved.get("name", ""), saved.get("links"))
+    if kind == ClassFamily.kind and (name := str(saved.get("name"))) in CLASS_FAMILIES:
+        return CLASS_FAMILIES[name](name, saved.get("links"), saved.get("classes"))
     if kind != "copula":
         raise ValueError(f"cannot restore a family of kind {kind!r}")
     margins = saved.get("margins")

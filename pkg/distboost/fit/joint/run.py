@@ -16,10 +16,11 @@ from distboost.families import Family
 from distboost.families.base import NamedFamily
 from distboost.families.effects import Effects
 from distboost.families.observed import log_likelihood, trials_of
-from distboost.families.roles import LOCATION, SCALE, SHAPE, roles
+from distboost.families.roles import LOCATION, SCALE, SHAPE, groups, roles
 from distboost.fit.joint.attribution import attribute
 from distboost.fit.joint.problem import JointProblem
 from distboost.fit.joint.separation import dispersions, separated_rows
+from distboost.fit.joint.symmetric import against_first_class, shared_terms, with_first_class
 from distboost.fit.outliers import (
     MASKED_MARGIN,
     MOST_REFITS,
@@ -261,10 +262,17 @@ def _run_once(
         "averages_locations": _averages_locations(family),
         "infers": infers,
     }
-    out = _core.fit_jointly(
-        family.likelihood(start.bounds), response, weights / (problem.unit_weight or 1.0),
-        problem.offsets, plan, threads, tick,
-    )  # fmt: skip
+
+    def fit(likelihood: Any, offsets: Floats, plan: dict[str, Any]) -> dict[str, Any]:
+        scaled = weights / (problem.unit_weight or 1.0)
+        return _core.fit_jointly(likelihood, response, scaled, offsets, plan, threads, tick)
+
+    if terms := shared_terms(problem):
+        out = fit(*with_first_class(problem, plan, pairs, terms, start.bounds))
+        if not out["n_shared"]:
+            out = against_first_class(out, pairs, terms)
+            return Run(problem, start, pairs, out, outliers, threads)
+    out = fit(family.likelihood(start.bounds), problem.offsets, plan)
     return Run(problem, start, pairs, out, outliers, threads)
 
 
@@ -294,12 +302,13 @@ def _predictors(problem: JointProblem, settings: JointSettings, start: Start) ->
         values = family.neutral(problem.response, problem.weights) - mean_offsets
         is_given = ~is_drawn & [name in settings.start for name in family.parameters]
         values = np.where(is_given, start.constants, values)
-    stages = np.minimum(role, SHAPE).tolist()
+    stages, of_classes = np.minimum(role, SHAPE).tolist(), groups(family)
     return [
         (
             float(values[k]),
             problem.intercepts[k],
-            stage == LOCATION,
+            # A cutpoint is no spread that uncertain locations would bias.
+            stage == LOCATION or family.parameters[k] in of_classes,
             stage * (stage != SCALE),
             stage,
             problem.screened_out[k],

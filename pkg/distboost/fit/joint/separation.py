@@ -8,8 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from distboost._arrays import Bools, Floats, Ints
+from distboost._util.messages import quoted
 from distboost.design import GroupLearner, LinearLearner
 from distboost.families import Family
+from distboost.families.classes import Multinomial, Ordinal
 from distboost.fit.joint.problem import JointProblem
 from distboost.records import Pair
 
@@ -38,6 +40,12 @@ def ends_of(problem: JointProblem) -> dict[str, Bools]:
     if not margin.discrete:
         sides = {"left-censored": np.isneginf(seen.lower), "right-censored": np.isinf(seen.upper)}
         return {end: rows for end, rows in sides.items() if rows.any()}
+    if isinstance(margin, Multinomial):
+        return {f"other than {quoted(name)}": seen.y != k for k, name in enumerate(margin.names)}
+    if isinstance(margin, Ordinal):
+        least, greatest = margin.values[[0, -1]]
+        ends = (seen.upper == least) | (seen.lower < least), seen.upper >= greatest
+        return dict(zip(map(quoted, (margin.names[0], margin.names[-1])), ends, strict=True))
     successes = {"a success": seen.upper >= seen.trials} if family.has_trials else {}
     return {"0": (seen.upper == 0) | (seen.lower < 0), **successes}
 
@@ -67,7 +75,8 @@ def separated_levels(
 
 def dispersions(family: Family) -> list[int]:
     """The parameters after the location that are not themselves probabilities."""
-    return [k for k, link in enumerate(family.links.values()) if k and link != "logit"]
+    links = [] if family.margins[0].has_classes else family.links.values()
+    return [k for k, link in enumerate(links) if k and link != "logit"]
 
 
 def separated_rows(problem: JointProblem) -> Ints:

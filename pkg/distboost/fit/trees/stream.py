@@ -75,7 +75,11 @@ class NeededColumns:
         columns = tuple(dict.fromkeys([*columns_of(left), *others, *columns_of(*nodes)]))
         for name in columns:
             header.require(name)
-        return cls(tuple(essential), columns_of(left), columns, frozenset(_declared(nodes)))
+        classes = [
+            node for node, own in zip(responses, family.margins, strict=True) if own.has_classes
+        ]
+        declared = frozenset([*_declared(nodes), *columns_of(*classes)])
+        return cls(tuple(essential), columns_of(left), columns, declared)
 
     def complete(self, batch: Frame, missing: str = "drop") -> Frame:
         dropped = np.zeros(len(batch), np.bool_)

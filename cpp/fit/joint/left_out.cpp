@@ -1,0 +1,135 @@
+#include "fit/joint/left_out.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "simd/weighted.hpp"
+
+namespace distboost::joint {
+namespace {
+
+using simd::Pack;
+
+// Of a score when its row is left out, in standard deviations.
+constexpr double kMostChange = 10;
+// The covariances of about this many entries are held at a time.
+constexpr Index kWaveValues = 1 << 21;
+// A row's system is solved in full for this many predictors at most, as its cost is cubic.
+constexpr int kMostSolved = 16;
+
+// Of a row's weight, the part that is left out.
+double left_out(const Rows& rows, Index row) {
+  const double weight = rows.state().weights().values[row];
+  return rows.weights_are_counts() ? std::min(weight, 1.0) : weight;
+}
+
+// Writes to the direction the s with (I - VH) s = -Vg, for the covariance V and a row's own scores
+// g and information H.
+void solve_steps(Rows& rows, Index first, ConstView covariances) {
+  const int count = rows.state().parameters();
+  const ConstView information = rows.information().columns(), scores = rows.state().score();
+  std::vector<double> system(count * count), shift(count);
+  for (Index i = 0, row = first; i < covariances.rows; ++i, ++row) {
+    const double weight = rows.state().weights().values[row], part = left_out(rows, row);
+    for (int k = 0; k < count; ++k) {
+      shift[k] = 0;
+      for (int l = 0; l < count; ++l) system[k * count + l] = k == l;
+      for (int j = 0; j < count && weight > 0; ++j) {
+        const double variance = part * covariances(i, packed(k, j));
+        shift[k] -= variance * scores(row, j);
+        for (int l = 0; l < count; ++l) {
+          system[k * count + l] -= variance / weight * information(row, packed(j, l));
+        }
+      }
+    }
+    solve_small(system.data(), shift.data(), count);
+    for (int k = 0; k < count; ++k) rows.direction()(row, k) = shift[k];
+  }
+}
+
+// Likewise, but s is the best multiple of Vg.
+void scale_steps(Rows& rows, Index first, ConstView covariances) {
+  const Index size = covariances.rows;
+  const ConstView scores = rows.state().score().middle_rows(first, size);
+  const View steps = rows.direction().middle_rows(first, size);
+  double slopes[kBlockRows] = {}, curvatures[kBlockRows];
+  for (int k = 0; k < steps.cols; ++k) {
+    double* step = steps.col(k);
+    std::fill_n(step, size, 0.0);
+    for (int l = 0; l < steps.cols; ++l) {
+      const double *covariance = covariances.col(packed(k, l)), *score = scores.col(l);
+      for (Index i = 0; i < size; ++i) step[i] += covariance[i] * score[i];
+    }
+    for (Index i = 0; i < size; ++i) slopes[i] += step[i] * scores(i, k);
+  }
+  rows.information().along(first, steps, curvatures);
+  for (Index i = 0; i < size; ++i) {
+    const double weight = rows.state().weights().values[first + i];
+    const double part = left_out(rows, first + i);
+    const double leverage = part / weight * curvatures[i] / slopes[i];
+    slopes[i] = -part / std::max(1 - leverage, 1e-3);
+  }
+  for (int k = 0; k < steps.cols; ++k) {
+    for (Index i = 0; i < size; ++i) steps(i, k) *= slopes[i];
+  }
+}
+
+void find_steps(Rows& rows, const std::function<void(Index, View)>& covariances) {
+  const int count = rows.state().parameters(), entries = packed_size(count);
+  const Index wave = (kWaveValues / entries / kBlockRows + 1) * kBlockRows;
+  const auto find = rows.information().form() || count > kMostSolved ? scale_steps : solve_steps;
+  Table room(std::min(wave, rows.size()), entries);
+  for_each_range(rows.size(), wave, [&](Index first, Index size) {
+    const View all = room.view().middle_rows(0, size);
+    covariances(first, all);
+    rows.state().pool().for_each(block_count(size), 5.0 * kBlockRows * entries, [&](Index b, int) {
+      const Index done = b * kBlockRows;
+      find(rows, first + done, all.middle_rows(done, std::min(kBlockRows, size - done)));
+    });
+    for (int k = 0; k < count; ++k) {
+      std::copy_n(all.col(packed(k, k)), size, rows.variances().col(k) + first);
+    }
+    rows.state().pool().progress().poll();
+  });
+}
+
+}  // namespace
+
+LeftOut leave_one_out(Rows& rows, const std::function<void(Index, View)>& covariances) {
+  find_steps(rows, covariances);
+  FitState& state = rows.state();
+  const int count = state.parameters();
+  std::vector<double> totals(count + 1);
+  const auto add_block = [&](const RowBlock& block, double* sums) {
+    const EvaluatedRows own = state.evaluated(block);
+    Table cache(block.count, own.cache.cols), room(block.count, count + 1);
+    const View eta = room.view().middle_cols(0, count), scores = block.of(rows.direction());
+    for (int k = 0; k < count; ++k) {
+      const double most = state.likelihood().bounds(k).max_step;
+      for (Index i = 0; i < block.count; ++i) {
+        const double step = scores(i, k);
+        eta(i, k) = own.eta(i, k) + (std::isfinite(step) ? std::clamp(step, -most, most) : 0);
+      }
+    }
+    state.likelihood().derivatives(own.prepared, eta, kAllMoved, cache.view(),
+                                   {room.col(count), scores, {}});
+    const double* weights = state.weights().values + block.first;
+    sums[count] = -weighted_sum(weights, room.col(count), block.count);
+    for (int k = 0; k < count; ++k) {
+      // The step is poor for a row of great leverage, which must not speak for all.
+      const double most = kMostChange * std::sqrt(rows.mean_information(k));
+      simd::for_each_pack(block.count, [&](auto at) {
+        const Pack fitted = at.load(own.score.col(k));
+        const Pack change = finite_or_zero(at.load(scores.col(k)) - fitted);
+        at.store(scores.col(k), fitted + simd::clamp(change, -most, most));
+      });
+      sums[k] = weighted_sum(weights, scores.col(k), block.count);
+    }
+  };
+  state.sum_blocks(2 * state.row_cost(), totals.data(), count + 1, add_block);
+  LeftOut out{totals[count], state.zeros()};
+  for (int k = 0; k < count; ++k) out.shifts[k] = totals[k] / rows.total_information(k);
+  return out;
+}
+
+}  // namespace distboost::joint

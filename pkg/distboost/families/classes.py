@@ -1,0 +1,231 @@
+"""The families OL and MN, whose parameters depend on the classes of the response."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from scipy import special
+
+from distboost import _core
+from distboost._arrays import Floats
+from distboost._util.limits import MAX_CLASSES, check_limit
+from distboost._util.messages import listing, shorten
+from distboost.data import level_name
+from distboost.families.base import NamedFamily
+from distboost.families.class_distributions import ClassDistribution, NominalDistribution
+from distboost.families.observed import Scheme
+from distboost.families.rows import as_floats
+from distboost.families.support import Support
+
+Label = str | int | float | bool
+Self = TypeVar("Self", bound="ClassFamily")
+
+#: Only differences count, between classes or from a cutpoint, so one predictor alone may go far.
+_WIDE = (-400.0, 400.0, -300.0, 300.0)
+_LOG_GAP = (-15.0, 5.0, -12.0, 4.5, 1.0)
+
+
+class ClassFamily(NamedFamily):
+    """A response that is one of several classes. A model finds them in its training rows.
+
+    Attributes
+    ----------
+    classes : tuple
+        Their labels; empty until they are known.
+    values : ndarray
+        The number that stands for each in a frozen distribution: its place 0, 1, ..., or itself
+        if the classes are ordered whole numbers.
+    """
+
+    kind = "classes"
+    has_classes = True
+    #: The links that ``mu`` may have, the default first.
+    _LINKS: ClassVar[tuple[str, ...]]
+
+    def __init__(
+        self, name: str, links: Mapping[str, str] | None = None, classes: Sequence[Label] = ()
+    ) -> None:
+        if not isinstance(links, Mapping | None):
+            raise TypeError(f'links must be a dict such as {{"mu": "probit"}}, not {links!r}')
+        self.link = (links or {}).get("mu", self._LINKS[0])
+        if self.link not in self._LINKS or set(links or ()) - {"mu"}:
+            choices = " or ".join(f'{{"mu": "{link}"}}' for link in self._LINKS)
+            raise ValueError(f"the links of the {name} family are {choices}, not {links!r}")
+        self.classes = _checked(classes)
+        self.names = tuple(map(level_name, self.classes))
+        self.values = self._values()
+        least, greatest = self.values[[0, -1]].tolist() if self.classes else (0.0, np.inf)
+        support = Support(
+            f"one of the classes {listing(self.names)}", least, greatest,
+            partial(np.isin, test_elements=self.values), "", discrete=True,
+            advice=" A class that training lacked has no probability.",
+        )  # fmt: skip
+        super().__init__(name, self._links(), support)
+
+    def with_classes(self: Self, labels: Sequence[Label]) -> Self:
+        """The same family for these classes, in this order."""
+        return type(self)(self.name, {"mu": self.link}, labels).observing(self.schemes)
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        """For each parameter, the name by which a dict of formulas means it and all its like."""
+        return ("mu",) * len(self.parameters)
+
+    def __repr__(self) -> str:
+        links = "" if self.link == self._LINKS[0] else f", links={{'mu': {self.link!r}}}"
+        classes = f".with_classes({shorten(repr(list(self.classes)), 200)})" * bool(self.classes)
+        return f"family({self.name!r}{links}){classes}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.name, {"mu": self.link}, self.classes), {"scheme": self.scheme}
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"links": {"mu": self.link}, "classes": list(self.classes)}
+
+    def __call__(self, *args: Any, **parameters: Any) -> ClassDistribution:
+        """The frozen distribution at these parameters, given in order or by name."""
+        if not self.classes:
+            raise ValueError(
+                f"the {self.name} family has no classes yet; take a fitted model's family, or "
+                f'call family("{self.name}").with_classes([...])'
+            )
+        given = {name: as_floats(own) for name, own in self._by_name(args, parameters).items()}
+        for name, own in given.items():
+            is_size = self.links[name] == "log"
+            if (wrong := own[np.isinf(own) | (is_size & (own <= 0))]).size:
+                raise ValueError(
+                    f"{name} of the {self.name} family must be {'positive and ' * is_size}finite, "
+                    f"not {wrong[0]:g}"
+                )
+        return self._frozen(given, np.stack(np.broadcast_arrays(*given.values()), axis=-1))
+
+    def check_response(self, response: Floats, weights: Floats, names: Sequence[str]) -> None:
+        """The formula's reader has refused empty classes, which a resample may well have."""
+        self.check_support(response[weights > 0], names)
+
+    def _counts(self, response: Floats, weights: Floats) -> Floats:
+        """A class that these rows lack gets a little weight, so that its start is finite."""
+        (seen,) = self.observed(response)
+        places = self.values.searchsorted(seen.y).clip(max=len(self.values) - 1)
+        counts = np.bincount(places, weights, len(self.values))
+        return np.where(counts > 0, counts, 0.1 * weights[weights > 0].min())
+
+    def _values(self) -> Floats:
+        return np.arange(len(self.classes), dtype=np.float64)
+
+    @abstractmethod
+    def _links(self) -> dict[str, str]: ...
+
+    @abstractmethod
+    def _frozen(self, params: dict[str, Floats], columns: Floats) -> ClassDistribution: ...
+
+
+class Ordinal(ClassFamily):
+    """P(Y <= class) = F(cutpoint - mu), with F logistic or normal.
+
+    The first cutpoint is zero, as ``mu`` has a constant. Each class between the first and the last
+    has a ``gap`` from its lower cutpoint to its upper one.
+    """
+
+    title = "Ordinal"
+    _LINKS = ("logit", "probit")
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        return ("mu", *["gap"] * (len(self.parameters) - 1))
+
+    def inverse_link(self, eta: Floats) -> dict[str, Floats]:
+        return dict(zip(self.parameters, [eta[:, 0].copy(), *np.exp(eta[:, 1:].T)], strict=True))
+
+    def initial(self, response: Floats, weights: Floats) -> Floats:
+        counts = self._counts(response, weights)
+        below, above = counts.cumsum()[:-1], counts[::-1].cumsum()[-2::-1]
+        cutpoints = np.log(below / above)
+        if self.link == "probit":
+            cutpoints = -np.sign(cutpoints) * special.ndtri(np.minimum(below, above) / counts.sum())
+        gaps = np.clip(np.diff(cutpoints), *np.exp(_LOG_GAP[2:4]))
+        return np.append(-cutpoints[0], np.log(gaps))
+
+    def bounds(self, response: Floats, weights: Floats) -> Floats:
+        return np.array([(*_WIDE, 2.0), *[_LOG_GAP] * (len(self.parameters) - 1)])
+
+    def core_margin(self, bounds: Floats) -> Any:
+        return _core.ordinal_margin(self.link == "probit", self.values, bounds)
+
+    def _values(self) -> Floats:
+        if all(type(label) is int and abs(label) < 2**53 for label in self.classes):
+            values = np.array(self.classes, np.float64)
+            if (np.diff(values) > 0).all():
+                return values
+        return super()._values()
+
+    def _links(self) -> dict[str, str]:
+        return {"mu": self.link} | {f"gap[{name}]": "log" for name in self.names[1:-1]}
+
+    @np.errstate(all="ignore")
+    def _frozen(self, params: dict[str, Floats], columns: Floats) -> ClassDistribution:
+        cuts = np.concatenate([-columns[..., :1], columns[..., 1:]], axis=-1).cumsum(axis=-1)
+        far = np.full((*cuts.shape[:-1], 1), np.inf)
+        lower, upper = np.concatenate([-far, cuts], axis=-1), np.concatenate([cuts, far], axis=-1)
+        # Both cdfs are symmetric, and exact in their lower tail.
+        log_cdf = special.log_ndtr if self.link == "probit" else special.log_expit
+        top, low = log_cdf(np.minimum(upper, -lower)), log_cdf(np.minimum(lower, -upper))
+        return ClassDistribution(self, params, top + np.log(-np.expm1(low - top)))
+
+
+class Multinomial(ClassFamily):
+    """Each class but the first has a ``mu``: its odds against the first."""
+
+    title = "Multinomial"
+    has_cdf = False
+    _LINKS = ("log",)
+
+    @property
+    def log_scaled(self) -> list[str]:
+        return []
+
+    def observing(self, schemes: Sequence[Scheme]) -> Multinomial:
+        if any(schemes[0]):
+            raise ValueError(
+                "The classes of MN have no order, so they cannot be censored or truncated. "
+                "For ordered classes use OL."
+            )
+        return self
+
+    def initial(self, response: Floats, weights: Floats) -> Floats:
+        counts = self._counts(response, weights)
+        return np.log(counts[1:] / counts[0])
+
+    def bounds(self, response: Floats, weights: Floats) -> Floats:
+        return np.tile([*_WIDE, 2.0], (len(self.parameters), 1))
+
+    def core_margin(self, bounds: Floats) -> Any:
+        return _core.multinomial_margin(False, bounds)
+
+    def _links(self) -> dict[str, str]:
+        return {f"mu[{name}]": "log" for name in self.names[1:]} or {"mu": "log"}
+
+    @np.errstate(invalid="ignore")
+    def _frozen(self, params: dict[str, Floats], columns: Floats) -> ClassDistribution:
+        logs = np.concatenate([np.zeros((*columns.shape[:-1], 1)), np.log(columns)], axis=-1)
+        return NominalDistribution(self, params, special.log_softmax(logs, axis=-1))
+
+
+CLASS_FAMILIES: dict[str, type[Ordinal | Multinomial]] = {"OL": Ordinal, "MN": Multinomial}
+
+
+def _checked(classes: Any) -> tuple[Label, ...]:
+    if isinstance(classes, str) or not np.iterable(classes):
+        raise TypeError(f"the classes must be a list of labels, not {shorten(repr(classes))}")
+    labels = tuple(own.item() if isinstance(own, np.generic) else own for own in classes)
+    check_limit(len(labels), MAX_CLASSES, "The family", "classes")
+    are_plain = all(isinstance(label, Label) and label == label for label in labels)
+    if not are_plain or len(labels) == 1 or len(set(map(level_name, labels))) < len(labels):
+        raise ValueError(
+            f"there must be two or more different classes, not {shorten(repr(labels))}"
+        )
+    return labels

@@ -1,0 +1,99 @@
+"""Fits of OL and MN, against statsmodels and against a known truth."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+from statsmodels.miscmodels.ordinal_model import OrderedModel
+
+import distboost as db
+
+Model = db.BoostedGAMLSS
+
+
+@pytest.mark.parametrize("link", ["logit", "probit"])
+def test_ordinal_fit_is_that_of_statsmodels(rows, link):
+    result = Model.from_formula("grade ~ x + z", rows, db.family("OL", {"mu": link})).fit(
+        select=False
+    )
+    peer = OrderedModel(rows.grade, rows[["x", "z"]], distr=link).fit(method="newton", disp=False)
+    names = ["mu-x", "mu-z", "mu-1", "gap[mild]-1", "gap[moderate]-1"]
+    assert result.llf == pytest.approx(peer.llf, abs=1e-7)
+    assert_allclose(result.params[names] * [1, 1, -1, 1, 1], peer.params, atol=1e-5)
+    assert_allclose(result.bse[names], peer.bse, rtol=1e-4)
+
+
+def test_multinomial_fit_is_that_of_statsmodels(rows):
+    result = Model.from_formula("mode ~ x + z", rows, "MN").fit(select=False)
+    peer = sm.MNLogit(rows["mode"], sm.add_constant(rows[["x", "z"]])).fit(disp=False)
+    assert result.llf == pytest.approx(peer.llf, abs=1e-7)
+    assert_allclose(result.params, np.ravel(peer.params.T), atol=1e-6)
+    assert_allclose(result.bse, np.ravel(peer.bse.T), rtol=1e-5)
+
+
+@pytest.mark.parametrize("family", ["OL", "MN"])
+def test_two_classes_are_the_binary_model(rows, family):
+    binary, own = (
+        Model.from_formula("I(score > 2) ~ bbs(x) + site + noise", rows, name).fit()
+        for name in ("BI", family)
+    )
+    assert own.llf == pytest.approx(binary.llf, abs=0.02)
+
+
+def test_terms_of_the_gaps_saturate_a_table(rows):
+    formula = {"mu": "grade ~ site", "gap": "~ site"}
+    result = Model.from_formula(formula, rows, "OL").fit(select=False)
+    table = pd.crosstab(rows.site, rows.grade).to_numpy()
+    assert result.llf == pytest.approx(np.sum(table * np.log(table / table.sum(1)[:, None])))
+
+
+def test_selection_is_the_same_whichever_class_is_first(rows):
+    fits = [
+        Model.from_formula(
+            "factor(mode, levels=order) ~ bbs(x) + z + noise + site", rows, "MN",
+            context={"order": order},
+        ).fit()
+        for order in (["bus", "car", "rail", "walk"], ["walk", "rail", "bus", "car"])
+    ]  # fmt: skip
+    assert fits[0].llf == pytest.approx(fits[1].llf, abs=0.02)
+    assert fits[0].selected["mu[rail]"] == ["bbs(x)", "z"]
+    assert fits[1].selected == {"mu[rail]": ["z"], "mu[bus]": ["bbs(x)"], "mu[car]": []}
+
+
+def test_a_score_of_100_levels():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=2000)})
+    data["y"] = pd.qcut(2 * data.x + rng.logistic(size=2000), 100, labels=False)
+    result = Model.from_formula("y ~ x", data, "OL").fit(select=False)
+    assert result.converged
+    assert len(result.params) == 100
+    assert abs(result.params["mu-x"] - 2) < 2 * result.bse["mu-x"] < 0.13
+
+
+def test_sixty_classes_solve_the_score_equations():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=2000)
+    y = (np.outer(x, rng.normal(size=60) / 2) + rng.gumbel(size=(2000, 60))).argmax(axis=1)
+    result = Model.from_formula("y ~ x", pd.DataFrame({"x": x, "y": y}), "MN").fit(select=False)
+    residuals = np.eye(60)[y] - result.get_distribution().probabilities()
+    assert_allclose([residuals.sum(axis=0), x @ residuals], 0, atol=1e-3)
+
+
+def test_censored_classes_have_the_likelihood_of_their_intervals(rows):
+    data = rows.assign(cap=np.where(rows.z > 0, "moderate", "severe"))
+    data["top"] = np.where(rows.z > 0, 3, 4)
+    by_label, by_number = (
+        Model.from_formula(f"censored({y}, right={limit}) ~ x", data, "OL").fit(select=False)
+        for y, limit in (("grade", "cap"), ("score", "top"))
+    )
+    shares = by_label.get_distribution().probabilities()
+    classes, y, top = np.arange(1, 5), data[["score"]].to_numpy(), data[["top"]].to_numpy()
+    is_possible = np.where(y >= top, classes >= top, classes == y)
+    assert by_label.llf == pytest.approx(np.log((shares * is_possible).sum(axis=1)).sum())
+    assert by_number.llf == pytest.approx(by_label.llf)
+    data["low"] = np.where(y >= top, top - 1, y)[:, 0]
+    data["high"] = np.where(y >= top, np.nan, y)[:, 0]
+    data.loc[(data.low == 3) & data.high.isna(), ["low", "high"]] = 4
+    intervals = Model.from_formula('Surv(low, high, type="interval2") ~ x', data, "OL")
+    assert intervals.fit(select=False).llf == pytest.approx(by_label.llf)
