@@ -1,7 +1,6 @@
 """Kaplan-Meier, concordance, Brier scores, ratios and curves are R's, of survival and flexsurv."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from rpy2.robjects import default_converter, pandas2ri
@@ -26,12 +25,6 @@ def pbc(r):
         before=gaps * np.ceil(time / gaps - 1),
         after=np.where(data.status == 2, gaps * np.ceil(time / gaps), np.inf),
     )  # fmt: skip
-
-
-@pytest.fixture(scope="module")
-def many(pbc):
-    """Our scale allows for the fitted locations, as REML does. On many rows that is R's."""
-    return pd.concat([pbc] * 25, ignore_index=True)
 
 
 def fit(data, left="Surv(time, dead)", family="WEI", right=RIGHT, **options):
@@ -106,13 +99,13 @@ def test_brier(in_r, pbc):
 @pytest.mark.parametrize(
     ("family", "dist"), [("WEI", "weibullPH"), ("WEI3", "weibullPH"), ("EXP", "exp")]
 )
-def test_hazard_ratios(in_r, many, family, dist):
-    table = fit(many, family=family).coefficient_table(ratios="hazard", parameter="mu").frame
+def test_hazard_ratios(in_r, pbc, family, dist):
+    table = fit(pbc, family=family).coefficient_table(ratios="hazard", parameter="mu").frame
     (theirs,) = in_r(
         f"""m <- flexsurv::flexsurvreg(survival::Surv(time, dead) ~ {RIGHT}, data = d,
             dist = "{dist}", control = list(reltol = 1e-14))
         list(tail(m$res, 4))""",
-        many,
+        pbc,
     )
     assert_allclose(np.log(table.estimate), theirs[:, 0], rtol=2e-3)
     assert_allclose(table.se, theirs[:, 3], rtol=0.02)
@@ -121,12 +114,12 @@ def test_hazard_ratios(in_r, many, family, dist):
 @pytest.mark.parametrize(
     ("family", "dist"), [("WEI", "weibull"), ("LOGNO", "lognormal"), ("LOGLOG", "loglogistic")]
 )
-def test_time_ratios(in_r, many, family, dist):
-    table = fit(many, family=family).coefficient_table(parameter="mu").frame
+def test_time_ratios(in_r, pbc, family, dist):
+    table = fit(pbc, family=family).coefficient_table(parameter="mu").frame
     coefficients, limits = in_r(
         f"""m <- survival::survreg(survival::Surv(time, dead) ~ {RIGHT}, d, dist = "{dist}")
         list(coef(m), confint(m))""",
-        many,
+        pbc,
     )
     assert (table.scale == "Time ratio").all()
     ours, theirs = np.log(table[["estimate", "lower", "upper"]]), np.c_[coefficients, limits]

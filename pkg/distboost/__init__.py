@@ -6,7 +6,7 @@ from distboost._util import VERSION as __version__
 from distboost._util.messages import DataWarning, ExtrapolationWarning
 from distboost._util.resampling import ResampleError
 from distboost.data.folds import Folds
-from distboost.data.genotypes.reading import read_plink, screen_plink
+from distboost.data.genotypes.reading import read_plink
 from distboost.families import Copula, family
 from distboost.families.callback.custom import CustomFamily
 from distboost.fit.steps.run import DivergenceError
@@ -22,6 +22,7 @@ from distboost.results.saving import load
 from distboost.results.splitting import SplitInference
 from distboost.results.stability import StabilitySelection
 from distboost.results.trees import BoostedSoftTreesResults, SoftTreeResults
+from distboost.selection.plink_screening import screen_plink
 
 __all__ = [
     "BUILD",

@@ -33,14 +33,14 @@ def screen_rows(family: Family, rows: ModelFrame, k: int, cv: Any, seed: int) ->
     values = [column.values for column in calls.values()]
     blocks = (np.array(values[first : first + _BLOCK]).T for first in range(0, len(calls), _BLOCK))
     pairs = zip(family.margins, family.margin_responses(rows.response), strict=True)
-    responses = np.column_stack([_screened_on(*pair, rows.weights) for pair in pairs])
+    responses = np.column_stack([screened_on(*pair, rows.weights) for pair in pairs])
     screen = screen_variants(
         blocks, list(calls), responses, rows.weights, rows.kept, k, cv, seed, rows.groups
     )
     return replace(rows, screen=screen, notes=[*rows.notes, screen.describe()])
 
 
-def _screened_on(margin: MarginFamily, response: Floats, weights: Floats) -> Floats:
+def screened_on(margin: MarginFamily, response: Floats, weights: Floats) -> Floats:
     """The response. If it is censored or truncated, its location's score in a fit without terms.
 
     For a Weibull that is the martingale residual, so variants rank as by a log-rank test.

@@ -140,3 +140,11 @@ def test_a_model_takes_the_families_of_a_frame_as_its_groups(prefix, header, gro
     assert_array_equal(result.held_out_risk, expected.held_out_risk)
     with pytest.raises(ValueError, match="pass groups='FID' to read_plink"):
         db.BoostedGAMLSS.from_formula("y ~ .", plain, groups="FID")
+
+
+def test_a_time_is_screened_by_its_events_and_not_by_its_censoring(prefix):
+    rng = np.random.default_rng(1)
+    time, end = rng.exponential(np.exp(0.5 * G)), rng.exponential(np.exp(1.5 * H - 1))
+    people = PEOPLE.assign(t=np.minimum(time, end), status=np.where(ABSENT, -9, 1 + (time < end)))
+    assert db.screen_plink(prefix, people, "t", 1).variants == ["rs2"]
+    assert db.screen_plink(prefix, people, "Surv(t, status)", 1).variants == ["rs1"]
