@@ -27,6 +27,10 @@ _FOLLOWED = 0.9
 _SHOWN, _INTEGRATED = 20, 200
 
 
+class NoEstimateError(ValueError):
+    """These rows' survival cannot be estimated without the model."""
+
+
 def time_responses(record: FitRecord, response: str | None) -> list[int]:
     """The named response, or else those that are censored or truncated, or else all."""
     names = record.spec.response_names
@@ -55,7 +59,7 @@ def check_independent(record: FitRecord, frame: Frame, side: int, method: str) -
     if record.family.censoring == "dependent":
         cause = "this model takes the censoring to depend on the event's time"
     if cause:
-        raise ValueError(
+        raise NoEstimateError(
             f"{method} would be biased, as {cause}. Judge the fit by evaluate() and "
             "plot_residuals()."
         )
@@ -69,7 +73,7 @@ def kaplan_meier(
     check_independent(record, frame, side, "The Kaplan-Meier estimate")
     rows, sample = recorded_times(record, frame, side)
     if not sample.is_right_censored and (start is not None or np.isfinite(sample.entry).any()):
-        raise ValueError(
+        raise NoEstimateError(
             "Times that are censored on the left or in intervals need Turnbull's estimate, which "
             "is not given with delayed entry or a start. Judge the fit by plot_residuals()."
         )
@@ -78,7 +82,7 @@ def kaplan_meier(
         later &= sample.lower > start
         rows, sample = rows[later], replace(sample, entry=np.fmax(sample.entry, start)).take(later)
     if not len(rows):
-        raise ValueError("No row has a time to show.")
+        raise NoEstimateError("No row has a time to show.")
     frame, tables = frame.take(rows), []
     unit = unit_weight(record.spec.rows(frame), record.spec, record.family) or 1.0
     groups = {"": np.arange(len(rows))} if by is None else split_rows(frame, by)

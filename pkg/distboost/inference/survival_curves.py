@@ -140,11 +140,14 @@ class Curve:
             if self.start is None:
                 return means
             return self.start + (means - margin.restricted_mean(self.start)) / np.exp(entered)
-        survival = np.exp(margin.logsf(t) - entered)
         if self.form != "hazard":
-            return survival
-        at_risk = survival + (0 if margin.family.continuous else margin.mass(t) / np.exp(entered))
-        return np.where(is_density, np.exp(margin.logpdf(t) - entered), at_risk)
+            return np.exp(margin.logsf(t) - entered)
+        # NaN costs a mixture nothing.
+        density, t = margin.logpdf(np.where(is_density, t, np.nan)), np.where(is_density, np.nan, t)
+        at_risk = margin.logsf(t)
+        if not margin.family.continuous:
+            at_risk = np.logaddexp(at_risk, np.log(margin.mass(t)))
+        return np.exp(np.where(is_density, density, at_risk) - entered)
 
     def _log_start(self, margin: Any) -> Floats | float:
         return 0.0 if self.start is None else margin.logsf(self.start)

@@ -51,7 +51,7 @@ def _overlay(
 
     places = {name: i for i, (name, _) in enumerate(canvas.parts(fitted, by))}
     is_turnbull = "since" in table
-    for name, own in canvas.parts(table, by):
+    for name, own in canvas.parts(table, by and table.columns[0]):
         is_named = name in places and len(places) <= MOST_STYLES
         colour = canvas.style(places[name])["color"] if is_named else GREY
         # Turnbull's estimate says only between which times it falls, so there it slopes.

@@ -27,6 +27,9 @@ from distboost.results.contrasts import ContrastMethods
 from distboost.results.effect_table import said
 from distboost.results.effects import EffectMethods
 
+#: The times in a curve, and in one that needs quadrature at each.
+_POINTS, _FEW_POINTS = 60, 25
+
 
 class SurvivalMethods(EffectMethods, ContrastMethods):
     """Of several responses, ``response`` names one. By default, those that are censored."""
@@ -194,7 +197,7 @@ class SurvivalMethods(EffectMethods, ContrastMethods):
         over: Any = None,
         response: str | None = None,
         start: float | None = None,
-        points: int = 60,
+        points: int | None = None,
         max_rows: int | None = 500,
         random_effects: bool | str = "auto",
         interval: str | None = "auto",
@@ -206,6 +209,11 @@ class SurvivalMethods(EffectMethods, ContrastMethods):
         random = chosen_effects(self._record, random_effects, at, by)
         record, frame = with_random_effects(self._record, random), self._rows_to_average(over, by)
         bands, tables = self._bands(interval, bootstrap, alpha, random), []
+        if points is None:
+            is_slow = quantity == "restricted_mean" or (
+                random == "marginal" and record is not self._record
+            )
+            points = _FEW_POINTS if is_slow else _POINTS
         for side in survival.time_responses(record, response):
             own = self._grid(frame, side, start, points, quantity) if times is None else times
             curve = Curve(quantity, side, checked_times("times", own), start, restores_unseen)
@@ -242,15 +250,22 @@ class SurvivalMethods(EffectMethods, ContrastMethods):
         frame = self._rows_to_average(options.get("over"), by)
         try:
             if quantity not in ("survival", "cumulative_hazard"):
-                raise ValueError(f"The Kaplan-Meier estimate has no {quantity}.")
-            if frame is None or options.get("at") is not None:
-                raise ValueError("The Kaplan-Meier estimate is of rows as they are, with no at.")
+                raise survival.NoEstimateError(f"The Kaplan-Meier estimate has no {quantity}.")
+            if (
+                frame is None
+                or options.get("at") is not None
+                or not has_responses(record.spec, frame)
+            ):
+                raise survival.NoEstimateError(
+                    "The Kaplan-Meier estimate is of rows as they are, with their times and no at."
+                )
             sides = survival.time_responses(record, options.get("response"))
-            entry = min(survival.recorded_times(record, frame, k)[1].entry.min() for k in sides)
+            samples = (survival.recorded_times(record, frame, k)[1] for k in sides)
+            entry = min(own.entry.min(initial=np.inf) for own in samples)
             first = entry if start is None and np.isfinite(entry) else start
             tables = (survival.kaplan_meier(record, frame, k, by, first, 0.05) for k in sides)
             return {table["response"].iloc[0]: table for table in tables}, first
-        except ValueError:
+        except survival.NoEstimateError:
             if insists:
                 raise
             return {}, start
