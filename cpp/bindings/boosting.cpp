@@ -39,6 +39,7 @@ BoostingPlan read_plan(const py::dict& plan, int parameters) {
                           stabilization == "MAD"  ? Stabilization::kMad
                           : stabilization == "L2" ? Stabilization::kL2
                                                   : Stabilization::kNone,
+                          plan["halves"].cast<bool>(),
                           plan["skip_hopeless"].cast<bool>(),
                           plan["risk_limit"].cast<double>(),
                           plan["distinct_terms"].cast<Index>(),
@@ -80,6 +81,7 @@ py::dict run_booster(const Likelihood& likelihood, const Array<double>& response
   const auto held_out_weights = held_out.is_none() ? weights : held_out.cast<Array<double>>();
   require(held_out_weights.size() == weights.size(), "there must be one weight for each row");
   if (!held_out.is_none()) sample.held_out = held_out_weights.data();
+  sample.held_out_floor = plan["held_out_floor"].cast<double>();
   LearnerReader reader(sample.response.rows);
   std::vector<LearnerSpec> specs;
   for (const py::handle learner : learners) specs.push_back(reader.read(learner));

@@ -88,6 +88,7 @@ joint::Plan read_joint_plan(const py::dict& plan, int parameters, Index rows,
   out.weights_are_counts = plan["weights_are_counts"].cast<bool>();
   out.is_restricted = plan["is_restricted"].cast<bool>();
   out.averages_locations = plan["averages_locations"].cast<bool>();
+  out.has_moving_end = plan["has_moving_end"].cast<bool>();
   out.infers = plan["infers"].cast<bool>();
   return out;
 }
@@ -103,7 +104,8 @@ py::array to_numpy(const dense::Matrix& values) {
 py::dict fit_jointly(const Likelihood& likelihood, const Array<double>& response,
                      const Array<double>& weights, const Array<double>& offsets,
                      const py::dict& plan, int threads, const py::object& progress) {
-  const Sample sample = read_sample(likelihood, response, weights, offsets);
+  Sample sample = read_sample(likelihood, response, weights, offsets);
+  sample.held_out_floor = plan["held_out_floor"].cast<double>();
   LearnerReader reader(sample.response.rows);
   const joint::Plan read =
       read_joint_plan(plan, likelihood.parameters(), sample.response.rows, reader);

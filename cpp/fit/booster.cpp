@@ -99,8 +99,9 @@ BoostingPath boost(const Likelihood& likelihood, const Sample& sample,
   Selector selector(state, learners, candidates, plan.newton, plan.skip_hopeless);
   std::optional<ConstantFitter> constants;
   if (plan.newton) constants.emplace(state, hessian).hold(stage.held);
-  const auto rule = constants ? newton_steps(state, selector, *constants, stage, plan.nu)
-                              : fixed_steps(state, selector, plan.nu, plan.stabilization);
+  const auto rule = constants
+                        ? newton_steps(state, selector, *constants, stage, plan.nu)
+                        : fixed_steps(state, selector, plan.nu, plan.stabilization, plan.halves);
 
   BoostingPath path;
   record_risks(state, path);

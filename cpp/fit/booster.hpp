@@ -16,6 +16,7 @@ struct BoostingPlan {
   bool newton = true;
   double nu = 0;
   Stabilization stabilization = Stabilization::kNone;
+  bool halves = false;
   bool skip_hopeless = true;
   // Fixed steps have diverged once the risk is above this.
   double risk_limit = 0;

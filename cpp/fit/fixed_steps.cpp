@@ -7,6 +7,8 @@
 namespace distboost {
 namespace {
 
+constexpr int kMaxHalvings = 30;
+
 using WeightedValues = std::vector<std::pair<double, double>>;
 
 // The median that the sample would have if each row were repeated as often as its weight says.
@@ -32,11 +34,13 @@ double weighted_median(WeightedValues& sample, double total_weight) {
 
 class FixedSteps final : public StepRule {
  public:
-  FixedSteps(FitState& state, Selector& selector, double nu, Stabilization stabilization)
+  FixedSteps(FitState& state, Selector& selector, double nu, Stabilization stabilization,
+             bool halves)
       : state_(state),
         selector_(selector),
         nu_(nu),
         stabilization_(stabilization),
+        halves_(halves),
         lengths_(state.zeros()) {}
 
   Update step(const std::vector<int>& parameters) override {
@@ -46,12 +50,19 @@ class FixedSteps final : public StepRule {
     const int winner = compare ? least_trial_risk(parameters) : parameters[0];
     if (winner < 0 || selector_.choice(winner).learner < 0) return {};
     const double before = state_.risk(), length = lengths_[winner];
-    state_.move(winner, [&](const RowBlock& block, View eta) {
+    const auto add = [&](const RowBlock& block, View eta, double share) {
       const double* fit = compare ? selector_.fit(winner, block) : selector_.predict(winner, block);
       double* column = eta.col(winner);
-      for (Index i = 0; i < block.count; ++i) column[i] += length * fit[i];
-    });
-    return {winner, selector_.choice(winner).learner, length, before - state_.risk(),
+      for (Index i = 0; i < block.count; ++i) column[i] += share * length * fit[i];
+    };
+    double share = 1;
+    if (halves_) {
+      share = state_.line_search(winner, kMaxHalvings, add, [&] { return state_.risk() < before; });
+      if (share == 0) return {};
+    } else {
+      state_.move(winner, [&](const RowBlock& block, View eta) { add(block, eta, 1); });
+    }
+    return {winner, selector_.choice(winner).learner, share * length, before - state_.risk(),
             state_.zeros()};
   }
 
@@ -99,14 +110,15 @@ class FixedSteps final : public StepRule {
   double nu_;
   Stabilization stabilization_;
   WeightedValues sample_;
+  bool halves_;
   PerParameter lengths_;
 };
 
 }  // namespace
 
 std::unique_ptr<StepRule> fixed_steps(FitState& state, Selector& selector, double nu,
-                                      Stabilization stabilization) {
-  return std::make_unique<FixedSteps>(state, selector, nu, stabilization);
+                                      Stabilization stabilization, bool halves) {
+  return std::make_unique<FixedSteps>(state, selector, nu, stabilization, halves);
 }
 
 }  // namespace distboost

@@ -12,6 +12,7 @@ FitState::FitState(const Likelihood& likelihood, const Sample& sample, ConstView
     : likelihood_(likelihood),
       weights_{sample.weights, sample.response.rows, 0},
       held_out_(sample.held_out),
+      held_out_floor_(sample.held_out_floor),
       keep_(keep),
       reducer_(pool),
       blocks_(cut({{0, rows(), 0}}, likelihood.block_rows(rows()))),
@@ -30,6 +31,13 @@ FitState::FitState(const Likelihood& likelihood, const Sample& sample, ConstView
     likelihood.prepare(block.of(sample.response), block.of(prepared_->view()));
     copy(block.of(eta), own);
   });
+}
+
+double FitState::held_out_risk(const double* weights, double* log_likelihood, Index rows) const {
+  for (Index i = 0; i < rows && std::isfinite(held_out_floor_); ++i) {
+    log_likelihood[i] = std::max(log_likelihood[i], held_out_floor_);
+  }
+  return -weighted_sum(weights, log_likelihood, rows);
 }
 
 double FitState::trial_risk(const RowBlock& block, int parameter, const double* direction,
@@ -96,7 +104,7 @@ void FitState::evaluate(const RowBlock& block, int moved, double* part) {
     return weighted_sum(weights_.values + block.first, values, block.count);
   };
   part[0] = -total(out.log_likelihood);
-  if (held_out_) part[1] = -weighted_sum(held_out_ + block.first, out.log_likelihood, block.count);
+  if (held_out_) part[1] = held_out_risk(held_out_ + block.first, out.log_likelihood, block.count);
   for (int k = 0; out.curvature && k < parameters(); ++k) {
     part[2 + 3 * k] = total(out.score.col(k));
     part[3 + 3 * k] = total(out.curvature.col(k));

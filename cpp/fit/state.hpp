@@ -20,6 +20,7 @@ struct Sample {
   ConstView response;                // Only read when a state is made.
   const double* weights;             // Rows of weight zero affect nothing.
   const double* held_out = nullptr;  // The weights of the held-out risk, if there is one.
+  double held_out_floor = -std::numeric_limits<double>::infinity();  // Of a row's log-likelihood.
 };
 
 // Neighbouring rows that one thread works on.
@@ -58,6 +59,8 @@ class FitState {
     return !(totals().curvature[k] * step * step > 1e-20 * weights().total);
   }
   double risk() const { return totals_.risk; }
+  // Of some rows that were left out. It raises their log-likelihoods to the sample's floor.
+  double held_out_risk(const double* weights, double* log_likelihood, Index rows) const;
   // Write to it only if nothing else is kept.
   View eta() { return eta_.view(); }
   ConstView score() const { return score_.view(); }
@@ -139,6 +142,7 @@ class FitState {
   const Likelihood& likelihood_;
   Weights weights_;
   const double* held_out_;
+  double held_out_floor_;
   Keep keep_;
   Reducer reducer_;
   RowRanges blocks_;

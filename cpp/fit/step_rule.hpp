@@ -39,8 +39,9 @@ class StepRule {
 enum class Stabilization { kNone, kMad, kL2 };
 
 // The published algorithm: nu times the fit, on the parameter where that leaves the least risk.
+// With `halves` a step is halved until the risk falls, as one that leaves the support must be.
 std::unique_ptr<StepRule> fixed_steps(FitState& state, Selector& selector, double nu,
-                                      Stabilization stabilization);
+                                      Stabilization stabilization, bool halves);
 
 // nu times Newton's step along the fit, after which the constants return to their optimum.
 std::unique_ptr<StepRule> newton_steps(FitState& state, Selector& selector,

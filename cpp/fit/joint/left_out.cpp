@@ -114,7 +114,7 @@ LeftOut leave_one_out(Rows& rows, const std::function<void(Index, View)>& covari
     state.likelihood().derivatives(own.prepared, eta, kAllMoved, cache.view(),
                                    {room.col(count), scores, {}});
     const double* weights = state.weights().values + block.first;
-    sums[count] = -weighted_sum(weights, room.col(count), block.count);
+    sums[count] = state.held_out_risk(weights, room.col(count), block.count);
     for (int k = 0; k < count; ++k) {
       // The step is poor for a row of great leverage, which must not speak for all.
       const double most = kMostChange * std::sqrt(rows.mean_information(k));

@@ -65,7 +65,9 @@ void widen_scales(Rows& rows, const PerParameter& shifts, ParameterSet scales, R
   for (int k = 0; k < state.parameters(); ++k) {
     const double most = std::min(state.likelihood().bounds(k).max_step / 4,
                                  1 / std::sqrt(rows.mean_information(k)));
-    if (scales[k] && std::isfinite(shifts[k])) taken[k] = std::clamp(shifts[k], -most, most);
+    // A narrower scale could move an end of the support past a row.
+    const double least = rows.has_moving_end() ? 0 : -most;
+    if (scales[k] && std::isfinite(shifts[k])) taken[k] = std::clamp(shifts[k], least, most);
     out.constants[k] += taken[k];
   }
   state.move(kAllMoved, [&](const RowBlock& block, View eta) {

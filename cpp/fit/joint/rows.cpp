@@ -28,6 +28,9 @@ constexpr double kSquaredNode = 3, kWidestNode = 2;
 // A row's own optimum is drawn to the fit by this share of its information, as a zero count has
 // none.
 constexpr double kPull = 0.1;
+// Beside a moving end the scores may have no variance, so in their dispersion they count up to this
+// many deviations.
+constexpr double kMostScore = 5;
 constexpr int kBisections = 20;
 constexpr double kFar = std::numeric_limits<double>::infinity();
 
@@ -138,7 +141,8 @@ ParameterSet Rows::wide() const {
 // A location's step is its posterior spread.
 void Rows::wide_steps(const RowBlock& block, int k, double unit, double* steps) const {
   // No row is known better than the constant. A shorter step would see only the ties at a kink.
-  const double most = widest_step(k), squared_node = averaged_[k] ? kSquaredNode : 1;
+  const double most = has_moving_end_ ? kStep * unit : widest_step(k);
+  const double squared_node = averaged_[k] ? kSquaredNode : 1;
   const double least =
       std::min(unit * std::max(kStep, 1 / std::sqrt(state_.weights().total)), most);
   const double* variance = variances_.col(k) + block.first;
@@ -264,17 +268,21 @@ void Rows::update_scores() {
   for (const int j : uncertain) largest_variance[j] = std::pow(widest_step(j), 2) / kSquaredNode;
   state_.sum_blocks(count, dispersion_.data(), count, [&](const RowBlock& block, double* sums) {
     for (const int k : free) {
+      const double curvature = state_.totals().curvature[k] / state_.weights().total;
+      const double deviation = has_moving_end_ ? std::sqrt(curvature) : kFar;
       Pack squares = 0.0;
       simd::for_each_pack(block.count, [&](auto at) {
         const auto load = [&](const double* column) { return at.load(column + block.first); };
         const Pack weight = load(state_.weights().values);
         Pack score = finite_or_zero(load(state_.score().col(k)));
-        squares += at.valid(weighted(weight, (counts_ ? Pack(1.0) : weight) * score * score));
+        const Pack bounded = min(abs(score), kMostScore * deviation);
+        squares += at.valid(weighted(weight, (counts_ ? Pack(1.0) : weight) * square(bounded)));
         for (const int j : uncertain) {
           if ((locations_[k] || !is_restricted_) && !averaged_[j]) continue;
           Pack variance = load(variances_.col(j));
           if (averaged_[j]) variance = min(variance, Pack(largest_variance[j]));
-          score += finite_or_zero(0.5 * variance * load(second_[j].col(k)));
+          const Pack correction = finite_or_zero(0.5 * variance * load(second_[j].col(k)));
+          score += simd::clamp(correction, -deviation, deviation);
         }
         at.store(scores_.col(k) + block.first, weight * score);
       });

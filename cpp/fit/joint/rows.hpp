@@ -53,6 +53,10 @@ class Rows {
   ParameterSet uncertain_locations() const;
   // Without that correction, the fit is plain maximum likelihood.
   void set_restricted(bool is_restricted) { is_restricted_ = is_restricted; }
+  // Where an end of the support moves with the locations, that average is infinite. Only the local
+  // curvature then counts, and only up to one deviation of a row's score.
+  void set_moving_end(bool has_moving_end) { has_moving_end_ = has_moving_end; }
+  bool has_moving_end() const { return has_moving_end_; }
   // These locations' own scores and information are averaged too, by three-point Gauss-Hermite
   // quadrature. At the mode alone, a binary response's random effects come out far too small.
   void set_averaged(ParameterSet locations);
@@ -88,7 +92,7 @@ class Rows {
   FitState& state_;
   ParameterSet locations_, free_, masked_, averaged_;
   std::vector<Index> masked_rows_;
-  bool counts_, is_relaxed_ = false, is_restricted_ = true;
+  bool counts_, is_relaxed_ = false, is_restricted_ = true, has_moving_end_ = false;
   RowInformation information_;
   Table variances_, scores_, direction_;
   std::vector<Table> second_;  // For uncertain locations, the scores' second derivatives in it.

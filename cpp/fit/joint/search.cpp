@@ -54,6 +54,7 @@ class Search {
         newton_(model_, rows_, products_, plan.dispersion),
         shared_(model_, rows_, plan.dispersion) {
     rows_.set_restricted(plan.is_restricted);
+    rows_.set_moving_end(plan.has_moving_end);
     rows_.mask(plan.dispersions, plan.separated_rows);
     for (int k = 0; k < state.parameters(); ++k) {
       model_.add_rejected(k, plan.predictors[k].screened_out);

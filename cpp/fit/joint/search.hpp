@@ -31,6 +31,7 @@ struct Plan {
   bool weights_are_counts = true;
   bool is_restricted = true;        // See `Rows::set_restricted`.
   bool averages_locations = false;  // Beside their random effects; see `Rows::set_averaged`.
+  bool has_moving_end = false;
   bool infers = true;
 };
 

@@ -88,6 +88,11 @@ class Family(ABC):
         """Whether no response is censored or truncated."""
         return not any(scheme.censored or scheme.truncated for scheme in self.schemes)
 
+    @property
+    def has_moving_end(self) -> bool:
+        """Whether the parameters can put an end of the support among the responses."""
+        return any(margin.end_moves for margin in self.margins)
+
     def observed(self, response: Floats) -> tuple[Observed, ...]:
         return split_response(response, self.schemes)
 
@@ -192,6 +197,10 @@ class MarginFamily(Family):
     has_cdf = True
     #: Whether its parameters depend on the response's classes; see `families.classes`.
     has_classes = False
+    #: See `has_moving_end`.
+    end_moves = False
+    #: The place of the first parameter that is neither a location nor a scale.
+    first_shape = 2
 
     def __init__(self, name: str, links: Mapping[str, str], support: Support) -> None:
         self.name, self.links, self.parameters = name, dict(links), tuple(links)

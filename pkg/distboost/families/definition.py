@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from distboost._arrays import Floats
+from distboost.families.observed import Observed
 from distboost.families.sample import Sample
 from distboost.families.support import Support
 
@@ -65,10 +66,11 @@ class Definition:
     normal_as: Literal["identity", "log"] | None = None
     #: See `Family.hurdle`.
     hurdle: str | None = None
-    #: Whether the parameters can put an end of the support among the responses.
+    #: See `Family.has_moving_end` and `MarginFamily.first_shape`.
     has_moving_end: bool = False
-    #: Refuses exact responses, named by their column, that are plainly not what the family is for.
-    check: Callable[[Sample, str], None] | None = None
+    first_shape: int = 2
+    #: Refuses a response, named by its column, that is plainly not what the family is for.
+    check: Callable[[Observed, str], None] | None = None
 
     @property
     def core_name(self) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from distboost._arrays import Ints
-from distboost.families.base import Family
+from distboost.families.base import Family, MarginFamily
 from distboost.families.classes import ClassFamily
 
 LOCATION, SCALE, SHAPE, DEPENDENCE = range(4)
@@ -27,8 +27,8 @@ def groups(family: Family) -> dict[str, str]:
     return found
 
 
-def _in_margin(margin: Family) -> list[int]:
+def _in_margin(margin: MarginFamily) -> list[int]:
     """No class comes before another, and the gaps between cutpoints come after their location."""
     if isinstance(margin, ClassFamily):
         return [LOCATION if group == "mu" else SCALE for group in margin.groups]
-    return [min(k, SHAPE) for k in range(len(margin.parameters))]
+    return [k if k < margin.first_shape else SHAPE for k in range(len(margin.parameters))]

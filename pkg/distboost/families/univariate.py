@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -57,7 +57,8 @@ class UnivariateFamily(NamedFamily):
             self.links[given] = link
         for parameter in definition.parameters:
             check_link(self.links[parameter.name], parameter, name)
-        self.hurdle = definition.hurdle
+        self.hurdle, self.first_shape = definition.hurdle, definition.first_shape
+        self.end_moves = definition.has_moving_end
         self.has_normal_location = bool(definition.normal_as) and self.links["mu"] == "identity"
 
     @property
@@ -79,6 +80,11 @@ class UnivariateFamily(NamedFamily):
         BI and BB also take their trials as ``bd``, which is 1 if left out.
         """
         return NativeDistribution(self, self.definition, self._by_name(args, parameters))
+
+    def check_response(self, response: Floats, weights: Floats, names: Sequence[str]) -> None:
+        super().check_response(response, weights, names)
+        if self.definition.check and not self.scheme.truncated:
+            self.definition.check(self.observed(response[weights > 0])[0], names[0])
 
     def initial(self, response: Floats, weights: Floats) -> Floats:
         return self._on_link_scale(linked_start, self.sample(response, weights))

@@ -13,7 +13,7 @@ from distboost.families.sample import Sample
 
 #: A row is a gross outlier if its log-likelihood is this far below the median, plus so many
 #: times the range between the deciles. For a Normal that is about nine standard deviations.
-_MARGIN = 25.0
+MARGIN = 25.0
 _SPREADS = 10.0
 #: Outliers widen the scale that they are judged by: to this margin, if they are one row in twenty.
 MASKED_MARGIN = 8.0
@@ -47,7 +47,7 @@ def unit_shifts(family: Family, response: Floats, weights: Floats) -> Floats:
     return shifts
 
 
-def extreme_rows(log_likelihood: Floats, margin: float = _MARGIN) -> tuple[Bools, float, float]:
+def extreme_rows(log_likelihood: Floats, margin: float = MARGIN) -> tuple[Bools, float, float]:
     """The rows beyond a gap, the log-likelihood that they are below, and the median.
 
     A long tail has no gap. It belongs to the data, and the mean would be too low without it.

@@ -22,6 +22,8 @@ _OPEN_BOUNDS = 39.0
 _MOST_ROOM = 200.0
 #: Beyond this spread of a response, or its reciprocal, third derivatives near a float's ends.
 _MOST_SPREAD = 1e100
+#: A held-out row beyond an end point counts as this much less likely than any under the constants.
+_IMPOSSIBLE = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,8 @@ class Start:
     hessian: Floats
     #: The parameters that were left at their neutral values.
     neutral: tuple[int, ...] = ()
+    #: The least log-likelihood with which a held-out row counts.
+    floor: float = -np.inf
 
 
 def find_start(
@@ -75,7 +79,24 @@ def find_start(
             f"The {family.name} likelihood is not finite at the start ({values}, on the link "
             "scale). Check the response for gross errors, the offsets and start=."
         )
-    return Start(constants + shift, bounds, risk, hessian, tuple(neutral))
+    constants = constants + shift
+    floor = _floor(family, bounds, constants, response, weights, offsets)
+    return Start(constants, bounds, risk, hessian, tuple(neutral), floor)
+
+
+def _floor(
+    family: Family,
+    bounds: Floats,
+    constants: Floats,
+    response: Floats,
+    weights: Floats,
+    offsets: Floats,
+) -> float:
+    """Some held-out row is often just beyond a fitted end point, and must not decide alone."""
+    if not family.has_moving_end:
+        return -np.inf
+    values = family.likelihood(bounds).log_likelihood(response, constants + offsets)
+    return float(values[weights > 0].min()) - _IMPOSSIBLE
 
 
 def _check_units(

@@ -8,12 +8,14 @@ import numpy as np
 from scipy import special
 
 from distboost._arrays import Floats
-from distboost.families.definition import Definition, location, shape, size
+from distboost.families.definition import Definition, Limits, Parameter, location, shape, size
+from distboost.families.observed import Observed
 from distboost.families.sample import Sample
 from distboost.families.support import EXCESSES, POSITIVE, REAL
 
 #: Below -1 the likelihood has no maximum, and below -1/2 its maximum is not asymptotically Normal.
-_NU = shape("nu", hard=(-0.95, 5.0), soft=(-0.5, 1.0), scale="identity")
+#: The short step also sets the weak prior that keeps a selected fit to a short record from them.
+_NU = Parameter("nu", "identity", "identity", lambda *_: Limits(-0.95, 5.0, -0.5, 1.0, 0.4))
 
 #: The Taylor series of `_log_gamma_bend`, and where it is exact to rounding.
 _BEND, _NEAR_ZERO = special.zeta(np.arange(2, 16)) / np.arange(2, 16), 0.05
@@ -86,18 +88,19 @@ def _gpd_crps(y: Floats, sigma: Floats, nu: Floats) -> Floats:
     return np.where(nu < 2, y + sigma * (1 / (2 - nu) - 2 * capped_mean), np.inf)
 
 
-def _check_excesses(sample: Sample, column: str) -> None:
+def _check_excesses(seen: Observed, column: str) -> None:
     """Any mixture of these densities falls, so half of it is spread at least evenly to the median.
 
     One step between recorded values is allowed, as excesses are often rounded.
     """
-    values = np.unique(sample.y)
+    values = np.unique(seen.lower)
+    if values[0] <= 0:
+        return
     gap = values[0] - np.diff(values[:10]).min(initial=values[0])
-    if len(sample.y) * np.log1p(-gap / (2 * sample.median)) < np.log(_CHANCE):
+    if len(seen.y) * np.log1p(-gap / (2 * np.median(seen.upper))) < np.log(_CHANCE):
         raise ValueError(
             f"the GPD family is for excesses over a threshold, which begin at 0, but the response "
-            f"{column!r} begins at {values[0]:.6g}. Keep the rows above the threshold, and "
-            "subtract it from the response."
+            f"{column!r} begins at {values[0]:.6g}.{EXCESSES.advice}"
         )
 
 
@@ -125,6 +128,7 @@ FAMILIES = (
         var=_gpd_var,
         crps=_gpd_crps,
         has_moving_end=True,
+        first_shape=1,
         check=_check_excesses,
     ),
     Definition(

@@ -22,6 +22,7 @@ from distboost.fit.joint.problem import JointProblem
 from distboost.fit.joint.separation import dispersions, separated_rows
 from distboost.fit.joint.symmetric import against_first_class, shared_terms, with_first_class
 from distboost.fit.outliers import (
+    MARGIN,
     MASKED_MARGIN,
     MOST_REFITS,
     extreme_rows,
@@ -109,7 +110,7 @@ class Run:
             trials = trials_of(observed, family.schemes)
             mixed = mixture(Effects.of(family, predictors[1], spread, self.start.bounds, trials))
             values[1] = log_likelihood(mixed, observed)
-        risks = -np.array(values) @ held_out[rows]
+        risks = -np.maximum(values, self.start.floor) @ held_out[rows]
         return np.where(np.isfinite(risks), risks, np.inf)
 
     def _new_group_variances(self) -> Floats:
@@ -204,6 +205,8 @@ def run(
             break
         trial = without(fitted.outliers | suspects)
         gross = suspects & _extreme(trial, fitted.problem.weights > 0)
+        if problem.family.has_moving_end:
+            gross &= _is_beyond_the_fitted_tail(trial)
         if not gross.any():
             break
         fitted = trial if (gross == suspects).all() else without(fitted.outliers | gross)
@@ -218,6 +221,15 @@ def _extreme(fitted: Run, among: Bools, *margin: float) -> Bools:
     )
     extreme[among] = extreme_rows(values[among], *margin)[0]
     return extreme
+
+
+def _is_beyond_the_fitted_tail(fitted: Run) -> Bools:
+    """The first stage has a light tail, and extremes are recorded for how heavy theirs may be."""
+    problem = fitted.problem
+    likelihood = problem.family.likelihood(fitted.start.bounds)
+    values = likelihood.log_likelihood(problem.response, fitted.out["eta"])
+    values += unit_shifts(problem.family, problem.response, problem.weights)
+    return values < np.median(values[problem.weights > 0]) - MARGIN
 
 
 def _suspects(fitted: Run) -> Bools:
@@ -249,6 +261,8 @@ def _run_once(
     offered = {(k, j) for k, own in enumerate(problem.candidates) for j in own}
     pairs = [pair for pair in problem.members if pair in offered]
     designs = sorted({problem.members[pair].design for pair in pairs})
+    # Stationary extremes get the maximum likelihood of their field.
+    selects = settings.select and (bool(pairs) or not family.has_moving_end)
     plan = {
         "predictors": _predictors(problem, settings, start),
         "terms": [(problem.learners[d], problem.priors[d]) for d in designs],
@@ -258,8 +272,10 @@ def _run_once(
         "separated_rows": separated_rows(problem),
         "strictness": settings.strictness,
         "weights_are_counts": problem.unit_weight is None,
-        "is_restricted": settings.select or _has_reml(family, problem, designs),
+        "is_restricted": selects or _has_reml(family, problem, designs),
         "averages_locations": _averages_locations(family),
+        "has_moving_end": family.has_moving_end,
+        "held_out_floor": start.floor,
         "infers": infers,
     }
 
