@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - r-base=4.5
+  - r-flexsurv
   - r-gamlss.dist=6.1_1
   - r-gamlss
   - r-gamlss.data
@@ -15,3 +16,4 @@ dependencies:
   - r-nlme
   - r-reticulate
   - r-stabs
+  - r-survival

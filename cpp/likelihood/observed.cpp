@@ -29,14 +29,20 @@ ConstView gather(ConstView from, const Index* rows, Index count, Scratch& scratc
   if (count == from.rows) return from;
   const View to = scratch.take(count, from.cols);
   for (Index j = 0; j < from.cols; ++j) {
-    for (Index i = 0; i < count; ++i) to(i, j) = from(rows[i], j);
+    const double* values = from.col(j);
+    double* out = to.col(j);
+#pragma GCC unroll 4
+    for (Index i = 0; i < count; ++i) out[i] = values[rows[i]];
   }
   return to;
 }
 
 void scatter(ConstView from, const Index* rows, View to) {
   for (Index j = 0; to && j < to.cols; ++j) {
-    for (Index i = 0; i < from.rows; ++i) to(rows[i], j) = from(i, j);
+    const double* values = from.col(j);
+    double* out = to.col(j);
+#pragma GCC unroll 4
+    for (Index i = 0; i < from.rows; ++i) out[rows[i]] = values[i];
   }
 }
 
@@ -66,10 +72,9 @@ struct Share {
 // Rows of one kind, side by side, so that the margin's kernel and these stay vectorised.
 class ObservedMargin::Group {
  public:
-  Group(const Margin& margin, ConstView prepared, ConstView eta, const SpanRows& out,
-        Scratch& scratch)
+  Group(const Margin& margin, ConstView ends, ConstView eta, const SpanRows& out, Scratch& scratch)
       : margin_(margin),
-        prepared_(prepared),
+        ends_(ends),
         eta_(eta),
         out_(out),
         scratch_(scratch),
@@ -106,13 +111,12 @@ class ObservedMargin::Group {
     double sign;  // Of the interval's mass in this end.
   };
 
-  ConstView end_columns(ConstView prepared, int end) const {
-    const int width = margin_.prepared_columns();
-    return prepared.middle_cols(kEnds + end * width, width);
+  ConstView end_columns(int end) const {
+    return ends_.middle_cols(end * margin_.prepared_columns(), margin_.prepared_columns());
   }
 
   void locate(int end, const RowDerivatives& density, double* logit, View slope) const {
-    margin_.locate(end_columns(prepared_, end), eta_, Coordinate::kLogit, {density, logit, slope});
+    margin_.locate(end_columns(end), eta_, Coordinate::kLogit, {density, logit, slope});
   }
 
   RowDerivatives spare_density(Index rows) {
@@ -166,7 +170,7 @@ class ObservedMargin::Group {
     const Index count = lost.size();
     if (count == 0) return;
     const View logit = scratch_.take(count, 1), slope = scratch_.take_like(out_.own.score, count);
-    margin_.locate(gather(end_columns(prepared_, 1), lost.data(), count, scratch_),
+    margin_.locate(gather(end_columns(1), lost.data(), count, scratch_),
                    gather(eta_, lost.data(), count, scratch_), Coordinate::kLogit,
                    {spare_density(count), logit.data, slope});
     scatter(logit, lost.data(), column(out_.lower, rows_));
@@ -205,7 +209,7 @@ class ObservedMargin::Group {
       const simd::Mask is_narrow = ((gap < kNarrow) & is_flat) | (gap <= kUnresolved);
       const auto mean = [&](Pack x, Pack y) { return select(is_flat, 0.5 * (x + y), y); };
       at.store(out_.own.log_likelihood,
-               select(is_narrow, mean(at_a, at_b) + at.load(prepared_.col(1)),
+               select(is_narrow, mean(at_a, at_b) + at.load(ends_.col(ends_.cols - 1)),
                       above.log(-a) + below.log(b) + log(rest)));
       for (Index k = 0; k < slopes_; ++k) {
         const Pack by_a = at.load(out_.lower_slope.col(k)), by_b = at.load(out_.upper_slope.col(k));
@@ -224,7 +228,7 @@ class ObservedMargin::Group {
   }
 
   const Margin& margin_;
-  ConstView prepared_, eta_;
+  ConstView ends_, eta_;
   SpanRows out_;
   Scratch& scratch_;
   Index rows_, slopes_;
@@ -276,12 +280,12 @@ void ObservedMargin::prepare(ConstView response, View prepared) const {
     const Interval own = classify(read(columns_.lower, -kInfinity), read(columns_.upper, kInfinity),
                                   has_trials ? trials : range_.greatest);
     prepared(i, 0) = own.kind;
-    prepared(i, 1) = own.kind == kBetween ? std::log(own.first - own.second) : 0;
+    if (own.kind == kBetween) prepared(i, 1 + 2 * width) = std::log(own.first - own.second);
     ends[0](i, 0) = own.first, ends[1](i, 0) = own.second;
     if (has_trials) ends[0](i, 1) = ends[1](i, 1) = trials;
   }
   for (int end = 0; end < ends_; ++end) {
-    const View own = prepared.middle_cols(kEnds + end * width, width);
+    const View own = prepared.middle_cols(1 + end * width, width);
     for_each_range(rows, block_rows(rows), [&](Index first, Index count) {
       margin_->prepare(ends[end].middle_rows(first, count), own.middle_rows(first, count));
     });
@@ -289,31 +293,33 @@ void ObservedMargin::prepare(ConstView response, View prepared) const {
 }
 
 void ObservedMargin::span(ConstView prepared, ConstView eta, const SpanRows& out) const {
-  const Index rows = eta.rows;
-  const double least_kind = out.lower ? kPoint : kCount;
-  const auto kind_of = [&](Index i) { return int(std::max(prepared(i, 0), least_kind)); };
+  const Index rows = eta.rows, width = margin_->prepared_columns();
+  // Without ends, all that have a density are one kind.
+  const std::unique_ptr<Index[]> members(new Index[rows + 1]);
+  const int least = out.lower ? kPoint : kCount;
   unsigned present = 0;
-  for (Index i = 0; i < rows; ++i) present |= 1u << kind_of(i);
-  std::vector<Index> members(rows + 1);
-  for (int kind = 0; kind < kKinds; ++kind) {
+  for (Index i = 0; i < rows; ++i) present |= 1u << std::max(int(prepared.data[i]), least);
+  for (int kind = least; kind < kKinds; ++kind) {
     if (!(present >> kind & 1)) continue;
+    const Index read =
+        kind == kBetween ? 2 * width + 1 : (1 + (kind == kCount && out.lower)) * width;
+    const ConstView ends = prepared.middle_cols(1, read);
     Scratch scratch;
     if (present == 1u << kind) {
-      return Group(*margin_, prepared, eta, out, scratch).evaluate(Kind(kind), range_.is_discrete);
+      return Group(*margin_, ends, eta, out, scratch).evaluate(Kind(kind), range_.is_discrete);
     }
     Index count = 0;
-    for (Index i = 0; i < rows; ++i) members[count] = i, count += kind_of(i) == kind;
+    for (Index i = 0; i < rows; ++i) {
+      members[count] = i, count += std::max(int(prepared.data[i]), least) == kind;
+    }
     const std::array<View, 7> whole = views_of(out, rows);
     std::array<View, 7> part;
     for (int j = 0; j < 7; ++j) part[j] = scratch.take_like(whole[j], count);
-    const bool reads_both = kind == kBetween || (kind == kCount && out.lower);
-    const ConstView read =
-        prepared.middle_cols(0, kEnds + (1 + reads_both) * margin_->prepared_columns());
-    Group(*margin_, gather(read, members.data(), count, scratch),
-          gather(eta, members.data(), count, scratch),
+    Group(*margin_, gather(ends, members.get(), count, scratch),
+          gather(eta, members.get(), count, scratch),
           {{part[0].data, part[1], part[2]}, part[3].data, part[4].data, part[5], part[6]}, scratch)
         .evaluate(Kind(kind), range_.is_discrete);
-    for (int j = 0; j < 7; ++j) scatter(part[j], members.data(), whole[j]);
+    for (int j = 0; j < 7; ++j) scatter(part[j], members.get(), whole[j]);
   }
 }
 

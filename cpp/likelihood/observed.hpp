@@ -42,7 +42,8 @@ class ObservedMargin final : public Likelihood {
 
   bool is_callback() const override { return margin_->is_callback(); }
   int response_columns() const override { return columns_.total; }
-  int prepared_columns() const override { return kEnds + ends_ * margin_->prepared_columns(); }
+  int prepared_columns() const override { return ends_ * (1 + margin_->prepared_columns()); }
+  // A prepared row has its kind, what the margin makes of each end, and the log width of two ends.
   void prepare(ConstView response, View prepared) const override;
 
   // A count y is the interval (y - 1, y], and any other point mass an interval too.
@@ -69,8 +70,6 @@ class ObservedMargin final : public Likelihood {
     kImpossible,
     kKinds,
   };
-  // A prepared row has its kind, its log width, and then what the margin makes of each end.
-  static constexpr int kEnds = 2;
 
   // `first` is the value, or the finite end; `second` the lower end, if both are finite.
   struct Interval {

@@ -19,9 +19,14 @@ constexpr double kHarmlessMove = 0.05;
 
 }  // namespace
 
-void Newton::refresh(double drift) {
+void Newton::refresh(double drift, Information kind) {
   if (rows_.drift() > drift) {
-    rows_.linearise(Information::kWorking);
+    rows_.linearise(kind);
+    for (int k = 0; k < model_.parameters() && kind != Information::kWorking; ++k) {
+      if (rows_.free()[k] && !(rows_.total_information(k) > 0)) {
+        rows_.linearise(kind = Information::kWorking);
+      }
+    }
     products_.forget();
     variances_are_stale_ = true;
   }
@@ -127,6 +132,11 @@ Gains Newton::aim(std::optional<double> least_gain) {
       }
       return gains;
     } catch (const NotPositive&) {
+      if (rows_.kind() == Information::kWorking) continue;
+      refresh(-1);
+      products_.arrange(quadratic_->set().layout());
+      quadratic_->project();
+      return aim(least_gain);
     }
   }
   throw std::domain_error(

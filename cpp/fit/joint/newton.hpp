@@ -15,7 +15,8 @@ class Newton {
       : model_(model), rows_(rows), products_(products), dispersion_(dispersion) {}
 
   // Brings the rows' scores up to date, and their information if the fit has drifted further.
-  void refresh(double drift);
+  // An observed information that is not positive gives way to the working one.
+  void refresh(double drift, Information kind = Information::kWorking);
 
   // Without a `least_gain` for changing a ridge, the ridges and the terms are held.
   Gains step(std::optional<double> least_gain);

@@ -73,7 +73,7 @@ Rows::Rows(FitState& state, ParameterSet locations, bool counts)
                Table(state.likelihood().block_rows(size()), state.parameters() + 1)) {}
 
 ParameterSet Rows::uncertain_locations() const {
-  return (free_ & ~locations_).any() ? free_ & locations_ : averaged_;
+  return is_restricted_ && (free_ & ~locations_).any() ? free_ & locations_ : averaged_;
 }
 
 void Rows::set_averaged(ParameterSet locations) {
@@ -103,7 +103,7 @@ void Rows::set_free(ParameterSet free) {
 
 void Rows::linearise(Information kind) {
   const ParameterSet free = free_;
-  drift_ = 0;
+  kind_ = kind, drift_ = 0;
   PerParameter units = state_.zeros();
   for (const int k : members(free)) {
     const double spread = std::sqrt(state_.weights().total / state_.totals().curvature[k]);
@@ -278,7 +278,7 @@ void Rows::update_scores() {
         const Pack bounded = min(abs(score), kMostScore * deviation);
         squares += at.valid(weighted(weight, (counts_ ? Pack(1.0) : weight) * square(bounded)));
         for (const int j : uncertain) {
-          if ((locations_[k] || !is_restricted_) && !averaged_[j]) continue;
+          if (locations_[k] && !averaged_[j]) continue;
           Pack variance = load(variances_.col(j));
           if (averaged_[j]) variance = min(variance, Pack(largest_variance[j]));
           const Pack correction = finite_or_zero(0.5 * variance * load(second_[j].col(k)));

@@ -15,6 +15,8 @@ enum class Information {
   // each row, right on average, and never makes a step more than twice Newton's.
   kWorking,
   kObserved,
+  // The same, from one-sided differences: good for a step, but not for a covariance.
+  kRoughlyObserved,
 };
 
 // Of the change in the coefficients: its squared length under the information and the ridges.
@@ -41,6 +43,7 @@ class Rows {
 
   // Works out each row's information about the free predictors at the present fit.
   void linearise(Information kind);
+  Information kind() const { return kind_; }
   // How far the fit has moved since, in units of what one row says.
   double drift() const { return drift_; }
   // Times the weights.
@@ -99,6 +102,7 @@ class Rows {
   std::vector<RowHessians> hessians_;
   std::vector<Table> scratch_;
   PerParameter total_information_ = state_.zeros(), dispersion_ = state_.zeros();
+  Information kind_ = Information::kWorking;
   double drift_ = 0;
 };
 

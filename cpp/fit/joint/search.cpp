@@ -23,7 +23,7 @@ constexpr int kMostDepartures = 2;
 // Entries that gain less than this leave the verdicts on the other candidates standing.
 constexpr double kMaterialGain = 3;
 // The information is reused until the fit has moved this far, in units of what one row says.
-constexpr double kSearchDrift = 0.15, kFinalDrift = 0.03;
+constexpr double kSearchDrift = 0.15, kFinalDrift = 0.03, kNewtonDrift = 0.003;
 // Where rows have great leverage even that is too far, which shows as slow convergence.
 constexpr int kReusingSteps = 6;
 // Gains at which the fit has converged. Kept terms come within 0.005 standard errors of a direct
@@ -88,7 +88,8 @@ class Search {
   void admit(Effect& effect);
   bool choose_trials(bool tries_all);
   double tolerance();
-  Gains step(double drift, std::optional<double> least_gain);
+  Gains step(double drift, std::optional<double> least_gain,
+             Information kind = Information::kWorking);
 
   const Plan& plan_;
   FitState& state_;
@@ -241,13 +242,13 @@ bool Search::choose_trials(bool tries_all) {
   return spent > 0 || has_shared;
 }
 
-Gains Search::step(double drift, std::optional<double> least_gain) {
+Gains Search::step(double drift, std::optional<double> least_gain, Information kind) {
   ParameterSet mixed;
   for (const Effect& effect : model_.effects()) {
     if (effect.is_in && effect.spec->random) mixed.set(effect.parameter);
   }
   if (plan_.averages_locations) rows_.set_averaged(mixed);
-  newton_.refresh(drift);
+  newton_.refresh(drift, kind);
   Gains gains = newton_.step(least_gain);
   // Rounds of coordinate descent are cheap beside a Newton step, so several follow each.
   for (int round = 0; round < kSharedRounds && !shared_.effects().empty(); ++round) {
@@ -308,7 +309,9 @@ bool Search::unmask() {
   for (int k = 0; k < state_.parameters(); ++k) {
     const auto is_own = [k](const Effect& own) { return own.parameter == k && own.term != 0; };
     const auto& effects = model_.effects();
-    if (!plan_.predictors[k].is_location || plan_.predictors[k].term_stage > stage_ || std::none_of(effects.begin(), effects.end(), is_own)) continue;
+    if (!plan_.predictors[k].is_location || plan_.predictors[k].term_stage > stage_ ||
+        std::none_of(effects.begin(), effects.end(), is_own))
+      continue;
     rows_.aim_scores(k);
     has_found |= enter_masked(model_, quadratic, rows_, k);
   }
@@ -334,11 +337,15 @@ double Search::tolerance() {
 
 bool Search::converge() {
   const double tolerance = this->tolerance();
+  // Plain maximum likelihood converges quadratically on the observed information, once it is near.
+  bool is_newton = !plan_.is_restricted && rows_.drift() < kOut;
   for (int count = 0, stalls = 0; count < kMostSteps; ++count) {
     std::optional<double> least_gain;
     if (count < kMostTunings) least_gain = std::max(tolerance / 5, 1e-6);
     const bool reuses = tolerance >= kTolerance && count < kReusingSteps;
-    const Gains gains = step(reuses ? kFinalDrift : 0, least_gain);
+    const Gains gains = is_newton ? step(kNewtonDrift, least_gain, Information::kRoughlyObserved)
+                                  : step(reuses ? kFinalDrift : 0, least_gain);
+    is_newton = !plan_.is_restricted && gains.share == 1;
     if (gains.share == 1 && gains.total() < tolerance) return true;
     // REML's correction is not in the information, so a shape can overshoot and swing for ever.
     if (count >= kWholeSteps && gains.total() > kNegligible) rows_.relax();

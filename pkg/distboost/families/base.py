@@ -244,11 +244,10 @@ class MarginFamily(Family):
         }
 
     def check_response(self, response: Floats, weights: Floats, names: Sequence[str]) -> None:
-        self.check_support(response[weights > 0], names)
+        used = response if weights.all() else np.asfortranarray(response[weights > 0])
+        self.check_support(used, names)
         if self.scheme.censored:
-            check_bounded(
-                self.support, self.observed(response[weights > 0])[0], self.name, names[0]
-            )
+            check_bounded(self.support, self.observed(used)[0], self.name, names[0])
         if len(self.parameters) > 1 or (self.discrete and not self.calls_back):
             check_variation(self.support, self.sample(response, weights), self.name, names[0])
 

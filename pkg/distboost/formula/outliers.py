@@ -67,6 +67,7 @@ def _is_narrow(variable: Number, frame: Frame) -> bool:
 
 def _far_from_the_bulk(values: Floats) -> Bools:
     most = min(_MOST_OUTLIERS, len(values) // _ROWS_PER_OUTLIER)
-    low, high = np.partition(values, (most, -1 - most))[[most, -1 - most]]
+    # NumPy vectorises a partition at one place, and not at two.
+    low, high = (np.partition(values, place)[place] for place in (most, -1 - most))
     margin = _WIDTHS * (high - low) or np.inf
     return (values < low - margin) | (values > high + margin)

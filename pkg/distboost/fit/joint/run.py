@@ -38,7 +38,7 @@ from distboost.records.joint import JointSettings, Solution
 _SELECTED, _FORCED, _KEPT = range(3)
 #: Of the constant model, in log-likelihood a row.
 _PRECISION = 1e-12
-_GLM_FAMILIES = ("NO", "LOGNO", "GA", "IG")
+_GLM_FAMILIES, _CUSPED_FAMILIES = {"NO", "LOGNO", "GA", "IG"}, {"PE", "SEP3", "BCPE", "BCPEo"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -293,10 +293,14 @@ def _run_once(
 
 
 def _has_reml(family: Family, problem: JointProblem, designs: list[int]) -> bool:
-    """As in lm, glm, gam and lmer. Any other classical fit is plain maximum likelihood."""
+    """As in lm, glm, gam and lmer. Any other classical fit is plain maximum likelihood.
+
+    A density with a cusp has no curvature to speak of, unless it is averaged as REML does.
+    """
+    names = [margin.name for margin in family.margins if isinstance(margin, NamedFamily)]
     priors = (problem.priors[design] for design in designs)
-    is_glm = family.is_exact and isinstance(family, NamedFamily) and family.name in _GLM_FAMILIES
-    return is_glm or any(prior.is_estimated for prior in priors)
+    is_glm = family.is_exact and family.n_responses == 1 and bool(_GLM_FAMILIES & set(names))
+    return is_glm or bool(_CUSPED_FAMILIES & set(names)) or any(p.is_estimated for p in priors)
 
 
 def _averages_locations(family: Family) -> bool:
