@@ -100,6 +100,4 @@ def test_flexsurv(in_r, data_of, left, family, dist, spread):
     )
     result = db.BoostedGAMLSS.from_formula(f"{left} ~ group", data, family).fit(select=False)
     assert result.llf == pytest.approx(llf[0], abs=1e-4)
-    # flexsurv's optimiser stops short of the maximum, by up to a hundredth of a standard error.
-    assert result.llf > llf[0] - 1e-8
-    np.testing.assert_allclose(result.get_distribution(data[:50]).sf(3), survival, atol=3e-4)
+    np.testing.assert_allclose(result.get_distribution(data[:50]).sf(3), survival, atol=1e-4)

@@ -4,6 +4,7 @@
 //   evaluate(prepared, p), with p on the natural scale
 //   kLocates: whether `evaluate` also gives the coordinate kCoordinate. If not, column 0 is y.
 //   optionally place(prepared, p): the logit in a pass of its own; NaN leaves a row to the family
+//   optionally survival(prepared, p): log P(Y > y), if `evaluate` has all but found it
 //   optionally applies(prepared): whether it serves these rows. Any trials are column 1.
 //   optionally kStages, and stage(s, prepared, p) for one more prepared column each. A stage is a
 //   loop of its own, where a chain of exponentials in one loop would leave the processor waiting.
@@ -27,7 +28,7 @@ struct KernelRows {
 
 template <int K>
 struct KernelPlace {
-  Pack logit;
+  Pack value;
   Pack slope[K];
 };
 
@@ -76,6 +77,12 @@ struct LogLogisticKernel {
             {-sigma, z},
             {odds, log1p_odds}};
   }
+
+  [[gnu::always_inline]] static KernelPlace<2> survival(const Pack* prepared, const Pack* p) {
+    const Pack sigma = prepared[1], odds = prepared[2], z = (prepared[0] - p[0]) * sigma;
+    const Pack below = select(z < 0.0, odds, 1.0) / (1.0 + odds);
+    return {-max(z, 0.0) - prepared[3], {sigma * below, -z * below}};
+  }
 };
 
 // With one parameter, the exponential.
@@ -105,6 +112,11 @@ struct WeibullKernel {
     const Pack sigma = prepared[2], z = min((prepared[1] - p[0]) * sigma, 300.0);
     const Sloped logit = logit_of_hazard(z, prepared[3]);
     return {logit.value, {-sigma * logit.slope, z * logit.slope}};
+  }
+
+  [[gnu::always_inline]] static KernelPlace<2> survival(const Pack* prepared, const Pack* p) {
+    const Pack sigma = prepared[2], z = min((prepared[1] - p[0]) * sigma, 300.0);
+    return {-prepared[3], {sigma * prepared[3], -z * prepared[3]}};
   }
 };
 

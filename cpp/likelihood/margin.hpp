@@ -21,6 +21,8 @@ struct MarginRows {
   double* coordinate;     // Null if the density alone is wanted.
   View coordinate_slope;  // d coordinate / d predictor, a column per parameter.
   View odds{};            // Absent unless `writes_odds()`.
+  // log P(Y > y), then its slopes if there are scores. Absent unless `writes_survival()`.
+  View survival{};
 };
 
 // It has no cache, and all of its calls are one: `locate` writes what `out` has room for.
@@ -34,6 +36,9 @@ class Margin : public Likelihood {
 
   // True if its density yields the odds anyway, which spares a copula two functions of ten.
   virtual bool writes_odds() const { return false; }
+
+  // Likewise log P(Y > y), so that right-censored rows need no pass of their own.
+  virtual bool writes_survival() const { return false; }
 
   virtual void locate(ConstView prepared, ConstView eta, Coordinate coordinate,
                       const MarginRows& out) const = 0;

@@ -56,6 +56,12 @@ std::array<View, 7> views_of(const SpanRows& out, Index rows) {
           out.upper_slope};
 }
 
+// The squared score vanishes for a row that the fit makes likely. There this is the information of
+// the event that the row is censored.
+Pack tail_curvature(Pack log_tail, Pack score) {
+  return score * score / simd::clamp(-log_tail, 1e-300, 1.0);
+}
+
 // The probability with a given logit.
 struct Share {
   Pack value, complement, odds;
@@ -177,19 +183,17 @@ class ObservedMargin::Group {
     scatter(slope, lost.data(), out_.lower_slope);
   }
 
-  // The curvature is that in the logit or the squared score, whichever is larger: the first alone
-  // vanishes for a row that the fit makes unlikely, and the second for one that it makes likely.
   void one_sided(const End& end) {
     locate(0, spare_density(rows_), end.logit, end.slope);
     simd::for_each_pack(rows_, [&](auto at) {
       const Pack logit = at.load(end.logit) * end.sign;
       const Share mass(logit);
-      at.store(out_.own.log_likelihood, mass.log(logit));
+      const Pack value = mass.log(logit);
+      at.store(out_.own.log_likelihood, value);
       for (Index k = 0; k < slopes_; ++k) {
-        const Pack slope = at.load(end.slope.col(k)) * end.sign, score = mass.complement * slope;
+        const Pack score = mass.complement * at.load(end.slope.col(k)) * end.sign;
         at.store(out_.own.score.col(k), score);
-        if (!out_.own.curvature) continue;
-        at.store(out_.own.curvature.col(k), score * slope * max(mass.value, mass.complement));
+        if (out_.own.curvature) at.store(out_.own.curvature.col(k), tail_curvature(value, score));
       }
     });
   }
@@ -272,6 +276,7 @@ void ObservedMargin::prepare(ConstView response, View prepared) const {
   const Index rows = response.rows;
   const int width = margin_->prepared_columns();
   const bool has_trials = margin_->response_columns() > 1;
+  bool has_second = false;
   Scratch scratch;
   const View ends[] = {scratch.take(rows, 1 + has_trials), scratch.take(rows, 1 + has_trials)};
   for (Index i = 0; i < rows; ++i) {
@@ -280,11 +285,12 @@ void ObservedMargin::prepare(ConstView response, View prepared) const {
     const Interval own = classify(read(columns_.lower, -kInfinity), read(columns_.upper, kInfinity),
                                   has_trials ? trials : range_.greatest);
     prepared(i, 0) = own.kind;
+    has_second |= own.kind == kBetween || own.kind == kCount;
     if (own.kind == kBetween) prepared(i, 1 + 2 * width) = std::log(own.first - own.second);
     ends[0](i, 0) = own.first, ends[1](i, 0) = own.second;
     if (has_trials) ends[0](i, 1) = ends[1](i, 1) = trials;
   }
-  for (int end = 0; end < ends_; ++end) {
+  for (int end = 0; end <= has_second; ++end) {
     const View own = prepared.middle_cols(1 + end * width, width);
     for_each_range(rows, block_rows(rows), [&](Index first, Index count) {
       margin_->prepare(ends[end].middle_rows(first, count), own.middle_rows(first, count));
@@ -292,13 +298,35 @@ void ObservedMargin::prepare(ConstView response, View prepared) const {
   }
 }
 
+void ObservedMargin::censor_in_place(ConstView prepared, ConstView eta,
+                                     const RowDerivatives& out) const {
+  Scratch scratch;
+  const View survival = scratch.take(eta.rows, 1 + (out.score ? eta.cols : 0));
+  margin_->locate(prepared.middle_cols(1, margin_->prepared_columns()), eta, {},
+                  {out, nullptr, {}, {}, survival});
+  simd::for_each_pack(eta.rows, [=](auto at) {
+    const simd::Mask is_above = at.load(prepared.data) == double{kAbove};
+    const auto put = [&](double* to, Pack x) { at.store(to, select(is_above, x, at.load(to))); };
+    const Pack value = at.load(survival.data);
+    put(out.log_likelihood, value);
+    for (Index k = 0; k + 1 < survival.cols; ++k) {
+      const Pack score = at.load(survival.col(k + 1));
+      put(out.score.col(k), score);
+      if (out.curvature) put(out.curvature.col(k), tail_curvature(value, score));
+    }
+  });
+}
+
 void ObservedMargin::span(ConstView prepared, ConstView eta, const SpanRows& out) const {
   const Index rows = eta.rows, width = margin_->prepared_columns();
   // Without ends, all that have a density are one kind.
-  const std::unique_ptr<Index[]> members(new Index[rows + 1]);
   const int least = out.lower ? kPoint : kCount;
   unsigned present = 0;
   for (Index i = 0; i < rows; ++i) present |= 1u << std::max(int(prepared.data[i]), least);
+  if (!out.lower && present == (1u << kCount | 1u << kAbove) && margin_->writes_survival()) {
+    return censor_in_place(prepared, eta, out.own);
+  }
+  const std::unique_ptr<Index[]> members(new Index[rows + 1]);
   for (int kind = least; kind < kKinds; ++kind) {
     if (!(present >> kind & 1)) continue;
     const Index read =

@@ -80,6 +80,8 @@ class ObservedMargin final : public Likelihood {
   class Group;
 
   Interval classify(double lower, double upper, double greatest) const;
+  // For rows that are all exact or right-censored.
+  void censor_in_place(ConstView prepared, ConstView eta, const RowDerivatives& out) const;
 
   std::shared_ptr<const Margin> margin_;
   Range range_;

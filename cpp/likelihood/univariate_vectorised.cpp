@@ -35,6 +35,11 @@ template <class Kernel>
 constexpr bool kPlaces<Kernel, std::void_t<decltype(&Kernel::place)>> = true;
 
 template <class Kernel, class = void>
+constexpr bool kSurvives = false;
+template <class Kernel>
+constexpr bool kSurvives<Kernel, std::void_t<decltype(&Kernel::survival)>> = true;
+
+template <class Kernel, class = void>
 constexpr bool kIsPartial = false;
 template <class Kernel>
 constexpr bool kIsPartial<Kernel, std::void_t<decltype(&Kernel::applies)>> = true;
@@ -52,6 +57,8 @@ class VectorisedMargin final : public ScalarMargin {
     if constexpr (Kernel::kLocates) return Kernel::kCoordinate == Coordinate::kLogit;
     return false;
   }
+
+  bool writes_survival() const override { return kSurvives<Kernel>; }
 
   void prepare(ConstView response, View prepared) const override {
     for (Index i = 0; i < response.rows; ++i) {
@@ -136,16 +143,24 @@ class VectorisedMargin final : public ScalarMargin {
         }
       }
     });
-    if constexpr (kPlaces<Kernel>) {
-      simd::for_each_pack(out.coordinate ? eta.rows : 0, [&](auto at) {
+    const auto write = [&](auto function, double* values, View slopes) {
+      simd::for_each_pack(values ? eta.rows : 0, [&](auto at) {
         Pack columns[kColumns], raw[K], p[K];
         load(at, kStages<Kernel>, columns, raw, p);
-        const auto place = Kernel::place(columns, p);
-        at.store(out.coordinate, place.logit);
-        for (int k = 0; kScores && out.coordinate_slope && k < K; ++k) {
-          at.store(out.coordinate_slope.col(k), select(p[k] == raw[k], place.slope[k], 0.0));
+        const auto place = function(columns, p);
+        at.store(values, place.value);
+        for (int k = 0; kScores && slopes && k < K; ++k) {
+          at.store(slopes.col(k), select(p[k] == raw[k], place.slope[k], 0.0));
         }
       });
+    };
+    if constexpr (kPlaces<Kernel>) {
+      const auto place = [](Pack* columns, Pack* p) { return Kernel::place(columns, p); };
+      write(place, out.coordinate, out.coordinate_slope);
+    }
+    if constexpr (kSurvives<Kernel>) {
+      const auto survival = [](Pack* columns, Pack* p) { return Kernel::survival(columns, p); };
+      write(survival, out.survival.data, out.survival.middle_cols(1, out.survival.cols - 1));
     }
   }
 };

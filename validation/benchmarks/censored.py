@@ -43,7 +43,9 @@ def by_lifelines(data: pd.DataFrame, family: str, left: str) -> float:
     if left == RIGHT:
         model.fit(x.join(data[["time", "event"]]), "time", "event")
     else:
-        model.fit_interval_censoring(x.join(data[["lower", "upper"]].fillna(np.inf)), "lower", "upper")
+        model.fit_interval_censoring(
+            x.join(data[["lower", "upper"]].fillna(np.inf)), "lower", "upper"
+        )
     return model.log_likelihood_
 
 

@@ -88,8 +88,10 @@ class Search {
   void admit(Effect& effect);
   bool choose_trials(bool tries_all);
   double tolerance();
-  Gains step(double drift, std::optional<double> least_gain,
-             Information kind = Information::kWorking);
+  void refresh(double drift) {
+    newton_.refresh(drift, is_newton_ ? Information::kRoughlyObserved : Information::kWorking);
+  }
+  Gains step(double drift, std::optional<double> least_gain);
 
   const Plan& plan_;
   FitState& state_;
@@ -101,6 +103,8 @@ class Search {
   SharedRidge shared_;
   int stage_ = 0, version_ = 0, steps_ = 0;
   bool has_moved_ = true;
+  // Plain maximum likelihood converges quadratically on the observed information, once it is near.
+  bool is_newton_ = false;
 };
 
 void Search::open_stage(int stage) {
@@ -242,14 +246,15 @@ bool Search::choose_trials(bool tries_all) {
   return spent > 0 || has_shared;
 }
 
-Gains Search::step(double drift, std::optional<double> least_gain, Information kind) {
+Gains Search::step(double drift, std::optional<double> least_gain) {
   ParameterSet mixed;
   for (const Effect& effect : model_.effects()) {
     if (effect.is_in && effect.spec->random) mixed.set(effect.parameter);
   }
   if (plan_.averages_locations) rows_.set_averaged(mixed);
-  newton_.refresh(drift, kind);
+  refresh(drift);
   Gains gains = newton_.step(least_gain);
+  is_newton_ = !plan_.is_restricted && gains.share == 1;
   // Rounds of coordinate descent are cheap beside a Newton step, so several follow each.
   for (int round = 0; round < kSharedRounds && !shared_.effects().empty(); ++round) {
     rows_.update_scores();
@@ -275,6 +280,7 @@ void Search::select(bool is_last) {
     // Where the likelihood has no maximum the fit never settles, and no offer means anything.
     stalls += gain > loose;
     if (stalls == kMostStalls) return;
+    if (!plan_.is_restricted) return;  // There is nothing to select.
     newton_.refresh(kSearchDrift);
     const bool audits = is_last && audited != version_;
     if (!choose_trials(audits)) return;
@@ -337,15 +343,11 @@ double Search::tolerance() {
 
 bool Search::converge() {
   const double tolerance = this->tolerance();
-  // Plain maximum likelihood converges quadratically on the observed information, once it is near.
-  bool is_newton = !plan_.is_restricted && rows_.drift() < kOut;
   for (int count = 0, stalls = 0; count < kMostSteps; ++count) {
     std::optional<double> least_gain;
     if (count < kMostTunings) least_gain = std::max(tolerance / 5, 1e-6);
     const bool reuses = tolerance >= kTolerance && count < kReusingSteps;
-    const Gains gains = is_newton ? step(kNewtonDrift, least_gain, Information::kRoughlyObserved)
-                                  : step(reuses ? kFinalDrift : 0, least_gain);
-    is_newton = !plan_.is_restricted && gains.share == 1;
+    const Gains gains = step(reuses ? kFinalDrift : is_newton_ ? kNewtonDrift : 0, least_gain);
     if (gains.share == 1 && gains.total() < tolerance) return true;
     // REML's correction is not in the information, so a shape can overshoot and swing for ever.
     if (count >= kWholeSteps && gains.total() > kNegligible) rows_.relax();
@@ -374,7 +376,12 @@ Result fit(const Likelihood& likelihood, const Sample& sample, const Plan& plan,
   for (int k = 0; k < likelihood.parameters(); ++k) {
     const Predictor& predictor = plan.predictors[k];
     locations[k] = predictor.is_location;
-    stages.insert(stages.end(), {predictor.constant_stage, predictor.term_stage});
+    stages.push_back(predictor.constant_stage);
+    const auto is_own = [k](const Candidate& own) { return own.parameter == k; };
+    if (plan.is_restricted || !predictor.has_constant ||
+        std::any_of(plan.candidates.begin(), plan.candidates.end(), is_own)) {
+      stages.push_back(predictor.term_stage);
+    }
     for (Index i = 0; i < eta.rows; ++i) eta(i, k) += predictor.start;
   }
   std::sort(stages.begin(), stages.end());
@@ -386,7 +393,7 @@ Result fit(const Likelihood& likelihood, const Sample& sample, const Plan& plan,
     search.open_stage(stage);
     search.select(stage == stages.back());
     if (stage != stages.front()) continue;
-    if (search.unmask()) search.select(stage == stages.back());
+    if (plan.is_restricted && search.unmask()) search.select(stage == stages.back());
     first_stage = log_likelihoods(state);
   }
   const bool converged = search.converge();

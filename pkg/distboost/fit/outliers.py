@@ -27,6 +27,8 @@ MOST_REFITS = 5
 #: number, more than they would by this chance.
 _CELL_EDGES = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99, 0.999)
 _CHANCE = 1e-3
+#: A response's spread is only needed roughly.
+_SPREAD_ROWS = 2000
 
 
 def unit_shifts(family: Family, response: Floats, weights: Floats) -> Floats:
@@ -39,11 +41,11 @@ def unit_shifts(family: Family, response: Floats, weights: Floats) -> Floats:
         if margin.discrete or not (margin.scheme.censored or margin.support.atoms):
             continue
         inner = ~np.isin(seen.y, margin.support.atoms)
-        if (used := inner & (weights > 0)).any() and (
-            spread := Sample(seen.y[used], weights[used]).spread
-        ):
-            widths = np.where(seen.exact, 1.0, np.minimum(seen.upper - seen.lower, spread))
-            shifts += np.where(inner, np.log(spread) - np.log(widths), 0.0)
+        values = seen.y[inner & (weights > 0)]
+        values = values[:: 1 + len(values) // _SPREAD_ROWS]
+        if len(values) and (spread := Sample(values, np.ones(len(values))).spread):
+            widths = np.minimum(seen.upper - seen.lower, spread) + seen.exact
+            shifts += inner * (np.log(spread) - np.log(widths))
     return shifts
 
 

@@ -90,11 +90,10 @@ def _spike(record: JointRecord, run: Run) -> float | None:
     if family.n_responses > 1 or not getattr(family, "continuous", False):
         return None
     used &= family.observed(run.problem.response)[0].exact
-    y = run.problem.response[used]
-    values, counts = np.unique(y[:, 0], return_counts=True)
+    values, counts = np.unique(run.problem.response[:, 0][used], return_counts=True)
     if len(values) < 2 or counts.max() < _LEAST_ROWS:
         return None
-    value = values[counts.argmax()]
+    value, y = values[counts.argmax()], run.problem.response[used]
     logs = family.likelihood(record.bounds).log_likelihood(y, run.out["eta"][used])
     height, others = np.median(logs[y[:, 0] == value]), np.median(logs[y[:, 0] != value])
     gap = np.abs(values[values != value] - value).min()
