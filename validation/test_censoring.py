@@ -52,7 +52,8 @@ def test_survreg(in_r, data_of, formula, source, dist):
     family, sign = FAMILIES[dist]
     llf, coefficients, errors, scale = in_r(
         f"""library(survival)
-        fit <- survreg({formula}, d, weights = w, dist = "{dist}", maxiter = 200, rel.tolerance = 1e-12)
+        fit <- survreg({formula}, d, weights = w, dist = "{dist}",
+                       maxiter = 200, rel.tolerance = 1e-12)
         list(fit$loglik[2], coef(fit), sqrt(diag(vcov(fit))), fit$scale)""",
         data,
     )
@@ -66,7 +67,8 @@ def test_survreg(in_r, data_of, formula, source, dist):
 def test_tobit(in_r, data_of):
     data = data_of("tobin")
     (llf,) = in_r(
-        """fit <- survreg(Surv(durable, durable > 0, type = "left") ~ age + quant, d, dist = "gaussian")
+        """fit <- survreg(Surv(durable, durable > 0, type = "left") ~ age + quant, d,
+                       dist = "gaussian")
         list(fit$loglik[2])""",
         data,
     )
