@@ -56,6 +56,11 @@ Mass normal_mass(Pack a, Pack b, Pack width) {
           max(at_b * (b + at_b), 0.0)};
 }
 
+// The curvature in a rise that is left once the shift has been fitted.
+Pack after_shift(Pack shift_shift, Pack shift_rise, Pack rise_rise) {
+  return max(rise_rise - select(shift_shift > 0.0, square(shift_rise) / shift_shift, 0.0), 0.0);
+}
+
 // What a block's rows have of each member of Mass, and the upper end of their class.
 struct Masses {
   double upper[kBlockRows], by_shift[kBlockRows], by_rise[kBlockRows];
@@ -100,25 +105,35 @@ class OrdinalMargin final : public Margin, FactoredInformation {
     });
   }
 
-  // The mass is log-concave in the two moves, so their matrix has a Cholesky factor. The diagonal
-  // comes from the gaps' log link.
+  // The mass is log-concave in the two moves, so their matrix has a Cholesky factor. The observed
+  // diagonal comes from the gaps' log link. Otherwise half of the second factor's square gives way
+  // to its expectation, as a gap would have no curvature where no row is in its class.
   const FactoredInformation* factored_information() const override { return this; }
   int factors() const override { return 2; }
   double sign() const override { return 1; }
   void information(ConstView prepared, ConstView eta, bool observed, View out) const override {
     Masses m;
-    double first[kBlockRows];
+    double first[kBlockRows], cut[kBlockRows];
     evaluate(prepared.data, eta, out, first, m);
     simd::for_each_pack(eta.rows, [&](auto at) {
-      const Pack root = sqrt(at.load(m.shift_shift));
-      const Pack crossed = select(root > 0.0, at.load(m.shift_rise) / root, 0.0);
+      const Pack root = sqrt(at.load(m.shift_shift)), shift_rise = at.load(m.shift_rise);
+      const Pack rest = after_shift(at.load(m.shift_shift), shift_rise, at.load(m.rise_rise));
       at.store(first, root);
-      at.store(m.shift_rise, crossed);
-      at.store(m.rise_rise, sqrt(max(at.load(m.rise_rise) - square(crossed), 0.0)));
+      at.store(m.shift_rise, select(root > 0.0, shift_rise / root, 0.0));
+      at.store(m.rise_rise, sqrt(observed ? rest : 0.5 * rest));
+      at.store(cut, -predictor(at, eta, 0));
     });
     for_each_predictor(prepared.data, eta, out, [&](auto at, int k, const Moves& moves) {
-      const Pack score = moves.shift * at.load(m.by_shift) + moves.rise * at.load(m.by_rise);
-      at.store(out.col(k), observed && k > 0 ? select(moves.is_free, -score, 0.0) : Pack(0.0));
+      Pack diagonal = 0.0;
+      if (k > 0 && observed) {
+        const Pack score = moves.shift * at.load(m.by_shift) + moves.rise * at.load(m.by_rise);
+        diagonal = select(moves.is_free, -score, 0.0);
+      } else if (k > 0) {
+        const Pack gap = at.load(out.col(k)), lower = at.load(cut);
+        diagonal = 0.5 * expected_rest(lower, gap);
+        at.store(cut, lower + gap);
+      }
+      at.store(out.col(k), diagonal);
       at.store(out.col(parameters() + k),
                moves.shift * at.load(first) + moves.rise * at.load(m.shift_rise));
       at.store(out.col(2 * parameters() + k), moves.rise * at.load(m.rise_rise));
@@ -135,6 +150,17 @@ class OrdinalMargin final : public Margin, FactoredInformation {
   template <class At>
   Pack predictor(At at, ConstView eta, int k) const {
     return simd::clamp(at.load(eta.col(k)), bounds(k).lower, bounds(k).upper);
+  }
+
+  Mass mass_of(Pack a, Pack b, Pack width) const {
+    return probit_ ? normal_mass(a, b, width) : logistic_mass(a, b, width);
+  }
+
+  // That curvature in a class's log gap, times its probability.
+  [[gnu::noinline]] Pack expected_rest(Pack lower, Pack gap) const {
+    const Mass own = mass_of(lower, lower + gap, gap);
+    return exp(max(own.log, kLeastLog)) * square(gap) *
+           after_shift(own.shift_shift, own.shift_rise, own.rise_rise);
   }
 
   // Leaves the gaps in the columns of `gaps` from the second on, unless that is absent.
@@ -158,7 +184,7 @@ class OrdinalMargin final : public Margin, FactoredInformation {
       const Pack a = select(is_first, min(top, 0.0) - kOpen, cut);
       const Pack b = select(is_last, max(cut, 0.0) + kOpen, top);
       const Pack size = select(is_first | is_last, b - a, at.load(width));
-      const Mass mass = probit_ ? normal_mass(a, b, size) : logistic_mass(a, b, size);
+      const Mass mass = mass_of(a, b, size);
       at.store(log_mass, mass.log);
       at.store(m.upper, b);
       at.store(m.by_shift, mass.by_shift), at.store(m.by_rise, mass.by_rise);
@@ -209,7 +235,8 @@ class OrdinalMargin final : public Margin, FactoredInformation {
 
 }  // namespace
 
-std::shared_ptr<Margin> make_ordinal_margin(bool probit, std::vector<double> values, std::vector<PredictorBounds> bounds) {
+std::shared_ptr<Margin> make_ordinal_margin(bool probit, std::vector<double> values,
+                                            std::vector<PredictorBounds> bounds) {
   if (values.size() != bounds.size() + 1) throw std::invalid_argument("each class needs a value");
   return std::make_shared<OrdinalMargin>(probit, std::move(values), std::move(bounds));
 }

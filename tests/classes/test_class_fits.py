@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
+from scipy.special import xlogy
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import distboost as db
@@ -46,6 +47,16 @@ def test_terms_of_the_gaps_saturate_a_table(rows):
     result = Model.from_formula(formula, rows, "OL").fit(select=False)
     table = pd.crosstab(rows.site, rows.grade).to_numpy()
     assert result.llf == pytest.approx(np.sum(table * np.log(table / table.sum(1)[:, None])))
+
+
+@pytest.mark.parametrize("left", ["grade", 'censored(grade, right="severe")'])
+def test_a_gap_closes_in_a_level_that_lacks_its_class(rows, left):
+    data = rows[(rows.site != "b") | (rows.grade != "mild")]
+    formula = {"mu": f"{left} ~ site", "gap": "~ site"}
+    result = Model.from_formula(formula, data, "OL").fit(select=False)
+    table = pd.crosstab(data.site, data.grade).to_numpy()
+    assert result.converged
+    assert result.llf == pytest.approx(xlogy(table, table / table.sum(1)[:, None]).sum(), abs=0.01)
 
 
 def test_selection_is_the_same_whichever_class_is_first(rows):

@@ -12,9 +12,12 @@ from scipy import stats
 import distboost as db
 
 PLOTS = [name for name in dir(db.BoostedGAMLSSResults) if name.startswith("plot_")]
+OF_FREQUENCIES = ["plot_reliability", "plot_rootogram"]
+PLOTS = [name for name in PLOTS if name not in OF_FREQUENCIES]
 #: Small steps have no intervals for a forest plot.
 PLOTS_AND_FITS = [(name, "joint_pair_fit") for name in PLOTS]
 PLOTS_AND_FITS += [(name, "pair_fit") for name in PLOTS if name != "plot_forest"]
+PLOTS_AND_FITS += [(name, "binary_fit") for name in OF_FREQUENCIES]
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +25,11 @@ def pair_model(simulate):
     data = simulate(300).eval("z = y + x4")
     family = db.Copula("frank", margins=("NO", "NO"))
     return db.BoostedGAMLSS.from_formula("y + z ~ x1 + x2 + g", data, family=family)
+
+
+@pytest.fixture(scope="module")
+def binary_fit(simulate):
+    return db.BoostedGAMLSS.from_formula("I(y > 3) ~ x1", simulate(300), "BI").fit()
 
 
 @pytest.fixture(scope="module")

@@ -155,7 +155,7 @@ void Rows::wide_steps(const RowBlock& block, int k, double unit, double* steps) 
 // A wide difference only rescales its location, so the matrix keeps its form.
 void Rows::factorise(const RowBlock& block, Information kind, const PerParameter& units) {
   const EvaluatedRows rows = state_.evaluated(block);
-  information_.form()->information(rows.prepared, rows.eta, kind == Information::kObserved,
+  information_.form()->information(rows.prepared, rows.eta, kind != Information::kWorking,
                                    block.of(information_.columns()));
   const View slopes = scratch_[block.thread].view().middle_cols(0, state_.parameters());
   double* room = slopes.col(slopes.cols);

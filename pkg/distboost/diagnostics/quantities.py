@@ -13,9 +13,12 @@ from distboost import _core
 from distboost._arrays import Floats
 from distboost._util.arguments import as_list, checked_names, checked_share, is_number
 from distboost._util.messages import listing, shorten
-from distboost.data import Frame
+from distboost.data import Frame, level_name
+from distboost.diagnostics.classes import Classes, classes_of, required_classes
 from distboost.diagnostics.grid import trial_columns
 from distboost.diagnostics.residuals import normal_scores, split_tails
+from distboost.families.classes import ClassFamily
+from distboost.families.meanings import Meaning
 from distboost.families.observed import Observed
 from distboost.formula.proportions import is_proportion
 from distboost.records import FitRecord
@@ -29,8 +32,8 @@ OF_TIME = {
     "restricted_mean": "restricted_mean",
 }
 _MOST_TIMES = 10_000
-_WITH_ARGUMENT = ("quantile", "below", "above", "zscore", *OF_TIME)
-_FORMS = '("quantile", p), ("below", c), ("above", c), ("zscore", y)' + "".join(
+_WITH_ARGUMENT = ("quantile", "below", "above", "zscore", "prob", *OF_TIME)
+_FORMS = '("quantile", p), ("below", c), ("above", c), ("zscore", y), ("prob", class)' + "".join(
     f', ("{form}", t)' for form in OF_TIME
 )
 
@@ -89,11 +92,19 @@ def distribution_at(record: FitRecord, rows: Frame, eta: Floats, mixes: bool = F
     return record.calibrated(fitted, rows, made_up=True)
 
 
+def or_default(record: FitRecord, asked: Any) -> Any:
+    """None stands for the mean; or for the probabilities, if the response is of OL or MN."""
+    if asked is not None:
+        return asked
+    return "prob" if isinstance(record.family, ClassFamily) else "mean"
+
+
 def read_quantities(record: FitRecord, asked: Any, response: str | None = None) -> list[Quantity]:
     """What a user's ``quantity`` stands for. One of a margin is given for each response.
 
     A response that was given as a proportion stays one.
     """
+    asked = or_default(record, asked)
     several = isinstance(asked, list) or (isinstance(asked, tuple) and not _has_argument(asked))
     items = asked if several else [asked]
     responses = checked_names(response, record.spec.response_names, "response")
@@ -116,7 +127,7 @@ def _has_argument(item: Any) -> bool:
 
 def check_quantity(record: FitRecord, name: str, item: Any) -> None:
     """``name`` is the argument's."""
-    names = [*MOMENTS, *record.family.parameters, "params", "linear", "zscore"]
+    names = [*MOMENTS, *record.family.parameters, "params", "linear", "zscore", "prob"]
     names += ["kendall_tau"] * (record.family.n_responses - 1)
     if not (callable(item) or _has_argument(item) or (isinstance(item, str) and item in names)):
         raise ValueError(
@@ -133,19 +144,25 @@ def _read(record: FitRecord, item: Any, responses: list[str], shares: bool) -> l
         label = name if name.isidentifier() else "value"
         return [Quantity(label, lambda d, _: item(d), is_foreign=True)]
     form, argument = item if _has_argument(item) else (item, 0)
+    if form == "prob":
+        asked = as_list(argument) if _has_argument(item) else None
+        classes = required_classes(record, responses, "A class's probability")
+        return [_of_class(own, c, len(names)) for own in classes for c in asked or own.labels]
     if np.ndim(argument) and form in ("below", "above"):
         return [_joint(record, form, argument)]
     if form in (*parameters, "params"):
         return [_parameter(name) for name in (parameters if form == "params" else [form])]
     if form == "linear":
-        return [_predictor(record.family, name) for name in parameters]
+        return [_predictor(record.family, own) for own in record.meanings.values()]
     if form == "kendall_tau":
         return [Quantity("Kendall's tau", lambda joint, _: joint.kendall_tau())]
-    quantities = []
+    quantities, labelled = [], {k: v for k, v in classes_of(record).items() if not v.are_numbers}
     for name in responses:
         side = names.index(name)
         if form in OF_TIME:
             found = [_at_time(name, form, t) for t in checked_times(f"The t of {form}", argument)]
+        elif form in ("below", "above") and name in labelled:
+            found = [_beyond_class(labelled[name], form, argument)]
         elif _has_argument(item):
             found = [_with_argument(name, form, argument, shares)]
         else:
@@ -158,7 +175,26 @@ def _parameter(name: str) -> Quantity:
     return Quantity(name, lambda d, _: d.params[name])
 
 
-def _predictor(family: Any, name: str) -> Quantity:
+def _of_class(classes: Classes, label: Any, n_responses: int) -> Quantity:
+    value = classes.value_of(label)
+    return Quantity(
+        f"Pr({classes.response} = {level_name(label)})",
+        lambda d, _: d.pmf(value),
+        margin=classes.side if n_responses > 1 else None,
+        is_expectation=True,
+    )
+
+
+def _beyond_class(classes: Classes, form: str, label: Any) -> Quantity:
+    quantity = _with_argument(classes.response, form, classes.value_of(label), False)
+    sign = "<" if form == "below" else ">"
+    return replace(quantity, label=f"Pr({classes.response} {sign} {level_name(label)})")
+
+
+def _predictor(family: Any, meaning: Meaning) -> Quantity:
+    if meaning.is_own_predictor:
+        return _parameter(meaning.parameter)
+    name = meaning.parameter
     link, is_dependence = family.links[name], family.n_responses == 2 and name == "theta"
     linked = family.copula.base.eta if is_dependence else partial(_core.link, link)
     label = name if link == "identity" else f"{link}({name})"

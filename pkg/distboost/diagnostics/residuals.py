@@ -12,6 +12,7 @@ from scipy import special
 
 from distboost._arrays import Floats
 from distboost.data import Frame
+from distboost.families.class_distributions import NominalDistribution
 from distboost.families.observed import Observed
 from distboost.records import FitRecord
 
@@ -70,6 +71,8 @@ def split_tails(
 
     ``joint`` takes the place of the margin's ``log_probability``, up to a constant in each row.
     """
+    if isinstance(margin, NominalDistribution):
+        margin, seen = margin.ranked(), Observed.of(margin.rank_of(seen.y))
     family, exact, upper = margin.family, seen.exact, seen.upper
     has_mass = ~exact | family.discrete | np.isin(upper, family.support.atoms)
     lower = np.where(exact & has_mass, np.nextafter(seen.lower, -np.inf), seen.lower)

@@ -93,10 +93,9 @@ class NominalDistribution(ClassDistribution):
     def crps(self, y: ArrayLike) -> NoReturn:
         self._refuse("CRPS")
 
-    def ranked(self) -> ClassDistribution:
+    def ranked(self) -> FrozenDistribution:
         """Of a class's rank in its own row, from 0 for the likeliest. That has an order."""
-        logs = np.take_along_axis(self._logs, self._order, axis=-1)
-        return ClassDistribution(self.family, self.params, logs)
+        return self._ranked
 
     def rank_of(self, y: ArrayLike) -> Floats:
         y = as_floats(y)
@@ -106,7 +105,14 @@ class NominalDistribution(ClassDistribution):
         """With the probabilities that another distribution gives to the ranks."""
         logs = np.empty(self._logs.shape)
         np.put_along_axis(logs, self._order, log_probabilities(ranked), axis=-1)
-        return NominalDistribution(self.family, ranked.params, logs)
+        twin = NominalDistribution(self.family, ranked.params, logs)
+        twin._order, twin._ranked = self._order, ranked
+        return twin
+
+    @cached_property
+    def _ranked(self) -> FrozenDistribution:
+        logs = np.take_along_axis(self._logs, self._order, axis=-1)
+        return ClassDistribution(self.family, self.params, logs)
 
     @cached_property
     def _order(self) -> Ints:

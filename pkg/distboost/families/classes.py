@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from distboost import _core
-from distboost._arrays import Floats
+from distboost._arrays import Bools, Floats
 from distboost._util.limits import MAX_CLASSES, check_limit
 from distboost._util.messages import listing, shorten
 from distboost.data import level_name
@@ -27,6 +27,8 @@ Self = TypeVar("Self", bound="ClassFamily")
 #: Only differences count, between classes or from a cutpoint, so one predictor alone may go far.
 _WIDE = (-400.0, 400.0, -300.0, 300.0)
 _LOG_GAP = (-15.0, 5.0, -12.0, 4.5, 1.0)
+#: A class that a resample lacks starts about as likely as this share of a row would make it.
+_PSEUDO_COUNT = 0.5
 
 
 class ClassFamily(NamedFamily):
@@ -107,12 +109,15 @@ class ClassFamily(NamedFamily):
         """The formula's reader has refused empty classes, which a resample may well have."""
         self.check_support(response[weights > 0], names)
 
-    def _counts(self, response: Floats, weights: Floats) -> Floats:
-        """A class that these rows lack gets a little weight, so that its start is finite."""
+    def _counts(self, response: Floats, weights: Floats) -> tuple[Floats, Bools]:
+        """And the classes that these rows lack, as a fold may. Those get a little weight."""
         (seen,) = self.observed(response)
         places = self.values.searchsorted(seen.y).clip(max=len(self.values) - 1)
         counts = np.bincount(places, weights, len(self.values))
-        return np.where(counts > 0, counts, 0.1 * weights[weights > 0].min())
+        is_empty = counts == 0
+        return np.where(
+            is_empty, _PSEUDO_COUNT * weights[weights > 0].min(), counts
+        ), is_empty & self.is_exact
 
     def _values(self) -> Floats:
         return np.arange(len(self.classes), dtype=np.float64)
@@ -142,7 +147,7 @@ class Ordinal(ClassFamily):
         return dict(zip(self.parameters, [eta[:, 0].copy(), *np.exp(eta[:, 1:].T)], strict=True))
 
     def initial(self, response: Floats, weights: Floats) -> Floats:
-        counts = self._counts(response, weights)
+        counts = self._counts(response, weights)[0]
         below, above = counts.cumsum()[:-1], counts[::-1].cumsum()[-2::-1]
         cutpoints = np.log(below / above)
         if self.link == "probit":
@@ -151,7 +156,14 @@ class Ordinal(ClassFamily):
         return np.append(-cutpoints[0], np.log(gaps))
 
     def bounds(self, response: Floats, weights: Floats) -> Floats:
-        return np.array([(*_WIDE, 2.0), *[_LOG_GAP] * (len(self.parameters) - 1)])
+        bounds = np.array([(*_WIDE, 2.0), *[_LOG_GAP] * (len(self.parameters) - 1)])
+        is_empty, start = self._counts(response, weights)[1], self.initial(response, weights)
+        for k in range(1, len(bounds)):
+            if is_empty[k]:
+                bounds[k, 2] = start[k]
+            elif is_empty[:k].all() or is_empty[k + 1 :].all():
+                bounds[k, 3] = start[k]
+        return bounds
 
     def core_margin(self, bounds: Floats) -> Any:
         return _core.ordinal_margin(self.link == "probit", self.values, bounds)
@@ -197,11 +209,16 @@ class Multinomial(ClassFamily):
         return self
 
     def initial(self, response: Floats, weights: Floats) -> Floats:
-        counts = self._counts(response, weights)
+        counts = self._counts(response, weights)[0]
         return np.log(counts[1:] / counts[0])
 
     def bounds(self, response: Floats, weights: Floats) -> Floats:
-        return np.tile([*_WIDE, 2.0], (len(self.parameters), 1))
+        bounds = np.tile([*_WIDE, 2.0], (len(self.parameters), 1))
+        (counts, is_empty), start = self._counts(response, weights), self.initial(response, weights)
+        bounds[is_empty[1:], 2] = start[is_empty[1:]]
+        if is_empty[0]:
+            bounds[counts.argmax() - 1, 3] = start.max()
+        return bounds
 
     def core_margin(self, bounds: Floats) -> Any:
         return _core.multinomial_margin(False, bounds)

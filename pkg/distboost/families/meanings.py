@@ -7,7 +7,10 @@ from dataclasses import dataclass
 
 from distboost.families.base import Family, NamedFamily
 from distboost.families.catalogue import CATALOGUE
+from distboost.families.classes import Multinomial, Ordinal
 from distboost.families.copula import Copula
+
+_OF_HIGHER_CLASS = {"logit": "log odds of a higher class", "probit": "probit of a higher class"}
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class Meaning:
     link: str
     #: What the exponential of a coefficient is, if it is anything.
     ratio: str | None
+    #: Whether it is on the link's scale already, as OL's location is.
+    is_own_predictor: bool = False
 
     @property
     def label(self) -> str:
@@ -34,7 +39,7 @@ class Meaning:
     @property
     def predictor_label(self) -> str:
         """Of its predictor and the effects on that, such as "ldl, log median"."""
-        if self.link == "identity":
+        if self.link == "identity" or self.is_own_predictor:
             return self.label
         is_word = self.link in ("log", "logit", "probit", "cloglog", "atanh")
         return self.named(f"{self.link} {self.noun}" if is_word else f"{self.noun} (link scale)")
@@ -59,12 +64,13 @@ def meanings(family: Family, responses: Sequence[str]) -> dict[str, Meaning]:
     if isinstance(family, Copula):
         noun = "correlation" if family.copula_name == "gaussian" else "dependence"
         parts.append((tuple(responses), noun, False))
-    found = {}
+    found, odds = {}, family.parameters if isinstance(family, Multinomial) else ()
     for (name, link), (own, noun, is_rate) in zip(family.links.items(), parts, strict=False):
         ratio = "Odds ratio" if link == "logit" else None
         if name in family.log_scaled:
             ratio = "Rate ratio" if is_rate else "Risk ratio" if noun == "probability" else "Ratio"
-        found[name] = Meaning(name, own, noun, link, ratio)
+        ratio = "Odds ratio" if name in odds else ratio
+        found[name] = Meaning(name, own, noun, link, ratio, noun in _OF_HIGHER_CLASS.values())
     return found
 
 
@@ -73,6 +79,10 @@ def titles(family: Family, responses: Sequence[str]) -> dict[str, str]:
 
 
 def _nouns(margin: Family) -> Sequence[str]:
+    if isinstance(margin, Ordinal):
+        return [_OF_HIGHER_CLASS[margin.link], *(f"gap of {name}" for name in margin.names[1:-1])]
+    if isinstance(margin, Multinomial):
+        return [f"odds of {name} against {margin.names[0]}" for name in margin.names[1:]]
     is_known = isinstance(margin, NamedFamily) and margin.name in CATALOGUE
     return CATALOGUE[margin.name].nouns if is_known else margin.parameters
 

@@ -60,9 +60,10 @@ def compare(
         Names, families or `Copula` objects. A dict's keys label them.
     model : class
         `BoostedGAMLSS`, `BoostedSoftTrees` or `SoftTree`.
-    score : {"nll", "crps", "energy"}
+    score : {"nll", "crps", "energy", "rps", "brier"}
         The mean negative log-likelihood; the CRPS for one response, or the energy score for more.
         A response in ``Surv()`` or ``truncated()`` has only the first.
+        The last two are for classes.
     step : str
         As in `BoostedGAMLSS.fit`, so by default the joint step.
     cv, validation, seed, threads, progress

@@ -24,6 +24,8 @@ from distboost._util.saved import (
 )
 from distboost.data import Frame, Rows
 from distboost.families import Family
+from distboost.families.class_mixture import mixed_classes
+from distboost.families.classes import ClassFamily
 from distboost.families.effects import Effects, named_trials
 from distboost.families.meanings import Meaning, meanings, titles
 from distboost.families.mixed_pair import MixedPair
@@ -347,6 +349,8 @@ class FitRecord(ABC):
 def mixture(effects: Effects) -> Any:
     if not effects.sd.any():
         return effects.family(**effects.parameters())
+    if isinstance(effects.family, ClassFamily):
+        return mixed_classes(effects)
     return (MixedPair if effects.family.n_responses == 2 else MixedDistribution)(effects)
 
 

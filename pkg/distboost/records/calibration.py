@@ -13,6 +13,7 @@ from distboost._util.saved import Vector, require
 from distboost.data import Frame, Numbers, tidy
 from distboost.data.columns import recode
 from distboost.families.calibrated import CalibratedDistribution, CalibratedPair, ScoreMap
+from distboost.families.class_distributions import NominalDistribution
 from distboost.terms.hidden import Pseudonyms
 
 
@@ -65,6 +66,8 @@ class Calibration:
         if self.groups is not None and (self.groups.column in frame or not made_up):
             codes = self.groups.codes(frame)
             codes = codes + (codes >= 0)
+        if isinstance(fitted, NominalDistribution):
+            return fitted.reweighted(CalibratedDistribution(fitted.ranked(), self.maps[0], codes))
         if len(self.maps) == 1:
             return CalibratedDistribution(fitted, self.maps[0], codes)
         pairs = zip(fitted.margins, self.maps, strict=True)

@@ -14,12 +14,14 @@ from distboost._util.runtime import Job, Progress
 from distboost.data import Frame
 from distboost.data.parquet import Outcome
 from distboost.families import Family
+from distboost.families.classes import Multinomial
 from distboost.formula.proportions import response_as_given
 from distboost.records import FitRecord
 from distboost.records.deselection import Rule
 from distboost.records.random_effects import with_random_effects
 from distboost.results import prediction, scores
 from distboost.results.calibration import CalibrationMethods
+from distboost.results.classes import ClassMethods, class_residuals
 from distboost.results.contrasts import ContrastMethods
 from distboost.results.conventions import StatsmodelsMethods
 from distboost.results.diagnostics import DiagnosticMethods
@@ -38,6 +40,7 @@ class BoostingResults(
     InferenceMethods,
     DiagnosticMethods,
     SurvivalMethods,
+    ClassMethods,
     EffectMethods,
     ContrastMethods,
     DistributionMethods,
@@ -125,7 +128,7 @@ class BoostingResults(
 
     @property
     def fittedvalues(self) -> pd.Series | pd.DataFrame:
-        """The mean of each training row."""
+        """The mean of each training row; for OL and MN, the probability of each class."""
         return self.predict()
 
     @property
@@ -138,6 +141,8 @@ class BoostingResults(
     @property
     def resid_pearson(self) -> pd.Series | pd.DataFrame:
         """`resid` divided by each row's standard deviation."""
+        if isinstance(self.family, Multinomial):
+            return self.resid / (self.fittedvalues * (1 - self.fittedvalues)) ** 0.5
         return self.resid / self.predict(which="std").to_numpy()
 
     def importance(self) -> pd.DataFrame:
@@ -163,7 +168,7 @@ class BoostingResults(
     def predict(
         self,
         data: Any = None,
-        which: Any = "mean",
+        which: Any = None,
         *,
         random_effects: bool | str = True,
         exog: Any = None,
@@ -177,7 +182,10 @@ class BoostingResults(
         which : str or tuple
             ``"mean"``, ``"median"``, ``"var"`` or ``"std"`` of the response; ``"params"`` or
             ``"linear"`` for a frame of the parameters or their predictors; one parameter's name;
-            ``"zscore"`` of the row's own response; or any quantity of `marginal_effect`.
+            ``"zscore"`` of the row's own response; or any quantity of `marginal_effect`. For
+            classes: ``"prob"``, the likeliest ``"class"``, or ``("set", level)`` for those that
+            hold the response with that probability. The default is the mean, or for OL and MN
+            ``"prob"``.
         random_effects : bool or "marginal"
             True gives each row its group's effect, and averages over that of a new group. False
             sets them to zero, for a typical group. "marginal" averages over all groups' effects.
@@ -199,7 +207,7 @@ class BoostingResults(
     def get_prediction(
         self,
         data: Any = None,
-        which: Any = "mean",
+        which: Any = None,
         *,
         average: bool = False,
         random_effects: bool | str = True,
@@ -218,7 +226,8 @@ class BoostingResults(
         ``nll`` is the negative log-likelihood. One response also gets ``crps``, and ``skill``, the
         share of the baseline's CRPS that the model saves. Several get the ``energy`` score.
         Under ``censored()`` the CRPS is that of the censored response, and other censored or
-        truncated responses have only ``nll``; see `concordance` and `brier_score`. The
+        truncated responses have only ``nll``; see `concordance` and `brier_score`. In place of
+        ``crps``, OL gets ``rps`` and ``brier``, and MN ``brier``; ``skill`` is in the first. The
         result's ``attrs`` count the rows scored, ``nobs``, and those left out for a level that
         training lacked, ``n_unseen``.
 
@@ -274,6 +283,8 @@ class BoostingResults(
                 "A censored or truncated response less its mean is no residual. Use "
                 "quantile_residuals()."
             )
+        if (of_classes := class_residuals(self._record, frame)) is not None:
+            return of_classes
         means = prediction.predict(self._record, frame, "mean")
         residuals = response_as_given(self._record.spec, frame).reshape(means.shape) - means
         return residuals.rename(None) if residuals.ndim == 1 else residuals

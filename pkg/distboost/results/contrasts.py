@@ -22,7 +22,7 @@ class ContrastMethods(View):
     def contrast(
         self,
         x: str | Sequence[str] | Mapping[str, Any],
-        quantity: Any = "mean",
+        quantity: Any = None,
         *,
         comparison: str = "difference",
         by: str | None = None,

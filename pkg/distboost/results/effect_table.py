@@ -14,6 +14,7 @@ from distboost._util.arguments import checked_names, checked_share, is_number
 from distboost._util.messages import quoted
 from distboost.data.variants import Locus
 from distboost.families.meanings import meanings
+from distboost.inference.cutpoints import implied_by_cutpoints
 from distboost.inference.estimates import LISTED, estimates, lone_factor
 from distboost.inference.time_ratios import proportional_hazards, time_scales
 from distboost.records import CONSTANT, FitRecord
@@ -86,9 +87,12 @@ def _worded(record: FitRecord, wording: Wording, asked: Sequence[str] | None) ->
     of_time = {own.k: "Time" for own in time_scales(record) if not own.shape_columns}
     of_time |= {own.k: "Hazard" for own in hazards}
     responses = [said(wording.labels, name) for name in record.spec.response_names]
-    parts = []
+    # An ordinal response's constants are its cutpoints, which have their own table.
+    parts, implied = [], set.union(*implied_by_cutpoints(record))
     for k, meaning in enumerate(meanings(record.family, responses).values()):
         own = _named(table[table["k"] == k], record, wording, asked)
+        if meaning.parameter in implied and "1" not in (asked or ()):
+            own = own[own["kind"] != "intercept"].copy()
         if k in of_time:
             meaning = replace(meaning, ratio=f"{of_time[k]} ratio")
         is_effect = (own["kind"] != "random").to_numpy()

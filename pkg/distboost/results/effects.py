@@ -108,7 +108,7 @@ class EffectMethods(View):
     def marginal_effect(
         self,
         x: str,
-        quantity: Any = "mean",
+        quantity: Any = None,
         *,
         by: str | None = None,
         at: Mapping[str, Any] | None = None,
@@ -133,7 +133,8 @@ class EffectMethods(View):
             ``"kendall_tau"``; ``("quantile", p)``, ``("zscore", y)``, ``("below", c)`` or
             ``("above", c)``, where ``c`` may be a pair for two responses; ``("survival", t)``,
             ``("hazard", t)``, ``("cumulative_hazard", t)`` or ``("restricted_mean", t)``, where
-            ``t`` may be a list; or a function of the frozen distribution.
+            ``t`` may be a list; ``"prob"`` or ``("prob", class)``; or a function of the frozen
+            distribution. By default the mean, or for OL and MN each class's probability.
         by : str, optional
             A column with a line for each group. With ``over``, each line averages the group's own
             rows, and the model need not read the column.
@@ -168,7 +169,7 @@ class EffectMethods(View):
     def plot_marginal_effect(
         self,
         x: str | Sequence[str] | None = None,
-        quantity: Any = "mean",
+        quantity: Any = None,
         *,
         alpha: float = 0.05,
         labels: Mapping[Any, str] | None = None,
@@ -192,7 +193,7 @@ class EffectMethods(View):
         self,
         x: str | None = None,
         y: str | None = None,
-        quantity: Any = "mean",
+        quantity: Any = None,
         *,
         at: Mapping[str, Any] | None = None,
         locations: Any = None,
@@ -227,7 +228,7 @@ class EffectMethods(View):
         self,
         x: str | None = None,
         y: str | None = None,
-        quantity: Any = "mean",
+        quantity: Any = None,
         *,
         labels: Mapping[Any, str] | None = None,
         ax: Any = None,

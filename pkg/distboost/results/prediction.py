@@ -12,12 +12,22 @@ from distboost._arrays import Floats, Ints
 from distboost._util.arguments import checked_share
 from distboost._util.messages import warn
 from distboost.data import Frame
-from distboost.diagnostics.quantities import MOMENTS, Quantity, check_quantity, read_quantities
+from distboost.diagnostics.quantities import (
+    MOMENTS,
+    Quantity,
+    check_quantity,
+    or_default,
+    read_quantities,
+)
 from distboost.inference.intervals import Intervals, has_intervals
 from distboost.records import FitRecord
+from distboost.results.classes import predict_classes
 
 
 def predict(record: FitRecord, frame: Frame, which: Any) -> pd.Series | pd.DataFrame:
+    which = or_default(record, which)
+    if (labelled := predict_classes(record, frame, which)) is not None:
+        return labelled
     check_quantity(record, "which", which)
     parameters = record.family.parameters
     if isinstance(which, str) and which in ("linear", "params", *parameters):
@@ -56,6 +66,7 @@ class Prediction:
     """
 
     def __init__(self, record: FitRecord, frame: Frame, which: Any, average: bool) -> None:
+        which = or_default(record, which)
         self._quantities = read_quantities(record, which)
         self.distribution = record.distribution(frame)
         self.row_labels = pd.Index(["average"]) if average else frame.index

@@ -23,15 +23,18 @@ def total_scores(record: FitRecord, frame: Frame, baseline: str = "family") -> d
     if not scored.any():
         return counts
     rows = rows.take(np.flatnonzero(scored))
-    scores, weights = record.scores(rows, score_names(record.spec), eta[scored]), rows.weights
-    if "crps" in scores:
+    names = score_names(record.spec, record.family)
+    scores, weights = record.scores(rows, names, eta[scored]), rows.weights
+    if len(names) > 1 and record.family.n_responses == 1:
+        if baseline == "NO" and names[1] != "crps":
+            raise ValueError('A Normal is no baseline for classes; use baseline="family".')
         training = record.training
         constant = (
             family("NO")(training.response_mean, training.response_sd)
             if baseline == "NO"
             else record.constant_distribution(rows.frame)
         )
-        scores["constant"] = row_score("crps", constant, record.spec, rows)
+        scores["constant"] = row_score(names[1], constant, record.spec, rows)
     totals = {name: float(np.sum(weights * values)) for name, values in scores.items()}
     return totals | counts | {"weight": float(weights.sum())}
 
@@ -52,6 +55,6 @@ def mean_scores(totals: Iterable[dict[str, float]]) -> pd.Series:
     means = pd.Series(sums) / weight
     if "constant" in means:
         constant = means.pop("constant")
-        means["skill"] = 1 - means["crps"] / constant if np.isfinite(constant) else np.nan
+        means["skill"] = 1 - means.iloc[1] / constant if np.isfinite(constant) else np.nan
     means.attrs = counts
     return means

@@ -10,8 +10,10 @@ from statsmodels.iolib.summary import Summary
 from distboost._util.arguments import checked_share, whole_number
 from distboost._util.messages import INDENT, count_of, percent, shorten
 from distboost.families.meanings import Meaning, meanings
+from distboost.inference.cutpoints import implied_by_cutpoints
 from distboost.records import FitRecord
 from distboost.records.joint import JointRecord
+from distboost.results.classes import cutpoint_tables
 from distboost.results.joint_summary import JointSummary
 from distboost.results.tables import NO_MATHS, Table, csv_text, latex, printable
 from distboost.selection.steps import has_converged
@@ -44,8 +46,12 @@ class FitSummary(Summary):
         names = record.spec.response_names
         names = (str(yname),) if yname is not None and len(names) == 1 else names
         self.tables = [_overview(record, title, yname, joint.facts() if joint else {})]
+        locations, constant_gaps = implied_by_cutpoints(record)
         for meaning in meanings(record.family, [shorten(name, 30) for name in names]).values():
-            self.tables.append(_terms(record, meaning, most, joint))
+            if meaning.parameter not in constant_gaps:
+                is_implied = meaning.parameter in locations
+                self.tables.append(_terms(record, meaning, most, joint, is_implied))
+        self.tables += cutpoint_tables(record, alpha, most)
         self.tables += [*joint.ratios(), *joint.random_effects()] if joint else []
         self._width = _line_up(self.tables)
         last = [_SHRUNKEN] if joint is None else joint.notes()
@@ -130,8 +136,13 @@ def _overview(
 
 
 def _terms(
-    record: FitRecord, meaning: Meaning, most: int | None, joint: JointSummary | None
+    record: FitRecord,
+    meaning: Meaning,
+    most: int | None,
+    joint: JointSummary | None,
+    is_implied: bool,
 ) -> Table:
+    """A constant that ``is_implied`` by the cutpoints is left out."""
     parameter = meaning.parameter
     remark, headers, rows = record.term_table(parameter)
     if joint is not None:
@@ -142,7 +153,7 @@ def _terms(
         remark += ", plus an offset"
     symbol = "" if meaning.noun == parameter else f"{parameter}, "
     title = f"{meaning.label} ({symbol}{meaning.link} link): {remark}"
-    return Table(title, headers, rows or [[""] * len(headers)])
+    return Table(title, headers, rows[is_implied:] or [[""] * len(headers)])
 
 
 def _shortened(

@@ -22,7 +22,7 @@ class TreeResults(BoostingResults):
     """
 
     def predict_batches(
-        self, data: Any = None, which: str = "mean"
+        self, data: Any = None, which: Any = None
     ) -> Iterator[pd.Series | pd.DataFrame]:
         """`predict` for one batch of a file after another, for predictions too many to hold."""
         return self._each(partial(prediction.predict, self._record, which=which), data)

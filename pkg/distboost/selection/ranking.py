@@ -16,7 +16,7 @@ from distboost.families.base import MarginFamily
 from distboost.families.observed import Observed, split_response
 from distboost.formula import ModelFrame
 from distboost.records import FitRecord
-from distboost.records.scores import score_names
+from distboost.records.scores import CLASS_SCORES, score_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,18 +41,23 @@ def check_score(score: Any, families: Collection[Family]) -> None:
             '"independence" copula.'
         )
     responses, other = ("one response", "crps") if counts == {1} else ("a copula", "energy")
-    if score not in ("nll", other):
+    if score in CLASS_SCORES and counts == {1}:
+        allowed = ("OL",) if score == "rps" else ("OL", "MN")
+        if others := [family.name for family in families if family.name not in allowed]:
+            raise ValueError(f"The {score} score is for {' and '.join(allowed)}, not {others[0]}.")
+    elif score not in ("nll", other):
         raise ValueError(f'For {responses}, score must be "nll" or "{other}", not {score!r}')
 
 
 def check_comparable(score: str, families: Sequence[Family], rows: ModelFrame) -> None:
     """Likelihoods compare only if each row has a mass under all families, or a density."""
-    if score not in score_names(rows.spec):
+    names = score_names(rows.spec, families[0])
+    if score not in names and len(names) == 1:
         raise ValueError(
             f'The {score} score needs the value of a censored or truncated response. Use "nll".'
         )
     if score == "nll":
-        advice = "".join(f' Use score="{name}".' for name in score_names(rows.spec)[1:])
+        advice = "".join(f' Use score="{name}".' for name in names[1:])
         check_same_scale(families, split_response(rows.response, rows.spec.schemes), advice)
 
 
