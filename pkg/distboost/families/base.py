@@ -201,6 +201,8 @@ class MarginFamily(Family):
     end_moves = False
     #: The place of the first parameter that is neither a location nor a scale.
     first_shape = 2
+    #: The parameters that get terms only if a dict of formulas names them.
+    constant_parameters: tuple[str, ...] = ()
 
     def __init__(self, name: str, links: Mapping[str, str], support: Support) -> None:
         self.name, self.links, self.parameters = name, dict(links), tuple(links)

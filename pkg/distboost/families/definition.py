@@ -66,8 +66,9 @@ class Definition:
     normal_as: Literal["identity", "log"] | None = None
     #: See `Family.hurdle`.
     hurdle: str | None = None
-    #: See `Family.has_moving_end` and `MarginFamily.first_shape`.
+    #: See `MarginFamily` for these three.
     has_moving_end: bool = False
+    constant_parameters: tuple[str, ...] = ()
     first_shape: int = 2
     #: Refuses a response, named by its column, that is plainly not what the family is for.
     check: Callable[[Observed, str], None] | None = None

@@ -59,6 +59,7 @@ class UnivariateFamily(NamedFamily):
             check_link(self.links[parameter.name], parameter, name)
         self.hurdle, self.first_shape = definition.hurdle, definition.first_shape
         self.end_moves = definition.has_moving_end
+        self.constant_parameters = definition.constant_parameters
         self.has_normal_location = bool(definition.normal_as) and self.links["mu"] == "identity"
 
     @property

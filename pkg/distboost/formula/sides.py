@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Iterable, Mapping
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -98,9 +99,12 @@ def _without_open_limits(node: Node) -> Node:
 def _texts(formula: Any, family: Family) -> dict[str, str]:
     like = groups(family)
     if isinstance(formula, str):
+        constant = [k in own.constant_parameters for own in family.margins for k in own.parameters]
         # The odds are proportional, unless a dict gives terms to the cutpoints.
-        named = zip(family.parameters, roles(family), strict=True)
-        return {name: formula for name, role in named if role != SCALE or name not in like}
+        named = zip_longest(family.parameters, roles(family), constant)
+        return {
+            k: formula for k, role, held in named if not (held or (role == SCALE and k in like))
+        }
     if not isinstance(formula, Mapping) or not all(isinstance(t, str) for t in formula.values()):
         raise TypeError("The formula must be a string, or a dict of strings by parameter.")
     if any(getattr(margin, "classes", None) == () for margin in family.margins):

@@ -96,5 +96,7 @@ FAMILIES = (
         var=lambda mu, sigma, nu: sigma * mu**nu,
         crps=_crps,
         sampler=_draw,
+        # With terms in the power, the model would depend on the units of the response.
+        constant_parameters=("nu",),
     ),
 )
