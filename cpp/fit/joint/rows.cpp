@@ -15,6 +15,8 @@ using simd::Pack;
 constexpr double kStep = 1e-4;
 // The observed information's share in a row's working one: the first that leaves it positive.
 constexpr double kObservedShares[] = {0.5, 0.25, 0.1, 0};
+// A correlation between two predictors' scores.
+constexpr double kNarrowRidge = 0.9;
 constexpr double kAveragedShare = 0.95;
 constexpr int kMostHalvings = 25;
 // As a multiple of the predictor's largest step. A joint step is aimed better than a small one.
@@ -226,6 +228,12 @@ void Rows::blend() {
   const auto [values, vectors] = dense::spectrum(ratios);
   ratios = dense::outer_product(vectors * values.cwiseAbs().cwiseMax(1e-4).asDiagonal(), vectors);
 
+  // Along a narrow ridge, what is added to the diagonal alone would outweigh all the curvature.
+  const dense::Vector inverse_roots = ratios.diagonal().cwiseSqrt().cwiseInverse();
+  const dense::Matrix correlations =
+      inverse_roots.asDiagonal() * ratios * inverse_roots.asDiagonal();
+  const bool is_narrow = (correlations.array().abs() > kNarrowRidge).count() > count;
+
   // The curvatures are not averaged, so a location that is, and is alone, needs little of them.
   const double first_share = averaged_.any() && count == 1 ? kAveragedShare : kObservedShares[0];
   state_.for_each_block(4 * entries, [&](const RowBlock& block) {
@@ -240,6 +248,10 @@ void Rows::blend() {
       // A squared score can be far too small, so the diagonal keeps what the observed one adds.
       for (int k = 0; k < count; ++k) {
         excess[packed(k, k)] = max(observed[packed(k, k)] - expected[packed(k, k)], 0.0);
+        for (int l = 0; l < k && is_narrow; ++l) {
+          const Pack both = excess[packed(k, k)] * excess[packed(l, l)];
+          excess[packed(k, l)] = correlations(k, l) * sqrt(both);
+        }
       }
       const auto mix = [&](int entry, Pack share) {
         return fma(share, observed[entry] - expected[entry], expected[entry]) +

@@ -141,5 +141,6 @@ FAMILIES = (
         mean=lambda mu, sigma: _gpd_mean(mu * sigma, sigma),
         var=lambda mu, sigma: _gpd_var(mu * sigma, sigma),
         crps=lambda y, mu, sigma: _gpd_crps(y, mu * sigma, sigma),
+        first_shape=1,
     ),
 )
