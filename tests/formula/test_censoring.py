@@ -104,6 +104,19 @@ def test_a_limit_includes_itself_for_counts():
     assert bottom.llf == pytest.approx(np.where(y <= 1, frozen.logcdf(1), frozen.logpmf(y)).sum())
 
 
+def test_limits_as_a_laboratory_reports_them():
+    seen = ends("censored(y)", y=["<0.5", "1.25", "< .2", ">=9", "3", None, "≤1", ">1e2"])
+    np.testing.assert_allclose(seen.lower, [-INF, 1.25, -INF, 9, 3, -INF, 100])
+    np.testing.assert_allclose(seen.upper, [0.5, 1.25, 0.2, INF, 3, 1, INF])
+    counts = ends("censored(y)", "PO", y=["<2", "<=2", "4", ">5", ">=5"])
+    assert np.floor(counts.upper[:2]).tolist() == [1, 2]
+    assert np.floor(counts.lower[3:]).tolist() == [5, 4]
+    with pytest.raises(ValueError, match=r"'y' is neither .* index 1\. It is 'ND'"):
+        ends("censored(y)", y=["<0.5", "ND", "2"])
+    with pytest.raises(ValueError, match=r"write censored\(y\)"):
+        ends("y", y=["<0.5", "1.5", "2.5", "0.7"])
+
+
 def test_a_dot_leaves_out_the_columns_of_the_response(trial):
     data = trial.assign(entry=trial.time / 2, limit=100 + trial.x)
     own = db.BoostedGAMLSS.from_formula(

@@ -200,6 +200,11 @@ def as_numbers(column: Column, subject: str, spelling: str) -> Numbers:
     advice = f" For 0 and 1 write I({spelling} == {quoted(levels[1])})." if len(levels) == 2 else ""
     if column.origin == "text" and _are_numbers(list(levels)):
         advice = " Convert it, for instance with pandas.to_numeric."
+    if any(
+        level.startswith(("<", ">", "≤", "≥")) and _NUMBER.fullmatch(level.lstrip("<>≤≥= "))
+        for level in levels
+    ):
+        advice += f" For a response with detection limits, write censored({spelling}) ~."
     if any(_DATE.fullmatch(level) for level in levels[:_SAMPLED_LEVELS]):
         advice = " Convert it with pandas.to_datetime and its format=."
     raise ValueError(

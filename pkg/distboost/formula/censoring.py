@@ -27,6 +27,11 @@ def with_event_codes(node: Node, training: Frame) -> Node:
 def check_events(outcome: Outcome, seen: Observed, used: Bools, frame: Frame) -> None:
     """If every row is open on the same side, the likelihood rises without end."""
     surv = outcome.value if isinstance(outcome.value, Surv) else None
+    if outcome.censoring and not outcome.censoring.nodes and seen.exact.all():
+        raise ValueError(
+            f"{quoted(outcome.censoring.call.text)} needs left=, right= or both, unless values "
+            "such as '<0.5' mark the censored rows."
+        )
     for side, end in (("right", seen.upper), ("left", seen.lower)):
         if not np.isinf(end[used]).all():
             continue

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 
 from distboost._arrays import Bools, Floats
 from distboost._util.messages import count_of, quoted
-from distboost.data import Frame, Numbers
+from distboost.data import Frame, Labels, Numbers
 from distboost.data.checks import check_not_dates
 from distboost.formula.codes import Coded
+from distboost.families.observed import Observed
 from distboost.terms import Name, Node, columns_of, ungrouped
 from distboost.terms.expressions import evaluate, numeric
+
+_MARKED = re.compile(r"([<>]=?|[≤≥]|) *([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d\d?)?)", re.ASCII)
 
 
 def decimals(node: Node, frame: Frame) -> Floats:
@@ -34,6 +39,26 @@ def open_ended(node: Node, frame: Frame) -> Floats:
             signs[far] = column.values[far]
             finite[key] = Numbers(np.where(far, np.nan, column.decimals()))
     return np.where(signs == 0, decimals(node, frame.assign(finite)), signs)
+
+
+def marked(node: Node, frame: Frame) -> Observed | None:
+    """A column as a laboratory reports it, with "<0.5" among its numbers; None for any other."""
+    column = frame[node.name] if isinstance(node, Name) else None
+    if not isinstance(column, Labels) or column.as_values():
+        return None
+    matches = [_MARKED.fullmatch(level) for level in column.levels]
+    unread = np.array([*(match is None for match in matches), False])[column.codes]
+    problem = f"{quoted(node.text)} is neither a number nor a limit such as <0.5"
+    example = column.levels[column.codes[unread.argmax()]] if unread.any() else ""
+    refuse_rows(unread, frame, problem, advice=f"It is {quoted(example)} there.")
+    y = np.array([*(float(m[2]) if m else np.nan for m in matches), np.nan])[column.codes]
+    marks = np.array([*(m[1] if m else "" for m in matches), ""])[column.codes]
+    before = np.nextafter(y, -np.inf)
+    is_below, is_above = np.isin(marks, ["<", "<=", "≤"]), np.isin(marks, [">", ">=", "≥"])
+    lower = np.select([is_below, is_above & (marks != ">")], [-np.inf, before], y)
+    return Observed.of(
+        y, lower=lower, upper=np.select([is_above, marks == "<"], [np.inf, before], y)
+    )
 
 
 def refuse_rows(

@@ -11,7 +11,7 @@ from distboost._util.messages import quoted
 from distboost.data import Frame
 from distboost.families.observed import Observed, Scheme
 from distboost.formula.codes import Coded
-from distboost.formula.ends import decimals, open_ended, refuse_rows
+from distboost.formula.ends import decimals, marked, open_ended, refuse_rows
 from distboost.formula.surv import Surv
 from distboost.terms import Call, Chain, Name, Node, columns_of, ungrouped
 from distboost.terms.expressions import evaluate_numbers
@@ -32,7 +32,11 @@ class Limits:
     def of(cls, call: Call) -> Limits:
         given = dict(zip(("left", "right"), call.arguments[1:], strict=False)) | call.keywords
         is_whole = call.arguments and len(given) == len(call.children) - 1
-        if not (is_whole and given and given.keys() <= {"left", "right"}):
+        if not (
+            is_whole
+            and (given or call.function == "censored")
+            and given.keys() <= {"left", "right"}
+        ):
             raise ValueError(
                 f"In {quoted(call.text)}, give the response and then left=, right= or both, as in "
                 f"{call.function}(y, left=0). A limit is a number or a column."
@@ -116,6 +120,8 @@ class Outcome:
         """``y`` is NaN where the response is missing."""
         if isinstance(self.value, Surv):
             seen = self.value.read(frame)
+        elif self.censoring and (reported := marked(self.value, frame)):
+            seen = reported
         elif self.censoring or self.truncation or Coded.of(self.value):
             seen = Observed.of(decimals(self.value, frame))
         else:
@@ -161,9 +167,9 @@ def _at_most(values: Floats, limits: Floats) -> Bools:
 
 def _censored(seen: Observed, left: Floats, right: Floats) -> Observed:
     """A missing limit censors nothing."""
-    below, above = _at_most(seen.y, left), _at_most(-seen.y, -right)
+    below, above = seen.exact & _at_most(seen.y, left), seen.exact & _at_most(-seen.y, -right)
     # "Ten or more" includes ten, which matters for a count.
-    lower = np.select([below, above], [-np.inf, np.nextafter(right, -np.inf)], seen.y)
-    upper = np.select([below, above], [left, np.inf], seen.y)
+    lower = np.select([below, above], [-np.inf, np.nextafter(right, -np.inf)], seen.lower)
+    upper = np.select([below, above], [left, np.inf], seen.upper)
     y = np.select([below, above], [left, right], seen.y)
     return replace(seen, y=y, lower=lower, upper=upper)
