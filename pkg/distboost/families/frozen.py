@@ -15,6 +15,7 @@ from distboost.families.areas import restricted_mean
 from distboost.families.base import MarginFamily
 from distboost.families.definition import Definition, Parameter
 from distboost.families.links import LINK_RANGES
+from distboost.families.recurrence import exceedance_chance, rate_and_threshold
 from distboost.families.rows import as_floats, in_core
 from distboost.families.support import check_trials
 
@@ -110,6 +111,27 @@ class FrozenDistribution(ABC):
     def restricted_mean(self, t: ArrayLike) -> Floats:
         """The mean of min(Y, t). For a time, the area under the survival curve up to t."""
         return restricted_mean(self, _numbers("t", t))
+
+    def return_level(
+        self, period: ArrayLike, rate: ArrayLike | None = None, threshold: ArrayLike | None = None
+    ) -> Floats:
+        """The level that is exceeded once in a period on average.
+
+        There are ``rate`` observations in a unit of time, by default one. If they are excesses,
+        ``threshold`` is what was subtracted. GPD needs both.
+        """
+        rates, thresholds = rate_and_threshold(self.family, rate, threshold)
+        return thresholds + self.isf(exceedance_chance(_numbers("period", period), rates))
+
+    def return_period(
+        self, level: ArrayLike, rate: ArrayLike | None = None, threshold: ArrayLike | None = None
+    ) -> Floats:
+        """The inverse of `return_level`. It is NaN below a threshold, as nothing is known there."""
+        rates, thresholds = rate_and_threshold(self.family, rate, threshold)
+        excess = _numbers("level", level) - thresholds
+        with np.errstate(divide="ignore", over="ignore"):
+            periods = 1 / (rates * self.sf(excess))
+        return np.where((threshold is not None) & (excess < 0), np.nan, periods)[()]
 
     def log_probability(self, lower: ArrayLike, upper: ArrayLike) -> Floats:
         """log P(lower < Y <= upper); or `logpdf`, where the two ends are equal."""

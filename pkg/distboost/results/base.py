@@ -28,6 +28,7 @@ from distboost.results.diagnostics import DiagnosticMethods
 from distboost.results.distributions import DistributionMethods
 from distboost.results.effects import EffectMethods
 from distboost.results.inference import InferenceMethods
+from distboost.results.return_levels import ReturnLevelMethods
 from distboost.results.saving import SavingMethods
 from distboost.results.summary import MAX_TERMS, FitSummary
 from distboost.results.survival import SurvivalMethods
@@ -40,6 +41,7 @@ class BoostingResults(
     InferenceMethods,
     DiagnosticMethods,
     SurvivalMethods,
+    ReturnLevelMethods,
     ClassMethods,
     EffectMethods,
     ContrastMethods,
