@@ -70,7 +70,7 @@ def test_a_plain_formula_gives_terms_to_the_location_or_to_every_class(rows):
         ("ordered(score, levels=1:5) ~ x", "OL", "class '5' of the response 'score' is empty"),
         ("ordered(score, levels=1:3) ~ x", "OL", "does not list the level '4'"),
         ("one ~ x", "MN", "'one' needs two classes or more, but has only one in every row: 'a'"),
-        ("z ~ x", "OL", "'z' of OL is not a whole number in 600 rows, first at index '0'"),
+        ("z ~ x", "OL", "'z' of OL is not a whole number in 600 rows, first at index 0"),
         ("count ~ x", "MN", "'count' of MN has 300 different numbers; the limit is 150"),
         ("factor(z) ~ x", "MN", "'z' has 600 classes; the limit is 500"),
         ("censored(score, right=3) ~ x", "MN", "no order, so they cannot be censored"),

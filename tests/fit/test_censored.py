@@ -104,6 +104,15 @@ def test_intervals_from_visits_select_the_true_terms():
     np.testing.assert_allclose(result.params[["mu-x1", "mu-x2"]], [0.7, -0.5], atol=0.08)
 
 
+def test_zeros_below_a_limit_still_have_their_mass():
+    rng = np.random.default_rng(1)
+    data = pd.DataFrame({"x": rng.uniform(-1, 1, 2000)})
+    data["y"] = db.family("ZAGA")(np.exp(1 + 0.5 * data.x), 0.5, 0.3).rvs(random_state=rng)
+    result = db.BoostedGAMLSS.from_formula("censored(y, left=1) ~ x", data, "ZAGA").fit()
+    assert result.selected == {"mu": ["x"], "sigma": [], "nu": []}
+    assert result.predict(data, "params")["nu"].mean() == pytest.approx(0.3, abs=0.04)
+
+
 def test_a_group_without_events_is_reported(summary_of):
     data, _, _ = cohort(300)
     data["arm"] = np.where(~data.event & (np.arange(300) % 3 == 0), "b", "a")

@@ -233,11 +233,18 @@ class MarginFamily(Family):
     def sample(self, response: Floats, weights: Floats) -> Sample:
         """Typical values in the support, for starts and bounds."""
         (seen,) = self.observed(response)
-        y, used = seen.y, weights > 0
+        y, trials = seen.y, seen.trials
         if self.scheme.censored:
             y = np.floor(y) if self.discrete else y
-            used &= self.support.contains(y) & (not self.has_trials or y <= seen.trials)
-        return Sample(y[used], weights[used], *[seen.trials[used]] * self.has_trials)
+            # A mass that started at nothing, because intervals hide it, would stay there.
+            for atom in self.support.atoms or (self.support.lower,) * self.discrete:
+                shares = np.where(~seen.exact & (seen.lower < atom) & (atom <= seen.upper), 0.5, 0)
+                own, earlier = np.split(weights, [len(shares)])
+                weights = np.concatenate([own * (1 - shares), earlier, own * shares])
+                y, trials = np.append(y, np.full(len(own), atom)), np.append(trials, seen.trials)
+            weights = weights * (self.support.contains(y) & (not self.has_trials or y <= trials))
+        used = weights > 0
+        return Sample(y[used], weights[used], *[trials[used]] * self.has_trials)
 
     def inverse_link(self, eta: Floats) -> dict[str, Floats]:
         return {

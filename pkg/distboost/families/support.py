@@ -124,7 +124,10 @@ def check_intervals(support: Support, seen: Observed, family: str, column: str) 
 def check_bounded(support: Support, seen: Observed, family: str, column: str) -> None:
     """Refuse intervals that all reach the same end of the support."""
     most = seen.trials if support.has_trials else support.upper
-    for side, is_open in (("right", seen.upper >= most), ("left", seen.lower <= support.lower)):
+    is_first = np.where(
+        seen.exact | (not support.range[3]), seen.lower <= support.lower, seen.lower < support.lower
+    )
+    for side, is_open in (("right", seen.upper >= most), ("left", is_first)):
         if is_open.all():
             raise ValueError(
                 f"the response {column!r} has no event: it is {side}-censored in every row, so "

@@ -10,6 +10,7 @@ from distboost._arrays import Bools
 from distboost._util.messages import count_of, quoted
 from distboost.data import Frame
 from distboost.families.observed import Observed
+from distboost.formula.ends import index_of
 from distboost.formula.outcomes import Outcome
 from distboost.formula.surv import Surv
 from distboost.terms import Call, Node
@@ -35,11 +36,11 @@ def check_events(outcome: Outcome, seen: Observed, used: Bools, frame: Frame) ->
     for side, end in (("right", seen.upper), ("left", seen.lower)):
         if not np.isinf(end[used]).all():
             continue
-        first = frame.index[used][:1].tolist()[0]
+        first = index_of(int(used.argmax()), frame)
         cause = f"{quoted(surv.event.text)} marks none" if surv and surv.event else "there is none"
         raise ValueError(
             f"The response {quoted(outcome.name)} needs an event, but {cause}: all "
-            f"{count_of(int(used.sum()), 'row')}, from index {quoted(first)} on, are "
+            f"{count_of(int(used.sum()), 'row')}, from index {first} on, are "
             f"{side}-censored."
         )
 

@@ -7,11 +7,11 @@ import re
 import numpy as np
 
 from distboost._arrays import Bools, Floats
-from distboost._util.messages import count_of, quoted
+from distboost._util.messages import count_of, quoted, shorten
 from distboost.data import Frame, Labels, Numbers
 from distboost.data.checks import check_not_dates
-from distboost.formula.codes import Coded
 from distboost.families.observed import Observed
+from distboost.formula.codes import Coded
 from distboost.terms import Name, Node, columns_of, ungrouped
 from distboost.terms.expressions import evaluate, numeric
 
@@ -61,15 +61,19 @@ def marked(node: Node, frame: Frame) -> Observed | None:
     )
 
 
+def index_of(row: int, frame: Frame) -> str:
+    (label,) = frame.index[row : row + 1].tolist()
+    return quoted(label) if isinstance(label, str) else shorten(str(label))
+
+
 def refuse_rows(
     wrong: Bools, frame: Frame, problem: str, *values: Floats, advice: str = ""
 ) -> None:
     if not wrong.any():
         return
     row = int(wrong.argmax())
-    label = frame.index[row : row + 1].tolist()[0]
     shown = " and ".join(f"{column[row]:.12g}" for column in values)
     raise ValueError(
-        f"{problem} in {count_of(int(wrong.sum()), 'row')}, first at index {quoted(label)}"
+        f"{problem} in {count_of(int(wrong.sum()), 'row')}, first at index {index_of(row, frame)}"
         f"{f' ({shown})' if shown else ''}. {advice}".rstrip()
     )
