@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from distboost import _core
-from distboost._arrays import Floats
+from distboost._arrays import Floats, used_rows
 from distboost.families.observed import (
     Observed,
     Scheme,
@@ -253,7 +253,7 @@ class MarginFamily(Family):
         }
 
     def check_response(self, response: Floats, weights: Floats, names: Sequence[str]) -> None:
-        used = response if weights.all() else np.asfortranarray(response[weights > 0])
+        used = used_rows(response, weights)
         self.check_support(used, names)
         if self.scheme.censored:
             check_bounded(self.support, self.observed(used)[0], self.name, names[0])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from distboost import _core
-from distboost._arrays import Floats
+from distboost._arrays import Floats, used_rows
 from distboost._util.runtime import Tick
 from distboost.data import Rows
 from distboost.families import Family
@@ -160,8 +160,8 @@ def fit_notes(family: Family, bounds: Floats, eta: Floats, rows: Rows, *between:
 def _bound_notes(family: Family, bounds: Floats, eta: Floats, weights: Floats) -> list[str]:
     """A sentence for each parameter that has run into its bound."""
     notes = []
-    rows = eta[weights > 0]
-    levels = np.average(rows, axis=0, weights=weights[weights > 0])
+    rows = used_rows(eta, weights)
+    levels = np.average(rows, axis=0, weights=used_rows(weights, weights))
     for k, name in enumerate(family.parameters):
         lower, upper, soft_lower, soft_upper = bounds[k, :4]
         margin = 1e-6 if np.isfinite(bounds[k, 4]) else 0.0

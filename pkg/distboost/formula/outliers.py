@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distboost._arrays import Bools, Floats, Ints
+from distboost._arrays import Bools, Floats, Ints, used_rows
 from distboost._util.messages import count_of, listing, quoted
 from distboost.data import Frame, Rows
 from distboost.formula.spec import ModelSpec
@@ -18,6 +18,7 @@ _MOST_OUTLIERS = 5
 _ROWS_PER_OUTLIER = 20
 #: An outlier lies beyond the bulk by this many times its width.
 _WIDTHS = 3
+_PROBE_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Outliers:
         rows, names, notes = np.zeros(len(frame), dtype=bool), [], []
         by_number: dict[str, Ints] = {}
         for j, name in enumerate(spec.response_names):
-            if far := np.count_nonzero(_far_from_the_bulk(response[used, j])):
+            if far := np.count_nonzero(_far_from_the_bulk(used_rows(response[:, j], used))):
                 notes.append(
                     f"The response {quoted(name)} is far from all its other values in "
                     f"{count_of(int(far), 'row')}. Look for a missing-value code or a typing "
@@ -45,7 +46,7 @@ class Outliers:
         for variable in variables_of(spec.terms).values():
             if not isinstance(variable, Number) or _is_narrow(variable, frame):
                 continue
-            if (is_far := _far_from_the_bulk(variable.values(frame)[used])).any():
+            if (is_far := _far_from_the_bulk(used_rows(variable.values(frame), used))).any():
                 rows[used] |= is_far
                 by_number[variable.key] = np.flatnonzero(used)[is_far]
                 names.append(variable.node.text)
@@ -67,7 +68,10 @@ def _is_narrow(variable: Number, frame: Frame) -> bool:
 
 def _far_from_the_bulk(values: Floats) -> Bools:
     most = min(_MOST_OUTLIERS, len(values) // _ROWS_PER_OUTLIER)
-    # NumPy vectorises a partition at one place, and not at two.
-    low, high = (np.partition(values, place)[place] for place in (most, -1 - most))
-    margin = _WIDTHS * (high - low) or np.inf
-    return (values < low - margin) | (values > high + margin)
+    # The bulk of a few rows lies within that of all, so it mostly shows that there is no outlier.
+    for part in (values[:: 1 + len(values) // _PROBE_ROWS], values):
+        low, high = np.partition(part, (most, -1 - most))[[most, -1 - most]]
+        margin = _WIDTHS * (high - low) or (np.inf if part is values else 0.0)
+        if not (far := (values < low - margin) | (values > high + margin)).any():
+            break
+    return far

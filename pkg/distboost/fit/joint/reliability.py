@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from distboost._arrays import Bools, Floats
+from distboost._arrays import Bools, Floats, used_rows
 from distboost.families.roles import LOCATION, SCALE, roles
 from distboost.fit.joint.roots import Roots
 from distboost.fit.joint.rows import FittedRows
@@ -43,7 +43,7 @@ def _is_exact(rows: FittedRows) -> bool:
     """Whether the locations have used up the rows, or left no noise for a scale to measure."""
     record, role = rows.record, roles(rows.record.family)
     edf = np.bincount(record.solution.parameter, record.solution.edf, len(role))
-    eta = rows.fitted.out["eta"][rows.weights > 0]
+    eta = used_rows(rows.fitted.out["eta"], rows.weights)
     has_vanished = (eta <= record.bounds[:, 2]).all(axis=0)
     return bool(
         edf[role == LOCATION].max() + 1.5 > rows.weights.sum() or has_vanished[role == SCALE].any()
