@@ -156,3 +156,23 @@ def test_centile_plots_mark_censored_rows():
     assert_allclose(exact.get_offsets(), [[0.1, 1]])
     assert_allclose(above.get_offsets(), [[0.3, 3]])
     assert_allclose(between.get_segments(), [[[0.2, 2], [0.2, 2.5]]])
+
+
+@pytest.mark.parametrize(
+    ("left", "names"),
+    [("censored(text)", 1), ("censored(text, left=1)", 1), ("censored(text, left=2)", 3)],
+)
+def test_a_value_reported_below_an_unstated_limit_has_no_crps(left, names):
+    data = simulate(200, 0)
+    data["text"] = data.y.round(2).astype(str).mask(data.y < 2, "<2")
+    scores = db.BoostedGAMLSS.from_formula(f"{left} ~ x", data, "LOGNO").fit().evaluate()
+    assert list(scores.index) == ["nll", "crps", "skill"][:names]
+
+
+def test_screening_does_not_take_classes_for_numbers():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.binomial(2, 0.4, (600, 30))).add_prefix("snp").astype(np.int8)
+    is_middle = rng.uniform(size=600) < 0.1 + 0.3 * data.snp3
+    data["kind"] = np.where(is_middle, "b", rng.choice(["a", "c"], 600))
+    result = db.BoostedGAMLSS.from_formula("kind ~ .", data, "MN").fit(screening=1)
+    assert ["snp3"] in result.selected.values()

@@ -228,3 +228,15 @@ def test_right_truncation_has_no_risk_sets():
     for method in (result.kaplan_meier, result.concordance, result.brier_score):
         with pytest.raises(ValueError, match="truncated on the right"):
             method()
+
+
+def test_split_follow_up_is_the_same_follow_up(result):
+    first = DATA.assign(entry=0.0, t=DATA.t.clip(None, 1), dead=DATA.dead & (DATA.t <= 1))
+    second = DATA[DATA.t > 1].assign(entry=1.0)
+    split = fit(pd.concat([first, second], ignore_index=True), "Surv(entry, t, dead)")
+    assert_allclose(split.concordance()[2:], result.concordance()[2:], rtol=1e-4)
+    ours, whole = (r.kaplan_meier().query("events > 0").survival for r in (split, result))
+    assert_allclose(ours, whole)
+    assert split.brier_score(times=2).brier[0] == pytest.approx(
+        split.brier_score(second, 2).brier[0]
+    )

@@ -174,8 +174,10 @@ class Predicted:
             has_ended = sample.exact & (sample.lower <= t)
             # One who is censored at t is known to have outlasted it.
             is_alive = ~has_ended & (sample.lower >= t)
-            counts = (has_ended | is_alive) & (sample.entry < t)
-            followed = np.where(has_ended, until_event, censoring.survival(t, sample.entry, True))
+            until_t = censoring.survival(t, sample.entry, before=True)
+            # Rows of which none could be followed until t would show only their events.
+            counts = (has_ended | is_alive) & (sample.entry < t) & (until_t > 0)
+            followed = np.where(has_ended, until_event, until_t)
             if counts.any():
                 own = np.exp(np.minimum(self.distribution.logsf(t) - entered, 0))
                 misses = np.array([own, null.survival(t, sample.entry)]) - is_alive

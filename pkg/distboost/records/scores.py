@@ -26,7 +26,9 @@ def score_names(spec: ModelSpec, family: Family) -> tuple[str, ...]:
         own = ("rps", "brier") if family.has_cdf else ("brier",)
         return ("nll", *own) if family.is_exact else ("nll",)
     if any(scheme.censored or scheme.truncated for scheme in spec.schemes):
-        has_limits = first.censoring and not (others or first.scheme.truncated)
+        has_limits = (
+            first.censoring and first.censoring.nodes and not (others or first.scheme.truncated)
+        )
         return ("nll", "crps") if has_limits else ("nll",)
     return "nll", "energy" if others else "crps"
 
@@ -44,4 +46,7 @@ def row_score(name: str, fitted: Any, spec: ModelSpec, rows: Rows) -> Floats:
         return np.square(misses.cumsum(axis=1) if name == "rps" else misses).sum(axis=1)
     if (limits := spec.outcomes[0].censoring) is None:
         return fitted.crps(observed[0].y)
-    return censored_crps(fitted, observed[0].y, *limits.read(rows.frame))
+    seen, (left, right) = observed[0], limits.read(rows.frame)
+    # Text such as "<2" may censor a row within the limits, and then its distance is unknown.
+    is_known = seen.exact | (seen.upper <= left) | (np.nextafter(seen.lower, np.inf) >= right)
+    return np.where(is_known, censored_crps(fitted, seen.y, left, right), np.nan)

@@ -56,5 +56,7 @@ def mean_scores(totals: Iterable[dict[str, float]]) -> pd.Series:
     if "constant" in means:
         constant = means.pop("constant")
         means["skill"] = 1 - means.iloc[1] / constant if np.isfinite(constant) else np.nan
+    if np.isnan(means.get("crps", 0)):
+        means = means[["nll"]]
     means.attrs = counts
     return means

@@ -13,6 +13,7 @@ from distboost._util.arguments import whole_number
 from distboost.data import Numbers
 from distboost.data.genotypes.association import screen_variants
 from distboost.families.base import Family, MarginFamily
+from distboost.families.classes import Multinomial
 from distboost.fit.start import constant_predictors, find_start
 from distboost.formula import ModelFrame
 from distboost.formula.genotypes import holds_calls
@@ -34,8 +35,9 @@ def screen_rows(family: Family, rows: ModelFrame, k: int, cv: Any, seed: int) ->
     blocks = (np.array(values[first : first + _BLOCK]).T for first in range(0, len(calls), _BLOCK))
     pairs = zip(family.margins, family.margin_responses(rows.response), strict=True)
     responses = np.column_stack([screened_on(*pair, rows.weights) for pair in pairs])
+    recorded = rows.response[:, : family.n_responses]
     screen = screen_variants(
-        blocks, list(calls), responses, rows.weights, rows.kept, k, cv, seed, rows.groups
+        blocks, list(calls), responses, rows.weights, rows.kept, k, cv, seed, rows.groups, recorded
     )
     return replace(rows, screen=screen, notes=[*rows.notes, screen.describe()])
 
@@ -45,6 +47,9 @@ def screened_on(margin: MarginFamily, response: Floats, weights: Floats) -> Floa
 
     For a Weibull that is the martingale residual, so variants rank as by a log-rank test.
     """
+    if isinstance(margin, Multinomial):
+        # Its classes have no order, so each is screened against the others.
+        return 1.0 * (response[:, :1] == np.unique(response[weights > 0, 0]))
     if margin.is_exact:
         return response[:, 0]
     used, scores = weights > 0, np.zeros(len(weights))

@@ -29,12 +29,15 @@ def screen_variants(
     cv: Any,
     seed: int,
     groups: Labels | None = None,
+    recorded: Floats | None = None,
 ) -> Screen:
     """Screen the variants in ``blocks`` on all rows and, unless ``cv`` is None, in its folds.
 
-    The arrays hold the ``kept`` ones among the caller's rows.
+    The arrays hold the ``kept`` ones among the caller's rows. Where ``responses`` only stand for
+    the ``recorded`` ones, a splitter stratifies by those.
     """
-    folds = [] if cv is None else make_folds(cv, weights, kept, seed, groups, responses)
+    recorded = responses if recorded is None else recorded
+    folds = [] if cv is None else make_folds(cv, weights, kept, seed, groups, recorded)
     weightings = np.column_stack([weights, *(fold.weights for fold in folds)])
     passed, *in_folds = (
         tuple(names[j] for j in places) for places in top_variants(blocks, responses, weightings, k)
