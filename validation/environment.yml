@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - r-base=4.5
+  - r-evd
   - r-flexsurv
   - r-gamlss.dist=6.1_1
   - r-gamlss

@@ -15,12 +15,14 @@ RANGES_FILE = Path(__file__).parents[1] / "tests/families/univariate/ordinary_ra
 RANGES = json.loads(RANGES_FILE.read_text())
 ROWS = 40
 
+#: test_extremes_and_claims.py has the others.
+IN_GAMLSS = [name for name in CATALOGUE if name not in ("GEV", "GPD", "TW", "ZAGB2")]
 #: gamlss.dist finds these by loose quadrature or root finding; tests/ checks ours against mpmath.
 LOOSE_CDF = {"SN1": 1e-6}
-LOOSE_QUANTILE = {"SN1": 1e-3, "IG": 1e-3}
+LOOSE_QUANTILE = {"SN1": 1e-3, "IG": 1e-3, "ZAIG": 1e-3}
 
 
-@pytest.fixture(params=CATALOGUE)
+@pytest.fixture(params=IN_GAMLSS)
 def dist(request):
     rng = np.random.default_rng(4)
     params = {name: rng.uniform(*ends, ROWS) for name, ends in RANGES[request.param].items()}
@@ -62,14 +64,14 @@ def test_quantile(r, dist):
     assert_allclose(dist.ppf(levels), in_r(r, "q", dist, levels), rtol=tolerance, atol=tolerance)
 
 
-@pytest.mark.parametrize("name", [name for name in CATALOGUE if name != "LOGLOG"])
+@pytest.mark.parametrize("name", [name for name in IN_GAMLSS if name != "LOGLOG"])
 def test_parameters_and_default_links(r, name):
     theirs = r[name]()
     links = {key: theirs.rx2(f"{key}.link")[0] for key in theirs.rx2("parameters").names}
     assert list(db.family(name).links.items()) == list(links.items())
 
 
-@pytest.mark.parametrize("link", db._core.link_ranges())
+@pytest.mark.parametrize("link", sorted(set(db._core.link_ranges()) - {"logit1to2"}))
 def test_links(r, link):
     eta = np.array([0.1, 0.7, 2.3])
     theirs = r["make.link.gamlss"](link).rx2("linkinv")(FloatVector(eta))

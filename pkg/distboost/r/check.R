@@ -1,13 +1,108 @@
 # A fit recomputed in R. `model` is what check.py describes; `eta` has a column per parameter.
 
-# Calls the d or p function of a margin.
-call_margin <- function(prefix, margin, eta, ...) {
-  values <- lapply(seq_along(margin$links), function(k) {
-    gamlss.dist::make.link.gamlss(margin$links[[k]])$linkinv(eta[, margin$columns[k]])
-  })
-  names(values) <- names(margin$links)
-  f <- getExportedValue("gamlss.dist", paste0(prefix, margin$name))
-  do.call(f, c(list(margin$y), values, margin$fixed, ...))
+# A margin's parameters in each row, under R's names.
+parameters <- function(margin, eta) {
+  values <- Map(function(link, column) {
+    if (link == "logit1to2") return(1 + stats::plogis(eta[, column]))
+    gamlss.dist::make.link.gamlss(link)$linkinv(eta[, column])
+  }, margin$links, margin$columns)
+  c(values, margin$fixed)
+}
+
+# Each gives, for a margin and its predictors, the log `density` and either log `tail` at y.
+distributions <- list(
+  gamlss.dist = function(margin, eta) {
+    values <- parameters(margin, eta)
+    zero <- values$xi0
+    values$xi0 <- NULL
+    call <- function(prefix, y, ...) {
+      f <- getExportedValue("gamlss.dist", paste0(prefix, margin$name))
+      # Some distribution functions give all rows a property of the first.
+      mixes <- prefix == "p" && (margin$discrete || margin$name %in% c("GG", "IG", "ZAIG"))
+      if (mixes || anyNA(y)) by_row(f, y, values, ...) else do.call(f, c(list(y), values, ...))
+    }
+    own <- list(
+      density = function(y) call("d", y, log = TRUE),
+      tail = function(y, lower) {
+        # That one ignores log.p.
+        if (margin$name == "PARETO2") return(log(call("p", y, lower.tail = lower)))
+        call("p", y, lower.tail = lower, log.p = TRUE)
+      }
+    )
+    if (is.null(zero)) own else zero_adjusted(own, zero)
+  },
+  evd = function(margin, eta) {
+    call <- function(prefix, y, ...) {
+      by_row(getExportedValue("evd", paste0(prefix, margin$name)), y, parameters(margin, eta), ...)
+    }
+    list(
+      density = function(y) call("d", y, log = TRUE),
+      tail = function(y, lower) log(call("p", y, lower.tail = lower))
+    )
+  },
+  mgcv = function(margin, eta) {
+    one <- function(y, ...) mgcv::ldTweedie(y, ...)[1]
+    list(density = function(y) by_row(one, y, parameters(margin, eta)))
+  },
+  # Classes, numbered from 1.
+  stats = function(margin, eta) {
+    eta <- eta[, margin$columns, drop = FALSE]
+    pick <- function(table, y) table[cbind(seq_along(y), y)]
+    if (margin$name == "MN") {
+      logs <- cbind(0, eta)
+      return(list(density = function(y) pick(logs, y) - Reduce(log_add, asplit(logs, 2))))
+    }
+    steps <- cbind(-eta[, 1], exp(eta[, -1, drop = FALSE]))
+    cuts <- cbind(-Inf, steps %*% upper.tri(diag(ncol(steps)), TRUE), Inf)
+    cdf <- if (margin$links[[1]] == "probit") stats::pnorm else stats::plogis
+    tail <- function(y, lower) cdf(pick(cuts, y + 1), lower.tail = lower, log.p = TRUE)
+    list(density = function(y) log_between(tail, y - 1, y), tail = tail)
+  }
+)
+
+by_row <- function(f, y, values, ...) {
+  one <- function(i) do.call(f, c(list(y[i]), lapply(values, `[`, i), list(...)))
+  replace(rep(NA_real_, length(y)), !is.na(y), vapply(which(!is.na(y)), one, 0))
+}
+
+zero_adjusted <- function(base, zero) {
+  above <- function(y) ifelse(y == 0, 1, y)
+  list(
+    density = function(y) ifelse(y == 0, log(zero), log1p(-zero) + base$density(above(y))),
+    tail = function(y, lower) {
+      rest <- log1p(-zero) + ifelse(y == 0, log(!lower), base$tail(above(y), lower))
+      if (lower) log_add(log(zero), rest) else rest
+    }
+  )
+}
+
+# The log probability of (from, to], from whichever tail keeps more digits.
+log_between <- function(tail, from, to) {
+  at <- function(y, lower) {
+    ifelse(is.finite(y), tail(ifelse(is.finite(y), y, NA), lower), log((y > 0) == lower))
+  }
+  below <- at(to, TRUE)
+  above <- at(from, FALSE)
+  ifelse(
+    below < above, below + log(-expm1(at(from, TRUE) - below)),
+    above + log(-expm1(at(to, FALSE) - above))
+  )
+}
+
+# An exact value that every row could have, where R would stop at the first that is not.
+stand_in <- function(margin) if (is.null(margin$fixed$bd)) margin$y[margin$exact][1] else 0
+
+# Of what was observed of one response, given any truncation.
+log_probability <- function(margin, eta) {
+  own <- distributions[[margin$package]](margin, eta)
+  exact <- margin$exact
+  total <- if (any(exact)) own$density(ifelse(exact, margin$y, stand_in(margin))) else 0
+  if (!all(exact)) {
+    unless_exact <- function(end) ifelse(exact, NA, end)
+    inside <- log_between(own$tail, unless_exact(margin$lower), unless_exact(margin$upper))
+    total <- ifelse(exact, total, inside)
+  }
+  if (is.null(margin$left)) total else total - log_between(own$tail, margin$left, margin$right)
 }
 
 log_add <- function(a, b) pmax(a, b) + log1p(exp(-abs(a - b)))
@@ -18,7 +113,6 @@ normal_score <- function(p) {
 
 # Each takes the logs of the probabilities `below` and `above` each response.
 copula_log_density <- list(
-  independence = function(u, v, eta) 0,
   gaussian = function(u, v, eta) {
     a <- normal_score(u)
     b <- normal_score(v)
@@ -57,11 +151,11 @@ copula_log_density <- list(
 
 log_likelihood <- function(model, eta) {
   eta <- t(pmin(pmax(t(eta), model$lower), model$upper))
-  total <- Reduce(`+`, lapply(model$margins, call_margin, prefix = "d", eta = eta, log = TRUE))
+  total <- Reduce(`+`, lapply(model$margins, log_probability, eta))
   if (is.null(model$copula)) return(total)
   tails <- lapply(model$margins, function(margin) {
-    log_tail <- function(lower) call_margin("p", margin, eta, lower.tail = lower, log.p = TRUE)
-    list(below = log_tail(!margin$reflected), above = log_tail(margin$reflected))
+    tail <- distributions[[margin$package]](margin, eta)$tail
+    list(below = tail(margin$y, !margin$reflected), above = tail(margin$y, margin$reflected))
   })
   total + copula_log_density[[model$copula]](tails[[1]], tails[[2]], eta[, ncol(eta)])
 }
@@ -119,6 +213,11 @@ boost <- function(model, eta, terms, candidates, turns, nu, stabilization) {
   for (m in seq_along(turns)) {
     trials <- lapply(if (turns[m] > 0) turns[m] else which(lengths(candidates) > 0), trial)
     winner <- trials[[order(vapply(trials, function(each) each$update[3], 0))[1]]]
+    while (model$halves && !(winner$update[3] < risk(model, eta))) {
+      winner$eta <- (eta + winner$eta) / 2
+      winner$update[3] <- risk(model, winner$eta)
+      if (max(abs(winner$eta - eta)) < 1e-12) break
+    }
     eta <- winner$eta
     updates[m, ] <- winner$update
   }

@@ -10,12 +10,12 @@ import pandas as pd
 from distboost._arrays import Bools, Floats
 from distboost._util.r import r_script, require_r
 from distboost.data.r_frames import to_floats, to_r
-from distboost.families import Copula
-from distboost.fit.outliers import extreme_rows
+from distboost.families import Copula, Family
+from distboost.fit.outliers import extreme_rows, unit_shifts
 from distboost.fit.start import constant_predictors
 from distboost.formula import ModelFrame
-from distboost.r.export import gamlss_name
 from distboost.r.learners import intended_differences, intercept_learner, mboost_learner
+from distboost.r.margins import described
 from distboost.records import CONSTANT, FitRecord, StepRecord
 from distboost.records.joint import JointRecord
 
@@ -25,8 +25,10 @@ _call_r = r_script(__file__)
 def crosscheck(result: Any, *, path: bool = True) -> pd.Series:
     """Recompute a fit in R, and print and return the largest absolute differences.
 
-    The likelihood of any fit is recomputed by gamlss.dist. An additive fit with ``step="fixed"``
-    is also boosted again from its start with mboost's base-learners, R making every choice itself.
+    The likelihood of any fit is recomputed by gamlss.dist, or by evd or mgcv if they have the
+    family; that of a censored row from the distribution function. An additive fit with
+    ``step="fixed"`` is also boosted again from its start with mboost's base-learners, R making
+    every choice itself.
 
     Parameters
     ----------
@@ -51,7 +53,7 @@ def crosscheck(result: Any, *, path: bool = True) -> pd.Series:
     model = to_r(_model(record, rows, information))
     theirs = to_floats(_call_r("log_likelihood", model, to_r(eta)))[used]
     ours, weights = ours[used], rows.weights[used]
-    fitted = _fitted_rows(record, ours, weights)
+    fitted = _fitted_rows(record, ours, rows.response[used], weights)
     differences = {
         "log_density": np.abs(theirs - ours)[fitted].max(),
         "llf": abs(weights[fitted] @ theirs[fitted] - record.llf),
@@ -64,34 +66,49 @@ def crosscheck(result: Any, *, path: bool = True) -> pd.Series:
     return table
 
 
-def _fitted_rows(record: FitRecord, log_density: Floats, weights: Floats) -> Bools:
+def _fitted_rows(
+    record: FitRecord, log_density: Floats, response: Floats, weights: Floats
+) -> Bools:
     """A joint fit may have left out gross outliers. Its llf shows that, and lacks them too."""
     if isinstance(record, JointRecord) and not np.isclose(weights @ log_density, record.llf):
-        return ~extreme_rows(log_density)[0]
+        return ~extreme_rows(log_density + unit_shifts(record.family, response, weights))[0]
     return np.ones(len(weights), np.bool_)
+
+
+def _checked_copula(family: Family) -> Copula | None:
+    """The copula whose density R adds to the margins', if any."""
+    if family.n_responses == 1 or getattr(family, "copula_name", None) == "independence":
+        return None
+    if not isinstance(family, Copula) or family.n_responses > 2:
+        case = "three or more responses"
+    elif family.censoring == "dependent":
+        case = "dependent censoring"
+    elif not (family.is_exact and all(margin.continuous for margin in family.margins)):
+        case = "a censored, truncated, discrete or zero-adjusted margin"
+    else:
+        return family
+    raise ValueError(
+        f"The check in R has no copula for {case}. It can check each margin, if you fit the same "
+        'formulas with the "independence" copula.'
+    )
 
 
 def _model(record: FitRecord, rows: ModelFrame, information: Floats) -> dict[str, Any]:
     family = record.family
-    margins, first = {}, 1
-    for side, margin in enumerate(family.margins if isinstance(family, Copula) else [family]):
-        name, fixed = gamlss_name(margin)
-        trials = {"bd": rows.response[:, -1]} if margin.has_trials else {}
-        margins[side] = {
-            "name": name,
-            "links": margin.links,
-            "fixed": {key: np.full(len(rows.weights), value) for key, value in fixed.items()}
-            | trials,
-            "columns": first + np.arange(len(margin.parameters)),
-            "y": rows.response[:, side],
-            "reflected": isinstance(family, Copula) and family.copula.signs[side] < 0,
+    copula, margins = _checked_copula(family), {}
+    for side, ((margin, own), seen) in enumerate(
+        zip(family.margin_slices(), family.observed(rows.response), strict=True)
+    ):
+        margins[side] = described(margin, seen, needs_cdf=copula is not None) | {
+            "columns": 1 + np.arange(own.start, own.stop),
+            "reflected": copula is not None and copula.copula.signs[side] < 0,
         }
-        first += len(margin.parameters)
     # A step of about a thousandth of what one row can tell, and a power of two so that it is exact.
     scale = np.minimum(1 / np.sqrt(np.maximum(information, 1e-300)), record.bounds[:, 4])
     return {
         "margins": margins,
-        "copula": getattr(family, "copula_name", None),
+        "copula": copula and copula.copula_name,
+        "halves": family.has_moving_end,
         "weights": rows.weights,
         "lower": record.bounds[:, 0],
         "upper": record.bounds[:, 1],

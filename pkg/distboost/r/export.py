@@ -11,14 +11,11 @@ import pandas as pd
 
 from distboost._util.r import require_r
 from distboost.data.r_frames import named, to_r
-from distboost.families import Copula, Family
-from distboost.families.callback.custom import CustomFamily
+from distboost.families.classes import ClassFamily
 from distboost.io.disclosure import Columns
 from distboost.io.files import File, write_bytes
+from distboost.r.margins import counterpart
 from distboost.records.joint import JointRecord
-
-#: Our families that gamlss.dist has under another name, with the parameters to fix in it.
-_ALIASES = {"LOGLOG": ("GB2", {"nu": 1.0, "tau": 1.0})}
 
 
 def to_list(result: Any, *, hide: Columns = (), show: Columns = ()) -> Any:
@@ -28,8 +25,9 @@ def to_list(result: Any, *, hide: Columns = (), show: Columns = ()) -> Any:
     ``start``, ``params``, ``risk``, ``held_out_risk``, ``path``, ``selected`` and ``importance``,
     as on the result; for a joint fit ``converged``, ``variance_components``, ``edf``, ``aic`` and
     a frame of ``coefficients`` with 95% intervals; and for a copula model ``copula``, ``rotation``
-    and ``margins``. Levels that may name single people are replaced as in a saved file,
-    and ``hide`` and ``show`` are as in ``save``.
+    and ``margins``; where they apply, ``censored``, ``truncated`` and ``classes`` by response.
+    Levels that may name single people are replaced as in a saved file, and ``hide`` and ``show``
+    are as in ``save``.
     """
     session, result = require_r(), copy.copy(result)
     result.remove_data(hide=hide, show=show)
@@ -58,9 +56,15 @@ def to_list(result: Any, *, hide: Columns = (), show: Columns = ()) -> Any:
         table = pd.DataFrame({"estimate": params, **columns})
         entries["coefficients"] = table.reset_index(names="name")
         entries |= {"edf": result.edf, "aic": result.aic}
-    if isinstance(family, Copula):
+    if family.n_responses > 1:
         entries["copula"], entries["rotation"] = family.copula_name, family.rotation
         entries["margins"] = [margin.name for margin in family.margins]
+    if not family.is_exact:
+        entries["censored"] = [scheme.censored for scheme in family.schemes]
+        entries["truncated"] = [scheme.truncated for scheme in family.schemes]
+    named_margins = zip(spec.response_names, family.margins, strict=True)
+    if classes := {name: m.names for name, m in named_margins if isinstance(m, ClassFamily)}:
+        entries["classes"] = classes
     return session.ListVector(to_r(entries))
 
 
@@ -77,7 +81,8 @@ def parameters(result: Any, data: Any = None, *, margin: int | None = None) -> A
     """Predicted parameters as an R data frame whose names are gamlss.dist's arguments.
 
     ``do.call(pBCT, c(list(y), parameters))`` then gives each row's cdf. ``bd`` is included where
-    the family has trials, and LOGLOG comes as GB2 with ``nu`` and ``tau`` at 1.
+    the family has trials, and LOGLOG comes as GB2 with ``nu`` and ``tau`` at 1. GEV and GPD have
+    the names of evd, and TW those of mgcv's ``ldTweedie``.
 
     Parameters
     ----------
@@ -85,21 +90,19 @@ def parameters(result: Any, data: Any = None, *, margin: int | None = None) -> A
         A fitted result.
     data : frame, optional
         The rows to predict for; by default the training rows.
-    margin : {1, 2}, optional
-        For a copula model, the margin to give. Without it the frame has all the parameters, under
-        the model's names.
+    margin : int, optional
+        For a copula model, the margin to give, from 1. Without it the frame has all the parameters,
+        under the model's names.
     """
     frozen, family = result.get_distribution(data), result.family
     if margin is not None:
-        if not isinstance(family, Copula) or margin not in (1, 2):
-            raise ValueError(f"margin is 1 or 2, and only for a copula model; not {margin!r}")
+        if family.n_responses == 1 or margin not in range(1, family.n_responses + 1):
+            raise ValueError(
+                f"margin is 1, 2 or so on, and only for a copula model; not {margin!r}"
+            )
         frozen, family = frozen.margins[int(margin) - 1], family.margins[int(margin) - 1]
-    fixed = _ALIASES[family.name][1] if family.name in _ALIASES else {}
-    return require_r().DataFrame(to_r(pd.DataFrame(frozen.params | fixed)))
-
-
-def gamlss_name(family: Family) -> tuple[str, dict[str, float]]:
-    """The name that gamlss.dist has for a family, and the parameters to fix in it."""
-    if isinstance(family, CustomFamily):
-        raise ValueError(f"{family.name} is defined in Python, so R has no such family")
-    return _ALIASES.get(family.name, (family.name, {}))
+    columns = frozen.params
+    if family.n_responses == 1:
+        own = counterpart(family)
+        columns = {own.arguments.get(name, name): v for name, v in columns.items()} | own.fixed
+    return require_r().DataFrame(to_r(pd.DataFrame(columns)))
