@@ -5,6 +5,7 @@ namespace distboost {
 // Classes are bound with py::module_local(), as two builds of the core may share a process.
 void bind_families(pybind11::module_& module);
 void bind_likelihoods(pybind11::module_& module);
+void bind_copulas(pybind11::module_& module);
 void bind_callback(pybind11::module_& module);
 void bind_classes(pybind11::module_& module);
 void bind_boosting(pybind11::module_& module);
@@ -16,6 +17,7 @@ void bind_trees(pybind11::module_& module);
 PYBIND11_MODULE(DISTBOOST_MODULE, module) {
   distboost::bind_families(module);
   distboost::bind_likelihoods(module);
+  distboost::bind_copulas(module);
   distboost::bind_callback(module);
   distboost::bind_classes(module);
   distboost::bind_boosting(module);

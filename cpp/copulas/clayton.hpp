@@ -5,9 +5,7 @@
 
 namespace distboost::copulas {
 
-struct Clayton {
-  static constexpr Coordinate kCoordinate = Coordinate::kLogit;
-
+struct Clayton : OneSided {
   static Columns<2> side(const Logit& z) {
     const Probability u = from_logit(z);
     return {u.minus_log, -u.complement};
@@ -34,6 +32,29 @@ struct Clayton {
     return {log1p_theta + (low - scaled_log_rest) - gap - 2.0 * log_rest,
             select(a_low, low_slope, high_slope), select(a_low, high_slope, low_slope), score,
             score * score};
+  }
+
+  // -log h = (1 + 1 / theta) log(1 + r), for r = (v^-theta - 1) / u^-theta.
+  static Differentiated conditional(const End& u, const End& v, const Theta& parameter) {
+    const PackArray &theta = parameter[0], &a = u.side[0], b = max(v.side[0], kTiny);
+    const PackArray mass = -expm1(-min(theta * b, kTinyLog));
+    const PackArray log_r = theta * (b - a) + log(mass) - shortfall_of(-v.logit);
+    const PackArray odds = tiny_exp(-abs(log_r)), log_sum = max(log_r, 0.0) + log1p(odds);
+    const PackArray pull = (1.0 + theta) * select(log_r < 0.0, odds, 1.0) / (1.0 + odds);
+    const PackArray by_b = pull / mass, scaled = log_sum / theta;
+    return logit_of_minus_log({log_sum + scaled, pull * u.complement,
+                               -by_b * max(v.complement, kTiny), by_b * b - pull * a - scaled},
+                              shortfall_of(log_r));
+  }
+
+  // C(u, v) = u exp(-rise).
+  static Differentiated corner(const End& u, const End& v, const Theta& parameter) {
+    const PackArray &theta = parameter[0], &a = u.side[0], &b = v.side[0];
+    const PackArray ratio = exp(max(theta * (b - a), -kFarLogit));
+    const PackArray rest = -ratio * expm1(-min(theta * b, kTinyLog)), rise = log1p(rest) / theta;
+    const PackArray lost = -expm1(-rise), cdf = u.value * (1.0 - lost), share = 1.0 / (1.0 + rest);
+    return {u.value * lost, (rest + lost) * share, -cdf * share * ratio / v.value,
+            cdf * ((b * ratio - a * rest) * share - rise)};
   }
 };
 

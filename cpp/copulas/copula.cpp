@@ -10,6 +10,7 @@
 #include "copulas/gumbel.hpp"
 #include "copulas/independence.hpp"
 #include "copulas/joe.hpp"
+#include "copulas/student.hpp"
 
 namespace distboost::copulas {
 namespace {
@@ -55,7 +56,8 @@ struct Loops {
   static_assert(kSide <= kMaxColumns && kTheta <= kMaxColumns);
 
   template <bool kDerivatives>
-  [[gnu::flatten]] static void density(const double* const* in, double* const* out, Index rows) {
+  [[gnu::flatten, gnu::noinline]] static void density(const double* const* in, double* const* out,
+                                                      Index rows) {
     for (Index row = 0; row < rows; row += kArrayRows) {
       const auto u = load_columns<kSide>(in, row), v = load_columns<kSide>(in + kSide, row);
       const Density c = Formulas::density(u, v, load_columns<kTheta>(in + 2 * kSide, row));
@@ -69,14 +71,51 @@ struct Loops {
     }
   }
 
+  static void side_of_end(const Logit& logit, const Theta& theta, End& end) {
+    if constexpr (Formulas::kCoordinate == Coordinate::kLogit) {
+      std::copy_n(Formulas::side(logit).begin(), kSide, end.side.begin());
+    } else {
+      std::copy_n(Formulas::side_of_end(logit, theta).begin(), kSide, end.side.begin());
+    }
+  }
+
+  // An array is a column of doubles, so the loop above serves.
+  static Differentiated density_of_ends(const End& u, const End& v, const Theta& theta) {
+    const auto column = [](const PackArray& x) { return reinterpret_cast<const double*>(&x); };
+    const double* in[2 * kSide + kTheta];
+    std::transform(u.side.begin(), u.side.begin() + kSide, in, column);
+    std::transform(v.side.begin(), v.side.begin() + kSide, in + kSide, column);
+    std::transform(theta.begin(), theta.begin() + kTheta, in + 2 * kSide, column);
+    Differentiated c;
+    PackArray curvature;
+    double* out[kDerivativeColumns];
+    int count = 0;
+    for (PackArray* x : {&c.value, &c.first, &c.second, &c.theta, &curvature}) {
+      out[count++] = reinterpret_cast<double*>(x);
+    }
+    density<true>(in, out, kArrayRows);
+    return c;
+  }
+
+  static EndFormulas ends() {
+    if constexpr (kTheta == 0) {
+      return {};
+    } else {
+      return {side_of_end,      density_of_ends,   Formulas::conditional,
+              Formulas::corner, Formulas::kSigned, Formulas::kCornerScale};
+    }
+  }
+
   static Copula copula() {
-    return {Formulas::kCoordinate,
+    return {kTheta > 0,
+            Formulas::kCoordinate,
             kTakesLogit<Formulas::side> ? 3 : 1,
             kSide,
             kTheta,
+            {transform<Formulas::theta, kTheta>},
+            ends(),
             {transform<Formulas::side, kSide>},
             {transform<Formulas::side, kSide - 1>},
-            {transform<Formulas::theta, kTheta>},
             {density<false>},
             {density<true>}};
   }
@@ -112,29 +151,13 @@ void RowFormula::operator()(std::initializer_list<ConstView> in, View out) const
 
 Copula copula_named(const std::string& name) {
   if (name == "gaussian") return Loops<Gaussian>::copula();
+  if (name == "t") return student();
   if (name == "clayton") return Loops<Clayton>::copula();
   if (name == "gumbel") return Loops<Gumbel>::copula();
   if (name == "frank") return Loops<Frank>::copula();
   if (name == "joe") return Loops<Joe>::copula();
   if (name == "independence") return Loops<Independence>::copula();
   throw std::invalid_argument("unknown copula " + name);
-}
-
-void log_density(const Copula& copula, ConstView points, View out) {
-  double columns[4][kMaxColumns * kBlockRows] = {};
-  for_each_range(points.rows, kBlockRows, [&](Index first, Index rows) {
-    const ConstView block = points.middle_rows(first, rows);
-    const View u{columns[0], rows, copula.side_columns, kBlockRows};
-    const View v{columns[1], rows, copula.side_columns, kBlockRows};
-    const View theta{columns[2], rows, copula.theta_columns, kBlockRows};
-    const View odds{columns[3], rows, copula.coordinate_columns - 1, kBlockRows};
-    for (int s = 0; s < 2; ++s) {
-      if (odds.cols > 0) kOddsOfLogit({block.middle_cols(s, 1)}, odds);
-      copula.side_values({block.middle_cols(s, 1), odds}, s == 0 ? u : v);
-    }
-    copula.theta({block.middle_cols(2, 1)}, theta);
-    copula.log_density({u, v, theta}, out.middle_rows(first, rows));
-  });
 }
 
 }  // namespace distboost::copulas

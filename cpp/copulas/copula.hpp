@@ -5,12 +5,9 @@
 #include <string>
 
 #include "base/view.hpp"
-#include "math/coordinate.hpp"
+#include "copulas/formula.hpp"
 
 namespace distboost::copulas {
-
-// The most columns that a copula makes of one side, or of theta.
-inline constexpr int kMaxColumns = 3;
 
 // Computes the columns of `out` from those of `in`, row by row.
 struct RowFormula {
@@ -20,15 +17,34 @@ struct RowFormula {
   void operator()(std::initializer_list<ConstView> in, View out) const;
 };
 
+// What rectangle.hpp takes from a copula, an array of rows at a time.
+struct EndFormulas {
+  using OfEnds = Differentiated (*)(const End&, const End&, const Theta&);
+
+  void (*side)(const Logit&, const Theta&, End&);
+  OfEnds log_density;  // With slopes in the logits.
+  OfEnds conditional;
+  OfEnds corner;
+  bool is_signed;
+  double corner_scale;
+};
+
+// The predictors are theta's and, for Student's copula, that of a shape on which the sides depend.
+inline constexpr int kMaxPredictors = 2;
+
 struct Copula {
+  int predictors;
   Coordinate coordinate;
   int coordinate_columns;  // Three if the odds follow a logit, or else one.
   int side_columns;
   int theta_columns;  // Zero if there is no parameter.
 
+  RowFormula theta;  // From the predictors.
+  EndFormulas ends;  // Null if there is no parameter.
+
+  // The rest serves rows of two points, and is null for a copula with a shape.
   RowFormula side;         // From the coordinate.
   RowFormula side_values;  // The same, but the last column is left unwritten.
-  RowFormula theta;        // From the predictor.
   // Both read the first side, the second and theta. The columns of `derivatives` are the log
   // density, its slopes in the two coordinates, and the score and curvature of theta's predictor.
   RowFormula log_density;
@@ -42,8 +58,5 @@ extern const RowFormula kOddsOfLogit;
 
 // Throws std::invalid_argument for an unknown name.
 Copula copula_named(const std::string& name);
-
-// For any number of rows of `points`: the two coordinates and the predictor of theta.
-void log_density(const Copula& copula, ConstView points, View out);
 
 }  // namespace distboost::copulas

@@ -6,8 +6,6 @@
 namespace distboost::copulas {
 
 struct Gumbel : ThetaAboveOne {
-  static constexpr Coordinate kCoordinate = Coordinate::kLogit;
-
   static Columns<3> side(const Logit& logit) {
     // Far out a = exp(-z) to the last digit, and its log goes on where the odds end.
     const Probability u = from_logit(logit);
@@ -34,6 +32,34 @@ struct Gumbel : ThetaAboveOne {
         excess * (pull * (low_share * gap + lift) * inverse_theta - spread) + excess_share;
     return {log_value, a + excess - pull * select(a_low, low_share, high_share),
             b + excess - pull * select(a_low, high_share, low_share), score, score * score};
+  }
+
+  // -log h = norm - a + (theta - 1) log(norm / a).
+  static Differentiated conditional(const End& u, const End& v, const Theta& parameter) {
+    const PackArray &excess = parameter[0], &inverse_theta = parameter[1];
+    const PackArray &a = u.side[0], &b = v.side[0], lead = v.side[1] - u.side[1];
+    const PackArray theta = 1.0 + excess, gap = abs(lead), ratio = tiny_exp(-theta * gap);
+    const PackArray lift = log1p(ratio) * inverse_theta, stretch = lift + max(lead, 0.0);
+    const PackArray rise = max(a, b) * expm1(lift) + max(b - a, 0.0);
+    const PackArray pull = a + rise + excess, high_share = 1.0 / (1.0 + ratio);
+    const PackArray by_log_b = pull * select(lead < 0.0, ratio, 1.0) * high_share;
+    return logit_of_minus_log(
+        {rise + excess * stretch, (rise - by_log_b) * u.side[2], by_log_b * v.side[2],
+         excess * (stretch - pull * (ratio * high_share * gap + lift) * inverse_theta)},
+        shortfall_of(theta * lead));
+  }
+
+  // C(u, v) = u exp(-rise).
+  static Differentiated corner(const End& u, const End& v, const Theta& parameter) {
+    const PackArray &excess = parameter[0], &inverse_theta = parameter[1];
+    const PackArray &a = u.side[0], &b = v.side[0], gap = u.side[1] - v.side[1];
+    const PackArray ratio = exp(max(-(1.0 + excess) * gap, -kFarLogit));
+    const PackArray lift = log1p(ratio) * inverse_theta, growth = expm1(lift), rise = a * growth;
+    const PackArray lost = -expm1(-min(rise, kTinyLog)), share = 1.0 / (1.0 + ratio);
+    const PackArray pull = u.value * (1.0 - lost) * (a + rise), low_share = ratio * share;
+    return {u.value * lost, (ratio - growth + lost * (1.0 + growth)) * share,
+            -pull * low_share / (v.value * b),
+            -pull * excess * (low_share * gap + lift) * inverse_theta};
   }
 };
 

@@ -57,6 +57,7 @@ CopulaLikelihood::CopulaLikelihood(const copulas::Copula& copula,
                                    const std::array<bool, 2>& reflected,
                                    const std::vector<PredictorBounds>& theta_bounds)
     : Likelihood(joint_bounds(margins, theta_bounds)), copula_(copula) {
+  if (!copula.side.loop) throw std::invalid_argument("this copula needs observed margins");
   if (theta_bounds.size() != (copula.theta_columns > 0 ? 1u : 0u)) {
     throw std::invalid_argument("the bounds do not match the copula's parameter");
   }

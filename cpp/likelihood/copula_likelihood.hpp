@@ -1,5 +1,5 @@
-// Two margins joined by a copula. The predictors are the first margin's, the second's, then
-// theta's.
+// Two exact continuous margins joined by a copula of one parameter: the fast case of
+// observed_copula.hpp. The predictors are the first margin's, the second's, then theta's.
 #pragma once
 
 #include <array>

@@ -58,6 +58,9 @@ inline PackArray operator-(const PackArray& a) {
 inline PackArray abs(const PackArray& a) {
   return each_pack([](auto x) { return abs(x); }, a);
 }
+inline PackArray sqrt(const PackArray& a) {
+  return each_pack([](auto x) { return sqrt(x); }, a);
+}
 // Both return `a` if either is NaN.
 inline PackArray min(const PackArray& a, const PackArray& b) {
   return each_pack([](auto x, auto y) { return min(x, y); }, a, b);

@@ -196,7 +196,9 @@ def _predictor(family: Any, meaning: Meaning) -> Quantity:
         return _parameter(meaning.parameter)
     name = meaning.parameter
     link, is_dependence = family.links[name], family.n_responses == 2 and name == "theta"
-    linked = family.copula.base.eta if is_dependence else partial(_core.link, link)
+    linked = (
+        family.copula.base.parameters[0].link.eta if is_dependence else partial(_core.link, link)
+    )
     label = name if link == "identity" else f"{link}({name})"
     return Quantity(label, lambda d, _: linked(d.params[name]))
 

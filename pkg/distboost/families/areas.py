@@ -54,6 +54,25 @@ def censored_crps(distribution: Any, y: Floats, left: Floats, right: Floats) -> 
     return below + above + beyond
 
 
+@np.errstate(all="ignore")
+def mean_and_variance(distribution: Any) -> tuple[Floats, Floats]:
+    """From the areas on both sides of the median, if they exist."""
+    panels, step = _Panels(distribution), float(distribution.family.discrete)
+    centre, ends = panels.centre, [panels.centre, panels.reach[1]]
+    if distribution.family.support.lower > -np.inf and not step:
+        ends += [distribution._quantile(special.ndtr(-score), True) for score in _FAR_SCORES]
+
+    def moment(slope: Callable[[Floats], Any]) -> Floats:
+        """The mean of the function with this slope that is zero at the median."""
+        above = sum(
+            panels.area(lambda x: slope(x) * distribution.sf(x), *own) for own in pairwise(ends)
+        )
+        return above - panels.area(lambda x: slope(x) * distribution.cdf(x), -np.inf, centre)
+
+    shift = moment(lambda _: 1.0)
+    return centre + shift, moment(lambda x: 2 * (x - centre) + step) - shift**2
+
+
 class _Panels:
     """Quantiles that cut each row's distribution into pieces on which its tails are smooth."""
 

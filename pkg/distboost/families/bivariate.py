@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,10 @@ from scipy.spatial.distance import pdist
 from scipy.stats import qmc
 
 from distboost._arrays import Floats
-from distboost.families.base import Family
-from distboost.families.copulas.rotation import RotatedCopula
+from distboost.families.conditional import ConditionalDistribution
+from distboost.families.copulas.rotation import Ends
 from distboost.families.frozen import as_generator
+from distboost.families.rows import as_floats
 
 #: The energy score is that of 2 ** _ENERGY_BITS quasi-random points of each row's distribution.
 _ENERGY_BITS = 8
@@ -22,7 +22,7 @@ _ENERGY_ROWS = 1024
 
 
 class BivariateDistribution:
-    """Two continuous margins and a copula, at fixed parameters. Made by calling a ``Copula``.
+    """Two margins and a copula, at fixed parameters. Made by calling a ``Copula``.
 
     Parameters broadcast against each other, and against ``y[..., 0]`` for a ``y`` whose last axis
     holds the two responses. A row with a NaN parameter gives NaN.
@@ -36,54 +36,107 @@ class BivariateDistribution:
         The frozen distribution of each response.
     """
 
-    def __init__(
-        self,
-        family: Family,
-        margins: Sequence[Family],
-        copula: RotatedCopula,
-        params: dict[str, Floats],
-    ) -> None:
+    def __init__(self, family: Any, params: dict[str, Floats]) -> None:
         self.family = family
         self.params = params
         self.margins = tuple(
-            margin(**{name: params[f"{name}{side}"] for name in margin.parameters})
-            for side, margin in enumerate(margins, start=1)
+            margin(
+                **{name: params[f"{name}{side}"] for name in margin.parameters},
+                **({"bd": params.get(f"bd{side}", 1)} if margin.has_trials else {}),
+            )
+            for side, margin in enumerate(family.margins, start=1)
         )
-        self._copula = copula
+        self._copula = family.copula
         self._missing = np.any([np.isnan(values) for values in params.values()], axis=0)
-        self._theta = params.get("theta", np.zeros(self._missing.shape))
+        self.shape = self._missing.shape
 
     def __repr__(self) -> str:
-        return f"<{self.family.name}, frozen at parameters of shape {self._theta.shape}>"
+        return f"<{self.family.name}, frozen at parameters of shape {self.shape}>"
+
+    @np.errstate(invalid="ignore")
+    def log_probability(self, lower: ArrayLike, upper: ArrayLike) -> Floats:
+        """The log probability that each response lies in its (lower, upper].
+
+        An end may be infinite. Equal ends stand for that value, and where it has no mass the
+        result is a density in that response. This is the log-likelihood of any observation.
+        """
+        sides = list(zip(self.margins, split_pairs(lower), split_pairs(upper), strict=True))
+        own = sum(margin.log_probability(*ends) for margin, *ends in sides)
+        first, second = (logits_of_ends(*side) for side in sides)
+        joint = own + self._copula.log_mean_density(first, second, self.params)
+        return self._finish(np.where(np.isneginf(own), own, joint))
+
+    def probability(self, lower: ArrayLike, upper: ArrayLike) -> Floats:
+        """The exponential of `log_probability`."""
+        return np.exp(self.log_probability(lower, upper))
 
     def logpdf(self, y: ArrayLike) -> Floats:
-        """The log of the joint density."""
-        first, second = split_pairs(y)
-        with np.errstate(invalid="ignore"):
-            margins = self.margins[0].logpdf(first) + self.margins[1].logpdf(second)
-            joint = margins + self._copula.log_density(*self._logits(y), self._theta)
-        return self._finish(np.where(np.isneginf(margins), -np.inf, joint))
+        """The log of the joint density, which is a mass in a response that has one there."""
+        return self.log_probability(y, y)
 
     def pdf(self, y: ArrayLike) -> Floats:
-        """The joint density."""
+        """The joint density, or mass."""
         return np.exp(self.logpdf(y))
+
+    def logpmf(self, y: ArrayLike) -> Floats:
+        """The same as `logpdf`."""
+        return self.logpdf(y)
+
+    pmf = pdf
 
     def cdf(self, y: ArrayLike) -> Floats:
         """The probability that neither response exceeds its value in ``y``."""
-        return self._finish(self._copula.quadrant(*self._logits(y), self._theta, above=False))
+        return np.minimum(self.probability([-np.inf, -np.inf], y), 1.0)
 
     def sf(self, y: ArrayLike) -> Floats:
         """The probability that both responses exceed their values in ``y``. It is not 1 - cdf."""
-        return self._finish(self._copula.quadrant(*self._logits(y), self._theta, above=True))
+        return np.minimum(self.probability(y, [np.inf, np.inf]), 1.0)
+
+    def given(
+        self,
+        response: int,
+        value: ArrayLike | None = None,
+        *,
+        above: ArrayLike | None = None,
+        at_most: ArrayLike | None = None,
+    ) -> ConditionalDistribution:
+        """The frozen distribution of the other response, given what is known of this one.
+
+        Parameters
+        ----------
+        response : {0, 1}
+            The place of the known response, as in ``margins``.
+        value : array_like, optional
+            Its exact value.
+        above, at_most : array_like, optional
+            Instead of a value: one limit that it is known to keep, or both.
+        """
+        if not isinstance(response, int | np.integer) or response not in (0, 1):
+            raise ValueError(
+                f"response is the place of the known one, 0 or 1 as in margins; not {response!r}"
+            )
+        if (value is None) == (above is None and at_most is None):
+            raise TypeError("given takes either a value, or limits as above= and at_most=")
+        if value is not None:
+            return ConditionalDistribution(self, response, as_floats(value), as_floats(value))
+        lower = as_floats(-np.inf if above is None else above)
+        upper = as_floats(np.inf if at_most is None else at_most)
+        if np.any(lower >= upper):
+            raise ValueError("no value lies between these limits: above must be less than at_most")
+        return ConditionalDistribution(self, response, lower, upper)
 
     def conditional_logtails(self, y: ArrayLike) -> tuple[Floats, Floats]:
         """The log cdf and log survival function of the second response, given the first."""
-        logit = self._finish(self._copula.conditional(*self._logits(y), self._theta))
+        first, second = split_pairs(y)
+        logit = self.given(0, first).logit(second)
         return special.log_expit(logit), special.log_expit(-logit)
 
     def kendall_tau(self) -> Floats:
-        """Kendall's rank correlation of the two responses, with the sign of the rotation."""
-        return self._copula.kendall_tau(self._theta)[()]
+        """Kendall's tau of the copula, with the sign of the rotation.
+
+        It is the responses' own if both are continuous. Ties draw theirs towards zero.
+        """
+        return self._copula.kendall_tau(self.params.get("theta", np.zeros(self.shape)))[()]
 
     def mean(self) -> Floats:
         """The mean of each response, along the last axis."""
@@ -119,9 +172,9 @@ class BivariateDistribution:
         return self.from_logits(*generator.logistic(size=(2, *shape)))
 
     def _drawing(self, size: Any, random_state: Any) -> tuple[tuple[int, ...], Any]:
-        shape = self._theta.shape if size is None else tuple(np.array(size, dtype=int, ndmin=1))
-        if np.broadcast_shapes(shape, self._theta.shape) != shape:
-            raise ValueError(f"size={size} cannot hold parameters of shape {self._theta.shape}")
+        shape = self.shape if size is None else tuple(np.array(size, dtype=int, ndmin=1))
+        if np.broadcast_shapes(shape, self.shape) != shape:
+            raise ValueError(f"size={size} cannot hold parameters of shape {self.shape}")
         return shape, as_generator(random_state)
 
     def energy(self, y: ArrayLike, seed: int = 0) -> Floats:
@@ -146,21 +199,34 @@ class BivariateDistribution:
         misses = np.linalg.norm(draws - pairs[:, None], axis=-1).mean(axis=1)
         return misses - np.array([pdist(sample).sum() for sample in draws]) / draws.shape[1] ** 2
 
-    def _logits(self, y: ArrayLike) -> tuple[Floats, Floats]:
-        first, second = (
-            margin.logcdf(values) - margin.logsf(values)
-            for margin, values in zip(self.margins, split_pairs(y), strict=True)
-        )
-        return first, second
-
     def from_logits(self, u: Floats, w: Floats) -> Floats:
         """The pairs at logit ``u`` of the first response, and ``w`` of the second given it."""
-        v = self._copula.conditional_quantile(u, w, self._theta)
+        v = self._copula.conditional_quantile(u, w, self.params)
         pair = self.margins[0].ppf(special.expit(u)), self.margins[1].ppf(special.expit(v))
         return np.stack([self._finish(values) for values in pair], axis=-1)
 
     def _finish(self, values: Floats) -> Floats:
         return np.where(self._missing, np.nan, values)[()]
+
+
+@np.errstate(invalid="ignore")
+def logits_of_ends(margin: Any, lower: Floats, upper: Floats) -> Ends:
+    """Where (lower, upper] lies in a margin. A value with a mass is the whole step of its cdf."""
+
+    def logit(y: Floats) -> Floats:
+        if np.isinf(y).all():
+            return y
+        return margin.logcdf(y) - margin.logsf(y)
+
+    family, is_exact, high = margin.family, lower == upper, logit(upper)
+    is_point = is_exact & ~(family.discrete | np.isin(upper, family.support.atoms))
+    if np.all(is_point):
+        return high, high
+    before = upper - 1 if family.discrete else np.nextafter(upper, -np.inf)
+    start = (
+        np.where(is_exact, np.where(is_point, np.nan, before), lower) if is_exact.any() else lower
+    )
+    return np.where(is_point, high, logit(start)), high
 
 
 def split_pairs(y: ArrayLike) -> tuple[Floats, Floats]:

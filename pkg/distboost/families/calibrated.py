@@ -171,28 +171,30 @@ class CalibratedPair(BivariateDistribution):
         family = fitted.family
         is_unknown = np.isnan(sum(margins[0].params.values()))
         known = {name: np.where(is_unknown, np.nan, own) for name, own in fitted.params.items()}
-        super().__init__(family, family.margins, family.copula, known)
+        super().__init__(family, known)
         self._fitted, self.margins = fitted, tuple(margins)
+        # A new group's copula is a mixture, which the ranks of continuous margins carry over.
+        # Margins with ties are joined by the copula of a typical group.
+        is_mixed = type(fitted) is not BivariateDistribution
+        self._goes_by_ranks = is_mixed and all(own.continuous for own in family.margins)
 
     @np.errstate(invalid="ignore")
-    def logpdf(self, y: ArrayLike) -> Floats:
-        moved = self._as_fitted(y)
+    def log_probability(self, lower: ArrayLike, upper: ArrayLike) -> Floats:
+        if not self._goes_by_ranks:
+            return super().log_probability(lower, upper)
+        moved = self._as_fitted(lower), self._as_fitted(upper)
         own, fitted = (
-            sum(margin.logpdf(x) for margin, x in zip(pair.margins, split_pairs(at), strict=True))
-            for pair, at in ((self, y), (self._fitted, moved))
+            sum(
+                m.log_probability(*ends)
+                for m, *ends in zip(pair.margins, *map(split_pairs, at), strict=True)
+            )
+            for pair, at in ((self, (lower, upper)), (self._fitted, moved))
         )
-        return np.where(np.isinf(own), own, own + self._fitted.logpdf(moved) - fitted)[()]
-
-    def cdf(self, y: ArrayLike) -> Floats:
-        return self._fitted.cdf(self._as_fitted(y))
-
-    def sf(self, y: ArrayLike) -> Floats:
-        return self._fitted.sf(self._as_fitted(y))
-
-    def conditional_logtails(self, y: ArrayLike) -> tuple[Floats, Floats]:
-        return self._fitted.conditional_logtails(self._as_fitted(y))
+        return np.where(np.isinf(own), own, own + self._fitted.log_probability(*moved) - fitted)[()]
 
     def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None) -> Floats:
+        if not self._goes_by_ranks:
+            return super().rvs(size, random_state)
         return self._as_calibrated(self._fitted.rvs(size, random_state))
 
     def energy(self, y: ArrayLike, seed: int = 0) -> Floats:
@@ -202,7 +204,7 @@ class CalibratedPair(BivariateDistribution):
         return self._energy_of(draws, pairs)
 
     def from_logits(self, u: Floats, w: Floats) -> Floats:
-        logits = u, self._copula.conditional_quantile(u, w, self._theta)
+        logits = u, self._copula.conditional_quantile(u, w, self.params)
         pairs = zip(self.margins, logits, strict=True)
         return np.stack([own.at_score(normal_score(x), FURTHEST) for own, x in pairs], axis=-1)
 

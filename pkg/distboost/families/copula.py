@@ -1,8 +1,9 @@
-"""The family of two continuous responses joined by a copula."""
+"""The family of two responses joined by a copula."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from distboost._util.messages import warn
 from distboost.families.base import Family, MarginFamily
 from distboost.families.bivariate import BivariateDistribution
 from distboost.families.copulas import COPULAS
-from distboost.families.copulas.gaussian import normal_score
+from distboost.families.copulas.base import Dependence
+from distboost.families.copulas.residuals import mean_scores, tau_of_intervals, tau_of_values
 from distboost.families.copulas.rotation import SIGNS, RotatedCopula
 from distboost.families.observed import Scheme
 from distboost.families.univariate import as_family
@@ -24,16 +26,17 @@ _EVIDENCE = 2.0
 
 
 class Copula(Family):
-    """Two continuous responses, each with its own family, and a copula for their dependence.
+    """Two responses, each with its own family, and a copula for their dependence.
 
     The parameters are the first margin's with the suffix 1, the second's with 2, and ``theta``.
-    Calling the family with them gives a frozen ``BivariateDistribution``.
+    Student's copula also has ``df``. Calling the family with them, and with any trials as ``bd1``
+    and ``bd2``, gives a frozen ``BivariateDistribution``.
 
     Parameters
     ----------
-    name : {"gaussian", "clayton", "gumbel", "frank", "joe", "independence"}
+    name : {"gaussian", "t", "clayton", "gumbel", "frank", "joe", "independence"}
     margins : pair of str or Family
-        Any continuous families.
+        Any families with an order: continuous, discrete, or with point masses.
     rotation : {0, 90, 180, 270}
         For Clayton, Gumbel and Joe, which have positive dependence only. The density is then
         c(1 - u, v), c(1 - u, 1 - v) or c(u, 1 - v), so 90 and 270 give negative dependence.
@@ -58,12 +61,11 @@ class Copula(Family):
             for side, margin in enumerate(self.margins, start=1)
             for parameter in margin.parameters
         }
-        if self.copula.base.link:
-            self.links["theta"] = self.copula.base.link
+        self.links |= {own.name: own.link.name for own in self.copula.base.parameters}
         self.parameters = tuple(self.links)
         turned = f" rotated {self.rotation}" if self.rotation else ""
-        first, second = (margin.name for margin in self.margins)
-        self.name = f"{self.copula_name.capitalize()} copula{turned} ({first}, {second})"
+        names = ", ".join(margin.name for margin in self.margins)
+        self.name = f"{self.copula.base.title} copula{turned} ({names})"
 
     @property
     def margins(self) -> tuple[MarginFamily, ...]:
@@ -85,12 +87,13 @@ class Copula(Family):
         return hash(self._identity())
 
     def __call__(self, *args: Any, **parameters: Any) -> BivariateDistribution:
-        given = self._by_name(args, parameters)
+        names = [f"bd{k}" for k, margin in enumerate(self.margins, start=1) if margin.has_trials]
+        trials = {name: parameters.pop(name) for name in names if name in parameters}
+        given = self._by_name(args, parameters) | trials
         arrays = np.broadcast_arrays(*(np.array(values, float) for values in given.values()))
-        if self._has_theta:
-            self.copula.base.check(arrays[-1])
-        params = dict(zip(self.parameters, arrays, strict=True))
-        return BivariateDistribution(self, self.margins, self.copula, params)
+        params = dict(zip(given, arrays, strict=True))
+        self.copula.base.check(params)
+        return BivariateDistribution(self, params)
 
     @property
     def log_scaled(self) -> list[str]:
@@ -102,64 +105,72 @@ class Copula(Family):
             for margin, own in self.margin_slices()
             for column in margin.inverse_link(eta[:, own]).values()
         ]
-        if self._has_theta:
-            base = self.copula.base
-            values.append(base.theta(np.clip(eta[:, -1], *base.bounds[:2])))
+        for own, column in zip(self.copula.base.parameters, eta[:, len(values) :].T, strict=True):
+            values.append(own.link.value(np.clip(column, *own.bounds[:2])))
         return dict(zip(self.parameters, values, strict=True))
 
     def check_response(self, response: Floats, weights: Floats, names: Sequence[str]) -> None:
-        for side, margin in enumerate(self.margins):
-            margin.check_response(self.margin_responses(response)[side], weights, [names[side]])
-        if self._has_theta and self.is_exact and np.array_equal(*response[weights > 0, :2].T):
-            raise ValueError(
-                f"the responses {names[0]!r} and {names[1]!r} are equal in every row, so a copula "
-                "has no best fit to them"
-            )
+        for (margin, own), name in zip(self._with_responses(response), names, strict=False):
+            margin.check_response(own, weights, [name])
+        if not self.copula.base.parameters:
+            return
+        recorded = [(o.lower, o.upper, o.trials) for o in self.observed(response[weights > 0])]
+        for (first, a), (second, b) in combinations(zip(names, recorded, strict=False), 2):
+            if np.array_equal(a, b):
+                raise ValueError(
+                    f"the responses {first!r} and {second!r} are equal in every row, so a copula "
+                    "has no best fit to them"
+                )
 
     def check_support(self, response: Floats, names: Sequence[str]) -> None:
-        for side, margin in enumerate(self.margins):
-            margin.check_support(self.margin_responses(response)[side], [names[side]])
+        for (margin, own), name in zip(self._with_responses(response), names, strict=False):
+            margin.check_support(own, [name])
 
     def initial(self, response: Floats, weights: Floats) -> Floats:
         used = weights > 0
-        scores = [_rank_scores(column, weights[used]) for column in response[used, :2].T]
+        # A time that censors both responses would pass for dependence.
+        tau = tau_of_values(response[used, :2].T, weights[used])[0] if self.is_exact else 0.0
         parts = [m.initial(own, weights) for m, own in self._with_responses(response)]
-        return self._with_theta(parts, _normal_tau(scores, weights[used]))
+        return np.concatenate([*parts, self._start(tau)])
 
     def neutral(self, response: Floats, weights: Floats) -> Floats:
         parts = [m.neutral(own, weights) for m, own in self._with_responses(response)]
-        return self._with_theta(parts, 0.0)
+        return np.concatenate([*parts, self._start(0.0)])
 
-    def _with_theta(self, parts: list[Floats], tau: float) -> Floats:
-        if self._has_theta:
-            base, direction = self.copula.base, self.copula.direction
-            grid = np.linspace(*base.bounds[2:4], 401)
-            taus = direction * self.copula.kendall_tau(base.theta(grid))
-            parts.append(np.interp([direction * tau], taus, grid))
-        return np.concatenate(parts)
+    def _start(self, tau: float) -> list[float]:
+        """The copula's predictors at this Kendall's tau, within their soft bounds."""
+
+        def of_theta(theta: Dependence) -> float:
+            grid = np.linspace(*theta.bounds[2:4], 401)
+            taus = self.copula.direction * self.copula.kendall_tau(theta.link.value(grid))
+            return float(np.interp(self.copula.direction * tau, taus, grid))
+
+        return [of_theta(p) if p.start is None else p.start for p in self.copula.base.parameters]
 
     def bounds(self, response: Floats, weights: Floats) -> Floats:
         parts = [m.bounds(own, weights) for m, own in self._with_responses(response)]
-        return np.vstack([*parts, self.copula.base.bounds] if self._has_theta else parts)
+        return np.vstack([*parts, *(own.bounds for own in self.copula.base.parameters)])
 
     def _core_likelihood(self, bounds: Floats, margins: Sequence[Any]) -> Any:
-        if not self.is_exact:
-            raise ValueError("a copula's margins cannot be censored or truncated")
-        first, second = (margin.core_margin(bounds[own]) for margin, own in self.margin_slices())
-        reflected = self.copula.signs[0] < 0, self.copula.signs[1] < 0
-        theta_bounds = bounds[-1:] if self._has_theta else bounds[:0]
-        return _core.copula_likelihood(self.copula_name, first, second, *reflected, theta_bounds)
+        reflected = [sign < 0 for sign in self.copula.signs]
+        own = bounds[len(bounds) - len(self.copula.base.parameters) :]
+        if not self._has_only_points or len(own) > 1:
+            return _core.observed_copula(self.copula_name, margins, reflected, own)
+        exact = [margin.core_margin(bounds[part]) for margin, part in self.margin_slices()]
+        return _core.copula_likelihood(self.copula_name, exact, reflected, own)
 
     def notes(self, response: Floats, weights: Floats, eta: Floats) -> list[str]:
+        responses = self.margin_responses(response)
         notes = [
             note
-            for side, (margin, own) in enumerate(self.margin_slices())
-            for note in margin.notes(self.margin_responses(response)[side], weights, eta[:, own])
+            for (margin, part), own in zip(self.margin_slices(), responses, strict=True)
+            for note in margin.notes(own, weights, eta[:, part])
         ]
         used = weights > 0
-        if self._has_theta:
+        if self.copula.base.parameters:
             notes.append(self._tau_note(weights[used], eta[used]))
-        if self.copula.base.one_sided:
+        # Under dependent censoring no row shows both times.
+        if self.copula.base.one_sided and self.censoring == "independent":
             for note in self._wrong_sign_notes(response[used], weights[used], eta[used]):
                 # Such a fit is wrong for every use, so it cannot wait for the summary.
                 warn(note, SpecificationWarning)
@@ -175,8 +186,8 @@ class Copula(Family):
         }
 
     @property
-    def _has_theta(self) -> bool:
-        return self.copula.base.link is not None
+    def _has_only_points(self) -> bool:
+        return self.is_exact and all(margin.continuous for margin in self.margins)
 
     def _identity(self) -> tuple[Any, ...]:
         return self.copula_name, self.rotation, self.margins
@@ -191,16 +202,27 @@ class Copula(Family):
             for tau in (np.average(taus, weights=weights), taus.min(), taus.max())
         )
         spread = "in every row" if low == high else f"on average, and from {low} to {high} by row"
-        return f"Kendall's tau, given the covariates, is {mean} {spread}."
+        note = f"Kendall's tau, given the covariates, is {mean} {spread}."
+        if all(margin.continuous for margin in self.margins):
+            return note
+        return f"{note} It is the copula's; ties draw that of the responses towards zero."
+
+    def _residual_tau(self, response: Floats, weights: Floats, eta: Floats) -> tuple[float, float]:
+        """Kendall's tau of the margins' residuals, and its standard error."""
+        bounds = self.bounds(response, weights)
+
+        def ends(of_window: bool) -> list[Floats]:
+            margins = zip(
+                self._observed_margins(bounds, of_window), self.margin_slices(), strict=True
+            )
+            return [margin.span(response, eta[:, own])[0] for margin, (_, own) in margins]
+
+        if self._has_only_points:
+            return tau_of_values([own[:, 0] for own in ends(False)], weights)
+        return tau_of_intervals(list(map(mean_scores, ends(False), ends(True))), weights)
 
     def _wrong_sign_notes(self, response: Floats, weights: Floats, eta: Floats) -> list[str]:
-        margins = self(**self.inverse_link(eta)).margins
-        residuals = [
-            _rank_scores(margin.logcdf(y) - margin.logsf(y), weights)
-            for margin, y in zip(margins, response.T, strict=True)
-        ]
-        tau = _normal_tau(residuals, weights)
-        standard_error = 2 / np.pi * np.linalg.norm(weights) / weights.sum()
+        tau, standard_error = self._residual_tau(response, weights, eta)
         if self.copula.direction * tau > -_EVIDENCE * standard_error:
             return []
         has, needs, rotations = (
@@ -226,7 +248,7 @@ def _checked_copula(name: Any, rotation: Any) -> RotatedCopula:
             f"the {base.name} copula takes no rotation, as that would give no new model; "
             f"only {', '.join(key for key, own in COPULAS.items() if own.one_sided)} rotate"
         )
-    return RotatedCopula(base, int(rotation))
+    return RotatedCopula(base.name, int(rotation))
 
 
 def _checked_margins(margins: Any) -> tuple[MarginFamily, MarginFamily]:
@@ -238,27 +260,11 @@ def _checked_margins(margins: Any) -> tuple[MarginFamily, MarginFamily]:
 
 def _checked_margin(margin: Family) -> MarginFamily:
     if not isinstance(margin, MarginFamily):
-        reason = "has two responses"
-    elif not margin.continuous:
-        reason = "is discrete" if margin.discrete else "has a point mass"
-        reason += ", and the copula density is the likelihood of continuous responses only"
+        reason = "it has two responses"
+    elif margin.has_classes and not margin.has_cdf:
+        reason = "its classes have no order. For ordered classes use OL."
     elif not margin.has_cdf:
-        reason = "was given no cdf"
+        reason = "it was given no cdf"
     else:
         return margin
-    raise ValueError(f"{margin.name} cannot be a copula margin: it {reason}")
-
-
-def _rank_scores(values: Floats, weights: Floats) -> Floats:
-    """Normal scores of the weighted mid-ranks."""
-    _, level = np.unique(values, return_inverse=True)
-    mass = np.bincount(level, weights)
-    below, above = np.cumsum(mass), np.cumsum(mass[::-1])[::-1]
-    return normal_score(np.log(below - mass / 2) - np.log(above - mass / 2))[level]
-
-
-def _normal_tau(scores: Sequence[Floats], weights: Floats) -> float:
-    """Kendall's tau of a normal pair with the correlation of these scores; 0 if one is constant."""
-    (first, product), (_, second) = np.cov(scores, aweights=weights, ddof=0)
-    spread = np.sqrt(first * second)
-    return 2 / np.pi * float(np.arcsin(np.clip(product / spread, -1, 1))) if spread > 0 else 0.0
+    raise ValueError(f"{margin.name} cannot be a copula margin: {reason}")

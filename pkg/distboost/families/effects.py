@@ -66,17 +66,13 @@ class Effects:
         trials = None if self.trials is None else self.trials[rows]
         return replace(self, eta=self.eta[rows], sd=self.sd[rows], trials=trials)
 
-    def columns(self, family: Family, own: slice) -> Effects:
-        return Effects.of(family, self.eta[:, own], self.sd[:, own], self.bounds[own])
-
     def margins(self) -> list[Effects]:
         """Those of each response of a copula."""
         found = []
         for side, (margin, own) in enumerate(self.family.margin_slices()):
             trials = np.ones(len(self)) if self.trials is None else self.trials[:, side]
-            found.append(
-                replace(self.columns(margin, own), trials=trials if margin.has_trials else None)
-            )
+            parts = self.eta[:, own], self.sd[:, own], self.bounds[own]
+            found.append(Effects.of(margin, *parts, trials if margin.has_trials else None))
         return found
 
     def moved(self, scores: Floats | float) -> Effects:
@@ -119,17 +115,17 @@ class Effects:
         effects = self.take(rows)
         return Nodes(rows, weights, replace(effects, eta=effects.eta + sd[rows] * scores))
 
-    def nodes(self, y: Floats | None = None) -> Nodes:
-        """Over all effects: for the density and the tails at each row's ``y``, or for moments."""
+    def nodes(self, *ys: Floats) -> Nodes:
+        """Over all effects: for the density and the tails at each row's ``ys``, or for moments."""
         outer = self.smooth_nodes()
         effects = outer.effects
         moving = np.flatnonzero(effects.open_sd[:, 0] > 0)
         if not len(moving):
             return outer
-        if y is None:
+        if not ys:
             edges = np.tile(np.linspace(-10, 10, 15), (len(moving), 1))
         else:
-            edges = effects.take(moving)._edges(y[outer.rows[moving]])
+            edges = np.hstack([effects.take(moving)._edges(y[outer.rows[moving]]) for y in ys])
         owners, scores, weights = panel_rule(edges, _ORDER)
         weights = weights * np.exp(-(scores**2) / 2)
         weights /= np.bincount(owners, weights)[owners]

@@ -62,8 +62,7 @@ def meanings(family: Family, responses: Sequence[str]) -> dict[str, Meaning]:
         for k, noun in enumerate(_nouns(margin))
     ]
     if isinstance(family, Copula):
-        noun = "correlation" if family.copula_name == "gaussian" else "dependence"
-        parts.append((tuple(responses), noun, False))
+        parts += [(tuple(responses), own.noun, False) for own in family.copula.base.parameters]
     found, odds = {}, family.parameters if isinstance(family, Multinomial) else ()
     for (name, link), (own, noun, is_rate) in zip(family.links.items(), parts, strict=False):
         ratio = "Odds ratio" if link == "logit" else None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,12 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from distboost._arrays import Floats
-from distboost.families.bivariate import BivariateDistribution, even_logits, split_pairs
+from distboost.families.bivariate import (
+    BivariateDistribution,
+    even_logits,
+    logits_of_ends,
+    split_pairs,
+)
 from distboost.families.copulas.gaussian import normal_score
 from distboost.families.effects import Effects
 from distboost.families.mixture import MixedDistribution
@@ -32,9 +36,9 @@ class MixedPair(BivariateDistribution):
 
     def __init__(self, effects: Effects) -> None:
         family, typical = effects.family, effects.parameters()
-        super().__init__(family, family.margins, family.copula, typical)
+        super().__init__(family, typical)
         self._effects = effects
-        self._sides = [effects.columns(margin, own) for margin, own in family.margin_slices()]
+        self._sides = effects.margins()
         self.margins = tuple(map(MixedDistribution, self._sides))
         is_open = effects.sd.any(axis=1)
         if family.copula_name == "gaussian" and all(side.is_closed for side in self._sides):
@@ -46,19 +50,8 @@ class MixedPair(BivariateDistribution):
                 typical[f"sigma{k}"] = widened
         self._exact, self._is_open = family(**typical), is_open & ~self._missing
 
-    def logpdf(self, y: ArrayLike) -> Floats:
-        return self._each(self._exact.logpdf(y), y, self._log_density)
-
-    def cdf(self, y: ArrayLike) -> Floats:
-        return self._each(self._exact.cdf(y), y, partial(self._quadrant, above=False))
-
-    def sf(self, y: ArrayLike) -> Floats:
-        return self._each(self._exact.sf(y), y, partial(self._quadrant, above=True))
-
-    def conditional_logtails(self, y: ArrayLike) -> tuple[Floats, Floats]:
-        lower, upper = self._exact.conditional_logtails(y)
-        logits = self._each(lower - upper, y, self._conditional_logit)
-        return special.log_expit(logits), special.log_expit(-logits)
+    def log_probability(self, lower: ArrayLike, upper: ArrayLike) -> Floats:
+        return self._each(self._exact.log_probability(lower, upper), self._log_mean, lower, upper)
 
     def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None) -> Floats:
         shape, generator = self._drawing(size, random_state)
@@ -75,55 +68,46 @@ class MixedPair(BivariateDistribution):
             draws = replace(own, eta=own.eta + own.sd * scores).frozen().from_logits(*logits[:2])
             return float(self._energy_of(draws[None], pair[None])[0])
 
-        return self._each(self._exact.energy(y, seed), y, of_row)
+        return self._each(self._exact.energy(y, seed), of_row, y)
 
-    def _each(self, exact: Floats, y: ArrayLike, of_row: Callable[[int, Floats], float]) -> Floats:
-        *pair, rows = np.broadcast_arrays(*split_pairs(y), np.arange(len(self._effects)))
-        pairs, values = np.stack(pair, axis=-1), np.array(exact)
-        wanted = self._is_open[rows] & ~np.isnan(pairs).any(axis=-1)
+    def _each(self, exact: Floats, of_row: Callable[..., float], *pairs: ArrayLike) -> Floats:
+        columns = [column for pair in pairs for column in split_pairs(pair)]
+        *columns, rows = np.broadcast_arrays(*columns, np.arange(len(self._effects)))
+        table, values = np.stack(columns, axis=-1), np.array(exact)
+        wanted = self._is_open[rows] & ~np.isnan(table).any(axis=-1)
+        arguments = np.split(table[wanted], len(pairs), axis=-1)
         with np.errstate(all="ignore"):
-            values[wanted] = list(map(of_row, rows[wanted].tolist(), pairs[wanted]))
+            values[wanted] = list(map(of_row, rows[wanted].tolist(), *arguments))
         return values
 
-    def _log_density(self, row: int, pair: Floats) -> float:
-        *points, logs = self._grid(row, pair, densities=(True, True))
-        return special.logsumexp(logs + self._copula.log_density(*points)) if logs.size else -np.inf
-
-    def _quadrant(self, row: int, pair: Floats, above: bool) -> float:
-        *points, logs = self._grid(row, pair, densities=(False, False))
-        return float(np.sum(np.exp(logs) * self._copula.quadrant(*points, above=above)))
-
-    def _conditional_logit(self, row: int, pair: Floats) -> float:
-        *points, logs = self._grid(row, pair, densities=(True, False))
-        if not logs.size:
-            return np.nan
-        logits = self._copula.conditional(*points)
-        lower, upper = (special.logsumexp(logs + special.log_expit(s * logits)) for s in (1, -1))
-        return float(lower - upper)
-
-    def _grid(self, row: int, pair: Floats, densities: tuple[bool, bool]) -> tuple[Floats, ...]:
-        """The margins' logits and theta, each along its own axis, and the logs of their weights."""
+    def _log_mean(self, row: int, lower: Floats, upper: Floats) -> float:
+        """Over the nodes of each margin and of the copula, each along its own axis."""
         (u, first), (v, second) = (
-            _logit_nodes(replace(side.take([row]), is_closed=False), y, density)
-            for side, y, density in zip(self._sides, pair, densities, strict=True)
+            _margin_nodes(replace(side.take([row]), is_closed=False), *ends)
+            for side, *ends in zip(self._sides, lower, upper, strict=True)
         )
+        if not (first.size and second.size):
+            return -np.inf
         count = sum(side.sd.shape[1] for side in self._sides)
         nodes = self._effects.take([row]).smooth_nodes(first=count)
-        theta = nodes.effects.parameters().get("theta", np.zeros(1))
+        u, v, params = u[:, :, None, None], v[:, :, None], nodes.effects.parameters()
         logs = first[:, None, None] + second[:, None] + np.log(nodes.weights)
-        return u[:, None, None], v[:, None], theta, logs
+        factors = self._copula.log_mean_density((u[0], u[1]), (v[0], v[1]), params)
+        return float(special.logsumexp(logs + factors))
 
 
-def _logit_nodes(effects: Effects, y: float, with_density: bool) -> tuple[Floats, Floats]:
-    """The logits of a margin's cdf at y over its effects, and the logs of their weights."""
-    nodes = effects.nodes(np.array([y]))
+def _margin_nodes(effects: Effects, lower: float, upper: float) -> tuple[Floats, Floats]:
+    """Over a margin's effects: the logits of both ends, and the log weights with its likelihood."""
+    finite = np.unique([end for end in (lower, upper) if np.isfinite(end)])
+    nodes = effects.nodes(*finite[:, None])
     given = nodes.effects.frozen()
-    logits = given.logcdf(y) - given.logsf(y)
-    logs = np.log(nodes.weights) + (given.logpdf(y) if with_density else 0.0)
-    kept = logs > logs.max() - _NEGLIGIBLE - 500 * (not with_density)
-    logits, logs = logits[kept], logs[kept]
+    logs = np.log(nodes.weights) + given.log_probability(lower, upper)
+    ends = logits_of_ends(given, np.array(lower), np.array(upper))
+    kept = logs > logs.max() - _NEGLIGIBLE
+    logits, logs = np.array(np.broadcast_arrays(*ends, logs)[:2])[:, kept], logs[kept]
     # The copula sees nothing else of a node, so that neighbours can go together.
     places = np.round(np.clip(normal_score(logits), -_FURTHEST, _FURTHEST) / _POOLED)
-    pools, labels = np.unique(places, return_inverse=True)
+    pools, labels = np.unique(places[0] + 1j * places[1], return_inverse=True)
     totals = log_sums(labels, logs, len(pools))
-    return sums(labels, np.exp(logs - totals[labels]) * logits, len(pools)), totals
+    shares = np.exp(logs - totals[labels])
+    return np.array([sums(labels, shares * own, len(pools)) for own in logits]), totals

@@ -16,6 +16,7 @@ from distboost._arrays import Floats
 from distboost.families.effects import Effects
 from distboost.families.frozen import FrozenDistribution
 from distboost.families.quadrature import both_sides, counts_rule, log_sums, panel_rule, sums
+from distboost.families.roots import least_root
 from distboost.families.rows import as_floats
 
 #: Rows times their nodes over scales and shapes, at a time. Each has about 100 over the location.
@@ -25,7 +26,6 @@ _CRPS_EDGES = both_sides(0.7, 1.5, 2.4, 3.5, 5)
 _CRPS_ORDER = 6
 #: It averages over the tails, so it needs fewer nodes over scales and shapes than they do.
 _CRPS_NODES = 9
-_MOST_ITERATIONS = 200
 
 
 class MixedDistribution(FrozenDistribution):
@@ -144,9 +144,8 @@ def _bracket(effects: Effects, tails: Floats, upper: bool) -> list[Floats]:
     return ends
 
 
-@np.errstate(all="ignore")
 def _solve(effects: Effects, tails: Floats, upper: bool) -> Floats:
-    """The least y that reaches each tail, by the Illinois method on its Normal score."""
+    """The least y that reaches each tail, sought on its Normal score."""
     support, targets = effects.family.support, special.ndtri(tails)
 
     def excess(rows: Any, y: Floats) -> Floats:
@@ -155,38 +154,7 @@ def _solve(effects: Effects, tails: Floats, upper: bool) -> Floats:
         return -gap if upper else gap
 
     low, high = np.clip(_bracket(effects, tails, upper), -1e300, 1e300)
-    at_low, at_high = excess(slice(None), low), excess(slice(None), high)
-    high = np.where(at_low >= 0, low, high)
-    rows, last_side = np.flatnonzero(low < high), np.zeros(len(low))
-    for iteration in range(_MOST_ITERATIONS):
-        gaps = high[rows] - low[rows]
-        rows = rows[gaps > (1 if support.discrete else 1e-14 * np.abs(high[rows]))]
-        if not len(rows):
-            break
-        share = at_low[rows] / (at_low[rows] - at_high[rows])
-        # Halving now and then gets past point masses, where the secant stalls.
-        share = np.where((share > 0) & (share < 1) & (iteration % 6 != 5), share, 0.5)
-        y = _between(support, low[rows], high[rows], share)
-        gap = excess(rows, y)
-        side = np.where(gap >= 0, 1.0, -1.0)
-        for ends, values, own in ((low, at_low, side < 0), (high, at_high, side > 0)):
-            values[rows[~own & (side == last_side[rows])]] /= 2
-            ends[rows[own]], values[rows[own]] = y[own], gap[own]
-        last_side[rows] = side
-        found = (np.abs(gap) < 1e-9) & (not support.discrete)
-        high[rows[found]], rows = y[found], rows[~found]
-    return high
-
-
-def _between(support: Any, low: Floats, high: Floats, share: Floats) -> Floats:
-    """On a log scale if the support has a lower end, as effects there are mostly factors."""
-    if support.lower == -np.inf:
-        y = low + share * (high - low)
-    else:
-        origin = support.lower - support.discrete
-        first = np.log(np.where(low > origin, low - origin, 1e-10 * (high - origin)))
-        y = origin + np.exp(first + share * (np.log(high - origin) - first))
-    return np.clip(np.round(y), low + 1, high - 1) if support.discrete else y
+    return least_root(excess, low, high, support)
 
 
 def _crps(effects: Effects, y: Floats) -> Floats:

@@ -7,6 +7,8 @@ import distboost as db
 # Each has a Kendall's tau of about 0.4.
 ONE_SIDED = {"clayton": 1.3, "gumbel": 1.7, "joe": 2.2}
 UNROTATED = [("gaussian", 0.6), ("gaussian", -0.6), ("frank", 4.0), ("frank", -4.0)]
+UNROTATED += [("t", 0.6), ("t", -0.6)]
+DF = 4.5
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,16 @@ class Case:
         return db.Copula(self.name, margins=margins, rotation=self.rotation)
 
     def frozen(self, margins=("NO", "NO"), parameters=(0, 1, 0, 1)):
-        return self.family(margins)(*parameters, *([] if self.theta is None else [self.theta]))
+        return self.family(margins)(*parameters, *self.dependence)
+
+    @property
+    def dependence(self):
+        return [] if self.theta is None else [self.theta, DF][: 1 + (self.name == "t")]
+
+    @property
+    def predictors(self):
+        own = self.family().copula.base.parameters
+        return [p.link.eta(value) for p, value in zip(own, self.dependence, strict=True)]
 
 
 CASES = [

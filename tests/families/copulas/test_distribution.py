@@ -16,12 +16,15 @@ def integral(function, lower, upper):
     return weights @ function(grid) @ weights * widths.prod()
 
 
-def vinecopulib(case):
+def vinecopulib(case, params):
     if case.theta is None:
         return pv.Bicop()
-    if (family := getattr(pv.BicopFamily, case.name, None)) is None:
+    if (
+        family := getattr(pv.BicopFamily, {"t": "student"}.get(case.name, case.name), None)
+    ) is None:
         pytest.skip("pyvinecopulib lacks this copula")
-    return pv.Bicop(family, rotation=case.rotation, parameters=np.array([[case.theta]]))
+    values = [params[name] for name in ("theta", "df") if name in params]
+    return pv.Bicop(family, rotation=case.rotation, parameters=np.c_[values])
 
 
 def test_density_integrates_to_one_and_to_each_quadrant(case):
@@ -33,10 +36,14 @@ def test_density_integrates_to_one_and_to_each_quadrant(case):
 
 def test_body_matches_pyvinecopulib(case):
     u = np.random.default_rng(0).uniform(0.01, 0.99, (301, 2))
-    y, frozen, peer = special.ndtri(u), case.frozen(), vinecopulib(case)
+    y, frozen = special.ndtri(u), case.frozen()
+    peer = vinecopulib(case, frozen.params)
     assert_allclose(frozen.pdf(y) / stats.norm.pdf(y).prod(axis=1), peer.pdf(u), rtol=1e-10)
-    assert_allclose(frozen.cdf(y), peer.cdf(u), atol=1e-12)
-    assert_allclose(frozen.sf(y), 1 - u.sum(axis=1) + peer.cdf(u), atol=1e-12)
+    # The peer interpolates Student's cdf between whole degrees of freedom.
+    whole = frozen if case.name != "t" else case.family()(0, 1, 0, 1, case.theta, 5)
+    below = vinecopulib(case, whole.params).cdf(u)
+    assert_allclose(whole.cdf(y), below, atol=1e-12)
+    assert_allclose(whole.sf(y), 1 - u.sum(axis=1) + below, atol=1e-12)
     below, above = np.exp(frozen.conditional_logtails(y))
     assert_allclose(below, peer.hfunc1(u), atol=1e-12)
     assert_allclose(above, 1 - peer.hfunc1(u), atol=1e-12)

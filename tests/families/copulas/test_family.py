@@ -32,7 +32,7 @@ def test_round_trips(case):
     ("arguments", "message"),
     [
         (("student", ("NO", "NO")), "unknown copula 'student'.*gaussian"),
-        (("gumbel", ("NO", "NBI")), "NBI cannot be a copula margin: it is discrete"),
+        (("gumbel", ("NO", "MN")), "MN cannot be a copula margin: its classes have no order"),
         (("gumbel", "NO"), "two families"),
         (("gumbel", ("NO",) * 3), "two families"),
         (("gumbel", ("NO", "NO"), 45), "0, 90, 180 or 270"),
@@ -103,9 +103,3 @@ def test_the_summary_gives_kendalls_tau_with_the_sign_of_the_rotation(booster):
     assert_allclose(tau, -1 / 3, atol=0.07)
     assert f"Kendall's tau, given the covariates, is {tau:.3f}" in text
     assert "has only" not in text
-
-
-@pytest.mark.parametrize("margin", ["PO", "NBI", "ZAGA"])
-def test_a_margin_with_point_masses_is_refused(margin):
-    with pytest.raises(ValueError, match=f"{margin}.*(discrete|point mass)"):
-        db.Copula("gaussian", ("NO", margin))

@@ -1,6 +1,7 @@
 """The copula likelihood, for every copula and rotation."""
 
 import json
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -59,8 +60,7 @@ def test_every_continuous_family_is_a_margin_on_either_side(name):
 def test_curvature_is_the_information(case):
     frozen = case.frozen(("NO", "LOGLOG"), (1.0, 1.0, 1.0, np.e))
     family, y = frozen.family, frozen.rvs(40_000, random_state=5)
-    truth = [1.0, 0.0, 0.0, 1.0]
-    truth += [] if case.theta is None else [family.copula.base.eta(case.theta)]
+    truth = [1.0, 0.0, 0.0, 1.0, *case.predictors]
     likelihood = family.likelihood(family.bounds(y, np.ones(len(y))))
     _, score, curvature = likelihood.evaluate(y, np.tile(truth, (len(y), 1)))
     assert curvature.min() >= 0
@@ -96,9 +96,8 @@ def test_gross_outliers_and_extreme_theta_stay_finite(case):
     values = [-1e6, -40.0, 0.0, 40.0, 1e6]
     y = np.array(np.meshgrid(values, values)).reshape(2, -1).T
     bounds = family.bounds(y, np.ones(len(y)))
-    for end in bounds[-1, :4] if case.theta is not None else [0.0]:
-        eta = np.zeros((len(y), len(bounds)))
-        eta[:, -1] = end
+    for ends in product(*bounds[4:, :4]):
+        eta = np.tile([0, 0, 0, 0, *ends], (len(y), 1))
         assert all(np.isfinite(part).all() for part in family.likelihood(bounds).evaluate(y, eta))
 
 
@@ -118,5 +117,6 @@ def test_soft_bounds_are_where_theta_can_move(case):
     family = case.family()
     if case.theta is not None:
         base = family.copula.base
-        most, *soft = np.abs(family.copula.kendall_tau(base.theta(np.array(base.bounds[1:4]))))
+        theta = base.parameters[0].link.value(np.array(base.parameters[0].bounds[1:4]))
+        most, *soft = np.abs(family.copula.kendall_tau(theta))
         assert_allclose(np.divide(soft, most), [0.005 if base.one_sided else 0.95, 0.95], rtol=0.06)

@@ -1,6 +1,8 @@
 """The copulas' textbook formulas in many digits, in the tails and at extreme dependence."""
 
+import runpy
 from itertools import product
+from pathlib import Path
 
 import mpmath as mp
 import numpy as np
@@ -9,6 +11,9 @@ from numpy.testing import assert_allclose
 
 import distboost as db
 from distboost.families.copulas import COPULAS
+
+TEXTBOOK = runpy.run_path(str(Path(__file__).with_name("textbook.py")))
+log_density, log_mean_density = TEXTBOOK["log_density"], TEXTBOOK["log_mean_density"]
 
 # The logits of 1e-10 and 1e-300, and one past what a double can hold as a probability.
 TAIL, FAR, BEYOND = 23.0259, 690.78, 900.0
@@ -25,66 +30,6 @@ PREDICTORS = {
 each_copula = pytest.mark.parametrize(
     ("name", "eta"), [(name, eta) for name, etas in PREDICTORS.items() for eta in etas]
 )
-
-
-def theta_of(name, eta):
-    if name in ("gumbel", "joe"):
-        return 1 + mp.exp(eta)
-    return {"gaussian": mp.tanh, "clayton": mp.exp, "frank": mp.mpf}[name](eta)
-
-
-def expit(z):
-    return 1 / (1 + mp.exp(-z))
-
-
-def normal_score(z):
-    log_tail = mp.log(expit(-abs(z)))
-    start = float(COPULAS["gaussian"].coordinate(-abs(float(z))))
-    return -mp.sign(z) * mp.findroot(lambda x: mp.log(mp.ncdf(x)) - log_tail, (start, start + 1e-9))
-
-
-def cdf(name, u, v, t):
-    if name == "clayton":
-        return (u**-t + v**-t - 1) ** (-1 / t)
-    if name == "gumbel":
-        return mp.exp(-(((-mp.log(u)) ** t + (-mp.log(v)) ** t) ** (1 / t)))
-    if name == "joe":
-        return 1 - ((1 - u) ** t + (1 - v) ** t - ((1 - u) * (1 - v)) ** t) ** (1 / t)
-    return -mp.log1p(mp.expm1(-t * u) * mp.expm1(-t * v) / mp.expm1(-t)) / t
-
-
-def log_density(name, first, second, eta):
-    t, u, v = theta_of(name, eta), expit(first), expit(second)
-    if name == "gaussian":
-        a, b = normal_score(first), normal_score(second)
-        return -mp.log(1 - t**2) / 2 - (t**2 * (a**2 + b**2) - 2 * t * a * b) / (2 - 2 * t**2)
-    if name == "clayton":
-        return mp.log((1 + t) * (u * v) ** (-1 - t) * (u**-t + v**-t - 1) ** (-2 - 1 / t))
-    if name == "gumbel":
-        a, b = mp.log1p(mp.exp(-first)), mp.log1p(mp.exp(-second))
-        s = a**t + b**t
-        norm = s ** (1 / t)
-        return a + b - norm + mp.log((a * b) ** (t - 1) * s ** (1 / t - 2) * (norm + t - 1))
-    if name == "joe":
-        x, y = expit(-first), expit(-second)
-        s = x**t + y**t - (x * y) ** t
-        return mp.log(s ** (1 / t - 2) * (x * y) ** (t - 1) * (t - 1 + s))
-    bottom = mp.expm1(-t) + mp.expm1(-t * u) * mp.expm1(-t * v)
-    return mp.log(-t * mp.expm1(-t) * mp.exp(-t * (u + v)) / bottom**2)
-
-
-def normal_cdf(a, b, rho):
-    """The integral of the density times the conditional cdf, down from the lesser limit."""
-    a, b, spread = min(a, b), max(a, b), mp.sqrt(1 - rho**2)
-    peak = mp.npdf(a) * mp.ncdf((b - rho * a) / spread)
-    knots = [a - step for step in (16, 4, 1, 0.2, 0.04, 0.008, 0.002, 0)]
-    cliff = [(b + spread * step) / rho for step in (-8, -2, 2, 8)]
-    knots = sorted(knots + [x for x in cliff if knots[0] < x < a])
-
-    def scaled(x):
-        return mp.npdf(x) * mp.ncdf((b - rho * x) / spread) / peak
-
-    return peak * mp.quad(scaled, knots, method="gauss-legendre", maxdegree=4)
 
 
 @each_copula
@@ -131,40 +76,11 @@ def test_rotations_hold_in_the_tails(name, rotation, mirror):
 
 
 @each_copula
-def test_quadrants_keep_their_digits(name, eta):
-    copula, (first, second) = COPULAS[name], np.array(POINTS).T
-    theta = np.full(len(POINTS), float(theta_of(name, eta)))
-    t, expected = mp.mpf(theta[0]), []
-    with mp.workdps(15 if name == "gaussian" else 360):
-        for point in POINTS:
-            if name == "gaussian":
-                expected.append([normal_cdf(*map(normal_score, point), t)])
-                continue
-            u, v = map(expit, map(mp.mpf, point))
-            below = cdf(name, u, v, t)
-            expected.append([below, 1 - u - v + below, v - below])
-    methods = (copula.both_below, copula.both_above, copula.above_below)
-    for method, column in zip(methods, np.array(expected, dtype=float).T, strict=False):
-        with np.errstate(all="ignore"):
-            assert_allclose(method(first, second, theta), column, rtol=1e-9, atol=1e-300)
-
-
-@each_copula
-def test_conditional_and_its_inverse(name, eta):
-    copula, (first, second) = COPULAS[name], np.array(POINTS).T
-    theta = np.full(len(POINTS), float(theta_of(name, eta)))
-    with np.errstate(all="ignore"):
-        quantile = copula.conditional_quantile(first, second, theta)
-        assert_allclose(copula.conditional(first, quantile, theta), second, rtol=1e-8)
-    t, expected = mp.mpf(theta[0]), []
-    with mp.workdps(30 if name == "gaussian" else 120):
-        for u, v in zip(map(mp.mpf, first), map(mp.mpf, quantile), strict=True):
-            if name == "gaussian":
-                below = mp.ncdf((normal_score(v) - t * normal_score(u)) / mp.sqrt(1 - t**2))
-            else:
-                below = mp.diff(lambda x, v=v: cdf(name, x, expit(v), t), expit(u))
-            expected.append(mp.log(below / (1 - below)))
-    assert_allclose(np.array(expected, dtype=float), second, rtol=1e-8)
+def test_conditional_quantile_inverts_the_conditional(name, eta):
+    family, (u, w) = db.Copula(name, ("LO", "LO")), np.array(POINTS).T
+    frozen = family(**family.inverse_link(np.array([[0, 0, 0, 0, eta]])))
+    v = family.copula.conditional_quantile(u, w, frozen.params)
+    assert_allclose(frozen.given(0, u).logit(v), w, rtol=1e-8)
 
 
 @pytest.mark.parametrize("theta", [1e-6, 0.19, 0.21, 5.0, 900.0])

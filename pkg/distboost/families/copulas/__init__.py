@@ -1,14 +1,9 @@
-"""The copulas apart from their densities, which are in cpp/copulas."""
+"""The copulas' parameters. Their densities and distribution functions are in cpp/copulas."""
 
+from distboost.families.copulas.archimedean import CLAYTON, FRANK, GUMBEL, INDEPENDENCE, JOE
 from distboost.families.copulas.base import CopulaFamily
-from distboost.families.copulas.clayton import Clayton
-from distboost.families.copulas.frank import Frank
-from distboost.families.copulas.gaussian import Gaussian
-from distboost.families.copulas.gumbel import Gumbel
-from distboost.families.copulas.independence import Independence
-from distboost.families.copulas.joe import Joe
+from distboost.families.copulas.gaussian import GAUSSIAN, STUDENT
 
 COPULAS: dict[str, CopulaFamily] = {
-    copula.name: copula
-    for copula in (Gaussian(), Clayton(), Gumbel(), Frank(), Joe(), Independence())
+    copula.name: copula for copula in (GAUSSIAN, STUDENT, CLAYTON, GUMBEL, FRANK, JOE, INDEPENDENCE)
 }

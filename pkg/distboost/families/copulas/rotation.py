@@ -2,25 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from distboost import _core
 from distboost._arrays import Floats
+from distboost.families.copulas import COPULAS
 from distboost.families.copulas.base import CopulaFamily
 
 #: For each rotation, -1 for a margin that the copula sees as 1 - u. That negates its logit.
 SIGNS = {0: (1, 1), 90: (-1, 1), 180: (-1, -1), 270: (1, -1)}
 
+#: The logits of the probabilities at the ends of an interval. They are equal for a point.
+Ends = tuple[Floats, Floats]
+
 
 @dataclass(frozen=True)
 class RotatedCopula:
-    """A copula as a model uses it. Arguments are logits, as in ``CopulaFamily``, and broadcast."""
+    """A copula as a model uses it. Probabilities are given as logits, which keep both tails.
 
-    base: CopulaFamily
+    Arguments broadcast, and ``params`` has the copula's parameters among others.
+    """
+
+    name: str
     rotation: int
+
+    @property
+    def base(self) -> CopulaFamily:
+        return COPULAS[self.name]
 
     @property
     def signs(self) -> tuple[int, int]:
@@ -35,43 +46,38 @@ class RotatedCopula:
     def kendall_tau(self, theta: Floats) -> Floats:
         return self.direction * self.base.kendall_tau(theta)
 
-    @np.errstate(all="ignore")
-    def log_density(self, u: Floats, v: Floats, theta: Floats) -> Floats:
-        first, second, eta = np.broadcast_arrays(
-            self.base.coordinate(self.signs[0] * u),
-            self.base.coordinate(self.signs[1] * v),
-            self.base.eta(theta),
+    def log_mean_density(self, first: Ends, second: Ends, params: Mapping[str, Floats]) -> Floats:
+        """The log of a rectangle's probability over those of its two sides.
+
+        For two points that is the log density. It is the copula's term in any log-likelihood.
+        """
+        logits = [
+            sign * end
+            for sign, ends in zip(self.signs, (first, second), strict=True)
+            for end in ends[::sign]
+        ]
+        return self._in_core(_core.copula_log_mean_density, logits, params, 0.0)
+
+    def conditional_quantile(self, u: Floats, w: Floats, params: Mapping[str, Floats]) -> Floats:
+        """The v at which P(V <= v | U = u) is w."""
+        logits = [self.signs[0] * u, self.signs[1] * w]
+        return self.signs[1] * self._in_core(
+            _core.copula_conditional_quantile, logits, params, logits[1]
         )
-        columns = np.array([first.ravel(), second.ravel(), eta.ravel()]).T
-        values = _core.copula_log_density(self.base.name, columns).reshape(eta.shape)
+
+    @np.errstate(all="ignore")
+    def _in_core(
+        self,
+        function: Callable[[str, Floats], Floats],
+        logits: list[Floats],
+        params: Mapping[str, Floats],
+        if_independent: Floats | float,
+    ) -> Floats:
+        etas = [own.link.eta(params[own.name]) for own in self.base.parameters]
+        table = np.array(np.broadcast_arrays(*logits, *etas), dtype=float)
+        is_unknown = np.isnan(table).any(axis=0)
         # Exact independence, theta = 1, has no finite predictor.
-        return np.where(np.isneginf(eta), 0.0, values)
-
-    @np.errstate(all="ignore")
-    def quadrant(self, u: Floats, v: Floats, theta: Floats, *, above: bool) -> Floats:
-        """The probability that both are at most, or both ``above``, these values."""
-        side = -1 if above else 1
-        u, v, theta = np.broadcast_arrays(u, v, theta)
-        first, second = self.signs[0] * u, self.signs[1] * v
-        match side * self.signs[0], side * self.signs[1]:
-            case 1, 1:
-                inside = self.base.both_below(first, second, theta)
-            case -1, -1:
-                inside = self.base.both_above(first, second, theta)
-            case -1, 1:
-                inside = self.base.above_below(first, second, theta)
-            case _:
-                inside = self.base.above_below(second, first, theta)
-        most = special.expit(np.minimum(side * u, side * v))
-        return np.where(np.isinf(u) | np.isinf(v), most, np.minimum(inside, most))
-
-    @np.errstate(all="ignore")
-    def conditional(self, u: Floats, v: Floats, theta: Floats) -> Floats:
-        first, second = self.signs
-        inside = second * self.base.conditional(first * u, second * v, theta)
-        return np.where(np.isinf(v), v, inside)
-
-    @np.errstate(all="ignore")
-    def conditional_quantile(self, u: Floats, w: Floats, theta: Floats) -> Floats:
-        first, second = self.signs
-        return second * self.base.conditional_quantile(first * u, second * w, theta)
+        is_wanted = ~is_unknown & np.isfinite(table[len(logits) :]).all(axis=0)
+        values = np.where(is_unknown, np.nan, if_independent)
+        values[is_wanted] = function(self.name, table[:, is_wanted].T)[:, 0]
+        return values

@@ -1,0 +1,37 @@
+#include "copulas/ends.hpp"
+
+namespace distboost::copulas {
+
+void ArrayRows::load(const double* column, PackArray& x) const {
+  double* lanes = reinterpret_cast<double*>(&x);
+  if (count < kArrayRows) {
+    for (Index i = 0; i < kArrayRows; ++i) lanes[i] = column[(*this)[std::min(i, count - 1)]];
+  } else if (listed) {
+    for (Index i = 0; i < kArrayRows; ++i) lanes[i] = column[listed[i]];
+  } else {
+    x = simd::load_array(column + first);
+  }
+}
+
+void ArrayRows::store(double* column, const PackArray& x) const {
+  const double* lanes = reinterpret_cast<const double*>(&x);
+  if (listed) {
+    for (Index i = 0; i < count; ++i) column[listed[i]] = lanes[i];
+  } else if (count < kArrayRows) {
+    std::copy_n(lanes, count, column + first);
+  } else {
+    simd::store(column + first, x);
+  }
+}
+
+End end_at(const Copula& copula, const PackArray& logit, const Theta& theta) {
+  const PackArray odds = exp(-min(abs(logit), kFarLogit));
+  const Logit place{logit, odds, log1p(odds)};
+  const Probability u = from_logit(place);
+  End end;
+  end.logit = logit, end.value = u.value, end.complement = u.complement;
+  copula.ends.side(place, theta, end);
+  return end;
+}
+
+}  // namespace distboost::copulas

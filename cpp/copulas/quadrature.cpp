@@ -1,0 +1,233 @@
+// Both rules have nodes at their ends, so that a step of the integrand cannot hide beside one.
+#include "copulas/quadrature.hpp"
+
+#include "copulas/rectangle.hpp"
+#include "math/elementary.hpp"
+
+namespace distboost::copulas {
+namespace {
+
+using math::kInfinity, math::kPi;
+
+constexpr int kShortNodes = 4, kPanelNodes = 32, kMostPanels = 120;
+// The error of a panel is far below its highest Chebyshev coefficients, which this bounds.
+constexpr double kTolerance = 1e-9;
+// Past the logits of the other side, an integrand falls at least as exp(-|z| / 2).
+constexpr double kReach = 64;
+
+// Of a logit, when the probability is uniform.
+double log_weight(double z) { return -std::abs(z) - 2 * std::log1p(std::exp(-std::abs(z))); }
+
+// One row, and the side over which it is integrated.
+struct Strip {
+  ConstView rectangle;
+  View out;
+  int own, other;  // The columns of the sides' lower ends.
+  double lower, upper;
+
+  Strip() = default;
+  Strip(ConstView rectangles, View results, Index row)
+      : rectangle(rectangles.middle_rows(row, 1)), out(results.middle_rows(row, 1)) {
+    const double first = rectangle(0, 1) - rectangle(0, 0),
+                 second = rectangle(0, 3) - rectangle(0, 2);
+    own = first > 0 && (first <= second || second == 0) ? 0 : 2, other = 2 - own;
+    lower = rectangle(0, own), upper = rectangle(0, own + 1);
+  }
+
+  bool can_be_integrated() const {
+    for (Index j = 0; j < rectangle.cols; ++j) {
+      if (std::isnan(rectangle(0, j))) return false;
+    }
+    return lower < upper;
+  }
+};
+
+template <int kRows>
+struct Points {
+  double in[kMaxRectangleColumns][kRows], results[1 + kMaxRectangleColumns][kRows];
+  Index count = 0;
+
+  void add(const Strip& strip, double z) {
+    for (Index j = 0; j < strip.rectangle.cols; ++j) in[j][count] = strip.rectangle(0, j);
+    in[strip.own][count] = in[strip.own + 1][count] = z;
+    ++count;
+  }
+  void evaluate(const Copula& copula) {
+    const Index columns = kRectangleEnds + copula.predictors;
+    log_mean_density(copula, {in[0], count, columns, kRows},
+                     {results[0], count, 1 + columns, kRows});
+  }
+};
+
+// Lobatto's four points, for a side over which little changes. The nodes move with the ends, and
+// the same rule gives the side's own mass, so nothing here divides by the width.
+constexpr double kLobattoNodes[kShortNodes] = {0, 0.27639320225002103, 0.72360679774997897, 1};
+constexpr double kLobattoWeights[kShortNodes] = {1, 5, 5, 1};
+constexpr double kShortWidth = 0.1;
+
+// `values` is what the nodes gave. False if the integrand changes too much.
+bool short_mean(const Strip& strip, ConstView values) {
+  const double width = strip.upper - strip.lower;
+  const double *log_mean = values.col(0), *slope = values.col(1 + strip.own);
+  const auto [least, most] = std::minmax_element(slope, slope + kShortNodes);
+  if (!(std::max(*most, -*least) * width < 0.1 && (*most - *least) * width < 0.005)) return false;
+  double own[kShortNodes], joint[kShortNodes], lean[kShortNodes], own_sum = 0, joint_sum = 0;
+  // In the tail that is the smaller at the lower end, as odds.
+  const double sign = strip.lower < 0 ? 1 : -1, start = std::exp(-std::abs(strip.lower));
+  for (int i = 0; i < kShortNodes; ++i) {
+    const double growth = std::exp(sign * width * kLobattoNodes[i]), odds = start * growth;
+    lean[i] = sign * (1 - odds) / (1 + odds);
+    own_sum += own[i] = kLobattoWeights[i] * growth / math::square(1 + odds);
+    joint_sum += joint[i] = own[i] * std::exp(log_mean[i] - log_mean[0]);
+  }
+  const View out = strip.out;
+  for (Index j = 1; j < out.cols; ++j) {
+    out(0, j) = 0;
+    for (int i = 0; i < kShortNodes; ++i) out(0, j) += joint[i] / joint_sum * values(i, j);
+  }
+  out(0, 0) = log_mean[0] + std::log(joint_sum / own_sum);
+  out(0, 1 + strip.own) = 0;
+  for (int i = 0; i < kShortNodes; ++i) {
+    const double pull = joint[i] / joint_sum * (slope[i] + lean[i]) - own[i] / own_sum * lean[i];
+    out(0, 1 + strip.own) += (1 - kLobattoNodes[i]) * pull;
+    out(0, 2 + strip.own) += kLobattoNodes[i] * pull;
+  }
+  return true;
+}
+
+// The Clenshaw-Curtis rule on (0, 1), and weights for the two highest Chebyshev coefficients.
+struct PanelRule {
+  double node[kPanelNodes], weight[kPanelNodes], highest[2][kPanelNodes];
+
+  PanelRule() {
+    constexpr int n = kPanelNodes - 1;
+    for (int i = 0; i <= n; ++i) {
+      const double angle = kPi * i / n, share = (i == 0 || i == n ? 0.5 : 1) / n;
+      node[i] = math::square(std::sin(angle / 2));
+      weight[i] = share;
+      for (int k = 2; k < n; k += 2) weight[i] -= 2 * share * std::cos(k * angle) / (k * k - 1);
+      for (int k = 0; k < 2; ++k) highest[k][i] = 2 * share * std::cos((n - k) * angle);
+    }
+  }
+};
+
+// The error and the sums are in units of exp(peak). The sums are the integral of the mean density,
+// and those of it times each slope.
+struct Panel {
+  double from, to, peak, error, sums[1 + kMaxRectangleColumns];
+  double log_ends[2];
+};
+
+Panel panel_of(const Copula& copula, const Strip& strip, double from, double to) {
+  static const PanelRule rule;
+  Points<kPanelNodes> points;
+  for (const double node : rule.node) points.add(strip, (1 - node) * from + node * to);
+  points.evaluate(copula);
+  double logs[kPanelNodes], highest[2] = {};
+  for (int i = 0; i < kPanelNodes; ++i) {
+    logs[i] = points.results[0][i] + log_weight(points.in[strip.own][i]);
+  }
+  Panel panel{from, to, *std::max_element(logs, logs + kPanelNodes),
+              0,    {}, {logs[0], logs[kPanelNodes - 1]}};
+  for (int i = 0; i < kPanelNodes; ++i) {
+    const double height = (to - from) * std::exp(logs[i] - panel.peak),
+                 term = rule.weight[i] * height;
+    panel.sums[0] += term;
+    for (Index j = 1; j < strip.out.cols; ++j) panel.sums[j] += term * points.results[j][i];
+    for (int k = 0; k < 2; ++k) highest[k] += rule.highest[k][i] * height;
+  }
+  panel.error = std::abs(highest[0]) + std::abs(highest[1]);
+  return panel;
+}
+
+// Strong dependence puts steps where the logit equals, or mirrors, an end of the other side.
+int first_panels(const Copula& copula, const Strip& strip, Panel* panels) {
+  double furthest = 0, edges[7] = {0};
+  int count = 1, made = 0;
+  for (int j = 0; j < kRectangleEnds; ++j) {
+    const double z = strip.rectangle(0, j);
+    if (std::isinf(z)) continue;
+    furthest = std::max(furthest, std::abs(z));
+    if (j / 2 != strip.other / 2) continue;
+    edges[count++] = z;
+    if (copula.ends.is_signed) edges[count++] = -z;
+  }
+  const double reach = furthest * (1 + 1e-12) + kReach;
+  const double from = std::max(strip.lower, -reach), to = std::min(strip.upper, reach);
+  edges[count++] = to;
+  for (double start = from; start < to;) {
+    double end = to;
+    for (int i = 0; i < count; ++i) end = edges[i] > start ? std::min(end, edges[i]) : end;
+    panels[made++] = panel_of(copula, strip, start, end);
+    start = end;
+  }
+  return made;
+}
+
+// Halves the worst panel until the errors are small. The ends' slopes are by Leibniz's rule.
+void adaptive_mean(const Copula& copula, const Strip& strip) {
+  Panel panels[kMostPanels];
+  int count = first_panels(copula, strip, panels);
+  double peak, sums[1 + kMaxRectangleColumns];
+  for (;; ++count) {
+    peak = std::max_element(panels, panels + count, [](const Panel& a, const Panel& b) {
+             return a.peak < b.peak;
+           })->peak;
+    std::fill_n(sums, strip.out.cols, 0.0);
+    Panel* worst = panels;
+    double worst_error = 0;
+    for (Panel* panel = panels; panel < panels + count; ++panel) {
+      const double unit = std::exp(panel->peak - peak);
+      for (Index j = 0; j < strip.out.cols; ++j) sums[j] += unit * panel->sums[j];
+      if (unit * panel->error > worst_error) worst = panel, worst_error = unit * panel->error;
+    }
+    // A huge log has few digits after its point.
+    const double tolerance = kTolerance + 64 * math::kEpsilon * std::abs(peak);
+    const double from = worst->from, to = worst->to, middle = 0.5 * (from + to);
+    if (!(worst_error > tolerance * sums[0]) || count == kMostPanels) break;
+    if (middle <= from || to <= middle) break;
+    *worst = panel_of(copula, strip, from, middle);
+    panels[count] = panel_of(copula, strip, middle, to);
+  }
+  const double log_mass = -math::softplus(strip.lower) - math::softplus(-strip.upper) +
+                          math::log_complement(strip.lower - strip.upper);
+  const View out = strip.out;
+  out(0, 0) = peak + std::log(sums[0]) - log_mass;
+  for (Index j = 1; j < out.cols; ++j) out(0, j) = sums[j] / sums[0];
+  const double gap_pull = 1 / std::expm1(strip.upper - strip.lower);
+  double &by_lower = out(0, 1 + strip.own), &by_upper = out(0, 2 + strip.own);
+  by_lower = math::expit(strip.lower) + gap_pull, by_upper = -math::expit(-strip.upper) - gap_pull;
+  for (const Panel* panel = panels; panel < panels + count; ++panel) {
+    if (panel->from == strip.lower) by_lower -= std::exp(panel->log_ends[0] - peak) / sums[0];
+    if (panel->to == strip.upper) by_upper += std::exp(panel->log_ends[1] - peak) / sums[0];
+  }
+}
+
+}  // namespace
+
+void integrate_rectangles(const Copula& copula, ConstView rectangles, View out) {
+  Points<kShortNodes * kIntegratedRows> points;
+  Strip short_strips[kIntegratedRows];
+  Index count = 0;
+  for (Index row = 0; row < rectangles.rows; ++row) {
+    const Strip strip(rectangles, out, row);
+    const double width = strip.upper - strip.lower;
+    if (!strip.can_be_integrated()) {
+      for (Index j = 0; j < out.cols; ++j) out(row, j) = math::kNaN;
+    } else if (width < kShortWidth) {
+      short_strips[count++] = strip;
+      for (const double node : kLobattoNodes) points.add(strip, strip.lower + node * width);
+    } else {
+      adaptive_mean(copula, strip);
+    }
+  }
+  points.evaluate(copula);
+  const ConstView values{points.results[0], points.count, out.cols, kShortNodes * kIntegratedRows};
+  for (Index i = 0; i < count; ++i) {
+    if (!short_mean(short_strips[i], values.middle_rows(kShortNodes * i, kShortNodes))) {
+      adaptive_mean(copula, short_strips[i]);
+    }
+  }
+}
+
+}  // namespace distboost::copulas
