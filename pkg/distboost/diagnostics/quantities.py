@@ -148,7 +148,7 @@ def _read(record: FitRecord, item: Any, responses: list[str], shares: bool) -> l
         asked = as_list(argument) if _has_argument(item) else None
         classes = required_classes(record, responses, "A class's probability")
         return [_of_class(own, c, len(names)) for own in classes for c in asked or own.labels]
-    if np.ndim(argument) and form in ("below", "above"):
+    if np.ndim(np.array(argument, object)) and form in ("below", "above"):
         return [_joint(record, form, argument)]
     if form in (*parameters, "params"):
         return [_parameter(name) for name in (parameters if form == "params" else [form])]
@@ -195,9 +195,12 @@ def _predictor(family: Any, meaning: Meaning) -> Quantity:
     if meaning.is_own_predictor:
         return _parameter(meaning.parameter)
     name = meaning.parameter
-    link, is_dependence = family.links[name], family.n_responses == 2 and name == "theta"
-    linked = (
-        family.copula.base.parameters[0].link.eta if is_dependence else partial(_core.link, link)
+    link, dependence = (
+        family.links[name],
+        family.copula.base.parameters if family.n_responses > 1 else (),
+    )
+    linked = next(
+        (own.link.eta for own in dependence if own.link.name == link), partial(_core.link, link)
     )
     label = name if link == "identity" else f"{link}({name})"
     return Quantity(label, lambda d, _: linked(d.params[name]))
@@ -273,9 +276,14 @@ def checked_time(name: str, given: Any) -> float:
 
 
 def _strictly_below(distribution: Any, limit: Any) -> Floats:
-    if distribution.family.discrete:
-        return distribution.cdf(np.ceil(limit) - 1)
-    return np.maximum(distribution.cdf(limit) - distribution.mass(limit), 0.0)
+    return distribution.cdf(_last_below(distribution.family, limit))
+
+
+def _last_below(margin: Any, limit: Any) -> Any:
+    """Where the cdf leaves out any mass at the limit."""
+    if margin.discrete:
+        return np.ceil(limit) - 1
+    return np.where(np.isin(limit, margin.support.atoms), np.nextafter(limit, -np.inf), limit)
 
 
 def _zscore(distribution: Any, y: Any) -> Floats:
@@ -284,15 +292,23 @@ def _zscore(distribution: Any, y: Any) -> Floats:
 
 
 def _joint(record: FitRecord, form: str, argument: Any) -> Quantity:
-    limits, names = _limits(argument), record.spec.response_names
-    if limits.shape != (2,) or len(names) != 2:
+    names, given = record.spec.response_names, as_list(argument)
+    if len(given) != len(names) or len(names) == 1 or any(map(np.ndim, given)):
         raise ValueError(
-            f"({form!r}, c) takes one number, or a pair for both of two responses; not {argument!r}"
+            f"({form!r}, c) takes one number, or a pair for both of two responses, or one for each "
+            f"of more; not {argument!r}"
         )
-    sign, method = ("<", "cdf") if form == "below" else (">", "sf")
-    events = ", ".join(f"{name} {sign} {c:g}" for name, c in zip(names, limits, strict=True))
+    labelled = {k: v for k, v in classes_of(record).items() if not v.are_numbers}
+    sign, limits, events = "<" if form == "below" else ">", [], []
+    for name, margin, c in zip(names, record.family.margins, given, strict=True):
+        value = labelled[name].value_of(c) if name in labelled else float(_limits(c))
+        events.append(f"{name} {sign} {level_name(c) if name in labelled else f'{value:g}'}")
+        limits.append(_last_below(margin, value) if form == "below" else value)
+    method = "cdf" if form == "below" else "sf"
     return Quantity(
-        f"Pr({events})", lambda joint, _: getattr(joint, method)(limits), is_expectation=True
+        f"Pr({', '.join(events)})",
+        lambda joint, _: getattr(joint, method)(limits),
+        is_expectation=True,
     )
 
 

@@ -33,8 +33,7 @@ def quantile_residuals(
         return pd.DataFrame({names[0]: scores}, frame.index)
     # A child stream, lest the draws repeat those of data simulated with the same seed.
     shares = np.random.default_rng(seed).spawn(1)[0].random((len(names), len(frame)))
-    columns, margins = {}, record.family.margins
-    is_plain_pair = record.family.is_exact and [own.continuous for own in margins] == [True, True]
+    columns = {}
     for side, (seen, share) in enumerate(zip(observed, shares.clip(2.0**-54), strict=True)):
         margin, given = margin_of(fitted, side), side * rosenblatt
         others = (own for k, own in enumerate(observed) if k != side)
@@ -42,11 +41,7 @@ def quantile_residuals(
         if given or any(own.is_truncated for own in others):
             joint = partial(_log_joint, fitted, observed, side, given)
         name = f"{names[side]} | {', '.join(names[:given])}" if given else names[side]
-        if given and is_plain_pair:
-            tails = fitted.conditional_logtails(np.column_stack([own.y for own in observed]))
-        else:
-            tails = split_tails(margin, seen, share, joint)
-        columns[name] = normal_scores(*tails)
+        columns[name] = normal_scores(*split_tails(margin, seen, share, joint))
     return pd.DataFrame(columns, frame.index)
 
 

@@ -32,12 +32,12 @@ class NoEstimateError(ValueError):
 
 
 def time_responses(record: FitRecord, response: str | None) -> list[int]:
-    """The named response, or else those that are censored or truncated, or else all."""
+    """The named response, or else those in ``Surv()``, or else all."""
     names = record.spec.response_names
     if response is not None:
         return [names.index(name) for name in checked_names(response, names, "response")]
-    schemes = enumerate(record.family.schemes)
-    return [k for k, own in schemes if own.censored or own.truncated] or list(range(len(names)))
+    times = [k for k, own in enumerate(record.spec.outcomes) if own.is_time]
+    return times or list(range(len(names)))
 
 
 def recorded_times(record: FitRecord, frame: Frame, side: int) -> tuple[Ints, Times]:

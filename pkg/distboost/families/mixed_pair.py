@@ -60,7 +60,7 @@ class MixedPair(BivariateDistribution):
         return drawn.frozen().rvs(random_state=generator).reshape(*shape, 2)
 
     def energy(self, y: ArrayLike, seed: int = 0) -> Floats:
-        logits = even_logits(seed, 2 + len(self.params))
+        logits = even_logits(seed, 2 + len(self.family.parameters))
         scores = normal_score(logits[2:].T)
 
         def of_row(row: int, pair: Floats) -> float:

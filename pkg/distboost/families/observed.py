@@ -109,8 +109,7 @@ def log_likelihood(frozen: Any, observed: Sequence[Observed]) -> Floats:
         columns = [getattr(own, name) for own in observed]
         return columns[0] if len(columns) == 1 else np.column_stack(columns)
 
-    lower, upper = ends("lower"), ends("upper")
-    seen = frozen.logpdf(upper) if (lower == upper).all() else frozen.log_probability(lower, upper)
+    seen = frozen.log_probability(ends("lower"), ends("upper"))
     if not any(own.is_truncated for own in observed):
         return seen
     window = frozen.log_probability(ends("left"), ends("right"))

@@ -192,7 +192,8 @@ def _notes(record: FitRecord) -> list[str]:
         for name, terms in record.selected().items():
             if before[name] and not terms:
                 role = f"{name} ({record.meanings[name].label})"
-                role = "The dependence, theta," if name == "theta" else role
+                if len(record.meanings[name].responses) > 1 and name.startswith("theta"):
+                    role = f"The dependence, {name},"
                 offset = ", but for its offset" * bool(record.spec.offset_nodes[name])
                 notes.append(f"{role} lost all its terms and is now constant{offset}.")
     notes += [*record.notes, *record.training.notes]

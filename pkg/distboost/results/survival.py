@@ -32,7 +32,7 @@ _POINTS, _FEW_POINTS = 60, 25
 
 
 class SurvivalMethods(EffectMethods, ContrastMethods):
-    """Of several responses, ``response`` names one. By default, those that are censored."""
+    """Of several responses, ``response`` names one. By default, those in ``Surv()``."""
 
     def survival_table(
         self, times: Any = None, quantity: str = "survival", **options: Any
