@@ -178,7 +178,8 @@ std::vector<std::array<double, 4>> run_round(RunningBooster& self, double nu, In
       nu > 0 && batch_size > 0 && static_cast<int>(most_splits.size()) == self.booster.parameters(),
       "expected a step length, a batch size and a count of splits for each parameter");
   for (const int splits : most_splits)
-    require(splits >= kFrozen && splits <= kMostSplits, "too many splits");
+    require(splits >= kLinked && splits <= kMostSplits, "too many splits");
+  require(most_splits[0] != kLinked, "the first parameter has none before it");
   std::vector<std::array<double, 4>> rows;
   const auto [cost, first_merit, later_merit, revisited] = penalty;
   const RoundSettings settings{
@@ -195,6 +196,7 @@ void bind_trees(py::module_& module) {
   using Unlocked = py::call_guard<py::gil_scoped_release>;
   module.attr("MOST_SPLITS") = kMostSplits;
   module.attr("FROZEN") = kFrozen;
+  module.attr("LINKED") = kLinked;
   module.def("robust_risk", &robust_rows);
   module.def("predict_trees", &predict_trees);
   py::class_<RunningBooster>(module, "TreeBooster", py::module_local())

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "fit/constants.hpp"
 #include "trees/grower.hpp"
 
 namespace distboost::trees {
@@ -15,6 +16,8 @@ constexpr double kCollinearShare = 0.35;
 // Up to this many rows the gain of an update is measured on all of them, and beyond on a sample.
 constexpr Index kExactGainRows = 50'000;
 constexpr Index kLeastSampledRows = 10'000;
+// Of linked constants, in log-likelihood a row.
+constexpr double kLinkedPrecision = 1e-6;
 
 // For each parameter, the earlier ones that may use all of its features.
 std::vector<std::vector<int>> find_overlaps(std::vector<std::vector<int>> usable) {
@@ -115,17 +118,18 @@ void TreeBooster::read_rows(const TrainingData& data) {
   pool_.for_each(static_cast<Index>(features_.size()), 20.0 * rows_, [&](Index j, int) {
     features_[j] = Feature(data.columns[j], data.order.data(), rows_, training_);
   });
-  Table response(rows_, data.sample.response.cols), eta(rows_, parameters());
+  response_ = Table(rows_, data.sample.response.cols);
+  Table eta(rows_, parameters());
   weights_.resize(rows_);
   const auto reorder = [&](ConstView from, View to) {
     pool_.for_each(to.cols, 3.0 * rows_, [&](Index j, int) {
       for (Index i = 0; i < rows_; ++i) to(i, j) = from(data.order[i], j);
     });
   };
-  reorder(data.sample.response, response.view());
+  reorder(data.sample.response, response_.view());
   reorder(data.eta, eta.view());
   reorder({data.sample.weights, data.eta.rows, 1, 0}, {weights_.data(), rows_, 1, 0});
-  states_.emplace_back(*likelihood_, Sample{response.view(), weights_.data()}, eta.view(),
+  states_.emplace_back(*likelihood_, Sample{response_.view(), weights_.data()}, eta.view(),
                        Keep::kPredictors, pool_);
   weight_before_.resize(rows_ + 1);
   std::partial_sum(weights_.begin(), weights_.end(), weight_before_.begin() + 1);
@@ -167,6 +171,20 @@ std::vector<UpdateReport> TreeBooster::round(const RoundSettings& settings) {
 
   std::vector<UpdateReport> reports;
   for (int parameter = 0; parameter < parameters(); ++parameter) {
+    int last = parameter;
+    while (last < parameters() && settings.most_splits[last] == kLinked) ++last;
+    if (last > parameter) {
+      const PerParameter shifts = refit_linked(parameter - 1, last, settings.nu);
+      for (auto tree = trees_.end() - members; tree != trees_.end(); ++tree) {
+        for (double& value : tree->values) value += shifts[parameter - 1] / members;
+      }
+      const double after = risk(sample, model()), held_out = held_out_risk();
+      for (; parameter < last; ++parameter, before = after) {
+        trees_.insert(trees_.end(), members, Tree{parameter, {}, {shifts[parameter] / members}});
+        reports.push_back({inflation * (before - after), held_out, reports.back().batch_risk, 0});
+      }
+      if (parameter == parameters()) break;
+    }
     // On few rows it is the search among the gates that takes the time.
     const double nanoseconds = 20.0 * batch_rows + 1000.0 * features_.size() *
                                                        std::max(settings.most_splits[parameter], 0);
@@ -251,6 +269,27 @@ void TreeBooster::update(Member& member, int parameter, const RoundSettings& set
   if (halve_until(kMostTries, lowers_risk) == 0) return;
   add_tree(tree, features_, rows_, own, member.state.pool());
   member.tree = std::move(tree), member.batch_gain = gain;
+}
+
+// Moves the constants from `first` up to `last` to where the rows fit best out of fold.
+PerParameter TreeBooster::refit_linked(int first, int last, double nu) {
+  FitState state(*likelihood_, {response_.view().middle_rows(0, training_), weights_.data()},
+                 out_of_fold().middle_rows(0, training_), Keep::kCurvatures, pool_);
+  ParameterSet fixed;
+  for (int k = 0; k < parameters(); ++k) fixed[k] = k < first || k >= last;
+  ConstantFitter constants(state, linked_hessian_);
+  PerParameter shifts = constants.solve(fixed, kLinkedPrecision);
+  linked_hessian_ = constants.hessian();
+  for (int k = first; k < last; ++k) {
+    const double most = std::max(nu, 0.25) * likelihood_->bounds(k).max_step;
+    shift(k, shifts[k] = std::clamp(shifts[k], -most, most));
+  }
+  return shifts;
+}
+
+void TreeBooster::shift(int parameter, double by) {
+  for (FitState& state : states_) Eigen::ArrayXd::Map(state.eta().col(parameter), rows_) += by;
+  if (states_.size() > 1) Eigen::ArrayXd::Map(out_of_fold_.col(parameter), rows_) += by;
 }
 
 void TreeBooster::combine(int parameter) {

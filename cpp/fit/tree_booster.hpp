@@ -33,6 +33,9 @@ struct TrainingData {
 
 // As a count of splits: not even the parameter's constant moves.
 inline constexpr int kFrozen = -1;
+// Likewise: a run of such constants is refitted as one, with that of the parameter before it.
+// One at a time, the many gaps between ordered classes would each overshoot for the same reason.
+inline constexpr int kLinked = -2;
 
 struct RoundSettings {
   double nu;
@@ -75,6 +78,8 @@ class TreeBooster {
   void draw_batch(Member& member, Index batch_size);
   void update(Member& member, int parameter, const RoundSettings& settings);
   void combine(int parameter);
+  PerParameter refit_linked(int first, int last, double nu);
+  void shift(int parameter, double by);
 
   std::shared_ptr<const Likelihood> likelihood_;
   ThreadPool& pool_;
@@ -86,7 +91,8 @@ class TreeBooster {
   std::vector<Feature> features_;
   std::vector<double> weights_, weight_before_;
   std::deque<FitState> states_;  // The model's, then each member's if there are several.
-  Table out_of_fold_{0, 0};
+  Table response_{0, 0}, out_of_fold_{0, 0};
+  std::vector<double> linked_hessian_;
   std::vector<Member> members_;
   std::vector<Tree> trees_;
 };

@@ -9,6 +9,7 @@ from distboost._arrays import Floats
 
 BUILD: str
 FROZEN: int
+LINKED: int
 MOST_SPLITS: int
 
 class Likelihood:

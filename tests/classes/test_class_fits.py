@@ -108,3 +108,15 @@ def test_censored_classes_have_the_likelihood_of_their_intervals(rows):
     data.loc[(data.low == 3) & data.high.isna(), ["low", "high"]] = 4
     intervals = Model.from_formula('Surv(low, high, type="interval2") ~ x', data, "OL")
     assert intervals.fit(select=False).llf == pytest.approx(by_label.llf)
+
+
+@pytest.mark.parametrize("model", [db.BoostedSoftTrees, db.SoftTree])
+def test_trees_move_many_cutpoints_together(model):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=4000), "noise": rng.normal(size=4000)})
+    data["y"] = pd.qcut(1.5 * data.x + rng.logistic(size=4000), 40, labels=False)
+    train, test = data[:2000], data[2000:]
+    best = Model.from_formula("y ~ x", train, "OL").fit().evaluate(test).nll
+    result = model.from_formula("y ~ .", train, "OL").fit()
+    assert result.evaluate(test).nll < best + 0.015
+    assert result.llf == pytest.approx(-2000 * result.evaluate(train).nll, rel=1e-6)

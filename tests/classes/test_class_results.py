@@ -200,3 +200,11 @@ def test_a_rootogram_counts_and_shows_overdispersion(rows):
     assert len(truncated.plot_rootogram().axes[0].containers[0]) == len(table)
     with pytest.raises(ValueError, match="needs counts"):
         fit("x ~ z", data).fit().rootogram_table()
+
+
+def test_a_plot_of_many_classes_shows_a_few(rows):
+    result = fit("y ~ x", rows.assign(y=pd.qcut(rows.x + rows.z, 60, labels=False)), "OL").fit()
+    figure = result.plot_marginal_effect()
+    assert [ax.get_ylabel() for ax in figure.axes[::7]] == ["Pr(y = 0)", "Pr(y = 59)"]
+    assert figure.get_suptitle().startswith("8 of 60 classes")
+    assert len(result.plot_contributions().axes) == 1

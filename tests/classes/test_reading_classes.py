@@ -87,7 +87,7 @@ def test_bad_responses_are_refused(rows, formula, family, message):
 
 def test_a_class_of_weight_zero_is_empty(rows):
     first = rows.index[rows["mode"] == "car"][0]
-    with pytest.raises(ValueError, match=f"'car' .* weight zero in .* first at index '{first}'"):
+    with pytest.raises(ValueError, match=f"'car' .* weight zero in .* first at index {first}"):
         classes("mode ~ x", rows, "MN", weights=1.0 * (rows["mode"] != "car"))
 
 

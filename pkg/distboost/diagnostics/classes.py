@@ -18,6 +18,9 @@ from distboost.families.classes import ClassFamily, Label, Multinomial
 from distboost.records import FitRecord
 from distboost.terms.syntax import Literal
 
+#: Unless they are named, a plot has panels for at most this many classes.
+_MOST_SHOWN = 8
+
 
 @dataclass(frozen=True, eq=False)
 class Classes:
@@ -100,3 +103,12 @@ def required_classes(record: FitRecord, responses: Any, what: str) -> list[Class
         f"{what} needs a response with classes: one of OL or MN, or a binary one of BI. This "
         f"model's family is {record.family.name}."
     )
+
+
+def shown_classes(record: FitRecord, quantity: Any) -> tuple[Any, str]:
+    """A plot's quantity, and what it must say if the default leaves classes out."""
+    labels = record.family.classes if isinstance(record.family, ClassFamily) else ()
+    if quantity is not None or len(labels) <= _MOST_SHOWN:
+        return quantity, ""
+    shown = [labels[round(place)] for place in np.linspace(0, len(labels) - 1, _MOST_SHOWN)]
+    return ("prob", shown), f'{len(shown)} of {len(labels):,} classes; ("prob", class) names others'

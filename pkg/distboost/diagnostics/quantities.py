@@ -54,6 +54,8 @@ class Quantity:
     ignores_trials: bool = False
     #: It is divided by this power of the trials.
     per_trial: int = 0
+    #: The value of the class whose probability it is.
+    of_class: float | None = None
 
     def of(self, distribution: Any, rows: Frame) -> Floats:
         values = np.asarray(self.function(self.part(distribution), rows), dtype=np.float64)
@@ -181,6 +183,7 @@ def _of_class(classes: Classes, label: Any, n_responses: int) -> Quantity:
         f"Pr({classes.response} = {level_name(label)})",
         lambda d, _: d.pmf(value),
         margin=classes.side if n_responses > 1 else None,
+        of_class=value,
         is_expectation=True,
     )
 

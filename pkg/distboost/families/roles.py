@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from distboost._arrays import Ints
+from distboost._arrays import Bools, Ints
 from distboost.families.base import Family, MarginFamily
-from distboost.families.classes import ClassFamily
+from distboost.families.classes import ClassFamily, Ordinal
 
 LOCATION, SCALE, SHAPE, DEPENDENCE = range(4)
 
@@ -24,6 +26,15 @@ def groups(family: Family) -> dict[str, str]:
         if isinstance(margin, ClassFamily):
             names = zip(family.parameters[own], margin.parameters, margin.groups, strict=True)
             found |= {whole: group + whole.removeprefix(name) for whole, name, group in names}
+    return found
+
+
+def constant_gaps(family: Family, has_terms: Sequence[object]) -> Bools:
+    """The gaps of each OL in which none has terms. They must move together with its location."""
+    found = np.zeros(len(family.parameters), np.bool_)
+    for margin, own in family.margin_slices():
+        gaps = slice(own.start + 1, own.stop)
+        found[gaps] = isinstance(margin, Ordinal) and not any(has_terms[gaps])
     return found
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -58,8 +59,10 @@ class Posterior:
         """For each row, the covariance of its combinations; finite even if not trusted."""
         moves, own = zip(*map(self._moves, weights), strict=True)
         shared = np.stack(moves, axis=1)
-        large = np.array([[(a * b).sum(axis=1) for a in own] for b in own])
-        return shared @ shared.swapaxes(1, 2) + large.T
+        blocks, used = shared @ shared.swapaxes(1, 2), [k for k, a in enumerate(own) if a.nnz]
+        for a, b in itertools.combinations_with_replacement(used, 2):
+            blocks[:, a, b] = blocks[:, b, a] = blocks[:, a, b] + (own[a] * own[b]).sum(axis=1)
+        return blocks
 
     def deviations(self, weights: Any, count: int, rng: np.random.Generator) -> Floats:
         """A column for each draw of the combinations, less their estimates."""

@@ -58,7 +58,7 @@ class Predictors:
         self.is_log_shape = np.pad(
             is_logged & (roles(record.family) != LOCATION), added, constant_values=True
         )
-        self._kept: dict[int, list[sparse.csr_array]] = {}
+        self._kept: dict[int, sparse.csr_array] = {}
 
     def rows_of(self, sets: Ints) -> Frame:
         return self.rows if len(sets) == self.shape[0] else self.rows.take(self._positions(sets))
@@ -66,6 +66,14 @@ class Predictors:
     @property
     def needs_quadrature(self) -> bool:
         return bool(self._effects.open_sd.any())
+
+    def class_probability(self, sets: Ints, shifts: Floats, value: float) -> tuple[Floats, Floats]:
+        """Each row's of one class, and its slopes. There must be no effects to mix over."""
+        eta = (self.eta[sets] + shifts).reshape(-1, self._count)
+        margin = self.record.family.margins[0].core_margin(self.record.bounds)
+        logs, scores, _ = margin.evaluate(np.full((len(eta), 1), value), eta)
+        values = np.exp(logs).reshape(shifts.shape[:2])
+        return values, values[:, :, None] * scores.reshape(shifts.shape)
 
     def distribution(self, sets: Ints, shifts: Floats) -> Any:
         return mixture(self._shifted(sets, shifts))
@@ -93,7 +101,7 @@ class Predictors:
             variances = np.einsum("ikk->ik", self._blocks)
         else:
             sample = self.rows.take(np.linspace(0, len(self.rows) - 1, _SAMPLE).astype(np.intp))
-            each = np.einsum("ikk->ik", self.posterior.blocks(self._design(sample)))
+            each = np.einsum("ikk->ik", self._blocks_of(self._design(sample)))
             variances = np.tile(np.median(each, axis=0), (self.shape[0], 1))
         return np.hstack([np.sqrt(variances), np.tile(self._errors, (self.shape[0], 1))])
 
@@ -105,13 +113,13 @@ class Predictors:
         """From slopes in the predictors to a row of slopes in the coefficients for each set."""
         owners, positions = np.arange(len(sets)).repeat(self.size), self._positions(sets)
         total = sparse.csr_array((len(sets), len(self.posterior.mean)))
-        for own, matrices in self._designs():
-            here = (positions >= own.start) & (positions < own.stop)
-            places = owners[here], positions[here] - own.start
-            for matrix, values in zip(matrices, slopes.reshape(len(owners), -1).T, strict=False):
-                if values.any():
-                    sums = sparse.csr_array((values[here], places), (len(sets), matrix.shape[0]))
-                    total = total + sums @ matrix
+        slopes = slopes.reshape(len(owners), -1)[:, : self._count]
+        for own, matrix in self._designs():
+            here = np.flatnonzero((positions >= own.start) & (positions < own.stop))
+            rows = (positions[here, None] - own.start) * self._count + np.arange(self._count)
+            starts = owners[here].searchsorted(np.arange(len(sets) + 1)) * self._count
+            entries = slopes[here].ravel(), rows.ravel(), starts
+            total = total + sparse.csr_array(entries, (len(sets), matrix.shape[0])) @ matrix
         total.eliminate_zeros()
         return total
 
@@ -127,31 +135,41 @@ class Predictors:
         moves = np.zeros((self.shape[0], len(self.posterior.mean)))
         moves[sets] = self.posterior.times(self.gradient(sets, slopes).toarray())
         shifts = np.empty((len(self.rows), self._count))
-        for own, matrices in self._designs():
-            owners = np.arange(own.start, own.stop) // self.size
-            for k, matrix in enumerate(matrices):
-                along = moves[owners.repeat(np.diff(matrix.indptr)), matrix.indices]
-                products = matrix.data * along, matrix.indices, matrix.indptr
-                shifts[own, k] = sparse.csr_array(products, matrix.shape).sum(axis=1)
+        for own, matrix in self._designs():
+            if self.shape[0] == 1:
+                shifts[own] = (matrix @ moves[0]).reshape(-1, self._count)
+                continue
+            owners = (np.arange(own.start, own.stop) // self.size).repeat(self._count)
+            along = moves[owners.repeat(np.diff(matrix.indptr)), matrix.indices]
+            products = sparse.csr_array(
+                (matrix.data * along, matrix.indices, matrix.indptr), matrix.shape
+            )
+            shifts[own] = products.sum(axis=1).reshape(-1, self._count)
         return shifts.reshape(-1, self.size, self._count)[sets]
 
     @cached_property
     def _blocks(self) -> Floats:
-        return np.concatenate([self.posterior.blocks(matrices) for _, matrices in self._designs()])
+        return np.concatenate([self._blocks_of(matrix) for _, matrix in self._designs()])
 
-    def _designs(self) -> Iterator[tuple[slice, list[sparse.csr_array]]]:
+    def _blocks_of(self, matrix: sparse.csr_array) -> Floats:
+        return self.posterior.blocks([matrix[k :: self._count] for k in range(self._count)])
+
+    def _designs(self) -> Iterator[tuple[slice, sparse.csr_array]]:
         step = rows_per_block(self.record)
         for first in range(0, len(self.rows), step):
             own = slice(first, min(first + step, len(self.rows)))
-            matrices = self._kept.get(first)
-            if matrices is None:
-                matrices = self._design(self.rows.take(np.arange(own.start, own.stop)))
+            matrix = self._kept.get(first)
+            if matrix is None:
+                matrix = self._design(self.rows.take(np.arange(own.start, own.stop)))
                 if len(self._kept) < _KEPT_BLOCKS:
-                    self._kept[first] = matrices
-            yield own, matrices
+                    self._kept[first] = matrix
+            yield own, matrix
 
-    def _design(self, rows: Frame) -> list[sparse.csr_array]:
-        return [predictor_matrix(self.record, rows, k) for k in range(self._count)]
+    def _design(self, rows: Frame) -> sparse.csr_array:
+        """With a line for each predictor of the first row, then for each of the next."""
+        parts = [predictor_matrix(self.record, rows, k) for k in range(self._count)]
+        order = np.arange(self._count * len(rows)).reshape(self._count, -1).T.ravel()
+        return sparse.vstack(parts, format="csr")[order]
 
     def _positions(self, sets: Ints) -> Ints:
         return (sets[:, None] * self.size + np.arange(self.size)).ravel()

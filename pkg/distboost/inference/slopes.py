@@ -33,11 +33,16 @@ class ShiftedQuantity:
         #: Whether `values` are right only on average. Quadrature in each row would take minutes.
         self.is_rough = size > 1 and quantity.is_expectation and predictors.needs_quadrature
         family = predictors.record.family.margins[quantity.margin or 0]
+        # Differences in each of many classes' predictors would take minutes.
+        is_plain = family is predictors.record.family and family.has_classes
+        self._class = quantity.of_class if is_plain and not predictors.needs_quadrature else None
         #: Whether it is a quantile that a point mass can hold still.
         self.may_rest = quantity.is_quantile and not (family.continuous or family.discrete)
 
     def values(self, sets: Ints, shifts: Floats, exact: bool = False) -> Floats:
         predictors, moved = self._predictors, self._moved(sets, shifts)
+        if self._class is not None:
+            return predictors.class_probability(sets, moved, self._class)[0]
         rows = predictors.rows_of(sets)
         if exact or not self.is_rough:
             fitted = predictors.distribution(sets, moved)
@@ -48,6 +53,11 @@ class ShiftedQuantity:
 
     def slopes(self, sets: Ints, shifts: Floats, values: Floats) -> Floats:
         """In each predictor, where the rows have these ``values``."""
+        if self._class is not None:
+            moved = self._moved(sets, shifts)
+            slopes = self._predictors.class_probability(sets, moved, self._class)[1]
+            is_slowed = moved != shifts * ~self.is_held[sets]
+            return slopes * ~self.is_held[sets] / np.where(is_slowed, np.abs(shifts), 1.0)
         guide, factor = self._guide(sets, shifts, values)
         steps, changes = self._steps[sets], np.zeros(shifts.shape)
         for k in np.flatnonzero(self.reads[sets].any(axis=0)):

@@ -6,6 +6,7 @@ The vector has the constants and then `Solution.coefficients`.
 from __future__ import annotations
 
 from collections.abc import Container
+from itertools import accumulate
 
 import numpy as np
 from scipy import sparse
@@ -27,7 +28,8 @@ def places(record: JointRecord) -> dict[Pair, Ints]:
     """Where each constant, as the term `CONSTANT`, and each term in use stands in the vector."""
     pairs = [(k, CONSTANT) for k in range(len(record.start))] + record.updates()
     sizes = [1 if j == CONSTANT else record.term(k, j).n_coefficients for k, j in pairs]
-    return dict(zip(pairs, np.split(np.arange(sum(sizes)), np.cumsum(sizes)), strict=False))
+    ends = zip(pairs, sizes, accumulate(sizes), strict=True)
+    return {pair: np.arange(end - size, end) for pair, size, end in ends}
 
 
 def predictor_matrix(
@@ -37,15 +39,19 @@ def predictor_matrix(
 
     With ``terms``, to the sum of only those. The constant is `CONSTANT` among them.
     """
-    blocks = []
+    blocks, columns = [], []
     for (k, j), own in places(record).items():
-        if k != parameter or (terms is not None and j not in terms):
-            blocks.append(sparse.csr_array((len(frame), len(own))))
-        elif j == CONSTANT:
-            blocks.append(sparse.csr_array(np.ones((len(frame), 1))))
-        else:
-            blocks.append(_learner_matrix(record.term(k, j).learner(frame)))
-    return sparse.hstack(blocks, format="csr")
+        if k == parameter and (terms is None or j in terms):
+            ones = sparse.csr_array(np.ones((len(frame), 1))) if j == CONSTANT else None
+            blocks.append(
+                _learner_matrix(record.term(k, j).learner(frame)) if ones is None else ones
+            )
+            columns.append(own)
+    shape = len(frame), len(record.start) + len(record.solution.coefficients)
+    if not blocks:
+        return sparse.csr_array(shape)
+    used = sparse.hstack(blocks, format="csr")
+    return sparse.csr_array((used.data, np.concatenate(columns)[used.indices], used.indptr), shape)
 
 
 def params_matrix(record: JointRecord) -> tuple[sparse.csr_array, list[Pair]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 from distboost._util.arguments import checked_names
 from distboost.diagnostics import calibration, fit_path
 from distboost.diagnostics.residuals import quantile_residuals
+from distboost.families.roles import constant_gaps
 from distboost.plots.canvas import Figure
 from distboost.plots.fit_path import plot_risk
 from distboost.plots.residuals import plot_residuals
@@ -119,5 +121,8 @@ class DiagnosticMethods(View):
     ) -> Figure:
         """Plot the ``top`` terms of each parameter in `contributions`."""
         parameters = checked_names(parameter, self._record.family.parameters, "parameter")
+        if parameter is None:
+            spec, family = self._record.spec, self._record.family
+            parameters = list(compress(parameters, ~constant_gaps(family, spec.candidates)))
         titles = {name: self._record.titles[name] for name in parameters}
         return plot_contributions(self.contributions(tau), titles, top, ax)

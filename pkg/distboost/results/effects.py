@@ -13,6 +13,7 @@ import pandas as pd
 from distboost._util.arguments import as_list, checked_share
 from distboost.diagnostics import effects, marginal
 from distboost.diagnostics.bands import Bands
+from distboost.diagnostics.classes import shown_classes
 from distboost.diagnostics.observed import observed_values
 from distboost.diagnostics.quantities import read_quantities
 from distboost.diagnostics.scenarios import Conditioning
@@ -181,12 +182,15 @@ class EffectMethods(View):
         names = useful[:_MOST_COLUMNS] if x is None else as_list(x)
         if not names:
             raise ValueError("There is no covariate to plot along.")
+        quantity, omitted = shown_classes(self._record, quantity)
         tables = [self.marginal_effect(name, quantity, alpha=alpha, **options) for name in names]
         bands = self._bands(options.get("interval", "auto"), options.get("bootstrap"), alpha)
         named, rug = [self._named(own, labels) for own in tables], self._rug(options.get("over"))
         figure = plot_marginal_effects(named, bands.caption, rug, partial(said, labels), ax)
         if x is None:
             note_omitted(figure, len(names), len(useful), "covariates")
+        if omitted:
+            figure.suptitle(omitted, fontsize="medium")
         return figure
 
     def map_table(
@@ -235,8 +239,12 @@ class EffectMethods(View):
         **options: Any,
     ) -> Figure:
         """Plot `map_table`."""
+        quantity, omitted = shown_classes(self._record, quantity)
         table = self._named(self.map_table(x, y, quantity, **options), labels)
-        return plot_map(table, partial(said, labels), ax)
+        figure = plot_map(table, partial(said, labels), ax)
+        if omitted:
+            figure.suptitle(omitted, fontsize="medium")
+        return figure
 
     def _meanings(self, labels: Mapping[Any, str] | None) -> dict[str, Meaning]:
         responses = [said(labels, name) for name in self._record.spec.response_names]

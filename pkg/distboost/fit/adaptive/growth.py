@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from distboost import _core
 from distboost._arrays import Floats, Ints
 from distboost.data import Rows
 from distboost.families import Family
-from distboost.families.roles import SHAPE, roles
+from distboost.families.roles import SHAPE, constant_gaps, groups, roles
 from distboost.fit.adaptive.newton import SAMPLE_ROWS, PenalisedLoss, TreeFit, penalty
 from distboost.fit.adaptive.search import Search, usable_inputs
 from distboost.fit.trees.start import RobustStart, relative_weights
@@ -21,6 +22,8 @@ from distboost.records.soft_tree import MOST_SPLITS, Tree
 _PATIENCE = 2
 _LEAST_ROWS_PER_COEFFICIENT = 3
 _STEPS_AFTER_SPLIT, _SETTLING_STEPS, _SETTLING_SWEEPS = 10, 4, 8
+#: In log-likelihood a row.
+_LINKED_PRECISION = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,17 +63,23 @@ class Growth:
         steps = start.bounds[:, 4]
         self._ridges = np.where(np.isinf(steps), 0.1 * information, information + 0.5 / steps**2)
         self._dispersions = np.ones(len(steps))
+        self._is_linked = constant_gaps(family, [len(own) > 1 for own in self._usable])
+        like = list(map(groups(family).get, family.parameters))
+        self._follows_its_like = [own is not None and own in like[:k] for k, own in enumerate(like)]
         self._is_moving = self._roles != SHAPE
 
     def stages(self, most: int, progress: Callable[[int], object]) -> list[Stage]:
         """The start, then a stage for each of at most ``most`` splits."""
         trees = (Tree.constant(len(self._inputs)),) * len(self._roles)
         stages, idle = [self._stage(trees, -1)], 0
-        for k in itertools.cycle(np.argsort(self._roles, kind="stable").tolist()):
+        turns = [k for k in np.argsort(self._roles, kind="stable") if not self._is_linked[k]]
+        for k in itertools.cycle(map(int, turns)):
             # Shapes stay neutral until the locations and scales have had a turn.
             self._is_moving |= self._roles[k] >= SHAPE
-            stages[-1] = self._settled(stages[-1])
-            if idle == len(trees) or len(stages) > most + 1:
+            # Between like parameters that do not split, there is nothing new to settle.
+            if not (idle and self._follows_its_like[k]):
+                stages[-1] = self._settled(stages[-1])
+            if idle == len(turns) or len(stages) > most + 1:
                 break
             before = len(stages)
             self._grow(stages, k, most, progress)
@@ -130,20 +139,33 @@ class Growth:
         """So that the next split is not given what more steps would have gained anyway."""
         for _ in range(_SETTLING_SWEEPS):
             eta, trees = self._predictors(stage.trees), list(stage.trees)
-            for k in np.flatnonzero(self._is_moving)[::-1].tolist():
+            if self._is_linked.any():
+                self._refit_linked(trees, eta)
+            for k in np.flatnonzero(self._is_moving & ~self._is_linked)[::-1].tolist():
                 trees[k] = self._refined(trees[k], k, eta, _SETTLING_STEPS)
             before, stage = stage, self._stage(tuple(trees), stage.parameter)
             if self._criterion(before) - self._criterion(stage) < 0.2 * self._charge:
                 break
         return stage
 
+    def _refit_linked(self, trees: list[Tree], eta: Floats) -> None:
+        """Moves the constants of the gaps, and of the location before them, in place."""
+        fixed = ~(self._is_linked | np.roll(self._is_linked, -1))
+        shifts = _core.fit_constants(
+            self._likelihood, self._response, self._weights, eta, fixed, _LINKED_PRECISION, 1, None
+        )[0]
+        eta += shifts
+        for k in np.flatnonzero(~fixed):
+            values = trees[k].values
+            trees[k] = replace(trees[k], values=np.append(values[0] + shifts[k], values[1:]))
+
     def _refined(self, tree: Tree, k: int, eta: Floats, steps: int) -> Tree:
         """A better tree for one parameter, with ``eta`` brought up to date."""
 
         def objective(fitted: Floats) -> tuple[float, Floats, Floats]:
             eta[:, k] = self._base[:, k] + fitted
-            loss, scores, curvatures = self._derivatives(eta)
-            return loss, scores[:, k], curvatures[:, k]
+            loss, scores, curvatures = self._derivatives(eta, k)
+            return loss, scores[:, 0], curvatures[:, 0]
 
         # Only the inputs in use are carried through the steps.
         used = np.append(0, 1 + np.flatnonzero(tree.weights[:, 1:].any(axis=0)))
@@ -157,11 +179,13 @@ class Growth:
     def _predictors(self, trees: Sequence[Tree]) -> Floats:
         return self._base + np.array([tree.predict(self._inputs) for tree in trees]).T
 
-    def _derivatives(self, eta: Floats) -> tuple[float, Floats, Floats]:
-        return self._start.derivatives(self._likelihood, self._response, eta, self._weights)
+    def _derivatives(self, eta: Floats, k: int | None = None) -> tuple[float, Floats, Floats]:
+        return self._start.derivatives(self._likelihood, self._response, eta, self._weights, k)
 
     def _stage(self, trees: tuple[Tree, ...], parameter: int) -> Stage:
-        return Stage(trees, parameter, self._derivatives(self._predictors(trees))[0] / self._n_rows)
+        return Stage(
+            trees, parameter, self._derivatives(self._predictors(trees), 0)[0] / self._n_rows
+        )
 
     def _criterion(self, stage: Stage) -> float:
         """Half the BIC of the penalised likelihood."""

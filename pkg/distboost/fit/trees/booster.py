@@ -14,7 +14,7 @@ from distboost import _core
 from distboost._arrays import Floats
 from distboost.data import Rows
 from distboost.families import Family
-from distboost.families.roles import roles
+from distboost.families.roles import constant_gaps, roles
 from distboost.fit.trees.schedule import HeldOutRisk, Schedule
 from distboost.fit.trees.start import RobustStart, relative_weights
 from distboost.formula import Candidates
@@ -63,6 +63,7 @@ class Booster:
         self._likelihood = task.family.likelihood(task.start.bounds)
         self._random = np.random.default_rng(scheme.seed)
         self._turns: Iterator[int] = itertools.cycle(range(1, len(task.parts)))
+        self._is_linked = constant_gaps(task.family, task.candidates)
         self._load()
         self._no_trees = Forest(**self._core.take_trees())
         first_risk = self._core.held_out_risk() / self._held_weight
@@ -77,7 +78,8 @@ class Booster:
         if len(task.parts) > 1 and self._rows_used >= passes * self._training:
             self._load()
         size = schedule.batch_size
-        reports = self._core.round(task.scheme.nu, size, schedule.splits, schedule.penalty)
+        splits = np.where(self._is_linked, _core.LINKED, schedule.splits).tolist()
+        reports = self._core.round(task.scheme.nu, size, splits, schedule.penalty)
         gains, held_out, batch_risks, batch_gains = np.transpose(reports)
         gains /= self._training_weight
         self._rows_used += size

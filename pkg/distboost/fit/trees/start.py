@@ -43,10 +43,12 @@ class RobustStart:
         return _core.robust_risk(log_likelihood, weights, self.floor)[0]
 
     def derivatives(
-        self, likelihood: Any, response: Floats, eta: Floats, weights: Floats
+        self, likelihood: Any, response: Floats, eta: Floats, weights: Floats, k: int | None = None
     ) -> tuple[float, Floats, Floats]:
-        """The `risk`, and the weighted scores and curvatures that go with it."""
+        """The `risk`, and the weighted scores and curvatures of predictor k, or else of all."""
         values, scores, curvatures = likelihood.evaluate(response, eta)
+        if k is not None:
+            scores, curvatures = scores[:, k : k + 1], curvatures[:, k : k + 1]
         risk, influence = _core.robust_risk(values, weights, self.floor)
         if not values.min() > self.floor:
             scores, curvatures = (np.where(np.isfinite(d), d, 0.0) for d in (scores, curvatures))
