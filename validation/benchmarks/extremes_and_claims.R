@@ -8,11 +8,16 @@ data <- read.csv(arguments[1], stringsAsFactors = TRUE)
 is_gev <- arguments[2] == "GEV"
 terms <- as.formula(paste("~", arguments[3]))
 mean <- as.formula(paste("y ~", arguments[3]))
-time <- system.time(model <- gam(
-  if (is_gev) list(mean, terms, ~1) else list(mean, ~1, terms),
-  family = if (is_gev) gevlss else twlss, data = data[data$test == 0, ], select = TRUE,
-  optimizer = "efs"
-))
+fit <- function(optimizer) {
+  gam(
+    if (is_gev) list(mean, terms, ~1) else list(mean, ~1, terms),
+    family = if (is_gev) gevlss else twlss, data = data[data$test == 0, ], select = TRUE,
+    optimizer = optimizer
+  )
+}
+# The first is the quicker, but often fails on few rows.
+time <- system.time(model <- tryCatch(fit("efs"), error = function(e) NULL))
+if (is.null(model)) time <- system.time(model <- fit(c("outer", "newton")))
 eta <- predict(model, data[data$test == 1, ])
 parameters <- if (is_gev) {
   data.frame(mu = eta[, 1], sigma = exp(eta[, 2]), nu = model$family$linfo[[3]]$linkinv(eta[, 3]))

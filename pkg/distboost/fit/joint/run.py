@@ -322,6 +322,10 @@ def _predictors(problem: JointProblem, settings: JointSettings, start: Start) ->
         values = family.neutral(problem.response, problem.weights) - mean_offsets
         is_given = ~is_drawn & [name in settings.start for name in family.parameters]
         values = np.where(is_given, start.constants, values)
+        for margin, own in family.margin_slices():
+            # Under too light a tail, a truncated response draws its location away without limit.
+            if margin.end_moves and margin.scheme.truncated and start.constants[own][-1] > 0:
+                values[own] = start.constants[own]
     stages, of_classes = np.minimum(role, SHAPE).tolist(), groups(family)
     return [
         (
