@@ -19,20 +19,24 @@ struct ReducedVariate {
   T w, log_slope;
 
   ReducedVariate(const T& z, const T& nu) {
-    static constexpr double kSeries[] = {1,       -1. / 2, 1. / 3,  -1. / 4, 1. / 5,
-                                         -1. / 6, 1. / 7,  -1. / 8, 1. / 9};
-    const T x = nu * z;
-    if (value(x) <= -1) {
-      w = std::copysign(kInfinity, value(z));
+    // The derivative of log(1 + x) / x.
+    static constexpr double kSeries[] = {-1. / 2, 2. / 3, -3. / 4, 4. / 5,
+                                         -5. / 6, 6. / 7, -7. / 8, 8. / 9};
+    const double at = value(z), shape = value(nu), x = shape * at, inverse = 1 / (1 + x);
+    if (x <= -1) {
+      w = std::copysign(kInfinity, at);
     } else {
-      w = abs(value(x)) < 0.01 ? z * polynomial(x, kSeries) : log1p(x) / nu;
+      const double own = abs(x) < 1e-17 ? at : log1p(x) / shape;
+      const double by_nu =
+          abs(x) < 0.01 ? at * at * polynomial(x, kSeries) : (at * inverse - own) / shape;
+      w = chain(own, inverse, z, by_nu, nu);
     }
     log_slope = -nu * w;
     if (!kContinued) return;
-    if (value(nu) < 0 && value(x) < kLeastGap - 1) {
+    if (shape < 0 && x < kLeastGap - 1) {
       log_slope = -log(kLeastGap);
-      w = (log(kLeastGap) + (1 + x) / kLeastGap - 1) / nu;
-    } else if (value(nu) > 0 && value(w) < kLeastVariate) {
+      w = (log(kLeastGap) + (1 + nu * z) / kLeastGap - 1) / nu;
+    } else if (shape > 0 && value(w) < kLeastVariate) {
       log_slope = -nu * kLeastVariate;
       w = kLeastVariate + (z - restored(T(kLeastVariate), nu)) * exp(log_slope);
     }
@@ -66,8 +70,15 @@ struct StandardGev {
   }
   Ends ends() const { return {nu > 0 ? -1 / nu : -kInfinity, nu < 0 ? -1 / nu : kInfinity}; }
 
-  // Prescott and Walden (1980), and its Taylor series where that cancels.
+  // Most models have one shape for all rows.
   void information(double* curvature) const {
+    static thread_local double last[4] = {kNaN};
+    if (last[0] != nu) last[0] = nu, work_out_information(last + 1);
+    std::copy_n(last + 1, 3, curvature);
+  }
+
+  // Prescott and Walden (1980), and its Taylor series where that cancels.
+  void work_out_information(double* curvature) const {
     static constexpr double kScale[] = {1.82368066, -0.66496981, 4.995710, -7.26784, 16.399, -31.8};
     static constexpr double kShape[] = {2.42360606, -5.4502141, 14.301896, -29.7793, 62.076, -126};
     const double k = regular_shape(nu), p = square(1 + k) * exp(log_gamma(1 + 2 * k));

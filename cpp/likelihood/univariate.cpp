@@ -112,8 +112,8 @@ class Arguments {
   double differentiate(Function function, Take take) {
     for (int first = 0;; first += Dual::kSlopes) {
       const int last = std::min(first + Dual::kSlopes, parameters_);
-      std::copy(plain_.begin(), plain_.end(), dual_.begin());
-      for (int k = first; k < last; ++k) dual_[k].slope[k - first] = 1;
+      if (first != seeded_) seed(first, last);
+      for (std::size_t k = 0; k < plain_.size(); ++k) dual_[k].value = plain_[k];
       const Dual result = function(dual_.data());
       for (int k = first; k < last; ++k) take(k, limited(result.slope[k - first]));
       if (last == parameters_) return result.value;
@@ -121,8 +121,14 @@ class Arguments {
   }
 
  private:
+  void seed(int first, int last) {
+    std::fill(dual_.begin(), dual_.end(), 0.0);
+    for (int k = first; k < last; ++k) dual_[k].slope[k - first] = 1;
+    seeded_ = first;
+  }
+
   const Likelihood& likelihood_;
-  int parameters_;
+  int parameters_, seeded_ = -1;
   std::vector<double> plain_;
   std::vector<Dual> dual_;
 };

@@ -16,9 +16,12 @@ T square(const T& x) {
 // The coefficients start with the constant.
 template <class T, std::size_t N>
 T polynomial(const T& x, const double (&coefficients)[N]) {
-  T sum = coefficients[N - 1];
-  for (std::size_t i = N - 1; i-- > 0;) sum = sum * x + coefficients[i];
-  return sum;
+  double sum = coefficients[N - 1], slope = 0;
+  for (std::size_t i = N - 1; i-- > 0;) {
+    slope = slope * value(x) + sum;
+    sum = sum * value(x) + coefficients[i];
+  }
+  return chain(sum, slope, x);
 }
 
 // log(1 + exp x)
