@@ -141,11 +141,14 @@ struct RunningBooster {
       : pool(threads, progress), booster(std::move(likelihood), data, seed, pool) {}
 };
 
-std::unique_ptr<RunningBooster> make_booster(
-    std::shared_ptr<Likelihood> likelihood, const Columns& values, const Array<double>& ranges,
-    const Array<double>& response, const Array<double>& weights, const Array<double>& eta,
-    const Array<Index>& order, const std::vector<Index>& fold_ends,
-    std::vector<std::vector<int>> usable, double floor, std::uint64_t seed, int threads) {
+std::unique_ptr<RunningBooster> make_booster(std::shared_ptr<Likelihood> likelihood,
+                                             const Columns& values, const Array<double>& ranges,
+                                             const Array<double>& response,
+                                             const Array<double>& weights, const Array<double>& eta,
+                                             const Array<Index>& order,
+                                             const std::vector<Index>& fold_ends,
+                                             std::vector<std::vector<int>> usable, double floor,
+                                             bool are_peers, std::uint64_t seed, int threads) {
   require(likelihood != nullptr, "expected a likelihood");
   const Index rows = weights.size();
   const TrainingData data{read_columns(values, ranges, rows),
@@ -154,7 +157,8 @@ std::unique_ptr<RunningBooster> make_booster(
                           {order.data(), order.data() + order.size()},
                           fold_ends,
                           std::move(usable),
-                          floor};
+                          floor,
+                          are_peers};
   require(static_cast<Index>(data.usable.size()) == data.eta.cols,
           "expected features for each parameter");
   require(!fold_ends.empty() && fold_ends[0] > 0 && fold_ends.back() <= order.size() &&

@@ -93,7 +93,8 @@ TreeBooster::TreeBooster(std::shared_ptr<const Likelihood> likelihood, const Tra
       floor_(data.floor),
       rows_(static_cast<Index>(data.order.size())),
       training_(data.fold_ends.back()),
-      overlaps_(find_overlaps(data.usable)),
+      overlaps_(data.are_peers ? decltype(overlaps_)(data.usable.size())
+                               : find_overlaps(data.usable)),
       random_(seed) {
   read_rows(data);
   const std::vector<FeatureStats> stats(data.usable.begin(), data.usable.end());

@@ -29,6 +29,7 @@ struct TrainingData {
   std::vector<Index> fold_ends;
   std::vector<std::vector<int>> usable;  // The features of each parameter.
   double floor;                          // Of the robust risk.
+  bool are_peers;  // Whether no parameter comes before another, as among unordered classes.
 };
 
 // As a count of splits: not even the parameter's constant moves.

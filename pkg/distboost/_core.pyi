@@ -105,6 +105,7 @@ class TreeBooster:
         fold_ends: Sequence[int],
         usable: Sequence[Sequence[int]],
         floor: float,
+        are_peers: bool,
         seed: int,
         threads: int,
         /,

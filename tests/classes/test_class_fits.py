@@ -120,3 +120,17 @@ def test_trees_move_many_cutpoints_together(model):
     result = model.from_formula("y ~ .", train, "OL").fit()
     assert result.evaluate(test).nll < best + 0.015
     assert result.llf == pytest.approx(-2000 * result.evaluate(train).nll, rel=1e-6)
+
+
+@pytest.mark.parametrize("model", [db.BoostedSoftTrees, db.SoftTree])
+def test_trees_hardly_depend_on_which_class_is_first(make_rows, model):
+    train, test = make_rows(1200, 5), make_rows(3000, 6)
+    formula = "factor(mode, levels=order) ~ x + z + noise"
+    first, last = (
+        model.from_formula(formula, train, "MN", context={"order": order}).fit()
+        for order in (["bus", "car", "rail", "walk"], ["walk", "rail", "car", "bus"])
+    )
+    assert first.evaluate(test).nll == pytest.approx(last.evaluate(test).nll, abs=0.004)
+    assert first.llf == pytest.approx(-1200 * first.evaluate(train).nll)
+    assert first.path.query("parameter == 'mu[bus]'").term.iloc[0] == "x"
+    assert all("x" in terms for terms in first.deselect(0.05).selected.values())

@@ -15,7 +15,7 @@ from distboost._arrays import Bools, Floats
 from distboost._util.limits import MAX_CLASSES, check_limit
 from distboost._util.messages import listing, shorten
 from distboost.data import level_name
-from distboost.families.base import NamedFamily
+from distboost.families.base import Family, NamedFamily
 from distboost.families.class_distributions import ClassDistribution, NominalDistribution
 from distboost.families.observed import Scheme
 from distboost.families.rows import as_floats
@@ -195,6 +195,13 @@ class Multinomial(ClassFamily):
     title = "Multinomial"
     has_cdf = False
     _LINKS = ("log",)
+    #: Whether the first class has a predictor too, the last. Only differences then count.
+    is_symmetric = False
+
+    def symmetric(self) -> Multinomial:
+        """For fitting alone: what is selected then does not depend on which class is first."""
+        links = self.links | {f"mu[{self.names[0]}]": "log"}
+        return self._copy(links=links, parameters=tuple(links), is_symmetric=True)
 
     @property
     def log_scaled(self) -> list[str]:
@@ -221,7 +228,7 @@ class Multinomial(ClassFamily):
         return bounds
 
     def core_margin(self, bounds: Floats) -> Any:
-        return _core.multinomial_margin(False, bounds)
+        return _core.multinomial_margin(self.is_symmetric, bounds)
 
     def _links(self) -> dict[str, str]:
         return {f"mu[{name}]": "log" for name in self.names[1:]} or {"mu": "log"}
@@ -233,6 +240,18 @@ class Multinomial(ClassFamily):
 
 
 CLASS_FAMILIES: dict[str, type[Ordinal | Multinomial]] = {"OL": Ordinal, "MN": Multinomial}
+
+
+def symmetric_form(
+    family: Family, candidates: Sequence[Sequence[int]]
+) -> tuple[Family, tuple[tuple[int, ...], ...]]:
+    """The family and terms that trees fit. The first class gets the terms that all others have."""
+    own = tuple(map(tuple, candidates))
+    if isinstance(family, Multinomial) and len(own) > 1:
+        common = set(own[0]).intersection(*own)
+        if common:
+            return family.symmetric(), (*own, tuple(j for j in own[0] if j in common))
+    return family, own
 
 
 def _checked(classes: Any) -> tuple[Label, ...]:

@@ -176,19 +176,19 @@ class BoostedTreesRecord(TreeRecord):
         return self.forest.parameter[:: self.scheme.members].astype(np.intp)
 
     def risk_by_stop(self) -> Floats:
-        return self.risk[:: len(self.start)]
+        return self.risk[:: len(self.predictors)]
 
     def split_shares(self) -> SplitShares:
         forest, members = self.forest, self.scheme.members
         return SplitShares(forest.tree_of_split // members, forest.feature, forest.gain_share)
 
     def predict_features(self, features: list[Floats], n_rows: int, threads: int) -> Floats:
-        shape = (n_rows, len(self.start))
-        return self.start + self.forest.predict(features, self.ranges, shape, threads)
+        shape = (n_rows, len(self.predictors))
+        return self.from_predictors(self.forest.predict(features, self.ranges, shape, threads))
 
     def until(self, mstop: int) -> BoostedTreesRecord:
         """The fit after an earlier round."""
-        updates = mstop * len(self.start)
+        updates = mstop * len(self.predictors)
         return replace(
             self,
             forest=self.forest.first(updates * self.scheme.members, self.ranges),
@@ -199,7 +199,7 @@ class BoostedTreesRecord(TreeRecord):
         )
 
     def path_frame(self) -> pd.DataFrame:
-        table, parameters = super().path_frame(), len(self.start)
+        table, parameters = super().path_frame(), len(self.predictors)
         return table.assign(
             round=np.arange(1, self.mstop + 1).repeat(parameters),
             splits=self.forest.size.reshape(-1, self.scheme.members).mean(axis=1),
@@ -221,8 +221,8 @@ class BoostedTreesRecord(TreeRecord):
     def validate(self) -> None:
         super().validate()
         self.forest.check(self.ranges)
-        updates = self.mstop * len(self.start)
+        updates = self.mstop * len(self.predictors)
         require_shape(self, (updates + 1,), "risk")
         require_shape(self, (updates,), "batch_loglik")
-        turns = (np.arange(updates) % len(self.start)).repeat(self.scheme.members)
+        turns = (np.arange(updates) % len(self.predictors)).repeat(self.scheme.members)
         require(np.array_equal(self.forest.parameter, turns), "parameter")

@@ -234,11 +234,11 @@ class SoftTreeRecord(TreeRecord):
 
     @property
     def n_trees(self) -> int:
-        return len(self.trees) // len(self.start)
+        return len(self.trees) // len(self.predictors)
 
     @property
     def update_parameters(self) -> Ints:
-        return self.owners % len(self.start)
+        return self.owners % len(self.predictors)
 
     def split_shares(self) -> SplitShares:
         """A split's gain is shared in proportion to the squares of its standardised weights."""
@@ -275,7 +275,7 @@ class SoftTreeRecord(TreeRecord):
         return eta
 
     def gates(self) -> pd.DataFrame:
-        names, parameters = ["1"], self.family.parameters
+        names, parameters = ["1"], self.predictors
         for coding, feature in zip(self.codings, self.spec.terms, strict=True):
             names += coding.names(feature, parameters)
         weights = np.array([tree.weights[j] for _, tree, j in self._splits()])
@@ -303,7 +303,7 @@ class SoftTreeRecord(TreeRecord):
 
     def validate(self) -> None:
         super().validate()
-        parameters, trees = len(self.start), self.trees
+        parameters, trees = len(self.predictors), self.trees
         require(len(self.codings) == len(self.spec.terms), "codings")
         for coding, feature in zip(self.codings, self.spec.terms, strict=True):
             require(coding.fits(len(feature.levels), parameters), "codings")
@@ -334,7 +334,7 @@ class SoftTreeRecord(TreeRecord):
 
     def _predict(self, features: list[Floats], n_rows: int, quantile: float) -> Floats:
         inputs = encode(self.codings, features, n_rows, quantile)
-        eta = np.zeros((len(self.start), n_rows))
+        eta = np.zeros((len(self.predictors), n_rows))
         for i, tree in enumerate(self.trees):
             eta[i % len(eta)] += tree.predict(inputs)
-        return self.start + eta.T / self.n_trees
+        return self.from_predictors(eta.T / self.n_trees)

@@ -16,6 +16,7 @@ from distboost._util.messages import coefficient, count_of, percent
 from distboost._util.runtime import thread_count
 from distboost._util.saved import Codec, WideVector, require, structure
 from distboost.data import Frame
+from distboost.families.classes import symmetric_form
 from distboost.formula import ModelSpec
 from distboost.records.base import FitRecord, Gains
 from distboost.terms import Number
@@ -46,7 +47,7 @@ class TreeRecord(FitRecord):
     @property
     @abstractmethod
     def update_parameters(self) -> Ints:
-        """The parameter of each update."""
+        """The place of each update in `predictors`."""
 
     @abstractmethod
     def split_shares(self) -> SplitShares: ...
@@ -58,6 +59,16 @@ class TreeRecord(FitRecord):
     @property
     def llf(self) -> float:
         return -float(self.risk[-1]) - self.excess
+
+    @cached_property
+    def predictors(self) -> tuple[str, ...]:
+        """What trees add to: the parameters, and for MN perhaps the first class as well."""
+        return symmetric_form(self.family, self.candidates)[0].parameters
+
+    def from_predictors(self, sums: Floats) -> Floats:
+        """Each parameter's predictor, given the sums of the trees."""
+        count = len(self.start)
+        return self.start + (sums if sums.shape[1] == count else sums[:, :count] - sums[:, count:])
 
     @cached_property
     def ranges(self) -> Floats:
@@ -84,8 +95,10 @@ class TreeRecord(FitRecord):
         shares = pd.Series(uses.share).groupby([uses.update, uses.feature]).sum()
         for update, feature in shares.sort_values(kind="stable").index:
             leaders[update] = feature
-        pairs = list(zip(self.update_parameters.tolist(), leaders.tolist(), strict=True))
-        return self._table(pairs, risk_reduction=-np.diff(self.risk), risk=self.risk[1:])
+        pairs = [(0, term) for term in leaders.tolist()]
+        table = self._table(pairs, risk_reduction=-np.diff(self.risk), risk=self.risk[1:])
+        names = [self.predictors[k] for k in self.update_parameters]
+        return table.assign(parameter=pd.Series(names, dtype=str))
 
     def term_table(self, parameter: str) -> tuple[str, list[str], list[list[str]]]:
         k = self.family.parameters.index(parameter)
@@ -106,8 +119,13 @@ class TreeRecord(FitRecord):
         """The splits and the risk reduction of each (parameter, feature) in use."""
         uses, width = self.split_shares(), len(self.spec.terms)
         pairs = self.update_parameters[uses.update] * width + uses.feature
-        splits = np.bincount(pairs)
-        gains = np.bincount(pairs, -np.diff(self.risk)[uses.update] * uses.share)
+        count, size = len(self.start), len(self.predictors) * width
+        splits = np.bincount(pairs, minlength=size)
+        gains = np.bincount(pairs, -np.diff(self.risk)[uses.update] * uses.share, size)
+        if size > count * width:
+            # The first class's trees act on every parameter.
+            splits = splits[:-width] + np.tile(splits[-width:], count)
+            gains = gains[:-width] + np.tile(gains[-width:], count) / count
         # Where gains are estimated from samples, a useless feature's can come out below zero.
         return {
             divmod(pair, width): (int(splits[pair]), max(float(gains[pair]), 0.0))

@@ -16,6 +16,7 @@ from distboost._util.limits import MAX_DESIGN_BYTES, check_limit
 from distboost._util.runtime import Job
 from distboost.data import Rows
 from distboost.families import Family
+from distboost.families.classes import symmetric_form
 from distboost.fit.adaptive.growth import Growth, Stage
 from distboost.fit.engine import Engine
 from distboost.fit.training import TrainingData
@@ -60,21 +61,21 @@ class AdaptiveTrees(Engine[SoftTreeRecord]):
             feature_rows(data.spec, data.rows),
             feature_ranges(data.spec),
         )
-        most = MOST_SPLITS * len(candidates) * self.n_trees if self.limit is None else self.limit
+        grown, usable = symmetric_form(family, candidates)
+        most = MOST_SPLITS * len(usable) * self.n_trees if self.limit is None else self.limit
         start = robust_start(family, rows, ranges, candidates, job.threads)
+        wide = start.widened(len(usable))
         random, members = np.random.default_rng(self.seed), []
         units = math.ceil(rows.units.count * (_SUBSAMPLE_SHARE if self.n_trees > 1 else 1))
         # BLAS would round differently on other thread counts, and its threads cost more than
         # they save on matrices this thin.
         with job.bar("Growing", None, "split") as bar, threadpool_limits(1, "blas"):
-            codings, inputs = _training_inputs(family, rows, ranges, start, random)
-            allowed = [_allowed_inputs(codings, own, k) for k, own in enumerate(candidates)]
+            codings, inputs = _training_inputs(grown, rows, ranges, wide, random)
+            allowed = [_allowed_inputs(codings, own, k) for k, own in enumerate(usable)]
             for _ in range(self.n_trees):
                 order, (end,) = rows.units.deal([units], random)
                 drawn = order[:end]
-                growth = Growth(
-                    family, start, rows.take(drawn), inputs.take(drawn, axis=1), allowed
-                )
+                growth = Growth(grown, wide, rows.take(drawn), inputs.take(drawn, axis=1), allowed)
                 members.append(growth.stages(most, bar.update))
             trees, owners, gains = _interleaved(members, most)
             record = SoftTreeRecord(
@@ -106,7 +107,7 @@ def _training_inputs(
     family: Family, rows: Rows, ranges: Floats, start: RobustStart, random: np.random.Generator
 ) -> tuple[tuple[Coding, ...], Floats]:
     """A large factor's effects are taken from other folds, or splits would trust them too much."""
-    likelihood, eta = family.likelihood(start.bounds), rows.offsets + start.constants
+    likelihood, eta = family.likelihood(start.bounds), start.predictors(rows)
     weights = relative_weights(rows)
     _, scores, curvatures = start.derivatives(likelihood, rows.response, eta, weights)
 

@@ -49,7 +49,7 @@ class Growth:
     ) -> None:
         self._start, self._response, self._inputs = start, rows.response, inputs
         self._likelihood, self._roles = family.likelihood(start.bounds), roles(family)
-        self._base = np.asfortranarray(rows.offsets + start.constants)
+        self._base = np.asfortranarray(start.predictors(rows))
         self._usable = [usable_inputs(inputs[:, :SAMPLE_ROWS], own) for own in allowed]
         # Weights count for their effective number of rows, whatever their scale.
         weights = relative_weights(rows)

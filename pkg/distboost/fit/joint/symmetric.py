@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from distboost import _core
 from distboost._arrays import Floats
 from distboost.families.classes import Multinomial
 from distboost.fit.joint.problem import JointProblem
@@ -44,9 +43,10 @@ def with_first_class(
     for j in terms:
         lower = [place[i] for i in problem.members[0, j].lower if i in place]
         candidates.append((count, rows[0, j][1], rows[0, j][2], lower))
+    assert isinstance(problem.family, Multinomial)
     predictor = (0.0, False, *plan["predictors"][0][2:])
     return (
-        _core.multinomial_margin(True, np.vstack([bounds, bounds[:1]])),
+        problem.family.symmetric().likelihood(np.vstack([bounds, bounds[:1]])),
         np.pad(problem.offsets, ((0, 0), (0, 1))),
         plan | {"predictors": [*plan["predictors"], predictor], "candidates": candidates},
     )

@@ -14,6 +14,7 @@ from distboost import _core
 from distboost._arrays import Floats
 from distboost.data import Rows
 from distboost.families import Family
+from distboost.families.classes import Multinomial
 from distboost.families.roles import constant_gaps, roles
 from distboost.fit.trees.schedule import HeldOutRisk, Schedule
 from distboost.fit.trees.start import RobustStart, relative_weights
@@ -42,7 +43,8 @@ class Task:
     threads: int
 
     def predictors(self, forest: Forest, rows: Rows) -> Floats:
-        return forest.predict(rows.features, self.ranges, rows.offsets.shape, self.threads)
+        shape = len(rows), len(self.candidates)
+        return forest.predict(rows.features, self.ranges, shape, self.threads)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +104,7 @@ class Booster:
             if scheme.kind != "plain":
                 rows = rows.followed_by(task.parts[0])
                 order = np.append(order, np.arange(len(order), len(rows)))
-        eta = rows.offsets + start.constants
+        eta = start.predictors(rows)
         if self.rounds:
             eta += task.predictors(self.forest(len(self.rounds)), rows)
         self._training, weights = ends[-1], relative_weights(rows)
@@ -110,7 +112,7 @@ class Booster:
         self._held_weight = weights[order[self._training :]].sum() or self._training_weight
         self._core = _core.TreeBooster(
             self._likelihood, rows.features, task.ranges, rows.response, weights, eta,
-            order, ends, task.candidates, start.floor,
+            order, ends, task.candidates, start.floor, isinstance(task.family, Multinomial),
             int(self._random.integers(2**63)), task.threads,
         )  # fmt: skip
 
@@ -129,7 +131,7 @@ class Validation:
     def __init__(self, task: Task, rows: Rows) -> None:
         self._task, self._rows = task, rows
         self._likelihood = task.family.likelihood(task.start.bounds)
-        self._eta = rows.offsets + task.start.constants
+        self._eta = task.start.predictors(rows)
         self.risk = HeldOutRisk(self._mean_loss(), task.scheme.nu)
 
     def observe(self, trees: Forest, settled: bool) -> None:

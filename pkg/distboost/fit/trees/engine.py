@@ -12,6 +12,7 @@ import numpy as np
 from distboost._util.arguments import whole_number
 from distboost._util.runtime import Job
 from distboost.data import Rows
+from distboost.families.classes import symmetric_form
 from distboost.fit.engine import Engine
 from distboost.fit.training import TrainingData
 from distboost.fit.trees.assessment import assess, assessed
@@ -45,7 +46,9 @@ class BoostedTrees(Engine[BoostedTreesRecord]):
         ):
             ranges = feature_ranges(data.spec)
             start = robust_start(data.family, parts[0], ranges, candidates, job.threads)
-            task = Task(data.family, parts, ranges, candidates, start, self.scheme, job.threads)
+            family, usable = symmetric_form(data.family, candidates)
+            wide = start.widened(len(usable))
+            task = Task(family, parts, ranges, usable, wide, self.scheme, job.threads)
             forest, rounds, stop = self._boost(task, validation, bar.update)
             record = BoostedTreesRecord(
                 family=data.family,

@@ -39,6 +39,19 @@ class RobustStart:
     #: As in `FitRecord`.
     constant_fit: Floats | None = None
 
+    def widened(self, count: int) -> RobustStart:
+        """For the predictors of `symmetric_form`. One that is added starts at zero."""
+        added = count - len(self.constants)
+        bounds = np.vstack([self.bounds, *[self.bounds[:1]] * added])
+        return replace(self, constants=np.pad(self.constants, (0, added)), bounds=bounds)
+
+    def predictors(self, rows: Rows) -> Floats:
+        """Before any tree."""
+        added = len(self.constants) - rows.offsets.shape[1]
+        return (
+            np.pad(rows.offsets, ((0, 0), (0, added))) if added else rows.offsets
+        ) + self.constants
+
     def risk(self, log_likelihood: Floats, weights: Floats) -> float:
         return _core.robust_risk(log_likelihood, weights, self.floor)[0]
 
