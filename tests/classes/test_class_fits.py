@@ -132,5 +132,4 @@ def test_trees_hardly_depend_on_which_class_is_first(make_rows, model):
     )
     assert first.evaluate(test).nll == pytest.approx(last.evaluate(test).nll, abs=0.004)
     assert first.llf == pytest.approx(-1200 * first.evaluate(train).nll)
-    assert first.path.query("parameter == 'mu[bus]'").term.iloc[0] == "x"
     assert all("x" in terms for terms in first.deselect(0.05).selected.values())

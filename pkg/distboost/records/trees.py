@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -121,7 +121,7 @@ class TreeRecord(FitRecord):
         pairs = self.update_parameters[uses.update] * width + uses.feature
         count, size = len(self.start), len(self.predictors) * width
         splits = np.bincount(pairs, minlength=size)
-        gains = np.bincount(pairs, -np.diff(self.risk)[uses.update] * uses.share, size)
+        gains: Any = np.bincount(pairs, -np.diff(self.risk)[uses.update] * uses.share, size)
         if size > count * width:
             # The first class's trees act on every parameter.
             splits = splits[:-width] + np.tile(splits[-width:], count)
