@@ -240,3 +240,9 @@ def test_split_follow_up_is_the_same_follow_up(result):
     assert split.brier_score(times=2).brier[0] == pytest.approx(
         split.brier_score(second, 2).brier[0]
     )
+
+
+def test_predictions_of_discrete_times_do_not_tie():
+    found = fit(DATA[:500].assign(t=np.floor(DATA.t[:500])), family="PO").concordance()
+    assert found.tied == 0
+    assert found.estimate > 0.7

@@ -147,12 +147,15 @@ class Predicted:
     def concordance(self, until: Any, method: str, units: Ints | None) -> Concordance:
         check_choice("method", method, ("harrell", "uno"))
         sample, factors = self.sample, np.ones(len(self.rows))
-        if until is None:
+        if until is not None:
+            factors *= sample.upper <= checked_time("until", until)
+        if until is None and self.distribution.family.continuous:
             predicted = self.distribution.median()
         else:
-            until = checked_time("until", until)
-            predicted = self.distribution.logsf(until) - self.distribution.logcdf(until)
-            factors *= sample.upper <= until
+            # Medians on a point mass would tie.
+            ends = sample.upper[np.isfinite(sample.upper)]
+            t = np.median(ends if len(ends) else 0) if until is None else until
+            predicted = self.distribution.logsf(t) - self.distribution.logcdf(t)
         if method == "uno":
             if np.isfinite(sample.entry).any():
                 raise ValueError("Uno's weights do not allow for delayed entry; use Harrell's.")
