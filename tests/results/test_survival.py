@@ -124,6 +124,7 @@ def test_a_column_that_moves_the_shape_has_no_ratio():
     table = next(own for own in result.summary().tables if "time ratios" in own.title)
     assert [row[0].data for row in table] == ["term", "x"]
     assert "hazard" not in table.title
+    assert "changes with 'arm'" in result.summary().extra_txt
     with pytest.raises(ValueError, match="shape of 't' has terms"):
         result.coefficient_table(ratios="hazard")
 

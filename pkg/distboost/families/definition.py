@@ -58,6 +58,8 @@ class Definition:
     var: Callable[..., Floats]
     #: The closed form, at y in the support. Where it is absent or NaN, the core integrates.
     crps: Callable[..., Floats] | None = None
+    #: The closed form of E min(Y, t), at a positive t. Where it is absent or NaN, quadrature.
+    restricted_mean: Callable[..., Floats] | None = None
     #: Takes a generator and a shape first. Only for families whose quantiles are slow.
     sampler: Callable[..., Floats] | None = None
     #: The core's name for the family, if it differs.

@@ -246,6 +246,17 @@ class NativeDistribution(FrozenDistribution):
         score = np.where(known, closed, self._in_core(_core.crps, np.where(known, np.nan, inside)))
         return (score + np.abs(observed - inside))[()]
 
+    def restricted_mean(self, t: ArrayLike) -> Floats:
+        t, formula = _numbers("t", t), self._definition.restricted_mean
+        if formula is None:
+            return super().restricted_mean(t)
+        values = np.where(self._missing | (t > 0), self._closed_form(formula, t), t)
+        if (is_open := ~(np.isfinite(values) | np.isnan(t) | self._missing)).any():
+            values = np.where(
+                is_open, super().restricted_mean(np.where(is_open, t, np.nan)), values
+            )
+        return values[()]
+
     def _log_tail(self, y: ArrayLike, upper: bool) -> Floats:
         return self._in_core(_core.log_tail, y, upper)
 

@@ -78,6 +78,7 @@ def proportional_hazards(record: FitRecord) -> list[TimeScale]:
     cause = f"this is a fit of {record.family.name}"
     for own in (own for own in scales if own.is_weibull):
         cause = f"the shape of {quoted(own.response)} has terms or an offset"
+        cause += " (a dict of formulas can leave them out)"
     raise ValueError(
         "Hazards are proportional only for a time in Surv() under EXP, or under WEI or WEI3 with a "
         f'constant shape, and a log link; but {cause}. Use contrast(x, ("hazard", t), '

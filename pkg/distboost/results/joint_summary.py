@@ -17,7 +17,7 @@ from distboost.records import CONSTANT
 from distboost.records.additive import MOST_LISTED
 from distboost.records.joint import JointRecord
 from distboost.results.journal import p_value
-from distboost.results.ratio_summary import ratio_tables
+from distboost.results.ratio_summary import ratio_notes, ratio_tables
 from distboost.results.tables import Table
 
 #: Stands in place of the p-value that a selected term cannot have.
@@ -93,6 +93,7 @@ class JointSummary:
                 f"NaN: the data do not bound {listing(unknown)}, as the notes above say, so that "
                 "no standard error would hold."
             )
+        yield from ratio_notes(record)
         yield "Effects are on the link scale."
         if "selected" in self._status.values():
             yield (

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from distboost._util.messages import shorten
+from distboost._util.messages import listing, quoted, shorten
 from distboost.inference.estimates import LISTED, estimates
 from distboost.inference.time_ratios import time_scales
 from distboost.records import CONSTANT
@@ -47,6 +47,16 @@ def ratio_tables(
         if rows:
             title = f"{shorten(scale.response, 30)}, {' and '.join(f'{name}s' for name in parts)}"
             yield Table(title, headers, rows)
+
+
+def ratio_notes(record: JointRecord) -> Iterator[str]:
+    for scale in (own for own in time_scales(record) if own.shape_columns):
+        first, columns = record.family.parameters[scale.k], listing(sorted(scale.shape_columns))
+        yield (
+            f"The shape of {quoted(scale.response)} changes with {columns}, for which there is "
+            f"no one time ratio{', and hazards are not proportional' * scale.is_weibull}. "
+            f"A dict of formulas with terms for {first} alone keeps the shape constant."
+        )
 
 
 def _cells(line: pd.Series) -> list[str]:

@@ -210,10 +210,8 @@ class SurvivalMethods(EffectMethods, ContrastMethods):
         record, frame = with_random_effects(self._record, random), self._rows_to_average(over, by)
         bands, tables = self._bands(interval, bootstrap, alpha, random), []
         if points is None:
-            is_slow = quantity == "restricted_mean" or (
-                random == "marginal" and record is not self._record
-            )
-            points = _FEW_POINTS if is_slow else _POINTS
+            is_mixed = random == "marginal" and record is not self._record
+            points = _FEW_POINTS if is_mixed else _POINTS
         for side in survival.time_responses(record, response):
             own = self._grid(frame, side, start, points, quantity) if times is None else times
             curve = Curve(quantity, side, checked_times("times", own), start, restores_unseen)

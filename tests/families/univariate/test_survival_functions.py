@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, special, stats
 
 import distboost as db
+from distboost.families import areas
 from distboost.families.effects import Effects
 from distboost.families.mixture import MixedDistribution
 
@@ -67,3 +68,11 @@ def test_a_frailty_gives_the_populations_curves():
     assert_allclose(mixed.restricted_mean(2), weights @ (means * (1 - survival)), rtol=1e-6)
     assert_allclose(mixed.hazard(2), weights @ (survival / means) / (weights @ survival), rtol=1e-5)
     assert_allclose(mixed.restricted_mean(np.inf), weights @ means, rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["WEI", "WEI3", "EXP", "GA", "LOGNO", "LOGLOG"])
+def test_closed_forms_are_the_quadrature(name):
+    family = db.family(name)
+    fitted = family(*(2.0, np.array([0.2, 0.5, 1.0, 1.2, 2.0]))[: len(family.parameters)])
+    t = np.array([[-1], [0], [1e-9], [0.5], [2], [30], [np.inf], [np.nan]])
+    assert_allclose(fitted.restricted_mean(t), areas.restricted_mean(fitted, t), rtol=2e-5)

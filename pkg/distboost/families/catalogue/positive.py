@@ -31,6 +31,11 @@ def _log_normal_crps(y: Floats, mu: Floats, sigma: Floats) -> Floats:
     return y * special.erf(z / np.sqrt(2)) - 2 * np.exp(mu + sigma**2 / 2) * partial
 
 
+def _log_normal_restricted(t: Floats, mu: Floats, sigma: Floats) -> Floats:
+    z = (np.log(t) - mu) / sigma
+    return np.exp(mu + sigma**2 / 2 + special.log_ndtr(z - sigma)) + t * special.ndtr(-z)
+
+
 def _log_logistic_moment(mu: Floats, sigma: Floats, order: int) -> Floats:
     return np.where(sigma > order, mu**order / np.sinc(order / sigma), np.inf)
 
@@ -47,6 +52,19 @@ def _log_logistic_crps(y: Floats, mu: Floats, sigma: Floats) -> Floats:
     near_tail = special.betainc(1 + sign * b, 1 - sign * b, special.expit(sign * z))
     below = np.where(z > 0, 1 - near_tail, near_tail)
     return y * np.tanh(z / 2) + _log_logistic_moment(mu, sigma, 1) * (1 - b - 2 * below)
+
+
+def _log_logistic_restricted(t: Floats, mu: Floats, sigma: Floats) -> Floats:
+    z, b = sigma * np.log(t / mu), np.where(sigma > 1.0001, 1 / sigma, np.nan)
+    first = np.where(z > 0, 1 - b, b)
+    near_tail = special.betainc(first, 1 - first, special.expit(-np.abs(z)))
+    share = np.where(z > 0, 1 - near_tail, near_tail)
+    return np.where(z < -40, t, _log_logistic_moment(mu, sigma, 1) * share)
+
+
+def _gamma_restricted(t: Floats, mu: Floats, sigma: Floats) -> Floats:
+    a = np.where(sigma > 3e-3, sigma**-2, np.nan)
+    return mu * special.gammainc(a + 1, a * t / mu) + t * special.gammaincc(a, a * t / mu)
 
 
 def _gamma_start(sample: Sample) -> tuple[float, float]:
@@ -84,12 +102,15 @@ def _weibull(
         log_ratio = special.gammaln(1 + 2 / sigma) - 2 * special.gammaln(1 + 1 / sigma)
         return mean(mu, sigma) ** 2 * np.expm1(log_ratio)
 
-    def crps(y: Floats, mu: Floats, sigma: Floats) -> Floats:
+    def restricted(t: Floats, mu: Floats, sigma: Floats) -> Floats:
         b, average = 1 / sigma, mean(mu, sigma)
-        log_hazard = sigma * (np.log(y / average) + special.gammaln(1 + b))
-        return y + average * (2**-b - 2 * lower_gamma(b, log_hazard))
+        return average * lower_gamma(b, sigma * (np.log(t / average) + special.gammaln(1 + b)))
 
-    return Definition(name, title, POSITIVE, _MU_SIGMA, (noun, "shape"), start, mean, var, crps)
+    def crps(y: Floats, mu: Floats, sigma: Floats) -> Floats:
+        return y + mean(mu, sigma) * 2 ** (-1 / sigma) - 2 * restricted(y, mu, sigma)
+
+    nouns = noun, "shape"
+    return Definition(name, title, POSITIVE, _MU_SIGMA, nouns, start, mean, var, crps, restricted)
 
 
 def _gg_log_moment(order: int, mu: Floats, sigma: Floats, nu: Floats) -> Floats:
@@ -152,6 +173,7 @@ _ABOVE_ZERO = (
         mean=lambda mu, sigma: np.exp(mu + sigma**2 / 2),
         var=lambda mu, sigma: np.expm1(sigma**2) * np.exp(2 * mu + sigma**2),
         crps=_log_normal_crps,
+        restricted_mean=_log_normal_restricted,
         normal_as="log",
     ),
     Definition(
@@ -164,6 +186,7 @@ _ABOVE_ZERO = (
         mean=lambda mu, sigma: _log_logistic_moment(mu, sigma, 1),
         var=_log_logistic_var,
         crps=_log_logistic_crps,
+        restricted_mean=_log_logistic_restricted,
     ),
     Definition(
         "GA",
@@ -175,6 +198,7 @@ _ABOVE_ZERO = (
         mean=lambda mu, sigma: mu,
         var=lambda mu, sigma: (mu * sigma) ** 2,
         crps=_gamma_crps,
+        restricted_mean=_gamma_restricted,
     ),
     Definition(
         "EXP",
@@ -186,6 +210,7 @@ _ABOVE_ZERO = (
         mean=lambda mu: mu,
         var=lambda mu: mu**2,
         crps=lambda y, mu: y + mu * (2 * np.exp(-y / mu) - 1.5),
+        restricted_mean=lambda t, mu: -mu * np.expm1(-t / mu),
     ),
     Definition(
         "IG",
