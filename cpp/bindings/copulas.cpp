@@ -1,8 +1,10 @@
 #include <pybind11/stl.h>
 
 #include "bindings/convert.hpp"
+#include "copulas/multivariate_gaussian.hpp"
 #include "copulas/rectangle.hpp"
 #include "likelihood/copula_likelihood.hpp"
+#include "likelihood/multivariate_copula.hpp"
 #include "likelihood/observed_copula.hpp"
 
 namespace distboost {
@@ -22,34 +24,44 @@ std::shared_ptr<Likelihood> observed_copula(
   return make_observed_copula(copulas::copula_named(name), margins, reflected, to_bounds(bounds));
 }
 
-// Calls `work(copula, rows, results)` on blocks of `table`, whose last columns are the predictors.
+std::shared_ptr<Likelihood> multivariate_copula(
+    const std::vector<std::shared_ptr<ObservedMargin>>& margins, const Array<double>& bounds) {
+  return make_multivariate_copula(margins, to_bounds(bounds));
+}
+
+// Calls `work(rows, results)` on blocks of `table`, which has logits and then the predictors.
 template <class Work>
-Array<double> copula_rows(const std::string& name, const Array<double>& table, int logits,
-                          bool has_slopes, Work work) {
-  const copulas::Copula copula = copulas::copula_named(name);
+Array<double> copula_rows(const Array<double>& table, Index columns, bool has_slopes, Work work) {
   const ConstView in = view(table);
-  require(in.cols == logits + copula.predictors, "expected the logits and the copula's predictors");
+  require(in.cols == columns, "expected the logits and the copula's predictors");
   Array<double> result({in.rows, has_slopes ? 1 + in.cols : 1});
   const View out = mutable_view(result);
   Progress progress = python_progress(Py_None);
   const py::gil_scoped_release released;
   for_each_range(in.rows, kBlockRows, [&](Index first, Index count) {
-    work(copula, in.middle_rows(first, count), out.middle_rows(first, count));
+    work(in.middle_rows(first, count), out.middle_rows(first, count));
     progress.poll();
   });
   return result;
 }
 
 Array<double> copula_log_mean_density(const std::string& name, const Array<double>& rectangles) {
-  return copula_rows(
-      name, rectangles, copulas::kRectangleEnds, true,
-      [](const auto& copula, ConstView in, View out) { log_mean_density(copula, in, out); });
+  const copulas::Copula copula = copulas::copula_named(name);
+  return copula_rows(rectangles, copulas::kRectangleEnds + copula.predictors, true,
+                     [&](ConstView in, View out) { log_mean_density(copula, in, out); });
 }
 
 Array<double> copula_conditional_quantile(const std::string& name, const Array<double>& table) {
-  return copula_rows(name, table, 2, false, [](const auto& copula, ConstView in, View out) {
-    conditional_quantile(copula, in, out.data);
-  });
+  const copulas::Copula copula = copulas::copula_named(name);
+  return copula_rows(table, 2 + copula.predictors, false,
+                     [&](ConstView in, View out) { conditional_quantile(copula, in, out.data); });
+}
+
+Array<double> gaussian_log_mean_density(int responses, const Array<double>& boxes) {
+  require(2 <= responses && responses <= kMaxParameters, "wrong number of responses");
+  return copula_rows(
+      boxes, 2 * responses + copulas::correlation_count(responses), true,
+      [=](ConstView in, View out) { copulas::log_mean_gaussian_density(responses, in, out); });
 }
 
 }  // namespace
@@ -57,6 +69,8 @@ Array<double> copula_conditional_quantile(const std::string& name, const Array<d
 void bind_copulas(py::module_& module) {
   module.def("copula_likelihood", &copula_likelihood);
   module.def("observed_copula", &observed_copula);
+  module.def("multivariate_copula", &multivariate_copula);
+  module.def("gaussian_log_mean_density", &gaussian_log_mean_density);
   module.def("copula_log_mean_density", &copula_log_mean_density);
   module.def("copula_conditional_quantile", &copula_conditional_quantile);
 }

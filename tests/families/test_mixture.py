@@ -9,7 +9,7 @@ from scipy import special, stats
 
 import distboost as db
 from distboost.families.effects import Effects
-from distboost.families.mixed_pair import MixedPair
+from distboost.families.mixed_joint import MixedJoint
 from distboost.families.mixture import MixedDistribution
 
 LEVELS = np.array([[0.001], [0.1], [0.5], [0.8], [0.999]])
@@ -128,7 +128,7 @@ def test_other_rows_and_impossible_values_are_left_alone():
 def test_normal_margins_in_a_gaussian_copula_stay_normal(spread):
     family = db.Copula("gaussian", ("NO", "NO"))
     effects = effects_of(family, [1, 0, -2, -0.5, 1.2], [spread, 0, 0.7, 0, 0])
-    exact, by_nodes = MixedPair(effects), MixedPair(effects)
+    exact, by_nodes = MixedJoint(effects), MixedJoint(effects)
     by_nodes._is_open = np.array([True])
     shared = np.tanh(1.2) * np.exp(-0.5)
     covariance = np.array([[1 + spread**2, shared], [shared, np.exp(-1) + 0.49]])
@@ -152,7 +152,7 @@ def test_normal_margins_in_a_gaussian_copula_stay_normal(spread):
 )
 def test_a_mixed_copula_is_that_of_a_fine_grid(sd, points):
     effects = effects_of(db.Copula("clayton", ("GA", "LO"), 90), [1, -1.2, 0, -1, 0.5], sd)
-    mixed, (weights, given) = MixedPair(effects), on_a_grid(effects, points)
+    mixed, (weights, given) = MixedJoint(effects), on_a_grid(effects, points)
     y = mixed.rvs((3, 1), random_state=1)
     for method in ("pdf", "cdf", "sf"):
         truth = getattr(given, method)(y) @ weights

@@ -15,6 +15,7 @@ MAX_DENSE_COEFFICIENTS = 1_000
 MAX_KEPT_COEFFICIENTS = 10_000
 #: Of one model, each with its predictor.
 MAX_PARAMETERS = 512
+MAX_RESPONSES = 20
 MAX_CLASSES = 500
 #: A column with more different numbers is a count or a measurement, unless it is declared.
 MAX_NUMBER_CLASSES = 150

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ OF_TIME = {
     "restricted_mean": "restricted_mean",
 }
 _MOST_TIMES = 10_000
+_OF_PAIRS = {"kendall_tau": "Kendall's tau", "correlation": "Correlation"}
 _WITH_ARGUMENT = ("quantile", "below", "above", "zscore", "prob", *OF_TIME)
 _FORMS = '("quantile", p), ("below", c), ("above", c), ("zscore", y), ("prob", class)' + "".join(
     f', ("{form}", t)' for form in OF_TIME
@@ -130,7 +132,8 @@ def _has_argument(item: Any) -> bool:
 def check_quantity(record: FitRecord, name: str, item: Any) -> None:
     """``name`` is the argument's."""
     names = [*MOMENTS, *record.family.parameters, "params", "linear", "zscore", "prob"]
-    names += ["kendall_tau"] * (record.family.n_responses - 1)
+    names += ["kendall_tau"] * (record.family.n_responses > 1)
+    names += ["correlation"] * (record.family.n_responses > 2)
     if not (callable(item) or _has_argument(item) or (isinstance(item, str) and item in names)):
         raise ValueError(
             f"{name} must be one of {', '.join(map(repr, names))}, {_FORMS}, or a function of the "
@@ -156,6 +159,8 @@ def _read(record: FitRecord, item: Any, responses: list[str], shares: bool) -> l
         return [_parameter(name) for name in (parameters if form == "params" else [form])]
     if form == "linear":
         return [_predictor(record.family, own) for own in record.meanings.values()]
+    if form in _OF_PAIRS and len(names) > 2:
+        return [_of_pair(form, names, *pair) for pair in combinations(range(len(names)), 2)]
     if form == "kendall_tau":
         return [Quantity("Kendall's tau", lambda joint, _: joint.kendall_tau())]
     quantities, labelled = [], {k: v for k, v in classes_of(record).items() if not v.are_numbers}
@@ -171,6 +176,11 @@ def _read(record: FitRecord, item: Any, responses: list[str], shares: bool) -> l
             found = [_own_score(record, side) if form == "zscore" else _moment(name, form, shares)]
         quantities += [replace(own, margin=side if len(names) > 1 else None) for own in found]
     return quantities
+
+
+def _of_pair(method: str, names: Sequence[str], i: int, j: int) -> Quantity:
+    label = f"{_OF_PAIRS[method]} of {names[i]} and {names[j]}"
+    return Quantity(label, lambda joint, _: getattr(joint, method)()[..., i, j])
 
 
 def _parameter(name: str) -> Quantity:

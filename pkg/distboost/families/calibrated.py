@@ -15,9 +15,9 @@ from scipy import special
 from distboost._arrays import Floats, Ints
 from distboost._util.messages import warn
 from distboost._util.saved import Vector, require, require_shape
-from distboost.families.bivariate import BivariateDistribution, even_logits, split_pairs
 from distboost.families.copulas.gaussian import normal_score
 from distboost.families.frozen import FrozenDistribution
+from distboost.families.joint import JointDistribution, even_logits
 from distboost.families.quadrature import panel_rule
 from distboost.families.rows import as_floats
 
@@ -164,8 +164,8 @@ class CalibratedDistribution(FrozenDistribution):
         return values
 
 
-class CalibratedPair(BivariateDistribution):
-    """Two calibrated margins, joined by the copula of the fit."""
+class CalibratedJoint(JointDistribution):
+    """Calibrated margins, joined by the copula of the fit."""
 
     def __init__(self, fitted: Any, margins: Sequence[CalibratedDistribution]) -> None:
         family = fitted.family
@@ -175,7 +175,7 @@ class CalibratedPair(BivariateDistribution):
         self._fitted, self.margins = fitted, tuple(margins)
         # A new group's copula is a mixture, which the ranks of continuous margins carry over.
         # Margins with ties are joined by the copula of a typical group.
-        is_mixed = type(fitted) is not BivariateDistribution
+        is_mixed = type(fitted) is not JointDistribution
         self._goes_by_ranks = is_mixed and all(own.continuous for own in family.margins)
 
     @np.errstate(invalid="ignore")
@@ -186,7 +186,7 @@ class CalibratedPair(BivariateDistribution):
         own, fitted = (
             sum(
                 m.log_probability(*ends)
-                for m, *ends in zip(pair.margins, *map(split_pairs, at), strict=True)
+                for m, *ends in zip(pair.margins, *map(self._split, at), strict=True)
             )
             for pair, at in ((self, (lower, upper)), (self._fitted, moved))
         )
@@ -199,26 +199,25 @@ class CalibratedPair(BivariateDistribution):
 
     def energy(self, y: ArrayLike, seed: int = 0) -> Floats:
         """As the fit's; for a new group, with the copula of a typical one."""
-        draws = self.from_logits(*even_logits(seed)[:, :, None]).swapaxes(0, 1)
-        pairs = np.broadcast_to(np.stack(split_pairs(y), axis=-1), (len(draws), 2))
+        draws = self.from_logits(*even_logits(seed, len(self.margins))[:, :, None]).swapaxes(0, 1)
+        pairs = np.broadcast_to(np.stack(self._split(y), axis=-1), (len(draws), len(self.margins)))
         return self._energy_of(draws, pairs)
 
-    def from_logits(self, u: Floats, w: Floats) -> Floats:
-        logits = u, self._copula.conditional_quantile(u, w, self.params)
-        pairs = zip(self.margins, logits, strict=True)
+    def from_logits(self, *logits: Floats) -> Floats:
+        pairs = zip(self.margins, self._copula.coupled(logits, self.params), strict=True)
         return np.stack([own.at_score(normal_score(x), FURTHEST) for own, x in pairs], axis=-1)
 
     def _as_fitted(self, y: ArrayLike) -> Floats:
         """The pairs that have the same ranks under the fit."""
         columns = []
-        for own, fitted, x in zip(self.margins, self._fitted.margins, split_pairs(y), strict=True):
+        for own, fitted, x in zip(self.margins, self._fitted.margins, self._split(y), strict=True):
             score = own.score_of(x)
             inside = np.clip(score, -FURTHEST, FURTHEST)
             columns.append(_at_scores(fitted, np.where(np.isinf(score), score, inside)))
         return np.stack(columns, axis=-1)
 
     def _as_calibrated(self, y: Floats) -> Floats:
-        parts = zip(self.margins, self._fitted.margins, split_pairs(y), strict=True)
+        parts = zip(self.margins, self._fitted.margins, self._split(y), strict=True)
         return np.stack([own.at_score(_scores_at(m, x), FURTHEST) for own, m, x in parts], axis=-1)
 
 

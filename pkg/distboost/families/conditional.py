@@ -1,4 +1,4 @@
-"""The distribution of one response of a pair, given what is known of the other."""
+"""The distribution of one response, given what is known of another."""
 
 from __future__ import annotations
 
@@ -20,30 +20,32 @@ _BRACKETS = (1e-3, 1e-12, 1e-60, 1e-300)
 
 
 class ConditionalDistribution(FrozenDistribution):
-    """Made by ``BivariateDistribution.given``. Its ``family`` and ``params`` are the margin's.
+    """Made by ``JointDistribution.given``. Its ``family`` and ``params`` are the margin's.
 
     Where the condition is impossible, every method gives NaN. So do the mean and the variance
     where the margin has none.
     """
 
-    def __init__(self, joint: Any, known: int, lower: Floats, upper: Floats) -> None:
-        self._joint, self._known, self._ends = joint, known, (lower, upper)
-        self._margin = joint.margins[1 - known]
+    def __init__(self, joint: Any, known: int, wanted: int, lower: Floats, upper: Floats) -> None:
+        self._joint, self._places, self._ends = joint, [known, wanted], (lower, upper)
+        self._margin = joint.margins[wanted]
         total = joint.margins[known].log_probability(lower, upper)
         self._log_total = np.where(np.isfinite(total), total, np.nan)
         params = {name: own + 0 * self._log_total for name, own in self._margin.params.items()}
         super().__init__(self._margin.family, params)
 
     def __repr__(self) -> str:
-        return f"<{self._margin!r}, given the {('first', 'second')[self._known]} response>"
+        return f"<{self._margin!r}, given response {self._places[0]}>"
 
     def logpdf(self, y: ArrayLike) -> Floats:
         return self.log_probability(y, y)
 
     def log_probability(self, lower: ArrayLike, upper: ArrayLike) -> Floats:
         *ends, low, high = np.broadcast_arrays(*self._ends, as_floats(lower), as_floats(upper))
-        order = -1 if self._known else 1
-        corners = (np.stack(pair[::order], axis=-1) for pair in zip(ends, (low, high), strict=True))
+        corners = np.empty((2, *low.shape, len(self._joint.margins)))
+        for corner, beyond, *own in zip(corners, (-np.inf, np.inf), ends, (low, high), strict=True):
+            corner[...] = beyond
+            corner[..., self._places] = np.stack(own, axis=-1)
         return (self._joint.log_probability(*corners) - self._log_total)[()]
 
     def crps(self, y: ArrayLike) -> Floats:

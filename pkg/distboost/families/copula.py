@@ -1,4 +1,4 @@
-"""The family of two responses joined by a copula."""
+"""The family of responses joined by a copula."""
 
 from __future__ import annotations
 
@@ -11,35 +11,51 @@ from statsmodels.tools.sm_exceptions import SpecificationWarning
 
 from distboost import _core
 from distboost._arrays import Floats
+from distboost._util.arguments import check_choice
+from distboost._util.limits import MAX_PARAMETERS, MAX_RESPONSES, check_limit
 from distboost._util.messages import warn
 from distboost.families.base import Family, MarginFamily
-from distboost.families.bivariate import BivariateDistribution
 from distboost.families.copulas import COPULAS
 from distboost.families.copulas.base import Dependence
-from distboost.families.copulas.residuals import mean_scores, tau_of_intervals, tau_of_values
+from distboost.families.copulas.multivariate import MultivariateGaussian
+from distboost.families.copulas.residuals import (
+    mean_scores,
+    rank_correlations,
+    tau_of_intervals,
+    tau_of_values,
+)
 from distboost.families.copulas.rotation import SIGNS, RotatedCopula
+from distboost.families.joint import JointDistribution
 from distboost.families.observed import Scheme
 from distboost.families.univariate import as_family
 
 #: Dependence of the wrong sign is reported once it is this many standard errors from zero.
 _EVIDENCE = 2.0
+#: The summary lists the correlations of at most so many responses.
+_MOST_LISTED = 5
 
 
 class Copula(Family):
-    """Two responses, each with its own family, and a copula for their dependence.
+    """Two or more responses, each with its own family, and a copula for their dependence.
 
     The parameters are the first margin's with the suffix 1, the second's with 2, and ``theta``.
     Student's copula also has ``df``. Calling the family with them, and with any trials as ``bd1``
-    and ``bd2``, gives a frozen ``BivariateDistribution``.
+    and ``bd2``, gives a frozen ``JointDistribution``.
+
+    Three or more responses take the Gaussian copula. It has ``theta12``, ``theta13``, ``theta23``
+    and so on: each pair's correlation, given the responses before both.
 
     Parameters
     ----------
     name : {"gaussian", "t", "clayton", "gumbel", "frank", "joe", "independence"}
-    margins : pair of str or Family
+    margins : sequence of str or Family
         Any families with an order: continuous, discrete, or with point masses.
     rotation : {0, 90, 180, 270}
         For Clayton, Gumbel and Joe, which have positive dependence only. The density is then
         c(1 - u, v), c(1 - u, 1 - v) or c(u, 1 - v), so 90 and 270 give negative dependence.
+    censoring : {"independent", "dependent"}
+        If dependent, the formula has one ``Surv`` response. The first margin is then the time of
+        the event, and the second that of censoring.
 
     Examples
     --------
@@ -48,13 +64,20 @@ class Copula(Family):
     ('mu1', 'sigma1', 'mu2', 'sigma2', 'theta')
     """
 
-    n_responses = 2
-
-    def __init__(self, name: str, margins: Sequence[str | Family], rotation: int = 0) -> None:
-        self.copula = _checked_copula(name, rotation)
+    def __init__(
+        self,
+        name: str,
+        margins: Sequence[str | Family],
+        rotation: int = 0,
+        *,
+        censoring: str = "independent",
+    ) -> None:
+        self._margins = tuple(m.observing([Scheme()]) for m in _checked_margins(margins))
+        self.n_responses = len(self.margins)
+        self.copula = _checked_copula(name, rotation, self.n_responses)
+        self.censoring = _checked_censoring(censoring, self.margins)
         self.copula_name = self.copula.base.name
         self.rotation = self.copula.rotation
-        self._margins = tuple(m.observing([Scheme()]) for m in _checked_margins(margins))
         self.calls_back = any(margin.calls_back for margin in self.margins)
         self.links = {
             f"{parameter}{side}": margin.links[parameter]
@@ -66,6 +89,9 @@ class Copula(Family):
         turned = f" rotated {self.rotation}" if self.rotation else ""
         names = ", ".join(margin.name for margin in self.margins)
         self.name = f"{self.copula.base.title} copula{turned} ({names})"
+        self.name += " with dependent censoring" * self._is_dependent
+        check_limit(len(self.parameters), MAX_PARAMETERS, self.name, "parameters")
+        self._check_intervals()
 
     @property
     def margins(self) -> tuple[MarginFamily, ...]:
@@ -75,10 +101,27 @@ class Copula(Family):
         if tuple(schemes) == self.schemes:
             return self
         pairs = zip(self.margins, schemes, strict=True)
-        return self._copy(_margins=tuple(margin.observing([own]) for margin, own in pairs))
+        observing = self._copy(_margins=tuple(margin.observing([own]) for margin, own in pairs))
+        observing._check_intervals()
+        return observing
+
+    def _check_intervals(self) -> None:
+        kinds = {
+            "discrete, censored or have a point mass": [
+                m.scheme.censored or not m.continuous for m in self.margins
+            ],
+            "truncated": [m.scheme.truncated for m in self.margins],
+        }
+        for kind, are_such in kinds.items():
+            if len(places := np.flatnonzero(are_such) + 1) > 2:
+                raise ValueError(
+                    f"margins {', '.join(map(str, places))} of the {self.name} are {kind}. More "
+                    "than two such would need multivariate normal probabilities; model pairs."
+                )
 
     def __repr__(self) -> str:
-        return f"Copula({self.copula_name!r}, margins={self.margins!r}, rotation={self.rotation})"
+        options = f"rotation={self.rotation}" + ", censoring='dependent'" * self._is_dependent
+        return f"Copula({self.copula_name!r}, margins={self.margins!r}, {options})"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Copula) and self._identity() == other._identity()
@@ -86,14 +129,14 @@ class Copula(Family):
     def __hash__(self) -> int:
         return hash(self._identity())
 
-    def __call__(self, *args: Any, **parameters: Any) -> BivariateDistribution:
+    def __call__(self, *args: Any, **parameters: Any) -> JointDistribution:
         names = [f"bd{k}" for k, margin in enumerate(self.margins, start=1) if margin.has_trials]
         trials = {name: parameters.pop(name) for name in names if name in parameters}
         given = self._by_name(args, parameters) | trials
         arrays = np.broadcast_arrays(*(np.array(values, float) for values in given.values()))
         params = dict(zip(given, arrays, strict=True))
         self.copula.base.check(params)
-        return BivariateDistribution(self, params)
+        return JointDistribution(self, params)
 
     @property
     def log_scaled(self) -> list[str]:
@@ -128,10 +171,15 @@ class Copula(Family):
 
     def initial(self, response: Floats, weights: Floats) -> Floats:
         used = weights > 0
-        # A time that censors both responses would pass for dependence.
-        tau = tau_of_values(response[used, :2].T, weights[used])[0] if self.is_exact else 0.0
         parts = [m.initial(own, weights) for m, own in self._with_responses(response)]
-        return np.concatenate([*parts, self._start(tau)])
+        # A time that censors both responses would pass for dependence.
+        if not self.is_exact:
+            return np.concatenate([*parts, self._start(0.0)])
+        columns = response[used, : self.n_responses].T
+        if isinstance(self.copula, MultivariateGaussian):
+            thetas = self.copula.partial_correlations(rank_correlations(columns, weights[used]))
+            return np.concatenate([*parts, np.arctanh(thetas.clip(-0.99, 0.99))])
+        return np.concatenate([*parts, self._start(tau_of_values(columns, weights[used])[0])])
 
     def neutral(self, response: Floats, weights: Floats) -> Floats:
         parts = [m.neutral(own, weights) for m, own in self._with_responses(response)]
@@ -152,8 +200,10 @@ class Copula(Family):
         return np.vstack([*parts, *(own.bounds for own in self.copula.base.parameters)])
 
     def _core_likelihood(self, bounds: Floats, margins: Sequence[Any]) -> Any:
-        reflected = [sign < 0 for sign in self.copula.signs]
         own = bounds[len(bounds) - len(self.copula.base.parameters) :]
+        if isinstance(self.copula, MultivariateGaussian):
+            return _core.multivariate_copula(margins, own)
+        reflected = [sign < 0 for sign in self.copula.signs]
         if not self._has_only_points or len(own) > 1:
             return _core.observed_copula(self.copula_name, margins, reflected, own)
         exact = [margin.core_margin(bounds[part]) for margin, part in self.margin_slices()]
@@ -167,10 +217,16 @@ class Copula(Family):
             for note in margin.notes(own, weights, eta[:, part])
         ]
         used = weights > 0
-        if self.copula.base.parameters:
+        if isinstance(self.copula, MultivariateGaussian):
+            notes += self._correlation_notes(self.copula, weights[used], eta[used])
+        elif self.copula.base.parameters:
             notes.append(self._tau_note(weights[used], eta[used]))
-        # Under dependent censoring no row shows both times.
-        if self.copula.base.one_sided and self.censoring == "independent":
+        if self._is_dependent and self.copula.base.parameters:
+            notes.append(
+                "No row shows both times, so their dependence rests on the families and the "
+                "copula. Compare others."
+            )
+        elif self.copula.base.one_sided:
             for note in self._wrong_sign_notes(response[used], weights[used], eta[used]):
                 # Such a fit is wrong for every use, so it cannot wait for the summary.
                 warn(note, SpecificationWarning)
@@ -183,17 +239,30 @@ class Copula(Family):
             "name": self.copula_name,
             "margins": [margin.to_dict() for margin in self.margins],
             "rotation": self.rotation,
-        }
+        } | ({"censoring": self.censoring} if self._is_dependent else {})
+
+    @property
+    def _is_dependent(self) -> bool:
+        return self.censoring == "dependent"
 
     @property
     def _has_only_points(self) -> bool:
         return self.is_exact and all(margin.continuous for margin in self.margins)
 
     def _identity(self) -> tuple[Any, ...]:
-        return self.copula_name, self.rotation, self.margins
+        return self.copula_name, self.rotation, self.margins, self.censoring
 
     def _with_responses(self, response: Floats) -> list[tuple[MarginFamily, Floats]]:
         return list(zip(self.margins, self.margin_responses(response), strict=True))
+
+    def _correlation_notes(
+        self, copula: MultivariateGaussian, weights: Floats, eta: Floats
+    ) -> list[str]:
+        if self.n_responses > _MOST_LISTED:
+            return []
+        mean = np.average(copula.correlation(self.inverse_link(eta)), axis=0, weights=weights)
+        parts = ", ".join(f"{mean[i, j]:.3f} ({i + 1} and {j + 1})" for i, j in copula.pairs)
+        return [f"The copula's plain correlations, given the covariates, average {parts}."]
 
     def _tau_note(self, weights: Floats, eta: Floats) -> str:
         taus = self.copula.kendall_tau(self.inverse_link(eta)["theta"])
@@ -237,7 +306,7 @@ class Copula(Family):
         ]
 
 
-def _checked_copula(name: Any, rotation: Any) -> RotatedCopula:
+def _checked_copula(name: Any, rotation: Any, size: int) -> RotatedCopula | MultivariateGaussian:
     if not isinstance(name, str) or name.lower() not in COPULAS:
         raise ValueError(f"unknown copula {name!r}; choose from {', '.join(COPULAS)}")
     base = COPULAS[name.lower()]
@@ -248,19 +317,33 @@ def _checked_copula(name: Any, rotation: Any) -> RotatedCopula:
             f"the {base.name} copula takes no rotation, as that would give no new model; "
             f"only {', '.join(key for key, own in COPULAS.items() if own.one_sided)} rotate"
         )
-    return RotatedCopula(base.name, int(rotation))
+    if size > 2 and base.name != "gaussian":
+        raise ValueError(f'the {base.name} copula joins two responses; for {size} use "gaussian"')
+    return MultivariateGaussian(size) if size > 2 else RotatedCopula(base.name, int(rotation))
 
 
-def _checked_margins(margins: Any) -> tuple[MarginFamily, MarginFamily]:
-    if isinstance(margins, str | Family) or len(margins) != 2:
-        raise ValueError(f'margins must be two families, such as ("NO", "GA"), not {margins!r}')
-    first, second = map(as_family, margins)
-    return _checked_margin(first), _checked_margin(second)
+def _checked_censoring(censoring: Any, margins: Sequence[MarginFamily]) -> str:
+    check_choice("censoring", censoring, ("independent", "dependent"))
+    if censoring == "dependent" and [margin.continuous for margin in margins] != [True, True]:
+        raise ValueError(
+            "dependent censoring needs two continuous margins: the time of the event, and that of "
+            "censoring"
+        )
+    return censoring
+
+
+def _checked_margins(margins: Any) -> list[MarginFamily]:
+    if isinstance(margins, str | Family) or len(margins) < 2:
+        raise ValueError(
+            f'margins must be two families or more, such as ("NO", "GA"), not {margins!r}'
+        )
+    check_limit(len(margins), MAX_RESPONSES, "The copula", "responses")
+    return [_checked_margin(as_family(margin)) for margin in margins]
 
 
 def _checked_margin(margin: Family) -> MarginFamily:
     if not isinstance(margin, MarginFamily):
-        reason = "it has two responses"
+        reason = "it has several responses"
     elif margin.has_classes and not margin.has_cdf:
         reason = "its classes have no order. For ordered classes use OL."
     elif not margin.has_cdf:

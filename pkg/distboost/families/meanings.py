@@ -62,7 +62,9 @@ def meanings(family: Family, responses: Sequence[str]) -> dict[str, Meaning]:
         for k, noun in enumerate(_nouns(margin))
     ]
     if isinstance(family, Copula):
-        parts += [(tuple(responses), own.noun, False) for own in family.copula.base.parameters]
+        for each in family.copula.base.parameters:
+            given = f" given {', '.join(responses[: each.pair[0]])}" * bool(each.pair[0])
+            parts.append((tuple(responses[k] for k in each.pair), each.noun + given, False))
     found, odds = {}, family.parameters if isinstance(family, Multinomial) else ()
     for (name, link), (own, noun, is_rate) in zip(family.links.items(), parts, strict=False):
         ratio = "Odds ratio" if link == "logit" else None

@@ -37,9 +37,14 @@ def family_from_dict(saved: Any) -> Family:
     if not isinstance(margins, list) or not all(
         isinstance(margin, dict) and margin.get("kind") != "copula" for margin in margins
     ):
-        raise ValueError("a saved copula needs a list of its two margins")
+        raise ValueError("a saved copula needs a list of its margins")
     margins = [family_from_dict(margin) for margin in margins]
-    return Copula(saved.get("name", ""), margins, saved.get("rotation", -1))
+    return Copula(
+        saved.get("name", ""),
+        margins,
+        saved.get("rotation", -1),
+        censoring=saved.get("censoring", "independent"),
+    )
 
 
 def family_fields(record: FitRecord) -> dict[str, Any]:
@@ -104,4 +109,4 @@ def _name(described: dict[str, Any]) -> str:
 
 
 def _logpdf(distribution: Any, points: Floats) -> Floats:
-    return distribution.logpdf(points if points.shape[1] == 2 else points[:, 0])
+    return distribution.logpdf(points if points.shape[1] > 1 else points[:, 0])

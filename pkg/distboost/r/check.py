@@ -11,6 +11,7 @@ from distboost._arrays import Bools, Floats
 from distboost._util.r import r_script, require_r
 from distboost.data.r_frames import to_floats, to_r
 from distboost.families import Copula, Family
+from distboost.families.copulas.rotation import SIGNS
 from distboost.fit.outliers import extreme_rows, unit_shifts
 from distboost.fit.start import constant_predictors
 from distboost.formula import ModelFrame
@@ -101,7 +102,7 @@ def _model(record: FitRecord, rows: ModelFrame, information: Floats) -> dict[str
     ):
         margins[side] = described(margin, seen, needs_cdf=copula is not None) | {
             "columns": 1 + np.arange(own.start, own.stop),
-            "reflected": copula is not None and copula.copula.signs[side] < 0,
+            "reflected": copula is not None and SIGNS[copula.rotation][side] < 0,
         }
     # A step of about a thousandth of what one row can tell, and a power of two so that it is exact.
     scale = np.minimum(1 / np.sqrt(np.maximum(information, 1e-300)), record.bounds[:, 4])

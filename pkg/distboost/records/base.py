@@ -28,7 +28,7 @@ from distboost.families.class_mixture import mixed_classes
 from distboost.families.classes import ClassFamily
 from distboost.families.effects import Effects, named_trials
 from distboost.families.meanings import Meaning, meanings, titles
-from distboost.families.mixed_pair import MixedPair
+from distboost.families.mixed_joint import MixedJoint
 from distboost.families.mixture import MixedDistribution
 from distboost.families.observed import Observed, split_response
 from distboost.families.sample import Sample
@@ -351,7 +351,7 @@ def mixture(effects: Effects) -> Any:
         return effects.family(**effects.parameters())
     if isinstance(effects.family, ClassFamily):
         return mixed_classes(effects)
-    return (MixedPair if effects.family.n_responses == 2 else MixedDistribution)(effects)
+    return (MixedJoint if effects.family.n_responses > 1 else MixedDistribution)(effects)
 
 
 def filtered(candidates: Candidates, pairs: Container[Pair]) -> Candidates:

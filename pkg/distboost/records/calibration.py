@@ -12,7 +12,7 @@ from distboost._util.messages import count_of, quoted
 from distboost._util.saved import Vector, require
 from distboost.data import Frame, Numbers, tidy
 from distboost.data.columns import recode
-from distboost.families.calibrated import CalibratedDistribution, CalibratedPair, ScoreMap
+from distboost.families.calibrated import CalibratedDistribution, CalibratedJoint, ScoreMap
 from distboost.families.class_distributions import NominalDistribution
 from distboost.terms.hidden import Pseudonyms
 
@@ -71,7 +71,7 @@ class Calibration:
         if len(self.maps) == 1:
             return CalibratedDistribution(fitted, self.maps[0], codes)
         pairs = zip(fitted.margins, self.maps, strict=True)
-        return CalibratedPair(fitted, [CalibratedDistribution(*pair, codes) for pair in pairs])
+        return CalibratedJoint(fitted, [CalibratedDistribution(*pair, codes) for pair in pairs])
 
     def describe(self) -> str:
         text = f"conformal, on {count_of(self.maps[0][0].rows, 'row')}"

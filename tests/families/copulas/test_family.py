@@ -34,10 +34,10 @@ def test_round_trips(case):
         (("student", ("NO", "NO")), "unknown copula 'student'.*gaussian"),
         (("gumbel", ("NO", "MN")), "MN cannot be a copula margin: its classes have no order"),
         (("gumbel", "NO"), "two families"),
-        (("gumbel", ("NO",) * 3), "two families"),
+        (("gumbel", ("NO",) * 3), "joins two responses"),
         (("gumbel", ("NO", "NO"), 45), "0, 90, 180 or 270"),
         (("frank", ("NO", "NO"), 90), "takes no rotation"),
-        (("joe", ("NO", db.Copula("joe", ("NO", "NO")))), "two responses"),
+        (("joe", ("NO", db.Copula("joe", ("NO", "NO")))), "several responses"),
     ],
 )
 def test_refusals(arguments, message):

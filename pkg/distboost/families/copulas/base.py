@@ -47,6 +47,8 @@ class Dependence:
     noun: str = "dependence"
     #: On the link scale. Theta has none, as it starts from Kendall's tau.
     start: float | None = None
+    #: The places of its two responses. It is given those before the first of them.
+    pair: tuple[int, int] = (0, 1)
 
 
 @dataclass(frozen=True)

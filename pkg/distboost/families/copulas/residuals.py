@@ -20,6 +20,17 @@ def tau_of_values(columns: Iterable[Floats], weights: Floats) -> tuple[float, fl
     return float(tau), float(2 / np.pi * np.linalg.norm(weights) / weights.sum())
 
 
+def rank_correlations(columns: Iterable[Floats], weights: Floats) -> Floats:
+    """Of the Normal scores of the ranks, drawn a little towards zero so that they have a root."""
+    covariance = np.cov(
+        [_rank_scores(column, weights) for column in columns], aweights=weights, ddof=0
+    )
+    spreads = np.sqrt(np.maximum(np.diag(covariance), 1e-300))
+    correlations = 0.999 * covariance / np.outer(spreads, spreads)
+    np.fill_diagonal(correlations, 1.0)
+    return correlations
+
+
 def tau_of_intervals(scores: Sequence[Floats], weights: Floats) -> tuple[float, float]:
     """The same from `mean_scores`, by one scoring step from independence in Frank's copula.
 

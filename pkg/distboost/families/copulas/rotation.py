@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,17 +46,19 @@ class RotatedCopula:
     def kendall_tau(self, theta: Floats) -> Floats:
         return self.direction * self.base.kendall_tau(theta)
 
-    def log_mean_density(self, first: Ends, second: Ends, params: Mapping[str, Floats]) -> Floats:
+    def log_mean_density(self, sides: Sequence[Ends], params: Mapping[str, Floats]) -> Floats:
         """The log of a rectangle's probability over those of its two sides.
 
         For two points that is the log density. It is the copula's term in any log-likelihood.
         """
         logits = [
-            sign * end
-            for sign, ends in zip(self.signs, (first, second), strict=True)
-            for end in ends[::sign]
+            sign * end for sign, ends in zip(self.signs, sides, strict=True) for end in ends[::sign]
         ]
         return self._in_core(_core.copula_log_mean_density, logits, params, 0.0)
+
+    def coupled(self, logits: Sequence[Floats], params: Mapping[str, Floats]) -> list[Floats]:
+        """The logits of a draw, from those of independent uniform numbers."""
+        return [logits[0], self.conditional_quantile(logits[0], logits[1], params)]
 
     def conditional_quantile(self, u: Floats, w: Floats, params: Mapping[str, Floats]) -> Floats:
         """The v at which P(V <= v | U = u) is w."""

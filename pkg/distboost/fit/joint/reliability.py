@@ -44,7 +44,7 @@ def _is_exact(rows: FittedRows) -> bool:
     record, role = rows.record, roles(rows.record.family)
     edf = np.bincount(record.solution.parameter, record.solution.edf, len(role))
     eta = used_rows(rows.fitted.out["eta"], rows.weights)
-    has_vanished = (eta <= record.bounds[:, 2]).all(axis=0)
+    has_vanished = eta.max(axis=0) <= record.bounds[:, 2]
     return bool(
         edf[role == LOCATION].max() + 1.5 > rows.weights.sum() or has_vanished[role == SCALE].any()
     )

@@ -1,4 +1,4 @@
-"""The frozen distribution of two responses joined by a copula."""
+"""The frozen distribution of responses joined by a copula."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from scipy.stats import qmc
 
 from distboost._arrays import Floats
 from distboost.families.conditional import ConditionalDistribution
+from distboost.families.copulas.base import ATANH
+from distboost.families.copulas.multivariate import MultivariateGaussian
 from distboost.families.copulas.rotation import Ends
 from distboost.families.frozen import as_generator
 from distboost.families.rows import as_floats
@@ -21,11 +23,11 @@ _ENERGY_BITS = 8
 _ENERGY_ROWS = 1024
 
 
-class BivariateDistribution:
-    """Two margins and a copula, at fixed parameters. Made by calling a ``Copula``.
+class JointDistribution:
+    """Margins and a copula, at fixed parameters. Made by calling a ``Copula``.
 
     Parameters broadcast against each other, and against ``y[..., 0]`` for a ``y`` whose last axis
-    holds the two responses. A row with a NaN parameter gives NaN.
+    holds the responses. A row with a NaN parameter gives NaN.
 
     Attributes
     ----------
@@ -60,10 +62,10 @@ class BivariateDistribution:
         An end may be infinite. Equal ends stand for that value, and where it has no mass the
         result is a density in that response. This is the log-likelihood of any observation.
         """
-        sides = list(zip(self.margins, split_pairs(lower), split_pairs(upper), strict=True))
+        sides = list(zip(self.margins, self._split(lower), self._split(upper), strict=True))
         own = sum(margin.log_probability(*ends) for margin, *ends in sides)
-        first, second = (logits_of_ends(*side) for side in sides)
-        joint = own + self._copula.log_mean_density(first, second, self.params)
+        logits = [logits_of_ends(*side) for side in sides]
+        joint = own + self._copula.log_mean_density(logits, self.params)
         return self._finish(np.where(np.isneginf(own), own, joint))
 
     def probability(self, lower: ArrayLike, upper: ArrayLike) -> Floats:
@@ -85,12 +87,12 @@ class BivariateDistribution:
     pmf = pdf
 
     def cdf(self, y: ArrayLike) -> Floats:
-        """The probability that neither response exceeds its value in ``y``."""
-        return np.minimum(self.probability([-np.inf, -np.inf], y), 1.0)
+        """The probability that no response exceeds its value in ``y``."""
+        return np.minimum(self.probability([-np.inf] * len(self.margins), y), 1.0)
 
     def sf(self, y: ArrayLike) -> Floats:
-        """The probability that both responses exceed their values in ``y``. It is not 1 - cdf."""
-        return np.minimum(self.probability(y, [np.inf, np.inf]), 1.0)
+        """The probability that all responses exceed their values in ``y``. It is not 1 - cdf."""
+        return np.minimum(self.probability(y, [np.inf] * len(self.margins)), 1.0)
 
     def given(
         self,
@@ -99,44 +101,63 @@ class BivariateDistribution:
         *,
         above: ArrayLike | None = None,
         at_most: ArrayLike | None = None,
+        of: int | None = None,
     ) -> ConditionalDistribution:
-        """The frozen distribution of the other response, given what is known of this one.
+        """The frozen distribution of another response, given what is known of this one.
 
         Parameters
         ----------
-        response : {0, 1}
+        response : int
             The place of the known response, as in ``margins``.
         value : array_like, optional
             Its exact value.
         above, at_most : array_like, optional
             Instead of a value: one limit that it is known to keep, or both.
+        of : int, optional
+            The place of the wanted response, if there are more than two.
         """
-        if not isinstance(response, int | np.integer) or response not in (0, 1):
+        places = range(len(self.margins))
+        if not isinstance(response, int | np.integer) or response not in places:
             raise ValueError(
-                f"response is the place of the known one, 0 or 1 as in margins; not {response!r}"
+                f"response is the place of the known one, 0 {'or' if len(places) == 2 else 'to'} "
+                f"{places[-1]} as in margins; not {response!r}"
             )
+        of = 1 - response if of is None and len(places) == 2 else of
+        if not isinstance(of, int | np.integer) or of not in places or of == response:
+            raise ValueError(f"of is the place of another response, as in margins; not {of!r}")
         if (value is None) == (above is None and at_most is None):
             raise TypeError("given takes either a value, or limits as above= and at_most=")
         if value is not None:
-            return ConditionalDistribution(self, response, as_floats(value), as_floats(value))
+            return ConditionalDistribution(self, response, of, as_floats(value), as_floats(value))
         lower = as_floats(-np.inf if above is None else above)
         upper = as_floats(np.inf if at_most is None else at_most)
         if np.any(lower >= upper):
             raise ValueError("no value lies between these limits: above must be less than at_most")
-        return ConditionalDistribution(self, response, lower, upper)
+        return ConditionalDistribution(self, response, of, lower, upper)
 
     def conditional_logtails(self, y: ArrayLike) -> tuple[Floats, Floats]:
         """The log cdf and log survival function of the second response, given the first."""
-        first, second = split_pairs(y)
-        logit = self.given(0, first).logit(second)
+        first, second, *_ = self._split(y)
+        logit = self.given(0, first, of=1).logit(second)
         return special.log_expit(logit), special.log_expit(-logit)
 
     def kendall_tau(self) -> Floats:
         """Kendall's tau of the copula, with the sign of the rotation.
 
-        It is the responses' own if both are continuous. Ties draw theirs towards zero.
+        It is the responses' own if both are continuous. Ties draw theirs towards zero. For
+        three or more responses it is a matrix, in the last two axes.
         """
+        if len(self.margins) > 2:
+            return self._copula.kendall_tau(self.correlation())
         return self._copula.kendall_tau(self.params.get("theta", np.zeros(self.shape)))[()]
+
+    def correlation(self) -> Floats:
+        """The matrix of a Gaussian or Student copula, in the last two axes."""
+        if self._copula.base.parameters and self._copula.base.parameters[0].link is ATANH:
+            size = len(self.margins)
+            own = self._copula if size > 2 else MultivariateGaussian(2)
+            return own.correlation(self.params if size > 2 else {"theta12": self.params["theta"]})
+        raise ValueError(f"The {self.family.name} has no correlation matrix; use kendall_tau().")
 
     def mean(self) -> Floats:
         """The mean of each response, along the last axis."""
@@ -155,7 +176,7 @@ class BivariateDistribution:
         return np.sqrt(self.var())
 
     def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None) -> Floats:
-        """Random pairs.
+        """Random values.
 
         Parameters
         ----------
@@ -166,10 +187,10 @@ class BivariateDistribution:
         Returns
         -------
         ndarray
-            Of that shape, with one more axis for the two responses.
+            Of that shape, with one more axis for the responses.
         """
         shape, generator = self._drawing(size, random_state)
-        return self.from_logits(*generator.logistic(size=(2, *shape)))
+        return self.from_logits(*generator.logistic(size=(len(self.margins), *shape)))
 
     def _drawing(self, size: Any, random_state: Any) -> tuple[tuple[int, ...], Any]:
         shape = self.shape if size is None else tuple(np.array(size, dtype=int, ndmin=1))
@@ -183,15 +204,16 @@ class BivariateDistribution:
         It is computed on 256 quasi-random points of the distribution, which ``seed`` fixes, to
         about 1% a row. The distance is Euclidean, so it weighs the responses in their own units.
         """
-        columns = np.broadcast_arrays(*split_pairs(y), *self.params.values())
+        columns = np.broadcast_arrays(*self._split(y), *self.params.values())
         table = np.stack([column.ravel() for column in columns], axis=-1)
-        points = even_logits(seed)[:, :, None]
+        size = len(self.margins)
+        points = even_logits(seed, size)[:, :, None]
         scores = np.empty(len(table))
         for start in range(0, len(table), _ENERGY_ROWS):
             rows = table[start : start + _ENERGY_ROWS]
-            part = self.family(**dict(zip(self.params, rows[:, 2:].T, strict=True)))
+            part = self.family(**dict(zip(self.params, rows[:, size:].T, strict=True)))
             draws = part.from_logits(*points).swapaxes(0, 1)
-            scores[start : start + _ENERGY_ROWS] = self._energy_of(draws, rows[:, :2])
+            scores[start : start + _ENERGY_ROWS] = self._energy_of(draws, rows[:, :size])
         return scores.reshape(columns[0].shape)[()]
 
     @staticmethod
@@ -199,11 +221,19 @@ class BivariateDistribution:
         misses = np.linalg.norm(draws - pairs[:, None], axis=-1).mean(axis=1)
         return misses - np.array([pdist(sample).sum() for sample in draws]) / draws.shape[1] ** 2
 
-    def from_logits(self, u: Floats, w: Floats) -> Floats:
-        """The pairs at logit ``u`` of the first response, and ``w`` of the second given it."""
-        v = self._copula.conditional_quantile(u, w, self.params)
-        pair = self.margins[0].ppf(special.expit(u)), self.margins[1].ppf(special.expit(v))
-        return np.stack([self._finish(values) for values in pair], axis=-1)
+    def from_logits(self, *logits: Floats) -> Floats:
+        """The values at these logits, each of its response given those before it."""
+        pairs = zip(self.margins, self._copula.coupled(logits, self.params), strict=True)
+        return np.stack([self._finish(own.ppf(special.expit(x))) for own, x in pairs], axis=-1)
+
+    def _split(self, y: ArrayLike) -> list[Floats]:
+        values, size = np.asarray(y, dtype=float), len(self.margins)
+        if values.shape[-1:] != (size,):
+            raise ValueError(
+                f"y needs a column for each of the {'two' if size == 2 else size} responses, not "
+                f"shape {values.shape}"
+            )
+        return [values[..., k] for k in range(size)]
 
     def _finish(self, values: Floats) -> Floats:
         return np.where(self._missing, np.nan, values)[()]
@@ -229,15 +259,8 @@ def logits_of_ends(margin: Any, lower: Floats, upper: Floats) -> Ends:
     return np.where(is_point, high, logit(start)), high
 
 
-def split_pairs(y: ArrayLike) -> tuple[Floats, Floats]:
-    pairs = np.asarray(y, dtype=float)
-    if pairs.shape[-1:] != (2,):
-        raise ValueError(f"y needs a column for each of the two responses, not shape {pairs.shape}")
-    return pairs[..., 0], pairs[..., 1]
-
-
-def even_logits(seed: int, dimensions: int = 2) -> Floats:
+def even_logits(seed: int, dimensions: int, bits: int = _ENERGY_BITS) -> Floats:
     """Rows of logits of Sobol' points, each moved to the middle of its stratum."""
-    count = 2**_ENERGY_BITS
-    points = qmc.Sobol(dimensions, seed=seed).random_base2(_ENERGY_BITS)
+    count = 2**bits
+    points = qmc.Sobol(dimensions, seed=seed).random_base2(bits)
     return special.logit((np.floor(points.T * count) + 0.5) / count)

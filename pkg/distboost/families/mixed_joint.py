@@ -1,9 +1,10 @@
-"""The distribution of two responses in a new group, whose random effects are unknown."""
+"""The distribution of a copula's responses in a new group, whose random effects are unknown."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,13 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from distboost._arrays import Floats
-from distboost.families.bivariate import (
-    BivariateDistribution,
-    even_logits,
-    logits_of_ends,
-    split_pairs,
-)
 from distboost.families.copulas.gaussian import normal_score
 from distboost.families.effects import Effects
+from distboost.families.joint import (
+    JointDistribution,
+    even_logits,
+    logits_of_ends,
+)
 from distboost.families.mixture import MixedDistribution
 from distboost.families.quadrature import log_sums, sums
 
@@ -26,9 +26,11 @@ from distboost.families.quadrature import log_sums, sums
 _POOLED, _FURTHEST = 0.1, 40.0
 #: Nodes this far below the heaviest, on the log scale, are left out.
 _NEGLIGIBLE = 25.0
+#: Three or more responses are mixed over 2 ** _SAMPLE_BITS quasi-random effects.
+_SAMPLE_BITS = 12
 
 
-class MixedPair(BivariateDistribution):
+class MixedJoint(JointDistribution):
     """A copula model's mixture over Normal effects on its predictors.
 
     ``params`` and `kendall_tau` are those within a group whose effects are zero.
@@ -41,7 +43,8 @@ class MixedPair(BivariateDistribution):
         self._sides = effects.margins()
         self.margins = tuple(map(MixedDistribution, self._sides))
         is_open = effects.sd.any(axis=1)
-        if family.copula_name == "gaussian" and all(side.is_closed for side in self._sides):
+        is_normal_pair = [side.is_closed for side in self._sides] == [True, True]
+        if family.copula_name == "gaussian" and is_normal_pair:
             is_open = np.hstack([*(s.open_sd for s in self._sides), effects.sd[:, -1:]]).any(axis=1)
             typical = dict(typical)
             for k, side in enumerate(self._sides, start=1):
@@ -57,21 +60,22 @@ class MixedPair(BivariateDistribution):
         shape, generator = self._drawing(size, random_state)
         rows = np.broadcast_to(np.arange(len(self._effects)), shape).ravel()
         drawn = self._effects.take(rows).drawn(generator)
-        return drawn.frozen().rvs(random_state=generator).reshape(*shape, 2)
+        return drawn.frozen().rvs(random_state=generator).reshape(*shape, len(self.margins))
 
     def energy(self, y: ArrayLike, seed: int = 0) -> Floats:
-        logits = even_logits(seed, 2 + len(self.family.parameters))
-        scores = normal_score(logits[2:].T)
+        size = len(self.margins)
+        logits = even_logits(seed, size + self._effects.sd.shape[1])
+        scores = normal_score(logits[size:].T)
 
         def of_row(row: int, pair: Floats) -> float:
             own = self._effects.take([row])
-            draws = replace(own, eta=own.eta + own.sd * scores).frozen().from_logits(*logits[:2])
+            draws = replace(own, eta=own.eta + own.sd * scores).frozen().from_logits(*logits[:size])
             return float(self._energy_of(draws[None], pair[None])[0])
 
         return self._each(self._exact.energy(y, seed), of_row, y)
 
     def _each(self, exact: Floats, of_row: Callable[..., float], *pairs: ArrayLike) -> Floats:
-        columns = [column for pair in pairs for column in split_pairs(pair)]
+        columns = [column for pair in pairs for column in self._split(pair)]
         *columns, rows = np.broadcast_arrays(*columns, np.arange(len(self._effects)))
         table, values = np.stack(columns, axis=-1), np.array(exact)
         wanted = self._is_open[rows] & ~np.isnan(table).any(axis=-1)
@@ -82,18 +86,42 @@ class MixedPair(BivariateDistribution):
 
     def _log_mean(self, row: int, lower: Floats, upper: Floats) -> float:
         """Over the nodes of each margin and of the copula, each along its own axis."""
-        (u, first), (v, second) = (
+        margins = [
             _margin_nodes(replace(side.take([row]), is_closed=False), *ends)
             for side, *ends in zip(self._sides, lower, upper, strict=True)
-        )
-        if not (first.size and second.size):
+        ]
+        if not all(logs.size for _, logs in margins):
             return -np.inf
         count = sum(side.sd.shape[1] for side in self._sides)
+        if len(margins) > 2:
+            return self._sampled_log_mean(self._effects.take([row]), margins, count)
+        (u, first), (v, second) = margins
         nodes = self._effects.take([row]).smooth_nodes(first=count)
         u, v, params = u[:, :, None, None], v[:, :, None], nodes.effects.parameters()
         logs = first[:, None, None] + second[:, None] + np.log(nodes.weights)
-        factors = self._copula.log_mean_density((u[0], u[1]), (v[0], v[1]), params)
+        factors = self._copula.log_mean_density([(u[0], u[1]), (v[0], v[1])], params)
         return float(special.logsumexp(logs + factors))
+
+    def _sampled_log_mean(self, effects: Effects, margins: list[Any], count: int) -> float:
+        """A product of more margins' nodes is too large, so each is drawn by its weights."""
+        logits = _sample_logits(len(margins) + effects.sd.shape[1] - count)
+        sides, total = [], 0.0
+        for (ends, logs), own in zip(margins, logits, strict=False):
+            total += (mass := special.logsumexp(logs))
+            order = np.argsort(normal_score(ends).clip(-_FURTHEST, _FURTHEST).sum(axis=0))
+            drawn = np.exp(logs[order] - mass).cumsum()[:-1].searchsorted(special.expit(own))
+            sides.append(ends[:, order[drawn]])
+        eta = np.tile(effects.eta, (logits.shape[1], 1))
+        eta[:, count:] += effects.sd[:, count:] * normal_score(logits[len(margins) :].T)
+        factors = self._copula.log_mean_density(
+            sides, replace(effects, eta=eta, trials=None).parameters()
+        )
+        return float(total + special.logsumexp(factors) - np.log(len(factors)))
+
+
+@cache
+def _sample_logits(dimensions: int) -> Floats:
+    return even_logits(0, dimensions, _SAMPLE_BITS)
 
 
 def _margin_nodes(effects: Effects, lower: float, upper: float) -> tuple[Floats, Floats]:

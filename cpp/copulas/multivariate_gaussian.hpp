@@ -1,0 +1,18 @@
+// The Gaussian copula of any number of responses, of which at most two are intervals in a row.
+// Its predictors are the atanh of partial correlations, so that any values give a correlation
+// matrix: those of the first response with each later one, then those of the second given the
+// first, and so on.
+#pragma once
+
+#include "base/view.hpp"
+
+namespace distboost::copulas {
+
+inline int correlation_count(int responses) { return responses * (responses - 1) / 2; }
+
+// As `log_mean_density` in rectangle.hpp: `boxes` has the lower and upper logit of each response
+// and then the predictors, and `out` gets the log of the mean density and its slope in each.
+// A row with more than two intervals gives NaN.
+void log_mean_gaussian_density(int responses, ConstView boxes, View out);
+
+}  // namespace distboost::copulas
