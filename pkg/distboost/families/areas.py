@@ -17,6 +17,8 @@ _SCORES = (1.0, 2.0, 3.2, 4.8, 7.0)
 #: A heavy tail that has no end needs these too.
 _FAR_SCORES = (9.5, 12.5, 17.0, 24.0)
 _ORDER = 6
+#: A panel that spans many orders of magnitude is cut this far below the log of its end.
+_CUTS = np.array([3.0, 8.0, 16.0])
 
 
 @np.errstate(all="ignore")
@@ -112,7 +114,9 @@ class _Panels:
         if lower > -np.inf:
             # Less than rounding of the area lies below this share of a panel's end.
             distances = np.maximum(edges - lower, 1e-16 * (edges[:, 1:] - lower))
-            rows, u, weights = panel_rule(np.log(distances), _ORDER)
+            logs = np.log(distances)
+            cuts = np.maximum(logs[:, 1:] - _CUTS, logs[:, :1])
+            rows, u, weights = panel_rule(np.hstack([logs, cuts]), _ORDER)
             return rows, lower + np.exp(u), weights * np.exp(u)
         centre, unit = (np.broadcast_to(v, shape).ravel() for v in (self.centre, self._spread))
         scaled = np.arcsinh((edges - centre[:, None]) / unit[:, None])

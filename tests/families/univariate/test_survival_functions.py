@@ -73,6 +73,6 @@ def test_a_frailty_gives_the_populations_curves():
 @pytest.mark.parametrize("name", ["WEI", "WEI3", "EXP", "GA", "LOGNO", "LOGLOG"])
 def test_closed_forms_are_the_quadrature(name):
     family = db.family(name)
-    fitted = family(*(2.0, np.array([0.2, 0.5, 1.0, 1.2, 2.0]))[: len(family.parameters)])
+    fitted = family(*(2.0, np.array([0.05, 0.5, 1.0, 1.2, 2.0]))[: len(family.parameters)])
     t = np.array([[-1], [0], [1e-9], [0.5], [2], [30], [np.inf], [np.nan]])
     assert_allclose(fitted.restricted_mean(t), areas.restricted_mean(fitted, t), rtol=2e-5)
