@@ -122,12 +122,13 @@ def test_trees_move_many_cutpoints_together(model):
     assert result.llf == pytest.approx(-2000 * result.evaluate(train).nll, rel=1e-6)
 
 
-@pytest.mark.parametrize("model", [db.BoostedSoftTrees, db.SoftTree])
-def test_trees_hardly_depend_on_which_class_is_first(make_rows, model):
+@pytest.mark.parametrize("model", [Model, db.BoostedSoftTrees, db.SoftTree])
+def test_boosting_hardly_depends_on_which_class_is_first(make_rows, model):
+    options = {"step": "optimal"} if model is Model else {}
     train, test = make_rows(1200, 5), make_rows(3000, 6)
     formula = "factor(mode, levels=order) ~ x + z + noise"
     first, last = (
-        model.from_formula(formula, train, "MN", context={"order": order}).fit()
+        model.from_formula(formula, train, "MN", context={"order": order}).fit(**options)
         for order in (["bus", "car", "rail", "walk"], ["walk", "rail", "car", "bus"])
     )
     assert first.evaluate(test).nll == pytest.approx(last.evaluate(test).nll, abs=0.004)

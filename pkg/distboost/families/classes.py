@@ -245,13 +245,18 @@ CLASS_FAMILIES: dict[str, type[Ordinal | Multinomial]] = {"OL": Ordinal, "MN": M
 def symmetric_form(
     family: Family, candidates: Sequence[Sequence[int]]
 ) -> tuple[Family, tuple[tuple[int, ...], ...]]:
-    """The family and terms that trees fit. The first class gets the terms that all others have."""
+    """The family and terms that boosting fits. The first class gets those that all others have."""
     own = tuple(map(tuple, candidates))
     if isinstance(family, Multinomial) and len(own) > 1:
         common = set(own[0]).intersection(*own)
         if common:
             return family.symmetric(), (*own, tuple(j for j in own[0] if j in common))
     return family, own
+
+
+def first_class_bounds(bounds: Floats) -> Floats:
+    """With a row for the predictor that `Multinomial.symmetric` adds. Its constant is zero."""
+    return np.vstack([bounds, [*_WIDE[:2], 0.0, 0.0, 2.0]])
 
 
 def _checked(classes: Any) -> tuple[Label, ...]:

@@ -101,7 +101,7 @@ class AdditiveRecord(FitRecord):
 
     def term_table(self, parameter: str) -> tuple[str, list[str], list[list[str]]]:
         k = self.family.parameters.index(parameter)
-        updates = Counter(term for own, term in self.updates() if own == k)
+        updates = Counter(term for own, term in self.updates() if own in (k, len(self.start)))
         reductions = {j: value for (own, j), value in self.contributions().items() if own == k}
 
         blank = [""] * (len(self.table_headers) - 1)

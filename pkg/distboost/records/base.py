@@ -6,6 +6,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -25,7 +26,7 @@ from distboost._util.saved import (
 from distboost.data import Frame, Rows
 from distboost.families import Family
 from distboost.families.class_mixture import mixed_classes
-from distboost.families.classes import ClassFamily
+from distboost.families.classes import ClassFamily, symmetric_form
 from distboost.families.effects import Effects, named_trials
 from distboost.families.meanings import Meaning, meanings, titles
 from distboost.families.mixed_joint import MixedJoint
@@ -164,6 +165,11 @@ class FitRecord(ABC):
     def meanings(self) -> dict[str, Meaning]:
         """What each parameter means, and of which response."""
         return meanings(self.family, self.spec.response_names)
+
+    @cached_property
+    def predictors(self) -> tuple[str, ...]:
+        """What an update may move: the parameters, and for MN perhaps the first class as well."""
+        return symmetric_form(self.family, self.candidates)[0].parameters
 
     @property
     def titles(self) -> dict[str, str]:
@@ -340,8 +346,11 @@ class FitRecord(ABC):
         require(all(map(set.issubset, allowed, self.spec.candidates)), "candidates")
         require(all(term < 0 or term in allowed[k] for k, term in self.contributions()), "term")
 
-    def _table(self, pairs: Sequence[Pair], **columns: Floats) -> pd.DataFrame:
-        parameters = pd.Series([self.family.parameters[k] for k, _ in pairs], dtype=str)
+    def _table(
+        self, pairs: Sequence[Pair], names: Sequence[str] = (), **columns: Floats
+    ) -> pd.DataFrame:
+        names = names or self.family.parameters
+        parameters = pd.Series([names[k] for k, _ in pairs], dtype=str)
         terms = pd.Series([self.label(term) for _, term in pairs], dtype=str)
         return pd.DataFrame({"parameter": parameters, "term": terms, **columns})
 

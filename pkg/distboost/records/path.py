@@ -31,6 +31,7 @@ class Path:
 
     #: An update's place in the order of turns. A turn that cannot improve the fit has no update.
     turn: Int32s
+    #: One past the last stands for the first class of MN, which moves all others the other way.
     parameter: Int32s
     term: Int32s
     #: The fall in risk that is due to the term, without that from moving the constants.
@@ -62,12 +63,14 @@ class Path:
     def pairs(self) -> list[tuple[int, int]]:
         return list(zip(self.parameter.tolist(), self.term.tolist(), strict=True))
 
-    def completed(self, risk: Floats, n_parameters: int, terms: Sequence[AdditiveTerm]) -> Path:
+    def completed(
+        self, risk: Floats, n_parameters: int, n_predictors: int, terms: Sequence[AdditiveTerm]
+    ) -> Path:
         """A loaded path, checked, with the ``risk`` after each update and its `sizes`."""
         require_shape(self, risk.shape, "turn", "parameter", "term", "risk_reduction")
         require_shape(self, (len(risk), n_parameters), "shifts")
         require((self.turn[:-1] < self.turn[1:]).all(), "turn")
-        require_below(self.parameter, n_parameters, "parameter")
+        require_below(self.parameter, n_predictors, "parameter")
         require_below(self.term - CONSTANT, len(terms) + 1, "term")
         sizes = [0 if j == CONSTANT else terms[j].n_coefficients for j in self.term.tolist()]
         require_shape(self, (sum(sizes),), "steps")
@@ -82,19 +85,26 @@ class Path:
     def gains(self) -> dict[tuple[int, int], float]:
         """The summed `risk_reduction` of each (parameter, term), constants included."""
         gains: dict[tuple[int, int], float] = {}
-        for pair, gain in zip(self.pairs(), self.risk_reduction.tolist(), strict=True):
-            gains[pair] = gains.get(pair, 0.0) + gain
+        for (k, j), gain in zip(self.pairs(), self.risk_reduction.tolist(), strict=True):
+            for own in (moved := self._moved(k)):
+                gains[own, j] = gains.get((own, j), 0.0) + gain / len(moved)
         return gains
 
     def running_coefficients(self) -> Iterator[tuple[int, tuple[int, int], Floats]]:
         """For each update of a term: its number from 1, its pair, and the sum of its steps."""
         totals: dict[tuple[int, int], Floats] = {}
         end = 0
-        for update, (pair, size) in enumerate(zip(self.pairs(), self.sizes.tolist(), strict=True)):
-            end += size
-            if pair[1] != CONSTANT:
-                totals[pair] = totals.get(pair, 0.0) + self.steps[end - size : end]
-                yield update + 1, pair, totals[pair]
+        for update, ((k, j), size) in enumerate(
+            zip(self.pairs(), self.sizes.tolist(), strict=True)
+        ):
+            step = self.steps[end : (end := end + size)]
+            for own in self._moved(k) if j != CONSTANT else ():
+                totals[own, j] = totals.get((own, j), 0.0) + (step if own == k else -step)
+                yield update + 1, (own, j), totals[own, j]
+
+    def _moved(self, predictor: int) -> Sequence[int]:
+        count = self.shifts.shape[1]
+        return (predictor,) if predictor < count else range(count)
 
     def coefficients(self) -> dict[tuple[int, int], Floats]:
         """The summed steps of each (parameter, term) that was ever chosen, in that order."""

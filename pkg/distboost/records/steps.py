@@ -95,7 +95,9 @@ class StepRecord(AdditiveRecord):
 
     def path_frame(self) -> pd.DataFrame:
         path = self.path
-        return self._table(path.pairs(), risk_reduction=path.risk_reduction, risk=path.risk)
+        return self._table(
+            path.pairs(), self.predictors, risk_reduction=path.risk_reduction, risk=path.risk
+        )
 
     def describe(self) -> dict[str, str]:
         settings = self.settings
@@ -109,7 +111,9 @@ class StepRecord(AdditiveRecord):
 
     def validate(self) -> None:
         super().validate()
-        path = self.path.completed(self.risk[1:], len(self.start), self.spec.terms)
+        path = self.path.completed(
+            self.risk[1:], len(self.start), len(self.predictors), self.spec.terms
+        )
         object.__setattr__(self, "path", path)
 
     def validate_choices(self) -> None:

@@ -16,7 +16,6 @@ from distboost._util.messages import coefficient, count_of, percent
 from distboost._util.runtime import thread_count
 from distboost._util.saved import Codec, WideVector, require, structure
 from distboost.data import Frame
-from distboost.families.classes import symmetric_form
 from distboost.formula import ModelSpec
 from distboost.records.base import FitRecord, Gains
 from distboost.terms import Number
@@ -60,11 +59,6 @@ class TreeRecord(FitRecord):
     def llf(self) -> float:
         return -float(self.risk[-1]) - self.excess
 
-    @cached_property
-    def predictors(self) -> tuple[str, ...]:
-        """What trees add to: the parameters, and for MN perhaps the first class as well."""
-        return symmetric_form(self.family, self.candidates)[0].parameters
-
     def from_predictors(self, sums: Floats) -> Floats:
         """Each parameter's predictor, given the sums of the trees."""
         count = len(self.start)
@@ -95,10 +89,9 @@ class TreeRecord(FitRecord):
         shares = pd.Series(uses.share).groupby([uses.update, uses.feature]).sum()
         for update, feature in shares.sort_values(kind="stable").index:
             leaders[update] = feature
-        pairs = [(0, term) for term in leaders.tolist()]
-        table = self._table(pairs, risk_reduction=-np.diff(self.risk), risk=self.risk[1:])
-        names = [self.predictors[k] for k in self.update_parameters]
-        return table.assign(parameter=pd.Series(names, dtype=str))
+        pairs = list(zip(self.update_parameters.tolist(), leaders.tolist(), strict=True))
+        columns = {"risk_reduction": -np.diff(self.risk), "risk": self.risk[1:]}
+        return self._table(pairs, self.predictors, **columns)
 
     def term_table(self, parameter: str) -> tuple[str, list[str], list[list[str]]]:
         k = self.family.parameters.index(parameter)

@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from distboost._arrays import Floats
 from distboost.formula.proportions import is_proportion
-from distboost.sklearn.regressors import BoostedRegressor, scored_rows
+from distboost.sklearn.estimator import scored_rows
+from distboost.sklearn.regressors import BoostedRegressor
 
 
 class _LogLikelihoodScorer:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from distboost._arrays import Floats
-from distboost.families.classes import Multinomial
+from distboost.families.classes import Multinomial, first_class_bounds
 from distboost.fit.joint.problem import JointProblem
 from distboost.records import Pair
 
@@ -46,7 +46,7 @@ def with_first_class(
     assert isinstance(problem.family, Multinomial)
     predictor = (0.0, False, *plan["predictors"][0][2:])
     return (
-        problem.family.symmetric().likelihood(np.vstack([bounds, bounds[:1]])),
+        problem.family.symmetric().likelihood(first_class_bounds(bounds)),
         np.pad(problem.offsets, ((0, 0), (0, 1))),
         plan | {"predictors": [*plan["predictors"], predictor], "candidates": candidates},
     )

@@ -11,6 +11,7 @@ import numpy as np
 from distboost import _core
 from distboost._arrays import Floats, Ints
 from distboost._util.runtime import Tick
+from distboost.families.classes import first_class_bounds, symmetric_form
 from distboost.fit.problem import Problem
 from distboost.fit.start import Start, constant_predictors, find_start
 from distboost.fit.steps.stage import FirstStage
@@ -93,10 +94,15 @@ def advance(
     # The core gets the intercept, then only the terms in use.
     terms = np.array([CONSTANT, *sorted(set().union(*problem.candidates))])
     fixed = settings.step == "fixed"
+    family, usable = problem.family, problem.candidates
+    # The published steps stay as they are, and a count of terms must be that of the parameters'.
+    if not (fixed or settings.cyclic or distinct_terms):
+        family, usable = symmetric_form(family, usable)
     candidates = [
-        np.searchsorted(terms, (CONSTANT, *own) if fixed and intercept else own)
-        for own, intercept in zip(problem.candidates, problem.intercepts, strict=True)
+        np.searchsorted(terms, (CONSTANT, *own) if fixed and problem.intercepts[k] else own)
+        for k, own in enumerate(usable)
     ]
+    bounds, eta, hessian = _widened(run, len(usable))
     plan = {
         "turns": turns[run.turns_taken :],
         "newton": not fixed,
@@ -113,18 +119,21 @@ def advance(
     }
     learners = [problem.learners[term] for term in terms[1:]]
     out = _core.boost(
-        problem.family.likelihood(run.start.bounds),
+        family.likelihood(bounds),
         problem.response,
         problem.weights,
         problem.held_out,
         [None, *learners],
         candidates,
         plan,
-        run.eta,
-        run.hessian,
+        eta,
+        hessian,
         threads,
         tick,
     )
+    if len(usable) > len(problem.candidates):
+        for name, own in (("eta", out["eta"]), ("shifts", out["shifts"].reshape(-1, len(usable)))):
+            out[name] = np.asfortranarray(own[:, :-1] - own[:, -1:])
     sizes = np.array([1, *(learner.n_coefficients for learner in learners)])
     path = run.path + _read_path(out, terms, sizes, run.turns_taken)
     if out["ending"] == "diverged":
@@ -144,6 +153,14 @@ def advance(
     )
 
 
+def _widened(run: Run, count: int) -> tuple[Floats, Floats, Floats]:
+    """The bounds, predictors and Hessian, with any predictor of MN's first class at zero."""
+    if count == run.eta.shape[1]:
+        return run.start.bounds, run.eta, run.hessian
+    hessian = run.hessian if run.hessian.size == count**2 else np.eye(count).ravel()
+    return first_class_bounds(run.start.bounds), np.pad(run.eta, ((0, 0), (0, 1))), hessian
+
+
 def check_progress(problem: Problem, settings: Settings, run: Run) -> None:
     """A run that ends worse than it began has overshot, if not so far that the core gave up."""
     risk, first = run.path.risk, run.start.risk
@@ -159,9 +176,10 @@ def divergence(problem: Problem, settings: Settings, path: Path, update: int) ->
         )
     term = "1" if path.term[update] == CONSTANT else problem.labels[path.term[update]]
     advice = "Use the default step, a smaller nu" if settings.step == "fixed" else "Use other links"
+    names = symmetric_form(problem.family, problem.candidates)[0].parameters
     return DivergenceError(
         f"The fit diverged at step {update + 1:,}: updating "
-        f"{problem.family.parameters[path.parameter[update]]} by {term} took the risk to "
+        f"{names[path.parameter[update]]} by {term} took the risk to "
         f"{path.risk[update]:.6g}. {advice} or a response in other units."
     )
 

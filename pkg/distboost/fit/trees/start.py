@@ -12,6 +12,7 @@ from distboost._arrays import Floats
 from distboost.data import Rows
 from distboost.data.rows import feature_frame
 from distboost.families import Family
+from distboost.families.classes import first_class_bounds
 from distboost.families.roles import LOCATION, SHAPE, roles
 from distboost.fit.outliers import (
     GAP,
@@ -41,9 +42,10 @@ class RobustStart:
 
     def widened(self, count: int) -> RobustStart:
         """For the predictors of `symmetric_form`. One that is added starts at zero."""
-        added = count - len(self.constants)
-        bounds = np.vstack([self.bounds, *[self.bounds[:1]] * added])
-        return replace(self, constants=np.pad(self.constants, (0, added)), bounds=bounds)
+        if count == len(self.constants):
+            return self
+        constants = np.append(self.constants, 0.0)
+        return replace(self, constants=constants, bounds=first_class_bounds(self.bounds))
 
     def predictors(self, rows: Rows) -> Floats:
         """Before any tree."""
