@@ -42,13 +42,17 @@ void conditional_quantile(const Copula& copula, ConstView in, double* out) {
     copula.theta({rows.middle_cols(2, copula.predictors)}, table);
     Theta theta;
     at.load(table, theta);
-    const End u = end_at(copula, at.load(rows.col(0)), theta);
+    End u, trial;
+    at.load(rows.col(0), u.logit);
+    copula.ends.complete(theta, u);
     Search searches[kArrayRows];
     double* v = out + first;
     for (Index i = 0; i < count; ++i) v[i] = rows(i, 1), searches[i].done = std::isinf(v[i]);
     bool done = false;
     for (int step = 0; step < kMostSteps && !done; ++step) {
-      const Differentiated h = copula.ends.conditional(u, end_at(copula, at.load(v), theta), theta);
+      at.load(v, trial.logit);
+      copula.ends.complete(theta, trial);
+      const Differentiated h = copula.ends.conditional(u, trial, theta);
       store(value, h.value), store(slope, h.second);
       done = true;
       for (Index i = 0; i < count; ++i) {

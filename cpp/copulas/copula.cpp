@@ -71,12 +71,15 @@ struct Loops {
     }
   }
 
-  static void side_of_end(const Logit& logit, const Theta& theta, End& end) {
+  [[gnu::flatten]] static void complete(const Theta&, End& end) {
+    const PackArray odds = set_probabilities(end);
+    Columns<kSide> side;
     if constexpr (Formulas::kCoordinate == Coordinate::kLogit) {
-      std::copy_n(Formulas::side(logit).begin(), kSide, end.side.begin());
+      side = Formulas::side(Logit{end.logit, odds, log1p(odds)});
     } else {
-      std::copy_n(Formulas::side_of_end(logit, theta).begin(), kSide, end.side.begin());
+      side = Formulas::side_of_end(end);
     }
+    for (int j = 0; j < kSide; ++j) end.side[j] = side[j];
   }
 
   // An array is a column of doubles, so the loop above serves.
@@ -101,7 +104,7 @@ struct Loops {
     if constexpr (kTheta == 0) {
       return {};
     } else {
-      return {side_of_end,      density_of_ends,   Formulas::conditional,
+      return {complete,         density_of_ends,   Formulas::conditional,
               Formulas::corner, Formulas::kSigned, Formulas::kCornerScale};
     }
   }

@@ -21,8 +21,8 @@ struct RowFormula {
 struct EndFormulas {
   using OfEnds = Differentiated (*)(const End&, const End&, const Theta&);
 
-  void (*side)(const Logit&, const Theta&, End&);
-  OfEnds log_density;  // With slopes in the logits.
+  void (*complete)(const Theta&, End&);  // From its logit.
+  OfEnds log_density;                    // With slopes in the logits.
   OfEnds conditional;
   OfEnds corner;
   bool is_signed;

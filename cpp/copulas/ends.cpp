@@ -24,14 +24,4 @@ void ArrayRows::store(double* column, const PackArray& x) const {
   }
 }
 
-End end_at(const Copula& copula, const PackArray& logit, const Theta& theta) {
-  const PackArray odds = exp(-min(abs(logit), kFarLogit));
-  const Logit place{logit, odds, log1p(odds)};
-  const Probability u = from_logit(place);
-  End end;
-  end.logit = logit, end.value = u.value, end.complement = u.complement;
-  copula.ends.side(place, theta, end);
-  return end;
-}
-
 }  // namespace distboost::copulas

@@ -25,6 +25,4 @@ struct ArrayRows {
   }
 };
 
-End end_at(const Copula& copula, const PackArray& logit, const Theta& theta);
-
 }  // namespace distboost::copulas

@@ -71,6 +71,14 @@ struct End {
   Columns<kMaxColumns> side;  // Its last column is a slope in the logit.
 };
 
+// Gives an end its probabilities, and returns the odds of its logit.
+inline PackArray set_probabilities(End& end) {
+  const PackArray odds = exp(-min(abs(end.logit), kFarLogit));
+  const Probability u = from_logit({end.logit, odds, 0.0});
+  end.value = u.value, end.complement = u.complement;
+  return odds;
+}
+
 // A function of two ends, and its slopes in them and in the copula's predictors.
 struct Differentiated {
   PackArray value;

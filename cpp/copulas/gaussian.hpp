@@ -3,7 +3,7 @@
 #pragma once
 
 #include "copulas/formula.hpp"
-#include "copulas/normal_corner.hpp"
+#include "copulas/normal.hpp"
 #include "math/pack_special.hpp"
 
 namespace distboost::copulas {
@@ -29,14 +29,9 @@ struct Gaussian {
             rho + sum * sum * (1.0 + down) - difference * difference * (1.0 + up), 1.0 + rho * rho};
   }
 
-  static Columns<2> side_of_end(const Logit& logit, const Theta&) {
+  static Columns<2> side_of_end(const End& end) {
     Columns<2> side;
-    for (Index i = 0; i < simd::kArrayPacks; ++i) {
-      const simd::Pack z = logit.z.packs[i];
-      const simd::Sloped deviate = simd::normal_deviate(-(abs(z) + logit.log1p_odds.packs[i]));
-      side[0].packs[i] = select(z < 0.0, -deviate.value, deviate.value);
-      side[1].packs[i] = deviate.slope / (1.0 + logit.odds.packs[i]);
-    }
+    normal_scores(end, side[0], side[1]);
     return side;
   }
 

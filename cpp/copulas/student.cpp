@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "copulas/normal.hpp"
 #include "copulas/student_distribution.hpp"
 #include "math/pack_special.hpp"
 
@@ -15,6 +16,8 @@ using simd::kArrayPacks, simd::Pack;
 
 // Beyond this log, a sinh is an exponential.
 constexpr double kFarLog = 100;
+// Nodes that are worked on side by side.
+constexpr int kNodeGroup = 6;
 
 // Theta is exp(eta) and the three members of Freedom.
 void transform_theta(const double* const* in, double* const* out, Index rows) {
@@ -31,11 +34,13 @@ Freedom freedom_of(const Theta& theta, Index i) {
   return {theta[1].packs[i], theta[2].packs[i], theta[3].packs[i]};
 }
 
-void side(const Logit& logit, const Theta& theta, End& end) {
+void complete(const Theta& theta, End& end) {
+  set_probabilities(end);
+  PackArray scores, unused;
+  normal_scores(end, scores, unused);
   for (Index i = 0; i < kArrayPacks; ++i) {
-    const Pack z = logit.z.packs[i];
-    const Pack score = simd::normal_deviate(-(abs(z) + logit.log1p_odds.packs[i])).value;
-    const StudentQuantile root = student_quantile(abs(z), score, freedom_of(theta, i));
+    const Pack z = end.logit.packs[i];
+    const StudentQuantile root = student_quantile(abs(z), scores.packs[i], freedom_of(theta, i));
     end.side[0].packs[i] = select(z < 0.0, -root.x.tanh, root.x.tanh);
     end.side[1].packs[i] = root.x.log_cosh;
     end.side[2].packs[i] = root.by_df;
@@ -91,23 +96,25 @@ Differentiated conditional(const End& u, const End& v, const Theta& theta) {
 }
 
 struct Node {
-  double squared, inverse_squared, weight;
+  double squared, inverse_squared, log_point, weight;
 };
 
 // The trapezoidal rule in y over (0, 1), for the point 1 / (1 + exp(y - exp(-y))). It resolves a
 // change at any scale near zero, where the integrand below has one.
-const std::vector<Node>& nodes() {
-  static const std::vector<Node> rule = [] {
-    constexpr double kStep = 0.16;
-    std::vector<Node> out;
-    for (double y = -3.5; y < 38; y += kStep) {
-      const double odds = std::exp(y - std::exp(-y)), point = 1 / (1 + odds);
-      out.push_back({point * point, 1 / (point * point),
-                     kStep * point * point * odds * (1 + std::exp(-y)) / math::kPi});
-    }
-    return out;
-  }();
+std::vector<Node> rule_with(double step) {
+  std::vector<Node> rule;
+  for (double y = -3.35; y < 37 || rule.size() % kNodeGroup; y += step) {
+    const double odds = std::exp(y - std::exp(-y)), point = 1 / (1 + odds), squared = point * point;
+    rule.push_back({squared, 1 / squared, std::log(point),
+                    step * squared * odds * (1 + std::exp(-y)) / math::kPi});
+  }
   return rule;
+}
+
+// That change is sharper towards the normal limit. Each rule is exact to 1e-15.
+const std::vector<Node>& rule_for(Pack df) {
+  static const std::vector<Node> rules[] = {rule_with(0.25), rule_with(0.2), rule_with(0.16)};
+  return rules[all(df < 8.0) ? 0 : all(df < 30.0) ? 1 : 2];
 }
 
 // By Plackett's identity the corner is the integral over (0, s) of
@@ -115,17 +122,24 @@ const std::vector<Node>& nodes() {
 [[gnu::flatten]] simd::Sloped plackett_integral(Pack a, Pack b, Pack s, Pack df) {
   const Pack s2 = s * s, near = a * s2, far = b / s2, power = -0.5 * df;
   Pack sum = 0.0, slope = 0.0;
-  int count = 0;
-  for (const Node& node : nodes()) {
-    const Pack least = fma(far, node.inverse_squared, a + b);
-    const Pack exponent = max(power * log1p(fma(near, node.squared, least)), -100.0);
-    const Pack term = node.weight * exp(exponent) / fma(s2, node.squared, 1.0);
-    sum += term;
-    slope = fma(term, exponent, slope);
-    // What is left is less than this point times the integrand without its rising part.
-    if (++count % 4 == 0 && !any(fma(power, log1p(least), 0.5 * std::log(node.squared)) > -36.0)) {
-      break;
+  const std::vector<Node>& rule = rule_for(df);
+  for (const Node* nodes = rule.data(); nodes < rule.data() + rule.size(); nodes += kNodeGroup) {
+    Pack base, exponents[kNodeGroup];
+    for (int i = 0; i < kNodeGroup; ++i) {
+      base = fma(near, nodes[i].squared, fma(far, nodes[i].inverse_squared, a + b));
+      exponents[i] = power * log1p(base);
     }
+    for (int i = 0; i < kNodeGroup; ++i) {
+      const Pack exponent = max(exponents[i], -100.0);
+      const Pack term = nodes[i].weight * exp(exponent) / fma(s2, nodes[i].squared, 1.0);
+      sum += term;
+      slope = fma(term, exponent, slope);
+    }
+    // What is left is less than the last point times the integrand without its rising part.
+    const Node& last = nodes[kNodeGroup - 1];
+    const Pack rising = near * last.squared;
+    const Pack log_most = exponents[kNodeGroup - 1] - power * rising / (1.0 + base - rising);
+    if (!any(log_most + last.log_point > -34.0)) break;
   }
   return {s * sum, s * slope};
 }
@@ -161,7 +175,7 @@ Copula student() {
   copula.predictors = 2;
   copula.side_columns = copula.theta_columns = 4;
   copula.theta = {transform_theta};
-  copula.ends = {side, log_density, conditional, corner, true, 1.0};
+  copula.ends = {complete, log_density, conditional, corner, true, 1.0};
   return copula;
 }
 

@@ -30,6 +30,12 @@ Result each_pack(Function function, const Arrays&... arrays) {
   return result;
 }
 
+// Calls `kernel(at)` for each pack, where `at(array)` is that pack of any array.
+template <class Kernel>
+void for_each_of_array(Kernel kernel) {
+  for (Index i = 0; i < kArrayPacks; ++i) kernel([i](auto& x) -> auto& { return x.packs[i]; });
+}
+
 inline PackArray load_array(const double* values) {
   PackArray x;
   for (Index i = 0; i < kArrayPacks; ++i) x.packs[i] = load(values + i * kLanes);
