@@ -103,3 +103,38 @@ def test_students_predictors():
     result, row = fit("ill + y", "t", 300), simulate(1, 1)
     predicted = result.get_prediction(row, "linear").predicted
     assert_allclose(predicted, result.predict(row, "linear"))
+
+
+def test_each_of_three_responses_is_taken_given_those_before_it():
+    def draw(seed):
+        data = simulate(1000, seed)
+        return data.assign(w=np.random.default_rng(seed + 9).normal(np.log(data.y), 0.5))
+
+    formula = {"mu1": "w + ill + Surv(t1, e1) ~ x", "mu2": "~ x", "mu3": "~ x"}
+    family = db.Copula("gaussian", margins=("NO", "BI", "LOGNO"))
+    result = db.BoostedGAMLSS.from_formula(formula, draw(0), family).fit(select=False)
+    apart, given = (result.quantile_residuals(draw(1), rosenblatt=own) for own in (False, True))
+    assert list(given) == ["w", "ill | w", "t1 | w, ill"]
+    assert (apart.corr() > 0.2).all(axis=None)
+    assert_allclose(given.cov(), np.eye(3), atol=0.13)
+    assert result.survival_table(2).response.tolist() == ["t1"]
+
+
+def test_dependent_censoring_has_no_risk_sets_and_one_residual():
+    def draw(seed):
+        data = simulate(1500, seed)
+        return data.assign(t=np.minimum(data["first"], data.y), dead=data["first"] < data.y)
+
+    family = db.Copula("gaussian", margins=("LOGNO", "LOGNO"), censoring="dependent")
+    formula = {"mu1": "Surv(t, dead) ~ x", "mu2": "~ x"}
+    result = db.BoostedGAMLSS.from_formula(formula, draw(0), family).fit(select=False)
+    assert result.evaluate().nll * result.nobs == pytest.approx(-result.llf)
+    assert stats.kstest(result.quantile_residuals(draw(1)), "norm").pvalue > 0.01
+    assert len(result.plot_survival(response="t", interval=None).axes[0].lines) == 1
+    for method in (result.kaplan_meier, result.concordance, result.brier_score):
+        with pytest.raises(ValueError, match="censoring to depend"):
+            method()
+    with pytest.raises(ValueError, match="Under dependent censoring"):
+        result.calibrate(draw(1))
+    with pytest.raises(ValueError, match="also predicts the censoring"):
+        db.compare(formula, draw(0), [family, db.Copula("gaussian", margins=("WEI", "WEI"))])

@@ -45,7 +45,7 @@ class Quantity:
     label: str
     #: Takes the frozen distribution of some rows, and those rows; gives a value for each.
     function: Callable[[Any, Frame], Any]
-    #: The response whose margin it is read from, if there are two.
+    #: The response whose margin it is read from, if there are several.
     margin: int | None = None
     is_quantile: bool = False
     #: Whether it is a mean or a probability, so that a mixture's is the mean of its parts'.

@@ -145,7 +145,7 @@ class EffectMethods(View):
             Rows over which to average the other covariates. Without it they are held at their
             training medians and commonest levels.
         response : str, optional
-            Which of two responses a mean, quantile or probability is of. By default, each.
+            Which of several responses a mean, quantile or probability is of. By default, each.
         points : int
             The size of the grid.
         max_rows, seed : int
