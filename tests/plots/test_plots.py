@@ -13,11 +13,17 @@ import distboost as db
 
 PLOTS = [name for name in dir(db.BoostedGAMLSSResults) if name.startswith("plot_")]
 OF_FREQUENCIES = ["plot_reliability", "plot_rootogram"]
-PLOTS = [name for name in PLOTS if name not in OF_FREQUENCIES]
+PLOTS = [name for name in PLOTS if name not in (*OF_FREQUENCIES, "plot_return_levels")]
 #: Small steps have no intervals for a forest plot.
 PLOTS_AND_FITS = [(name, "joint_pair_fit") for name in PLOTS]
 PLOTS_AND_FITS += [(name, "pair_fit") for name in PLOTS if name != "plot_forest"]
 PLOTS_AND_FITS += [(name, "binary_fit") for name in OF_FREQUENCIES]
+PLOTS_AND_FITS += [("plot_return_levels", "single_fit")]
+
+
+@pytest.fixture(scope="module")
+def single_fit(simulate):
+    return db.BoostedGAMLSS.from_formula("y ~ x1", simulate(300)).fit()
 
 
 @pytest.fixture(scope="module")
