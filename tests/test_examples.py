@@ -138,3 +138,27 @@ def test_anaemia(example):
     fifths = np.array(re.search(r"paper's run: (.*)", run.printed)[1].split(), float)
     assert abs(fifths[4] - fifths[3]) < (fifths[1] - fifths[0]) / 3
     assert rows(run.printed, "South-east")[0, 0] < rows(run.printed, "North-west")[0, 0]
+
+
+def test_eyes(example):
+    printed = example("eyes").printed
+    assert rows(printed, "frailty")[0, 1] < rows(printed, "independence")[0, 1] - 10
+    alone, after_loss, beside_sight = (
+        rows(printed, label)[0, 0]
+        for label in (
+            "treated eye keeps vision",
+            "if the other was lost at one year",
+            "if the other keeps it",
+        )
+    )
+    assert after_loss < alone < beside_sight
+
+
+def test_diabetes(example):
+    printed = example("diabetes").printed
+    assert rows(printed, "gumbel")[0, 0] < rows(printed, "independence")[0, 0] - 0.05
+    assert rows(printed, "with HbA1c")[0, 0] < 0.8 * rows(printed, "covariates")[0, 0]
+    without, diagnosed = map(
+        float, re.search(r"is (\S+)% without .* and (\S+)% with", printed).groups()
+    )
+    assert without < 6 < diagnosed

@@ -24,10 +24,10 @@ struct Sloped {
   PackArray value, slope;
 };
 
-Sloped each_sloped(simd::Sloped (*function)(Pack), const PackArray& x) {
+Sloped logit_of_normal_score(const PackArray& x) {
   Sloped out;
   for (Index i = 0; i < simd::kArrayPacks; ++i) {
-    const simd::Sloped own = function(x.packs[i]);
+    const simd::Sloped own = simd::logit_of_normal_score(x.packs[i]);
     out.value.packs[i] = own.value, out.slope.packs[i] = own.slope;
   }
   return out;
@@ -62,7 +62,7 @@ struct NormalMass {
     for (int e = 0; e < 2; ++e) {
       const double sign = 2 * e - 1;
       const MaskArray is_open = 0.0 < side.is_open[e];
-      const Sloped own = each_sloped(simd::logit_of_normal_score, side.ends[e]);
+      const Sloped own = logit_of_normal_score(side.ends[e]);
       logits[e] = {select(is_open, sign * kInfinity, own.value), select(is_open, 0.0, own.slope)};
       const PackArray inward = sign * logits[e].value, odds = exp(-min(abs(inward), kFarLogit));
       log_mass = log_mass + min(inward, 0.0) - log1p(odds);
@@ -81,7 +81,6 @@ class Box {
   explicit Box(int size)
       : size_(size),
         sides_(size),
-        by_logit_(2 * size),
         is_point_(size),
         is_interval_{Values(size), Values(size)},
         rho_(size * size),
@@ -100,7 +99,6 @@ class Box {
     out[0] = add_points(by_end);
     if (is_any(intervals)) out[0] = out[0] + add_intervals(by_end);
     out[0] = select(2.0 < intervals, math::kNaN, out[0]);
-    for (int j = 0; j < 2 * size_; ++j) by_end[j] = by_end[j] * by_logit_[j];
     write_predictor_slopes(by_end + 2 * size_);
   }
 
@@ -132,17 +130,9 @@ class Box {
     for (int j = 0; j < size_; ++j) {
       Side& side = sides_[j];
       const PackArray is_wide = is_below(in[2 * j], in[2 * j + 1]);
-      for (int e : {1, 0}) {
+      for (int e = 0; e < 2; ++e) {
         side.is_open[e] = 1.0 - is_below(abs(in[2 * j + e]), kInfinity);
-        if (e == 0 && !is_any(is_wide)) {
-          side.ends[0] = side.ends[1], by_logit_[2 * j] = 0.0;
-          continue;
-        }
-        const MaskArray is_open = 0.0 < side.is_open[e];
-        const Sloped z =
-            each_sloped(simd::normal_score_of_logit, select(is_open, 0.0, in[2 * j + e]));
-        side.ends[e] = select(is_open, 0.0, z.value),
-        by_logit_[2 * j + e] = select(is_open, 0.0, z.slope);
+        side.ends[e] = select(0.0 < side.is_open[e], 0.0, in[2 * j + e]);
       }
       const PackArray is_interval = is_wide * (1.0 - side.is_open[0] * side.is_open[1]);
       is_point_[j] = (1.0 - is_wide) * (1.0 - side.is_open[1]);
@@ -287,7 +277,7 @@ class Box {
 
   int size_;
   std::vector<Side> sides_;
-  Values by_logit_, is_point_, is_interval_[2];
+  Values is_point_, is_interval_[2];
   // By rows. `rest_` has the slope of the root's entry in its own predictor.
   Values rho_, rest_, root_, correlation_, precision_, by_correlation_;
   Values alpha_;  // The precision times the points' normal scores.

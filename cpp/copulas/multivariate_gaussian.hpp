@@ -10,7 +10,7 @@ namespace distboost::copulas {
 
 inline int correlation_count(int responses) { return responses * (responses - 1) / 2; }
 
-// As `log_mean_density` in rectangle.hpp: `boxes` has the lower and upper logit of each response
+// As `log_mean_density` in rectangle.hpp: `boxes` has the normal scores of each response's two ends
 // and then the predictors, and `out` gets the log of the mean density and its slope in each.
 // A row with more than two intervals gives NaN.
 void log_mean_gaussian_density(int responses, ConstView boxes, View out);

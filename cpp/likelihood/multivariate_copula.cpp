@@ -5,9 +5,31 @@
 #include "base/scratch.hpp"
 #include "copulas/multivariate_gaussian.hpp"
 #include "likelihood/copula_side.hpp"
+#include "math/pack_special.hpp"
 
 namespace distboost {
 namespace {
+
+using simd::Pack;
+
+// In place of the two logits, and of their slopes.
+void to_normal_scores(const SideCache<double>& side) {
+  simd::for_each_pack(side.table.rows, [&](auto at) {
+    const Pack logits[] = {at.load(side.table.col(0)), at.load(side.table.col(1))};
+    simd::Sloped score;
+    for (int end = 0; end < 2; ++end) {
+      const simd::Mask is_finite = abs(logits[end]) < math::kInfinity;
+      if (end == 0 || !all(logits[0] == logits[1])) {
+        score = simd::normal_score_of_logit(select(is_finite, logits[end], 0.0));
+      }
+      at.store(side.table.col(end), select(is_finite, score.value, logits[end]));
+      const View slopes = end == 0 ? side.lower_slope : side.upper_slope;
+      for (Index k = 0; k < slopes.cols; ++k) {
+        at.store(slopes.col(k), at.load(slopes.col(k)) * score.slope);
+      }
+    }
+  });
+}
 
 class MultivariateCopula final : public Likelihood {
  public:
@@ -38,7 +60,10 @@ class MultivariateCopula final : public Likelihood {
     std::fill_n(out.log_likelihood, eta.rows, 0.0);
     for (std::size_t s = 0; s < sides_.size(); ++s) {
       const SideCache<double> kept = sides_[s].cache_of(cache);
-      if (sides_[s].moves(moved)) sides_[s].span(prepared, eta, kept);
+      if (sides_[s].moves(moved)) {
+        sides_[s].span(prepared, eta, kept);
+        to_normal_scores(kept);
+      }
       copy(kept.table, boxes.middle_cols(2 * s, 2));
       for (Index i = 0; i < eta.rows; ++i) out.log_likelihood[i] += kept.own[i];
     }

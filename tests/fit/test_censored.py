@@ -131,3 +131,43 @@ def test_open_ends_are_kept_in_a_streamed_file(tmp_path, monkeypatch, summary_of
     assert result.nobs == 4000
     assert abs(np.log(result.predict(data, "params")["mu"] / scale).mean()) < 0.1
     assert "observed exactly" not in summary_of(result)
+
+
+@pytest.fixture(scope="module")
+def dropouts():
+    """Those who would die early also leave early."""
+    rng = np.random.default_rng(0)
+    x, z = rng.uniform(-1, 1, (2, 3000))
+    pair = db.Copula("gumbel", ("WEI", "WEI"))(np.exp(1 + x), 2, np.exp(1 - z), 1.5, 2.5)
+    times = pair.rvs(random_state=rng)
+    return pd.DataFrame({"time": times.min(1), "event": times[:, 0] < times[:, 1], "x": x, "z": z})
+
+
+def test_dependent_censoring_removes_the_bias(dropouts, tmp_path):
+    family = db.Copula("gumbel", ("WEI", "WEI"), censoring="dependent")
+    result = db.BoostedGAMLSS.from_formula("Surv(time, event) ~ x + z", dropouts, family).fit()
+    alone = db.BoostedGAMLSS.from_formula("Surv(time, event) ~ x + z", dropouts, "WEI").fit()
+    assert result.params["mu1-1"] == pytest.approx(1, abs=0.04)
+    assert alone.params["mu-1"] > 1.1
+    result.save(tmp_path / "model")
+    loaded = db.load(tmp_path / "model")
+    assert loaded.model.family == family != db.Copula("gumbel", ("WEI", "WEI"))
+    assert loaded.evaluate(dropouts)["nll"] == pytest.approx(-result.llf / len(dropouts))
+
+
+def test_dependent_censoring_under_independence_is_the_two_fits(dropouts):
+    def llf(left, family):
+        return db.BoostedGAMLSS.from_formula(f"{left} ~ x", dropouts, family).fit(select=False).llf
+
+    family = db.Copula("independence", ("WEI", "LOGNO"), censoring="dependent")
+    apart = llf("Surv(time, event)", "WEI") + llf("Surv(time, !event)", "LOGNO")
+    assert llf("Surv(time, event)", family) == pytest.approx(apart, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "left", ["time", "Surv(time, event) + Surv(z, event)", "Surv(time, event, type='left')"]
+)
+def test_dependent_censoring_takes_one_right_censored_time(dropouts, left):
+    family = db.Copula("frank", ("WEI", "WEI"), censoring="dependent")
+    with pytest.raises(ValueError, match="takes one right-censored response"):
+        db.BoostedGAMLSS.from_formula(f"{left} ~ x", dropouts, family)

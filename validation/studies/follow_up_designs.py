@@ -160,7 +160,9 @@ DESIGNS = {
         TIMES, lambda x: linear_times(x, 1), "ranks", False, (8.5, 8.5), STABILISED
     ),
     "two times, smooth, mild": Design(TIMES, smooth_times, "ranks", True, (7.5, 11), STABILISED),
-    "two times, smooth, heavy": Design(TIMES, smooth_times, "ranks", True, (1.25, 2.75), STABILISED),
+    "two times, smooth, heavy": Design(
+        TIMES, smooth_times, "ranks", True, (1.25, 2.75), STABILISED
+    ),
     "dependent censoring, strong": dependent("clayton", "WEI", 0.7, lambda x: 2 + 1.5 * x[5]),
     "dependent censoring, strong, 20%": dependent("gumbel", "WEI", -1, lambda x: 2 + 1.5 * x[5]),
     "dependent censoring, weak": dependent(

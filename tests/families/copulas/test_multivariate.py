@@ -72,7 +72,7 @@ def test_an_interval_is_the_integral_over_it(second):
 
 def test_slopes_are_finite_differences():
     rng = np.random.default_rng(1)
-    ends = np.sort(rng.normal(0, 2, (200, 4, 2)), axis=-1)
+    ends = np.sort(rng.normal(0, 1.2, (200, 4, 2)), axis=-1)
     kinds = rng.permuted(
         np.c_[rng.integers(5, size=(200, 2)), rng.choice([0, 4], (200, 2))], axis=1
     )

@@ -75,7 +75,9 @@ class MultivariateGaussian:
     @np.errstate(all="ignore")
     def log_mean_density(self, sides: Sequence[Ends], params: Mapping[str, Floats]) -> Floats:
         etas = np.arctanh(self._thetas(params))
-        table = np.array(np.broadcast_arrays(*(end for side in sides for end in side), *etas))
+        table = np.array(
+            np.broadcast_arrays(*(normal_score(end) for side in sides for end in side), *etas)
+        )
         lower, upper = table[0 : 2 * self.size : 2], table[1 : 2 * self.size : 2]
         is_interval = (lower < upper) & (np.isfinite(lower) | np.isfinite(upper))
         is_known, is_box = ~np.isnan(table).any(axis=0), is_interval.sum(axis=0) > 2
@@ -94,13 +96,9 @@ class MultivariateGaussian:
             return 0.0
         names = (own.name for own in self.base.parameters)
         correlation = self.correlation(dict(zip(names, np.tanh(etas), strict=True)))
-        lower, upper = normal_score(ends).T
+        lower, upper = ends.T
         joint = stats.multivariate_normal(cov=correlation, allow_singular=True, seed=0)
-        sides = (
-            special.expit(ends[:, 1])
-            * special.expit(-ends[:, 0])
-            * -np.expm1(ends[:, 0] - ends[:, 1])
-        )
+        sides = np.abs(np.diff(special.ndtr(np.where(lower[:, None] > 0, -ends, ends))))
         return float(np.log(max(joint.cdf(upper, lower_limit=lower), 0.0)) - np.log(sides).sum())
 
     def _thetas(self, params: Mapping[str, Floats]) -> Sequence[Floats]:
