@@ -39,7 +39,7 @@ def test_sea_levels_at_port_pirie(r, in_r):
     assert_allclose(result.bse * [1, 1, scale, 1], se, rtol=0.01)
 
     level, se = in_r("fit <- evd::fgev(d$y, prob = 0.01); list(fit$estimate, fit$std.err)", frame)
-    ours = db.BoostedGAMLSS(frame.y, family="GEV").fit().return_levels(100).iloc[0]
+    ours = db.BoostedGAMLSS(frame.y, family="GEV").fit(select=False).return_levels(100).iloc[0]
     assert ours["level"] == pytest.approx(level[0], abs=2e-3)
     assert ours["upper"] - ours["lower"] == pytest.approx(2 * 1.96 * se[0], rel=0.1)
 
@@ -50,7 +50,7 @@ def test_peaks_over_a_threshold(in_r, nu):
     code = """fit <- evd::fpot(d$y, 6, control = list(reltol = 1e-14))
               list(logLik(fit), fit$estimate)"""
     llf, (scale, shape) = in_r(code, frame)
-    result = db.BoostedGAMLSS(frame.y[frame.y > 6] - 6, family="GPD").fit()
+    result = db.BoostedGAMLSS(frame.y[frame.y > 6] - 6, family="GPD").fit(select=False)
     assert llf[0] - 1e-6 < result.llf < llf[0] + 0.01
     assert result.params["nu-1"] == pytest.approx(shape, abs=5e-3)
     ours = result.return_levels(50, rate=result.nobs / 10, threshold=6)

@@ -94,3 +94,47 @@ def test_parameters_go_into_evd_and_mgcv(r, name, function):
     through = r("function(f, y, parameters) do.call(mapply, c(list(f, y), parameters))")
     theirs = through(r(function), to_r(frame.y), db.r.parameters(result))
     assert_allclose(np.array(theirs), result.get_distribution().logpdf(frame.y), rtol=1e-9)
+
+
+@pytest.fixture(scope="module")
+def pairs():
+    joint = db.Copula("t", margins=("GEV", "GA"))(0, 1, 0.1, 2, 0.5, 0.6, 4)
+    frame = pd.DataFrame(joint.rvs(300, random_state=0), columns=["a", "b"])
+    return frame.assign(x=np.linspace(0, 1, 300), count=frame.b.round(), c=frame.b[::-1].to_numpy())
+
+
+def test_crosscheck_of_students_copula(pairs):
+    family = db.Copula("t", margins=("GEV", "GA"))
+    result = db.BoostedGAMLSS.from_formula("a + b ~ x", pairs, family).fit()
+    assert db.r.crosscheck(result).max() < 1e-6
+    assert list(db.r.parameters(result, margin=1).names) == ["loc", "scale", "shape"]
+
+
+@pytest.mark.parametrize(
+    ("left", "margins", "case"),
+    [
+        ("a + count", ("NO", "PO"), "discrete"),
+        ("a + Surv(b, b < 3)", ("NO", "GA"), "censored"),
+        ("a + truncated(b, left=0.01)", ("NO", "GA"), "truncated"),
+        ("a + b + c", ("NO", "GA", "GA"), "three or more"),
+    ],
+)
+def test_a_copula_that_r_lacks_is_refused_and_its_margins_are_checked(pairs, left, margins, case):
+    def fit(name):
+        family = db.Copula(name, margins=margins)
+        return db.BoostedGAMLSS.from_formula(f"{left} ~ x", pairs, family).fit()
+
+    result = fit("gaussian")
+    with pytest.raises(ValueError, match=f"no copula for .*{case}"):
+        db.r.crosscheck(result)
+    assert list(db.r.to_list(result).rx2("margins")) == list(margins)
+    assert db.r.parameters(result, margin=len(margins)).nrow == len(pairs)
+    if len(margins) == 2:
+        assert db.r.crosscheck(fit("independence")).max() < 1e-8
+
+
+def test_dependent_censoring_is_refused(pairs):
+    family = db.Copula("clayton", margins=("WEI", "WEI"), censoring="dependent")
+    result = db.BoostedGAMLSS.from_formula("Surv(b, a > 0) ~ x", pairs, family).fit()
+    with pytest.raises(ValueError, match="dependent censoring"):
+        db.r.crosscheck(result)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import subprocess
 import tempfile
 import warnings
 from pathlib import Path
@@ -44,7 +45,10 @@ def compare(data: pd.DataFrame, family: str) -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
         file, out = Path(folder, "data.csv"), Path(folder, "out.csv")
         data.to_csv(file, index=False)
-        (theirs,) = run_r("extremes_and_claims.R", file, family, terms("s({}, bs='cr')"), out)
+        try:
+            (theirs,) = run_r("extremes_and_claims.R", file, family, terms("s({}, bs='cr')"), out)
+        except subprocess.CalledProcessError:
+            return [np.nan] * 4
         fitted = result.get_distribution(test), db.family(family)(**pd.read_csv(out))
     logs = np.array([own.logpdf(test.y) for own in fitted])
     logs[np.isinf(logs)] = np.median(logs) - IMPOSSIBLE
@@ -52,7 +56,9 @@ def compare(data: pd.DataFrame, family: str) -> list[float]:
 
 
 def report(label: str, runs: list[list[float]]) -> None:
-    nll, their_nll, seconds, theirs = np.mean(runs, axis=0)
+    """The means over the runs in which mgcv gave a fit."""
+    nll, their_nll, seconds, theirs = np.nanmean(runs, axis=0)
+    label += f" | {np.isnan(runs).any(axis=1).sum()} of {len(runs)}"
     print(
         f"| {label} | {nll:.4f} | {their_nll:.4f} | {1e3 * seconds:.0f} | {theirs / seconds:.0f} |",
         flush=True,
@@ -61,9 +67,9 @@ def report(label: str, runs: list[list[float]]) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", db.ExtrapolationWarning)
-    print("| Family, nu, rows | Our NLL | mgcv's | Our ms | mgcv over ours |\n" + "|---" * 5 + "|")
+    print("| Family, nu, rows | mgcv failed | Our NLL | mgcv's | Our ms | mgcv over ours |")
     cases = [("GEV", nu, rows) for rows in (100, 2000) for nu in (-0.3, 0.2)]
     with threadpool_limits(1):
         for family, nu, rows in [*cases, ("TW", 1.5, 500), ("TW", 1.5, 5000)]:
-            runs = [compare(simulate(family, rows, nu, seed), family) for seed in range(3)]
+            runs = [compare(simulate(family, rows, nu, seed), family) for seed in range(5)]
             report(f"{family}, {nu}, {rows:,}", runs)

@@ -119,6 +119,18 @@ copula_log_density <- list(
     rho <- tanh(eta)
     -log1p(-rho^2) / 2 - (rho^2 * (a^2 + b^2) - 2 * rho * a * b) / (2 * (1 - rho^2))
   },
+  t = function(u, v, eta) {
+    rho <- tanh(eta[, 1])
+    df <- exp(eta[, 2])
+    quantile <- function(p) {
+      sign(p$above - p$below) * stats::qt(pmin(p$below, p$above), df, log.p = TRUE)
+    }
+    a <- quantile(u)
+    b <- quantile(v)
+    distance <- (a^2 + b^2 - 2 * rho * a * b) / (1 - rho^2)
+    -log(2 * pi) - log1p(-rho^2) / 2 - (df / 2 + 1) * log1p(distance / df) -
+      stats::dt(a, df, log = TRUE) - stats::dt(b, df, log = TRUE)
+  },
   clayton = function(u, v, eta) {
     theta <- exp(eta)
     high <- -theta * pmin(u$below, v$below)
@@ -157,7 +169,8 @@ log_likelihood <- function(model, eta) {
     tail <- distributions[[margin$package]](margin, eta)$tail
     list(below = tail(margin$y, !margin$reflected), above = tail(margin$y, margin$reflected))
   })
-  total + copula_log_density[[model$copula]](tails[[1]], tails[[2]], eta[, ncol(eta)])
+  dependence <- eta[, -seq_len(max(model$margins[[2]]$columns))]
+  total + copula_log_density[[model$copula]](tails[[1]], tails[[2]], dependence)
 }
 
 risk <- function(model, eta) -sum((model$weights * log_likelihood(model, eta))[model$weights > 0])

@@ -261,8 +261,6 @@ def _run_once(
     offered = {(k, j) for k, own in enumerate(problem.candidates) for j in own}
     pairs = [pair for pair in problem.members if pair in offered]
     designs = sorted({problem.members[pair].design for pair in pairs})
-    # Stationary extremes get the maximum likelihood of their field.
-    selects = settings.select and (bool(pairs) or not family.has_moving_end)
     plan = {
         "predictors": _predictors(problem, settings, start),
         "terms": [(problem.learners[d], problem.priors[d]) for d in designs],
@@ -272,7 +270,7 @@ def _run_once(
         "separated_rows": separated_rows(problem),
         "strictness": settings.strictness,
         "weights_are_counts": problem.unit_weight is None,
-        "is_restricted": selects or _has_reml(family, problem, designs),
+        "is_restricted": settings.select or _has_reml(family, problem, designs),
         "averages_locations": _averages_locations(family),
         "has_moving_end": family.has_moving_end,
         "held_out_floor": start.floor,
@@ -315,9 +313,10 @@ def _predictors(problem: JointProblem, settings: JointSettings, start: Start) ->
     family, role = problem.family, roles(problem.family)
     # On few rows a shape's likelihood often rises all the way to a limit that predicts badly.
     is_drawn = (role == SHAPE) & [link != "logit" for link in family.links.values()]
-    is_drawn &= np.array(problem.intercepts) & (settings.select and any(problem.candidates))
+    is_staged = any(problem.candidates) or (settings.select and family.has_moving_end)
+    is_drawn &= np.array(problem.intercepts) & (settings.select and is_staged)
     ridges, values = is_drawn / start.bounds[:, 4] ** 2, start.constants
-    if (role >= SHAPE).any() and any(problem.candidates):
+    if (role >= SHAPE).any() and is_staged:
         mean_offsets = np.average(problem.offsets, axis=0, weights=problem.weights)
         values = family.neutral(problem.response, problem.weights) - mean_offsets
         is_given = ~is_drawn & [name in settings.start for name in family.parameters]
