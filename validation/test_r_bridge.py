@@ -237,8 +237,10 @@ def test_r_families_check_the_response_and_the_margin():
     data = pd.DataFrame({"y": [0, 1, 2, 3.0], "x": [1, 2, 3, 5]})
     with pytest.raises(ValueError, match="'y' is outside the support of the LG family"):
         db.BoostedGAMLSS.from_formula("y ~ x", data, db.r.family("LG"))
-    with pytest.raises(ValueError, match="has a point mass"):
-        db.Copula("frank", (db.r.family("ZAIG"), "NO"))
+    data = covariates(80).assign(y=db.family("ZAIG")(2, 0.5, 0.3).rvs(80, random_state=0))
+    families = (db.Copula("frank", (own, "NO")) for own in ("ZAIG", db.r.family("ZAIG")))
+    ours, theirs = (db.BoostedGAMLSS.from_formula("y + z ~ 1", data, own).fit() for own in families)
+    assert theirs.llf == pytest.approx(ours.llf, abs=0.01)
 
 
 def test_an_r_family_as_a_margin_and_from_another_thread():

@@ -16,6 +16,8 @@ import distboost as db
 
 #: A test row beyond a fitted end point counts as this far below the median log density.
 IMPOSSIBLE = 15.0
+#: After so many CPU seconds mgcv has failed.
+LIMIT = 15
 
 
 def simulate(family: str, rows: int, nu: float, seed: int) -> pd.DataFrame:
@@ -45,8 +47,9 @@ def compare(data: pd.DataFrame, family: str) -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
         file, out = Path(folder, "data.csv"), Path(folder, "out.csv")
         data.to_csv(file, index=False)
+        arguments = file, family, terms("s({}, bs='cr')"), out
         try:
-            (theirs,) = run_r("extremes_and_claims.R", file, family, terms("s({}, bs='cr')"), out)
+            (theirs,) = run_r("extremes_and_claims.R", *arguments, limit=LIMIT)
         except subprocess.CalledProcessError:
             return [np.nan] * 4
         fitted = result.get_distribution(test), db.family(family)(**pd.read_csv(out))
@@ -68,7 +71,7 @@ def report(label: str, runs: list[list[float]]) -> None:
 if __name__ == "__main__":
     warnings.simplefilter("ignore", db.ExtrapolationWarning)
     print("| Family, nu, rows | mgcv failed | Our NLL | mgcv's | Our ms | mgcv over ours |")
-    cases = [("GEV", nu, rows) for rows in (100, 2000) for nu in (-0.3, 0.2)]
+    cases = [("GEV", nu, rows) for rows in (300, 2000) for nu in (-0.3, 0.2)]
     with threadpool_limits(1):
         for family, nu, rows in [*cases, ("TW", 1.5, 500), ("TW", 1.5, 5000)]:
             runs = [compare(simulate(family, rows, nu, seed), family) for seed in range(5)]

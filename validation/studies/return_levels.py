@@ -28,7 +28,7 @@ def misses(family: str, rows: int, nu: float, select: bool, seed: int) -> list[b
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if len(sys.argv) > 1 else 200
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else 150
     print("family rows nu: % too low, too high and absent, by fit() and by fit(select=False)")
     for family in ("GEV", "GPD"):
         for rows in (30, 100, 500):

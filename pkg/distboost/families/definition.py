@@ -69,7 +69,7 @@ class Definition:
     #: See `Family.hurdle`.
     hurdle: str | None = None
     #: See `MarginFamily` for these three.
-    has_moving_end: bool = False
+    end_moves: bool = False
     constant_parameters: tuple[str, ...] = ()
     first_shape: int = 2
     #: Refuses a response, named by its column, that is plainly not what the family is for.

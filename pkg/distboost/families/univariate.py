@@ -58,7 +58,7 @@ class UnivariateFamily(NamedFamily):
         for parameter in definition.parameters:
             check_link(self.links[parameter.name], parameter, name)
         self.hurdle, self.first_shape = definition.hurdle, definition.first_shape
-        self.end_moves = definition.has_moving_end
+        self.end_moves = definition.end_moves
         self.constant_parameters = definition.constant_parameters
         self.has_normal_location = bool(definition.normal_as) and self.links["mu"] == "identity"
 

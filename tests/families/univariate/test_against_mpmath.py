@@ -197,7 +197,7 @@ def check(name, params, points):
 def far_and_near(dist, levels=(1e-200, 1e-25, 1e-4, 0.3)):
     y = np.unique([dist.ppf(levels), dist.isf(levels)])
     inside = (y < dist.ppf(1)) & (dist.family.discrete | (np.abs(y) > 1e-300))
-    if dist.family.definition.has_moving_end:
+    if dist.family.definition.end_moves:
         # Nearer to an end point, rounding y changes the tail by more than is tested.
         inside &= y < dist.ppf(1) - 1e-5
     return y[inside & (np.abs(y) < 1e300)]

@@ -21,7 +21,7 @@ def rows(dist, count=40):
 
 def outside(dist):
     least, greatest = dist.support()
-    if dist.family.definition.has_moving_end:
+    if dist.family.definition.end_moves:
         least, greatest = dist.family.support.lower, dist.family.support.upper
     if dist.family.discrete:
         return [-1, 2.5, greatest + 1]

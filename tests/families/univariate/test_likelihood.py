@@ -139,7 +139,7 @@ def test_coordinates_and_their_slopes(margin, ordinary, normal_score, link):
         margin = db.family(margin.name, links={"mu" if margin.name == "EXP" else "sigma": link})
     dist = ordinary(margin, 70)
     levels = np.resize([0.4, 0.1, 1e-3, 1e-8, 1e-30], 70)
-    if margin.definition.has_moving_end:
+    if margin.definition.end_moves:
         # Any nearer to an end point, the differences would step over it.
         levels = np.where(dist.params["nu"] < 0, np.maximum(levels, 1e-8), levels)
     y = np.where(

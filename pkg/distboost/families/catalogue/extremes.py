@@ -115,7 +115,7 @@ FAMILIES = (
         mean=_gev_mean,
         var=_gev_var,
         crps=_gev_crps,
-        has_moving_end=True,
+        end_moves=True,
     ),
     Definition(
         "GPD",
@@ -127,7 +127,7 @@ FAMILIES = (
         mean=_gpd_mean,
         var=_gpd_var,
         crps=_gpd_crps,
-        has_moving_end=True,
+        end_moves=True,
         first_shape=1,
         check=_check_excesses,
     ),
