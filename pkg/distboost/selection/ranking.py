@@ -78,7 +78,9 @@ def _has_mass(margin: MarginFamily, seen: Observed) -> Bools:
 def row_scores(record: FitRecord, frame: Frame, score: str) -> Floats:
     scores = record.scores(record.spec.rows(frame), [score])[score]
     if count := np.count_nonzero(~np.isfinite(scores)):
-        raise ValueError(f"The {score} is not finite in {count:,} of the held-out rows.")
+        hint = ' A fitted end point can fall short of a new row; score="crps" allows for that.'
+        hint *= score == "nll" and record.family.has_moving_end
+        raise ValueError(f"The {score} is not finite in {count:,} of the held-out rows.{hint}")
     return scores
 
 
