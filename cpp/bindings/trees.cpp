@@ -1,8 +1,12 @@
 #include <pybind11/stl.h>
 
+#include <limits>
+#include <numeric>
+
 #include "bindings/convert.hpp"
 #include "fit/tree_booster.hpp"
 #include "likelihood/robust.hpp"
+#include "trees/shapley.hpp"
 
 namespace distboost {
 namespace {
@@ -121,6 +125,31 @@ Array<double> predict_trees(py::handle forest, const Columns& values, const Arra
   return result;
 }
 
+// The fields of ShapleyValues.
+py::tuple explain_trees(py::handle forest, const Columns& values, const Columns& background,
+                        const Array<double>& ranges, Index rows, const Array<double>& weights,
+                        const std::vector<int>& players, bool of_pairs, int threads) {
+  const double total = std::accumulate(weights.data(), weights.data() + weights.size(), 0.0);
+  require(players.size() == values.size() && total > 0, "expected players and a background");
+  const ShapleyGame game{read_columns(values, ranges, rows),
+                         read_columns(background, ranges, weights.size()),
+                         rows,
+                         {weights.data(), weights.size(), total},
+                         players,
+                         of_pairs};
+  const std::vector<Tree> trees = read_trees(forest, game.rows, std::numeric_limits<int>::max());
+  Progress progress = python_progress(py::none());
+  ShapleyValues out;
+  {
+    const py::gil_scoped_release release;
+    ThreadPool pool(threads, progress);
+    out = shapley_values(trees, game, pool);
+  }
+  py::dict shares;
+  for (const auto& [pair, own] : out.values) shares[py::cast(pair)] = to_array(own);
+  return py::make_tuple(out.base, shares, out.skipped);
+}
+
 // The robust risk, and each row's weight in its scores.
 py::tuple robust_rows(const Array<double>& values, const Array<double>& weights, double floor) {
   require(values.size() == weights.size(), "there must be one weight for each row");
@@ -203,6 +232,7 @@ void bind_trees(py::module_& module) {
   module.attr("LINKED") = kLinked;
   module.def("robust_risk", &robust_rows);
   module.def("predict_trees", &predict_trees);
+  module.def("explain_trees", &explain_trees);
   py::class_<RunningBooster>(module, "TreeBooster", py::module_local())
       .def(py::init(&make_booster))
       .def("round", &run_round, Unlocked())

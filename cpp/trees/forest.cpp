@@ -45,6 +45,16 @@ void merge(const Gate& gate, const Column& column, Index first, Index rows, cons
 
 }  // namespace
 
+void open_gate(const Gate& gate, const std::vector<Column>& columns, Index first, Index rows,
+               double* shares) {
+  double ones[kBlockRows];
+  std::fill_n(ones, std::min(rows, kBlockRows), 1.0);
+  std::fill_n(shares, rows, 0.0);
+  for_each_range(rows, kBlockRows, [&](Index from, Index count) {
+    merge(gate, columns[gate.feature], first + from, count, ones, shares + from);
+  });
+}
+
 void add_trees(const std::vector<Tree>& trees, const std::vector<Column>& columns, View eta,
                ThreadPool& pool) {
   std::size_t most_leaves = 1, all_leaves = 0;

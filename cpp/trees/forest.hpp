@@ -51,6 +51,10 @@ struct Tree {
   std::vector<double> values;  // One more than there are splits.
 };
 
+// The share that goes right, for each of `rows` rows from `first` on.
+void open_gate(const Gate& gate, const std::vector<Column>& columns, Index first, Index rows,
+               double* shares);
+
 // Adds each tree to its parameter's column of `eta`.
 void add_trees(const std::vector<Tree>& trees, const std::vector<Column>& columns, View eta,
                ThreadPool& pool);

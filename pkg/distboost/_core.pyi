@@ -84,6 +84,18 @@ def boost(
     progress: Callable[[int], object] | None,
 ) -> dict[str, Any]: ...
 def robust_risk(values: ArrayLike, weights: ArrayLike, floor: float, /) -> tuple[float, Floats]: ...
+def explain_trees(
+    forest: object,
+    features: Sequence[ArrayLike],
+    background: Sequence[ArrayLike],
+    ranges: ArrayLike,
+    rows: int,
+    weights: ArrayLike,
+    players: Sequence[int],
+    of_pairs: bool,
+    threads: int,
+    /,
+) -> tuple[float, dict[tuple[int, int], Floats], list[int]]: ...
 def predict_trees(
     forest: object,
     features: Sequence[ArrayLike],

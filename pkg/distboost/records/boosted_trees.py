@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from distboost import _core
-from distboost._arrays import Floats, Ints
+from distboost._arrays import Bools, Floats, Ints
 from distboost._util.arguments import checked_nu, checked_seed, whole_number
 from distboost._util.messages import count_of
 from distboost._util.saved import (
@@ -115,12 +115,13 @@ class Forest:
         return np.repeat(np.arange(len(self.size)), self.size)
 
     def first(self, trees: int, ranges: Floats) -> Forest:
-        splits = int(self.size[:trees].sum())
-        ends = {"parameter": trees, "size": trees, "value": trees + splits}
-        ends["shares"] = _share_count(self.feature[:splits], ranges)
-        return Forest(
-            **{name: array[: ends.get(name, splits)] for name, array in vars(self).items()}
-        )
+        return self.take(np.arange(len(self.size)) < trees, ranges)
+
+    def take(self, trees: Bools, ranges: Floats) -> Forest:
+        splits = trees.repeat(self.size)
+        masks = {"parameter": trees, "size": trees, "value": trees.repeat(self.size + 1)}
+        masks["shares"] = splits.repeat(_share_counts(self.feature, ranges))
+        return Forest(**{name: own[masks.get(name, splits)] for name, own in vars(self).items()})
 
     def predict(
         self, features: Sequence[Floats], ranges: Floats, shape: tuple[int, int], threads: int
@@ -141,15 +142,15 @@ class Forest:
         leaves = np.arange(splits) - np.repeat(size.cumsum() - size, size) + 1
         require_below(self.leaf, leaves, "leaf")
         require_below(self.feature, len(ranges), "feature")
-        require_shape(self, (_share_count(self.feature, ranges),), "shares")
+        require_shape(self, (_share_counts(self.feature, ranges).sum(),), "shares")
         require((self.width >= np.finfo(np.float64).tiny).all(), "width")
         for name, shares in (("missing", self.missing), ("gain_share", self.gain_share)):
             require(((shares >= 0) & (shares <= 1)).all(), name)
 
 
-def _share_count(features: Ints, ranges: Floats) -> int:
+def _share_counts(features: Ints, ranges: Floats) -> Ints:
     levels = ranges[features, 2].astype(np.int64)
-    return int(np.sum(levels[levels > 0] + 2))
+    return np.where(levels > 0, levels + 2, 0)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

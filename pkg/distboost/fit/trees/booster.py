@@ -104,6 +104,8 @@ class Booster:
             if scheme.kind != "plain":
                 rows = rows.followed_by(task.parts[0])
                 order = np.append(order, np.arange(len(order), len(rows)))
+        #: The rows that each member leaves out.
+        self.folds = np.split(order, ends)[:-1]
         eta = start.predictors(rows)
         if self.rounds:
             eta += task.predictors(self.forest(len(self.rounds)), rows)

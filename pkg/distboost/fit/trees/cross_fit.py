@@ -1,0 +1,44 @@
+"""Trees on top of another fit, with what they predict for rows that they did not see."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from distboost._arrays import Floats
+from distboost._util.runtime import Tick
+from distboost.data import Rows
+from distboost.families import Family
+from distboost.fit.trees.booster import Booster, Task
+from distboost.fit.trees.start import RobustStart
+from distboost.formula import Candidates
+from distboost.records.boosted_trees import Forest, Scheme
+
+_MOST_ROUNDS = 2000
+
+
+def cross_fit(
+    family: Family,
+    rows: Rows,
+    ranges: Floats,
+    candidates: Candidates,
+    start: RobustStart,
+    threads: int,
+    tick: Tick,
+) -> tuple[Forest, Floats]:
+    """The mean of the folds' trees, and each row's predictors from the trees of its own fold."""
+    options = {"nu": None, "splits": None, "batch_size": None, "seed": 0}
+    scheme = Scheme.choose(1, rows.units.count, has_mstop=False, **options)
+    task = Task(family, [rows], ranges, candidates, start, scheme, threads)
+    booster = Booster(task)
+    risk = booster.schedule.held_out
+    while len(booster.rounds) < _MOST_ROUNDS and not risk.has_turned:
+        booster.advance()
+        if tick is not None:
+            tick(0)
+    forest = booster.forest(risk.best_round)
+    members = np.arange(len(forest.size)) % scheme.members
+    out_of_fold = np.zeros((len(rows), len(candidates)))
+    for member, fold in enumerate(booster.folds):
+        own = forest.take(members == member, ranges)
+        out_of_fold[fold] = scheme.members * task.predictors(own, rows.take(fold))
+    return forest, out_of_fold
