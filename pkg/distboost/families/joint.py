@@ -62,11 +62,13 @@ class JointDistribution:
         An end may be infinite. Equal ends stand for that value, and where it has no mass the
         result is a density in that response. This is the log-likelihood of any observation.
         """
-        sides = list(zip(self.margins, self._split(lower), self._split(upper), strict=True))
+        ends = [map(_without_repeats, self._split(own)) for own in (lower, upper)]
+        sides = list(zip(self.margins, *ends, strict=True))
         own = sum(margin.log_probability(*ends) for margin, *ends in sides)
         logits = [logits_of_ends(*side) for side in sides]
         joint = own + self._copula.log_mean_density(logits, self.params)
-        return self._finish(np.where(np.isneginf(own), own, joint))
+        shape = np.broadcast_shapes(np.shape(lower)[:-1], np.shape(upper)[:-1], self.shape)
+        return self._finish(np.broadcast_to(np.where(np.isneginf(own), own, joint), shape))
 
     def probability(self, lower: ArrayLike, upper: ArrayLike) -> Floats:
         """The exponential of `log_probability`."""
@@ -257,6 +259,14 @@ def logits_of_ends(margin: Any, lower: Floats, upper: Floats) -> Ends:
         np.where(is_exact, np.where(is_point, np.nan, before), lower) if is_exact.any() else lower
     )
     return np.where(is_point, high, logit(start)), high
+
+
+def _without_repeats(values: Floats) -> Floats:
+    """On a grid, each margin then meets each of its values once."""
+    for axis in range(values.ndim):
+        if values.shape[axis] > 1 and (values == (first := values.take([0], axis))).all():
+            values = first
+    return values
 
 
 def even_logits(seed: int, dimensions: int, bits: int = _ENERGY_BITS) -> Floats:

@@ -1,4 +1,4 @@
-"""Centile curves and joint density contours, over the data."""
+"""Centile curves over the data."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from distboost._arrays import Floats
-from distboost._util.arguments import as_list, checked_share
 from distboost._util.messages import with_minus
 from distboost.plots import canvas
 from distboost.plots.canvas import (
@@ -49,7 +48,7 @@ def plot_centiles(
                 chosen = observed["response"] == response
                 if by is not None:
                     chosen &= observed["group"] == own[by].iloc[0]
-                _scatter(panel, observed.loc[chosen, ["x", "x", "lower", "upper"]])
+                draw_observed(panel, observed.loc[chosen, ["x", "x", "lower", "upper"]])
             _draw_centiles(panel, positions(own[x]), own, curves)
             label(panel, axis_name(own[x], said), said(response), group_title(by, group, said))
         canvas.same_limits(row, "y")
@@ -60,38 +59,7 @@ def plot_centiles(
     return figure_of(axes)
 
 
-def plot_density(
-    table: pd.DataFrame, levels: Any, observed: pd.DataFrame | None, said: Words, ax: Any
-) -> Figure:
-    """Contours of the regions of highest density that hold the probabilities ``levels``."""
-    from matplotlib.lines import Line2D
-
-    levels = sorted({checked_share("A level", level) for level in as_list(levels)})
-    if not levels:
-        raise ValueError("Give at least one level.")
-    first, second = table.columns[:2]
-    by = None if table.columns[2] == "density" else table.columns[2]
-    groups = list(canvas.parts(table, by))
-    is_overlaid = len(groups) <= 4
-    axes = canvas.panels(ax, 1 if is_overlaid else len(groups))
-    if observed is not None and is_overlaid:
-        _scatter(axes[0], observed)
-    inside = table[table["probability"] <= (1 + 2 * levels[-1]) / 3]
-    for panel in axes:
-        panel.set(xlim=_padded(inside[first]), ylim=_padded(inside[second]))
-    entries = []
-    for i, (group, own) in enumerate(groups):
-        panel, looks = (axes[0], canvas.style(i)) if is_overlaid else (axes[i], canvas.style(0))
-        _draw_contours(panel, own, levels, looks, named=i == 0 or not is_overlaid)
-        entries.append((Line2D([], [], **looks), said(group)))
-        title = None if is_overlaid else group_title(by, group, said)
-        label(panel, said(first), said(second), title)
-    if by is not None and is_overlaid:
-        canvas.legend(axes[0], entries, said(by))
-    return figure_of(axes)
-
-
-def _scatter(ax: Axes, points: pd.DataFrame) -> None:
+def draw_observed(ax: Axes, points: pd.DataFrame) -> None:
     """The columns are the ends of x, and then of y.
 
     A censored row is a triangle that points to where it lies, or a line across its interval.
@@ -160,24 +128,3 @@ def _name_curves(ax: Axes, ends: pd.Series) -> None:
             size=8,
             **PLAIN,
         )
-
-
-def _draw_contours(
-    ax: Axes, table: pd.DataFrame, levels: list[float], looks: dict[str, Any], named: bool
-) -> None:
-    cells = table.pivot(index=table.columns[1], columns=table.columns[0], values="density")
-    ranked = table.sort_values("probability")
-    heights = np.interp(levels, ranked["probability"], ranked["density"])
-    names = {height: f"{100 * level:g}%" for height, level in zip(heights, levels, strict=True)}
-    lines = ax.contour(
-        cells.columns, cells.index, cells, sorted(names),
-        colors=looks["color"], linestyles=looks["linestyle"], linewidths=1.3,
-    )  # fmt: skip
-    if named:
-        for text in ax.clabel(lines, fmt=names, fontsize=8, inline=False):
-            text.set(bbox={"facecolor": "white", "linewidth": 0, "pad": 1}, **PLAIN)
-
-
-def _padded(values: pd.Series) -> tuple[float, float]:
-    margin = 0.1 * (values.max() - values.min())
-    return values.min() - margin, values.max() + margin

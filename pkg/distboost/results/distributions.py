@@ -16,7 +16,8 @@ from distboost.diagnostics.quantities import read_quantities
 from distboost.diagnostics.scenarios import Conditioning
 from distboost.inference.intervals import asked_intervals
 from distboost.plots.canvas import Figure
-from distboost.plots.distributions import plot_centiles, plot_density
+from distboost.plots.density import plot_density
+from distboost.plots.distributions import plot_centiles
 from distboost.records.random_effects import for_population
 from distboost.results.centile_layout import (
     centile_layout,
@@ -157,7 +158,8 @@ class DistributionMethods(View):
         -------
         DataFrame
             The responses, any ``by``, ``density``, and ``probability``: that of the region where
-            the density is higher than at this point.
+            the density is higher than at this point. Where a response has a mass, so has
+            ``density``.
         """
         conditioning = Conditioning(by, at, optional_frame(over), max_rows, seed)
         return density.density_table(self._record, conditioning, points)
@@ -173,12 +175,15 @@ class DistributionMethods(View):
     ) -> Figure:
         """Plot the contours of `density_table` that enclose the probabilities ``levels``.
 
-        The responses of the rows ``over``, if they have any, are drawn beneath.
+        Two discrete responses are drawn as tiles, and a few classes beside a measurement as a curve
+        for each. The responses of the rows ``over``, if they have any, are drawn beneath.
         """
         frame = optional_frame(over)
         table = self.density_table(over=frame, **options)
         points = None if frame is None else observed.responses_if_any(self._record.spec, frame)
-        return plot_density(table, levels, points, partial(said, labels), ax)
+        return plot_density(
+            table, density.scales(self._record), levels, points, partial(said, labels), ax
+        )
 
     def _curves(self, x: str, centiles: Any, z_scores: Any, **options: Any) -> pd.DataFrame:
         if z_scores is None:

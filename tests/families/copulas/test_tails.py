@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import distboost as db
+from distboost import _core
 from distboost.families.copulas import COPULAS
 
 TEXTBOOK = runpy.run_path(str(Path(__file__).with_name("textbook.py")))
@@ -73,6 +74,81 @@ def test_rotations_hold_in_the_tails(name, rotation, mirror):
         frozen = family(**family.inverse_link(predictors))
         for ours in (likelihood.log_likelihood(y, predictors), frozen.logpdf(y)):
             assert_allclose(ours - margins, expected, rtol=1e-8, atol=1e-9)
+
+
+INF = np.inf
+#: Quadrants in every corner, far and tiny rectangles, and a point beside each kind of interval.
+RECTANGLES = [
+    (-INF, -TAIL, -INF, -23.0), (TAIL, INF, 23.04, INF), (TAIL, INF, -INF, -TAIL),
+    (-INF, 0.3, 1.1, INF), (-0.4, 0.9, 0.2, 1.1), (40.0, 41.0, -3.0, 2.0), (-60.0, -59.5, -61.0, -58.0),
+    (0.4, 0.4 + 1e-8, 0.85, 0.85 + 1e-8), (-9.0, -8.999, 3.0, INF),
+    (TAIL, TAIL, -INF, -TAIL), (-TAIL, -TAIL, 1.1, INF), (0.3, 0.3, 30.0, 31.0),
+    (-2.0, -2.0 + 1e-9, 1.0, 1.0),
+]  # fmt: skip
+FAR_RECTANGLES = [(-INF, -FAR, BEYOND, INF), (BEYOND, INF, 900.01, INF), (-FAR, -FAR, BEYOND, INF)]
+
+
+def check_rectangles(name, rectangles, predictors, digits):
+    """The values, and their slopes along a direction that moves each column differently."""
+    table = np.c_[rectangles, np.tile(predictors, (len(rectangles), 1))]
+    found = _core.copula_log_mean_density(name, table)
+    with mp.workdps(digits):
+        values = [float(log_mean_density(name, *map(mp.mpf, row))) for row in table]
+    assert_allclose(found[:, 0], values, rtol=1e-9, atol=1e-9)
+
+    directions = np.tile([0.7, 0.7, -0.4, -0.4, 1.0, 0.6][: table.shape[1]], (len(table), 1))
+    directions[:, [1, 3]] += 0.5 * (table[:, [1, 3]] > table[:, [0, 2]] + 0.1)
+    at = [
+        _core.copula_log_mean_density(name, table + n * 1e-4 * directions) for n in (1, -1, 2, -2)
+    ]
+    slopes = np.array(at)[:, :, 0].T @ [8, -8, -1, 1] / 12e-4
+    assert_allclose((found[:, 1:] * directions).sum(axis=1), slopes, rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["clayton", "gumbel", "joe", "frank"])
+def test_rectangles_keep_their_digits_where_corners_cancel(name):
+    for eta in PREDICTORS[name] if name == "frank" else [-16.0, -0.3, 2.0]:
+        check_rectangles(name, RECTANGLES, [eta], 300 if eta == 2 else 130)
+    check_rectangles(name, FAR_RECTANGLES, [-0.5], 1250)
+
+
+@pytest.mark.parametrize(
+    ("name", "predictors", "rows"),
+    [
+        ("gaussian", [0.7], slice(None)),
+        ("gaussian", [-2.5], slice(1, None, 2)),
+        ("gaussian", [0.2], slice(2, 5)),
+        ("t", [0.7, 1.3], [0, 4, 7, 9, 10, 11, 12]),
+        ("t", [-1.5, 4.0], [5, 9, 11]),
+    ],
+)
+def test_elliptical_rectangles_keep_their_digits(name, predictors, rows):
+    check_rectangles(name, np.array(RECTANGLES)[rows], predictors, 22)
+
+
+def test_students_density_in_the_tails():
+    points = np.array([*POINTS[::2], (-FAR, 0.3), (FAR, 690.77)]).repeat(2, axis=1)
+    for predictors in ([0.7, 0.0], [-3.0, 1.7], [0.2, 4.0]):
+        check_rectangles("t", points, predictors, 25)
+
+
+def test_students_copula_tends_to_the_gaussian():
+    y = np.random.default_rng(0).normal(size=(50, 2))
+    student = db.Copula("t", ("NO", "NO"))(0, 1, 0, 1, 0.6, 1e300)
+    gaussian = db.Copula("gaussian", ("NO", "NO"))(0, 1, 0, 1, 0.6)
+    assert_allclose(student.logpdf(y), gaussian.logpdf(y), atol=1e-5)
+    assert_allclose(student.cdf(y), gaussian.cdf(y), atol=1e-7)
+
+
+@pytest.mark.parametrize("name", list(COPULAS))
+def test_any_rectangle_at_any_bound_is_finite(name):
+    rng, own = np.random.default_rng(0), COPULAS[name].parameters
+    starts = rng.normal(size=(2, 150)) * rng.choice([1, 30, 700, 1e6, 1e12], (2, 150))
+    ends = starts + rng.choice([0, 1e-9, 1, INF], (2, 150))
+    starts[rng.random((2, 150)) < 0.2] = -INF
+    predictors = [rng.choice(parameter.bounds[:4], 150) for parameter in own]
+    table = np.column_stack([starts[0], ends[0], starts[1], ends[1], *predictors])
+    assert np.isfinite(_core.copula_log_mean_density(name, table)).all()
 
 
 @each_copula

@@ -105,9 +105,13 @@ def _elliptical(name, a, b, c, d, rho, df):
     reach = max(map(abs, finite)) + (3 if name == "gaussian" else 3 + 30 / df)
     start, end = max(mp.asinh(a), -reach), min(mp.asinh(b), reach)
     marks = [*finite, 0, *(mp.asinh(k * mp.sinh(y)) for y in finite for k in (rho, 1 / rho))]
-    steps = [0, *(sign * 4.0**-k for sign in (-1, 1) for k in range(-1, 6))]
-    knots = sorted({start, end, *(m + s for m in marks for s in steps if start < m + s < end)})
-    peak = max(map(integrand, knots))
+    steps = [0, *(sign * 4.0**-k for sign in (-1, 1) for k in range(-1, 5))]
+    inner = (m + s for m in marks for s in steps if start < m + s < end)
+    knots = sorted({*mp.linspace(start, end, 9), *inner})
+    heights = list(map(integrand, knots))
+    peak = max(heights)
+    counted = [k for k, height in enumerate(heights) if height > 1e-16 * peak]
+    knots = knots[max(counted[0] - 1, 0) : counted[-1] + 2]
     return peak * mp.quad(
         lambda y: integrand(y) / peak, knots, method="gauss-legendre", maxdegree=3
     )
