@@ -17,6 +17,7 @@ BENCHMARKS = (
     "whole_fits",
     "random_effects",
     "censored",
+    "pairs",
     "extremes_and_claims",
     "additive_speed",
     "stability_cost",

@@ -221,6 +221,7 @@ class Copula(Family):
             notes += self._correlation_notes(self.copula, weights[used], eta[used])
         elif self.copula.base.parameters:
             notes.append(self._tau_note(weights[used], eta[used]))
+            notes += self._binary_notes(response[used])
         if self._is_dependent and self.copula.base.parameters:
             notes.append(
                 "No row shows both times, so their dependence rests on the families and the "
@@ -276,9 +277,32 @@ class Copula(Family):
             return note
         return f"{note} It is the copula's; ties draw that of the responses towards zero."
 
+    def _binary_notes(self, response: Floats) -> list[str]:
+        """Two binary responses say no more than their table of four cells."""
+        pairs = zip(self.margins, self.observed(response), strict=True)
+        if not (self.is_exact and all(m.has_trials and o.trials.max() == 1 for m, o in pairs)):
+            return []
+        counts = np.bincount((response[:, :2] @ [2, 1]).astype(int), minlength=4)
+        notes = [
+            f"No row has {cell // 2} in the first response and {cell % 2} in the second, so the "
+            "data set no limit to the strength of their dependence. Do not rely on its interval."
+            for cell in np.flatnonzero(counts == 0)[:1]
+        ]
+        if len(self.copula.base.parameters) > 1:
+            notes.append(
+                "Two binary responses tell df from theta only through their covariates. The "
+                "Gaussian copula is the safer choice."
+            )
+        return notes
+
     def _residual_tau(self, response: Floats, weights: Floats, eta: Floats) -> tuple[float, float]:
         """Kendall's tau of the margins' residuals, and its standard error."""
         bounds = self.bounds(response, weights)
+        # An offset can take a predictor past what the response alone suggests.
+        bounds[:, 0], bounds[:, 1] = (
+            np.fmin(bounds[:, 0], eta.min(0)),
+            np.fmax(bounds[:, 1], eta.max(0)),
+        )
 
         def ends(of_window: bool) -> list[Floats]:
             margins = zip(

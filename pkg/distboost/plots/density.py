@@ -173,7 +173,7 @@ def _draw_tiles(
     ):
         values = table[name] if scale.names else inside[name]
         limits = (values.min() - 0.5, values.max() + 0.5) if stepped else _padded(values)
-        ax.set(**{f"{axis.axis_name}lim": limits})
+        ax.set(**{"xlim" if axis is ax.xaxis else "ylim": limits})
         if scale.names:
             axis.set_ticks(
                 list(scale.names),

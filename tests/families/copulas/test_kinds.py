@@ -214,6 +214,15 @@ def test_a_shared_censoring_time_is_no_dependence():
     assert abs(result.get_distribution().kendall_tau().mean()) < 0.03
 
 
+def test_what_two_binary_responses_cannot_tell_is_noted():
+    data = recorded("frank", [3], 300)
+    for ill, is_nested in ((data.ill2, False), (data.ill1 & data.ill2, True)):
+        result = model_of(data.assign(ill2=ill), "t", ("binary", "binary")).fit()
+        text = " ".join(result.summary().as_text().split())
+        assert ("No row has 0 in the first response and 1 in the second" in text) == is_nested
+        assert "tell df from theta only through their covariates" in text
+
+
 def test_a_custom_margin_fits_as_the_native_one_beside_a_censored_one():
     poisson = db.CustomFamily(
         stats.poisson.logpmf, links={"mu": "log"}, discrete=True, cdf=stats.poisson.cdf

@@ -80,8 +80,8 @@ INF = np.inf
 #: Quadrants in every corner, far and tiny rectangles, and a point beside each kind of interval.
 RECTANGLES = [
     (-INF, -TAIL, -INF, -23.0), (TAIL, INF, 23.04, INF), (TAIL, INF, -INF, -TAIL),
-    (-INF, 0.3, 1.1, INF), (-0.4, 0.9, 0.2, 1.1), (40.0, 41.0, -3.0, 2.0), (-60.0, -59.5, -61.0, -58.0),
-    (0.4, 0.4 + 1e-8, 0.85, 0.85 + 1e-8), (-9.0, -8.999, 3.0, INF),
+    (-INF, 0.3, 1.1, INF), (-0.4, 0.9, 0.2, 1.1), (40.0, 41.0, -3.0, 2.0),
+    (-60.0, -59.5, -61.0, -58.0), (0.4, 0.4 + 1e-8, 0.85, 0.85 + 1e-8), (-9.0, -8.999, 3.0, INF),
     (TAIL, TAIL, -INF, -TAIL), (-TAIL, -TAIL, 1.1, INF), (0.3, 0.3, 30.0, 31.0),
     (-2.0, -2.0 + 1e-9, 1.0, 1.0),
 ]  # fmt: skip
