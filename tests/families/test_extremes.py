@@ -115,3 +115,24 @@ def test_values_that_are_not_excesses_are_refused():
             db.BoostedGAMLSS(wrong, family="GPD")
     rounded = np.ceil(excesses(5000, 0.1).y.to_numpy())
     assert np.isfinite(db.BoostedGAMLSS(rounded, family="GPD").fit().llf)
+
+
+def test_ties_at_the_end_point_do_not_drive_the_scale_away():
+    frame = maxima(60, -0.2)
+    result = db.BoostedGAMLSS.from_formula(
+        "y ~ x", frame.assign(y=frame.y.clip(None, 57)), "GEV"
+    ).fit()
+    assert result.get_distribution().params["sigma"].max() < 5 * frame.y.std()
+
+
+def test_a_light_pareto_tail_is_not_pushed_along_its_ridge():
+    frame = excesses(3000, 0.05)
+    model = db.BoostedGAMLSS.from_formula({"mu": "y ~ x"}, frame, "PARETO2")
+    assert model.fit().llf > model.fit(select=False).llf - 2.5
+
+
+def test_a_truncated_heavy_tail_keeps_its_location():
+    frame = maxima(500, 0.4)
+    seen = frame[frame.y > 45]
+    result = db.BoostedGAMLSS.from_formula("truncated(y, left=45) ~ x", seen, "GEV").fit()
+    assert_allclose(result.params[["mu-1", "mu-x"]], [50, 8], atol=1.5)

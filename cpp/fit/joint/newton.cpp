@@ -16,6 +16,36 @@ using dense::Vector;
 constexpr double kDampings[] = {1e-13, 1e-9, 1e-6, 1e-3, 1};
 // Shrinking an effect by less than this share of its predictor's largest step does no harm.
 constexpr double kHarmlessMove = 0.05;
+// Of a location's variance, by the uncertainty of a scale or a shape.
+constexpr double kMostInflation = 5;
+
+// REML's variance is that given the other parameters. It matters where one of them can all but
+// stand in for the location, as then the marginal variance would push it far along their ridge.
+void limit_inflation(Model& model, const Rows& rows, Blocks& covariance) {
+  const ParameterSet locations = rows.uncertain_locations();
+  const auto has_constant = [&](int k) { return rows.free()[k] && model.constant(k).is_in(); };
+  for (int k = 0; k < model.parameters(); ++k) {
+    if (locations[k] || !has_constant(k)) continue;
+    const Index own = model.constant(k).range.first;
+    const Vector dense = covariance.dense.col(own), mixed = covariance.mixed.col(own);
+    double explained = 0;
+    for (int j = 0; j < model.parameters(); ++j) {
+      if (!locations[j] || !has_constant(j)) continue;
+      const Index at = model.constant(j).range.first;
+      explained =
+          std::max(explained, dense[at] / dense[own] * dense[at] / covariance.dense(at, at));
+    }
+    const double weight = (1 - kMostInflation * (1 - explained)) / (explained * dense[own]);
+    if (!(weight > 0)) continue;
+    dense::add_outer_product(dense, -weight * dense, covariance.dense);
+    dense::add_outer_product(mixed, -weight * dense, covariance.mixed);
+    for (Index j = 0; j < covariance.sparse.cols(); ++j) {
+      for (SparseMatrix::InnerIterator entry(covariance.sparse, j); entry; ++entry) {
+        entry.valueRef() -= weight * mixed[entry.row()] * mixed[j];
+      }
+    }
+  }
+}
 
 }  // namespace
 
@@ -89,7 +119,8 @@ Gains Newton::revise(std::optional<double> least_gain) {
   posterior_ = quadratic.posterior();
   // They must be as recent as the derivatives that they multiply, or a scale would oscillate.
   if (variances_are_stale_ && rows_.uncertain_locations().any()) {
-    const Blocks covariance = posterior_->covariance();
+    Blocks covariance = posterior_->covariance();
+    limit_inflation(model_, rows_, covariance);
     products_.row_variances(quadratic.column_covariance(covariance), covariance.sparse,
                             model_.shared_variances, rows_.uncertain_locations(), 0,
                             rows_.variances());
