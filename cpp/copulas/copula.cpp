@@ -38,7 +38,8 @@ auto apply(const double* const* in, Index row) {
 // Each loop inlines the whole formula, and the compiler drops what that loop does not store.
 template <auto formula, int N>
 [[gnu::flatten]] void transform(const double* const* in, double* const* out, Index rows) {
-  for (Index row = 0; row < rows; row += kArrayRows) {
+  // A copula without a parameter has no column to read either.
+  for (Index row = 0; N > 0 && row < rows; row += kArrayRows) {
     const auto columns = apply<formula>(in, row);
     for (int j = 0; j < N; ++j) store(out[j] + row, columns[j]);
   }
