@@ -7,32 +7,24 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from statsmodels.tools.sm_exceptions import SpecificationWarning
 
 from distboost import _core
 from distboost._arrays import Floats
 from distboost._util.arguments import check_choice
 from distboost._util.limits import MAX_PARAMETERS, MAX_RESPONSES, check_limit
-from distboost._util.messages import warn
 from distboost.families.base import Family, MarginFamily
 from distboost.families.copulas import COPULAS
 from distboost.families.copulas.base import Dependence
 from distboost.families.copulas.multivariate import MultivariateGaussian
+from distboost.families.copulas.notes import dependence_notes
 from distboost.families.copulas.residuals import (
-    mean_scores,
     rank_correlations,
-    tau_of_intervals,
     tau_of_values,
 )
 from distboost.families.copulas.rotation import SIGNS, RotatedCopula
 from distboost.families.joint import JointDistribution
 from distboost.families.observed import Scheme
 from distboost.families.univariate import as_family
-
-#: Dependence of the wrong sign is reported once it is this many standard errors from zero.
-_EVIDENCE = 2.0
-#: The summary lists the correlations of at most so many responses.
-_MOST_LISTED = 5
 
 
 class Copula(Family):
@@ -204,7 +196,7 @@ class Copula(Family):
         if isinstance(self.copula, MultivariateGaussian):
             return _core.multivariate_copula(margins, own)
         reflected = [sign < 0 for sign in self.copula.signs]
-        if not self._has_only_points or len(own) > 1:
+        if not (self.is_exact and all(m.continuous for m in self.margins)) or len(own) > 1:
             return _core.observed_copula(self.copula_name, margins, reflected, own)
         exact = [margin.core_margin(bounds[part]) for margin, part in self.margin_slices()]
         return _core.copula_likelihood(self.copula_name, exact, reflected, own)
@@ -217,22 +209,7 @@ class Copula(Family):
             for note in margin.notes(own, weights, eta[:, part])
         ]
         used = weights > 0
-        if isinstance(self.copula, MultivariateGaussian):
-            notes += self._correlation_notes(self.copula, weights[used], eta[used])
-        elif self.copula.base.parameters:
-            notes.append(self._tau_note(weights[used], eta[used]))
-            notes += self._binary_notes(response[used])
-        if self._is_dependent and self.copula.base.parameters:
-            notes.append(
-                "No row shows both times, so their dependence rests on the families and the "
-                "copula. Compare others."
-            )
-        elif self.copula.base.one_sided:
-            for note in self._wrong_sign_notes(response[used], weights[used], eta[used]):
-                # Such a fit is wrong for every use, so it cannot wait for the summary.
-                warn(note, SpecificationWarning)
-                notes.append(note)
-        return notes
+        return notes + dependence_notes(self, response[used], weights[used], eta[used])
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -246,88 +223,11 @@ class Copula(Family):
     def _is_dependent(self) -> bool:
         return self.censoring == "dependent"
 
-    @property
-    def _has_only_points(self) -> bool:
-        return self.is_exact and all(margin.continuous for margin in self.margins)
-
     def _identity(self) -> tuple[Any, ...]:
         return self.copula_name, self.rotation, self.margins, self.censoring
 
     def _with_responses(self, response: Floats) -> list[tuple[MarginFamily, Floats]]:
         return list(zip(self.margins, self.margin_responses(response), strict=True))
-
-    def _correlation_notes(
-        self, copula: MultivariateGaussian, weights: Floats, eta: Floats
-    ) -> list[str]:
-        if self.n_responses > _MOST_LISTED:
-            return []
-        mean = np.average(copula.correlation(self.inverse_link(eta)), axis=0, weights=weights)
-        parts = ", ".join(f"{mean[i, j]:.3f} ({i + 1} and {j + 1})" for i, j in copula.pairs)
-        return [f"The copula's plain correlations, given the covariates, average {parts}."]
-
-    def _tau_note(self, weights: Floats, eta: Floats) -> str:
-        taus = self.copula.kendall_tau(self.inverse_link(eta)["theta"])
-        mean, low, high = (
-            f"{round(tau, 3) + 0:.3f}"
-            for tau in (np.average(taus, weights=weights), taus.min(), taus.max())
-        )
-        spread = "in every row" if low == high else f"on average, and from {low} to {high} by row"
-        note = f"Kendall's tau, given the covariates, is {mean} {spread}."
-        if all(margin.continuous for margin in self.margins):
-            return note
-        return f"{note} It is the copula's; ties draw that of the responses towards zero."
-
-    def _binary_notes(self, response: Floats) -> list[str]:
-        """Two binary responses say no more than their table of four cells."""
-        pairs = zip(self.margins, self.observed(response), strict=True)
-        if not (self.is_exact and all(m.has_trials and o.trials.max() == 1 for m, o in pairs)):
-            return []
-        counts = np.bincount((response[:, :2] @ [2, 1]).astype(int), minlength=4)
-        notes = [
-            f"No row has {cell // 2} in the first response and {cell % 2} in the second, so the "
-            "data set no limit to the strength of their dependence. Do not rely on its interval."
-            for cell in np.flatnonzero(counts == 0)[:1]
-        ]
-        if len(self.copula.base.parameters) > 1:
-            notes.append(
-                "Two binary responses tell df from theta only through their covariates. The "
-                "Gaussian copula is the safer choice."
-            )
-        return notes
-
-    def _residual_tau(self, response: Floats, weights: Floats, eta: Floats) -> tuple[float, float]:
-        """Kendall's tau of the margins' residuals, and its standard error."""
-        bounds = self.bounds(response, weights)
-        # An offset can take a predictor past what the response alone suggests.
-        bounds[:, 0], bounds[:, 1] = (
-            np.fmin(bounds[:, 0], eta.min(0)),
-            np.fmax(bounds[:, 1], eta.max(0)),
-        )
-
-        def ends(of_window: bool) -> list[Floats]:
-            margins = zip(
-                self._observed_margins(bounds, of_window), self.margin_slices(), strict=True
-            )
-            return [margin.span(response, eta[:, own])[0] for margin, (_, own) in margins]
-
-        if self._has_only_points:
-            return tau_of_values([own[:, 0] for own in ends(False)], weights)
-        return tau_of_intervals(list(map(mean_scores, ends(False), ends(True))), weights)
-
-    def _wrong_sign_notes(self, response: Floats, weights: Floats, eta: Floats) -> list[str]:
-        tau, standard_error = self._residual_tau(response, weights, eta)
-        if self.copula.direction * tau > -_EVIDENCE * standard_error:
-            return []
-        has, needs, rotations = (
-            ("positive", "negative", "rotation=90 or rotation=270")
-            if self.copula.direction > 0
-            else ("negative", "positive", "rotation=0 or rotation=180")
-        )
-        return [
-            f"The {self.copula_name.capitalize()} copula with rotation={self.rotation} has only "
-            f"{has} dependence, but that of the residuals is {needs} (Kendall's tau about "
-            f"{tau:.2f}). Use {rotations}, or a Gaussian or Frank copula."
-        ]
 
 
 def _checked_copula(name: Any, rotation: Any, size: int) -> RotatedCopula | MultivariateGaussian:
