@@ -33,8 +33,6 @@ constexpr double kPull = 0.1;
 // Beside a moving end the scores may have no variance, so in their dispersion they count up to this
 // many deviations.
 constexpr double kMostScore = 5;
-// Of REML's correction there. A log scale's own score is above -1, so more could push it for ever.
-constexpr double kMostCorrection = 0.8;
 constexpr int kBisections = 20;
 constexpr double kFar = std::numeric_limits<double>::infinity();
 
@@ -284,7 +282,6 @@ void Rows::update_scores() {
     for (const int k : free) {
       const double curvature = state_.totals().curvature[k] / state_.weights().total;
       const double deviation = has_moving_end_ ? std::sqrt(curvature) : kFar;
-      const double most = has_moving_end_ ? std::min(deviation, kMostCorrection) : kFar;
       Pack squares = 0.0;
       simd::for_each_pack(block.count, [&](auto at) {
         const auto load = [&](const double* column) { return at.load(column + block.first); };
@@ -297,7 +294,7 @@ void Rows::update_scores() {
           Pack variance = load(variances_.col(j));
           if (averaged_[j]) variance = min(variance, Pack(largest_variance[j]));
           const Pack correction = finite_or_zero(0.5 * variance * load(second_[j].col(k)));
-          score += simd::clamp(correction, -most, most);
+          score += simd::clamp(correction, -deviation, deviation);
         }
         at.store(scores_.col(k) + block.first, weight * score);
       });

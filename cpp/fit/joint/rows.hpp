@@ -57,7 +57,7 @@ class Rows {
   // Without that correction, the fit is plain maximum likelihood.
   void set_restricted(bool is_restricted) { is_restricted_ = is_restricted; }
   // Where an end of the support moves with the locations, that average is infinite. Only the local
-  // curvature then counts, and only so far.
+  // curvature then counts, and only up to one deviation of a row's score.
   void set_moving_end(bool has_moving_end) { has_moving_end_ = has_moving_end; }
   bool has_moving_end() const { return has_moving_end_; }
   // These locations' own scores and information are averaged too, by three-point Gauss-Hermite
