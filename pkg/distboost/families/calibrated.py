@@ -17,7 +17,6 @@ from distboost._util.messages import warn
 from distboost._util.saved import Vector, require, require_shape
 from distboost.families.copulas.gaussian import normal_score
 from distboost.families.frozen import FrozenDistribution
-from distboost.families.joint import JointDistribution, even_logits
 from distboost.families.quadrature import panel_rule
 from distboost.families.rows import as_floats
 
@@ -132,7 +131,7 @@ class CalibratedDistribution(FrozenDistribution):
 
     def at_score(self, score: Any, limit: float = np.inf) -> Floats:
         """The inverse of `score_of`."""
-        return _at_scores(self._fitted, np.clip(self._by_group("fitted", score), -limit, limit))
+        return at_scores(self._fitted, np.clip(self._by_group("fitted", score), -limit, limit))
 
     def _log_tail(self, y: ArrayLike, upper: bool) -> Floats:
         return special.log_ndtr(-self.score_of(y) if upper else self.score_of(y))
@@ -164,68 +163,11 @@ class CalibratedDistribution(FrozenDistribution):
         return values
 
 
-class CalibratedJoint(JointDistribution):
-    """Calibrated margins, joined by the copula of the fit."""
-
-    def __init__(self, fitted: Any, margins: Sequence[CalibratedDistribution]) -> None:
-        family = fitted.family
-        is_unknown = np.isnan(sum(margins[0].params.values()))
-        known = {name: np.where(is_unknown, np.nan, own) for name, own in fitted.params.items()}
-        super().__init__(family, known)
-        self._fitted, self.margins = fitted, tuple(margins)
-        # A new group's copula is a mixture, which the ranks of continuous margins carry over.
-        # Margins with ties are joined by the copula of a typical group.
-        is_mixed = type(fitted) is not JointDistribution
-        self._goes_by_ranks = is_mixed and all(own.continuous for own in family.margins)
-
-    @np.errstate(invalid="ignore")
-    def log_probability(self, lower: ArrayLike, upper: ArrayLike) -> Floats:
-        if not self._goes_by_ranks:
-            return super().log_probability(lower, upper)
-        moved = self._as_fitted(lower), self._as_fitted(upper)
-        own, fitted = (
-            sum(
-                m.log_probability(*ends)
-                for m, *ends in zip(pair.margins, *map(self._split, at), strict=True)
-            )
-            for pair, at in ((self, (lower, upper)), (self._fitted, moved))
-        )
-        return np.where(np.isinf(own), own, own + self._fitted.log_probability(*moved) - fitted)[()]
-
-    def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None) -> Floats:
-        if not self._goes_by_ranks:
-            return super().rvs(size, random_state)
-        return self._as_calibrated(self._fitted.rvs(size, random_state))
-
-    def energy(self, y: ArrayLike, seed: int = 0) -> Floats:
-        """As the fit's; for a new group, with the copula of a typical one."""
-        draws = self.from_logits(*even_logits(seed, len(self.margins))[:, :, None]).swapaxes(0, 1)
-        pairs = np.broadcast_to(np.stack(self._split(y), axis=-1), (len(draws), len(self.margins)))
-        return self._energy_of(draws, pairs)
-
-    def from_logits(self, *logits: Floats) -> Floats:
-        pairs = zip(self.margins, self._copula.coupled(logits, self.params), strict=True)
-        return np.stack([own.at_score(normal_score(x), FURTHEST) for own, x in pairs], axis=-1)
-
-    def _as_fitted(self, y: ArrayLike) -> Floats:
-        """The pairs that have the same ranks under the fit."""
-        columns = []
-        for own, fitted, x in zip(self.margins, self._fitted.margins, self._split(y), strict=True):
-            score = own.score_of(x)
-            inside = np.clip(score, -FURTHEST, FURTHEST)
-            columns.append(_at_scores(fitted, np.where(np.isinf(score), score, inside)))
-        return np.stack(columns, axis=-1)
-
-    def _as_calibrated(self, y: Floats) -> Floats:
-        parts = zip(self.margins, self._fitted.margins, self._split(y), strict=True)
-        return np.stack([own.at_score(_scores_at(m, x), FURTHEST) for own, m, x in parts], axis=-1)
-
-
 def _scores_at(distribution: Any, y: ArrayLike) -> Floats:
     return normal_score(distribution.logcdf(y) - distribution.logsf(y))
 
 
-def _at_scores(distribution: Any, scores: Floats) -> Floats:
+def at_scores(distribution: Any, scores: Floats) -> Floats:
     """Each quantile is sought in its smaller tail."""
     tails, is_upper = special.ndtr(-np.abs(scores)), scores > 0
     lower = distribution.ppf(np.where(is_upper, np.nan, tails))

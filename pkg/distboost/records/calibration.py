@@ -12,7 +12,8 @@ from distboost._util.messages import count_of, quoted
 from distboost._util.saved import Vector, require
 from distboost.data import Frame, Numbers, tidy
 from distboost.data.columns import recode
-from distboost.families.calibrated import CalibratedDistribution, CalibratedJoint, ScoreMap
+from distboost.families.calibrated import CalibratedDistribution, ScoreMap
+from distboost.families.calibrated_joint import CalibratedJoint
 from distboost.families.class_distributions import NominalDistribution
 from distboost.terms.hidden import Pseudonyms
 

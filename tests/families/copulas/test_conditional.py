@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 import distboost as db
+from distboost.families.calibrated import CalibratedDistribution, ScoreMap
+from distboost.families.calibrated_joint import CalibratedJoint
 from distboost.families.effects import Effects
 from distboost.families.joint import even_logits
 from distboost.families.mixed_joint import MixedJoint
@@ -83,19 +85,45 @@ def test_conditions_that_are_missing_impossible_or_malformed():
 
 
 def test_a_new_group_of_a_mixed_pair_is_the_mean_over_its_effects():
-    family = db.Copula("t", ("PO", "WEI"))
-    eta, sd = np.array([[0.8, 0.2, 0.5, 0.6, 1.5]]), np.array([[0.7, 0.5, 0, 0, 0]])
-    bounds = np.tile([-30, 30, -1, 1, 1.0], (5, 1))
+    family = db.Copula("gumbel", ("PO", "WEI"), 180)
+    eta, sd = np.array([[0.8, 0.2, 0.5, -0.4]]), np.array([[0.7, 0.5, 0, 0]])
+    bounds = np.tile([-30, 30, -1, 1, 1.0], (4, 1))
     mixed = MixedJoint(Effects.of(family, eta, sd, bounds))
     scores, weights = special.roots_hermitenorm(60)
     grid = np.tile(eta, (60, 60, 1))
     grid[..., 0] += 0.7 * scores[:, None]
     grid[..., 1] += 0.5 * scores
-    given = family(**family.inverse_link(grid.reshape(-1, 5)))
+    given = family(**family.inverse_link(grid.reshape(-1, 4)))
     lower = np.array([[[0, 1.0]], [[3, 0.5]], [[2, 2.0]], [[1, 0.2]], [[4, -np.inf]]])
     upper = np.array([[[0, 1.0]], [[3, 0.5]], [[2, np.inf]], [[6, 3.0]], [[4, np.inf]]])
     truth = given.probability(lower, upper) @ np.outer(weights, weights).ravel() / (2 * np.pi)
     assert_allclose(mixed.probability(lower, upper)[:, 0], truth, rtol=2e-3)
+
+
+def test_a_calibrated_new_group_with_ties_keeps_the_dependence_of_its_mixture():
+    eta, sd = np.array([[0.2, 0.1, -0.5, -1.0, 1.5]]), np.array([[1.0, 0.6, 0, 0, 0]])
+    bounds = np.tile([-30, 30, -1, 1, 1.0], (5, 1))
+    mixed = MixedJoint(Effects.of(db.Copula("clayton", ("PO", "ZAGA")), eta, sd, bounds))
+
+    def calibrated(shift, stretch):
+        levels = np.array([0.01, 0.3, 0.7, 0.99])
+        maps = [ScoreMap(500, levels, shift + stretch * special.ndtri(levels))]
+        margins = [CalibratedDistribution(own, maps, np.zeros(1, int)) for own in mixed.margins]
+        return CalibratedJoint(mixed, margins)
+
+    y = np.array([[[0, 0.0]], [[2, 0.0]], [[1, 0.8]]])
+    assert_allclose(calibrated(0, 1).pdf(y), mixed.pdf(y), rtol=1e-6)
+    joint = calibrated(0.3, 1.2)
+    draws = joint.rvs((600, 1), random_state=0)
+    assert_allclose(joint.cdf(y)[:, 0], (draws[:, 0] <= y).all(axis=-1).mean(axis=1), atol=0.05)
+    # A copula joins the same ranks, whatever the margins.
+    ranks = [own.cdf(value) for own, value in zip(joint.margins, (1, 0.8), strict=True)]
+    level = mixed.margins[1].ppf(ranks[1])[0]
+    steps = np.c_[np.arange(6.0), np.full(6, level)][:, None]
+    expected = np.interp(
+        ranks[0], mixed.margins[0].cdf(steps[..., 0])[:, 0], mixed.cdf(steps)[:, 0]
+    )
+    assert_allclose(joint.cdf([1, 0.8]), expected, rtol=1e-3)
 
 
 @pytest.mark.parametrize(

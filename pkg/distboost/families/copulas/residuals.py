@@ -54,12 +54,14 @@ def mean_scores(ends: Floats, window: Floats) -> Floats:
     """
     lower, upper = np.clip(ends, window[:, :1], window[:, 1:]).T
     left, right = window.T
-    total = _log_between(left, right)
-    below, above = (np.exp(_log_between(*own) - total) for own in ((left, lower), (upper, right)))
+    total = log_between(left, right)
+    below, above = (np.exp(log_between(*own) - total) for own in ((left, lower), (upper, right)))
     return np.nan_to_num(below - above)
 
 
-def _log_between(lower: Floats, upper: Floats) -> Floats:
+@np.errstate(all="ignore")
+def log_between(lower: Floats, upper: Floats) -> Floats:
+    """The log of the probability between two logits."""
     logs = special.log_expit(upper) + special.log_expit(-lower) + np.log(-np.expm1(lower - upper))
     return np.where(lower < upper, logs, -np.inf)
 
