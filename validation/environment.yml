@@ -14,7 +14,9 @@ dependencies:
   - r-mass
   - r-mboost
   - r-mgcv
+  - r-mvtnorm
   - r-nlme
+  - r-polycor
   - r-reticulate
   - r-stabs
   - r-survival
