@@ -16,6 +16,7 @@ dependencies:
   - r-mgcv
   - r-mvtnorm
   - r-nlme
+  - r-nnet
   - r-polycor
   - r-reticulate
   - r-stabs

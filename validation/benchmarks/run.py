@@ -19,6 +19,7 @@ BENCHMARKS = (
     "censored",
     "pairs",
     "extremes_and_claims",
+    "classes",
     "additive_speed",
     "stability_cost",
     "genotype_memory",
