@@ -68,7 +68,9 @@ def test_smooths_are_close_to_those_of_mgcv(in_r, family):
     rng = np.random.default_rng(1)
     frame = pd.DataFrame({"x": rng.uniform(-2, 2, 2000)})
     frame["y"] = np.digitize(1.5 * np.sin(2 * frame.x) + rng.logistic(size=2000), [-1, 0.7]) * 1.0
-    model = "I(y + 1) ~ s(x), ocat(R = 3)" if family == "OL" else "list(y ~ s(x), ~ s(x)), multinom(2)"
+    model = (
+        "I(y + 1) ~ s(x), ocat(R = 3)" if family == "OL" else "list(y ~ s(x), ~ s(x)), multinom(2)"
+    )
     code = f'library(mgcv); list(predict(gam({model}, d, method = "REML"), type = "response"))'
     result = db.BoostedGAMLSS.from_formula("y ~ bbs(x)", frame, family).fit(select=False)
     assert np.abs(result.predict() - in_r(code, frame)[0]).to_numpy().mean() < 0.005

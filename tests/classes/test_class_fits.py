@@ -134,3 +134,19 @@ def test_boosting_hardly_depends_on_which_class_is_first(make_rows, model):
     assert first.evaluate(test).nll == pytest.approx(last.evaluate(test).nll, abs=0.004)
     assert first.llf == pytest.approx(-1200 * first.evaluate(train).nll)
     assert all("x" in terms for terms in first.deselect(0.05).selected.values())
+
+
+@pytest.mark.parametrize("select", [False, True])
+def test_many_cutpoints_fit_alike_with_and_without_their_exact_information(select):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=2400), "z": rng.normal(size=2400)})
+    data["y"] = pd.qcut(data.x + rng.logistic(size=2400), 61, labels=False)
+    # To censor at the last class says nothing new, but takes the way of any other likelihood.
+    exact, censored = (
+        Model.from_formula(f"{left} ~ x + z", data, "OL").fit(select=select)
+        for left in ("y", "censored(y, right=60)")
+    )
+    assert censored.llf == pytest.approx(exact.llf, abs=0.02 if select else 1e-5)
+    assert censored.selected == exact.selected
+    assert_allclose(censored.cutpoints().se, exact.cutpoints().se, rtol=0.01 if select else 1e-4)
+    assert censored.held_out_risk[-1] == pytest.approx(exact.held_out_risk[-1], abs=2e-3)

@@ -72,6 +72,7 @@ def test_a_plain_formula_gives_terms_to_the_location_or_to_every_class(rows):
         ("one ~ x", "MN", "'one' needs two classes or more, but has only one in every row: 'a'"),
         ("z ~ x", "OL", "'z' of OL is not a whole number in 600 rows, first at index 0"),
         ("count ~ x", "MN", "'count' of MN has 300 different numbers; the limit is 150"),
+        ("factor(round(z * 500) %% 500) ~ x", "MN", "'z' has 3.. classes in 600 rows.*identifier"),
         ("factor(z) ~ x", "MN", "'z' has 600 classes; the limit is 500"),
         ("censored(score, right=3) ~ x", "MN", "no order, so they cannot be censored"),
         ('censored(grade, right="bad") ~ x', "OL", "is none of the classes"),

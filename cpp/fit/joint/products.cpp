@@ -208,8 +208,9 @@ void Products::add_single_columns(const std::vector<bool>& is_new, bool of_facto
       const auto [a, b] = pairs[pair];
       if (of_factors) return dense::add_inner_product(values[a], values[b], sums_of(pair));
       const int k = panels[a].parameter, l = panels[b].parameter;
+      double room[kPanelRows];
       const double* weights = of_diagonal ? information.diagonal(k) + first
-                                          : information.entry(k, l, first, rows, nullptr);
+                                          : information.entry(k, l, first, rows, room);
       weighted[thread] = Column(weights, rows).asDiagonal() * values[b];
       dense::add_inner_product(values[a], weighted[thread], sums_of(pair));
     });

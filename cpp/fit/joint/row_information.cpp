@@ -4,13 +4,55 @@ namespace distboost::joint {
 
 using simd::Pack;
 
-RowInformation::RowInformation(const Likelihood& likelihood, Index rows)
+// Pooling pays beyond so many predictors without terms, and so many entries in all.
+constexpr int kManyConstants = 16;
+constexpr Index kManyEntries = 1 << 22;
+
+RowInformation::RowInformation(const Likelihood& likelihood, const Weights& weights,
+                               ParameterSet with_terms)
     : form_(likelihood.factored_information()),
       parameters_(likelihood.parameters()),
-      table_(rows, form_ ? (1 + form_->factors()) * parameters_ : packed_size(parameters_)) {}
+      weights_(weights) {
+  if (form_) {
+    table_ = Table(weights.rows, (1 + form_->factors()) * parameters_);
+    return;
+  }
+  const int entries = packed_size(parameters_);
+  has_many_constants_ = parameters_ - static_cast<int>(with_terms.count()) > kManyConstants &&
+                        !likelihood.is_callback();
+  const bool pools = has_many_constants_ && weights.rows * entries > kManyEntries;
+  int columns = 0;
+  for (int k = 0; k < parameters_; ++k) {
+    for (int l = 0; l <= k; ++l) {
+      places_.push_back(pools && !with_terms[k] && !with_terms[l] ? -1 : columns++);
+    }
+  }
+  totals_.resize(pools ? entries : 0);
+  table_ = Table(weights.rows, columns);
+}
+
+void RowInformation::keep(Index first, ConstView matrices, double* sums) {
+  for (Index j = 0; j < matrices.cols; ++j) {
+    if (places_[j] >= 0) {
+      std::copy_n(matrices.col(j), matrices.rows, table_.col(places_[j]) + first);
+      continue;
+    }
+    Pack total = 0.0;
+    simd::for_each_pack(matrices.rows, [&](auto at) {
+      total +=
+          at.valid(at.load(weights_.values + first)) * finite_or_zero(at.load(matrices.col(j)));
+    });
+    sums[j] = sum(total);
+  }
+}
 
 const double* RowInformation::entry(int k, int l, Index first, Index count, double* room) const {
-  if (!form_) return table_.col(packed(k, l)) + first;
+  if (!form_) {
+    if (const int place = places_[packed(k, l)]; place >= 0) return table_.col(place) + first;
+    const double mean = totals_[packed(k, l)] / weights_.total;
+    for (Index i = 0; i < count; ++i) room[i] = mean * weights_.values[first + i];
+    return room;
+  }
   const Pack sign = form_->sign();
   for (int r = 0, factors = form_->factors(); r < factors; ++r) {
     const double *a = factor(r, k) + first, *b = factor(r, l) + first;
@@ -25,12 +67,15 @@ const double* RowInformation::entry(int k, int l, Index first, Index count, doub
 void RowInformation::along(Index first, ConstView steps, double* out) const {
   const auto add = [&](const double* entries, double times, int k, int l) {
     const double *a = steps.col(k), *b = steps.col(l);
-    for (Index i = 0; i < steps.rows; ++i) out[i] += times * entries[first + i] * a[i] * b[i];
+    for (Index i = 0; i < steps.rows; ++i) out[i] += times * entries[i] * a[i] * b[i];
   };
+  double room[kBlockRows];
   std::fill_n(out, steps.rows, 0.0);
   for (int k = 0; k < parameters_; ++k) {
-    add(table_.col(form_ ? k : packed(k, k)), 1, k, k);
-    for (int l = 0; l < k && !form_; ++l) add(table_.col(packed(k, l)), 2, k, l);
+    if (form_) add(diagonal(k) + first, 1, k, k);
+    for (int l = 0; l <= k && !form_; ++l) {
+      add(entry(k, l, first, steps.rows, room), l < k ? 2 : 1, k, l);
+    }
   }
   for (int r = 0; form_ && r < form_->factors(); ++r) {
     double products[kBlockRows] = {};
@@ -42,7 +87,8 @@ void RowInformation::along(Index first, ConstView steps, double* out) const {
   }
 }
 
-void RowInformation::weigh(Index first, Index count, const double* weights) {
+void RowInformation::weigh(Index first, Index count) {
+  const double* weights = weights_.values + first;
   const View own = columns().middle_rows(first, count);
   double roots[kBlockRows];
   for (Index i = 0; form_ && i < count; ++i) roots[i] = std::sqrt(weights[i]);
@@ -61,7 +107,9 @@ void RowInformation::scale(int k, Index row, double by) {
 
 void RowInformation::clear(int k, Index row) {
   if (form_) return scale(k, row, 0);
-  for (int l = 0; l < parameters_; ++l) table_.col(packed(k, l))[row] = 0;
+  for (int l = 0; l < parameters_; ++l) {
+    if (const int place = places_[packed(k, l)]; place >= 0) table_.col(place)[row] = 0;
+  }
 }
 
 }  // namespace distboost::joint

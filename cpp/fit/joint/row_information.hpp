@@ -1,7 +1,9 @@
 // Each row's information about the predictors: a packed matrix, or the likelihood's own factors.
+// Among many predictors without terms, a packed one keeps only the total over the rows.
 #pragma once
 
 #include "base/aligned.hpp"
+#include "fit/constants.hpp"
 #include "likelihood/hessian.hpp"
 #include "simd/pack.hpp"
 
@@ -11,11 +13,18 @@ inline simd::Pack finite_or_zero(simd::Pack x) { return select(abs(x) < 1e200, x
 
 class RowInformation {
  public:
-  RowInformation(const Likelihood& likelihood, Index rows);
+  RowInformation(const Likelihood& likelihood, const Weights& weights, ParameterSet with_terms);
 
   // Null if the rows' matrices are packed.
   const FactoredInformation* form() const { return form_; }
-  // As `packed` or `FactoredInformation::information` orders the columns.
+  // Whether they are packed, and many predictors have no terms.
+  bool has_many_constants() const { return has_many_constants_; }
+  bool is_pooled() const { return !totals_.empty(); }
+  // If it is: takes in some rows' packed matrices, and adds to `sums`, which become the `totals`.
+  void keep(Index first, ConstView matrices, double* sums);
+  double* totals() { return totals_.data(); }
+
+  // If not: as `packed` or `FactoredInformation::information` orders the columns.
   View columns() { return table_.view(); }
   ConstView columns() const { return table_.view(); }
   const double* diagonal(int k) const { return table_.col(k); }
@@ -28,7 +37,7 @@ class RowInformation {
   void along(Index first, ConstView steps, double* out) const;
 
   // Multiplies the matrices of some rows by their weights, and zeroes what is not finite.
-  void weigh(Index first, Index count, const double* weights);
+  void weigh(Index first, Index count);
   // Multiplies row and column k of a factored matrix.
   void scale(int k, Index row, double by);
   // Zeroes them in either kind.
@@ -37,7 +46,11 @@ class RowInformation {
  private:
   const FactoredInformation* form_;
   int parameters_;
-  Table table_;
+  Weights weights_;
+  bool has_many_constants_ = false;
+  std::vector<int> places_;  // Of each packed entry in the table; -1 if it is pooled.
+  std::vector<double> totals_;
+  Table table_{0, 0};
 };
 
 }  // namespace distboost::joint

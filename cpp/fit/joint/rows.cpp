@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fit/joint/blend.hpp"
 #include "math/dense.hpp"
 #include "simd/weighted.hpp"
 
@@ -13,11 +14,6 @@ using simd::Pack;
 
 // Of a difference, in units of what one row says about the predictor.
 constexpr double kStep = 1e-4;
-// The observed information's share in a row's working one: the first that leaves it positive.
-constexpr double kObservedShares[] = {0.5, 0.25, 0.1, 0};
-// A correlation between two predictors' scores.
-constexpr double kNarrowRidge = 0.9;
-constexpr double kAveragedShare = 0.95;
 constexpr int kMostHalvings = 25;
 // As a multiple of the predictor's largest step. A joint step is aimed better than a small one.
 constexpr double kLongestMove = 2;
@@ -44,27 +40,13 @@ std::vector<int> members(ParameterSet set) {
   return out;
 }
 
-// For packed matrices, one in each lane. It overwrites them.
-simd::Mask is_positive(Pack* a, int size) {
-  simd::Mask positive = Pack(0.0) == 0.0;
-  for (int j = 0; j < size; ++j) {
-    const Pack pivot = a[packed(j, j)];
-    positive = positive & (pivot > 0.0) & (pivot < 1e300);
-    for (int i = size - 1; i > j; --i) {
-      const Pack factor = a[packed(i, j)] / pivot;
-      for (int l = j + 1; l <= i; ++l) a[packed(i, l)] -= factor * a[packed(l, j)];
-    }
-  }
-  return positive;
-}
-
 }  // namespace
 
-Rows::Rows(FitState& state, ParameterSet locations, bool counts)
+Rows::Rows(FitState& state, ParameterSet locations, ParameterSet with_terms, bool counts)
     : state_(state),
       locations_(locations),
       counts_(counts),
-      information_(state.likelihood(), size()),
+      information_(state.likelihood(), state.weights(), with_terms),
       variances_(size(), state.parameters()),
       scores_(size(), state.parameters()),
       direction_(size(), state.parameters()),
@@ -75,7 +57,7 @@ Rows::Rows(FitState& state, ParameterSet locations, bool counts)
                Table(state.likelihood().block_rows(size()), state.parameters() + 1)) {}
 
 ParameterSet Rows::uncertain_locations() const {
-  return is_restricted_ && (free_ & ~locations_).any() ? free_ & locations_ : averaged_;
+  return is_restricted_ && (free_ & ~locations_).any() ? free_ & locations_ & ~certain_ : averaged_;
 }
 
 void Rows::set_averaged(ParameterSet locations) {
@@ -116,17 +98,22 @@ void Rows::linearise(Information kind) {
   for (const int k : members(wide())) {
     if (second_[k].view().cols == 0) second_[k] = Table(size(), count);
   }
-  const bool is_factored = information_.form();
-  const double passes = is_factored ? 1 + 2 * wide().count() : 2 * free.count();
-  state_.for_each_block(passes * state_.row_cost(), [&](const RowBlock& block) {
-    is_factored ? factorise(block, kind, units) : differentiate(block, kind, units);
-  });
-  if (kind == Information::kWorking && !is_factored) blend();
+  if (information_.form()) {
+    state_.for_each_block((1 + 2 * wide().count()) * state_.row_cost(),
+                          [&](const RowBlock& block) { factorise(block, kind, units); });
+  } else if (information_.is_pooled()) {
+    pool_blocks(kind, units);
+  } else {
+    state_.for_each_block(2 * free.count() * state_.row_cost(), [&](const RowBlock& block) {
+      differentiate(block, kind, units, block.of(information_.columns()));
+    });
+    if (kind == Information::kWorking) blend();
+  }
   for (const int k : members(masked_)) {
     for (const Index row : masked_rows_) information_.clear(k, row);
   }
   state_.sum_blocks(1, total_information_.data(), count, [&](const RowBlock& block, double* sums) {
-    information_.weigh(block.first, block.count, state_.weights().values + block.first);
+    information_.weigh(block.first, block.count);
     for (const int k : members(free)) {
       const double* values =
           information_.entry(k, k, block.first, block.count, scratch_[block.thread].col(0));
@@ -173,9 +160,10 @@ void Rows::factorise(const RowBlock& block, Information kind, const PerParameter
   }
 }
 
-void Rows::differentiate(const RowBlock& block, Information kind, const PerParameter& units) {
+void Rows::differentiate(const RowBlock& block, Information kind, const PerParameter& units,
+                         View hessian) {
   const EvaluatedRows rows = state_.evaluated(block);
-  const View scratch = scratch_[block.thread].view(), hessian = block.of(information_.columns());
+  const View scratch = scratch_[block.thread].view();
   double* steps = scratch.col(state_.parameters());
   // The others' narrow steps overwrite what they share with a wide one.
   const ParameterSet wide = this->wide();
@@ -191,86 +179,37 @@ void Rows::differentiate(const RowBlock& block, Information kind, const PerParam
   }
 }
 
-// The expectation is estimated as D R D: D has the roots of the family's own curvatures, and R is
-// one matrix for all rows, which makes the totals those of the observed information.
 void Rows::blend() {
-  const std::vector<int> free = members(free_);
-  const View information = information_.columns();
-  const int count = free.size(), entries = packed_size(count);
-  const auto load = [&](auto at, Index first, Pack* roots, Pack* observed, Pack* products) {
-    for (int k = 0, entry = 0; k < count; ++k) {
-      roots[k] = sqrt(finite_or_zero(at.load(state_.curvature().col(free[k]) + first)));
-      for (int l = 0; l <= k; ++l, ++entry) {
-        const double* column = information.col(packed(free[k], free[l])) + first;
-        observed[entry] = finite_or_zero(at.load(column));
-        products[entry] = roots[k] * roots[l];
-      }
+  Blend blend(state_, members(free_), averaged_.any());
+  std::vector<double> totals(blend.sums());
+  state_.sum_blocks(totals.size() / 2, totals.data(), totals.size(),
+                    [&](const RowBlock& block, double* sums) {
+                      blend.add(block, block.of(information_.columns()), sums);
+                    });
+  blend.estimate(totals.data());
+  state_.for_each_block(2 * totals.size(), [&](const RowBlock& block) {
+    blend.mix(block, block.of(information_.columns()));
+  });
+}
+
+// Only one block's whole matrices are held at a time, so each block is blended on its own.
+void Rows::pool_blocks(Information kind, const PerParameter& units) {
+  const Index entries = packed_size(state_.parameters());
+  std::vector<Table> rooms(state_.pool().size(), Table(kBlockRows, entries));
+  const auto add_block = [&](const RowBlock& block, double* sums) {
+    const View hessian = rooms[block.thread].view().middle_rows(0, block.count);
+    differentiate(block, kind, units, hessian);
+    if (kind == Information::kWorking) {
+      Blend blend(state_, members(free_), averaged_.any());
+      std::vector<double> totals(blend.sums());
+      blend.add(block, hessian, totals.data());
+      blend.estimate(totals.data());
+      blend.mix(block, hessian);
     }
+    information_.keep(block.first, hessian, sums);
   };
-  std::vector<double> totals(2 * entries);
-  state_.sum_blocks(entries, totals.data(), 2 * entries, [&](const RowBlock& block, double* sums) {
-    Aligned<Pack> room(4 * entries + count, Pack(0.0));
-    Pack *terms = room.data(), *partial = terms + 2 * entries, *roots = partial + 2 * entries;
-    simd::for_each_pack(block.count, [&](auto at) {
-      const Pack weight = at.valid(at.load(state_.weights().values + block.first));
-      load(at, block.first, roots, terms, terms + entries);
-      for (int entry = 0; entry < 2 * entries; ++entry) partial[entry] += weight * terms[entry];
-    });
-    for (int entry = 0; entry < 2 * entries; ++entry) sums[entry] = sum(partial[entry]);
-  });
-  dense::Matrix ratios(count, count);
-  for (int k = 0; k < count; ++k) {
-    for (int l = 0; l < count; ++l) {
-      const double ratio = totals[packed(k, l)] / totals[entries + packed(k, l)];
-      ratios(k, l) = std::isfinite(ratio) ? std::clamp(ratio, k == l ? 0.25 : -4, 4.0) : k == l;
-    }
-  }
-  const auto [values, vectors] = dense::spectrum(ratios);
-  ratios = dense::outer_product(vectors * values.cwiseAbs().cwiseMax(1e-4).asDiagonal(), vectors);
-
-  // Along a narrow ridge, what is added to the diagonal alone would outweigh all the curvature.
-  const dense::Vector inverse_roots = ratios.diagonal().cwiseSqrt().cwiseInverse();
-  const dense::Matrix correlations =
-      inverse_roots.asDiagonal() * ratios * inverse_roots.asDiagonal();
-  const bool is_narrow = (correlations.array().abs() > kNarrowRidge).count() > count;
-
-  // The curvatures are not averaged, so a location that is, and is alone, needs little of them.
-  const double first_share = averaged_.any() && count == 1 ? kAveragedShare : kObservedShares[0];
-  state_.for_each_block(4 * entries, [&](const RowBlock& block) {
-    Aligned<Pack> room(4 * entries + count, Pack(0.0));
-    Pack *observed = room.data(), *expected = observed + entries, *mixed = expected + entries;
-    Pack *excess = mixed + entries, *roots = excess + entries;
-    simd::for_each_pack(block.count, [&](auto at) {
-      load(at, block.first, roots, observed, expected);
-      for (int k = 0, entry = 0; k < count; ++k) {
-        for (int l = 0; l <= k; ++l) expected[entry++] *= ratios(k, l);
-      }
-      // A squared score can be far too small, so the diagonal keeps what the observed one adds.
-      for (int k = 0; k < count; ++k) {
-        excess[packed(k, k)] = max(observed[packed(k, k)] - expected[packed(k, k)], 0.0);
-        for (int l = 0; l < k && is_narrow; ++l) {
-          const Pack both = excess[packed(k, k)] * excess[packed(l, l)];
-          excess[packed(k, l)] = correlations(k, l) * sqrt(both);
-        }
-      }
-      const auto mix = [&](int entry, Pack share) {
-        return fma(share, observed[entry] - expected[entry], expected[entry]) +
-               (first_share - share) * excess[entry];
-      };
-      Pack share = first_share;
-      for (const double* next = kObservedShares + 1; next != std::end(kObservedShares); ++next) {
-        for (int entry = 0; entry < entries; ++entry) mixed[entry] = mix(entry, share);
-        const simd::Mask positive = is_positive(mixed, count);
-        if (all(positive)) break;
-        share = select(positive, share, *next);
-      }
-      for (int k = 0, entry = 0; k < count; ++k) {
-        for (int l = 0; l <= k; ++l) {
-          at.store(information.col(packed(free[k], free[l])) + block.first, mix(entry++, share));
-        }
-      }
-    });
-  });
+  state_.sum_blocks(2 * free_.count() * state_.row_cost(), information_.totals(), entries,
+                    add_block);
 }
 
 void Rows::update_scores() {

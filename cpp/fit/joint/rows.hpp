@@ -28,7 +28,7 @@ struct StepSize {
 class Rows {
  public:
   // `counts` says whether a weight is a number of copies, and not a sampling weight.
-  Rows(FitState& state, ParameterSet locations, bool counts);
+  Rows(FitState& state, ParameterSet locations, ParameterSet with_terms, bool counts);
 
   FitState& state() const { return state_; }
   Index size() const { return state_.rows(); }
@@ -54,6 +54,8 @@ class Rows {
   // The locations whose uncertainty bears on other free predictors. Averaging the likelihood over
   // it is REML's correction, for any family.
   ParameterSet uncertain_locations() const;
+  // These locations, such as cutpoints, are taken as known in it.
+  void set_certain(ParameterSet locations) { certain_ = locations; }
   // Without that correction, the fit is plain maximum likelihood.
   void set_restricted(bool is_restricted) { is_restricted_ = is_restricted; }
   // Where an end of the support moves with the locations, that average is infinite. Only the local
@@ -84,7 +86,9 @@ class Rows {
   double step(const StepSize& size, bool all_or_nothing);
 
  private:
-  void differentiate(const RowBlock& block, Information kind, const PerParameter& units);
+  void differentiate(const RowBlock& block, Information kind, const PerParameter& units,
+                     View hessian);
+  void pool_blocks(Information kind, const PerParameter& units);
   ParameterSet wide() const;
   void wide_steps(const RowBlock& block, int k, double unit, double* steps) const;
   void factorise(const RowBlock& block, Information kind, const PerParameter& units);
@@ -93,7 +97,7 @@ class Rows {
   void clear_masked(int k, double* column) const;
 
   FitState& state_;
-  ParameterSet locations_, free_, masked_, averaged_;
+  ParameterSet locations_, certain_, free_, masked_, averaged_;
   std::vector<Index> masked_rows_;
   bool counts_, is_relaxed_ = false, is_restricted_ = true, has_moving_end_ = false;
   RowInformation information_;

@@ -41,6 +41,12 @@ constexpr int kMostRounds = 1000, kSharedRounds = 4;
 // some for each term that is in. Beyond the last, the search for them would cost too much.
 constexpr double kFewRows = 100, kRowsPerTerm = 3, kMostRows = 500;
 
+ParameterSet with_terms(const Plan& plan) {
+  ParameterSet found;
+  for (const Candidate& candidate : plan.candidates) found.set(candidate.parameter);
+  return found;
+}
+
 class Search {
  public:
   Search(const Plan& plan, FitState& state, ThreadPool& pool, ParameterSet locations)
@@ -49,16 +55,19 @@ class Search {
         pool_(pool),
         model_(plan.terms, plan.candidates, state.parameters(), state.weights().values,
                state.rows(), pool),
-        rows_(state, locations, plan.weights_are_counts),
+        rows_(state, locations, with_terms(plan), plan.weights_are_counts),
         products_(rows_, pool),
         newton_(model_, rows_, products_, plan.dispersion),
         shared_(model_, rows_, plan.dispersion) {
     rows_.set_restricted(plan.is_restricted);
     rows_.set_moving_end(plan.has_moving_end);
     rows_.mask(plan.dispersions, plan.separated_rows);
+    ParameterSet cutpoints;
     for (int k = 0; k < state.parameters(); ++k) {
       model_.add_rejected(k, plan.predictors[k].screened_out);
+      cutpoints[k] = locations[k] && plan.predictors[k].term_stage > 0;
     }
+    rows_.set_certain(cutpoints);
   }
 
   void open_stage(int stage);
@@ -343,12 +352,19 @@ double Search::tolerance() {
 
 bool Search::converge() {
   const double tolerance = this->tolerance();
+  bool was_whole = true;
   for (int count = 0, stalls = 0; count < kMostSteps; ++count) {
     std::optional<double> least_gain;
     if (count < kMostTunings) least_gain = std::max(tolerance / 5, 1e-6);
     const bool reuses = tolerance >= kTolerance && count < kReusingSteps;
+    // Among many cutpoints the working information converges slowly, and its cost is cubic.
+    if (plan_.is_restricted && rows_.information().has_many_constants() && was_whole) {
+      if (rows_.kind() == Information::kWorking) newton_.refresh(-1, Information::kRoughlyObserved);
+      is_newton_ = true;
+    }
     const Gains gains = step(reuses ? kFinalDrift : is_newton_ ? kNewtonDrift : 0, least_gain);
-    if (gains.share == 1 && gains.total() < tolerance) return true;
+    was_whole = gains.share == 1;
+    if (was_whole && gains.total() < tolerance) return true;
     // REML's correction is not in the information, so a shape can overshoot and swing for ever.
     if (count >= kWholeSteps && gains.total() > kNegligible) rows_.relax();
     // At a kink or a bound the quadratic goes on promising a little that no step can keep.

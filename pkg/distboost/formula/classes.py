@@ -26,6 +26,9 @@ from distboost.terms.freezing import freeze
 from distboost.terms.functions import FACTOR_CALLS
 from distboost.terms.syntax import Literal
 
+#: So many classes may be too many for the rows, but are no sign of an identifier.
+_FEW_CLASSES = 20
+
 
 def with_classes(family: Family, responses: Sequence[Node], frame: Frame) -> Family:
     """The family whose margins have the classes of these rows."""
@@ -105,12 +108,7 @@ def _classes(margin: ClassFamily, outcome: Outcome, frame: Frame) -> list[Label]
     if labels.listed:
         labels = labels.in_listed_order() if not labels.ordered else labels
     names = labels.levels if labels.listed or _lists_levels(nodes[0]) else labels.compact().levels
-    if len(labels.compact().levels) < 2:
-        found = listing(labels.compact().levels) or "none"
-        raise ValueError(
-            f"The response {quoted(name)} needs two classes or more, but has only one in every "
-            f"row: {found}."
-        )
+    _check_count(margin, name, labels.compact())
     check_limit(len(names), MAX_CLASSES, f"The response {quoted(name)}", "classes")
     if labels.origin == "text":
         check_distinct_levels(name, labels)
@@ -118,6 +116,18 @@ def _classes(margin: ClassFamily, outcome: Outcome, frame: Frame) -> list[Label]
     if isinstance(margin, Ordinal) and isinstance(column, Labels) and column.origin != "boolean":
         return _in_order(classes, name, column, nodes[0], frame)
     return classes
+
+
+def _check_count(margin: ClassFamily, name: str, seen: Labels) -> None:
+    count, rows = len(seen.levels), int(np.count_nonzero(seen.codes >= 0))
+    if count < 2:
+        found = f"only one in every row: {listing(seen.levels)}" if count else "no value in any row"
+        raise ValueError(f"The response {quoted(name)} needs two classes or more, but has {found}.")
+    if not isinstance(margin, Ordinal) and max(rows // 2, _FEW_CLASSES) < count <= MAX_CLASSES:
+        raise ValueError(
+            f"The response {quoted(name)} has {count:,} classes in {rows:,} rows, so many have a "
+            "single row. It looks like an identifier; if it is none, merge the rare classes."
+        )
 
 
 def _ends(nodes: Sequence[Node], frame: Frame) -> np.ndarray | None:
