@@ -84,7 +84,7 @@ def test_whole_numbers_keep_their_values_as_in_scipy():
 
 
 def test_unordered_classes_are_drawn_but_have_no_mean_or_quantile():
-    frozen = NOMINAL(2.0, 3.0, 4.0)
+    frozen = NOMINAL(*np.log([2, 3, 4]))
     draws = frozen.rvs(20_000, random_state=0).astype(int)
     assert_allclose(np.bincount(draws) / len(draws), [0.1, 0.2, 0.3, 0.4], atol=0.012)
     for call in (frozen.mean, frozen.std, frozen.median, frozen.interval, lambda: frozen.cdf(1)):

@@ -150,3 +150,14 @@ def test_many_cutpoints_fit_alike_with_and_without_their_exact_information(selec
     assert censored.selected == exact.selected
     assert_allclose(censored.cutpoints().se, exact.cutpoints().se, rtol=0.01 if select else 1e-4)
     assert censored.held_out_risk[-1] == pytest.approx(exact.held_out_risk[-1], abs=2e-3)
+
+
+@pytest.mark.filterwarnings("ignore:The fit did not converge")
+@pytest.mark.parametrize("family", ["OL", "MN"])
+@pytest.mark.parametrize("select", [False, True])
+def test_classes_that_a_number_separates_are_told_apart_however_far_out(rows, family, select):
+    data = rows.assign(y=np.digitize(rows.x, [-1.5, -1, 0, 1, 1.5]))
+    result = Model.from_formula("y ~ x + z", data, family).fit(select=select)
+    assert (result.predict(which="class") == data.y).mean() > 0.99
+    far = pd.DataFrame({"x": [-40.0, 3.5, 40.0], "z": 0.0})
+    assert result.predict(far, "class").tolist() == [0, 5, 5]

@@ -24,8 +24,8 @@ from distboost.families.support import Support
 Label = str | int | float | bool
 Self = TypeVar("Self", bound="ClassFamily")
 
-#: Only differences count, between classes or from a cutpoint, so one predictor alone may go far.
-_WIDE = (-400.0, 400.0, -300.0, 300.0)
+#: Only differences count, between classes or from a cutpoint, so no bound may ever be reached.
+_WIDE = (-1e9, 1e9, -1e8, 1e8)
 _LOG_GAP = (-15.0, 5.0, -12.0, 4.5, 1.0)
 #: A class that a resample lacks starts about as likely as this share of a row would make it.
 _PSEUDO_COUNT = 0.5
@@ -105,6 +105,11 @@ class ClassFamily(NamedFamily):
                 )
         return self._frozen(given, np.stack(np.broadcast_arrays(*given.values()), axis=-1))
 
+    def inverse_link(self, eta: Floats) -> dict[str, Floats]:
+        """Each ``mu`` stays on the link's scale, where no class is lost to rounding."""
+        columns = zip(self.links.items(), eta.T, strict=True)
+        return {name: np.exp(own) if link == "log" else own.copy() for (name, link), own in columns}
+
     def check_response(self, response: Floats, weights: Floats, names: Sequence[str]) -> None:
         """The formula's reader has refused empty classes, which a resample may well have."""
         self.check_support(response[weights > 0], names)
@@ -142,9 +147,6 @@ class Ordinal(ClassFamily):
     @property
     def groups(self) -> tuple[str, ...]:
         return ("mu", *["gap"] * (len(self.parameters) - 1))
-
-    def inverse_link(self, eta: Floats) -> dict[str, Floats]:
-        return dict(zip(self.parameters, [eta[:, 0].copy(), *np.exp(eta[:, 1:].T)], strict=True))
 
     def initial(self, response: Floats, weights: Floats) -> Floats:
         counts = self._counts(response, weights)[0]
@@ -190,22 +192,18 @@ class Ordinal(ClassFamily):
 
 
 class Multinomial(ClassFamily):
-    """Each class but the first has a ``mu``: its odds against the first."""
+    """Each class but the first has a ``mu``: its log odds against the first."""
 
     title = "Multinomial"
     has_cdf = False
-    _LINKS = ("log",)
+    _LINKS = ("logit",)
     #: Whether the first class has a predictor too, the last. Only differences then count.
     is_symmetric = False
 
     def symmetric(self) -> Multinomial:
         """For fitting alone: what is selected then does not depend on which class is first."""
-        links = self.links | {f"mu[{self.names[0]}]": "log"}
+        links = self.links | {f"mu[{self.names[0]}]": self.link}
         return self._copy(links=links, parameters=tuple(links), is_symmetric=True)
-
-    @property
-    def log_scaled(self) -> list[str]:
-        return []
 
     def observing(self, schemes: Sequence[Scheme]) -> Multinomial:
         if any(schemes[0]):
@@ -231,11 +229,11 @@ class Multinomial(ClassFamily):
         return _core.multinomial_margin(self.is_symmetric, bounds)
 
     def _links(self) -> dict[str, str]:
-        return {f"mu[{name}]": "log" for name in self.names[1:]} or {"mu": "log"}
+        return {f"mu[{name}]": self.link for name in self.names[1:]} or {"mu": self.link}
 
     @np.errstate(invalid="ignore")
     def _frozen(self, params: dict[str, Floats], columns: Floats) -> ClassDistribution:
-        logs = np.concatenate([np.zeros((*columns.shape[:-1], 1)), np.log(columns)], axis=-1)
+        logs = np.concatenate([np.zeros((*columns.shape[:-1], 1)), columns], axis=-1)
         return NominalDistribution(self, params, special.log_softmax(logs, axis=-1))
 
 

@@ -9,6 +9,7 @@ from distboost.families.base import Family, NamedFamily
 from distboost.families.catalogue import CATALOGUE
 from distboost.families.classes import Multinomial, Ordinal
 from distboost.families.copula import Copula
+from distboost.families.roles import groups
 
 _OF_HIGHER_CLASS = {"logit": "log odds of a higher class", "probit": "probit of a higher class"}
 
@@ -23,7 +24,7 @@ class Meaning:
     link: str
     #: What the exponential of a coefficient is, if it is anything.
     ratio: str | None
-    #: Whether it is on the link's scale already, as OL's location is.
+    #: Whether it is on the link's scale already, as a mu of OL or MN is.
     is_own_predictor: bool = False
 
     @property
@@ -65,13 +66,12 @@ def meanings(family: Family, responses: Sequence[str]) -> dict[str, Meaning]:
         for each in family.copula.base.parameters:
             given = f" given {', '.join(responses[: each.pair[0]])}" * bool(each.pair[0])
             parts.append((tuple(responses[k] for k in each.pair), each.noun + given, False))
-    found, odds = {}, family.parameters if isinstance(family, Multinomial) else ()
+    found, of_classes = {}, groups(family)
     for (name, link), (own, noun, is_rate) in zip(family.links.items(), parts, strict=False):
         ratio = "Odds ratio" if link == "logit" else None
         if name in family.log_scaled:
             ratio = "Rate ratio" if is_rate else "Risk ratio" if noun == "probability" else "Ratio"
-        ratio = "Odds ratio" if name in odds else ratio
-        found[name] = Meaning(name, own, noun, link, ratio, noun in _OF_HIGHER_CLASS.values())
+        found[name] = Meaning(name, own, noun, link, ratio, name in of_classes and link != "log")
     return found
 
 
@@ -83,7 +83,7 @@ def _nouns(margin: Family) -> Sequence[str]:
     if isinstance(margin, Ordinal):
         return [_OF_HIGHER_CLASS[margin.link], *(f"gap of {name}" for name in margin.names[1:-1])]
     if isinstance(margin, Multinomial):
-        return [f"odds of {name} against {margin.names[0]}" for name in margin.names[1:]]
+        return [f"log odds of {name} against {margin.names[0]}" for name in margin.names[1:]]
     is_known = isinstance(margin, NamedFamily) and margin.name in CATALOGUE
     return CATALOGUE[margin.name].nouns if is_known else margin.parameters
 
