@@ -208,3 +208,9 @@ def test_a_plot_of_many_classes_shows_a_few(rows):
     assert [ax.get_ylabel() for ax in figure.axes[::7]] == ["Pr(y = 0)", "Pr(y = 59)"]
     assert figure.get_suptitle().startswith("8 of 60 classes")
     assert len(result.plot_contributions().axes) == 1
+
+
+def test_each_candidate_of_a_comparison_takes_its_own_formulas(rows):
+    formula = {"mu": "grade ~ x", "gap": "~ z", "mu[mild]": "~ x + z"}
+    table = db.compare(formula, rows, ["OL", "MN"], cv=2, score="brier")
+    assert table.brier.between(0.55, 0.7).all()

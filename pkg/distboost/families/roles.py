@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -27,6 +28,16 @@ def groups(family: Family) -> dict[str, str]:
             names = zip(family.parameters[own], margin.parameters, margin.groups, strict=True)
             found |= {whole: group + whole.removeprefix(name) for whole, name, group in names}
     return found
+
+
+def has_parameter(family: Family, name: object) -> bool:
+    """Whether a dict of formulas may have this key, even if the classes are not yet known."""
+    stems = [
+        ("gap" if isinstance(margin, Ordinal) else "mu") + str(side) * (family.n_responses > 1)
+        for side, margin in enumerate(family.margins, start=1)
+        if margin.has_classes
+    ]
+    return name in family.parameters or re.sub(r"\[.*\]", "", str(name)) in stems
 
 
 def constant_gaps(family: Family, has_terms: Sequence[object]) -> Bools:

@@ -18,6 +18,7 @@ from distboost._util.runtime import Job, Progress, Tick
 from distboost.data import Frame, Rows, as_frame
 from distboost.data.folds import Fold, Folds, Units, make_folds
 from distboost.families import Family, as_family
+from distboost.families.roles import has_parameter
 from distboost.models.base import BoostingModel
 from distboost.models.gamlss import BoostedGAMLSS
 from distboost.records.joint import JointRecord
@@ -161,7 +162,6 @@ def _build(
     options: dict[str, Any],
 ) -> tuple[dict[str, BoostingModel], dict[str, str]]:
     """The models, and why the other candidates have none."""
-    known = {name for family in candidates.values() for name in family.parameters}
     some_take_trials = any(family.has_trials for family in candidates.values())
     models: dict[str, BoostingModel] = {}
     errors: dict[str, str] = {}
@@ -171,7 +171,10 @@ def _build(
         if isinstance(formula, Mapping):
             # What no candidate takes stays, so that it is refused.
             own = {
-                k: text for k, text in formula.items() if k in family.parameters or k not in known
+                k: text
+                for k, text in formula.items()
+                if has_parameter(family, k)
+                or not any(has_parameter(f, k) for f in candidates.values())
             }
         trials = bd if family.has_trials or not some_take_trials else None
         try:
