@@ -7,6 +7,23 @@ namespace distboost::simd {
 
 namespace detail {
 
+// Most counts are small, and a fit prepares its rows several times.
+template <double (*function)(double)>
+double tabulated(double count) {
+  static const auto table = [] {
+    std::array<double, 128> values;
+    for (std::size_t k = 0; k < values.size(); ++k) values[k] = function(k);
+    return values;
+  }();
+  return 0 <= count && count < table.size() && count == int(count) ? table[int(count)]
+                                                                   : function(count);
+}
+
+inline double count_and_log_factorial(double y) { return y + math::log_gamma(y + 1); }
+inline double poisson_peak(double y) {
+  return y > 0 ? -0.5 * std::log(y) - math::kLogRoot2Pi - math::stirling_error(y) : 0;
+}
+
 // The logit of P(Y <= y) for a negative binomial, or with sigma = 0 a Poisson, and its slopes in
 // log mu and log sigma. NaN where the sum would be long, or its complement would lose digits.
 [[gnu::always_inline]] inline KernelPlace<2> summed_counts(Pack y, Pack mu, Pack sigma) {
@@ -58,7 +75,7 @@ struct PoissonKernel {
   // The log mass at mu = y, from which it falls by the deviance.
   static void prepare(double y, double* prepared) {
     prepared[0] = y, prepared[1] = y > 0 ? std::log(y) : 0;
-    prepared[2] = y > 0 ? -0.5 * prepared[1] - math::kLogRoot2Pi - math::stirling_error(y) : 0;
+    prepared[2] = detail::tabulated<detail::poisson_peak>(y);
   }
 
   [[gnu::always_inline]] static KernelRows<1> evaluate(const Pack* prepared, const Pack* p) {
@@ -77,7 +94,7 @@ struct NegativeBinomialKernel {
 
   static void prepare(double y, double* prepared) {
     prepared[0] = y;
-    prepared[1] = y + math::log_gamma(y + 1);
+    prepared[1] = detail::tabulated<detail::count_and_log_factorial>(y);
   }
 
   [[gnu::always_inline]] static KernelRows<2> evaluate(const Pack* prepared, const Pack* p) {
