@@ -42,13 +42,15 @@ def term_effect(
             "chosen values, use marginal_effect."
         )
     covariates.check_range(record)
+    parameters = _parameters(spec, terms, parameter)
     if data is None:
+        if isinstance(record, JointRecord) and [spec.terms[j].kind for j in terms] == ["tree"]:
+            names = _tree_axes(record, terms[0], parameters, covariates)
         grid = product(_axes(covariates, names, points))
         rows, grid = covariates.cross(grid, covariates.typical_row()), covariates.shown(grid)
     else:
         rows = covariates.hold(data, ())
         grid = pd.DataFrame({name: rows[name].to_pandas() for name in names}, data.index)
-    parameters = _parameters(spec, terms, parameter)
     effects = _effects([record, *bands.replicates], terms, parameters, rows)
     tables = []
     for name, own in zip(parameters, effects.swapaxes(0, 1), strict=True):
@@ -128,6 +130,17 @@ def _axes(covariates: Covariates, names: Sequence[str], points: int) -> list[pd.
     return axes
 
 
+def _tree_axes(
+    record: JointRecord, term: int, parameters: list[str], covariates: Covariates
+) -> tuple[str, ...]:
+    """The given columns and, until two vary, those that the trees split on most."""
+    pairs = [(record.spec.parameters.index(name), term) for name in parameters]
+    shares = record.column_shares(*min(pairs, key=lambda pair: pair not in record.coefficients))
+    given = covariates.given
+    spare = max(2 - sum(len(values) > 1 for values in given.values()), 0)
+    return (*given, *[name for name in shares if name not in given][:spare])
+
+
 def _parameters(spec: ModelSpec, terms: list[int], asked: Any) -> list[str]:
     offered = [name for name in spec.parameters if set(terms) & set(spec.terms_of[name])]
     chosen = offered if asked is None else checked_names(asked, spec.parameters, "parameter")
@@ -175,6 +188,10 @@ def _learner_effects(records: Sequence[Any], term: int, chosen: list[int], rows:
 def _pair_effects(records: Sequence[AdditiveRecord], pair: Pair, rows: Frame) -> Floats:
     """By fit and row."""
     term = records[0].term(*pair)
+    if term.kind == "tree":
+        # Each fit has trees of its own.
+        fits = ((own.term(*pair), own.coefficients.get(pair, np.zeros(1))) for own in records)
+        return np.array([trees.learner(rows).predict(values) for trees, values in fits])
     learner, unselected = term.learner(rows), np.zeros(term.n_coefficients)
     origin = _origin(records[0], pair)
     coefficients = (record.coefficients.get(pair, unselected) for record in records)

@@ -44,9 +44,10 @@ def _column_reductions(record: FitRecord) -> dict[str, float]:
     """The risk reduction of the terms that read each column, the greatest first."""
     terms = record.spec.terms
     totals = dict.fromkeys((name for term in terms for name in term.columns), 0.0)
-    for (_, term), reduction in record.contributions().items():
-        for name in terms[term].columns if term >= 0 else ():
-            totals[name] += reduction
+    for pair, reduction in record.contributions().items():
+        shares = record.column_shares(*pair)
+        for name, share in shares.items():
+            totals[name] += reduction * share / (max(shares.values()) or 1)
     return dict(sorted(totals.items(), key=lambda item: -item[1]))
 
 

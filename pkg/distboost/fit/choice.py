@@ -43,6 +43,7 @@ def small_steps(
 ) -> Settings:
     if any(spec.kept):
         raise ValueError("keep() needs the joint step: small steps select and shrink every term.")
+    refuse_trees(spec, "Small steps", "Use plain fit(), or BoostedSoftTrees.")
     return Settings.checked(
         spec.parameters,
         nu,
@@ -51,3 +52,8 @@ def small_steps(
         start,
         "none" if stabilization is None else stabilization,
     )
+
+
+def refuse_trees(spec: ModelSpec, what: str, advice: str) -> None:
+    if any(term.kind == "tree" for term in spec.terms):
+        raise ValueError(f"{what} cannot take btree(). {advice}")

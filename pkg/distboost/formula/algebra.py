@@ -12,7 +12,7 @@ from distboost.data import Frame, backticked
 from distboost.data.columns import natural_order
 from distboost.terms import Call, Chain, Name, Node, columns_of, ungrouped
 from distboost.terms.functions import FACTOR_CALLS
-from distboost.terms.registry import KINDS
+from distboost.terms.registry import KINDS, joins_columns, kind_of
 from distboost.terms.syntax import Dot, Literal, Unary
 
 
@@ -86,8 +86,15 @@ class Expander:
         for atom in [atoms[0] for atoms in terms.values() if len(atoms) == 1 and atoms[0].kept]:
             names = columns_of(atom.node)
             for key in keys_from.get(names[0], ()) if len(names) == 1 else ():
-                if key in terms and not terms[key][0].kept:
+                own = terms.get(key, (atom,))[0]
+                if not (own.kept or (atom.swept and joins_columns(own.node))):
                     del terms[key]
+        for node in [atoms[0].node for atoms in terms.values() if len(atoms) == 1]:
+            # Trees on a random effect's groups would keep it from being averaged or set to zero.
+            for name in columns_of(node.children[0]) if _is_random(node) else ():
+                for key in keys_from.get(name, ()):
+                    if key in terms and joins_columns(terms[key][0].node):
+                        del terms[key]
         return terms
 
     def _expand(self, node: Node) -> Terms:
@@ -100,6 +107,8 @@ class Expander:
             if len(node.arguments) != 1 or node.keywords:
                 raise ValueError(f"{quoted(node.text)} must hold one term, or a sum of terms.")
             terms = self._expand(node.arguments[0]).items()
+            if any(joins_columns(own[0].node) for _, own in terms):
+                raise ValueError("btree() cannot be kept: held-out rows decide what it takes.")
             return {key: tuple(atom._replace(kept=True) for atom in own) for key, own in terms}
         if isinstance(node, Name | Call):
             return self._singles(self._atoms(node))
@@ -191,6 +200,10 @@ class Expander:
         """Count repeats too, so that no formula can take long to expand."""
         self._work += work
         check_limit(self._work, 5 * MAX_TERMS, "Written out in full, the formula", "terms")
+
+
+def _is_random(node: Node) -> bool:
+    return kind_of(node) is KINDS["brandom"] and bool(node.children)
 
 
 def _is_sum(node: Node) -> bool:

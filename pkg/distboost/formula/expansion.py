@@ -13,9 +13,9 @@ from distboost.data import Column, Frame, Labels, Numbers, backticked
 from distboost.data.checks import check_is_factor, check_not_unique
 from distboost.data.lint import warn_of_identifier
 from distboost.formula.algebra import Atom, Expander, Side
-from distboost.terms import Factor, Name, Node, Term, columns_of
+from distboost.terms import Call, Factor, Name, Node, Term, columns_of
 from distboost.terms.freezing import freeze
-from distboost.terms.registry import Vocabulary, check_calls, kind_of
+from distboost.terms.registry import Vocabulary, check_calls, joins_columns, kind_of
 from distboost.terms.syntax import data_children
 from distboost.terms.variables import TrainingVariables
 
@@ -83,9 +83,8 @@ class Expansion:
         constant = dict.fromkeys(name for name in self._swept if name in self._left_out)
         positions: dict[int, dict[int, bool]] = {key: {} for key in self._formulas}
         for key, formula in self._formulas.items():
-            for atoms in formula:
-                if any(atom.swept in self._left_out for atom in atoms):
-                    continue
+            left = [own for own in formula if not any(a.swept in self._left_out for a in own)]
+            for atoms in _joined(left):
                 nodes = tuple(self._as_fitted(atom, training) for atom in atoms)
                 label = ":".join(node.text for node in nodes)
                 identity = tuple(sorted(node.key for node in nodes))
@@ -185,6 +184,20 @@ class Expansion:
                 f"{count_of(sum(counts), 'missing genotype call')} in "
                 f"{count_of(len(counts), 'variant')} took the variant's mean."
             )
+
+
+def _joined(terms: list[tuple[Atom, ...]]) -> Iterator[tuple[Atom, ...]]:
+    """With one term, which comes last, for all the columns that ``btree(.)`` swept."""
+    calls = []
+    for atoms in terms:
+        node = atoms[0].node
+        if len(atoms) == 1 and atoms[0].swept and isinstance(node, Call) and joins_columns(node):
+            calls.append(node)
+        else:
+            yield atoms
+    if calls:
+        name, options = calls[0].function, {k: v for own in calls for k, v in own.keywords.items()}
+        yield (Atom(Call(name, [own.arguments[0] for own in calls], options, f"{name}(.)")),)
 
 
 def _check_no_response(columns: dict[str, None], responses: Sequence[Node]) -> None:

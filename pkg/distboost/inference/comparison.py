@@ -76,6 +76,8 @@ def vuong(
     excess = 0.0
     if on_training:
         what = "Without held-out data, Vuong's test"
+        if joint_record(first, what).trees or joint_record(second, what).trees:
+            raise ValueError(f"{what} would favour a btree(), which has seen these rows.")
         excess = joint_record(first, what).edf - joint_record(second, what).edf
         if _covariance(joint_record(first, what)).size < rows.weights.sum() / _unit(first) - 1e-6:
             raise ValueError("The fits left out gross outliers. Remove those rows and fit again.")

@@ -16,6 +16,7 @@ from distboost.records.linear_maps import places, vector
 
 #: A log sd with a larger standard error is at its bound, where the Normal approximation fails.
 _AT_ZERO = 1.5
+_ROUNDING = 1e-7
 
 
 def joint_record(record: FitRecord, what: str) -> JointRecord:
@@ -149,7 +150,12 @@ class Posterior:
         """NaN for each combination that has an untrusted coefficient, and else zero."""
         doubts = np.zeros(weights.shape[0])
         if len(untrusted := self._covariance.untrusted):
-            doubts[abs(sparse.csr_array(weights)[:, untrusted]).sum(axis=1) > 0] = np.nan
+            weights, sds = abs(sparse.csr_array(weights)), np.sqrt(self._covariance.variances)
+            own = weights[:, untrusted]
+            # In a contrast, the weights of terms that cancel leave only rounding error.
+            cancels = own.sum(axis=1) <= _ROUNDING * weights.sum(axis=1)
+            cancels &= own @ sds[untrusted] <= _ROUNDING * (weights @ sds)
+            doubts[(own.sum(axis=1) > 0) & ~cancels] = np.nan
         return doubts
 
 

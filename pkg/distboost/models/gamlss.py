@@ -7,7 +7,7 @@ from typing import Any
 
 from distboost._util.runtime import Job, Progress
 from distboost.data.folds import DEFAULT_FOLDS
-from distboost.fit.choice import choose_engine, small_steps
+from distboost.fit.choice import choose_engine, refuse_trees, small_steps
 from distboost.fit.cov_type import with_cov_type
 from distboost.fit.holdout import Holdout
 from distboost.fit.steps.engine import SmallSteps
@@ -21,6 +21,8 @@ from distboost.results.stability import StabilitySelection
 from distboost.selection.probing import probed_stop
 from distboost.selection.screening import refuse_screened, screen_rows
 from distboost.selection.stability import Plan, count_choices, open_pairs
+
+_WITHOUT_TREES = "It judges single terms, so write the interactions out, or leave them out."
 
 
 @opens_as(AdditiveRecord, BoostedGAMLSSResults)
@@ -165,6 +167,7 @@ class BoostedGAMLSS(BoostingModel):
         n : int
             The number of splits. With more, the p-values depend less on ``seed``.
         """
+        refuse_trees(self.spec, "Splitting", _WITHOUT_TREES)
         splits, noun = run_splits(self._data, n, seed, Job(threads, progress))
         return SplitInference(self.spec.for_joint_fit, splits, noun)
 
@@ -211,6 +214,7 @@ class BoostedGAMLSS(BoostingModel):
         """
         engine = choose_engine(self.spec, step, None, nu, method, stabilization, start)
         refuse_screened(self._data.rows, "Stability selection")
+        refuse_trees(self.spec, "Stability selection", _WITHOUT_TREES)
         p = len(open_pairs(self.spec))
         plan = Plan.checked(
             p, q=q, cutoff=cutoff, pfer=pfer, assumption=assumption, sampling=sampling, n=n

@@ -59,6 +59,9 @@ def crosscheck(result: Any, *, path: bool = True) -> pd.Series:
         "log_density": np.abs(theirs - ours)[fitted].max(),
         "llf": abs(weights[fitted] @ theirs[fitted] - record.llf),
     }
+    if isinstance(record, JointRecord) and record.trees:
+        # That of a btree() is out of fold, and not of these predictors.
+        del differences["llf"]
     if path and isinstance(record, StepRecord) and record.settings.step == "fixed":
         differences |= _path_differences(record, rows, model, eta)
     table = pd.Series(differences, name="difference", dtype=float)

@@ -228,6 +228,11 @@ class FitRecord(ABC):
         used = self.contributions()
         return term_labels(self.spec, filtered(self.spec.candidates, used))
 
+    def column_shares(self, parameter: int, term: int) -> dict[str, float]:
+        """Each column's part in the risk reduction of a pair."""
+        columns = self.spec.terms[term].columns if term >= 0 else ()
+        return {name: 1 / len(columns) for name in columns}
+
     def with_required(self, candidates: Candidates) -> Candidates:
         """These terms, and any that deselection must leave with them."""
         return candidates

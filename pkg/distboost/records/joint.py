@@ -13,6 +13,7 @@ import pandas as pd
 from distboost._arrays import Floats
 from distboost._util.messages import ExtrapolationWarning, count_of, quoted, warn
 from distboost._util.saved import (
+    Added,
     Int32s,
     Vector,
     WideVector,
@@ -26,8 +27,10 @@ from distboost.formula import Candidates
 from distboost.records.additive import AdditiveRecord
 from distboost.records.base import Gains, Pair, filtered
 from distboost.records.covariance import Covariance, CovarianceSettings
+from distboost.records.tree_term import GrownTerm, GrownTrees
 from distboost.terms import AdditiveTerm
 from distboost.terms.base import Adaptation, GroupTerm
+from distboost.terms.kinds.btree import TreeTerm
 
 #: New rows get a warning once they are beyond a smooth's training range by this share of it.
 _NOTABLE_EXCESS = 0.05
@@ -82,7 +85,7 @@ class LowerTerm:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class JointRecord(AdditiveRecord):
     kind = "joint"
-    replicate_fields = (*AdditiveRecord.replicate_fields, "solution")
+    replicate_fields = (*AdditiveRecord.replicate_fields, "solution", "trees")
     table_headers = ("term", "coef", "edf", "risk reduction", "share")
 
     settings: JointSettings
@@ -99,6 +102,8 @@ class JointRecord(AdditiveRecord):
     lower_terms: tuple[LowerTerm, ...]
     #: The names of the reference levels of kept factors, which `params` leaves out.
     references: tuple[str, ...] = ()
+    #: For each ``btree()`` term in use.
+    trees: Added[tuple[GrownTrees, ...]] = ()
 
     @property
     def mstop(self) -> int:
@@ -133,11 +138,13 @@ class JointRecord(AdditiveRecord):
         return self.solution.pairs()
 
     def term(self, parameter: int, term: int) -> AdditiveTerm:
+        if isinstance(own := self.spec.terms[term], TreeTerm):
+            return self._grown.get((parameter, term), own)
         if (adaptation := self.adaptations[term]) is None:
-            return self.spec.terms[term]
+            return own
         key = term, self._is_location[parameter]
         if key not in self._adapted:
-            self._adapted[key] = self.spec.terms[term].adapted(adaptation, trend_goes_on=key[1])
+            self._adapted[key] = own.adapted(adaptation, trend_goes_on=key[1])
         return self._adapted[key]
 
     def term_cells(self, parameter: int, term: int, updates: int) -> list[str]:
@@ -159,9 +166,14 @@ class JointRecord(AdditiveRecord):
     def contributions(self) -> Gains:
         return dict(zip(self.updates(), (-np.diff(self.risk)).tolist(), strict=True))
 
+    def column_shares(self, parameter: int, term: int) -> dict[str, float]:
+        trees = self._grown.get((parameter, term))
+        return super().column_shares(parameter, term) if trees is None else trees.column_shares()
+
     def with_required(self, candidates: Candidates) -> Candidates:
         stay = candidates, self.kept, self.confounders
         pairs = {(k, j) for own in stay for k, js in enumerate(own) for j in js}
+        pairs |= {(own.parameter, own.term) for own in self.trees if own.n_columns > 1}
         return filtered(self.candidates, with_lower(pairs, self.lower_terms))
 
     def path_frame(self) -> pd.DataFrame:
@@ -216,6 +228,13 @@ class JointRecord(AdditiveRecord):
         require_below(solution.term, len(terms), "term")
         require_shape(solution, self.start.shape, "constants")
         require(len(self.risk) == self.mstop + 1, "risk")
+        trees = [(k, j) for k, j in self.updates() if isinstance(terms[j], TreeTerm)]
+        require(trees == [(own.parameter, own.term) for own in self.trees], "trees")
+        for own in self.trees:
+            main = {(own.parameter, j) for j in own.main.terms.tolist()}
+            require(main <= set(self.updates()).difference(trees), "main")
+        for pair in trees:
+            self._grown[pair].check()
         size = sum(self.term(*pair).n_coefficients for pair in self.updates())
         require_shape(solution, (size,), "coefficients")
         if self.covariance is not None:
@@ -230,6 +249,15 @@ class JointRecord(AdditiveRecord):
     @cached_property
     def _adapted(self) -> dict[tuple[int, bool], AdditiveTerm]:
         return {}
+
+    @cached_property
+    def _grown(self) -> dict[Pair, GrownTerm]:
+        grown = {}
+        for own in self.trees:
+            k, j = own.parameter, own.term
+            main = tuple(self.term(k, i) for i in own.main.terms.tolist())
+            grown[k, j] = GrownTerm.of(self.spec.terms[j], own, self.family.parameters[k], main)
+        return grown
 
     @cached_property
     def _is_location(self) -> list[bool]:

@@ -5,7 +5,7 @@ The vector has the constants and then `Solution.coefficients`.
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from itertools import accumulate
 
 import numpy as np
@@ -33,19 +33,25 @@ def places(record: JointRecord) -> dict[Pair, Ints]:
 
 
 def predictor_matrix(
-    record: JointRecord, frame: Frame, parameter: int, terms: Container[int] | None = None
+    record: JointRecord,
+    frame: Frame,
+    parameter: int,
+    terms: Container[int] | None = None,
+    given: Mapping[Pair, Learner] | None = None,
 ) -> sparse.csr_array:
     """From the vector to a predictor in complete rows, without its offset and its bounds.
 
-    With ``terms``, to the sum of only those. The constant is `CONSTANT` among them.
+    With ``terms``, to the sum of only those. The constant is `CONSTANT` among them. The ``given``
+    learners stand in for their terms' own.
     """
     blocks, columns = [], []
     for (k, j), own in places(record).items():
         if k == parameter and (terms is None or j in terms):
-            ones = sparse.csr_array(np.ones((len(frame), 1))) if j == CONSTANT else None
-            blocks.append(
-                _learner_matrix(record.term(k, j).learner(frame)) if ones is None else ones
-            )
+            if j == CONSTANT:
+                blocks.append(sparse.csr_array(np.ones((len(frame), 1))))
+            else:
+                learner = (given or {}).get((k, j)) or record.term(k, j).learner(frame)
+                blocks.append(_learner_matrix(learner))
             columns.append(own)
     shape = len(frame), len(record.start) + len(record.solution.coefficients)
     if not blocks:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any
@@ -136,8 +136,12 @@ def feature_values(spec: ModelSpec[Feature], frame: Frame, needed: Collection[in
 
 
 def feature_ranges(spec: ModelSpec[Feature]) -> Floats:
+    return ranges_of(spec.terms)
+
+
+def ranges_of(features: Iterable[Feature]) -> Floats:
     """A row per feature: a number's least and greatest training value, and a factor's levels."""
-    variables = [feature.variable for feature in spec.terms]
+    variables = [feature.variable for feature in features]
     ranges = [
         (v.low, v.high, 0) if isinstance(v, Number) else (0, 0, len(v.levels)) for v in variables
     ]

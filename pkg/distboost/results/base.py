@@ -26,7 +26,7 @@ from distboost.results.contrasts import ContrastMethods
 from distboost.results.conventions import StatsmodelsMethods
 from distboost.results.diagnostics import DiagnosticMethods
 from distboost.results.distributions import DistributionMethods
-from distboost.results.effects import EffectMethods
+from distboost.results.explanation import ExplanationMethods
 from distboost.results.inference import InferenceMethods
 from distboost.results.return_levels import ReturnLevelMethods
 from distboost.results.saving import SavingMethods
@@ -43,7 +43,7 @@ class BoostingResults(
     SurvivalMethods,
     ReturnLevelMethods,
     ClassMethods,
-    EffectMethods,
+    ExplanationMethods,
     ContrastMethods,
     DistributionMethods,
     CalibrationMethods,

@@ -22,7 +22,7 @@ from distboost.terms import Factor, Number, Term, columns_of
 
 TIMES = " \N{MULTIPLICATION SIGN} "
 _VALUES = ["estimate", "lower", "upper"]
-_KINDS = {"smooth": "smooth", "spatial": "surface", "mrf": "map"}
+_KINDS = {"smooth": "smooth", "spatial": "surface", "mrf": "map", "tree": "trees"}
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ class JointSummary:
             for k, j in self._status
         }
         is_listed = [kinds[key] in LISTED for key in zip(table.parameter, table.term, strict=True)]
-        if len(
+        if not record.trees and len(
             unknown := table.index[np.array(is_listed) & table["se"].isna() & (table["coef"] != 0)]
         ):
             yield (

@@ -79,10 +79,9 @@ class BoostedEstimator(BaseEstimator):
         """Each column's share of the risk reduction, over all parameters and terms."""
         check_is_fitted(self)
         record, totals = self.result_._record, dict.fromkeys(map(tidy, self._names()), 0.0)
-        for (_, term), reduction in record.contributions().items():
-            columns = record.spec.terms[term].columns if term >= 0 else ()
-            for name in columns:
-                totals[name] += max(reduction, 0.0) / len(columns)
+        for pair, reduction in record.contributions().items():
+            for name, share in record.column_shares(*pair).items():
+                totals[name] += max(reduction, 0.0) * share
         shares = np.array(list(totals.values()))
         return shares / (shares.sum() or 1.0)
 

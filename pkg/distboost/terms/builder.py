@@ -98,6 +98,8 @@ class TermKind:
     takes_levels: bool = False
     #: Whether, called on ``.``, it leaves a column bare that has too few values to smooth.
     smooths: bool = False
+    #: Whether, called on ``.``, it is one term of all the columns. It then takes no options.
+    joins_columns: bool = False
     #: For options that ``context`` may give as objects, what makes plain values of those.
     readers: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
 
@@ -113,6 +115,8 @@ class Builder:
     def call(self, kind: TermKind, call: Call) -> Term:
         if not call.arguments or not all(map(columns_of, call.arguments)):
             raise ValueError("give columns first, then options by name.")
+        if kind.joins_columns and call.keywords:
+            raise ValueError(f"{kind.name}() takes only columns.")
         self.options = options = Options(call, kind.options)
         return kind.build(self, call, options)
 

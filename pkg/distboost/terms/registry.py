@@ -10,7 +10,7 @@ from distboost._util.messages import shorten
 from distboost.terms.base import AdditiveTerm, Term
 from distboost.terms.builder import Builder, TermKind
 from distboost.terms.functions import check_function
-from distboost.terms.kinds import bbs, bmono, bmrf, bols, brandom
+from distboost.terms.kinds import bbs, bmono, bmrf, bols, brandom, btree
 from distboost.terms.kinds.bare import bare_term
 from distboost.terms.kinds.feature import Feature, feature_term
 from distboost.terms.syntax import Call, Node, columns_of, data_children
@@ -25,12 +25,17 @@ KINDS = {
         bbs.BSPATIAL,
         bmono.BMONO,
         bmrf.BMRF,
+        btree.BTREE,
     )
 }
 
 
 def kind_of(node: Node) -> TermKind | None:
     return KINDS.get(node.function) if isinstance(node, Call) else None
+
+
+def joins_columns(node: Node) -> bool:
+    return (kind := kind_of(node)) is not None and kind.joins_columns
 
 
 @dataclass(frozen=True)

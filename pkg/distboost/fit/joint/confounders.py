@@ -80,7 +80,8 @@ def suspects(spec: ModelSpec, problem: JointProblem) -> dict[Pair, tuple[int, ..
         others = [
             j
             for j in sorted(set(problem.candidates[k]).difference(kept) if kept else ())
-            if spec.terms[j].kind != "random" and spec.loci.keys().isdisjoint(spec.terms[j].columns)
+            if spec.terms[j].kind not in ("random", "tree")
+            and spec.loci.keys().isdisjoint(spec.terms[j].columns)
         ]
         for j in set(kept).intersection(problem.candidates[k]) if others else ():
             columns = set(spec.terms[j].columns)
@@ -102,7 +103,7 @@ def _random_beside_kept(problem: JointProblem, k: int) -> list[Pair]:
     """A variance too small to be chosen can still double that of an effect between large groups."""
     if not (kept := set(problem.kept[k]).intersection(problem.candidates[k])):
         return []
-    own = problem.candidates[k]
+    own = [j for j in problem.candidates[k] if j not in problem.trees]
     random = [j for j in own if problem.priors[problem.members[k, j].design].random]
     return [(k, j) for j in random if j not in kept] if kept.difference(random) else []
 
@@ -123,7 +124,7 @@ def _predictors_of_kept(problem: JointProblem, threads: int, tick: Tick) -> Conf
             continue
         key = tuple(problem.members[k, i].design for i in (j, *terms))
         if key not in solved:
-            columns = _free_columns(problem, (k, j))
+            columns = free_columns(problem, (k, j))
             solved[key] = [_predict(problem, k, terms, own, threads, tick) for own in columns]
         for prediction in solved[key]:
             for part in prediction.material(
@@ -179,15 +180,20 @@ class _Prediction:
         return dropwhile(lambda p: p.variance <= _MOST_BY_ONE and p.cumulative <= most, self.parts)
 
 
-def _predict(
-    problem: JointProblem, k: int, terms: list[int], column: Floats, threads: int, tick: Tick
-) -> _Prediction:
-    """``column`` has variance one."""
-    exposure = replace(
+def exposure_of(problem: JointProblem, k: int, column: Floats) -> JointProblem:
+    """A column as a Normal response, whose mean may have the terms of predictor k."""
+    return replace(
         problem, family=family("NO"), response=column[:, None], offsets=np.zeros((len(column), 2)),
         members={(0, j): member for (i, j), member in problem.members.items() if i == k},
         intercepts=(True, True), kept=((), ()), screened_out=(0, 0), held_out=None,
     )  # fmt: skip
+
+
+def _predict(
+    problem: JointProblem, k: int, terms: list[int], column: Floats, threads: int, tick: Tick
+) -> _Prediction:
+    """``column`` has variance one."""
+    exposure = exposure_of(problem, k, column)
     determinants: list[int] = []
     while len(determinants) < _MOST_DETERMINANTS:
         offered = tuple(j for j in terms if j not in determinants)
@@ -205,9 +211,9 @@ def _parts(exposure: JointProblem, coefficients: dict[int, Floats], left: float)
     shares = exposure.weights / exposure.weights.sum()
 
     def parts_of(j: int) -> tuple[Floats, Floats]:
-        effect = _values(exposure, (0, j), coefficients[j][:, None])[:, 0]
+        effect = term_values(exposure, (0, j), coefficients[j][:, None])[:, 0]
         effect -= shares @ effect
-        lines = np.column_stack([np.zeros(len(effect)), *_free_columns(exposure, (0, j))])
+        lines = np.column_stack([np.zeros(len(effect)), *free_columns(exposure, (0, j))])
         root = np.sqrt(shares)
         line = lines @ np.linalg.lstsq(lines * root[:, None], effect * root, rcond=None)[0]
         return line, effect - line
@@ -227,7 +233,7 @@ def _parts(exposure: JointProblem, coefficients: dict[int, Floats], left: float)
             )
 
 
-def _values(problem: JointProblem, pair: Pair, coefficients: Floats) -> Floats:
+def term_values(problem: JointProblem, pair: Pair, coefficients: Floats) -> Floats:
     """The term's effect in each row, for each column of the core's coefficients."""
     design = problem.members[pair].design
     learner, transform = problem.learners[design], problem.priors[design].transform
@@ -236,7 +242,7 @@ def _values(problem: JointProblem, pair: Pair, coefficients: Floats) -> Floats:
     return np.column_stack([learner.predict(column) for column in own.T])
 
 
-def _free_columns(problem: JointProblem, pair: Pair) -> Iterator[Floats]:
+def free_columns(problem: JointProblem, pair: Pair) -> Iterator[Floats]:
     """What a kept term fits without a penalty, such as its levels or its line, standardised."""
     design = problem.members[pair].design
     learner, prior = problem.learners[design], problem.priors[design]
@@ -248,7 +254,7 @@ def _free_columns(problem: JointProblem, pair: Pair) -> Iterator[Floats]:
         return
     directions = np.eye(size) if prior.penalty is None else np.linalg.eigh(prior.penalty)[1]
     shares = problem.weights / problem.weights.sum()
-    columns = _values(problem, pair, directions[:, :count])
+    columns = term_values(problem, pair, directions[:, :count])
     sizes = np.sqrt(shares @ columns**2)
     columns = (columns - shares @ columns) / np.where(sizes > 0, sizes, 1.0)
     triangle, order = linalg.qr(columns * np.sqrt(shares)[:, None], mode="r", pivoting=True)

@@ -21,6 +21,7 @@ from distboost.fit.joint.covariance import covariance_of
 from distboost.fit.joint.notes import joint_notes
 from distboost.fit.joint.problem import JointProblem
 from distboost.fit.joint.run import Run, run
+from distboost.fit.joint.tree_terms import run_with_trees
 from distboost.fit.steps.engine import SmallSteps
 from distboost.fit.training import TrainingData
 from distboost.formula import Candidates
@@ -200,7 +201,8 @@ def _adjusted_run(
     problem: JointProblem, settings: JointSettings, threads: int, tick: Tick, infers: bool = False
 ) -> tuple[Run, Confounders]:
     confounders = find_confounders(problem, threads, tick)
-    return run(confounders.freed_in(problem), settings, threads, tick, infers), confounders
+    fit = partial(run, settings=settings, threads=threads, tick=tick, infers=infers)
+    return run_with_trees(problem, confounders, fit, threads, tick), confounders
 
 
 def _held_out_risk(

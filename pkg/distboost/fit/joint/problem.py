@@ -21,9 +21,12 @@ from distboost.formula import Candidates, ModelFrame, ModelSpec
 from distboost.records import CONSTANT, Pair
 from distboost.records.base import filtered
 from distboost.records.joint import LowerTerm, with_lower
+from distboost.records.tree_term import GrownTrees
+from distboost.records.trees import ranges_of
 from distboost.terms import AdditiveTerm
 from distboost.terms.base import Adaptation
 from distboost.terms.hierarchy import Monomial
+from distboost.terms.kinds.btree import TreeTerm
 
 #: If more of the rows than this have a far value, the columns have long tails and no errors.
 _MOST_FAR = 0.1
@@ -41,6 +44,29 @@ class Member:
     removed: dict[int, float] = field(default_factory=dict)
     #: The terms that it leans on.
     lower: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class TreeInputs:
+    """What a ``btree()`` term reads. It has no design until its trees are grown."""
+
+    features: list[Floats]
+    ranges: Floats
+    #: The terms that read any of its columns, and the fixed effects that read no other.
+    overlapping: frozenset[int]
+    within: frozenset[int]
+
+    @classmethod
+    def of(cls, term: TreeTerm, spec: ModelSpec, rows: Rows) -> TreeInputs:
+        own = set(term.columns)
+        overlapping = {j: t for j, t in enumerate(spec.terms) if own.intersection(t.columns)}
+        fixed = {j: t for j, t in overlapping.items() if t.kind not in ("random", "tree")}
+        within = frozenset(j for j, other in fixed.items() if own.issuperset(other.columns))
+        features = term.feature_values(rows.frame)
+        return cls(features, ranges_of(term.features), frozenset(overlapping), within)
+
+    def take(self, rows: Ints) -> TreeInputs:
+        return replace(self, features=[values[rows] for values in self.features])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -62,6 +88,9 @@ class JointProblem(Problem):
     far: Bools
     #: For each term in ``keep()``, the candidates that may confound it.
     suspects: dict[Pair, tuple[int, ...]] = field(default_factory=dict)
+    #: By term; and once they are members, their trees.
+    trees: dict[int, TreeInputs] = field(default_factory=dict)
+    grown: tuple[GrownTrees, ...] = ()
 
     @classmethod
     def of(
@@ -72,7 +101,13 @@ class JointProblem(Problem):
             term.adaptation(training.frame, _companions(spec, j))
             for j, term in enumerate(spec.terms)
         )
-        kept = spec.kept if select else candidates
+        trees = {
+            j: TreeInputs.of(term, spec, rows)
+            for j, term in enumerate(spec.terms)
+            if isinstance(term, TreeTerm)
+        }
+        additive = tuple(tuple(j for j in own if j not in trees) for own in candidates)
+        kept = spec.kept if select else additive
         constants = tuple(_has_constant(spec, k, own) for k, own in enumerate(roles(data.family)))
         _check_size(spec, kept)
         far = np.pad(_far_in_lines(training), (0, len(rows) - len(training)))
@@ -81,7 +116,7 @@ class JointProblem(Problem):
         goes_on = [role == LOCATION and rows is not training for role in roles(data.family)]
         members = {
             (k, j): member
-            for k, own in enumerate(candidates)
+            for k, own in enumerate(additive)
             for j, member in designs.members(own, set(kept[k]), constants[k], goes_on[k]).items()
         }
         return cls(
@@ -91,7 +126,7 @@ class JointProblem(Problem):
             priors=tuple(designs.priors), members=members, adaptations=adaptations, kept=kept,
             groups=_groups(training, len(rows)),
             unit_weight=unit_weight(training, spec, data.family),
-            screened_out=_screened_out(training), far=far,
+            screened_out=_screened_out(training), far=far, trees=trees,
         )  # fmt: skip
 
     def lower_terms(self) -> tuple[LowerTerm, ...]:
@@ -104,7 +139,9 @@ class JointProblem(Problem):
 
     def take(self, rows: Ints) -> JointProblem:
         taken = cast(JointProblem, super().take(rows))
-        return replace(taken, groups=self.groups and self.groups.take(rows), far=self.far[rows])
+        trees = {j: own.take(rows) for j, own in self.trees.items()}
+        groups = self.groups and self.groups.take(rows)
+        return replace(taken, groups=groups, far=self.far[rows], trees=trees)
 
     def restrict(self, candidates: Candidates) -> JointProblem:
         pairs = {(k, j) for own in (candidates, self.kept) for k, js in enumerate(own) for j in js}
@@ -260,6 +297,8 @@ def _far_in_lines(training: ModelFrame) -> Bools:
     """A spline's axis is compressed instead."""
     far, by_number = np.zeros(len(training), np.bool_), training.outliers.by_number
     for term in training.spec.terms if by_number else ():
+        if isinstance(term, TreeTerm):
+            continue
         bounded = {number.key for number in term.bounded_numbers()}
         for key in {variable.key for variable in term.variables}.intersection(by_number) - bounded:
             far[by_number[key]] = True

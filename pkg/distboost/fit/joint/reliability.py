@@ -10,6 +10,7 @@ from distboost._arrays import Bools, Floats, used_rows
 from distboost.families.roles import LOCATION, SCALE, roles
 from distboost.fit.joint.roots import Roots
 from distboost.fit.joint.rows import FittedRows
+from distboost.records import CONSTANT
 from distboost.records.linear_maps import places
 
 #: The likelihood is flat where one standard error moves a predictor by this many largest steps.
@@ -37,6 +38,18 @@ def untrusted(rows: FittedRows, roots: Roots) -> Iterator[tuple[Bools, str]]:
         if record.term(*pair).kind in ("smooth", "spatial"):
             own = np.isin(np.arange(len(everything)), places(record)[pair])
             yield own, "the term has too many coefficients for their covariance; use fewer knots"
+    if record.trees:
+        yield _beside_trees(rows), "trees share their effects, and have no covariance"
+
+
+def _beside_trees(rows: FittedRows) -> Bools:
+    """In a predictor with trees: its constant, and each term that reads any of their columns."""
+    place, inputs = places(rows.record), rows.fitted.problem.trees
+    mask = np.zeros(sum(map(len, place.values())), np.bool_)
+    for own in rows.record.trees:
+        for j in (CONSTANT, *inputs[own.term].overlapping):
+            mask[place.get((own.parameter, j), [])] = True
+    return mask
 
 
 def _is_exact(rows: FittedRows) -> bool:

@@ -11,7 +11,9 @@ from scipy import sparse
 
 from distboost._arrays import Floats
 from distboost.data import Frame
+from distboost.design import Learner
 from distboost.fit.joint.run import Run
+from distboost.records import Pair
 from distboost.records.joint import JointRecord
 from distboost.records.linear_maps import predictor_matrix
 
@@ -60,9 +62,17 @@ class FittedRows:
         size = max(_BATCH // max(width, 64), 256)
         for first in range(0, len(self.frame), size):
             rows = slice(first, first + size)
-            frame = self.frame.take(np.arange(*rows.indices(len(self.frame))))
-            parameters = range(len(self.record.start))
-            yield rows, [predictor_matrix(self.record, frame, k) for k in parameters]
+            places = np.arange(*rows.indices(len(self.frame)))
+            frame, parameters = self.frame.take(places), range(len(self.record.start))
+            trees = {pair: own.take(places) for pair, own in self._trees}
+            yield rows, [predictor_matrix(self.record, frame, k, given=trees) for k in parameters]
+
+    @cached_property
+    def _trees(self) -> list[tuple[Pair, Learner]]:
+        """Their predictions out of fold, which the record cannot give."""
+        problem = self.fitted.problem
+        pairs = ((own.parameter, own.term) for own in problem.grown)
+        return [(pair, problem.learners[problem.members[pair].design]) for pair in pairs]
 
     @cached_property
     def _at_fit(self) -> list[Floats]:

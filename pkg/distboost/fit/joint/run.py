@@ -59,10 +59,11 @@ class Run:
 
     @cached_property
     def order(self) -> list[Pair]:
-        """The terms as they entered, each after the lower ones that it brought."""
+        """The terms as they entered, each after the lower ones that it brought. Trees are last."""
         members = self.problem.members
         order: dict[Pair, None] = {}
-        for pair in sorted(self._effects, key=lambda pair: self._effects[pair][4]):
+        times = {p: (p[1] in self.problem.trees, own[4]) for p, own in self._effects.items()}
+        for pair in sorted(times, key=times.__getitem__):
             lower = (j for j in members[pair].removed if j != CONSTANT)
             order |= dict.fromkeys([*((pair[0], j) for j in lower), pair])
         return list(order)
@@ -130,8 +131,13 @@ class Run:
         start = self.start
         return {
             "start": start.constants, "bounds": start.bounds, "risk": self.risk,
-            "solution": self.solution,
+            "solution": self.solution, "trees": self.problem.grown,
         }  # fmt: skip
+
+    @property
+    def coefficients(self) -> dict[Pair, Floats]:
+        """The core's, of each term that is in."""
+        return {pair: own[0] for pair, own in self._effects.items()}
 
     def ranking(self) -> list[Pair]:
         """All candidates by their evidence: those in the model, then those that came closest."""

@@ -8,6 +8,7 @@ from distboost._arrays import Floats
 from distboost.data import Frame
 from distboost.terms.base import Term
 from distboost.terms.builder import Builder
+from distboost.terms.syntax import Node
 from distboost.terms.variables import Codes, Factor, Number
 
 
@@ -33,6 +34,9 @@ class Feature(Term):
 
 
 def feature_term(builder: Builder) -> Term:
-    variable = builder.source.variable(builder.nodes[0])
+    return feature_of(builder.label, builder.nodes[0], builder.source.variable(builder.nodes[0]))
+
+
+def feature_of(label: str, node: Node, variable: Number | Factor) -> Feature:
     kind = "number" if isinstance(variable, Number) else "factor"
-    return Feature(builder.label, kind, builder.nodes, (variable,), variable)
+    return Feature(label, kind, (node,), (variable,), variable)

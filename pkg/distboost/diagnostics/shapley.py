@@ -1,0 +1,159 @@
+"""Shapley values and interaction indices of a sum of parts, with the columns as players.
+
+A set of columns is worth the mean of the sum when those come from the row, and all others from a
+background row. Both measures are linear in the parts, and a part owes nothing to a column that it
+does not read.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import combinations
+
+import numpy as np
+from scipy import sparse, special
+
+from distboost import _core
+from distboost._arrays import Bools, Floats, Ints
+from distboost._util.limits import check_limit
+from distboost._util.runtime import thread_count
+from distboost.data import Frame
+from distboost.data.joining import concatenate
+from distboost.records.boosted_trees import Forest
+from distboost.records.trees import ranges_of
+from distboost.terms.kinds.feature import Feature
+
+#: All sets of up to so many columns are tried. Of more, at least so many orders are drawn.
+_MOST_EXACT, _LEAST_ORDERS = 8, 200
+#: Made-up rows: at once, for one row, and in all.
+_AT_ONCE, _MOST_FOR_ONE, _MOST_IN_ALL = 100_000, 4_000_000, 2_000_000_000
+
+#: For each made-up row: its background row, the columns that it takes from the explained row, and
+#: its weight in the result for each column or pair.
+Plan = tuple[Ints, Bools, sparse.csr_array]
+
+
+class Game:
+    """Adds up the parts of one predictor. The rows must be complete."""
+
+    def __init__(
+        self, rows: Frame, background: Frame, weights: Floats, of_pairs: bool, seed: int
+    ) -> None:
+        self._rows, self._background, self._weights = rows, background, weights / weights.sum()
+        self._order, self._seed = 1 + of_pairs, seed
+        #: The background's mean, and the values under each column or sorted pair of them.
+        self.base = 0.0
+        self.values: dict[tuple[str, ...], Floats] = {}
+        self.is_exact = True
+
+    def add(self, columns: Sequence[str], predict: Callable[[Frame], Floats]) -> None:
+        """A part that depends on these columns alone."""
+        mean = float(self._weights @ np.broadcast_to(predict(self._background), len(self._weights)))
+        self.base += mean
+        if len(columns) < self._order:
+            return
+        if len(columns) == 1:
+            self._credit(columns, predict(self._rows) - mean)
+            return
+        is_exact = len(columns) <= _MOST_EXACT
+        self.is_exact &= is_exact
+        plan = (self._all_sets if is_exact else self._drawn_orders)(len(columns))
+        values = self._evaluated(columns, predict, plan)
+        for names, own in zip(combinations(columns, self._order), values.T, strict=True):
+            self._credit(names, own)
+
+    def add_forest(self, features: Sequence[Feature], forest: Forest, scale: float) -> None:
+        """The sum of all these trees, times ``scale``. Features that none reads may be absent."""
+        used, ranges = set(forest.feature.tolist()), ranges_of(features)
+        columns = list(dict.fromkeys(name for j in sorted(used) for name in features[j].columns))
+        player: dict[tuple[str, ...], int] = {(name,): i for i, name in enumerate(columns)}
+
+        def read(frame: Frame) -> list[Floats]:
+            zeros = np.zeros(len(frame))
+            return [
+                np.asarray(own.values(frame), np.float64) if j in used else zeros
+                for j, own in enumerate(features)
+            ]
+
+        base, values, skipped = _core.explain_trees(
+            forest, read(self._rows), read(self._background), ranges, len(self._rows),
+            self._weights, [player.get(own.columns, -1) for own in features], self._order == 2,
+            thread_count(None),
+        )  # fmt: skip
+        self.base += scale * base
+        for pair, own in values.items():
+            self._credit([columns[i] for i in set(pair)], scale * own)
+        if skipped:
+            rest = forest.take(np.isin(np.arange(len(forest.size)), skipped), ranges)
+            names = {name for j in set(rest.feature.tolist()) for name in features[j].columns}
+            width, threads = int(rest.parameter.max()) + 1, thread_count(None)
+            self.add(
+                sorted(names),
+                lambda f: scale * rest.predict(read(f), ranges, (len(f), width), threads).sum(1),
+            )
+
+    def _credit(self, names: Sequence[str], values: Floats) -> None:
+        key = tuple(sorted(names))
+        self.values[key] = self.values.get(key, 0.0) + values
+
+    def _all_sets(self, count: int) -> Plan:
+        masks = (np.arange(2**count)[:, None] >> np.arange(count) & 1).astype(np.bool_)
+        inside = masks[:, list(combinations(range(count), self._order))].sum(axis=2)
+        beside, others = masks.sum(axis=1)[:, None] - inside, count - self._order
+        weights = (-1.0) ** (self._order - inside) / (others + 1) / special.comb(others, beside)
+        size = len(self._weights)
+        self._check_size(size * len(masks))
+        matrix = sparse.csr_array(np.kron(self._weights[:, None], weights))
+        return np.arange(size).repeat(len(masks)), np.tile(masks, (size, 1)), matrix
+
+    def _drawn_orders(self, count: int) -> Plan:
+        """Each background row takes on the row's columns one by one, in an order and its reverse.
+
+        A pair's index is the value of one column with the other present, less that with it absent.
+        """
+        copies = math.ceil(_LEAST_ORDERS / 2 / len(self._weights))
+        sources = np.tile(np.arange(len(self._weights)), 2 * copies)
+        self._check_size(len(sources) * (count + 1) * (2 * count) ** (self._order - 1))
+        columns = np.tile(np.arange(count), (len(sources) // 2, 1))
+        ranks = np.random.default_rng(self._seed).permuted(columns, axis=1)
+        ranks = np.vstack([ranks, count - 1 - ranks])
+        chains = ranks[:, None] < np.arange(count + 1)[:, None]
+        before = np.arange(len(sources))[:, None] * (count + 1) + ranks
+        shares = np.broadcast_to(self._weights[sources, None] / (2 * copies), ranks.shape)
+        places = np.append(before + 1, before), np.tile(np.arange(count), 2 * len(sources))
+        steps = sparse.csr_array((np.append(shares, -shares), places))
+        sources, chains = sources.repeat(count + 1), chains.reshape(-1, count)
+        if self._order == 1:
+            return sources, chains, steps
+        pairs, masks, matrices = np.array(list(combinations(range(count), 2))), [], []
+        for j in range(count):
+            has = np.flatnonzero((pairs == j).any(axis=1))
+            entries = np.full(len(has), 0.5), (pairs[has].sum(axis=1) - j, has)
+            to_pairs = steps @ sparse.csr_array(entries, (count, len(pairs)))
+            masks += [chains | (np.arange(count) == j), chains & (np.arange(count) != j)]
+            matrices += [to_pairs, -to_pairs]
+        return np.tile(sources, 2 * count), np.vstack(masks), sparse.vstack(matrices, format="csr")
+
+    def _check_size(self, for_one: int) -> None:
+        subject, noun = "This explanation", "made-up rows"
+        check_limit(for_one, _MOST_FOR_ONE, subject, f"{noun} for each", "Lower max_rows.")
+        advice = "Explain fewer rows, or lower max_rows."
+        check_limit(for_one * len(self._rows), _MOST_IN_ALL, subject, noun, advice)
+
+    def _evaluated(
+        self, columns: Sequence[str], predict: Callable[[Frame], Floats], plan: Plan
+    ) -> Floats:
+        sources, masks, matrix = plan
+        frames, count = (self._rows, self._background), len(self._rows)
+        joined = {name: concatenate(name, [frame[name] for frame in frames]) for name in columns}
+        step, results = max(_AT_ONCE // len(sources), 1), []
+        for first in range(0, count, step):
+            own = np.arange(first, min(first + step, count))[:, None]
+            made_up = {
+                name: joined[name].take(np.where(mask, own, count + sources).ravel())
+                for name, mask in zip(columns, masks.T, strict=True)
+            }
+            frame = self._rows.take(own.repeat(len(sources))).assign(made_up)
+            results.append(predict(frame).reshape(len(own), -1) @ matrix)
+        return np.vstack(results)

@@ -1,0 +1,142 @@
+import io
+from itertools import combinations
+from math import factorial
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import distboost as db
+from distboost.diagnostics import shapley
+
+NAMES = ["g", "u", "x", "z"]
+
+
+@pytest.fixture(scope="module")
+def data():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.uniform(-1.5, 1.5, (400, 3)), columns=NAMES[1:])
+    rows["g"] = rng.choice(list("abc"), 400)
+    mean = rows.x * rows.z * (1 + (rows.g == "a")) + rows.u + rows.x
+    return rows.assign(y=rng.normal(mean, np.exp(0.3 * rows.u) / 3), w=rng.integers(1, 4, 400))
+
+
+def additive(formula):
+    return lambda data: db.BoostedGAMLSS.from_formula(formula, data, weights="w").fit()
+
+
+def boosted(formula, family="NO"):
+    return lambda data: db.BoostedSoftTrees.from_formula(formula, data, family, "w").fit(6)
+
+
+FITS = {
+    "additive": additive("y ~ bspatial(x, z) + g:x:z + bbs(u) + offset(x * u)"),
+    "btree": additive({"mu": "y ~ bbs(.) + btree(.)"}),
+    "small steps": lambda d: db.BoostedGAMLSS.from_formula("y ~ x*z + g", d, weights="w").fit(30),
+    "boosted": boosted("y ~ . + exp(x)"),
+    "a feature of two columns": boosted("y ~ . + I(x * z)"),
+    "classes": boosted("factor(round(y / 4)) ~ .", "MN"),
+    "adaptive": lambda data: db.SoftTree.from_formula("y ~ .", data, weights="w").fit(4),
+}
+
+
+@pytest.fixture(scope="module", params=FITS)
+def result(request, data):
+    return FITS[request.param](data)
+
+
+def worths(result, rows, background):
+    """By the definition, from made-up rows: for each set, by row and parameter."""
+    sets = [own for size in range(5) for own in combinations(NAMES, size)]
+    own, others = rows.loc[rows.index.repeat(len(background))], pd.concat([background] * len(rows))
+    made_up = [others.assign(**{name: own[name].to_numpy() for name in s}) for s in sets]
+    eta = result.predict(pd.concat(made_up), "linear").to_numpy()
+    eta = eta.reshape(len(sets), len(rows), len(background), -1)
+    return dict(zip(map(frozenset, sets), np.average(eta, 2, background.w), strict=True))
+
+
+def index_of(worth, players):
+    total, m = 0.0, len(NAMES) - len(players)
+    for own, value in worth.items():
+        size = len(own - players)
+        weight = factorial(size) * factorial(m - size) / factorial(m + 1)
+        total = total + (-1) ** len(players - own) * weight * value
+    return total
+
+
+def test_shares_are_the_shapley_values_and_add_up(result, data):
+    rows, background = data[:35], data[40:80]
+    table, worth = result.explain(rows, background=background), worths(result, rows, background)
+    assert table.attrs["exact"]
+    for k, (name, eta) in enumerate(result.predict(rows, "linear").items()):
+        assert_allclose(table[name].sum(axis=1), eta, atol=1e-12)
+        assert_allclose(table[name, "(base)"], worth[frozenset()][:, k], atol=1e-12)
+        for column, values in table[name].reindex(columns=NAMES, fill_value=0.0).items():
+            assert_allclose(values, index_of(worth, {column})[:, k], atol=1e-11)
+
+
+def test_interactions_are_the_spread_of_the_shapley_interaction_index(result, data):
+    rows = data[:25]
+    worth, table = worths(result, rows, rows), result.interactions(rows)
+    table = table.set_index(["parameter", "first", "second"])
+    assert len(table)
+    for k, name in enumerate(result.family.parameters):
+        for pair in combinations(NAMES, 2):
+            variance = np.cov(index_of(worth, set(pair))[:, k], aweights=rows.w, bias=True)
+            assert table.sd.get((name, *pair), 0.0) == pytest.approx(variance**0.5, abs=1e-9)
+
+
+def test_drawn_orders_add_up_exactly_and_come_close(data, monkeypatch):
+    result, rows = FITS["adaptive"](data), data[:20]
+    exact, pairs = result.explain(rows, "mu", background=rows), result.interactions(rows, "mu")
+    monkeypatch.setattr(shapley, "_MOST_EXACT", 1)
+    drawn = result.explain(rows, "mu", background=rows)
+    assert not drawn.attrs["exact"]
+    assert_allclose(drawn.sum(axis=1), exact.sum(axis=1), atol=1e-12)
+    assert_allclose(drawn, exact, atol=0.05)
+    both = pairs.merge(result.interactions(rows, "mu"), on=["first", "second"])
+    assert_allclose(both.sd_x, both.sd_y, atol=0.03)
+
+
+def test_a_line_gets_its_slope_times_the_distance_from_the_mean(data):
+    result = db.BoostedGAMLSS.from_formula({"mu": "y ~ x + u"}, data).fit(select=False)
+    table = result.explain(data.assign(u=data.u.where(data.index > 0)), "mu", max_rows=None)
+    assert table.iloc[0].isna().all()
+    assert_allclose(table.x[1:], result.params["mu-x"] * (data.x - data.x.mean())[1:])
+    assert result.interactions().empty
+
+
+def test_a_predictor_at_its_limit_still_adds_up(data):
+    result = db.BoostedGAMLSS.from_formula("y ~ u", data).fit(select=False)
+    far = pd.DataFrame({"u": [0.0, 1e6]})
+    table = result.explain(far, "sigma")
+    assert_allclose(table.sum(axis=1), result.predict(far, "linear").sigma)
+    assert table["(other)"][1] == pytest.approx(-table.u[1], rel=0.01)
+
+
+def test_a_loaded_model_needs_only_a_background(data):
+    result, file = FITS["boosted"](data), io.BytesIO()
+    result.save(file)
+    loaded = db.load(io.BytesIO(file.getvalue()))
+    rows = data[:3].assign(x=[np.nan, 0, 1], g=["a", "new", None])
+    with pytest.raises(ValueError, match="Pass some as background"):
+        loaded.explain(rows)
+    table = loaded.explain(rows, background=data)
+    assert table.equals(result.explain(rows))
+    assert_allclose(table["mu"].sum(axis=1), result.predict(rows))
+
+
+def test_the_waterfall_leads_from_the_base_to_the_prediction(data):
+    result = FITS["boosted"](data)
+    (ax,) = result.plot_explanation(data.iloc[5], "mu", top=1, labels={"u": "$u_"}).axes
+    starts, steps = np.transpose([(bar.get_x(), bar.get_width()) for bar in ax.patches])
+    assert starts[0] == pytest.approx(result.explain(data[5:6], "mu")["(base)"].item())
+    assert_allclose(starts + steps, [*starts[1:], result.predict()[5]])
+    assert ax.get_yticklabels()[-1].get_text().endswith(" other columns")
+    (ax,) = result.plot_interactions(parameter="mu", top=2).axes
+    assert_allclose([bar.get_width() for bar in ax.patches], result.interactions().sd[:2])
+    plt.close("all")
+    with pytest.raises(ValueError, match="one row, not 2"):
+        result.plot_explanation(data[:2])
