@@ -1,8 +1,7 @@
 """The simulation designs of the papers on boosted copulas with discrete and censored margins.
 
-Briseño Sanchez, Klein, Klinkhammer and Mayr (2025, Statistical Methods in Medical Research) have
-the binary, count and mixed pairs; Briseño Sanchez, Klein, Groll and Mayr the censored times; and
-Strömer, Klein, Van Keilegom and Mayr (2025, Lifetime Data Analysis) dependent censoring.
+Briseño Sanchez et al. have the binary, count and mixed pairs (arXiv 2403.02194) and the censored
+times, and Strömer et al. (2025, Lifetime Data Analysis) dependent censoring.
 """
 
 from __future__ import annotations

@@ -12,14 +12,11 @@ from scipy import sparse
 from distboost import _core
 from distboost._arrays import Bools, Floats
 from distboost._util.runtime import Tick
-from distboost.families import Family
-from distboost.families.base import NamedFamily
 from distboost.families.effects import Effects
 from distboost.families.observed import log_likelihood, trials_of
-from distboost.families.roles import LOCATION, SCALE, SHAPE, groups, roles
 from distboost.fit.joint.attribution import attribute
+from distboost.fit.joint.plan import plan_of
 from distboost.fit.joint.problem import JointProblem
-from distboost.fit.joint.separation import dispersions, separated_rows
 from distboost.fit.joint.symmetric import against_first_class, shared_terms, with_first_class
 from distboost.fit.outliers import (
     MARGIN,
@@ -35,10 +32,8 @@ from distboost.records import CONSTANT, Gains, Pair
 from distboost.records.base import mixture
 from distboost.records.joint import JointSettings, Solution
 
-_SELECTED, _FORCED, _KEPT = range(3)
 #: Of the constant model, in log-likelihood a row.
 _PRECISION = 1e-12
-_GLM_FAMILIES, _CUSPED_FAMILIES = {"NO", "LOGNO", "GA", "IG"}, {"PE", "SEP3", "BCPE", "BCPEo"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -266,22 +261,7 @@ def _run_once(
     )  # fmt: skip
     offered = {(k, j) for k, own in enumerate(problem.candidates) for j in own}
     pairs = [pair for pair in problem.members if pair in offered]
-    designs = sorted({problem.members[pair].design for pair in pairs})
-    plan = {
-        "predictors": _predictors(problem, settings, start),
-        "terms": [(problem.learners[d], problem.priors[d]) for d in designs],
-        "candidates": _candidates(problem, settings, pairs, designs),
-        "groups": problem.groups,
-        "dispersions": list(dispersions(family)),
-        "separated_rows": separated_rows(problem),
-        "strictness": settings.strictness,
-        "weights_are_counts": problem.unit_weight is None,
-        "is_restricted": settings.select or _has_reml(family, problem, designs),
-        "averages_locations": _averages_locations(family),
-        "has_moving_end": family.has_moving_end,
-        "held_out_floor": start.floor,
-        "infers": infers,
-    }
+    plan = plan_of(problem, settings, start, pairs) | {"infers": infers}
 
     def fit(likelihood: Any, offsets: Floats, plan: dict[str, Any]) -> dict[str, Any]:
         scaled = weights / (problem.unit_weight or 1.0)
@@ -294,69 +274,3 @@ def _run_once(
             return Run(problem, start, pairs, out, outliers, threads)
     out = fit(family.likelihood(start.bounds), problem.offsets, plan)
     return Run(problem, start, pairs, out, outliers, threads)
-
-
-def _has_reml(family: Family, problem: JointProblem, designs: list[int]) -> bool:
-    """As in lm, glm, gam and lmer. Any other classical fit is plain maximum likelihood.
-
-    A density with a cusp has no curvature to speak of, unless it is averaged as REML does.
-    """
-    names = [margin.name for margin in family.margins if isinstance(margin, NamedFamily)]
-    priors = (problem.priors[design] for design in designs)
-    is_glm = family.is_exact and family.n_responses == 1 and bool(_GLM_FAMILIES & set(names))
-    return is_glm or bool(_CUSPED_FAMILIES & set(names)) or any(p.is_estimated for p in priors)
-
-
-def _averages_locations(family: Family) -> bool:
-    """Whether a location's score is curved, and in a way that no fitted shape could imitate."""
-    links = list(family.links.values())
-    has_shape = ((roles(family) >= SHAPE) & [link != "logit" for link in links]).any()
-    return getattr(family, "discrete", False) or not (has_shape or links[0] == "identity")
-
-
-def _predictors(problem: JointProblem, settings: JointSettings, start: Start) -> list[Any]:
-    """Locations come first, with constant scales. Then scales, and last shapes and dependence."""
-    family, role = problem.family, roles(problem.family)
-    # On few rows a shape's likelihood often rises all the way to a limit that predicts badly.
-    is_drawn = (role == SHAPE) & [link != "logit" for link in family.links.values()]
-    is_staged = any(problem.candidates) or (settings.select and family.has_moving_end)
-    is_drawn &= np.array(problem.intercepts) & (settings.select and is_staged)
-    ridges, values = is_drawn / start.bounds[:, 4] ** 2, start.constants
-    if (role >= SHAPE).any() and is_staged:
-        mean_offsets = np.average(problem.offsets, axis=0, weights=problem.weights)
-        values = family.neutral(problem.response, problem.weights) - mean_offsets
-        is_given = ~is_drawn & [name in settings.start for name in family.parameters]
-        values = np.where(is_given, start.constants, values)
-        for margin, own in family.margin_slices():
-            # Under too light a tail, a truncated response draws its location away without limit.
-            if margin.end_moves and margin.scheme.truncated and start.constants[own][-1] > 0:
-                values[own] = start.constants[own]
-    stages, of_classes = np.minimum(role, SHAPE).tolist(), groups(family)
-    return [
-        (
-            float(values[k]),
-            problem.intercepts[k],
-            # A cutpoint is no spread that uncertain locations would bias.
-            stage == LOCATION or family.parameters[k] in of_classes,
-            stage * (stage != SCALE),
-            stage,
-            problem.screened_out[k],
-            float(ridges[k]),
-        )
-        for k, stage in enumerate(stages)
-    ]
-
-
-def _candidates(
-    problem: JointProblem, settings: JointSettings, pairs: list[Pair], designs: list[int]
-) -> list[Any]:
-    place, design_place = {p: i for i, p in enumerate(pairs)}, {d: i for i, d in enumerate(designs)}
-    kept = [set(own) for own in problem.kept]
-    rows = []
-    for k, j in pairs:
-        member = problem.members[k, j]
-        # Without a constant, a predictor has nothing to stand on but its terms.
-        entry = _FORCED if settings.forced or not problem.intercepts[k] else _SELECTED
-        lower = [place[k, i] for i in member.lower if (k, i) in place]
-        rows.append((k, design_place[member.design], _KEPT if j in kept[k] else entry, lower))
-    return rows
