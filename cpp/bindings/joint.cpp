@@ -50,11 +50,14 @@ joint::Plan read_joint_plan(const py::dict& plan, int parameters, Index rows,
                             LearnerReader& reader) {
   joint::Plan out;
   for (const py::handle row : plan["predictors"]) {
-    const auto [start, has_constant, is_location, constant_stage, term_stage, screened_out, ridge] =
-        row.cast<std::tuple<double, bool, bool, int, int, double, double>>();
+    const auto [start, has_constant, is_location, constant_stage, term_stage, screened_out, ridge,
+                reml_share, separated] =
+        row.cast<std::tuple<double, bool, bool, int, int, double, double, double, py::object>>();
     require(constant_stage <= term_stage, "a constant must come no later than its terms");
-    out.predictors.push_back(
-        {start, has_constant, is_location, constant_stage, term_stage, screened_out, ridge});
+    out.predictors.push_back({start, has_constant, is_location, constant_stage, term_stage,
+                              screened_out, ridge, reml_share, to_vector<Index>(separated)});
+    for (const Index i : out.predictors.back().separated_rows)
+      require(i >= 0 && i < rows, "no such row");
   }
   require(static_cast<int>(out.predictors.size()) == parameters, "each predictor needs its start");
   joint::TermSpec& intercept = out.terms.emplace_back();
@@ -78,12 +81,6 @@ joint::Plan read_joint_plan(const py::dict& plan, int parameters, Index rows,
     out.candidates.push_back(candidate);
   }
   if (!plan["groups"].is_none()) out.dispersion.groups = &reader.design(plan["groups"]);
-  for (const int k : to_vector<int>(plan["dispersions"])) {
-    require(k >= 0 && k < parameters, "no such dispersion");
-    out.dispersions.set(k);
-  }
-  out.separated_rows = to_vector<Index>(plan["separated_rows"]);
-  for (const Index row : out.separated_rows) require(row >= 0 && row < rows, "no such row");
   out.dispersion.strictness = plan["strictness"].cast<double>();
   out.weights_are_counts = plan["weights_are_counts"].cast<bool>();
   out.is_restricted = plan["is_restricted"].cast<bool>();

@@ -18,6 +18,18 @@ constexpr double kDampings[] = {1e-13, 1e-9, 1e-6, 1e-3, 1};
 constexpr double kHarmlessMove = 0.05;
 // Of a location's variance, by the uncertainty of a scale or a shape.
 constexpr double kMostInflation = 5;
+// A coefficient that has kept less of its variance is determined by those given before it.
+constexpr double kLeastPivot = 1e-10;
+
+void subtract_outer_product(const Vector& dense, const Vector& mixed, double weight, Blocks& from) {
+  dense::add_outer_product(dense, -weight * dense, from.dense);
+  dense::add_outer_product(mixed, -weight * dense, from.mixed);
+  for (Index j = 0; j < from.sparse.cols(); ++j) {
+    for (SparseMatrix::InnerIterator entry(from.sparse, j); entry; ++entry) {
+      entry.valueRef() -= weight * mixed[entry.row()] * mixed[j];
+    }
+  }
+}
 
 // REML's variance is that given the other parameters. It matters where one of them can all but
 // stand in for the location, as then the marginal variance would push it far along their ridge.
@@ -36,12 +48,26 @@ void limit_inflation(Model& model, const Rows& rows, Blocks& covariance) {
           std::max(explained, dense[at] / dense[own] * dense[at] / covariance.dense(at, at));
     }
     const double weight = (1 - kMostInflation * (1 - explained)) / (explained * dense[own]);
-    if (!(weight > 0)) continue;
-    dense::add_outer_product(dense, -weight * dense, covariance.dense);
-    dense::add_outer_product(mixed, -weight * dense, covariance.mixed);
-    for (Index j = 0; j < covariance.sparse.cols(); ++j) {
-      for (SparseMatrix::InnerIterator entry(covariance.sparse, j); entry; ++entry) {
-        entry.valueRef() -= weight * mixed[entry.row()] * mixed[j];
+    if (weight > 0) subtract_outer_product(dense, mixed, weight, covariance);
+  }
+}
+
+// Beside its random effects, only REML's share of a location's other coefficients is uncertain.
+void limit_to_shares(const WorkingSet& set, const Rows& rows, Blocks& covariance) {
+  for (int k = 0; k < rows.state().parameters(); ++k) {
+    if (!rows.averaged()[k] || rows.reml_share(k) == 1) continue;
+    const Vector variances = covariance.dense.diagonal();
+    Blocks given = covariance;
+    for (const Effect* effect : set.effects()) {
+      if (effect->parameter != k || effect->spec->random || effect->spec->is_sparse()) continue;
+      for (const Component& component : effect->components) {
+        const auto [first, size] = component.range;
+        for (Index j = first; component.is_in() && j < first + size; ++j) {
+          if (!(given.dense(j, j) > kLeastPivot * variances[j])) continue;
+          const Vector dense = given.dense.col(j), mixed = given.mixed.col(j);
+          subtract_outer_product(dense, mixed, 1 / dense[j], given);
+          subtract_outer_product(dense, mixed, (1 - rows.reml_share(k)) / dense[j], covariance);
+        }
       }
     }
   }
@@ -121,6 +147,7 @@ Gains Newton::revise(std::optional<double> least_gain) {
   if (variances_are_stale_ && rows_.uncertain_locations().any()) {
     Blocks covariance = posterior_->covariance();
     limit_inflation(model_, rows_, covariance);
+    limit_to_shares(set, rows_, covariance);
     products_.row_variances(quadratic.column_covariance(covariance), covariance.sparse,
                             model_.shared_variances, rows_.uncertain_locations(), 0,
                             rows_.variances());

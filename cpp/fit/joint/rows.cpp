@@ -45,6 +45,7 @@ std::vector<int> members(ParameterSet set) {
 Rows::Rows(FitState& state, ParameterSet locations, ParameterSet with_terms, bool counts)
     : state_(state),
       locations_(locations),
+      masked_rows_(state.parameters()),
       counts_(counts),
       information_(state.likelihood(), state.weights(), with_terms),
       variances_(size(), state.parameters()),
@@ -70,14 +71,8 @@ double Rows::widest_step(int k) const {
   return state_.likelihood().bounds(k).max_step * (averaged_[k] ? kWidestNode : 0.25);
 }
 
-void Rows::mask(ParameterSet predictors, const std::vector<Index>& rows) {
-  masked_ = predictors;
-  masked_rows_ = rows;
-}
-
 void Rows::clear_masked(int k, double* column) const {
-  if (!masked_[k]) return;
-  for (const Index row : masked_rows_) column[row] = 0;
+  for (const Index row : masked_rows_[k]) column[row] = 0;
 }
 
 void Rows::set_free(ParameterSet free) {
@@ -109,8 +104,8 @@ void Rows::linearise(Information kind) {
     });
     if (kind == Information::kWorking) blend();
   }
-  for (const int k : members(masked_)) {
-    for (const Index row : masked_rows_) information_.clear(k, row);
+  for (int k = 0; k < count; ++k) {
+    for (const Index row : masked_rows_[k]) information_.clear(k, row);
   }
   state_.sum_blocks(1, total_information_.data(), count, [&](const RowBlock& block, double* sums) {
     information_.weigh(block.first, block.count);
@@ -231,7 +226,8 @@ void Rows::update_scores() {
         for (const int j : uncertain) {
           if (locations_[k] && !averaged_[j]) continue;
           Pack variance = load(variances_.col(j));
-          if (averaged_[j]) variance = min(variance, Pack(largest_variance[j]));
+          variance =
+              averaged_[j] ? min(variance, Pack(largest_variance[j])) : variance * reml_shares_[j];
           const Pack correction = finite_or_zero(0.5 * variance * load(second_[j].col(k)));
           score += simd::clamp(correction, -deviation, deviation);
         }

@@ -34,8 +34,8 @@ class Rows {
   Index size() const { return state_.rows(); }
   bool weights_are_counts() const { return counts_; }
 
-  // These predictors learn nothing from these rows, and do not move in them.
-  void mask(ParameterSet predictors, const std::vector<Index>& rows);
+  // Predictor k learns nothing from these rows, and does not move in them.
+  void mask(int k, const std::vector<Index>& rows) { masked_rows_[k] = rows; }
 
   // Only these predictors move from now on.
   void set_free(ParameterSet free);
@@ -58,6 +58,9 @@ class Rows {
   void set_certain(ParameterSet locations) { certain_ = locations; }
   // Without that correction, the fit is plain maximum likelihood.
   void set_restricted(bool is_restricted) { is_restricted_ = is_restricted; }
+  // How much of it is made for location k. Its random effects always count in full.
+  void set_reml_share(int k, double share) { reml_shares_[k] = share; }
+  double reml_share(int k) const { return reml_shares_[k]; }
   // Where an end of the support moves with the locations, that average is infinite. Only the local
   // curvature then counts, and only up to one deviation of a row's score.
   void set_moving_end(bool has_moving_end) { has_moving_end_ = has_moving_end; }
@@ -97,8 +100,8 @@ class Rows {
   void clear_masked(int k, double* column) const;
 
   FitState& state_;
-  ParameterSet locations_, certain_, free_, masked_, averaged_;
-  std::vector<Index> masked_rows_;
+  ParameterSet locations_, certain_, free_, averaged_;
+  std::vector<std::vector<Index>> masked_rows_;
   bool counts_, is_relaxed_ = false, is_restricted_ = true, has_moving_end_ = false;
   RowInformation information_;
   Table variances_, scores_, direction_;
@@ -106,6 +109,7 @@ class Rows {
   std::vector<RowHessians> hessians_;
   std::vector<Table> scratch_;
   PerParameter total_information_ = state_.zeros(), dispersion_ = state_.zeros();
+  PerParameter reml_shares_ = state_.zeros();
   Information kind_ = Information::kWorking;
   double drift_ = 0;
 };

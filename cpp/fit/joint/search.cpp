@@ -61,11 +61,12 @@ class Search {
         shared_(model_, rows_, plan.dispersion) {
     rows_.set_restricted(plan.is_restricted);
     rows_.set_moving_end(plan.has_moving_end);
-    rows_.mask(plan.dispersions, plan.separated_rows);
     ParameterSet cutpoints;
     for (int k = 0; k < state.parameters(); ++k) {
       model_.add_rejected(k, plan.predictors[k].screened_out);
       cutpoints[k] = locations[k] && plan.predictors[k].term_stage > 0;
+      rows_.set_reml_share(k, plan.predictors[k].reml_share);
+      rows_.mask(k, plan.predictors[k].separated_rows);
     }
     rows_.set_certain(cutpoints);
   }

@@ -18,6 +18,9 @@ struct Predictor {
   int term_stage;
   double screened_out;  // Candidates that the same rows have already rejected.
   double ridge;         // Draws the constant towards its start.
+  double reml_share;    // See `Rows::set_reml_share`.
+  // Where a location can make the response certain, a dispersion could too, and must not.
+  std::vector<Index> separated_rows;
 };
 
 struct Plan {
@@ -25,9 +28,6 @@ struct Plan {
   std::vector<TermSpec> terms;  // The first is the intercept.
   std::vector<Candidate> candidates;
   Dispersion dispersion;
-  // Where a location can make the response certain, a dispersion could too, and must not.
-  ParameterSet dispersions;
-  std::vector<Index> separated_rows;
   bool weights_are_counts = true;
   bool is_restricted = true;        // See `Rows::set_restricted`.
   bool averages_locations = false;  // Beside their random effects; see `Rows::set_averaged`.

@@ -57,6 +57,17 @@ def test_a_group_of_zeros(fit, summary_of, closed, family, select):
     assert "always 0" in summary_of(result)
 
 
+def test_groups_of_zeros_in_the_margins_of_a_copula(fit, summary_of):
+    rng = np.random.default_rng(1)
+    data = pd.DataFrame({"shop": np.tile(list("abcde"), 60)})
+    for name, closed in (("y", "a"), ("z", "d")):
+        data[name] = np.where(data.shop == closed, 0, rng.negative_binomial(8, 0.2, 300))
+    result = fit("y + z ~ shop", data, db.Copula("gaussian", ("PIG", "PIG")))
+    means = result.predict(data).groupby(data.shop).mean()
+    assert_allclose(means, data.groupby("shop").mean(), rtol=0.1, atol=0.5)
+    assert all(f"{name!r} is always 0" in summary_of(result) for name in "yz")
+
+
 @pytest.mark.filterwarnings("ignore::distboost.ExtrapolationWarning")
 @pytest.mark.parametrize("right", [".", "bbs(.)"])
 @pytest.mark.parametrize(("rows", "columns"), [(40, 60), (60, 400)])

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 import numpy as np
 from statsmodels.tools.sm_exceptions import ConvergenceWarning
 
+from distboost._arrays import Bools
 from distboost._util.messages import DataWarning, count_of, listing, quoted, warn
 from distboost.data import Rows
 from distboost.design import GroupLearner
 from distboost.fit.joint.run import Run
-from distboost.fit.joint.separation import ends_of, separated_levels
+from distboost.fit.joint.separation import margin_ends, separated_levels
 from distboost.fit.start import fit_notes
 from distboost.formula import ModelFrame
 from distboost.records.joint import JointRecord
@@ -102,16 +103,26 @@ def _spike(record: JointRecord, run: Run) -> float | None:
 
 def _separation(record: JointRecord, run: Run) -> Iterator[str]:
     """Where the likelihood of counts keeps rising as an effect grows without end."""
-    problem, ends = run.problem, ends_of(run.problem)
+    names = record.spec.response_names
+    for name, (_, own, ends) in zip(names, margin_ends(run.problem), strict=True):
+        yield from _separated(record, run, f" {quoted(name)}" * (len(names) > 1), own, ends)
+
+
+def _separated(
+    record: JointRecord, run: Run, name: str, place: slice, ends: dict[str, Bools]
+) -> Iterator[str]:
+    problem = run.problem
     if "a success" in ends:
         used = problem.weights > 0
-        eta, (none, every) = run.out["eta"][used, 0], (own[used] for own in ends.values())
+        eta = run.out["eta"][used, place.start]
+        none, every = (own[used] for own in ends.values())
         if (none | every).all() and eta[none].max(initial=-np.inf) < eta[every].min(initial=np.inf):
             yield (
-                "The terms separate the successes from the failures perfectly. The data then set "
-                "no upper limit on the size of their effects."
+                f"The terms separate the successes from the failures{name and ' of'}{name} "
+                "perfectly. The data then set no upper limit on the size of their effects."
             )
-    for j, k in {j: k for k, j in sorted(record.updates(), reverse=True) if ends}.items():
+    pairs = [(k, j) for k, j in record.updates() if ends and place.start <= k < place.stop]
+    for j, k in {j: k for k, j in sorted(pairs, reverse=True)}.items():
         term = record.term(k, j)
         for own in separated_levels(problem, (k, j), ends) if term.kind != "mrf" else ():
             names = [f"the {side} value of {term.label}" for side in ("lower", "higher")]
@@ -121,8 +132,8 @@ def _separation(record: JointRecord, run: Run) -> Iterator[str]:
                 names = first + names
             if stuck := [names[i] for i in own.levels[own.counts >= _LEAST_ROWS]]:
                 yield (
-                    f"The response is always {own.end} at {listing(stuck)} (separation), so the "
-                    "data set no upper limit on the size of that effect."
+                    f"The response{name} is always {own.end} at {listing(stuck)} (separation), so "
+                    "the data set no upper limit on the size of that effect."
                 )
 
 

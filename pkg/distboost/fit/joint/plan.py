@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from distboost.families import Family
-from distboost.families.base import NamedFamily
 from distboost.families.roles import LOCATION, SCALE, SHAPE, groups, roles
+from distboost.fit.joint.averaging import averages_locations, has_reml, reml_shares
 from distboost.fit.joint.problem import JointProblem
-from distboost.fit.joint.separation import dispersions, separated_rows
+from distboost.fit.joint.separation import separated_rows
 from distboost.fit.start import Start
 from distboost.records import Pair
 from distboost.records.joint import JointSettings
 
 _SELECTED, _FORCED, _KEPT = range(3)
-_GLM_FAMILIES, _CUSPED_FAMILIES = {"NO", "LOGNO", "GA", "IG"}, {"PE", "SEP3", "BCPE", "BCPEo"}
 
 
 def plan_of(
@@ -29,33 +27,13 @@ def plan_of(
         "terms": [(problem.learners[d], problem.priors[d]) for d in designs],
         "candidates": _candidates(problem, settings, pairs, designs),
         "groups": problem.groups,
-        "dispersions": list(dispersions(family)),
-        "separated_rows": separated_rows(problem),
         "strictness": settings.strictness,
         "weights_are_counts": problem.unit_weight is None,
-        "is_restricted": settings.select or _has_reml(family, problem, designs),
-        "averages_locations": _averages_locations(family),
+        "is_restricted": settings.select or has_reml(problem, designs),
+        "averages_locations": averages_locations(family),
         "has_moving_end": family.has_moving_end,
         "held_out_floor": start.floor,
     }
-
-
-def _has_reml(family: Family, problem: JointProblem, designs: list[int]) -> bool:
-    """As in lm, glm, gam and lmer. Any other classical fit is plain maximum likelihood.
-
-    A density with a cusp has no curvature to speak of, unless it is averaged as REML does.
-    """
-    names = [margin.name for margin in family.margins if isinstance(margin, NamedFamily)]
-    priors = (problem.priors[design] for design in designs)
-    is_glm = family.is_exact and family.n_responses == 1 and bool(_GLM_FAMILIES & set(names))
-    return is_glm or bool(_CUSPED_FAMILIES & set(names)) or any(p.is_estimated for p in priors)
-
-
-def _averages_locations(family: Family) -> bool:
-    """Whether a location's score is curved, and in a way that no fitted shape could imitate."""
-    links = list(family.links.values())
-    has_shape = ((roles(family) >= SHAPE) & [link != "logit" for link in links]).any()
-    return getattr(family, "discrete", False) or not (has_shape or links[0] == "identity")
 
 
 def _predictors(problem: JointProblem, settings: JointSettings, start: Start) -> list[Any]:
@@ -76,6 +54,7 @@ def _predictors(problem: JointProblem, settings: JointSettings, start: Start) ->
             if margin.end_moves and margin.scheme.truncated and start.constants[own][-1] > 0:
                 values[own] = start.constants[own]
     stages, of_classes = np.minimum(role, SHAPE).tolist(), groups(family)
+    shares, separated = reml_shares(problem), separated_rows(problem)
     return [
         (
             float(values[k]),
@@ -86,6 +65,8 @@ def _predictors(problem: JointProblem, settings: JointSettings, start: Start) ->
             stage,
             problem.screened_out[k],
             float(ridges[k]),
+            float(shares[k]),
+            separated[k],
         )
         for k, stage in enumerate(stages)
     ]

@@ -10,8 +10,9 @@ import numpy as np
 from distboost._arrays import Bools, Floats, Ints
 from distboost._util.messages import quoted
 from distboost.design import GroupLearner, LinearLearner
-from distboost.families import Family
+from distboost.families.base import MarginFamily
 from distboost.families.classes import Multinomial, Ordinal
+from distboost.families.observed import Observed
 from distboost.fit.joint.problem import JointProblem
 from distboost.records import Pair
 
@@ -31,12 +32,8 @@ class SeparatedLevels:
     chances: Floats
 
 
-def ends_of(problem: JointProblem) -> dict[str, Bools]:
+def ends_of(margin: MarginFamily, seen: Observed) -> dict[str, Bools]:
     """The rows that one response has at an end of its range, by what it then is."""
-    family = problem.family
-    if family.n_responses > 1:
-        return {}
-    (margin,), (seen,) = family.margins, family.observed(problem.response)
     if not margin.discrete:
         sides = {"left-censored": np.isneginf(seen.lower), "right-censored": np.isinf(seen.upper)}
         return {end: rows for end, rows in sides.items() if rows.any()}
@@ -46,8 +43,15 @@ def ends_of(problem: JointProblem) -> dict[str, Bools]:
         least, greatest = margin.values[[0, -1]]
         ends = (seen.upper == least) | (seen.lower < least), seen.upper >= greatest
         return dict(zip(map(quoted, (margin.names[0], margin.names[-1])), ends, strict=True))
-    successes = {"a success": seen.upper >= seen.trials} if family.has_trials else {}
+    successes = {"a success": seen.upper >= seen.trials} if margin.has_trials else {}
     return {"0": (seen.upper == 0) | (seen.lower < 0), **successes}
+
+
+def margin_ends(problem: JointProblem) -> Iterator[tuple[MarginFamily, slice, dict[str, Bools]]]:
+    """Each margin, the place of its parameters, and its `ends_of`."""
+    observed = problem.family.observed(problem.response)
+    for (margin, own), seen in zip(problem.family.margin_slices(), observed, strict=True):
+        yield margin, own, ends_of(margin, seen)
 
 
 def separated_levels(
@@ -73,18 +77,26 @@ def separated_levels(
             yield SeparatedLevels(end, codes, levels, counts[levels], chances)
 
 
-def dispersions(family: Family) -> list[int]:
+def _dispersions(margin: MarginFamily, first: int) -> list[int]:
     """The parameters after the location that are not themselves probabilities."""
-    links = [] if family.margins[0].has_classes else family.links.values()
-    return [k for k, link in enumerate(links) if k and link != "logit"]
+    links = [] if margin.has_classes else margin.links.values()
+    return [first + k for k, link in enumerate(links) if k and link != "logit"]
 
 
-def separated_rows(problem: JointProblem) -> Ints:
-    """Those that the location is to explain. An endless dispersion would, too, with any mean."""
-    rows, ends = np.zeros(problem.n_rows, np.bool_), ends_of(problem)
-    if ends and any(problem.candidates[k] for k in dispersions(problem.family)):
-        kept = set(problem.kept[0])
-        for j in problem.candidates[0]:
-            for own in separated_levels(problem, (0, j), ends):
-                rows |= np.isin(own.codes, own.levels[(own.chances < _CHANCE) | (j in kept)])
-    return np.flatnonzero(rows)
+def separated_rows(problem: JointProblem) -> list[Ints]:
+    """For each dispersion, those that its location is to explain.
+
+    An endless dispersion would, too, with any mean.
+    """
+    found: list[Ints] = [np.zeros(0, np.intp)] * len(problem.family.parameters)
+    for margin, own, ends in margin_ends(problem):
+        location, dispersions = own.start, _dispersions(margin, own.start)
+        if not (ends and any(problem.candidates[k] for k in dispersions)):
+            continue
+        rows, kept = np.zeros(problem.n_rows, np.bool_), set(problem.kept[location])
+        for j in problem.candidates[location]:
+            for at in separated_levels(problem, (location, j), ends):
+                rows |= np.isin(at.codes, at.levels[(at.chances < _CHANCE) | (j in kept)])
+        for k in dispersions:
+            found[k] = np.flatnonzero(rows)
+    return found

@@ -1,0 +1,54 @@
+"""Where the likelihood is averaged over the uncertain locations, as REML does."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from distboost._arrays import Floats
+from distboost.families import Family
+from distboost.families.base import MarginFamily, NamedFamily
+from distboost.families.roles import SHAPE, roles
+from distboost.fit.joint.problem import JointProblem
+
+_GLM_FAMILIES, _CUSPED_FAMILIES = {"NO", "LOGNO", "GA", "IG"}, {"PE", "SEP3", "BCPE", "BCPEo"}
+
+
+def has_reml(problem: JointProblem, designs: list[int]) -> bool:
+    """As in lm, glm, gam and lmer. Any other classical fit is plain maximum likelihood.
+
+    A density with a cusp has no curvature to speak of, unless it is averaged as REML does.
+    """
+    family = problem.family
+    names = [margin.name for margin in family.margins if isinstance(margin, NamedFamily)]
+    priors = (problem.priors[design] for design in designs)
+    is_glm = family.is_exact and family.n_responses == 1 and bool(_GLM_FAMILIES & set(names))
+    return is_glm or bool(_CUSPED_FAMILIES & set(names)) or any(p.is_estimated for p in priors)
+
+
+def reml_shares(problem: JointProblem) -> Floats:
+    """For each parameter, the share of its margin's rows that are neither open nor truncated.
+
+    REML makes up for residuals that the locations have shrunk, and only these rows have one. In the
+    others a location and a scale are far from orthogonal, so that it would bias the scale.
+    """
+    family, shares = problem.family, np.ones(len(problem.family.parameters))
+    observed = family.observed(problem.response)
+    for (margin, own), seen in zip(family.margin_slices(), observed, strict=True):
+        if margin.is_exact:
+            continue
+        least, _, _, has_mass, _ = margin.support.range
+        is_closed = seen.exact | ((seen.lower > least) & np.isfinite(seen.upper))
+        is_whole = (seen.left < least if has_mass else seen.left <= least) & np.isinf(seen.right)
+        shares[own] = np.average(is_closed & is_whole, weights=problem.weights)
+    return shares
+
+
+def averages_locations(family: Family) -> bool:
+    """Whether a location's score is curved, and in a way that no fitted shape could imitate."""
+    return any(map(_is_curved, family.margins))
+
+
+def _is_curved(margin: MarginFamily) -> bool:
+    links = list(margin.links.values())
+    has_shape = ((roles(margin) >= SHAPE) & [link != "logit" for link in links]).any()
+    return margin.discrete or not (has_shape or (links[0] == "identity" and margin.is_exact))
