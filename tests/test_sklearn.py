@@ -109,8 +109,16 @@ def test_a_copula_takes_two_columns(normal_data):
     fitted = clone(estimator).fit(X, y)
     assert fitted.predict(X).shape == (400, 2)
     assert log_likelihood_scorer(fitted, X, y) == pytest.approx(fitted.result_.llf / 400)
-    with pytest.raises(ValueError, match="two columns"):
+    with pytest.raises(ValueError, match="2 columns"):
         estimator.fit(X, y.y)
+
+
+def test_a_copula_of_three_takes_three_columns():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 1))
+    y = X * [1, -2, 3] + 0.1 * rng.normal(size=(200, 3))
+    fitted = BoostedGAMLSSRegressor(db.Copula("gaussian", ("NO",) * 3)).fit(X, y)
+    np.testing.assert_allclose(fitted.predict([[1.0]]), [[1, -2, 3]], atol=0.03)
 
 
 def test_only_trees_take_missing_features(normal_data):

@@ -37,7 +37,7 @@ class BoostedRegressor(RegressorMixin, BoostedEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        paired = getattr(self.family, "n_responses", 1) == 2
+        paired = getattr(self.family, "n_responses", 1) > 1
         tags.target_tags.multi_output, tags.target_tags.single_output = paired, not paired
         return tags
 
@@ -46,10 +46,12 @@ class BoostedRegressor(RegressorMixin, BoostedEstimator):
         check_consistent_length(features, y)
         if family.n_responses == 1:
             y, names = column_or_1d(y, warn=True), ["y"]
-        elif y.shape[1:] == (2,):
-            names = ["y1", "y2"]
+        elif y.shape[1:] == (family.n_responses,):
+            names = [f"y{j + 1}" for j in range(family.n_responses)]
         else:
-            raise ValueError(f"A copula needs y with two columns; it has shape {y.shape}.")
+            raise ValueError(
+                f"The copula needs y with {family.n_responses} columns; it has shape {y.shape}."
+            )
         return pd.DataFrame(y, columns=self._unused(names))
 
 
@@ -60,7 +62,7 @@ class BoostedGAMLSSRegressor(BoostedRegressor, AdditiveEstimator):
     Parameters
     ----------
     family : str or Family
-        With a `distboost.Copula`, ``y`` has two columns.
+        With a `distboost.Copula`, ``y`` has a column for each margin.
     formula : str or dict
         The right-hand side, or one for each parameter. An array's columns are x0, x1, ...
     mstop, nu, method, step, select, cv
