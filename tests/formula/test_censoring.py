@@ -134,7 +134,31 @@ def test_the_codes_of_training_hold_for_new_rows_and_saved_models(trial):
     expected = -loaded.get_distribution(censored).logsf(censored.time).mean()
     assert loaded.evaluate(censored)["nll"] == pytest.approx(expected)
     with pytest.raises(ValueError, match="1 stands for censoring and 2 for an event"):
-        loaded.evaluate(trial)
+        loaded.evaluate(trial.astype({"event": int}))
+    for rows in (trial, trial[trial.event]):
+        assert loaded.evaluate(rows)["nll"] == loaded.evaluate(coded.loc[rows.index])["nll"]
+
+
+def test_new_rows_of_a_laboratory_need_no_limit_among_them(trial):
+    text = trial.assign(time=[f"{t:.3f}" if t > 1 else "<1" for t in trial.time])
+    result, rows = model("censored(time)", text).fit(), text[trial.time > 1]
+    expected = -result.get_distribution(rows).logpdf(rows.time.astype(float)).mean()
+    assert result.evaluate(rows)["nll"] == pytest.approx(expected)
+
+
+def test_infinite_ends_go_through_arithmetic():
+    given = {"a": [0, 1, 2, 3], "b": [1, 2, INF, 4]}
+    for left, lower, upper in [
+        ("-b, -a", [-1, -2, -INF, -4], [0, -1, -2, -3]),
+        ("a, pmin(b, 5)", [0, 1, 2, 3], [1, 2, 5, 4]),
+        ("log(a), log(b)", [-INF, *np.log([1, 2, 3])], np.log(given["b"])),
+    ]:
+        seen = ends(f"Surv({left}, type='interval2')", **given)
+        np.testing.assert_allclose([seen.lower, seen.upper], [lower, upper], atol=1e-300)
+    seen = ends("censored(log(a), left=log(0.5))", **given)
+    assert (seen.lower[0], seen.upper[0]) == (-INF, np.log(0.5))
+    with pytest.raises(ValueError, match=r"'log\(a\)' is infinite.* index 0"):
+        ends("censored(log(a), right=1)", **given)
 
 
 def with_cell(data, column, value):
@@ -155,6 +179,9 @@ def with_cell(data, column, value):
         ("Surv(time, event)", lambda d: with_cell(d, "event", -9), "'event' are ambiguous"),
         ("Surv(time, e)", lambda d: d.assign(e=d.event.map({True: "dead", False: "alive"})),
          "event 'e' is text.*index 'p0'.*e == 'dead'"),
+        ("Surv(time, e == 'dead')", lambda d: with_cell(d.assign(e="dead"), "e", "Dead"),
+         "'e' is 'Dead' and not 'dead' in 2 rows, first at index 'p7'"),
+        ("Surv(event, time)", lambda d: d, "The event comes last"),
         ("Surv(time, event)", lambda d: d.assign(event=0), "'event' marks none.*index 'p0'"),
         ("Surv(time, event == 3)", lambda d: d, "needs an event.*right-censored"),
         ("censored(time, left=99)", lambda d: d, "needs an event.*left-censored"),

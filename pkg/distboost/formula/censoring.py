@@ -37,6 +37,11 @@ def check_events(outcome: Outcome, seen: Observed, used: Bools, frame: Frame) ->
         if not np.isinf(end[used]).all():
             continue
         first = index_of(int(used.argmax()), frame)
+        if surv and surv.event and surv.is_of_censoring:
+            raise ValueError(
+                f"Dependent censoring needs censored rows, but {quoted(surv.event.text)} marks an "
+                f"event in every row, from index {first} on."
+            )
         cause = f"{quoted(surv.event.text)} marks none" if surv and surv.event else "there is none"
         raise ValueError(
             f"The response {quoted(outcome.name)} needs an event, but {cause}: all "

@@ -8,20 +8,20 @@ import numpy as np
 
 from distboost._arrays import Bools, Floats
 from distboost._util.messages import count_of, quoted, shorten
-from distboost.data import Frame, Labels, Numbers
+from distboost.data import Frame, Labels
 from distboost.data.checks import check_not_dates
 from distboost.families.observed import Observed
 from distboost.formula.codes import Coded
-from distboost.terms import Name, Node, columns_of, ungrouped
+from distboost.terms import Name, Node, ungrouped
 from distboost.terms.expressions import evaluate, numeric
 
 _MARKED = re.compile(r"([<>]=?|[≤≥]|) *([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d\d?)?)", re.ASCII)
 
 
-def decimals(node: Node, frame: Frame) -> Floats:
+def decimals(node: Node, frame: Frame, *, is_finite: bool = True) -> Floats:
     """Ends are compared with each other, so a float32 is the decimal that was typed."""
     if (classes := Coded.of(node)) is None:
-        return numeric(evaluate(node, frame), node).decimals()
+        return numeric(evaluate(node, frame, is_finite=is_finite), node).decimals()
     values, unseen, advice = classes.read(frame)
     problem = f"The response {quoted(classes.name)} has a class that was not seen in training"
     refuse_rows(unseen, frame, problem, advice=advice)
@@ -29,22 +29,17 @@ def decimals(node: Node, frame: Frame) -> Floats:
 
 
 def open_ended(node: Node, frame: Frame) -> Floats:
-    """As `decimals`, but a column may be infinite. It is so in any multiple of it too."""
+    """As `decimals`, but it may be infinite, as the log of a lower end of zero is."""
     if isinstance(name := ungrouped(node), Name):
         check_not_dates(name.name, frame[name.name])
-        return numeric(frame[name.name], name).decimals()
-    signs, finite = np.zeros(len(frame)), {}
-    for key in columns_of(node):
-        if isinstance(column := frame[key], Numbers) and (far := np.isinf(column.values)).any():
-            signs[far] = column.values[far]
-            finite[key] = Numbers(np.where(far, np.nan, column.decimals()))
-    return np.where(signs == 0, decimals(node, frame.assign(finite)), signs)
+    return decimals(node, frame, is_finite=False)
 
 
 def marked(node: Node, frame: Frame) -> Observed | None:
     """A column as a laboratory reports it, with "<0.5" among its numbers; None for any other."""
     column = frame[node.name] if isinstance(node, Name) else None
-    if not isinstance(column, Labels) or column.as_values():
+    # Some rows of such a column may well be all numbers.
+    if not isinstance(column, Labels) or (column.origin != "text" and column.as_values()):
         return None
     matches = [_MARKED.fullmatch(level) for level in column.levels]
     unread = np.array([*(match is None for match in matches), False])[column.codes]

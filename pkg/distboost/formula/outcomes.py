@@ -122,7 +122,9 @@ class Outcome:
             seen = self.value.read(frame)
         elif self.censoring and (reported := marked(self.value, frame)):
             seen = reported
-        elif self.censoring or self.truncation or Coded.of(self.value):
+        elif self.censoring:
+            seen = Observed.of(open_ended(self.value, frame))
+        elif self.truncation or Coded.of(self.value):
             seen = Observed.of(decimals(self.value, frame))
         else:
             seen = Observed.of(evaluate_numbers(self.value, frame))
@@ -132,6 +134,8 @@ class Outcome:
             seen = self._truncated(seen, self.truncation, frame)
         if self.censoring:
             seen = _censored(seen, *self.censoring.read(frame))
+            problem = f"The response {quoted(self.name)} is infinite, and no limit censors it,"
+            refuse_rows(np.isinf(seen.y), frame, problem)
         return self._within_window(seen, frame) if self.truncation else seen
 
     def _truncated(self, seen: Observed, limits: Limits, frame: Frame) -> Observed:

@@ -58,7 +58,10 @@ def split_responses(left: Node, family: Family) -> tuple[tuple[Node, ...], Node 
     if family.censoring == "dependent":
         return _with_censoring_time(left), None
     if len(nodes) != family.n_responses:
-        advice = "Several responses need a db.Copula family; for their sum write I(a + b)."
+        advice = (
+            "Several responses need a db.Copula family; for their sum write I(a + b), and for a "
+            "censored time the formula Surv(time, event) ~."
+        )
         if family.n_responses > 1:
             advice = f"Write '{' + '.join(f'y{j + 1}' for j in range(family.n_responses))} ~ ...'."
         raise ValueError(

@@ -9,6 +9,8 @@ import numpy as np
 from distboost._arrays import Floats
 from distboost._util.messages import quoted
 from distboost.data import Frame, Labels
+from distboost.data.checks import fold
+from distboost.data.columns import TRUTHS
 from distboost.families.observed import Observed
 from distboost.formula.ends import decimals, open_ended, refuse_rows
 from distboost.terms import Call, Name, Node, columns_of
@@ -62,9 +64,13 @@ class Surv:
     @property
     def name(self) -> str:
         first, *end = (getattr(node, "name", node.text) for node in self.times)
-        if _REVERSED in self.call.keywords:
+        if self.is_of_censoring:
             return f"{first} of censoring"
         return f"{first} to {end[0]}" if end else first
+
+    @property
+    def is_of_censoring(self) -> bool:
+        return _REVERSED in self.call.keywords
 
     @property
     def times(self) -> list[Node]:
@@ -99,7 +105,7 @@ class Surv:
         time = decimals(self.time, frame)
         event = np.ones(len(frame)) if self.event is None else self._events(self.event, frame)
         y = np.where(np.isnan(event), np.nan, time)
-        is_seen = (event == 1) != (_REVERSED in self.call.keywords)
+        is_seen = (event == 1) != self.is_of_censoring
         if self.type == "left":
             return Observed.of(y, lower=np.where(is_seen, y, -np.inf))
         if self.entry is None:
@@ -127,14 +133,19 @@ class Surv:
         return numeric(column, event).floats()
 
     def _events(self, event: Node, frame: Frame) -> Floats:
-        codes, code = self._codes(event, frame), self.event_code
+        _check_spellings(event, frame)
+        column = evaluate(event, frame)
+        are_truths = isinstance(column, Labels) and {*map(str.lower, column.levels)} <= {*TRUTHS}
+        codes, code = self._codes(event, frame), 1.0 if are_truths else self.event_code
         text = event.text if isinstance(event, Name) else f"({event.text})"
-        greatest = np.nanmax(codes, initial=1)
+        advice = f"Say which value is the event, as in {text} == {np.nanmax(codes, initial=1):g}."
+        if (codes % 1 > 0).any():
+            advice = 'The event comes last; for the ends of an interval, add type="interval2".'
         refuse_rows(
             ~np.isin(codes, [code - 1, code]) & ~np.isnan(codes), frame,
             f"The event codes of {quoted(event.text)} are ambiguous: {code - 1:g} stands for "
             f"censoring and {code:g} for an event, but there is another value", codes,
-            advice=f"Say which value is the event, as in {text} == {greatest:g}.",
+            advice=advice,
         )  # fmt: skip
         return codes - (code - 1)
 
@@ -171,3 +182,21 @@ class Surv:
         )  # fmt: skip
         lower = np.where(np.isin(codes, [0, 1, 3]), time, np.nan)
         return lower, np.select([np.isin(codes, [1, 2]), codes == 3], [time, end], np.nan)
+
+
+def _texts(node: Node) -> set[str]:
+    own = {node.value} if isinstance(node, Literal) and isinstance(node.value, str) else set()
+    return own.union(*map(_texts, node.children))
+
+
+def _check_spellings(event: Node, frame: Frame) -> None:
+    """Under ``status == "dead"``, a row with "Dead" would pass for censored."""
+    texts = _texts(event)
+    folded = {fold(text): text for text in texts if text.lower() not in TRUTHS}
+    for name in columns_of(event) if folded else ():
+        if not isinstance(column := frame[name], Labels):
+            continue
+        for code, level in enumerate(column.levels):
+            if level not in texts and (meant := folded.get(fold(level))):
+                problem = f"The event {quoted(name)} is {quoted(level)} and not {quoted(meant)}"
+                refuse_rows(column.codes == code, frame, problem, advice="Spell them alike.")

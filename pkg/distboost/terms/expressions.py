@@ -46,12 +46,12 @@ _DURATION_CALLS = ("difftime", 2), ("difftime", 2, "units"), ("as.numeric", 1, "
 _NO_COLUMNS = Frame.from_columns({}, pd.RangeIndex(1))
 
 
-def evaluate(node: Node, frame: Frame) -> Column:
+def evaluate(node: Node, frame: Frame, *, is_finite: bool = True) -> Column:
     """An expression as a column, missing wherever one of its inputs is."""
-    if isinstance(node, Name):
-        return finite_column(node.name, frame)
     with np.errstate(all="ignore"):
         value = _value(node, frame)
+    for name in columns_of(node) if is_finite else ():
+        finite_column(name, frame)
     if isinstance(value, Numbers) and len(value.values) != len(frame):
         return value.take(np.zeros(len(frame), np.intp))
     if isinstance(value, Labels | Numbers):
@@ -60,7 +60,7 @@ def evaluate(node: Node, frame: Frame) -> Column:
     value = np.broadcast_to(value, len(frame))
     if value.dtype == np.bool_:
         return Labels(np.where(missing, -1, value).astype(np.int32), ("False", "True"), "boolean")
-    if (undefined := ~np.isfinite(value) & ~missing).any():
+    if (undefined := (~np.isfinite(value) if is_finite else np.isnan(value)) & ~missing).any():
         row = int(undefined.argmax())
         inputs = {name: frame[name].to_pandas()[row] for name in columns_of(node)}
         where = ", ".join(f"{name} = {value!s}" for name, value in inputs.items())
@@ -101,7 +101,7 @@ def constant(node: Node) -> Any:
 def _value(node: Node, frame: Frame) -> Any:
     """A column, or an array or scalar of floats or truth values."""
     if isinstance(node, Name):
-        return finite_column(node.name, frame)
+        return frame[node.name]
     if isinstance(node, Literal) and isinstance(node.value, float | bool):
         return np.asarray(node.value)
     if isinstance(node, Group):
