@@ -29,7 +29,7 @@ REAL = [
     ("modeldata", "credit_data", "Amount", True, ()),
     ("mosaicData", "Gestation", "wt", False, ("id", "date")),
     ("carData", "SLID", "wages", True, ()),
-    ("ISLR2", "Bikeshare", "bikers", True, ("casual", "registered")),
+    ("modeldata", "Chicago", "ridership", False, ("date",)),
 ]
 
 

@@ -9,7 +9,7 @@ insensitive to the errors of the others (Chernozhukov et al., 2018).
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
@@ -55,14 +55,16 @@ def run_with_trees(
         return fit(confounders.freed_in(whole))
     offered = tuple(tuple(j for j in own if j not in whole.trees) for own in whole.candidates)
     problem = replace(whole, candidates=offered)
-    columns, additive = _for_kept(problem, pairs, threads, tick), confounders.freed_in(problem)
-    fitted = _grow(additive, pairs, columns, fit, threads, tick)
+    additive = confounders.freed_in(problem)
+    fitted, columns = _grow(additive, pairs, fit, threads, tick)
     main = {
         pair: find_main_effects(fitted, pair, own.own[0].values, threads, tick)
         for pair, own in columns.items()
-        if own.own
     }
-    if main:
+    # Any earlier, these would stand in for the response's own trees, and much less precisely.
+    for pair, found in _for_kept(problem, pairs, threads, tick):
+        columns.setdefault(pair, _Columns()).of_kept = found
+    if columns:
         taking = [(k, j) for (k, _), own in main.items() for _, j in own.order]
         fitted = with_main_effects(fit(_with_columns(_staying(additive, taking), columns)), main)
     grown = tuple(
@@ -77,17 +79,16 @@ def run_with_trees(
 def _grow(
     additive: JointProblem,
     pairs: list[Pair],
-    columns: dict[Pair, _Columns],
     fit: Fit,
     threads: int,
     tick: Tick,
-) -> Run:
-    """Gives one column of its own to each pair whose trees pay, and returns the last fit.
+) -> tuple[Run, dict[Pair, _Columns]]:
+    """The last fit, and one column for each pair whose trees pay.
 
     The locations' trees come first, so that all others are grown beside honest residuals. Trees
     that were boosted anew join only once others have paid, as they alone show no interaction.
     """
-    fitted = fit(_with_columns(additive, columns))
+    fitted, columns = fit(additive), dict[Pair, _Columns]()
     is_location, anew = roles(additive.family) == LOCATION, dict[Pair, Column]()
 
     def refit(term: int, found: dict[int, Column], staying: Iterable[Pair] = ()) -> Run:
@@ -121,7 +122,7 @@ def _grow(
         if rivals := {k: own for k, own in rivals.items() if k in found or left.pays(k, own)}:
             # These trees have every main effect, so one at a time no term would pay beside them.
             fitted = refit(term, rivals, (pair for pair in fitted.order if pair[0] in rivals))
-    return fitted
+    return fitted, columns
 
 
 def _staying(problem: JointProblem, pairs: Iterable[Pair]) -> JointProblem:
@@ -150,9 +151,8 @@ def _with_columns(problem: JointProblem, columns: dict[Pair, _Columns]) -> Joint
 
 def _for_kept(
     problem: JointProblem, trees: list[Pair], threads: int, tick: Tick
-) -> dict[Pair, _Columns]:
+) -> Iterator[tuple[Pair, list[Column]]]:
     """For each unpenalised kept column, the trees that predict it beyond the additive terms."""
-    columns: dict[Pair, _Columns] = {}
     fit = partial(run, settings=JointSettings(), threads=threads, tick=tick)
     # The predictors of a shared formula pose the same problem.
     solved: dict[tuple[int, ...], list[Column]] = defaultdict(list)
@@ -165,10 +165,8 @@ def _for_kept(
             key = term, *(problem.members[k, i].design for i in (j, *others))
             for values in free_columns(problem, (k, j)) if key not in solved else ():
                 exposure = replace(exposure_of(problem, k, values), candidates=(others, ()))
-                grown: dict[Pair, _Columns] = {}
-                _grow(exposure, [(0, term)], grown, fit, threads, tick)
+                _, grown = _grow(exposure, [(0, term)], fit, threads, tick)
                 solved[key] += [column for each in grown.values() for column in each.own]
             found += solved[key]
         if found:
-            columns[k, term] = _Columns(of_kept=found)
-    return columns
+            yield (k, term), found
