@@ -1,4 +1,5 @@
 import io
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -75,7 +76,9 @@ def test_a_kept_term_is_adjusted_for_interactions_and_others_have_no_errors():
     data["y"] = rng.normal(0.5 * data.a + data.x * data.z + data.u)
     result = fit({"mu": "y ~ keep(a) + . + btree(.)"}, data)
     # The oracle's: the noise over what the interaction leaves of the exposure.
-    assert result.bse["mu-a"] == pytest.approx(1000**-0.5, rel=0.1)
+    widening = re.search(r"'mu-a' are widened by (\d+)%", result.summary().extra_txt)
+    assert 0 < int(widening[1]) < 30
+    assert result.bse["mu-a"] / (1 + int(widening[1]) / 100) == pytest.approx(1000**-0.5, rel=0.1)
     assert result.params["mu-a"] == pytest.approx(0.5, abs=0.07)
     assert result.contrast("a").se[0] == pytest.approx(result.bse["mu-a"], rel=1e-4)
     robust = result.get_robustcov_results("HC1")
@@ -131,6 +134,8 @@ def test_it_is_saved_deselected_and_resampled(result, train):
     loaded = db.load(io.BytesIO(file.getvalue()))
     assert loaded.predict(train).equals(result.predict())
     assert str(loaded.summary()) == str(result.summary())
+    calibrated = result.calibrate(interacting(500, 7)[0])
+    assert calibrated.evaluate(train).crps == pytest.approx(result.evaluate().crps, rel=0.05)
     share = result.importance().set_index("term").share["btree(.)"]
     assert "btree(.)" in result.deselect(share / 2).selected["mu"]
     assert "btree(.)" not in result.deselect(1.1 * share).selected["mu"]

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from distboost._arrays import Bools
-from distboost._util.messages import listing
+from distboost._util.messages import listing, quoted
 from distboost.data.folds import Units
 from distboost.fit.joint.reliability import untrusted
 from distboost.fit.joint.roots import Roots
@@ -18,7 +18,7 @@ from distboost.fit.joint.shrinkage import log_variances, smooth_tests
 from distboost.fit.training import TrainingData
 from distboost.records.covariance import Covariance, SparseRoot
 from distboost.records.joint import JointRecord
-from distboost.records.linear_maps import params_matrix
+from distboost.records.linear_maps import params_matrix, places
 
 #: With fewer clusters, their scores' spread is itself too uncertain.
 _FEW_CLUSTERS = 15
@@ -49,6 +49,17 @@ def covariance_of(
         notes += _robust_notes(record, roots, cov_type, clusters)
     elif any(record.prespecified):
         notes += _overdispersion(rows)
+    test_edf, statistics = smooth_tests(record, roots, spread)
+    for i, pair in enumerate(record.updates()):
+        if (factor := fitted.problem.inflation.get(pair, 1.0)) > 1:
+            root = root.copy()
+            root[places(record)[pair]] *= np.sqrt(factor)
+            statistics[i] /= factor
+            name = quoted(f"{record.family.parameters[pair[0]]}-{record.label(pair[1])}")
+            notes.append(
+                f"The standard errors of {name} are widened by {np.sqrt(factor) - 1:.0%}, for the "
+                "confounding that the trees may have left."
+            )
     doubted = np.zeros(len(root), np.bool_)
     for mask, reason in untrusted(rows, roots):
         if (mask & ~doubted).any():
@@ -58,7 +69,7 @@ def covariance_of(
         root, SparseRoot.of(roots.large), roots.smoothing, fitted.out["is_observed"], cov_type,
         0 if clusters is None else clusters.count, size, fitted.unit,
         np.flatnonzero(doubted).astype(np.int32),
-        *log_variances(record, roots, size), *smooth_tests(record, roots, spread),
+        *log_variances(record, roots, size), test_edf, statistics,
     )  # fmt: skip
     return covariance, notes
 

@@ -91,6 +91,8 @@ class JointProblem(Problem):
     #: By term; and once they are members, their trees.
     trees: dict[int, TreeInputs] = field(default_factory=dict)
     grown: tuple[GrownTrees, ...] = ()
+    #: What multiplies a kept term's variance, to allow for the bias that trees leave in it.
+    inflation: dict[Pair, float] = field(default_factory=dict)
 
     @classmethod
     def of(

@@ -71,6 +71,15 @@ class Residuals:
         sums = np.bincount(self._rows.units.codes, self._scores[:, k] * centred)
         return bool(sums.sum() > _LEAST_Z * np.linalg.norm(sums))
 
+    def edf(self, k: int, column: Column) -> float:
+        """Of a column that is in the fit: how much better its trees fit the rows that they saw."""
+        rows, weights = self._rows, self._fitted.problem.weights
+        seen = column.forest.predict(
+            rows.features, self._inputs.ranges, (len(rows), 1), self._threads
+        )
+        optimism = self._scores[:, k] @ (seen[:, 0] - column.values[self._used])
+        return max(float(optimism * weights.max() / self._fitted.unit), 0.0)
+
     def of_pairs(self, parameters: Sequence[int]) -> Found:
         """`pair_trees`, which finds weak interactions of two features."""
         rows = self._rows

@@ -61,9 +61,16 @@ def run_with_trees(
         pair: find_main_effects(fitted, pair, own.own[0].values, threads, tick)
         for pair, own in columns.items()
     }
+    inflation: dict[Pair, float] = defaultdict(lambda: 1.0)
     # Any earlier, these would stand in for the response's own trees, and much less precisely.
-    for pair, found in _for_kept(problem, pairs, threads, tick):
-        columns.setdefault(pair, _Columns()).of_kept = found
+    for (k, term), j, found, edf in _for_kept(problem, pairs, threads, tick):
+        each = columns.setdefault((k, term), _Columns())
+        each.of_kept += found
+        for column in each.own:
+            # The estimate errs by the product of both trees' errors. Each one's sum of squares is
+            # about its edf, so by Cauchy and Schwarz this many variances bound the bias's square.
+            own_edf = Residuals(fitted, term, threads, tick).edf(k, column)
+            inflation[k, j] += own_edf * edf * fitted.unit / whole.weights.sum()
     if columns:
         taking = [(k, j) for (k, _), own in main.items() for _, j in own.order]
         fitted = with_main_effects(fit(_with_columns(_staying(additive, taking), columns)), main)
@@ -72,8 +79,8 @@ def run_with_trees(
         for pair in fitted.order
         if (own := columns.get(pair))
     )
-    problem = replace(fitted.problem, candidates=whole.candidates, kept=additive.kept, grown=grown)
-    return replace(fitted, problem=problem)
+    problem = replace(fitted.problem, candidates=whole.candidates, kept=additive.kept)
+    return replace(fitted, problem=replace(problem, grown=grown, inflation=dict(inflation)))
 
 
 def _grow(
@@ -151,22 +158,29 @@ def _with_columns(problem: JointProblem, columns: dict[Pair, _Columns]) -> Joint
 
 def _for_kept(
     problem: JointProblem, trees: list[Pair], threads: int, tick: Tick
-) -> Iterator[tuple[Pair, list[Column]]]:
-    """For each unpenalised kept column, the trees that predict it beyond the additive terms."""
+) -> Iterator[tuple[Pair, int, list[Column], float]]:
+    """For trees and a kept term beside them: the columns that predict it, and their largest edf."""
     fit = partial(run, settings=JointSettings(), threads=threads, tick=tick)
+
+    def predicting(
+        k: int, term: int, j: int, others: tuple[int, ...]
+    ) -> Iterator[tuple[Column, float]]:
+        for values in free_columns(problem, (k, j)):
+            exposure = replace(exposure_of(problem, k, values), candidates=(others, ()))
+            fitted, grown = _grow(exposure, [(0, term)], fit, threads, tick)
+            for column in (column for each in grown.values() for column in each.own):
+                yield column, Residuals(fitted, term, threads, tick).edf(0, column)
+
     # The predictors of a shared formula pose the same problem.
-    solved: dict[tuple[int, ...], list[Column]] = defaultdict(list)
+    solved: dict[tuple[int, ...], list[tuple[Column, float]]] = {}
     for k, term in trees:
-        found, overlapping = [], problem.trees[term].overlapping
+        overlapping = problem.trees[term].overlapping
         kept = [j for j in problem.candidates[k] if j in problem.kept[k]]
         for j in (j for j in kept if j not in overlapping):
             others = (*problem.suspects.get((k, j), ()), *(i for i in kept if i in overlapping))
             others = tuple(i for i in others if i in problem.candidates[k])
             key = term, *(problem.members[k, i].design for i in (j, *others))
-            for values in free_columns(problem, (k, j)) if key not in solved else ():
-                exposure = replace(exposure_of(problem, k, values), candidates=(others, ()))
-                _, grown = _grow(exposure, [(0, term)], fit, threads, tick)
-                solved[key] += [column for each in grown.values() for column in each.own]
-            found += solved[key]
-        if found:
-            yield (k, term), found
+            if key not in solved:
+                solved[key] = list(predicting(k, term, j, others))
+            if found := solved[key]:
+                yield (k, term), j, [own for own, _ in found], max(edf for _, edf in found)
