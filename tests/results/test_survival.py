@@ -231,6 +231,22 @@ def test_right_truncation_has_no_risk_sets():
             method()
 
 
+def test_each_person_of_a_split_follow_up_counts_once():
+    whole = DATA[:300].assign(id=range(300), site=np.arange(300) % 5, entry=0.0)
+    split = whole.drop(columns="entry").merge(pd.Series(np.arange(5.0), name="entry"), "cross")
+    split = split[split.entry < split.t].sample(frac=1, random_state=0)
+    ends = split.entry + 1
+    split = split.assign(t=np.minimum(split.t, ends), dead=split.dead & (split.t <= ends))
+    expected = fit(whole)
+    for data, groups in ((split, "id"), (whole, "site")):
+        found = fit(data, "Surv(entry, t, dead)", groups=groups)
+        for by in (None, "arm"):
+            one, other = (own.survival_table(TIMES, by=by).survival for own in (found, expected))
+            assert_allclose(one, other, rtol=1e-4)
+        one, other = (own.contrast("arm", ("survival", 2)).estimate for own in (found, expected))
+        assert_allclose(one, other, rtol=1e-4)
+
+
 def test_split_follow_up_is_the_same_follow_up(result):
     first = DATA.assign(entry=0.0, t=DATA.t.clip(None, 1), dead=DATA.dead & (DATA.t <= 1))
     second = DATA[DATA.t > 1].assign(entry=1.0)

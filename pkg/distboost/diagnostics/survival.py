@@ -11,7 +11,7 @@ import pandas as pd
 from distboost._arrays import Floats, Ints
 from distboost._util.arguments import check_choice, checked_names, checked_share
 from distboost._util.messages import listing, quoted
-from distboost.data import Frame
+from distboost.data import Frame, Rows
 from distboost.diagnostics.concordance import Concordance, concordance
 from distboost.diagnostics.grid import labelled
 from distboost.diagnostics.groups import split_rows
@@ -46,6 +46,25 @@ def recorded_times(record: FitRecord, frame: Frame, side: int) -> tuple[Ints, Ti
     is_blank = (own.lower <= own.left) & np.isposinf(own.upper)
     rows = np.flatnonzero(~np.isnan(own.y) & (weights > 0) & ~is_blank)
     return rows, Times(own.lower, own.upper, own.left, weights).take(rows)
+
+
+def first_rows(record: FitRecord, rows: Rows, by: str | None) -> Frame:
+    """Where each group is one person's split follow-up, its first row at each value of ``by``.
+
+    Those who live longer have more rows, so that a mean over all rows would favour them.
+    """
+    if rows.groups is None:
+        return rows.frame
+    for seen in record.family.observed(rows.response):
+        if not seen.is_truncated:
+            continue
+        table = pd.DataFrame({"person": rows.groups.codes, "entry": seen.left, "exit": seen.y})
+        table = table[rows.weights > 0].sort_values(["entry", "exit"])
+        if (table.entry < table.groupby("person").exit.shift()).any():
+            continue
+        table["by"] = 0 if by is None else rows.frame[by].labels().codes[table.index]
+        return rows.frame.take(np.sort(table.drop_duplicates(["person", "by"]).index))
+    return rows.frame
 
 
 def check_independent(record: FitRecord, frame: Frame, side: int, method: str) -> None:

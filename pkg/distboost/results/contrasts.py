@@ -12,6 +12,7 @@ from distboost._util.messages import quoted
 from distboost.data import Frame
 from distboost.diagnostics.quantities import read_quantities
 from distboost.diagnostics.scenarios import Conditioning
+from distboost.diagnostics.survival import first_rows
 from distboost.inference.contrasts import contrast_table
 from distboost.inference.intervals import asked_intervals
 from distboost.records.random_effects import for_population
@@ -69,10 +70,17 @@ class ContrastMethods(View):
             raise ValueError(f"x must name a covariate, or be a list or dict of them; not {x!r}")
         asked = dict(x) if isinstance(x, Mapping) else dict.fromkeys(names)
         record = for_population(self._record, random_effects, at, by, *asked)
-        conditioning = Conditioning(by, at, self._rows_to_average(over, by), max_rows=None)
+        conditioning = Conditioning(by, at, self._people_to_average(over, by, at), max_rows=None)
         quantities = read_quantities(record, quantity, response)
         intervals = asked_intervals(record, interval, alpha)
         return contrast_table(record, asked, quantities, comparison, conditioning, intervals)
+
+    def _people_to_average(self, over: Any, by: str | None, at: Any) -> Frame | None:
+        frame = self._rows_to_average(over, by)
+        if over is not None:
+            return frame
+        is_set = isinstance(at, Mapping | pd.Series) and by in at
+        return first_rows(self._record, self._data.rows, None if is_set else by)
 
     def _rows_to_average(self, over: Any, by: str | None) -> Frame | None:
         if isinstance(over, str):

@@ -207,7 +207,11 @@ class SurvivalMethods(EffectMethods, ContrastMethods):
         check_choice("quantity", quantity, OF_TIME)
         start = None if start is None else checked_time("start", start)
         random = chosen_effects(self._record, random_effects, at, by)
-        record, frame = with_random_effects(self._record, random), self._rows_to_average(over, by)
+        record = with_random_effects(self._record, random)
+        if restores_unseen:
+            frame = self._rows_to_average(over, by)
+        else:
+            frame = self._people_to_average(over, by, at)
         bands, tables = self._bands(interval, bootstrap, alpha, random), []
         if points is None:
             is_mixed = random == "marginal" and record is not self._record
