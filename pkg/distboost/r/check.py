@@ -91,9 +91,11 @@ def _checked_copula(family: Family) -> Copula | None:
         case = "a censored, truncated, discrete or zero-adjusted margin"
     else:
         return family
+    way = (
+        "it alone" if family.n_responses > 2 else 'the same formulas with the "independence" copula'
+    )
     raise ValueError(
-        f"The check in R has no copula for {case}. It can check each margin, if you fit the same "
-        'formulas with the "independence" copula.'
+        f"The check in R has no copula for {case}. It can check each margin, if you fit {way}."
     )
 
 
