@@ -45,6 +45,11 @@ Index width_of(const Design& design) {
   return design.sparse_rows(0, 0, buffer).width;
 }
 
+bool is_one_column(const Design& design) {
+  RowBuffer buffer;
+  return design.columns() == 1 && design.sparse_rows(0, 0, buffer).runs == 1;
+}
+
 // Calls `kernel(width)` with the width as a constant if it is a common one, or else with zero.
 template <class Kernel>
 void with_width(Index width, const Kernel& kernel) {
@@ -90,6 +95,16 @@ void sum_in_buckets(const Design& a, const Design& b, const double* w, Index fir
 }  // namespace
 
 void gram(const Design& a, const Design& b, const double* w, Index first, Index rows, View out) {
+  if (is_one_column(a) && is_one_column(b)) {
+    return for_each_block(
+        a, b, first, rows, [&](Index done, Index count, SparseRows x, SparseRows z) {
+          Pack total = 0.0;
+          simd::for_each_pack(count, [&](auto at) {
+            total = fma(at.valid(at.load(w + done)) * at.load(x.values), at.load(z.values), total);
+          });
+          out(0, 0) += sum(total);
+        });
+  }
   if (a.columns() * b.columns() <= kMostBuckets) {
     if (width_of(a) == kCubicWidth) {
       return sum_in_buckets(a, b, w, first, rows,

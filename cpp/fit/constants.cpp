@@ -29,18 +29,6 @@ Room room_to_move(const FitState& state, int k, double least_gain) {
 
 }  // namespace
 
-void solve_small(double* a, double* b, int size) {
-  for (int j = 0; j < size; ++j) {
-    for (int i = 0; i < size; ++i) {
-      if (i == j) continue;
-      const double factor = a[i * size + j] / a[j * size + j];
-      for (int k = j; k < size; ++k) a[i * size + k] -= factor * a[j * size + k];
-      b[i] -= factor * b[j];
-    }
-  }
-  for (int j = 0; j < size; ++j) b[j] /= a[j * size + j];
-}
-
 ConstantFitter::ConstantFitter(FitState& state, std::vector<double> hessian)
     : state_(state), hessian_(std::move(hessian)) {
   if (hessian_.empty()) reset_hessian();

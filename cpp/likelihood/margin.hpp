@@ -37,7 +37,7 @@ class Margin : public Likelihood {
   // True if its density yields the odds anyway, which spares a copula two functions of ten.
   virtual bool writes_odds() const { return false; }
 
-  // Likewise log P(Y > y), so that right-censored rows need no pass of their own.
+  // Likewise log P(Y > y), so that censored rows need no pass of their own.
   virtual bool writes_survival() const { return false; }
 
   virtual void locate(ConstView prepared, ConstView eta, Coordinate coordinate,

@@ -290,6 +290,7 @@ void ObservedMargin::prepare(ConstView response, View prepared) const {
     ends[0](i, 0) = own.first, ends[1](i, 0) = own.second;
     if (has_trials) ends[0](i, 1) = ends[1](i, 1) = trials;
   }
+  if (!has_second && ends_ > 1) fill(prepared.middle_cols(1 + width, width), 1);
   for (int end = 0; end <= has_second; ++end) {
     const View own = prepared.middle_cols(1 + end * width, width);
     for_each_range(rows, block_rows(rows), [&](Index first, Index count) {
@@ -298,23 +299,56 @@ void ObservedMargin::prepare(ConstView response, View prepared) const {
   }
 }
 
-void ObservedMargin::censor_in_place(ConstView prepared, ConstView eta,
+// With S the survival, any interval has the mass S(a) (1 - S(b) / S(a)).
+bool ObservedMargin::censor_in_place(ConstView prepared, ConstView eta, unsigned kinds,
                                      const RowDerivatives& out) const {
+  const Index rows = eta.rows, width = margin_->prepared_columns(),
+              slopes = out.score ? eta.cols : 0;
   Scratch scratch;
-  const View survival = scratch.take(eta.rows, 1 + (out.score ? eta.cols : 0));
-  margin_->locate(prepared.middle_cols(1, margin_->prepared_columns()), eta, {},
-                  {out, nullptr, {}, {}, survival});
-  simd::for_each_pack(eta.rows, [=](auto at) {
-    const simd::Mask is_above = at.load(prepared.data) == double{kAbove};
-    const auto put = [&](double* to, Pack x) { at.store(to, select(is_above, x, at.load(to))); };
-    const Pack value = at.load(survival.data);
-    put(out.log_likelihood, value);
-    for (Index k = 0; k + 1 < survival.cols; ++k) {
-      const Pack score = at.load(survival.col(k + 1));
-      put(out.score.col(k), score);
-      if (out.curvature) put(out.curvature.col(k), tail_curvature(value, score));
+  const View first = scratch.take(rows, 1 + slopes);
+  margin_->locate(prepared.middle_cols(1, width), eta, {}, {out, nullptr, {}, {}, first});
+  View second = first;
+  if (kinds >> kBetween & 1) {
+    const RowDerivatives unused{scratch.take(rows, 1).data, scratch.take_like(out.score, rows), {}};
+    second = scratch.take(rows, 1 + slopes);
+    margin_->locate(prepared.middle_cols(1 + width, width), eta, {},
+                    {unused, nullptr, {}, {}, second});
+  }
+  bool holds = true;
+  const auto write = [&](auto at, auto has_upper_ends) {
+    const Pack kind = at.load(prepared.data);
+    const simd::Mask is_interval = kind > double{kCount}, is_above = kind == double{kAbove};
+    const auto put = [&](double* to, Pack x) { at.store(to, select(is_interval, x, at.load(to))); };
+    const auto at_lower = [&](Index j) {
+      if constexpr (!has_upper_ends) return at.load(first.col(j));
+      const Pack own = select(is_above, at.load(first.col(j)), at.load(second.col(j)));
+      return select(kind == double{kBelow}, 0.0, own);
+    };
+    Pack value = at_lower(0), pull = 0.0;
+    if constexpr (has_upper_ends) {
+      const simd::Mask is_open = is_above | (kind <= double{kCount});
+      const Pack gap = select(is_open, kFarLogit, min(value - at.load(first.data), kFarLogit));
+      holds &= all(is_open | (gap > 1e-290 - kNarrow * value));
+      const Pack rest = -expm1(-gap);
+      value += log(rest), pull = (1.0 - rest) / rest;
     }
-  });
+    put(out.log_likelihood, value);
+    for (Index k = 0; k < slopes; ++k) {
+      const Pack lower = at_lower(k + 1),
+                 score = lower + pull * (lower - at.load(first.col(k + 1)));
+      put(out.score.col(k), score);
+      if (!out.curvature) continue;
+      // A narrow interval tells as much as its value, whose information the margin has written.
+      const Pack narrow = at.load(out.curvature.col(k)) * pull / (1.0 + pull);
+      put(out.curvature.col(k), max(tail_curvature(value, score), narrow));
+    }
+  };
+  if (kinds & (1u << kBetween | 1u << kBelow)) {
+    simd::for_each_pack(rows, [&](auto at) { write(at, std::true_type{}); });
+  } else {
+    simd::for_each_pack(rows, [&](auto at) { write(at, std::false_type{}); });
+  }
+  return holds;
 }
 
 void ObservedMargin::span(ConstView prepared, ConstView eta, const SpanRows& out) const {
@@ -323,8 +357,9 @@ void ObservedMargin::span(ConstView prepared, ConstView eta, const SpanRows& out
   const int least = out.lower ? kPoint : kCount;
   unsigned present = 0;
   for (Index i = 0; i < rows; ++i) present |= 1u << std::max(int(prepared.data[i]), least);
-  if (!out.lower && present == (1u << kCount | 1u << kAbove) && margin_->writes_survival()) {
-    return censor_in_place(prepared, eta, out.own);
+  const bool is_censored = present >> kBelow != 0 && present >> kMissing == 0;
+  if (!out.lower && is_censored && margin_->writes_survival()) {
+    if (censor_in_place(prepared, eta, present, out.own)) return;
   }
   const std::unique_ptr<Index[]> members(new Index[rows + 1]);
   for (int kind = least; kind < kKinds; ++kind) {

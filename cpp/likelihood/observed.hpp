@@ -80,8 +80,9 @@ class ObservedMargin final : public Likelihood {
   class Group;
 
   Interval classify(double lower, double upper, double greatest) const;
-  // For rows that are all exact or right-censored.
-  void censor_in_place(ConstView prepared, ConstView eta, const RowDerivatives& out) const;
+  // For a margin that writes its survival. False if an interval was too narrow for that.
+  bool censor_in_place(ConstView prepared, ConstView eta, unsigned kinds,
+                       const RowDerivatives& out) const;
 
   std::shared_ptr<const Margin> margin_;
   Range range_;

@@ -28,23 +28,28 @@ double left_out(const Rows& rows, Index row) {
 void solve_steps(Rows& rows, Index first, ConstView covariances) {
   const int count = rows.state().parameters();
   const ConstView information = rows.information().columns(), scores = rows.state().score();
-  std::vector<double> system(count * count), shift(count);
-  for (Index i = 0, row = first; i < covariances.rows; ++i, ++row) {
-    const double weight = rows.state().weights().values[row], part = left_out(rows, row);
+  SmallVector<Pack, 64> system(count * count), shift(count);
+  simd::for_each_pack(covariances.rows, [&](auto at) {
+    const Pack weight = at.load(rows.state().weights().values + first);
+    const simd::Mask is_used = weight > 0.0;
+    const Pack part = rows.weights_are_counts() ? min(weight, 1.0) : weight, inverse = 1.0 / weight;
     for (int k = 0; k < count; ++k) {
-      shift[k] = 0;
-      for (int l = 0; l < count; ++l) system[k * count + l] = k == l;
-      for (int j = 0; j < count && weight > 0; ++j) {
-        const double variance = part * covariances(i, packed(k, j));
-        shift[k] -= variance * scores(row, j);
+      shift[k] = 0.0;
+      for (int l = 0; l < count; ++l) system[k * count + l] = double(k == l);
+      for (int j = 0; j < count; ++j) {
+        const Pack variance = part * at.load(covariances.col(packed(k, j))),
+                   share = variance * inverse;
+        shift[k] -= variance * at.load(scores.col(j) + first);
         for (int l = 0; l < count; ++l) {
-          system[k * count + l] -= variance / weight * information(row, packed(j, l));
+          system[k * count + l] -= share * at.load(information.col(packed(j, l)) + first);
         }
       }
     }
     solve_small(system.data(), shift.data(), count);
-    for (int k = 0; k < count; ++k) rows.direction()(row, k) = shift[k];
-  }
+    for (int k = 0; k < count; ++k) {
+      at.store(rows.direction().col(k) + first, select(is_used, shift[k], 0.0));
+    }
+  });
 }
 
 // Likewise, but s is the best multiple of Vg.

@@ -55,7 +55,11 @@ def extreme_rows(log_likelihood: Floats, margin: float = MARGIN) -> tuple[Bools,
     A long tail has no gap. It belongs to the data, and the mean would be too low without it.
     """
     log_likelihood = np.fmax(log_likelihood, -1e300)
-    low, median, high = np.quantile(log_likelihood, [0.1, 0.5, 0.9])
+    # NumPy's sort is vectorised, and its search for several quantiles is not.
+    ranks = np.arange(len(log_likelihood))
+    low, median, high = np.interp(
+        np.array([0.1, 0.5, 0.9]) * ranks[-1], ranks, np.sort(log_likelihood)
+    )
     floor = median - margin - _SPREADS * (high - low)
     if log_likelihood.min() > floor:
         return np.zeros(len(log_likelihood), np.bool_), floor, median

@@ -124,7 +124,7 @@ def fit_constants(family: Family, rows: Rows, threads: int = 1) -> Floats:
 
 def offset_levels(family: Family, offsets: Floats, weights: Floats) -> Floats:
     """What to take from rough constants that know of no offsets."""
-    levels = np.average(offsets, axis=0, weights=weights)
+    levels = weights @ offsets / weights.sum()
     for k in _wide_spans(family, offsets, weights):
         levels[k] = Sample.of(offsets[:, k], weights).log_mean_exp(1.0)
     return levels
