@@ -10,10 +10,9 @@ using dense::Matrix, dense::Vector;
 constexpr Index kLeadingDirections = 3;
 
 double Dispersion::of_rows(const Effect& effect, const Rows& rows) const {
-  if (effect.entry == Entry::kKept) return 1;
-  // A random effect with a level for nearly every row is the model of that excess, not its victim.
-  const bool explains = effect.spec->random && 2 * effect.spec->coefficients() > rows.size();
-  return strictness * (explains ? 1 : rows.dispersion(effect.parameter));
+  // A random effect may be the cause of the excess, and its ridge is reported as a variance.
+  if (effect.entry == Entry::kKept || effect.spec->random) return 1;
+  return strictness * rows.dispersion(effect.parameter);
 }
 
 // Where rows come in groups, a term's scores are summed within each, as in a sandwich estimator.

@@ -76,3 +76,16 @@ def test_a_growth_reference_with_three_visits_converges(seed):
     assert result.converged
     assert np.isfinite(result.bse["mu-1"])
     assert result.params["sigma-1"] == pytest.approx(-3, abs=0.15)
+
+
+@pytest.mark.parametrize("family", ["PO", "NBI", "GA"])
+def test_a_strong_random_effect_keeps_its_size_beside_heavy_noise(family):
+    sds = []
+    for seed in range(20, 40):
+        rng, person = np.random.default_rng(seed), np.arange(800) // 4
+        mean = np.exp(1 + rng.normal(0, 1.5, 200)[person] + rng.normal(0, 1.2, 800))
+        data = pd.DataFrame({"id": person, "y": mean if family == "GA" else rng.poisson(mean)})
+        result = db.BoostedGAMLSS.from_formula({"mu": "y ~ brandom(id)"}, data, family).fit()
+        sds.append(result.variance_components()["sd"].sum())
+    # The logarithm of a person's mean also holds a share of the noise.
+    assert 1.2 < min(sds) <= max(sds) < 2
