@@ -11,6 +11,7 @@ void bind_classes(pybind11::module_& module);
 void bind_boosting(pybind11::module_& module);
 void bind_joint(pybind11::module_& module);
 void bind_trees(pybind11::module_& module);
+void bind_adaptive(pybind11::module_& module);
 
 }  // namespace distboost
 
@@ -23,4 +24,5 @@ PYBIND11_MODULE(DISTBOOST_MODULE, module) {
   distboost::bind_boosting(module);
   distboost::bind_joint(module);
   distboost::bind_trees(module);
+  distboost::bind_adaptive(module);
 }

@@ -61,6 +61,29 @@ def fit_constants(
     threads: int,
     progress: Callable[[int], object] | None,
 ) -> tuple[Floats, Floats, float]: ...
+def grow_adaptive_trees(
+    likelihood: Likelihood,
+    response: ArrayLike,
+    weights: ArrayLike,
+    eta: ArrayLike,
+    floor: float,
+    inputs: ArrayLike,
+    order: ArrayLike,
+    plans: Sequence[object],
+    turns: Sequence[int],
+    limits: Sequence[int],
+    threads: int,
+    progress: Callable[[int], object] | None,
+    /,
+) -> list[tuple[int, float, list[tuple[Any, Floats, Floats]]]]: ...
+def predict_adaptive_tree(
+    parents: Sequence[int],
+    weights: ArrayLike,
+    values: Sequence[float],
+    inputs: ArrayLike,
+    threads: int,
+    /,
+) -> Floats: ...
 def fit_jointly(
     likelihood: Likelihood,
     response: ArrayLike,

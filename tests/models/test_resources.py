@@ -24,6 +24,7 @@ for fit in (
     lambda: additive.fit(10_000_000, step="fixed", nu=1e-5, progress=False),
     lambda: additive.fit(step="fixed", nu=1e-5, progress=False),
     lambda: trees.fit(1_000_000, progress=False),
+    lambda: db.SoftTree.from_formula("y ~ .", data).fit(n_trees=1000, progress=False),
 ):
     threading.Timer(0.5, print, ["running"], {"flush": True}).start()
     try:
@@ -38,7 +39,7 @@ def test_a_wrong_shape_and_ctrl_c_raise_in_python():
     with subprocess.Popen([sys.executable, "-c", ENDLESS_FITS], stdout=subprocess.PIPE) as child:
         try:
             assert child.stdout.readline() == b"refused\n"
-            for _ in range(3):
+            for _ in range(4):
                 assert child.stdout.readline() == b"running\n"
                 child.send_signal(signal.SIGINT)
                 assert child.stdout.readline() == b"interrupted\n"

@@ -18,7 +18,7 @@ class SoftTree(TreeModel):
     """One soft tree per parameter, whose splits are logistic in a weighted sum of the features.
 
     This is the distributional adaptive soft regression tree of Umlauf and Klein (2022). The
-    arguments are those of `BoostedSoftTrees`, which is faster and usually more accurate. This
+    arguments are those of `BoostedSoftTrees`, which is usually more accurate. This
     model is far smaller, and follows a diagonal boundary with one split.
 
     Examples
@@ -48,9 +48,9 @@ class SoftTree(TreeModel):
         n_trees : int
             Above one, the predictors are the mean of so many fits, each to 70% of the rows.
         seed : int
-            Decides the subsamples.
+            Decides the subsamples, and on large data the rows on which splits are sought.
         threads : int, optional
-            For the start. The trees grow on one thread, and the result does not depend on it.
+            The result does not depend on it.
         progress : bool or "auto"
             Show a bar; ``"auto"`` does once the work has taken two seconds.
         """

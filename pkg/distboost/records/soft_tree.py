@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from numpy.typing import DTypeLike
 
+from distboost import _core
 from distboost._arrays import Bools, Floats, Ints
 from distboost._util.messages import count_of
 from distboost._util.saved import Int64s, Matrix, Vector, require, require_below, require_shape
@@ -39,17 +40,19 @@ class NumberCoding:
 
     @classmethod
     def learn(cls, values: Floats) -> NumberCoding:
-        present = values[~np.isnan(values)]
+        present = np.sort(values[~np.isnan(values)])
         if not len(present):
             return cls(0.0, 1.0, False)
-        ends = (
-            np.quantile(present, 0.01, method="higher"),
-            np.quantile(present, 0.99, method="lower"),
-        )
+        last = len(present) - 1
+        ends = present[math.ceil(0.01 * last)], present[math.floor(0.99 * last)]
         tame = np.clip(present, *ends) if ends[0] < ends[1] else present
         size = float(np.abs(tame).max()) or 1.0
         scale = size * float(np.std(tame / size)) or 1.0
-        return cls(float(np.median(tame)), scale, len(present) < len(values))
+        return cls(
+            float(tame[last // 2] / 2 + tame[(last + 1) // 2] / 2),
+            scale,
+            len(present) < len(values),
+        )
 
     @property
     def width(self) -> int:
@@ -58,7 +61,9 @@ class NumberCoding:
     def columns(self, values: Floats, quantile: float) -> Floats:
         with np.errstate(over="ignore"):
             standard = np.clip((values - self.centre) / self.scale, -_FARTHEST, _FARTHEST)
-        return np.array([np.nan_to_num(standard), np.isnan(values)][: self.width])
+        missing = np.isnan(values)
+        standard[missing] = 0
+        return np.array([standard, missing]) if self.marks_missing else standard[None]
 
     def is_unknown(self, values: Floats) -> Bools:
         return np.zeros(len(values), dtype=bool)
@@ -104,7 +109,8 @@ class FactorCoding:
         order = np.argsort(self.table[0], kind="stable")
         running = self.shares[order].cumsum()
         stand_in = order[running.searchsorted(quantile * running[-1])]
-        return self.table[:, np.where(self.is_unknown(values), stand_in, _slots(values))]
+        read_as = np.where(self.shares == 0, stand_in, np.arange(len(self.shares)))
+        return self.table[:, read_as].take(_slots(values), axis=1)
 
     def is_unknown(self, values: Floats) -> Bools:
         return self.shares[_slots(values)] == 0
@@ -126,11 +132,19 @@ Coding = NumberCoding | FactorCoding
 
 
 def encode(
-    codings: Sequence[Coding], features: Sequence[Floats], n_rows: int, quantile: float = 0.5
+    codings: Sequence[Coding],
+    features: Sequence[Floats],
+    n_rows: int,
+    quantile: float = 0.5,
+    dtype: DTypeLike = np.float64,
 ) -> Floats:
     """A row of ones, then a row for each column of each feature."""
-    pairs = zip(codings, features, strict=True)
-    return np.vstack([np.ones(n_rows), *(c.columns(values, quantile) for c, values in pairs)])
+    inputs, row = np.empty((1 + sum(coding.width for coding in codings), n_rows), dtype), 1
+    inputs[0] = 1
+    for coding, values in zip(codings, features, strict=True):
+        inputs[row : row + coding.width] = coding.columns(values, quantile)
+        row += coding.width
+    return inputs
 
 
 def feature_of_inputs(codings: Sequence[Coding]) -> Ints:
@@ -167,44 +181,13 @@ class Tree:
     weights: Matrix
     values: Vector
 
-    @classmethod
-    def constant(cls, n_inputs: int) -> Tree:
-        return cls(np.zeros(0, np.int64), np.zeros((0, n_inputs)), np.zeros(1))
-
     def __len__(self) -> int:
         return len(self.parents)
 
-    def with_split(self, node: int, weights: Floats) -> Tree:
-        """The same predictions, as the new node's value is zero."""
-        return Tree(
-            np.append(self.parents, node),
-            np.vstack([self.weights, weights]),
-            np.append(self.values, 0.0),
+    def predict(self, inputs: Floats, threads: int) -> Floats:
+        return _core.predict_adaptive_tree(
+            self.parents.tolist(), self.weights, self.values.tolist(), inputs.T, threads
         )
-
-    def flow(self, inputs: Floats, root: Floats | float = 1.0) -> tuple[Floats, Floats]:
-        """Each row's share through each gate, and its probability of reaching each node."""
-        gates = special.expit(self.weights @ inputs)
-        paths = np.empty((2 * len(self) + 1, inputs.shape[1]))
-        paths[0] = root
-        for j, parent in enumerate(self.parents):
-            np.multiply(paths[parent], gates[j], out=paths[2 * j + 2])
-            np.subtract(paths[parent], paths[2 * j + 2], out=paths[2 * j + 1])
-        return gates, paths
-
-    def predict(self, inputs: Floats) -> Floats:
-        return self.values @ self.flow(inputs)[1][::2]
-
-    def slopes(self, gates: Floats, paths: Floats) -> Floats:
-        """The derivative of each row's prediction in the argument of each gate."""
-        slopes = np.empty_like(gates)
-        below: list[Any] = [0.0] * len(paths)
-        for j in reversed(range(len(self))):
-            left = below[2 * j + 1]
-            rise = below[2 * j + 2] + self.values[j + 1] - left
-            slopes[j] = paths[2 * j + 1] * gates[j] * rise
-            below[self.parents[j]] = below[self.parents[j]] + left + gates[j] * rise
-        return slopes
 
     def validate(self) -> None:
         require(len(self.weights) == len(self.values) - 1 == len(self) <= MOST_SPLITS, "parents")
@@ -265,13 +248,14 @@ class SoftTreeRecord(TreeRecord):
                 np.clip(values[first : first + step], *((-2, levels) if levels else (low, high)))
                 for values, (low, high, levels) in zip(features, self.ranges, strict=True)
             ]
-            part[:] = self._predict(chunk, len(part), 0.5)
+            part[:] = self._predict(chunk, len(part), 0.5, threads)
             unknown = np.zeros(len(part), dtype=bool)
             for j in used:
                 unknown |= self.codings[j].is_unknown(chunk[j])
             if count := int(unknown.sum()):
                 chunk = [values[unknown] for values in chunk]
-                part[unknown] = np.mean([self._predict(chunk, count, q) for q in _STAND_INS], 0)
+                each = [self._predict(chunk, count, q, threads) for q in _STAND_INS]
+                part[unknown] = np.mean(each, axis=0)
         return eta
 
     def gates(self) -> pd.DataFrame:
@@ -332,9 +316,11 @@ class SoftTreeRecord(TreeRecord):
                 spreads.append(np.ones(coding.width))
         return np.concatenate(spreads)
 
-    def _predict(self, features: list[Floats], n_rows: int, quantile: float) -> Floats:
+    def _predict(
+        self, features: list[Floats], n_rows: int, quantile: float, threads: int
+    ) -> Floats:
         inputs = encode(self.codings, features, n_rows, quantile)
         eta = np.zeros((len(self.predictors), n_rows))
         for i, tree in enumerate(self.trees):
-            eta[i % len(eta)] += tree.predict(inputs)
+            eta[i % len(eta)] += tree.predict(inputs, threads)
         return self.from_predictors(eta.T / self.n_trees)

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special
+from scipy import optimize, special
 
 import distboost as db
 from distboost.fit.trees.start import feature_rows
-from distboost.records.soft_tree import Tree
+from distboost.records.soft_tree import Tree, encode
 
 
 @pytest.fixture(scope="module")
@@ -20,17 +20,84 @@ def result(model):
     return model.fit()
 
 
-def test_slopes_match_finite_differences():
+def by_definition(tree, inputs):
+    paths = [1.0]
+    for parent, share in zip(tree.parents, special.expit(tree.weights @ inputs), strict=True):
+        paths += [paths[parent] * (1 - share), paths[parent] * share]
+    return sum(value * path for value, path in zip(tree.values, paths[::2], strict=True))
+
+
+@pytest.mark.parametrize("rows", [0, 1, 30, 515])
+def test_a_tree_predicts_by_its_definition(rows):
     rng = np.random.default_rng(0)
-    inputs = np.vstack([np.ones(30), rng.normal(size=(3, 30))])
-    tree = Tree(np.array([0, 2, 0, 1, 4, 2]), rng.normal(size=(6, 4)), rng.normal(size=7))
-    for j, slopes in enumerate(tree.slopes(*tree.flow(inputs))):
-        nudge = np.zeros((6, 4))
-        nudge[j, 0] = 1e-5
-        up, down = (Tree(tree.parents, tree.weights + n, tree.values) for n in (nudge, -nudge))
-        np.testing.assert_allclose(
-            slopes, (up.predict(inputs) - down.predict(inputs)) / 2e-5, atol=1e-8
-        )
+    inputs = np.vstack([np.ones(rows), rng.normal(size=(3, rows))])
+    weights = rng.normal(size=(6, 4)) * np.array([[1], [0], [1e4], [1], [3], [1]])
+    tree = Tree(np.array([0, 2, 0, 1, 4, 2]), weights, rng.normal(size=7))
+    np.testing.assert_allclose(tree.predict(inputs, 2), by_definition(tree, inputs), atol=1e-13)
+
+
+@pytest.mark.parametrize("rows", [700, 50_000])
+def test_another_optimiser_finds_no_better_coefficients(uniform, rows):
+    """On many rows the curvature comes from a sample, which must not move the optimum."""
+    rng, data = uniform(rows, 2)
+    truth = special.expit(5 * data.x1) * (1 + 2 * special.expit(6 * data.x2))
+    data["y"] = y = rng.poisson(np.exp(truth))
+    model = db.SoftTree.from_formula("y ~ .", data, "PO")
+    record = model.fit(2)._record
+    features = feature_rows(model.spec, model._data.rows).features
+    inputs, (tree,) = encode(record.codings, features, rows), record.trees
+    free, ridge = tree.weights != 0, y.mean() + 0.5 / record.bounds[0, 4] ** 2
+
+    def cost(coefficients):
+        values, weights = coefficients[: len(tree) + 1], np.zeros_like(tree.weights)
+        weights[free] = coefficients[len(values) :]
+        eta = record.start[0] + by_definition(Tree(tree.parents, weights, values), inputs)
+        penalty = ridge * np.sum(values[1:] ** 2) + 0.002 * np.sum(weights[:, 1:] ** 2)
+        return np.sum(np.exp(eta) - y * eta) + penalty / 2
+
+    ours = np.append(tree.values, tree.weights[free])
+    assert cost(ours) - optimize.minimize(cost, ours, options={"maxiter": 25}).fun < 1
+    assert cost(1.1 * ours) - cost(ours) > 5
+
+
+def test_threads_change_no_bit_on_many_rows():
+    model = db.SoftTree.from_formula("hgb ~ .", db.datasets.make_survey(50_001)[0])
+    one, three = (model.fit(3, threads=threads) for threads in (1, 3))
+    pd.testing.assert_frame_equal(one.gates(), three.gates(), check_exact=True)
+    np.testing.assert_array_equal(one.risk, three.risk)
+
+
+def test_a_family_in_python_gives_the_tree_of_its_native_twin(simulate):
+    def log_density(y, mu, sigma):
+        return -0.5 * ((y - mu) / sigma) ** 2 - np.log(sigma * np.sqrt(2 * np.pi))
+
+    custom = db.CustomFamily(log_density, {"mu": "identity", "sigma": "log"})
+    ours, native = (
+        db.SoftTree.from_formula("y ~ .", simulate(), family).fit(threads=2)
+        for family in (custom, "NO")
+    )
+    assert ours.selected == native.selected
+    assert ours.llf == pytest.approx(native.llf, abs=2)
+
+
+def test_a_split_finds_where_dependence_changes(uniform):
+    rng, data = uniform(1500, 3)
+    rho, z = np.where(data.x2 > 0, 0.8, -0.3), rng.normal(size=(2, len(data)))
+    data = data.assign(u=z[0], v=rho * z[0] + np.sqrt(1 - rho**2) * z[1])
+    family = db.Copula("gaussian", margins=("NO", "NO"))
+    result = db.SoftTree.from_formula("u + v ~ .", data, family).fit()
+    assert list(result.selected.values())[-1] == ["x2"]
+    assert np.abs(result.predict(which="params").iloc[:, -1] - rho).mean() < 0.05
+
+
+@pytest.mark.parametrize("unit", [1e-60, 1e60])
+def test_units_beyond_single_precision_change_nothing(simulate, unit):
+    data = simulate()
+    plain, other = (
+        db.SoftTree.from_formula("y ~ .", data.assign(y=data.y * u, x1=data.x1 / u)).fit(2)
+        for u in (1, unit)
+    )
+    np.testing.assert_allclose(other.predict() / unit, plain.predict(), atol=1e-3)
 
 
 def test_a_diagonal_boundary_takes_one_split(uniform):
@@ -80,7 +147,7 @@ def test_several_trees_differ_and_are_averaged(model):
     record = several._record
     members = [replace(record, trees=record.trees[i : i + 2]) for i in (0, 2, 4)]
     features = feature_rows(model.spec, model._data.rows).features
-    own = np.array([member._predict(features, several.nobs, 0.5) for member in members])
+    own = np.array([member._predict(features, several.nobs, 0.5, 1) for member in members])
     np.testing.assert_allclose(several.predict(which="linear"), own.mean(axis=0))
     assert own.std(axis=0).mean() > 0.02
     assert several.evaluate().skill > 0.5

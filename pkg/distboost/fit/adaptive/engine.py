@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from distboost._arrays import Floats, Ints
 from distboost._util.arguments import whole_number
@@ -67,16 +66,13 @@ class AdaptiveTrees(Engine[SoftTreeRecord]):
         wide = start.widened(len(usable))
         random, members = np.random.default_rng(self.seed), []
         units = math.ceil(rows.units.count * (_SUBSAMPLE_SHARE if self.n_trees > 1 else 1))
-        # BLAS would round differently on other thread counts, and its threads cost more than
-        # they save on matrices this thin.
-        with job.bar("Growing", None, "split") as bar, threadpool_limits(1, "blas"):
+        with job.bar("Growing", None, "split") as bar:
             codings, inputs = _training_inputs(grown, rows, ranges, wide, random)
             allowed = [_allowed_inputs(codings, own, k) for k, own in enumerate(usable)]
+            growth = Growth(grown, wide, rows, inputs, allowed)
             for _ in range(self.n_trees):
                 order, (end,) = rows.units.deal([units], random)
-                drawn = order[:end]
-                growth = Growth(grown, wide, rows.take(drawn), inputs.take(drawn, axis=1), allowed)
-                members.append(growth.stages(most, bar.update))
+                members.append(growth.stages(order[:end], most, job.threads, bar.update))
             trees, owners, gains = _interleaved(members, most)
             record = SoftTreeRecord(
                 family=family,
@@ -121,7 +117,7 @@ def _training_inputs(
     feature, advice = feature_of_inputs(codings), "BoostedSoftTrees takes more."
     check_limit(len(feature) - 1, MOST_INPUTS, "The model", "numbers and levels", advice)
     check_limit(len(feature) * len(rows), MAX_DESIGN_BYTES // 16, "The design", "values", advice)
-    inputs = encode(codings, rows.features, len(rows))
+    inputs = encode(codings, rows.features, len(rows), dtype=np.float32)
     folds = min(_EFFECT_FOLDS, rows.units.count)
     order, ends = rows.units.deal(
         [rows.units.count * (i + 1) // folds for i in range(folds)], random
