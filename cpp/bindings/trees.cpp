@@ -31,8 +31,9 @@ std::vector<Column> read_columns(const Columns& values, const Array<double>& ran
 }
 
 py::dict write_trees(const std::vector<Tree>& trees) {
-  std::vector<std::int32_t> parameter, size, leaf, feature;
+  std::vector<std::int32_t> parameter, size, leaf, feature, tilts, tilt_feature;
   std::vector<double> value, centre, width, missing, gain_share;
+  std::vector<double> tilt_centre, tilt_width, tilt_gain_share;
   std::vector<std::uint8_t> shares;
   for (const Tree& tree : trees) {
     parameter.push_back(tree.parameter);
@@ -46,6 +47,13 @@ py::dict write_trees(const std::vector<Tree>& trees) {
       width.push_back(split.gate.width);
       missing.push_back(split.gate.missing);
       shares.insert(shares.end(), split.gate.shares.begin(), split.gate.shares.end());
+      tilts.push_back(static_cast<std::int32_t>(split.gate.tilts.size()));
+      for (const Tilt& tilt : split.gate.tilts) {
+        tilt_feature.push_back(tilt.feature);
+        tilt_centre.push_back(tilt.centre);
+        tilt_width.push_back(tilt.width);
+        tilt_gain_share.push_back(tilt.risk_reduction);
+      }
     }
   }
   using namespace py::literals;
@@ -53,7 +61,10 @@ py::dict write_trees(const std::vector<Tree>& trees) {
                   "value"_a = to_array(value), "leaf"_a = to_array(leaf),
                   "feature"_a = to_array(feature), "centre"_a = to_array(centre),
                   "width"_a = to_array(width), "missing"_a = to_array(missing),
-                  "gain_share"_a = to_array(gain_share), "shares"_a = to_array(shares));
+                  "gain_share"_a = to_array(gain_share), "shares"_a = to_array(shares),
+                  "tilts"_a = to_array(tilts), "tilt_feature"_a = to_array(tilt_feature),
+                  "tilt_centre"_a = to_array(tilt_centre), "tilt_width"_a = to_array(tilt_width),
+                  "tilt_gain_share"_a = to_array(tilt_gain_share));
 }
 
 // Reads one of a forest's arrays from its start, and refuses to pass its end.
@@ -82,9 +93,10 @@ class Reader {
 std::vector<Tree> read_trees(py::handle forest, const std::vector<Column>& columns,
                              Index parameters) {
   Reader<std::int32_t> parameter(forest, "parameter"), size(forest, "size"), leaf(forest, "leaf"),
-      feature(forest, "feature");
+      feature(forest, "feature"), tilts(forest, "tilts"), tilt_feature(forest, "tilt_feature");
   Reader<double> value(forest, "value"), centre(forest, "centre"), width(forest, "width"),
-      missing(forest, "missing");
+      missing(forest, "missing"), tilt_centre(forest, "tilt_centre"),
+      tilt_width(forest, "tilt_width");
   Reader<std::uint8_t> shares(forest, "shares");
   std::vector<Tree> trees;
   while (!parameter.is_done()) {
@@ -102,6 +114,10 @@ std::vector<Tree> read_trees(py::handle forest, const std::vector<Column>& colum
       if (const Column& column = columns[gate.feature]; column.levels > 0) {
         const std::uint8_t* table = shares.take(column.slots());
         gate.shares.assign(table, table + column.slots());
+      }
+      for (Index left = tilts.next_below(static_cast<Index>(columns.size())); left > 0; --left) {
+        gate.tilts.push_back({tilt_feature.next_below(static_cast<Index>(columns.size())),
+                              tilt_centre.next(), tilt_width.next(), 0});
       }
       tree.splits.push_back({leaf.next_below(j + 1), std::move(gate), 0});
     }
@@ -170,14 +186,12 @@ struct RunningBooster {
       : pool(threads, progress), booster(std::move(likelihood), data, seed, pool) {}
 };
 
-std::unique_ptr<RunningBooster> make_booster(std::shared_ptr<Likelihood> likelihood,
-                                             const Columns& values, const Array<double>& ranges,
-                                             const Array<double>& response,
-                                             const Array<double>& weights, const Array<double>& eta,
-                                             const Array<Index>& order,
-                                             const std::vector<Index>& fold_ends,
-                                             std::vector<std::vector<int>> usable, double floor,
-                                             bool are_peers, std::uint64_t seed, int threads) {
+std::unique_ptr<RunningBooster> make_booster(
+    std::shared_ptr<Likelihood> likelihood, const Columns& values, const Array<double>& ranges,
+    const Array<double>& response, const Array<double>& weights, const Array<double>& eta,
+    const Array<Index>& order, const std::vector<Index>& fold_ends,
+    std::vector<std::vector<int>> usable, double floor, bool are_peers, std::uint64_t seed,
+    int threads, std::vector<std::vector<int>> directions) {
   require(likelihood != nullptr, "expected a likelihood");
   const Index rows = weights.size();
   const TrainingData data{read_columns(values, ranges, rows),
@@ -187,7 +201,13 @@ std::unique_ptr<RunningBooster> make_booster(std::shared_ptr<Likelihood> likelih
                           fold_ends,
                           std::move(usable),
                           floor,
-                          are_peers};
+                          are_peers,
+                          std::move(directions)};
+  require(data.directions.empty() || data.directions.size() == data.usable.size(),
+          "expected directions for each parameter");
+  for (const std::vector<int>& own : data.directions) {
+    require(own.size() == values.size(), "expected a direction for each feature");
+  }
   require(static_cast<Index>(data.usable.size()) == data.eta.cols,
           "expected features for each parameter");
   require(!fold_ends.empty() && fold_ends[0] > 0 && fold_ends.back() <= order.size() &&
@@ -206,7 +226,8 @@ std::unique_ptr<RunningBooster> make_booster(std::shared_ptr<Likelihood> likelih
 // For each parameter: the fields of its UpdateReport.
 std::vector<std::array<double, 4>> run_round(RunningBooster& self, double nu, Index batch_size,
                                              std::vector<int> most_splits,
-                                             std::tuple<float, float, float, int> penalty) {
+                                             std::tuple<float, float, float, int, float> penalty,
+                                             std::vector<double> independence) {
   require(
       nu > 0 && batch_size > 0 && static_cast<int>(most_splits.size()) == self.booster.parameters(),
       "expected a step length, a batch size and a count of splits for each parameter");
@@ -214,9 +235,13 @@ std::vector<std::array<double, 4>> run_round(RunningBooster& self, double nu, In
     require(splits >= kLinked && splits <= kMostSplits, "too many splits");
   require(most_splits[0] != kLinked, "the first parameter has none before it");
   std::vector<std::array<double, 4>> rows;
-  const auto [cost, first_merit, later_merit, revisited] = penalty;
-  const RoundSettings settings{
-      nu, batch_size, std::move(most_splits), {cost, first_merit, later_merit, revisited}};
+  const auto [cost, first_merit, later_merit, revisited, tilt_cost] = penalty;
+  require(independence.size() < most_splits.size(), "too many parameters of dependence");
+  const RoundSettings settings{nu,
+                               batch_size,
+                               std::move(most_splits),
+                               {cost, first_merit, later_merit, revisited, tilt_cost},
+                               std::move(independence)};
   for (const UpdateReport& report : self.booster.round(settings)) {
     rows.push_back({report.gain, report.held_out_risk, report.batch_risk, report.batch_gain});
   }

@@ -16,6 +16,8 @@ constexpr double kCollinearShare = 0.35;
 // Up to this many rows the gain of an update is measured on all of them, and beyond on a sample.
 constexpr Index kExactGainRows = 50'000;
 constexpr Index kLeastSampledRows = 10'000;
+// On more rows the members take turns, each with all the threads.
+constexpr Index kMostRowsSideBySide = 100'000;
 // Of linked constants, in log-likelihood a row.
 constexpr double kLinkedPrecision = 1e-6;
 
@@ -51,6 +53,14 @@ void orthogonalise(Eigen::MatrixXd& scores, int parameter, const std::vector<int
   }
 }
 
+template <class Visit>
+void for_each_reduction(Tree& tree, const Visit& visit) {
+  for (Split& split : tree.splits) {
+    visit(split.risk_reduction);
+    for (Tilt& tilt : split.gate.tilts) visit(tilt.risk_reduction);
+  }
+}
+
 // Shrinks the splits by `nu` and the constant by `constant_rate`; risk reductions become parts of
 // one.
 Tree shrink(GrownTree grown, double nu, double constant_rate, double max_step) {
@@ -60,13 +70,12 @@ Tree shrink(GrownTree grown, double nu, double constant_rate, double max_step) {
     value = std::clamp(value, -max_step, max_step);
   }
   double gain = constant_rate * (2 - constant_rate) * grown.constant_gain;
-  for (Split& split : tree.splits) {
+  for_each_reduction(tree, [&](double& reduction) {
     // The best of many gates gains something on its batch from noise alone, and nothing after.
-    const double signal_share = std::pow(split.risk_reduction / kClearGain, 4);
-    gain += split.risk_reduction *= nu * (2 - nu) * signal_share / (1 + signal_share);
-  }
-  for (Split& split : tree.splits)
-    split.risk_reduction = gain > 0 ? split.risk_reduction / gain : 0;
+    const double signal_share = std::pow(reduction / kClearGain, 4);
+    gain += reduction *= nu * (2 - nu) * signal_share / (1 + signal_share);
+  });
+  for_each_reduction(tree, [&](double& reduction) { reduction = gain > 0 ? reduction / gain : 0; });
   return std::move(tree);
 }
 
@@ -95,15 +104,17 @@ TreeBooster::TreeBooster(std::shared_ptr<const Likelihood> likelihood, const Tra
       training_(data.fold_ends.back()),
       overlaps_(data.are_peers ? decltype(overlaps_)(data.usable.size())
                                : find_overlaps(data.usable)),
+      directions_(data.directions),
       random_(seed) {
   read_rows(data);
   const std::vector<FeatureStats> stats(data.usable.begin(), data.usable.end());
   const std::size_t members = data.fold_ends.size();
+  ThreadPool& members_pool = training_ > kMostRowsSideBySide ? pool_ : one_thread_;
   Index first = 0;
   for (const Index end : data.fold_ends) {
     const RowRange fold{first, members == 1 ? 0 : end - first, 0};
     const CircularRange rows{end % training_, training_ - fold.count, training_};
-    FitState& state = members == 1 ? states_[0] : states_.emplace_back(states_[0], one_thread_);
+    FitState& state = members == 1 ? states_[0] : states_.emplace_back(states_[0], members_pool);
     members_.push_back({fold, rows, Grower(features_, state.pool()), state, stats});
     first = end;
   }
@@ -189,18 +200,20 @@ std::vector<UpdateReport> TreeBooster::round(const RoundSettings& settings) {
     // On few rows it is the search among the gates that takes the time.
     const double nanoseconds = 20.0 * batch_rows + 1000.0 * features_.size() *
                                                        std::max(settings.most_splits[parameter], 0);
-    pool_.for_each(members, likelihood_->is_callback() ? 0 : nanoseconds,
-                   [&](Index i, int) { update(members_[i], parameter, settings); });
+    if (likelihood_->is_callback() || training_ > kMostRowsSideBySide) {
+      for (Member& member : members_) update(member, parameter, settings);
+    } else {
+      pool_.for_each(members, nanoseconds,
+                     [&](Index i, int) { update(members_[i], parameter, settings); });
+    }
     if (members > 1) combine(parameter);
     double batch_risk = 0, batch_gain = 0;
     for (Member& member : members_) {
       batch_risk += member.batch_risk;
       batch_gain += member.batch_gain;
       for (double& value : member.tree.values) value /= members;
-      for (Split& split : member.tree.splits) {
-        split.risk_reduction /= members;
-        features_[split.gate.feature].to_original_scale(split.gate);
-      }
+      for_each_reduction(member.tree, [&](double& reduction) { reduction /= members; });
+      for (Split& split : member.tree.splits) to_original_scale(split.gate, features_);
       trees_.push_back(std::move(member.tree));
     }
     const double after = risk(sample, model());
@@ -228,8 +241,12 @@ void TreeBooster::draw_batch(Member& member, Index batch_size) {
 void TreeBooster::update(Member& member, int parameter, const RoundSettings& settings) {
   const ConstView others = out_of_fold();
   double* own = member.state.eta().col(parameter);
+  const int margins = parameters() - static_cast<int>(settings.independence.size());
   const auto current = [&](const RowRange& range, View eta) {
     copy(range.of(others), eta);
+    for (int k = margins; k < parameters() && parameter < margins; ++k) {
+      std::fill_n(eta.col(k), range.count, settings.independence[k - margins]);
+    }
     std::copy_n(own + range.first, range.count, eta.col(parameter));
   };
   member.tree = {parameter, {}, {0.0}};
@@ -243,12 +260,15 @@ void TreeBooster::update(Member& member, int parameter, const RoundSettings& set
   const View scores{member.scores.data(), count, parameter + 1, count};
   member.batch_risk = member.state.batch_risk(member.batch, current, floor_, scores,
                                               {member.curvature.data(), count, 1, count});
-  orthogonalise(member.scores, parameter, overlaps_[parameter]);
+  // Margins that are fitted apart must each keep the signal that they share.
+  if (settings.independence.empty()) orthogonalise(member.scores, parameter, overlaps_[parameter]);
   FeatureStats& stats = member.stats[parameter];
-  GrownTree grown =
-      member.grower.grow(member.batch, scores.col(parameter), member.curvature.data(),
-                         most_splits > 0 ? stats.draw(settings.penalty) : FeatureSample{},
-                         most_splits, settings.penalty);
+  FeatureSample sample = most_splits > 0 ? stats.draw(settings.penalty) : FeatureSample{};
+  if (!directions_.empty()) {
+    for (SampledFeature& each : sample) each.direction = directions_[parameter][each.feature];
+  }
+  GrownTree grown = member.grower.grow(member.batch, scores.col(parameter), member.curvature.data(),
+                                       sample, most_splits, settings.penalty);
   stats.record(grown.tree, grown.root_evidence);
   // A constant that lags would be mistaken for signal; it moves as fast as the batch can be
   // trusted.

@@ -30,6 +30,8 @@ struct TrainingData {
   std::vector<std::vector<int>> usable;  // The features of each parameter.
   double floor;                          // Of the robust risk.
   bool are_peers;  // Whether no parameter comes before another, as among unordered classes.
+  // For each parameter and feature: 1 or -1 if it is monotone, else 0. It may be empty.
+  std::vector<std::vector<int>> directions{};
 };
 
 // As a count of splits: not even the parameter's constant moves.
@@ -43,6 +45,9 @@ struct RoundSettings {
   Index batch_size;
   std::vector<int> most_splits;  // For each parameter.
   SplitPenalty penalty;
+  // The values of the last predictors, a copula's, that the others are fitted under. If it is empty
+  // they are fitted under the current ones.
+  std::vector<double> independence{};
 };
 
 struct UpdateReport {
@@ -87,7 +92,7 @@ class TreeBooster {
   ThreadPool one_thread_{1, pool_.progress()};  // For members, which work side by side.
   double floor_;
   Index rows_, training_;
-  std::vector<std::vector<int>> overlaps_;
+  std::vector<std::vector<int>> overlaps_, directions_;
   std::mt19937_64 random_;
   std::vector<Feature> features_;
   std::vector<double> weights_, weight_before_;

@@ -151,24 +151,41 @@ float Feature::spacing(float value) const {
   return std::max({above[0] - above[-1], 1e-3f * std::abs(value), 1e-30f});
 }
 
-void Feature::open(const Gate& gate, Index first, Index count, float* shares) const {
+void Feature::to_original_scale(double& centre, double& width) const {
+  using Limits = std::numeric_limits<double>;
+  centre = std::clamp(origin_ + unit_ * centre, Limits::lowest(), Limits::max());
+  width = std::copysign(std::clamp(unit_ * std::abs(width), Limits::min(), Limits::max()), width);
+}
+
+void open_gate(const Gate& gate, const std::vector<Feature>& features, Index first, Index count,
+               float* shares) {
+  const Feature& own = features[gate.feature];
   const auto look_up = [&](const auto* slots) {
     const std::uint8_t* table = gate.shares.data();
     for (Index i = 0; i < count; ++i) shares[i] = table[slots[first + i]];
     for (Index i = 0; i < count; ++i) shares[i] *= 1.f / kFullShare;
   };
-  if (is_factor()) {
-    byte_slots() ? look_up(byte_slots()) : look_up(wide_slots());
-  } else {
-    simd::logistic(values() + first, count, static_cast<float>(gate.centre),
-                   static_cast<float>(gate.width), static_cast<float>(gate.missing), shares);
+  if (own.is_factor()) {
+    return own.byte_slots() ? look_up(own.byte_slots()) : look_up(own.wide_slots());
   }
+  const float* sum = own.values() + first;
+  for (const Tilt& tilt : gate.tilts) {
+    const float* x = features[tilt.feature].values() + first;
+    const auto centre = static_cast<float>(tilt.centre);
+    const auto weight = static_cast<float>(gate.width / tilt.width);
+    for (Index i = 0; i < count; ++i) {
+      const float term = weight * (x[i] - centre);
+      shares[i] = sum[i] + (term == term ? term : 0.f);
+    }
+    sum = shares;
+  }
+  simd::logistic(sum, count, static_cast<float>(gate.centre), static_cast<float>(gate.width),
+                 static_cast<float>(gate.missing), shares);
 }
 
-void Feature::to_original_scale(Gate& gate) const {
-  using Limits = std::numeric_limits<double>;
-  gate.centre = std::clamp(origin_ + unit_ * gate.centre, Limits::lowest(), Limits::max());
-  gate.width = std::clamp(unit_ * gate.width, Limits::min(), Limits::max());
+void to_original_scale(Gate& gate, const std::vector<Feature>& features) {
+  features[gate.feature].to_original_scale(gate.centre, gate.width);
+  for (Tilt& tilt : gate.tilts) features[tilt.feature].to_original_scale(tilt.centre, tilt.width);
 }
 
 }  // namespace distboost::trees

@@ -47,9 +47,7 @@ class Feature {
   // The distance between the bins around a value.
   float spacing(float value) const;
 
-  // The share that goes right for each of `count` rows, under a gate on the standard scale.
-  void open(const Gate& gate, Index first, Index count, float* shares) const;
-  void to_original_scale(Gate& gate) const;
+  void to_original_scale(double& centre, double& width) const;
 
  private:
   void read_levels(const Column& column, const Index* order, Index rows);
@@ -67,5 +65,10 @@ class Feature {
   std::vector<float> bin_values_;
   CoarseGates coarse_;
 };
+
+// The share that goes right for each of `count` rows, under a gate on the standard scale.
+void open_gate(const Gate& gate, const std::vector<Feature>& features, Index first, Index count,
+               float* shares);
+void to_original_scale(Gate& gate, const std::vector<Feature>& features);
 
 }  // namespace distboost::trees

@@ -39,9 +39,14 @@ FeatureSample FeatureStats::draw(const SplitPenalty& penalty) {
 }
 
 void FeatureStats::record(const Tree& tree, float evidence) {
+  const auto place_of = [&](int feature) {
+    return std::lower_bound(features_.begin(), features_.end(), feature) - features_.begin();
+  };
   for (const Split& split : tree.splits) {
-    const Index place = std::lower_bound(features_.begin(), features_.end(), split.gate.feature) -
-                        features_.begin();
+    for (const Tilt& tilt : split.gate.tilts) {
+      clear_splits_[place_of(tilt.feature)] += tilt.risk_reduction > kClearGain;
+    }
+    const Index place = place_of(split.gate.feature);
     clear_splits_[place] += split.risk_reduction > kClearGain;
     if (&split == &tree.splits[0]) evidence_[place] = std::max(evidence_[place], evidence);
   }

@@ -1,6 +1,7 @@
 // What earlier trees have shown about each feature of one parameter.
 #pragma once
 
+#include <limits>
 #include <vector>
 
 #include "trees/forest.hpp"
@@ -9,19 +10,22 @@ namespace distboost::trees {
 
 // A gain that noise seldom reaches.
 inline constexpr double kClearGain = 9;
+inline constexpr float kNever = std::numeric_limits<float>::infinity();
 
 // How hard it is for a split to be made. Merits are in units of log-likelihood.
 struct SplitPenalty {
-  float cost;         // Per unit of a gate's sharpness and of its feature's prior cost.
-  float first_merit;  // What a tree's first split must exceed,
-  float later_merit;  // and the others.
-  int revisited;      // A tree sees at least so many of the features without a clear split.
+  float cost;                // Per unit of a gate's sharpness and of its feature's prior cost.
+  float first_merit;         // What a tree's first split must exceed,
+  float later_merit;         // and the others.
+  int revisited;             // A tree sees at least so many of the features without a clear split.
+  float tilt_cost = kNever;  // What each further number in a gate must gain.
 };
 
 struct SampledFeature {
   int feature;
   float prior_cost;
-  float evidence;  // The most that it has shown in a first split, and at least one.
+  float evidence;     // The most that it has shown in a first split, and at least one.
+  int direction = 0;  // 1 if the predictor must rise with it, and -1 if it must fall.
 };
 
 using FeatureSample = std::vector<SampledFeature>;

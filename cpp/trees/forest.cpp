@@ -23,21 +23,37 @@ Pack gate_share(Pack x) {
   return down / (down + up);
 }
 
+// Adds a tilt's term to the logits.
+void add_tilt(const Tilt& tilt, const Column& column, Index first, Index rows, double* logits) {
+  const Pack centre = tilt.centre, slope = 1 / tilt.width;
+  const Pack lower = column.lower, upper = column.upper;
+  const double* values = column.values + first;
+  simd::for_each_pack(rows, [=](auto at) {
+    const Pack x = at.load(values), term = (simd::clamp(x, lower, upper) - centre) * slope;
+    at.store(logits, at.load(logits) + simd::select(x == x, term, 0.0));
+  });
+}
+
 // Replaces `left` by its mixture with `right` under the gate.
-void merge(const Gate& gate, const Column& column, Index first, Index rows, const double* right,
-           double* left) {
+void merge(const Gate& gate, const std::vector<Column>& columns, Index first, Index rows,
+           const double* right, double* left) {
+  const Column& column = columns[gate.feature];
   if (column.levels > 0) {
     for (Index i = 0; i < rows; ++i) {
       left[i] += gate.shares[column.slot(first + i)] * (1.0 / kFullShare) * (right[i] - left[i]);
     }
     return;
   }
+  double tilted[kBlockRows];
+  std::fill_n(tilted, rows, 0.0);
+  for (const Tilt& tilt : gate.tilts) add_tilt(tilt, columns[tilt.feature], first, rows, tilted);
+  const double* tilts = tilted;
   const Pack centre = gate.centre, slope = 1 / gate.width, missing = gate.missing;
   const Pack lower = column.lower, upper = column.upper;
   const double* values = column.values + first;
   simd::for_each_pack(rows, [=](auto at) {
     const Pack x = at.load(values), from = at.load(left);
-    const Pack distance = (centre - simd::clamp(x, lower, upper)) * slope;
+    const Pack distance = (centre - simd::clamp(x, lower, upper)) * slope - at.load(tilts);
     const Pack known = gate_share(simd::clamp(distance, -kSaturated, kSaturated));
     at.store(left, from + simd::select(x == x, known, missing) * (at.load(right) - from));
   });
@@ -51,7 +67,7 @@ void open_gate(const Gate& gate, const std::vector<Column>& columns, Index first
   std::fill_n(ones, std::min(rows, kBlockRows), 1.0);
   std::fill_n(shares, rows, 0.0);
   for_each_range(rows, kBlockRows, [&](Index from, Index count) {
-    merge(gate, columns[gate.feature], first + from, count, ones, shares + from);
+    merge(gate, columns, first + from, count, ones, shares + from);
   });
 }
 
@@ -72,8 +88,7 @@ void add_trees(const std::vector<Tree>& trees, const std::vector<Column>& column
       for (Index j = 0; j <= splits; ++j) std::fill_n(leaves.col(j), rows, tree.values[j]);
       for (Index j = splits - 1; j >= 0; --j) {
         const Split& split = tree.splits[j];
-        merge(split.gate, columns[split.gate.feature], first, rows, leaves.col(j + 1),
-              leaves.col(split.leaf));
+        merge(split.gate, columns, first, rows, leaves.col(j + 1), leaves.col(split.leaf));
       }
       double* out = eta.col(tree.parameter) + first;
       for (Index i = 0; i < rows; ++i) out[i] += leaves.data[i];

@@ -29,6 +29,15 @@ struct Column {
   }
 };
 
+// A further number in an oblique gate. It adds (x - centre) / width to the logit, or nothing if it
+// is missing. The width may be negative.
+struct Tilt {
+  int feature;
+  double centre;
+  double width;
+  double risk_reduction;  // Its part of the tree's gain in likelihood.
+};
+
 // The share of a row that goes right: expit((x - centre) / width), or a table for a factor.
 struct Gate {
   int feature = 0;
@@ -36,13 +45,14 @@ struct Gate {
   double width = 1;
   double missing = 0.5;  // The share of a row whose number is missing.
   std::vector<std::uint8_t> shares;
+  std::vector<Tilt> tilts{};
 };
 
 // Split j divides `leaf`: the left part keeps that number and the right part becomes leaf j + 1.
 struct Split {
   int leaf;
   Gate gate;
-  double risk_reduction;  // Its part of the tree's gain in likelihood.
+  double risk_reduction;  // Its own feature's part of the tree's gain in likelihood.
 };
 
 struct Tree {

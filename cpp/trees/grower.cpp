@@ -4,6 +4,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
+
+#include "trees/monotone.hpp"
 
 namespace distboost::trees {
 namespace {
@@ -16,8 +19,10 @@ constexpr Index kMostChunks = 16;
 // Smaller path probabilities are raised to this, so that products are never subnormal.
 constexpr float kLeastPath = 1e-9f;
 
-// Rows that reach a leaf with less probability are left out of its histograms, not of its value.
-constexpr float kNegligiblePath = 0.1f;
+// A gate may tilt towards so many numbers, those most used so far.
+constexpr std::size_t kMostPartners = 16;
+// A tree stops trying to tilt its gates once this many more tries have failed than not.
+constexpr int kMostFailedTilts = 4;
 
 // Splits are sought on scores cut off at this many times their root mean square, or every outlier
 // would get a leaf of its own. Leaf values are fitted to the whole scores.
@@ -26,13 +31,14 @@ constexpr float kScoreClip = 3.5f;
 using Tile = Eigen::Array<float, Eigen::Dynamic, 1, 0, kTileRows, 1>;
 
 template <class Array>
-auto part(Array& array, const RowRange& range) {
+auto part(Array&& array, const RowRange& range) {
   return array.segment(range.offset, range.count);
 }
 
-void make_room(std::vector<Eigen::ArrayXf>& columns, std::size_t index, Index rows) {
-  if (columns.size() <= index) columns.resize(index + 1);
-  columns[index].resize(rows);
+// Floats hold leaf values relative to these, so any units fit.
+std::pair<double, double> middle_and_range(const std::vector<double>& values) {
+  const auto [lowest, highest] = std::minmax_element(values.begin(), values.end());
+  return {(*lowest + *highest) / 2, *highest - *lowest};
 }
 
 // The rows of a tile that reach a leaf, and what each adds to its slot. The arrays are not members:
@@ -70,7 +76,7 @@ void Grower::sum_chunks(BasicReducer<T>& reducer, double row_nanoseconds, T* tot
 GrownTree Grower::grow(const RowRanges& batch, const double* score, const double* curvature,
                        const FeatureSample& sample, int most_splits, const SplitPenalty& penalty) {
   sample_ = sample;
-  lay_out(batch);
+  lay_out(batch, most_splits);
   GrownTree grown;
   const double unit = load(score, curvature, grown);
   Tree& tree = grown.tree;
@@ -79,6 +85,7 @@ GrownTree Grower::grow(const RowRanges& batch, const double* score, const double
 
   std::vector<Candidate> chosen;
   candidates_.assign(1, {});
+  int failed_tilts = penalty.tilt_cost < kNever ? 0 : kMostFailedTilts;
   for (int leaf = 0, new_leaf = 0;; ++new_leaf) {
     const bool is_last = new_leaf == most_splits;
     const auto visit = [&](Chunk& chunk, const RowRange& tile, float* sums) {
@@ -93,19 +100,24 @@ GrownTree Grower::grow(const RowRanges& batch, const double* score, const double
                                        [](auto& a, auto& b) { return a.merit < b.merit; });
     if (!(best->merit > (new_leaf == 0 ? penalty.first_merit : penalty.later_merit))) break;
     leaf = static_cast<int>(best - candidates_.begin());
-    tree.splits.push_back({leaf, best->gate, best->gain});
+    const float own_gain = best->gain;
+    const bool may_tilt = !features_[best->gate.feature].is_factor() &&
+                          best->gate.centre != kBeyondAll && direction(best->gate) == 0;
+    if (may_tilt && failed_tilts < kMostFailedTilts) {
+      failed_tilts += tilt(*best, batch, leaf, penalty) ? -1 : 1;
+    }
+    tree.splits.push_back({leaf, best->gate, own_gain});
     chosen.push_back(*best);
-    make_room(paths_, new_leaf + 1, rows_);
-    make_room(directions_, new_leaf + 1, rows_);
   }
   if (tree.splits.empty()) return grown;
   grown.root_evidence = chosen[0].evidence;
   tree.values = refit(tree, chosen);
+  constrain(tree);
   for (double& value : tree.values) value = grown.constant + unit * value;
   return grown;
 }
 
-void Grower::lay_out(const RowRanges& batch) {
+void Grower::lay_out(const RowRanges& batch, int most_splits) {
   rows_ = row_count(batch);
   Index chunks = 1;
   while (chunks < kMostChunks && chunks * kChunkRows < rows_) chunks *= 2;
@@ -127,8 +139,11 @@ void Grower::lay_out(const RowRanges& batch) {
   }
   histograms_.resize(histogram_starts_.back());
   for (Eigen::ArrayXf* column : {&score_, &residual_, &curvature_}) column->resize(rows_);
-  make_room(paths_, 0, rows_);
-  make_room(directions_, 0, rows_);
+  if (paths_.rows() < rows_ || paths_.cols() <= most_splits) {
+    // An odd number of cache lines, so that the columns do not evict each other.
+    const Index room = (rows_ / 16 + 1) / 2 * 32 + 16;
+    paths_.resize(room, most_splits + 1), directions_.resize(room, most_splits + 1);
+  }
 }
 
 // Takes the constant out of the scores and scales them. Returns the predictor's length of a unit
@@ -140,8 +155,8 @@ double Grower::load(const double* score, const double* curvature, GrownTree& gro
     sums[0] += part(g, tile).sum();
     sums[1] += part(g, tile).square().sum();
     sums[2] += part(h, tile).sum();
-    part(paths_[0], tile) = 1;
-    part(directions_[0], tile) = 1;
+    part(paths_.col(0), tile) = 1;
+    part(directions_.col(0), tile) = 1;
   });
   const auto [score_sum, score_squares, curvature_sum] = totals;
   const double g_unit = std::sqrt(score_squares / rows_), h_unit = curvature_sum / rows_;
@@ -164,18 +179,18 @@ double Grower::load(const double* score, const double* curvature, GrownTree& gro
 
 void Grower::divide(const RowRange& tile, int leaf, int new_leaf, const Candidate& split) {
   Tile shares(tile.count);
-  features_[split.gate.feature].open(split.gate, tile.first, tile.count, shares.data());
-  auto path = part(paths_[leaf], tile), direction = part(directions_[new_leaf], tile);
+  open_gate(split.gate, features_, tile.first, tile.count, shares.data());
+  auto path = part(paths_.col(leaf), tile), direction = part(directions_.col(new_leaf), tile);
   direction = path * (shares - split.mean_share);
   part(residual_, tile) -= part(curvature_, tile) * (split.level * path + split.rise * direction);
-  part(paths_[new_leaf], tile) = (path * shares).max(kLeastPath);
+  part(paths_.col(new_leaf), tile) = (path * shares).max(kLeastPath);
   path = (path * (1 - shares)).max(kLeastPath);
 }
 
 void Grower::count(const RowRange& tile, int left, int right, Chunk& chunk,
                    Slot* histograms) const {
   const float *g = &residual_[tile.offset], *h = &curvature_[tile.offset];
-  const float *p = &paths_[left][tile.offset], *q = &paths_[right][tile.offset];
+  const float *p = &paths_(tile.offset, left), *q = &paths_(tile.offset, right);
   std::uint16_t* rows = chunk.entry_rows.data();
   Slot* values = chunk.entry_values.data();
   Index kept = 0;
@@ -215,7 +230,8 @@ void Grower::search(int left, int right, float cost) {
     const Index start = histogram_starts_[place];
     const Feature& feature = features_[sample_[place].feature];
     if (!feature.is_factor())
-      return best_coarse_gates(feature, total + start, cost, choices[place].data());
+      return best_coarse_gates(feature, total + start, cost, sample_[place].direction,
+                               choices[place].data());
     for (int side = 0; side < sides; ++side) {
       const float evidence = sides == 1 ? sample_[place].evidence : 1;
       level_gates[place][side] = best_level_gate(feature, total + start, side, evidence);
@@ -233,12 +249,45 @@ void Grower::search(int left, int right, float cost) {
     }
     const Feature& feature = features_[sample_[best].feature];
     Candidate& candidate = candidates_[side == 0 ? left : right];
-    candidate = feature.is_factor() ? std::move(level_gates[best][side])
-                                    : refine_gate(feature, total + histogram_starts_[best], side,
-                                                  choices[best][side].gate, cost);
+    candidate = feature.is_factor()
+                    ? std::move(level_gates[best][side])
+                    : refine_gate(feature, total + histogram_starts_[best], side,
+                                  choices[best][side].gate, cost, sample_[best].direction);
     candidate.gate.feature = sample_[best].feature;
     candidate.merit -= cost * sample_[best].prior_cost;
   }
+}
+
+bool Grower::tilt(Candidate& split, const RowRanges& batch, int leaf, const SplitPenalty& penalty) {
+  std::vector<Partner> partners;
+  for (const SampledFeature& other : sample_) {
+    if (other.feature == split.gate.feature || other.direction != 0) continue;
+    if (features_[other.feature].coarse().cell_ends.empty()) continue;
+    partners.push_back({other.feature, penalty.tilt_cost + penalty.cost * other.prior_cost});
+  }
+  std::stable_sort(partners.begin(), partners.end(),
+                   [](const Partner& a, const Partner& b) { return a.cost < b.cost; });
+  partners.resize(std::min(partners.size(), kMostPartners));
+  return !partners.empty() &&
+         oblique_.tilt(split, batch, {residual_.data(), curvature_.data(), &paths_(0, leaf)},
+                       partners);
+}
+
+int Grower::direction(const Gate& gate) const {
+  const auto is_own = [&](const SampledFeature& each) { return each.feature == gate.feature; };
+  if (gate.centre == kBeyondAll) return 0;
+  return std::find_if(sample_.begin(), sample_.end(), is_own)->direction;
+}
+
+void Grower::constrain(Tree& tree) const {
+  std::vector<int> directions;
+  for (const Split& split : tree.splits) directions.push_back(direction(split.gate));
+  if (std::all_of(directions.begin(), directions.end(), std::logical_not<>())) return;
+  std::vector<double> masses;
+  for (std::size_t leaf = 0; leaf < tree.values.size(); ++leaf) {
+    masses.push_back((curvature_ * paths_.col(leaf).head(rows_)).sum());
+  }
+  make_monotone(tree, directions, masses);
 }
 
 // Soft leaves overlap, so their values are fitted together, with a ridge on each split's rise.
@@ -249,11 +298,13 @@ std::vector<double> Grower::refit(const Tree& tree, const std::vector<Candidate>
              [&](Chunk&, const RowRange& tile, double* sums) {
                const View normal_equations{sums, size, size + 1, size};
                for (Index j = 0; j < size; ++j) {
-                 const Tile weighted = part(curvature_, tile) * part(directions_[j], tile);
-                 for (Index k = 0; k <= j; ++k)
-                   normal_equations(j, k) += (weighted * part(directions_[k], tile)).sum();
+                 const Tile weighted = part(curvature_, tile) * part(directions_.col(j), tile);
+                 const Tile products =
+                     directions_.block(tile.offset, 0, tile.count, j + 1).matrix().transpose() *
+                     weighted.matrix();
+                 for (Index k = 0; k <= j; ++k) normal_equations(j, k) += products[k];
                  normal_equations(j, size) +=
-                     (part(score_, tile) * part(directions_[j], tile)).sum();
+                     (part(score_, tile) * part(directions_.col(j), tile)).sum();
                }
              });
   for (Index j = 1; j < size; ++j) total(j, j) += chosen[j - 1].ridge;
@@ -270,19 +321,22 @@ std::vector<double> Grower::refit(const Tree& tree, const std::vector<Candidate>
 
 void Grower::add_fitted(const std::vector<double>& values, const RowRange& range,
                         double* out) const {
-  for (std::size_t leaf = 0; leaf < values.size(); ++leaf) {
-    const float* path = &paths_[leaf][range.offset];
-    const double value = values[leaf];
-    for (Index i = 0; i < range.count; ++i) out[i] += value * path[i];
+  const Index leaves = static_cast<Index>(values.size());
+  const auto [middle, unit] = middle_and_range(values);
+  const Eigen::VectorXf relative =
+      ((Eigen::ArrayXd::Map(values.data(), leaves) - middle) / (unit > 0 ? unit : 1)).cast<float>();
+  for (const RowRange& tile : cut({range}, kTileRows)) {
+    const Tile fitted = paths_.block(tile.offset, 0, tile.count, leaves).matrix() * relative;
+    Eigen::ArrayXd::Map(out + tile.offset - range.offset, tile.count) +=
+        middle + unit * fitted.cast<double>();
   }
 }
 
 void add_tree(const Tree& tree, const std::vector<Feature>& features, Index rows, double* eta,
               ThreadPool& pool) {
   const Index splits = static_cast<Index>(tree.splits.size());
-  // Floats hold the values relative to their extremes, so any units fit.
-  const auto [lowest, highest] = std::minmax_element(tree.values.begin(), tree.values.end());
-  const double middle = (*lowest + *highest) / 2, unit = *highest - *lowest;
+  const std::pair<double, double> span = middle_and_range(tree.values);
+  const double middle = span.first, unit = span.second;
   std::vector<Eigen::ArrayXXf> scratch(pool.size(), Eigen::ArrayXXf(kTileRows, splits + 1));
   pool.for_each(block_count(rows, kTileRows), 0.4 * kTileRows * (splits + 1),
                 [&](Index tile, int thread) {
@@ -298,7 +352,7 @@ void add_tree(const Tree& tree, const std::vector<Feature>& features, Index rows
                   Tile shares(count);
                   for (Index j = splits - 1; j >= 0; --j) {
                     const Split& split = tree.splits[j];
-                    features[split.gate.feature].open(split.gate, first, count, shares.data());
+                    open_gate(split.gate, features, first, count, shares.data());
                     leaf(split.leaf) += shares * (leaf(j + 1) - leaf(split.leaf));
                   }
                   const float* fitted = scratch[thread].data();

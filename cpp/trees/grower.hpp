@@ -7,6 +7,7 @@
 #include "base/reducer.hpp"
 #include "base/row_ranges.hpp"
 #include "trees/feature_stats.hpp"
+#include "trees/oblique.hpp"
 #include "trees/search.hpp"
 
 namespace distboost::trees {
@@ -38,7 +39,7 @@ class Grower {
     std::vector<Slot> entry_values;
   };
 
-  void lay_out(const RowRanges& batch);
+  void lay_out(const RowRanges& batch, int most_splits);
   template <class T, class Task>
   void sum_chunks(BasicReducer<T>& reducer, double row_nanoseconds, T* totals, Index width,
                   const Task& task);
@@ -46,6 +47,9 @@ class Grower {
   void divide(const RowRange& tile, int leaf, int new_leaf, const Candidate& split);
   void count(const RowRange& tile, int left, int right, Chunk& chunk, Slot* histograms) const;
   void search(int left, int right, float cost);
+  bool tilt(Candidate& split, const RowRanges& batch, int leaf, const SplitPenalty& penalty);
+  void constrain(Tree& tree) const;
+  int direction(const Gate& gate) const;
   std::vector<double> refit(const Tree& tree, const std::vector<Candidate>& chosen);
 
   const std::vector<Feature>& features_;
@@ -59,9 +63,10 @@ class Grower {
   std::vector<Chunk> chunks_;
   std::vector<Slot> histograms_;
   Eigen::ArrayXf score_, residual_, curvature_;
-  std::vector<Eigen::ArrayXf> paths_;       // For each leaf, each row's probability of reaching it.
-  std::vector<Eigen::ArrayXf> directions_;  // The constant, then what each split adds.
-  std::vector<Candidate> candidates_;       // The best split of each leaf.
+  Eigen::ArrayXXf paths_;       // For each leaf, each row's probability of reaching it.
+  Eigen::ArrayXXf directions_;  // The constant, then what each split adds.
+  ObliqueSearch oblique_{features_};
+  std::vector<Candidate> candidates_;  // The best split of each leaf.
 };
 
 // Adds a tree whose gates are on the standard scale to `eta`, which has a place per row.

@@ -30,7 +30,7 @@ Candidate missing_against_rest(Moments present, float score, float curvature, fl
   present.gs = present.hs = present.hss = 0;
   present.add(score, curvature, 1);
   Candidate candidate = present.solve(cost);
-  candidate.gate.centre = 1e30;  // Beyond all values, so they go left.
+  candidate.gate.centre = kBeyondAll;
   candidate.gate.missing = 1;
   return candidate;
 }
@@ -72,7 +72,8 @@ class BinnedLeaf {
 };
 
 // A compass search, with the centre's steps in proportion to the width.
-void compass_search(const Feature& number, const BinnedLeaf& leaf, float& centre, float& width) {
+void compass_search(const Feature& number, const BinnedLeaf& leaf, int direction, float& centre,
+                    float& width) {
   const std::vector<float>& values = number.bin_values();
   const float lowest = values.front(), highest = values.back();
   const float widest = kWidest * number.coarse().widths[0];
@@ -82,7 +83,8 @@ void compass_search(const Feature& number, const BinnedLeaf& leaf, float& centre
     new_width =
         std::max(std::min(new_width, std::max(widest, width)), number.spacing(new_centre) / 12);
     const Moments moments = leaf.moments(new_centre, new_width);
-    const float merit = moments.solve(leaf.cost(moments)).merit;
+    const Candidate candidate = moments.solve(leaf.cost(moments));
+    const float merit = candidate.rise * direction < 0 ? kNoMerit : candidate.merit;
     // The margin keeps rounding from deciding a step.
     if (!(merit - 1e-4f * std::abs(merit) - 1e-3f > best)) return false;
     best = merit, centre = new_centre, width = new_width;
@@ -169,7 +171,7 @@ Candidate best_level_gate(const Feature& factor, const Slot* histogram, int side
   return best;
 }
 
-void best_coarse_gates(const Feature& number, const Slot* histogram, float cost,
+void best_coarse_gates(const Feature& number, const Slot* histogram, float cost, int direction,
                        CoarseChoice choices[2]) {
   const CoarseGates& coarse = number.coarse();
   const int cells = static_cast<int>(coarse.cell_ends.size());
@@ -196,8 +198,10 @@ void best_coarse_gates(const Feature& number, const Slot* histogram, float cost,
           hs += weighted;
           hss += weighted * shares;
         }
+        Lanes slope = gs - hs * (g / h);
+        if (direction != 0) slope = (slope * direction).max(0.f);
         merits.segment<Lanes::SizeAtCompileTime>(gate) =
-            (gs - hs * (g / h)).square() / (2 * ((hss - hs.square() / h).max(0.f) + ridge(h)));
+            slope.square() / (2 * ((hss - hs.square() / h).max(0.f) + ridge(h)));
       }
       merits -= cost * PerGate::Map(coarse.sharpness);
       choices[side].merit = merits.maxCoeff(&choices[side].gate);
@@ -211,7 +215,7 @@ void best_coarse_gates(const Feature& number, const Slot* histogram, float cost,
 }
 
 Candidate refine_gate(const Feature& number, const Slot* histogram, int side, int coarse_gate,
-                      float cost) {
+                      float cost, int direction) {
   const BinnedLeaf leaf(number, histogram, side, cost);
   const Slot& missing = histogram[number.slots() - 1];
   const float score = missing[2 * side], curvature = missing[2 * side + 1];
@@ -220,7 +224,7 @@ Candidate refine_gate(const Feature& number, const Slot* histogram, int side, in
   if (number.coarse().cell_ends.empty()) return best;
 
   float centre = number.coarse().centres[coarse_gate], width = number.coarse().widths[coarse_gate];
-  compass_search(number, leaf, centre, width);
+  compass_search(number, leaf, direction, centre, width);
   Moments moments = leaf.moments(centre, width);
   const float gate_cost = leaf.cost(moments);
   const Candidate present = moments.solve(gate_cost);
@@ -230,7 +234,7 @@ Candidate refine_gate(const Feature& number, const Slot* histogram, int side, in
       std::clamp(present.mean_share + (present.rise != 0 ? effect / present.rise : 0), 0.f, 1.f);
   moments.add(score, curvature, share);
   const Candidate sloped = moments.solve(gate_cost);
-  if (sloped.merit > best.merit) {
+  if (sloped.merit > best.merit && sloped.rise * direction >= 0) {
     best = sloped;
     best.gate.centre = centre, best.gate.width = width, best.gate.missing = share;
   }

@@ -18,6 +18,11 @@ using Slot = Eigen::Array4f;
 // The ridge on a split's rise, in a leaf of this much curvature. Its second part covers rounding.
 inline float ridge(float mass) { return 0.03f + 1e-5f * mass; }
 
+// Rows that reach a leaf with less probability are left out of its search, not of its value.
+inline constexpr float kNegligiblePath = 0.1f;
+// The centre of a gate that only parts missing values from all others, which go left.
+inline constexpr double kBeyondAll = 1e30;
+
 inline constexpr float kNoMerit = -std::numeric_limits<float>::infinity();
 
 struct Candidate {
@@ -55,11 +60,12 @@ struct CoarseChoice {
 };
 
 // The best coarse gate of a number for both siblings. `cost` is per unit of its `sharpness`.
-void best_coarse_gates(const Feature& number, const Slot* histogram, float cost,
+// A gate may not rise against a `direction` of 1 or -1.
+void best_coarse_gates(const Feature& number, const Slot* histogram, float cost, int direction,
                        CoarseChoice choices[2]);
 
 // Moves a coarse gate's centre and width to their best, and routes the missing values.
 Candidate refine_gate(const Feature& number, const Slot* histogram, int side, int coarse_gate,
-                      float cost);
+                      float cost, int direction);
 
 }  // namespace distboost::trees

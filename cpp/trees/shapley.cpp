@@ -13,7 +13,7 @@ constexpr Index kRows = 32;
 constexpr std::size_t kTreesAtOnce = 64;
 
 // -1 for a gate that reads several.
-int single_feature(const Gate& gate) { return gate.feature; }
+int single_feature(const Gate& gate) { return gate.tilts.empty() ? gate.feature : -1; }
 
 struct Leaf {
   struct Turn {

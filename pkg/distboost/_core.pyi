@@ -145,6 +145,7 @@ class TreeBooster:
         are_peers: bool,
         seed: int,
         threads: int,
+        directions: Sequence[Sequence[int]],
         /,
     ) -> None: ...
     def round(
@@ -152,7 +153,8 @@ class TreeBooster:
         nu: float,
         batch_size: int,
         most_splits: Sequence[int],
-        penalty: tuple[float, float, float, int],
+        penalty: tuple[float, float, float, int, float],
+        independence: Sequence[float],
         /,
     ) -> list[list[float]]: ...
     def held_out_risk(self) -> float: ...

@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 from itertools import combinations
 from math import factorial
 
@@ -28,7 +29,12 @@ def additive(formula):
 
 
 def boosted(formula, family="NO"):
-    return lambda data: db.BoostedSoftTrees.from_formula(formula, data, family, "w").fit(6)
+    def fit(data):
+        """Without the widening of the scale, which is no column's share."""
+        result = db.BoostedSoftTrees.from_formula(formula, data, family, "w").fit(6)
+        return type(result)(result.model, replace(result._record, widenings=()), result._data)
+
+    return fit
 
 
 FITS = {
@@ -37,6 +43,9 @@ FITS = {
     "small steps": lambda d: db.BoostedGAMLSS.from_formula("y ~ x*z + g", d, weights="w").fit(30),
     "boosted": boosted("y ~ . + exp(x)"),
     "a feature of two columns": boosted("y ~ . + I(x * z)"),
+    "oblique": lambda data: db.BoostedSoftTrees.from_formula("y ~ .", data, weights="w").fit(
+        3, scheme="batchwise", oblique=True
+    ),
     "classes": boosted("factor(round(y / 4)) ~ .", "MN"),
     "adaptive": lambda data: db.SoftTree.from_formula("y ~ .", data, weights="w").fit(4),
 }

@@ -65,7 +65,7 @@ class Game:
 
     def add_forest(self, features: Sequence[Feature], forest: Forest, scale: float) -> None:
         """The sum of all these trees, times ``scale``. Features that none reads may be absent."""
-        used, ranges = set(forest.feature.tolist()), ranges_of(features)
+        used, ranges = forest.features_read, ranges_of(features)
         columns = list(dict.fromkeys(name for j in sorted(used) for name in features[j].columns))
         player: dict[tuple[str, ...], int] = {(name,): i for i, name in enumerate(columns)}
 
@@ -86,7 +86,7 @@ class Game:
             self._credit([columns[i] for i in set(pair)], scale * own)
         if skipped:
             rest = forest.take(np.isin(np.arange(len(forest.size)), skipped), ranges)
-            names = {name for j in set(rest.feature.tolist()) for name in features[j].columns}
+            names = {name for j in rest.features_read for name in features[j].columns}
             width, threads = int(rest.parameter.max()) + 1, thread_count(None)
             self.add(
                 sorted(names),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from distboost._util.arguments import whole_number
@@ -10,6 +11,7 @@ from distboost.data.parquet import ParquetData, is_path
 from distboost.families import Family
 from distboost.fit.training import TrainingData
 from distboost.fit.trees.engine import BoostedTrees, count_rows
+from distboost.fit.trees.monotone import read_monotone
 from distboost.fit.trees.start import feature_rows
 from distboost.fit.trees.stream import read_parquet
 from distboost.models.base import TreeModel
@@ -20,7 +22,7 @@ from distboost.results.trees import BoostedSoftTreesResults
 
 @opens_as(BoostedTreesRecord, BoostedSoftTreesResults)
 class BoostedSoftTrees(TreeModel):
-    """Boosted trees of one-feature logistic splits, for every parameter of a distribution.
+    """Boosted trees of logistic splits, for every parameter of a distribution.
 
     Interactions, curves and jumps are found from the data. Features may be numbers or factors,
     and may be missing. Make a model with `from_formula`, or from arrays. The ``data`` of
@@ -51,6 +53,10 @@ class BoostedSoftTrees(TreeModel):
         nu: float | None = None,
         splits: int | None = None,
         batch_size: int | None = None,
+        scheme: str | None = None,
+        oblique: bool | None = None,
+        monotone: Any = None,
+        cv: Any = None,
         validation: Any = None,
         seed: int = 0,
         threads: int | None = None,
@@ -58,22 +64,33 @@ class BoostedSoftTrees(TreeModel):
     ) -> BoostedSoftTreesResults:
         """Boost the trees. Whatever is left as None is chosen from the data.
 
-        Up to 50,000 rows the fit is the mean of five that each leave out a fold; on more, it is
-        one fit with some rows held out. With both ``mstop`` and ``batch_size`` nothing is held
-        out, which is the scheme of Umlauf et al. (2023).
+        The fit is the mean of several that each leave out a fold: five on few rows, down to two on
+        many.
 
         Parameters
         ----------
         mstop : int, optional
             The number of rounds. Each adds a tree to each parameter.
         nu : float, optional
-            The share of each tree that is added: 0.1, or 0.2 with held-out rows.
+            The share of each tree that is added: from 0.1 on few rows to 0.25 on many.
         splits : int, optional
             The most splits in a tree.
         batch_size : int, optional
             The rows that a tree is grown on.
+        scheme : {"folds", "batchwise"}, optional
+            ``"batchwise"`` is the algorithm of Umlauf et al. (2023), which holds nothing out and
+            needs ``mstop``, ``cv`` or ``validation``. It is the default if both ``mstop`` and
+            ``batch_size`` are given.
+        oblique : bool, optional
+            Whether a split may weigh several numbers, as it does by default with ``"folds"``.
+        monotone : dict, optional
+            ``{"age": 1, "dose": -1}`` makes the location rise with age and fall with dose,
+            whatever the other features are. ``{"sigma": {"age": 1}}`` names the parameter.
+        cv : int, str, Folds, splitter or list, optional
+            As in `BoostedGAMLSS.fit`. The whole fit is made on each fold, and the held-out rows
+            choose the stop and a constant for each scale. Use ``"time"`` for forecasts.
         validation : frame or path, optional
-            Rows on which to choose the stop.
+            Rows on which to choose the stop, in place of ``cv``.
         seed : int
             Decides the folds and batches.
         threads : int, optional
@@ -83,15 +100,20 @@ class BoostedSoftTrees(TreeModel):
         """
         if mstop is not None:
             mstop = whole_number("mstop", mstop, least=0, most=MOST_ROUNDS)
-        scheme = Scheme.choose(
+        chosen = Scheme.choose(
             *count_rows(self._data), has_mstop=mstop is not None,
-            nu=nu, splits=splits, batch_size=batch_size, seed=seed,
+            nu=nu, splits=splits, batch_size=batch_size, seed=seed, name=scheme, oblique=oblique,
         )  # fmt: skip
+        chosen = replace(chosen, monotone=read_monotone(monotone, self._data.family, self.spec))
+        if cv is not None and validation is not None:
+            raise ValueError("Give cv or validation, not both.")
+        if chosen.kind == "plain" and mstop is None and cv is None and validation is None:
+            raise ValueError('scheme="batchwise" holds nothing out: give mstop, cv or validation.')
         if validation is not None:
             if is_path(validation):
                 validation = ParquetData(validation).read(self.spec.columns_read)
             validation = feature_rows(self.spec, self._data.validation_rows(validation))
-        engine, job = BoostedTrees(scheme, mstop), Job(threads, progress)
+        engine, job = BoostedTrees(chosen, mstop, cv), Job(threads, progress)
         record = engine.fit(self._data, self.spec.candidates, job, validation)
         return BoostedSoftTreesResults(self, record, self._data)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from distboost import _core
 from distboost._arrays import Bools, Floats, Ints
-from distboost._util.arguments import checked_nu, checked_seed, whole_number
+from distboost._util.arguments import check_choice, checked_nu, checked_seed, whole_number
 from distboost._util.messages import count_of
 from distboost._util.saved import (
+    Added,
     Int32s,
     Int64s,
     Key,
@@ -25,18 +26,18 @@ from distboost._util.saved import (
     require_shape,
 )
 from distboost.records.trees import SplitShares, TreeRecord
+from distboost.records.widening import Widening, novelty
 
 MOST_ROUNDS = 1_000_000
-#: Up to this many rows a fit is the mean of several that each leave out a fold.
-MOST_ROWS_FOR_FOLDS = 50_000
-_FOLDS = 5
+_MOST_FOLDS = 5
 _PAPER_SPLITS = 4
-_DEFAULT_NU = {"folds": 0.1, "holdout": 0.2, "plain": 0.1}
+_OF_TILTS = ("tilt_feature", "tilt_centre", "tilt_width", "tilt_gain_share")
+_KINDS = ("folds", "holdout", "plain")
 
 
 @dataclass(frozen=True)
 class Scheme:
-    """``kind`` is "folds", "holdout" or, for the paper's scheme with nothing held out, "plain"."""
+    """``kind`` is "folds", "holdout" for streamed rows, or "plain" for the paper's scheme."""
 
     kind: str
     members: int
@@ -45,6 +46,9 @@ class Scheme:
     splits: int | None
     batch_size: int | None
     seed: int
+    oblique: Added[bool] = False
+    #: A parameter, a feature and 1 or -1 for each constraint.
+    monotone: Added[tuple[tuple[int, int, int], ...]] = ()
 
     @classmethod
     def choose(
@@ -57,17 +61,32 @@ class Scheme:
         splits: Any,
         batch_size: Any,
         seed: Any,
+        name: Any = None,
+        oblique: Any = False,
     ) -> Scheme:
         """The scheme for what a user passed to ``fit``.
 
         ``n_rows`` is None if the rows are streamed. Units are rows or whole groups.
         """
-        kind = "folds" if n_rows and n_rows <= MOST_ROWS_FOR_FOLDS else "holdout"
-        if has_mstop and batch_size is not None:
-            kind, splits = "plain", _PAPER_SPLITS if splits is None else splits
-        members = min(_FOLDS, n_units) if kind == "folds" else 1
-        nu = _DEFAULT_NU[kind] if nu is None else nu
-        return cls(kind, members, nu, splits, batch_size, seed).checked()
+        if name is None:
+            name = "batchwise" if has_mstop and batch_size is not None else "folds"
+        check_choice("scheme", name, ("folds", "batchwise"))
+        if oblique not in (None, True, False):
+            raise ValueError(f"oblique must be True or False, not {oblique!r}")
+        oblique = name == "folds" if oblique is None else bool(oblique)
+        if name == "batchwise":
+            kind, members, step = "plain", 1, 0.1
+            splits = _PAPER_SPLITS if splits is None else splits
+            batch_size = 10_000 if batch_size is None else batch_size
+        elif n_rows is None:
+            kind, members, step = "holdout", 1, 0.2
+        else:
+            # More rows need less averaging, and bear longer steps.
+            kind, size = "folds", n_rows / 20_000
+            members = min(max(1 + round(4 / size), 2), _MOST_FOLDS, n_units)
+            step = round(min(0.1 * max(size, 1) ** 0.7, 0.25), 2)
+        nu = step if nu is None else nu
+        return cls(kind, members, nu, splits, batch_size, seed, oblique).checked()
 
     def checked(self) -> Scheme:
         splits, batch_size = self.splits, self.batch_size
@@ -76,10 +95,10 @@ class Scheme:
         if batch_size is not None:
             batch_size = whole_number("batch_size", batch_size, least=2)
         nu, seed = checked_nu(self.nu), checked_seed(self.seed)
-        return Scheme(self.kind, self.members, nu, splits, batch_size, seed)
+        return replace(self, nu=nu, splits=splits, batch_size=batch_size, seed=seed)
 
     def validate(self) -> None:
-        require(self.checked().kind in _DEFAULT_NU and 1 <= self.members <= _FOLDS, "kind")
+        require(self.checked().kind in _KINDS and 1 <= self.members <= _MOST_FOLDS, "kind")
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +124,17 @@ class Forest:
     gain_share: Annotated[Vector, Key("credit")]
     #: For each split on a factor: a byte for each level, for missing and for unseen.
     shares: Annotated[NDArray[np.uint8], array_codec(np.uint8)]
+    #: For each split, its number of tilts. Each makes a gate oblique by adding (x - centre) / width
+    #: of a further number to the logit, unless that is missing.
+    tilts: Added[Int32s] = field(default_factory=lambda: np.zeros(0, np.int32))
+    tilt_feature: Added[Int32s] = field(default_factory=lambda: np.zeros(0, np.int32))
+    tilt_centre: Added[Vector] = field(default_factory=lambda: np.zeros(0))
+    tilt_width: Added[Vector] = field(default_factory=lambda: np.zeros(0))
+    tilt_gain_share: Added[Vector] = field(default_factory=lambda: np.zeros(0))
+
+    def __post_init__(self) -> None:
+        if not len(self.tilts):
+            object.__setattr__(self, "tilts", np.zeros(len(self.leaf), np.int32))
 
     @classmethod
     def join(cls, forests: Sequence[Forest]) -> Forest:
@@ -114,6 +144,10 @@ class Forest:
     def tree_of_split(self) -> Ints:
         return np.repeat(np.arange(len(self.size)), self.size)
 
+    @property
+    def features_read(self) -> set[int]:
+        return {*self.feature.tolist(), *self.tilt_feature.tolist()}
+
     def first(self, trees: int, ranges: Floats) -> Forest:
         return self.take(np.arange(len(self.size)) < trees, ranges)
 
@@ -121,6 +155,7 @@ class Forest:
         splits = trees.repeat(self.size)
         masks = {"parameter": trees, "size": trees, "value": trees.repeat(self.size + 1)}
         masks["shares"] = splits.repeat(_share_counts(self.feature, ranges))
+        masks |= dict.fromkeys(_OF_TILTS, splits.repeat(self.tilts))
         return Forest(**{name: own[masks.get(name, splits)] for name, own in vars(self).items()})
 
     def predict(
@@ -144,7 +179,13 @@ class Forest:
         require_below(self.feature, len(ranges), "feature")
         require_shape(self, (_share_counts(self.feature, ranges).sum(),), "shares")
         require((self.width >= np.finfo(np.float64).tiny).all(), "width")
-        for name, shares in (("missing", self.missing), ("gain_share", self.gain_share)):
+        require_shape(self, (splits,), "tilts")
+        require_below(self.tilts, np.where(ranges[self.feature, 2], 1, len(ranges)), "tilts")
+        require_shape(self, (self.tilts.sum(dtype=np.int64),), *_OF_TILTS)
+        require_below(self.tilt_feature, len(ranges), "tilt_feature")
+        require((np.abs(self.tilt_width) >= np.finfo(np.float64).tiny).all(), "tilt_width")
+        for name in ("missing", "gain_share", "tilt_gain_share"):
+            shares = getattr(self, name)
             require(((shares >= 0) & (shares <= 1)).all(), name)
 
 
@@ -167,6 +208,9 @@ class BoostedTreesRecord(TreeRecord):
     batch_sizes: Int64s
     #: For each update, the mean over its batch just before it.
     batch_loglik: Vector
+    widenings: Added[tuple[Widening, ...]] = ()
+    #: What the user's folds added to each parameter's predictor, if there were any.
+    shifts: Added[tuple[float, ...]] = ()
 
     @property
     def mstop(self) -> int:
@@ -180,12 +224,46 @@ class BoostedTreesRecord(TreeRecord):
         return self.risk[:: len(self.predictors)]
 
     def split_shares(self) -> SplitShares:
-        forest, members = self.forest, self.scheme.members
-        return SplitShares(forest.tree_of_split // members, forest.feature, forest.gain_share)
+        forest = self.forest
+        updates = forest.tree_of_split // self.scheme.members
+        return SplitShares(
+            np.append(updates, updates.repeat(forest.tilts)),
+            np.append(forest.feature, forest.tilt_feature),
+            np.append(forest.gain_share, forest.tilt_gain_share),
+        )
 
     def predict_features(self, features: list[Floats], n_rows: int, threads: int) -> Floats:
-        shape = (n_rows, len(self.predictors))
-        return self.from_predictors(self.forest.predict(features, self.ranges, shape, threads))
+        return np.add(*self.predictor_parts(features, n_rows, threads))
+
+    def predictor_parts(
+        self, features: list[Floats], n_rows: int, threads: int
+    ) -> tuple[Floats, Floats]:
+        if self.widenings:
+            parts = self.member_parts(features, n_rows, threads)
+            sums = sum(parts[1:], parts[0])
+        else:
+            shape = (n_rows, len(self.predictors))
+            sums = self.forest.predict(features, self.ranges, shape, threads)
+        eta = self.from_predictors(sums)
+        added = np.zeros_like(eta) + (self.shifts or 0.0)
+        for each in self.widenings:
+            k = each.location
+            members = [len(parts) * part[:, k] for part in parts]
+            unknown = novelty(features, self.ranges, self._gain_shares(k))
+            added[:, k + 1] += each.change(eta[:, k + 1], members, unknown)
+        return eta, added
+
+    def member_parts(self, features: list[Floats], n_rows: int, threads: int) -> list[Floats]:
+        """The sum of each member's trees. Its own predictors have that times their number."""
+        forest, count, members = self.forest, len(self.predictors), self.scheme.members
+        columns = forest.parameter + count * (np.arange(len(forest.size), dtype=np.int32) % members)
+        apart, shape = replace(forest, parameter=columns), (n_rows, count * members)
+        return np.hsplit(apart.predict(features, self.ranges, shape, threads), members)
+
+    def _gain_shares(self, parameter: int) -> dict[int, float]:
+        gains = {j: gain for (k, j), gain in self.contributions().items() if k == parameter}
+        total = sum(gains.values())
+        return {j: gain / total for j, gain in gains.items() if gain > 0}
 
     def until(self, mstop: int) -> BoostedTreesRecord:
         """The fit after an earlier round."""
@@ -197,6 +275,8 @@ class BoostedTreesRecord(TreeRecord):
             batch_sizes=self.batch_sizes[:mstop],
             batch_loglik=self.batch_loglik[:updates],
             stop=replace(self.stop, how="given"),
+            widenings=self.widenings if mstop else (),
+            shifts=self.shifts if mstop else (),
         )
 
     def path_frame(self) -> pd.DataFrame:
@@ -217,6 +297,8 @@ class BoostedTreesRecord(TreeRecord):
         if scheme.members > 1:
             boosting += f", the mean of {scheme.members} folds' fits"
         trees = f"{np.count_nonzero(sizes):,}, with {count_of(int(sizes.sum()), 'split')}"
+        if oblique := np.count_nonzero(self.forest.tilts):
+            trees += f", {oblique:,} of them oblique"
         return {"Boosting": boosting, "Trees": trees}
 
     def validate(self) -> None:
@@ -227,3 +309,9 @@ class BoostedTreesRecord(TreeRecord):
         require_shape(self, (updates,), "batch_loglik")
         turns = (np.arange(updates) % len(self.predictors)).repeat(self.scheme.members)
         require(np.array_equal(self.forest.parameter, turns), "parameter")
+        count = len(self.start)
+        require(len(self.shifts) in (0, count), "shifts")
+        require(all(0 <= each.location < count - 1 for each in self.widenings), "widenings")
+        require(len({each.location for each in self.widenings}) == len(self.widenings), "widenings")
+        for k, j, sign in self.scheme.monotone:
+            require(0 <= k < count and 0 <= j < len(self.ranges) and abs(sign) == 1, "monotone")

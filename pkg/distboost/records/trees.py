@@ -40,7 +40,7 @@ class TreeRecord(FitRecord):
 
     term_class = Feature
 
-    #: The negative log-likelihood beyond ``risk[-1]``, which the robust loss leaves out.
+    #: The negative log-likelihood beyond ``risk[-1]``, from the robust loss and any widening.
     excess: Annotated[float, _IN_ARRAY] = 0.0
 
     @property
@@ -54,6 +54,12 @@ class TreeRecord(FitRecord):
     @abstractmethod
     def predict_features(self, features: list[Floats], n_rows: int, threads: int) -> Floats:
         """The predictors, start included and offsets not."""
+
+    def predictor_parts(
+        self, features: list[Floats], n_rows: int, threads: int
+    ) -> tuple[Floats, Floats | float]:
+        """The start with the trees, and what is added to that for uncertainty."""
+        return self.predict_features(features, n_rows, threads), 0.0
 
     @property
     def llf(self) -> float:

@@ -1,6 +1,7 @@
 import _thread
 import signal
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -33,20 +34,26 @@ def survey():
     return db.datasets.make_survey(75_000)
 
 
-def test_predictions_follow_the_definition_of_a_soft_tree(simulate):
-    data = simulate().drop(columns="g")
-    result = boosted(data).fit(5, batch_size=300, splits=3)
+@pytest.mark.parametrize("oblique", [False, True])
+def test_predictions_follow_the_definition_of_a_soft_tree(simulate, oblique):
+    data = simulate().drop(columns="g").eval("y = y + 3 * sin(x1 + x2)")
+    result = boosted(data).fit(5, batch_size=300, splits=3, oblique=oblique)
     forest, eta = result._record.forest, np.tile(result._record.start, (len(data), 1))
-    splits = zip(forest.leaf, forest.feature, forest.centre, forest.width, strict=True)
+    splits = zip(
+        forest.leaf, forest.feature, forest.centre, forest.width, forest.tilts, strict=True
+    )
+    tilts = zip(forest.tilt_feature, forest.tilt_centre, forest.tilt_width, strict=True)
     values = iter(forest.value)
     for parameter, size in zip(forest.parameter, forest.size, strict=True):
         paths = [np.ones(len(data))]
-        for leaf, feature, centre, width in (next(splits) for _ in range(size)):
-            gate = special.expit((data[f"x{feature + 1}"].to_numpy() - centre) / width)
+        for leaf, *own, count in (next(splits) for _ in range(size)):
+            terms = [own, *(next(tilts) for _ in range(count))]
+            gate = special.expit(sum((data[f"x{j + 1}"].to_numpy() - c) / w for j, c, w in terms))
             paths.append(paths[leaf] * gate)
             paths[leaf] = paths[leaf] * (1 - gate)
         eta[:, parameter] += sum(path * next(values) for path in paths)
     assert forest.size.max() == 3
+    assert forest.tilts.any() == oblique
     np.testing.assert_allclose(result.predict(which="linear"), eta, atol=1e-12)
 
 
@@ -112,6 +119,14 @@ def test_the_papers_scheme_holds_nothing_out(survey):
     assert path.batch_loglik.iloc[-1] > path.batch_loglik.iloc[0] + 0.05
 
 
+def test_the_papers_scheme_has_a_name(model, simulate):
+    named, implied = model.fit(10, scheme="batchwise"), model.fit(10, batch_size=10_000)
+    pd.testing.assert_series_equal(named.predict(), implied.predict())
+    assert model.fit(10, batch_size=100, scheme="folds").held_out_risk is not None
+    stopped = model.fit(scheme="batchwise", validation=simulate(seed=1))
+    assert 0 < stopped.mstop == stopped.held_out_risk.argmin()
+
+
 def test_a_batch_larger_than_the_data_takes_them_all(model):
     large, exact = (model.fit(30, batch_size=size) for size in (10**12, 400))
     pd.testing.assert_series_equal(large.predict(), exact.predict())
@@ -127,7 +142,8 @@ def test_validation_rows_choose_the_stop(model, simulate):
     validation = simulate(seed=1)
     result = model.fit(validation=validation)
     assert result.mstop == result.held_out_risk.argmin()
-    assert result.held_out_risk[result.mstop] == pytest.approx(result.evaluate(validation).nll)
+    trees = type(result)(model, replace(result._record, widenings=()), result._data)
+    assert result.held_out_risk[result.mstop] == pytest.approx(trees.evaluate(validation).nll)
 
 
 @pytest.mark.parametrize("change", [-10, 10])
@@ -165,7 +181,9 @@ def test_groups_are_held_out_whole(uniform, visits):
 @pytest.mark.parametrize(
     "bad",
     [{"mstop": -1}, {"nu": 0}, {"nu": 1.5}, {"splits": 0}, {"splits": 256}, {"batch_size": 1.5},
-     {"seed": -1}, {"threads": 0}],
+     {"seed": -1}, {"threads": 0}, {"scheme": "paper"}, {"scheme": "batchwise"}, {"oblique": "no"},
+     {"cv": 1}, {"monotone": {"x1": 2}}, {"monotone": {"x9": 1}}, {"monotone": {"g": 1}},
+     {"monotone": {"tau": {"x1": 1}}}],
 )  # fmt: skip
 def test_bad_settings_are_refused_by_name(model, bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
@@ -185,7 +203,7 @@ def test_an_interrupt_ends_a_round_midway(survey, monkeypatch, request, rows):
         return advance(booster)
 
     monkeypatch.setattr(Booster, "advance", interrupted)
-    monkeypatch.setattr(Schedule, "penalty", (0, -1e9, -1e9, 99))
+    monkeypatch.setattr(Schedule, "penalty", (0, -1e9, -1e9, 99, np.inf))
     monkeypatch.setattr(Schedule, "splits", [255] * 4)
     with pytest.raises(KeyboardInterrupt):
         boosted(survey[0][:rows], "hgb ~ .", "SEP3").fit(batch_size=rows, threads=2)

@@ -1,5 +1,7 @@
 """Both kinds of soft tree on the data that users bring."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -260,11 +262,16 @@ def test_a_row_predicts_the_same_alone_and_needs_only_used_columns(fit, normal_d
     pd.testing.assert_frame_equal(alone, result.predict(which="params").loc[[77]], rtol=1e-12)
 
 
+def without_widening(record):
+    return replace(record, widenings=()) if hasattr(record, "widenings") else record
+
+
 def test_the_accounts_of_a_fit_agree(fit, normal_data):
     result = fit(normal_data)
     assert result.llf == pytest.approx(result.get_distribution().logpdf(normal_data.y).sum())
     assert result.risk[0] == pytest.approx(-result.at(0).llf)
-    assert result.risk[-1] == pytest.approx(-result.llf)
+    trees = type(result)(result.model, without_widening(result._record), result._data)
+    assert result.risk[-1] == pytest.approx(-trees.get_distribution().logpdf(normal_data.y).sum())
     assert result.path.risk_reduction.sum() == pytest.approx(result.risk[0] - result.risk[-1])
     importance = result.importance()
     assert 0.5 < importance.share.sum() <= 1 + 1e-9

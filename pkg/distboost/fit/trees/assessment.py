@@ -46,10 +46,12 @@ def assess(
     totals, outliers = np.zeros(3), 0
     notes: list[str] = []
     for index, rows in enumerate(parts):
-        eta = rows.offsets + record.predict_features(rows.features, len(rows), threads)
+        trees, added = record.predictor_parts(rows.features, len(rows), threads)
+        eta = rows.offsets + trees
         before = likelihood.log_likelihood(rows.response, rows.offsets + record.start)
         after = likelihood.log_likelihood(rows.response, eta)
-        nll = -np.sum(rows.weights * after)
+        final = likelihood.log_likelihood(rows.response, eta + added) if np.any(added) else after
+        nll = -np.sum(rows.weights * final)
         totals += start.risk(before, rows.weights), start.risk(after, rows.weights), nll
         outliers += int(np.count_nonzero(~(after >= start.floor)))
         if index == 0:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from distboost import _core
-from distboost._arrays import Floats
+from distboost._arrays import Floats, Ints
 from distboost.data import Rows
 from distboost.families import Family
 from distboost.families.classes import Multinomial
@@ -81,7 +81,10 @@ class Booster:
             self._load()
         size = schedule.batch_size
         splits = np.where(self._is_linked, _core.LINKED, schedule.splits).tolist()
-        reports = self._core.round(task.scheme.nu, size, splits, schedule.penalty)
+        # Under a strong dependence, an effect that the responses share can only be learnt in tiny
+        # steps, one margin at a time. So the early rounds fit each margin on its own.
+        independence = () if schedule.is_settled else task.start.independence
+        reports = self._core.round(task.scheme.nu, size, splits, schedule.penalty, independence)
         gains, held_out, batch_risks, batch_gains = np.transpose(reports)
         gains /= self._training_weight
         self._rows_used += size
@@ -97,7 +100,7 @@ class Booster:
         self._rows_used = 0
         if len(task.parts) == 1:
             rows = task.parts[0]
-            order, ends = rows.units.deal(_unit_ends(rows, scheme), self._random)
+            order, ends = deal(rows, scheme, self._random)
         else:
             rows = task.parts[next(self._turns)]
             order, ends = self._random.permutation(len(rows)), [len(rows)]
@@ -112,34 +115,49 @@ class Booster:
         self._training, weights = ends[-1], relative_weights(rows)
         self._training_weight = weights[order[: self._training]].sum()
         self._held_weight = weights[order[self._training :]].sum() or self._training_weight
+        directions = np.zeros((len(task.candidates), len(task.ranges)), dtype=int)
+        for k, j, direction in scheme.monotone:
+            directions[k, j] = direction
         self._core = _core.TreeBooster(
             self._likelihood, rows.features, task.ranges, rows.response, weights, eta,
             order, ends, task.candidates, start.floor, isinstance(task.family, Multinomial),
-            int(self._random.integers(2**63)), task.threads,
+            int(self._random.integers(2**63)), task.threads, directions.tolist(),
         )  # fmt: skip
 
 
-def _unit_ends(rows: Rows, scheme: Scheme) -> list[int]:
-    """Where each member's fold ends among the shuffled units. Those beyond are only scored."""
+def deal(rows: Rows, scheme: Scheme, random: np.random.Generator) -> tuple[Ints, list[int]]:
+    """The shuffled rows, and where each member's fold ends. Those beyond are only scored."""
     units = rows.units.count
     if scheme.kind == "holdout":
         units -= math.ceil(units * min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(rows)))
-    return [units * (fold + 1) // scheme.members for fold in range(scheme.members)]
+    ends = [units * (fold + 1) // scheme.members for fold in range(scheme.members)]
+    return rows.units.deal(ends, random)
+
+
+def out_of_fold(
+    forest: Forest, rows: Rows, folds: Sequence[Ints], ranges: Floats, count: int, threads: int
+) -> list[Floats]:
+    """For the rows of each fold, the ``count`` sums of trees of the member that left it out."""
+    members, sums = np.arange(len(forest.size)) % len(folds), []
+    for member, fold in enumerate(folds):
+        own, features = forest.take(members == member, ranges), [x[fold] for x in rows.features]
+        sums.append(len(folds) * own.predict(features, ranges, (len(fold), count), threads))
+    return sums
 
 
 class Validation:
     """The risk of the user's validation rows, round by round."""
 
     def __init__(self, task: Task, rows: Rows) -> None:
-        self._task, self._rows = task, rows
+        self._task, self.rows = task, rows
         self._likelihood = task.family.likelihood(task.start.bounds)
-        self._eta = task.start.predictors(rows)
+        self.eta = task.start.predictors(rows)
         self.risk = HeldOutRisk(self._mean_loss(), task.scheme.nu)
 
     def observe(self, trees: Forest, settled: bool) -> None:
-        self._eta += self._task.predictors(trees, self._rows)
+        self.eta += self._task.predictors(trees, self.rows)
         self.risk.observe(self._mean_loss(), settled)
 
     def _mean_loss(self) -> float:
-        values = self._likelihood.log_likelihood(self._rows.response, self._eta)
-        return self._task.start.risk(values, self._rows.weights) / self._rows.weights.sum()
+        values = self._likelihood.log_likelihood(self.rows.response, self.eta)
+        return self._task.start.risk(values, self.rows.weights) / self.rows.weights.sum()

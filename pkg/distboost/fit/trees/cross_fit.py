@@ -8,7 +8,7 @@ from distboost._arrays import Floats
 from distboost._util.runtime import Tick
 from distboost.data import Rows
 from distboost.families import Family
-from distboost.fit.trees.booster import Booster, Task
+from distboost.fit.trees.booster import Booster, Task, out_of_fold
 from distboost.fit.trees.start import RobustStart
 from distboost.formula import Candidates
 from distboost.records.boosted_trees import Forest, Scheme
@@ -27,7 +27,7 @@ def cross_fit(
 ) -> tuple[Forest, Floats]:
     """The mean of the folds' trees, and each row's predictors from the trees of its own fold."""
     options = {"nu": None, "splits": None, "batch_size": None, "seed": 0}
-    scheme = Scheme.choose(1, rows.units.count, has_mstop=False, **options)
+    scheme = Scheme.choose(len(rows), rows.units.count, has_mstop=False, **options)
     task = Task(family, [rows], ranges, candidates, start, scheme, threads)
     booster = Booster(task)
     risk = booster.schedule.held_out
@@ -36,9 +36,7 @@ def cross_fit(
         if tick is not None:
             tick(0)
     forest = booster.forest(risk.best_round)
-    members = np.arange(len(forest.size)) % scheme.members
-    out_of_fold = np.zeros((len(rows), len(candidates)))
-    for member, fold in enumerate(booster.folds):
-        own = forest.take(members == member, ranges)
-        out_of_fold[fold] = scheme.members * task.predictors(own, rows.take(fold))
-    return forest, out_of_fold
+    sums = np.zeros((len(rows), len(candidates)))
+    parts = out_of_fold(forest, rows, booster.folds, ranges, len(candidates), threads)
+    sums[np.concatenate(booster.folds)] = np.vstack(parts)
+    return forest, sums

@@ -12,13 +12,18 @@ import numpy as np
 from distboost._util.arguments import whole_number
 from distboost._util.runtime import Job
 from distboost.data import Rows
+from distboost.data.folds import Fold, describe_folds
 from distboost.families.classes import symmetric_form
 from distboost.fit.engine import Engine
+from distboost.fit.holdout import model_folds
 from distboost.fit.training import TrainingData
 from distboost.fit.trees.assessment import assess, assessed
 from distboost.fit.trees.booster import Booster, Round, Task, Validation
+from distboost.fit.trees.resampling import FoldFits
+from distboost.fit.trees.schedule import HeldOutRisk
 from distboost.fit.trees.start import feature_rows, robust_start
 from distboost.fit.trees.stream import Stream
+from distboost.fit.trees.widening import widened
 from distboost.formula import Candidates
 from distboost.records import Stop, Training
 from distboost.records.boosted_trees import MOST_ROUNDS, BoostedTreesRecord, Forest, Scheme
@@ -32,10 +37,13 @@ class BoostedTrees(Engine[BoostedTreesRecord]):
     scheme: Scheme
     #: None for as many rounds as are best for the validation or the held-out rows.
     mstop: int | None
+    #: The user's folds, or what an earlier fit's added to the predictors.
+    cv: Any = None
+    shifts: tuple[float, ...] = ()
 
     @classmethod
     def of(cls, record: BoostedTreesRecord) -> BoostedTrees:
-        return cls(record.scheme, record.mstop)
+        return cls(record.scheme, record.mstop, shifts=record.shifts)
 
     def fit(
         self, data: TrainingData, candidates: Candidates, job: Job, validation: Rows | None = None
@@ -49,7 +57,12 @@ class BoostedTrees(Engine[BoostedTreesRecord]):
             family, usable = symmetric_form(data.family, candidates)
             wide = start.widened(len(usable))
             task = Task(family, parts, ranges, usable, wide, self.scheme, job.threads)
-            forest, rounds, stop = self._boost(task, validation, bar.update)
+            if self.cv is None:
+                forest, rounds, stop = self._boost(task, validation, bar.update)
+                shifts = self.shifts
+            else:
+                mstop, stop, shifts = self._cross_validate(task, data, bar.update)
+                forest, rounds, _ = replace(self, mstop=mstop)._boost(task, None, bar.update)
             record = BoostedTreesRecord(
                 family=data.family,
                 spec=data.spec,
@@ -63,8 +76,12 @@ class BoostedTrees(Engine[BoostedTreesRecord]):
                 forest=forest,
                 batch_sizes=np.array([each.batch_size for each in rounds], dtype=np.int64),
                 batch_loglik=-np.ravel([each.batch_risks for each in rounds]),
+                shifts=shifts if any(shifts) else (),
             )
             gains = np.ravel([each.gains for each in rounds])
+            # Widening reads the features' shares of the gains.
+            record = replace(record, risk=-np.append(0, gains).cumsum())
+            record = widened(record, parts[0], start, job.threads)
             return assessed(record, parts, start, gains, job.threads)
 
     def refit(self, data: TrainingData, candidates: Candidates, job: Job) -> BoostedTreesRecord:
@@ -77,12 +94,13 @@ class BoostedTrees(Engine[BoostedTreesRecord]):
         """An earlier stop gets its own log-likelihood if the rows are at hand."""
         mstop = whole_number("mstop", mstop, least=0, most=MOST_ROUNDS)
         if mstop > record.mstop:
-            return BoostedTrees(self.scheme, mstop).fit(data, record.candidates, job)
+            return replace(self, mstop=mstop).fit(data, record.candidates, job)
         record, threads = record.until(mstop), job.threads
         if data.held is None and not isinstance(data, Stream):
             return record
         with self._parts(data) as (parts, _training):
             start = robust_start(data.family, parts[0], record.ranges, record.candidates, threads)
+            record = widened(record, parts[0], start, threads)
             (_, _, nll), notes = assess(record, parts, start, threads)
         return replace(record, excess=nll - float(record.risk[-1]), notes=notes)
 
@@ -91,14 +109,37 @@ class BoostedTrees(Engine[BoostedTreesRecord]):
             return data.parts(self.scheme)
         return nullcontext(([feature_rows(data.spec, data.rows)], Training.of(data.rows)))
 
+    def _goes_on(self, risk: HeldOutRisk) -> bool:
+        rounds = len(risk.values) - 1
+        if self.mstop is not None:
+            return rounds < self.mstop
+        return rounds < min(200 / self.scheme.nu, 20_000) and not risk.has_turned
+
+    def _cross_validate(
+        self, task: Task, data: TrainingData, progress: Callable[[int], object]
+    ) -> tuple[int, Stop, tuple[float, ...]]:
+        folds, used = model_folds(data.rows, self.cv, self.scheme.seed), data.rows.weights > 0
+        fits = FoldFits(task, [Fold(each.weights[used], each.held_out[used]) for each in folds])
+        while self._goes_on(fits.risk):
+            fits.advance()
+            progress(0)
+        mstop, curves = self.mstop, (np.array(fits.risk.values), fits.fold_curves)
+        stop = Stop("given", *curves)
+        if mstop is None:
+            source = describe_folds(self.cv, len(folds), data.rows.groups)
+            stop = Stop.chosen(
+                f"by cross-validation on {source}", not fits.risk.has_turned, *curves
+            )
+            mstop = fits.risk.best_round
+        return mstop, stop, tuple(fits.shifts[mstop].tolist())
+
     def _boost(
         self, task: Task, validation: Rows | None, progress: Callable[[int], object]
     ) -> tuple[Forest, list[Round], Stop]:
         booster, mstop, scheme = Booster(task), self.mstop, self.scheme
         judge = None if validation is None else Validation(task, validation)
         risk = booster.schedule.held_out if judge is None else judge.risk
-        limit = int(min(200 / scheme.nu, 20_000)) if mstop is None else mstop
-        while len(booster.rounds) < limit and not (mstop is None and risk.has_turned):
+        while self._goes_on(risk):
             settled = booster.schedule.is_settled
             trees = booster.advance().trees
             if judge is not None:

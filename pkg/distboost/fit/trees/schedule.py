@@ -6,39 +6,14 @@ Risks and gains here are for each unit of weight.
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from distboost import _core
 from distboost._arrays import Bools, Floats, Ints
-from distboost.families.roles import LOCATION, SHAPE
+from distboost.families.roles import DEPENDENCE, LOCATION, SHAPE
+from distboost.fit.trees.rules import PAPER_PENALTY, RULES, SplitPenalty, between
 from distboost.records.boosted_trees import Scheme
-
-#: Batches start at this many rows or this share of them, whichever is more.
-_FIRST_BATCH, _FIRST_SHARE = 10_000, 1 / 32
-#: The share of its rows that a fold's member takes for a tree.
-_MEMBER_SHARE = 0.85
-_FIRST_SPLITS = {"folds": 6, "holdout": 12}
-
-
-class SplitPenalty(NamedTuple):
-    """How hard it is for a split to be made, as the core's ``TreeBooster.round`` takes it."""
-
-    cost: float
-    first_merit: float
-    later_merit: float
-    revisited: int
-
-
-#: Early and late. Only clear splits are made at first, which keeps a simple fit smooth. Once
-#: they are used up, fainter ones are tried for as long as held-out rows approve. The mean of
-#: several folds' fits is stable, so it can be bolder than one fit.
-_PENALTIES = {
-    "folds": (SplitPenalty(0.5, 0.0, 1.5, 16), SplitPenalty(0.1, -math.inf, 0.0, 16)),
-    "holdout": (SplitPenalty(1.0, 1.0, 3.0, 3), SplitPenalty(0.5, -math.inf, 0.0, 3)),
-    "plain": (SplitPenalty(1.0, 1.0, 3.0, 3),),
-}
 
 
 class Schedule:
@@ -46,16 +21,17 @@ class Schedule:
 
     def __init__(self, scheme: Scheme, roles: Ints, n_rows: int, first_risk: float) -> None:
         self.held_out = HeldOutRisk(first_risk, scheme.nu)
-        self._scheme, self._penalties = scheme, list(_PENALTIES[scheme.kind])
-        self._precedence = Precedence(roles, scheme.nu)
-        splits = scheme.splits or _FIRST_SPLITS[scheme.kind]
+        #: Whether the late rounds have begun, so that nothing is left to try if the risk stalls.
+        self.is_settled = scheme.kind == "plain"
+        self._scheme, self._roles, self._precedence = scheme, roles, Precedence(roles, scheme.nu)
+        splits = scheme.splits or round(between(RULES.first_splits, scheme.members))
         self._sizes = TreeSizes(len(roles), scheme.nu, splits, fixed=bool(scheme.splits))
         if scheme.batch_size is not None:
             first = largest = min(scheme.batch_size, n_rows)
-        elif scheme.kind == "folds":
-            first = largest = math.ceil(_MEMBER_SHARE * n_rows * (1 - 1 / scheme.members))
         else:
-            first, largest = max(_FIRST_BATCH, int(_FIRST_SHARE * n_rows)), n_rows
+            rows = n_rows * (1 - 1 / scheme.members or 1)
+            first = max(RULES.first_batch, int(RULES.first_share * n_rows))
+            largest = math.ceil(RULES.last_share * rows)
         self._batches = Batches(first, largest)
 
     @property
@@ -69,26 +45,34 @@ class Schedule:
 
     @property
     def penalty(self) -> SplitPenalty:
-        return self._penalties[0]
+        scheme, is_oblique = self._scheme, self._scheme.oblique
+        penalty = PAPER_PENALTY
+        if scheme.kind != "plain":
+            penalty = RULES.penalty(scheme.members, self.is_settled)
+            is_oblique &= self._has_main_effects
+        return penalty if is_oblique else penalty._replace(tilt_cost=math.inf)
 
     @property
-    def is_settled(self) -> bool:
-        """Whether nothing is left to try if the held-out risk stalls."""
-        return len(self._penalties) == 1
+    def _has_main_effects(self) -> bool:
+        return len(self.held_out.values) > RULES.first_rounds
 
     def observe(self, held_out: Floats, training_gain: float, batch_gain: float) -> None:
         """Takes the held-out risk after each update of a round, and the round's gains."""
         if self._scheme.kind == "plain":
+            self.held_out.observe(held_out[-1], settled=True)
             return
         gains = -np.diff(held_out, prepend=self.held_out.values[-1])
+        if DEPENDENCE in self._roles and not self.is_settled:
+            # Of margins that are fitted apart, the first to move loses what the last then gains.
+            gains = np.array([gains[self._roles == role].mean() for role in self._roles])
         self._sizes.observe(gains, self._precedence.is_admitted & (not self._batches.can_grow))
         self._precedence.observe(gains)
         self.held_out.observe(held_out[-1], self.is_settled)
         self._batches.observe(training_gain, batch_gain)
         if self.is_settled or self._batches.can_grow or not self._precedence.is_admitted.all():
             return
-        if self.held_out.has_slowed:
-            self._penalties.pop(0)
+        if self.held_out.has_slowed and (self._has_main_effects or DEPENDENCE not in self._roles):
+            self.is_settled = True
             self._sizes.wake()
 
 
@@ -97,8 +81,6 @@ class Batches:
 
     #: Rounds that are judged together.
     _ROUNDS = 2
-    #: The share of their own gain that trees must keep on fresh rows.
-    _TRUST = 0.6
 
     def __init__(self, first: int, largest: int) -> None:
         self.size = min(first, largest)
@@ -112,7 +94,7 @@ class Batches:
     def observe(self, fresh_gain: float, batch_gain: float) -> None:
         self._gains.append((fresh_gain, batch_gain))
         fresh, own = map(sum, zip(*self._gains[-self._ROUNDS :], strict=True))
-        if len(self._gains) >= self._ROUNDS and fresh <= self._TRUST * own:
+        if len(self._gains) >= self._ROUNDS and fresh <= RULES.trust * own:
             self.size = min(2 * self.size, self._largest)
             self._gains.clear()
 
@@ -128,9 +110,6 @@ class Precedence:
     While a location is far off, a scale or a shape would learn its errors, and keep them.
     """
 
-    #: What a whole step of those admitted must gain for the next to go on waiting.
-    _LEAD = 0.05
-
     def __init__(self, roles: Ints, nu: float) -> None:
         self._roles, self._nu, self._admitted = roles, nu, LOCATION
 
@@ -140,7 +119,7 @@ class Precedence:
         return np.where(self.is_admitted, splits, waiting).tolist()
 
     def observe(self, gains: Floats) -> None:
-        self._admitted += int(gains[self.is_admitted].sum() < self._LEAD * self._nu)
+        self._admitted += int(gains[self.is_admitted].sum() < RULES.lead * self._nu)
 
     @property
     def is_admitted(self) -> Bools:
@@ -155,9 +134,6 @@ class TreeSizes:
     different times: one that has stopped paying rests, with only its constant updated, and is
     tried again after ever longer pauses.
     """
-
-    _SMALLEST, _LARGEST = 3, 32
-    _LONGEST_PAUSE = 8
 
     def __init__(self, parameters: int, nu: float, first: int, fixed: bool) -> None:
         self.splits = [first] * parameters
@@ -180,13 +156,15 @@ class TreeSizes:
                 self._paid[k] += 1
                 self._next_pause[k] = 1
             elif may_rest[k]:
-                self._pause[k] = self._next_pause[k]
-                self._next_pause[k] = min(2 * self._next_pause[k], self._LONGEST_PAUSE)
+                self._pause[k] = min(self._next_pause[k], RULES.longest_rest)
+                self._next_pause[k] = min(2 * self._next_pause[k], RULES.longest_rest)
         self._total += self._recent.clip(min=0)
         self._recent[:] = 0
-        largest = np.minimum(self._first + self._paid, self._LARGEST)
-        strength = np.sqrt(self._total / (self._total.max() or 1))
-        sizes = self._first if self._fixed else np.maximum(largest * strength, self._SMALLEST)
+        largest = np.minimum(
+            self._first * RULES.growth ** self._paid.clip(max=100), RULES.most_splits
+        )
+        strength = (self._total / (self._total.max() or 1)) ** RULES.strength
+        sizes = self._first if self._fixed else np.maximum(largest * strength, RULES.least_splits)
         self.splits = np.where(self._pause > 0, 0, sizes).astype(int).tolist()
 
     def wake(self) -> None:
@@ -197,12 +175,6 @@ class TreeSizes:
 
 class HeldOutRisk:
     """The held-out risk after each round, and whether it has stopped falling."""
-
-    #: It has turned after so many windows in which it fell by less than the tolerance a round.
-    _PATIENCE = 3
-    _TOLERANCE = 2e-5
-    #: It has slowed if it falls by less than this in half a window.
-    _SLOW = 0.002
 
     def __init__(self, start: float, nu: float) -> None:
         self.values = [start]
@@ -216,15 +188,15 @@ class HeldOutRisk:
     @property
     def has_turned(self) -> bool:
         rounds = len(self.values) - 1
-        return rounds - self._record_round >= max(self._PATIENCE * self._window, rounds // 10)
+        return rounds - self._record_round >= max(RULES.patience * self._window, rounds // 10)
 
     @property
     def has_slowed(self) -> bool:
         rounds = math.ceil(self._window / 2)
-        return len(self.values) > rounds and self.values[-1 - rounds] - self.values[-1] < self._SLOW
+        return len(self.values) > rounds and self.values[-1 - rounds] - self.values[-1] < RULES.slow
 
     def observe(self, risk: float, settled: bool) -> None:
         """Until the schedule has ``settled``, a stall is no reason to stop."""
-        if not settled or risk < self._record - self._TOLERANCE * self._window:
+        if not settled or risk < self._record - RULES.tolerance * self._window:
             self._record, self._record_round = min(risk, self._record), len(self.values)
         self.values.append(risk)

@@ -13,7 +13,7 @@ from distboost.data import Rows
 from distboost.data.rows import feature_frame
 from distboost.families import Family
 from distboost.families.classes import first_class_bounds
-from distboost.families.roles import LOCATION, SHAPE, roles
+from distboost.families.roles import DEPENDENCE, LOCATION, SHAPE, roles
 from distboost.fit.outliers import (
     GAP,
     MOST_REFITS,
@@ -39,6 +39,8 @@ class RobustStart:
     floor: float
     #: As in `FitRecord`.
     constant_fit: Floats | None = None
+    #: A copula's predictors where the responses are independent.
+    independence: tuple[float, ...] = ()
 
     def widened(self, count: int) -> RobustStart:
         """For the predictors of `symmetric_form`. One that is added starts at zero."""
@@ -102,6 +104,9 @@ def robust_start(
     rows = replace(rows, weights=relative_weights(rows))
     start, rows = _without_outliers(family, rows, ranges, threads)
     role = roles(family)
+    if DEPENDENCE in role and family.censoring == "independent":
+        neutral = family.neutral(rows.response, rows.weights)[role == DEPENDENCE]
+        start = replace(start, independence=tuple(neutral.tolist()))
     if SHAPE not in role or not any(candidates[k] for k in np.flatnonzero(role == LOCATION)):
         return start
     shapes = np.flatnonzero(role == SHAPE).tolist()

@@ -1,0 +1,48 @@
+// Tilts a gate towards further numbers, by Gauss-Newton steps on the rows of its leaf.
+#pragma once
+
+#include <Eigen/Core>
+#include <vector>
+
+#include "base/row_ranges.hpp"
+#include "trees/search.hpp"
+
+namespace distboost::trees {
+
+// A number that a gate may take in, and the gain that it must bring.
+struct Partner {
+  int feature;
+  float cost;
+};
+
+// A value for each batch row.
+struct LeafRows {
+  const float *score, *curvature, *path;
+};
+
+class ObliqueSearch {
+ public:
+  explicit ObliqueSearch(const std::vector<Feature>& features) : features_(features) {}
+
+  // Returns whether any partner paid its cost. The tilts' risk reductions are gains, which the
+  // split's gain includes.
+  bool tilt(Candidate& split, const RowRanges& batch, LeafRows leaf,
+            const std::vector<Partner>& partners);
+
+ private:
+  void gather(const Gate& gate, const RowRanges& batch, LeafRows leaf,
+              const std::vector<Partner>& partners);
+  Candidate assess(const Eigen::VectorXf& logit);
+  Eigen::VectorXf select(const Candidate& fit, const Eigen::VectorXf& costs,
+                         Eigen::VectorXf& gains);
+
+  const std::vector<Feature>& features_;
+  std::vector<Index> rows_;
+  // For the gathered rows: g P, h P^2, and the shares under the gate last assessed.
+  Eigen::ArrayXf score_, curvature_, shares_;
+  // The constant, the gate's own logit, then each partner less its mean.
+  Eigen::MatrixXf inputs_;
+  Eigen::VectorXf means_;
+};
+
+}  // namespace distboost::trees
