@@ -109,6 +109,17 @@ def test_drawn_orders_add_up_exactly_and_come_close(data, monkeypatch):
     assert_allclose(both.sd_x, both.sd_y, atol=0.03)
 
 
+def test_pairs_from_a_part_of_the_background_come_close(data, monkeypatch):
+    result = FITS["adaptive"](data)
+    exact = result.interactions(data[:100], "mu")
+    monkeypatch.setattr(shapley, "_MOST_FOR_PAIRS", 0)
+    drawn = result.interactions(data[:100], "mu")
+    assert exact.attrs["exact"]
+    assert not drawn.attrs["exact"]
+    both = exact.merge(drawn, on=["first", "second"])
+    assert_allclose(both.sd_y, both.sd_x, atol=0.1 * exact.sd.max())
+
+
 def test_a_line_gets_its_slope_times_the_distance_from_the_mean(data):
     result = db.BoostedGAMLSS.from_formula({"mu": "y ~ x + u"}, data).fit(select=False)
     table = result.explain(data.assign(u=data.u.where(data.index > 0)), "mu", max_rows=None)

@@ -26,6 +26,9 @@ from distboost.terms.kinds.feature import Feature
 
 #: All sets of up to so many columns are tried. Of more, at least so many orders are drawn.
 _MOST_EXACT, _LEAST_ORDERS = 8, 200
+#: Pairs need not add up to anything, so beyond so many made-up rows for one they take a part of
+#: the background.
+_MOST_FOR_PAIRS, _ROWS_FOR_PAIRS = 10_000, 32
 #: Made-up rows: at once, for one row, and in all.
 _AT_ONCE, _MOST_FOR_ONE, _MOST_IN_ALL = 100_000, 4_000_000, 2_000_000_000
 
@@ -57,6 +60,8 @@ class Game:
             self._credit(columns, predict(self._rows) - mean)
             return
         is_exact = len(columns) <= _MOST_EXACT
+        if self._order == 2 and len(self._weights) > _ROWS_FOR_PAIRS and len(columns) > 2:
+            is_exact &= len(self._weights) * 2 ** len(columns) <= _MOST_FOR_PAIRS
         self.is_exact &= is_exact
         plan = (self._all_sets if is_exact else self._drawn_orders)(len(columns))
         values = self._evaluated(columns, predict, plan)
@@ -112,15 +117,19 @@ class Game:
 
         A pair's index is the value of one column with the other present, less that with it absent.
         """
-        copies = math.ceil(_LEAST_ORDERS / 2 / len(self._weights))
-        sources = np.tile(np.arange(len(self._weights)), 2 * copies)
+        random, rows = np.random.default_rng(self._seed), np.arange(len(self._weights))
+        weights, copies = self._weights, math.ceil(_LEAST_ORDERS / 2 / len(rows))
+        if self._order == 2 and len(rows) > _ROWS_FOR_PAIRS:
+            rows = random.choice(rows, _ROWS_FOR_PAIRS, p=weights)
+            weights, copies = np.full(len(rows), 1 / len(rows)), 1
+        sources = np.tile(rows, 2 * copies)
         self._check_size(len(sources) * (count + 1) * (2 * count) ** (self._order - 1))
         columns = np.tile(np.arange(count), (len(sources) // 2, 1))
-        ranks = np.random.default_rng(self._seed).permuted(columns, axis=1)
+        ranks = random.permuted(columns, axis=1)
         ranks = np.vstack([ranks, count - 1 - ranks])
         chains = ranks[:, None] < np.arange(count + 1)[:, None]
         before = np.arange(len(sources))[:, None] * (count + 1) + ranks
-        shares = np.broadcast_to(self._weights[sources, None] / (2 * copies), ranks.shape)
+        shares = np.broadcast_to(np.tile(weights, 2 * copies)[:, None] / (2 * copies), ranks.shape)
         places = np.append(before + 1, before), np.tile(np.arange(count), 2 * len(sources))
         steps = sparse.csr_array((np.append(shares, -shares), places))
         sources, chains = sources.repeat(count + 1), chains.reshape(-1, count)
