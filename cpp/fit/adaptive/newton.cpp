@@ -1,6 +1,7 @@
 #include "fit/adaptive/newton.hpp"
 
 #include <cmath>
+#include <limits>
 
 #include "fit/constants.hpp"
 
@@ -12,7 +13,8 @@ constexpr double kNegligibleGain = 0.05;
 constexpr double kNegligibleRowGain = 1e-5;
 // Curvature is taken from this many rows. That slows steps but does not bias.
 constexpr Index kCurvatureRows = 64 * kBlockRows;
-constexpr double kFirstDamping = 1e-3;
+// A bolder first step leaves more plateaus but fails more often, which is dear on many rows.
+constexpr double kBoldDamping = 1e-4, kCautiousDamping = 1e-3;
 // The least is about the rounding error of the matrix.
 constexpr double kLeastDamping = 1e-7, kMostDamping = 1e4;
 constexpr int kMostCorrections = 2;
@@ -238,7 +240,7 @@ TreeFit TreeFitter::refine(Tree tree, Loss& loss, int steps) {
   std::vector<double> totals = pass(tree, loss, values_);
   TreeFit best{std::move(tree), totals.back(), {}};
   const double negligible = kNegligibleGain + kNegligibleRowGain * rows_;
-  double damping = kFirstDamping;
+  double damping = has_many_rows() ? kCautiousDamping : kBoldDamping;
   // Returns what the step gained, or a negative number if it failed.
   const auto try_step = [&] {
     const Equations& system = best.equations;

@@ -1,5 +1,7 @@
 #include "fit/adaptive/tree.hpp"
 
+#include <utility>
+
 #include "simd/logistic.hpp"
 #include "simd/pack.hpp"
 
