@@ -23,7 +23,7 @@ SETS = {
     "energy": (0.53, 20),
     "kin8nm": (-1.24, 3),
     "naval-propulsion-plant": (-5.87, 1),
-    "power-plant": (2.60, 3),
+    "power-plant": (2.60, 8),
     "protein-tertiary-structure": (2.63, 2),
     "wine-quality-red": (0.89, 20),
     "yacht": (0.16, 20),
