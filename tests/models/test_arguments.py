@@ -1,5 +1,7 @@
 """What a model refuses, and what it leaves untouched."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -90,4 +92,6 @@ def test_an_option_is_used_or_refused(booster, normal_data, simulate):
     with pytest.raises(TypeError, match="m_stop"):
         model.fit(m_stop=10)
     result = model.fit(5, validation=validation)
+    if booster is db.BoostedSoftTrees:  # Their risk is that before the scales are widened.
+        result = type(result)(model, replace(result._record, widenings=()), result._data)
     assert result.held_out_risk[5] == pytest.approx(result.evaluate(validation).nll, rel=1e-5)
