@@ -33,11 +33,13 @@ _MOST_FOLDS = 5
 _PAPER_SPLITS = 4
 _OF_TILTS = ("tilt_feature", "tilt_centre", "tilt_width", "tilt_gain_share")
 _KINDS = ("folds", "holdout", "plain")
+#: Of more units, one fit on nearly all is better than the mean of two on halves.
+_MOST_FOLDED = 160_000
 
 
 @dataclass(frozen=True)
 class Scheme:
-    """``kind`` is "folds", "holdout" for streamed rows, or "plain" for the paper's scheme."""
+    """``kind`` is "folds", "holdout" for very many rows, or "plain" for the paper's scheme."""
 
     kind: str
     members: int
@@ -63,6 +65,7 @@ class Scheme:
         seed: Any,
         name: Any = None,
         oblique: Any = False,
+        needs_folds: bool = False,
     ) -> Scheme:
         """The scheme for what a user passed to ``fit``.
 
@@ -78,8 +81,8 @@ class Scheme:
             kind, members, step = "plain", 1, 0.1
             splits = _PAPER_SPLITS if splits is None else splits
             batch_size = 10_000 if batch_size is None else batch_size
-        elif n_rows is None:
-            kind, members, step = "holdout", 1, 0.2
+        elif n_rows is None or (n_units > _MOST_FOLDED and not needs_folds):
+            kind, members, step = "holdout", 1, 0.2 if n_rows is None else 0.25
         else:
             # More rows need less averaging, and bear longer steps.
             kind, size = "folds", n_rows / 20_000

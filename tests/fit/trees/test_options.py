@@ -140,3 +140,15 @@ def test_an_effect_that_correlated_responses_share_is_found(rho):
     assert np.polyfit(x, result.predict(data, "mu1"), 1)[0] == pytest.approx(
         np.polyfit(x, data.a, 1)[0], abs=0.15
     )
+
+
+def test_very_many_rows_get_one_fit_whose_intervals_cover(uniform):
+    rng, data = uniform(190_000, 2)
+    truth = np.sin(3 * data.x1)
+    data = data.assign(y=rng.normal(truth, np.exp(0.5 * data.x2)))
+    result, test = fitted(data[:170_000]), data[170_000:]
+    assert result.held_out_risk.argmin() == result.mstop
+    assert "on held-out rows" in str(result.summary())
+    best = db.family("NO")(truth[170_000:], np.exp(0.5 * test.x2)).logpdf(test.y).mean()
+    assert result.evaluate(test).nll == pytest.approx(-best, abs=0.002)
+    assert coverage(result, test) == pytest.approx(0.9, abs=0.007)

@@ -69,7 +69,9 @@ class Booster:
         self._load()
         self._no_trees = Forest(**self._core.take_trees())
         first_risk = self._core.held_out_risk() / self._held_weight
-        self.schedule = Schedule(scheme, roles(task.family), self._training, first_risk)
+        self.schedule = Schedule(
+            scheme, roles(task.family), self._training, first_risk, len(task.parts) > 1
+        )
 
     def forest(self, rounds: int) -> Forest:
         return Forest.join([self._no_trees, *(each.trees for each in self.rounds[:rounds])])

@@ -27,7 +27,9 @@ def cross_fit(
 ) -> tuple[Forest, Floats]:
     """The mean of the folds' trees, and each row's predictors from the trees of its own fold."""
     options = {"nu": None, "splits": None, "batch_size": None, "seed": 0}
-    scheme = Scheme.choose(len(rows), rows.units.count, has_mstop=False, **options)
+    scheme = Scheme.choose(
+        len(rows), rows.units.count, has_mstop=False, needs_folds=True, **options
+    )
     task = Task(family, [rows], ranges, candidates, start, scheme, threads)
     booster = Booster(task)
     risk = booster.schedule.held_out

@@ -81,7 +81,7 @@ class BoostedTrees(Engine[BoostedTreesRecord]):
             gains = np.ravel([each.gains for each in rounds])
             # Widening reads the features' shares of the gains.
             record = replace(record, risk=-np.append(0, gains).cumsum())
-            record = widened(record, parts[0], start, job.threads)
+            record = widened(record, parts, start, job.threads)
             return assessed(record, parts, start, gains, job.threads)
 
     def refit(self, data: TrainingData, candidates: Candidates, job: Job) -> BoostedTreesRecord:
@@ -100,7 +100,7 @@ class BoostedTrees(Engine[BoostedTreesRecord]):
             return record
         with self._parts(data) as (parts, _training):
             start = robust_start(data.family, parts[0], record.ranges, record.candidates, threads)
-            record = widened(record, parts[0], start, threads)
+            record = widened(record, parts, start, threads)
             (_, _, nll), notes = assess(record, parts, start, threads)
         return replace(record, excess=nll - float(record.risk[-1]), notes=notes)
 

@@ -31,7 +31,7 @@ class Rules:
     later_merit: tuple[float, float] = (1.5, 3.5)
     revisited: tuple[int, int] = (16, 3)
     tilt_cost: tuple[float, float] = (1.5, 3.0)
-    #: The mean of any number of members bears the lower one.
+    #: For rows in memory, and for a stream, whose trees see one part at a time.
     late_cost: tuple[float, float] = (0.1, 0.5)
     #: The late rounds begin when half a window gains less than this.
     slow: float = 0.002
@@ -66,13 +66,13 @@ class Rules:
     #: The share of the jackknife's variance of the location that is added to a row's own.
     jackknife: float = 0.6
 
-    def penalty(self, members: int, is_late: bool) -> SplitPenalty:
+    def penalty(self, members: int, is_late: bool, is_streamed: bool) -> SplitPenalty:
         revisited, tilt_cost = (between(ends, members) for ends in (self.revisited, self.tilt_cost))
         cost, first, later = (
             between(ends, members) for ends in (self.early_cost, self.first_merit, self.later_merit)
         )
         if is_late:
-            cost, first, later = self.late_cost[members == 1], -math.inf, 0.0
+            cost, first, later = self.late_cost[is_streamed], -math.inf, 0.0
         return SplitPenalty(cost, first, later, round(revisited), tilt_cost)
 
 

@@ -19,8 +19,11 @@ from distboost.records.boosted_trees import Scheme
 class Schedule:
     """The settings of each next round."""
 
-    def __init__(self, scheme: Scheme, roles: Ints, n_rows: int, first_risk: float) -> None:
+    def __init__(
+        self, scheme: Scheme, roles: Ints, n_rows: int, first_risk: float, is_streamed: bool
+    ) -> None:
         self.held_out = HeldOutRisk(first_risk, scheme.nu)
+        self._is_streamed = is_streamed
         #: Whether the late rounds have begun, so that nothing is left to try if the risk stalls.
         self.is_settled = scheme.kind == "plain"
         self._scheme, self._roles, self._precedence = scheme, roles, Precedence(roles, scheme.nu)
@@ -48,7 +51,7 @@ class Schedule:
         scheme, is_oblique = self._scheme, self._scheme.oblique
         penalty = PAPER_PENALTY
         if scheme.kind != "plain":
-            penalty = RULES.penalty(scheme.members, self.is_settled)
+            penalty = RULES.penalty(scheme.members, self.is_settled, self._is_streamed)
             is_oblique &= self._has_main_effects
         return penalty if is_oblique else penalty._replace(tilt_cost=math.inf)
 

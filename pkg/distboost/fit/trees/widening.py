@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,14 +22,14 @@ _FLOORS = (0.0, *(2.0 ** np.arange(-6, 0)))
 
 
 def widened(
-    record: BoostedTreesRecord, rows: Rows, start: RobustStart, threads: int
+    record: BoostedTreesRecord, parts: Sequence[Rows], start: RobustStart, threads: int
 ) -> BoostedTreesRecord:
     """The record with a `Widening` for each continuous margin whose formulas allow it."""
     places = [own for _, own in record.family.margin_slices() if _may_widen(record, own)]
     if not places or not record.mstop or record.scheme.kind == "plain":
         return replace(record, widenings=())
-    held_out = _HeldOut(record, rows, start, threads)
-    found, n_rows = [], record.training.nobs if record.scheme.kind == "holdout" else len(rows)
+    held_out = _HeldOut(record, parts, start, threads)
+    found, n_rows = [], record.training.nobs if len(parts) > 1 else len(parts[0])
     for margin, own in record.family.margin_slices():
         if own in places and (widening := held_out.widening(own.start)):
             floor = _FLOORS[np.argmin([held_out.risk(replace(widening, floor=f)) for f in _FLOORS])]
@@ -43,11 +44,15 @@ class _HeldOut:
     """A sample of the rows, with the predictors of the members that left them out."""
 
     def __init__(
-        self, record: BoostedTreesRecord, rows: Rows, start: RobustStart, threads: int
+        self, record: BoostedTreesRecord, parts: Sequence[Rows], start: RobustStart, threads: int
     ) -> None:
         scheme, self._likelihood = record.scheme, record.family.likelihood(record.bounds)
+        rows = parts[0]
         order, ends = deal(rows, scheme, np.random.default_rng(scheme.seed))
-        folds = [fold[: _MOST_ROWS // len(ends)] for fold in np.split(order, ends)[:-1]]
+        *folds, only_scored = np.split(order, ends)
+        if scheme.kind == "holdout" and len(parts) == 1:
+            folds = [only_scored]
+        folds = [fold[: _MOST_ROWS // len(folds)] for fold in folds]
         sums = out_of_fold(
             record.forest, rows, folds, record.ranges, len(record.predictors), threads
         )
