@@ -45,6 +45,9 @@ def default_fits(train: pd.DataFrame, test: pd.DataFrame, peer: float) -> None:
     taken, result = cpu_seconds(lambda: fit(train, "SEP3"))
     show("SEP3, plain fit(): CPU time", taken, "s")
     show("SEP3: CRPS", result.evaluate(test).crps, most=8.235)
+    taken, tree = cpu_seconds(lambda: db.SoftTree.from_formula("hgb ~ .", train).fit(threads=1))
+    show("SoftTree: CPU time", taken, "s")
+    show("SoftTree: CRPS", tree.evaluate(test).crps)
 
 
 def round_seconds(data: pd.DataFrame, **settings: Any) -> np.ndarray:
