@@ -55,7 +55,8 @@ file(CONFIGURE OUTPUT "${all_bindings}" CONTENT "${includes}" @ONLY)
 if(NOT MSVC)
   set_source_files_properties("${all_bindings}" PROPERTIES COMPILE_OPTIONS -O1)
   # So that saved trees predict the same bits on every build.
-  set_source_files_properties(cpp/trees/forest.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+  set_source_files_properties(cpp/trees/forest.cpp cpp/fit/adaptive/predict.cpp
+                              PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 endif()
 
 foreach(variant IN LISTS DISTBOOST_VARIANTS)

@@ -3,25 +3,12 @@
 #include <algorithm>
 
 #include "simd/pack.hpp"
+#include "trees/gate_share.hpp"
 
 namespace distboost::trees {
 namespace {
 
 using simd::Pack;
-
-// Beyond this a gate is 0 or 1 to the last digit.
-constexpr double kSaturated = 40;
-
-// 1 / (1 + exp(x)) to about 1e-15, by Pade's approximant of exp(x / 32) and five squarings. Plain
-// arithmetic, compiled without fused operations, gives a saved model the same bits on every build.
-Pack gate_share(Pack x) {
-  const Pack t = x * (1. / 32), s = t * t;
-  const Pack even = ((s * (1. / 308880) + 5. / 3432) * s + 3. / 26) * s + 1.0;
-  const Pack odd = (((s * (1. / 17297280) + 1. / 11440) * s + 5. / 312) * s + 0.5) * t;
-  Pack up = even + odd, down = even - odd;
-  for (int i = 0; i < 5; ++i) up *= up, down *= down;
-  return down / (down + up);
-}
 
 // Adds a tilt's term to the logits.
 void add_tilt(const Tilt& tilt, const Column& column, Index first, Index rows, double* logits) {
@@ -54,7 +41,7 @@ void merge(const Gate& gate, const std::vector<Column>& columns, Index first, In
   simd::for_each_pack(rows, [=](auto at) {
     const Pack x = at.load(values), from = at.load(left);
     const Pack distance = (centre - simd::clamp(x, lower, upper)) * slope - at.load(tilts);
-    const Pack known = gate_share(simd::clamp(distance, -kSaturated, kSaturated));
+    const Pack known = gate_share(distance);
     at.store(left, from + simd::select(x == x, known, missing) * (at.load(right) - from));
   });
 }

@@ -59,32 +59,6 @@ Tree Tree::moved_by(const std::vector<double>& step) const {
   return tree;
 }
 
-void predict(const Tree& tree, ConstView inputs, double* out, ThreadPool& pool) {
-  using simd::Pack;
-  std::vector<Table> scratch(pool.size(), Table(kBlockRows, tree.nodes()));
-  pool.for_each(block_count(inputs.rows), 2.0 * kBlockRows * tree.size(), [&](Index b, int thread) {
-    const Index first = b * kBlockRows, rows = std::min(kBlockRows, inputs.rows - first);
-    const View paths = scratch[thread].view();
-    double* total = out + first;
-    std::fill_n(paths.data, rows, 1.0);
-    std::fill_n(total, rows, tree.values[0]);
-    for (Index j = 0; j < tree.size(); ++j) {
-      const Split& split = tree.splits[j];
-      simd::for_each_pack(rows, [&](auto at) {
-        Pack sum = 0.0;
-        for (const Weight& weight : split.gate) {
-          sum = fma(at.load(inputs.col(weight.input) + first), weight.value, sum);
-        }
-        const Pack parent = at.load(paths.col(split.parent));
-        const Pack right = parent / (1.0 + exp(simd::clamp(-sum, -700.0, 700.0)));
-        at.store(paths.col(2 * j + 1), parent - right);
-        at.store(paths.col(2 * j + 2), right);
-        at.store(total, fma(right, tree.values[j + 1], at.load(total)));
-      });
-    }
-  });
-}
-
 void combine(const Gate& gate, const Inputs& inputs, Index first, Index rows,
              float* __restrict out) {
   std::fill_n(out, rows, static_cast<float>(gate[0].value));
