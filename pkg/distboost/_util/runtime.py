@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from numbers import Real
-from typing import Literal
+from typing import Any, Literal
 
 import threadpoolctl
 from joblib import cpu_count
@@ -96,12 +96,13 @@ def _is_watched() -> bool:
 
 
 class Job:
-    """The threads and the progress bars that a user asked for."""
+    """The threads, the progress bars and the path of the checkpoint that a user asked for."""
 
-    def __init__(self, threads: int | None, progress: Progress) -> None:
+    def __init__(self, threads: int | None, progress: Progress, checkpoint: Any = None) -> None:
         if progress not in (True, False, "auto"):
             raise ValueError(f'progress must be True, False or "auto", not {progress!r}')
         self.threads, self._progress = thread_count(threads), progress
+        self.checkpoint = checkpoint
 
     def bar(self, title: str, total: int | None, unit: str) -> tqdm:
         """A bar to use as a context manager. Pass its ``update`` to the core."""

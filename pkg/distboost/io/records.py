@@ -9,6 +9,7 @@ from dataclasses import fields
 from typing import Any
 
 from distboost._util import VERSION
+from distboost._util.files import File, write_bytes
 from distboost._util.limits import check_limit
 from distboost._util.messages import quoted
 from distboost._util.saved import require, structure, unstructure
@@ -17,7 +18,6 @@ from distboost.formula.storage import spec_from_dict
 from distboost.io import archive
 from distboost.io.disclosure import Columns, Redaction, linked
 from distboost.io.families import check_density, family_fields, saved_family
-from distboost.io.files import File, write_bytes
 from distboost.records import AdditiveRecord, FitRecord
 from distboost.records.joint import JointRecord
 

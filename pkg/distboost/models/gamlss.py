@@ -61,6 +61,7 @@ class BoostedGAMLSS(BoostingModel):
         seed: int = 0,
         threads: int | None = None,
         progress: Progress = "auto",
+        checkpoint: Any = None,
     ) -> BoostedGAMLSSResults:
         """Fit the model. With no arguments, it chooses its terms and their smoothness itself.
 
@@ -111,6 +112,9 @@ class BoostedGAMLSS(BoostingModel):
             The default is every core available. The result does not depend on it.
         progress : bool or "auto"
             Show a bar; ``"auto"`` does once the work has taken two seconds.
+        checkpoint : path, optional
+            A file in which a joint fit keeps what it has done. After any stop, the same call goes
+            on from there.
         """
         engine = choose_engine(self.spec, step, mstop, nu, method, stabilization, start, select)
         model = self if select else self._on(self._data.rows.in_listed_order())
@@ -120,7 +124,7 @@ class BoostedGAMLSS(BoostingModel):
             folds = (DEFAULT_FOLDS if cv is None else cv) if in_folds else None
             model = self._on(screen_rows(model.family, model._data.rows, screening, folds, seed))
             holdout = replace(holdout, cv=None)
-        data, job = model._data, Job(threads, progress)
+        data, job = model._data, Job(threads, progress, checkpoint)
         if any(given is not None for given in (cov_type, cov_kwds, use_t)):
             engine, data = with_cov_type(engine, data, cov_type, cov_kwds, use_t)
         record = engine.fit(data, data.rows.candidates(), mstop, holdout, job)

@@ -9,11 +9,11 @@ from typing import Any
 
 import pandas as pd
 
+from distboost._util.files import File, write_bytes
 from distboost._util.r import require_r
 from distboost.data.r_frames import named, to_r
 from distboost.families.classes import ClassFamily
 from distboost.io.disclosure import Columns
-from distboost.io.files import File, write_bytes
 from distboost.r.margins import counterpart
 from distboost.records.joint import JointRecord
 

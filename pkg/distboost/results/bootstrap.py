@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from distboost._util.files import File
 from distboost.diagnostics.bands import percentiles
 from distboost.io.disclosure import Columns
-from distboost.io.files import File
 from distboost.io.records import save_record
 from distboost.records import AdditiveRecord
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from distboost._util.files import File
 from distboost.families import Family
 from distboost.fit.registry import ENGINES
 from distboost.fit.training import TrainingData
 from distboost.io.disclosure import Columns, redact
-from distboost.io.files import File
 from distboost.io.records import load_record, save_record
 from distboost.records import AdditiveRecord
 from distboost.results.bootstrap import Bootstrap

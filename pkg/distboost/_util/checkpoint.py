@@ -1,0 +1,65 @@
+"""The file from which a long fit goes on after it was stopped."""
+
+from __future__ import annotations
+
+import io
+import os
+import zipfile
+from collections.abc import Mapping
+from typing import Any
+
+import joblib
+import numpy as np
+from numpy.typing import NDArray
+
+from distboost._util.files import write_bytes
+
+#: The entry that marks a file as a checkpoint, with the digests of its data and its model.
+_MARK = "distboost-checkpoint-1"
+
+
+def digest(*values: Any) -> str:
+    """The same text for equal arrays, numbers, texts, and containers of those."""
+    return joblib.hash(values, hash_name="sha1")
+
+
+class Checkpoint:
+    """Named arrays in a zip file, which holds no pickle and is replaced whole or not at all.
+
+    ``data`` and ``model`` are whatever tells these from others; only their `digest` is kept.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], data: Any, model: Any) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise TypeError(f"checkpoint must be the path of a file, not {path!r}")
+        self.path = os.path.abspath(os.path.expanduser(path))
+        self._digests = [digest(data), digest(model)]
+
+    def load(self) -> dict[str, NDArray[Any]] | None:
+        """None if there is no file yet. Any other file is refused, so that it is not replaced."""
+        if not os.path.exists(self.path):
+            return None
+        with open(self.path, "rb") as file:
+            try:
+                with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+                    data, model = archive[_MARK].tolist()
+                    arrays = {name: archive[name] for name in archive.files if name != _MARK}
+            except (zipfile.BadZipFile, KeyError, ValueError, EOFError, OSError, RuntimeError):
+                raise self._refusal("is no checkpoint, or is damaged") from None
+        if data != self._digests[0]:
+            raise self._refusal("is the checkpoint of a fit to other data")
+        if model != self._digests[1]:
+            raise self._refusal("is the checkpoint of another model, or of other settings")
+        return arrays
+
+    def save(self, arrays: Mapping[str, Any]) -> None:
+        """An ``OSError`` names the file, and leaves the last checkpoint as it was."""
+        entries: dict[str, Any] = {name: np.asarray(own) for name, own in arrays.items()}
+        if objects := [name for name, own in entries.items() if own.dtype.hasobject]:
+            raise TypeError(f"A checkpoint holds no Python objects, as {objects[0]!r} does.")
+        content = io.BytesIO()
+        np.savez(content, **entries | {_MARK: np.array(self._digests)})
+        write_bytes(self.path, content.getvalue())
+
+    def _refusal(self, cause: str) -> ValueError:
+        return ValueError(f"{self.path} {cause}. Delete it, or give another path.")
