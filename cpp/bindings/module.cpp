@@ -12,6 +12,7 @@ void bind_boosting(pybind11::module_& module);
 void bind_joint(pybind11::module_& module);
 void bind_trees(pybind11::module_& module);
 void bind_adaptive(pybind11::module_& module);
+void bind_genotypes(pybind11::module_& module);
 
 }  // namespace distboost
 
@@ -25,4 +26,5 @@ PYBIND11_MODULE(DISTBOOST_MODULE, module) {
   distboost::bind_joint(module);
   distboost::bind_trees(module);
   distboost::bind_adaptive(module);
+  distboost::bind_genotypes(module);
 }

@@ -119,6 +119,25 @@ def explain_trees(
     threads: int,
     /,
 ) -> tuple[float, dict[tuple[int, int], Floats], list[int]]: ...
+def variant_sums(
+    source: object,
+    lines: ArrayLike,
+    values: ArrayLike,
+    digits: ArrayLike,
+    with_twos: int,
+    threads: int,
+    /,
+) -> tuple[Floats, Floats, Floats, Floats]: ...
+def people_sums(
+    source: object,
+    lines: ArrayLike,
+    people: int,
+    slopes: ArrayLike,
+    means: ArrayLike,
+    threads: int,
+    /,
+) -> Floats: ...
+def pack_calls(calls: ArrayLike, /) -> Any: ...
 def predict_trees(
     forest: object,
     features: Sequence[ArrayLike],

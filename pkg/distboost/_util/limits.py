@@ -20,6 +20,8 @@ MAX_CLASSES = 500
 #: A column with more different numbers is a count or a measurement, unless it is declared.
 MAX_NUMBER_CLASSES = 150
 MAX_BORDERS = 50_000
+#: Of a table from `open_plink`, for a method that needs all its variants in memory.
+MAX_LOADED_CALLS = 2**30
 MAX_DESIGN_BYTES = 32 * 2**30
 
 

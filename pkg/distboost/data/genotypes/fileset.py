@@ -1,59 +1,69 @@
-"""A PLINK 1 fileset on disk: its people, its variants, and blocks of its calls."""
+"""PLINK filesets on disk: their people, their variants, and their calls."""
 
 from __future__ import annotations
 
-import csv
+import glob
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from distboost._arrays import Ints
 from distboost._util.limits import MAX_DESIGN_BYTES, check_limit
-from distboost._util.messages import count_of, listing, quoted, suggestion
+from distboost._util.messages import count_of, listing, suggestion
 from distboost.data.calls import GenotypeArray
+from distboost.data.columns import natural_order
+from distboost.data.genotypes.products import Genotypes
+from distboost.data.genotypes.stores import BedFile, CallFile, Calls, PgenFile
+from distboost.data.genotypes.text_files import read_people, read_variants, unique_names
+from distboost.data.variant_list import VariantList
 from distboost.data.variants import Locus
 
+Prefix = str | os.PathLike[str]
+Prefixes = Prefix | Sequence[Prefix]
+
 _MAGIC = b"\x6c\x1b\x01"
-_BLOCK_BYTES = 2**24
-_FAM = ["FID", "IID", "father", "mother", "sex"]
-_BIM = ["chromosome", "id", "cm", "position", "a1", "a2"]
+_PLINK_1, _PLINK_2 = (".bed", ".bim", ".fam"), (".pgen", ".pvar", ".psam")
+
+
+class _Paths(NamedTuple):
+    calls: Path
+    variants: Path
+    people: Path
 
 
 class Fileset:
-    """The three files of a prefix, checked against each other."""
+    """The files of one prefix or of several with the same people, checked against each other."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        from bed_reader import open_bed
-
-        prefix = Path(path).expanduser()
-        if prefix.suffix in (".bed", ".bim", ".fam"):
-            prefix = prefix.with_suffix("")
-        self.bed, self.bim, self.fam = (Path(f"{prefix}.{end}") for end in ("bed", "bim", "fam"))
-        self.people = _read_table(self.fam, _FAM)
-        self._variants = _read_table(self.bim, _BIM, [name for name in _BIM if name != "cm"])
-        positions = pd.to_numeric(self._variants["position"], errors="coerce")
-        if (bad := ~(positions.abs() < 2**53)).any():
-            value = self._variants["position"][bad].iloc[0]
-            raise ValueError(f"{self.bim} has the position {quoted(value)}, which is not a number.")
-        self.names = _unique_names(self._variants)
-        self.ids: NDArray[Any] = self._variants["id"].to_numpy(object)
-        self.positions: Ints = positions.to_numpy().astype(np.int64)
+    def __init__(self, path: Prefixes) -> None:
+        paths = _all_paths(path)
+        stores, people, tables = zip(*map(_open, paths), strict=True)
+        self._stores: tuple[CallFile, ...] = stores
+        self.people: pd.DataFrame = people[0]
+        pairs = zip(people, paths, strict=True)
+        self._orders = [_order(self.people, own, paths[0].people, at.people) for own, at in pairs]
+        others = f" (with {count_of(len(paths) - 1, 'more fileset')})" * (len(paths) > 1)
+        #: For messages.
+        self.bed, self.bim, self.fam = (f"{own}{others}" for own in paths[0])
+        table = pd.concat(tables, ignore_index=True)
+        self.names, self.ids = unique_names(table), table["id"].to_numpy(object)
+        columns = (table[name].to_numpy() for name in ("chromosome", "position", "a1", "a2"))
+        #: Each counts the file's first allele.
+        self.variants = VariantList(*columns, names=self.names.to_numpy())
         #: The places of all variants but those that PLINK skips, for their negative position.
-        self.included: Ints = np.flatnonzero(self.positions >= 0)
-        self._check_bed()
-        self._reader = open_bed(self.bed, len(self.people), len(self.names))
+        self.included: Ints = np.flatnonzero(self.variants.positions >= 0)
 
     def find(self, names: Sequence[str]) -> Ints:
         """The places of these variants in the file. A repeated ID stands for all its lines."""
         places = self.names.get_indexer(pd.Index(names, dtype=object))
+        if (places >= 0).all():
+            return places
         others = {names[j] for j in np.flatnonzero(places < 0).tolist()} - {"."}
         lines: dict[str, list[int]] = {}
-        for place in np.flatnonzero(self._variants["id"].isin(others)).tolist():
+        for place in np.flatnonzero(pd.Index(self.ids, dtype=object).isin(others)).tolist():
             lines.setdefault(self.ids[place], []).append(place)
         found = [
             [place] if place >= 0 else lines.get(name, [])
@@ -67,72 +77,94 @@ class Fileset:
         return np.array([place for own in found for place in own], np.intp)
 
     def loci(self, places: Ints) -> list[Locus]:
-        """Each counts the file's first allele."""
-        rows = self._variants.iloc[places]
-        chromosomes, first, second = (rows[name].tolist() for name in ("chromosome", "a1", "a2"))
-        positions = self.positions[places].tolist()
-        return list(map(Locus, chromosomes, positions, first, second, self.names[places]))
+        return self.variants.take(places).loci()
 
-    def blocks(self, people: Ints, places: Ints) -> Iterator[NDArray[np.int8]]:
-        """The calls of these people, a few hundred variants at a time."""
-        width = max(1, _BLOCK_BYTES // len(people))
-        for first in range(0, len(places), width):
-            yield self.calls(people, places[first : first + width])
+    def genotypes(self, people: Ints, places: Ints) -> Genotypes:
+        rows = [people if order is None else order[people] for order in self._orders]
+        return Genotypes.of(self._stores, rows, places)
 
-    def calls(self, people: Ints, places: Ints) -> NDArray[np.int8]:
-        advice = "Choose variants, or use screen_plink()."
-        check_limit(len(people) * len(places), MAX_DESIGN_BYTES, str(self.bed), "calls", advice)
-        return self._reader.read(np.s_[people, places], dtype="int8")
+    def calls(self, people: Ints, places: Ints) -> Calls:
+        advice = "Choose variants, or use open_plink()."
+        check_limit(len(people) * len(places), MAX_DESIGN_BYTES, self.bed, "calls", advice)
+        calls, first = np.empty((len(people), len(places)), np.int8, order="F"), 0
+        for store, rows in zip(self._stores, self.genotypes(people, places).people, strict=True):
+            own = (places >= first) & (places < first + store.n_lines)
+            if own.all() and calls.size:
+                return store.calls(rows, places - first)
+            if own.any() and calls.size:
+                calls[:, own] = store.calls(rows, places[own] - first)
+            first += store.n_lines
+        return calls
 
     def columns(self, people: Ints, places: Ints) -> dict[str, GenotypeArray]:
         calls = self.calls(people, places)
         return {at.name: GenotypeArray(calls[:, j], at) for j, at in enumerate(self.loci(places))}
 
-    def _check_bed(self) -> None:
-        with self.bed.open("rb") as file:
-            if file.read(3) != _MAGIC:
-                raise ValueError(
-                    f"{self.bed} does not start as a variant-major PLINK 1 .bed file does. "
-                    "Convert it with plink --make-bed."
-                )
-        size, expected = self.bed.stat().st_size, 3 + -(-len(self.people) // 4) * len(self.names)
-        if size != expected:
+
+def _all_paths(given: Prefixes) -> list[_Paths]:
+    named = [given] if isinstance(given, str | os.PathLike) else list(given)
+    paths = [own for path in named for own in _matches(Path(path).expanduser())]
+    if not paths:
+        raise ValueError("The list of PLINK filesets is empty.")
+    if len({own.calls.resolve() for own in paths}) < len(paths):
+        raise ValueError("The list of PLINK filesets names one of them twice.")
+    return paths
+
+
+def _matches(path: Path) -> list[_Paths]:
+    """The fileset of a prefix or of one of its files or, if there is none, those of a pattern."""
+    kinds = [kind for kind in (_PLINK_1, _PLINK_2) if path.suffix in kind]
+    prefix = str(path.with_suffix("") if kinds else path)
+    ends = [kind[0] for kind in kinds or (_PLINK_1, _PLINK_2)]
+    exact = [prefix + end for end in ends if os.path.exists(prefix + end)][:1]
+    found = exact or next(filter(None, (glob.glob(prefix + end) for end in ends)), [])
+    if not found:
+        raise FileNotFoundError(f"There is no file {' or '.join(prefix + end for end in ends)}.")
+    return [_beside(Path(name).absolute()) for name in sorted(found, key=natural_order)]
+
+
+def _beside(calls: Path) -> _Paths:
+    bim, fam, pvar, psam = (calls.with_suffix(end) for end in (*_PLINK_1[1:], *_PLINK_2[1:]))
+    if calls.suffix == ".bed":
+        return _Paths(calls, bim, fam)
+    if not (pvar.exists() or bim.exists()) and Path(f"{pvar}.zst").exists():
+        raise ValueError(f"{pvar}.zst is compressed. Unpack it with plink2 --zst-decompress.")
+    pairs = (pvar, bim), (psam, fam)
+    return _Paths(calls, *(old if old.exists() and not new.exists() else new for new, old in pairs))
+
+
+def _open(paths: _Paths) -> tuple[CallFile, pd.DataFrame, pd.DataFrame]:
+    people, variants = read_people(paths.people), read_variants(paths.variants)
+    if paths.calls.suffix == ".bed":
+        return _checked(BedFile(paths.calls, len(people), len(variants)), paths), people, variants
+    codes, lists = pd.factorize(variants["a1"])
+    counts = np.array([own.count(",") + 2 for own in lists])[codes]
+    variants["a1"] = np.array([own.partition(",")[0] for own in lists], object)[codes]
+    return PgenFile(paths.calls, len(people), counts), people, variants
+
+
+def _checked(bed: BedFile, paths: _Paths) -> BedFile:
+    with bed.path.open("rb") as file:
+        if file.read(3) != _MAGIC:
             raise ValueError(
-                f"{self.bed} has {size:,} bytes, but the {count_of(len(self.people), 'sample')} of "
-                f"{self.fam.name} and the {count_of(len(self.names), 'variant')} of "
-                f"{self.bim.name} need {expected:,}. "
-                f"It {'is truncated, or ' if size < expected else ''}belongs to other files."
+                f"{bed.path} does not start as a variant-major PLINK 1 .bed file does. "
+                "Convert it with plink --make-bed."
             )
+    if bed.size != (expected := 3 + -(-bed.n_people // 4) * bed.n_lines):
+        raise ValueError(
+            f"{bed.path} has {bed.size:,} bytes, but the {count_of(bed.n_people, 'sample')} of "
+            f"{paths.people.name} and the {count_of(bed.n_lines, 'variant')} of "
+            f"{paths.variants.name} need {expected:,}. "
+            f"It {'is truncated, or ' if bed.size < expected else ''}belongs to other files."
+        )
+    return bed
 
 
-def _read_table(path: Path, *layouts: list[str]) -> Any:
-    """In the longest layout that the first line fills. As in PLINK, further fields are ignored."""
-    options: dict[str, Any] = {
-        "sep": r"\s+", "header": None, "dtype": str, "na_filter": False, "quoting": csv.QUOTE_NONE,
-    }  # fmt: skip
-    try:
-        width = pd.read_csv(path, nrows=1, **options).shape[1]
-        names = next((layout for layout in layouts if len(layout) <= width), layouts[-1])
-        table = pd.read_csv(path, usecols=range(min(width, len(names))), **options)
-    except ValueError as error:
-        raise ValueError(f"{path} cannot be read: {error}") from None
-    if width < len(names) or (table.iloc[:, -1].fillna("") == "").any():
-        raise ValueError(f"{path} must have {len(names)} fields on every line.")
-    return table.set_axis(names, axis=1)
-
-
-def _unique_names(variants: pd.DataFrame) -> pd.Index:
-    """The IDs, but chromosome:position:allele:allele where an ID is absent or repeated."""
-    names = variants["id"].to_numpy(object, copy=True)
-    unnamed = (variants["id"].duplicated(keep=False) | (variants["id"] == ".")).to_numpy()
-    if not unnamed.any():
-        return pd.Index(names, dtype=object)
-    rows = variants.loc[unnamed, ["chromosome", "position", "a1", "a2"]].to_numpy(object).tolist()
-    indels = {(c, p, a, b) for c, p, a, b in rows if len(a) != len(b)}
-    taken = dict.fromkeys(names[~unnamed], 1)
-    for place, (c, p, a, b) in zip(np.flatnonzero(unnamed), rows, strict=True):
-        # Only the order of its alleles tells an insertion from a deletion beside it.
-        name = ":".join([c, p, *([a, b] if (c, p, b, a) in indels else sorted([a, b]))])
-        count = taken[name] = taken.get(name, 0) + 1
-        names[place] = name if count == 1 else f"{name}#{count}"
-    return pd.Index(names, dtype=object)
+def _order(first: pd.DataFrame, own: pd.DataFrame, first_path: Path, path: Path) -> Ints | None:
+    """The places of the first fileset's people in another; None if they are the same."""
+    if own.equals(first):
+        return None
+    wanted, present = pd.MultiIndex.from_frame(first), pd.MultiIndex.from_frame(own)
+    if not (present.is_unique and wanted.is_unique and wanted.isin(present).all()):
+        raise ValueError(f"{path} must list every sample of {first_path}, each once.")
+    return present.get_indexer(wanted)

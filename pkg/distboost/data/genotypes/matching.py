@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from distboost._arrays import Ints
+from distboost._arrays import Bools, Floats, Ints
 from distboost._util.messages import listing, quoted, warn
-from distboost.data.calls import MISSING_CALL, GenotypeArray, allele_frequency, other_allele
+from distboost.data.calls import MISSING_CALL, other_allele
 from distboost.data.genotypes.fileset import Fileset
+from distboost.data.genotypes.stores import Calls
+from distboost.data.variant_list import VariantList
 from distboost.data.variants import (
     OTHER_BUILD,
     Locus,
@@ -33,13 +35,19 @@ class _Mismatch(ValueError):
     """The file has something in a variant's place that cannot stand for it."""
 
 
-def matched_columns(
+class Match(NamedTuple):
+    place: int
+    #: Whether the model counts the allele that the line does not.
+    swapped: bool
+    locus: Locus
+
+
+def matched_lines(
     files: Fileset,
-    people: Ints,
     loci: Mapping[str, Locus],
     used: Collection[str],
     frequencies: Mapping[str, float],
-) -> dict[str, GenotypeArray]:
+) -> dict[str, Match]:
     """The model's variants that the file has. Only those that it ``used`` can cause an error.
 
     An absent variant is left out, as prediction says so if it needs it.
@@ -55,14 +63,46 @@ def matched_columns(
     if finder.is_other_build:
         warn(OTHER_BUILD)
     flipped = _on_other_strand(files, lines, loci, used, frequencies)
-    calls = files.calls(people, np.array([line.place for line in lines.values()], np.intp))
-    columns = {}
-    for j, (name, line) in enumerate(lines.items()):
-        if loci[name].is_swapped(line.locus) != (name in flipped):
-            calls[:, j] = other_allele(calls[:, j])
-        locus = replace(loci[name].completed_by(line.locus), name=name)
-        columns[name] = GenotypeArray(calls[:, j], locus)
-    return columns
+    return {
+        name: Match(
+            line.place,
+            loci[name].is_swapped(line.locus) != (name in flipped),
+            replace(loci[name].completed_by(line.locus), name=name),
+        )
+        for name, line in lines.items()
+    }
+
+
+def matched_calls(files: Fileset, people: Ints, matches: Collection[Match]) -> Calls:
+    calls = files.calls(people, np.array([own.place for own in matches], np.intp))
+    for j in (j for j, own in enumerate(matches) if own.swapped):
+        calls[:, j] = other_allele(calls[:, j])
+    return calls
+
+
+def matched_list(
+    files: Fileset, variants: VariantList, frequencies: Floats | None
+) -> tuple[Ints, Bools]:
+    """The fields of `Match` for a whole genome, all of which must be there."""
+    places = files.names.get_indexer(pd.Index(variants.names, dtype=object))
+    found, swapped = files.variants.take(places), np.zeros(len(places), np.bool_)
+    is_same = (places >= 0) & (found.chromosomes == variants.chromosomes)
+    is_same &= (found.positions == variants.positions) & (found.alleles == variants.alleles)
+    is_same &= found.others == variants.others
+    if frequencies is not None:
+        codes, pairs = pd.factorize(variants.alleles + " " + variants.others)
+        is_same &= ~np.array([Locus("", 0, *own.split()).is_palindromic for own in pairs])[codes]
+    # As many that are the same go along, or a few that moved would look like another build.
+    doubtful = np.flatnonzero(~is_same)
+    asked = np.append(doubtful, np.flatnonzero(is_same)[: len(doubtful) + 2])
+    loci = {at.name: at for at in variants.take(asked).loci()}
+    known = {} if frequencies is None else dict(zip(loci, frequencies[asked].tolist(), strict=True))
+    matches = matched_lines(files, loci, loci, known)
+    if absent := [name for name in loci if name not in matches]:
+        raise ValueError(f"{files.bim} lacks the model's variants {listing(absent)}.")
+    places[asked] = [own.place for own in matches.values()]
+    swapped[asked] = [own.swapped for own in matches.values()]
+    return places, swapped
 
 
 class _Finder:
@@ -70,7 +110,7 @@ class _Finder:
         self._files, self._loci, self._trained = files, loci, set(loci.values())
         positions = list({locus.position for locus in loci.values()} - {0})
         is_named = pd.Index(files.ids, dtype=object).isin(loci) | files.names.isin(loci)
-        near = np.flatnonzero(is_named | np.isin(files.positions, positions))
+        near = np.flatnonzero(is_named | np.isin(files.variants.positions, positions))
         self._named: dict[str, list[_Line]] = {}
         self._placed: dict[int, list[_Line]] = {}
         for line in map(_Line, near.tolist(), files.ids[near], files.loci(near)):
@@ -148,10 +188,11 @@ def _on_other_strand(
         if name in frequencies and loci[name].completed_by(line.locus).is_palindromic
     ]
     places = np.array([lines[name].place for name in names], np.intp)
-    blocks = files.blocks(np.arange(len(files.people)), places)
-    verdicts = {}
-    for name, calls in zip(names, (own for block in blocks for own in block.T), strict=True):
-        frequency, count = allele_frequency(calls)
+    everybody, verdicts = np.arange(len(files.people)), {}
+    means, counts = np.ones(len(names)), np.zeros(len(names), np.intp)
+    for own in files.genotypes(everybody, places).scan(np.ones((len(everybody), 1)), 8, 0, 1, None):
+        means[own.variants], counts[own.variants] = own.means()[:, 0], own.present[:, 0].round()
+    for name, frequency, count in zip(names, (means / 2).tolist(), counts.tolist(), strict=True):
         found = 1 - frequency if loci[name].is_swapped(lines[name].locus) else frequency
         verdicts[name] = strand(frequencies[name], found, count)
     advice = "If the file is known to be on the training file's strand, pass strand='same'."

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from distboost._arrays import Ints
 from distboost._util.arguments import check_choice
 from distboost._util.messages import listing
-from distboost.data.genotypes.fileset import Fileset
-from distboost.data.genotypes.matching import matched_columns
+from distboost.data.calls import GenotypeArray
+from distboost.data.genotypes.fileset import Fileset, Prefixes
+from distboost.data.genotypes.matching import matched_calls, matched_lines
 from distboost.data.genotypes.phenotypes import with_missing_values
 from distboost.data.genotypes.samples import join_samples, with_groups
 from distboost.data.genotypes.single_rows import note_loci
 
 
 def read_plink(
-    path: str | os.PathLike[str],
+    path: Prefixes,
     phenotypes: Any = None,
     *,
     id: str | Sequence[str] | None = None,
@@ -33,8 +34,9 @@ def read_plink(
 
     Parameters
     ----------
-    path : str or path
-        The .bed file, or the prefix that it shares with its .bim and .fam files.
+    path : str, path or list
+        A .bed or .pgen file, or the prefix that it shares with its other two files. A list, or a
+        pattern such as ``"chr*"``, gives a fileset for each chromosome.
     phenotypes : frame, optional
         A row per person. Without it, everybody in the file is read.
     id : str or (str, str), optional
@@ -70,13 +72,13 @@ def read_plink(
         terms = spec.terms if record is None else [spec.terms[j] for j in record.used_terms()]
         used = {name for term in terms for name in term.columns} | spec.offset_columns
         frequencies = spec.allele_frequencies if strand == "check" else {}
-        columns = matched_columns(files, people, spec.loci, used, frequencies)
+        matches = matched_lines(files, spec.loci, used, frequencies)
+        calls = matched_calls(files, people, matches.values())
+        columns = {n: GenotypeArray(calls[:, j], matches[n].locus) for j, n in enumerate(matches)}
     else:
         names = [variants] if isinstance(variants, str) else list(variants)
         columns = files.columns(people, files.find(names))
-    data = with_variant_columns(files, table, columns)
-    note_loci(data, columns)
-    return data
+    return frame_with_variants(files, table, columns)
 
 
 def matched_phenotypes(
@@ -87,10 +89,21 @@ def matched_phenotypes(
     return table if groups is None else with_groups(table, groups, files, people), people
 
 
-def with_variant_columns(
+def frame_with_variants(
     files: Fileset, table: pd.DataFrame, columns: dict[str, Any]
 ) -> pd.DataFrame:
-    if shared := [name for name in table.columns if name in columns]:
-        raise ValueError(f"{listing(shared)} is both a phenotype and a variant in {files.bim}.")
+    _refuse_shared(files, [name for name in table.columns if name in columns])
     phenotypes = {name: column.array.copy() for name, column in table.items()}
-    return pd.DataFrame(phenotypes | columns, table.index, copy=False)
+    data = pd.DataFrame(phenotypes | columns, table.index, copy=False)
+    note_loci(data, columns)
+    return data
+
+
+def check_names(files: Fileset, table: pd.DataFrame, places: Ints) -> None:
+    found = files.names.get_indexer(table.columns.astype(object))
+    _refuse_shared(files, table.columns[np.isin(found, places)].tolist())
+
+
+def _refuse_shared(files: Fileset, names: list[Any]) -> None:
+    if names:
+        raise ValueError(f"{listing(names)} is both a phenotype and a variant in {files.bim}.")

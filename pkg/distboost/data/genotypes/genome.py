@@ -1,0 +1,109 @@
+"""The variants that stay in their file, as one column of a frame."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from distboost._arrays import Bools, Floats, Ints
+from distboost._util.limits import MAX_LOADED_CALLS, MAX_TERMS
+from distboost.data.columns import Column, Numbers
+from distboost.data.frame import Frame
+from distboost.data.genotypes.fileset import Fileset
+from distboost.data.genotypes.matching import matched_calls, matched_lines, matched_list
+from distboost.data.genotypes.products import Genotypes
+from distboost.data.variant_list import VariantList
+from distboost.data.variants import Locus
+
+#: The name of that column.
+GENOME = "(variants)"
+#: The variants of new rows are read so many at a time, when one of them is first needed.
+_BLOCK = 64
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GenomeColumn(Numbers):
+    """Its own values mean nothing. They vary as calls do, so that formulas treat it as one."""
+
+    files: Fileset
+    people: Ints
+    places: Ints
+    #: Whether the strands of a model's A/T and C/G variants are found from their frequencies.
+    checks_strand: bool
+
+    @classmethod
+    def of(cls, files: Fileset, people: Ints, places: Ints, checks_strand: bool) -> GenomeColumn:
+        values = (np.arange(len(people)) % 3).astype(np.int8)
+        return cls(
+            values, True, files=files, people=people, places=places, checks_strand=checks_strand
+        )
+
+    @property
+    def genotypes(self) -> Genotypes:
+        return self.files.genotypes(self.people, self.places)
+
+    @property
+    def variants(self) -> VariantList:
+        return self.files.variants.take(self.places)
+
+    def take(self, rows: Ints) -> GenomeColumn:
+        return self.of(self.files, self.people[rows], self.places, self.checks_strand)
+
+    def snapshot(self, rows: Ints | None) -> GenomeColumn:
+        return self if rows is None else self.take(rows)
+
+    def select(self, variants: Ints | Bools) -> GenomeColumn:
+        return replace(self, places=self.places[variants])
+
+    def columns(self) -> dict[str, Numbers]:
+        """Reads all its variants."""
+        calls = self.files.calls(self.people, self.places)
+        calls.flags.writeable = False
+        return {at.name: Numbers(calls[:, j], True, at) for j, at in enumerate(self.variants.loci())}
+
+    def check_fits(self, subject: str, advice: str) -> None:
+        """For what needs all variants in memory."""
+        count, people = len(self.places), len(self.people)
+        if count * people > MAX_LOADED_CALLS or count > MAX_TERMS:
+            raise ValueError(
+                f"{subject} needs all variants in memory, but {self.files.bed} has {count:,} for "
+                f"{people:,} people. {advice}"
+            )
+
+    def matched(self, variants: VariantList, means: Floats) -> Genotypes:
+        """A model's variants in these rows, counting its alleles. ``means`` are of its calls."""
+        frequencies = means / 2 if self.checks_strand else None
+        places, swapped = matched_list(self.files, variants, frequencies)
+        return replace(self.files.genotypes(self.people, places), swapped=swapped)
+
+
+def genome_of(frame: Frame) -> GenomeColumn | None:
+    column = frame[GENOME] if GENOME in frame else None
+    return column if isinstance(column, GenomeColumn) else None
+
+
+def with_matched(
+    frame: Frame, loci: Mapping[str, Locus], used: Collection[str], frequencies: Mapping[str, float]
+) -> Frame:
+    """New rows with a model's variants, if they come with a file. See `matched_lines`."""
+    genome, loci = genome_of(frame), {n: at for n, at in loci.items() if n not in frame}
+    if genome is None or not loci:
+        return frame
+    lines = matched_lines(genome.files, loci, used, frequencies if genome.checks_strand else {})
+    names = sorted(lines, key=lambda name: name not in used)
+    places = {name: j for j, name in enumerate(names)}
+
+    @cache
+    def block(first: int) -> np.ndarray:
+        own = [lines[name] for name in names[first : first + _BLOCK]]
+        return matched_calls(genome.files, genome.people, own)
+
+    def read(name: str) -> Column:
+        if (j := places.get(name)) is None:
+            return frame[name]
+        return Numbers(block(j - j % _BLOCK)[:, j % _BLOCK], True, lines[name].locus)
+
+    return Frame((*frame.columns, *names), read, frame.index)
