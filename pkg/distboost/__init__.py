@@ -7,6 +7,7 @@ from distboost._util.messages import DataWarning, ExtrapolationWarning
 from distboost._util.resampling import ResampleError
 from distboost.data.folds import Folds
 from distboost.data.genotypes.reading import read_plink
+from distboost.data.genotypes.table import PlinkTable, open_plink
 from distboost.families import Copula, family
 from distboost.families.callback.custom import CustomFamily
 from distboost.fit.steps.run import DivergenceError
@@ -38,6 +39,7 @@ __all__ = [
     "ExtrapolationWarning",
     "Folds",
     "JournalTable",
+    "PlinkTable",
     "ResampleError",
     "SoftTree",
     "SoftTreeResults",
@@ -49,6 +51,7 @@ __all__ = [
     "datasets",
     "family",
     "load",
+    "open_plink",
     "plot_forest",
     "r",
     "read_plink",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from distboost._arrays import Floats
 
@@ -137,7 +137,7 @@ def people_sums(
     threads: int,
     /,
 ) -> Floats: ...
-def pack_calls(calls: ArrayLike, /) -> Any: ...
+def pack_calls(calls: ArrayLike, /) -> NDArray[Any]: ...
 def predict_trees(
     forest: object,
     features: Sequence[ArrayLike],

@@ -34,8 +34,14 @@ class Screen:
         )
 
 
+class HasFrame:
+    """Data of this package's own kinds, whose ``frame`` is what a model reads."""
+
+    frame: Frame
+
+
 @dataclass(frozen=True, eq=False)
-class ScreenedData:
+class ScreenedData(HasFrame):
     """What `screen_plink` gives. Pass it to ``from_formula`` as the data.
 
     It is not a data frame, because taking rows from it would undo the separation of the folds.

@@ -19,7 +19,7 @@ from distboost.data.columns import Column, tidy
 from distboost.data.frame import Frame
 from distboost.data.precision import LARGEST_EXACT
 from distboost.data.r_frames import read_r_frame
-from distboost.data.screened import ScreenedData
+from distboost.data.screened import HasFrame
 
 #: A name that a formula can use without back-ticks, unless it is a reserved word.
 PLAIN_NAME = re.compile(r"\.?[^\W\d][\w.]*")
@@ -33,7 +33,7 @@ def as_frame(data: Any) -> Frame:
     """Read a pandas, Polars, Arrow or R data frame, a dict of columns, or records."""
     if isinstance(data, Frame):
         return data
-    if isinstance(data, ScreenedData):
+    if isinstance(data, HasFrame):
         return data.frame
     if isinstance(data, str | os.PathLike):
         raise TypeError(

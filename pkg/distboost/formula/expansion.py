@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -60,7 +60,7 @@ class Expansion:
             frame.require(name)
         _check_no_response(self.columns, responses)
         # Judged before any row is dropped, or an empty column would drop them all.
-        self._left_out = {name for name in self._swept if _is_constant(frame[name])}
+        self._left_out = {name for name in self._swept if is_constant(frame[name])}
         self.columns = dict.fromkeys(name for name in self.columns if name not in self._left_out)
         # Likewise, a row that is to be dropped may hold the value that made a column text.
         for name in _plain_columns(atoms):
@@ -112,7 +112,7 @@ class Expansion:
         check_limit(len(terms), MAX_TERMS, "The model", "terms")
         if constant:
             notes.append(f"Left out as constant or empty: {listing(list(constant))}.")
-        self._note_imputed(training, notes)
+        notes += imputation_notes(training[name] for name in self.imputed - self._left_out)
         terms_of = {name: tuple(positions[key]) for name, key in self._formula_of.items()}
         self.kept = tuple(
             tuple(j for j, is_kept in positions[key].items() if is_kept)
@@ -142,7 +142,7 @@ class Expansion:
         for name in self._swept:
             if name in self._left_out:
                 continue
-            if _is_constant(training[name]):
+            if is_constant(training[name]):
                 self._left_out.add(name)
                 continue
             check_not_unique(name, training[name])
@@ -176,14 +176,14 @@ class Expansion:
         values = variable.levels if isinstance(variable, Factor) else {variable.low, variable.high}
         return len(values) < self._vocabulary.least_values
 
-    def _note_imputed(self, training: Frame, notes: list[str]) -> None:
-        masks = (training[name].missing() for name in self.imputed - self._left_out)
-        counts = [int(np.count_nonzero(mask)) for mask in masks if mask is not None]
-        if counts:
-            notes.append(
-                f"{count_of(sum(counts), 'missing genotype call')} in "
-                f"{count_of(len(counts), 'variant')} took the variant's mean."
-            )
+
+def imputation_notes(columns: Iterable[Column]) -> list[str]:
+    masks = (column.missing() for column in columns)
+    counts = [int(np.count_nonzero(mask)) for mask in masks if mask is not None]
+    calls = count_of(sum(counts), "missing genotype call")
+    return [f"{calls} in {count_of(len(counts), 'variant')} took the variant's mean."] * bool(
+        counts
+    )
 
 
 def _joined(terms: list[tuple[Atom, ...]]) -> Iterator[tuple[Atom, ...]]:
@@ -222,7 +222,7 @@ def _transformed_columns(atoms: Sequence[Atom]) -> set[str]:
     return set(columns_of(*(node for node in _inputs(atoms) if not isinstance(node, Name))))
 
 
-def _is_constant(column: Column) -> bool:
+def is_constant(column: Column) -> bool:
     """Whether fewer than two different values are present."""
     values = column.codes if isinstance(column, Labels) else column.values
     # Most columns show two values at once. No mark of a missing value is 0 or more.

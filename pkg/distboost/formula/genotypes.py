@@ -12,6 +12,7 @@ from distboost._arrays import Floats
 from distboost._util.messages import listing, quoted, warn
 from distboost.data import Column, Frame, Numbers
 from distboost.data.calls import MISSING_CALL, allele_frequency, other_allele
+from distboost.data.genotypes.genome import genome_of
 from distboost.data.summaries import ColumnSummary
 from distboost.data.variants import (
     OTHER_BUILD,
@@ -186,7 +187,7 @@ def as_case_control(
         return frame, responses
     values = column.floats()
     is_coded = {1, 2} <= set(np.unique(values[~np.isnan(values)])) <= {0, 1, 2}
-    if not is_coded or not any(_locus(frame, name) for name in frame.columns):
+    if not is_coded or not (genome_of(frame) or any(_locus(frame, n) for n in frame.columns)):
         return frame, responses
     notes.append(f"{quoted(node.name)} was read as in PLINK: 2 is a case, 1 a control, 0 missing.")
     known = frame.assign({node.name: Numbers(np.where(values == 0, np.nan, values))})

@@ -16,6 +16,7 @@ from distboost._arrays import Bools, Floats
 from distboost._util.messages import count_of, quoted
 from distboost.data import Frame, Labels, Numbers, Rows, as_frame, tidy
 from distboost.data.checks import check_not_dates
+from distboost.data.genotypes.genome import Genome
 from distboost.data.genotypes.samples import groups_in_index
 from distboost.data.lint import warn_of_total
 from distboost.data.rows import WEIGHTS_COLUMN, read_groups, read_weights
@@ -53,6 +54,8 @@ class ModelFrame(Rows):
     notes: list[str]
     #: How the variants were screened, if they were.
     screen: Screen | None = None
+    #: Variants that are still in their file, and so not yet among the terms.
+    genome: Genome | None = None
     #: The model's family, if its parameters were found from the classes of these rows.
     family: Family | None = None
 

@@ -14,6 +14,7 @@ from distboost._arrays import Bools, Floats
 from distboost._util.limits import MAX_DESIGN_BYTES
 from distboost._util.messages import count_of, listing, shorten
 from distboost.data import Frame, Rows, frame_from_rows
+from distboost.data.genotypes.genome import genome_of, with_matched
 from distboost.data.genotypes.single_rows import loci_of_row
 from distboost.data.rows import WEIGHTS_COLUMN, read_weights
 from distboost.data.sources import frame_from_exog
@@ -117,6 +118,11 @@ class ModelSpec(Generic[AnyTerm]):
         nodes = [*self.response_nodes, *filter(None, [self.trials_node])]
         return {*self.column_summaries, *columns_of(*nodes), *filter(None, [self.weights_name])}
 
+    def columns_used(self, terms: Iterable[int] | None) -> set[str]:
+        """By the offsets and these terms, or all."""
+        chosen = self.terms if terms is None else [self.terms[index] for index in terms]
+        return {name for term in chosen for name in term.columns} | self.offset_columns
+
     def rows(self, frame: Frame) -> Rows:
         return Rows(frame, self.response(frame), self.weights(frame), self.offsets(frame))
 
@@ -128,8 +134,11 @@ class ModelSpec(Generic[AnyTerm]):
             raise ValueError("validation has no row without missing values and of positive weight.")
         return rows.take(np.flatnonzero(usable))
 
-    def new_rows(self, data: Any) -> Frame:
-        """Rows to predict for. As in statsmodels, a Series or a vector may be a single row."""
+    def new_rows(self, data: Any, terms: Iterable[int] | None = None) -> Frame:
+        """Rows to predict for. As in statsmodels, a Series or a vector may be a single row.
+
+        A file's variants must match only if these ``terms`` (by default all) use them.
+        """
         row_loci = loci_of_row(data) if self.loci else {}
         if isinstance(data, pd.Series) and any(
             name in data.index for name in (*self.column_summaries, *row_loci)
@@ -138,6 +147,10 @@ class ModelSpec(Generic[AnyTerm]):
         frame = frame_from_rows(data)
         if frame.array_width == 1 and len(frame) == self.array_width and np.ndim(data) == 1:
             frame = frame_from_exog(np.asarray(data, dtype=object).reshape(1, -1))
+        if genome_of(frame):
+            frame = with_matched(
+                frame, self.loci, self.columns_used(terms), self.allele_frequencies
+            )
         return with_variants(frame, self.loci, self.column_summaries, row_loci)
 
     def response(self, frame: Frame) -> Floats:

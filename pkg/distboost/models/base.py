@@ -16,7 +16,8 @@ from distboost.data.parquet import is_path
 from distboost.data.screened import ScreenedData
 from distboost.families import Family, as_family
 from distboost.fit.training import TrainingData
-from distboost.formula import ModelFrame, ModelSpec, read_model
+from distboost.formula import ModelFrame, ModelSpec
+from distboost.formula.genome import read_any_model
 from distboost.records import FitRecord
 from distboost.terms.registry import BASE_LEARNERS, FEATURES, Vocabulary
 
@@ -99,7 +100,7 @@ class BoostingModel(Model):
     @classmethod
     def _read(cls, formula: Any, data: Any, family: Family, **options: Any) -> TrainingData:
         return TrainingData.checked(
-            family, read_model(formula, data, family, cls._vocabulary, **options)
+            family, read_any_model(formula, data, family, cls._vocabulary, **options)
         )
 
     @classmethod

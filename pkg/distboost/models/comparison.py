@@ -252,6 +252,7 @@ def _held_out_losses(
     frame = (
         rows.frame.take(places[held]) if comparison.validation is None else comparison.validation
     )
+    frame = frame if rows.genome is None else record.spec.new_rows(frame, record.used_terms())
     losses = np.zeros(len(fold.held_out))
     losses[held] = fold.held_out[held] * row_scores(record, frame, score)
     return losses

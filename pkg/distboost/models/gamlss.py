@@ -11,6 +11,7 @@ from distboost.fit.choice import choose_engine, refuse_trees, small_steps
 from distboost.fit.cov_type import with_cov_type
 from distboost.fit.holdout import Holdout
 from distboost.fit.steps.engine import SmallSteps
+from distboost.formula.genome import with_all_lines
 from distboost.inference.splitting import run_splits
 from distboost.models.base import BoostingModel
 from distboost.records import AdditiveRecord, Stop
@@ -118,6 +119,7 @@ class BoostedGAMLSS(BoostingModel):
         """
         engine = choose_engine(self.spec, step, mstop, nu, method, stabilization, start, select)
         model = self if select else self._on(self._data.rows.in_listed_order())
+        model = model._loaded("This fit")
         holdout = Holdout.checked(cv, validation, seed)
         if screening is not None:
             in_folds = validation is None and (mstop is None or holdout.is_asked_for)
@@ -151,12 +153,13 @@ class BoostedGAMLSS(BoostingModel):
         if step == "joint":
             raise ValueError('Probing runs on small steps: give step="optimal" or "fixed".')
         settings = small_steps(self.spec, step, nu, method, stabilization, start)
-        data, job = self._data, Job(threads, progress)
+        model, job = self._loaded("Probing"), Job(threads, progress)
+        data = model._data
         refuse_screened(data.rows, "Probing")
-        problem = SmallSteps(settings).problem(data, self.spec.candidates)
+        problem = SmallSteps(settings).problem(data, data.spec.candidates)
         mstop, how = probed_stop(problem, data.rows.units, settings, seed, job)
         record = SmallSteps(settings, mstop).boost(data, problem, Stop(how), job)
-        return BoostedGAMLSSResults(self, record, data)
+        return BoostedGAMLSSResults(model, record, data)
 
     def split_inference(
         self, n: int = 50, *, seed: int = 0, threads: int | None = None, progress: Progress = "auto"
@@ -172,8 +175,9 @@ class BoostedGAMLSS(BoostingModel):
             The number of splits. With more, the p-values depend less on ``seed``.
         """
         refuse_trees(self.spec, "Splitting", _WITHOUT_TREES)
-        splits, noun = run_splits(self._data, n, seed, Job(threads, progress))
-        return SplitInference(self.spec.for_joint_fit, splits, noun)
+        model = self._loaded("Splitting")
+        splits, noun = run_splits(model._data, n, seed, Job(threads, progress))
+        return SplitInference(model.spec.for_joint_fit, splits, noun)
 
     def stability_selection(
         self,
@@ -219,9 +223,17 @@ class BoostedGAMLSS(BoostingModel):
         engine = choose_engine(self.spec, step, None, nu, method, stabilization, start)
         refuse_screened(self._data.rows, "Stability selection")
         refuse_trees(self.spec, "Stability selection", _WITHOUT_TREES)
-        p = len(open_pairs(self.spec))
+        model = self._loaded("Stability selection")
+        p = len(open_pairs(model.spec))
         plan = Plan.checked(
             p, q=q, cutoff=cutoff, pfer=pfer, assumption=assumption, sampling=sampling, n=n
         )
-        counts = count_choices(self._data, engine, plan, seed, Job(threads, progress))
-        return StabilitySelection(self, engine, plan, counts)
+        counts = count_choices(model._data, engine, plan, seed, Job(threads, progress))
+        return StabilitySelection(model, engine, plan, counts)
+
+    def _loaded(self, subject: str, advice: str = "") -> BoostedGAMLSS:
+        """With a term for each variant that is still in its file."""
+        rows = self._data.held
+        if rows is None or rows.genome is None:
+            return self
+        return self._on(with_all_lines(rows, subject, advice))

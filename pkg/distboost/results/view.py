@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,12 +27,19 @@ class View(Results):
 
     def _frame(self, data: Any, also: Iterable[str] = ()) -> Frame:
         """Of a file, only the columns that the fit needs are read, and ``also`` these."""
-        return self._data.rows.frame if data is None else self._record.spec.new_rows(data)
+        if data is None:
+            return self._data.rows.frame
+        return self._record.spec.new_rows(data, _lazily(self._record.used_terms))
 
     def _rows_to_show(self, data: Any) -> Frame | None:
         """The given rows, or else the training rows if they are at hand."""
         held = self._data.held
         return held.frame if data is None and held is not None else optional_frame(data)
+
+
+def _lazily(terms: Callable[[], Iterable[int]]) -> Iterator[int]:
+    """Only a genotype file asks for them, and one-row predictions should not wait."""
+    yield from terms()
 
 
 def optional_frame(data: Any) -> Frame | None:

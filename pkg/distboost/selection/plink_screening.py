@@ -17,7 +17,7 @@ from distboost.data.checks import number_column
 from distboost.data.frame import Frame
 from distboost.data.genotypes.association import screen_variants
 from distboost.data.genotypes.fileset import Fileset
-from distboost.data.genotypes.reading import matched_phenotypes, with_variant_columns
+from distboost.data.genotypes.reading import frame_with_variants, matched_phenotypes
 from distboost.data.rows import read_groups, read_weights
 from distboost.data.screened import ScreenedData
 from distboost.data.sources import as_frame
@@ -80,11 +80,17 @@ def screen_plink(
         row_weights[labels.codes < 0] = 0.0
     everyone, names = np.ones(len(table), np.bool_), files.names[files.included].tolist()
     with Job(None, progress).bar("Screening", len(names), "variant") as bar:
-        blocks = _counted(files.blocks(people, files.included), bar)
+        blocks = _counted(
+            (
+                files.calls(people, own)
+                for own in np.array_split(files.included, -(-len(names) // 256))
+            ),
+            bar,
+        )
         screen = screen_variants(blocks, names, values, row_weights, everyone, k, cv, seed, labels)
     places = np.sort(files.find(list(set(screen.passed).union(*screen.passed_in_fold))))
     columns = files.columns(people, places)
-    frame = as_frame(with_variant_columns(files, table, columns))
+    frame = as_frame(frame_with_variants(files, table, columns))
     return ScreenedData(frame, replace(screen, screened=tuple(columns)), weights, groups)
 
 

@@ -50,9 +50,9 @@ class Fileset:
         self.bed, self.bim, self.fam = (f"{own}{others}" for own in paths[0])
         table = pd.concat(tables, ignore_index=True)
         self.names, self.ids = unique_names(table), table["id"].to_numpy(object)
-        columns = (table[name].to_numpy() for name in ("chromosome", "position", "a1", "a2"))
+        columns = [table[name].to_numpy() for name in ("chromosome", "position", "a1", "a2")]
         #: Each counts the file's first allele.
-        self.variants = VariantList(*columns, names=self.names.to_numpy())
+        self.variants = VariantList(*[*columns, self.names.to_numpy()])
         #: The places of all variants but those that PLINK skips, for their negative position.
         self.included: Ints = np.flatnonzero(self.variants.positions >= 0)
 

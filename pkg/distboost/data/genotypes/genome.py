@@ -62,7 +62,9 @@ class GenomeColumn(Numbers):
         """Reads all its variants."""
         calls = self.files.calls(self.people, self.places)
         calls.flags.writeable = False
-        return {at.name: Numbers(calls[:, j], True, at) for j, at in enumerate(self.variants.loci())}
+        return {
+            at.name: Numbers(calls[:, j], True, at) for j, at in enumerate(self.variants.loci())
+        }
 
     def check_fits(self, subject: str, advice: str) -> None:
         """For what needs all variants in memory."""
@@ -80,9 +82,17 @@ class GenomeColumn(Numbers):
         return replace(self.files.genotypes(self.people, places), swapped=swapped)
 
 
+@dataclass(frozen=True, eq=False)
+class Genome:
+    """The variants that a model has as lines, none of which has been read."""
+
+    column: GenomeColumn
+    #: The parameters that may choose from them.
+    parameters: tuple[int, ...]
+
+
 def genome_of(frame: Frame) -> GenomeColumn | None:
-    column = frame[GENOME] if GENOME in frame else None
-    return column if isinstance(column, GenomeColumn) else None
+    return own if GENOME in frame and isinstance(own := frame[GENOME], GenomeColumn) else None
 
 
 def with_matched(

@@ -190,8 +190,8 @@ def _on_other_strand(
     places = np.array([lines[name].place for name in names], np.intp)
     everybody, verdicts = np.arange(len(files.people)), {}
     means, counts = np.ones(len(names)), np.zeros(len(names), np.intp)
-    for own in files.genotypes(everybody, places).scan(np.ones((len(everybody), 1)), 8, 0, 1, None):
-        means[own.variants], counts[own.variants] = own.means()[:, 0], own.present[:, 0].round()
+    for at in files.genotypes(everybody, places).scan(np.ones((len(everybody), 1)), 8, 0, 1, None):
+        means[at.variants], counts[at.variants] = at.means()[:, 0], at.present[:, 0].round()
     for name, frequency, count in zip(names, (means / 2).tolist(), counts.tolist(), strict=True):
         found = 1 - frequency if loci[name].is_swapped(lines[name].locus) else frequency
         verdicts[name] = strand(frequencies[name], found, count)

@@ -69,8 +69,7 @@ def read_plink(
         columns = files.columns(people, files.included)
     elif hasattr(variants, "model") and not isinstance(variants, pd.Series | pd.DataFrame):
         spec, record = variants.model.spec, getattr(variants, "_record", None)
-        terms = spec.terms if record is None else [spec.terms[j] for j in record.used_terms()]
-        used = {name for term in terms for name in term.columns} | spec.offset_columns
+        used = spec.columns_used(None if record is None else record.used_terms())
         frequencies = spec.allele_frequencies if strand == "check" else {}
         matches = matched_lines(files, spec.loci, used, frequencies)
         calls = matched_calls(files, people, matches.values())

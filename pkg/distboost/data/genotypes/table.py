@@ -60,7 +60,7 @@ class PlinkTable(HasFrame):
         check_names(self._genome.files, self.phenotypes, self._genome.places)
 
     @property
-    def frame(self) -> Frame:
+    def frame(self) -> Frame:  # type: ignore[override]
         frame = as_frame(self.phenotypes)
         return frame.assign({GENOME: self._genome}) if len(self._genome.places) else frame
 
@@ -140,5 +140,7 @@ class _People:
         table = self.table
         if isinstance(key, tuple) and not (self.indexer == "loc" and table.index.nlevels > 1):
             raise TypeError("Choose people and columns in turn, as in table.iloc[rows][names].")
-        rows = np.atleast_1d(getattr(pd.Series(np.arange(len(table)), table.index), self.indexer)[key])
+        rows = np.atleast_1d(
+            getattr(pd.Series(np.arange(len(table)), table.index), self.indexer)[key]
+        )
         return PlinkTable(table.phenotypes.iloc[rows], table._genome.take(rows))
