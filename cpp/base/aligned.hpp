@@ -26,20 +26,26 @@ struct LineAllocator {
 template <class T>
 using Aligned = std::vector<T, LineAllocator<T>>;
 
-// A column-major matrix that owns its values.
+// A column-major matrix that owns its values, unless it is lent room for `size(rows, cols)`.
 class Table {
  public:
-  Table(Index rows, Index cols)
-      : rows_(rows), cols_(cols), stride_((rows + 7) / 8 * 8), values_(stride_ * cols) {}
-  View view() { return {values_.data(), rows_, cols_, stride_}; }
-  ConstView view() const { return {values_.data(), rows_, cols_, stride_}; }
-  double* col(Index j) { return values_.data() + j * stride_; }
-  const double* col(Index j) const { return values_.data() + j * stride_; }
+  Table(Index rows, Index cols, double* lent = nullptr)
+      : rows_(rows),
+        cols_(cols),
+        stride_(size(rows, 1)),
+        lent_(lent),
+        values_(lent ? 0 : stride_ * cols) {}
+  static Index size(Index rows, Index cols) { return (rows + 7) / 8 * 8 * cols; }
+  View view() { return {col(0), rows_, cols_, stride_}; }
+  ConstView view() const { return {col(0), rows_, cols_, stride_}; }
+  double* col(Index j) { return (lent_ ? lent_ : values_.data()) + j * stride_; }
+  const double* col(Index j) const { return (lent_ ? lent_ : values_.data()) + j * stride_; }
 
  private:
   Index rows_;
   Index cols_;
   Index stride_;
+  double* lent_;
   Aligned<double> values_;
 };
 

@@ -1,5 +1,5 @@
 // The one exit of sums over rows. It fixes the order of the additions, so the thread count changes
-// no bit. A fit whose rows lie in several processes would add up their totals here.
+// no bit. Where the rows lie in parts, each part sums in this way; see fit/parts.hpp.
 #pragma once
 
 #include <algorithm>

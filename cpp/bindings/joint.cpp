@@ -1,5 +1,5 @@
-#include "bindings/learners.hpp"
-#include "fit/joint/search.hpp"
+#include "bindings/parts.hpp"
+#include "fit/joint/row_part.hpp"
 
 namespace distboost {
 namespace {
@@ -104,8 +104,15 @@ py::dict fit_jointly(const Likelihood& likelihood, const Array<double>& response
   Sample sample = read_sample(likelihood, response, weights, offsets);
   sample.held_out_floor = plan["held_out_floor"].cast<double>();
   LearnerReader reader(sample.response.rows);
-  const joint::Plan read =
-      read_joint_plan(plan, likelihood.parameters(), sample.response.rows, reader);
+  joint::Plan read = read_joint_plan(plan, likelihood.parameters(), sample.response.rows, reader);
+  std::optional<Parts> parts;
+  if (plan.contains("parts")) {
+    require(sample.response.rows == 0, "a fit in parts has no rows of its own");
+    std::vector<const Design*> designs;
+    for (const joint::TermSpec& term : read.terms) designs.push_back(term.design);
+    sample.parts = &parts.emplace(read_parts(plan["parts"], likelihood.parameters(), designs, {}));
+    joint::begin_in_parts(read, *parts);
+  }
   Array<double> eta({sample.response.rows, Index{likelihood.parameters()}}, offsets.data());
   const View running = mutable_view(eta);
   Progress listener = python_progress(progress);
@@ -141,6 +148,7 @@ py::dict fit_jointly(const Likelihood& likelihood, const Array<double>& response
   out["leave_one_out_risk"] = result.leave_one_out_risk;
   out["first_stage"] = to_array(result.first_stage);
   out["eta"] = eta;
+  if (parts) out["position"] = to_array(parts->position());
   out["risk"] = result.risk;
   out["n_shared"] = result.shared;
   out["steps"] = result.steps;
@@ -154,6 +162,7 @@ void bind_joint(py::module_& module) {
   module.def("fit_jointly", &fit_jointly, py::arg("likelihood"), py::arg("response"),
              py::arg("weights"), py::arg("offsets"), py::arg("plan"), py::arg("threads"),
              py::arg("progress"));
+  bind_parts(module);
 }
 
 }  // namespace distboost

@@ -24,8 +24,9 @@ class LearnerReader {
     return penalised(learner);
   }
 
-  // Its matrix alone, without centring, intercept, transform or penalty.
+  // Its matrix alone, without centring, intercept, transform or penalty. A basis will do too.
   const Design& design(py::handle learner) {
+    if (py::hasattr(learner, "starts")) return bases_.emplace_back(read_basis(learner));
     return std::visit([](const auto& spec) -> const Design& { return spec.design; },
                       specs_.emplace_back(read(learner)));
   }
@@ -90,21 +91,23 @@ class LearnerReader {
             learner.attr("centred").cast<bool>()};
   }
 
-  PenalisedSpec penalised(py::handle learner) {
-    const py::object basis = learner.attr("basis");
+  BasisDesign read_basis(py::handle basis) {
     const auto starts = by_row<std::int32_t>(basis.attr("starts"), 2);
     const auto values = by_row<double>(basis.attr("values"), 3);
     const auto columns = basis.attr("n_columns").cast<Index>();
     const SparseRows rows{starts.data(), values.data(), values.shape(1), values.shape(2)};
-    const PenalisedSpec spec{{rows, columns},
-                             matrix(learner.attr("penalty")),
-                             smoothness(learner),
-                             matrix(learner.attr("transform")),
-                             matrix(learner.attr("constraint"))};
     require_within(starts, 0, columns - rows.width);
+    require(starts.shape(1) == rows.runs, "a basis has the wrong shape");
+    return {rows, columns};
+  }
+
+  PenalisedSpec penalised(py::handle learner) {
+    const PenalisedSpec spec{read_basis(learner.attr("basis")), matrix(learner.attr("penalty")),
+                             smoothness(learner), matrix(learner.attr("transform")),
+                             matrix(learner.attr("constraint"))};
+    const Index columns = spec.design.columns();
     const Index free = spec.transform ? spec.transform.cols : columns;
-    require(starts.shape(1) == rows.runs && free > 0 && free <= columns &&
-                spec.penalty.rows == free && spec.penalty.cols == free &&
+    require(free > 0 && free <= columns && spec.penalty.rows == free && spec.penalty.cols == free &&
                 (!spec.transform || spec.transform.rows == columns) &&
                 (!spec.constraint || spec.constraint.cols == columns),
             "a learner's matrices do not fit its basis");
@@ -114,6 +117,7 @@ class LearnerReader {
   Index rows_;
   std::vector<py::object> owners_;
   std::deque<LearnerSpec> specs_;
+  std::deque<BasisDesign> bases_;
 };
 
 }  // namespace distboost

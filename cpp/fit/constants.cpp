@@ -125,6 +125,7 @@ bool ConstantFitter::line_search(Step& step) {
       for (Index i = 0; i < block.count; ++i) eta(i, k) += shift;
     }
   };
+  if (state_.parts()) state_.parts()->aim(step.shift.data());
   const double share = state_.line_search(kAllMoved, kMaxHalvings, add, [&] {
     return state_.risk() < allowed && std::isfinite(state_.risk());
   });

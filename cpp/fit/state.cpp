@@ -13,24 +13,40 @@ FitState::FitState(const Likelihood& likelihood, const Sample& sample, ConstView
       weights_{sample.weights, sample.response.rows, 0},
       held_out_(sample.held_out),
       held_out_floor_(sample.held_out_floor),
+      parts_(sample.parts),
+      store_(sample.store),
       keep_(keep),
       reducer_(pool),
       blocks_(cut({{0, rows(), 0}}, likelihood.block_rows(rows()))),
-      prepared_(std::make_shared<Table>(rows(), likelihood.prepared_columns())),
-      eta_(rows(), parameters()),
-      score_(rows(), keep >= Keep::kScores ? parameters() : 0),
-      curvature_(rows(), keep >= Keep::kCurvatures ? parameters() : 0),
-      cache_(keep >= Keep::kScores ? rows() * likelihood.cache_columns() : 0),
+      prepared_(std::make_shared<Table>(table("prepared", likelihood.prepared_columns()))),
+      eta_(table("eta", parameters())),
+      score_(table("score", keep >= Keep::kScores ? parameters() : 0)),
+      curvature_(table("curvature", keep >= Keep::kCurvatures ? parameters() : 0)),
+      cache_(table("cache", keep >= Keep::kScores ? likelihood.cache_columns() : 0)),
       scratch_(pool.size()),
       totals_{zeros(), zeros(), zeros()} {
   double& total = weights_.total;
+  const auto prepare = [&](const RowBlock& block) {
+    likelihood.prepare(block.of(sample.response), block.of(prepared_->view()));
+  };
+  if (store_) {
+    total = store_->weight;
+    if (store_->is_new) for_each_block(row_cost(), prepare);
+    return;
+  }
   Reducer::sum_serially(rows(), kBlockRows, &total, 1, [&](Index first, Index count) {
     total = std::accumulate(sample.weights + first, sample.weights + first + count, total);
   });
+  if (parts_) total = parts_->weight();
   move(kAllMoved, [&](const RowBlock& block, View own) {
-    likelihood.prepare(block.of(sample.response), block.of(prepared_->view()));
+    prepare(block);
     copy(block.of(eta), own);
   });
+}
+
+Table FitState::table(const std::string& name, Index columns) const {
+  const Index size = Table::size(rows(), columns);
+  return {rows(), columns, store_ && size > 0 ? store_->room(name, size) : nullptr};
 }
 
 double FitState::held_out_risk(const double* weights, double* log_likelihood, Index rows) const {
@@ -84,7 +100,7 @@ double FitState::batch_risk(const RowRanges& rows,
 // A block's many columns lie together, so that the processor sees one stream.
 View FitState::cache(const RowBlock& block) {
   const Index columns = likelihood_.cache_columns();
-  return {cache_.data() + block.first * columns, block.count, columns, block.count};
+  return {cache_.col(0) + block.first * columns, block.count, columns, block.count};
 }
 
 View FitState::scratch(const RowBlock& block, Index columns) {
@@ -112,7 +128,11 @@ void FitState::evaluate(const RowBlock& block, int moved, double* part) {
   }
 }
 
-void FitState::set_totals(int moved, const double* sums) {
+void FitState::set_totals(int moved, double* sums) {
+  if (parts_) {
+    const Sums all = parts_->move();
+    for (int j = 0; j < 2 + 3 * parameters(); ++j) sums[j] = all.totals.at(j);
+  }
   totals_.risk = sums[0];
   totals_.held_out_risk = sums[1];
   for (int k = 0; k < parameters(); ++k) {

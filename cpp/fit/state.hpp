@@ -3,11 +3,13 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "base/reducer.hpp"
 #include "base/row_ranges.hpp"
 #include "base/small_vector.hpp"
+#include "fit/parts.hpp"
 #include "fit/step_halving.hpp"
 #include "likelihood/hessian.hpp"
 #include "simd/pack.hpp"
@@ -16,11 +18,22 @@ namespace distboost {
 
 using PerParameter = SmallVector<double>;
 
+// Makes a state that of one part of the rows, which keeps its tables from one request to the next.
+struct Store {
+  std::function<double*(const std::string& name, Index size)> room;  // It starts as zeros.
+  bool is_new;
+  // Of all the parts.
+  Index rows;
+  double weight;
+};
+
 struct Sample {
   ConstView response;                // Only read when a state is made.
   const double* weights;             // Rows of weight zero affect nothing.
   const double* held_out = nullptr;  // The weights of the held-out risk, if there is one.
   double held_out_floor = -std::numeric_limits<double>::infinity();  // Of a row's log-likelihood.
+  Parts* parts = nullptr;  // If the rows are there, and so none is here.
+  const Store* store = nullptr;
 };
 
 // Neighbouring rows that one thread works on.
@@ -49,6 +62,13 @@ class FitState {
   const Likelihood& likelihood() const { return likelihood_; }
   ThreadPool& pool() const { return reducer_.pool(); }
   Index rows() const { return weights_.rows; }
+  Parts* parts() const { return parts_; }
+  // With those of all other parts.
+  Index all_rows() const { return parts_ ? parts_->rows() : store_ ? store_->rows : rows(); }
+  // Some columns for each row, which a part keeps under this name.
+  Table table(const std::string& name, Index columns) const;
+  // What a part must know of the totals.
+  void share(Fields& fields) { fields(totals_.curvature); }
   int parameters() const { return likelihood_.parameters(); }
   PerParameter zeros() const { return PerParameter(parameters(), 0.0); }
   const Weights& weights() const { return weights_; }
@@ -82,23 +102,26 @@ class FitState {
   }
 
   // Lets `edit(block, eta)` change predictor `moved` (or any, with kAllMoved) on the rows of each
-  // block, and evaluates the likelihood there.
+  // block, and evaluates the likelihood there. Parts go to their position instead. Returns the
+  // totals, in the order of `evaluate`.
   template <class Edit>
-  void move(int moved, const Edit& edit) {
+  SmallVector<double, 50> move(int moved, const Edit& edit) {
     SmallVector<double, 50> sums(2 + 3 * parameters());
     sum_blocks(row_cost(), sums.data(), sums.size(), [&](const RowBlock& block, double* part) {
       edit(block, block.of(eta()));
       evaluate(block, moved, part);
     });
     set_totals(moved, sums.data());
+    return sums;
   }
 
   // Moves by halves of a step until `accept()`; `add(block, eta, share)` adds that share of it.
-  // Returns the share, or zero with all put back.
+  // Parts must have been aimed. Returns the share, or zero with all put back.
   template <class Add, class Accept>
   double line_search(int moved, int tries, const Add& add, const Accept& accept) {
     if (origin_.view().cols == 0) origin_ = eta_;
     const auto move_by = [&](double share) {
+      if (parts_) parts_->step(share);
       move(moved, [&](const RowBlock& block, View eta) {
         const View origin = block.of(origin_.view());
         const int first = std::max(moved, 0), count = moved == kAllMoved ? parameters() : 1;
@@ -137,19 +160,21 @@ class FitState {
   View cache(const RowBlock& block);
   View scratch(const RowBlock& block, Index columns);
   void evaluate(const RowBlock& block, int moved, double* part);
-  void set_totals(int moved, const double* sums);
+  void set_totals(int moved, double* sums);
 
   const Likelihood& likelihood_;
   Weights weights_;
   const double* held_out_;
   double held_out_floor_;
+  Parts* parts_;
+  const Store* store_;
   Keep keep_;
   Reducer reducer_;
   RowRanges blocks_;
   std::shared_ptr<Table> prepared_;
   Table eta_, score_, curvature_;
   Table origin_{0, 0};  // Where a line search began.
-  Aligned<double> cache_;
+  Table cache_;
   std::vector<Aligned<double>> scratch_;  // For each thread.
   Totals totals_;
 };

@@ -93,6 +93,22 @@ def fit_jointly(
     threads: int,
     progress: Callable[[int], object] | None,
 ) -> dict[str, Any]: ...
+def fit_constants_in_parts(
+    likelihood: Likelihood,
+    parts: Any,
+    learners: list[Any],
+    position: ArrayLike,
+    fixed: ArrayLike,
+    precision: float,
+) -> tuple[Floats, float]: ...
+def predictors_at(part: Any, position: ArrayLike) -> Floats: ...
+def answer_messages(
+    likelihood: Likelihood,
+    part: Any,
+    store: Any,
+    messages: list[Floats],
+    threads: int,
+) -> tuple[Floats, float, Any, Floats]: ...
 def boost(
     likelihood: Likelihood,
     response: ArrayLike,

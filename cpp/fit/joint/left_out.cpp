@@ -79,14 +79,14 @@ void scale_steps(Rows& rows, Index first, ConstView covariances) {
   }
 }
 
-void find_steps(Rows& rows, const std::function<void(Index, View)>& covariances) {
+void find_steps(Rows& rows, const Products& products, const RowCovariance& covariance) {
   const int count = rows.state().parameters(), entries = packed_size(count);
   const Index wave = (kWaveValues / entries / kBlockRows + 1) * kBlockRows;
   const auto find = rows.information().form() || count > kMostSolved ? scale_steps : solve_steps;
   Table room(std::min(wave, rows.size()), entries);
   for_each_range(rows.size(), wave, [&](Index first, Index size) {
     const View all = room.view().middle_rows(0, size);
-    covariances(first, all);
+    products.row_variances(covariance, first, all);
     rows.state().pool().for_each(block_count(size), 5.0 * kBlockRows * entries, [&](Index b, int) {
       const Index done = b * kBlockRows;
       find(rows, first + done, all.middle_rows(done, std::min(kBlockRows, size - done)));
@@ -100,8 +100,9 @@ void find_steps(Rows& rows, const std::function<void(Index, View)>& covariances)
 
 }  // namespace
 
-LeftOut leave_one_out(Rows& rows, const std::function<void(Index, View)>& covariances) {
-  find_steps(rows, covariances);
+std::vector<double> left_out_sums(Rows& rows, const Products& products,
+                                  const RowCovariance& covariance) {
+  find_steps(rows, products, covariance);
   FitState& state = rows.state();
   const int count = state.parameters();
   std::vector<double> totals(count + 1);
@@ -132,7 +133,16 @@ LeftOut leave_one_out(Rows& rows, const std::function<void(Index, View)>& covari
     }
   };
   state.sum_blocks(2 * state.row_cost(), totals.data(), count + 1, add_block);
-  LeftOut out{totals[count], state.zeros()};
+  return totals;
+}
+
+LeftOut leave_one_out(Rows& rows, const Products& products, const RowCovariance& covariance) {
+  const int count = rows.state().parameters();
+  Parts* const parts = rows.state().parts();
+  const std::vector<double> totals =
+      parts ? parts->ask(Pass::kVariances, products.variances_message(covariance, true)).totals
+            : left_out_sums(rows, products, covariance);
+  LeftOut out{totals.at(count), rows.state().zeros()};
   for (int k = 0; k < count; ++k) out.shifts[k] = totals[k] / rows.total_information(k);
   return out;
 }

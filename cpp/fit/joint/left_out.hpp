@@ -1,9 +1,7 @@
 // How the fit does on each row if that is left out, by one Newton step from the fit.
 #pragma once
 
-#include <functional>
-
-#include "fit/joint/rows.hpp"
+#include "fit/joint/products.hpp"
 
 namespace distboost::joint {
 
@@ -12,8 +10,10 @@ struct LeftOut {
   PerParameter shifts;  // Newton's step for each constant, on those rows.
 };
 
-// `covariances(first, out)` writes the packed posterior covariance of the predictors for the rows
-// from `first` on. Its diagonal stays as the rows' variances.
-LeftOut leave_one_out(Rows& rows, const std::function<void(Index, View)>& covariances);
+// The rows' variances become those of the posterior `covariance`.
+LeftOut leave_one_out(Rows& rows, const Products& products, const RowCovariance& covariance);
+// Its pass over the rows that are here: each predictor's score, and then the risk.
+std::vector<double> left_out_sums(Rows& rows, const Products& products,
+                                  const RowCovariance& covariance);
 
 }  // namespace distboost::joint

@@ -148,9 +148,8 @@ Gains Newton::revise(std::optional<double> least_gain) {
     Blocks covariance = posterior_->covariance();
     limit_inflation(model_, rows_, covariance);
     limit_to_shares(set, rows_, covariance);
-    products_.row_variances(quadratic.column_covariance(covariance), covariance.sparse,
-                            model_.shared_variances, rows_.uncertain_locations(), 0,
-                            rows_.variances());
+    products_.set_variances({quadratic.column_covariance(covariance), covariance.sparse,
+                             model_.shared_variances, rows_.uncertain_locations()});
     rows_.update_scores();
   }
   variances_are_stale_ = false;

@@ -4,6 +4,8 @@
 #include <map>
 #include <utility>
 
+#include "fit/joint/messages.hpp"
+
 namespace distboost::joint {
 namespace {
 
@@ -144,15 +146,36 @@ void Products::arrange(const Layout& layout) {
       layout.sparse_columns() == layout_.sparse_columns() &&
       layout.sparse_columns() == static_cast<Index>(to.size()) - dense_known &&
       std::is_sorted(from.begin() + dense_known, from.end());
-  const Matrix old = std::exchange(dense_, Matrix(layout.columns, layout.dense_columns));
-  layout_ = layout;
-  add_pairs(is_new);
-  add_single_columns(is_new, false);
-  if (rows_.information().form()) add_single_columns(is_new, true);
+  const bool with_sparse = !sparse_is_known || layout.sparse_columns() == 0;
+  const Matrix old = std::move(dense_);
+  use(layout);
+  sum_pairs(is_new, with_sparse);
+  const bool has_work =
+      std::count(is_new.begin(), is_new.end(), true) > 0 || (with_sparse && sparse_.rows() > 0);
+  if (Parts* parts = rows_.state().parts(); parts && has_work) {
+    Fields fields = message(layout);
+    fields(std::vector<char>(is_new.begin(), is_new.end()), with_sparse);
+    const Sums all = parts->ask(Pass::kProducts, fields);
+    take_totals(all, dense_);
+    if (with_sparse) sparse_ = matrix_of(all, layout.sparse_columns());
+  }
   for (Index j = 0; j < dense_known; ++j) {
     for (std::size_t i = 0; i < to.size(); ++i) dense_(to[i], to[j]) = old(from[i], from[j]);
   }
-  if (!sparse_is_known || layout.sparse_columns() == 0) sum_sparse_pairs();
+}
+
+Fields Products::message(const Layout& layout) const {
+  Fields fields = rows_.message();
+  write(fields, layout, *rows_.state().parts());
+  return fields;
+}
+
+void Products::sum_pairs(const std::vector<bool>& is_new, bool with_sparse) {
+  dense_.resize(layout_.columns, layout_.dense_columns);
+  add_pairs(is_new);
+  add_single_columns(is_new, false);
+  if (rows_.information().form()) add_single_columns(is_new, true);
+  if (with_sparse) sum_sparse_pairs();
 }
 
 void Products::add_pairs(const std::vector<bool>& is_new) {
@@ -252,6 +275,26 @@ Vector Products::scores(const Layout& layout) const {
     Reducer::sum_serially(rows_.size(), rows_.size(), &out[slot.first], slot.design->columns(),
                           add);
   });
+  if (Parts* parts = rows_.state().parts()) {
+    take_totals(parts->ask(Pass::kCross, message(layout)), out);
+  }
+  return out;
+}
+
+Matrix Products::by_group(const Design& groups, const Layout& layout, bool of_scores) const {
+  Matrix out = Matrix::Zero(groups.columns(), layout.columns);
+  pool_.for_each(layout.slots.size(), 3.0 * rows_.size(), [&](Index s, int) {
+    const Slot& slot = layout.slots[s];
+    const double* values =
+        of_scores ? rows_.scores(slot.parameter) : rows_.state().weights().values;
+    gram(groups, *slot.design, values, 0, rows_.size(),
+         dense::view_of(out.middleCols(slot.first, slot.design->columns())));
+  });
+  if (Parts* parts = rows_.state().parts()) {
+    Fields fields = message(layout);
+    fields(of_scores);
+    take_totals(parts->ask(Pass::kGroups, fields), out);
+  }
   return out;
 }
 
@@ -260,6 +303,13 @@ void Products::set_direction(const Vector& coefficients) {
   std::vector<Slot> moved;
   for (const Slot& slot : layout_.slots) {
     if (!coefficients.segment(slot.first, slot.design->columns()).isZero(0)) moved.push_back(slot);
+  }
+  if (Parts* parts = rows_.state().parts()) {
+    parts->aim();
+    for (const Slot& slot : moved) {
+      if (!rows_.free()[slot.parameter]) continue;
+      parts->aim_along(slot.parameter, *slot.design, &coefficients[slot.first]);
+    }
   }
   const Index chunks = (rows_.size() + kChunkRows - 1) / kChunkRows;
   pool_.for_each(chunks, kChunkRows * moved.size(), [&](Index chunk, int) {
@@ -272,9 +322,25 @@ void Products::set_direction(const Vector& coefficients) {
   });
 }
 
-void Products::row_variances(const Matrix& dense, const SparseMatrix& sparse,
-                             const PerParameter& added, ParameterSet wanted, Index start,
-                             View out) const {
+Fields Products::variances_message(const RowCovariance& covariance, bool leaves_out) const {
+  Fields fields = message(layout_);
+  write(fields, covariance);
+  fields(leaves_out);
+  return fields;
+}
+
+void Products::set_variances(const RowCovariance& covariance) {
+  if (Parts* parts = rows_.state().parts()) {
+    return parts->tell(Pass::kVariances, variances_message(covariance, false));
+  }
+  row_variances(covariance, 0, rows_.variances());
+}
+
+void Products::row_variances(const RowCovariance& covariance, Index start, View out) const {
+  const Matrix& dense = covariance.dense;
+  const SparseMatrix& sparse = covariance.sparse;
+  const PerParameter& added = covariance.added;
+  const ParameterSet wanted = covariance.wanted;
   const bool crossed = out.cols > added.size();
   const auto column_of = [&](int k, int l) { return out.col(crossed ? packed(k, l) : k); };
   const auto is_wanted = [&](int k, int l) {

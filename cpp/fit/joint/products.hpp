@@ -25,6 +25,18 @@ struct Layout {
   Index columns = 0;
 
   Index sparse_columns() const { return columns - dense_columns; }
+  void add(int parameter, const Design& design) {
+    slots.push_back({parameter, &design, columns});
+    columns += design.columns();
+  }
+};
+
+// The coefficients' covariance, shaped like the information, for the `wanted` predictors'.
+struct RowCovariance {
+  dense::Matrix dense;
+  SparseMatrix sparse;
+  PerParameter added;  // To each row's variances.
+  ParameterSet wanted;
 };
 
 class Products {
@@ -42,13 +54,22 @@ class Products {
   dense::Vector scores(const Layout& layout) const;
   // Makes X b the rows' direction.
   void set_direction(const dense::Vector& coefficients);
-  // Writes the variances of the `wanted` predictors in the rows from `start` on, from a covariance
-  // that is shaped like the information. `added` goes to every row. `out` has a column for each
+  // G'UX for the columns of any slots, where U has the rows' scores, or else their weights.
+  dense::Matrix by_group(const Design& groups, const Layout& layout, bool of_scores) const;
+  // Writes the variances of the predictors in the rows from `start` on. `out` has a column for each
   // predictor, or is packed and gets their covariances too.
-  void row_variances(const dense::Matrix& dense, const SparseMatrix& sparse,
-                     const PerParameter& added, ParameterSet wanted, Index start, View out) const;
+  void row_variances(const RowCovariance& covariance, Index start, View out) const;
+  // Makes those the rows' variances.
+  void set_variances(const RowCovariance& covariance);
+  Fields variances_message(const RowCovariance& covariance, bool leaves_out) const;
+
+  // What `arrange` does with the rows that are here: the pairs with a new slot, and zeros
+  // elsewhere.
+  void use(const Layout& layout) { layout_ = layout; }
+  void sum_pairs(const std::vector<bool>& is_new, bool with_sparse);
 
  private:
+  Fields message(const Layout& layout) const;
   void add_pairs(const std::vector<bool>& is_new);
   void add_single_columns(const std::vector<bool>& is_new, bool of_factors);
   void sum_sparse_pairs();

@@ -14,6 +14,7 @@ class Quadratic {
   Quadratic(Model& model, Products& products);
 
   WorkingSet& set() { return set_; }
+  const Products& products() const { return products_; }
   const Blocks& information() const { return information_; }
   // From the rows' present scores.
   dense::Vector score() const;

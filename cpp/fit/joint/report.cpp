@@ -70,6 +70,7 @@ void widen_scales(Rows& rows, const PerParameter& shifts, ParameterSet scales, R
     if (scales[k] && std::isfinite(shifts[k])) taken[k] = std::clamp(shifts[k], least, most);
     out.constants[k] += taken[k];
   }
+  if (state.parts()) state.parts()->shift(taken.data());
   state.move(kAllMoved, [&](const RowBlock& block, View eta) {
     for (int k = 0; k < state.parameters(); ++k) {
       for (Index i = 0; i < block.count; ++i) eta(i, k) += taken[k];
@@ -191,11 +192,9 @@ Result report(Model& model, Rows& rows, Products& products, Newton& newton,
   // Beside a random effect, a scale is the spread within a group.
   if (std::any_of(set.effects().begin(), set.effects().end(), is_random)) scales.reset();
   if (infers || scales.any()) {
-    const Matrix of_columns = newton.quadratic().column_covariance(covariance);
-    const LeftOut left_out = leave_one_out(rows, [&](Index first, View packed) {
-      products.row_variances(of_columns, covariance.sparse, model.shared_variances, rows.free(),
-                             first, packed);
-    });
+    const RowCovariance of_columns{newton.quadratic().column_covariance(covariance),
+                                   covariance.sparse, model.shared_variances, rows.free()};
+    const LeftOut left_out = leave_one_out(rows, products, of_columns);
     out.leave_one_out_risk = left_out.risk;
     if (scales.any()) widen_scales(rows, left_out.shifts, scales, out);
   }

@@ -21,7 +21,7 @@ struct Result {
   dense::Vector constants;
   std::vector<FittedEffect> effects;
   std::vector<double> evidence;     // Of every candidate, in or out.
-  std::vector<double> first_stage;  // Each row's log-likelihood after it.
+  std::vector<double> first_stage;  // Each row's log-likelihood after it, or the parts' position.
   double risk = 0;
   int steps = 0;
   Index shared = 0;  // The effects under the shared ridge.

@@ -8,19 +8,18 @@ using simd::Pack;
 constexpr int kManyConstants = 16;
 constexpr Index kManyEntries = 1 << 22;
 
-RowInformation::RowInformation(const Likelihood& likelihood, const Weights& weights,
-                               ParameterSet with_terms)
-    : form_(likelihood.factored_information()),
-      parameters_(likelihood.parameters()),
-      weights_(weights) {
+RowInformation::RowInformation(const FitState& state, ParameterSet with_terms)
+    : form_(state.likelihood().factored_information()),
+      parameters_(state.parameters()),
+      weights_(state.weights()) {
   if (form_) {
-    table_ = Table(weights.rows, (1 + form_->factors()) * parameters_);
+    table_ = state.table("information", (1 + form_->factors()) * parameters_);
     return;
   }
   const int entries = packed_size(parameters_);
   has_many_constants_ = parameters_ - static_cast<int>(with_terms.count()) > kManyConstants &&
-                        !likelihood.is_callback();
-  const bool pools = has_many_constants_ && weights.rows * entries > kManyEntries;
+                        !state.likelihood().is_callback();
+  const bool pools = has_many_constants_ && state.all_rows() * entries > kManyEntries;
   int columns = 0;
   for (int k = 0; k < parameters_; ++k) {
     for (int l = 0; l <= k; ++l) {
@@ -28,7 +27,7 @@ RowInformation::RowInformation(const Likelihood& likelihood, const Weights& weig
     }
   }
   totals_.resize(pools ? entries : 0);
-  table_ = Table(weights.rows, columns);
+  table_ = state.table("information", columns);
 }
 
 void RowInformation::keep(Index first, ConstView matrices, double* sums) {

@@ -13,7 +13,7 @@ inline simd::Pack finite_or_zero(simd::Pack x) { return select(abs(x) < 1e200, x
 
 class RowInformation {
  public:
-  RowInformation(const Likelihood& likelihood, const Weights& weights, ParameterSet with_terms);
+  RowInformation(const FitState& state, ParameterSet with_terms);
 
   // Null if the rows' matrices are packed.
   const FactoredInformation* form() const { return form_; }
@@ -22,7 +22,7 @@ class RowInformation {
   bool is_pooled() const { return !totals_.empty(); }
   // If it is: takes in some rows' packed matrices, and adds to `sums`, which become the `totals`.
   void keep(Index first, ConstView matrices, double* sums);
-  double* totals() { return totals_.data(); }
+  std::vector<double>& totals() { return totals_; }
 
   // If not: as `packed` or `FactoredInformation::information` orders the columns.
   View columns() { return table_.view(); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "fit/joint/blend.hpp"
 #include "math/dense.hpp"
@@ -45,11 +46,12 @@ std::vector<int> members(ParameterSet set) {
 Rows::Rows(FitState& state, ParameterSet locations, ParameterSet with_terms, bool counts)
     : state_(state),
       locations_(locations),
+      with_terms_(with_terms),
       masked_rows_(state.parameters()),
       counts_(counts),
-      information_(state.likelihood(), state.weights(), with_terms),
-      variances_(size(), state.parameters()),
-      scores_(size(), state.parameters()),
+      information_(state, with_terms),
+      variances_(state.table("variances", state.parameters())),
+      scores_(state.table("scores", state.parameters())),
       direction_(size(), state.parameters()),
       second_(state.parameters(), Table(0, 0)),
       hessians_(state.pool().size(),
@@ -80,41 +82,96 @@ void Rows::set_free(ParameterSet free) {
   drift_ = kFar;
 }
 
+Fields Rows::message() {
+  Fields fields;
+  fields(locations_, with_terms_, counts_);
+  share(fields);
+  return fields;
+}
+
+void Rows::share(Fields& fields) {
+  state_.share(fields);
+  fields(certain_, free_, averaged_, is_restricted_, has_moving_end_, kind_, reml_shares_,
+         total_information_, information_.totals());
+}
+
+template <class Values, class... Arguments>
+void Rows::over_parts(Pass pass, Values& sums, Arguments&... arguments) {
+  if (!state_.parts()) return;
+  Fields fields = message();
+  fields(arguments...);
+  const Sums all = state_.parts()->ask(pass, fields);
+  for (Index j = 0, size = sums.size(); j < size; ++j) sums[j] = all.totals.at(j);
+}
+
 void Rows::linearise(Information kind) {
-  const ParameterSet free = free_;
   kind_ = kind, drift_ = 0;
+  std::vector<double> sums = sum_derivatives();
+  over_parts(Pass::kDerivatives, sums);
+  total_information_ = sum_information(sums);
+  over_parts(Pass::kInformation, total_information_, sums);
+}
+
+void Rows::make_room() {
+  for (const int k : members(wide())) {
+    if (second_[k].view().cols > 0) continue;
+    second_[k] = state_.table("second " + std::to_string(k), state_.parameters());
+  }
+}
+
+bool Rows::is_blended() const {
+  return kind_ == Information::kWorking && !information_.form() && !information_.is_pooled();
+}
+
+std::vector<double> Rows::sum_derivatives() {
+  const ParameterSet free = free_;
+  const Information kind = kind_;
   PerParameter units = state_.zeros();
   for (const int k : members(free)) {
     const double spread = std::sqrt(state_.weights().total / state_.totals().curvature[k]);
     units[k] = std::min(spread, state_.likelihood().bounds(k).max_step);
     if (!(units[k] > 0 && std::isfinite(units[k]))) units[k] = 1;
   }
-  const int count = state_.parameters();
-  for (const int k : members(wide())) {
-    if (second_[k].view().cols == 0) second_[k] = Table(size(), count);
-  }
+  make_room();
+  if (information_.is_pooled()) return pool_blocks(kind, units);
   if (information_.form()) {
     state_.for_each_block((1 + 2 * wide().count()) * state_.row_cost(),
                           [&](const RowBlock& block) { factorise(block, kind, units); });
-  } else if (information_.is_pooled()) {
-    pool_blocks(kind, units);
-  } else {
-    state_.for_each_block(2 * free.count() * state_.row_cost(), [&](const RowBlock& block) {
-      differentiate(block, kind, units, block.of(information_.columns()));
-    });
-    if (kind == Information::kWorking) blend();
+    return {};
   }
-  for (int k = 0; k < count; ++k) {
+  const Blend blend(state_, members(free), averaged_.any());
+  std::vector<double> totals(is_blended() ? blend.sums() : 0);
+  const auto add_block = [&](const RowBlock& block, double* sums) {
+    differentiate(block, kind, units, block.of(information_.columns()));
+    if (is_blended()) blend.add(block, block.of(information_.columns()), sums);
+  };
+  state_.sum_blocks(2 * free.count() * state_.row_cost(), totals.data(), totals.size(), add_block);
+  return totals;
+}
+
+PerParameter Rows::sum_information(const std::vector<double>& of_derivatives) {
+  const std::vector<int> free = members(free_);
+  if (information_.is_pooled()) information_.totals() = of_derivatives;
+  if (is_blended()) {
+    Blend blend(state_, free, averaged_.any());
+    blend.estimate(of_derivatives.data());
+    state_.for_each_block(2 * blend.sums(), [&](const RowBlock& block) {
+      blend.mix(block, block.of(information_.columns()));
+    });
+  }
+  for (int k = 0; k < state_.parameters(); ++k) {
     for (const Index row : masked_rows_[k]) information_.clear(k, row);
   }
-  state_.sum_blocks(1, total_information_.data(), count, [&](const RowBlock& block, double* sums) {
+  PerParameter totals = state_.zeros();
+  state_.sum_blocks(1, totals.data(), totals.size(), [&](const RowBlock& block, double* sums) {
     information_.weigh(block.first, block.count);
-    for (const int k : members(free)) {
+    for (const int k : free) {
       const double* values =
           information_.entry(k, k, block.first, block.count, scratch_[block.thread].col(0));
       sums[k] = Eigen::Map<const dense::Vector>(values, block.count).sum();
     }
   });
+  return totals;
 }
 
 // Of the families that have only a location, a user's alone may have a kink.
@@ -174,21 +231,8 @@ void Rows::differentiate(const RowBlock& block, Information kind, const PerParam
   }
 }
 
-void Rows::blend() {
-  Blend blend(state_, members(free_), averaged_.any());
-  std::vector<double> totals(blend.sums());
-  state_.sum_blocks(totals.size() / 2, totals.data(), totals.size(),
-                    [&](const RowBlock& block, double* sums) {
-                      blend.add(block, block.of(information_.columns()), sums);
-                    });
-  blend.estimate(totals.data());
-  state_.for_each_block(2 * totals.size(), [&](const RowBlock& block) {
-    blend.mix(block, block.of(information_.columns()));
-  });
-}
-
 // Only one block's whole matrices are held at a time, so each block is blended on its own.
-void Rows::pool_blocks(Information kind, const PerParameter& units) {
+std::vector<double> Rows::pool_blocks(Information kind, const PerParameter& units) {
   const Index entries = packed_size(state_.parameters());
   std::vector<Table> rooms(state_.pool().size(), Table(kBlockRows, entries));
   const auto add_block = [&](const RowBlock& block, double* sums) {
@@ -203,16 +247,27 @@ void Rows::pool_blocks(Information kind, const PerParameter& units) {
     }
     information_.keep(block.first, hessian, sums);
   };
-  state_.sum_blocks(2 * free_.count() * state_.row_cost(), information_.totals(), entries,
-                    add_block);
+  std::vector<double> totals(entries);
+  state_.sum_blocks(2 * free_.count() * state_.row_cost(), totals.data(), entries, add_block);
+  return totals;
 }
 
 void Rows::update_scores() {
+  PerParameter squares = sum_squared_scores();
+  over_parts(Pass::kScores, squares);
+  for (const int k : members(free_)) {
+    dispersion_[k] = std::max(1.0, squares[k] / total_information_[k]);
+  }
+}
+
+PerParameter Rows::sum_squared_scores() {
+  make_room();
   const std::vector<int> free = members(free_), uncertain = members(uncertain_locations());
   const int count = state_.parameters();
   PerParameter largest_variance = state_.zeros();
   for (const int j : uncertain) largest_variance[j] = std::pow(widest_step(j), 2) / kSquaredNode;
-  state_.sum_blocks(count, dispersion_.data(), count, [&](const RowBlock& block, double* sums) {
+  PerParameter totals = state_.zeros();
+  state_.sum_blocks(count, totals.data(), count, [&](const RowBlock& block, double* sums) {
     for (const int k : free) {
       const double curvature = state_.totals().curvature[k] / state_.weights().total;
       const double deviation = has_moving_end_ ? std::sqrt(curvature) : kFar;
@@ -238,9 +293,9 @@ void Rows::update_scores() {
   });
   for (const int k : free) {
     if (state_.is_flat(k)) std::fill_n(scores_.col(k), size(), 0.0);
-    dispersion_[k] = std::max(1.0, dispersion_[k] / total_information_[k]);
     clear_masked(k, scores_.col(k));
   }
+  return totals;
 }
 
 void Rows::aim_scores(int k) {
@@ -270,7 +325,7 @@ void Rows::aim_scores(int k) {
   });
 }
 
-double Rows::step(const StepSize& size, bool all_or_nothing) {
+std::pair<double, double> Rows::sum_slope() {
   const std::vector<int> free = members(free_);
   for (const int k : free) clear_masked(k, direction_.col(k));
   double slope = 0;
@@ -289,8 +344,21 @@ double Rows::step(const StepSize& size, bool all_or_nothing) {
       moves[block.thread] = std::max(moves[block.thread], move);
     }
   });
+  return {slope, *std::max_element(moves.begin(), moves.end())};
+}
+
+double Rows::step(const StepSize& size, bool all_or_nothing) {
+  const std::vector<int> free = members(free_);
+  Parts* const parts = state_.parts();
+  double slope, largest;
+  std::tie(slope, largest) = sum_slope();
+  if (parts) {
+    Fields fields = message();
+    fields(parts->direction());
+    const Sums all = parts->ask(Pass::kSlope, fields);
+    slope = all.totals.at(0), largest = all.largest;
+  }
   const double risk = state_.risk(), noise = 1e-12 * (std::abs(risk) + state_.weights().total);
-  const double largest = *std::max_element(moves.begin(), moves.end());
   const double longest =
       std::min(is_relaxed_ && !all_or_nothing ? 0.5 : 1.0, kLongestMove / largest);
   if (all_or_nothing && longest < 1) return 0;
@@ -300,6 +368,9 @@ double Rows::step(const StepSize& size, bool all_or_nothing) {
       for (Index i = 0; i < block.count; ++i) eta(i, k) += longest * share * along[i];
     }
   };
+  if (parts) {
+    for (double& coefficient : parts->direction()) coefficient *= longest;
+  }
   double share = 2 * longest;
   // Only the log-likelihood can depart from the quadratic whose maximum the step aims at.
   const auto keeps_promise = [&] {

@@ -88,19 +88,33 @@ class Rows {
   // Moves along the direction as far as the quadratic holds, and returns that share of it.
   double step(const StepSize& size, bool all_or_nothing);
 
+  // The start of a message to the parts: the constructor's arguments, and all that is `share`d.
+  Fields message();
+  void share(Fields& fields);
+  // The passes that the methods above are made of. Each gives its sums over the rows that are here.
+  std::vector<double> sum_derivatives();
+  PerParameter sum_information(const std::vector<double>& of_derivatives);
+  PerParameter sum_squared_scores();
+  // Along the direction; and the largest move, in its predictor's largest steps.
+  std::pair<double, double> sum_slope();
+
  private:
+  // Where the rows lie in parts, replaces the sums of a pass by theirs.
+  template <class Values, class... Arguments>
+  void over_parts(Pass pass, Values& sums, Arguments&... arguments);
+  void make_room();
+  bool is_blended() const;
   void differentiate(const RowBlock& block, Information kind, const PerParameter& units,
                      View hessian);
-  void pool_blocks(Information kind, const PerParameter& units);
+  std::vector<double> pool_blocks(Information kind, const PerParameter& units);
   ParameterSet wide() const;
   void wide_steps(const RowBlock& block, int k, double unit, double* steps) const;
   void factorise(const RowBlock& block, Information kind, const PerParameter& units);
   double widest_step(int k) const;
-  void blend();
   void clear_masked(int k, double* column) const;
 
   FitState& state_;
-  ParameterSet locations_, certain_, free_, averaged_;
+  ParameterSet locations_, with_terms_, certain_, free_, averaged_;
   std::vector<std::vector<Index>> masked_rows_;
   bool counts_, is_relaxed_ = false, is_restricted_ = true, has_moving_end_ = false;
   RowInformation information_;

@@ -311,6 +311,7 @@ bool Search::unmask() {
       dispersion.groups || dispersion.strictness > 1 || !shared_.effects().empty()) {
     return false;
   }
+  if (state_.parts()) return state_.parts()->forgo(), false;
   ++version_;
   newton_.refresh(0);
   if (!choose_trials(true)) return false;
@@ -348,7 +349,7 @@ double Search::tolerance() {
     return kTolerance * (1 + 0.01 * shared_.effects().size());
   }
   const double columns = WorkingSet(model_).layout().columns;
-  return state_.rows() * columns * columns < kCheapStep ? kExactTolerance : kKeptTolerance;
+  return state_.all_rows() * columns * columns < kCheapStep ? kExactTolerance : kKeptTolerance;
 }
 
 bool Search::converge() {
@@ -411,7 +412,7 @@ Result fit(const Likelihood& likelihood, const Sample& sample, const Plan& plan,
     search.select(stage == stages.back());
     if (stage != stages.front()) continue;
     if (plan.is_restricted && search.unmask()) search.select(stage == stages.back());
-    first_stage = log_likelihoods(state);
+    first_stage = sample.parts ? sample.parts->position() : log_likelihoods(state);
   }
   const bool converged = search.converge();
   Result out = search.result();

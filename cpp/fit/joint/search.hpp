@@ -35,7 +35,7 @@ struct Plan {
   bool infers = true;
 };
 
-// `eta` holds the offsets, and is left with the predictors.
+// `eta` holds the offsets, and is left with the predictors. Parts must be at the starts.
 Result fit(const Likelihood& likelihood, const Sample& sample, const Plan& plan, View eta,
            ThreadPool& pool);
 

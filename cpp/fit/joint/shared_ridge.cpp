@@ -37,6 +37,7 @@ bool SharedRidge::takes(Effect& effect) {
   // Only exact fits see how much a term's scores vary over groups.
   if (!is_line(effect) || effect.has_value() || dispersion_.groups) return false;
   if (exact_++ < kMostExact) return false;
+  if (Parts* parts = rows_.state().parts()) return parts->forgo(), false;
   effect.is_shared = true;
   effects_.push_back(&effect);
   return true;

@@ -21,14 +21,12 @@ struct Moments {
 };
 
 Moments moments_of(const TermSpec& term, const double* weights, Index rows) {
-  const Design& design = *term.design;
-  const Index columns = design.columns();
-  Matrix sums(columns, columns + 1);
-  Reducer::sum_serially(rows, rows, sums.data(), sums.size(), [&](Index first, Index count) {
-    gram(design, design, weights + first, first, count, dense::view_of(sums.leftCols(columns)));
-    if (term.centred) design.cross(weights + first, first, count, &sums(0, columns));
-  });
-  sums /= std::accumulate(weights, weights + rows, 0.0);
+  const Index columns = term.design->columns();
+  Matrix sums = term.moments;
+  if (sums.size() == 0) {
+    sums = moment_sums(*term.design, weights, rows) / std::accumulate(weights, weights + rows, 0.0);
+  }
+  if (!term.centred) sums.col(columns).setZero();
   Moments out{sums.col(columns), sums.leftCols(columns), {}};
   if (term.transform) {
     const Matrix transform = dense::copy_of(term.transform);
@@ -98,6 +96,16 @@ std::vector<Part> penalised_parts(const TermSpec& term, const Moments& moments) 
 }
 
 }  // namespace
+
+Matrix moment_sums(const Design& design, const double* weights, Index rows) {
+  const Index columns = design.columns();
+  Matrix sums(columns, columns + 1);
+  Reducer::sum_serially(rows, rows, sums.data(), sums.size(), [&](Index first, Index count) {
+    gram(design, design, weights + first, first, count, dense::view_of(sums.leftCols(columns)));
+    design.cross(weights + first, first, count, &sums(0, columns));
+  });
+  return sums;
+}
 
 Part Part::subset(const std::vector<Index>& directions) const {
   return {coefficients(Eigen::all, directions), columns(Eigen::all, directions), means(directions),

@@ -28,6 +28,7 @@ struct TermSpec {
   bool spans_constant = false;
   bool unpenalised = false;
   bool random = false;
+  dense::Matrix moments;  // Where the rows lie in parts: their `moment_sums` over their weight.
 
   bool is_sparse() const { return sparse_penalty.rows() > 0; }
   Index coefficients() const { return transform ? transform.cols : design->columns(); }
@@ -46,6 +47,9 @@ struct Part {
   Index size() const { return variances.size(); }
   Part subset(const std::vector<Index>& directions) const;
 };
+
+// X'WX, and then X'w as one more column.
+dense::Matrix moment_sums(const Design& design, const double* weights, Index rows);
 
 // What the penalty leaves free, such as a spline's line, then what it acts on. Directions in which
 // no row varies are left out. A sparse term has no parts.
