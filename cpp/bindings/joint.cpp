@@ -52,10 +52,12 @@ joint::Plan read_joint_plan(const py::dict& plan, int parameters, Index rows,
   for (const py::handle row : plan["predictors"]) {
     const auto [start, has_constant, is_location, constant_stage, term_stage, screened_out, ridge,
                 reml_share, separated] =
-        row.cast<std::tuple<double, bool, bool, int, int, double, double, double, py::object>>();
+        row.cast<
+            std::tuple<double, bool, bool, int, int, py::object, double, double, py::object>>();
     require(constant_stage <= term_stage, "a constant must come no later than its terms");
     out.predictors.push_back({start, has_constant, is_location, constant_stage, term_stage,
-                              screened_out, ridge, reml_share, to_vector<Index>(separated)});
+                              to_vector<double>(screened_out), ridge, reml_share,
+                              to_vector<Index>(separated)});
     for (const Index i : out.predictors.back().separated_rows)
       require(i >= 0 && i < rows, "no such row");
   }
@@ -131,6 +133,7 @@ py::dict fit_jointly(const Likelihood& likelihood, const Array<double>& response
   out["constants"] = to_numpy(result.constants);
   out["effects"] = effects;
   out["evidence"] = to_array(result.evidence);
+  out["prices"] = to_array(result.prices);
   out["loadings"] = to_numpy(result.loadings);
   out["ridges"] = to_numpy(result.ridges);
   out["pivots"] = to_array(result.pivots);

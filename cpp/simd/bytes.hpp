@@ -41,9 +41,10 @@ inline Bytes decode(Bytes codes, int shift, CodeValues values) {
 }
 
 inline void add_products(ByteTotals& totals, Bytes a, const std::int8_t* b) {
-  totals.v = _mm256_add_epi16(totals.v, _mm256_maddubs_epi16(a.v, load_bytes(b).v));
+  __m256i added = _mm256_add_epi16(totals.v, _mm256_maddubs_epi16(a.v, load_bytes(b).v));
   // Otherwise GCC regroups the additions, and spills the totals.
-  asm("" : "+x"(totals.v));
+  asm("" : "+x"(added));
+  totals.v = added;
 }
 
 inline int sum(ByteTotals x) {

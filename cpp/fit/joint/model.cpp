@@ -36,7 +36,8 @@ bool Effect::has_value() const {
 Model::Model(const std::vector<TermSpec>& terms, const std::vector<Candidate>& candidates,
              int parameters, const double* weights, Index rows, ThreadPool& pool)
     : parameters_(parameters), parts_(terms.size()) {
-  shared_variances = selectable_ = rejected_ = selected_ = real_ = PerParameter(parameters, 0.0);
+  shared_variances = selectable_ = rejected_ = weak_rejected_ = selected_ = real_ =
+      PerParameter(parameters, 0.0);
   pool.for_each(terms.size(), 2.0 * rows,
                 [&](Index j, int) { parts_[j] = split_term(terms[j], weights, rows); });
   const auto add = [&](const Candidate& candidate) {
@@ -84,9 +85,17 @@ void Model::restrict(Component& component, const std::vector<Index>& directions)
   component.part = &restricted_.emplace_back(component.part->subset(directions));
 }
 
+void Model::add_rejected(int k, const std::vector<double>& chi_squares, double strictness) {
+  selectable_[k] += chi_squares.size(), rejected_[k] += chi_squares.size();
+  for (const double own : chi_squares) {
+    const double square = own / strictness;
+    const double evidence = square > 1 ? (square - 1 - std::log(square)) / 2 : 0;
+    weak_rejected_[k] += evidence > kWeak && evidence < kStrong;
+  }
+}
+
 void Model::count_undetected(int k) {
-  // Screening lets the weak candidates pass, so those that it rejected had their chance too.
-  double weak = 0, strong = 0, chance = kLineChance * rejected_[k];
+  double weak = weak_rejected_[k], strong = 0, chance = kLineChance * rejected_[k];
   for (const Effect& effect : effects_) {
     if (effect.parameter != k || effect.entry != Entry::kSelected) continue;
     if (effect.evidence >= kStrong) {
@@ -104,11 +113,13 @@ void Model::count_undetected(int k) {
 
 double Model::price(const Effect& effect) const {
   if (effect.is_in && effect.entry != Entry::kSelected) return -kOut;
-  if (dependants_[&effect - effects_.data()] > 0) return 0;
-  const auto real = [&](int k) { return std::max(selected_[k], real_[k]); };
+  return dependants_[&effect - effects_.data()] > 0 ? 0 : price_in(effect.parameter);
+}
+
+double Model::price_in(int k) const {
+  const auto real = [&](int l) { return std::max(selected_[l], real_[l]); };
   double all_real = 1, all = 2;
-  for (int k = 0; k < parameters_; ++k) all_real += real(k), all += selectable_[k];
-  const int k = effect.parameter;
+  for (int l = 0; l < parameters_; ++l) all_real += real(l), all += selectable_[l];
   const double share = (real(k) + kPooledTerms) / (selectable_[k] + kPooledTerms * all / all_real);
   return std::max(std::log((1 - share) / share), 0.0);
 }

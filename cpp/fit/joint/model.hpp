@@ -93,10 +93,11 @@ class Model {
 
   // The prior log odds against a term, learnt from the share of its predictor's that is in.
   double price(const Effect& effect) const;
+  double price_in(int k) const;
   // Counts the real effects that are too weak to be in, from the candidates' present evidence.
   void count_undetected(int k);
-  // Counts further candidates, which are known to be out.
-  void add_rejected(int k, double count) { selectable_[k] += count, rejected_[k] += count; }
+  // Counts further lines, which are known to be out, by their chi-squares.
+  void add_rejected(int k, const std::vector<double>& chi_squares, double strictness);
 
   // What the effects under the shared ridge add to each row's posterior variance, on average.
   PerParameter shared_variances;
@@ -108,7 +109,7 @@ class Model {
   std::deque<Part> restricted_;
   std::vector<Effect> effects_;
   std::vector<int> dependants_;  // For each effect, how many of those in lean on it.
-  PerParameter selectable_, rejected_, selected_, real_;
+  PerParameter selectable_, rejected_, weak_rejected_, selected_, real_;
   Index entries_ = 0;
 };
 

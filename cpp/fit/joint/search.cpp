@@ -63,7 +63,7 @@ class Search {
     rows_.set_moving_end(plan.has_moving_end);
     ParameterSet cutpoints;
     for (int k = 0; k < state.parameters(); ++k) {
-      model_.add_rejected(k, plan.predictors[k].screened_out);
+      model_.add_rejected(k, plan.predictors[k].screened_out, plan.dispersion.strictness);
       cutpoints[k] = locations[k] && plan.predictors[k].term_stage > 0;
       rows_.set_reml_share(k, plan.predictors[k].reml_share);
       rows_.mask(k, plan.predictors[k].separated_rows);
@@ -88,6 +88,7 @@ class Search {
     Result out = report(model_, rows_, products_, newton_, shared_, scales, plan_.infers);
     for (int k = 0; k < state_.parameters(); ++k) {
       if (plan_.predictors[k].ridge > 0) out.constants[k] += plan_.predictors[k].start;
+      out.prices.push_back(model_.price_in(k));
     }
     out.steps = steps_;
     return out;

@@ -16,9 +16,10 @@ struct Predictor {
   bool is_location;
   int constant_stage;
   int term_stage;
-  double screened_out;  // Candidates that the same rows have already rejected.
-  double ridge;         // Draws the constant towards its start.
-  double reml_share;    // See `Rows::set_reml_share`.
+  // Lines that the same rows have already rejected: the chi-square of each, or NaN if unknown.
+  std::vector<double> screened_out;
+  double ridge;       // Draws the constant towards its start.
+  double reml_share;  // See `Rows::set_reml_share`.
   // Where a location can make the response certain, a dispersion could too, and must not.
   std::vector<Index> separated_rows;
 };

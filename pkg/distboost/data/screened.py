@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from distboost._arrays import Ints
+from distboost._arrays import Floats, Ints
 from distboost.data.frame import Frame
 
 
@@ -20,6 +20,8 @@ class Screen:
     passed_in_fold: tuple[tuple[str, ...], ...]
     #: Each fold's training and held-out rows, by their positions in the data.
     folds: tuple[tuple[Ints, Ints], ...]
+    #: For each parameter, if known: the chi-square of each that failed, beside those that passed.
+    outside: tuple[Floats, ...] = ()
 
     @property
     def n_failed(self) -> int:

@@ -82,8 +82,8 @@ class JointProblem(Problem):
     groups: GroupLearner | None
     #: The weight that counts as one row's evidence; None if the weights are numbers of copies.
     unit_weight: float | None
-    #: For each predictor, the variants that lost to its candidates in a screening of these rows.
-    screened_out: tuple[int, ...]
+    #: For each predictor, the variants that lost to its candidates: see `Screen.outside`.
+    screened_out: tuple[Floats, ...]
     #: The rows in which the number of a line is far from all its other values.
     far: Bools
     #: For each term in ``keep()``, the candidates that may confound it.
@@ -286,12 +286,14 @@ def _groups(training: Rows, n_rows: int) -> GroupLearner | None:
     return GroupLearner(codes, len(training.groups.levels), Smoothness())
 
 
-def _screened_out(training: ModelFrame) -> tuple[int, ...]:
+def _screened_out(training: ModelFrame) -> tuple[Floats, ...]:
     spec, screen = training.spec, training.screen
-    variants, count = (set(screen.screened), screen.n_failed) if screen else (set(), 0)
-    return tuple(
-        count and count * any(not variants.isdisjoint(spec.terms[j].columns) for j in own)
-        for own in spec.candidates
+    if screen is None:
+        return (np.empty(0),) * len(spec.parameters)
+    variants = set(screen.screened)
+    return screen.outside or tuple(
+        np.full(screen.n_failed * any(not variants.isdisjoint(t.columns) for t in terms), np.nan)
+        for terms in ([spec.terms[j] for j in own] for own in spec.candidates)
     )
 
 
