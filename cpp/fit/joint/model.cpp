@@ -13,6 +13,9 @@ constexpr double kPooledTerms = 10;
 constexpr double kWeak = 1.5, kStrong = 6, kLineChance = 0.0165, kWideChance = 0.035;
 // Weak evidence beyond chance, less so many standard deviations, stands for so many real effects.
 constexpr double kDeviations = 1, kRealPerWeak = 5;
+// A prior is learnt from at least so many lines, and is used if the weak ones gain this much by it.
+// Lines without effects gain about a half.
+constexpr double kLeastLines = 200, kLeastWeakGain = 5;
 
 Rule rule_for(const TermSpec& spec, Entry entry, bool is_penalised) {
   if (spec.unpenalised || (!is_penalised && entry == Entry::kKept)) return Rule::kZero;
@@ -33,11 +36,15 @@ bool Effect::has_value() const {
                      [](const Component& component) { return component.value.size() > 0; });
 }
 
+bool Effect::is_line() const {
+  return entry != Entry::kKept && spec->design->columns() == 1 && components.size() == 1 &&
+         components[0].rule == Rule::kEvidence && lower.empty() && !spec->constraint;
+}
+
 Model::Model(const std::vector<TermSpec>& terms, const std::vector<Candidate>& candidates,
              int parameters, const double* weights, Index rows, ThreadPool& pool)
     : parameters_(parameters), parts_(terms.size()) {
-  shared_variances = selectable_ = rejected_ = weak_rejected_ = selected_ = real_ =
-      PerParameter(parameters, 0.0);
+  shared_variances = selectable_ = rejected_ = selected_ = real_ = PerParameter(parameters, 0.0);
   pool.for_each(terms.size(), 2.0 * rows,
                 [&](Index j, int) { parts_[j] = split_term(terms[j], weights, rows); });
   const auto add = [&](const Candidate& candidate) {
@@ -56,6 +63,8 @@ Model::Model(const std::vector<TermSpec>& terms, const std::vector<Candidate>& c
   for (int k = 0; k < parameters; ++k) add({k, 0, Entry::kKept, {}});
   for (const Candidate& candidate : candidates) add(candidate);
   dependants_.resize(effects_.size());
+  outside_.resize(parameters);
+  line_priors_.resize(parameters);
 }
 
 void Model::enter(Effect& effect) {
@@ -88,14 +97,13 @@ void Model::restrict(Component& component, const std::vector<Index>& directions)
 void Model::add_rejected(int k, const std::vector<double>& chi_squares, double strictness) {
   selectable_[k] += chi_squares.size(), rejected_[k] += chi_squares.size();
   for (const double own : chi_squares) {
-    const double square = own / strictness;
-    const double evidence = square > 1 ? (square - 1 - std::log(square)) / 2 : 0;
-    weak_rejected_[k] += evidence > kWeak && evidence < kStrong;
+    if (!std::isnan(own)) outside_[k].push_back(own / strictness);
   }
 }
 
 void Model::count_undetected(int k) {
-  double weak = weak_rejected_[k], strong = 0, chance = kLineChance * rejected_[k];
+  // Screening lets the weak candidates pass, so those that it rejected had their chance too.
+  double weak = 0, strong = 0, chance = kLineChance * rejected_[k];
   for (const Effect& effect : effects_) {
     if (effect.parameter != k || effect.entry != Entry::kSelected) continue;
     if (effect.evidence >= kStrong) {
@@ -107,21 +115,58 @@ void Model::count_undetected(int k) {
       chance += own.part && own.part->size() == 1 ? kLineChance : kWideChance;
     }
   }
+  const double from = line_chi2(kWeak), to = line_chi2(kStrong);
+  for (const double chi2 : outside_[k]) weak += from < chi2 && chi2 < to;
   const double excess = std::max(weak - chance - kDeviations * std::sqrt(chance + 1), 0.0);
   real_[k] = excess > 0 ? std::min(strong + kRealPerWeak * excess, selectable_[k]) : 0;
 }
 
-double Model::price(const Effect& effect) const {
-  if (effect.is_in && effect.entry != Entry::kSelected) return -kOut;
-  return dependants_[&effect - effects_.data()] > 0 ? 0 : price_in(effect.parameter);
+double Model::price_of_share(int k, double real) const {
+  double all_real = 1, all = 2;
+  for (int l = 0; l < parameters_; ++l) {
+    all_real += l == k ? real : std::max(selected_[l], real_[l]), all += selectable_[l];
+  }
+  const double share = (real + kPooledTerms) / (selectable_[k] + kPooledTerms * all / all_real);
+  return std::max(std::log((1 - share) / share), 0.0);
 }
 
-double Model::price_in(int k) const {
-  const auto real = [&](int l) { return std::max(selected_[l], real_[l]); };
-  double all_real = 1, all = 2;
-  for (int l = 0; l < parameters_; ++l) all_real += real(l), all += selectable_[l];
-  const double share = (real(k) + kPooledTerms) / (selectable_[k] + kPooledTerms * all / all_real);
-  return std::max(std::log((1 - share) / share), 0.0);
+double Model::price(const Effect& effect) const {
+  if (effect.is_in && effect.entry != Entry::kSelected) return -kOut;
+  if (dependants_[&effect - effects_.data()] > 0) return 0;
+  const int k = effect.parameter;
+  if (line_prior(effect)) return price_of_line(k);
+  return price_of_share(k, std::max(selected_[k], real_[k]));
+}
+
+bool Model::learn_line_prior(int k) {
+  std::vector<double> chi2;
+  for (const Effect& effect : effects_) {
+    if (effect.parameter != k || effect.entry != Entry::kSelected || !effect.is_line()) continue;
+    chi2.push_back(effect.chi2);
+  }
+  if (chi2.empty() || chi2.size() + rejected_[k] < kLeastLines) return false;
+  chi2.insert(chi2.end(), outside_[k].begin(), outside_[k].end());
+  LinePrior prior(chi2, rejected_[k] - outside_[k].size(), clear_chi2(k));
+  if (prior.weak_gain() > kLeastWeakGain) line_priors_[k] = std::move(prior);
+  return line_priors_[k].has_value();
+}
+
+const LinePrior* Model::line_prior(const Effect& effect) const {
+  const std::optional<LinePrior>& prior = line_priors_[effect.parameter];
+  return prior && effect.entry == Entry::kSelected && effect.is_line() ? &*prior : nullptr;
+}
+
+double Model::price_of_line(int k) const {
+  if (line_priors_[k]) return line_evidence(line_priors_[k]->least_chi2());
+  return price_of_share(k, std::max(selected_[k], real_[k]));
+}
+
+double Model::clear_chi2(int k) const {
+  const auto is_strong = [k](const Effect& own) {
+    return own.parameter == k && own.entry == Entry::kSelected && own.is_in &&
+           own.evidence >= kStrong;
+  };
+  return line_chi2(price_of_share(k, std::count_if(effects_.begin(), effects_.end(), is_strong)));
 }
 
 }  // namespace distboost::joint

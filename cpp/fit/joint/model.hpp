@@ -5,6 +5,7 @@
 #include <limits>
 #include <vector>
 
+#include "fit/joint/line_prior.hpp"
 #include "fit/joint/sparse_factor.hpp"
 #include "fit/state.hpp"
 
@@ -56,12 +57,15 @@ struct Effect : Candidate {
   bool is_shared = false;  // Whether it is fitted under the shared ridge, and in no working set.
   double offer = 0;        // The evidence of the parts that are out, on their scores alone.
   double evidence = 0;     // After all other terms.
+  double chi2 = 0;         // Of a line, likewise.
   double dispersion = 1;
   Index entered = 0;  // Orders the entries.
   int departures = 0;
   int examined = -1;  // The version of the model that it was last tried on.
 
   bool has_value() const;
+  // Whether it is one column under one estimated ridge, and leans on nothing.
+  bool is_line() const;
 };
 
 struct Gains {
@@ -93,23 +97,35 @@ class Model {
 
   // The prior log odds against a term, learnt from the share of its predictor's that is in.
   double price(const Effect& effect) const;
-  double price_in(int k) const;
   // Counts the real effects that are too weak to be in, from the candidates' present evidence.
   void count_undetected(int k);
   // Counts further lines, which are known to be out, by their chi-squares.
   void add_rejected(int k, const std::vector<double>& chi_squares, double strictness);
+
+  // Where many of a predictor's lines have effects too weak to be selected, all are from then on
+  // shrunken to their posterior means. It says whether that is so.
+  bool learn_line_prior(int k);
+  // Null unless it is, and the effect is such a line.
+  const LinePrior* line_prior(const Effect& effect) const;
+  double price_of_line(int k) const;
 
   // What the effects under the shared ridge add to each row's posterior variance, on average.
   PerParameter shared_variances;
   Ordering ordering;  // Of the sparse effects' coefficients.
 
  private:
+  double price_of_share(int k, double real) const;
+  // From which chi-square a line would enter, were there no weak effects.
+  double clear_chi2(int k) const;
+
   int parameters_;
   std::vector<std::vector<Part>> parts_;
   std::deque<Part> restricted_;
   std::vector<Effect> effects_;
   std::vector<int> dependants_;  // For each effect, how many of those in lean on it.
-  PerParameter selectable_, rejected_, weak_rejected_, selected_, real_;
+  PerParameter selectable_, rejected_, selected_, real_;
+  std::vector<std::vector<double>> outside_;  // The chi-squares of the rejected, where known.
+  std::vector<std::optional<LinePrior>> line_priors_;
   Index entries_ = 0;
 };
 

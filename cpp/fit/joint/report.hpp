@@ -21,8 +21,8 @@ struct Result {
   dense::Vector constants;
   std::vector<FittedEffect> effects;
   std::vector<double> evidence;     // Of every candidate, in or out.
+  std::vector<double> prices;       // What a further line of each predictor would have to pay.
   std::vector<double> first_stage;  // Each row's log-likelihood after it, or the parts' position.
-  std::vector<double> prices;       // What a further term of each predictor would have to pay.
   double risk = 0;
   int steps = 0;
   Index shared = 0;  // The effects under the shared ridge.

@@ -22,6 +22,11 @@ using Profile = std::function<Marginal(double)>;
 
 Marginal marginal_at(const dense::Tridiagonal& form, double ridge);
 
+// Of its first coefficient.
+inline double chi2_of(const dense::Tridiagonal& form, double dispersion) {
+  return form.vector[0] * form.vector[0] / form.diagonal[0] / dispersion;
+}
+
 struct Optimum {
   double log_ridge;
   double evidence;

@@ -36,7 +36,7 @@ constexpr int kWholeSteps = 20;
 // A gain below this leaves the fit well within one standard error of its optimum.
 constexpr double kNegligible = 0.5;
 constexpr int kMostStalls = 6;
-constexpr int kMostRounds = 1000, kSharedRounds = 4;
+constexpr int kMostRounds = 1000, kSharedRounds = 4, kPriorRounds = 3;
 // Effects that make up most of the noise show one by one on more rows than the first of these, plus
 // some for each term that is in. Beyond the last, the search for them would cost too much.
 constexpr double kFewRows = 100, kRowsPerTerm = 3, kMostRows = 500;
@@ -74,6 +74,7 @@ class Search {
   void open_stage(int stage);
   void select(bool is_last);
   bool unmask();
+  void average_lines();
   bool converge();
   Result result() {
     // Without selection, the fit is to be that of lm, glm or gam.
@@ -88,7 +89,7 @@ class Search {
     Result out = report(model_, rows_, products_, newton_, shared_, scales, plan_.infers);
     for (int k = 0; k < state_.parameters(); ++k) {
       if (plan_.predictors[k].ridge > 0) out.constants[k] += plan_.predictors[k].start;
-      out.prices.push_back(model_.price_in(k));
+      out.prices.push_back(model_.price_of_line(k));
     }
     out.steps = steps_;
     return out;
@@ -207,6 +208,7 @@ std::vector<Effect*> Search::make_offers(bool (*is_wanted)(const Effect&)) {
       const Optimum best =
           best_ridge(form, plan_.dispersion.of_rows(effect, rows_), RidgeRange(information), false);
       component.offered_ridge = std::exp(best.log_ridge);
+      effect.chi2 = chi2_of(form, plan_.dispersion.of_rows(effect, rows_));
       effect.offer += std::max(best.evidence, 0.0);
       hint += form.vector[0] * form.vector[0] / information;
     }
@@ -342,6 +344,26 @@ bool Search::unmask() {
   return true;
 }
 
+// It comes last, as until the clear effects are in, their neighbours would pass for weak ones.
+void Search::average_lines() {
+  // Among related rows, many lines are weak by chance.
+  if (plan_.dispersion.groups) return;
+  for (int round = 0; round < kPriorRounds; ++round) {
+    bool has_any = false;
+    for (int k = 0; k < state_.parameters(); ++k) {
+      if (plan_.predictors[k].is_location) has_any |= model_.learn_line_prior(k);
+    }
+    if (!has_any) return;
+    for (Effect& effect : model_.effects()) {
+      if (model_.line_prior(effect)) effect.examined = -1, effect.departures = 0;
+    }
+    has_moved_ = false;
+    select(false);
+    rows_.update_scores();
+    make_offers([](const Effect& own) { return own.is_line() && !own.is_in && !own.is_shared; });
+  }
+}
+
 double Search::tolerance() {
   const auto is_kept = [](const Candidate& own) { return own.entry == Entry::kKept; };
   const auto& candidates = plan_.candidates;
@@ -415,6 +437,7 @@ Result fit(const Likelihood& likelihood, const Sample& sample, const Plan& plan,
     if (plan.is_restricted && search.unmask()) search.select(stage == stages.back());
     first_stage = sample.parts ? sample.parts->position() : log_likelihoods(state);
   }
+  if (plan.is_restricted) search.average_lines();
   const bool converged = search.converge();
   Result out = search.result();
   out.converged = converged;

@@ -70,6 +70,14 @@ Selection::Selection(Model& model, const WorkingSet& set, Sweep& sweep, Vector i
 Optimum Selection::optimum(const Effect& effect, const Component& component, double* now) const {
   const dense::Tridiagonal form = sweep_.adjusted(component.range);
   const RidgeRange range(information_[component.range.first]);
+  if (const LinePrior* prior = model_.line_prior(effect); prior && form.diagonal[0] > 0) {
+    const double information = form.diagonal[0], chi2 = chi2_of(form, effect.dispersion);
+    const double share = prior->shrinkage(chi2), evidence = line_evidence(chi2);
+    const double change = share - information / (information + component.ridge);
+    if (now) *now = evidence - change * change * chi2 / 2;
+    return {std::clamp(std::log(information * (1 / share - 1)), range.lower, range.upper),
+            evidence};
+  }
   const Profile profile = [&](double x) { return marginal_at(form, std::exp(x)); };
   const double x =
       ridge_by_rule(effect, component, profile, range, rows_.mean_information(effect.parameter),
@@ -188,6 +196,7 @@ double Selection::tune_ridges(double least_gain) {
       double now;
       const Optimum best = optimum(*effect, component, &now);
       effect->evidence += best.evidence;
+      if (effect->is_line()) effect->chi2 = line_chi2(best.evidence);
       const double change = best.log_ridge - std::log(component.ridge);
       const double own = component.rule == Rule::kEvidence ? best.evidence - now : change * change;
       if (may_leave(*effect, component) && best.evidence < kNoEvidence) {

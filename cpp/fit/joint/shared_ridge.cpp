@@ -14,12 +14,6 @@ using Column = Eigen::Map<const Vector>;
 // The cross-products of this many lines cost about as much as the rest of a step.
 constexpr Index kMostExact = 400;
 
-bool is_line(const Effect& effect) {
-  return effect.entry != Entry::kKept && effect.spec->design->columns() == 1 &&
-         effect.components.size() == 1 && effect.components[0].rule == Rule::kEvidence &&
-         effect.lower.empty() && !effect.spec->constraint;
-}
-
 double value_of(const Effect& effect) {
   return effect.has_value() ? effect.components[0].value[0] : 0;
 }
@@ -28,23 +22,26 @@ double value_of(const Effect& effect) {
 
 void SharedRidge::count_exact() {
   const auto is_exact = [](const Effect& own) {
-    return own.is_in && !own.is_shared && is_line(own);
+    return own.is_in && !own.is_shared && own.is_line();
   };
   exact_ = std::count_if(model_.effects().begin(), model_.effects().end(), is_exact);
 }
 
 bool SharedRidge::takes(Effect& effect) {
   // Only exact fits see how much a term's scores vary over groups.
-  if (!is_line(effect) || effect.has_value() || dispersion_.groups) return false;
-  if (exact_++ < kMostExact) return false;
-  if (Parts* parts = rows_.state().parts()) return parts->forgo(), false;
+  if (!effect.is_line() || effect.has_value() || dispersion_.groups) return false;
+  Parts* const parts = rows_.state().parts();
+  if ((parts || !model_.line_prior(effect)) && exact_++ < kMostExact) return false;
+  if (parts) return parts->forgo(), false;
   effect.is_shared = true;
   effects_.push_back(&effect);
   return true;
 }
 
 double SharedRidge::variance(const Effect& effect) const {
-  return 1 / (rows_.total_information(effect.parameter) + ridges_[effect.parameter]);
+  const int k = effect.parameter;
+  const double ridge = model_.line_prior(effect) ? effect.components[0].ridge : ridges_[k];
+  return 1 / (rows_.total_information(k) + ridge);
 }
 
 // From the mean of the variances that the first offers would have chosen for themselves.
@@ -102,10 +99,14 @@ Gains SharedRidge::step(bool revises) {
       sums[1] = x.cwiseAbs2().dot(weights(k, k));
     });
     const double information = sums[1], score = sums[0] + information * value_of(*effect);
-    const double precision = information + ridges_[k];
     effect->dispersion = dispersion_.of_rows(*effect, rows_);
-    const Marginal marginal{score * score / precision, std::log(precision / ridges_[k])};
-    effect->evidence = marginal.evidence(effect->dispersion);
+    effect->chi2 = information > 0 ? score * score / information / effect->dispersion : 0;
+    const LinePrior* prior = information > 0 ? model_.line_prior(*effect) : nullptr;
+    const double ridge =
+        prior ? information * (1 / prior->shrinkage(effect->chi2) - 1) : ridges_[k];
+    const double precision = information + ridge;
+    const Marginal marginal{score * score / precision, std::log(precision / ridge)};
+    effect->evidence = prior ? line_evidence(effect->chi2) : marginal.evidence(effect->dispersion);
     const double surplus = effect->evidence - model_.price(*effect);
     if (revises && !effect->is_in && surplus > kEntryMargin) {
       model_.enter(*effect);
@@ -114,7 +115,7 @@ Gains SharedRidge::step(bool revises) {
       model_.leave(*effect);
       gains.ridges -= surplus;
     }
-    component.ridge = effect->is_in ? ridges_[k] : kOut;
+    component.ridge = effect->is_in ? ridge : kOut;
     const double change = (effect->is_in ? score / precision : 0) - value_of(*effect);
     changes.push_back(change);
     if (change == 0) continue;

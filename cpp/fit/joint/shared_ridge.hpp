@@ -1,6 +1,6 @@
 // Thousands of small linear terms, as in a polygenic fit. Those beyond the first few hundred share
-// one ridge in each predictor and are fitted one at a time, which costs no cross-products. Their
-// posterior is taken to be independent of all else.
+// one ridge in each predictor and are fitted one at a time, which costs no cross-products. So are
+// the weak ones under a `LinePrior`. Their posterior is taken to be independent of all else.
 #pragma once
 
 #include <vector>
