@@ -2,17 +2,56 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
 
 from distboost._arrays import Floats, Ints
+from distboost._util.saved import WideMatrix, require, require_shape
 from distboost.data.frame import Frame
+from distboost.data.variant_list import VariantList
+
+#: The chi-square of p = 0.001.
+_LEAST_SAVED = 10.83
+
+
+@dataclass(frozen=True, eq=False)
+class VariantScores:
+    """The score statistic of every variant, for each parameter that could choose from them."""
+
+    variants: VariantList
+    parameters: tuple[str, ...]
+    #: NaN for a variant that does not vary, or only as the covariates do.
+    chi_squares: WideMatrix
+    #: Whether they are those of a screening, which knew no other parameter's variants.
+    are_screening: bool = False
+
+    @classmethod
+    def of(
+        cls, variants: VariantList, own: Sequence[int], names: Sequence[str], z: NDArray[np.float32]
+    ) -> VariantScores:
+        return cls(variants, tuple(names[k] for k in own), np.square(z[:, : len(own)], dtype=float))
+
+    def strongest(self) -> VariantScores:
+        """Without the many weak ones, from which a participant's response could be worked out."""
+        is_strong = self.chi_squares > _LEAST_SAVED
+        rows = is_strong.any(axis=1)
+        chi_squares = np.where(is_strong, self.chi_squares, np.nan)[rows]
+        return replace(self, variants=self.variants.take(rows), chi_squares=chi_squares)
+
+    def validate(self) -> None:
+        require_shape(self, (len(self.variants), len(self.parameters)), "chi_squares")
+        require(not (self.chi_squares < 0).any(), "chi_squares")
 
 
 @dataclass(frozen=True, eq=False)
 class Screen:
     """The variants that passed on all rows, and on each fold's training rows."""
 
-    k: int
+    #: None for the last batch of a search among all variants.
+    k: int | None
     n_variants: int
     #: Those of the ``n_variants`` that a model's terms may use.
     screened: tuple[str, ...]
@@ -22,6 +61,7 @@ class Screen:
     folds: tuple[tuple[Ints, Ints], ...]
     #: For each parameter, if known: the chi-square of each that failed, beside those that passed.
     outside: tuple[Floats, ...] = ()
+    scores: VariantScores | None = None
 
     @property
     def n_failed(self) -> int:
@@ -32,7 +72,7 @@ class Screen:
         in_folds = " Each fold was screened on its own training rows." if self.folds else ""
         return (
             f"{len(self.passed):,} of {self.n_variants:,} variants passed screening, as one of the "
-            f"{self.k:,} most associated with a response.{in_folds}"
+            f"{self.k:,} with the largest adjusted scores for a response.{in_folds}"
         )
 
 
@@ -55,6 +95,8 @@ class ScreenedData(HasFrame):
     #: The columns that the screening used as such, and so the model does.
     weights: str | None
     groups: str | None
+    #: The columns that it adjusted for.
+    covariates: tuple[str, ...]
 
     @property
     def variants(self) -> list[str]:

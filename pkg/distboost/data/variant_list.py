@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Annotated, Any
 
@@ -37,8 +37,9 @@ class VariantList:
     names: Texts
 
     @classmethod
-    def of(cls, loci: Sequence[Locus]) -> VariantList:
-        chromosomes, positions, *texts = np.array([[*at.saved(), at.name] for at in loci], object).T
+    def of(cls, loci: Mapping[str, Locus]) -> VariantList:
+        table = np.array([[*at.saved(), name] for name, at in loci.items()], object)
+        chromosomes, positions, *texts = table.reshape(-1, 5).T
         return cls(chromosomes, positions.astype(np.int64), *texts)
 
     def __len__(self) -> int:

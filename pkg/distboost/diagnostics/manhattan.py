@@ -1,4 +1,4 @@
-"""The absolute slope of each variant, before and after deselection, along the genome."""
+"""Along the genome: each variant's absolute slope before and after deselection, or its score."""
 
 from __future__ import annotations
 
@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from distboost._arrays import Floats
 from distboost._util.arguments import checked_names
 from distboost._util.messages import listing, quoted
 from distboost.data import Numbers, as_frame, tidy
+from distboost.data.screened import VariantScores
 from distboost.records import AdditiveRecord
 
 _SEX_AND_MITOCHONDRIAL = ("x", "y", "xy", "m", "mt")
@@ -39,10 +41,7 @@ def manhattan_table(
         chromosome, position = zip(*(placed[j] for j in order), strict=True)
         terms = terms.loc[order].assign(chromosome=chromosome, position=position)
     elif positions is not None:
-        raise ValueError(
-            f"positions names none of the model's terms, such as {listing(list(terms.term), 3)}. "
-            "Put the names in its index, or in a column called variant."
-        )
+        raise _unplaced(terms.term)
     parent = record.reduction and record.reduction.parent
     fits: dict[str, Any] = {"before": parent, "after": record} if parent else {"before": record}
     tables = []
@@ -52,6 +51,44 @@ def manhattan_table(
         slopes = {stage: _slopes(fit, k, own.index) for stage, fit in fits.items()}
         tables.append(own.assign(parameter=name, **slopes)[["parameter", *own, *slopes]])
     return pd.concat(tables, ignore_index=True)
+
+
+def score_table(
+    record: AdditiveRecord, scores: VariantScores, positions: Any = None, parameter: Any = None
+) -> pd.DataFrame:
+    """A row for each variant that has a score, for each parameter."""
+    variants = scores.variants
+    table = pd.DataFrame({
+        "term": pd.Series(variants.names, dtype=object),
+        "chromosome": variants.chromosomes, "position": variants.positions,
+    })  # fmt: skip
+    if positions is not None:
+        given = pd.DataFrame.from_dict(_read_loci(positions), "index", columns=table.columns[1:])
+        if (table := table[["term"]].join(given, "term", how="inner")).empty:
+            raise _unplaced(variants.names)
+    if table["position"].any() or table.empty:
+        names = sorted(table["chromosome"].unique(), key=_chromosome_order)
+        table["chromosome"] = pd.Categorical(table["chromosome"], names)
+        table = table.sort_values(["chromosome", "position"], kind="stable")
+    else:
+        table = table[["term"]]
+    tables, chosen = [], checked_names(parameter, scores.parameters, "parameter")
+    for name in chosen:
+        chi2 = scores.chi_squares[table.index, scores.parameters.index(name)]
+        terms = (j for k, j in record.coefficients if record.spec.parameters[k] == name and j >= 0)
+        used = record.spec.columns_used(terms) - record.spec.offset_columns
+        log_p = special.log_ndtr(-np.sqrt(chi2)) + np.log(2)
+        own = table.assign(chi2=chi2, log10_p=log_p / np.log(10))
+        own.insert(0, "parameter", pd.Categorical([name], chosen).repeat(len(own)))
+        tables.append(own.assign(selected=own["term"].isin(used))[~np.isnan(chi2)])
+    return pd.concat(tables, ignore_index=True)
+
+
+def _unplaced(names: Any) -> ValueError:
+    return ValueError(
+        f"positions names none of the model's terms, such as {listing(list(names), 3)}. "
+        "Put the names in its index, or in a column called variant."
+    )
 
 
 def _slopes(record: AdditiveRecord, parameter: int, terms: pd.Index) -> Floats:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from distboost._arrays import Floats, Ints
 from distboost._util.arguments import checked_seed
 from distboost._util.resampling import ResampleError
 from distboost.data import Rows
@@ -57,6 +58,11 @@ def model_folds(rows: ModelFrame, cv: Any, seed: int) -> list[Fold]:
     if screen is None:
         response = rows.response[:, : len(rows.spec.response_names)]
         return make_folds(cv, rows.weights, rows.kept, seed, rows.groups, response)
+    if not screen.folds and screen.k is None:
+        raise ValueError(
+            "Cross-validation needs the file's variants chosen again in each of its folds, or it "
+            "would be biased. Fit the model from the file with cv, or give validation."
+        )
     if not screen.folds:
         raise ValueError(
             "Cross-validation needs the variants screened in each of its folds, or it would be "
@@ -64,6 +70,16 @@ def model_folds(rows: ModelFrame, cv: Any, seed: int) -> list[Fold]:
         )
     folds = make_folds(screen.folds, rows.weights, rows.kept, seed)
     return [replace(fold, candidates=rows.candidates(f)) for f, fold in enumerate(folds)]
+
+
+def fold_rows(folds: list[Fold], rows: ModelFrame) -> tuple[tuple[Ints, Ints], ...]:
+    """As `Screen.folds` has them."""
+
+    def places(part: Floats) -> Ints:
+        copies = np.rint(part / np.where(rows.weights > 0, rows.weights, 1.0)).astype(np.intp)
+        return np.flatnonzero(rows.kept).repeat(copies)
+
+    return tuple((places(fold.weights), places(fold.held_out)) for fold in folds)
 
 
 def _checked(data: TrainingData, folds: list[Fold]) -> list[Fold]:

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from distboost._util.messages import listing, warn
 from distboost.data import Frame, as_frame
 from distboost.data.genotypes.genome import GENOME, Genome, GenomeColumn, genome_of
 from distboost.data.genotypes.table import PlinkTable
+from distboost.data.screened import ScreenedData
 from distboost.families import Family
 from distboost.formula.expansion import imputation_notes, is_constant
 from distboost.formula.parser import parse_formula
@@ -34,14 +36,20 @@ def read_any_model(
     """As `read_model`, which sees only those variants of a file that the formula names."""
     genome = genome_of(as_frame(data)) if isinstance(data, PlinkTable | Frame) else None
     if genome is None:
-        return read_model(formula, data, family, vocabulary, **options)
+        rows = read_model(formula, data, family, vocabulary, **options)
+        if isinstance(data, ScreenedData):
+            _check_adjusted(data, rows.spec)
+        return rows
     frame, rest = _with_named(as_frame(data), genome, formula)
     if vocabulary is BASE_LEARNERS or not len(rest.places):
         rows = read_model(formula, frame, family, vocabulary, **options)
-        odd = [term for term in rows.spec.terms if GENOME in term.columns and not _is_lazy(term)]
+        terms, kept = rows.spec.terms, {j for own in rows.spec.kept for j in own}
+        odd = [t for j, t in enumerate(terms) if GENOME in t.columns and not _is_lazy(t, j in kept)]
         if not odd:
             return _without_line(rows)
-        rest.check_fits(f"The term {odd[0].label}", _ONLY_LINES)
+        rest.check_fits(
+            "keep(.)" if _is_line(odd[0]) else odd[0].label.replace(GENOME, "."), _ONLY_LINES
+        )
     elif _sweeps(formula):
         rest.check_fits("A model of trees", _ONLY_LINES)
     else:
@@ -84,6 +92,14 @@ def with_all_lines(rows: ModelFrame, subject: str, advice: str = "") -> ModelFra
     return with_lines(rows, rows.genome.column)
 
 
+def _check_adjusted(data: ScreenedData, spec: ModelSpec) -> None:
+    if others := [name for name in data.covariates if name not in spec.columns_read]:
+        warn(
+            f"The screening was adjusted for {listing(others)}, but the model is not, so it may "
+            "lack variants that act on both. Give screen_plink the model's covariates."
+        )
+
+
 def _trees(formula: Any) -> list[Node]:
     texts = formula.values() if isinstance(formula, Mapping) else [formula]
     distinct = dict.fromkeys(text for text in texts if isinstance(text, str))
@@ -114,8 +130,8 @@ def _is_line(term: Term) -> bool:
     return len(term.nodes) == 1 and isinstance(node := term.nodes[0], Name) and node.name == GENOME
 
 
-def _is_lazy(term: Term) -> bool:
-    return _is_line(term) or term.kind == "ridge"
+def _is_lazy(term: Term, is_kept: bool) -> bool:
+    return (_is_line(term) and not is_kept) or term.kind == "ridge"
 
 
 def _without_line(rows: ModelFrame) -> ModelFrame:
@@ -126,8 +142,6 @@ def _without_line(rows: ModelFrame) -> ModelFrame:
         return rows
     column = genome_of(rows.frame)
     assert column is not None
-    if any(line in own for own in spec.kept):
-        raise ValueError("keep(.) would keep every variant of the file. Name what is to be kept.")
 
     def moved(terms: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(j - (j > line) for j in terms if j != line)

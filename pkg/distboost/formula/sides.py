@@ -99,15 +99,19 @@ def _without_open_limits(node: Node) -> Node:
     return Call(node.function, node.arguments, limits, node.text)
 
 
+def shared_parameters(family: Family) -> tuple[int, ...]:
+    """Those that a single formula is for."""
+    like = groups(family)
+    constant = [k in own.constant_parameters for own in family.margins for k in own.parameters]
+    # The odds are proportional, unless a dict gives terms to the cutpoints.
+    named = enumerate(zip_longest(family.parameters, roles(family), constant))
+    return tuple(j for j, (k, role, held) in named if not (held or (role == SCALE and k in like)))
+
+
 def _texts(formula: Any, family: Family) -> dict[str, str]:
     like = groups(family)
     if isinstance(formula, str):
-        constant = [k in own.constant_parameters for own in family.margins for k in own.parameters]
-        # The odds are proportional, unless a dict gives terms to the cutpoints.
-        named = zip_longest(family.parameters, roles(family), constant)
-        return {
-            k: formula for k, role, held in named if not (held or (role == SCALE and k in like))
-        }
+        return {family.parameters[k]: formula for k in shared_parameters(family)}
     if not isinstance(formula, Mapping) or not all(isinstance(t, str) for t in formula.values()):
         raise TypeError("The formula must be a string, or a dict of strings by parameter.")
     if any(getattr(margin, "classes", None) == () for margin in family.margins):

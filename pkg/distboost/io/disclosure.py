@@ -64,7 +64,8 @@ class Redaction:
 
     def fields(self, record: Record) -> Record:
         """The record with all but its specification redacted."""
-        training = replace(record.training, notes=self._notes(record.training.notes, record))
+        notes, scores = self._notes(record.training.notes, record), record.training.scores
+        training = replace(record.training, notes=notes, scores=scores and scores.strongest())
         changes: dict[str, Any] = {"training": training, "notes": self._notes(record.notes, record)}
         if isinstance(record, JointRecord):
             names = self._names(record) if record.references else {}

@@ -9,7 +9,9 @@ from distboost._util.runtime import Job, Progress
 from distboost.data.folds import DEFAULT_FOLDS
 from distboost.fit.choice import choose_engine, refuse_trees, small_steps
 from distboost.fit.cov_type import with_cov_type
+from distboost.fit.genome.search import fit_genome
 from distboost.fit.holdout import Holdout
+from distboost.fit.joint.engine import JointFit
 from distboost.fit.steps.engine import SmallSteps
 from distboost.formula.genome import with_all_lines
 from distboost.inference.splitting import run_splits
@@ -105,8 +107,8 @@ class BoostedGAMLSS(BoostingModel):
         validation : frame, optional
             Held-out rows to use in place of ``cv``.
         screening : int, optional
-            Use only this many variants per response, those most associated with it. Each fold
-            is screened on its own training rows.
+            Use only this many variants per response, those with the largest scores for any of its
+            parameters after the covariates. Each fold is screened on its own training rows.
         seed : int
             Decides the folds.
         threads : int, optional
@@ -119,16 +121,20 @@ class BoostedGAMLSS(BoostingModel):
         """
         engine = choose_engine(self.spec, step, mstop, nu, method, stabilization, start, select)
         model = self if select else self._on(self._data.rows.in_listed_order())
-        model = model._loaded("This fit")
-        holdout = Holdout.checked(cv, validation, seed)
+        holdout, job = Holdout.checked(cv, validation, seed), Job(threads, progress, checkpoint)
         if screening is not None:
             in_folds = validation is None and (mstop is None or holdout.is_asked_for)
             folds = (DEFAULT_FOLDS if cv is None else cv) if in_folds else None
-            model = self._on(screen_rows(model.family, model._data.rows, screening, folds, seed))
+            model = self._on(screen_rows(model._data, screening, folds, seed, job))
             holdout = replace(holdout, cv=None)
-        data, job = model._data, Job(threads, progress, checkpoint)
+        elif not (select and isinstance(engine, JointFit)):
+            model = model._loaded("Any but a selecting joint fit", "Pass screening= too.")
+        data = model._data
         if any(given is not None for given in (cov_type, cov_kwds, use_t)):
             engine, data = with_cov_type(engine, data, cov_type, cov_kwds, use_t)
+        if isinstance(engine, JointFit) and data.rows.genome is not None:
+            found, data = fit_genome(engine, data, holdout, job)
+            return BoostedGAMLSSResults(model._on(data.rows), found, data)
         record = engine.fit(data, data.rows.candidates(), mstop, holdout, job)
         return BoostedGAMLSSResults(model, record, data)
 

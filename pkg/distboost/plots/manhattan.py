@@ -1,4 +1,4 @@
-"""The Manhattan plot of absolute coefficients."""
+"""The Manhattan plot of absolute coefficients, or of the variants' scores."""
 
 from __future__ import annotations
 
@@ -16,6 +16,10 @@ _MOST_NAMED = 40
 #: The share of the axis that one character of a small label takes, roughly.
 _CHARACTER = 0.009
 
+#: Beyond so many points in a panel, they are thinned on a grid that is finer than a point.
+_MOST_POINTS, _SPOTS = 20_000, {"x": 2000, "before": 400}
+_GENOME_WIDE = 5e-8
+
 #: The stretch of the axis that each chromosome takes.
 Spans = dict[str, tuple[float, float]]
 
@@ -23,9 +27,11 @@ Spans = dict[str, tuple[float, float]]
 def plot_manhattan(table: pd.DataFrame, labels: int, titles: canvas.Titles, ax: Any) -> Figure:
     """A panel per parameter, in which up to ``labels`` of the highest points are named."""
     labels = checked_count("labels", labels, 0)
+    if table.empty and "chi2" in table:
+        raise ValueError("No variant has a score to show. A saved fit keeps those of p < 0.001.")
     if table.empty:
         raise ValueError("These parameters have no linear term, so there are no slopes to show.")
-    terms = table["term"].unique().tolist()
+    terms = [] if "chromosome" in table else table["term"].unique().tolist()
     x, spans, axis_name = _places(table, terms)
     parameters = list(canvas.parts(table.assign(x=x), "parameter"))
     axes = canvas.panels(ax, len(parameters), columns=1, size=(9, 1.9))
@@ -33,15 +39,17 @@ def plot_manhattan(table: pd.DataFrame, labels: int, titles: canvas.Titles, ax: 
     margin = 0.01 * (x.max() - x.min()) + (0.5 if is_named or x.nunique() == 1 else 0)
     for panel, (name, own) in zip(axes, parameters, strict=True):
         panel.set_xlim(x.min() - margin, x.max() + margin)
-        entries = _draw_points(panel, own)
+        if "chi2" in own:
+            own = _thinned(own.assign(before=-own["log10_p"]))
+        entries = (_draw_scores if "chi2" in own else _draw_points)(panel, own)
         _name_peaks(panel, own, 0 if is_named else labels)
         if spans:
             _draw_chromosomes(panel, spans)
         elif is_named:
             canvas.name_ticks(panel.xaxis, terms, _MOST_NAMED, rotation=90, fontsize="small")
             panel.tick_params(labelbottom=panel is axes[-1])
-        label(panel, y="|coefficient|")
-        panel.set_title(short(titles[name], 60), loc="left", fontsize="medium", **PLAIN)
+        label(panel, y="-log10 p" if "chi2" in own else "|coefficient|")
+        panel.set_title(short(titles.get(name, name), 60), loc="left", fontsize="medium", **PLAIN)
     if len(entries) > 1:
         canvas.legend(axes[0], entries, loc="above")
     label(axes[-1], axis_name)
@@ -59,13 +67,14 @@ def _places(table: pd.DataFrame, terms: list[str]) -> tuple[pd.Series, Spans, st
 
 
 def _along_genome(table: pd.DataFrame) -> tuple[pd.Series, Spans]:
-    ends = table.groupby("chromosome", sort=False)["position"].agg(["min", "max"]).astype(float)
+    by_chromosome = table.groupby("chromosome", sort=False, observed=True)
+    ends = by_chromosome["position"].agg(["min", "max"]).astype(float)
     lengths = ends["max"] - ends["min"]
     widths = lengths + (0.01 * lengths.sum() or 1.0)
     starts = widths.cumsum() - widths
     offsets = starts + (widths - lengths) / 2 - ends["min"]
     spans = {name: (starts[name], starts[name] + widths[name]) for name in ends.index}
-    return table["position"] + table["chromosome"].map(offsets), spans
+    return table["position"] + table["chromosome"].map(offsets).astype(float), spans
 
 
 def _draw_chromosomes(ax: Axes, spans: Spans) -> None:
@@ -97,9 +106,28 @@ def _draw_points(ax: Axes, table: pd.DataFrame) -> list[tuple[Any, str]]:
     return entries
 
 
+def _thinned(table: pd.DataFrame) -> pd.DataFrame:
+    """Of many points that fall on one spot, only the highest is drawn, and any that is selected."""
+    if len(table) <= _MOST_POINTS:
+        return table
+    table = table.sort_values("before", ascending=False, kind="stable")
+    spots = {name: pd.cut(table[name], count, labels=False) for name, count in _SPOTS.items()}
+    return table[~pd.DataFrame(spots).duplicated() | table["selected"]]
+
+
+def _draw_scores(ax: Axes, table: pd.DataFrame) -> list[tuple[Any, str]]:
+    chosen, significant = table[table["selected"]], -np.log10(_GENOME_WIDE)
+    others = ax.scatter(table["x"], table["before"], s=4, color=SKY, linewidths=0, rasterized=True)
+    selected = ax.scatter(chosen["x"], chosen["before"], s=12, color=NAVY, linewidths=0, zorder=4)
+    line = ax.axhline(significant, color=GREY, linewidth=0.7, linestyle="--")
+    ax.set_ylim(0, 1.3 * max(table["before"].max(), significant))
+    return [(others, "Variant"), (selected, "Selected"), (line, f"p = {_GENOME_WIDE:g}")]
+
+
 def _name_peaks(ax: Axes, table: pd.DataFrame, most: int) -> None:
     stage = "after" if "after" in table else "before"
-    peaks = table[table[stage] > 0].nlargest(3 * most, stage)
+    # Only selected variants are named for their score, as their neighbours rise with them.
+    peaks = table[(table[stage] > 0) & table.get("selected", True)].nlargest(3 * most, stage)
     names = [short(term, 20) for term in peaks["term"]]
     heights = table.filter(["before", "after"]).max(axis=1)
     places, (left, right) = peaks["x"].to_numpy(), ax.get_xlim()

@@ -24,6 +24,7 @@ from distboost._util.saved import (
     require_shape,
 )
 from distboost.data import Frame, Rows
+from distboost.data.screened import VariantScores
 from distboost.families import Family
 from distboost.families.class_mixture import mixed_classes
 from distboost.families.classes import ClassFamily, symmetric_form
@@ -58,12 +59,15 @@ class Training:
     notes: tuple[str, ...] = ()
     #: See `count_events`.
     events: Added[tuple[int, ...]] = ()
+    #: Of all variants, if only some became terms.
+    scores: Added[VariantScores | None] = None
 
     @classmethod
     def of(cls, rows: ModelFrame) -> Training:
         sample, notes = Sample.of(rows.response[:, 0], rows.weights), tuple(rows.notes)
         total, events = float(sample.weights.sum()), count_events(rows.spec, rows)
-        return cls(len(rows), rows.n_dropped, total, sample.mean, sample.sd, notes, events)
+        scores = rows.screen and rows.screen.scores
+        return cls(len(rows), rows.n_dropped, total, sample.mean, sample.sd, notes, events, scores)
 
     def validate(self) -> None:
         require(0 < self.nobs < 2**53 and 0 <= self.n_dropped < 2**53, "nobs")

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
+from distboost._util.arguments import check_choice
 from distboost._util.runtime import Job, Progress
 from distboost.diagnostics import fit_path, manhattan
+from distboost.fit.genome.variants import variant_scores
 from distboost.fit.holdout import Holdout
+from distboost.io.scoring_files import write_scoring_files
 from distboost.plots.canvas import Figure
 from distboost.plots.fit_path import plot_paths
 from distboost.plots.manhattan import plot_manhattan
@@ -99,9 +103,13 @@ class BoostedGAMLSSResults(PublishingMethods, BoostingResults):
         return plot_paths(table, self._record.importance(), count, by_term, self._record.titles, ax)
 
     def manhattan_table(
-        self, positions: Any = None, parameter: str | Sequence[str] | None = None
+        self,
+        positions: Any = None,
+        parameter: str | Sequence[str] | None = None,
+        *,
+        which: str = "auto",
     ) -> pd.DataFrame:
-        """The absolute slope of each linear term ``before`` deselection and, if done, ``after``.
+        """Each variant's slope or score, for each parameter.
 
         Parameters
         ----------
@@ -111,17 +119,40 @@ class BoostedGAMLSSResults(PublishingMethods, BoostingResults):
             bring their own. Where positions are known, terms without one are left out.
         parameter : str or list of str, optional
             By default, all.
+        which : {"auto", "slopes", "scores"}
+            The absolute slope of each linear term ``before`` deselection and, if done, ``after``;
+            or every variant's score statistic ``chi2``, its ``log10_p``, and whether it is
+            ``selected``. ``"auto"`` gives the scores if the fit searched a whole file.
         """
-        return manhattan.manhattan_table(self._record, positions, parameter)
+        check_choice("which", which, ("auto", "slopes", "scores"))
+        kept = self._record.training.scores
+        if which == "slopes" or (which == "auto" and (kept is None or kept.are_screening)):
+            return manhattan.manhattan_table(self._record, positions, parameter)
+        scores = kept or variant_scores(self._data, self._record, Job(None, "auto"))
+        return manhattan.score_table(self._record, scores, positions, parameter)
 
     def plot_manhattan(
         self,
         positions: Any = None,
         parameter: str | Sequence[str] | None = None,
         *,
+        which: str = "auto",
         labels: int = 3,
         ax: Any = None,
     ) -> Figure:
         """Plot `manhattan_table`, naming up to ``labels`` peaks of each parameter."""
-        table = self.manhattan_table(positions, parameter)
+        table = self.manhattan_table(positions, parameter, which=which)
         return plot_manhattan(table, labels, self._record.titles, ax)
+
+    def write_scoring_files(self, prefix: str | os.PathLike[str]) -> pd.DataFrame:
+        """Write each parameter's variants for ``plink2 --score``, as ``prefix.mu.score`` and so on.
+
+        ``prefix.afreq`` gets their training frequencies, for ``--read-freq``.
+
+        Returns
+        -------
+        DataFrame
+            By parameter: its ``file``, the number of its ``variants``, and the ``constant`` that
+            makes PLINK's sum the predictor, but for the terms of other covariates.
+        """
+        return write_scoring_files(self._record, prefix)

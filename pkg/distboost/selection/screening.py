@@ -2,62 +2,84 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from distboost._arrays import Floats
+from distboost._arrays import Ints
 from distboost._util.arguments import whole_number
-from distboost.data import Numbers
-from distboost.data.genotypes.association import screen_variants
-from distboost.families.base import Family, MarginFamily
+from distboost._util.runtime import Job
+from distboost.data.screened import Screen, VariantScores
+from distboost.families import Family
 from distboost.families.classes import Multinomial
-from distboost.fit.start import constant_predictors, find_start
+from distboost.fit.genome.adjustment import Adjustment, covariate_problem
+from distboost.fit.genome.passes import Statistics, first_pass
+from distboost.fit.genome.variants import ModelVariants, model_variants
+from distboost.fit.holdout import fold_rows, model_folds
+from distboost.fit.training import TrainingData
 from distboost.formula import ModelFrame
-from distboost.formula.genotypes import holds_calls
-
-_BLOCK = 256
-#: In Hardy-Weinberg equilibrium, a genotype expected so often is absent once in 20,000 times.
-_MOST_MISSED = 10
+from distboost.formula.genome import with_lines
 
 
-def screen_rows(family: Family, rows: ModelFrame, k: int, cv: Any, seed: int) -> ModelFrame:
+class Screening(NamedTuple):
+    screen: Screen
+    #: The places of the variants that passed on all rows or in any fold.
+    places: Ints
+    #: The columns that were adjusted for on all rows.
+    covariates: tuple[str, ...]
+
+
+def screen_rows(data: TrainingData, k: int, cv: Any, seed: int, job: Job) -> ModelFrame:
     """The same rows, with their variants screened on all of them and in each fold of ``cv``."""
+    rows = data.rows
     if rows.screen is not None:
         raise ValueError("These data have been screened already; leave out screening=.")
     k = whole_number("screening", k, least=1)
-    calls = _variant_columns(rows)
-    if not calls:
-        raise ValueError("screening needs variants: columns that hold only 0, 1 and 2.")
-    values = [column.values for column in calls.values()]
-    blocks = (np.array(values[first : first + _BLOCK]).T for first in range(0, len(calls), _BLOCK))
-    pairs = zip(family.margins, family.margin_responses(rows.response), strict=True)
-    responses = np.column_stack([screened_on(*pair, rows.weights) for pair in pairs])
-    recorded = rows.response[:, : family.n_responses]
-    screen = screen_variants(
-        blocks, list(calls), responses, rows.weights, rows.kept, k, cv, seed, rows.groups, recorded
+    screen, places, _ = screen_variants(
+        [(data, model_variants(rows, "screening"))], k, cv, seed, job
     )
+    if rows.genome is not None:
+        column = rows.genome.column.select(places)
+        rows = with_lines(rows, column)
+        screen = replace(screen, screened=tuple(column.variants.names))
     return replace(rows, screen=screen, notes=[*rows.notes, screen.describe()])
 
 
-def screened_on(margin: MarginFamily, response: Floats, weights: Floats) -> Floats:
-    """The response. If it is censored or truncated, its location's score in a fit without terms.
-
-    For a Weibull that is the martingale residual, so variants rank as by a log-rank test.
-    """
-    if isinstance(margin, Multinomial):
-        # Its classes have no order, so each is screened against the others.
-        return 1.0 * (response[:, :1] == np.unique(response[weights > 0, 0]))
-    if margin.is_exact:
-        return response[:, 0]
-    used, scores = weights > 0, np.zeros(len(weights))
-    offsets = np.zeros((np.count_nonzero(used), len(margin.parameters)))
-    start = find_start(margin, response[used], weights[used], offsets)
-    eta = constant_predictors(start.constants, offsets)
-    scores[used] = margin.likelihood(start.bounds).evaluate(response[used], eta)[1][:, 0]
-    return scores
+def screen_variants(
+    models: Sequence[tuple[TrainingData, ModelVariants]], k: int, cv: Any, seed: int, job: Job
+) -> Screening:
+    """One pass for all models, which have the same rows and variants, and for all their folds."""
+    first, (variants, genotypes, *_) = models[0]
+    folds = [] if cv is None else model_folds(first.rows, cv, seed)
+    adjustments: dict[tuple[int, int], Adjustment] = {}
+    for m, (data, own) in enumerate(models):
+        problem = covariate_problem(data, own.covariates)
+        for f, fold in enumerate([None, *folds]):
+            if fold is None or _can_be_fitted(data, fold.weights):
+                adjustments[f, m] = Adjustment.of(problem, own.parameters, fold, job)
+    found = dict(
+        zip(adjustments, first_pass(genotypes, list(adjustments.values()), job), strict=True)
+    )
+    passed = np.zeros((1 + len(folds), len(variants)), np.bool_)
+    for (f, m), (_, z) in found.items():
+        for columns in _responses(models[m][0].family, adjustments[f, m].parameters):
+            passed[f, _strongest(z[:, columns], k)] = True
+    on_all, *in_folds = (tuple(variants.names[own]) for own in passed)
+    labels, columns, covariates = [], [], {}
+    for m, (data, own) in enumerate(models):
+        prefix = f"{data.spec.response_names[0]}: " * (len(models) > 1)
+        labels += [prefix + data.spec.parameters[j] for j in own.parameters]
+        columns.append(found[0, m][1][:, : len(own.parameters)])
+        terms = (j for _, j in adjustments[0, m].fitted.order)
+        covariates |= dict.fromkeys(sorted(data.spec.columns_used(terms)))
+    scores = VariantScores(
+        variants, tuple(labels), np.hstack(columns, dtype=float) ** 2, are_screening=True
+    )
+    names, pairs = tuple(variants.names), fold_rows(folds, first.rows)
+    screen = Screen(k, len(names), names, on_all, tuple(in_folds), pairs, scores=scores)
+    return Screening(screen, np.flatnonzero(passed.any(axis=0)), tuple(covariates))
 
 
 def refuse_screened(rows: ModelFrame, method: str) -> None:
@@ -68,28 +90,28 @@ def refuse_screened(rows: ModelFrame, method: str) -> None:
         )
 
 
-def _variant_columns(rows: ModelFrame) -> dict[str, Numbers]:
-    """The columns from a genotype file or, if there are none, those that could be calls."""
-    spec = rows.spec
-    columns = {
-        name: column
-        for name, summary in spec.column_summaries.items()
-        if isinstance(column := rows.frame[name], Numbers)
-        and column.values.dtype == np.int8
-        and (name in spec.loci if spec.loci else holds_calls(summary))
-    }
-    if spec.loci:
-        return columns
-    diploid = {name: own for name, own in columns.items() if not _is_binary(own.values)}
-    # If most columns are binary, they are the markers of haploid or inbred lines.
-    return diploid if 2 * len(diploid) > len(columns) else columns
-
-
-def _is_binary(values: NDArray[np.int8]) -> bool:
-    """Whether it lacks a genotype that its frequency makes all but certain, as sex does."""
-    counts = np.array([np.count_nonzero(values == call) for call in range(3)])
-    if counts.all():
+def _can_be_fitted(data: TrainingData, weights: Any) -> bool:
+    """If not, cross-validation says so, should it be asked for."""
+    try:
+        data.family.check_response(data.rows.response, weights, data.spec.response_names)
+    except ValueError:
         return False
-    share = counts @ [0, 0.5, 1] / counts.sum()
-    expected = counts.sum() * np.array([(1 - share) ** 2, 2 * share * (1 - share), share**2])
-    return bool(expected[counts == 0].sum() > _MOST_MISSED)
+    return True
+
+
+def _responses(family: Family, parameters: tuple[int, ...]) -> Iterator[list[int]]:
+    """Each response's places among the parameters, with the dependence. A class of MN is one."""
+    margins = [(margin, range(own.start, own.stop)) for margin, own in family.margin_slices()]
+    shared = [c for c, k in enumerate(parameters) if not any(k in own for _, own in margins)]
+    for margin, own in margins:
+        columns = [c for c, k in enumerate(parameters) if k in own] + shared
+        if isinstance(margin, Multinomial):
+            yield from ([c] for c in columns)
+        elif columns:
+            yield columns
+
+
+def _strongest(z: Statistics, k: int) -> Ints:
+    strength = np.fmax.reduce(np.abs(z), axis=1)
+    best = np.argsort(-strength, kind="stable")[:k]
+    return best[~np.isnan(strength[best])]

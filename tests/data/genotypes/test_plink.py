@@ -7,7 +7,6 @@ from scipy import stats
 from sklearn.model_selection import StratifiedKFold
 
 import distboost as db
-from distboost.data.genotypes.association import top_variants
 
 N, P = 203, 60
 IDS = [f"{i:04}" for i in range(N)]
@@ -142,26 +141,52 @@ def test_ids_may_be_named_paired_or_partly_unmatched(prefix, people):
         db.read_plink(prefix, people.replace("0005", "0006"))
 
 
-def best_by_regression(calls, responses, k):
-    frame = pd.DataFrame(np.where(calls < 0, np.nan, calls)).drop(columns=7)
-    frame = frame.fillna(frame.mean())
-    p_values = (frame.apply(lambda x, y=y: stats.linregress(x, y).pvalue) for y in responses.T)
-    return sorted({j for p in p_values for j in p.nsmallest(k).index})
+def best_by_regression(calls, responses, covariate, k):
+    """By partial correlation, which ranks as the p-values of multiple regression do."""
+    frame = pd.DataFrame(np.where(calls < 0, np.nan, calls))
+    x = frame.fillna(frame.mean()).loc[:, frame.std() > 0]
+
+    def left(values):
+        line = stats.linregress(covariate, values)
+        return values - line.intercept - line.slope * covariate
+
+    strengths = (x.apply(left).corrwith(pd.Series(left(y))).abs() for y in responses.T)
+    return [f"rs{j}" for j in sorted({j for own in strengths for j in own.nlargest(k).index})]
 
 
-def test_screening_ranks_as_regression_does_on_each_folds_rows(prefix, people, calls):
-    screened = db.screen_plink(prefix, people, ["y", "other"], k=5, cv=3)
-    responses, screen = people[["y", "other"]].to_numpy(), screened.screen
-    assert screened.variants == [f"rs{j}" for j in best_by_regression(calls, responses, 5)]
+#: Its one parameter makes the scores those of least squares.
+NORMAL_MEAN = {"mu": "y ~ ."}
+
+
+def test_screening_ranks_as_regression_does_on_each_folds_rows(prefix, people, calls, filled):
+    age = (people.age + 2 * filled.rs20 - 2 * filled.rs3).to_numpy()
+    people = people.assign(age=age, y=people.y + 3 * age).drop(columns="other")
+    model = db.BoostedGAMLSS.from_formula(NORMAL_MEAN, db.open_plink(prefix, people))
+    screen, y = model.fit(screening=5, cv=3)._data.rows.screen, people[["y"]].to_numpy()
+    assert list(screen.passed) == best_by_regression(calls, y, age, 5)
     for (train, _), passed in zip(screen.folds, screen.passed_in_fold, strict=True):
-        expected = best_by_regression(calls[train], responses[train], 5)
-        assert list(passed) == [f"rs{j}" for j in expected]
+        assert list(passed) == best_by_regression(calls[train], y[train], age[train], 5)
 
 
-def test_in_screening_a_weight_counts_as_copies_and_blocks_do_not_matter(people, calls):
-    weights, y = np.arange(N) % 3, people[["y"]].to_numpy()
-    (found,) = top_variants(np.array_split(calls, 7, axis=1), y, weights[:, None] * 1.0, 9)
-    assert found.tolist() == best_by_regression(calls.repeat(weights, 0), y.repeat(weights, 0), 9)
+def test_in_screening_a_weight_counts_as_copies(prefix, people):
+    table, weights = db.open_plink(prefix, people), np.arange(N) % 3
+    weighted = db.BoostedGAMLSS.from_formula("y ~ .", table, weights=weights)
+    copied = db.BoostedGAMLSS.from_formula("y ~ .", table.iloc[np.arange(N).repeat(weights)])
+    one, other = (m.fit(3, screening=9).manhattan_table(which="scores") for m in (weighted, copied))
+    np.testing.assert_allclose(one.chi2, other.chi2, atol=1e-3, rtol=1e-3)
+
+
+def test_screen_plink_adjusts_for_the_other_phenotypes_unless_told_which(prefix, people, filled):
+    # Beside its proxy, rs3 adds nothing.
+    people = people.assign(
+        proxy=filled.rs3.mask(people.index == 5), note=[f"seen {i}" for i in IDS], empty=np.nan
+    )
+    adjusted = db.screen_plink(prefix, people, "y", 1, cv=None)
+    assert adjusted.variants == ["rs50"]
+    with pytest.warns(UserWarning, match="adjusted for 'proxy', but the model is not"):
+        db.BoostedGAMLSS.from_formula("y ~ . - proxy - note", adjusted)
+    plain = db.screen_plink(prefix, people, ["y", "other"], 2, covariates="age", cv=None)
+    assert {"rs3", "rs9", "rs50"} <= set(plain.variants)
 
 
 def test_screening_on_disk_and_in_memory_give_one_fit(prefix, people):
@@ -253,7 +278,7 @@ def test_screening_in_the_folds_finds_no_signal_in_noise():
     rng = np.random.default_rng(0)
     calls, y = rng.binomial(2, 0.3, (100, 1500)).astype(np.int8), rng.normal(size=100)
     honest = db.BoostedGAMLSS(y, calls).fit(40, screening=15, cv=5)._record.stop.curve
-    (best,) = top_variants([calls], y[:, None], np.ones((100, 1)), 15)
+    best = np.argsort(-np.abs(stats.zscore(calls).T @ (y - y.mean())))[:15]
     leaky = db.BoostedGAMLSS(y, calls[:, best]).fit(40, cv=5)._record.stop.curve
     assert leaky[-1] < leaky[0]
     assert honest[-1] > honest[0]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from distboost._util.arguments import check_choice
-from distboost._util.messages import count_of
+from distboost._util.messages import count_of, listing
 from distboost.data.frame import Frame
 from distboost.data.genotypes.fileset import Fileset, Prefixes
 from distboost.data.genotypes.genome import GENOME, GenomeColumn
@@ -117,6 +117,8 @@ class PlinkTable(HasFrame):
         names = pd.Index(key, dtype=object)
         is_phenotype = names.isin(self.phenotypes.columns)
         places = np.unique(self._genome.files.find(names[~is_phenotype].tolist()))
+        if len(others := self._genome.files.names[np.setdiff1d(places, self._genome.places)]):
+            raise ValueError(f"The table has no variant {listing(others)} among those chosen.")
         phenotypes = self.phenotypes[names[is_phenotype]]
         return PlinkTable(phenotypes, replace(self._genome, places=places))
 

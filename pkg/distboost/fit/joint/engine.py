@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -33,7 +34,7 @@ from distboost.records.settings import DEFAULT_NU, Settings
 
 #: Held-out rows choose among these, for as long as the next does better.
 _STRICTNESSES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
-_GIVEN = "the terms were given"
+_CHOSEN, _GIVEN = "chosen by the marginal likelihood", "the terms were given"
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class JointFit(AdditiveEngine[JointRecord]):
             candidates = freed.restrict(candidates).candidates
         problem = self.problem(data, candidates)
         fitted, confounders = self._run(problem, job)
-        how = "chosen by the marginal likelihood" if self.settings.select else "all terms are kept"
+        how = _CHOSEN if self.settings.select else "all terms are kept"
         how = _GIVEN if self.settings.forced else how
         if not holdout.is_asked_for:
             return self._record(data, fitted, confounders, how)
@@ -77,6 +78,11 @@ class JointFit(AdditiveEngine[JointRecord]):
         fitted = fitted if engine is self else engine._run(problem, job)[0]
         how = f"chosen {source}" if self.settings.select and not self.settings.forced else how
         return engine._record(data, fitted, confounders, how, risks)
+
+    def attempt(self, problem: Any, job: Job) -> tuple[Run, Callable[[TrainingData], JointRecord]]:
+        """A fit that may not be the last, and what makes its record and gives its warnings."""
+        fitted, confounders = self._run(problem, job)
+        return fitted, lambda data: self._record(data, fitted, confounders, _CHOSEN)
 
     def refit(self, data: TrainingData, candidates: Candidates, job: Job) -> JointRecord:
         engine = self._forced()

@@ -1,0 +1,1 @@
+"""Scores of variants, and the joint fit of those that stay in their file."""
