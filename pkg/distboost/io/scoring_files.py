@@ -69,9 +69,7 @@ def _slopes(record: AdditiveRecord, k: int) -> pd.DataFrame:
 
 
 def _is_line(term: Term) -> bool:
-    numbers = getattr(term, "numbers", ())
-    is_plain = len(numbers) == 1 and isinstance(numbers[0].node, Name)
-    return isinstance(term, LinearTerm) and is_plain
+    return isinstance(term, LinearTerm) and [type(own.node) for own in term.numbers] == [Name]
 
 
 def _write(file: str, columns: dict[str, pd.Series]) -> None:

@@ -15,7 +15,8 @@ from distboost.data.screened import Screen, VariantScores
 from distboost.families import Family
 from distboost.families.classes import Multinomial
 from distboost.fit.genome.adjustment import Adjustment, covariate_problem
-from distboost.fit.genome.passes import Statistics, first_pass
+from distboost.fit.genome.batches import strongest
+from distboost.fit.genome.passes import first_pass
 from distboost.fit.genome.variants import ModelVariants, model_variants
 from distboost.fit.holdout import fold_rows, model_folds
 from distboost.fit.training import TrainingData
@@ -65,21 +66,21 @@ def screen_variants(
     passed = np.zeros((1 + len(folds), len(variants)), np.bool_)
     for (f, m), (_, z) in found.items():
         for columns in _responses(models[m][0].family, adjustments[f, m].parameters):
-            passed[f, _strongest(z[:, columns], k)] = True
+            passed[f] |= strongest(z[:, columns], k)
     on_all, *in_folds = (tuple(variants.names[own]) for own in passed)
-    labels, columns, covariates = [], [], {}
+    labels, statistics, covariates = [], [], set()
     for m, (data, own) in enumerate(models):
         prefix = f"{data.spec.response_names[0]}: " * (len(models) > 1)
         labels += [prefix + data.spec.parameters[j] for j in own.parameters]
-        columns.append(found[0, m][1][:, : len(own.parameters)])
+        statistics.append(found[0, m][1][:, : len(own.parameters)])
         terms = (j for _, j in adjustments[0, m].fitted.order)
-        covariates |= dict.fromkeys(sorted(data.spec.columns_used(terms)))
+        covariates |= data.spec.columns_used(terms)
     scores = VariantScores(
-        variants, tuple(labels), np.hstack(columns, dtype=float) ** 2, are_screening=True
+        variants, tuple(labels), np.hstack(statistics, dtype=float) ** 2, are_screening=True
     )
     names, pairs = tuple(variants.names), fold_rows(folds, first.rows)
     screen = Screen(k, len(names), names, on_all, tuple(in_folds), pairs, scores=scores)
-    return Screening(screen, np.flatnonzero(passed.any(axis=0)), tuple(covariates))
+    return Screening(screen, np.flatnonzero(passed.any(axis=0)), tuple(sorted(covariates)))
 
 
 def refuse_screened(rows: ModelFrame, method: str) -> None:
@@ -109,9 +110,3 @@ def _responses(family: Family, parameters: tuple[int, ...]) -> Iterator[list[int
             yield from ([c] for c in columns)
         elif columns:
             yield columns
-
-
-def _strongest(z: Statistics, k: int) -> Ints:
-    strength = np.fmax.reduce(np.abs(z), axis=1)
-    best = np.argsort(-strength, kind="stable")[:k]
-    return best[~np.isnan(strength[best])]

@@ -176,7 +176,7 @@ def test_a_saved_fit_predicts_from_a_file_with_other_names_order_and_alleles(
     assert saved.count(b"\nrs") < 10
     calls = np.where(cohort[0] < 0, cohort[0], 2 - cohort[0]).T
     lines = [line.replace("A G", "G A").replace("rs", "v") for line in BIM]
-    other = db.open_plink(write(calls[::-1], lines[::-1]))
+    other = db.open_plink(write(calls[::-1], lines[::-1]), cohort[1])
     np.testing.assert_array_equal(loaded.predict(other), result.predict())
     lines[1] = lines[1].replace("G A", "T A")
     with pytest.raises(ValueError, match="'rs1' has the alleles T and A"):

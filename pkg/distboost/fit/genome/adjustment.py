@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -51,7 +51,7 @@ class Adjustment:
     def of(
         cls, problem: JointProblem, parameters: tuple[int, ...], fold: Fold | None, job: Job
     ) -> Adjustment:
-        problem = problem if fold is None else problem.in_fold(fold)
+        problem = problem if fold is None else cast(JointProblem, problem.in_fold(fold))
         if isinstance(problem.family, Multinomial) and 1 < len(parameters) == len(problem.kept):
             parameters = (*parameters, FIRST_CLASS)
         return cls(run(problem, JointSettings(), job.threads, None), parameters, problem.weights)

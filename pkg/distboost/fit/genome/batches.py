@@ -36,7 +36,7 @@ class Batch:
 
     @classmethod
     def first(cls, spread: Spread, z: Statistics) -> Batch:
-        is_loaded = _best(np.fmax.reduce(np.abs(z), axis=1), ~np.isnan(z).all(axis=1), _LEAST_ROOM)
+        is_loaded = strongest(z, _LEAST_ROOM)
         return cls(*spread, is_loaded, is_loaded.astype(np.uint8), np.full_like(z, np.nan))
 
     @property
@@ -56,12 +56,18 @@ class Batch:
             if self.was_repriced or not (weak & (abs(now - before) > np.sqrt(now + 1))).any():
                 return None
             return replace(self, z=z, n_passes=passes, was_repriced=True)
-        room = max(_LEAST_ROOM, _ROOM_PER_USED * np.count_nonzero(is_used))
+        room = max(_LEAST_ROOM, _ROOM_PER_USED * int(is_used.sum()))
         joins = _best(merit, is_out & (merit > _NEAR), room)
         stays = is_used | (self.loads > 1) | _best(merit, self.is_loaded & ~is_used, room)
         return replace(
             self, is_loaded=joins | stays, loads=self.loads + joins, z=z, n_passes=passes
         )
+
+
+def strongest(z: Statistics, count: int) -> Bools:
+    """For any of the parameters. A variant without a statistic is never among them."""
+    strength = np.fmax.reduce(np.abs(z), axis=1)
+    return _best(strength, ~np.isnan(strength), count)
 
 
 def _best(merit: np.ndarray, among: Bools, count: int) -> Bools:

@@ -74,7 +74,8 @@ def later_pass(
         if not np.allclose(means[:, 0], spread.means[sums.variants], rtol=0, atol=1e-9):
             return None
         z[sums.variants] = sums.centred(means)[:, 1:]
-    return [own / np.sqrt(spread.variances) for own in np.hsplit(z, len(sets))]
+    z /= np.tile(np.sqrt(spread.variances), len(sets))
+    return np.hsplit(z, len(sets))
 
 
 def evidence(z: Statistics) -> Floats:

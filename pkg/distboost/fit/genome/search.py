@@ -115,7 +115,7 @@ class _Search:
     def screen(self, batch: Batch) -> Screen:
         passed, squares = (
             tuple(self.variants.names[batch.is_loaded]),
-            batch.z[~batch.is_loaded] ** 2,
+            np.square(batch.z[~batch.is_loaded], dtype=float),
         )
         outside = tuple(
             squares[:, self.parameters.index(k)] if k in self.parameters else np.empty(0)
