@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 import distboost as db
 from distboost._util import runtime
 from distboost._util.runtime import Job, thread_count
-from distboost.fit.trees import stream
+from distboost.fit.stream import data as stream
 
 
 @pytest.fixture

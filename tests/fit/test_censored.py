@@ -6,7 +6,7 @@ import pytest
 from scipy import optimize, stats
 
 import distboost as db
-from distboost.fit.trees import stream
+from distboost.fit.stream import data as stream
 
 
 def cohort(n, seed=0, end=6.0):
@@ -130,7 +130,7 @@ def test_open_ends_are_kept_in_a_streamed_file(tmp_path, monkeypatch, summary_of
     result = db.BoostedSoftTrees.from_formula(formula, tmp_path / "rows.parquet", "WEI").fit()
     assert result.nobs == 4000
     assert abs(np.log(result.predict(data, "params")["mu"] / scale).mean()) < 0.1
-    assert "observed exactly" not in summary_of(result)
+    assert f"right-censored in {(~np.isfinite(data.upper)).sum():,} rows" in summary_of(result)
 
 
 @pytest.fixture(scope="module")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import io
 import os
+import time
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import joblib
@@ -16,6 +17,8 @@ from distboost._util.files import write_bytes
 
 #: The entry that marks a file as a checkpoint, with the digests of its data and its model.
 _MARK = "distboost-checkpoint-1"
+#: A journal is saved after so many seconds, and after so many times as long as saving last took.
+_LEAST_SECONDS, _WORK_PER_SAVE = 5.0, 20.0
 
 
 def digest(*values: Any) -> str:
@@ -58,8 +61,42 @@ class Checkpoint:
         if objects := [name for name, own in entries.items() if own.dtype.hasobject]:
             raise TypeError(f"A checkpoint holds no Python objects, as {objects[0]!r} does.")
         content = io.BytesIO()
-        np.savez(content, **entries | {_MARK: np.array(self._digests)})
+        entries[_MARK] = np.array(self._digests)
+        np.savez(content, **entries)
         write_bytes(self.path, content.getvalue())
 
     def _refusal(self, cause: str) -> ValueError:
         return ValueError(f"{self.path} {cause}. Delete it, or give another path.")
+
+
+class Journal:
+    """Results by the digests of what they follow from. A fit that is repeated recalls them.
+
+    As a context manager it saves them now and then, and however the work ends.
+    """
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint, self._results = checkpoint, checkpoint.load() or {}
+        self._is_saved, self._due = True, 0.0
+
+    def __enter__(self) -> Journal:
+        # A path that cannot be written must fail before the work, and not after.
+        self._save()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._is_saved:
+            self._save()
+
+    def recall(self, key: str, work: Callable[[], Any]) -> NDArray[Any]:
+        if key not in self._results:
+            self._results[key], self._is_saved = np.asarray(work()), False
+            if time.monotonic() >= self._due:
+                self._save()
+        return self._results[key]
+
+    def _save(self) -> None:
+        start, self._is_saved = time.monotonic(), True
+        self._checkpoint.save(self._results)
+        end = time.monotonic()
+        self._due = end + max(_LEAST_SECONDS, _WORK_PER_SAVE * (end - start))

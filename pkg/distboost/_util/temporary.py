@@ -16,7 +16,8 @@ def temporary_space() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno not in _NO_ROOM:
+        # The temporary files have no names, so an error that names one is about another.
+        if error.errno not in _NO_ROOM or error.filename:
             raise
         raise OSError(
             error.errno,

@@ -5,25 +5,23 @@ from __future__ import annotations
 import base64
 import os
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from distboost._util.messages import listing, quoted
 from distboost.data.arrow import TableMetadata
+from distboost.data.batches import Batches, Outcome, batch_rows
 from distboost.data.columns import Column, tidy
 from distboost.data.frame import Frame
 from distboost.data.partitions import folder_keys, key_column
 from distboost.data.sources import from_arrow
 
-Outcome = TypeVar("Outcome")
-
-_BATCH_VALUES, _LEAST_BATCH_ROWS, _MOST_BATCH_ROWS = 1_500_000, 1024, 65_536
 #: Without a buffer, pyarrow reads a whole row group, which may be the whole file.
 _BUFFER_BYTES = 1 << 16
 
@@ -65,24 +63,28 @@ class _File:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        if _version(self.path) != self.version:
-            raise ValueError("It has changed since it was first read. Make the model again.")
+        self.check()
         stored = [name for name in names if name not in self.keys] + self.metadata.index_fields
         with pq.ParquetFile(
             self.path, buffer_size=_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
         ) as file:
             for batch in file.iter_batches(rows, columns=stored, use_threads=False):
+                self.check()
                 yield from_arrow(pa.Table.from_batches([batch]), self.metadata)
 
+    def check(self) -> None:
+        if _version(self.path) != self.version:
+            raise ValueError("It has changed since it was first read. Make the model again.")
 
-class ParquetData:
+
+class ParquetData(Batches):
     """The files under a local path, which must all have the same columns."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         import pyarrow.dataset as ds
         from pyarrow.fs import LocalFileSystem
 
-        self.path = os.path.abspath(os.path.expanduser(path))
+        self.path = self.name = os.path.abspath(os.path.expanduser(path))
         if not os.path.exists(self.path):
             raise FileNotFoundError(f"There is no Parquet file or folder {self.path}")
         with blaming(self.path):
@@ -94,19 +96,26 @@ class ParquetData:
         self.n_rows = sum(file.n_rows for file in self._files)
         if not self.n_rows:
             raise ValueError(f"{self.path}: It holds no Parquet rows.")
-        #: As formulas spell them.
         self.names = [tidy(name) for name in self._files[0].kinds]
         for file in self._files[1:]:
             _check_same_columns(file, self._files[0])
 
-    def each(self, work: Callable[[Frame], Outcome], columns: Collection[str]) -> Iterator[Outcome]:
-        """What ``work`` makes of each batch, with those of ``columns`` that exist.
+    def blaming(self) -> AbstractContextManager[None]:
+        return blaming(self.path)
 
-        A batch's index is the one that pandas stored, or else its rows' positions in all the data.
-        """
+    def count(self, columns: Collection[str]) -> int:
+        return self.n_rows
+
+    def check(self) -> None:
+        for file in self._files:
+            with blaming(file.path):
+                file.check()
+
+    def each(self, work: Callable[[Frame], Outcome], columns: Collection[str]) -> Iterator[Outcome]:
+        """A batch's index is the one that pandas stored, or else its rows' places in all data."""
         names = [name for name in self._files[0].kinds if tidy(name) in columns]
         self._check_same_kinds(names)
-        rows = min(max(_BATCH_VALUES // max(len(names), 1), _LEAST_BATCH_ROWS), _MOST_BATCH_ROWS)
+        rows = batch_rows(len(names))
         keys = {name: self._key_column(name) for name in names if name in self._files[0].keys}
         for number, (file, labels) in enumerate(zip(self._files, self._ranges(), strict=True)):
             with blaming(file.path):
@@ -115,15 +124,6 @@ class ParquetData:
                         batch.index, labels = labels[: len(batch)], labels[len(batch) :]
                     own = np.full(len(batch), number)
                     yield work(batch.assign({tidy(k): key.take(own) for k, key in keys.items()}))
-
-    def read(self, columns: Collection[str]) -> Frame:
-        """All the rows at once."""
-        return self.join(list(self.each(lambda frame: frame, columns)))
-
-    def join(self, batches: list[Frame]) -> Frame:
-        """Columns that were not read are there by name, since a formula may take them away."""
-        frame = Frame.concat(batches)
-        return Frame(self.names, frame.__getitem__, frame.index)
 
     def _key_column(self, name: str) -> Column:
         """A value for each file."""

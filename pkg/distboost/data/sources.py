@@ -37,7 +37,8 @@ def as_frame(data: Any) -> Frame:
         return data.frame
     if isinstance(data, str | os.PathLike):
         raise TypeError(
-            f"{quoted(data)} is a path, which only tree models take, and only for Parquet. Read it "
+            f"{quoted(data)} is a path, which only BoostedGAMLSS, BoostedSoftTrees and predictions "
+            "take, and only for Parquet. Read it "
             "first, as with pandas.read_csv or pyarrow.parquet.read_table."
         )
     if type(data).__module__.partition(".")[0] == "rpy2":

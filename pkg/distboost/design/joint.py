@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from distboost._arrays import Floats
+from distboost.data import Frame
 from distboost.design.learners import Learner, Smoothness
 
 #: A term with more coefficients is eliminated as a sparse block. Groups' blocks are diagonal.
@@ -75,3 +77,5 @@ class JointDesign:
     prior: Prior
     #: From the fit's coefficients to the last of the term's own, if those are others.
     expansion: Floats | None = None
+    #: Gives the learner on other rows, unless it is the term's own.
+    on: Callable[[Frame], Learner] | None = None

@@ -17,6 +17,7 @@ from distboost.data.folds import Units
 from distboost.data.sources import read_vector
 from distboost.fit.engine import Engine
 from distboost.fit.joint.engine import JointFit
+from distboost.fit.stream.data import Stream
 from distboost.fit.training import TrainingData
 from distboost.formula import ModelFrame
 from distboost.records.covariance import COV_TYPES, CovarianceSettings
@@ -45,7 +46,10 @@ def with_cov_type(
     for name, value in {"use_correction": corrects, "use_t": use_t is None or use_t}.items():
         if not isinstance(value, bool | np.bool_):
             raise ValueError(f"{name} must be True or False, not {value!r}")
-    clusters = _clusters(data.rows, options.get("groups")) if cov_type == "cluster" else None
+    groups = options.get("groups")
+    if isinstance(data, Stream) and groups is not None:
+        data.refuse("A cov_kwds with groups", "Give the model their column as groups=.")
+    clusters = _clusters(data.sample, groups) if cov_type == "cluster" else None
     settings = CovarianceSettings(cov_type, bool(corrects), None if use_t is None else bool(use_t))
     return JointFit(replace(engine.settings, covariance=settings)), replace(data, clusters=clusters)
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
 
-from distboost._arrays import Bools, Floats
+from distboost._arrays import Bools, Floats, Ints
+from distboost._util.sums import Counts
 from distboost.families import Family
 from distboost.families.sample import Sample
 
@@ -31,50 +34,94 @@ _CHANCE = 1e-3
 _SPREAD_ROWS = 2000
 
 
-def unit_shifts(family: Family, response: Floats, weights: Floats) -> Floats:
+def unit_spreads(family: Family, response: Floats, weights: Floats) -> list[float]:
+    """For `unit_shifts`: of each margin that has both densities and probabilities, or else zero."""
+    spreads = []
+    for margin, seen in zip(family.margins, family.observed(response), strict=True):
+        values = seen.y[:0]
+        if not margin.discrete and (margin.scheme.censored or margin.support.atoms):
+            values = seen.y[~np.isin(seen.y, margin.support.atoms) & (weights > 0)]
+            values = values[:: 1 + len(values) // _SPREAD_ROWS]
+        spreads.append(Sample(values, np.ones(len(values))).spread if len(values) else 0.0)
+    return spreads
+
+
+def unit_shifts(
+    family: Family, response: Floats, weights: Any = None, spreads: list[float] | None = None
+) -> Floats:
     """What to add to log-likelihoods, so that densities and probabilities can be compared.
 
     A density has units, and a narrow interval is no less likely for being narrow.
     """
-    shifts = np.zeros(len(response))
-    for margin, seen in zip(family.margins, family.observed(response), strict=True):
-        if margin.discrete or not (margin.scheme.censored or margin.support.atoms):
-            continue
-        inner = ~np.isin(seen.y, margin.support.atoms)
-        values = seen.y[inner & (weights > 0)]
-        values = values[:: 1 + len(values) // _SPREAD_ROWS]
-        if len(values) and (spread := Sample(values, np.ones(len(values))).spread):
+    shifts, spreads = np.zeros(len(response)), spreads or unit_spreads(family, response, weights)
+    for margin, seen, spread in zip(
+        family.margins, family.observed(response), spreads, strict=True
+    ):
+        if spread:
             widths = np.minimum(seen.upper - seen.lower, spread) + seen.exact
-            shifts += inner * (np.log(spread) - np.log(widths))
+            shifts += ~np.isin(seen.y, margin.support.atoms) * (np.log(spread) - np.log(widths))
     return shifts
 
 
-def extreme_rows(log_likelihood: Floats, margin: float = MARGIN) -> tuple[Bools, float, float]:
-    """The rows beyond a gap, the log-likelihood that they are below, and the median.
-
-    A long tail has no gap. It belongs to the data, and the mean would be too low without it.
-    """
-    log_likelihood = np.fmax(log_likelihood, -1e300)
+def bulk_of(log_likelihood: Floats, margin: float) -> tuple[float, float]:
+    """The log-likelihood that gross outliers are below, and the median."""
     # NumPy's sort is vectorised, and its search for several quantiles is not.
     ranks = np.arange(len(log_likelihood))
     low, median, high = np.interp(
         np.array([0.1, 0.5, 0.9]) * ranks[-1], ranks, np.sort(log_likelihood)
     )
-    floor = median - margin - _SPREADS * (high - low)
+    return median - margin - _SPREADS * (high - low), median
+
+
+def extreme_rows(log_likelihood: Floats, margin: float = MARGIN) -> tuple[Bools, float, float]:
+    """The rows beyond a gap, and `bulk_of`."""
+    log_likelihood = np.fmax(log_likelihood, -1e300)
+    floor, median = bulk_of(log_likelihood, margin)
     if log_likelihood.min() > floor:
         return np.zeros(len(log_likelihood), np.bool_), floor, median
     deficits = median - log_likelihood
-    ordered = np.sort(deficits)[::-1]
-    is_gap = (ordered[:-1] >= median - floor) & (ordered[:-1] > GAP * ordered[1:])
-    counts = [
-        count for count in np.flatnonzero(is_gap) + 1 if _is_beyond_the_tail(ordered, int(count))
-    ]
-    return deficits >= (ordered[max(counts) - 1] if counts else np.inf), floor, median
+    return deficits >= Deficits.of(deficits).least_gross(median - floor), floor, median
 
 
-def _is_beyond_the_tail(ordered: Floats, count: int) -> bool:
+@dataclass(frozen=True, eq=False)
+class Deficits:
+    """How far rows are below the median log-likelihood, the worst first.
+
+    No gap lies within a power of two, so of each only the first few and the last are kept.
+    """
+
+    values: Floats
+    #: The rows that each stands for: itself, and those left out before it.
+    counts: Ints
+
+    @classmethod
+    def of(cls, values: Floats, counts: Ints | None = None) -> Deficits:
+        order = np.argsort(-values) if counts is None else np.lexsort((counts, -values))
+        values = values[order]
+        ranks = np.arange(1, len(values) + 1) if counts is None else counts[order].cumsum()
+        falls = -np.frexp(np.maximum(values, 1e-300))[1]
+        is_kept = np.arange(len(values)) - falls.searchsorted(falls) <= _TAIL_ROWS
+        is_kept |= np.diff(falls, append=np.inf) > 0
+        return cls(values[is_kept], np.diff(ranks[is_kept], prepend=0))
+
+    def __add__(self, other: Deficits) -> Deficits:
+        return self.of(np.append(self.values, other.values), np.append(self.counts, other.counts))
+
+    def least_gross(self, least: float) -> float:
+        """The last deficit of at least this size before a gap; infinite if there is no gap.
+
+        A long tail has none. It belongs to the data, and the mean would be too low without it.
+        """
+        values, ranks = self.values, self.counts.cumsum()
+        size = int(np.clip(ranks[-1] // 20, 3, _TAIL_ROWS))
+        for i in np.flatnonzero((values[:-1] >= least) & (values[:-1] > GAP * values[1:]))[::-1]:
+            if _is_beyond_the_tail(values[i : i + 2 + size], int(ranks[i])):
+                return float(values[i])
+        return np.inf
+
+
+def _is_beyond_the_tail(tail: Floats, count: int) -> bool:
     """Under a Pareto tail, the log of each gap times its rank is exponential (Renyi)."""
-    tail = ordered[count - 1 : count + 1 + np.clip(len(ordered) // 20, 3, _TAIL_ROWS)]
     gaps = -np.diff(np.log(tail[tail > 0]))
     if len(gaps) < 2:
         return True
@@ -84,17 +131,31 @@ def _is_beyond_the_tail(ordered: Floats, count: int) -> bool:
 
 def is_predictable(extreme: Bools, columns: Iterable[tuple[Floats, bool]], count: int) -> bool:
     """``columns`` gives the values of ``count`` covariates, and whether they are level codes."""
-    for values, are_levels in columns if np.count_nonzero(extreme) > 1 else ():
-        if are_levels:
-            cells = values.astype(np.intp) + 2
-        else:
-            present = np.append(values[~np.isnan(values)], 0.0)
-            edges = np.append(np.quantile(present, _CELL_EDGES, method="lower"), np.inf)
-            # Ties with an edge get a cell of their own, and so do missing values.
-            cells = edges.searchsorted(values) + edges.searchsorted(values, side="right")
-        shares, counts = np.bincount(cells) / len(cells), np.bincount(cells, extreme).astype(int)
-        chance = special.bdtrc(counts - 1, int(counts.sum()), shares)[counts > 1].min(initial=1)
-        if chance * np.count_nonzero(shares) * count < _CHANCE:
+    counts = (cell_counts(own[0], cell_edges(*own), extreme) for own in columns)
+    return int(np.count_nonzero(extreme)) > 1 and is_crowded(counts, count)
+
+
+def cell_edges(values: Floats, are_levels: bool) -> Floats | None:
+    if are_levels:
+        return None
+    present = np.append(values[~np.isnan(values)], 0.0)
+    return np.append(np.quantile(present, _CELL_EDGES, method="lower"), np.inf)
+
+
+def cell_counts(values: Floats, edges: Floats | None, extreme: Bools) -> Counts:
+    """Of all rows, and of the extreme ones."""
+    if edges is None:
+        cells = values.astype(np.intp) + 2
+    else:
+        # Ties with an edge get a cell of their own, and so do missing values.
+        cells = edges.searchsorted(values) + edges.searchsorted(values, side="right")
+    return Counts(np.array([np.bincount(cells), np.bincount(cells, extreme)], np.int64))
+
+
+def is_crowded(covariates: Iterable[Counts], count: int) -> bool:
+    for rows, counts in (own.values for own in covariates):
+        chances = special.bdtrc(counts - 1, int(counts.sum()), rows / rows.sum())
+        if chances[counts > 1].min(initial=1) * np.count_nonzero(rows) * count < _CHANCE:
             return True
     return False
 

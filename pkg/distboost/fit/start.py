@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from distboost import _core
-from distboost._arrays import Floats, used_rows
+from distboost._arrays import Bools, Floats, Ints, used_rows
 from distboost._util.runtime import Tick
 from distboost.data import Rows
 from distboost.families import Family
@@ -50,10 +51,12 @@ def find_start(
     threads: int = 1,
     progress: Tick = None,
     precision: float = 1e-19,
+    on_all: Callable[[Floats, Floats, Bools, float], tuple[Floats, float]] | None = None,
 ) -> Start:
     """The joint maximum-likelihood constants, but for the ``neutral`` and ``given`` ones.
 
-    Those are given by name, on the link scale.
+    Those are given by name, on the link scale. If the rows are a sample, ``on_all`` takes its
+    bounds, constants, which are fixed and the precision, and gives the further shift and the risk.
     """
     given = given or {}
     bounds = _with_room(family, family.bounds(response, weights), offsets, weights)
@@ -73,6 +76,9 @@ def find_start(
         threads,
         progress,
     )
+    if on_all is not None and np.isfinite(risk):
+        constants = constants + shift
+        shift, risk = on_all(bounds, constants, fixed, precision)
     if not np.isfinite(risk):
         values = ", ".join(map("{} = {:.6g}".format, family.parameters, constants))
         raise ValueError(
@@ -148,30 +154,41 @@ def constant_predictors(constants: Floats, offsets: Floats) -> Floats:
     return np.add(constants, offsets, order="F")
 
 
-def fit_notes(family: Family, bounds: Floats, eta: Floats, rows: Rows, *between: str) -> list[str]:
-    """For the summary: the notes on bounds, any others, and the family's own."""
+def fit_notes(
+    family: Family, bounds: Floats, eta: Floats, rows: Rows, *between: str, sums: Any = None
+) -> list[str]:
+    """For the summary: the notes on bounds, any others, and the family's own.
+
+    If the rows are a sample, ``sums`` are the `bound_sums` of all.
+    """
     return [
-        *_bound_notes(family, bounds, eta, rows.weights),
+        *_bound_notes(family, bounds, *(sums or bound_sums(bounds, eta, rows.weights))),
         *between,
         *family.notes(rows.response, rows.weights, eta),
     ]
 
 
-def _bound_notes(family: Family, bounds: Floats, eta: Floats, weights: Floats) -> list[str]:
-    """A sentence for each parameter that has run into its bound."""
-    notes = []
+def bound_sums(bounds: Floats, eta: Floats, weights: Floats) -> tuple[Floats, float, Ints, int]:
+    """The predictors' weighted sums and the weight; the rows at a bound, and all that count."""
     rows = used_rows(eta, weights)
-    levels = np.average(rows, axis=0, weights=used_rows(weights, weights))
+    clamped = np.count_nonzero((rows <= bounds[:, 0]) | (rows >= bounds[:, 1]), axis=0)
+    return used_rows(weights, weights) @ rows, weights.sum(), clamped, len(rows)
+
+
+def _bound_notes(
+    family: Family, bounds: Floats, totals: Floats, weight: float, clamped: Ints, n_rows: int
+) -> list[str]:
+    """A sentence for each parameter that has run into its bound."""
+    notes, levels = [], totals / weight
     for k, name in enumerate(family.parameters):
-        lower, upper, soft_lower, soft_upper = bounds[k, :4]
+        soft_lower, soft_upper = bounds[k, 2:4]
         margin = 1e-6 if np.isfinite(bounds[k, 4]) else 0.0
-        clamped = np.count_nonzero((rows[:, k] <= lower) | (rows[:, k] >= upper))
         if not soft_lower + margin < levels[k] < soft_upper - margin:
             value = family.inverse_link(np.clip(levels, bounds[:, 0], bounds[:, 1])[None])[name][0]
             notes.append(
                 f"{name} ended at its bound, near {value:.4g}: the data favour the limit of "
                 f"{family.name} in that direction."
             )
-        elif clamped:
-            notes.append(f"{name} ended at its bound in {clamped:,} of {len(rows):,} rows.")
+        elif clamped[k]:
+            notes.append(f"{name} ended at its bound in {clamped[k]:,} of {n_rows:,} rows.")
     return notes

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from distboost.data import Frame, Rows
+from distboost.data.batches import Outcome
 from distboost.data.columns import Labels
-from distboost.data.parquet import Outcome
 from distboost.families import Family
 from distboost.fit.offsets import check_offsets
 from distboost.formula import ModelFrame, ModelSpec
 from distboost.formula.proportions import as_successes
+from distboost.records import Training
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,19 @@ class TrainingData:
                 "does not have. Pass data if this method takes any; otherwise fit the model again."
             )
         return self.held
+
+    @property
+    def sample(self) -> ModelFrame:
+        """The rows that the terms were learnt from: all of them, unless they are streamed."""
+        return self.rows
+
+    @property
+    def training(self) -> Training:
+        return Training.of(self.rows)
+
+    def on(self, rows: ModelFrame) -> TrainingData:
+        """With another form of its `sample`."""
+        return replace(self, spec=rows.spec, held=rows)
 
     def for_joint_fit(self) -> TrainingData:
         return replace(self, spec=self.spec.for_joint_fit)

@@ -50,7 +50,7 @@ def check_events(outcome: Outcome, seen: Observed, used: Bools, frame: Frame) ->
         )
 
 
-def count_note(outcome: Outcome, seen: Observed) -> str:
+def count_kinds(seen: Observed) -> dict[str, int]:
     above, below = np.isinf(seen.upper), np.isinf(seen.lower)
     kinds = {
         "observed exactly": seen.exact,
@@ -58,7 +58,10 @@ def count_note(outcome: Outcome, seen: Observed) -> str:
         "left-censored": below,
         "known to lie in an interval": ~(seen.exact | above | below),
     }
-    counts = {kind: int(rows.sum()) for kind, rows in kinds.items()}
+    return {kind: int(rows.sum()) for kind, rows in kinds.items()}
+
+
+def count_note(outcome: Outcome, counts: dict[str, int]) -> str:
     parts = (f"{kind} in {count_of(count, 'row')}" for kind, count in counts.items() if count)
     return f"{quoted(outcome.name)} is {', '.join(parts)}."
 
@@ -66,7 +69,7 @@ def count_note(outcome: Outcome, seen: Observed) -> str:
 def censoring_notes(outcome: Outcome, seen: Observed) -> Iterator[str]:
     surv = outcome.value if isinstance(outcome.value, Surv) else None
     if outcome.scheme.censored:
-        yield count_note(outcome, seen)
+        yield count_note(outcome, count_kinds(seen))
     if surv and surv.event and surv.event_code == 2:
         yield f"{quoted(surv.event.text)} was read as in R: 2 is an event, and 1 is censored."
     if outcome.scheme.truncated:

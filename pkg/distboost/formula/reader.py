@@ -262,18 +262,22 @@ def _kept_rows(
             counts[" and ".join(map(quoted, names))] = int(np.count_nonzero(mask))
     if not len(frame):
         raise ValueError("The data have no rows.")
+    notes += dropped_notes(counts, int(np.count_nonzero(kept)), missing)
+    return kept
+
+
+def dropped_notes(counts: Mapping[str, int], n_kept: int, missing: str) -> list[str]:
+    """``counts`` says how many rows lack each column. It refuses rows that may not be dropped."""
     worst = sorted(counts, key=lambda name: -counts[name])
     where = ", ".join(f"{name} ({counts[name]:,})" for name in worst[:5])
     where += f" and {count_of(len(worst) - 5, 'more column')}" if len(worst) > 5 else ""
     if counts and missing != "drop":
         raise ValueError(f"Values are missing in {where}. Use missing='drop' to drop those rows.")
-    if np.count_nonzero(kept) < 2 and counts:
+    if n_kept < 2 and counts:
         raise ValueError(
             f"Too few rows are complete to fit a model: values are missing in {where}."
         )
-    if counts:
-        notes.append(f"Rows were dropped for missing values in {where}.")
-    return kept
+    return [f"Rows were dropped for missing values in {where}."] if counts else []
 
 
 def _check_enough_rows(weights: Floats) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar, NoReturn, TypeVar
 
 import numpy as np
@@ -12,9 +12,10 @@ import pandas as pd
 from statsmodels.base.model import Model
 
 from distboost.data import as_frame, frame_from_arrays
-from distboost.data.parquet import is_path
 from distboost.data.screened import ScreenedData
+from distboost.data.streams import is_streamed
 from distboost.families import Family, as_family
+from distboost.fit.stream.data import Stream
 from distboost.fit.training import TrainingData
 from distboost.formula import ModelFrame, ModelSpec
 from distboost.formula.genome import read_any_model
@@ -71,7 +72,8 @@ class BoostingModel(Model):
             A parameter that is left out is constant. ``keep(term)`` exempts a term of an additive
             model from selection.
         data : frame
-            pandas, Polars, Arrow or R. The model copies what it needs.
+            pandas, Polars, Arrow or R. The model copies what it needs. The rows of a Parquet file
+            or folder, or for `BoostedGAMLSS` of a Dask frame, need not fit in memory.
         family : str or Family
             A gamlss.dist name, a `family` or a `Copula`.
         weights : str or array, optional
@@ -113,7 +115,7 @@ class BoostingModel(Model):
     def _on(self: Self, rows: ModelFrame) -> Self:
         """The same terms, on the same rows with other weights, screening or order of levels."""
         model = copy(self)
-        model._hold(replace(self._data, spec=rows.spec, held=rows))
+        model._hold(self._data.on(rows))
         return model
 
     def _named_as(self: Self, record: FitRecord) -> Self:
@@ -138,7 +140,9 @@ class BoostingModel(Model):
         self.endog = None if rows is None else rows.response[:, : self.family.n_responses].squeeze()
 
     def __repr__(self) -> str:
-        size = "no rows" if self._data.held is None else f"{len(self._data.held):,} rows"
+        data = self._data
+        count = data.n_rows if isinstance(data, Stream) else len(data.held or ())
+        size = f"{count:,} rows" if count else "no rows"
         return f"<{type(self).__name__}: {self.family.name}, {size}>"
 
     def predict(self, *args: Any, **kwargs: Any) -> NoReturn:
@@ -163,7 +167,7 @@ class TreeModel(BoostingModel):
 
 def _subset(data: Any, subset: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """The chosen rows of the data, and of each option that has a value for every row."""
-    if isinstance(data, ScreenedData) or is_path(data):
+    if isinstance(data, ScreenedData) or is_streamed(data):
         raise ValueError("subset needs a data frame; choose the rows before screening or writing.")
     frame = as_frame(data)
     key = subset if isinstance(subset, pd.Series | pd.Index | slice) else np.ravel(subset)

@@ -9,11 +9,11 @@ from distboost._util.arguments import whole_number
 from distboost._util.runtime import Job, Progress
 from distboost.data.parquet import ParquetData, is_path
 from distboost.families import Family
+from distboost.fit.stream.data import Stream, read_stream
 from distboost.fit.training import TrainingData
 from distboost.fit.trees.engine import BoostedTrees, count_rows
 from distboost.fit.trees.monotone import read_monotone
 from distboost.fit.trees.start import feature_rows
-from distboost.fit.trees.stream import read_parquet
 from distboost.models.base import TreeModel
 from distboost.records.boosted_trees import MOST_ROUNDS, BoostedTreesRecord, Scheme
 from distboost.results.saving import opens_as
@@ -119,6 +119,12 @@ class BoostedSoftTrees(TreeModel):
 
     @classmethod
     def _read(cls, formula: Any, data: Any, family: Family, **options: Any) -> TrainingData:
-        if is_path(data):
-            return read_parquet(formula, data, family, options)
-        return super()._read(formula, data, family, **options)
+        if not is_path(data):
+            return super()._read(formula, data, family, **options)
+        read = read_stream(formula, data, family, cls._vocabulary, options)
+        if isinstance(read, Stream) and options["groups"] is not None:
+            raise ValueError(
+                f"{read.source.name} is too large to hold, so groups cannot be kept whole. Leave "
+                "out groups, and pass whole groups as validation."
+            )
+        return read

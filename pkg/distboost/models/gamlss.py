@@ -5,14 +5,19 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from distboost._util.messages import quoted
 from distboost._util.runtime import Job, Progress
 from distboost.data.folds import DEFAULT_FOLDS
+from distboost.data.streams import is_streamed
+from distboost.families import Family
 from distboost.fit.choice import choose_engine, refuse_trees, small_steps
 from distboost.fit.cov_type import with_cov_type
 from distboost.fit.genome.search import fit_genome
 from distboost.fit.holdout import Holdout
 from distboost.fit.joint.engine import JointFit
 from distboost.fit.steps.engine import SmallSteps
+from distboost.fit.stream.data import Stream, read_stream
+from distboost.fit.training import TrainingData
 from distboost.formula.genome import with_all_lines
 from distboost.inference.splitting import run_splits
 from distboost.models.base import BoostingModel
@@ -120,7 +125,11 @@ class BoostedGAMLSS(BoostingModel):
             on from there.
         """
         engine = choose_engine(self.spec, step, mstop, nu, method, stabilization, start, select)
-        model = self if select else self._on(self._data.rows.in_listed_order())
+        if isinstance(engine, SmallSteps) and isinstance(self._data, Stream):
+            self._data.refuse("A fit in small steps", "Use plain fit().")
+        if isinstance(engine, SmallSteps) and checkpoint is not None:
+            raise ValueError("checkpoint is for the joint fit. Small steps go on with at().")
+        model = self if select else self._on(self._data.sample.in_listed_order())
         holdout, job = Holdout.checked(cv, validation, seed), Job(threads, progress, checkpoint)
         if screening is not None:
             in_folds = validation is None and (mstop is None or holdout.is_asked_for)
@@ -132,10 +141,10 @@ class BoostedGAMLSS(BoostingModel):
         data = model._data
         if any(given is not None for given in (cov_type, cov_kwds, use_t)):
             engine, data = with_cov_type(engine, data, cov_type, cov_kwds, use_t)
-        if isinstance(engine, JointFit) and data.rows.genome is not None:
+        if isinstance(engine, JointFit) and data.sample.genome is not None:
             found, data = fit_genome(engine, data, holdout, job)
             return BoostedGAMLSSResults(model._on(data.rows), found, data)
-        record = engine.fit(data, data.rows.candidates(), mstop, holdout, job)
+        record = engine.fit(data, data.sample.candidates(), mstop, holdout, job)
         return BoostedGAMLSSResults(model, record, data)
 
     def probe(
@@ -236,6 +245,18 @@ class BoostedGAMLSS(BoostingModel):
         )
         counts = count_choices(model._data, engine, plan, seed, Job(threads, progress))
         return StabilitySelection(model, engine, plan, counts)
+
+    @classmethod
+    def _read(cls, formula: Any, data: Any, family: Family, **options: Any) -> TrainingData:
+        if not is_streamed(data):
+            return super()._read(formula, data, family, **options)
+        read = read_stream(formula, data, family, cls._vocabulary, options)
+        if not isinstance(read, Stream):
+            return read
+        for term in read.spec.terms:
+            if term.kind == "tree" or getattr(term, "is_wide", False):
+                read.refuse(quoted(term.label), "Leave that term out, or fit fewer rows.")
+        return read.surveyed()
 
     def _loaded(self, subject: str, advice: str = "") -> BoostedGAMLSS:
         """With a term for each variant that is still in its file."""

@@ -12,9 +12,12 @@ import pandas as pd
 from distboost._arrays import Floats
 from distboost._util.runtime import Job, Progress
 from distboost.data import Frame
-from distboost.data.parquet import Outcome
+from distboost.data.batches import Outcome
+from distboost.data.dask_frames import DaskData, is_dask_frame
+from distboost.data.streams import is_streamed, open_batches
 from distboost.families import Family
 from distboost.families.classes import Multinomial
+from distboost.formula import ModelSpec
 from distboost.formula.proportions import response_as_given
 from distboost.records import FitRecord
 from distboost.records.deselection import Rule
@@ -54,7 +57,8 @@ class BoostingResults(
 
     Wherever ``data`` is taken, it is a frame with the columns that the fit uses, or an array for
     a model made from arrays: ``(endog, exog)`` if the response is needed. None stands for the
-    training rows.
+    training rows. It may be the path of a Parquet file or folder, which `predict` and `evaluate`
+    read a batch at a time; those two also take a Dask frame.
     """
 
     _record: FitRecord
@@ -136,7 +140,7 @@ class BoostingResults(
     @property
     def resid(self) -> pd.Series | pd.DataFrame:
         """Each training response less its mean. See also `quantile_residuals`."""
-        return pd.concat(self._each(self._residuals, None))
+        return pd.concat(self._each(partial(_residuals, self._record), None))
 
     resid_response = resid
 
@@ -180,7 +184,7 @@ class BoostingResults(
         Parameters
         ----------
         data : frame, optional
-            The covariates; the response is not needed.
+            The covariates; the response is not needed. A Dask frame gives a lazy result.
         which : str or tuple
             ``"mean"``, ``"median"``, ``"var"`` or ``"std"`` of the response; ``"params"`` or
             ``"linear"`` for a frame of the parameters or their predictors; one parameter's name;
@@ -197,7 +201,15 @@ class BoostingResults(
         """
         record = with_random_effects(self._record, random_effects)
         work = partial(prediction.predict, record, which=which)
-        return pd.concat(self._each(work, _either(data, exog)))
+        if is_dask_frame(data := _either(data, exog)):
+            return DaskData(data).lazily(self._on_batch(work), self._columns_read())
+        return pd.concat(self._each(work, data))
+
+    def predict_batches(
+        self, data: Any = None, which: Any = None
+    ) -> Iterator[pd.Series | pd.DataFrame]:
+        """`predict` for one batch of a file after another, for predictions too many to hold."""
+        return self._each(partial(prediction.predict, self._record, which=which), data)
 
     def get_distribution(
         self, data: Any = None, *, random_effects: bool | str = True, exog: Any = None
@@ -279,21 +291,32 @@ class BoostingResults(
         record = stopped_at(self._data, self._record, mstop, Job(threads, progress))
         return replace(self, _record=record)
 
-    def _residuals(self, frame: Frame) -> pd.Series | pd.DataFrame:
-        if not self.family.is_exact:
-            raise ValueError(
-                "A censored or truncated response less its mean is no residual. Use "
-                "quantile_residuals()."
-            )
-        if (of_classes := class_residuals(self._record, frame)) is not None:
-            return of_classes
-        means = prediction.predict(self._record, frame, "mean")
-        residuals = response_as_given(self._record.spec, frame).reshape(means.shape) - means
-        return residuals.rename(None) if residuals.ndim == 1 else residuals
-
     def _each(self, work: Callable[[Frame], Outcome], data: Any) -> Iterator[Outcome]:
         """What ``work`` makes of each batch of the rows."""
+        if is_streamed(data):
+            return open_batches(data).each(self._on_batch(work), self._columns_read())
         return self._data.each(work) if data is None else iter([work(self._frame(data))])
+
+    def _on_batch(self, work: Callable[[Frame], Outcome]) -> Callable[[Frame], Outcome]:
+        """It may go to workers, so it holds no training rows."""
+        return partial(_on_new_rows, self._record.spec, work)
+
+
+def _on_new_rows(spec: ModelSpec, work: Callable[[Frame], Outcome], batch: Frame) -> Outcome:
+    return work(spec.new_rows(batch))
+
+
+def _residuals(record: FitRecord, frame: Frame) -> pd.Series | pd.DataFrame:
+    if not record.family.is_exact:
+        raise ValueError(
+            "A censored or truncated response less its mean is no residual. Use "
+            "quantile_residuals()."
+        )
+    if (of_classes := class_residuals(record, frame)) is not None:
+        return of_classes
+    means = prediction.predict(record, frame, "mean")
+    residuals = response_as_given(record.spec, frame).reshape(means.shape) - means
+    return residuals.rename(None) if residuals.ndim == 1 else residuals
 
 
 def _either(data: Any, exog: Any) -> Any:

@@ -9,6 +9,7 @@ from typing import Any
 from statsmodels.base.model import Results
 
 from distboost.data import Frame, frame_from_rows
+from distboost.data.parquet import ParquetData, is_path
 from distboost.fit.training import TrainingData
 
 
@@ -29,7 +30,13 @@ class View(Results):
         """Of a file, only the columns that the fit needs are read, and ``also`` these."""
         if data is None:
             return self._data.rows.frame
+        if is_path(data):
+            data = ParquetData(data).read({*self._columns_read(), *also})
         return self._record.spec.new_rows(data, _lazily(self._record.used_terms))
+
+    def _columns_read(self) -> set[str]:
+        groups = getattr(self._record.calibration, "groups", None)
+        return self._record.spec.columns_read | (set() if groups is None else {groups.column})
 
     def _rows_to_show(self, data: Any) -> Frame | None:
         """The given rows, or else the training rows if they are at hand."""

@@ -227,8 +227,13 @@ class GroupTerm(AdditiveTerm):
         prior = prior.fixed_by(self.smoothness, 0)
         if unpenalised and centred and is_plain and prior.is_large(learner.n_groups):
             # A sparse block is not searched for aliased columns.
-            learner = replace(learner, codes=learner.codes - 1, n_groups=learner.n_groups - 1)
+            learner, on = self._without_first(frame), self._without_first
+            return JointDesign(learner, prior.sparse_if_large(learner.n_groups), on=on)
         return JointDesign(learner, prior.sparse_if_large(learner.n_groups))
+
+    def _without_first(self, frame: Frame) -> GroupLearner:
+        learner = self.learner(frame)
+        return replace(learner, codes=learner.codes - 1, n_groups=learner.n_groups - 1)
 
     @property
     def has_intercept(self) -> bool:

@@ -26,7 +26,19 @@ from distboost.terms.base import (
 )
 from distboost.terms.hierarchy import Monomial
 from distboost.terms.syntax import columns_of
-from distboost.terms.variables import Codes, Factor, Number
+from distboost.terms.variables import Factor, Number
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """All the values that a number has, in order."""
+
+    number: Number
+    values: Floats
+
+    def learner(self, frame: Frame) -> GroupLearner:
+        codes = self.values.searchsorted(self.number.values(frame)).astype(np.int32)
+        return GroupLearner(codes, len(self.values), Smoothness())
 
 
 class Effect(ABC):
@@ -72,8 +84,8 @@ class Effect(ABC):
     def on_axes(self, axes: tuple[SplineAxis, ...], trend_goes_on: bool) -> Effect:
         return self
 
-    def bins(self, frame: Frame) -> tuple[Codes, Basis] | None:
-        """If few rows of the basis differ: each row's place among those, and those."""
+    def bins(self, frame: Frame) -> tuple[Bins, Basis] | None:
+        """If few rows of the basis differ: the values that give those, and those."""
         return None
 
     def monomial(self) -> Monomial | None:
@@ -152,9 +164,9 @@ class PenalisedTerm(AdditiveTerm):
             spans_constant=centred and is_alone and effect.spans_constant,
         ).fixed_by(self.smoothness, free)  # fmt: skip
         if is_alone and (bins := effect.bins(frame)):
-            codes, rows = bins[0], bins[1].to_array()
+            on, rows = bins[0].learner, bins[1].to_array()
             prior = replace(prior, transform=rows if transform is None else rows @ transform)
-            return JointDesign(GroupLearner(codes, len(rows), Smoothness()), prior, transform)
+            return JointDesign(on(frame), prior, transform, on)
         if penalty is not None:
             prior = prior.sparse_if_large(self.n_coefficients)
         if self.without_means and prior.penalty is not None:

@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import distboost as db
-from distboost.fit.trees import stream
+from distboost.fit.stream import data as stream
 
 N = 200
 RNG = np.random.default_rng(0)

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 import distboost as db
-from distboost.data import Rows, parquet
+from distboost.data import Rows, batches
 from distboost.data.rows import feature_frame
-from distboost.fit.trees import stream
+from distboost.fit.stream import data as stream
 from distboost.fit.trees.stream import Spill
 
 
@@ -16,7 +16,7 @@ from distboost.fit.trees.stream import Spill
 def small_memory(monkeypatch):
     """So that a few thousand rows are too many to hold."""
     monkeypatch.setattr(stream, "_MOST_PART_ROWS", 4000)
-    monkeypatch.setattr(parquet, "_MOST_BATCH_ROWS", 1500)
+    monkeypatch.setattr(batches, "_MOST_BATCH_ROWS", 1500)
 
 
 @pytest.fixture

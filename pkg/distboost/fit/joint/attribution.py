@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.optimize import brentq
 
-from distboost import _core
-from distboost._arrays import Floats, Ints
+from distboost._arrays import Bools, Floats, Ints
 from distboost.families.roles import roles
 from distboost.fit.problem import Problem
 from distboost.fit.start import Start
@@ -18,26 +19,19 @@ _PRECISION = 1e-7
 def attribute(
     problem: Problem,
     start: Start,
-    eta: Floats,
+    risk_with: Callable[[Bools, float], float],
     risk: float,
     parameters: Ints,
     signals: Floats,
-    threads: int,
 ) -> Floats:
     """The locations' terms are put in first, then the scales', and so on, with refitted constants.
 
-    ``signals`` has half of each term's information-weighted sum of squares.
+    ``signals`` has half of each term's information-weighted sum of squares. ``risk_with`` takes
+    the predictors that are in, and a precision.
     """
     role = roles(problem.family)
     present = np.unique(role[parameters]).tolist()
-    risks = [start.risk]
-    for last in present[:-1]:
-        partial = np.where(role <= last, eta, problem.offsets + start.constants)
-        likelihood, fixed = problem.family.likelihood(start.bounds), np.zeros(len(role), np.bool_)
-        refit = _core.fit_constants(
-            likelihood, problem.response, problem.weights, partial, fixed, _PRECISION, threads, None
-        )
-        risks.append(refit[2])
+    risks = [start.risk, *(risk_with(role <= last, _PRECISION) for last in present[:-1])]
     gains = np.zeros(len(signals))
     for own, total in zip(present, -np.diff([*risks, risk]), strict=False):
         terms = role[parameters] == own

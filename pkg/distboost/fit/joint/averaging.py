@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from distboost._arrays import Floats
 from distboost.families import Family
 from distboost.families.base import MarginFamily, NamedFamily
 from distboost.families.roles import SHAPE, roles
+from distboost.fit.joint.parts import Part
 from distboost.fit.joint.problem import JointProblem
 
 _GLM_FAMILIES, _CUSPED_FAMILIES = {"NO", "LOGNO", "GA", "IG"}, {"PE", "SEP3", "BCPE", "BCPEo"}
@@ -31,16 +34,23 @@ def reml_shares(problem: JointProblem) -> Floats:
     REML makes up for residuals that the locations have shrunk, and only these rows have one. In the
     others a location and a scale are far from orthogonal, so that it would bias the scale.
     """
-    family, shares = problem.family, np.ones(len(problem.family.parameters))
-    observed = family.observed(problem.response)
+    if problem.family.is_exact:
+        return np.ones(len(problem.family.parameters))
+    closed, weight = problem.total(partial(_closed_weights, problem.family))
+    return closed / weight
+
+
+def _closed_weights(family: Family, part: Part) -> tuple[Floats, float]:
+    weight = part.weights.sum()
+    closed, observed = np.full(len(family.parameters), weight), family.observed(part.response)
     for (margin, own), seen in zip(family.margin_slices(), observed, strict=True):
         if margin.is_exact:
             continue
         least, _, _, has_mass, _ = margin.support.range
         is_closed = seen.exact | ((seen.lower > least) & np.isfinite(seen.upper))
         is_whole = (seen.left < least if has_mass else seen.left <= least) & np.isinf(seen.right)
-        shares[own] = np.average(is_closed & is_whole, weights=problem.weights)
-    return shares
+        closed[own] = (part.weights * (is_closed & is_whole)).sum()
+    return closed, weight
 
 
 def averages_locations(family: Family) -> bool:

@@ -6,14 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from distboost._arrays import Bools
+from distboost._arrays import Bools, Floats
 from distboost._util.messages import listing, quoted
-from distboost.data.folds import Units
 from distboost.fit.joint.reliability import untrusted
 from distboost.fit.joint.roots import Roots
-from distboost.fit.joint.rows import FittedRows
+from distboost.fit.joint.rows import AllRows, FittedRows
 from distboost.fit.joint.run import Run
-from distboost.fit.joint.sandwich import default_cov_type, nested_pairs, robust_spread
+from distboost.fit.joint.sandwich import Clusters, default_cov_type, nested_pairs, robust_spread
 from distboost.fit.joint.shrinkage import log_variances, smooth_tests
 from distboost.fit.training import TrainingData
 from distboost.records.covariance import Covariance, SparseRoot
@@ -30,17 +29,22 @@ def covariance_of(
     record: JointRecord, fitted: Run, data: TrainingData
 ) -> tuple[Covariance, list[str]]:
     """With the summary's sentences about it."""
-    rows, settings = FittedRows(record, fitted, data.rows.frame), record.settings.covariance
-    cov_type = settings.cov_type or default_cov_type(record, fitted)
+    labels = data.clusters or data.sample.groups
+    rows = AllRows(record, fitted, data.sample.frame, None if labels is None else labels.codes)
+    settings = record.settings.covariance
+    cov_type = settings.cov_type or default_cov_type(rows)
     clusters = None
     if cov_type == "cluster":
-        clusters = Units.of(rows.weights, data.clusters or data.rows.groups)
+        assert labels is not None
+        clusters = Clusters.of(rows, len(labels.levels))
         if clusters.count < 2 and settings.cov_type is None:
             clusters, cov_type = None, "nonrobust"
-    if clusters is not None:
-        clusters.require(2, "clustered standard errors")
-    nested = set() if clusters is None else nested_pairs(record, fitted, clusters)
-    roots, size = Roots(fitted, nested), float(rows.weights.sum())
+        elif clusters.count < 2:
+            raise ValueError(
+                f"Too few groups for clustered standard errors: there are {clusters.count}."
+            )
+    nested = set() if clusters is None else nested_pairs(rows)
+    roots, size = Roots(fitted, nested), rows.size
     root, spread, notes = roots.root, None, []
     if cov_type != "nonrobust":
         spread = robust_spread(rows, roots, replace(settings, cov_type=cov_type), clusters, nested)
@@ -75,7 +79,7 @@ def covariance_of(
 
 
 def _robust_notes(
-    record: JointRecord, roots: Roots, cov_type: str, clusters: Units | None
+    record: JointRecord, roots: Roots, cov_type: str, clusters: Clusters | None
 ) -> list[str]:
     notes = [f"Standard errors are robust ({cov_type})."]
     if clusters is not None:
@@ -87,22 +91,29 @@ def _robust_notes(
     return notes
 
 
-def _overdispersion(rows: FittedRows) -> list[str]:
+def _overdispersion(rows: AllRows) -> list[str]:
     """Counts whose family has no scale may vary more than it allows, and then tests mislead."""
     record = rows.record
     if len(record.start) > 1 or not getattr(record.family, "discrete", False):
         return []
-    squares, information = rows.scores[:, 0] ** 2, rows.curvatures[:, 0]
-    if not (total := rows.weights @ information) > 0:
+    (squares, total), products = rows.total(_score_moments)
+    if not total > 0:
         return []
-    ratio = rows.weights @ squares / total
-    error = np.sqrt(rows.weights @ (squares - ratio * information) ** 2) / total
+    ratio = squares / total
+    contrast = np.array([1.0, -ratio])
+    error = np.sqrt(max(contrast @ products @ contrast, 0.0)) / total
     if ratio < _OVERDISPERSED or ratio - 2 * error < 1:
         return []
     return [
         f"The response varies {ratio:.1f} times as much as {record.family.name} allows, so the "
         'standard errors are too small. Use cov_type="HC1", or a family with overdispersion.'
     ]
+
+
+def _score_moments(rows: FittedRows) -> tuple[Floats, Floats]:
+    """The weighted sums and products of the squared scores and the information."""
+    columns = np.array([rows.scores[:, 0] ** 2, rows.curvatures[:, 0]])
+    return columns @ rows.weights, (columns * rows.weights) @ columns.T
 
 
 def _untrusted_note(record: JointRecord, mask: Bools, reason: str) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 
 from distboost._arrays import Floats
 from distboost._util.arguments import whole_number
+from distboost._util.checkpoint import Journal, digest
 from distboost._util.resampling import Resampler
 from distboost._util.runtime import Job, Tick
 from distboost.data import Rows
@@ -20,13 +22,15 @@ from distboost.fit.holdout import Holdout
 from distboost.fit.joint.confounders import Confounders, find_confounders, suspects
 from distboost.fit.joint.covariance import covariance_of
 from distboost.fit.joint.notes import joint_notes
+from distboost.fit.joint.opening import in_parts, journal_of
 from distboost.fit.joint.problem import JointProblem
 from distboost.fit.joint.run import Run, run
 from distboost.fit.joint.tree_terms import run_with_trees
 from distboost.fit.steps.engine import SmallSteps
+from distboost.fit.stream.data import Stream
 from distboost.fit.training import TrainingData
 from distboost.formula import Candidates
-from distboost.records import Pair, Stop, Training
+from distboost.records import Pair, Stop
 from distboost.records.base import filtered
 from distboost.records.joint import JointRecord, JointSettings
 from distboost.records.linear_maps import places
@@ -60,21 +64,36 @@ class JointFit(AdditiveEngine[JointRecord]):
     ) -> JointRecord:
         if self.settings.forced and any(data.spec.kept):
             # Whatever chose these terms did not look for the kept ones' confounders.
-            whole = self.problem(data, data.rows.candidates())
+            whole = self._on_sample(data, data.sample.candidates())
             freed = find_confounders(whole, job.threads, None).freed_in(whole)
             candidates = freed.restrict(candidates).candidates
-        problem = self.problem(data, candidates)
-        fitted, confounders = self._run(problem, job)
+        if holdout.is_asked_for and isinstance(data, Stream):
+            data.refuse("cv or validation", "A joint fit needs neither; evaluate() scores it.")
         how = _CHOSEN if self.settings.select else "all terms are kept"
         how = _GIVEN if self.settings.forced else how
-        if not holdout.is_asked_for:
-            return self._record(data, fitted, confounders, how)
-        shared, folds, source = self.folds(data, problem, holdout)
+        with self._opened(data, candidates, job) as problem:
+            fitted, confounders = self._run(problem, job)
+            if not holdout.is_asked_for:
+                return self._record(data, fitted, confounders, how)
+            return self._cross_validated(data, problem, fitted, confounders, how, holdout, job)
+
+    def _cross_validated(
+        self,
+        data: TrainingData,
+        problem: JointProblem,
+        fitted: Run,
+        confounders: Confounders,
+        how: str,
+        holdout: Holdout,
+        job: Job,
+    ) -> JointRecord:
+        shared, folds, source = self.folds(data, replace(problem, journal=None), holdout)
         is_scored = np.pad(
             ~fitted.outliers, (0, shared.n_rows - problem.n_rows), constant_values=True
         )
         folds = [replace(fold, held_out=fold.held_out * is_scored) for fold in folds]
-        engine, risks = self._tuned(shared, [fold for fold in folds if fold.held_out.any()], job)
+        folds = [fold for fold in folds if fold.held_out.any()]
+        engine, risks = self._tuned(shared, folds, job, problem.journal)
         fitted = fitted if engine is self else engine._run(problem, job)[0]
         how = f"chosen {source}" if self.settings.select and not self.settings.forced else how
         return engine._record(data, fitted, confounders, how, risks)
@@ -85,8 +104,24 @@ class JointFit(AdditiveEngine[JointRecord]):
         return fitted, lambda data: self._record(data, fitted, confounders, _CHOSEN)
 
     def refit(self, data: TrainingData, candidates: Candidates, job: Job) -> JointRecord:
-        engine = self._forced()
-        return engine._record(data, *engine._run(engine.problem(data, candidates), job), _GIVEN)
+        return self._forced()._given(data, candidates, job)
+
+    def _given(self, data: TrainingData, candidates: Candidates, job: Job) -> JointRecord:
+        with self._opened(data, candidates, job) as problem:
+            return self._record(data, *self._run(problem, job), _GIVEN)
+
+    def _on_sample(self, data: TrainingData, candidates: Candidates) -> JointProblem:
+        return self.problem(TrainingData(data.family, data.spec, data.sample), candidates)
+
+    @contextmanager
+    def _opened(
+        self, data: TrainingData, candidates: Candidates, job: Job
+    ) -> Iterator[JointProblem]:
+        with (
+            journal_of(data, self.settings, job) as journal,
+            in_parts(data, self._on_sample(data, candidates), job) as problem,
+        ):
+            yield replace(problem, journal=journal)
 
     def quiet_fit(
         self, data: TrainingData, unit_weight: float | None, threads: int, tick: Tick
@@ -98,7 +133,7 @@ class JointFit(AdditiveEngine[JointRecord]):
 
     def with_covariance(self, data: TrainingData, record: JointRecord, job: Job) -> JointRecord:
         """The same fit with this engine's kind of covariance, for which it is repeated."""
-        again = self._record(data, *self._run(self.problem(data, record.candidates), job), _GIVEN)
+        again = self._given(data, record.candidates, job)
         return replace(
             record, settings=self.settings, covariance=again.covariance, notes=again.notes
         )
@@ -139,17 +174,23 @@ class JointFit(AdditiveEngine[JointRecord]):
         with job.bar("Fitting", None, "step") as bar:
             return _adjusted_run(problem, self.settings, job.threads, bar.update, infers=True)
 
-    def _tuned(self, shared: Any, folds: list[Fold], job: Job) -> tuple[JointFit, Floats]:
+    def _tuned(
+        self, shared: Any, folds: list[Fold], job: Job, journal: Journal | None
+    ) -> tuple[JointFit, Floats]:
         """The engine that does best on the folds, and each one's mean risks: start and end."""
         weights = np.array([fold.held_out.sum() for fold in folds])
         # As with small steps, one unit of log-likelihood over all held-out rows is no difference.
         margin = weights.sum() / np.count_nonzero(sum(fold.held_out for fold in folds))
         best, least, last = self, None, np.inf
+        name = journal and digest(shared.part, shared.priors, folds)
         with Resampler(shared, "Cross-validating", "fold", job) as resampler:
             for strictness in _STRICTNESSES if self.settings.select else _STRICTNESSES[:1]:
                 settings = replace(self.settings, strictness=strictness)
                 task = partial(_held_out_risk, settings)
-                risks = np.array(resampler.map(task, folds, self.seconds(shared)))
+                work = partial(resampler.map, task, folds, self.seconds(shared))
+                risks = np.array(
+                    journal.recall(f"{name}-{strictness}", work) if journal else work()
+                )
                 if least is None or _is_better(risks[:, 1], least[:, 1], margin):
                     best, least = self if least is None else JointFit(settings), risks
                 elif not risks[:, 1].sum() < last - margin:
@@ -168,7 +209,7 @@ class JointFit(AdditiveEngine[JointRecord]):
     ) -> JointRecord:
         record, aliased = self._inferred(data, fitted, confounders, _stop(fitted, how, folds))
         return replace(
-            record, notes=(*joint_notes(record, fitted, data.rows, aliased), *record.notes)
+            record, notes=(*joint_notes(record, fitted, data.sample, aliased), *record.notes)
         )
 
     def _inferred(
@@ -176,12 +217,12 @@ class JointFit(AdditiveEngine[JointRecord]):
     ) -> tuple[JointRecord, list[str]]:
         """The record with only the notes on its inference, and its aliased coefficients."""
         problem = fitted.problem
-        is_whole = problem.candidates == data.spec.candidates and data.rows.screen is None
+        is_whole = problem.candidates == data.spec.candidates and data.sample.screen is None
         freed = filtered(problem.kept, confounders.directions)
         record = JointRecord(
             family=data.family,
             spec=data.for_joint_fit().spec,
-            training=Training.of(data.rows),
+            training=data.training,
             candidates=problem.candidates,
             stop=stop,
             settings=self.settings,
@@ -228,7 +269,7 @@ def _is_better(risks: Floats, rival: Floats, margin: float) -> bool:
 
 def _stop(fitted: Run, how: str, folds: Floats | None) -> Stop:
     """The held-out risk is measured at both ends. Between them, its excess follows the edf."""
-    total = fitted.problem.weights.sum()
+    total = fitted.problem.total_weight
     training = fitted.risk / total
     edf = np.append(0.0, np.cumsum(fitted.solution.edf))
     shares = edf / edf[-1] if edf[-1] > 0 else np.ones_like(edf)

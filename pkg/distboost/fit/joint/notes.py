@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 from statsmodels.tools.sm_exceptions import ConvergenceWarning
 
-from distboost._arrays import Bools
+from distboost._arrays import Floats
 from distboost._util.messages import DataWarning, count_of, listing, quoted, warn
+from distboost._util.sums import Most
 from distboost.data import Rows
 from distboost.design import GroupLearner
+from distboost.families import Family
+from distboost.fit.joint.fitted import FittedPart
 from distboost.fit.joint.run import Run
-from distboost.fit.joint.separation import margin_ends, separated_levels
-from distboost.fit.start import fit_notes
+from distboost.fit.joint.separation import has_ends, margin_ends, separated_levels
+from distboost.fit.start import bound_sums, fit_notes
 from distboost.formula import ModelFrame
 from distboost.records.joint import JointRecord
 from distboost.terms import Number
@@ -35,16 +40,26 @@ def joint_notes(record: JointRecord, run: Run, rows: ModelFrame, aliased: list[s
     notes = [*_warnings(record, run, rows), *_separation(record, run), *_duplicates(record, rows)]
     if aliased:
         notes.append(f"Left at zero, as other terms already span them: {listing(aliased)}.")
-    if not record.settings.select and record.solution.edf.sum() > 0.9 * run.problem.weights.sum():
+    if not record.settings.select and record.solution.edf.sum() > 0.9 * problem.total_weight:
         notes.append("The model has about as many coefficients as rows, so it fits them exactly.")
     if problem.unit_weight is not None:
-        size = problem.weights.sum() / problem.unit_weight
+        size = problem.total_weight / problem.unit_weight
         notes.append(f"The weights are taken as sampling weights, worth {size:,.0f} equal rows.")
     for term in dict.fromkeys(record.term(*pair) for pair in record.updates()):
         notes += [note for note in term.notes() if note not in notes]
-    notes += [] if run.outliers.any() else rows.outliers.response_notes
+    notes += [] if len(run.left_out) else rows.outliers.response_notes
     notes += [] if (run.outliers & problem.far).any() else rows.outliers.covariate_notes
-    return fit_notes(record.family, record.bounds, run.out["eta"], fitted, *notes)
+    if problem.parts is not None:
+        notes.append(
+            f"All rows were fitted, in parts. A sample of {len(rows):,} gave the knots, the "
+            "covariates' typical values, any confounders and any summary of the dependence."
+        )
+    sums = run.total(partial(_bound_sums, record.bounds))
+    return fit_notes(record.family, record.bounds, run.out["eta"], fitted, *notes, sums=sums)
+
+
+def _bound_sums(bounds: Floats, fitted: FittedPart) -> tuple[Any, ...]:
+    return bound_sums(bounds, fitted.eta, fitted.rows.weights)
 
 
 def _warnings(record: JointRecord, run: Run, rows: ModelFrame) -> Iterator[str]:
@@ -64,7 +79,7 @@ def _warnings(record: JointRecord, run: Run, rows: ModelFrame) -> Iterator[str]:
         )
         warn(note, DataWarning)
         yield note
-    if count := int(np.count_nonzero(run.outliers & ~far)):
+    if count := len(run.left_out) - int(np.count_nonzero(run.outliers & far)):
         fate = "left out of the fit" if record.settings.select else "fitted, as select=False"
         note = (
             f"The response {responses} is a gross outlier in {count_of(count, 'row')}, {fate}. "
@@ -103,28 +118,38 @@ def _spike(record: JointRecord, run: Run) -> float | None:
 
 def _separation(record: JointRecord, run: Run) -> Iterator[str]:
     """Where the likelihood of counts keeps rising as an effect grows without end."""
-    names = record.spec.response_names
-    for name, (_, own, ends) in zip(names, margin_ends(run.problem), strict=True):
-        yield from _separated(record, run, f" {quoted(name)}" * (len(names) > 1), own, ends)
+    names, family = record.spec.response_names, record.family
+    for number, (name, (margin, own)) in enumerate(zip(names, family.margin_slices(), strict=True)):
+        if has_ends(margin):
+            yield from _separated(record, run, f" {quoted(name)}" * (len(names) > 1), number, own)
+
+
+def _overlap(family: Family, margin: int, k: int, fitted: FittedPart) -> tuple[int, Most, Most]:
+    """The rows with both outcomes; the highest predictor of a failure, and lowest of a success."""
+    used = fitted.rows.weights > 0
+    eta = fitted.eta[used, k]
+    none, every = (own[used] for own in margin_ends(family, fitted.rows.response)[margin].values())
+    highest, lowest = eta[none].max(initial=-np.inf), eta[every].min(initial=np.inf)
+    return int(np.count_nonzero(~(none | every))), Most(highest), Most(-lowest)
 
 
 def _separated(
-    record: JointRecord, run: Run, name: str, place: slice, ends: dict[str, Bools]
+    record: JointRecord, run: Run, name: str, margin: int, place: slice
 ) -> Iterator[str]:
     problem = run.problem
-    if "a success" in ends:
-        used = problem.weights > 0
-        eta = run.out["eta"][used, place.start]
-        none, every = (own[used] for own in ends.values())
-        if (none | every).all() and eta[none].max(initial=-np.inf) < eta[every].min(initial=np.inf):
+    if "a success" in margin_ends(record.family, problem.response)[margin]:
+        mixed, highest, lowest = run.total(partial(_overlap, record.family, margin, place.start))
+        if not mixed and highest.value < -lowest.value:
             yield (
                 f"The terms separate the successes from the failures{name and ' of'}{name} "
                 "perfectly. The data then set no upper limit on the size of their effects."
             )
-    pairs = [(k, j) for k, j in record.updates() if ends and place.start <= k < place.stop]
-    for j, k in {j: k for k, j in sorted(pairs, reverse=True)}.items():
+    pairs = [(k, j) for k, j in record.updates() if place.start <= k < place.stop]
+    firsts = {j: k for k, j in sorted(pairs, reverse=True)}
+    pairs = [(k, j) for j, k in firsts.items() if record.term(k, j).kind != "mrf"]
+    for (k, j), found in separated_levels(problem, margin, pairs).items():
         term = record.term(k, j)
-        for own in separated_levels(problem, (k, j), ends) if term.kind != "mrf" else ():
+        for own in found:
             names = [f"the {side} value of {term.label}" for side in ("lower", "higher")]
             if isinstance(learner := problem.learners[problem.members[k, j].design], GroupLearner):
                 names = term.coefficient_names()

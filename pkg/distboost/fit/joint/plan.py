@@ -9,7 +9,7 @@ import numpy as np
 from distboost.families.roles import LOCATION, SCALE, SHAPE, groups, roles
 from distboost.fit.joint.averaging import averages_locations, has_reml, reml_shares
 from distboost.fit.joint.problem import JointProblem
-from distboost.fit.joint.separation import separated_rows
+from distboost.fit.joint.separation import masked_levels
 from distboost.fit.start import Start
 from distboost.records import Pair
 from distboost.records.joint import JointSettings
@@ -24,6 +24,7 @@ def plan_of(
     designs = sorted({problem.members[pair].design for pair in pairs})
     return {
         "predictors": _predictors(problem, settings, start),
+        "designs": designs,
         "terms": [(problem.learners[d], problem.priors[d]) for d in designs],
         "candidates": _candidates(problem, settings, pairs, designs),
         "groups": problem.groups,
@@ -54,7 +55,7 @@ def _predictors(problem: JointProblem, settings: JointSettings, start: Start) ->
             if margin.end_moves and margin.scheme.truncated and start.constants[own][-1] > 0:
                 values[own] = start.constants[own]
     stages, of_classes = np.minimum(role, SHAPE).tolist(), groups(family)
-    shares, separated = reml_shares(problem), separated_rows(problem)
+    shares, separated = reml_shares(problem), masked_levels(problem)
     return [
         (
             float(values[k]),

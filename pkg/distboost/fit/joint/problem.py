@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 
 from distboost._arrays import Bools, Floats, Ints
+from distboost._util.checkpoint import Journal
 from distboost._util.limits import MAX_KEPT_COEFFICIENTS, check_limit
 from distboost.data import Rows
-from distboost.design import GroupLearner, Learner, LinearLearner, Smoothness
-from distboost.design.joint import MOST_DENSE_GROUPS, JointDesign, Prior
+from distboost.design import GroupLearner, Learner, Smoothness
+from distboost.design.joint import MOST_DENSE_GROUPS, Prior
 from distboost.families.roles import LOCATION, roles
+from distboost.fit.joint.parts import Keys, Part, Parts, matrices_of
+from distboost.fit.joint.recipes import Recipe, numbers_of
 from distboost.fit.joint.weights import unit_weight
 from distboost.fit.problem import Problem
 from distboost.fit.training import TrainingData
@@ -93,6 +97,11 @@ class JointProblem(Problem):
     grown: tuple[GrownTrees, ...] = ()
     #: What multiplies a kept term's variance, to allow for the bias that trees leave in it.
     inflation: dict[Pair, float] = field(default_factory=dict)
+    #: For each of the first designs, how it is made on other rows.
+    recipes: tuple[Recipe, ...] = ()
+    #: If given, the rows here are only a sample of these.
+    parts: Parts | None = None
+    journal: Journal | None = None
 
     @classmethod
     def of(
@@ -129,6 +138,7 @@ class JointProblem(Problem):
             groups=_groups(training, len(rows)),
             unit_weight=unit_weight(training, spec, data.family),
             screened_out=_screened_out(training), far=far, trees=trees,
+            recipes=tuple(designs.recipes),
         )  # fmt: skip
 
     def lower_terms(self) -> tuple[LowerTerm, ...]:
@@ -151,15 +161,27 @@ class JointProblem(Problem):
             self, candidates=filtered(self.candidates, with_lower(pairs, self.lower_terms()))
         )
 
-    def covariates(self, rows: Ints) -> Iterator[tuple[Any, bool]]:
-        """Each design's values or levels in these rows. A spline's levels are its knot spans."""
-        for learner in self.learners:
-            if isinstance(learner, LinearLearner):
-                yield learner.values[rows].astype(np.float64), False
-            elif isinstance(learner, GroupLearner):
-                yield learner.codes[rows], True
-            else:
-                yield learner.basis.starts[rows, 0], True
+    @cached_property
+    def part(self) -> Part:
+        """The rows that are here."""
+        keys = np.arange(self.n_rows) if self.parts is None else self.parts.keys
+        learners = matrices_of(self.learners)
+        return Part(self.response, self.weights, self.offsets, learners, self.groups, keys)
+
+    def total(self, work: Callable[[Part], Any]) -> Any:
+        """The sum of what ``work`` makes of each part of all the rows."""
+        return work(self.part) if self.parts is None else self.parts.total(self.learners, work)
+
+    @cached_property
+    def total_weight(self) -> float:
+        return self.total(Part.weight)
+
+    def without(self, keys: Keys) -> JointProblem:
+        """With weight zero in these rows."""
+        if not len(keys):
+            return self
+        parts = self.parts and replace(self.parts, left_out=np.append(self.parts.left_out, keys))
+        return replace(self, weights=self.part.without(keys).weights, parts=parts)
 
 
 class _Designs:
@@ -173,6 +195,7 @@ class _Designs:
         self._shares = rows.weights * ~far / (rows.weights @ ~far)
         self.learners: list[Learner] = []
         self.priors: list[Prior] = []
+        self.recipes: list[Recipe] = []
         self._made: dict[tuple[object, ...], Member] = {}
         self._predictors: dict[tuple[object, ...], dict[int, Member]] = {}
 
@@ -209,24 +232,27 @@ class _Designs:
         if (adaptation := self._adaptations[j]) is not None:
             term = term.adapted(adaptation, trend_goes_on=goes_on)
         design = term.joint_design(self._rows.frame, self._rows.weights, kept, centred)
-        learner, removed = self._residual(design, below)
-        self.learners.append(learner)
+        recipe, removed = self._residual(Recipe(design.on or term.learner), design.learner, below)
+        self.learners.append(recipe.residual(design.learner, self.learners))
+        self.recipes.append(recipe)
         self.priors.append(design.prior)
         return Member(len(self.priors) - 1, term.n_coefficients, design.expansion, removed)
 
     def _residual(
-        self, design: JointDesign, below: dict[int, Member | None]
-    ) -> tuple[Learner, dict[int, float]]:
+        self, recipe: Recipe, learner: Learner, below: dict[int, Member | None]
+    ) -> tuple[Recipe, dict[int, float]]:
         """Regressing out the lower terms makes the fit blind to where a number's zero lies."""
-        learner, values = design.learner, getattr(design.learner, "values", None)
+        values = getattr(learner, "values", None)
         if not below or values is None or (values.dtype == np.int8 and set(below) == {CONSTANT}):
-            return learner, {}
-        values = _numbers(learner)
+            return recipe, {}
+        values = numbers_of(learner)
         if set(below) == {CONSTANT}:
             mean = float(self._shares @ values)
-            return LinearLearner(values - mean, "origin"), {CONSTANT: mean}
+            return replace(recipe, lower=(None,), slopes=np.array([mean])), {CONSTANT: mean}
         learners = [self.learners[m.design] if m else None for m in below.values()]
-        columns = np.column_stack([np.broadcast_to(_numbers(own), len(values)) for own in learners])
+        columns = np.column_stack(
+            [np.broadcast_to(numbers_of(own), len(values)) for own in learners]
+        )
         scales = np.sqrt(self._shares @ columns**2)
         scales[scales == 0] = 1.0
         root = np.sqrt(self._shares)
@@ -238,18 +264,10 @@ class _Designs:
                 removed[lowest] = removed.get(lowest, 0.0) - slope * multiplier
         left = values - columns @ (slopes / scales)
         # What is left of an exact combination of lower terms is rounding error.
-        left *= np.abs(left).max() > 1e-14 * np.abs(values).max()
-        if isinstance(learner, GroupLearner):
-            return replace(learner, values=left), removed
-        return LinearLearner(left, "origin"), removed
-
-
-def _numbers(learner: Learner | None) -> Floats:
-    """What multiplies a line's slope, or each group's coefficient."""
-    if isinstance(learner, LinearLearner):
-        return learner.predict(np.array([0.0, 1.0]))
-    values = getattr(learner, "values", None)
-    return np.ones(1) if values is None else values
+        size = np.abs(values).max()
+        rounding = 1e-12 * size if np.abs(left).max() <= 1e-14 * size else 0.0
+        lower = tuple(member.design if member else None for member in below.values())
+        return replace(recipe, lower=lower, slopes=slopes / scales, rounding=rounding), removed
 
 
 def _check_size(spec: ModelSpec, kept: Candidates) -> None:

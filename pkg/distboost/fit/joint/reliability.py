@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from distboost._arrays import Bools, Floats, used_rows
+from distboost._util.sums import Most
 from distboost.families.roles import LOCATION, SCALE, roles
 from distboost.fit.joint.roots import Roots
-from distboost.fit.joint.rows import FittedRows
+from distboost.fit.joint.rows import AllRows, FittedRows
 from distboost.records import CONSTANT
 from distboost.records.linear_maps import places
 
@@ -21,15 +23,18 @@ _SINGULAR = 0.05
 _AFFECTED = 0.25
 
 
-def untrusted(rows: FittedRows, roots: Roots) -> Iterator[tuple[Bools, str]]:
+def untrusted(rows: AllRows, roots: Roots) -> Iterator[tuple[Bools, str]]:
     """Masks of coefficients, each with its reason. The gravest comes first."""
     record = rows.record
     everything = np.ones(len(roots.root), np.bool_)
-    if record.has_scale and _is_exact(rows):
+    highest, lowest, worst = (own.value for own in rows.total(_extremes))
+    if record.has_scale and _is_exact(rows, highest):
         yield everything, "the model fits the rows exactly"
-    if getattr(record.family, "discrete", False) and (rows.log_likelihoods > -np.log(2)).all():
+    if getattr(record.family, "discrete", False) and worst < np.log(2):
         yield everything, "the terms predict every row perfectly (separation)"
-    yield from _flat(rows, roots)
+    yield from _flat(
+        rows, roots, (-lowest <= record.bounds[:, 2]) | (highest >= record.bounds[:, 3])
+    )
     if not record.solution.converged:
         yield everything, "the fit did not converge"
     elif not rows.fitted.out["is_observed"]:
@@ -42,7 +47,21 @@ def untrusted(rows: FittedRows, roots: Roots) -> Iterator[tuple[Bools, str]]:
         yield _beside_trees(rows), "trees share their effects, and have no covariance"
 
 
-def _beside_trees(rows: FittedRows) -> Bools:
+def _extremes(rows: FittedRows) -> tuple[Most, Most, Most]:
+    """Each predictor's greatest value, and minus its least; and the greatest risk of a row."""
+    eta, is_discrete = (
+        used_rows(rows.fit.eta, rows.weights),
+        getattr(rows.record.family, "discrete", False),
+    )
+    worst = -rows.log_likelihoods.min(initial=0.0) if is_discrete else 0.0
+    return (
+        Most(eta.max(axis=0, initial=-np.inf)),
+        Most(-eta.min(axis=0, initial=np.inf)),
+        Most(worst),
+    )
+
+
+def _beside_trees(rows: AllRows) -> Bools:
     """In a predictor with trees: its constant, and each term that reads any of their columns."""
     place, inputs = places(rows.record), rows.fitted.problem.trees
     mask = np.zeros(sum(map(len, place.values())), np.bool_)
@@ -52,49 +71,54 @@ def _beside_trees(rows: FittedRows) -> Bools:
     return mask
 
 
-def _is_exact(rows: FittedRows) -> bool:
+def _is_exact(rows: AllRows, highest: Floats) -> bool:
     """Whether the locations have used up the rows, or left no noise for a scale to measure."""
     record, role = rows.record, roles(rows.record.family)
     edf = np.bincount(record.solution.parameter, record.solution.edf, len(role))
-    eta = used_rows(rows.fitted.out["eta"], rows.weights)
-    has_vanished = eta.max(axis=0) <= record.bounds[:, 2]
-    return bool(
-        edf[role == LOCATION].max() + 1.5 > rows.weights.sum() or has_vanished[role == SCALE].any()
-    )
+    has_vanished = highest <= record.bounds[:, 2]
+    return bool(edf[role == LOCATION].max() + 1.5 > rows.size or has_vanished[role == SCALE].any())
 
 
-def _flat(rows: FittedRows, roots: Roots) -> Iterator[tuple[Bools, str]]:
+def _flat(rows: AllRows, roots: Roots, is_beyond: Bools) -> Iterator[tuple[Bools, str]]:
     """For each predictor that one standard error moves without end, or that has reached a bound."""
-    record, eta, used = rows.record, rows.fitted.out["eta"], rows.weights > 0
+    record = rows.record
     family, spreads = record.family, np.linalg.norm(roots.triangle, axis=1)
     parameters = np.array([k for k, _ in roots.pairs])[roots.direction_owners]
     for k, name in enumerate(family.parameters):
-        soft_lower, soft_upper, step = record.bounds[k, 2:]
-        beyond = used & ((eta[:, k] <= soft_lower) | (eta[:, k] >= soft_upper))
+        step = record.bounds[k, 4]
         # The core's directions move a predictor by at most about their own size.
-        if not beyond.any() and not (spreads[parameters == k] > _FLAT * step).any():
+        if not is_beyond[k] and not (spreads[parameters == k] > _FLAT * step).any():
             continue
-        reason = f"{name} is at its bound" if beyond.any() else f"the likelihood is flat in {name}"
+        reason = f"{name} is at its bound" if is_beyond[k] else f"the likelihood is flat in {name}"
         if roles(family)[k] == LOCATION and not getattr(family, "continuous", True):
             reason = "the data set no limit on the effect (separation)"
-        yield _flat_in(rows, roots, k, beyond), reason
+        yield _flat_in(rows, roots, k), reason
 
 
-def _flat_in(rows: FittedRows, roots: Roots, k: int, beyond: Bools) -> Bools:
-    """``beyond`` marks the rows where predictor k has left its usual range."""
-    (lower, upper, *_, step), eta = rows.record.bounds[k], rows.fitted.out["eta"][:, k]
-    shares = rows.weights / rows.weights.sum()
+def _moves(k: int, root: Floats, size: float, rows: FittedRows) -> tuple[Floats, Floats, Floats]:
+    """How z moves predictor k: in all rows, in those beyond its usual range, and at its bounds.
+
+    And how much each coefficient is seen: in the rows within that range, and in all.
+    """
+    (lower, upper, soft_lower, soft_upper, _), eta = rows.record.bounds[k], rows.fit.eta[:, k]
+    shares, beyond = rows.weights / size, (eta <= soft_lower) | (eta >= soft_upper)
     # A row that its bound holds has no information, but the core gives it its curvature.
     assumed = rows.weights * rows.curvatures[:, k] * ((eta <= lower) | (eta >= upper))
     weights = shares, shares * beyond, assumed
-    total, outside, at_bound = squares = np.zeros((3, *(roots.root.shape[1],) * 2))
-    inside, seen = np.zeros((2, len(roots.root)))
-    for batch, matrices in rows.batches(len(total)):
-        moves = matrices[k] @ roots.root
+    squares = np.zeros((3, *(root.shape[1],) * 2))
+    inside, seen = np.zeros((2, len(root)))
+    for batch, matrices in rows.batches(root.shape[1]):
+        moves = matrices[k] @ root
         for square, own in zip(squares, weights, strict=True):
             square += moves.T @ (own[batch, None] * moves)
         seen += shares[batch] @ abs(matrices[k])
         inside += (shares * ~beyond)[batch] @ abs(matrices[k])
+    return squares, inside, seen
+
+
+def _flat_in(rows: AllRows, roots: Roots, k: int) -> Bools:
+    step = rows.record.bounds[k, 4]
+    (total, outside, at_bound), inside, seen = rows.total(partial(_moves, k, roots.root, rows.size))
     values, vectors = np.linalg.eigh(at_bound)
     directions = [vectors[:, values > 0.5]]
     values, vectors = np.linalg.eigh(total)
@@ -109,15 +133,20 @@ def _flat_in(rows: FittedRows, roots: Roots, k: int, beyond: Bools) -> Bools:
     return levels | _affected(roots, np.hstack(directions))
 
 
-def _singular_directions(rows: FittedRows, roots: Roots) -> Floats:
-    total = roots.penalty()
+def _observed_information(root: Floats, rows: FittedRows) -> Floats:
+    total = np.zeros((root.shape[1],) * 2)
     information = [
         rows.weights[:, None] * rows.information(k) for k in range(len(rows.record.start))
     ]
     for batch, matrices in rows.batches(len(total) * len(information)):
-        moves = [matrix @ roots.root for matrix in matrices]
+        moves = [matrix @ root for matrix in matrices]
         for own, seconds in zip(moves, information, strict=True):
             total += own.T @ sum(other * seconds[batch, [i]] for i, other in enumerate(moves))
+    return total
+
+
+def _singular_directions(rows: AllRows, roots: Roots) -> Floats:
+    total = roots.penalty() + rows.total(partial(_observed_information, roots.root))
     values, vectors = np.linalg.eigh((total + total.T) / 2)
     return vectors[:, values < _SINGULAR]
 

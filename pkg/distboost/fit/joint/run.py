@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from distboost import _core
 from distboost._arrays import Bools, Floats
 from distboost._util.runtime import Tick
 from distboost.families.effects import Effects
 from distboost.families.observed import log_likelihood, trials_of
 from distboost.fit.joint.attribution import attribute
+from distboost.fit.joint.calls import Core
+from distboost.fit.joint.fitted import FittedPart, HeldFit
+from distboost.fit.joint.gross import gross_among, suspects
+from distboost.fit.joint.parts import Keys
 from distboost.fit.joint.plan import plan_of
 from distboost.fit.joint.problem import JointProblem
 from distboost.fit.joint.symmetric import against_first_class, shared_terms, with_first_class
 from distboost.fit.outliers import (
-    MARGIN,
-    MASKED_MARGIN,
     MOST_REFITS,
-    extreme_rows,
-    is_predictable,
-    unit_shifts,
-    varies,
 )
 from distboost.fit.start import Start, find_start
 from distboost.records import CONSTANT, Gains, Pair
@@ -45,8 +43,25 @@ class Run:
     pairs: list[Pair]
     out: dict[str, Any]
     #: The rows that were left out as gross outliers or, without selection, would have been.
-    outliers: Bools
+    left_out: Keys
     threads: int
+
+    @cached_property
+    def outliers(self) -> Bools:
+        """Those of the problem's own rows."""
+        return self.problem.part.among(self.left_out)
+
+    @cached_property
+    def held(self) -> FittedPart:
+        """The problem's own rows."""
+        out = self.out
+        return HeldFit(self.problem.part, out["eta"], out["first_stage"], out["averaged_scores"])
+
+    def total(self, work: Callable[[Any], Any]) -> Any:
+        """The sum of what ``work`` makes of each `FittedPart` of all the rows."""
+        if (parts := self.problem.parts) is None:
+            return work(self.held)
+        return parts.store.total(partial(self.out["ending"].on, work))
 
     @property
     def unit(self) -> float:
@@ -78,10 +93,9 @@ class Run:
         """At the start, and after each term's share of the reduction."""
         end = self.unit * self.out["risk"]
         signals = self.unit * self._column(2, 0.0)
-        gains = attribute(
-            self.problem, self.start, self.out["eta"], end, self.solution.parameter, signals,
-            self.threads,
-        )  # fmt: skip
+        core, start = Core(self.problem, self.threads, None), self.start
+        risk_with = partial(core.risk_with, self.out, start.constants, start.bounds)
+        gains = attribute(self.problem, start, risk_with, end, self.solution.parameter, signals)
         return end + np.append(np.cumsum(gains[::-1])[::-1], 0.0)
 
     @property
@@ -193,57 +207,24 @@ def run(
 ) -> Run:
     """Fit, and fit again without the rows that a fit to the others misses grossly."""
 
-    def without(rows: Bools) -> Run:
-        own = replace(problem, weights=problem.weights * ~rows) if rows.any() else problem
-        return _run_once(own, settings, threads, tick, infers, rows)
+    def without(*rows: Keys) -> Run:
+        keys = np.concatenate(rows)
+        return _run_once(problem.without(keys), settings, threads, tick, infers, keys)
 
-    fitted = whole = without(np.zeros(problem.n_rows, np.bool_))
+    keys = problem.part.keys
+    fitted = whole = without(keys[:0])
     # A far covariate pulls its line to itself, so its row's residual shows nothing.
-    far = problem.far & (problem.weights > 0) & settings.select
+    far = keys[problem.far & (problem.weights > 0) & settings.select]
     for _ in range(MOST_REFITS):
-        suspects, far = _suspects(fitted) | far, np.zeros_like(far)
-        if not suspects.any():
+        withheld = suspects(fitted)
+        withheld, far = np.append(withheld, far[~np.isin(far, withheld)]), far[:0]
+        if not len(withheld):
             break
-        trial = without(fitted.outliers | suspects)
-        gross = suspects & _extreme(trial, fitted.problem.weights > 0)
-        if problem.family.has_moving_end:
-            gross &= _is_beyond_the_fitted_tail(trial)
-        if not gross.any():
+        trial = without(fitted.left_out, withheld)
+        if not len(gross := gross_among(trial, withheld)):
             break
-        fitted = trial if (gross == suspects).all() else without(fitted.outliers | gross)
-    return fitted if settings.select else replace(whole, outliers=fitted.outliers)
-
-
-def _extreme(fitted: Run, among: Bools, *margin: float) -> Bools:
-    """By the locations alone, as a varying scale could cover for an outlier."""
-    extreme, problem = np.zeros_like(among), fitted.problem
-    values = fitted.out["first_stage"] + unit_shifts(
-        problem.family, problem.response, among.astype(float)
-    )
-    extreme[among] = extreme_rows(values[among], *margin)[0]
-    return extreme
-
-
-def _is_beyond_the_fitted_tail(fitted: Run) -> Bools:
-    """The first stage has a light tail, and extremes are recorded for how heavy theirs may be."""
-    problem = fitted.problem
-    likelihood = problem.family.likelihood(fitted.start.bounds)
-    values = likelihood.log_likelihood(problem.response, fitted.out["eta"])
-    values += unit_shifts(problem.family, problem.response, problem.weights)
-    return values < np.median(values[problem.weights > 0]) - MARGIN
-
-
-def _suspects(fitted: Run) -> Bools:
-    problem = fitted.problem
-    used = problem.weights > 0
-    extreme = _extreme(fitted, used, MASKED_MARGIN)
-    return extreme & (
-        extreme.any()
-        and varies(problem.response[used & ~extreme], problem.family.n_responses)
-        and not is_predictable(
-            extreme[used], problem.covariates(np.flatnonzero(used)), len(problem.learners)
-        )
-    )
+        fitted = trial if len(gross) == len(withheld) else without(fitted.left_out, gross)
+    return fitted if settings.select else replace(whole, left_out=fitted.left_out)
 
 
 def _run_once(
@@ -252,25 +233,20 @@ def _run_once(
     threads: int,
     tick: Tick,
     infers: bool,
-    outliers: Bools,
+    left_out: Keys,
 ) -> Run:
-    family, response, weights = problem.family, problem.response, problem.weights
+    family, core = problem.family, Core(problem, threads, tick)
     start = find_start(
-        family, response, weights, problem.offsets,
+        family, problem.response, problem.weights, problem.offsets,
         given=settings.start, threads=threads, progress=tick, precision=_PRECISION,
+        on_all=None if problem.parts is None else core.constants,
     )  # fmt: skip
     offered = {(k, j) for k, own in enumerate(problem.candidates) for j in own}
     pairs = [pair for pair in problem.members if pair in offered]
     plan = plan_of(problem, settings, start, pairs) | {"infers": infers}
-
-    def fit(likelihood: Any, offsets: Floats, plan: dict[str, Any]) -> dict[str, Any]:
-        scaled = weights / (problem.unit_weight or 1.0)
-        return _core.fit_jointly(likelihood, response, scaled, offsets, plan, threads, tick)
-
     if terms := shared_terms(problem):
-        out = fit(*with_first_class(problem, plan, pairs, terms, start.bounds))
+        out = core.fit(*with_first_class(problem, plan, pairs, terms, start.bounds))
         if not out["n_shared"]:
             out = against_first_class(out, pairs, terms)
-            return Run(problem, start, pairs, out, outliers, threads)
-    out = fit(family.likelihood(start.bounds), problem.offsets, plan)
-    return Run(problem, start, pairs, out, outliers, threads)
+            return Run(problem, start, pairs, out, left_out, threads)
+    return Run(problem, start, pairs, core.fit(family, start.bounds, plan), left_out, threads)

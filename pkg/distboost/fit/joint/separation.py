@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from distboost._arrays import Bools, Floats, Ints
 from distboost._util.messages import quoted
 from distboost.design import GroupLearner, LinearLearner
+from distboost.families import Family
 from distboost.families.base import MarginFamily
 from distboost.families.classes import Multinomial, Ordinal
 from distboost.families.observed import Observed
+from distboost.fit.joint.levels import Coding, Levels
+from distboost.fit.joint.parts import Part
 from distboost.fit.joint.problem import JointProblem
 from distboost.records import Pair
 
@@ -24,8 +29,7 @@ _CHANCE = 1e-4
 class SeparatedLevels:
     #: What the response always is.
     end: str
-    #: Each row's level. A factor's coefficients count from one; a line's lower value is zero.
-    codes: Ints
+    coding: Coding
     levels: Ints
     #: For each of those, its rows of positive weight, and the chance of so many at that end.
     counts: Ints
@@ -47,34 +51,54 @@ def ends_of(margin: MarginFamily, seen: Observed) -> dict[str, Bools]:
     return {"0": (seen.upper == 0) | (seen.lower < 0), **successes}
 
 
-def margin_ends(problem: JointProblem) -> Iterator[tuple[MarginFamily, slice, dict[str, Bools]]]:
-    """Each margin, the place of its parameters, and its `ends_of`."""
-    observed = problem.family.observed(problem.response)
-    for (margin, own), seen in zip(problem.family.margin_slices(), observed, strict=True):
-        yield margin, own, ends_of(margin, seen)
+def margin_ends(family: Family, response: Floats) -> list[dict[str, Bools]]:
+    """The `ends_of` each margin."""
+    return list(map(ends_of, family.margins, family.observed(response)))
 
 
 def separated_levels(
-    problem: JointProblem, pair: Pair, ends: dict[str, Bools]
-) -> Iterator[SeparatedLevels]:
-    design, used = problem.members[pair].design, problem.weights > 0
-    learner = problem.learners[design]
-    prior = problem.priors[design]
+    problem: JointProblem, margin: int, pairs: Iterable[Pair]
+) -> dict[Pair, list[SeparatedLevels]]:
+    """Of these terms, in the response of one margin."""
+    found = {pair: _coding(problem, problem.members[pair].design) for pair in pairs}
+    codings = {pair: coding for pair, coding in found.items() if coding is not None}
+    if not codings:
+        return {}
+    sums = problem.total(partial(_level_counts, problem.family, margin, tuple(codings.values())))
+    return {
+        pair: list(_stuck(coding, *own))
+        for (pair, coding), own in zip(codings.items(), sums, strict=True)
+    }
+
+
+def _coding(problem: JointProblem, design: int) -> Coding | None:
+    learner, prior = problem.learners[design], problem.priors[design]
     is_factor = prior.transform is None and prior.penalty is None and not prior.random
     if isinstance(learner, GroupLearner) and learner.values is None and is_factor:
-        codes = learner.codes.astype(np.intp) + 1
-    elif isinstance(learner, LinearLearner) and len(set(learner.values[:64].tolist())) <= 2:
-        values, codes = np.unique(learner.values, return_inverse=True)
-        if len(values) != 2:
-            return
-    else:
-        return
-    counts = np.bincount(codes[used])
-    for end, is_there in ends.items():
-        is_stuck = (np.bincount(codes[used], is_there[used]) == counts) & (counts > 0)
-        if len(levels := np.flatnonzero(is_stuck)):
-            chances = is_there[used].mean() ** counts[levels]
-            yield SeparatedLevels(end, codes, levels, counts[levels], chances)
+        return Coding(design, learner.n_groups + 1)
+    if isinstance(learner, LinearLearner) and len(set(learner.values[:64].tolist())) <= 2:
+        values = np.unique(learner.values).tolist()
+        return Coding(design, 3, tuple(values)) if len(values) == 2 else None
+    return None
+
+
+def _level_counts(
+    family: Family, margin: int, codings: tuple[Coding, ...], part: Part
+) -> tuple[Any, ...]:
+    """For each coding: the rows of each level, and those of them at each end."""
+    ends, used, sums = margin_ends(family, part.response)[margin], part.weights > 0, []
+    for coding in codings:
+        codes, count = coding.codes(part), partial(np.bincount, minlength=coding.size)
+        at_ends = {end: count(codes[used & is_there]) for end, is_there in ends.items()}
+        sums.append((count(codes[used]), at_ends))
+    return tuple(sums)
+
+
+def _stuck(coding: Coding, counts: Ints, at_ends: dict[str, Ints]) -> Iterator[SeparatedLevels]:
+    for end, there in () if coding.values and counts[2] else at_ends.items():
+        if len(levels := np.flatnonzero((there == counts) & (counts > 0))):
+            chances = (there.sum() / counts.sum()) ** counts[levels]
+            yield SeparatedLevels(end, coding, levels, counts[levels], chances)
 
 
 def _dispersions(margin: MarginFamily, first: int) -> list[int]:
@@ -83,20 +107,28 @@ def _dispersions(margin: MarginFamily, first: int) -> list[int]:
     return [first + k for k, link in enumerate(links) if k and link != "logit"]
 
 
-def separated_rows(problem: JointProblem) -> list[Ints]:
+def masked_levels(problem: JointProblem) -> list[tuple[Levels, ...]]:
     """For each dispersion, those that its location is to explain.
 
     An endless dispersion would, too, with any mean.
     """
-    found: list[Ints] = [np.zeros(0, np.intp)] * len(problem.family.parameters)
-    for margin, own, ends in margin_ends(problem):
+    family = problem.family
+    found: list[tuple[Levels, ...]] = [()] * len(family.parameters)
+    for number, (margin, own) in enumerate(family.margin_slices()):
         location, dispersions = own.start, _dispersions(margin, own.start)
-        if not (ends and any(problem.candidates[k] for k in dispersions)):
+        if not (has_ends(margin) and any(problem.candidates[k] for k in dispersions)):
             continue
-        rows, kept = np.zeros(problem.n_rows, np.bool_), set(problem.kept[location])
-        for j in problem.candidates[location]:
-            for at in separated_levels(problem, (location, j), ends):
-                rows |= np.isin(at.codes, at.levels[(at.chances < _CHANCE) | (j in kept)])
+        kept = set(problem.kept[location])
+        pairs = [(location, j) for j in problem.candidates[location]]
+        levels = tuple(
+            (at.coding, at.levels[(at.chances < _CHANCE) | (j in kept)])
+            for (_, j), stuck in separated_levels(problem, number, pairs).items()
+            for at in stuck
+        )
         for k in dispersions:
-            found[k] = np.flatnonzero(rows)
+            found[k] = levels
     return found
+
+
+def has_ends(margin: MarginFamily) -> bool:
+    return margin.discrete or margin.scheme.censored

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from distboost._arrays import Floats
+from distboost.families import Family
 from distboost.families.classes import Multinomial, first_class_bounds
 from distboost.fit.joint.problem import JointProblem
 from distboost.records import Pair
@@ -35,8 +36,8 @@ def shared_terms(problem: JointProblem) -> list[int]:
 
 def with_first_class(
     problem: JointProblem, plan: dict[str, Any], pairs: list[Pair], terms: list[int], bounds: Floats
-) -> tuple[Any, Floats, dict[str, Any]]:
-    """The core's likelihood, offsets and plan, with a last predictor that has no constant."""
+) -> tuple[Family, Floats, dict[str, Any]]:
+    """The core's family, bounds and plan, with a last predictor that has no constant."""
     count, rows = len(bounds), dict(zip(pairs, plan["candidates"], strict=True))
     place = {j: len(pairs) + i for i, j in enumerate(terms)}
     candidates = list(plan["candidates"])
@@ -46,8 +47,8 @@ def with_first_class(
     assert isinstance(problem.family, Multinomial)
     predictor = (0.0, False, *plan["predictors"][0][2:])
     return (
-        problem.family.symmetric().likelihood(first_class_bounds(bounds)),
-        np.pad(problem.offsets, ((0, 0), (0, 1))),
+        problem.family.symmetric(),
+        first_class_bounds(bounds),
         plan | {"predictors": [*plan["predictors"], predictor], "candidates": candidates},
     )
 

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from distboost.data import Rows
@@ -14,18 +18,29 @@ from distboost.terms.base import variables_of
 _MOST_COPIES = 10
 
 
-def unit_weight(rows: Rows, spec: ModelSpec, family: Family) -> float | None:
-    """None for copies. Sampling weights are scaled to add up to Kish's effective sample size."""
-    used = rows.weights[rows.weights > 0]
-    is_discrete = getattr(family, "discrete", False)
-    are_whole = (used == used.round()).all()
-    if are_whole and (used.mean() <= _MOST_COPIES or (is_discrete and _is_table(rows, spec))):
+def unit_weight(
+    rows: Rows, spec: ModelSpec, family: Family, total: Callable[[Any], Any] | None = None
+) -> float | None:
+    """None for copies. Sampling weights are scaled to add up to Kish's effective sample size.
+
+    If the rows are a sample, with the largest weight, ``total`` sums over all the parts.
+    """
+    largest = rows.weights.max()
+    work = partial(_weight_sums, largest)
+    count, fractions, weight, squares = work(rows) if total is None else total(work)
+    is_discrete, is_small = getattr(family, "discrete", False), weight <= _MOST_COPIES * count
+    if not fractions and (is_small or (is_discrete and _is_table(rows, spec, count))):
         return None
-    relative = used / used.max()
-    return float(used.max() * (relative @ relative) / relative.sum())
+    return float(largest * squares / (weight / largest))
 
 
-def _is_table(rows: Rows, spec: ModelSpec) -> bool:
+def _weight_sums(largest: float, rows: Any) -> tuple[int, int, float, float]:
+    used = rows.weights[rows.weights > 0]
+    relative = used / largest
+    return len(used), int(np.count_nonzero(used != used.round())), used.sum(), relative @ relative
+
+
+def _is_table(rows: Rows, spec: ModelSpec, count: int) -> bool:
     """A contingency table has more rows than its covariates have cells, and no row twice."""
     used, size = rows.weights > 0, 1
     columns = [*rows.response[used].T, *rows.offsets[used].T]
@@ -33,6 +48,6 @@ def _is_table(rows: Rows, spec: ModelSpec) -> bool:
         read = variable.values if isinstance(variable, Number) else variable.codes
         columns.append(read(rows.frame)[used])
         size *= len(np.unique(columns[-1]))
-        if size >= np.count_nonzero(used):
+        if size >= count:
             return False
     return len(np.unique(np.column_stack(columns), axis=0)) == np.count_nonzero(used)

@@ -16,13 +16,14 @@ from distboost.data.folds import Fold, describe_folds
 from distboost.families.classes import symmetric_form
 from distboost.fit.engine import Engine
 from distboost.fit.holdout import model_folds
+from distboost.fit.stream.data import Stream
 from distboost.fit.training import TrainingData
 from distboost.fit.trees.assessment import assess, assessed
 from distboost.fit.trees.booster import Booster, Round, Task, Validation
 from distboost.fit.trees.resampling import FoldFits
 from distboost.fit.trees.schedule import HeldOutRisk
 from distboost.fit.trees.start import feature_rows, robust_start
-from distboost.fit.trees.stream import Stream
+from distboost.fit.trees.stream import random_parts
 from distboost.fit.trees.widening import widened
 from distboost.formula import Candidates
 from distboost.records import Stop, Training
@@ -106,7 +107,7 @@ class BoostedTrees(Engine[BoostedTreesRecord]):
 
     def _parts(self, data: TrainingData) -> AbstractContextManager[tuple[Sequence[Rows], Training]]:
         if isinstance(data, Stream):
-            return data.parts(self.scheme)
+            return random_parts(data, self.scheme)
         return nullcontext(([feature_rows(data.spec, data.rows)], Training.of(data.rows)))
 
     def _goes_on(self, risk: HeldOutRisk) -> bool:

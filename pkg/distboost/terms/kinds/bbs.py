@@ -21,9 +21,9 @@ from distboost.design.bases import SplineAxis
 from distboost.design.knots import following, reach_of, with_whole_period
 from distboost.terms.base import Term
 from distboost.terms.builder import Builder, Options, TermKind, is_whole
-from distboost.terms.penalised import Effect, centred_matrices
+from distboost.terms.penalised import Bins, Effect, centred_matrices
 from distboost.terms.syntax import Call
-from distboost.terms.variables import Codes, Number
+from distboost.terms.variables import Number
 
 SPLINE_OPTIONS = ("knots", "boundary.knots", "degree", "differences")
 #: On each axis of a surface in a joint fit, unless the user gives a number.
@@ -110,7 +110,7 @@ class Splines(Effect):
         )
         return adapted
 
-    def bins(self, frame: Frame) -> tuple[Codes, Basis] | None:
+    def bins(self, frame: Frame) -> tuple[Bins, Basis] | None:
         values = self.numbers[0].values(frame)
         # Two binned terms' table of cross-products should be small beside the rows.
         most = max(self.n_columns, math.isqrt(len(values)) // 2)
@@ -118,7 +118,7 @@ class Splines(Effect):
             return None
         if len(distinct := np.unique(values)) > most:
             return None
-        return distinct.searchsorted(values).astype(np.int32), self.axes[0].basis(distinct)
+        return Bins(self.numbers[0], distinct), self.axes[0].basis(distinct)
 
     def bounded_numbers(self) -> Sequence[Number]:
         pairs = zip(self.numbers, self.axes, strict=True)

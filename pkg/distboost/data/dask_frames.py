@@ -1,0 +1,220 @@
+"""A Dask DataFrame, whose partitions stay on their workers.
+
+Each pass is a task for each partition, so Dask places the work, and repeats what a lost worker had.
+"""
+
+from __future__ import annotations
+
+import sys
+import uuid
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distboost._util.messages import listing
+from distboost._util.runtime import Job
+from distboost._util.sums import add
+from distboost.data.batches import Batches, Build, Outcome, batch_rows
+from distboost.data.columns import tidy
+from distboost.data.frame import Frame
+from distboost.data.hashes import row_hashes
+from distboost.data.sources import as_frame
+from distboost.data.stores import HeldPiece, Piece, Store
+
+#: So many sums are added by one task, or by the caller.
+_FAN_IN = 8
+
+
+def is_dask_frame(data: Any) -> bool:
+    module = sys.modules.get("dask.dataframe")
+    return module is not None and isinstance(data, module.DataFrame)
+
+
+class DaskData(Batches):
+    """Without a client, the partitions are computed here, one after another."""
+
+    name = "the Dask frame"
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+        self.names = [tidy(str(name)) for name in frame.columns]
+        #: Each partition's rows and the sum of their hashes, in the columns that were counted.
+        self._marks: dict[frozenset[str], list[tuple[int, int]]] = {}
+
+    def count(self, columns: Collection[str]) -> int:
+        """From now on, a partition whose values in these columns have changed is refused."""
+        found = self._gather(partial(_marked, columns), columns)
+        self._marks[frozenset(columns)] = marks = list(found)
+        if not (count := sum(rows for rows, _ in marks)):
+            raise ValueError("The Dask frame has no rows.")
+        return count
+
+    def each(self, work: Callable[[Frame], Outcome], columns: Collection[str]) -> Iterator[Outcome]:
+        for outcomes in self._gather(partial(_each, work), columns):
+            yield from outcomes
+
+    def total(self, work: Callable[[Frame], Any], columns: Collection[str]) -> Any:
+        if (client := _client()) is None:
+            return super().total(work, columns)
+        tasks = self._tasks(partial(_added, work), columns)
+        with _computed(client, tasks) as futures:
+            return _sum(client, futures)
+
+    @contextmanager
+    def stored(self, build: Build, columns: Collection[str], job: Job) -> Iterator[Store]:
+        if (client := _client()) is None:
+            with super().stored(build, columns, job) as store:
+                yield store
+            return
+        with _computed(client, self._tasks(partial(_pieces, build), columns)) as futures:
+            yield _Cluster(client, futures)
+
+    def lazily(self, work: Callable[[Frame], Any], columns: Collection[str]) -> Any:
+        """A Dask Series or DataFrame of what ``work`` makes of each partition."""
+        frame = self._with(columns)
+        return frame.map_partitions(_on_frame, work, meta=work(as_frame(frame._meta)))
+
+    def _with(self, columns: Collection[str]) -> Any:
+        return self._frame[[name for name in self._frame.columns if tidy(str(name)) in columns]]
+
+    def _tasks(self, work: Callable[[Frame], Any], columns: Collection[str]) -> list[Any]:
+        import dask
+
+        frame, marks = self._with(columns), self._marks.get(frozenset(columns))
+        run = dask.delayed(_Checked(work, list(frame.columns), columns), "distboost", pure=False)
+        return [run(own, i, marks and marks[i]) for i, own in enumerate(frame.to_delayed())]
+
+    def _gather(self, work: Callable[[Frame], Any], columns: Collection[str]) -> Iterator[Any]:
+        tasks = self._tasks(work, columns)
+        if (client := _client()) is None:
+            for number, task in enumerate(tasks):
+                with _blaming(number):
+                    outcome = task.compute()
+                yield outcome
+            return
+        with _computed(client, tasks) as futures:
+            yield from (future.result() for future in futures)
+
+
+class _Checked:
+    """Dask knows a frame's columns from one partition, and computes a lost one anew."""
+
+    def __init__(
+        self, work: Callable[[Frame], Any], names: list[Any], columns: Collection[str]
+    ) -> None:
+        self._work, self._names, self._columns = work, names, columns
+
+    def __call__(self, partition: pd.DataFrame, _number: int, mark: Any) -> Any:
+        if lacks := [name for name in self._names if name not in partition.columns]:
+            raise ValueError(f"It lacks {listing(lacks)}.")
+        frame = as_frame(partition)
+        if mark and _marked(self._columns, frame) != tuple(mark):
+            raise ValueError("It has changed since it was first read. Make the model again.")
+        return self._work(frame)
+
+
+class _Cluster:
+    is_here = False
+
+    def __init__(self, client: Any, partitions: Sequence[Any]) -> None:
+        self._client, self._partitions = client, partitions
+
+    def total(self, work: Callable[[Piece], Any]) -> Any:
+        # As a task it goes to each worker once, and unlike scattered data it outlives any of them.
+        client, name = self._client, f"distboost-pass-{uuid.uuid4().hex}"
+        shared = client.submit(_same, work, pure=False)
+        keys = [(name, i) for i in range(len(self._partitions))]
+        try:
+            return _sum(client, client.map(_over, self._partitions, key=keys, work=shared))
+        except Exception:
+            _raise_first_error(self._partitions)
+            raise
+
+
+def _client() -> Any:
+    try:
+        return sys.modules["distributed"].get_client()
+    except (KeyError, ValueError):
+        return None
+
+
+@contextmanager
+def _computed(client: Any, tasks: list[Any]) -> Iterator[list[Any]]:
+    """The tasks' futures once they are done. Leaving frees them, and ends all that needs them."""
+    from distributed import wait
+
+    futures = client.compute(tasks)
+    try:
+        wait(futures)
+        _raise_first_error(futures)
+        yield futures
+    finally:
+        if client.status == "running":
+            client.cancel(futures)
+
+
+def _raise_first_error(futures: Sequence[Any]) -> None:
+    for number, future in enumerate(futures):
+        if future.status == "error":
+            with _blaming(number):
+                future.result()
+
+
+@contextmanager
+def _blaming(number: int) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, KeyError, OSError) as error:
+        raise ValueError(f"Partition {number} of the Dask frame: {error}") from error
+
+
+def _sum(client: Any, futures: Sequence[Any]) -> Any:
+    """In a fixed order, so that no bit depends on which worker is first."""
+    while len(futures) > _FAN_IN:
+        groups = (futures[i : i + _FAN_IN] for i in range(0, len(futures), _FAN_IN))
+        futures = [client.submit(_add_present, *group, pure=False) for group in groups]
+    return _add_present(*client.gather(futures))
+
+
+def _add_present(*sums: Any) -> Any:
+    """An empty partition has none."""
+    present = [own for own in sums if own is not None]
+    return reduce(add, present) if present else None
+
+
+def _batches(frame: Frame) -> Iterator[Frame]:
+    size = batch_rows(len(frame.columns))
+    for first in range(0, len(frame), size):
+        yield frame.take(np.arange(first, min(first + size, len(frame))))
+
+
+def _marked(columns: Collection[str], frame: Frame) -> tuple[int, int]:
+    return len(frame), int(row_hashes(frame, [name for name in columns if name in frame]).sum())
+
+
+def _each(work: Callable[[Frame], Outcome], frame: Frame) -> list[Outcome]:
+    return list(map(work, _batches(frame)))
+
+
+def _added(work: Callable[[Frame], Any], frame: Frame) -> Any:
+    return _add_present(*_each(work, frame))
+
+
+def _pieces(build: Callable[[Frame], Mapping[str, Any] | None], frame: Frame) -> list[Piece]:
+    return [HeldPiece(items) for items in _each(build, frame) if items is not None]
+
+
+def _over(pieces: list[Piece], work: Callable[[Piece], Any]) -> Any:
+    return _add_present(*map(work, pieces))
+
+
+def _on_frame(partition: pd.DataFrame, work: Callable[[Frame], Any]) -> Any:
+    return work(as_frame(partition))
+
+
+def _same(value: Any) -> Any:
+    return value

@@ -1,0 +1,126 @@
+"""The rows that a joint fit misses grossly, by the rule of `fit.outliers`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+
+from distboost._arrays import Floats
+from distboost._util.sums import Most
+from distboost.families import Family
+from distboost.fit.joint.fitted import FittedPart
+from distboost.fit.joint.parts import Keys, Part
+from distboost.fit.joint.problem import JointProblem
+from distboost.fit.outliers import (
+    MARGIN,
+    MASKED_MARGIN,
+    Deficits,
+    bulk_of,
+    cell_counts,
+    cell_edges,
+    is_crowded,
+    unit_shifts,
+    unit_spreads,
+    varies,
+)
+from distboost.fit.start import Start
+
+
+class Run(Protocol):
+    @property
+    def problem(self) -> JointProblem: ...
+
+    @property
+    def start(self) -> Start: ...
+
+    @property
+    def held(self) -> FittedPart: ...
+
+    def total(self, work: Callable[[FittedPart], Any]) -> Any: ...
+
+
+def suspects(fitted: Run) -> Keys:
+    """Those that are worth a fit without them."""
+    problem, part = fitted.problem, fitted.problem.part
+    extreme = _extreme(fitted, part.keys[:0], MASKED_MARGIN)
+    if not len(extreme):
+        return extreme
+    used = part.weights > 0
+    if not varies(part.response[used & ~part.among(extreme)], problem.family.n_responses):
+        return extreme[:0]
+    if len(extreme) == 1:
+        return extreme
+    edges = [cell_edges(*own) for own in part.covariates(np.flatnonzero(used))]
+    counts = problem.total(partial(_cell_counts, edges, extreme))
+    return extreme[:0] if is_crowded(counts, len(problem.learners)) else extreme
+
+
+def gross_among(trial: Run, withheld: Keys) -> Keys:
+    """Those of the rows that were ``withheld`` from the trial which it misses grossly."""
+    gross, problem = withheld[np.isin(withheld, _extreme(trial, withheld, MARGIN))], trial.problem
+    if not (len(gross) and problem.family.has_moving_end):
+        return gross
+    # The first stage has a light tail, and extremes are recorded for how heavy theirs may be.
+    spreads = unit_spreads(problem.family, problem.response, problem.weights)
+    values = partial(_final_values, problem.family, trial.start.bounds, spreads)
+    floor = np.median(values(trial.held)[problem.weights > 0]) - MARGIN
+    return gross[np.isin(gross, np.concatenate(trial.total(partial(_below, values, floor))))]
+
+
+@dataclass(frozen=True, eq=False)
+class _Judge:
+    """By the locations alone, as a varying scale could cover for an outlier."""
+
+    family: Family
+    spreads: list[float]
+    #: These rows are judged too, though they have no weight.
+    withheld: Keys
+
+    def values(self, fitted: FittedPart) -> tuple[Floats, Keys]:
+        rows = fitted.rows
+        among = (rows.weights > 0) | rows.among(self.withheld)
+        values = fitted.first_stage + unit_shifts(self.family, rows.response, spreads=self.spreads)
+        return np.fmax(values[among], -1e300), rows.keys[among]
+
+    def worst(self, fitted: FittedPart) -> Most:
+        return Most(-self.values(fitted)[0].min(initial=np.inf))
+
+    def deficits(self, median: float, fitted: FittedPart) -> Deficits:
+        return Deficits.of(median - self.values(fitted)[0])
+
+    def beyond(self, median: float, least: float, fitted: FittedPart) -> list[Keys]:
+        values, keys = self.values(fitted)
+        return [keys[median - values >= least]]
+
+
+def _extreme(fitted: Run, withheld: Keys, margin: float) -> Keys:
+    family, part = fitted.problem.family, fitted.problem.part
+    among = (part.weights > 0) | part.among(withheld)
+    judge = _Judge(family, unit_spreads(family, part.response, among.astype(float)), withheld)
+    floor, median = bulk_of(judge.values(fitted.held)[0], margin)
+    if -fitted.total(judge.worst).value > floor:
+        return part.keys[:0]
+    least = fitted.total(partial(judge.deficits, median)).least_gross(median - floor)
+    return np.concatenate(fitted.total(partial(judge.beyond, median, least)))
+
+
+def _cell_counts(edges: list[Floats | None], extreme: Keys, part: Part) -> tuple[Any, ...]:
+    used = np.flatnonzero(part.weights > 0)
+    is_extreme = part.among(extreme)[used]
+    return tuple(
+        cell_counts(values, own, is_extreme)
+        for (values, _), own in zip(part.covariates(used), edges, strict=True)
+    )
+
+
+def _final_values(family: Family, bounds: Floats, spreads: list[float], fit: FittedPart) -> Floats:
+    values = family.likelihood(bounds).log_likelihood(fit.rows.response, fit.eta)
+    return values + unit_shifts(family, fit.rows.response, spreads=spreads)
+
+
+def _below(values: Any, floor: float, fitted: FittedPart) -> list[Keys]:
+    return [fitted.rows.keys[values(fitted) < floor]]

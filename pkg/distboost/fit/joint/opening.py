@@ -1,0 +1,86 @@
+"""A joint problem for the length of a fit: with its parts in their store, and its checkpoint."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distboost._util.checkpoint import Checkpoint, Journal
+from distboost._util.runtime import Job
+from distboost.data import Frame
+from distboost.data.hashes import row_hashes
+from distboost.design import GroupLearner, Smoothness
+from distboost.fit.joint.parts import Part, Parts, matrices_of
+from distboost.fit.joint.problem import JointProblem
+from distboost.fit.joint.recipes import Recipe, follow
+from distboost.fit.joint.weights import unit_weight
+from distboost.fit.stream.data import Stream
+from distboost.fit.stream.needs import NeededColumns
+from distboost.fit.training import TrainingData
+from distboost.formula import ModelSpec
+from distboost.terms import Factor, Name
+
+#: A family in Python or R is known by its log-likelihood in so many rows.
+_PROBE_ROWS = 20
+
+
+@contextmanager
+def in_parts(data: TrainingData, problem: JointProblem, job: Job) -> Iterator[JointProblem]:
+    """``problem`` is that of the data's sample. Unless that is all the rows, it gets the others."""
+    if not isinstance(data, Stream):
+        yield problem
+        return
+    sample, needs, groups = data.sample, data.needs, None
+    if sample.groups is not None and needs.groups is not None:
+        groups = Factor(needs.groups, Name(needs.groups), sample.groups.levels)
+    build = _PartMaker(needs, data.spec, problem.recipes, groups)
+    with data.source.stored(build, needs.columns, job) as store:
+        parts = Parts(store, data.n_rows, problem.learners, data.hashes)
+        problem = replace(problem, parts=parts)
+        unit = unit_weight(sample, data.spec, data.family, problem.total)
+        yield replace(problem, unit_weight=unit)
+
+
+def journal_of(
+    data: TrainingData, settings: object, job: Job
+) -> AbstractContextManager[Journal | None]:
+    if job.checkpoint is None:
+        return nullcontext()
+    rows, family = data.sample, data.family
+    of_data: Any = (data.n_rows, data.fingerprint) if isinstance(data, Stream) else None
+    of_data = of_data or row_hashes(rows.frame, sorted(rows.frame.columns))
+    model: list[Any] = [data.spec.formula, repr(family), dict(family.links), repr(settings)]
+    if family.calls_back:
+        likelihood = family.likelihood(family.bounds(rows.response, rows.weights))
+        eta = family.initial(rows.response, rows.weights) + rows.offsets[:_PROBE_ROWS]
+        model.append(likelihood.log_likelihood(rows.response[:_PROBE_ROWS], eta).astype(np.float32))
+    return Journal(Checkpoint(job.checkpoint, of_data, repr(model)))
+
+
+@dataclass(frozen=True, eq=False)
+class _PartMaker:
+    needs: NeededColumns
+    spec: ModelSpec
+    recipes: tuple[Recipe, ...]
+    groups: Factor | None
+
+    def __call__(self, batch: Frame) -> dict[str, Any] | None:
+        if not len(kept := self.needs.complete(batch)):
+            return None
+        keys = row_hashes(kept, self.needs.columns)
+        frame = self.spec.new_rows(kept).snapshot(self.needs.columns, np.ones(len(kept), np.bool_))
+        frame.index = pd.RangeIndex(len(frame))
+        rows, groups = self.spec.rows(frame), None
+        if self.groups is not None:
+            groups = GroupLearner(self.groups.codes(frame), len(self.groups.levels), Smoothness())
+        response, offsets = np.asfortranarray(rows.response), np.asfortranarray(rows.offsets)
+        learners = matrices_of(follow(self.recipes, frame))
+        return {
+            "rows": Part(response, rows.weights, offsets, learners, groups, keys),
+            "frame": frame,
+        }

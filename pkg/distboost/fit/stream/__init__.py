@@ -1,0 +1,1 @@
+"""Training rows that are too many to hold."""

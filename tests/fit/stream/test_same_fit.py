@@ -1,0 +1,129 @@
+"""A fit in parts is the fit in memory."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import distboost as db
+
+CASES = {
+    "splines": ("y ~ x + bbs(u) + bbs(age) + g", "NO", {}, {}),
+    "products": ({"mu": "y ~ x * z + g * h + x:g + I(x**2)"}, "NO", {}, {}),
+    "by": ({"mu": "y ~ x + bmono(age) + bbs(u, by=x)"}, "TF", {}, {}),
+    "classical": ({"mu": "y ~ x + g + C(site)"}, "NO", {}, {"select": False}),
+    "copies": ("y ~ keep(x) + z + g", "NO", {"weights": "w"}, {"cov_type": "HC3"}),
+    "survey": ("y ~ keep(x) + z + g", "NO", {"weights": "survey"}, {}),
+    "clusters": ({"mu": "y ~ keep(z) + x + bbs(u)"}, "NO", {"groups": "site"}, {}),
+    "mixed": ({"mu": "y ~ x + brandom(site) + brandom(g:h)"}, "NO", {"groups": "site"}, {}),
+    "averaged": ("ill ~ keep(x) + brandom(site)", "BI", {}, {"cov_type": "HC1"}),
+    "offset": ("visits ~ keep(x) + g + offset(log(z))", "PO", {}, {}),
+    "censored": ("Surv(time, died) ~ x + z", "WEI", {}, {}),
+    "copula": ("y + y2 ~ x + z", db.Copula("gumbel", ["NO", "LOGNO"]), {}, {}),
+    "ordinal": ("grade ~ x + g", "OL", {}, {}),
+    "multinomial": ("grade ~ x + g + z", "MN", {}, {}),
+    "extremes": ({"mu": "y2 ~ x"}, "GEV", {}, {}),
+}
+
+
+def both(data, path, formula, family="NO", options=None, settings=None):
+    models = [
+        db.BoostedGAMLSS.from_formula(formula, own, family, **options or {}) for own in (data, path)
+    ]
+    assert models[1].endog is None
+    return [model.fit(**settings or {}) for model in models]
+
+
+def notes_of(result):
+    notes = (*result._record.training.notes, *result._record.notes)
+    return sorted(own for own in notes if not own.startswith(("All rows were", "Kendall's tau")))
+
+
+def assert_same(held, streamed, data, errors=0.02):
+    """To a fiftieth of a standard error: each fit ends within a tolerance of its optimum."""
+    assert streamed.selected == held.selected
+    assert (streamed.nobs, notes_of(streamed)) == (held.nobs, notes_of(held))
+    assert streamed.llf == pytest.approx(held.llf, abs=0.05)
+    np.testing.assert_allclose(streamed.bse, held.bse, rtol=0.005)
+    known = held.bse > 0
+    assert ((streamed.params - held.params)[known].abs() <= errors * held.bse[known]).all()
+    np.testing.assert_allclose(streamed.risk, held.risk, atol=0.5)
+    np.testing.assert_allclose(streamed.held_out_risk, held.held_out_risk, atol=1e-3)
+    pd.testing.assert_series_equal(streamed.evaluate(data), held.evaluate(data), atol=1e-4)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_fit_is_that_in_memory(cohort, written, case):
+    assert_same(*both(cohort, written(cohort), *CASES[case]), cohort[::60])
+
+
+def test_the_order_of_the_rows_does_not_matter(cohort, written):
+    paths = written(cohort), written(cohort.sample(frac=1, random_state=0), "shuffled.parquet")
+    one, other = (db.BoostedGAMLSS.from_formula("y ~ bbs(x) + g", own).fit() for own in paths)
+    pd.testing.assert_series_equal(one.params, other.params, atol=1e-8)
+
+
+def test_what_is_rare_is_found(cohort, written):
+    data = cohort.assign(rare=0.0, flag=0.0, empty=np.nan)
+    data.loc[[1500], "g"], data.loc[[700, 2900], "rare"] = "d", 1.0
+    data.loc[[5, 6], ["x", "h"]] = np.nan
+    formula = {"mu": "y ~ x + rare + flag + g:h + I((u > 0.97) & (z > 1.9)) + ."}
+    data = data[["y", "x", "rare", "flag", "g", "h", "u", "z", "empty"]]
+    held, streamed = both(data, written(data), formula, settings={"select": False})
+    assert held.nobs == 2998
+    assert_same(held, streamed, data[::60])
+
+
+def test_rows_that_are_mostly_incomplete_still_give_a_full_sample(cohort, written):
+    data = cohort.assign(x=cohort.x.where(cohort.index % 10 == 0))
+    held, streamed = both(data, written(data), "y ~ bbs(x)")
+    assert_same(held, streamed, data[::60])
+
+
+@pytest.mark.parametrize("column", ["y", "x"])
+def test_the_same_gross_outliers_are_left_out(cohort, written, column):
+    data = cohort.copy()
+    data.loc[[3, 1200, 2500], column] = 9999.0
+    with pytest.warns(db.DataWarning, match="in 3 rows"):
+        held, streamed = both(data, written(data), "y ~ x + g")
+    assert streamed.params["mu-x"] == pytest.approx(1, abs=0.1)
+    assert_same(held, streamed, cohort[::60])
+
+
+def test_extreme_rows_that_a_covariate_predicts_stay(cohort, written):
+    data = cohort.copy()
+    data.loc[data.site == 7, "y"] *= 300
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        held, streamed = both(data, written(data), "y ~ x + I(site == 7)")
+    assert_same(held, streamed, cohort[::60])
+
+
+def test_a_separated_level_goes_to_the_location(cohort, written):
+    data = cohort.assign(visits=cohort.visits * (cohort.g != "c"))
+    held, streamed = both(data, written(data), "visits ~ x + g", "NBI")
+    assert any("separation" in note for note in notes_of(streamed))
+    assert_same(held, streamed, cohort[::60])
+
+
+def test_a_family_in_python_is_fitted_too(cohort, written):
+    def log_density(y, mu, sigma):
+        return -np.log(sigma) - ((y - mu) / sigma) ** 2 / 2
+
+    family = db.CustomFamily(log_density, links={"mu": "identity", "sigma": "log"})
+    held, streamed = both(cohort, written(cohort), "y ~ x + z", family)
+    pd.testing.assert_series_equal(streamed.params, held.params, atol=1e-3)
+
+
+def test_a_result_refits_predicts_and_is_saved(cohort, written, tmp_path):
+    path = written(cohort)
+    held, streamed = both(cohort, path, "y ~ x + z + g + h")
+    assert_same(held.deselect(0.05), streamed.deselect(0.05), cohort[::60])
+    pd.testing.assert_series_equal(streamed.resid, held.resid, atol=1e-3)
+    pd.testing.assert_series_equal(streamed.evaluate(), streamed.evaluate(cohort))
+    streamed.save(tmp_path / "model.zip")
+    loaded = db.load(tmp_path / "model.zip")
+    assert loaded.summary().as_text() == streamed.summary().as_text()
+    pd.testing.assert_series_equal(loaded.predict(path), streamed.predict(cohort))
+    assert [len(own) for own in loaded.predict_batches(path)] == [1100, 1100, 800]
