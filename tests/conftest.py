@@ -16,6 +16,18 @@ def _close_figures():
     plt.close("all")
 
 
+@pytest.fixture(scope="module")
+def client():
+    """Of a real cluster: two worker processes on loopback."""
+    from distributed import Client, LocalCluster
+
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
+    # Even with no dashboard the scheduler serves HTTP, by default on a fixed port.
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(**options, dashboard_address=None) as cluster, Client(cluster) as client:
+        yield client
+
+
 @pytest.fixture(scope="session")
 def simulate():
     """Normal data: x1, x2 and g move the mean, x3 moves the scale, and x4 is noise."""

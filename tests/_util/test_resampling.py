@@ -4,21 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster, WorkerPlugin
+from distributed import WorkerPlugin
 from joblib import Parallel, delayed, parallel_config
 
 import distboost as db
 from distboost._util.resampling import Resampler
 from distboost._util.runtime import Job, thread_count
-
-
-@pytest.fixture(scope="module")
-def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
-    # Even with no dashboard the scheduler serves HTTP, by default on a fixed port.
-    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(**options, dashboard_address=None) as cluster, Client(cluster) as client:
-        yield client
 
 
 @pytest.fixture(params=["loky", "dask"])

@@ -23,6 +23,7 @@ BENCHMARKS = (
     "additive_speed",
     "stability_cost",
     "genotype_memory",
+    "large_data",
     "trees_speed",
     "trees_parquet",
     "trees_accuracy",

@@ -85,7 +85,9 @@ class DaskData(Batches):
         import dask
 
         frame, marks = self._with(columns), self._marks.get(frozenset(columns))
-        run = dask.delayed(_Checked(work, list(frame.columns), columns), "distboost", pure=False)
+        run = dask.delayed(
+            _Checked(work, list(frame.columns), columns), "distboost-part", pure=False
+        )
         return [run(own, i, marks and marks[i]) for i, own in enumerate(frame.to_delayed())]
 
     def _gather(self, work: Callable[[Frame], Any], columns: Collection[str]) -> Iterator[Any]:

@@ -77,7 +77,9 @@ class HeldPiece(Piece):
 
     def table(self, name: str, size: int) -> Floats:
         if len(self._tables.get(name, ())) != size:
-            self._tables[name] = np.zeros(size)
+            # On a cache line, as the order of a vectorised sum follows the address.
+            room = np.zeros(size + _LINE // 8)
+            self._tables[name] = room[-room.ctypes.data % _LINE // 8 :][:size]
         return self._tables[name]
 
     def clear(self) -> None:

@@ -1,0 +1,79 @@
+"""On a real cluster of two worker processes."""
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+
+import distboost as db
+from distboost.data import dask_frames
+from distboost.fit.joint.passes import Exchange
+
+FORMULA = "y ~ x + bbs(u) + g"
+
+
+@pytest.fixture(scope="module")
+def held(cohort):
+    return db.BoostedGAMLSS.from_formula(FORMULA, cohort).fit()
+
+
+def assert_same(result, held):
+    assert result.selected == held.selected
+    pd.testing.assert_series_equal(result.params, held.params, atol=1e-6)
+    pd.testing.assert_series_equal(result.bse, held.bse, atol=1e-6)
+
+
+def test_a_lost_worker_changes_nothing_and_only_sums_travel(client, cohort, held, monkeypatch):
+    monkeypatch.setattr(dask_frames, "_FAN_IN", 2)
+    # One partition is empty.
+    frame = dd.from_pandas(cohort, npartitions=3).query("index < 1000 or index >= 2000")
+    frame = dd.concat([frame, dd.from_pandas(cohort[1000:2000], npartitions=1)])
+    exchange, count, workers = Exchange.exchange, [], set(client.nthreads())
+
+    def losing(self, messages):
+        count.append(1)
+        if len(count) == 30:
+            holder = next(own for own, keys in client.has_what().items() if keys)
+            client.restart_workers([holder])
+        return exchange(self, messages)
+
+    monkeypatch.setattr(Exchange, "exchange", losing)
+    result = db.BoostedGAMLSS.from_formula(FORMULA, frame).fit()
+    assert len(count) > 30
+    assert len(workers & set(client.nthreads())) == 1
+    assert_same(result, held)
+    pd.testing.assert_series_equal(result.resid.sort_index(), held.resid, atol=1e-6)
+
+
+def test_predictions_are_lazy(client, cohort, held):
+    frame = dd.from_pandas(cohort.drop(columns="y"), npartitions=3)
+    means, params = held.predict(frame), held.predict(frame, "params")
+    assert isinstance(means, dd.Series)
+    assert isinstance(params, dd.DataFrame)
+    pd.testing.assert_series_equal(means.compute(), held.predict(cohort))
+    pd.testing.assert_frame_equal(params.compute(), held.predict(cohort, "params"))
+    scores = held.evaluate(dd.from_pandas(cohort, npartitions=3))
+    pd.testing.assert_series_equal(scores, held.evaluate())
+    with pytest.raises(ValueError, match="no column 'x'"):
+        held.predict(frame.drop(columns="x"))
+
+
+def test_a_partition_that_changed_or_lacks_a_column_is_named(client, cohort, tmp_path):
+    paths = [tmp_path / f"part{i}.parquet" for i in range(2)]
+    for path, part in zip(paths, (cohort[:1500], cohort[1500:]), strict=True):
+        part.to_parquet(path)
+    model = db.BoostedGAMLSS.from_formula(FORMULA, dd.from_map(pd.read_parquet, paths))
+    cohort[1500:].assign(y=cohort.y + 1).to_parquet(paths[1])
+    with pytest.raises(ValueError, match="Partition 1 of the Dask frame: It has changed"):
+        model.fit()
+    cohort[1500:].drop(columns="u").to_parquet(paths[1])
+    with pytest.raises(ValueError, match=r"(?s)Partition 1 of the Dask frame: .*\bu\b"):
+        db.BoostedGAMLSS.from_formula(FORMULA, dd.from_map(pd.read_parquet, paths))
+
+
+def test_without_a_client_the_partitions_are_fitted_here(cohort, held, monkeypatch):
+    monkeypatch.setattr(dask_frames, "_client", lambda: None)
+    frame = dd.from_pandas(cohort, npartitions=3)
+    assert_same(db.BoostedGAMLSS.from_formula(FORMULA, frame).fit(), held)
+    few = db.BoostedGAMLSS.from_formula(FORMULA, dd.from_pandas(cohort[::10], npartitions=3))
+    np.testing.assert_array_equal(few.endog, cohort.y[::10])

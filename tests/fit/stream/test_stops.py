@@ -1,0 +1,151 @@
+"""Ctrl-C, checkpoints, and files or disks that fail."""
+
+import errno
+import os
+import shutil
+import signal
+import tempfile
+from collections import namedtuple
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import distboost as db
+from distboost._util import checkpoint as checkpoints
+from distboost.fit.joint import engine
+from distboost.fit.joint.passes import Setup
+
+FORMULA = "y ~ x + bbs(u) + g"
+
+
+def modelled(data, formula=FORMULA, **options):
+    return db.BoostedGAMLSS.from_formula(formula, data, **options)
+
+
+@pytest.fixture
+def answers(monkeypatch):
+    """Counts the parts' answers, and calls `actions[n]` before the n-th."""
+    answer, actions, calls = Setup.answer, {}, []
+
+    def counted(*arguments):
+        calls.append(1)
+        actions.pop(len(calls), lambda: None)()
+        return answer(*arguments)
+
+    monkeypatch.setattr(Setup, "answer", counted)
+    return calls, actions
+
+
+@pytest.mark.parametrize("is_file", [True, False], ids=["file", "memory"])
+def test_a_fit_goes_on_after_ctrl_c(cohort, written, tmp_path, answers, is_file):
+    (calls, actions), path = answers, tmp_path / "fit.checkpoint"
+    data = written(cohort) if is_file else cohort
+    whole = modelled(data).fit(checkpoint=tmp_path / "whole")
+    count = len(calls)
+    actions[count + count * 2 // 3] = lambda: signal.raise_signal(signal.SIGINT)
+    with pytest.raises(KeyboardInterrupt):
+        modelled(data).fit(checkpoint=path)
+    calls.clear()
+    resumed = modelled(data).fit(checkpoint=path)
+    assert 0 < len(calls) <= count // 3 + 4
+    assert resumed.params.equals(whole.params)
+    assert resumed.bse.equals(whole.bse)
+    pd.testing.assert_series_equal(resumed.params, modelled(data).fit().params, atol=1e-8)
+
+
+def test_a_checkpoint_is_written_as_the_fit_goes(cohort, tmp_path, answers, monkeypatch):
+    monkeypatch.setattr(checkpoints, "_LEAST_SECONDS", 0.0)
+    monkeypatch.setattr(checkpoints, "_WORK_PER_SAVE", 0.0)
+    (calls, actions), path = answers, tmp_path / "fit"
+    # As a process that is killed would leave it.
+    actions[10] = lambda: shutil.copy(path, tmp_path / "left")
+    modelled(cohort, "y ~ x").fit(checkpoint=path)
+    count = len(calls)
+    modelled(cohort, "y ~ x").fit(checkpoint=tmp_path / "left")
+    assert len(calls) == 2 * count - 9
+
+
+def test_folds_are_not_fitted_again(cohort, tmp_path, monkeypatch):
+    first = modelled(cohort, "y ~ x + z").fit(cv=2, checkpoint=tmp_path / "fit")
+    monkeypatch.setattr(engine, "_held_out_risk", lambda *_: pytest.fail("a fold was fitted"))
+    again = modelled(cohort, "y ~ x + z").fit(cv=2, checkpoint=tmp_path / "fit")
+    np.testing.assert_array_equal(again.held_out_risk, first.held_out_risk)
+
+
+def test_a_checkpoint_of_other_data_or_another_model_is_refused(cohort, written, tmp_path):
+    other = cohort.copy()
+    other.loc[1234, "y"] += 1e-9
+    for name, make in (("held", lambda data: data), ("streamed", written)):
+        path = tmp_path / name
+        modelled(make(cohort), "y ~ x").fit(checkpoint=path)
+        with pytest.raises(ValueError, match=f"{name} is the checkpoint of another model"):
+            modelled(make(cohort), "y ~ x", family="TF").fit(checkpoint=path)
+        with pytest.raises(ValueError, match=f"{name} is the checkpoint of a fit to other data"):
+            modelled(make(other), "y ~ x").fit(checkpoint=path)
+    with pytest.raises(ValueError, match="checkpoint is for the joint fit"):
+        modelled(cohort).fit(10, checkpoint=path)
+    with pytest.raises(FileNotFoundError, match="nowhere"):
+        modelled(cohort).fit(checkpoint=tmp_path / "nowhere" / "fit")
+
+
+def test_a_file_that_is_cut_during_the_fit_is_named_and_nothing_is_lost(
+    cohort, written, tmp_path, answers
+):
+    (calls, actions), path = answers, written(cohort)
+    actions[90] = lambda: os.truncate(path, 5000)
+    with pytest.raises(ValueError, match=r"rows\.parquet: It has changed"):
+        modelled(path).fit(checkpoint=tmp_path / "fit")
+    with pytest.raises(ValueError, match=r"rows\.parquet: It cannot be read as Parquet"):
+        modelled(path)
+    resumed = modelled(written(cohort)).fit(checkpoint=tmp_path / "fit")
+    count = len(calls)
+    assert resumed.params.equals(modelled(path).fit().params)
+    assert len(calls) == 2 * count
+
+
+def test_a_part_with_other_columns_or_a_bad_value_is_named(cohort, written, tmp_path):
+    written(cohort, "a.parquet"), written(cohort.drop(columns="u"), "b.parquet")
+    with pytest.raises(ValueError, match=r"b\.parquet: Unlike .*a\.parquet, it lacks 'u'"):
+        modelled(tmp_path)
+    written(cohort.assign(visits=cohort.visits + 0.5 * (cohort.index == 7)), "b.parquet")
+    with pytest.raises(ValueError, match=rf"{tmp_path.name}.*'visits'"):
+        modelled(tmp_path, "visits ~ x", family="PO")
+
+
+def test_a_full_disk_is_named_and_nothing_is_lost(cohort, written, tmp_path, answers, monkeypatch):
+    (calls, actions), model = answers, modelled(written(cohort))
+    with monkeypatch.context() as patch:
+        full = namedtuple("Usage", "free")(0)
+        actions[90] = lambda: patch.setattr(shutil, "disk_usage", lambda _: full)
+        with pytest.raises(OSError, match=f"{tempfile.gettempdir()} has no room left") as caught:
+            model.fit(checkpoint=tmp_path / "fit")
+    assert caught.value.errno == errno.ENOSPC
+    resumed, count = model.fit(checkpoint=tmp_path / "fit"), len(calls)
+    assert resumed.params.equals(model.fit().params)
+    assert len(calls) == 2 * count
+
+
+@pytest.mark.parametrize(
+    ("work", "message"),
+    [
+        (lambda path: modelled(path).fit(50), "A fit in small steps needs all"),
+        (lambda path: modelled(path).fit(cv=5), "cv or validation needs all"),
+        (lambda path: modelled(path).fit(screening=5), "needs all the training rows"),
+        (lambda path: modelled(path).stability_selection(2, pfer=1), "needs all"),
+        (lambda path: modelled(path).split_inference(), "needs all"),
+        (lambda path: modelled(path, "y ~ x").fit().bootstrap(3), "needs all"),
+        (lambda path: modelled(path, "y ~ x + btree(z, u)"), r"'btree\(z, u\)' needs all"),
+        (lambda path: modelled(path, "y ~ scale(x)"), r"'scale\(x\)' needs all"),
+        (lambda path: modelled(path, "y ~ I(x > median(x))"), r"'median\(x\)' needs all"),
+        (lambda path: modelled(path, weights=np.ones(3000)), "weights must name a column"),
+        (lambda path: modelled(path, subset=slice(5)), "subset needs a data frame"),
+        (
+            lambda path: modelled(path).fit(cov_type="cluster", cov_kwds={"groups": "g"}),
+            "as groups=",
+        ),
+    ],
+)
+def test_what_needs_all_the_rows_is_refused(cohort, written, work, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        work(written(cohort))

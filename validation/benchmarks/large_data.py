@@ -1,0 +1,141 @@
+"""The joint fit of Friedman's rows: on a Dask cluster, from a Parquet file, and beside bam."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import signal
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from distributed import Client, LocalCluster
+from measure import cpu_seconds, in_new_process, peak_megabytes, run_r, show
+
+import distboost as db
+
+CHUNK_ROWS = 1_000_000
+
+
+def fit(data: Any, **options: Any) -> Any:
+    return db.BoostedGAMLSS.from_formula("y ~ bbs(.)", data).fit(progress=False, **options)
+
+
+def distance(one: Any, other: Any) -> float:
+    return float(np.sqrt(np.mean((one - other) ** 2)))
+
+
+def sent_megabytes(dask_worker: Any) -> tuple[float, float]:
+    """To other workers: of parts, and of all else."""
+    sizes = [item for own in dask_worker.transfer_outgoing_log for item in own["keys"].items()]
+    parts = sum(size for key, size in sizes if str(key).startswith("distboost-part"))
+    return parts / 1e6, (sum(size for _, size in sizes) - parts) / 1e6
+
+
+def cluster() -> None:
+    print("Dask: 200,000 rows sorted by x1, in eight partitions on two worker processes")
+    data = db.datasets.make_friedman(200_000)[0].sort_values("x1", ignore_index=True)
+    means = fit(data).predict()
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        LocalCluster(**options, dashboard_address=None) as workers,
+        Client(workers) as client,
+    ):
+        for number in range(8):
+            data[25_000 * number :][:25_000].to_parquet(Path(folder, f"{number}.parquet"))
+        frame = dd.read_parquet(folder).repartition(npartitions=8)
+        client.run(lambda: db.BUILD)
+        started = time.perf_counter()
+        result = fit(frame)
+        show("fit", taken := time.perf_counter() - started, "s")
+        parts, others = np.sum(list(client.run(sent_megabytes).values()), axis=0)
+        show("parts that moved between workers", parts, "MB")
+        show("all else that did", others, "MB")
+        found = result.predict(frame).compute().to_numpy()
+        show("means less those in memory, root mean square", distance(found, means), most=0.01)
+        before = client.run(os.getpid)
+        kill = threading.Timer(taken / 2, os.kill, (next(iter(before.values())), signal.SIGKILL))
+        kill.start()
+        again = fit(frame)
+        assert kill.finished.is_set(), "the fit ended before the worker did"
+        show(
+            "the same with a worker killed midway", distance(again.predict(data), means), most=0.01
+        )
+        show("coefficients that the loss changed", (again.params != result.params).sum(), most=0)
+
+
+def write(path: Path, rows: int) -> None:
+    writer = None
+    for seed, first in enumerate(range(0, rows, CHUNK_ROWS), start=1):
+        data = db.datasets.make_friedman(min(CHUNK_ROWS, rows - first), seed=seed)[0]
+        table = pa.Table.from_pandas(data.sort_values("x1"), preserve_index=False)
+        writer = writer or pq.ParquetWriter(path, table.schema, use_dictionary=False)
+        writer.write_table(table)
+    assert writer is not None
+    writer.close()
+
+
+def fit_and_predict(path: Path) -> tuple[float, float, float, float]:
+    """The CPU seconds of each, the peak of the whole process's memory, and the test NLL."""
+    seconds, result = cpu_seconds(lambda: fit(path, threads=1))
+    more, _ = cpu_seconds(lambda: sum(map(len, result.predict_batches(path))))
+    return seconds, more, peak_megabytes(), result.evaluate(test_rows()).nll
+
+
+def test_rows() -> pd.DataFrame:
+    return db.datasets.make_friedman(100_000)[0]
+
+
+def parquet(rows: int = 10_000_000) -> None:
+    print(f"Parquet: {rows:,} rows, each million sorted by x1, on one thread")
+    with tempfile.TemporaryDirectory() as folder:
+        in_new_process(write, path := Path(folder, "rows.parquet"), rows)
+        seconds, more, peak, nll = in_new_process(fit_and_predict, path)
+    show("fit, CPU", seconds, "s")
+    show("prediction of every row, CPU", more, "s")
+    show("peak memory of the process", peak, "MB", most=1000)
+    small = fit(db.datasets.make_friedman(50_000, seed=1)[0])
+    show("test NLL, beside that from 50,000 rows", nll, most=small.evaluate(test_rows()).nll)
+
+
+def bam() -> None:
+    print("A million rows: our mean and scale beside bam(discrete=TRUE)'s mean, CPU on one thread")
+    test = test_rows()
+    with tempfile.TemporaryDirectory() as folder:
+        path, files = Path(folder, "rows.parquet"), [Path(folder, own) for own in ("train", "test")]
+        write(path, CHUNK_ROWS)
+        data = pd.read_parquet(path)
+        for rows, file in zip((data, test), files, strict=True):
+            np.ascontiguousarray(rows).tofile(file)
+        held, result = cpu_seconds(lambda: fit(data, threads=1))
+        streamed, _ = cpu_seconds(lambda: fit(path, threads=1))
+        show("ours from a frame", held, "s")
+        show("ours from a Parquet file", streamed, "s")
+        show("our test RMSE", distance(result.predict(test), test.y))
+        for size, remark in (("10", "its default"), ("24", "as ours")):
+            seconds, error = run_r("large_data.R", *files, size)
+            show(f"bam with {size} coefficients for a spline, {remark}", seconds, "s")
+            show("  its test RMSE", error)
+            show("  its time over ours from a frame", seconds / held, least=1)
+            show("  its time over ours from a file", seconds / streamed, least=1)
+
+
+def main(only: str | None = None) -> None:
+    for job in (cluster, parquet, bam):
+        if only in (None, job.__name__):
+            job()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="?", choices=["cluster", "parquet", "bam"])
+    main(**vars(parser.parse_args()))
