@@ -37,7 +37,7 @@ class VariantScores:
     def strongest(self) -> VariantScores:
         """Without the many weak ones, from which a participant's response could be worked out."""
         is_strong = self.chi_squares > _LEAST_SAVED
-        rows = is_strong.any(axis=1)
+        rows = np.flatnonzero(is_strong.any(axis=1))
         chi_squares = np.where(is_strong, self.chi_squares, np.nan)[rows]
         return replace(self, variants=self.variants.take(rows), chi_squares=chi_squares)
 

@@ -49,7 +49,8 @@ def write_scoring_files(record: AdditiveRecord, prefix: str | os.PathLike[str]) 
 
 def _slopes(record: AdditiveRecord, k: int) -> pd.DataFrame:
     """The variants of one predictor, with their ``slope`` and the ``mean`` for a missing call."""
-    spec, lines = record.spec, {}
+    spec = record.spec
+    lines: dict[str, float] = {}
     for (parameter, j), coefficients in record.coefficients.items():
         if parameter != k or j < 0:
             continue

@@ -66,7 +66,7 @@ class Training:
     def of(cls, rows: ModelFrame) -> Training:
         sample, notes = Sample.of(rows.response[:, 0], rows.weights), tuple(rows.notes)
         total, events = float(sample.weights.sum()), count_events(rows.spec, rows)
-        scores = rows.screen and rows.screen.scores
+        scores = rows.screen.scores if rows.screen else None
         return cls(len(rows), rows.n_dropped, total, sample.mean, sample.sd, notes, events, scores)
 
     def validate(self) -> None:

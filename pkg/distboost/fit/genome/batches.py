@@ -15,6 +15,11 @@ _LEAST_ROOM, _ROOM_PER_USED = 1000, 2
 _NEAR = 0.4
 #: A useless variant has more than this evidence once in 60 times; see `count_undetected`.
 _WEAK = 1.5
+#: As in the core.
+_ENTRY_MARGIN = 0.05
+#: Where nearly every variant has some effect, all would be worth loading. Once the model has so
+#: many, a further one must pay the price of a model that has only a few.
+MOST_USED, _CLEAR_COUNT = 5000, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +36,7 @@ class Batch:
     n_passes: int = 1
     #: Whether the search has come to the fits with the ridge over all variants, which are slow.
     has_ridge: bool = False
-    #: Whether the last fit was wrong only in its price.
+    #: Whether a fit has been repeated only for its prices, which is done once.
     was_repriced: bool = False
 
     @classmethod
@@ -43,25 +48,33 @@ class Batch:
     def spread(self) -> Spread:
         return Spread(self.means, self.variances)
 
-    def after(self, z: Statistics, prices: Floats, is_used: Bools, weak: Bools) -> Batch | None:
-        """The next batch; None if no variant outside this one pays the price of a parameter.
-
-        The prices of the ``weak`` parameters depend on how many variants have weak evidence.
-        """
-        # A term without a price must still gain more than rounding does.
-        merit = (evidence(z) / np.maximum(prices, 0.05)).max(axis=1)
-        is_out, passes = ~self.is_loaded, self.n_passes + 1
-        if not (merit[is_out] > 1).any():
+    def after(self, z: Statistics, prices: Floats, is_used: Bools) -> Batch | None:
+        """The next batch; None if no variant is `due` and the prices rested on these scores."""
+        merit, is_out, count = _merit(z, prices), ~self.is_loaded, int(is_used.sum())
+        is_due = self.due(z, prices)
+        if count >= MOST_USED:
+            # Only those that stand out among all variants still join.
+            is_due &= (evidence(z) > np.log(len(z) / _CLEAR_COUNT)).any(axis=1)
+        if not is_due.any():
             before, now = ((evidence(own[is_out]) > _WEAK).sum(axis=0) for own in (self.z, z))
-            if self.was_repriced or not (weak & (abs(now - before) > np.sqrt(now + 1))).any():
+            if self.was_repriced or (abs(now - before) <= np.sqrt(now + 1)).all():
                 return None
-            return replace(self, z=z, n_passes=passes, was_repriced=True)
-        room = max(_LEAST_ROOM, _ROOM_PER_USED * int(is_used.sum()))
-        joins = _best(merit, is_out & (merit > _NEAR), room)
+        room = max(_LEAST_ROOM, min(_ROOM_PER_USED * count, MOST_USED - count))
+        joins = _best(merit, is_due if count >= MOST_USED else is_out & (merit > _NEAR), room)
         stays = is_used | (self.loads > 1) | _best(merit, self.is_loaded & ~is_used, room)
         return replace(
-            self, is_loaded=joins | stays, loads=self.loads + joins, z=z, n_passes=passes
-        )
+            self, is_loaded=joins | stays, loads=self.loads + joins, z=z,
+            n_passes=self.n_passes + 1, was_repriced=self.was_repriced or not is_due.any(),
+        )  # fmt: skip
+
+    def due(self, z: Statistics, prices: Floats) -> Bools:
+        """The variants outside whose evidence pays the price of a parameter."""
+        return ~self.is_loaded & (_merit(z, prices) > 1)
+
+
+def _merit(z: Statistics, prices: Floats) -> Floats:
+    """Even without a price, a term must gain a little to enter."""
+    return (evidence(z) / (prices + _ENTRY_MARGIN)).max(axis=1)
 
 
 def strongest(z: Statistics, count: int) -> Bools:

@@ -9,15 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from distboost._arrays import Bools
+from distboost._arrays import Bools, Floats
 from distboost._util.checkpoint import Checkpoint
-from distboost._util.messages import count_of
 from distboost._util.runtime import Job
 from distboost.data import Labels
 from distboost.data.folds import Fold
 from distboost.data.genotypes.genome import GENOME
 from distboost.data.screened import Screen, VariantScores
-from distboost.families.roles import LOCATION, roles
 from distboost.fit.genome.adjustment import Adjustment, covariate_problem
 from distboost.fit.genome.batches import Batch
 from distboost.fit.genome.passes import Statistics, first_pass, later_pass
@@ -36,7 +34,7 @@ def fit_genome(
     """The fit, and its data, which have a term for each variant of the last batch."""
     search = _Search(engine, data, holdout, job)
     in_folds = [search.in_fold(number) for number in range(len(search.folds))]
-    batch, fit, z = search.run("all", None)
+    batch, fit, z, n_left_out = search.run("all", None)
     names, passed = search.variants.names, batch.is_loaded
     is_loaded = np.logical_or.reduce([passed, *in_folds])
     scores = VariantScores.of(search.variants, search.parameters, data.spec.parameters, z)
@@ -47,9 +45,10 @@ def fit_genome(
         folds=fold_rows(search.folds, data.rows),
         scores=scores,
     )
+    rest = f"{n_left_out:,} more have weak effects, which ridge(.) would take up"
     note = (
         f"All {len(names):,} variants were scored in {batch.n_passes + 1} passes. The last fit "
-        f"chose among {count_of(len(screen.passed), 'variant')}, and no other would have entered."
+        f"chose among {len(screen.passed):,}; {rest if n_left_out else 'no other pays the price'}."
     )
     rows = with_lines(data.rows, search.column.select(is_loaded)) if in_folds else fit.data.rows
     data = _holding(data, replace(rows, screen=screen, notes=[*rows.notes, note]))
@@ -63,6 +62,15 @@ class _Fit(NamedTuple):
     data: TrainingData
     fitted: Run
     finish: Callable[[TrainingData], JointRecord]
+
+
+class _Outcome(NamedTuple):
+    batch: Batch
+    fit: _Fit
+    #: See `Adjustment.each_alone`.
+    z: Statistics
+    #: The weak variants for which there was no room.
+    n_left_out: int
 
 
 class _Search:
@@ -86,13 +94,12 @@ class _Search:
     def in_fold(self, number: int) -> Bools:
         """The last batch of a search on the fold's training rows."""
         if (key := f"fold {number}") not in self._saved:
-            is_loaded = self.run(key, self.folds[number])[0].is_loaded
+            is_loaded = self.run(key, self.folds[number]).batch.is_loaded
             self._saved = {n: own for n, own in self._saved.items() if not n.startswith(f"{key}.")}
             self._save({key: is_loaded})
         return self._saved[key]
 
-    def run(self, key: str, fold: Fold | None) -> tuple[Batch, _Fit, Statistics]:
-        """The last batch, its fit, and each parameter's statistics alone."""
+    def run(self, key: str, fold: Fold | None) -> _Outcome:
         adjustment = Adjustment.of(self._covariates, self.parameters, fold, self.job)
         batch = self._restored(key)
         while True:
@@ -103,12 +110,14 @@ class _Search:
             fitted, eta = fit.fitted, fit.fitted.out["eta"]
             sets = adjustment.at(eta, fitted), adjustment.each_alone(eta, fitted)
             found = later_pass(self._genotypes, adjustment.weights, sets, batch.spread, self.job)
+            # Where MN's first class has a predictor, it is the core's last.
+            prices = fitted.out["prices"][list(adjustment.parameters)]
             if found is None:
                 batch = None  # The checkpoint is of other calls.
-            elif (following := self._next(batch, found[0], adjustment, *fit[:2])) is not None:
+            elif (following := self._next(batch, found[0], prices, fit)) is not None:
                 batch = following
             else:
-                return batch, fit, found[1]
+                return _Outcome(batch, fit, found[1], int(batch.due(found[0], prices).sum()))
             # Or two batches would be in memory at once.
             del fit, fitted
 
@@ -132,16 +141,11 @@ class _Search:
         problem = problem if fold is None else problem.in_fold(fold)
         return _Fit(data, *self._engine.attempt(problem, self.job))
 
-    def _next(
-        self, batch: Batch, z: Statistics, adjustment: Adjustment, data: TrainingData, fitted: Run
-    ) -> Batch | None:
-        used = {name for _, j in fitted.order for name in data.spec.terms[j].columns}
+    def _next(self, batch: Batch, z: Statistics, prices: Floats, fit: _Fit) -> Batch | None:
+        used = fit.data.spec.columns_used(j for _, j in fit.fitted.order)
         is_used = batch.is_loaded.copy()
         is_used[is_used] = [name in used for name in self.variants.names[is_used]]
-        own = list(adjustment.parameters)
-        # Where MN's first class has a predictor, it is the core's last.
-        weak = (roles(data.family)[own] == LOCATION) & (data.rows.groups is None)
-        following = batch.after(z, fitted.out["prices"][own], is_used, weak)
+        following = batch.after(z, prices, is_used)
         if following is None and self._ridges and not batch.has_ridge:
             return replace(batch, z=z, n_passes=batch.n_passes + 1, has_ridge=True)
         return following
