@@ -24,6 +24,8 @@ BENCHMARKS = (
     "stability_cost",
     "genotype_memory",
     "large_data",
+    "genome_lasso",
+    "genome_scale",
     "trees_speed",
     "trees_parquet",
     "trees_accuracy",
