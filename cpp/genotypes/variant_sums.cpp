@@ -1,3 +1,4 @@
+#include <bitset>
 #include <cmath>
 #include <optional>
 
@@ -27,7 +28,9 @@ class Digits {
   };
 
   Digits(ConstView values, const std::vector<int>& counts, double* totals)
-      : blocks_(block_count(values.rows, kBlock)) {
+      : blocks_(block_count(values.rows, kBlock)),
+        stride_(4 * block_count(values.cols, 4)),
+        wholes_(blocks_ * kBlock * stride_) {
     std::vector<std::int64_t> rest(values.rows);
     for (Index c = 0; c < values.cols; ++c) {
       const double* x = values.col(c);
@@ -36,6 +39,8 @@ class Digits {
       const double scale = std::ldexp(127, 8 * (counts[c] - 1)) / largest;
       std::int64_t total = 0;
       for (Index i = 0; i < values.rows; ++i) total += rest[i] = std::llrint(x[i] * scale);
+      for (Index i = 0; i < values.rows; ++i) wholes_[i * stride_ + c] = rest[i];
+      units_.push_back(1 / scale);
       totals[c] = total / scale;
       for (int d = 0; d < counts[c]; ++d) take_digit(rest, {c, std::ldexp(1 / scale, 8 * d)});
     }
@@ -43,6 +48,11 @@ class Digits {
 
   Index blocks() const { return blocks_; }
   const std::vector<Place>& places() const { return places_; }
+
+  // A person's rounded values, each in its column's unit.
+  const std::int64_t* wholes(Index person) const { return wholes_.data() + person * stride_; }
+  Index stride() const { return stride_; }
+  double unit(Index column) const { return units_[column]; }
 
   // The digits from `first` on, `width` of them side by side for each quarter of each block.
   Aligned<std::int8_t> interleaved(int first, int width) const {
@@ -70,7 +80,9 @@ class Digits {
     places_.push_back(place);
   }
 
-  Index blocks_;
+  Index blocks_, stride_;
+  Aligned<std::int64_t> wholes_;
+  std::vector<double> units_;
   std::vector<std::vector<std::int8_t>> digits_;
   std::vector<Place> places_;
 };
@@ -89,14 +101,25 @@ void add_stretch(const std::uint8_t* codes, Index blocks, simd::CodeValues value
   for (int d = 0; d < kDigits; ++d) sums[d] += simd::sum(totals[d]);
 }
 
-bool has_missing(const std::uint8_t* codes, Index bytes) {
-  std::uint64_t found = 0;
-  for (Index b = 0; b < bytes; b += 8) {
-    std::uint64_t word;
-    std::memcpy(&word, codes + b, 8);
-    found |= word & ~(word >> 1);
+// Adds the values of the people without a call in a stretch. If they are too many for that to be
+// quicker than `add_stretch`, it says so instead.
+bool add_missing(const std::uint8_t* codes, Index blocks, const std::int64_t* wholes, Index stride,
+                 std::size_t most_words, std::int64_t* __restrict sums) {
+  std::uint64_t words = 0;
+  for (Index block = 0; block < blocks; ++block) {
+    words |= simd::words_with_ones(simd::load_bytes(codes + block * kBytes)) << 4 * block;
   }
-  return found & 0x5555555555555555;
+  if (std::bitset<64>(words).count() > most_words) return false;
+  for (; words; words &= words - 1) {
+    const int place = simd::lowest_bit(words);
+    std::uint64_t word;
+    std::memcpy(&word, codes + 8 * place, 8);
+    for (word = simd::ones_in(word); word; word &= word - 1) {
+      const std::int64_t* own = wholes + (32 * place + simd::lowest_bit(word) / 2) * stride;
+      for (Index c = 0; c < stride; c += 4) simd::add_four(sums + c, own + c);
+    }
+  }
+  return true;
 }
 
 struct Group {
@@ -107,11 +130,11 @@ struct Group {
   int width;
 };
 
-std::vector<Group> groups_of(const Digits& digits, Index columns_with_twos) {
+std::vector<Group> groups_of(const Digits& digits, Index stride_with_twos) {
   const auto& places = digits.places();
   const int count = places.size();
   const int with_twos = std::count_if(places.begin(), places.end(),
-                                      [=](auto own) { return own.column < columns_with_twos; });
+                                      [=](auto own) { return own.column < stride_with_twos; });
   std::vector<Group> groups;
   const auto add = [&](int first, auto width) {
     groups.push_back(
@@ -125,7 +148,7 @@ std::vector<Group> groups_of(const Digits& digits, Index columns_with_twos) {
 struct Scratch {
   std::optional<LineReader> reader;
   Aligned<std::uint8_t> lines;
-  std::vector<std::int64_t> sums;
+  Aligned<std::int64_t> sums, missing;
 };
 
 }  // namespace
@@ -136,21 +159,27 @@ void variant_sums(const Codes& codes, ConstView values, const std::vector<int>& 
   const std::vector<Group> groups = groups_of(digits, out.twos.cols);
   const Index width = line_bytes(codes.people), places = digits.places().size();
   const Index most = std::clamp(kTaskBytes / width, kLeastLines, kMostLines);
+  const Index stride = digits.stride(), most_words = std::min<Index>(4 * places, 56);
   std::vector<Scratch> scratch(pool.size());
   const double cost = most * width * (0.1 + 0.02 * places);
   pool.for_each(block_count(codes.count, most), cost, [&](Index task, int thread) {
-    auto& [reader, lines, sums] = scratch[thread];
+    auto& reader = scratch[thread].reader;
+    auto& lines = scratch[thread].lines;
+    auto &sums = scratch[thread].sums, &missing = scratch[thread].missing;
     if (!reader) reader.emplace(codes);
     const Index first = task * most, count = std::min(most, codes.count - first);
     // A line's last block runs into the next line, where every digit is zero.
     lines.resize(most * width + kBytes);
     reader->read(first, count, lines.data());
     sums.assign(3 * count * places, 0);
+    missing.assign(count * stride, 0);
     for_each_range(digits.blocks(), kStretch, [&](Index block, Index blocks) {
       const std::uint8_t* start = lines.data() + block * kBytes;
       bool is_gappy[kMostLines];
-      for (Index j = 0; j < count; ++j)
-        is_gappy[j] = has_missing(start + j * width, blocks * kBytes);
+      for (Index j = 0; j < count; ++j) {
+        is_gappy[j] = !add_missing(start + j * width, blocks, digits.wholes(block * kBlock), stride,
+                                   most_words, missing.data() + j * stride);
+      }
       for (const Group& group : groups) {
         const std::int8_t* own = group.digits.data() + block * kBlock * group.width;
         for (Index j = 0; j < count; ++j) {
@@ -170,6 +199,11 @@ void variant_sums(const Codes& codes, ConstView values, const std::vector<int>& 
         for (Index j = 0; column < to.cols && j < count; ++j) {
           to(j, column) += unit * sums[(3 * j + kind) * places + d];
         }
+      }
+    }
+    for (Index c = 0; c < values.cols; ++c) {
+      for (Index j = 0; j < count; ++j) {
+        out.missing(first + j, c) += digits.unit(c) * missing[j * stride + c];
       }
     }
   });

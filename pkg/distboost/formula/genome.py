@@ -43,13 +43,9 @@ def read_any_model(
     frame, rest = _with_named(as_frame(data), genome, formula)
     if vocabulary is BASE_LEARNERS or not len(rest.places):
         rows = read_model(formula, frame, family, vocabulary, **options)
-        terms, kept = rows.spec.terms, {j for own in rows.spec.kept for j in own}
-        odd = [t for j, t in enumerate(terms) if GENOME in t.columns and not _is_lazy(t, j in kept)]
-        if not odd:
+        if (cause := _needs_every_line(rows.spec)) is None:
             return _without_line(rows)
-        rest.check_fits(
-            "keep(.)" if _is_line(odd[0]) else odd[0].label.replace(GENOME, "."), _ONLY_LINES
-        )
+        rest.check_fits(cause, _ONLY_LINES)
     elif _sweeps(formula):
         rest.check_fits("A model of trees", _ONLY_LINES)
     else:
@@ -130,8 +126,19 @@ def _is_line(term: Term) -> bool:
     return len(term.nodes) == 1 and isinstance(node := term.nodes[0], Name) and node.name == GENOME
 
 
-def _is_lazy(term: Term, is_kept: bool) -> bool:
-    return (_is_line(term) and not is_kept) or term.kind == "ridge"
+def _needs_every_line(spec: ModelSpec) -> str | None:
+    """What the formula does with `GENOME`, if it is more than to select among its variants."""
+    for name, kept in zip(spec.parameters, spec.kept, strict=True):
+        terms = {j: spec.terms[j] for j in spec.terms_of[name]}
+        has_constant = spec.intercept[name] or any(own.has_intercept for own in terms.values())
+        for j, term in terms.items():
+            if GENOME not in term.columns or term.kind == "ridge":
+                continue
+            if not _is_line(term):
+                return term.label.replace(GENOME, ".")
+            if j in kept or not has_constant:
+                return "keep(.)" if j in kept else "A predictor without a constant"
+    return None
 
 
 def _without_line(rows: ModelFrame) -> ModelFrame:

@@ -27,7 +27,7 @@ from distboost.results.centile_layout import (
 )
 from distboost.results.effect_table import said
 from distboost.results.journal import JournalTable, checked_digits
-from distboost.results.view import View, optional_frame
+from distboost.results.view import View
 
 #: The centiles of the WHO's growth charts.
 CENTILES = (3, 15, 50, 85, 97)
@@ -161,7 +161,7 @@ class DistributionMethods(View):
             the density is higher than at this point. Where a response has a mass, so has
             ``density``.
         """
-        conditioning = Conditioning(by, at, optional_frame(over), max_rows, seed)
+        conditioning = Conditioning(by, at, self._given(over), max_rows, seed)
         return density.density_table(self._record, conditioning, points)
 
     def plot_density(
@@ -178,7 +178,7 @@ class DistributionMethods(View):
         Two discrete responses are drawn as tiles, and a few classes beside a measurement as a curve
         for each. The responses of the rows ``over``, if they have any, are drawn beneath.
         """
-        frame = optional_frame(over)
+        frame = self._given(over)
         table = self.density_table(over=frame, **options)
         points = None if frame is None else observed.responses_if_any(self._record.spec, frame)
         return plot_density(

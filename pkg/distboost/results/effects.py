@@ -26,7 +26,7 @@ from distboost.records import FitRecord
 from distboost.records.random_effects import chosen_effects, for_population, with_random_effects
 from distboost.results.bootstrap import Bootstrap
 from distboost.results.effect_table import said
-from distboost.results.view import View, optional_frame
+from distboost.results.view import View
 
 #: How many terms, and how many covariates, are plotted if none is named.
 _MOST_TERMS, _MOST_COLUMNS = 24, 6
@@ -78,7 +78,7 @@ class EffectMethods(View):
             The term's columns, ``parameter``, ``effect``, and perhaps ``lower`` and ``upper``.
         """
         return effects.term_effect(
-            self._record, term, parameter, optional_frame(data),
+            self._record, term, parameter, self._given(data),
             at=at, points=points, bands=self._term_bands(interval, bootstrap, alpha),
         )  # fmt: skip
 
@@ -161,7 +161,7 @@ class EffectMethods(View):
             ``x``, any ``by``, ``quantity``, ``value``, and perhaps ``lower`` and ``upper``.
         """
         quantities = read_quantities(self._record, quantity, response)
-        conditioning = Conditioning(by, at, optional_frame(over), max_rows, seed)
+        conditioning = Conditioning(by, at, self._given(over), max_rows, seed)
         random = chosen_effects(self._record, random_effects, at, x, by)
         record = with_random_effects(self._record, random)
         bands = self._bands(interval, bootstrap, alpha, random)
@@ -223,7 +223,7 @@ class EffectMethods(View):
         """
         names = marginal.leading_columns(self._record, [x, y])
         quantities = read_quantities(self._record, quantity, response)
-        rows = optional_frame(locations)
+        rows = self._given(locations)
         given = () if rows is None else rows.columns
         record = for_population(self._record, "auto", at, *names, *given)
         return marginal.map_table(record, names, quantities, at, rows, points)

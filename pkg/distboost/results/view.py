@@ -9,6 +9,7 @@ from typing import Any
 from statsmodels.base.model import Results
 
 from distboost.data import Frame, frame_from_rows
+from distboost.data.genotypes.genome import genome_of
 from distboost.data.parquet import ParquetData, is_path
 from distboost.fit.training import TrainingData
 
@@ -41,13 +42,16 @@ class View(Results):
     def _rows_to_show(self, data: Any) -> Frame | None:
         """The given rows, or else the training rows if they are at hand."""
         held = self._data.held
-        return held.frame if data is None and held is not None else optional_frame(data)
+        return held.frame if data is None and held is not None else self._given(data)
+
+    def _given(self, data: Any) -> Frame | None:
+        """Rows as they are, but that a genotype file's have the model's variants."""
+        if data is None:
+            return None
+        frame = frame_from_rows(data)
+        return frame if genome_of(frame) is None else self._frame(frame)
 
 
 def _lazily(terms: Callable[[], Iterable[int]]) -> Iterator[int]:
     """Only a genotype file asks for them, and one-row predictions should not wait."""
     yield from terms()
-
-
-def optional_frame(data: Any) -> Frame | None:
-    return None if data is None else frame_from_rows(data)

@@ -127,6 +127,7 @@ def test_other_methods_load_a_small_table_and_refuse_a_large_one(table, monkeypa
         lambda data: fit(data, select=False),
         lambda data: fit(data, {"mu": "y ~ pc * ."}),
         lambda data: fit(data, {"mu": "y ~ keep(.)"}),
+        lambda data: fit(data, "y ~ 0 + ."),
         lambda data: db.BoostedSoftTrees.from_formula("y ~ .", data).fit(3),
     ]
     for use in uses:
@@ -151,6 +152,12 @@ def test_results_refit_on_the_last_batch_or_say_why_not(table):
         result.deselection_path()
     with pytest.raises(ValueError, match="misled by variants"):
         result.model.probe()
+
+
+def test_effects_average_over_a_table_as_over_its_frame(table):
+    result = fit(table)
+    effects = (result.marginal_effect("pc", over=own) for own in (table, table.to_pandas()))
+    assert_frame_equal(*effects)
 
 
 def test_held_out_rows_have_no_say_in_a_folds_variants(table):

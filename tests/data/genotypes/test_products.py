@@ -20,7 +20,7 @@ def centred(calls, means):
 
 
 @pytest.mark.parametrize(("n", "p", "columns"), [(1, 2, 1), (131, 35, 7), (4503, 300, 3)])
-@pytest.mark.parametrize("missing", [0.0, 0.05])
+@pytest.mark.parametrize("missing", [0.0, 0.005, 0.3])
 def test_products_are_those_of_the_decoded_matrix(n, p, columns, missing):
     rng, calls = simulated(n, p, missing)
     genotypes, weights = Genotypes.of_columns(list(calls.T)), rng.uniform(0.1, 3, n)
