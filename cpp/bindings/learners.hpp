@@ -14,7 +14,8 @@ namespace distboost {
 // It keeps the arrays alive, so it must outlive what it reads.
 class LearnerReader {
  public:
-  explicit LearnerReader(Index rows) : rows_(rows) {}
+  // The codes and starts of learners that it `has_seen` are not checked again.
+  explicit LearnerReader(Index rows, bool has_seen = false) : rows_(rows), has_seen_(has_seen) {}
 
   // None stands for the intercept.
   LearnerSpec read(py::handle learner) {
@@ -59,14 +60,13 @@ class LearnerReader {
     return array;
   }
 
-  static void require_within(const RowMajor<std::int32_t>& indices, Index least, Index most) {
+  void require_within(const RowMajor<std::int32_t>& indices, Index least, Index most) const {
     const std::int32_t* data = indices.data();
-    std::int32_t low = static_cast<std::int32_t>(least), high = low;
-    for (Index i = 0, size = indices.size(); i < size; ++i) {
-      low = std::min(low, data[i]);
-      high = std::max(high, data[i]);
+    bool is_outside = false;
+    for (Index i = 0, size = has_seen_ ? 0 : indices.size(); i < size; ++i) {
+      is_outside |= (data[i] < least) | (data[i] > most);
     }
-    require(low >= least && high <= most, "a learner points outside its columns");
+    require(!is_outside, "a learner points outside its columns");
   }
 
   LineSpec linear(py::handle learner) {
@@ -115,6 +115,7 @@ class LearnerReader {
   }
 
   Index rows_;
+  bool has_seen_;
   std::vector<py::object> owners_;
   std::deque<LearnerSpec> specs_;
   std::deque<BasisDesign> bases_;

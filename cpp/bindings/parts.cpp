@@ -42,7 +42,8 @@ py::tuple answer_messages(const Likelihood& likelihood, const py::object& part,
   const Array<double> response(part.attr("response")), weights(part.attr("weights")),
       offsets(part.attr("offsets"));
   Sample sample = read_sample(likelihood, response, weights, offsets);
-  LearnerReader reader(sample.response.rows);
+  const bool is_new = given.attr("is_new").cast<bool>();
+  LearnerReader reader(sample.response.rows, !is_new);
   const joint::PartDesigns designs = read_part(part, offsets, reader);
   std::vector<py::object> owners;
   const auto room = [&](const std::string& name, Index size) {
@@ -53,7 +54,7 @@ py::tuple answer_messages(const Likelihood& likelihood, const py::object& part,
     require(array.size() == size, "a table has the wrong size");
     return array.mutable_data();
   };
-  const Store store{room, given.attr("is_new").cast<bool>(), given.attr("rows").cast<Index>(),
+  const Store store{room, is_new, given.attr("rows").cast<Index>(),
                     given.attr("weight").cast<double>()};
   sample.store = &store;
   sample.held_out_floor = given.attr("floor").cast<double>();

@@ -92,6 +92,24 @@ void sum_in_buckets(const Design& a, const Design& b, const double* w, Index fir
   }
 }
 
+// The case of two cubic splines, whose loops the compiler then unrolls.
+void add_cubic_forms(SparseRows x, SparseRows z, ConstView v, double times, Index rows,
+                     double* __restrict out) {
+  for (Index i = 0; i < rows; ++i) {
+    const double *block = &v(x.starts[i], z.starts[i]), *right = z.values + i * kCubicWidth;
+    Pack total = 0.0;
+    for (Index c = 0; c < kCubicWidth; c += simd::kLanes) {
+      Pack part = simd::load(block + c) * right[0];
+      for (Index j = 1; j < kCubicWidth; ++j) {
+        part = fma(simd::load(block + c + j * v.stride), right[j], part);
+      }
+      part = part * simd::load(x.values + i * kCubicWidth + c);
+      total = c == 0 ? part : total + part;
+    }
+    out[i] += times * sum(total);
+  }
+}
+
 }  // namespace
 
 void gram(const Design& a, const Design& b, const double* w, Index first, Index rows, View out) {
@@ -133,6 +151,9 @@ void add_row_forms(const Design& a, const Design& b, ConstView v, double times, 
   const bool is_cubic = width_of(a) == kCubicWidth;
   with_width(width_of(b), [&](auto width) {
     for_each_block(a, b, first, rows, [&](Index done, Index count, SparseRows x, SparseRows z) {
+      if (is_cubic && width == kCubicWidth && x.runs == 1 && z.runs == 1) {
+        return add_cubic_forms(x, z, v, times, count, out + done);
+      }
       const auto add = [=](Index length) {
         for_each_pair(x, z, count, [=](Index i, Index row, auto left, Index column, auto right) {
           double total = 0;

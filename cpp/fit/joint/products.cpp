@@ -180,8 +180,19 @@ void Products::sum_pairs(const std::vector<bool>& is_new, bool with_sparse) {
 
 void Products::add_pairs(const std::vector<bool>& is_new) {
   std::vector<std::pair<Slot, Slot>> pairs;
-  for_each_pair(layout_, [&](Index a, Index b) {
-    if (is_new[a] || is_new[b]) pairs.emplace_back(layout_.slots[a], layout_.slots[b]);
+  // Where two predictors share two designs, A in one with B in the other is also B with A.
+  std::map<std::tuple<int, const Design*, const Design*>, Index> places;
+  std::vector<std::tuple<Slot, Slot, Index>> mirrored;
+  for_each_pair(layout_, [&](Index s, Index t) {
+    if (!is_new[s] && !is_new[t]) return;
+    const Slot &a = layout_.slots[s], &b = layout_.slots[t];
+    const int entry = packed(a.parameter, b.parameter);
+    if (const auto twin = places.find({entry, b.design, a.design}); twin != places.end()) {
+      mirrored.emplace_back(a, b, twin->second);
+      return;
+    }
+    if (a.parameter != b.parameter) places[{entry, a.design, b.design}] = pairs.size();
+    pairs.emplace_back(a, b);
   });
   const auto add_chunk = [&](Index first, Index rows) {
     pool_.for_each(pairs.size(), 2.0 * rows, [&](Index pair, int) {
@@ -193,6 +204,10 @@ void Products::add_pairs(const std::vector<bool>& is_new) {
     });
   };
   Reducer::sum_serially(rows_.size(), kChunkRows, dense_.data(), dense_.size(), add_chunk);
+  for (const auto& [a, b, twin] : mirrored) {
+    block_of(dense_, a, b) = block_of(dense_, pairs[twin].first, pairs[twin].second).transpose();
+    pairs.emplace_back(a, b);
+  }
   for (const auto& [a, b] : pairs) {
     if (a.first == b.first || a.first >= layout_.dense_columns) continue;
     block_of(dense_, b, a) = block_of(dense_, a, b).transpose();

@@ -65,16 +65,17 @@ class Core:
     ) -> float:
         """With these predictors as fitted and the others at their start, and refitted constants."""
         problem, fixed = self.problem, np.zeros(len(is_in), np.bool_)
+        shift, _, risk = _core.fit_constants(
+            problem.family.likelihood(bounds), problem.response, problem.weights,
+            np.where(is_in, out["eta"], problem.offsets + start), fixed, precision, self.threads,
+            None,
+        )  # fmt: skip
         if problem.parts is None:
-            eta = np.where(is_in, out["eta"], problem.offsets + start)
-            return _core.fit_constants(
-                problem.family.likelihood(bounds), problem.response, problem.weights, eta, fixed,
-                precision, self.threads, None,
-            )[2]  # fmt: skip
+            return risk
         fitted: Setup = out["ending"].setup
         setup = self._setup(problem.parts, problem.family, bounds, 1.0)
         position = out["ending"].position.reshape(len(is_in), -1) * is_in[:, None]
-        position[:, [0, -1]] += (start * ~is_in)[:, None]
+        position[:, [0, -1]] += (start * ~is_in + shift)[:, None]
         setup = replace(setup, designs=fitted.designs, masked=fitted.masked)
         return self._constants(setup, position.ravel(), fixed, precision)[1]
 
