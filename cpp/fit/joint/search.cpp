@@ -24,7 +24,8 @@ constexpr int kMostDepartures = 2;
 constexpr double kMaterialGain = 3;
 // The information is reused until the fit has moved this far, in units of what one row says.
 constexpr double kSearchDrift = 0.15, kFinalDrift = 0.03, kNewtonDrift = 0.003;
-// Where rows have great leverage even that is too far, which shows as slow convergence.
+// Where rows have great leverage even that is too far, which shows as slow convergence:
+// after so many steps, as a gain that does not halve.
 constexpr int kReusingSteps = 6;
 // Gains at which the fit has converged. Kept terms come within 0.005 standard errors of a direct
 // fit, and match it digit for digit while the rows times the squared coefficients are few.
@@ -377,11 +378,11 @@ double Search::tolerance() {
 
 bool Search::converge() {
   const double tolerance = this->tolerance();
-  bool was_whole = true;
+  bool was_whole = true, reuses = tolerance >= kTolerance;
+  double last_gain = kOut;
   for (int count = 0, stalls = 0; count < kMostSteps; ++count) {
     std::optional<double> least_gain;
     if (count < kMostTunings) least_gain = std::max(tolerance / 5, 1e-6);
-    const bool reuses = tolerance >= kTolerance && count < kReusingSteps;
     // Among many cutpoints the working information converges slowly, and its cost is cubic.
     if (plan_.is_restricted && rows_.information().has_many_constants() && was_whole) {
       if (rows_.kind() == Information::kWorking) newton_.refresh(-1, Information::kRoughlyObserved);
@@ -389,6 +390,8 @@ bool Search::converge() {
     }
     const Gains gains = step(reuses ? kFinalDrift : is_newton_ ? kNewtonDrift : 0, least_gain);
     was_whole = gains.share == 1;
+    const bool is_quick = gains.total() < std::exchange(last_gain, gains.total()) / 2 && was_whole;
+    reuses &= count + 1 < kReusingSteps || is_quick;
     if (was_whole && gains.total() < tolerance) return true;
     // REML's correction is not in the information, so a shape can overshoot and swing for ever.
     if (count >= kWholeSteps && gains.total() > kNegligible) rows_.relax();
