@@ -8,6 +8,7 @@ void bind_likelihoods(pybind11::module_& module);
 void bind_copulas(pybind11::module_& module);
 void bind_callback(pybind11::module_& module);
 void bind_classes(pybind11::module_& module);
+void bind_splines(pybind11::module_& module);
 void bind_boosting(pybind11::module_& module);
 void bind_joint(pybind11::module_& module);
 void bind_trees(pybind11::module_& module);
@@ -22,6 +23,7 @@ PYBIND11_MODULE(DISTBOOST_MODULE, module) {
   distboost::bind_copulas(module);
   distboost::bind_callback(module);
   distboost::bind_classes(module);
+  distboost::bind_splines(module);
   distboost::bind_boosting(module);
   distboost::bind_joint(module);
   distboost::bind_trees(module);

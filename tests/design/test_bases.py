@@ -74,3 +74,12 @@ def test_centring_spans_what_the_textbook_transform_does():
     textbook = differences.T @ np.linalg.inv(differences @ differences.T)
     ours = penalties.penalised_directions(penalties.difference_penalty((24,), 2, False), 2)
     np.testing.assert_allclose(ours @ ours.T, textbook @ textbook.T, atol=1e-8)
+
+
+@pytest.mark.parametrize("degree", [0, 1, 3, 10])
+def test_the_cores_splines_are_scipys(degree):
+    rng = np.random.default_rng(degree)
+    axis = bases.SplineAxis(0.0, 1.0, tuple(np.sort(rng.uniform(size=7))), degree, False)
+    x = np.concatenate([[0.0, 1.0], axis.knots, rng.uniform(size=200)])
+    expected = BSpline.design_matrix(x, axis.grid(), degree).toarray()
+    np.testing.assert_allclose(axis.basis(x).to_array(), expected, atol=1e-14)

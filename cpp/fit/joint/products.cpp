@@ -281,14 +281,23 @@ void Products::sum_sparse_pairs() {
 }
 
 Vector Products::scores(const Layout& layout) const {
-  Vector out(layout.columns);
-  pool_.for_each(layout.slots.size(), rows_.size(), [&](Index s, int) {
-    const Slot& slot = layout.slots[s];
-    const auto add = [&](Index first, Index rows) {
-      slot.design->cross(rows_.scores(slot.parameter) + first, first, rows, &out[slot.first]);
-    };
-    Reducer::sum_serially(rows_.size(), rows_.size(), &out[slot.first], slot.design->columns(),
-                          add);
+  Vector out = Vector::Zero(layout.columns);
+  // On many rows, the predictors that share a design read it while it is in the cache.
+  std::vector<const Slot*> slots;
+  for (const Slot& slot : layout.slots) slots.push_back(&slot);
+  const bool is_long = rows_.size() > 4 * kChunkRows;
+  const auto by_design = [](auto a, auto b) { return std::less()(a->design, b->design); };
+  if (is_long) std::sort(slots.begin(), slots.end(), by_design);
+  pool_.for_each(slots.size(), rows_.size(), [&](Index s, int) {
+    const Design* design = slots[s]->design;
+    if (is_long && s > 0 && slots[s - 1]->design == design) return;
+    const auto begin = slots.begin() + s;
+    const auto end = is_long ? std::upper_bound(begin, slots.end(), *begin, by_design) : begin + 1;
+    for_each_range(rows_.size(), 2 * kChunkRows, [&](Index first, Index rows) {
+      for (auto slot = begin; slot != end; ++slot) {
+        design->cross(rows_.scores((*slot)->parameter) + first, first, rows, &out[(*slot)->first]);
+      }
+    });
   });
   if (Parts* parts = rows_.state().parts()) {
     take_totals(parts->ask(Pass::kCross, message(layout)), out);

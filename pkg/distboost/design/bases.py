@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import BSpline
 
+from distboost import _core
 from distboost._arrays import Floats
 from distboost._util.limits import MAX_KNOTS
 from distboost._util.saved import require
@@ -76,17 +77,17 @@ class SplineAxis:
             return self._continued(x, self.reach)
         unit = self.to_unit(x)
         inside = unit % 1.0 if self.cyclic else unit.clip(0.0, 1.0)
-        rows = BSpline.design_matrix(inside, grid, self.degree, extrapolate=True)
-        values, columns = rows.data.reshape(-1, width), rows.indices.reshape(-1, width)
+        # SciPy's design_matrix takes five times as long, which would be a fifth of a large fit.
+        starts, values = _core.evaluate_splines(inside, grid, self.degree)
         if self.cyclic:
-            wrapped = (columns % self.n_columns).astype(np.int32)
+            wrapped = (starts[:, None] + np.arange(width, dtype=np.int32)) % self.n_columns
             return Basis(wrapped, values[:, :, None], self.n_columns)
         if self.degree > 0 and (unit != inside).any():
             for end, knots in ((0.0, grid[: 2 * width]), (1.0, grid[-2 * width :])):
                 tangent = BSpline(knots, np.eye(width), self.degree)(end, nu=1)
                 beyond = inside == end
                 values[beyond] += (unit[beyond, None] - end) * tangent
-        return Basis(columns[:, :1].astype(np.int32), values[:, None, :], self.n_columns)
+        return Basis(starts[:, None], values[:, None, :], self.n_columns)
 
     def curvature_penalty(self) -> Floats:
         """Second differences for uneven cubic knots, which still leave a straight line free.
@@ -119,6 +120,8 @@ class SplineAxis:
         if not self.fences:
             return x
         below, above, scale = self.fences
+        if len(x) and below <= x.min() and x.max() <= above:
+            return x
         inside = x.clip(below, above)
         return inside + scale * function((x - inside) / scale)
 
