@@ -100,6 +100,60 @@ py::array to_numpy(const dense::Matrix& values) {
   return py::array_t<double, py::array::f_style>({values.rows(), values.cols()}, values.data());
 }
 
+// `product` must outlive it.
+std::function<dense::Matrix(const dense::Matrix&)> read_product(py::handle product, Index rows) {
+  return [product, rows](const dense::Matrix& factor) {
+    const py::gil_scoped_acquire gil;
+    const Array<double> out(product(to_numpy(factor)));
+    require(view(out).rows == rows && view(out).cols == factor.cols(), "a broken product");
+    return dense::copy_of(view(out));
+  };
+}
+
+// The designs stay where they are, as the candidates point to them.
+void read_wide(const py::dict& plan, Index rows, LearnerReader& reader,
+               std::deque<joint::WideDesign>& designs, joint::Plan& out) {
+  const ConstView copies = reader.matrix(plan["copies"]);
+  require(copies.rows == rows && copies.cols == 1, "there must be one count for each row");
+  out.copies.of_rows = dense::copy_of(copies);
+  out.copies.total = out.copies.of_rows.sum();
+  for (const py::handle row : plan["wide_designs"]) {
+    const auto [basis, values, counts, rest, times, sums] =
+        row.cast<std::tuple<py::object, py::object, py::object, Index, py::handle, py::handle>>();
+    const ConstView own = reader.matrix(basis);
+    designs.push_back({{own.data, own.rows, own.cols},
+                       dense::copy_of(reader.matrix(values)),
+                       dense::copy_of(reader.matrix(counts)),
+                       rest,
+                       read_product(times, rows),
+                       read_product(sums, rest)});
+    const joint::WideDesign& design = designs.back();
+    require(own.rows == rows && own.cols > 0 && design.counts.size() == design.values.size() &&
+                design.nodes() >= 0 && rest >= 0 && (rest > 0) == (design.nodes() > 0) &&
+                design.values.allFinite() && design.values.minCoeff() > 0,
+            "a wide design's parts do not fit");
+  }
+  for (const py::handle row : plan["wide"]) {
+    const auto [parameter, design, entry, df, lambda, within] =
+        row.cast<std::tuple<std::size_t, std::size_t, int, py::object, py::object, py::object>>();
+    require(
+        parameter < out.predictors.size() && design < designs.size() && entry >= 0 && entry <= 2,
+        "no such candidate");
+    out.wide.push_back({static_cast<int>(parameter), &designs[design],
+                        static_cast<joint::Entry>(entry), LearnerReader::number(df),
+                        LearnerReader::number(lambda), to_vector<int>(within)});
+  }
+}
+
+py::list to_list(const std::vector<joint::FittedEffect>& effects) {
+  py::list out;
+  for (const joint::FittedEffect& effect : effects) {
+    out.append(py::make_tuple(effect.candidate, to_numpy(effect.coefficients), effect.edf,
+                              effect.signal, effect.precision, effect.entered));
+  }
+  return out;
+}
+
 py::dict fit_jointly(const Likelihood& likelihood, const Array<double>& response,
                      const Array<double>& weights, const Array<double>& offsets,
                      const py::dict& plan, int threads, const py::object& progress) {
@@ -107,9 +161,12 @@ py::dict fit_jointly(const Likelihood& likelihood, const Array<double>& response
   sample.held_out_floor = plan["held_out_floor"].cast<double>();
   LearnerReader reader(sample.response.rows);
   joint::Plan read = read_joint_plan(plan, likelihood.parameters(), sample.response.rows, reader);
+  std::deque<joint::WideDesign> wide_designs;
+  if (plan.contains("wide")) read_wide(plan, sample.response.rows, reader, wide_designs, read);
   std::optional<Parts> parts;
   if (plan.contains("parts")) {
-    require(sample.response.rows == 0, "a fit in parts has no rows of its own");
+    require(sample.response.rows == 0 && read.wide.empty(),
+            "a fit in parts has no rows of its own");
     std::vector<const Design*> designs;
     for (const joint::TermSpec& term : read.terms) designs.push_back(term.design);
     sample.parts = &parts.emplace(read_parts(plan["parts"], likelihood.parameters(), designs, {}));
@@ -124,14 +181,11 @@ py::dict fit_jointly(const Likelihood& likelihood, const Array<double>& response
     ThreadPool pool(threads, listener);
     result = joint::fit(likelihood, sample, read, running, pool);
   }
-  py::list effects;
-  for (const joint::FittedEffect& effect : result.effects) {
-    effects.append(py::make_tuple(effect.candidate, to_numpy(effect.coefficients), effect.edf,
-                                  effect.signal, effect.precision, effect.entered));
-  }
   py::dict out;
   out["constants"] = to_numpy(result.constants);
-  out["effects"] = effects;
+  out["effects"] = to_list(result.effects);
+  out["wide"] = to_list(result.wide);
+  out["wide_evidence"] = to_array(result.wide_evidence);
   out["evidence"] = to_array(result.evidence);
   out["prices"] = to_array(result.prices);
   out["loadings"] = to_numpy(result.loadings);

@@ -63,6 +63,7 @@ Model::Model(const std::vector<TermSpec>& terms, const std::vector<Candidate>& c
   for (int k = 0; k < parameters; ++k) add({k, 0, Entry::kKept, {}});
   for (const Candidate& candidate : candidates) add(candidate);
   dependants_.resize(effects_.size());
+  left_by_wide = PerParameter(parameters, 1.0);
   outside_.resize(parameters);
   line_priors_.resize(parameters);
 }

@@ -90,6 +90,8 @@ class Model {
 
   void enter(Effect& effect);
   void leave(Effect& effect);
+  // The time of an entry that is not among these effects'.
+  Index count_entry() { return ++entries_; }
   // Takes back a departure, if there was one.
   void readmit(Effect& effect);
   // Gives a component a part of its own, with only these directions.
@@ -111,6 +113,8 @@ class Model {
 
   // What the effects under the shared ridge add to each row's posterior variance, on average.
   PerParameter shared_variances;
+  // The share of the rows' information that wide ridges leave.
+  PerParameter left_by_wide;
   Ordering ordering;  // Of the sparse effects' coefficients.
 
  private:

@@ -76,6 +76,11 @@ void limit_to_shares(const WorkingSet& set, const Rows& rows, Blocks& covariance
 }  // namespace
 
 void Newton::refresh(double drift, Information kind) {
+  // Wide ridges follow the information, and need it positive in each row.
+  if (wide_.is_active()) {
+    drift = rows_.kind() == Information::kWorking ? std::min(drift, 0.0) : -1;
+    kind = Information::kWorking;
+  }
   if (rows_.drift() > drift) {
     rows_.linearise(kind);
     for (int k = 0; k < model_.parameters() && kind != Information::kWorking; ++k) {
@@ -95,6 +100,8 @@ void Newton::tune_sparse(Effect& effect, const Vector& score, double least_gain,
   const Vector values = quadratic_->set().values();
   const RidgeRange range = quadratic_->sparse_range(effect);
   const double old = component.ridge;
+  // Wide ridges are held as they are here, and would take that share of its degrees of freedom.
+  effect.dispersion *= model_.left_by_wide[effect.parameter];
   std::map<double, Marginal> known;
   const Profile profile = [&](double x) {
     if (const auto found = known.find(x); found != known.end()) return found->second;
@@ -143,6 +150,7 @@ Gains Newton::revise(std::optional<double> least_gain) {
   const WorkingSet& set = quadratic.set();
   rows_.state().pool().progress().poll();
   posterior_ = quadratic.posterior();
+  if (wide_.is_active()) wide_.observe(set, posterior_->covariance(), posterior_->penalty());
   // They must be as recent as the derivatives that they multiply, or a scale would oscillate.
   if (variances_are_stale_ && rows_.uncertain_locations().any()) {
     Blocks covariance = posterior_->covariance();
@@ -155,6 +163,8 @@ Gains Newton::revise(std::optional<double> least_gain) {
   variances_are_stale_ = false;
   const Vector score = quadratic.score();
   Gains gains;
+  const std::optional<double> least_of_wide = least_gain;
+  if (wide_.is_unsettled()) least_gain.reset();
   if (least_gain) dispersion_.set(quadratic, rows_);
   if (least_gain && set.layout().sparse_columns() > 0) {
     for (std::size_t e = set.layout().dense_slots; e < set.effects().size(); ++e) {
@@ -171,6 +181,7 @@ Gains Newton::revise(std::optional<double> least_gain) {
     gains.ridges += selection.remove_weak();
   }
   target_ = posterior_->complete(selection.constrained_mode());
+  if (wide_.is_active()) gains.ridges += wide_.aim(quadratic, target_, least_of_wide);
   if (!target_.allFinite()) throw NotPositive{};
   return gains;
 }
@@ -212,7 +223,7 @@ StepSize Newton::set_direction(const Vector& change) {
           component.ridge * own.dot(component.part ? own : effect->spec->sparse_penalty * own);
     }
   }
-  return size;
+  return wide_.is_active() ? wide_.add_direction(size.penalty) : size;
 }
 
 Component* Newton::most_shrunken(const Before& before) {
@@ -244,6 +255,7 @@ void Newton::undo_shrinking(const Before& before) {
 Gains Newton::step(std::optional<double> least_gain) {
   posterior_.reset();
   quadratic_.emplace(model_, products_);
+  if (wide_.is_active()) wide_.absorb(*quadratic_);
   WorkingSet& set = quadratic_->set();
   Before before{{}, set.values()};
   for (const Effect* effect : set.effects()) {
@@ -263,6 +275,7 @@ Gains Newton::step(std::optional<double> least_gain) {
     gains.share = rows_.step(size, false);
   }
   gains.step = (size.information + size.penalty) / 2;
+  if (wide_.is_active()) wide_.move(gains.share);
   const bool is_whole = gains.share == 1;
   set.set_values(is_whole ? target_ : before.values + gains.share * (target_ - before.values),
                  is_whole);

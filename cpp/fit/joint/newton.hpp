@@ -5,14 +5,15 @@
 #include <memory>
 #include <optional>
 
-#include "fit/joint/dispersion.hpp"
+#include "fit/joint/wide/ridges.hpp"
 
 namespace distboost::joint {
 
 class Newton {
  public:
-  Newton(Model& model, Rows& rows, Products& products, const Dispersion& dispersion)
-      : model_(model), rows_(rows), products_(products), dispersion_(dispersion) {}
+  Newton(Model& model, Rows& rows, Products& products, WideRidges& wide,
+         const Dispersion& dispersion)
+      : model_(model), rows_(rows), products_(products), wide_(wide), dispersion_(dispersion) {}
 
   // Brings the rows' scores up to date, and their information if the fit has drifted further.
   // An observed information that is not positive gives way to the working one.
@@ -22,6 +23,7 @@ class Newton {
   Gains step(std::optional<double> least_gain);
 
   // Of the last step.
+  WideRidges& wide() { return wide_; }
   Quadratic& quadratic() { return *quadratic_; }
   const Posterior& posterior() const { return *posterior_; }
 
@@ -42,6 +44,7 @@ class Newton {
   Model& model_;
   Rows& rows_;
   Products& products_;
+  WideRidges& wide_;
   Dispersion dispersion_;
   std::optional<Quadratic> quadratic_;
   std::unique_ptr<Posterior> posterior_;

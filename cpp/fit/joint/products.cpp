@@ -422,8 +422,8 @@ void Products::row_variances(const RowCovariance& covariance, Index start, View 
       for (Index j = 0; j < left.cols(); ++j) total += left.col(j).cwiseProduct(values[b].col(j));
     }
   });
-  if (sparse.rows() == 0) return;
-  for_each_range(out.rows, std::max(kChunkRows, sparse.rows()), [&](Index done, Index rows) {
+  const Index with_sparse = sparse.rows() == 0 ? 0 : out.rows;
+  for_each_range(with_sparse, std::max(kChunkRows, sparse.rows()), [&](Index done, Index rows) {
     const auto add = [&](int k, int l, const SparseMatrix& left, const SparseMatrix& right) {
       for (Index i = 0; i < rows && is_wanted(k, l); ++i) {
         for (SparseMatrix::InnerIterator a(left, i); a; ++a) {
@@ -435,6 +435,7 @@ void Products::row_variances(const RowCovariance& covariance, Index start, View 
     };
     for_each_sparse_pair(layout_, start + done, rows, add);
   });
+  if (complete_variances) complete_variances(start, out);
 }
 
 }  // namespace distboost::joint

@@ -1,6 +1,7 @@
 // The sums over rows that the joint fit needs from its designs, and the way back to the rows.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "base/thread_pool.hpp"
@@ -59,6 +60,8 @@ class Products {
   // Writes the variances of the predictors in the rows from `start` on. `out` has a column for each
   // predictor, or is packed and gets their covariances too.
   void row_variances(const RowCovariance& covariance, Index start, View out) const;
+  // If it is set, `row_variances` calls it to add what is in no slot.
+  std::function<void(Index, View)> complete_variances;
   // Makes those the rows' variances.
   void set_variances(const RowCovariance& covariance);
   Fields variances_message(const RowCovariance& covariance, bool leaves_out) const;

@@ -153,4 +153,23 @@ Matrix Quadratic::column_covariance(const Blocks& covariance) const {
   return set_.to_columns(half);
 }
 
+std::vector<double> degrees_of_freedom(const WorkingSet& set, const Blocks& covariance,
+                                       const SparseMatrix& penalty) {
+  const Vector shrinkage =
+      covariance.sparse.cwiseProduct(penalty) * Vector::Ones(covariance.sparse.cols());
+  std::vector<double> out;
+  for (const Effect* effect : set.effects()) {
+    out.push_back(0);
+    for (const Component& component : effect->components) {
+      const auto [first, size] = component.range;
+      if (!component.is_in()) continue;
+      out.back() += size;
+      out.back() -= component.part
+                        ? component.ridge * covariance.dense.diagonal().segment(first, size).sum()
+                        : shrinkage.segment(first - set.size(), size).sum();
+    }
+  }
+  return out;
+}
+
 }  // namespace distboost::joint

@@ -16,6 +16,7 @@ class Quadratic {
   WorkingSet& set() { return set_; }
   const Products& products() const { return products_; }
   const Blocks& information() const { return information_; }
+  Blocks& information() { return information_; }
   // From the rows' present scores.
   dense::Vector score() const;
   // Takes in the rows' information again.
@@ -28,6 +29,7 @@ class Quadratic {
 
   // Of each dense coefficient.
   dense::Vector ridges() const;
+  SparseMatrix sparse_penalty() const;
 
   // At the components' present ridges. It throws NotPositive.
   std::unique_ptr<Posterior> posterior() const;
@@ -42,12 +44,15 @@ class Quadratic {
 
  private:
   void choose_ranks();
-  SparseMatrix sparse_penalty() const;
 
   Model& model_;
   Products& products_;
   WorkingSet set_;
   Blocks information_;
 };
+
+// Of each effect of the set.
+std::vector<double> degrees_of_freedom(const WorkingSet& set, const Blocks& covariance,
+                                       const SparseMatrix& penalty);
 
 }  // namespace distboost::joint

@@ -6,30 +6,12 @@
 
 #include "fit/joint/left_out.hpp"
 #include "fit/joint/smoothing.hpp"
+#include "fit/joint/wide/new_rows.hpp"
 
 namespace distboost::joint {
 namespace {
 
 using dense::Matrix, dense::Vector;
-
-std::vector<double> degrees_of_freedom(const WorkingSet& set, const Blocks& covariance,
-                                       const SparseMatrix& penalty) {
-  const Vector shrinkage =
-      covariance.sparse.cwiseProduct(penalty) * Vector::Ones(covariance.sparse.cols());
-  std::vector<double> out;
-  for (const Effect* effect : set.effects()) {
-    out.push_back(0);
-    for (const Component& component : effect->components) {
-      const auto [first, size] = component.range;
-      if (!component.is_in()) continue;
-      out.back() += size;
-      out.back() -= component.part
-                        ? component.ridge * covariance.dense.diagonal().segment(first, size).sum()
-                        : shrinkage.segment(first - set.size(), size).sum();
-    }
-  }
-  return out;
-}
 
 std::vector<double> signals_of(const WorkingSet& set, const Products& products) {
   const Matrix& columns = products.dense_information();
@@ -131,6 +113,26 @@ Matrix spread_of_smooths(Model& model, Rows& rows, Products& products, Index cou
   }
 }
 
+Matrix scores_of(const Rows& rows) {
+  Matrix out(rows.size(), rows.state().parameters());
+  for (Index k = 0; k < out.cols(); ++k)
+    std::copy_n(rows.scores(k), rows.size(), out.col(k).data());
+  return out;
+}
+
+void report_wide(const WideRidges& wide, const Rows& rows, Result& out) {
+  const Eigen::Map<const Vector> weights(rows.state().weights().values, rows.size());
+  for (const WideEffect& effect : wide.effects()) {
+    out.wide_evidence.push_back(effect.evidence);
+    if (effect.value.size() == 0) continue;
+    const double squares = weights.dot(effect.fitted.cwiseAbs2());
+    out.wide.push_back({static_cast<int>(&effect - wide.effects().data()), effect.value,
+                        std::max(effect.edf() - effect.overlap, 0.0),
+                        rows.mean_information(effect.parameter) * squares / 2, effect.ridge,
+                        effect.entered});
+  }
+}
+
 // Or else the `working` one.
 Blocks observed_covariance(Quadratic& quadratic, Rows& rows, Products& products, Blocks working,
                            Result& out) {
@@ -147,10 +149,8 @@ Blocks observed_covariance(Quadratic& quadratic, Rows& rows, Products& products,
   return working;
 }
 
-}  // namespace
-
-Result report(Model& model, Rows& rows, Products& products, Newton& newton,
-              const SharedRidge& shared, ParameterSet scales, bool infers) {
+Result describe(Model& model, Rows& rows, Products& products, Newton& newton,
+                const SharedRidge& shared, ParameterSet scales, bool refits, bool infers) {
   const WorkingSet& set = newton.quadratic().set();
   Blocks covariance = newton.posterior().covariance();
   const auto edf = degrees_of_freedom(set, covariance, newton.posterior().penalty());
@@ -185,13 +185,15 @@ Result report(Model& model, Rows& rows, Products& products, Newton& newton,
                            information * value * value / 2, kOut, effect.entered});
     shared_variances[e] = scale * scale * variance;
   }
+  report_wide(newton.wide(), rows, out);
   for (std::size_t e = parameters; e < model.effects().size(); ++e) {
     out.evidence.push_back(model.effects()[e].evidence);
   }
   const auto is_random = [](const Effect* effect) { return effect->is_in && effect->spec->random; };
   // Beside a random effect, a scale is the spread within a group.
   if (std::any_of(set.effects().begin(), set.effects().end(), is_random)) scales.reset();
-  if (infers || scales.any()) {
+  if (refits) scales.reset();
+  if (infers || refits || scales.any()) {
     const RowCovariance of_columns{newton.quadratic().column_covariance(covariance),
                                    covariance.sparse, model.shared_variances, rows.free()};
     const LeftOut left_out = leave_one_out(rows, products, of_columns);
@@ -200,16 +202,13 @@ Result report(Model& model, Rows& rows, Products& products, Newton& newton,
   }
   out.risk = rows.state().risk();
   if (!infers) return out;
-  if (rows.averaged().any()) {
-    out.averaged_scores = Matrix::Zero(rows.size(), parameters);
-    for (int k = 0; k < parameters; ++k) {
-      std::copy_n(rows.scores(k), rows.size(), out.averaged_scores.col(k).data());
-    }
-  }
+  const bool has_wide = newton.wide().is_active();
+  if (rows.averaged().any() || has_wide) out.averaged_scores = scores_of(rows);
   const auto [dense_places, sparse_places] = places_of(set, parameters);
   out.loadings =
       set.to_terms(Matrix::Identity(set.size(), set.size()))(Eigen::all, dense_places).transpose();
   out.ridges = newton.quadratic().ridges();
+  if (has_wide) covariance = newton.wide().covariance(newton.quadratic());
   out.smoothing = smoothing_factor(set, covariance.dense).transpose();
   // This needs the working information. The observed one can all but vanish in a curve that has
   // shrunk away, whose score would then pass for strong evidence of a huge effect.
@@ -223,7 +222,9 @@ Result report(Model& model, Rows& rows, Products& products, Newton& newton,
   for (Effect* effect : set.effects()) {
     for (Component& own : effect->components) std::tie(own.range, own.rank) = *extent++;
   }
-  covariance = observed_covariance(newton.quadratic(), rows, products, std::move(covariance), out);
+  if (!has_wide)
+    covariance =
+        observed_covariance(newton.quadratic(), rows, products, std::move(covariance), out);
   out.covariance = covariance.dense;
   out.crossed = covariance.mixed(sparse_places, Eigen::all);
   out.variances.resize(sparse_places.size() + shared_variances.size());
@@ -234,6 +235,49 @@ Result report(Model& model, Rows& rows, Products& products, Newton& newton,
     const Part& line = *effect->components[0].part;
     out.pivots.push_back(line.means[0] / line.coefficients(0, 0));
   }
+  return out;
+}
+
+void take_in(const Refit& refit, Model& model, const WideRidges& wide, const WorkingSet& set,
+             const Rows& rows, Result& out) {
+  if (refit.places.empty()) return;
+  const int parameters = out.constants.size();
+  const Vector change = set.to_terms(refit.change.transpose()).transpose();
+  out.constants += change.head(parameters);
+  auto fitted = out.effects.begin();
+  for (Index e = parameters, first = parameters; e < set.layout().dense_slots; ++e) {
+    const Effect& effect = *set.effects()[e];
+    const Index size = effect.spec->coefficients();
+    if (effect.has_value()) fitted++->coefficients += change.segment(first, size);
+    first += size;
+  }
+  // What the rows were not left out of costs its degrees of freedom, as in the AIC.
+  out.leave_one_out_risk = refit.risk;
+  for (int k = 0; k < parameters; ++k) out.leave_one_out_risk += !wide.has(k);
+  for (const FittedEffect& own : out.effects) {
+    if (!wide.has(model.effects()[own.candidate + parameters].parameter))
+      out.leave_one_out_risk += own.edf;
+  }
+  out.risk = rows.state().risk();
+  if (out.covariance.size() == 0) return;
+  out.covariance(refit.places, Eigen::all).setZero();
+  out.covariance(Eigen::all, refit.places).setZero();
+  out.covariance(refit.places, refit.places) = refit.covariance;
+  out.crossed(Eigen::all, refit.places).setZero();
+  out.averaged_scores = scores_of(rows);
+}
+
+}  // namespace
+
+Result report(Model& model, Rows& rows, Products& products, Newton& newton,
+              const SharedRidge& shared, ParameterSet scales, bool infers) {
+  // A refit could move an end of the support past a row.
+  const bool refits = newton.wide().is_active() && !rows.has_moving_end() &&
+                      (rows.free() & ~rows.locations()).any();
+  Result out = describe(model, rows, products, newton, shared, scales, refits, infers);
+  if (!refits) return out;
+  const Refit refit = refit_for_new_rows(newton.wide(), newton.quadratic(), rows, products);
+  take_in(refit, model, newton.wide(), newton.quadratic().set(), rows, out);
   return out;
 }
 

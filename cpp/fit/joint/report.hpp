@@ -20,6 +20,8 @@ struct FittedEffect {
 struct Result {
   dense::Vector constants;
   std::vector<FittedEffect> effects;
+  std::vector<FittedEffect> wide;  // Their candidates are among the wide ones.
+  std::vector<double> wide_evidence;
   std::vector<double> evidence;     // Of every candidate, in or out.
   std::vector<double> prices;       // What a further line of each predictor would have to pay.
   std::vector<double> first_stage;  // Each row's log-likelihood after it, or the parts' position.
@@ -41,7 +43,8 @@ struct Result {
   std::vector<double> pivots;  // Each shared line turns about this value of its column.
   bool is_observed = false;    // Whether it inverts the observed information.
   double leave_one_out_risk = 0;
-  dense::Matrix averaged_scores;  // By row, times the weights; empty unless a location's are.
+  // Those that the fit set to zero, by row and times the weights, if they are not the likelihood's.
+  dense::Matrix averaged_scores;
 };
 
 // Describes the last step, with the `scales` set for new rows. Unless it `infers`, the last group

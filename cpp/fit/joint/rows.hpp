@@ -40,6 +40,7 @@ class Rows {
   // Only these predictors move from now on.
   void set_free(ParameterSet free);
   ParameterSet free() const { return free_; }
+  ParameterSet locations() const { return locations_; }
 
   // Works out each row's information about the free predictors at the present fit.
   void linearise(Information kind);

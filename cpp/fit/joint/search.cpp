@@ -13,7 +13,7 @@ namespace {
 using dense::Vector;
 
 // About how many coefficients are tried in one step.
-constexpr double kTrialBudget = 200;
+constexpr double kTrialBudget = 200, kBudgetBesideWide = 60;
 // Scores alone understate the evidence, so an offer of this share of the price is tried.
 constexpr double kPromising = 0.6;
 // The ridge that a given line starts from, as a share of its information.
@@ -29,7 +29,8 @@ constexpr double kSearchDrift = 0.15, kFinalDrift = 0.03, kNewtonDrift = 0.003;
 constexpr int kReusingSteps = 6;
 // Gains at which the fit has converged. Kept terms come within 0.005 standard errors of a direct
 // fit, and match it digit for digit while the rows times the squared coefficients are few.
-constexpr double kTolerance = 0.02, kKeptTolerance = 1e-5, kExactTolerance = 1e-11;
+constexpr double kTolerance = 0.02, kWideTolerance = 1e-3, kKeptTolerance = 1e-5,
+                 kExactTolerance = 1e-11;
 constexpr double kCheapStep = 1e8;
 // The ridges ignore how the information depends on them, so they may circle. They are then held.
 constexpr int kMostTunings = 40, kMostSteps = 200;
@@ -45,6 +46,7 @@ constexpr double kFewRows = 100, kRowsPerTerm = 3, kMostRows = 500;
 ParameterSet with_terms(const Plan& plan) {
   ParameterSet found;
   for (const Candidate& candidate : plan.candidates) found.set(candidate.parameter);
+  for (const WideCandidate& candidate : plan.wide) found.set(candidate.parameter);
   return found;
 }
 
@@ -58,8 +60,12 @@ class Search {
                state.rows(), pool),
         rows_(state, locations, with_terms(plan), plan.weights_are_counts),
         products_(rows_, pool),
-        newton_(model_, rows_, products_, plan.dispersion),
+        wide_(plan.wide, plan.copies, model_, rows_, plan.dispersion),
+        newton_(model_, rows_, products_, wide_, plan.dispersion),
         shared_(model_, rows_, plan.dispersion) {
+    products_.complete_variances = [this](Index first, View out) {
+      wide_.complete_variances(first, out);
+    };
     rows_.set_restricted(plan.is_restricted);
     rows_.set_moving_end(plan.has_moving_end);
     ParameterSet cutpoints;
@@ -81,7 +87,8 @@ class Search {
     // Without selection, the fit is to be that of lm, glm or gam.
     const auto is_chosen = [](const Effect& own) { return own.is_in && own.entry != Entry::kKept; };
     ParameterSet scales;
-    if (std::any_of(model_.effects().begin(), model_.effects().end(), is_chosen)) {
+    if (std::any_of(model_.effects().begin(), model_.effects().end(), is_chosen) ||
+        wide_.is_active()) {
       for (int k = 0; k < state_.parameters(); ++k) {
         const Predictor& own = plan_.predictors[k];
         scales[k] = own.has_constant && !own.is_location && own.constant_stage < own.term_stage;
@@ -100,6 +107,7 @@ class Search {
   std::vector<Effect*> make_offers(bool (*is_wanted)(const Effect&));
   void admit(Effect& effect);
   bool choose_trials(bool tries_all);
+  bool enter_wide(bool only_forced);
   double tolerance();
   void refresh(double drift) {
     newton_.refresh(drift, is_newton_ ? Information::kRoughlyObserved : Information::kWorking);
@@ -112,6 +120,7 @@ class Search {
   Model model_;
   Rows rows_;
   Products products_;
+  WideRidges wide_;
   Newton newton_;
   SharedRidge shared_;
   int stage_ = 0, version_ = 0, steps_ = 0;
@@ -155,7 +164,13 @@ void Search::open_stage(int stage) {
   for (Effect* effect : due) admit(*effect);
   const auto is_kept = [](const Effect* effect) { return effect->entry == Entry::kKept; };
   if (std::any_of(due.begin(), due.end(), is_kept)) Quadratic(model_, products_).drop_aliased();
-  has_moved_ = !due.empty() || (free & held).any();
+  has_moved_ = enter_wide(true) || !due.empty() || (free & held).any();
+}
+
+bool Search::enter_wide(bool only_forced) {
+  ParameterSet open;
+  for (int k = 0; k < state_.parameters(); ++k) open[k] = plan_.predictors[k].term_stage <= stage_;
+  return wide_.enter(open, version_, only_forced);
 }
 
 void Search::admit(Effect& effect) {
@@ -192,10 +207,12 @@ std::vector<Effect*> Search::make_offers(bool (*is_wanted)(const Effect&)) {
     add(effect);
   }
   const Vector scores = products_.scores(layout);
+  PerParameter left = state_.zeros();
+  for (int k = 0; k < state_.parameters(); ++k) left[k] = wide_.share_left(k);
   pool_.for_each(effects.size(), 2000, [&](Index e, int) {
     Effect& effect = *effects[e];
     const Slot& slot = layout.slots[e + state_.parameters()];
-    const double information = rows_.total_information(effect.parameter);
+    const double information = left[effect.parameter] * rows_.total_information(effect.parameter);
     // A sparse term's scores alone say little, as its penalty is not diagonal. It is always tried.
     effect.offer = effect.spec->is_sparse() ? kOut : 0;
     double hint = 0;
@@ -231,7 +248,8 @@ bool Search::choose_trials(bool tries_all) {
   });
   // Offers take the rows as independent, so among related rows many are weak by chance.
   for (int k = 0; k < state_.parameters() && !plan_.dispersion.groups; ++k) {
-    if (plan_.predictors[k].is_location) model_.count_undetected(k);
+    // A wide ridge has the effects that are too weak to be in.
+    if (plan_.predictors[k].is_location && !wide_.has(k)) model_.count_undetected(k);
   }
   const auto surplus = [&](const Effect* effect) {
     const double price = effect->is_in ? 0 : model_.price(*effect);
@@ -239,18 +257,19 @@ bool Search::choose_trials(bool tries_all) {
   };
   std::stable_sort(offers.begin(), offers.end(),
                    [&](auto a, auto b) { return surplus(a) > surplus(b); });
+  const double budget = wide_.is_active() ? kBudgetBesideWide : kTrialBudget;
   double spent = 0;
   bool has_sparse = false, has_shared = false;
   shared_.count_exact();
   for (Effect* effect : offers) {
     if (!tries_all && surplus(effect) <= 0) break;
-    if (spent >= kTrialBudget && !has_shared) break;
+    if (spent >= budget && !has_shared) break;
     if (surplus(effect) > 0 && shared_.takes(*effect)) {
       effect->examined = version_;
       has_shared = true;
       continue;
     }
-    if (spent >= kTrialBudget) continue;
+    if (spent >= budget) continue;
     // Crossed sparse terms fill the factor in, so they are tried one at a time.
     if (effect->spec->is_sparse() && std::exchange(has_sparse, true)) continue;
     effect->is_trial = true;
@@ -296,6 +315,11 @@ void Search::select(bool is_last) {
     if (stalls == kMostStalls) return;
     if (!plan_.is_restricted) return;  // There is nothing to select.
     newton_.refresh(kSearchDrift);
+    // They come first, or single columns would stand in for them.
+    if (enter_wide(false)) {
+      gain = kOut;
+      continue;
+    }
     const bool audits = is_last && audited != version_;
     if (!choose_trials(audits)) return;
     if (audits) audited = version_;
@@ -312,7 +336,8 @@ bool Search::unmask() {
   const auto is_in = [](const Effect& effect) { return effect.is_in; };
   const double terms = std::count_if(model_.effects().begin(), model_.effects().end(), is_in);
   if (state_.weights().total > std::min(kFewRows + kRowsPerTerm * terms, kMostRows) ||
-      dispersion.groups || dispersion.strictness > 1 || !shared_.effects().empty()) {
+      dispersion.groups || dispersion.strictness > 1 || !shared_.effects().empty() ||
+      wide_.is_active()) {
     return false;
   }
   if (state_.parts()) return state_.parts()->forgo(), false;
@@ -352,7 +377,7 @@ void Search::average_lines() {
   for (int round = 0; round < kPriorRounds; ++round) {
     bool has_any = false;
     for (int k = 0; k < state_.parameters(); ++k) {
-      if (plan_.predictors[k].is_location) has_any |= model_.learn_line_prior(k);
+      if (plan_.predictors[k].is_location && !wide_.has(k)) has_any |= model_.learn_line_prior(k);
     }
     if (!has_any) return;
     for (Effect& effect : model_.effects()) {
@@ -372,6 +397,7 @@ double Search::tolerance() {
       (!candidates.empty() && std::none_of(candidates.begin(), candidates.end(), is_kept))) {
     return kTolerance * (1 + 0.01 * shared_.effects().size());
   }
+  if (wide_.is_active()) return kWideTolerance;
   const double columns = WorkingSet(model_).layout().columns;
   return state_.all_rows() * columns * columns < kCheapStep ? kExactTolerance : kKeptTolerance;
 }
@@ -416,14 +442,13 @@ std::vector<double> log_likelihoods(FitState& state) {
 Result fit(const Likelihood& likelihood, const Sample& sample, const Plan& plan, View eta,
            ThreadPool& pool) {
   ParameterSet locations;
+  const ParameterSet has_terms = with_terms(plan);
   std::vector<int> stages;
   for (int k = 0; k < likelihood.parameters(); ++k) {
     const Predictor& predictor = plan.predictors[k];
     locations[k] = predictor.is_location;
     stages.push_back(predictor.constant_stage);
-    const auto is_own = [k](const Candidate& own) { return own.parameter == k; };
-    if (plan.is_restricted || !predictor.has_constant ||
-        std::any_of(plan.candidates.begin(), plan.candidates.end(), is_own)) {
+    if (plan.is_restricted || !predictor.has_constant || has_terms[k]) {
       stages.push_back(predictor.term_stage);
     }
     for (Index i = 0; i < eta.rows; ++i) eta(i, k) += predictor.start;

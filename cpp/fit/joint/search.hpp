@@ -28,6 +28,8 @@ struct Plan {
   std::vector<Predictor> predictors;
   std::vector<TermSpec> terms;  // The first is the intercept.
   std::vector<Candidate> candidates;
+  std::vector<WideCandidate> wide;
+  Copies copies;  // For those.
   Dispersion dispersion;
   bool weights_are_counts = true;
   bool is_restricted = true;        // See `Rows::set_restricted`.

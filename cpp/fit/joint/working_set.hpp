@@ -18,6 +18,14 @@ class WorkingSet {
   const Layout& layout() const { return layout_; }
   bool is_sparse(Index e) const { return e >= layout_.dense_slots; }
 
+  // Calls `visit(effect, component)` for those of the dense effects.
+  template <class Visit>
+  void for_each_component(const Visit& visit) const {
+    for (Index e = 0; e < layout_.dense_slots; ++e) {
+      for (const Component& own : effects_[e]->components) visit(*effects_[e], own);
+    }
+  }
+
   // The information in each direction of a part, given that of the columns.
   dense::Vector information_of(Index e, const Part& part, const dense::Matrix& columns) const;
 

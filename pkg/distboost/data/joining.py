@@ -27,6 +27,8 @@ def concatenate(name: str, parts: Sequence[Column]) -> Column:
 
     A part with no value at all has no say in the column's type.
     """
+    if hasattr(parts[0], "followed_by"):
+        return parts[0].followed_by(parts[1:])
     typed = [part for part in parts if not is_empty(part)] or list(parts)
     if all(isinstance(part, Numbers) for part in typed):
         filled = [

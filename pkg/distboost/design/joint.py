@@ -42,12 +42,14 @@ class Prior:
     unpenalised: bool = False
     #: A random effect accounts for its groups, so its evidence is not discounted for them.
     random: bool = False
+    #: That of ``ridge()``, which like a random effect adds to a kept term's errors.
+    is_ridge: bool = False
 
     @property
     def is_estimated(self) -> bool:
         """Whether it has a penalty even in a kept term."""
-        has_penalty = self.random or self.penalty is not None or self.sparse_penalty is not None
-        return has_penalty and not self.unpenalised
+        has_penalty = self.penalty is not None or self.sparse_penalty is not None
+        return (has_penalty or self.random or self.is_ridge) and not self.unpenalised
 
     def fixed_by(self, smoothness: Smoothness, free: int) -> Prior:
         """With any ``df`` or ``lambda`` that was typed; ``df`` counts the ``free`` directions."""

@@ -1,4 +1,4 @@
-"""The three shapes that a base-learner can take. None depends on the weights.
+"""The shapes that a base-learner can take. None depends on the weights.
 
 Each has ``n_coefficients``, ``predict(coefficients)`` and ``take(rows)``.
 """
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from distboost._arrays import Floats, Ints
 from distboost.data.calls import MISSING_CALL
+from distboost.design.ridge import RidgeLearner
 
 
 @dataclass(frozen=True)
@@ -138,4 +139,4 @@ class PenalisedLearner:
         return replace(self, basis=self.basis.take(rows))
 
 
-Learner = LinearLearner | GroupLearner | PenalisedLearner
+Learner = LinearLearner | GroupLearner | PenalisedLearner | RidgeLearner

@@ -13,6 +13,7 @@ from distboost._arrays import Floats
 from distboost._util.arguments import as_list, checked_names
 from distboost._util.messages import quoted, suggestion
 from distboost.data import Frame
+from distboost.data.genotypes.genome import GENOME
 from distboost.diagnostics.bands import NO_BANDS, Bands, Limits, percentiles
 from distboost.diagnostics.grid import Covariates, labelled, product
 from distboost.formula import ModelSpec
@@ -44,13 +45,20 @@ def term_effect(
     covariates.check_range(record)
     parameters = _parameters(spec, terms, parameter)
     if data is None:
+        if spec.terms[terms[0]].kind == "ridge":
+            raise ValueError(
+                f"{quoted(term)} has a slope for each of its columns, which params lists. Give "
+                "data for its effect in those rows, or use marginal_effect for one column."
+            )
         if isinstance(record, JointRecord) and [spec.terms[j].kind for j in terms] == ["tree"]:
             names = _tree_axes(record, terms[0], parameters, covariates)
         grid = product(_axes(covariates, names, points))
         rows, grid = covariates.cross(grid, covariates.typical_row()), covariates.shown(grid)
     else:
         rows = covariates.hold(data, ())
-        grid = pd.DataFrame({name: rows[name].to_pandas() for name in names}, data.index)
+        grid = pd.DataFrame(
+            {name: rows[name].to_pandas() for name in names if name != GENOME}, data.index
+        )
     effects = _effects([record, *bands.replicates], terms, parameters, rows)
     tables = []
     for name, own in zip(parameters, effects.swapaxes(0, 1), strict=True):
@@ -85,7 +93,8 @@ def effect_tables(
     """
     spec, used = record.spec, record.contributions()
     if terms is None:
-        best = sorted(useful_pairs(record, parameter)[:most], key=lambda pair: pair[0])
+        drawn = [p for p in useful_pairs(record, parameter) if spec.terms[p[1]].kind != "ridge"]
+        best = sorted(drawn[:most], key=lambda pair: pair[0])
         pairs = [(record.label(j), spec.parameters[k]) for k, j in best]
     else:
         pairs = []
@@ -205,6 +214,8 @@ def _origin(record: AdditiveRecord, pair: Pair) -> Floats:
     """
     term, spec = record.term(*pair), record.spec
     units = np.eye(min(term.n_coefficients, 2), term.n_coefficients)
+    if term.kind == "ridge":
+        return np.zeros(len(units))
     if term.kind != "linear":
         return np.array([term.report(unit)[0] for unit in units])
     if isinstance(record, JointRecord) and spec.intercept[spec.parameters[pair[0]]]:
@@ -222,6 +233,6 @@ def _margins(record: JointRecord, pairs: list[Pair], rows: Frame, limits: Limits
     weights = predictor_matrix(record, rows, pairs[0][0], [j for _, j in pairs])
     origin = np.zeros((1, weights.shape[1]))
     for pair in pairs:
-        origin[0, place[pair][:2]] = _origin(record, pair)
+        origin[0, place[pair][:2]] = _origin(record, pair)[: len(place[pair])]
     ones = sparse.csr_array(np.ones((len(rows), 1)))
     return limits.margins(weights - ones @ sparse.csr_array(origin))

@@ -20,6 +20,7 @@ from distboost.records.boosted_trees import BoostedTreesRecord
 from distboost.records.tree_term import GrownTerm
 from distboost.terms import AdditiveTerm, columns_of
 from distboost.terms.expressions import evaluate_numbers
+from distboost.terms.kinds.ridge import RidgeTerm
 
 BASE, OTHER = "(base)", "(other)"
 #: Below this share of a predictor's size, a remainder or an interaction is rounding error.
@@ -115,6 +116,10 @@ def _played(record: FitRecord, k: int, rows: Frame, background: Background, of_p
 
 
 def _add_term(game: Game, term: AdditiveTerm, coefficients: Floats) -> None:
+    if isinstance(term, RidgeTerm) and len(term.parts) > 1:
+        for part, values in term.by_part(coefficients):
+            _add_term(game, part, values)
+        return
     if not isinstance(term, GrownTerm):
         game.add(term.columns, lambda frame: term.learner(frame).predict(coefficients))
         return

@@ -14,6 +14,7 @@ from distboost._arrays import Floats
 from distboost._util.arguments import MAX_POINTS, as_list, checked_count, checked_names
 from distboost._util.messages import ExtrapolationWarning, quoted, suggestion
 from distboost.data import Column, Frame, Labels, Numbers, level_name, tidy
+from distboost.data.genotypes.genome import GENOME, MeanGenome
 from distboost.data.times import Clock
 from distboost.formula import ModelSpec
 from distboost.records import FitRecord
@@ -119,6 +120,8 @@ class Covariates:
         return rows.take(positions).assign(columns)
 
     def _column(self, name: str, values: pd.Index) -> Column:
+        if name == GENOME:
+            return MeanGenome(np.zeros(len(values)))
         if self._is_number(name):
             numbers = np.asarray(values, dtype=object).astype(np.float64)
             return Numbers(numbers, clock=self.clock(name))

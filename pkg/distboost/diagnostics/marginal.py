@@ -12,6 +12,7 @@ from distboost._arrays import Floats
 from distboost._util.arguments import MAX_POINTS, as_list, checked_names, checked_share
 from distboost._util.messages import quoted
 from distboost.data import Frame, Numbers
+from distboost.data.genotypes.genome import GENOME
 from distboost.diagnostics.bands import NO_BANDS, Bands, percentiles
 from distboost.diagnostics.grid import Covariates, labelled, predictors_on_grid, product
 from distboost.diagnostics.quantities import Quantity, distribution_at, read_quantities
@@ -48,6 +49,7 @@ def _column_reductions(record: FitRecord) -> dict[str, float]:
         shares = record.column_shares(*pair)
         for name, share in shares.items():
             totals[name] += reduction * share / (max(shares.values()) or 1)
+    totals.pop(GENOME, None)
     return dict(sorted(totals.items(), key=lambda item: -item[1]))
 
 

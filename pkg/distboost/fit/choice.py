@@ -44,6 +44,10 @@ def small_steps(
     if any(spec.kept):
         raise ValueError("keep() needs the joint step: small steps select and shrink every term.")
     refuse_trees(spec, "Small steps", "Use plain fit(), or BoostedSoftTrees.")
+    if any(term.kind == "ridge" for term in spec.terms):
+        raise ValueError(
+            "ridge() needs the joint step, which estimates its penalty. Use plain fit()."
+        )
     return Settings.checked(
         spec.parameters,
         nu,

@@ -84,7 +84,7 @@ class Expander:
                         terms.pop(swept_key, None)
             check_limit(len(terms), MAX_TERMS, "The formula", "terms")
         for atom in [atoms[0] for atoms in terms.values() if len(atoms) == 1 and atoms[0].kept]:
-            names = columns_of(atom.node)
+            names = () if joins_columns(atom.node) else columns_of(atom.node)
             for key in keys_from.get(names[0], ()) if len(names) == 1 else ():
                 own = terms.get(key, (atom,))[0]
                 if not (own.kept or (atom.swept and joins_columns(own.node))):
@@ -107,7 +107,7 @@ class Expander:
             if len(node.arguments) != 1 or node.keywords:
                 raise ValueError(f"{quoted(node.text)} must hold one term, or a sum of terms.")
             terms = self._expand(node.arguments[0]).items()
-            if any(joins_columns(own[0].node) for _, own in terms):
+            if any(kind_of(own[0].node) is KINDS["btree"] for _, own in terms):
                 raise ValueError("btree() cannot be kept: held-out rows decide what it takes.")
             return {key: tuple(atom._replace(kept=True) for atom in own) for key, own in terms}
         if isinstance(node, Name | Call):
@@ -150,7 +150,8 @@ class Expander:
             if others or not isinstance(column.node, Name):
                 raise ValueError(f"In {quoted(node.text)}, only columns can be taken from '.'.")
             if (name := column.node.name) not in by:
-                text = before + backticked(name) + after
+                # The columns that become one term are known by its text.
+                text = node.text if joins_columns(node) else before + backticked(name) + after
                 atoms.append(Atom(Call(node.function, [column.node], node.keywords, text), name))
         return atoms
 

@@ -16,7 +16,7 @@ from distboost.formula.algebra import Atom, Expander, Side
 from distboost.terms import Call, Factor, Name, Node, Term, columns_of
 from distboost.terms.freezing import freeze
 from distboost.terms.registry import Vocabulary, check_calls, joins_columns, kind_of
-from distboost.terms.syntax import data_children
+from distboost.terms.syntax import added_parts, data_children
 from distboost.terms.variables import TrainingVariables
 
 #: ``bbs(.)`` takes a number with fewer distinct values than this bare.
@@ -89,7 +89,10 @@ class Expansion:
                 label = ":".join(node.text for node in nodes)
                 identity = tuple(sorted(node.key for node in nodes))
                 if identity not in position_of:
-                    if label in labels:
+                    if label in labels and joins_columns(nodes[0]):
+                        # The same call can sweep other columns in another parameter's formula.
+                        label = f"{label} #{sum(own.startswith(label) for own in labels) + 1}"
+                    elif label in labels:
                         label = ":".join(node.key for node in nodes)
                         label = label if label not in labels else f"`{label}`"
                     for node in nodes:
@@ -187,17 +190,19 @@ def imputation_notes(columns: Iterable[Column]) -> list[str]:
 
 
 def _joined(terms: list[tuple[Atom, ...]]) -> Iterator[tuple[Atom, ...]]:
-    """With one term, which comes last, for all the columns that ``btree(.)`` swept."""
-    calls = []
+    """With one term, which comes last, for all the columns that ``ridge(.)`` or the like swept."""
+    calls: dict[tuple[str, bool], list[Call]] = {}
     for atoms in terms:
         node = atoms[0].node
         if len(atoms) == 1 and atoms[0].swept and isinstance(node, Call) and joins_columns(node):
-            calls.append(node)
+            label = "btree(.)" if node.function == "btree" else node.text
+            calls.setdefault((label, atoms[0].kept), []).append(node)
         else:
             yield atoms
-    if calls:
-        name, options = calls[0].function, {k: v for own in calls for k, v in own.keywords.items()}
-        yield (Atom(Call(name, [own.arguments[0] for own in calls], options, f"{name}(.)")),)
+    for (label, kept), own in calls.items():
+        options = {name: value for call in own for name, value in call.keywords.items()}
+        node = Call(own[0].function, [call.arguments[0] for call in own], options, label)
+        yield (Atom(node, None, kept),)
 
 
 def _check_no_response(columns: dict[str, None], responses: Sequence[Node]) -> None:
@@ -210,7 +215,8 @@ def _inputs(atoms: Sequence[Atom]) -> Iterator[Node]:
     """The expressions that the terms take as they are; brandom() and bmrf() convert theirs."""
     for node in (atom.node for atom in atoms):
         kind = kind_of(node)
-        yield from data_children(node) if kind and not kind.takes_levels else [node]
+        for own in data_children(node) if kind and not kind.takes_levels else [node]:
+            yield from added_parts(own) if joins_columns(node) else [own]
 
 
 def _plain_columns(atoms: Sequence[Atom]) -> dict[str, None]:

@@ -16,7 +16,7 @@ from distboost._arrays import Bools, Floats
 from distboost._util.messages import count_of, quoted
 from distboost.data import Frame, Labels, Numbers, Rows, as_frame, tidy
 from distboost.data.checks import check_not_dates
-from distboost.data.genotypes.genome import Genome
+from distboost.data.genotypes.genome import Genome, as_training
 from distboost.data.genotypes.samples import groups_in_index
 from distboost.data.lint import warn_of_total
 from distboost.data.rows import WEIGHTS_COLUMN, read_groups, read_weights
@@ -93,7 +93,7 @@ class ModelFrame(Rows):
             return self.spec.candidates
         passed = screen.passed if fold is None else screen.passed_in_fold[fold]
         failed = set(screen.screened).difference(passed)
-        allowed = [failed.isdisjoint(term.columns) for term in self.spec.terms]
+        allowed = [own.kind == "ridge" or failed.isdisjoint(own.columns) for own in self.spec.terms]
         return tuple(
             tuple(j for j in own if allowed[j] or j in kept)
             for own, kept in zip_longest(self.spec.candidates, self.spec.kept, fillvalue=())
@@ -160,7 +160,7 @@ def read_model(
         warn_of_total(name, frame[name], kept, notes)
     for name in (node.name for node in measured if isinstance(node, Name)):
         check_not_dates(name, frame[name])
-    training = frame.snapshot(dict.fromkeys([*essential, *expansion.columns]), kept)
+    training = as_training(frame).snapshot(dict.fromkeys([*essential, *expansion.columns]), kept)
     row_weights = (
         np.ones(len(training)) if weights_name is None else read_weights(weights_name, training)
     )
@@ -169,6 +169,12 @@ def read_model(
     variables = TrainingVariables(training, row_weights, expansion.imputed - set(essential))
     terms, terms_of = expansion.build(training, variables, notes)
     check_design_size(terms, len(training))
+    for term in terms:
+        if screen and term.kind == "ridge" and not set(screen.screened).isdisjoint(term.columns):
+            raise ValueError(
+                f"{term.label} would have only the variants that passed the screening, and take "
+                "their chance effects for real. Give it all variants, with open_plink()."
+            )
     if any(expansion.kept) and vocabulary is not BASE_LEARNERS:
         raise ValueError("keep() is for the terms of BoostedGAMLSS; trees choose their features.")
     summaries = _summaries(terms, offset_columns, training, variables)

@@ -19,7 +19,14 @@ from distboost.terms import Factor, Node, Number, columns_of
 from distboost.terms.base import variables_of
 from distboost.terms.hidden import HiddenFactor
 from distboost.terms.registry import BASE_LEARNERS, FEATURES
-from distboost.terms.variables import Cells, Variable, cells_key, variable_key
+from distboost.terms.variables import (
+    Cells,
+    Variable,
+    VariantSet,
+    cells_key,
+    variable_key,
+    variants_key,
+)
 
 _Expression = Annotated[Node, Codec(parse_expression, lambda node: node.key)]
 
@@ -84,6 +91,10 @@ class _Spec:
 
     def cells(self, factors: tuple[Factor, ...]) -> Cells:
         return self._read(cells_key(factors), Cells, factors=factors)
+
+    def variants_of(self, node: Node) -> VariantSet | None:
+        key = variants_key(node)
+        return self._read(key, VariantSet, node=node) if key in self.variables else None
 
     def _read(self, name: str, cls: type, /, **given: Any) -> Any:
         if not isinstance(self.variables.get(name), Variable):

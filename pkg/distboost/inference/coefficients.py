@@ -81,4 +81,4 @@ def _is_unpenalised(term: AdditiveTerm) -> bool:
         return False
     if isinstance(term, PenalisedTerm):
         return term.effect.is_linear and term.effect.constraint() is None
-    return term.kind != "random"
+    return term.kind not in ("random", "ridge")

@@ -36,7 +36,7 @@ class Rivals:
         numbers = {
             j: term.variables[0]
             for j, term in enumerate(spec.terms)
-            if len(term.variables) == 1 and isinstance(term.variables[0], Number)
+            if len(term.variables) == 1 and type(term.variables[0]) is Number
         }
         self._terms = np.array(list(numbers), np.intp)
         self._columns = np.zeros((len(numbers), len(rows)), np.float32)
@@ -56,6 +56,7 @@ class Rivals:
         others = [p for p in fitted.ranking() if p not in chosen and not self._is_shape[p[0]]]
         tested = with_lower(chosen.union(others[:count]), problem.lower_terms())
         evidence = dict(zip(fitted.pairs, fitted.out["evidence"].tolist(), strict=True))
+        evidence |= fitted.out["wide_evidence"]
         beside = {(k, i) for k, j in tested for i in self._neighbours(k, j, evidence[k, j])}
         return tested, with_lower(tested | beside, problem.lower_terms())
 

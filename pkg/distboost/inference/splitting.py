@@ -31,6 +31,8 @@ from distboost.selection.steps import drawn_units, independent_groups
 _MOST_SPLITS = 2000
 #: Each half needs some units to test on.
 _LEAST_UNITS = 10
+#: The kinds of term that only add to the noise of the others.
+UNTESTED = ("random", "ridge")
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ def _split(
     fitted = JointFit(JointSettings()).estimate(problem.resampled(first), threads, tick)
     chosen, fitted_beside = rivals.passed_on(fitted)
     spec, kept = data.spec, kept_pairs(data.spec)
-    random = {(k, j) for k, j in open_pairs(spec) if spec.terms[j].kind == "random"}
+    random = {(k, j) for k, j in open_pairs(spec) if spec.terms[j].kind in UNTESTED}
     if not (tested := chosen - kept - random):
         return {}
     # The chosen terms may be wrong or too few, so the errors are robust.

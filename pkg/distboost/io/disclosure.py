@@ -8,6 +8,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
+import numpy as np
+
 from distboost._util.arguments import as_list, checked_names
 from distboost._util.messages import quoted
 from distboost._util.saved import unstructure
@@ -20,6 +22,7 @@ from distboost.records.joint import JointRecord
 from distboost.terms import Factor, Number, columns_of
 from distboost.terms.base import Adaptation, variables_of
 from distboost.terms.hidden import HiddenFactor, Pseudonyms, parts
+from distboost.terms.variables import VariantSet
 
 Record = TypeVar("Record", bound=FitRecord)
 #: One column's name, or several.
@@ -96,6 +99,8 @@ class Redaction:
         for key, variable in variables_of(self._spec.terms).items():
             if isinstance(variable, Number) and self._used.isdisjoint(columns_of(variable.node)):
                 saved[key]["fill"] = None
+                if isinstance(variable, VariantSet):
+                    saved[key]["means"] = np.ones(len(variable.means))
             if not isinstance(variable, Factor) or isinstance(variable, HiddenFactor):
                 continue
             names = columns_of(variable.node)

@@ -5,18 +5,23 @@ from __future__ import annotations
 import csv
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import fields
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from distboost._arrays import Floats
 from distboost._util.files import write_bytes
 from distboost._util.messages import quoted
 from distboost.data.variant_list import VariantList
 from distboost.data.variants import chromosome_key
 from distboost.records import AdditiveRecord
-from distboost.terms import Name, Term
+from distboost.terms import Name, Number, Term
 from distboost.terms.base import LinearTerm
+from distboost.terms.kinds.ridge import RidgeTerm
+from distboost.terms.variables import VariantSet
 
 #: PLINK counts one copy at most of these, where the calls are 0 and 2.
 _HAPLOID = ("Y", "MT")
@@ -51,26 +56,50 @@ def _slopes(record: AdditiveRecord, k: int) -> pd.DataFrame:
     """The variants of one predictor, with their ``slope`` and the ``mean`` for a missing call."""
     spec = record.spec
     lines: dict[str, float] = {}
-    for (parameter, j), coefficients in record.coefficients.items():
-        if parameter != k or j < 0:
-            continue
-        term = record.term(k, j)
-        if _is_line(term) and term.columns[0] in spec.loci:
+    tables = []
+    for term, coefficients in _parts(record, k):
+        part = term.variables[0]
+        if isinstance(part, VariantSet):
+            tables.append(_table(part.variants, coefficients[1:], part.means))
+        elif _is_line(term) and term.columns[0] in spec.loci:
             name = term.columns[0]
             lines[name] = lines.get(name, 0.0) + coefficients[1]
-        elif not spec.loci.keys().isdisjoint(term.columns):
+        elif any(name in spec.loci for name in term.columns):
             raise ValueError(
                 f"A scoring file has one weight for each copy of an allele, which cannot give the "
                 f"term {quoted(term.label)} of {record.family.parameters[k]}."
             )
     variants = VariantList.of({name: spec.loci[name] for name in lines})
     means = [2 * spec.allele_frequencies.get(name, np.nan) for name in lines]
+    table = _table(variants, list(lines.values()), means)
+    if not tables:
+        return table
+    # A variant can be a line too.
+    table = pd.concat([*tables, table] if lines else tables, ignore_index=True)
+    return table.assign(slope=table.groupby("names")["slope"].transform("sum")).drop_duplicates(
+        "names"
+    )
+
+
+def _parts(record: AdditiveRecord, k: int) -> Iterator[tuple[Term, Floats]]:
+    for (parameter, j), coefficients in record.coefficients.items():
+        if parameter == k and j >= 0:
+            term = record.term(k, j)
+            yield from (
+                term.by_part(coefficients)
+                if isinstance(term, RidgeTerm)
+                else [(term, coefficients)]
+            )
+
+
+def _table(variants: VariantList, slopes: Any, means: Any) -> pd.DataFrame:
     table = pd.DataFrame({own.name: getattr(variants, own.name) for own in fields(variants)})
-    return table.assign(slope=list(lines.values()), mean=means)
+    return table.assign(slope=slopes, mean=means)
 
 
 def _is_line(term: Term) -> bool:
-    return isinstance(term, LinearTerm) and [type(own.node) for own in term.numbers] == [Name]
+    kinds = [(type(own), type(getattr(own, "node", None))) for own in term.variables]
+    return isinstance(term, LinearTerm | RidgeTerm) and kinds == [(Number, Name)]
 
 
 def _write(file: str, columns: dict[str, pd.Series]) -> None:

@@ -31,6 +31,7 @@ from distboost.records.tree_term import GrownTerm, GrownTrees
 from distboost.terms import AdditiveTerm
 from distboost.terms.base import Adaptation, GroupTerm
 from distboost.terms.kinds.btree import TreeTerm
+from distboost.terms.kinds.ridge import RidgeTerm
 
 #: New rows get a warning once they are beyond a smooth's training range by this share of it.
 _NOTABLE_EXCESS = 0.05
@@ -147,6 +148,11 @@ class JointRecord(AdditiveRecord):
             self._adapted[key] = own.adapted(adaptation, trend_goes_on=key[1])
         return self._adapted[key]
 
+    def n_entries(self, parameter: int, term: int) -> int:
+        """Of a pair in the covariance; see `linear_maps`."""
+        own = self.term(parameter, term)
+        return 1 if own.is_wide else own.n_coefficients
+
     def term_cells(self, parameter: int, term: int, updates: int) -> list[str]:
         edf = self._edf.get((parameter, term))
         return ["" if edf is None else f"{edf:.2f}"]
@@ -167,6 +173,9 @@ class JointRecord(AdditiveRecord):
         return dict(zip(self.updates(), (-np.diff(self.risk)).tolist(), strict=True))
 
     def column_shares(self, parameter: int, term: int) -> dict[str, float]:
+        own = self.coefficients.get((parameter, term))
+        if own is not None and isinstance(ridge := self.term(parameter, term), RidgeTerm):
+            return ridge.column_shares(own)
         trees = self._grown.get((parameter, term))
         return super().column_shares(parameter, term) if trees is None else trees.column_shares()
 
@@ -238,6 +247,7 @@ class JointRecord(AdditiveRecord):
         size = sum(self.term(*pair).n_coefficients for pair in self.updates())
         require_shape(solution, (size,), "coefficients")
         if self.covariance is not None:
+            size = sum(self.n_entries(*pair) for pair in self.updates())
             require(len(self.covariance.root) == len(self.start) + size, "root")
             require_shape(self.covariance, (self.mstop,), "test_edf")
 

@@ -1,6 +1,7 @@
 """A joint fit's coefficients as one vector, and the matrices that act on it.
 
-The vector has the constants and then `Solution.coefficients`.
+The vector has the constants and then `Solution.coefficients`. A wide ridge has a single entry, of
+value one, which multiplies its whole effect.
 """
 
 from __future__ import annotations
@@ -14,20 +15,25 @@ from scipy import sparse
 from distboost._arrays import Floats, Ints
 from distboost.data import Frame
 from distboost.design import GroupLearner, Learner, LinearLearner
+from distboost.design.ridge import RidgeLearner
 from distboost.records.base import Pair
 from distboost.records.joint import JointRecord
 from distboost.records.path import CONSTANT
 from distboost.terms import AdditiveTerm
+from distboost.terms.kinds.btree import dense_learner
 
 
 def vector(record: JointRecord) -> Floats:
-    return np.concatenate([record.constants, record.solution.coefficients])
+    own = (
+        np.ones(1) if record.term(*p).is_wide else record.coefficients[p] for p in record.updates()
+    )
+    return np.concatenate([record.constants, *own])
 
 
 def places(record: JointRecord) -> dict[Pair, Ints]:
     """Where each constant, as the term `CONSTANT`, and each term in use stands in the vector."""
     pairs = [(k, CONSTANT) for k in range(len(record.start))] + record.updates()
-    sizes = [1 if j == CONSTANT else record.term(k, j).n_coefficients for k, j in pairs]
+    sizes = [1 if j == CONSTANT else record.n_entries(k, j) for k, j in pairs]
     ends = zip(pairs, sizes, accumulate(sizes), strict=True)
     return {pair: np.arange(end - size, end) for pair, size, end in ends}
 
@@ -44,16 +50,16 @@ def predictor_matrix(
     With ``terms``, to the sum of only those. The constant is `CONSTANT` among them. The ``given``
     learners stand in for their terms' own.
     """
-    blocks, columns = [], []
-    for (k, j), own in places(record).items():
+    blocks, columns, place = [], [], places(record)
+    for (k, j), own in place.items():
         if k == parameter and (terms is None or j in terms):
             if j == CONSTANT:
                 blocks.append(sparse.csr_array(np.ones((len(frame), 1))))
             else:
-                learner = (given or {}).get((k, j)) or record.term(k, j).learner(frame)
+                learner = (given or {}).get((k, j)) or _learner(record, (k, j), frame)
                 blocks.append(_learner_matrix(learner))
             columns.append(own)
-    shape = len(frame), len(record.start) + len(record.solution.coefficients)
+    shape = len(frame), sum(map(len, place.values()))
     if not blocks:
         return sparse.csr_array(shape)
     used = sparse.hstack(blocks, format="csr")
@@ -72,7 +78,10 @@ def params_matrix(record: JointRecord) -> tuple[sparse.csr_array, list[Pair]]:
         for j in record.spec.terms_of[parameter]:
             term = record.term(k, j)
             listed = record.listed(k, j, np.zeros(term.n_coefficients))[0]
-            if (k, j) in place:
+            if (k, j) in place and term.is_wide:
+                rows = np.append(first, len(owners) + np.arange(len(listed)))
+                entries.append((rows, place[k, j].repeat(len(rows)), record.coefficients[k, j]))
+            elif (k, j) in place:
                 row_of = {name: len(owners) + i for i, name in enumerate(listed)}
                 target = np.array([first, *(row_of.get(n, -1) for n in term.coefficient_names())])
                 rows, columns, values = _report_entries(term)
@@ -81,6 +90,15 @@ def params_matrix(record: JointRecord) -> tuple[sparse.csr_array, list[Pair]]:
             owners += [(k, j)] * len(listed)
     rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
     return sparse.csr_array((values, (rows, columns)), (len(owners), len(vector(record)))), owners
+
+
+def as_column(learner: Learner, coefficients: Floats) -> Learner:
+    return dense_learner(learner.predict(coefficients)[:, None])
+
+
+def _learner(record: JointRecord, pair: Pair, frame: Frame) -> Learner:
+    learner = (term := record.term(*pair)).learner(frame)
+    return as_column(learner, record.coefficients[pair]) if term.is_wide else learner
 
 
 def _report_entries(term: AdditiveTerm) -> tuple[Ints, Ints, Floats]:
@@ -102,6 +120,9 @@ def _report_entries(term: AdditiveTerm) -> tuple[Ints, Ints, Floats]:
 
 
 def _learner_matrix(learner: Learner) -> sparse.csr_array:
+    if isinstance(learner, RidgeLearner):
+        matrix = learner.to_array() + learner.origins
+        return sparse.csr_array(np.column_stack([np.ones(len(matrix)), matrix]))
     if isinstance(learner, LinearLearner):
         slopes = learner.predict(np.array([0.0, 1.0]))
         columns = np.broadcast_to([0, 1], (len(slopes), 2))

@@ -86,7 +86,8 @@ class JointSummary:
             for k, j in self._status
         }
         is_listed = [kinds[key] in LISTED for key in zip(table.parameter, table.term, strict=True)]
-        if not record.trees and len(
+        has_wide = any(record.term(*pair).is_wide for pair in record.updates())
+        if not (record.trees or has_wide) and len(
             unknown := table.index[np.array(is_listed) & table["se"].isna() & (table["coef"] != 0)]
         ):
             yield (

@@ -10,7 +10,7 @@ import pandas as pd
 from distboost._util.arguments import checked_share
 from distboost._util.messages import count_of
 from distboost.formula import ModelSpec
-from distboost.inference.splitting import Split, adjusted_pvalue, interval
+from distboost.inference.splitting import UNTESTED, Split, adjusted_pvalue, interval
 from distboost.selection.stability import open_pairs
 
 #: The terms that printing shows beyond those with p below 1.
@@ -34,7 +34,7 @@ class SplitInference:
         self._terms = {
             (k, j): (spec.parameters[k], spec.terms[j].label)
             for k, j in open_pairs(spec)
-            if spec.terms[j].kind != "random"
+            if spec.terms[j].kind not in UNTESTED
         }
 
     def __repr__(self) -> str:

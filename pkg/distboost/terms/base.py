@@ -44,7 +44,8 @@ class Term:
     allows_missing: ClassVar[bool] = False
 
     label: str
-    #: "linear", "factor", "smooth", "random", "spatial" or "mrf"; for trees "number" or "factor".
+    #: "linear", "factor", "smooth", "random", "spatial", "mrf", "ridge" or "tree"; for trees
+    #: "number" or "factor".
     kind: str
     #: The parts of the interaction, or the one call, from which the term was built.
     nodes: tuple[Node, ...]
@@ -98,6 +99,11 @@ class AdditiveTerm(Term, ABC):
     @property
     def has_intercept(self) -> bool:
         """Whether it brings a constant of its own."""
+        return False
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether its coefficients are too many to have a covariance."""
         return False
 
     def monomial(self) -> Monomial | None:

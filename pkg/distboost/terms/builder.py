@@ -8,12 +8,13 @@ from typing import Any, NoReturn
 
 from distboost._util.limits import MAX_COEFFICIENTS, MAX_DENSE_COEFFICIENTS, MAX_LEVELS, check_limit
 from distboost._util.messages import count_of, listing, quoted, suggestion
+from distboost.data.genotypes.genome import GENOME
 from distboost.design import Smoothness
 from distboost.terms.base import GroupTerm, Term
 from distboost.terms.expressions import constant
 from distboost.terms.penalised import Effect, PenalisedTerm
-from distboost.terms.syntax import Call, Literal, Node, columns_of, ungrouped
-from distboost.terms.variables import Cells, Factor, Number, Variable, VariableSource
+from distboost.terms.syntax import Call, Literal, Name, Node, columns_of, ungrouped
+from distboost.terms.variables import Cells, Factor, Number, Variable, VariableSource, VariantSet
 
 #: Spellings for those who cannot write R's in Python.
 _ALIASES = {"lam": "lambda", "lambda_": "lambda", "boundary_knots": "boundary.knots"}
@@ -98,7 +99,7 @@ class TermKind:
     takes_levels: bool = False
     #: Whether, called on ``.``, it leaves a column bare that has too few values to smooth.
     smooths: bool = False
-    #: Whether, called on ``.``, it is one term of all the columns. It then takes no options.
+    #: Whether, called on ``.``, it is one term of all the columns.
     joins_columns: bool = False
     #: For options that ``context`` may give as objects, what makes plain values of those.
     readers: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
@@ -115,8 +116,6 @@ class Builder:
     def call(self, kind: TermKind, call: Call) -> Term:
         if not call.arguments or not all(map(columns_of, call.arguments)):
             raise ValueError("give columns first, then options by name.")
-        if kind.joins_columns and call.keywords:
-            raise ValueError(f"{kind.name}() takes only columns.")
         self.options = options = Options(call, kind.options)
         return kind.build(self, call, options)
 
@@ -161,6 +160,13 @@ class Builder:
                 raise ValueError(f"{quoted(node.text)} has values of size {size:.0e}; rescale it.")
         self.variables.append(variable)
         return variable
+
+    def variants(self, node: Node) -> VariantSet | None:
+        """If the node stands for the variants of a file."""
+        is_genome = isinstance(node, Name) and node.name == GENOME
+        if variants := self.source.variants_of(node) if is_genome else None:
+            self.variables.append(variants)
+        return variants
 
     def number(self, node: Node) -> Number:
         variable = self.variable(node)

@@ -10,7 +10,7 @@ from distboost._util.messages import shorten
 from distboost.terms.base import AdditiveTerm, Term
 from distboost.terms.builder import Builder, TermKind
 from distboost.terms.functions import check_function
-from distboost.terms.kinds import bbs, bmono, bmrf, bols, brandom, btree
+from distboost.terms.kinds import bbs, bmono, bmrf, bols, brandom, btree, ridge
 from distboost.terms.kinds.bare import bare_term
 from distboost.terms.kinds.feature import Feature, feature_term
 from distboost.terms.syntax import Call, Node, columns_of, data_children
@@ -26,6 +26,7 @@ KINDS = {
         bmono.BMONO,
         bmrf.BMRF,
         btree.BTREE,
+        ridge.RIDGE,
     )
 }
 

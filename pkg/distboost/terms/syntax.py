@@ -153,6 +153,16 @@ def ungrouped(node: Node) -> Node:
     return node
 
 
+def added_parts(node: Node) -> Iterator[Node]:
+    """Of a sum without a minus; or else the node itself."""
+    node = ungrouped(node)
+    if isinstance(node, Chain) and set(node.operators) == {"+"}:
+        for child in node.children:
+            yield from added_parts(child)
+    else:
+        yield node
+
+
 def _names(node: Node) -> Iterator[str]:
     if isinstance(node, Name):
         yield node.name

@@ -14,13 +14,16 @@ from numpy.typing import NDArray
 from distboost._arrays import Floats
 from distboost._util.limits import MAX_LEVELS, check_limit
 from distboost._util.messages import quoted, suggestion
-from distboost._util.saved import Added, Codec, Unsaved, require, require_below, structure
+from distboost._util.saved import Added, Codec, Unsaved, Vector, require, require_below, structure
 from distboost.data import Frame, Labels, Numbers, level_name
 from distboost.data.checks import check_distinct_levels, check_is_factor, exact_labels, fold
 from distboost.data.columns import recode
+from distboost.data.genotypes.genome import GENOME, GenomeColumn, MeanGenome, genome_of
+from distboost.data.genotypes.products import Genotypes
 from distboost.data.precision import rounded_to
 from distboost.data.summaries import NumberSummary, level_shares, require_levels, summarise_numbers
 from distboost.data.times import Clock, standard_spelling
+from distboost.data.variant_list import VariantList
 from distboost.terms.expressions import evaluate, evaluate_numbers
 from distboost.terms.functions import FACTOR_CALLS
 from distboost.terms.syntax import Call, Name, Node, columns_of
@@ -85,6 +88,36 @@ class Number:
 
     def validate(self) -> None:
         require(self.low <= self.high, "low")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class VariantSet(Number):
+    """The variants of a file, for which one column stands."""
+
+    variants: VariantList
+    #: They replace missing calls. A saved model that does not use them has forgotten them.
+    means: Vector
+
+    @property
+    def key(self) -> str:
+        return variants_key(self.node)
+
+    def genotypes(self, frame: Frame) -> Genotypes | None:
+        """Counting the alleles of training, whatever the file. None if all are at their means."""
+        self.check(frame)
+        column = genome_of(frame)
+        return None if column is None else column.matched(self.variants, self.means)
+
+    def check(self, frame: Frame) -> None:
+        if not (GENOME in frame and isinstance(frame[GENOME], GenomeColumn | MeanGenome)):
+            raise ValueError(
+                f"The model's ridge() takes its {len(self.variants):,} variants from a file, so "
+                "give these rows by open_plink()."
+            )
+
+    def validate(self) -> None:
+        require(len(self.means) == len(self.variants) > 0, "means")
+        require(bool(((self.means >= 0) & (self.means <= 2)).all()), "means")
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,6 +248,8 @@ class VariableSource(Protocol):
 
     def cells(self, factors: tuple[Factor, ...]) -> Cells: ...
 
+    def variants_of(self, node: Node) -> VariantSet | None: ...
+
 
 class TrainingVariables:
     """Learns each variable once. Missing calls in ``imputed`` columns take the mean."""
@@ -225,6 +260,7 @@ class TrainingVariables:
         self.weights = None if (weights == weights[0]).all() else weights
         self._learnt: dict[str, Number | Factor] = {}
         self._summaries: dict[str, NumberSummary] = {}
+        self._variants: VariantSet | None = None
 
     def variable(self, node: Node, as_factor: bool = False) -> Number | Factor:
         key = variable_key(node, as_factor)
@@ -245,6 +281,15 @@ class TrainingVariables:
         cells = Cells(factors, np.unique(_grid_positions(factors, self._frame, False)))
         check_limit(len(cells.seen), MAX_LEVELS, quoted(cells.key), "combinations of levels")
         return cells
+
+    def variants_of(self, node: Node) -> VariantSet | None:
+        if (column := genome_of(self._frame)) is None:
+            return None
+        if self._variants is None:
+            weights = np.ones(len(self._frame)) if self.weights is None else self.weights
+            means = column.genotypes.means(weights)
+            self._variants = VariantSet(node, 0.0, 2.0, 1.0, variants=column.variants, means=means)
+        return self._variants
 
     def summary(self, node: Node, column: Numbers) -> NumberSummary:
         if node.key not in self._summaries:
@@ -274,6 +319,10 @@ def factor_column(node: Node, frame: Frame) -> Labels:
 
 def variable_key(node: Node, as_factor: bool) -> str:
     return f"levels of {node.key}" if as_factor else node.key
+
+
+def variants_key(node: Node) -> str:
+    return f"each of {node.key}"
 
 
 def cells_key(factors: Sequence[Factor]) -> str:

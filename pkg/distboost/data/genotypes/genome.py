@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -55,6 +55,17 @@ class GenomeColumn(Numbers):
     def snapshot(self, rows: Ints | None) -> GenomeColumn:
         return self if rows is None else self.take(rows)
 
+    def followed_by(self, others: Sequence[Column]) -> GenomeColumn:
+        people = [self.people]
+        for other in others:
+            if not (isinstance(other, GenomeColumn) and other.files.bed == self.files.bed):
+                raise ValueError(
+                    f"With ridge() on the variants of {self.files.bed}, validation must be rows of "
+                    "that same fileset. Evaluate the fit on any other."
+                )
+            people.append(other.people)
+        return self.of(self.files, np.concatenate(people), self.places, self.checks_strand)
+
     def select(self, variants: Ints | Bools) -> GenomeColumn:
         return replace(self, places=self.places[variants])
 
@@ -82,6 +93,10 @@ class GenomeColumn(Numbers):
         return replace(self.files.genotypes(self.people, places), swapped=swapped)
 
 
+class MeanGenome(Numbers):
+    """Stands for `GENOME` in made-up rows, which have each variant at its mean."""
+
+
 @dataclass(frozen=True, eq=False)
 class Genome:
     """The variants that a model has as lines, none of which has been read."""
@@ -93,6 +108,12 @@ class Genome:
 
 def genome_of(frame: Frame) -> GenomeColumn | None:
     return own if GENOME in frame and isinstance(own := frame[GENOME], GenomeColumn) else None
+
+
+def as_training(frame: Frame) -> Frame:
+    """A model's own rows are on its strands."""
+    column = genome_of(frame)
+    return frame if column is None else frame.assign({GENOME: replace(column, checks_strand=False)})
 
 
 def with_matched(

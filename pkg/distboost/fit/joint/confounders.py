@@ -81,6 +81,7 @@ def suspects(spec: ModelSpec, problem: JointProblem) -> dict[Pair, tuple[int, ..
             j
             for j in sorted(set(problem.candidates[k]).difference(kept) if kept else ())
             if spec.terms[j].kind not in ("random", "tree")
+            and not spec.terms[j].is_wide
             and spec.loci.keys().isdisjoint(spec.terms[j].columns)
         ]
         for j in set(kept).intersection(problem.candidates[k]) if others else ():
@@ -93,7 +94,7 @@ def find_confounders(problem: JointProblem, threads: int, tick: Tick) -> Confoun
     """The terms that must stay for the kept ones' estimates and errors to hold."""
     found = _predictors_of_kept(problem, threads, tick)
     random = [pair for k in range(len(problem.kept)) for pair in _random_beside_kept(problem, k)]
-    found.directions |= {pair: [] for pair in random}
+    found.directions |= {pair: [] for pair in random if pair not in found.directions}
     if labels := list(dict.fromkeys(problem.labels[j] for _, j in random)):
         found.notes.append(f"Left in, as a kept term's errors allow for them: {listing(labels)}.")
     return found
@@ -104,7 +105,9 @@ def _random_beside_kept(problem: JointProblem, k: int) -> list[Pair]:
     if not (kept := set(problem.kept[k]).intersection(problem.candidates[k])):
         return []
     own = [j for j in problem.candidates[k] if j not in problem.trees]
-    random = [j for j in own if problem.priors[problem.members[k, j].design].random]
+    priors = {j: problem.priors[problem.members[k, j].design] for j in own}
+    is_location = roles(problem.family)[k] == LOCATION
+    random = [j for j, prior in priors.items() if prior.random or (prior.is_ridge and is_location)]
     return [(k, j) for j in random if j not in kept] if kept.difference(random) else []
 
 

@@ -165,9 +165,10 @@ def _separated(
 def _duplicates(record: JointRecord, rows: ModelFrame) -> Iterator[str]:
     """Columns that repeat a chosen one, and so could have had its effect."""
     numbers = {
-        key: own for key, own in variables_of(record.spec.terms).items() if isinstance(own, Number)
+        key: own for key, own in variables_of(record.spec.terms).items() if type(own) is Number
     }
-    chosen = variables_of(record.spec.terms[j] for j in record.used_terms()).keys() & numbers.keys()
+    used = (record.spec.terms[j] for j in record.used_terms())
+    chosen = variables_of(term for term in used if term.kind != "ridge").keys() & numbers.keys()
     if not chosen or len(numbers) < 2:
         return
     # One projection of a few rows finds the suspects, at a cost that is linear in the columns.

@@ -47,7 +47,7 @@ class Part:
                 yield learner.values[rows].astype(np.float64), False
             elif isinstance(learner, GroupLearner):
                 yield learner.codes[rows], True
-            else:
+            elif isinstance(learner, Basis):
                 yield learner.starts[rows, 0], True
 
 

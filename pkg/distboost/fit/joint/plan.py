@@ -77,12 +77,16 @@ def _candidates(
     problem: JointProblem, settings: JointSettings, pairs: list[Pair], designs: list[int]
 ) -> list[Any]:
     place, design_place = {p: i for i, p in enumerate(pairs)}, {d: i for i, d in enumerate(designs)}
-    kept = [set(own) for own in problem.kept]
     rows = []
     for k, j in pairs:
         member = problem.members[k, j]
-        # Without a constant, a predictor has nothing to stand on but its terms.
-        entry = _FORCED if settings.forced or not problem.intercepts[k] else _SELECTED
         lower = [place[k, i] for i in member.lower if (k, i) in place]
-        rows.append((k, design_place[member.design], _KEPT if j in kept[k] else entry, lower))
+        rows.append((k, design_place[member.design], entry_of(problem, settings, k, j), lower))
     return rows
+
+
+def entry_of(problem: JointProblem, settings: JointSettings, k: int, j: int) -> int:
+    if j in problem.kept_sets[k]:
+        return _KEPT
+    # Without a constant, a predictor has nothing to stand on but its terms.
+    return _FORCED if settings.forced or not problem.intercepts[k] else _SELECTED

@@ -13,8 +13,10 @@ from distboost._arrays import Bools, Floats, Ints
 from distboost._util.checkpoint import Journal
 from distboost._util.limits import MAX_KEPT_COEFFICIENTS, check_limit
 from distboost.data import Rows
+from distboost.data.genotypes.genome import GENOME
 from distboost.design import GroupLearner, Learner, Smoothness
 from distboost.design.joint import MOST_DENSE_GROUPS, Prior
+from distboost.design.ridge import RidgeLearner
 from distboost.families.roles import LOCATION, roles
 from distboost.fit.joint.parts import Keys, Part, Parts, matrices_of
 from distboost.fit.joint.recipes import Recipe, numbers_of
@@ -42,12 +44,15 @@ class Member:
 
     #: Its place among the problem's learners and priors.
     design: int
+    #: In `linear_maps.vector`.
     n_coefficients: int
     expansion: Floats | None
     #: Its numbers are what is left after those of lower terms, each times its multiplier here.
     removed: dict[int, float] = field(default_factory=dict)
     #: The terms that it leans on.
     lower: tuple[int, ...] = ()
+    #: Of a wide ridge, the terms that read none but its columns.
+    within: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +69,7 @@ class TreeInputs:
     def of(cls, term: TreeTerm, spec: ModelSpec, rows: Rows) -> TreeInputs:
         own = set(term.columns)
         overlapping = {j: t for j, t in enumerate(spec.terms) if own.intersection(t.columns)}
-        fixed = {j: t for j, t in overlapping.items() if t.kind not in ("random", "tree")}
+        fixed = {j: t for j, t in overlapping.items() if t.kind not in ("random", "ridge", "tree")}
         within = frozenset(j for j, other in fixed.items() if own.issuperset(other.columns))
         features = term.feature_values(rows.frame)
         return cls(features, ranges_of(term.features), frozenset(overlapping), within)
@@ -148,6 +153,13 @@ class JointProblem(Problem):
             for lower in member.removed
             if lower != CONSTANT
         )
+
+    @cached_property
+    def kept_sets(self) -> list[set[int]]:
+        return [set(own) for own in self.kept]
+
+    def is_wide(self, pair: Pair) -> bool:
+        return isinstance(self.learners[self.members[pair].design], RidgeLearner)
 
     def take(self, rows: Ints) -> JointProblem:
         taken = cast(JointProblem, super().take(rows))
@@ -236,6 +248,12 @@ class _Designs:
         self.learners.append(recipe.residual(design.learner, self.learners))
         self.recipes.append(recipe)
         self.priors.append(design.prior)
+        if term.is_wide:
+            own, terms = set(term.columns), enumerate(self._spec.terms)
+            # With a file, the variants that were read as lines are among those of its column.
+            own.update(self._spec.loci if GENOME in own else ())
+            within = frozenset(i for i, other in terms if own.issuperset(other.columns))
+            return Member(len(self.priors) - 1, 1, None, within=within)
         return Member(len(self.priors) - 1, term.n_coefficients, design.expansion, removed)
 
     def _residual(

@@ -14,6 +14,7 @@ from distboost.fit.joint.roots import Roots
 from distboost.fit.joint.rows import AllRows, FittedRows
 from distboost.records import CONSTANT
 from distboost.records.linear_maps import places
+from distboost.terms.kinds.ridge import MOST_NARROW
 
 #: The likelihood is flat where one standard error moves a predictor by this many largest steps.
 _FLAT = 10.0
@@ -21,6 +22,8 @@ _FLAT = 10.0
 _SINGULAR = 0.05
 #: A coefficient is affected if it owes this share of its variance to such directions.
 _AFFECTED = 0.25
+#: A ridge with fewer degrees of freedom adds nothing to any variance.
+_VANISHED = 0.01
 
 
 def untrusted(rows: AllRows, roots: Roots) -> Iterator[tuple[Bools, str]]:
@@ -37,12 +40,16 @@ def untrusted(rows: AllRows, roots: Roots) -> Iterator[tuple[Bools, str]]:
     )
     if not record.solution.converged:
         yield everything, "the fit did not converge"
-    elif not rows.fitted.out["is_observed"]:
+    elif not (rows.fitted.out["is_observed"] or rows.fitted.out["wide"]):
         yield _affected(roots, _singular_directions(rows, roots)), "the Hessian is singular"
     for pair in roots.uncorrelated:
         if record.term(*pair).kind in ("smooth", "spatial"):
             own = np.isin(np.arange(len(everything)), places(record)[pair])
             yield own, "the term has too many coefficients for their covariance; use fewer knots"
+    wide = rows.fitted.out["wide"].items()
+    if entries := [places(record)[pair] for pair, own in wide if own.edf > _VANISHED]:
+        reason = f"a ridge of over {MOST_NARROW} columns keeps no covariance"
+        yield np.isin(np.arange(len(everything)), entries), reason
     if record.trees:
         yield _beside_trees(rows), "trees share their effects, and have no covariance"
 

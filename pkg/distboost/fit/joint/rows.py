@@ -17,7 +17,7 @@ from distboost.fit.joint.fitted import FittedPart, StoredFit
 from distboost.fit.joint.run import Run
 from distboost.records import Pair
 from distboost.records.joint import JointRecord
-from distboost.records.linear_maps import predictor_matrix
+from distboost.records.linear_maps import as_column, predictor_matrix
 
 #: Rows are worked on in batches with about this many dense entries.
 _BATCH = 2**21
@@ -47,8 +47,10 @@ class AllRows:
     def _held(self) -> FittedRows:
         fitted, problem = self.fitted, self.fitted.problem
         pairs = ((own.parameter, own.term) for own in problem.grown)
-        trees = {pair: problem.learners[problem.members[pair].design] for pair in pairs}
-        return FittedRows(self.record, fitted.held, fitted.unit, self.frame, self.clusters, trees)
+        given = {pair: problem.learners[problem.members[pair].design] for pair in pairs}
+        for pair, own in fitted.out["wide"].items():
+            given[pair] = as_column(problem.learners[problem.members[pair].design], own[0])
+        return FittedRows(self.record, fitted.held, fitted.unit, self.frame, self.clusters, given)
 
 
 def _on_stored(
@@ -66,8 +68,8 @@ class FittedRows:
     unit: float
     frame: Frame
     own_clusters: Ints | None = None
-    #: Their predictions out of fold, which the record cannot give.
-    trees: dict[Pair, Learner] = field(default_factory=dict)
+    #: Trees' predictions out of fold, which the record cannot give; and wide ridges' effects.
+    given: dict[Pair, Learner] = field(default_factory=dict)
 
     @cached_property
     def weights(self) -> Floats:
@@ -109,8 +111,8 @@ class FittedRows:
             rows = slice(first, first + size)
             places = np.arange(*rows.indices(len(self.frame)))
             frame, parameters = self.frame.take(places), range(len(self.record.start))
-            trees = {pair: own.take(places) for pair, own in self.trees.items()}
-            yield rows, [predictor_matrix(self.record, frame, k, given=trees) for k in parameters]
+            given = {pair: own.take(places) for pair, own in self.given.items()}
+            yield rows, [predictor_matrix(self.record, frame, k, given=given) for k in parameters]
 
     @cached_property
     def _at_fit(self) -> list[Floats]:

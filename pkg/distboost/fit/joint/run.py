@@ -12,6 +12,7 @@ from scipy import sparse
 
 from distboost._arrays import Bools, Floats
 from distboost._util.runtime import Tick
+from distboost.families import Family
 from distboost.families.effects import Effects
 from distboost.families.observed import log_likelihood, trials_of
 from distboost.fit.joint.attribution import attribute
@@ -21,7 +22,13 @@ from distboost.fit.joint.gross import gross_among, suspects
 from distboost.fit.joint.parts import Keys
 from distboost.fit.joint.plan import plan_of
 from distboost.fit.joint.problem import JointProblem
-from distboost.fit.joint.symmetric import against_first_class, shared_terms, with_first_class
+from distboost.fit.joint.symmetric import (
+    against_first_class,
+    has_classes_alike,
+    shared_terms,
+    with_first_class,
+)
+from distboost.fit.joint.wide import WideRidges
 from distboost.fit.outliers import (
     MOST_REFITS,
 )
@@ -72,7 +79,7 @@ class Run:
         """The terms as they entered, each after the lower ones that it brought. Trees are last."""
         members = self.problem.members
         order: dict[Pair, None] = {}
-        times = {p: (p[1] in self.problem.trees, own[4]) for p, own in self._effects.items()}
+        times = {p: (p[1] in self.problem.trees, own[4]) for p, own in self._all.items()}
         for pair in sorted(times, key=times.__getitem__):
             lower = (j for j in members[pair].removed if j != CONSTANT)
             order |= dict.fromkeys([*((pair[0], j) for j in lower), pair])
@@ -83,6 +90,11 @@ class Run:
         values = self.to_terms @ self.values
         count = len(self.start.constants)
         parameter, term = np.array(self.order, np.int32).reshape(-1, 2).T
+        if wide := self.out["wide"]:
+            ends = np.cumsum([count, *(self.problem.members[p].n_coefficients for p in self.order)])
+            constants, *pieces, _ = np.split(values, ends)
+            own = zip(self.order, pieces, strict=True)
+            values = np.concatenate([constants, *(wide[p][0] if p in wide else b for p, b in own)])
         edf, precision = self._column(1, 0.0), self._column(3, np.inf)
         return Solution(
             values[:count], parameter, term, values[count:], edf, precision, self.out["converged"]
@@ -150,16 +162,21 @@ class Run:
 
     def ranking(self) -> list[Pair]:
         """All candidates by their evidence: those in the model, then those that came closest."""
-        ranked = (self.pairs[i] for i in np.argsort(-self.out["evidence"], kind="stable"))
-        return sorted(ranked, key=lambda pair: pair not in self._effects)
+        pairs, wide = [*self.pairs, *self.out["wide_evidence"]], self.out["wide_evidence"].values()
+        order = np.argsort(-np.append(self.out["evidence"], list(wide)), kind="stable")
+        return sorted((pairs[i] for i in order), key=lambda pair: pair not in self._all)
 
     @cached_property
     def _effects(self) -> dict[Pair, tuple[Any, ...]]:
         """Coefficients, edf, signal, precision and time of entry, in the core's order."""
         return {self.pairs[effect[0]]: effect[1:] for effect in self.out["effects"]}
 
+    @cached_property
+    def _all(self) -> dict[Pair, tuple[Any, ...]]:
+        return self._effects | self.out["wide"]
+
     def _column(self, place: int, absent: float) -> Floats:
-        effects = self._effects
+        effects = self._all
         return np.array([effects[p][place] if p in effects else absent for p in self.order])
 
     @cached_property
@@ -169,7 +186,7 @@ class Run:
 
     @cached_property
     def to_terms(self) -> sparse.csr_array:
-        """The linear map from the core's coefficients to the record's."""
+        """The linear map from the core's coefficients to those of `linear_maps.vector`."""
         problem, count = self.problem, len(self.start.constants)
         sizes = [problem.members[pair].n_coefficients for pair in self.order]
         ends = dict(zip(self.order, (count + np.cumsum(sizes, dtype=int)).tolist(), strict=True))
@@ -243,10 +260,18 @@ def _run_once(
     )  # fmt: skip
     offered = {(k, j) for k, own in enumerate(problem.candidates) for j in own}
     pairs = [pair for pair in problem.members if pair in offered]
+    wide = WideRidges(problem, [pair for pair in pairs if problem.is_wide(pair)], threads)
+    pairs = [pair for pair in pairs if not problem.is_wide(pair)]
     plan = plan_of(problem, settings, start, pairs) | {"infers": infers}
-    if terms := shared_terms(problem):
-        out = core.fit(*with_first_class(problem, plan, pairs, terms, start.bounds))
+
+    def fit(own: Family, bounds: Floats, plan: dict[str, Any]) -> dict[str, Any]:
+        symmetric = len(bounds) > len(problem.candidates)
+        out = core.fit(own, bounds, plan | wide.plan(settings, pairs, symmetric))
+        return out | wide.results(out, symmetric)
+
+    if (terms := shared_terms(problem)) or (wide.shared and has_classes_alike(problem)):
+        out = fit(*with_first_class(problem, plan, pairs, terms, start.bounds))
         if not out["n_shared"]:
             out = against_first_class(out, pairs, terms)
             return Run(problem, start, pairs, out, left_out, threads)
-    return Run(problem, start, pairs, core.fit(family, start.bounds, plan), left_out, threads)
+    return Run(problem, start, pairs, fit(family, start.bounds, plan), left_out, threads)

@@ -97,8 +97,10 @@ def robust_spread(
         root[place[pair]] = 0.0
     are_copies = rows.fitted.problem.unit_weight is None
     count = rows.size if are_copies else rows.total(_count_used)
+    # So is a wide ridge: it is in no direction, and the scores are those of the marginal model.
+    noise = random.union(rows.fitted.out["wide"])
     edf = sum(
-        e for p, e in zip(record.updates(), record.solution.edf, strict=True) if p not in random
+        e for p, e in zip(record.updates(), record.solution.edf, strict=True) if p not in noise
     )
     left = max(count - edf - bool(record.constants[0]), 1.0)
     if clusters is None:

@@ -18,17 +18,22 @@ from distboost.fit.joint.problem import JointProblem
 from distboost.records import Pair
 
 
+def has_classes_alike(problem: JointProblem) -> bool:
+    is_multinomial = isinstance(problem.family, Multinomial)
+    return is_multinomial and len(problem.candidates) > 1 and all(problem.intercepts)
+
+
 def shared_terms(problem: JointProblem) -> list[int]:
     """Those that every class may select. Without a penalty, the first class makes no difference."""
     count = len(problem.candidates)
-    if not isinstance(problem.family, Multinomial) or count < 2 or not all(problem.intercepts):
+    if not has_classes_alike(problem):
         return []
     common = set(problem.candidates[0]).intersection(*problem.candidates).difference(*problem.kept)
 
     def is_plain(j: int) -> bool:
         first, *others = (problem.members[k, j] for k in range(count))
         prior = problem.priors[first.design]
-        is_same = all(own.design == first.design for own in others)
+        is_same = all(own.design == first.design for own in others) and not problem.is_wide((0, j))
         return is_same and not prior.random and prior.sparse_penalty is prior.constraint is None
 
     return [j for k, j in problem.members if k == 0 and j in common and is_plain(j)]

@@ -54,6 +54,8 @@ def dense_learner(columns: Floats) -> PenalisedLearner:
 
 
 def _btree(builder: Builder, call: Call, options: Options) -> Term:
+    if call.keywords:
+        raise ValueError("btree() takes only columns.")
     nodes = {node.key: node for node in map(ungrouped, call.arguments)}.values()
     if any(isinstance(node, Chain) for node in nodes):
         raise ValueError("list the columns with commas, and put arithmetic inside I().")

@@ -1,0 +1,90 @@
+#include "fit/joint/wide/new_rows.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace distboost::joint {
+namespace {
+
+using dense::Matrix, dense::Vector;
+
+constexpr int kMostSteps = 50;
+constexpr double kTolerance = 1e-3;
+
+// A row that is left out moves against its score, times the variance that it then has.
+Matrix steps_when_left_out(const WideRidges& wide, Rows& rows) {
+  const FitState& state = rows.state();
+  const Index size = rows.size();
+  const Eigen::Map<const Eigen::ArrayXd> weight(state.weights().values, size);
+  // One of a row's copies is left out, or the whole row.
+  const Eigen::ArrayXd part = 1 / wide.copies().of_rows.max(1.0);
+  Matrix spreads = Matrix::Zero(size, state.parameters()), pulls = spreads;
+  for (int k = 0; k < state.parameters(); ++k) {
+    if (!wide.has(k)) continue;
+    const Eigen::Map<const Eigen::ArrayXd> variance(rows.variances().col(k), size),
+        score(state.score().col(k), size);
+    const Eigen::ArrayXd left = 1 - part * variance * information_of(rows, k, k).array();
+    spreads.col(k) = (variance / left.max(1e-3)).sqrt();
+    pulls.col(k) = (weight > 0).select(spreads.col(k).array() * part * weight * score, 0);
+  }
+  Matrix steps = -spreads.cwiseProduct(dense::product(pulls, wide.coupling()));
+  for (int k = 0; k < state.parameters(); ++k) {
+    const double most = state.likelihood().bounds(k).max_step;
+    auto own = steps.col(k).array();
+    own = own.isFinite().select(own.max(-most).min(most), 0);
+  }
+  return steps;
+}
+
+void shift(FitState& state, const Matrix& steps, double times) {
+  state.move(kAllMoved, [&](const RowBlock& block, View eta) {
+    for (Index k = 0; k < eta.cols; ++k) {
+      for (Index i = 0; i < block.count; ++i) eta(i, k) += times * steps(block.first + i, k);
+    }
+  });
+}
+
+}  // namespace
+
+Refit refit_for_new_rows(const WideRidges& wide, Quadratic& quadratic, Rows& rows,
+                         Products& products) {
+  const WorkingSet& set = quadratic.set();
+  Refit out{Vector::Zero(set.size()), {}, {}};
+  std::vector<Index> places;
+  set.for_each_component([&](const Effect& effect, const Component& own) {
+    if (rows.locations()[effect.parameter] || !own.is_in() || effect.spec->constraint) return;
+    for (Index j = 0; j < own.range.size; ++j) places.push_back(own.range.first + j);
+  });
+  if (places.empty()) return out;
+  const Matrix steps = steps_when_left_out(wide, rows);
+  const Vector ridges = quadratic.ridges()(places), values = set.values()(places);
+  shift(rows.state(), steps, 1);
+  rows.set_free(~rows.locations() & rows.free());
+  for (int round = 0; round < kMostSteps && std::isfinite(rows.state().risk()); ++round) {
+    rows.linearise(Information::kWorking);
+    rows.update_scores();
+    products.forget();
+    products.arrange(set.layout());
+    quadratic.project();
+    const Matrix information = quadratic.information().dense(places, places);
+    const Matrix root = dense::inverse_root(information + Matrix(ridges.asDiagonal()));
+    if (root.size() == 0) break;
+    out.places = places, out.covariance = dense::inner_product(root, root);
+    const Vector pull =
+        quadratic.score()(places) - ridges.cwiseProduct(values + out.change(places));
+    const Vector step = dense::product(out.covariance, pull);
+    if (step.dot(pull) < 2 * kTolerance) break;
+    Vector change = Vector::Zero(set.size() + set.layout().sparse_columns());
+    change(places) = step;
+    quadratic.set_direction(change);
+    const double penalty = ridges.dot(step.cwiseAbs2());
+    const double share = rows.step({std::max(step.dot(pull) - penalty, 0.0), penalty}, false);
+    if (share == 0) break;
+    out.change += share * change.head(set.size());
+  }
+  out.risk = rows.state().risk();
+  shift(rows.state(), steps, -1);
+  return out;
+}
+
+}  // namespace distboost::joint

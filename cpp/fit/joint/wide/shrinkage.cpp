@@ -1,0 +1,154 @@
+#include "fit/joint/wide/shrinkage.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace distboost::joint {
+namespace {
+
+using dense::Matrix, dense::Vector;
+
+constexpr int kRounds = 8;
+// No effect is taken to leave less than this share of the rows' information.
+constexpr double kLeastLeft = 1e-3;
+
+void set_alone(WideEffect& effect) {
+  effect.variances = (effect.information * effect.design->values.array() + effect.ridge).inverse();
+}
+
+// The variance that `edf` of an effect's degrees of freedom add to a row that is left out.
+double cavity(const WideEffect& effect, double edf, double rows) {
+  return edf / std::max(rows - effect.edf(), kLeastLeft * rows) / effect.information;
+}
+
+// Finds the information that, in all rows alike, would leave as much as the rows' own do.
+void equalise(const std::vector<WideEffect*>& effects, int k, const Rows& rows,
+              const Copies& copies, double noise) {
+  const Eigen::ArrayXd own = information_of(rows, k, k).array().max(0.0);
+  const Eigen::ArrayXd of_one = own / copies.of_rows.max(1e-300);
+  for (int round = 0; round < kRounds; ++round) {
+    double all = noise;
+    for (const WideEffect* effect : effects) all += cavity(*effect, effect->edf(), copies.total);
+    const double left = (own / (1 + of_one * all)).sum() / copies.total;
+    for (WideEffect* effect : effects) {
+      const double taken = left * cavity(*effect, effect->edf(), copies.total);
+      effect->information = left / std::max(1 - taken, kLeastLeft);
+      set_alone(*effect);
+    }
+  }
+}
+
+// Effects of one design in several predictors are coupled, but only within each direction.
+void couple(const std::vector<WideEffect*>& effects, const Rows& rows, const Copies& copies,
+            Matrix& coupling) {
+  const Index count = effects.size();
+  const WideDesign& design = *effects[0]->design;
+  Matrix information(count, count);
+  for (Index a = 0; a < count; ++a) {
+    for (Index b = 0; b <= a; ++b) {
+      const int k = effects[a]->parameter, l = effects[b]->parameter;
+      information(a, b) = information(b, a) =
+          information_of(rows, k, l).sum() *
+          std::sqrt(effects[a]->information / rows.total_information(k) * effects[b]->information /
+                    rows.total_information(l));
+    }
+    effects[a]->absorbed = 0;
+  }
+  Matrix in_row = Matrix::Zero(count, count);
+  for (Index j = 0; j < design.values.size(); ++j) {
+    Matrix precision = design.values[j] * information;
+    for (Index a = 0; a < count; ++a) precision(a, a) += effects[a]->ridge;
+    const Matrix root = dense::inverse_root(precision);
+    if (root.size() == 0) continue;
+    const Matrix half = dense::product(root, information);
+    in_row += design.counts[j] * design.values[j] / copies.total * dense::inner_product(root, root);
+    for (Index a = 0; a < count; ++a) {
+      effects[a]->variances[j] = root.col(a).squaredNorm();
+      effects[a]->absorbed +=
+          design.counts[j] * design.values[j] * half.col(a).squaredNorm() / information(a, a);
+    }
+  }
+  const Matrix first = dense::inverse_root(in_row);
+  if (first.size() == 0) return;
+  const Matrix second = dense::inverse_root(dense::inner_product(first, first) - information);
+  if (second.size() == 0) return;
+  const auto spread = [&](Index a) {
+    return std::sqrt(cavity(*effects[a], effects[a]->edf(), copies.total));
+  };
+  for (Index a = 0; a < count; ++a) {
+    for (Index b = 0; b < count; ++b) {
+      coupling(effects[a]->parameter, effects[b]->parameter) =
+          second.col(a).dot(second.col(b)) / (spread(a) * spread(b));
+    }
+  }
+}
+
+template <class Key>
+std::vector<WideEffect*> like(const std::vector<WideEffect*>& effects, const WideEffect* one,
+                              Key WideCandidate::* key) {
+  std::vector<WideEffect*> out;
+  std::copy_if(effects.begin(), effects.end(), std::back_inserter(out),
+               [&](const WideEffect* other) { return other->*key == one->*key; });
+  return out;
+}
+
+}  // namespace
+
+Vector information_of(const Rows& rows, int k, int l) {
+  Vector room(rows.size());
+  return Eigen::Map<const Vector>(rows.information().entry(k, l, 0, rows.size(), room.data()),
+                                  rows.size());
+}
+
+Matrix set_shrinkage(const std::vector<WideEffect*>& effects, const Rows& rows,
+                     const Copies& copies, const PerParameter& noise) {
+  for (WideEffect* effect : effects) {
+    effect->information =
+        std::max(rows.total_information(effect->parameter) / copies.total, 1e-300);
+    effect->ridge = effect->ratio * effect->information;
+    set_alone(*effect);
+  }
+  for (WideEffect* effect : effects) {
+    const auto own = like(effects, effect, &WideCandidate::parameter);
+    if (own[0] == effect) equalise(own, effect->parameter, rows, copies, noise[effect->parameter]);
+  }
+  for (WideEffect* effect : effects) effect->absorbed = effect->edf();
+  Matrix coupling = Matrix::Identity(noise.size(), noise.size());
+  for (WideEffect* effect : effects) {
+    const auto own = like(effects, effect, &WideCandidate::design);
+    if (own[0] == effect && own.size() > 1) couple(own, rows, copies, coupling);
+  }
+  return coupling;
+}
+
+Vector wide_variances(const std::vector<WideEffect*>& effects, int k, const Rows& rows,
+                      const Copies& copies, double noise) {
+  Eigen::ArrayXd left_out = Eigen::ArrayXd::Zero(rows.size());
+  for (const WideEffect* effect : effects) {
+    if (effect->parameter != k) continue;
+    const WideDesign& design = *effect->design;
+    Eigen::ArrayXd own = Eigen::ArrayXd::Zero(rows.size());
+    const Vector shares = effect->shares();
+    for (Index j = 0; j < design.rank(); ++j) {
+      own += shares[j] / (effect->information * design.values[j]) *
+             design.basis.col(j).array().square();
+    }
+    const Index nodes = design.nodes();
+    const double rest = design.counts.tail(nodes).dot(shares.tail(nodes));
+    left_out += own / (1 - effect->information * copies.of_rows * own).max(kLeastLeft) +
+                cavity(*effect, rest, copies.total);
+  }
+  return left_out / (1 + information_of(rows, k, k).array().max(0.0) * (left_out + noise));
+}
+
+double share_left_by_rest(const WideEffect& effect, double rows, bool within) {
+  const WideDesign& design = *effect.design;
+  const Index nodes = design.nodes();
+  if (nodes == 0) return 1;
+  const Vector fitted = design.counts.cwiseProduct(effect.shares()).tail(nodes);
+  const double taken =
+      within ? fitted.dot(design.values.tail(nodes)) / design.rest_moment(1) : fitted.sum() / rows;
+  return std::max(1 - taken, kLeastLeft);
+}
+
+}  // namespace distboost::joint

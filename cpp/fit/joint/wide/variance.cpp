@@ -1,0 +1,109 @@
+#include "fit/joint/wide/variance.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace distboost::joint {
+namespace {
+
+using dense::Vector;
+
+// The degrees of freedom lie between this number and this share of the rows. A fit that
+// interpolates predicts no better, and leaves nothing to tell a scale by.
+constexpr double kLeastEdf = 1e-3, kMostShare = 0.8;
+// As a share of the largest eigenvalue.
+constexpr double kLeastRatio = 1e-10;
+constexpr double kGridSpacing = 0.5;
+// Of the variance in one step, as a factor.
+constexpr double kMostChange = 10;
+
+double ratio_for_edf(const WideDesign& design, double edf) {
+  const double trace = design.counts.dot(design.values);
+  double lower = std::log(kLeastRatio * design.values.maxCoeff()), upper = std::log(trace / edf);
+  while (upper - lower > 1e-6) {
+    const double middle = (lower + upper) / 2;
+    const Vector shares = design.values.array() / (design.values.array() + std::exp(middle));
+    (design.counts.dot(shares) > edf ? lower : upper) = middle;
+  }
+  return std::exp(lower);
+}
+
+double least_ratio(const WideDesign& design, const Residuals& residuals) {
+  return ratio_for_edf(design, std::max(kMostShare * (residuals.rows - residuals.used), 1.0));
+}
+
+double most_ratio(const WideDesign& design) { return design.counts.dot(design.values) / kLeastEdf; }
+
+// What the likelihood ratio is expected to be if these ratios of signal to noise are true.
+double expected_evidence(const Vector& signals, const Vector& counts, double rows) {
+  const double complexity = counts.dot(signals.array().log1p().matrix());
+  return (rows * std::log1p(counts.dot(signals) / rows) - complexity) / 2;
+}
+
+}  // namespace
+
+double offer(WideEffect& effect, const Vector& sums, const Residuals& residuals) {
+  const WideDesign& design = *effect.design;
+  const double rows = residuals.rows, least = least_ratio(design, residuals);
+  const Eigen::ArrayXd values = design.values.head(design.rank());
+  const Eigen::ArrayXd squares = sums.head(design.rank()).array().square() / residuals.squares;
+  double best = most_ratio(design);
+  effect.evidence = 0;
+  const auto consider = [&](double ratio, double evidence) {
+    if (evidence > effect.evidence) best = ratio, effect.evidence = evidence;
+  };
+  for (double ratio = best; ratio > least; ratio *= std::exp(-kGridSpacing)) {
+    const double explained = std::min((squares / (values + ratio)).sum(), 1 - 1e-12);
+    consider(ratio, (-(rows - 1) * std::log1p(-explained) - (values / ratio).log1p().sum()) / 2);
+  }
+  if (const Index nodes = design.nodes(); nodes > 0) {
+    // The method of moments, as Haseman and Elston's regression has it.
+    const double trace = design.rest_moment(1), left = rows - design.rank() - 1;
+    const double noise = (1 - (squares / values).sum()) / left;
+    const double excess = sums.tail(design.rest_columns).squaredNorm() / residuals.squares / noise;
+    const double spread = design.rest_moment(2) - trace * trace / left;
+    if (excess > trace && spread > 0) {
+      const double ratio = std::max(spread / (excess - trace), least);
+      consider(ratio, expected_evidence(design.values.tail(nodes) / ratio,
+                                        design.counts.tail(nodes), left));
+    }
+  }
+  if (effect.lambda) return std::max(*effect.lambda, kLeastRatio * design.values.maxCoeff());
+  return effect.df ? ratio_for_edf(design, *effect.df) : best;
+}
+
+double evidence_at_optimum(const WideEffect& effect, double rows) {
+  const Vector signals = (effect.ridge * effect.variances.array()).inverse() - 1;
+  return expected_evidence(signals, effect.design->counts, rows);
+}
+
+double tune(WideEffect& effect, double squares, const Residuals& residuals, double least_gain) {
+  const WideDesign& design = *effect.design;
+  const double rows = residuals.rows,
+               edf = std::max(effect.edf() - effect.overlap, 1e-3 * effect.edf());
+  const double left = rows - effect.absorbed - residuals.used + effect.overlap;
+  const double whole = design.counts.dot(effect.shares().cwiseAbs2());
+  const double like_noise = std::min(effect.edf() * effect.edf() / rows / whole, 1 - 1e-4);
+  double dispersion = residuals.squares / (effect.information * std::max(left, 1.0));
+  // Curved scores come out too small at the mode. That counts only as far as the effect is like
+  // noise, where the least error in the noise's variance would be a gross one in the effect's.
+  if (dispersion < 1) dispersion = residuals.of_location ? std::pow(dispersion, like_noise) : 1;
+  // Twice the slope and the information in the log of the variance.
+  const double slope = (effect.ridge * squares / dispersion - edf) * (1 - edf / rows);
+  const double information = whole * (1 - like_noise);
+  if (!std::isfinite(slope / information)) return 0;
+  // The expected information can be less than half of the observed, and the steps would swing.
+  const double damping = slope * effect.last_change < 0 ? std::max(effect.damping / 2, 0.25)
+                                                        : std::min(1.5 * effect.damping, 1.0);
+  const double factor = std::clamp(1 + damping * slope / information, 1 / kMostChange, kMostChange);
+  const double ratio =
+      std::max(std::min(effect.ratio / factor, most_ratio(design)), least_ratio(design, residuals));
+  const double change = effect.ratio / ratio - 1;
+  // A variance that grows from next to nothing gains little at first.
+  const double gain = std::abs(slope * (factor == kMostChange ? slope / information : change)) / 4;
+  if (gain <= least_gain || std::abs(change) < 1e-4) return 0;
+  effect.ratio = ratio, effect.last_change = change, effect.damping = damping;
+  return gain;
+}
+
+}  // namespace distboost::joint
