@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "bindings/convert.hpp"
+#include "designs/cubic.hpp"
 #include "fit/learners/specs.hpp"
 
 namespace distboost {
@@ -27,6 +28,8 @@ class LearnerReader {
 
   // Its matrix alone, without centring, intercept, transform or penalty. A basis will do too.
   const Design& design(py::handle learner) {
+    const py::object basis = py::getattr(learner, "basis", learner);
+    if (py::hasattr(basis, "knots")) return cubic(basis);
     if (py::hasattr(learner, "starts")) return bases_.emplace_back(read_basis(learner));
     return std::visit([](const auto& spec) -> const Design& { return spec.design; },
                       specs_.emplace_back(read(learner)));
@@ -91,6 +94,16 @@ class LearnerReader {
             learner.attr("centred").cast<bool>()};
   }
 
+  const Design& cubic(py::handle basis) {
+    const auto knots = to_vector<double>(basis.attr("knots"));
+    const Index count = knots.size();
+    const auto starts = by_row<std::int32_t>(basis.attr("starts"), 2);
+    require(count >= 2 * kCubicWidth && starts.shape(1) == 1, "a basis has the wrong shape");
+    require_within(starts, 0, count - 2 * kCubicWidth);
+    const double* x = by_row<double>(basis.attr("x"), 1).data();
+    return cubics_.emplace_back(x, starts.data(), knots.data(), count);
+  }
+
   BasisDesign read_basis(py::handle basis) {
     const auto starts = by_row<std::int32_t>(basis.attr("starts"), 2);
     const auto values = by_row<double>(basis.attr("values"), 3);
@@ -119,6 +132,7 @@ class LearnerReader {
   std::vector<py::object> owners_;
   std::deque<LearnerSpec> specs_;
   std::deque<BasisDesign> bases_;
+  std::deque<CubicDesign> cubics_;
 };
 
 }  // namespace distboost

@@ -42,7 +42,7 @@ struct SparseRows {
 // Room for the rows of a design that is stored in another form.
 struct RowBuffer {
   std::int32_t starts[kBlockRows];
-  double values[kBlockRows];
+  double values[kBlockRows * kCubicWidth];
 };
 
 // Each call is about `rows` rows from `first`, and element 0 of `out` or `u` is row `first`.

@@ -17,6 +17,7 @@ void evaluate(const double* knots, Index count, int given, const double* x, Inde
       span += (span[left / 2] <= x[i]) * (left / 2);
     }
     starts[i] = static_cast<std::int32_t>(span - knots - degree);
+    if (!values) continue;
     double own[kMostDegree + 1];
     own[0] = 1;
     for (int order = 1; order <= degree; ++order) {

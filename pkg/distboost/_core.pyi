@@ -84,7 +84,9 @@ def predict_adaptive_tree(
     threads: int,
     /,
 ) -> Floats: ...
-def evaluate_splines(x: ArrayLike, knots: ArrayLike, degree: int, /) -> tuple[Any, Floats]: ...
+def evaluate_splines(
+    x: ArrayLike, knots: ArrayLike, degree: int, with_values: bool, /
+) -> tuple[Any, Floats]: ...
 def fit_jointly(
     likelihood: Likelihood,
     response: ArrayLike,

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "designs/cubic.hpp"
 #include "fit/joint/messages.hpp"
 
 namespace distboost::joint {
@@ -180,32 +181,41 @@ void Products::sum_pairs(const std::vector<bool>& is_new, bool with_sparse) {
 
 void Products::add_pairs(const std::vector<bool>& is_new) {
   std::vector<std::pair<Slot, Slot>> pairs;
-  // Where two predictors share two designs, A in one with B in the other is also B with A.
+  // Where two predictors share two designs, their product with one row weight serves twice.
   std::map<std::tuple<int, const Design*, const Design*>, Index> places;
-  std::vector<std::tuple<Slot, Slot, Index>> mirrored;
+  std::vector<std::tuple<Slot, Slot, Index>> repeated;
   for_each_pair(layout_, [&](Index s, Index t) {
     if (!is_new[s] && !is_new[t]) return;
     const Slot &a = layout_.slots[s], &b = layout_.slots[t];
-    const int entry = packed(a.parameter, b.parameter);
-    if (const auto twin = places.find({entry, b.design, a.design}); twin != places.end()) {
-      mirrored.emplace_back(a, b, twin->second);
-      return;
-    }
-    if (a.parameter != b.parameter) places[{entry, a.design, b.design}] = pairs.size();
-    pairs.emplace_back(a, b);
+    const auto [low, high] = std::minmax(a.design, b.design, std::less());
+    const auto [twin, is_first] =
+        places.try_emplace({packed(a.parameter, b.parameter), low, high}, pairs.size());
+    if (is_first) return void(pairs.emplace_back(a, b));
+    repeated.emplace_back(a, b, twin->second);
   });
+  DesignChunks chunks;
+  std::vector<std::pair<const Design*, const Design*>> designs;
+  for (const auto& [a, b] : pairs) designs.emplace_back(chunks.add(a.design), chunks.add(b.design));
   const auto add_chunk = [&](Index first, Index rows) {
+    chunks.read(first, rows);
     pool_.for_each(pairs.size(), 2.0 * rows, [&](Index pair, int) {
       const auto& [a, b] = pairs[pair];
       double room[kChunkRows];
       const double* weights =
           rows_.information().entry(a.parameter, b.parameter, first, rows, room);
-      gram(*a.design, *b.design, weights, first, rows, dense::view_of(block_of(dense_, a, b)));
+      // The first slot is a constant.
+      if (b.design == layout_.slots[0].design) {
+        return a.design->cross(weights, first, rows, &dense_(a.first, b.first));
+      }
+      gram(*designs[pair].first, *designs[pair].second, weights, first, rows,
+           dense::view_of(block_of(dense_, a, b)));
     });
   };
   Reducer::sum_serially(rows_.size(), kChunkRows, dense_.data(), dense_.size(), add_chunk);
-  for (const auto& [a, b, twin] : mirrored) {
-    block_of(dense_, a, b) = block_of(dense_, pairs[twin].first, pairs[twin].second).transpose();
+  for (const auto& [a, b, twin] : repeated) {
+    const Matrix block = block_of(dense_, pairs[twin].first, pairs[twin].second);
+    block_of(dense_, a, b) =
+        a.design == pairs[twin].first.design ? block : Matrix(block.transpose());
     pairs.emplace_back(a, b);
   }
   for (const auto& [a, b] : pairs) {
@@ -396,16 +406,22 @@ void Products::row_variances(const RowCovariance& covariance, Index start, View 
   }
   const Index chunks = block_count(out.rows, kPanelRows);
   std::vector<std::vector<Matrix>> scratch(pool_.size(), std::vector<Matrix>(panels.size()));
+  std::vector<DesignChunks> designs(pool_.size());
+  for (DesignChunks& own : designs) {
+    for (const auto& [a, b, times] : pairs) own.add(a.design), own.add(b.design);
+  }
   pool_.for_each(chunks, kPanelRows * work, [&](Index chunk, int thread) {
     const Index done = chunk * kPanelRows, rows = std::min(kPanelRows, out.rows - done);
     const Index first = start + done;
     const auto column = [&](int k, int l) { return column_of(k, l) + done; };
     for (Index j = 0; j < out.cols; ++j) std::fill_n(out.col(j) + done, rows, 0.0);
     for (int k = 0; k < rows_.state().parameters(); ++k) std::fill_n(column(k, k), rows, added[k]);
+    DesignChunks& own = designs[thread];
+    own.read(first, rows);
     for (const auto& [a, b, times] : pairs) {
       const ConstView block{&dense(a.first, b.first), a.design->columns(), b.design->columns(),
                             dense.rows()};
-      add_row_forms(*a.design, *b.design, block, times, first, rows,
+      add_row_forms(*own.add(a.design), *own.add(b.design), block, times, first, rows,
                     column(a.parameter, b.parameter));
     }
     std::vector<Matrix>& values = scratch[thread];

@@ -4,16 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import BSpline
 
 from distboost import _core
-from distboost._arrays import Floats
+from distboost._arrays import Floats, Ints
 from distboost._util.limits import MAX_KNOTS
 from distboost._util.saved import require
 from distboost.design.learners import Basis
+
+#: From so many rows on, the values of a cubic spline are faster to work out than to fetch.
+_MANY_ROWS = 16_384
+
+
+class CubicBasis(Basis):
+    """Cubic B-splines, kept as their arguments. The joint fit never asks for all their values."""
+
+    def __init__(self, x: Floats, knots: Floats, starts: NDArray[np.int32]) -> None:
+        self.x, self.knots = x, knots
+        vars(self).update(starts=starts, n_columns=len(knots) - 4)
+
+    @cached_property
+    def values(self) -> Floats:
+        return _core.evaluate_splines(self.x, self.knots, 3, True)[1][:, None]
+
+    def take(self, rows: Ints) -> CubicBasis:
+        return CubicBasis(self.x[rows], self.knots, self.starts[rows])
 
 
 @dataclass(frozen=True)
@@ -77,8 +96,11 @@ class SplineAxis:
             return self._continued(x, self.reach)
         unit = self.to_unit(x)
         inside = unit % 1.0 if self.cyclic else unit.clip(0.0, 1.0)
+        if self.degree == 3 and not self.cyclic and len(x) >= _MANY_ROWS and (unit == inside).all():
+            starts = _core.evaluate_splines(inside, grid, 3, False)[0]
+            return CubicBasis(inside, grid, starts[:, None])
         # SciPy's design_matrix takes five times as long, which would be a fifth of a large fit.
-        starts, values = _core.evaluate_splines(inside, grid, self.degree)
+        starts, values = _core.evaluate_splines(inside, grid, self.degree, True)
         if self.cyclic:
             wrapped = (starts[:, None] + np.arange(width, dtype=np.int32)) % self.n_columns
             return Basis(wrapped, values[:, :, None], self.n_columns)

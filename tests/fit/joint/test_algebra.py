@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import linalg, optimize
 
 import distboost as db
+from distboost.design import bases
 
 
 class Dense:
@@ -209,3 +210,14 @@ def test_a_selected_line_is_shrunken_by_its_own_marginal_likelihood(fit):
         bounds=(1e-3, 1e4),
     )
     assert result.params["mu-x"] == pytest.approx(score / (information + best.x), rel=0.02)
+
+
+def test_splines_that_are_worked_out_as_they_are_read_give_the_same_fit(simulate, monkeypatch):
+    data = simulate(5000).assign(x4=lambda own: np.exp(3 * own.x4))
+    model = db.BoostedGAMLSS.from_formula("y ~ x1 + bbs(x2) + bbs(x3) + keep(bbs(x4)) + g", data)
+    stored = model.fit()
+    monkeypatch.setattr(bases, "_MANY_ROWS", 1000)
+    computed = model.fit()
+    np.testing.assert_allclose(computed.params, stored.params, atol=1e-7)
+    np.testing.assert_allclose(computed.bse, stored.bse, atol=1e-7)
+    np.testing.assert_allclose(computed.predict(), stored.predict(), atol=1e-7)

@@ -9,7 +9,7 @@ import distboost as db
 from distboost.data import dask_frames
 from distboost.fit.joint.passes import Exchange
 
-FORMULA = "y ~ x + bbs(u) + g"
+FORMULA = {"mu": "y ~ x + bbs(u) + g"}
 
 
 @pytest.fixture(scope="module")
@@ -21,28 +21,6 @@ def assert_same(result, held):
     assert result.selected == held.selected
     pd.testing.assert_series_equal(result.params, held.params, atol=1e-6)
     pd.testing.assert_series_equal(result.bse, held.bse, atol=1e-6)
-
-
-def test_a_lost_worker_changes_nothing_and_only_sums_travel(client, cohort, held, monkeypatch):
-    monkeypatch.setattr(dask_frames, "_FAN_IN", 2)
-    # One partition is empty.
-    frame = dd.from_pandas(cohort, npartitions=3).query("index < 1000 or index >= 2000")
-    frame = dd.concat([frame, dd.from_pandas(cohort[1000:2000], npartitions=1)])
-    exchange, count, workers = Exchange.exchange, [], set(client.nthreads())
-
-    def losing(self, messages):
-        count.append(1)
-        if len(count) == 30:
-            holder = next(own for own, keys in client.has_what().items() if keys)
-            client.restart_workers([holder])
-        return exchange(self, messages)
-
-    monkeypatch.setattr(Exchange, "exchange", losing)
-    result = db.BoostedGAMLSS.from_formula(FORMULA, frame).fit()
-    assert len(count) > 30
-    assert len(workers & set(client.nthreads())) == 1
-    assert_same(result, held)
-    pd.testing.assert_series_equal(result.resid.sort_index(), held.resid, atol=1e-6)
 
 
 def test_predictions_are_lazy(client, cohort, held):
@@ -77,3 +55,26 @@ def test_without_a_client_the_partitions_are_fitted_here(cohort, held, monkeypat
     assert_same(db.BoostedGAMLSS.from_formula(FORMULA, frame).fit(), held)
     few = db.BoostedGAMLSS.from_formula(FORMULA, dd.from_pandas(cohort[::10], npartitions=3))
     np.testing.assert_array_equal(few.endog, cohort.y[::10])
+
+
+def test_a_lost_worker_changes_nothing(client, cohort, held, monkeypatch):
+    """It comes last, as the worker stays lost."""
+    monkeypatch.setattr(dask_frames, "_FAN_IN", 3)
+    # One partition is empty.
+    frame = dd.from_pandas(cohort, npartitions=3).query("index < 1000 or index >= 2000")
+    frame = dd.concat([frame, dd.from_pandas(cohort[1000:2000], npartitions=1)])
+    exchange, passes, scheduler = Exchange.exchange, [], client.cluster.scheduler
+
+    def losing(self, messages):
+        passes.append(1)
+        if len(passes) == 20:
+            holder = max(scheduler.workers.values(), key=lambda own: own.nbytes).address
+            client.sync(scheduler.remove_worker, holder, stimulus_id="lost")
+        return exchange(self, messages)
+
+    monkeypatch.setattr(Exchange, "exchange", losing)
+    result = db.BoostedGAMLSS.from_formula(FORMULA, frame).fit()
+    assert len(passes) > 20
+    assert len(scheduler.workers) == 1
+    assert_same(result, held)
+    pd.testing.assert_series_equal(result.resid.sort_index(), held.resid, atol=1e-6)

@@ -76,7 +76,7 @@ def test_what_is_rare_is_found(cohort, written):
 
 
 def test_rows_that_are_mostly_incomplete_still_give_a_full_sample(cohort, written):
-    data = cohort.assign(x=cohort.x.where(cohort.index % 10 == 0))
+    data = cohort.assign(x=cohort.x.where(cohort.index >= 2700))
     held, streamed = both(data, written(data), "y ~ bbs(x)")
     assert_same(held, streamed, data[::60])
 

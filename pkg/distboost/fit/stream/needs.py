@@ -17,7 +17,7 @@ from distboost.formula.outcomes import Outcome
 from distboost.formula.sides import read_sides, split_responses
 from distboost.terms import Call, Chain, Name, Node, columns_of
 from distboost.terms.functions import SPREAD_OF, STATISTICS, function_name
-from distboost.terms.registry import Vocabulary, kind_of
+from distboost.terms.registry import Vocabulary, check_calls, kind_of
 from distboost.terms.syntax import data_children
 
 
@@ -65,6 +65,9 @@ class NeededColumns:
         columns = tuple(dict.fromkeys([*columns_of(left), *others, *covariates]))
         for name in columns:
             header.require(name)
+        for term in terms:
+            for atom in term:
+                check_calls(atom.node, is_whole_term=len(term) == 1)
         essential = [names for outcome in outcomes for names in outcome.dropping()]
         required = [*others, *(() if vocabulary.term_class.allows_missing else covariates)]
         typed = {*others, *columns_of(*(atom.node for atom in atoms if not atom.swept))}

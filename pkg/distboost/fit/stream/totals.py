@@ -28,7 +28,8 @@ class Totals:
 
     @classmethod
     def of(cls, spec: ModelSpec, rows: Rows) -> Totals:
-        sample = Sample.of(rows.response[:, 0], rows.weights)
+        used = rows.weights > 0
+        sample = Sample(rows.response[used, 0], rows.weights[used])
         moments = [(sample.weights.sum(), sample.mean, sample.sd)] if len(sample.y) else []
         kinds = tuple(map(count_kinds, split_response(rows.response, spec.schemes)))
         return cls(len(rows), moments, count_events(spec, rows), kinds)
