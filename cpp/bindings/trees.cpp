@@ -190,8 +190,8 @@ std::unique_ptr<RunningBooster> make_booster(
     std::shared_ptr<Likelihood> likelihood, const Columns& values, const Array<double>& ranges,
     const Array<double>& response, const Array<double>& weights, const Array<double>& eta,
     const Array<Index>& order, const std::vector<Index>& fold_ends,
-    std::vector<std::vector<int>> usable, double floor, bool are_peers, std::uint64_t seed,
-    int threads, std::vector<std::vector<int>> directions) {
+    std::vector<std::vector<int>> usable, double floor, double held_out_floor, bool are_peers,
+    std::uint64_t seed, int threads, std::vector<std::vector<int>> directions) {
   require(likelihood != nullptr, "expected a likelihood");
   const Index rows = weights.size();
   const TrainingData data{read_columns(values, ranges, rows),
@@ -201,6 +201,7 @@ std::unique_ptr<RunningBooster> make_booster(
                           fold_ends,
                           std::move(usable),
                           floor,
+                          held_out_floor,
                           are_peers,
                           std::move(directions)};
   require(data.directions.empty() || data.directions.size() == data.usable.size(),
@@ -224,10 +225,10 @@ std::unique_ptr<RunningBooster> make_booster(
 }
 
 // For each parameter: the fields of its UpdateReport.
-std::vector<std::array<double, 4>> run_round(RunningBooster& self, double nu, Index batch_size,
-                                             std::vector<int> most_splits,
-                                             std::tuple<float, float, float, int, float> penalty,
-                                             std::vector<double> independence) {
+std::vector<std::array<double, 4>> run_round(
+    RunningBooster& self, double nu, Index batch_size, std::vector<int> most_splits,
+    std::tuple<float, float, float, float, int, float, float> penalty,
+    std::vector<double> independence) {
   require(
       nu > 0 && batch_size > 0 && static_cast<int>(most_splits.size()) == self.booster.parameters(),
       "expected a step length, a batch size and a count of splits for each parameter");
@@ -235,13 +236,11 @@ std::vector<std::array<double, 4>> run_round(RunningBooster& self, double nu, In
     require(splits >= kLinked && splits <= kMostSplits, "too many splits");
   require(most_splits[0] != kLinked, "the first parameter has none before it");
   std::vector<std::array<double, 4>> rows;
-  const auto [cost, first_merit, later_merit, revisited, tilt_cost] = penalty;
   require(independence.size() < most_splits.size(), "too many parameters of dependence");
-  const RoundSettings settings{nu,
-                               batch_size,
-                               std::move(most_splits),
-                               {cost, first_merit, later_merit, revisited, tilt_cost},
-                               std::move(independence)};
+  const RoundSettings settings{
+      nu, batch_size, std::move(most_splits),
+      std::apply([](auto... each) { return SplitPenalty{each...}; }, penalty),
+      std::move(independence)};
   for (const UpdateReport& report : self.booster.round(settings)) {
     rows.push_back({report.gain, report.held_out_risk, report.batch_risk, report.batch_gain});
   }

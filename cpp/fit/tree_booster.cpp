@@ -100,6 +100,7 @@ TreeBooster::TreeBooster(std::shared_ptr<const Likelihood> likelihood, const Tra
     : likelihood_(std::move(likelihood)),
       pool_(pool),
       floor_(data.floor),
+      held_out_floor_(data.held_out_floor),
       rows_(static_cast<Index>(data.order.size())),
       training_(data.fold_ends.back()),
       overlaps_(data.are_peers ? decltype(overlaps_)(data.usable.size())
@@ -147,9 +148,9 @@ void TreeBooster::read_rows(const TrainingData& data) {
   std::partial_sum(weights_.begin(), weights_.end(), weight_before_.begin() + 1);
 }
 
-double TreeBooster::risk(const RowRanges& rows, ConstView eta) {
+double TreeBooster::risk(const RowRanges& rows, ConstView eta, double floor) {
   const auto write = [&](const RowRange& range, View out) { copy(range.of(eta), out); };
-  return states_[0].batch_risk(rows, write, floor_);
+  return states_[0].batch_risk(rows, write, floor);
 }
 
 double TreeBooster::weight(const RowRanges& rows) const {
@@ -160,8 +161,8 @@ double TreeBooster::weight(const RowRanges& rows) const {
 }
 
 double TreeBooster::held_out_risk() {
-  if (rows_ > training_) return risk({{training_, rows_ - training_, 0}}, model());
-  return members_.size() > 1 ? risk({{0, training_, 0}}, out_of_fold()) : 0;
+  if (rows_ > training_) return risk({{training_, rows_ - training_, 0}}, model(), held_out_floor_);
+  return members_.size() > 1 ? risk({{0, training_, 0}}, out_of_fold(), held_out_floor_) : 0;
 }
 
 std::vector<UpdateReport> TreeBooster::round(const RoundSettings& settings) {
@@ -179,7 +180,7 @@ std::vector<UpdateReport> TreeBooster::round(const RoundSettings& settings) {
           : CircularRange{0, training_, training_}.window(
                 random_() % training_, std::max(kLeastSampledRows, batch_rows / 3));
   const double inflation = static_cast<double>(training_) / row_count(sample);
-  double before = risk(sample, model());
+  double before = risk(sample, model(), floor_);
 
   std::vector<UpdateReport> reports;
   for (int parameter = 0; parameter < parameters(); ++parameter) {
@@ -190,7 +191,7 @@ std::vector<UpdateReport> TreeBooster::round(const RoundSettings& settings) {
       for (auto tree = trees_.end() - members; tree != trees_.end(); ++tree) {
         for (double& value : tree->values) value += shifts[parameter - 1] / members;
       }
-      const double after = risk(sample, model()), held_out = held_out_risk();
+      const double after = risk(sample, model(), floor_), held_out = held_out_risk();
       for (; parameter < last; ++parameter, before = after) {
         trees_.insert(trees_.end(), members, Tree{parameter, {}, {shifts[parameter] / members}});
         reports.push_back({inflation * (before - after), held_out, reports.back().batch_risk, 0});
@@ -216,7 +217,7 @@ std::vector<UpdateReport> TreeBooster::round(const RoundSettings& settings) {
       for (Split& split : member.tree.splits) to_original_scale(split.gate, features_);
       trees_.push_back(std::move(member.tree));
     }
-    const double after = risk(sample, model());
+    const double after = risk(sample, model(), floor_);
     reports.push_back({inflation * (before - after), held_out_risk(), batch_risk / batch_weight,
                        batch_gain / batch_weight});
     before = after;

@@ -28,7 +28,7 @@ struct TrainingData {
   std::vector<Index> order;
   std::vector<Index> fold_ends;
   std::vector<std::vector<int>> usable;  // The features of each parameter.
-  double floor;                          // Of the robust risk.
+  double floor, held_out_floor;          // Of the robust risks.
   bool are_peers;  // Whether no parameter comes before another, as among unordered classes.
   // For each parameter and feature: 1 or -1 if it is monotone, else 0. It may be empty.
   std::vector<std::vector<int>> directions{};
@@ -79,7 +79,7 @@ class TreeBooster {
   void read_rows(const TrainingData& data);
   View model() { return states_[0].eta(); }
   View out_of_fold() { return states_.size() > 1 ? out_of_fold_.view() : model(); }
-  double risk(const RowRanges& rows, ConstView eta);
+  double risk(const RowRanges& rows, ConstView eta, double floor);
   double weight(const RowRanges& rows) const;
   void draw_batch(Member& member, Index batch_size);
   void update(Member& member, int parameter, const RoundSettings& settings);
@@ -90,7 +90,7 @@ class TreeBooster {
   std::shared_ptr<const Likelihood> likelihood_;
   ThreadPool& pool_;
   ThreadPool one_thread_{1, pool_.progress()};  // For members, which work side by side.
-  double floor_;
+  double floor_, held_out_floor_;
   Index rows_, training_;
   std::vector<std::vector<int>> overlaps_, directions_;
   std::mt19937_64 random_;

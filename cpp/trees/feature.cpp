@@ -96,6 +96,12 @@ std::vector<float> Feature::place_bins(const std::vector<float>& sample) {
     masses.push_back(static_cast<float>(end - start) / sample.size());
     start = end;
   }
+  float below = 0;
+  for (const float mass : masses) {
+    strata_.push_back(std::min(static_cast<int>(kStrata * (below + mass / 2)), kStrata - 1));
+    below += mass;
+  }
+  strata_.push_back(kStrata);
   const int missing = static_cast<int>(masses.size());
   slots_ = missing + 1;
   bytes_.resize(standard_.size());
@@ -143,6 +149,17 @@ void Feature::tabulate_gates(const std::vector<float>& sample, const std::vector
     const int end = coarse_.cell_ends[step % (cells - 1)];
     add((bin_values_[end - 1] + bin_values_[end]) / 2, 0);
   }
+}
+
+std::pair<float, float> Feature::gate_after(int stratum) const {
+  const auto first_of = [&](int each) {
+    return std::lower_bound(strata_.begin(), strata_.end(), each) - strata_.begin();
+  };
+  const auto above = first_of(stratum + 1);
+  const float centre = (bin_values_[above - 1] + bin_values_[above]) / 2;
+  const float reach = std::min(centre - bin_values_[first_of(strata_[above - 1])],
+                               bin_values_[first_of(strata_[above] + 1) - 1] - centre);
+  return {centre, std::max(reach, spacing(centre) / 12)};
 }
 
 float Feature::spacing(float value) const {

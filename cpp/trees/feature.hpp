@@ -13,6 +13,8 @@ inline constexpr int kMostBins = 255;
 // Features are compared on this many groups of bins and this many gates.
 inline constexpr int kCells = 32;
 inline constexpr int kCoarseGates = 64;
+// Pairs of numbers are compared on this many groups of bins, with about equal shares of the rows.
+inline constexpr int kStrata = 8;
 
 // Gates from nearly linear to a step, whose best is the start of a finer search.
 struct CoarseGates {
@@ -44,6 +46,10 @@ class Feature {
   const float* values() const { return standard_.data(); }
   const std::vector<float>& bin_values() const { return bin_values_; }
   const CoarseGates& coarse() const { return coarse_; }
+  // That of a missing value is kStrata.
+  int stratum(Index row) const { return strata_[bytes_[row]]; }
+  // The centre and the width of a soft gate after a stratum.
+  std::pair<float, float> gate_after(int stratum) const;
   // The distance between the bins around a value.
   float spacing(float value) const;
 
@@ -64,6 +70,7 @@ class Feature {
   std::vector<std::int32_t> wide_;
   std::vector<float> bin_values_;
   CoarseGates coarse_;
+  std::vector<std::uint8_t> strata_;  // For each slot.
 };
 
 // The share that goes right for each of `count` rows, under a gate on the standard scale.

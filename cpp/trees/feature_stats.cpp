@@ -31,8 +31,8 @@ FeatureSample FeatureStats::draw(const SplitPenalty& penalty) {
   Index turn = samples_;
   for (std::size_t j = 0; j < features_.size(); ++j) {
     if (clear_splits_[j] > 0 || turn++ % groups == 0) {
-      sample.push_back(
-          {features_[j], 2 * std::log((most + 1.f) / (clear_splits_[j] + 1.f)), evidence_[j]});
+      const float rarity = std::log((most + 1.f) / (clear_splits_[j] + 1.f));
+      sample.push_back({features_[j], penalty.prior_cost * rarity, evidence_[j]});
     }
   }
   return sample;

@@ -14,11 +14,13 @@ inline constexpr float kNever = std::numeric_limits<float>::infinity();
 
 // How hard it is for a split to be made. Merits are in units of log-likelihood.
 struct SplitPenalty {
-  float cost;                // Per unit of a gate's sharpness and of its feature's prior cost.
-  float first_merit;         // What a tree's first split must exceed,
-  float later_merit;         // and the others.
-  int revisited;             // A tree sees at least so many of the features without a clear split.
+  float cost;         // Per unit of a gate's sharpness.
+  float prior_cost;   // Per unit of the log of how much rarer its feature's clear splits are.
+  float first_merit;  // What a tree's first split must exceed,
+  float later_merit;  // and the others.
+  int revisited;      // A tree sees at least so many of the features without a clear split.
   float tilt_cost = kNever;  // What each further number in a gate must gain.
+  float pair_cost = kNever;  // What a first split pays to be judged by its children.
 };
 
 struct SampledFeature {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 
+#include "trees/look_ahead.hpp"
 #include "trees/monotone.hpp"
 
 namespace distboost::trees {
@@ -23,10 +24,6 @@ constexpr float kLeastPath = 1e-9f;
 constexpr std::size_t kMostPartners = 16;
 // A tree stops trying to tilt its gates once this many more tries have failed than not.
 constexpr int kMostFailedTilts = 4;
-
-// Splits are sought on scores cut off at this many times their root mean square, or every outlier
-// would get a leaf of its own. Leaf values are fitted to the whole scores.
-constexpr float kScoreClip = 3.5f;
 
 using Tile = Eigen::Array<float, Eigen::Dynamic, 1, 0, kTileRows, 1>;
 
@@ -96,6 +93,8 @@ GrownTree Grower::grow(const RowRanges& batch, const double* score, const double
                is_last ? 0 : 4 * histograms_.size(), visit);
     if (is_last) break;
     search(leaf, new_leaf, penalty.cost);
+    if (new_leaf == 0 && most_splits > 1 && penalty.pair_cost < kNever)
+      look_ahead(penalty.pair_cost);
     const auto best = std::max_element(candidates_.begin(), candidates_.end(),
                                        [](auto& a, auto& b) { return a.merit < b.merit; });
     if (!(best->merit > (new_leaf == 0 ? penalty.first_merit : penalty.later_merit))) break;
@@ -163,17 +162,11 @@ double Grower::load(const double* score, const double* curvature, GrownTree& gro
   if (!std::isnormal(g_unit) || !std::isnormal(h_unit) || !std::isnormal(g_unit / h_unit)) return 0;
   grown.constant = score_sum / curvature_sum;
   grown.constant_gain = std::pow(score_sum / g_unit, 2) / (2 * rows_);
-  double clipped_squares;
-  sum_chunks(reducer_, 1, &clipped_squares, 1, [&](Chunk&, const RowRange& tile, double* sum) {
-    part(score_, tile) =
+  sum_chunks(reducer_, 1, totals, 0, [&](Chunk&, const RowRange& tile, double*) {
+    part(residual_, tile) = part(score_, tile) =
         ((part(g, tile) - grown.constant * part(h, tile)) * (1 / g_unit)).cast<float>();
     part(curvature_, tile) = (part(h, tile) * (1 / h_unit)).cast<float>();
-    part(residual_, tile) = part(score_, tile).min(kScoreClip).max(-kScoreClip);
-    *sum += part(residual_, tile).square().sum();
   });
-  const float stretch = static_cast<float>(std::sqrt(rows_ / std::max(clipped_squares, 1.0)));
-  sum_chunks(reducer_, 0.2, totals, 0,
-             [&](Chunk&, const RowRange& tile, double*) { part(residual_, tile) *= stretch; });
   return g_unit / h_unit;
 }
 
@@ -241,7 +234,7 @@ void Grower::search(int left, int right, float cost) {
   candidates_.resize(right + 1);
   for (int side = 0; side < sides; ++side) {
     const auto merit = [&](Index place) {
-      return choices[place][side].merit - cost * sample_[place].prior_cost;
+      return choices[place][side].merit - sample_[place].prior_cost;
     };
     Index best = 0;
     for (Index place = 1; place < count; ++place) {
@@ -254,8 +247,27 @@ void Grower::search(int left, int right, float cost) {
                     : refine_gate(feature, total + histogram_starts_[best], side,
                                   choices[best][side].gate, cost, sample_[best].direction);
     candidate.gate.feature = sample_[best].feature;
-    candidate.merit -= cost * sample_[best].prior_cost;
+    candidate.merit -= sample_[best].prior_cost;
   }
+}
+
+// Replaces the root's best split by one whose children promise more.
+void Grower::look_ahead(float cost) {
+  const LookAhead pairs(features_, sample_);
+  std::vector<float> totals(pairs.width());
+  if (totals.empty()) return;
+  sum_chunks(histogram_reducer_, 8, totals.data(), pairs.width(),
+             [&](Chunk&, const RowRange& tile, float* sums) {
+               pairs.count(tile, &residual_[tile.offset], &curvature_[tile.offset], sums);
+             });
+  const auto [gain, place, cut] = pairs.best(totals.data());
+  const float merit = gain - cost - sample_[place].prior_cost;
+  Candidate& root = candidates_[0];
+  if (!(merit > root.merit)) return;
+  const Feature& number = features_[sample_[place].feature];
+  const auto [centre, width] = number.gate_after(cut);
+  root = given_gate(number, &histograms_[histogram_starts_[place]], centre, width);
+  root.gate.feature = sample_[place].feature, root.merit = merit;
 }
 
 bool Grower::tilt(Candidate& split, const RowRanges& batch, int leaf, const SplitPenalty& penalty) {
@@ -263,7 +275,7 @@ bool Grower::tilt(Candidate& split, const RowRanges& batch, int leaf, const Spli
   for (const SampledFeature& other : sample_) {
     if (other.feature == split.gate.feature || other.direction != 0) continue;
     if (features_[other.feature].coarse().cell_ends.empty()) continue;
-    partners.push_back({other.feature, penalty.tilt_cost + penalty.cost * other.prior_cost});
+    partners.push_back({other.feature, penalty.tilt_cost + other.prior_cost});
   }
   std::stable_sort(partners.begin(), partners.end(),
                    [](const Partner& a, const Partner& b) { return a.cost < b.cost; });

@@ -47,6 +47,7 @@ class Grower {
   void divide(const RowRange& tile, int leaf, int new_leaf, const Candidate& split);
   void count(const RowRange& tile, int left, int right, Chunk& chunk, Slot* histograms) const;
   void search(int left, int right, float cost);
+  void look_ahead(float cost);
   bool tilt(Candidate& split, const RowRanges& batch, int leaf, const SplitPenalty& penalty);
   void constrain(Tree& tree) const;
   int direction(const Gate& gate) const;

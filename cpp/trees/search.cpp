@@ -214,6 +214,16 @@ void best_coarse_gates(const Feature& number, const Slot* histogram, float cost,
   }
 }
 
+Candidate given_gate(const Feature& number, const Slot* histogram, float centre, float width) {
+  Moments moments = BinnedLeaf(number, histogram, 0, 0).moments(centre, width);
+  const Slot& missing = histogram[number.slots() - 1];
+  const float share = moments.solve(0).mean_share;
+  moments.add(missing[0], missing[1], share);
+  Candidate candidate = moments.solve(0);
+  candidate.gate.centre = centre, candidate.gate.width = width, candidate.gate.missing = share;
+  return candidate;
+}
+
 Candidate refine_gate(const Feature& number, const Slot* histogram, int side, int coarse_gate,
                       float cost, int direction) {
   const BinnedLeaf leaf(number, histogram, side, cost);

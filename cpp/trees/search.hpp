@@ -19,7 +19,7 @@ using Slot = Eigen::Array4f;
 inline float ridge(float mass) { return 0.03f + 1e-5f * mass; }
 
 // Rows that reach a leaf with less probability are left out of its search, not of its value.
-inline constexpr float kNegligiblePath = 0.1f;
+inline constexpr float kNegligiblePath = 0.2f;
 // The centre of a gate that only parts missing values from all others, which go left.
 inline constexpr double kBeyondAll = 1e30;
 
@@ -63,6 +63,9 @@ struct CoarseChoice {
 // A gate may not rise against a `direction` of 1 or -1.
 void best_coarse_gates(const Feature& number, const Slot* histogram, float cost, int direction,
                        CoarseChoice choices[2]);
+
+// A gate of the root, with the missing values at the mean share.
+Candidate given_gate(const Feature& number, const Slot* histogram, float centre, float width);
 
 // Moves a coarse gate's centre and width to their best, and routes the missing values.
 Candidate refine_gate(const Feature& number, const Slot* histogram, int side, int coarse_gate,

@@ -180,6 +180,7 @@ class TreeBooster:
         fold_ends: Sequence[int],
         usable: Sequence[Sequence[int]],
         floor: float,
+        held_out_floor: float,
         are_peers: bool,
         seed: int,
         threads: int,
@@ -191,7 +192,7 @@ class TreeBooster:
         nu: float,
         batch_size: int,
         most_splits: Sequence[int],
-        penalty: tuple[float, float, float, int, float],
+        penalty: tuple[float, float, float, float, int, float, float],
         independence: Sequence[float],
         /,
     ) -> list[list[float]]: ...

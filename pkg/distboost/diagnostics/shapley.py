@@ -20,7 +20,7 @@ from distboost._util.limits import check_limit
 from distboost._util.runtime import thread_count
 from distboost.data import Frame
 from distboost.data.joining import concatenate
-from distboost.records.boosted_trees import Forest
+from distboost.records.forest import Forest
 from distboost.records.trees import ranges_of
 from distboost.terms.kinds.feature import Feature
 

@@ -13,9 +13,10 @@ from distboost.fit.stream.data import Stream, read_stream
 from distboost.fit.training import TrainingData
 from distboost.fit.trees.engine import BoostedTrees, count_rows
 from distboost.fit.trees.monotone import read_monotone
+from distboost.fit.trees.scheme import choose_scheme
 from distboost.fit.trees.start import feature_rows
 from distboost.models.base import TreeModel
-from distboost.records.boosted_trees import MOST_ROUNDS, BoostedTreesRecord, Scheme
+from distboost.records.boosted_trees import MOST_ROUNDS, BoostedTreesRecord
 from distboost.results.saving import opens_as
 from distboost.results.trees import BoostedSoftTreesResults
 
@@ -72,7 +73,8 @@ class BoostedSoftTrees(TreeModel):
         mstop : int, optional
             The number of rounds. Each adds a tree to each parameter.
         nu : float, optional
-            The share of each tree that is added: from 0.1 on few rows to 0.25 on many.
+            The share of each tree that is added: from 0.1 on few rows to 0.25 on many, where the
+            first rounds add more.
         splits : int, optional
             The most splits in a tree.
         batch_size : int, optional
@@ -100,9 +102,9 @@ class BoostedSoftTrees(TreeModel):
         """
         if mstop is not None:
             mstop = whole_number("mstop", mstop, least=0, most=MOST_ROUNDS)
-        chosen = Scheme.choose(
-            *count_rows(self._data), has_mstop=mstop is not None,
-            nu=nu, splits=splits, batch_size=batch_size, seed=seed, name=scheme, oblique=oblique,
+        chosen = choose_scheme(
+            *count_rows(self._data), scheme, mstop is not None,
+            nu=nu, splits=splits, batch_size=batch_size, seed=seed, oblique=oblique,
         )  # fmt: skip
         chosen = replace(chosen, monotone=read_monotone(monotone, self._data.family, self.spec))
         if cv is not None and validation is not None:

@@ -13,7 +13,7 @@ from distboost._util.messages import listing
 from distboost._util.runtime import thread_count
 from distboost._util.saved import Int32s, Vector, require, require_below
 from distboost.data import Frame
-from distboost.records.boosted_trees import Forest
+from distboost.records.forest import Forest
 from distboost.records.trees import ranges_of
 from distboost.terms import AdditiveTerm
 from distboost.terms.kinds.btree import TreeTerm

@@ -203,7 +203,7 @@ def test_an_interrupt_ends_a_round_midway(survey, monkeypatch, request, rows):
         return advance(booster)
 
     monkeypatch.setattr(Booster, "advance", interrupted)
-    monkeypatch.setattr(Schedule, "penalty", (0, -1e9, -1e9, 99, np.inf))
+    monkeypatch.setattr(Schedule, "penalty", (0, 0, -1e9, -1e9, 99, np.inf, np.inf))
     monkeypatch.setattr(Schedule, "splits", [255] * 4)
     with pytest.raises(KeyboardInterrupt):
         boosted(survey[0][:rows], "hgb ~ .", "SEP3").fit(batch_size=rows, threads=2)

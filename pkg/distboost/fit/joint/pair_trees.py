@@ -16,7 +16,7 @@ from scipy import linalg
 
 from distboost._arrays import Bools, Floats, Ints
 from distboost.data.folds import Units
-from distboost.records.boosted_trees import Forest
+from distboost.records.forest import Forest
 
 _MOST_GATES, _MOST_LEVELS = 8, 12
 #: Of a gate, in distances between its neighbours: from a step to nearly a line.

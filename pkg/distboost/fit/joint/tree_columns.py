@@ -17,7 +17,7 @@ from distboost.fit.joint.pair_trees import WorkingRows, pair_trees
 from distboost.fit.joint.run import Run
 from distboost.fit.trees.cross_fit import cross_fit
 from distboost.fit.trees.start import RobustStart, robust_start
-from distboost.records.boosted_trees import Forest
+from distboost.records.forest import Forest
 
 #: A column pays if its score statistic is above this.
 _LEAST_Z = 3.0
@@ -59,7 +59,7 @@ class Residuals:
         self._is_open = rows.units.count >= _LEAST_UNITS and not (
             is_exact and getattr(problem.family, "continuous", False)
         )
-        self._start = RobustStart(np.zeros(len(bounds)), bounds, fitted.start.floor)
+        self._start = RobustStart(np.zeros(len(bounds)), bounds, *[fitted.start.floor] * 2)
         _, self._scores, self._curvatures = self._start.derivatives(
             problem.family.likelihood(bounds), rows.response, rows.offsets, rows.weights
         )

@@ -25,7 +25,7 @@ from distboost.fit.joint.problem import JointProblem, Member
 from distboost.fit.joint.run import Run, run
 from distboost.fit.joint.tree_columns import Column, Residuals
 from distboost.records import Pair
-from distboost.records.boosted_trees import Forest
+from distboost.records.forest import Forest
 from distboost.records.joint import JointSettings
 from distboost.records.tree_term import GrownTrees
 from distboost.terms.kinds.btree import dense_learner

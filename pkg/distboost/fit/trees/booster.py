@@ -19,7 +19,8 @@ from distboost.families.roles import constant_gaps, roles
 from distboost.fit.trees.schedule import HeldOutRisk, Schedule
 from distboost.fit.trees.start import RobustStart, relative_weights
 from distboost.formula import Candidates
-from distboost.records.boosted_trees import Forest, Scheme
+from distboost.records.boosted_trees import Scheme
+from distboost.records.forest import Forest
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.08, 100_000
 #: Batches pass over one part of a file this often before the next part is loaded. Loading predicts
@@ -86,7 +87,7 @@ class Booster:
         # Under a strong dependence, an effect that the responses share can only be learnt in tiny
         # steps, one margin at a time. So the early rounds fit each margin on its own.
         independence = () if schedule.is_settled else task.start.independence
-        reports = self._core.round(task.scheme.nu, size, splits, schedule.penalty, independence)
+        reports = self._core.round(schedule.nu, size, splits, schedule.penalty, independence)
         gains, held_out, batch_risks, batch_gains = np.transpose(reports)
         gains /= self._training_weight
         self._rows_used += size
@@ -122,8 +123,9 @@ class Booster:
             directions[k, j] = direction
         self._core = _core.TreeBooster(
             self._likelihood, rows.features, task.ranges, rows.response, weights, eta,
-            order, ends, task.candidates, start.floor, isinstance(task.family, Multinomial),
-            int(self._random.integers(2**63)), task.threads, directions.tolist(),
+            order, ends, task.candidates, start.floor, start.held_out_floor,
+            isinstance(task.family, Multinomial), int(self._random.integers(2**63)), task.threads,
+            directions.tolist(),
         )  # fmt: skip
 
 
@@ -162,4 +164,4 @@ class Validation:
 
     def _mean_loss(self) -> float:
         values = self._likelihood.log_likelihood(self.rows.response, self.eta)
-        return self._task.start.risk(values, self.rows.weights) / self.rows.weights.sum()
+        return self._task.start.held_out_risk(values, self.rows.weights) / self.rows.weights.sum()

@@ -27,7 +27,8 @@ from distboost.fit.trees.stream import random_parts
 from distboost.fit.trees.widening import widened
 from distboost.formula import Candidates
 from distboost.records import Stop, Training
-from distboost.records.boosted_trees import MOST_ROUNDS, BoostedTreesRecord, Forest, Scheme
+from distboost.records.boosted_trees import MOST_ROUNDS, BoostedTreesRecord, Scheme
+from distboost.records.forest import Forest
 from distboost.records.trees import feature_ranges
 
 
@@ -111,10 +112,9 @@ class BoostedTrees(Engine[BoostedTreesRecord]):
         return nullcontext(([feature_rows(data.spec, data.rows)], Training.of(data.rows)))
 
     def _goes_on(self, risk: HeldOutRisk) -> bool:
-        rounds = len(risk.values) - 1
         if self.mstop is not None:
-            return rounds < self.mstop
-        return rounds < min(200 / self.scheme.nu, 20_000) and not risk.has_turned
+            return risk.rounds < self.mstop
+        return risk.rounds < min(200 / self.scheme.nu, 20_000) and not risk.has_turned
 
     def _cross_validate(
         self, task: Task, data: TrainingData, progress: Callable[[int], object]

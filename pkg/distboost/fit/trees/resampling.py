@@ -69,4 +69,5 @@ class FoldFits:
             )
             if curvatures.sum() > 0:
                 shifts[k] += np.clip(scores.sum() / curvatures.sum(), -0.25, 0.25)
-        return start.risk(likelihood.log_likelihood(self._response, eta + shifts), self._weights)
+        values = likelihood.log_likelihood(self._response, eta + shifts)
+        return start.held_out_risk(values, self._weights)

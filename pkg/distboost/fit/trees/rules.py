@@ -14,36 +14,57 @@ class SplitPenalty(NamedTuple):
     """How hard it is for a split to be made, as the core's ``TreeBooster.round`` takes it."""
 
     cost: float
+    prior_cost: float
     first_merit: float
     later_merit: float
     revisited: int
     tilt_cost: float
+    pair_cost: float
 
 
 @dataclass(frozen=True)
 class Rules:
     """A pair is for the mean of five members, and for one fit, which is less stable."""
 
+    #: The least and the most. Between them, a whole step passes over this many rows in all.
+    nu: tuple[float, float] = (0.1, 0.25)
+    work: int = 400_000
+    #: The first step is longer by the rows' multiple of these, up to ``first_nu``. The excess
+    #: falls by a factor of e in so many rounds.
+    head_start_rows: int = 2500
+    first_nu: float = 0.4
+    fade: float = 10
+    #: Of more units, one fit on nearly all is better than the mean of two on halves.
+    most_folded: int = 160_000
+    streamed_nu: float = 0.2
+
     #: Only clear splits are made at first, which keeps a simple fit smooth. Once they are used up,
     #: fainter ones are tried for as long as held-out rows approve.
     early_cost: tuple[float, float] = (0.5, 1.5)
     first_merit: tuple[float, float] = (0.0, 1.2)
     later_merit: tuple[float, float] = (1.5, 3.5)
-    revisited: tuple[int, int] = (16, 3)
     tilt_cost: tuple[float, float] = (1.5, 3.0)
+    #: A feature with few clear splits pays this multiple of the cost, and waits for its turn
+    #: unless it is one of so many.
+    prior: float = 2
+    revisited: int = 3
+    #: What a first split pays to be judged by the interaction below it.
+    pair_cost: float = 1
     #: For rows in memory, and for a stream, whose trees see one part at a time.
     late_cost: tuple[float, float] = (0.1, 0.5)
     #: The late rounds begin when half a window gains less than this.
     slow: float = 0.002
-    #: Main effects take so many rounds. Until then no gate is oblique, and margins stay apart.
-    first_rounds: int = 30
+    #: Main effects take so many rounds. Until then no gate is oblique.
+    first_rounds: int = 15
+    #: A copula's margins are fitted as if independent for at least so many.
+    apart_rounds: int = 30
 
     #: What a whole step of the parameters that split must gain for the next ones to go on waiting.
     lead: float = 0.05
     #: A tree's splits at first, at least and at most, and their factor for a window that pays.
     first_splits: tuple[int, int] = (5, 12)
     least_splits: int = 3
-    most_splits: int = 32
+    most_splits: int = 64
     growth: float = 1.2
     #: Those of a parameter are multiplied by this power of its gain over the best parameter's.
     strength: float = 0.5
@@ -57,8 +78,9 @@ class Rules:
     last_share: float = 0.85
     trust: float = 0.6
 
-    #: The fit ends after so many windows in which the risk fell by less than ``tolerance`` a round.
-    patience: int = 3
+    #: The fit ends once the risk has fallen by less than ``tolerance`` a round for so many windows,
+    #: so many rounds, and this share of all rounds.
+    patience: tuple[float, int, float] = (1.5, 10, 0.2)
     tolerance: float = 2e-5
 
     #: A Normal's variance is at least this share of its mean's, over the number of rows.
@@ -67,13 +89,15 @@ class Rules:
     jackknife: float = 0.6
 
     def penalty(self, members: int, is_late: bool, is_streamed: bool) -> SplitPenalty:
-        revisited, tilt_cost = (between(ends, members) for ends in (self.revisited, self.tilt_cost))
         cost, first, later = (
             between(ends, members) for ends in (self.early_cost, self.first_merit, self.later_merit)
         )
         if is_late:
             cost, first, later = self.late_cost[is_streamed], -math.inf, 0.0
-        return SplitPenalty(cost, first, later, round(revisited), tilt_cost)
+        tilt_cost = between(self.tilt_cost, members)
+        return SplitPenalty(
+            cost, self.prior * cost, first, later, self.revisited, tilt_cost, self.pair_cost
+        )
 
 
 def between(ends: tuple[float, float], members: int) -> float:
@@ -81,4 +105,4 @@ def between(ends: tuple[float, float], members: int) -> float:
 
 
 RULES = Rules()
-PAPER_PENALTY = SplitPenalty(1.0, 1.0, 3.0, 3, 3.0)
+PAPER_PENALTY = SplitPenalty(1.0, 2.0, 1.0, 3.0, 3, 3.0, math.inf)

@@ -38,6 +38,12 @@ class Schedule:
         self._batches = Batches(first, largest)
 
     @property
+    def nu(self) -> float:
+        """Long steps do no harm while effects are strong, and save most where a fit ends early."""
+        fading = math.exp(-self.held_out.rounds / RULES.fade)
+        return self._scheme.nu + fading * self._scheme.head_start
+
+    @property
     def batch_size(self) -> int:
         return self._batches.size
 
@@ -52,12 +58,8 @@ class Schedule:
         penalty = PAPER_PENALTY
         if scheme.kind != "plain":
             penalty = RULES.penalty(scheme.members, self.is_settled, self._is_streamed)
-            is_oblique &= self._has_main_effects
+            is_oblique &= self.held_out.rounds >= RULES.first_rounds
         return penalty if is_oblique else penalty._replace(tilt_cost=math.inf)
-
-    @property
-    def _has_main_effects(self) -> bool:
-        return len(self.held_out.values) > RULES.first_rounds
 
     def observe(self, held_out: Floats, training_gain: float, batch_gain: float) -> None:
         """Takes the held-out risk after each update of a round, and the round's gains."""
@@ -74,7 +76,8 @@ class Schedule:
         self._batches.observe(training_gain, batch_gain)
         if self.is_settled or self._batches.can_grow or not self._precedence.is_admitted.all():
             return
-        if self.held_out.has_slowed and (self._has_main_effects or DEPENDENCE not in self._roles):
+        least = RULES.apart_rounds if DEPENDENCE in self._roles else 0
+        if self.held_out.has_slowed and self.held_out.rounds >= least:
             self.is_settled = True
             self._sizes.wake()
 
@@ -185,13 +188,18 @@ class HeldOutRisk:
         self._record, self._record_round = start, 0
 
     @property
+    def rounds(self) -> int:
+        return len(self.values) - 1
+
+    @property
     def best_round(self) -> int:
         return int(np.argmin(self.values))
 
     @property
     def has_turned(self) -> bool:
-        rounds = len(self.values) - 1
-        return rounds - self._record_round >= max(RULES.patience * self._window, rounds // 10)
+        windows, least, share = RULES.patience
+        patience = max(windows * self._window, least, share * self.rounds)
+        return self.rounds - self._record_round >= patience
 
     @property
     def has_slowed(self) -> bool:

@@ -37,6 +37,8 @@ class RobustStart:
     constants: Floats
     bounds: Floats
     floor: float
+    #: That for held-out rows. It also limits a long tail, or its last row would decide the stop.
+    held_out_floor: float
     #: As in `FitRecord`.
     constant_fit: Floats | None = None
     #: A copula's predictors where the responses are independent.
@@ -58,6 +60,9 @@ class RobustStart:
 
     def risk(self, log_likelihood: Floats, weights: Floats) -> float:
         return _core.robust_risk(log_likelihood, weights, self.floor)[0]
+
+    def held_out_risk(self, log_likelihood: Floats, weights: Floats) -> float:
+        return _core.robust_risk(log_likelihood, weights, self.held_out_floor)[0]
 
     def derivatives(
         self, likelihood: Any, response: Floats, eta: Floats, weights: Floats, k: int | None = None
@@ -127,11 +132,12 @@ def _without_outliers(
         shifts = unit_shifts(family, rows.response, rows.weights)
         values += shifts
         extreme, floor, median = extreme_rows(values)
+        floors = np.array([floor, floor])
         if values.min() > floor or not varies(rows.response[~extreme], family.n_responses):
             break
         columns = zip(rows.features, ranges[:, 2] > 0, strict=True)
         if not extreme.any() or is_predictable(extreme, columns, len(ranges)):
-            floor = median - GAP * (median - values.min())
+            floors[0] = median - GAP * (median - values.min())
             break
         rows = rows.take(np.flatnonzero(~extreme))
-    return RobustStart(start.constants, start.bounds, float(floor - shifts.max())), rows
+    return RobustStart(start.constants, start.bounds, *(floors - shifts.max()).tolist()), rows

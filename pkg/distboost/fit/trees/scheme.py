@@ -1,0 +1,49 @@
+"""The scheme for what a user passed to ``fit``, and for the number of rows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from distboost._util.arguments import check_choice
+from distboost.fit.trees.rules import RULES
+from distboost.records.boosted_trees import MOST_FOLDS, Scheme
+
+_PAPER = Scheme("plain", members=1, nu=0.1, splits=4, batch_size=10_000, seed=0)
+
+
+def choose_scheme(
+    n_rows: int | None, n_units: int, name: Any, has_mstop: bool, **given: Any
+) -> Scheme:
+    """``n_rows`` is None for a stream. Settings that are ``given`` as None are chosen."""
+    if name is None:
+        name = "batchwise" if has_mstop and given["batch_size"] is not None else "folds"
+    check_choice("scheme", name, ("folds", "batchwise"))
+    if given["oblique"] not in (None, True, False):
+        raise ValueError(f"oblique must be True or False, not {given['oblique']!r}")
+    if name == "batchwise":
+        scheme = _PAPER
+    elif n_rows is None:
+        scheme = Scheme("holdout", 1, RULES.streamed_nu, None, None, 0, oblique=True)
+    elif n_units > RULES.most_folded:
+        scheme = replace(folded_scheme(n_rows, n_units), kind="holdout", members=1)
+    else:
+        scheme = folded_scheme(n_rows, n_units)
+    if given["nu"] is not None:
+        scheme = replace(scheme, head_start=0.0)
+    given = {key: value for key, value in given.items() if value is not None or key == "seed"}
+    scheme = replace(scheme, **given)
+    return replace(scheme, oblique=bool(scheme.oblique)).checked()
+
+
+def folded_scheme(n_rows: int, n_units: int) -> Scheme:
+    """More rows need less averaging and bear longer steps.
+
+    Where a fold is dropped the step shortens, so that neither the work nor the accuracy falls.
+    """
+    least, most = RULES.nu
+    members = min(max(1 + int(most * RULES.work / n_rows), 2), MOST_FOLDS, n_units)
+    nu = round(min(max((members - 1) * n_rows / RULES.work, least), most), 2)
+    first = min(nu * n_rows / RULES.head_start_rows, RULES.first_nu)
+    head_start = round(max(first - nu, 0.0), 2)
+    return Scheme("folds", members, nu, None, None, 0, oblique=True, head_start=head_start)
