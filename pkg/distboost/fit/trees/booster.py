@@ -70,9 +70,7 @@ class Booster:
         self._load()
         self._no_trees = Forest(**self._core.take_trees())
         first_risk = self._core.held_out_risk() / self._held_weight
-        self.schedule = Schedule(
-            scheme, roles(task.family), self._training, first_risk, len(task.parts) > 1
-        )
+        self.schedule = Schedule(scheme, roles(task.family), self._training, first_risk)
 
     def forest(self, rounds: int) -> Forest:
         return Forest.join([self._no_trees, *(each.trees for each in self.rounds[:rounds])])

@@ -50,8 +50,9 @@ class Rules:
     revisited: int = 3
     #: What a first split pays to be judged by the interaction below it.
     pair_cost: float = 1
-    #: For rows in memory, and for a stream, whose trees see one part at a time.
-    late_cost: tuple[float, float] = (0.1, 0.5)
+    #: The late cost falls from the first to the second as fine structure pays. It is halfway once
+    #: the late rounds have gained the third.
+    late_cost: tuple[float, float, float] = (0.2, 0.05, 0.01)
     #: The late rounds begin when half a window gains less than this.
     slow: float = 0.002
     #: Main effects take so many rounds. Until then no gate is oblique.
@@ -80,7 +81,7 @@ class Rules:
 
     #: The fit ends once the risk has fallen by less than ``tolerance`` a round for so many windows,
     #: so many rounds, and this share of all rounds.
-    patience: tuple[float, int, float] = (1.5, 10, 0.2)
+    patience: tuple[float, int, float] = (1.5, 15, 0.2)
     tolerance: float = 2e-5
 
     #: A Normal's variance is at least this share of its mean's, over the number of rows.
@@ -88,13 +89,13 @@ class Rules:
     #: The share of the jackknife's variance of the location that is added to a row's own.
     jackknife: float = 0.6
 
-    def penalty(self, members: int, is_late: bool, is_streamed: bool) -> SplitPenalty:
-        cost, first, later = (
-            between(ends, members) for ends in (self.early_cost, self.first_merit, self.later_merit)
-        )
-        if is_late:
-            cost, first, later = self.late_cost[is_streamed], -math.inf, 0.0
-        tilt_cost = between(self.tilt_cost, members)
+    def penalty(self, members: int, late_gain: float | None) -> SplitPenalty:
+        """``late_gain`` is None in the early rounds."""
+        ends = self.early_cost, self.first_merit, self.later_merit, self.tilt_cost
+        cost, first, later, tilt_cost = (between(each, members) for each in ends)
+        if late_gain is not None:
+            most, least, halfway = self.late_cost
+            cost, first, later = least + (most - least) / (1 + late_gain / halfway), -math.inf, 0.0
         return SplitPenalty(
             cost, self.prior * cost, first, later, self.revisited, tilt_cost, self.pair_cost
         )

@@ -19,11 +19,9 @@ from distboost.records.boosted_trees import Scheme
 class Schedule:
     """The settings of each next round."""
 
-    def __init__(
-        self, scheme: Scheme, roles: Ints, n_rows: int, first_risk: float, is_streamed: bool
-    ) -> None:
+    def __init__(self, scheme: Scheme, roles: Ints, n_rows: int, first_risk: float) -> None:
         self.held_out = HeldOutRisk(first_risk, scheme.nu)
-        self._is_streamed = is_streamed
+        self._early_risk = first_risk
         #: Whether the late rounds have begun, so that nothing is left to try if the risk stalls.
         self.is_settled = scheme.kind == "plain"
         self._scheme, self._roles, self._precedence = scheme, roles, Precedence(roles, scheme.nu)
@@ -57,7 +55,8 @@ class Schedule:
         scheme, is_oblique = self._scheme, self._scheme.oblique
         penalty = PAPER_PENALTY
         if scheme.kind != "plain":
-            penalty = RULES.penalty(scheme.members, self.is_settled, self._is_streamed)
+            late_gain = self._early_risk - min(self.held_out.values)
+            penalty = RULES.penalty(scheme.members, late_gain if self.is_settled else None)
             is_oblique &= self.held_out.rounds >= RULES.first_rounds
         return penalty if is_oblique else penalty._replace(tilt_cost=math.inf)
 
@@ -78,7 +77,7 @@ class Schedule:
             return
         least = RULES.apart_rounds if DEPENDENCE in self._roles else 0
         if self.held_out.has_slowed and self.held_out.rounds >= least:
-            self.is_settled = True
+            self.is_settled, self._early_risk = True, min(self.held_out.values)
             self._sizes.wake()
 
 

@@ -137,7 +137,7 @@ def _without_outliers(
             break
         columns = zip(rows.features, ranges[:, 2] > 0, strict=True)
         if not extreme.any() or is_predictable(extreme, columns, len(ranges)):
-            floors[0] = median - GAP * (median - values.min())
+            floors[: 1 + extreme.any()] = median - GAP * (median - values.min())
             break
         rows = rows.take(np.flatnonzero(~extreme))
     return RobustStart(start.constants, start.bounds, *(floors - shifts.max()).tolist()), rows
