@@ -11,7 +11,7 @@ from distboost.data.parquet import ParquetData, is_path
 from distboost.families import Family
 from distboost.fit.stream.data import Stream, read_stream
 from distboost.fit.training import TrainingData
-from distboost.fit.trees.engine import BoostedTrees, count_rows
+from distboost.fit.trees.engine import BoostedTrees
 from distboost.fit.trees.monotone import read_monotone
 from distboost.fit.trees.scheme import choose_scheme
 from distboost.fit.trees.start import feature_rows
@@ -103,7 +103,7 @@ class BoostedSoftTrees(TreeModel):
         if mstop is not None:
             mstop = whole_number("mstop", mstop, least=0, most=MOST_ROUNDS)
         chosen = choose_scheme(
-            *count_rows(self._data), scheme, mstop is not None,
+            self._data, scheme, mstop is not None,
             nu=nu, splits=splits, batch_size=batch_size, seed=seed, oblique=oblique,
         )  # fmt: skip
         chosen = replace(chosen, monotone=read_monotone(monotone, self._data.family, self.spec))

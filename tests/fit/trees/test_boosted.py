@@ -11,6 +11,7 @@ from scipy import special
 import distboost as db
 from distboost.fit.trees.booster import Booster
 from distboost.fit.trees.schedule import Schedule
+from distboost.fit.trees.scheme import folded_scheme
 
 PAPER = {"mstop": 20, "batch_size": 10_000, "splits": 4, "nu": 0.1}
 
@@ -209,3 +210,26 @@ def test_an_interrupt_ends_a_round_midway(survey, monkeypatch, request, rows):
         boosted(survey[0][:rows], "hgb ~ .", "SEP3").fit(batch_size=rows, threads=2)
     # Trees are handed over parameter by parameter, so a whole round would have left some of tau's.
     assert 3 not in unfinished[0]._core.take_trees()["parameter"]
+
+
+def test_a_weak_surface_without_main_effects_is_found_among_other_effects(uniform, rmse):
+    rng, data = uniform(4000, 10)
+    surface = 0.5 * np.sin(np.pi * data.x1) * np.sin(np.pi * data.x2)
+    truth = surface + 0.5 * data[["x1", "x2", "x3", "x4", "x5"]].sum(axis=1)
+    result = boosted(data.assign(y=rng.normal(truth, 1))).fit(threads=1)
+    # A fit that misses the surface is off by at least 0.25.
+    assert rmse(result.predict(), truth) < 0.2
+
+
+def test_the_work_of_a_whole_step_never_falls_much_with_more_rows():
+    rows = np.geomspace(100, 1e6, 300).astype(int)
+    schemes = [folded_scheme(n, n) for n in rows.tolist()]
+    work = rows * np.array([(each.members - 1) / each.nu for each in schemes])
+    assert (work > 0.9 * np.maximum.accumulate(work)).all()
+
+
+def test_a_given_step_length_holds_from_the_first_round(survey):
+    model = boosted(survey[0][:8000], "hgb ~ .")
+    chosen, given = model.fit(1), model.fit(1, nu=0.1)
+    assert "nu = 0.1 (at first 0.32)" in chosen.summary().as_text()
+    assert chosen.predict().std() == pytest.approx(3.2 * given.predict().std(), rel=1e-4)

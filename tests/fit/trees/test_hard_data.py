@@ -287,3 +287,13 @@ def test_trees_neither_saturate_on_millions_nor_fit_a_lone_row(simulate):
     assert result.evaluate(new).skill > 0.45
     assert result.predict(which="sigma").min() > 0.1
     assert result.mstop < len(result.held_out_risk) - 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_last_row_of_a_long_tail_does_not_decide_the_stop(uniform, seed):
+    rng, data = uniform(1500, 3, seed)
+    data["y"] = rng.lognormal(data.x1, 1.8)
+    result = db.BoostedSoftTrees.from_formula("y ~ .", data).fit(threads=1)
+    mean, high = result.predict(), data.x1 > 0
+    # The true ratio is e, and that of a fit which stops at once is 1.
+    assert mean[high].median() > 1.25 * mean[~high].median()

@@ -157,10 +157,3 @@ class BoostedTrees(Engine[BoostedTreesRecord]):
                 source = f"by cross-validation on {scheme.members} folds"
             mstop, stop = risk.best_round, Stop.chosen(source, not risk.has_turned, stop.curve)
         return booster.forest(mstop), booster.rounds[:mstop], stop
-
-
-def count_rows(data: TrainingData) -> tuple[int | None, int]:
-    """The rows of positive weight, unless they are streamed, and the units that they form."""
-    if isinstance(data, Stream):
-        return None, data.n_rows
-    return int(np.count_nonzero(data.rows.weights)), data.rows.without_lone_group().units.count

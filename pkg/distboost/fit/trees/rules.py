@@ -36,7 +36,6 @@ class Rules:
     fade: float = 10
     #: Of more units, one fit on nearly all is better than the mean of two on halves.
     most_folded: int = 160_000
-    streamed_nu: float = 0.2
 
     #: Only clear splits are made at first, which keeps a simple fit smooth. Once they are used up,
     #: fainter ones are tried for as long as held-out rows approve.

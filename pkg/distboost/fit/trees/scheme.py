@@ -5,35 +5,42 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from distboost._util.arguments import check_choice
+from distboost.fit.stream.data import Stream, part_rows
+from distboost.fit.training import TrainingData
 from distboost.fit.trees.rules import RULES
 from distboost.records.boosted_trees import MOST_FOLDS, Scheme
 
 _PAPER = Scheme("plain", members=1, nu=0.1, splits=4, batch_size=10_000, seed=0)
 
 
-def choose_scheme(
-    n_rows: int | None, n_units: int, name: Any, has_mstop: bool, **given: Any
-) -> Scheme:
-    """``n_rows`` is None for a stream. Settings that are ``given`` as None are chosen."""
+def choose_scheme(data: TrainingData, name: Any, has_mstop: bool, **given: Any) -> Scheme:
+    """Settings that are ``given`` as None are chosen."""
     if name is None:
         name = "batchwise" if has_mstop and given["batch_size"] is not None else "folds"
     check_choice("scheme", name, ("folds", "batchwise"))
     if given["oblique"] not in (None, True, False):
         raise ValueError(f"oblique must be True or False, not {given['oblique']!r}")
-    if name == "batchwise":
-        scheme = _PAPER
-    elif n_rows is None:
-        scheme = Scheme("holdout", 1, RULES.streamed_nu, None, None, 0, oblique=True)
-    elif n_units > RULES.most_folded:
-        scheme = replace(folded_scheme(n_rows, n_units), kind="holdout", members=1)
-    else:
-        scheme = folded_scheme(n_rows, n_units)
+    scheme = _PAPER if name == "batchwise" else _default_scheme(data)
     if given["nu"] is not None:
         scheme = replace(scheme, head_start=0.0)
     given = {key: value for key, value in given.items() if value is not None or key == "seed"}
     scheme = replace(scheme, **given)
     return replace(scheme, oblique=bool(scheme.oblique)).checked()
+
+
+def _default_scheme(data: TrainingData) -> Scheme:
+    if isinstance(data, Stream):
+        # A tree sees one part, so its step is one that a part's rows can bear.
+        scheme = folded_scheme(part_rows(data.needs), 2)
+    else:
+        units = data.rows.without_lone_group().units.count
+        scheme = folded_scheme(int(np.count_nonzero(data.rows.weights)), units)
+        if units <= RULES.most_folded:
+            return scheme
+    return replace(scheme, kind="holdout", members=1)
 
 
 def folded_scheme(n_rows: int, n_units: int) -> Scheme:
