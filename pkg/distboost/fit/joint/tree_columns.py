@@ -59,7 +59,8 @@ class Residuals:
         self._is_open = rows.units.count >= _LEAST_UNITS and not (
             is_exact and getattr(problem.family, "continuous", False)
         )
-        self._start = RobustStart(np.zeros(len(bounds)), bounds, *[fitted.start.floor] * 2)
+        floor = fitted.start.floor
+        self._start = RobustStart(np.zeros(len(bounds)), bounds, floor, floor)
         _, self._scores, self._curvatures = self._start.derivatives(
             problem.family.likelihood(bounds), rows.response, rows.offsets, rows.weights
         )
