@@ -52,12 +52,10 @@ joint::Plan read_joint_plan(const py::dict& plan, int parameters, Index rows,
   for (const py::handle row : plan["predictors"]) {
     const auto [start, has_constant, is_location, constant_stage, term_stage, screened_out, ridge,
                 reml_share, separated] =
-        row.cast<
-            std::tuple<double, bool, bool, int, int, py::object, double, double, py::object>>();
+        row.cast<std::tuple<double, bool, bool, int, int, double, double, double, py::object>>();
     require(constant_stage <= term_stage, "a constant must come no later than its terms");
     out.predictors.push_back({start, has_constant, is_location, constant_stage, term_stage,
-                              to_vector<double>(screened_out), ridge, reml_share,
-                              to_vector<Index>(separated)});
+                              screened_out, ridge, reml_share, to_vector<Index>(separated)});
     for (const Index i : out.predictors.back().separated_rows)
       require(i >= 0 && i < rows, "no such row");
   }
@@ -83,6 +81,16 @@ joint::Plan read_joint_plan(const py::dict& plan, int parameters, Index rows,
     out.candidates.push_back(candidate);
   }
   if (!plan["groups"].is_none()) out.dispersion.groups = &reader.design(plan["groups"]);
+  if (const py::handle score = plan["score_outside"]; !score.is_none()) {
+    out.score_outside = [score](ConstView eta) {
+      const py::gil_scoped_acquire gil;
+      Array<double> given({eta.rows, eta.cols});
+      copy(eta, mutable_view(given));
+      std::vector<std::vector<double>> chi_squares;
+      for (const py::handle own : score(given)) chi_squares.push_back(to_vector<double>(own));
+      return chi_squares;
+    };
+  }
   out.dispersion.strictness = plan["strictness"].cast<double>();
   out.weights_are_counts = plan["weights_are_counts"].cast<bool>();
   out.is_restricted = plan["is_restricted"].cast<bool>();

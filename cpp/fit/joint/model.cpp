@@ -95,10 +95,12 @@ void Model::restrict(Component& component, const std::vector<Index>& directions)
   component.part = &restricted_.emplace_back(component.part->subset(directions));
 }
 
-void Model::add_rejected(int k, const std::vector<double>& chi_squares, double strictness) {
-  selectable_[k] += chi_squares.size(), rejected_[k] += chi_squares.size();
-  for (const double own : chi_squares) {
-    if (!std::isnan(own)) outside_[k].push_back(own / strictness);
+void Model::set_outside(std::vector<std::vector<double>> chi_squares, double strictness) {
+  outside_ = std::move(chi_squares);
+  outside_.resize(parameters_);
+  for (int k = 0; k < parameters_; ++k) {
+    if (!outside_[k].empty()) add_rejected(k, outside_[k].size() - rejected_[k]);
+    for (double& own : outside_[k]) own /= strictness;
   }
 }
 

@@ -101,8 +101,10 @@ class Model {
   double price(const Effect& effect) const;
   // Counts the real effects that are too weak to be in, from the candidates' present evidence.
   void count_undetected(int k);
-  // Counts further lines, which are known to be out, by their chi-squares.
-  void add_rejected(int k, const std::vector<double>& chi_squares, double strictness);
+  // Counts further lines, which are known to be out.
+  void add_rejected(int k, double count) { selectable_[k] += count, rejected_[k] += count; }
+  // The chi-squares of all those lines, for each predictor that has any here.
+  void set_outside(std::vector<std::vector<double>> chi_squares, double strictness);
 
   // Where many of a predictor's lines have effects too weak to be selected, all are from then on
   // shrunken to their posterior means. It says whether that is so.

@@ -70,7 +70,7 @@ class Search {
     rows_.set_moving_end(plan.has_moving_end);
     ParameterSet cutpoints;
     for (int k = 0; k < state.parameters(); ++k) {
-      model_.add_rejected(k, plan.predictors[k].screened_out, plan.dispersion.strictness);
+      model_.add_rejected(k, plan.predictors[k].screened_out);
       cutpoints[k] = locations[k] && plan.predictors[k].term_stage > 0;
       rows_.set_reml_share(k, plan.predictors[k].reml_share);
       rows_.mask(k, plan.predictors[k].separated_rows);
@@ -374,12 +374,17 @@ bool Search::unmask() {
 void Search::average_lines() {
   // Among related rows, many lines are weak by chance.
   if (plan_.dispersion.groups) return;
-  for (int round = 0; round < kPriorRounds; ++round) {
-    bool has_any = false;
-    for (int k = 0; k < state_.parameters(); ++k) {
-      if (plan_.predictors[k].is_location && !wide_.has(k)) has_any |= model_.learn_line_prior(k);
-    }
-    if (!has_any) return;
+  std::vector<int> locations;
+  for (int k = 0; k < state_.parameters(); ++k) {
+    if (plan_.predictors[k].is_location && !wide_.has(k)) locations.push_back(k);
+  }
+  // It is learnt only now: weak lines take up their neighbours' effects, which then seem gone.
+  if (plan_.score_outside && !locations.empty()) {
+    model_.set_outside(plan_.score_outside(state_.eta()), plan_.dispersion.strictness);
+  }
+  bool has_any = false;
+  for (const int k : locations) has_any |= model_.learn_line_prior(k);
+  for (int round = 0; has_any && round < kPriorRounds; ++round) {
     for (Effect& effect : model_.effects()) {
       if (model_.line_prior(effect)) effect.examined = -1, effect.departures = 0;
     }

@@ -2,6 +2,7 @@
 // marginal likelihood says which stay.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "fit/joint/report.hpp"
@@ -16,10 +17,9 @@ struct Predictor {
   bool is_location;
   int constant_stage;
   int term_stage;
-  // Lines that the same rows have already rejected: the chi-square of each, or NaN if unknown.
-  std::vector<double> screened_out;
-  double ridge;       // Draws the constant towards its start.
-  double reml_share;  // See `Rows::set_reml_share`.
+  double screened_out;  // Lines that the same rows have already rejected.
+  double ridge;         // Draws the constant towards its start.
+  double reml_share;    // See `Rows::set_reml_share`.
   // Where a location can make the response certain, a dispersion could too, and must not.
   std::vector<Index> separated_rows;
 };
@@ -31,6 +31,8 @@ struct Plan {
   std::vector<WideCandidate> wide;
   Copies copies;  // For those.
   Dispersion dispersion;
+  // If given: for each predictor, the chi-squares of its rejected lines at these predictors.
+  std::function<std::vector<std::vector<double>>(ConstView)> score_outside;
   bool weights_are_counts = true;
   bool is_restricted = true;        // See `Rows::set_restricted`.
   bool averages_locations = false;  // Beside their random effects; see `Rows::set_averaged`.

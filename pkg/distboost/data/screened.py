@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,8 +60,9 @@ class Screen:
     passed_in_fold: tuple[tuple[str, ...], ...]
     #: Each fold's training and held-out rows, by their positions in the data.
     folds: tuple[tuple[Ints, Ints], ...]
-    #: For each parameter, if known: the chi-square of each that failed, beside those that passed.
-    outside: tuple[Floats, ...] = ()
+    #: Takes a joint problem and its predictors, and gives for each the chi-squares of the variants
+    #: that are not among its candidates.
+    score_outside: Callable[[Any, Floats], list[Floats]] | None = None
     scores: VariantScores | None = None
 
     @property

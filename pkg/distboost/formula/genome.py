@@ -40,7 +40,19 @@ def read_any_model(
         if isinstance(data, ScreenedData):
             _check_adjusted(data, rows.spec)
         return rows
-    frame, rest = _with_named(as_frame(data), genome, formula)
+    rows = _read_lazily(formula, as_frame(data), genome, family, vocabulary, options)
+    return replace(rows, spec=replace(rows.spec, fileset=genome.files.identity))
+
+
+def _read_lazily(
+    formula: Any,
+    frame: Frame,
+    genome: GenomeColumn,
+    family: Family,
+    vocabulary: Vocabulary,
+    options: dict[str, Any],
+) -> ModelFrame:
+    frame, rest = _with_named(frame, genome, formula)
     if vocabulary is BASE_LEARNERS or not len(rest.places):
         rows = read_model(formula, frame, family, vocabulary, **options)
         if (cause := _needs_every_line(rows.spec)) is None:

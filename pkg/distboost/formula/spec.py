@@ -14,7 +14,7 @@ from distboost._arrays import Bools, Floats
 from distboost._util.limits import MAX_DESIGN_BYTES
 from distboost._util.messages import count_of, listing, shorten
 from distboost.data import Frame, Rows, frame_from_rows
-from distboost.data.genotypes.genome import genome_of, with_matched
+from distboost.data.genotypes.genome import GENOME, genome_of, with_matched
 from distboost.data.genotypes.single_rows import loci_of_row
 from distboost.data.rows import WEIGHTS_COLUMN, read_weights
 from distboost.data.sources import frame_from_exog
@@ -70,6 +70,8 @@ class ModelSpec(Generic[AnyTerm]):
     kept: Candidates = ()
     #: Likewise: splines for columns of ``bbs(.)`` that have too few values for small steps.
     short_splines: Mapping[int, AnyTerm] = field(default_factory=dict)
+    #: Likewise: the `Fileset.identity` of its variants, whose strands there are not in doubt.
+    fileset: object = None
 
     def __post_init__(self) -> None:
         for name, locus in self.loci.items():
@@ -147,10 +149,11 @@ class ModelSpec(Generic[AnyTerm]):
         frame = frame_from_rows(data)
         if frame.array_width == 1 and len(frame) == self.array_width and np.ndim(data) == 1:
             frame = frame_from_exog(np.asarray(data, dtype=object).reshape(1, -1))
-        if genome_of(frame):
-            frame = with_matched(
-                frame, self.loci, self.columns_used(terms), self.allele_frequencies
-            )
+        if genome := genome_of(frame):
+            if genome.files.identity == self.fileset:
+                frame = frame.assign({GENOME: replace(genome, checks_strand=False)})
+            used, frequencies = self.columns_used(terms), self.allele_frequencies
+            frame = with_matched(frame, self.loci, used, frequencies)
         return with_variants(frame, self.loci, self.column_summaries, row_loci)
 
     def response(self, frame: Frame) -> Floats:

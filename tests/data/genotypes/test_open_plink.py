@@ -49,6 +49,7 @@ def table(prefix, cohort):
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setattr(batches, "_LEAST_ROOM", 4)
+    monkeypatch.setattr(batches, "_ROOM_CALLS", 0)
 
 
 def fit(data, formula="y ~ .", family="NO", **options):
@@ -69,6 +70,28 @@ def test_the_fit_from_the_file_is_that_of_all_variants_in_memory(table):
     assert lazy.evaluate(table).nll == pytest.approx(whole.evaluate(table).nll, abs=2e-3)
     assert f"All {P} variants were scored" in " ".join(str(lazy.summary()).split())
     assert_frame_equal(fit(table, threads=1).path, lazy.path, check_exact=True)
+
+
+def test_weak_effects_outside_the_batch_shape_the_prior_as_in_memory(table, cohort, monkeypatch):
+    rng = np.random.default_rng(5)
+    y = cohort[0].clip(0) @ rng.normal(0, 0.06, P) + rng.normal(size=N)
+    dense = table[table.variants.index].assign(y=y)
+    lazy, whole = fit(dense, {"mu": "y ~ ."}), fit(dense.to_pandas(), {"mu": "y ~ ."})
+    assert len(whole.selected["mu"]) > 60
+    assert np.std(lazy.predict() - whole.predict()) < 0.15 * np.std(whole.predict())
+    monkeypatch.setattr(batches, "_MOST_USED", 20)
+    monkeypatch.setattr(batches, "_CLEAR_COUNT", 0.1)
+    assert "more have weak effects" in " ".join(str(fit(dense).summary()).split())
+
+
+def test_the_training_file_needs_no_check_of_its_strands(write, cohort, recwarn):
+    prefix = write(cohort[0].T, [line.replace("A G", "A T") for line in BIM])
+    result = fit(db.open_plink(prefix, cohort[1][:800]))
+    result.predict(db.open_plink(prefix, cohort[1][800:]))
+    assert not recwarn
+    other = write(cohort[0][:400].T, [line.replace("A G", "A T") for line in BIM])
+    with pytest.warns(UserWarning, match="cannot tell their strand"):
+        result.predict(db.open_plink(other, cohort[1][:400]))
 
 
 def test_scores_are_the_score_tests_of_a_glm_with_the_covariates(table):
@@ -142,6 +165,7 @@ def test_other_methods_load_a_small_table_and_refuse_a_large_one(table, monkeypa
 
 def test_results_refit_on_the_last_batch_or_say_why_not(table):
     result = fit(table)
+    assert result.get_robustcov_results("HC1").params.equals(result.params)
     sparse = result.deselect(0.2)
     assert set(sparse.selected["mu"]) < set(result.selected["mu"])
     assert_frame_equal(

@@ -56,6 +56,11 @@ class Fileset:
         #: The places of all variants but those that PLINK skips, for their negative position.
         self.included: Ints = np.flatnonzero(self.variants.positions >= 0)
 
+    @property
+    def identity(self) -> object:
+        """The same for the same files, unchanged."""
+        return [store.identity for store in self._stores]
+
     def find(self, names: Sequence[str]) -> Ints:
         """The places of these variants in the file. A repeated ID stands for all its lines."""
         places = self.names.get_indexer(pd.Index(names, dtype=object))

@@ -58,6 +58,10 @@ class CallFile(Store):
     def size(self) -> int:
         return self._stamp[0]
 
+    @property
+    def identity(self) -> object:
+        return self.path, self._stamp
+
     @abstractmethod
     def calls(self, people: Ints, lines: Ints) -> Calls:
         """A column for each line, which counts its first allele."""

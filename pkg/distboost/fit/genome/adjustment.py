@@ -60,19 +60,28 @@ class Adjustment:
     def eta(self) -> Floats:
         return self.fitted.out["eta"]
 
-    def at(self, eta: Floats, fitted: Run | None = None) -> list[RowScores]:
-        """For each of the parameters, at the predictors of ``fitted``, by default its own fit."""
-        own = _derivatives(fitted or self.fitted, eta)
+    def at(self, eta: Floats, problem: JointProblem | None = None) -> list[RowScores]:
+        """For each of the parameters. ``problem`` may have other weights than its own."""
+        own = self._derivatives(eta, problem)
         return [self._adjusted(k, *own) for k in self.parameters]
 
-    def each_alone(self, eta: Floats, fitted: Run | None = None) -> list[RowScores]:
+    def each_alone(self, eta: Floats, problem: JointProblem | None = None) -> list[RowScores]:
         """As `at`, but each parameter's own predictor is that of the covariates alone."""
-        found, fitted = [], fitted or self.fitted
+        found = []
         shifted = self.eta + np.average(eta - self.eta, axis=0, weights=self.weights)
         for k in self.parameters:
             is_own = (np.arange(eta.shape[1]) == k) | (FIRST_CLASS in self.parameters)
-            found.append(self._adjusted(k, *_derivatives(fitted, np.where(is_own, shifted, eta))))
+            own = self._derivatives(np.where(is_own, shifted, eta), problem)
+            found.append(self._adjusted(k, *own))
         return found
+
+    def _derivatives(self, eta: Floats, problem: JointProblem | None) -> list[Floats]:
+        """Scores, curvatures and weights. Any validation rows, which come last, are left out."""
+        own, bounds = self.fitted.problem, self.fitted.start.bounds
+        weights = (problem or own).weights[: own.n_rows] / self.fitted.unit
+        _, *found = own.family.likelihood(bounds).evaluate(own.response, eta[: own.n_rows])
+        used = weights[:, None] > 0
+        return [*(np.where(used & np.isfinite(each), each, 0.0) for each in found), weights]
 
     def _adjusted(self, k: int, scores: Floats, curvatures: Floats, weights: Floats) -> RowScores:
         if k == FIRST_CLASS:
@@ -112,14 +121,6 @@ def covariate_problem(data: TrainingData, candidates: Candidates) -> JointProble
     """Its candidates pay no price for the variants, so that a modest one is adjusted for too."""
     problem = JointFit(JointSettings()).problem(data, candidates)
     return replace(problem, intercepts=(True,) * len(candidates))
-
-
-def _derivatives(fitted: Run, eta: Floats) -> tuple[Floats, Floats, Floats]:
-    problem = fitted.problem
-    _, *derivatives = problem.family.likelihood(fitted.start.bounds).evaluate(problem.response, eta)
-    used = problem.weights[:, None] > 0
-    scores, curvatures = (np.where(used & np.isfinite(own), own, 0.0) for own in derivatives)
-    return scores, curvatures, problem.weights / fitted.unit
 
 
 def _orthonormal(columns: Floats, shares: Floats) -> Floats:

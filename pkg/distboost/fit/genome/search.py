@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from copy import copy
 from dataclasses import fields, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from distboost._arrays import Bools, Floats
 from distboost._util.checkpoint import Checkpoint
+from distboost._util.messages import count_of
 from distboost._util.runtime import Job
 from distboost.data import Labels
 from distboost.data.folds import Fold
@@ -18,6 +19,7 @@ from distboost.data.genotypes.genome import GENOME
 from distboost.data.screened import Screen, VariantScores
 from distboost.fit.genome.adjustment import Adjustment, covariate_problem
 from distboost.fit.genome.batches import Batch
+from distboost.fit.genome.outside import OutsideScores
 from distboost.fit.genome.passes import Statistics, first_pass, later_pass
 from distboost.fit.holdout import Holdout, fold_rows, model_folds
 from distboost.fit.joint.engine import JointFit
@@ -39,7 +41,7 @@ def fit_genome(
     is_loaded = np.logical_or.reduce([passed, *in_folds])
     scores = VariantScores.of(search.variants, search.parameters, data.spec.parameters, z)
     screen = replace(
-        search.screen(batch),
+        cast(Screen, fit.data.rows.screen),
         screened=tuple(names[is_loaded]),
         passed_in_fold=tuple(tuple(names[own]) for own in in_folds),
         folds=fold_rows(search.folds, data.rows),
@@ -47,7 +49,7 @@ def fit_genome(
     )
     rest = f"{n_left_out:,} more have weak effects, which ridge(.) would take up"
     note = (
-        f"All {len(names):,} variants were scored in {batch.n_passes + 1} passes. The last fit "
+        f"All {len(names):,} variants were scored, for {count_of(batch.n_fits, 'fit')}. The last "
         f"chose among {len(screen.passed):,}; {rest if n_left_out else 'no other pays the price'}."
     )
     rows = with_lines(data.rows, search.column.select(is_loaded)) if in_folds else fit.data.rows
@@ -104,11 +106,12 @@ class _Search:
         batch = self._restored(key)
         while True:
             if batch is None:
-                batch = Batch.first(*first_pass(self._genotypes, [adjustment], self.job)[0])
+                ((spread, z),) = first_pass(self._genotypes, [adjustment], self.job)
+                batch = Batch.first(spread, z, self._genotypes.n_rows)
             self._save({f"{key}.{own.name}": getattr(batch, own.name) for own in fields(batch)})
-            fit = self._fit(batch, fold)
+            fit = self._fit(batch, adjustment, fold)
             fitted, eta = fit.fitted, fit.fitted.out["eta"]
-            sets = adjustment.at(eta, fitted), adjustment.each_alone(eta, fitted)
+            sets = adjustment.at(eta, fitted.problem), adjustment.each_alone(eta, fitted.problem)
             found = later_pass(self._genotypes, adjustment.weights, sets, batch.spread, self.job)
             # Where MN's first class has a predictor, it is the core's last.
             prices = fitted.out["prices"][list(adjustment.parameters)]
@@ -121,20 +124,15 @@ class _Search:
             # Or two batches would be in memory at once.
             del fit, fitted
 
-    def screen(self, batch: Batch) -> Screen:
-        passed, squares = (
-            tuple(self.variants.names[batch.is_loaded]),
-            np.square(batch.z[~batch.is_loaded], dtype=float),
-        )
-        outside = tuple(
-            squares[:, self.parameters.index(k)] if k in self.parameters else np.empty(0)
-            for k in range(len(self._data.spec.parameters))
-        )
-        return Screen(None, len(self.variants), passed, passed, (), (), outside)
-
-    def _fit(self, batch: Batch, fold: Fold | None) -> _Fit:
+    def _fit(self, batch: Batch, adjustment: Adjustment, fold: Fold | None) -> _Fit:
         rows = with_lines(self._data.rows, self.column.select(batch.is_loaded))
-        data = _holding(self._data, replace(rows, screen=self.screen(batch)))
+        passed = tuple(self.variants.names[batch.is_loaded])
+        count = int((~np.isnan(batch.variances).all(axis=1)).sum())
+        outside = OutsideScores(self.column, adjustment, batch.spread, self.job)
+        screen = Screen(
+            None, count, passed, passed, (), (), outside if count > len(passed) else None
+        )
+        data = _holding(self._data, replace(rows, screen=screen))
         offered = data.spec.candidates
         offered = offered if batch.has_ridge else self._without_ridges(offered)
         problem: Any = self._engine.problem(data, offered)
@@ -147,7 +145,7 @@ class _Search:
         is_used[is_used] = [name in used for name in self.variants.names[is_used]]
         following = batch.after(z, prices, is_used)
         if following is None and self._ridges and not batch.has_ridge:
-            return replace(batch, z=z, n_passes=batch.n_passes + 1, has_ridge=True)
+            return replace(batch, n_fits=batch.n_fits + 1, has_ridge=True)
         return following
 
     def _without_ridges(self, candidates: Candidates) -> Candidates:

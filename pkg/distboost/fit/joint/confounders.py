@@ -188,7 +188,8 @@ def exposure_of(problem: JointProblem, k: int, column: Floats) -> JointProblem:
     return replace(
         problem, family=family("NO"), response=column[:, None], offsets=np.zeros((len(column), 2)),
         members={(0, j): member for (i, j), member in problem.members.items() if i == k},
-        intercepts=(True, True), kept=((), ()), screened_out=(np.empty(0),) * 2, held_out=None,
+        intercepts=(True, True), kept=((), ()), screened_out=(0, 0), held_out=None,
+        score_outside=None,
         parts=None, journal=None,
     )  # fmt: skip
 

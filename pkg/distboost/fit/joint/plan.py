@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,12 +23,14 @@ def plan_of(
 ) -> dict[str, Any]:
     family = problem.family
     designs = sorted({problem.members[pair].design for pair in pairs})
+    outside = None if settings.forced else problem.score_outside
     return {
         "predictors": _predictors(problem, settings, start),
         "designs": designs,
         "terms": [(problem.learners[d], problem.priors[d]) for d in designs],
         "candidates": _candidates(problem, settings, pairs, designs),
         "groups": problem.groups,
+        "score_outside": outside and partial(outside, problem),
         "strictness": settings.strictness,
         "weights_are_counts": problem.unit_weight is None,
         "is_restricted": settings.select or has_reml(problem, designs),

@@ -91,8 +91,10 @@ class JointProblem(Problem):
     groups: GroupLearner | None
     #: The weight that counts as one row's evidence; None if the weights are numbers of copies.
     unit_weight: float | None
-    #: For each predictor, the variants that lost to its candidates: see `Screen.outside`.
-    screened_out: tuple[Floats, ...]
+    #: For each predictor, the variants that lost to its candidates in a screening of these rows.
+    screened_out: tuple[int, ...]
+    #: See `Screen.score_outside`.
+    score_outside: Callable[[Any, Floats], list[Floats]] | None = None
     #: The rows in which the number of a line is far from all its other values.
     far: Bools
     #: For each term in ``keep()``, the candidates that may confound it.
@@ -143,6 +145,7 @@ class JointProblem(Problem):
             groups=_groups(training, len(rows)),
             unit_weight=unit_weight(training, spec, data.family),
             screened_out=_screened_out(training), far=far, trees=trees,
+            score_outside=training.screen.score_outside if training.screen else None,
             recipes=tuple(designs.recipes),
         )  # fmt: skip
 
@@ -165,7 +168,7 @@ class JointProblem(Problem):
         taken = cast(JointProblem, super().take(rows))
         trees = {j: own.take(rows) for j, own in self.trees.items()}
         groups = self.groups and self.groups.take(rows)
-        return replace(taken, groups=groups, far=self.far[rows], trees=trees)
+        return replace(taken, groups=groups, far=self.far[rows], trees=trees, score_outside=None)
 
     def restrict(self, candidates: Candidates) -> JointProblem:
         pairs = {(k, j) for own in (candidates, self.kept) for k, js in enumerate(own) for j in js}
@@ -322,14 +325,12 @@ def _groups(training: Rows, n_rows: int) -> GroupLearner | None:
     return GroupLearner(codes, len(training.groups.levels), Smoothness())
 
 
-def _screened_out(training: ModelFrame) -> tuple[Floats, ...]:
+def _screened_out(training: ModelFrame) -> tuple[int, ...]:
     spec, screen = training.spec, training.screen
-    if screen is None:
-        return (np.empty(0),) * len(spec.parameters)
-    variants = set(screen.screened)
-    return screen.outside or tuple(
-        np.full(screen.n_failed * any(not variants.isdisjoint(t.columns) for t in terms), np.nan)
-        for terms in ([spec.terms[j] for j in own] for own in spec.candidates)
+    variants, count = (set(screen.screened), screen.n_failed) if screen else (set(), 0)
+    return tuple(
+        count and count * any(not variants.isdisjoint(spec.terms[j].columns) for j in own)
+        for own in spec.candidates
     )
 
 
