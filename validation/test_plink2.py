@@ -42,7 +42,7 @@ def cohort(tmp_path_factory):
     return prefix, phenotypes
 
 
-@pytest.mark.parametrize("formula", ["a + b ~ ."])
+@pytest.mark.parametrize("formula", ["a + b ~ .", "a + b ~ . + keep(ridge(. - age))"])
 def test_plink2_turns_the_scoring_files_into_the_predictors(cohort, formula):
     prefix, phenotypes = cohort
     table, family = db.open_plink(prefix, phenotypes), db.Copula("gaussian", margins=("NO", "NO"))

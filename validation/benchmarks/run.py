@@ -26,6 +26,7 @@ BENCHMARKS = (
     "large_data",
     "genome_lasso",
     "genome_scale",
+    "ridge",
     "trees_speed",
     "trees_parquet",
     "trees_accuracy",
