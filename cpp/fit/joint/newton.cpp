@@ -150,7 +150,8 @@ Gains Newton::revise(std::optional<double> least_gain) {
   const WorkingSet& set = quadratic.set();
   rows_.state().pool().progress().poll();
   posterior_ = quadratic.posterior();
-  if (wide_.is_active()) wide_.observe(set, posterior_->covariance(), posterior_->penalty());
+  if (wide_.is_active())
+    wide_.absorption().observe(set, posterior_->covariance(), posterior_->penalty());
   // They must be as recent as the derivatives that they multiply, or a scale would oscillate.
   if (variances_are_stale_ && rows_.uncertain_locations().any()) {
     Blocks covariance = posterior_->covariance();

@@ -208,7 +208,7 @@ Result describe(Model& model, Rows& rows, Products& products, Newton& newton,
   out.loadings =
       set.to_terms(Matrix::Identity(set.size(), set.size()))(Eigen::all, dense_places).transpose();
   out.ridges = newton.quadratic().ridges();
-  if (has_wide) covariance = newton.wide().covariance(newton.quadratic());
+  if (has_wide) covariance = newton.wide().absorption().covariance(newton.quadratic());
   out.smoothing = smoothing_factor(set, covariance.dense).transpose();
   // This needs the working information. The observed one can all but vanish in a curve that has
   // shrunk away, whose score would then pass for strong evidence of a huge effect.

@@ -64,7 +64,7 @@ class Search {
         newton_(model_, rows_, products_, wide_, plan.dispersion),
         shared_(model_, rows_, plan.dispersion) {
     products_.complete_variances = [this](Index first, View out) {
-      wide_.complete_variances(first, out);
+      if (wide_.is_active()) wide_.absorption().complete_variances(first, out);
     };
     rows_.set_restricted(plan.is_restricted);
     rows_.set_moving_end(plan.has_moving_end);

@@ -1,6 +1,7 @@
 // A ridge on more columns than their cross-products could be formed for.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <vector>
@@ -59,7 +60,9 @@ struct WideEffect : WideCandidate {
   dense::Vector variances;  // A posteriori, in each direction of the design.
   double absorbed = 0;      // How many rows' worth of the predictor's scores the ridges take up.
 
-  // What the other coefficients take of its degrees of freedom.
+  // What `Absorption` works out: the dense columns' regression on its basis, and what their
+  // coefficients take of its degrees of freedom.
+  dense::Matrix regression;
   double overlap = 0;
 
   bool is_in() const { return ratio < kOut; }
@@ -67,5 +70,9 @@ struct WideEffect : WideCandidate {
   dense::Vector shares() const { return 1 - ridge * variances.array(); }
   double edf() const { return design->counts.dot(shares()); }
 };
+
+inline bool has_any(const std::vector<WideEffect*>& effects, int k) {
+  return std::any_of(effects.begin(), effects.end(), [k](auto own) { return own->parameter == k; });
+}
 
 }  // namespace distboost::joint
