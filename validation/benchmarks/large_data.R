@@ -1,13 +1,9 @@
-# CPU seconds of bam for the mean, and its root mean square error. The files hold rows of doubles.
+# CPU seconds of bam for the mean. The file holds rows of doubles, and the term has %s for a column.
 arguments <- commandArgs(trailingOnly = TRUE)
 columns <- c("y", paste0("x", 1:10))
-read_rows <- function(path) {
-  values <- matrix(readBin(path, "double", file.size(path) / 8), ncol = 11, byrow = TRUE)
-  setNames(as.data.frame(values), columns)
-}
-train <- read_rows(arguments[1])
-test <- read_rows(arguments[2])
+values <- readBin(arguments[1], "double", file.size(arguments[1]) / 8)
+data <- setNames(as.data.frame(matrix(values, ncol = 11, byrow = TRUE)), columns)
 suppressMessages(library(mgcv))
-formula <- reformulate(sprintf('s(%s, bs = "cr", k = %s)', columns[-1], arguments[3]), "y")
-time <- system.time(fit <- bam(formula, data = train, discrete = TRUE))
-cat(time[["user.self"]] + time[["sys.self"]], sqrt(mean((test$y - predict(fit, test))^2)), "\n")
+formula <- reformulate(sprintf(arguments[2], columns[-1]), "y")
+time <- system.time(bam(formula, data = data, discrete = TRUE))
+cat(time[["user.self"]] + time[["sys.self"]], "\n")

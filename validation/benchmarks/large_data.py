@@ -22,6 +22,7 @@ from measure import cpu_seconds, in_new_process, peak_megabytes, run_r, show
 import distboost as db
 
 CHUNK_ROWS = 1_000_000
+WIDE = 's(%s, bs = "cr", k = 24)'
 
 
 def fit(data: Any, **options: Any) -> Any:
@@ -109,24 +110,23 @@ def parquet(rows: int = 10_000_000) -> None:
 
 def bam() -> None:
     print("A million rows: our mean and scale beside bam(discrete=TRUE)'s mean, CPU on one thread")
-    test = test_rows()
     with tempfile.TemporaryDirectory() as folder:
-        path, files = Path(folder, "rows.parquet"), [Path(folder, own) for own in ("train", "test")]
+        path, file = Path(folder, "rows.parquet"), Path(folder, "doubles")
         write(path, CHUNK_ROWS)
-        data = pd.read_parquet(path)
-        for rows, file in zip((data, test), files, strict=True):
-            np.ascontiguousarray(rows).tofile(file)
-        held, result = cpu_seconds(lambda: fit(data, threads=1))
-        streamed, _ = cpu_seconds(lambda: fit(path, threads=1))
-        show("ours from a frame", held, "s")
-        show("ours from a Parquet file", streamed, "s")
-        show("our test RMSE", distance(result.predict(test), test.y))
-        for size, remark in (("10", "its default"), ("24", "as ours")):
-            seconds, error = run_r("large_data.R", *files, size)
-            show(f"bam with {size} coefficients for a spline, {remark}", seconds, "s")
-            show("  its test RMSE", error)
-            show("  its time over ours from a frame", seconds / held, least=1)
-            show("  its time over ours from a file", seconds / streamed, least=1)
+        np.ascontiguousarray(data := pd.read_parquet(path)).tofile(file)
+        jobs = {
+            "ours from a frame": lambda: cpu_seconds(lambda: fit(data, threads=1))[0],
+            "ours from a Parquet file": lambda: cpu_seconds(lambda: fit(path, threads=1))[0],
+            "bam with s(x)": lambda: run_r("large_data.R", file, "s(%s)")[0],
+            "bam with as many coefficients as ours": lambda: run_r("large_data.R", file, WIDE)[0],
+        }
+        # In turn, so that all meet the same load.
+        times = np.min([[job() for job in jobs.values()] for _ in range(3)], axis=0)
+    for name, seconds in zip(jobs, times, strict=True):
+        show(name, seconds, "s")
+    show("bam with s(x) over ours from a frame", times[2] / times[0], least=1)
+    show("bam with as many coefficients over ours from a frame", times[3] / times[0], least=1)
+    show("bam with as many coefficients over ours from a file", times[3] / times[1])
 
 
 def main(only: str | None = None) -> None:

@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import copy
-from functools import reduce
 from typing import Any, TypeVar
 
 from distboost._util.runtime import Job
@@ -41,7 +40,12 @@ class Batches(ABC):
 
     def total(self, work: Callable[[Frame], Any], columns: Collection[str]) -> Any:
         """The sum of that, as `add` has it."""
-        return reduce(add, self.each(work, columns))
+        sums = None
+        with Job(1, "auto").bar("Reading", None, "batch") as bar:
+            for own in self.each(work, columns):
+                sums = own if sums is None else add(sums, own)
+                bar.update()
+        return sums
 
     @contextmanager
     def stored(self, build: Build, columns: Collection[str], job: Job) -> Iterator[Store]:

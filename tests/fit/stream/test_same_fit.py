@@ -107,6 +107,18 @@ def test_a_separated_level_goes_to_the_location(cohort, written):
     assert_same(held, streamed, cohort[::60])
 
 
+def test_a_ridge_takes_its_columns_scales_from_the_sample(cohort, written):
+    data = cohort[["y", "x", "z", "u", "age", "g", "h"]]
+    held, streamed = both(data, written(data), {"mu": "y ~ x + ridge(. - x)"})
+    assert np.abs(streamed.predict(data) - held.predict(data)).max() < 0.01
+
+
+def test_a_method_that_parts_do_not_allow_is_named(cohort, written):
+    data = cohort.assign(survey=np.where(cohort.index % 30, 1.5, 1e4))
+    _, streamed = both(data, written(data), "y ~ x + z", options={"weights": "survey"})
+    assert any("not searched for effects that mask" in note for note in notes_of(streamed))
+
+
 def test_a_family_in_python_is_fitted_too(cohort, written):
     def log_density(y, mu, sigma):
         return -np.log(sigma) - ((y - mu) / sigma) ** 2 / 2

@@ -125,7 +125,11 @@ class Core:
         )  # fmt: skip
         messages = exchange.messages if out["averaged_scores"].shape[1] else ()
         ending = Ending(setup, out["position"], out["first_stage"], messages)
-        return out | ending.by_row(problem.part) | {"ending": ending}
+        return (
+            out
+            | ending.by_row(problem.part)
+            | {"ending": ending, "has_forgone": exchange.has_forgone}
+        )
 
     def _setup(self, parts: Parts, family: Family, bounds: Floats, unit: float) -> Setup:
         reading, weight = parts.reading(self.problem.learners), self.problem.total_weight / unit

@@ -54,6 +54,11 @@ def joint_notes(record: JointRecord, run: Run, rows: ModelFrame, aliased: list[s
             f"All rows were fitted, in parts. A sample of {len(rows):,} gave the knots, the "
             "covariates' typical values, any confounders and any summary of the dependence."
         )
+    if run.out.get("has_forgone"):
+        notes.append(
+            "In parts, hundreds of lines do not share a ridge, and few effective rows are not "
+            "searched for effects that mask each other. A fit in memory may choose other terms."
+        )
     sums = run.total(partial(_bound_sums, record.bounds))
     return fit_notes(record.family, record.bounds, run.out["eta"], fitted, *notes, sums=sums)
 

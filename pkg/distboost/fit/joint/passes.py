@@ -128,6 +128,7 @@ class Exchange:
     journal: tuple[Journal, Any] | None = None
     #: Whether the caller has all the rows, and would rather use them than do without a method.
     has_rows: bool = False
+    has_forgone: bool = False
     messages: Sequence[Floats] = ()
 
     @property
@@ -142,6 +143,7 @@ class Exchange:
         if not messages:
             if self.has_rows:
                 raise NeedsAllRows
+            self.has_forgone = True
             return [], 0.0, [], []
         self.messages = messages
 

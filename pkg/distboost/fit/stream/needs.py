@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,8 +17,8 @@ from distboost.formula.outcomes import Outcome
 from distboost.formula.sides import read_sides, split_responses
 from distboost.terms import Call, Chain, Name, Node, columns_of
 from distboost.terms.functions import SPREAD_OF, STATISTICS, function_name
-from distboost.terms.registry import Vocabulary, check_calls, kind_of
-from distboost.terms.syntax import data_children
+from distboost.terms.registry import Vocabulary, check_calls, joins_columns, kind_of
+from distboost.terms.syntax import added_parts, data_children
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class NeededColumns:
                 declared += _crossed(atom.node.arguments)
         for outcome, margin in zip(outcomes, family.margins, strict=True):
             declared += outcome.measured if margin.has_classes else ()
-        inputs = {tuple(n.key for n in own): own for own in map(_inputs, terms)}
+        inputs = {tuple(n.key for n in own): own for term in terms for own in _inputs(term)}
         return cls(
             tuple(dict.fromkeys([*essential, *((name,) for name in required)])),
             columns,
@@ -107,8 +107,10 @@ class NeededColumns:
     def refuse_statistics(self, source: str) -> None:
         """Those of a sample would give other coefficients than those of all the rows."""
         for node in _within([*self.measured, *(node for own in self.inputs for node in own)]):
-            is_statistic = isinstance(node, Call) and len(node.arguments) == 1
-            if is_statistic and function_name(node) in (*STATISTICS, *SPREAD_OF):  # type: ignore[arg-type]
+            name = (
+                function_name(node) if isinstance(node, Call) and len(node.arguments) == 1 else ""
+            )
+            if name in STATISTICS or name in SPREAD_OF:
                 raise ValueError(
                     f"{quoted(node.text)} needs all the rows at once, and {source} is too large "
                     f"for that. Write out the numbers, or transform {listing(columns_of(node))} "
@@ -116,12 +118,12 @@ class NeededColumns:
                 )
 
 
-def _inputs(term: Iterable[Atom]) -> tuple[Node, ...]:
-    return tuple(
-        node
-        for atom in term
-        for node in (_crossed(data_children(atom.node)) if kind_of(atom.node) else [atom.node])
-    )
+def _inputs(term: Sequence[Atom]) -> list[tuple[Node, ...]]:
+    """A term of many columns side by side is as many terms."""
+    if joins_columns(first := term[0].node):
+        return [(part,) for node in data_children(first) for part in added_parts(node)]
+    nodes = (_crossed(data_children(a.node)) if kind_of(a.node) else [a.node] for a in term)
+    return [tuple(node for own in nodes for node in own)]
 
 
 def _crossed(nodes: Iterable[Node]) -> Iterator[Node]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from distboost._arrays import Bools, Floats, Ints
 from distboost._util.limits import MAX_LEVELS, check_limit
 from distboost._util.messages import quoted
 from distboost.data import Frame, Labels, Numbers
+from distboost.data.batches import batch_rows
 from distboost.data.columns import Column
 from distboost.data.hashes import Hashes, column_hashes, joint_hashes, row_hashes
 from distboost.data.rows import read_weights
@@ -31,8 +33,6 @@ from distboost.terms.freezing import freeze
 _FEW_VALUES = 512
 #: At each end: one more than may be far from the others.
 _EXTREMES = 6
-#: Rows pile up to twice their number, and this many more, before they are chosen among again.
-_SLACK = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,8 @@ class Sample:
             hashes=np.append(self.hashes, other.hashes),
             ranks=np.append(self.ranks, other.ranks),
         )
-        return both.chosen() if len(both.ranks) > 2 * max(map(len, both.frames)) + _SLACK else both
+        most = 2 * max(map(len, both.frames)) + batch_rows(len(self.needs.columns))
+        return both.chosen() if len(both.ranks) > most else both
 
     def chosen(self) -> Sample:
         """In one frame, by rank."""
@@ -103,11 +104,12 @@ class Sample:
                 yield _levels(":".join(node.text for node in factors), cells)
         yield _firsts(row_hashes(frame, needs.responses), _FEW_VALUES)
 
+    @cached_property
+    def _responses(self) -> set[str]:
+        return {node.key for node in (*self.needs.measured, *map(Name, self.needs.responses))}
+
     def _column(self, node: Node, frame: Frame, is_declared: bool) -> Column:
-        is_name = isinstance(node, Name)
-        is_response = node.key in {own.key for own in self.needs.measured} or (
-            is_name and node.name in self.needs.responses  # type: ignore[attr-defined]
-        )
+        is_response = node.key in self._responses
         column = evaluate(freeze(node, frame), frame, is_finite=not is_response)
         if is_declared:
             return column.labels()
