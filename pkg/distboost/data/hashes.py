@@ -19,8 +19,6 @@ def column_hashes(column: Column) -> Hashes:
     if isinstance(column, Labels):
         levels = hash_array(np.array(column.levels, object), categorize=False)
         return np.append(levels, np.uint64(0))[column.codes]
-    if column.has_long_numbers():
-        return column_hashes(column.labels())
     # Adding zero makes one number of 0.0 and -0.0.
     values = column.floats() + 0.0
     return np.where(np.isnan(values), np.uint64(0), hash_array(~values.view(np.uint64)))

@@ -41,7 +41,12 @@ def as_frame(data: Any) -> Frame:
             "take, and only for Parquet. Read it "
             "first, as with pandas.read_csv or pyarrow.parquet.read_table."
         )
-    if type(data).__module__.partition(".")[0] == "rpy2":
+    if (package := type(data).__module__.partition(".")[0]) in ("dask", "dask_expr"):
+        raise TypeError(
+            "The data are a lazy frame; collect it first. Only BoostedGAMLSS.from_formula, predict "
+            "and evaluate take a Dask frame."
+        )
+    if package == "rpy2":
         data = read_r_frame(data)
     if isinstance(data, Mapping):
         data = _from_mapping(data)

@@ -37,7 +37,9 @@ class Bins:
     values: Floats
 
     def learner(self, frame: Frame) -> GroupLearner:
-        codes = self.values.searchsorted(self.number.values(frame)).astype(np.int32)
+        # The nearest, as one file may hold as a float32 what the others hold in full.
+        edges = self.values[:-1] / 2 + self.values[1:] / 2
+        codes = edges.searchsorted(self.number.values(frame)).astype(np.int32)
         return GroupLearner(codes, len(self.values), Smoothness())
 
 

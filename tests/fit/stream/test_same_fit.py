@@ -64,6 +64,12 @@ def test_the_order_of_the_rows_does_not_matter(cohort, written):
     pd.testing.assert_series_equal(one.params, other.params, atol=1e-8)
 
 
+def test_files_may_hold_a_number_in_different_precisions(cohort, written, tmp_path):
+    data = cohort.assign(age=cohort.age / 10)
+    written(data[:1500], "a.parquet"), written(data[1500:].astype({"age": "float32"}), "b.parquet")
+    assert_same(*both(data, tmp_path, {"mu": "y ~ x + bbs(age)"}), data[::60])
+
+
 def test_what_is_rare_is_found(cohort, written):
     data = cohort.assign(rare=0.0, flag=0.0, empty=np.nan)
     data.loc[[1500], "g"], data.loc[[700, 2900], "rare"] = "d", 1.0

@@ -109,7 +109,7 @@ def test_a_part_with_other_columns_or_a_bad_value_is_named(cohort, written, tmp_
     with pytest.raises(ValueError, match=r"b\.parquet: Unlike .*a\.parquet, it lacks 'u'"):
         modelled(tmp_path)
     written(cohort.assign(visits=cohort.visits + 0.5 * (cohort.index == 7)), "b.parquet")
-    with pytest.raises(ValueError, match=rf"{tmp_path.name}.*'visits'"):
+    with pytest.raises(ValueError, match=rf"{tmp_path.name}.*'visits'.*in a sample"):
         modelled(tmp_path, "visits ~ x", family="PO")
 
 

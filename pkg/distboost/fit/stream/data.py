@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -115,7 +116,12 @@ def read_stream(
     counts = {" and ".join(map(quoted, names)): n for names, n in lacking.items() if n}
     with source.blaming():
         notes = dropped_notes(counts, n_rows, options["missing"])
-    held = read(source.named(sample.frames[0]))
+    try:
+        held = read(source.named(sample.frames[0]))
+    except ValueError as error:
+        if not re.search(r"\d rows?\b", str(error)):
+            raise
+        raise ValueError(f"{error} The rows were counted in a sample of the data.") from None
     rows = held.rows
     observed = map(count_kinds, held.family.observed(rows.response))
     of_sample = set(map(count_note, rows.spec.outcomes, observed))
