@@ -119,9 +119,9 @@ def read_stream(
     try:
         held = read(source.named(sample.frames[0]))
     except ValueError as error:
-        if not re.search(r"\d rows?\b", str(error)):
+        if not re.search(r"\d (?:row|value)s?\b", str(error)):
             raise
-        raise ValueError(f"{error} The rows were counted in a sample of the data.") from None
+        raise ValueError(f"{error} Those were counted in a sample of the rows.") from None
     rows = held.rows
     observed = map(count_kinds, held.family.observed(rows.response))
     of_sample = set(map(count_note, rows.spec.outcomes, observed))
