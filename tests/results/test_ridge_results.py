@@ -168,6 +168,7 @@ def test_missing_numbers_and_new_levels_have_no_prediction(small):
         ("y ~ ridge(a * b)", {}, "not a list of columns"),
         ("y ~ ridge(a, b, by=g)", {}, "no option 'by'"),
         ("y ~ ridge(a, knots=3)", {}, "no option 'knots'"),
+        ("y ~ ridge(a, b, lambda=0)", {}, "must be positive"),
         ("y ~ ridge(a, y)", {}, "also used as a covariate"),
     ],
 )

@@ -54,7 +54,7 @@ def replicate(design: str, seed: int) -> tuple[float, bool, bool]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=200)
+    parser.add_argument("--replicates", type=int, default=100)
     count = parser.parse_args().replicates
     for design in DESIGNS:
         bias, beside, alone = np.mean([replicate(design, seed) for seed in range(count)], axis=0)

@@ -115,7 +115,7 @@ class Model {
 
   // What the effects under the shared ridge add to each row's posterior variance, on average.
   PerParameter shared_variances;
-  // The share of the rows' information that wide ridges leave.
+  // The share of a sparse effect's degrees of freedom that wide ridges leave it.
   PerParameter left_by_wide;
   Ordering ordering;  // Of the sparse effects' coefficients.
 

@@ -100,7 +100,7 @@ void Newton::tune_sparse(Effect& effect, const Vector& score, double least_gain,
   const Vector values = quadratic_->set().values();
   const RidgeRange range = quadratic_->sparse_range(effect);
   const double old = component.ridge;
-  // Wide ridges are held as they are here, and would take that share of its degrees of freedom.
+  // Wide ridges are held as they are here, but would take some of its degrees of freedom.
   effect.dispersion *= model_.left_by_wide[effect.parameter];
   std::map<double, Marginal> known;
   const Profile profile = [&](double x) {

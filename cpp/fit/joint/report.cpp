@@ -169,8 +169,9 @@ Result describe(Model& model, Rows& rows, Products& products, Newton& newton,
     first += size;
     if (e < parameters || !effect.has_value()) continue;
     const Component& last = effect.components.back();
+    const double left = set.is_sparse(e) ? model.left_by_wide[effect.parameter] : 1;
     out.effects.push_back(
-        {candidate(effect), set.is_sparse(e) ? last.value : own.segment(place, size), edf[e],
+        {candidate(effect), set.is_sparse(e) ? last.value : own.segment(place, size), left * edf[e],
          signals[e], last.part ? last.ridge / last.part->penalty : last.ridge, effect.entered});
   }
   out.shared = shared.effects().size();

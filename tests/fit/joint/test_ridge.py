@@ -204,6 +204,26 @@ def test_the_first_class_makes_no_difference():
     np.testing.assert_allclose(fits[0][list("abc")], fits[1][list("abc")], atol=0.01)
 
 
+def test_large_terms_beside_it(monkeypatch):
+    """Their blocks are not exact after a wide ridge, so a fixed one gets no standard errors."""
+    data, groups = _normal(400, 150), np.arange(400) % 80
+    data = data.assign(
+        g=pd.Categorical(groups), y=data.y + np.random.default_rng(0).normal(size=80)[groups]
+    )
+    formula = "y ~ x + {} + ridge(. - x - g)"
+    exact = _fit({"mu": formula.format("brandom(g)")}, data, select=False)
+    monkeypatch.setattr(ridge, "MOST_NARROW", 10)
+    random, fixed = (
+        _fit({"mu": formula.format(g)}, data, select=False) for g in ("brandom(g)", "g")
+    )
+    assert random.variance_components().sd[0] == pytest.approx(
+        exact.variance_components().sd[0], rel=0.05
+    )
+    assert random.bse["mu-x"] == pytest.approx(exact.bse["mu-x"], rel=0.03)
+    assert np.isnan(fixed.bse["mu-g[3]"])
+    assert fixed.bse["mu-x"] > 0
+
+
 def test_a_shape_constraint_holds_beside_it():
     data = _normal(300, 220)
     result = _fit({"mu": "y ~ bmono(x) + ridge(. - x)"}, data.assign(y=data.y + np.sin(3 * data.x)))

@@ -26,8 +26,13 @@ Matrix inverse_of(const Matrix& positive) {
 
 Absorption::Absorption(const std::vector<WideEffect*>& in, const Copies& copies, Model& model,
                        const Rows& rows)
-    : in_(in), copies_(copies), model_(model), rows_(rows), variances_(model.parameters()) {
-  dense_edf_ = noise_ = factors_ = rows.state().zeros();
+    : in_(in),
+      copies_(copies),
+      model_(model),
+      rows_(rows),
+      noise_(model.parameters()),
+      variances_(model.parameters()) {
+  dense_edf_ = factors_ = rows.state().zeros();
 }
 
 // For any Y near the solution of AY = B, B'Y + Y'(B - AY) falls short of B'A^-1 B only by the
@@ -104,9 +109,12 @@ void Absorption::observe(const WorkingSet& set, const Blocks& covariance,
   const double rows = copies_.total;
   const std::vector<double> edf = degrees_of_freedom(set, covariance, penalty);
   PerParameter sparse_edf = rows_.state().zeros(), counted = sparse_edf, by_rest = sparse_edf;
-  dense_edf_ = sparse_edf;
+  PerParameter sparse_size = dense_edf_ = sparse_edf;
   for (std::size_t e = 0; e < edf.size(); ++e) {
     (set.is_sparse(e) ? sparse_edf : dense_edf_)[set.effects()[e]->parameter] += edf[e];
+    const Effect& effect = *set.effects()[e];
+    if (set.is_sparse(e) && effect.is_in)
+      sparse_size[effect.parameter] += effect.spec->coefficients();
   }
   set.for_each_component([&](const Effect& effect, const Component& component) {
     const auto [first, size] = component.range;
@@ -128,12 +136,16 @@ void Absorption::observe(const WorkingSet& set, const Blocks& covariance,
     added[k] -= effect.overlap;
   }
   for (int k = 0; k < model_.parameters(); ++k) {
-    const double left = model_.left_by_wide[k] = std::max(1 - wide_edf[k] / rows, 0.1);
+    // Beside the ridges a sparse coefficient has less information, and so fits a smaller share.
+    const double size = std::clamp(sparse_size[k], 1.0, rows),
+                 fitted = std::min(sparse_edf[k] / size, 1 - 1e-6);
+    const double information = std::max(1 - wide_edf[k] / rows, 0.1);
+    const double left = model_.left_by_wide[k] = information / (1 - fitted * (1 - information));
     const double all = dense_edf_[k] + sparse_edf[k] + counted[k];
     factors_[k] =
         wide_edf[k] > 0 ? std::clamp((added[k] + left * sparse_edf[k]) / all, 0.0, 1.0) : 1;
-    noise_[k] = sparse_edf[k] / std::max(rows - sparse_edf[k], 1.0) /
-                std::max(rows_.total_information(k) / rows, 1e-300);
+    noise_[k] = {size / rows,
+                 fitted / (1 - fitted) / std::max(rows_.total_information(k) / rows, 1e-300)};
   }
 }
 

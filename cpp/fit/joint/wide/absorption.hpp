@@ -19,8 +19,7 @@ class Absorption {
   // Notes the covariance that this leaves the working set.
   void observe(const WorkingSet& set, const Blocks& covariance, const SparseMatrix& penalty);
   double dense_edf(int k) const { return dense_edf_[k]; }
-  // The variance that each predictor's sparse effects add to a row that is left out.
-  const PerParameter& noise() const { return noise_; }
+  const std::vector<Noise>& noise() const { return noise_; }
 
   // From the working set's share of some rows' variances to the whole. `out` is as in
   // `Products::row_variances`.
@@ -39,7 +38,8 @@ class Absorption {
   const Rows& rows_;
   Blocks absorbed_;
   dense::Vector left_by_rest_;  // For each dense coefficient.
-  PerParameter dense_edf_, noise_;
+  PerParameter dense_edf_;
+  std::vector<Noise> noise_;
   PerParameter factors_;  // The share of the working set's variance that adds to the ridges' own.
   std::vector<dense::Vector> variances_;
 };

@@ -23,13 +23,13 @@ double cavity(const WideEffect& effect, double edf, double rows) {
 
 // Finds the information that, in all rows alike, would leave as much as the rows' own do.
 void equalise(const std::vector<WideEffect*>& effects, int k, const Rows& rows,
-              const Copies& copies, double noise) {
+              const Copies& copies, Noise noise) {
   const Eigen::ArrayXd own = information_of(rows, k, k).array().max(0.0);
   const Eigen::ArrayXd of_one = own / copies.of_rows.max(1e-300);
   for (int round = 0; round < kRounds; ++round) {
-    double all = noise;
+    double all = 0;
     for (const WideEffect* effect : effects) all += cavity(*effect, effect->edf(), copies.total);
-    const double left = (own / (1 + of_one * all)).sum() / copies.total;
+    const double left = (own * noise.left(of_one, all)).sum() / copies.total;
     for (WideEffect* effect : effects) {
       const double taken = left * cavity(*effect, effect->edf(), copies.total);
       effect->information = left / std::max(1 - taken, kLeastLeft);
@@ -101,7 +101,7 @@ Vector information_of(const Rows& rows, int k, int l) {
 }
 
 Matrix set_shrinkage(const std::vector<WideEffect*>& effects, const Rows& rows,
-                     const Copies& copies, const PerParameter& noise) {
+                     const Copies& copies, const std::vector<Noise>& noise) {
   for (WideEffect* effect : effects) {
     effect->information =
         std::max(rows.total_information(effect->parameter) / copies.total, 1e-300);
@@ -122,7 +122,7 @@ Matrix set_shrinkage(const std::vector<WideEffect*>& effects, const Rows& rows,
 }
 
 Vector wide_variances(const std::vector<WideEffect*>& effects, int k, const Rows& rows,
-                      const Copies& copies, double noise) {
+                      const Copies& copies, Noise noise) {
   Eigen::ArrayXd left_out = Eigen::ArrayXd::Zero(rows.size());
   for (const WideEffect* effect : effects) {
     if (effect->parameter != k) continue;
@@ -138,7 +138,7 @@ Vector wide_variances(const std::vector<WideEffect*>& effects, int k, const Rows
     left_out += own / (1 - effect->information * copies.of_rows * own).max(kLeastLeft) +
                 cavity(*effect, rest, copies.total);
   }
-  return left_out / (1 + information_of(rows, k, k).array().max(0.0) * (left_out + noise));
+  return left_out * noise.left(information_of(rows, k, k).array().max(0.0), left_out);
 }
 
 double share_left_by_rest(const WideEffect& effect, double rows, bool within) {

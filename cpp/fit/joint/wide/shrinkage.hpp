@@ -10,16 +10,15 @@ namespace distboost::joint {
 
 dense::Vector information_of(const Rows& rows, int k, int l);
 
-// For the effects that are in, at the rows' present information. `noise` is the variance that
-// sparse effects add to a row that is left out. Returns the covariance of the predictors in such a
-// row, over the spreads that `wide_variances` implies for them.
+// For the effects that are in, at the rows' present information. Returns the covariance of the
+// predictors in a row that is left out, over the spreads that `wide_variances` implies for them.
 dense::Matrix set_shrinkage(const std::vector<WideEffect*>& effects, const Rows& rows,
-                            const Copies& copies, const PerParameter& noise);
+                            const Copies& copies, const std::vector<Noise>& noise);
 
 // The posterior variance in each row of the sum of predictor k's effects. Beside those of dependent
 // responses it is the one that gives the row its leverage, as REML leaves their covariances out.
 dense::Vector wide_variances(const std::vector<WideEffect*>& effects, int k, const Rows& rows,
-                             const Copies& copies, double noise);
+                             const Copies& copies, Noise noise);
 
 // Of the information in a column, the share that the directions outside the basis leave.
 // They leave less of a column that is `within` the design.

@@ -36,6 +36,17 @@ struct Copies {
   double total = 0;
 };
 
+// A predictor's sparse effects, as noise of this variance in this share of all directions.
+struct Noise {
+  double share = 0, variance = 0;
+
+  // The mean over the directions of 1 / (1 + information * (noise + `other`)).
+  template <class Other>
+  Eigen::ArrayXd left(const Eigen::ArrayXd& information, const Other& other) const {
+    return (1 - share) / (1 + information * other) + share / (1 + information * (other + variance));
+  }
+};
+
 // One such ridge in one predictor.
 struct WideCandidate {
   int parameter;

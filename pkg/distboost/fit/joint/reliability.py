@@ -50,6 +50,11 @@ def untrusted(rows: AllRows, roots: Roots) -> Iterator[tuple[Bools, str]]:
     if entries := [places(record)[pair] for pair, own in wide if own.edf > _VANISHED]:
         reason = f"a ridge of over {MOST_NARROW} columns keeps no covariance"
         yield np.isin(np.arange(len(everything)), entries), reason
+        ridged = {k for (k, _), own in wide if own.edf > _VANISHED}
+        for pair in roots.sparse_pairs:
+            if pair[0] in ridged and not roots.prior(pair).random:
+                own = np.isin(np.arange(len(everything)), places(record)[pair])
+                yield own, "the term is too large to allow for the ridge beside it"
     if record.trees:
         yield _beside_trees(rows), "trees share their effects, and have no covariance"
 

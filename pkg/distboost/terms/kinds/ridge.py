@@ -160,6 +160,8 @@ def _calls(number: Number, frame: Frame) -> np.ndarray | None:
 def _ridge(builder: Builder, call: Call, options: Options) -> RidgeTerm:
     if "by" in options:
         raise ValueError("ridge() has no option 'by'.")
+    if options.value("lambda") == 0:
+        options.refuse("lambda", "positive (for no penalty, write keep() instead)")
     nodes = {own.key: own for node in call.arguments for own in added_parts(node)}.values()
     for node in (own for own in nodes if isinstance(own, Chain)):
         raise ValueError(
