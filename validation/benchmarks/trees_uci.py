@@ -16,15 +16,15 @@ from measure import cpu_seconds, show
 import distboost as db
 
 #: The least test NLL in the papers on NGBoost, MC dropout, concrete dropout, deep ensembles, deep
-#: evidential regression and WGBoost, and how many of the splits are run here by default.
+#: evidential regression and WGBoost, and the number of splits.
 SETS = {
     "bostonHousing": (2.35, 20),
     "concrete": (2.83, 20),
     "energy": (0.53, 20),
-    "kin8nm": (-1.24, 3),
-    "naval-propulsion-plant": (-5.87, 1),
-    "power-plant": (2.60, 8),
-    "protein-tertiary-structure": (2.63, 2),
+    "kin8nm": (-1.24, 20),
+    "naval-propulsion-plant": (-5.87, 20),
+    "power-plant": (2.60, 20),
+    "protein-tertiary-structure": (2.63, 5),
     "wine-quality-red": (0.89, 20),
     "yacht": (0.16, 20),
 }

@@ -52,6 +52,8 @@ class Task:
 class Round:
     trees: Forest
     batch_size: int
+    #: Of all parameters, for each member.
+    splits: float
     #: For each update and each unit of weight: the fall of the training risk, and the batch's risk.
     gains: Floats
     batch_risks: Floats
@@ -89,8 +91,10 @@ class Booster:
         gains, held_out, batch_risks, batch_gains = np.transpose(reports)
         gains /= self._training_weight
         self._rows_used += size
-        schedule.observe(held_out / self._held_weight, gains.sum(), batch_gains.sum())
-        self.rounds.append(Round(Forest(**self._core.take_trees()), size, gains, batch_risks))
+        trees = Forest(**self._core.take_trees())
+        made = len(trees.leaf) / task.scheme.members
+        schedule.observe(held_out / self._held_weight, gains.sum(), batch_gains.sum(), made)
+        self.rounds.append(Round(trees, size, made, gains, batch_risks))
         return self.rounds[-1]
 
     def _load(self) -> None:
@@ -156,9 +160,9 @@ class Validation:
         self.eta = task.start.predictors(rows)
         self.risk = HeldOutRisk(self._mean_loss(), task.scheme.nu)
 
-    def observe(self, trees: Forest, settled: bool) -> None:
-        self.eta += self._task.predictors(trees, self.rows)
-        self.risk.observe(self._mean_loss(), settled)
+    def observe(self, last: Round, settled: bool) -> None:
+        self.eta += self._task.predictors(last.trees, self.rows)
+        self.risk.observe(self._mean_loss(), last.splits, settled)
 
     def _mean_loss(self) -> float:
         values = self._likelihood.log_likelihood(self.rows.response, self.eta)

@@ -142,9 +142,9 @@ class BoostedTrees(Engine[BoostedTreesRecord]):
         risk = booster.schedule.held_out if judge is None else judge.risk
         while self._goes_on(risk):
             settled = booster.schedule.is_settled
-            trees = booster.advance().trees
+            last = booster.advance()
             if judge is not None:
-                judge.observe(trees, settled)
+                judge.observe(last, settled)
             progress(1)
         stop = Stop(
             "given", None if judge is None and scheme.kind == "plain" else np.array(risk.values)

@@ -55,9 +55,10 @@ class FoldFits:
     def advance(self) -> None:
         settled = all(booster.schedule.is_settled for booster, _ in self._fits)
         for booster, judge in self._fits:
-            judge.observe(booster.advance().trees, settled)
+            judge.observe(booster.advance(), settled)
         self.shifts.append(self.shifts[-1].copy())
-        self.risk.observe(self._pooled_risk(), settled)
+        splits = np.mean([booster.rounds[-1].splits for booster, _ in self._fits])
+        self.risk.observe(self._pooled_risk(), float(splits), settled)
 
     def _pooled_risk(self) -> float:
         """The shifts follow the rounds by one Newton step each."""

@@ -26,16 +26,16 @@ class SplitPenalty(NamedTuple):
 class Rules:
     """A pair is for the mean of five members, and for one fit, which is less stable."""
 
-    #: The least and the most. Between them, a whole step passes over this many rows in all.
+    #: The least and the most. Between them, a whole step passes over so many rows in all.
     nu: tuple[float, float] = (0.1, 0.25)
-    work: int = 400_000
+    work: tuple[int, int] = (400_000, 1_000_000)
     #: The first step is longer by the rows' multiple of these, up to ``first_nu``. The excess
     #: falls by a factor of e in so many rounds.
     head_start_rows: int = 2500
     first_nu: float = 0.4
     fade: float = 10
     #: Of more units, one fit on nearly all is better than the mean of two on halves.
-    most_folded: int = 160_000
+    most_folded: int = 125_000
 
     #: Only clear splits are made at first, which keeps a simple fit smooth. Once they are used up,
     #: fainter ones are tried for as long as held-out rows approve.
@@ -78,10 +78,10 @@ class Rules:
     last_share: float = 0.85
     trust: float = 0.6
 
-    #: The fit ends once the risk has fallen by less than ``tolerance`` a round for so many windows,
-    #: so many rounds, and this share of all rounds.
-    patience: tuple[float, int, float] = (1.5, 15, 0.2)
-    tolerance: float = 2e-5
+    #: The fit ends once the risk has not fallen by ``tolerance`` for each split since its record,
+    #: for so many windows, so many rounds, and this share of all rounds.
+    patience: tuple[float, int, float] = (1.5, 10, 0.15)
+    tolerance: float = 5e-7
 
     #: A Normal's variance is at least this share of its mean's, over the number of rows.
     surprise: float = 1 / 3

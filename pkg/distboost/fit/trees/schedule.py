@@ -60,10 +60,12 @@ class Schedule:
             is_oblique &= self.held_out.rounds >= RULES.first_rounds
         return penalty if is_oblique else penalty._replace(tilt_cost=math.inf)
 
-    def observe(self, held_out: Floats, training_gain: float, batch_gain: float) -> None:
-        """Takes the held-out risk after each update of a round, and the round's gains."""
+    def observe(
+        self, held_out: Floats, training_gain: float, batch_gain: float, splits: float
+    ) -> None:
+        """Takes the held-out risk after each update of a round, and the round's gains and splits."""
         if self._scheme.kind == "plain":
-            self.held_out.observe(held_out[-1], settled=True)
+            self.held_out.observe(held_out[-1], splits, settled=True)
             return
         gains = -np.diff(held_out, prepend=self.held_out.values[-1])
         if DEPENDENCE in self._roles and not self.is_settled:
@@ -71,7 +73,7 @@ class Schedule:
             gains = np.array([gains[self._roles == role].mean() for role in self._roles])
         self._sizes.observe(gains, self._precedence.is_admitted & (not self._batches.can_grow))
         self._precedence.observe(gains)
-        self.held_out.observe(held_out[-1], self.is_settled)
+        self.held_out.observe(held_out[-1], splits, self.is_settled)
         self._batches.observe(training_gain, batch_gain)
         if self.is_settled or self._batches.can_grow or not self._precedence.is_admitted.all():
             return
@@ -205,8 +207,9 @@ class HeldOutRisk:
         rounds = math.ceil(self._window / 2)
         return len(self.values) > rounds and self.values[-1 - rounds] - self.values[-1] < RULES.slow
 
-    def observe(self, risk: float, settled: bool) -> None:
-        """Until the schedule has ``settled``, a stall is no reason to stop."""
-        if not settled or risk < self._record - RULES.tolerance * self._window:
-            self._record, self._record_round = min(risk, self._record), len(self.values)
+    def observe(self, risk: float, splits: float, settled: bool) -> None:
+        """A round must pay for its ``splits``, but only once the schedule has ``settled``."""
+        self._record -= RULES.tolerance * (splits + 1)
+        if not settled or risk < self._record:
+            self._record, self._record_round = risk, len(self.values)
         self.values.append(risk)

@@ -49,8 +49,11 @@ def folded_scheme(n_rows: int, n_units: int) -> Scheme:
     Where a fold is dropped the step shortens, so that neither the work nor the accuracy falls.
     """
     least, most = RULES.nu
-    members = min(max(1 + int(most * RULES.work / n_rows), 2), MOST_FOLDS, n_units)
-    nu = round(min(max((members - 1) * n_rows / RULES.work, least), most), 2)
-    first = min(nu * n_rows / RULES.head_start_rows, RULES.first_nu)
+    # Three members stay for as long as the work allows, as two on halves are little use.
+    work = min(max(RULES.work[0], 2 * n_rows / most), RULES.work[1])
+    members = min(max(1 + int(most * work / n_rows), 2), MOST_FOLDS, n_units)
+    nu = round(min(max((members - 1) * n_rows / work, least), most), 2)
+    # The noise of long steps needs many members to average it away.
+    first = min(nu * n_rows / RULES.head_start_rows, RULES.first_nu) * (members == MOST_FOLDS)
     head_start = round(max(first - nu, 0.0), 2)
     return Scheme("folds", members, nu, None, None, 0, oblique=True, head_start=head_start)
