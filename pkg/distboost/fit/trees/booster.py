@@ -93,7 +93,11 @@ class Booster:
         self._rows_used += size
         trees = Forest(**self._core.take_trees())
         made = len(trees.leaf) / task.scheme.members
-        schedule.observe(held_out / self._held_weight, gains.sum(), batch_gains.sum(), made)
+        held_out, before = held_out / self._held_weight, schedule.held_out.values[-1]
+        schedule.observe(held_out, gains.sum(), batch_gains.sum(), made)
+        if len(task.parts) > 1 and task.scheme.kind != "plain":
+            # What a tree gains on its own part, it does not gain on the others.
+            gains = -np.diff(held_out, prepend=before)
         self.rounds.append(Round(trees, size, made, gains, batch_risks))
         return self.rounds[-1]
 

@@ -63,7 +63,7 @@ class Schedule:
     def observe(
         self, held_out: Floats, training_gain: float, batch_gain: float, splits: float
     ) -> None:
-        """Takes the held-out risk after each update of a round, and the round's gains and splits."""
+        """Takes the held-out risk after each update of a round, and its gains and splits."""
         if self._scheme.kind == "plain":
             self.held_out.observe(held_out[-1], splits, settled=True)
             return
