@@ -33,8 +33,6 @@ class Batch:
     loads: np.ndarray
     room: int
     n_fits: int = 1
-    #: Whether the search has come to the fits with the ridge over all variants, which are slow.
-    has_ridge: bool = False
 
     @classmethod
     def first(cls, spread: Spread, z: Statistics, n_rows: int) -> Batch:

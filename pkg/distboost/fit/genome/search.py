@@ -133,9 +133,7 @@ class _Search:
             None, count, passed, passed, (), (), outside if count > len(passed) else None
         )
         data = _holding(self._data, replace(rows, screen=screen))
-        offered = data.spec.candidates
-        offered = offered if batch.has_ridge else self._without_ridges(offered)
-        problem: Any = self._engine.problem(data, offered)
+        problem: Any = self._engine.problem(data, data.spec.candidates)
         problem = problem if fold is None else problem.in_fold(fold)
         return _Fit(data, *self._engine.attempt(problem, self.job))
 
@@ -143,10 +141,7 @@ class _Search:
         used = fit.data.spec.columns_used(j for _, j in fit.fitted.order)
         is_used = batch.is_loaded.copy()
         is_used[is_used] = [name in used for name in self.variants.names[is_used]]
-        following = batch.after(z, prices, is_used)
-        if following is None and self._ridges and not batch.has_ridge:
-            return replace(batch, n_fits=batch.n_fits + 1, has_ridge=True)
-        return following
+        return batch.after(z, prices, is_used)
 
     def _without_ridges(self, candidates: Candidates) -> Candidates:
         return tuple(tuple(j for j in own if j not in self._ridges) for own in candidates)
