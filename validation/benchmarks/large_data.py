@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from dask.utils import key_split
 from distributed import Client, LocalCluster
 from measure import cpu_seconds, in_new_process, peak_megabytes, run_r, show
 
@@ -33,11 +34,11 @@ def distance(one: Any, other: Any) -> float:
     return float(np.sqrt(np.mean((one - other) ** 2)))
 
 
-def sent_megabytes(dask_worker: Any) -> tuple[float, float]:
-    """To other workers: of parts, and of all else."""
-    sizes = [item for own in dask_worker.transfer_outgoing_log for item in own["keys"].items()]
-    parts = sum(size for key, size in sizes if str(key).startswith("distboost-part"))
-    return parts / 1e6, (sum(size for _, size in sizes) - parts) / 1e6
+def traffic(dask_worker: Any) -> tuple[int, int]:
+    """The parts that a worker has sent to others, and the tasks that it has run."""
+    keys = [key for own in dask_worker.transfer_outgoing_log for key in own["keys"]]
+    parts = [key for key in keys if key_split(key) == "distboost-part"]
+    return len(parts), dask_worker.state.executed_count
 
 
 def cluster() -> None:
@@ -53,14 +54,14 @@ def cluster() -> None:
     ):
         for number in range(8):
             data[25_000 * number :][:25_000].to_parquet(Path(folder, f"{number}.parquet"))
-        frame = dd.read_parquet(folder).repartition(npartitions=8)
+        frame = dd.read_parquet(folder)
         client.run(lambda: db.BUILD)
         started = time.perf_counter()
         result = fit(frame)
         show("fit", taken := time.perf_counter() - started, "s")
-        parts, others = np.sum(list(client.run(sent_megabytes).values()), axis=0)
-        show("parts that moved between workers", parts, "MB")
-        show("all else that did", others, "MB")
+        moved, tasks = np.transpose(list(client.run(traffic).values()))
+        show("parts that Dask moved to the other worker", moved.sum())
+        show("share of the tasks that the busier worker ran", tasks.max() / tasks.sum())
         found = result.predict(frame).compute().to_numpy()
         show("means less those in memory, root mean square", distance(found, means), most=0.01)
         before = client.run(os.getpid)

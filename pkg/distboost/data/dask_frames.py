@@ -70,7 +70,7 @@ class DaskData(Batches):
             with super().stored(build, columns, job) as store:
                 yield store
             return
-        with _computed(client, self._tasks(partial(_pieces, build), columns)) as futures:
+        with _computed(client, self._tasks(partial(_pieces, build), columns, "part")) as futures:
             yield _Cluster(client, futures)
 
     def lazily(self, work: Callable[[Frame], Any], columns: Collection[str]) -> Any:
@@ -81,14 +81,18 @@ class DaskData(Batches):
     def _with(self, columns: Collection[str]) -> Any:
         return self._frame[[name for name in self._frame.columns if tidy(str(name)) in columns]]
 
-    def _tasks(self, work: Callable[[Frame], Any], columns: Collection[str]) -> list[Any]:
+    def _tasks(
+        self, work: Callable[[Frame], Any], columns: Collection[str], noun: str = "batch"
+    ) -> list[Any]:
         import dask
 
         frame, marks = self._with(columns), self._marks.get(frozenset(columns))
-        run = dask.delayed(
-            _Checked(work, list(frame.columns), columns), "distboost-part", pure=False
-        )
-        return [run(own, i, marks and marks[i]) for i, own in enumerate(frame.to_delayed())]
+        run = dask.delayed(partial(_checked, work, list(frame.columns), columns), pure=False)
+        name = f"distboost-{noun}-{uuid.uuid4().hex}"
+        return [
+            run(own, marks and marks[i], dask_key_name=(name, i))
+            for i, own in enumerate(frame.to_delayed())
+        ]
 
     def _gather(self, work: Callable[[Frame], Any], columns: Collection[str]) -> Iterator[Any]:
         tasks = self._tasks(work, columns)
@@ -102,21 +106,20 @@ class DaskData(Batches):
             yield from (future.result() for future in futures)
 
 
-class _Checked:
+def _checked(
+    work: Callable[[Frame], Any],
+    names: list[Any],
+    columns: Collection[str],
+    partition: pd.DataFrame,
+    mark: Any,
+) -> Any:
     """Dask knows a frame's columns from one partition, and computes a lost one anew."""
-
-    def __init__(
-        self, work: Callable[[Frame], Any], names: list[Any], columns: Collection[str]
-    ) -> None:
-        self._work, self._names, self._columns = work, names, columns
-
-    def __call__(self, partition: pd.DataFrame, _number: int, mark: Any) -> Any:
-        if lacks := [name for name in self._names if name not in partition.columns]:
-            raise ValueError(f"It lacks {listing(lacks)}.")
-        frame = as_frame(partition)
-        if mark and _marked(self._columns, frame) != tuple(mark):
-            raise ValueError("It has changed since it was first read. Make the model again.")
-        return self._work(frame)
+    if lacks := [name for name in names if name not in partition.columns]:
+        raise ValueError(f"It lacks {listing(lacks)}.")
+    frame = as_frame(partition)
+    if mark and _marked(columns, frame) != tuple(mark):
+        raise ValueError("It has changed since it was first read. Make the model again.")
+    return work(frame)
 
 
 class _Cluster:
