@@ -26,12 +26,13 @@ def cohort(tmp_path_factory):
     calls = rng.binomial(2, rng.uniform(0.2, 0.8, P), (N, P)).astype(np.int8)
     calls[:, 270:] = 2 * (calls[:, 270:] == 2)
     age, (a, b) = rng.normal(size=N), rng.normal(size=(2, N))
+    background = calls @ rng.normal(0, 0.05, P)
     rho = np.tanh(0.5 * calls[:, 50])
     phenotypes = pd.DataFrame({
         "IID": [f"P{i}" for i in range(N)],
         "age": age,
         "a": age + 0.4 * calls[:, CAUSAL].sum(axis=1) + np.exp(0.3 * calls[:, 9]) * a,
-        "b": 0.5 * calls[:, 200] + rho * a + np.sqrt(1 - rho**2) * b,
+        "b": background + 0.5 * calls[:, 200] + rho * a + np.sqrt(1 - rho**2) * b,
     })  # fmt: skip
     calls[rng.uniform(size=calls.shape) < 0.02] = -127
     properties = {
@@ -42,12 +43,14 @@ def cohort(tmp_path_factory):
     return prefix, phenotypes
 
 
-@pytest.mark.parametrize("formula", ["a + b ~ .", "a + b ~ . + keep(ridge(. - age))"])
+@pytest.mark.parametrize("formula", ["a + b ~ .", "a + b ~ . + ridge(. - age)"])
 def test_plink2_turns_the_scoring_files_into_the_predictors(cohort, formula):
     prefix, phenotypes = cohort
     table, family = db.open_plink(prefix, phenotypes), db.Copula("gaussian", margins=("NO", "NO"))
     result = db.BoostedGAMLSS.from_formula(formula, table.iloc[:1000], family).fit()
-    assert {f"sid{j + 1}" for j in CAUSAL} <= set(result.selected["mu1"])
+    kinds = {result.model.spec.variants.get(name, " ")[0] for name in result.selected["mu1"]}
+    assert {"2", "X", "Y", "MT"} <= kinds
+    assert ("ridge(. - age)" in result.selected["mu2"]) == ("ridge" in formula)
     result.save(prefix.with_suffix(".fit"))
     written = db.load(prefix.with_suffix(".fit")).write_scoring_files(prefix)
     # PLINK counts the other allele in this copy.

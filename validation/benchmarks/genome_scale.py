@@ -9,6 +9,8 @@ import argparse
 import tempfile
 from functools import partial
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,7 @@ from genome_data import FAMILY, write_cohort
 from measure import cpu_seconds, in_new_process, peak_megabytes, show
 
 import distboost as db
+from distboost import _core
 
 BIOBANK_CALLS = 500_000 * 800_000
 
@@ -27,8 +30,17 @@ def fit(prefix: Path, phenotypes: pd.DataFrame, planted: dict[str, list[str]]) -
         lambda: db.BoostedGAMLSS.from_formula("ldl + hdl ~ .", table, FAMILY)
     )
     show("from_formula, CPU time", taken, "s")
-    taken, result = cpu_seconds(lambda: model.fit(threads=1))
+    in_passes, variant_sums = [], _core.variant_sums
+
+    def timed(*arguments: Any) -> Any:
+        taken, sums = cpu_seconds(partial(variant_sums, *arguments))
+        in_passes.append(taken)
+        return sums
+
+    with mock.patch.object(_core, "variant_sums", timed):
+        taken, result = cpu_seconds(lambda: model.fit(threads=1))
     show("fit, CPU time on one thread", taken, "s")
+    show("  of which in passes", sum(in_passes), "s")
     show("peak memory of the process", peak_megabytes(), "MB", most=2000)
     print(" ", result._record.training.notes[-1])
     for name, truth in planted.items():
