@@ -1,4 +1,3 @@
-#include <bitset>
 #include <cmath>
 #include <optional>
 
@@ -28,9 +27,7 @@ class Digits {
   };
 
   Digits(ConstView values, const std::vector<int>& counts, double* totals)
-      : blocks_(block_count(values.rows, kBlock)),
-        stride_(4 * block_count(values.cols, 4)),
-        wholes_(blocks_ * kBlock * stride_) {
+      : blocks_(block_count(values.rows, kBlock)) {
     std::vector<std::int64_t> rest(values.rows);
     for (Index c = 0; c < values.cols; ++c) {
       const double* x = values.col(c);
@@ -39,8 +36,6 @@ class Digits {
       const double scale = std::ldexp(127, 8 * (counts[c] - 1)) / largest;
       std::int64_t total = 0;
       for (Index i = 0; i < values.rows; ++i) total += rest[i] = std::llrint(x[i] * scale);
-      for (Index i = 0; i < values.rows; ++i) wholes_[i * stride_ + c] = rest[i];
-      units_.push_back(1 / scale);
       totals[c] = total / scale;
       for (int d = 0; d < counts[c]; ++d) take_digit(rest, {c, std::ldexp(1 / scale, 8 * d)});
     }
@@ -48,11 +43,6 @@ class Digits {
 
   Index blocks() const { return blocks_; }
   const std::vector<Place>& places() const { return places_; }
-
-  // A person's rounded values, each in its column's unit.
-  const std::int64_t* wholes(Index person) const { return wholes_.data() + person * stride_; }
-  Index stride() const { return stride_; }
-  double unit(Index column) const { return units_[column]; }
 
   // The digits from `first` on, `width` of them side by side for each quarter of each block.
   Aligned<std::int8_t> interleaved(int first, int width) const {
@@ -80,9 +70,7 @@ class Digits {
     places_.push_back(place);
   }
 
-  Index blocks_, stride_;
-  Aligned<std::int64_t> wholes_;
-  std::vector<double> units_;
+  Index blocks_;
   std::vector<std::vector<std::int8_t>> digits_;
   std::vector<Place> places_;
 };
@@ -101,25 +89,14 @@ void add_stretch(const std::uint8_t* codes, Index blocks, simd::CodeValues value
   for (int d = 0; d < kDigits; ++d) sums[d] += simd::sum(totals[d]);
 }
 
-// Adds the values of the people without a call in a stretch. If they are too many for that to be
-// quicker than `add_stretch`, it says so instead.
-bool add_missing(const std::uint8_t* codes, Index blocks, const std::int64_t* wholes, Index stride,
-                 std::size_t most_words, std::int64_t* __restrict sums) {
-  std::uint64_t words = 0;
-  for (Index block = 0; block < blocks; ++block) {
-    words |= simd::words_with_ones(simd::load_bytes(codes + block * kBytes)) << 4 * block;
-  }
-  if (std::bitset<64>(words).count() > most_words) return false;
-  for (; words; words &= words - 1) {
-    const int place = simd::lowest_bit(words);
+bool has_missing(const std::uint8_t* codes, Index bytes) {
+  std::uint64_t found = 0;
+  for (Index b = 0; b < bytes; b += 8) {
     std::uint64_t word;
-    std::memcpy(&word, codes + 8 * place, 8);
-    for (word = simd::ones_in(word); word; word &= word - 1) {
-      const std::int64_t* own = wholes + (32 * place + simd::lowest_bit(word) / 2) * stride;
-      for (Index c = 0; c < stride; c += 4) simd::add_four(sums + c, own + c);
-    }
+    std::memcpy(&word, codes + b, 8);
+    found |= word & ~(word >> 1);
   }
-  return true;
+  return found & 0x5555555555555555;
 }
 
 struct Group {
@@ -130,11 +107,11 @@ struct Group {
   int width;
 };
 
-std::vector<Group> groups_of(const Digits& digits, Index stride_with_twos) {
+std::vector<Group> groups_of(const Digits& digits, Index columns_with_twos) {
   const auto& places = digits.places();
   const int count = places.size();
   const int with_twos = std::count_if(places.begin(), places.end(),
-                                      [=](auto own) { return own.column < stride_with_twos; });
+                                      [=](auto own) { return own.column < columns_with_twos; });
   std::vector<Group> groups;
   const auto add = [&](int first, auto width) {
     groups.push_back(
@@ -148,7 +125,7 @@ std::vector<Group> groups_of(const Digits& digits, Index stride_with_twos) {
 struct Scratch {
   std::optional<LineReader> reader;
   Aligned<std::uint8_t> lines;
-  Aligned<std::int64_t> sums, missing;
+  std::vector<std::int64_t> sums;
 };
 
 }  // namespace
@@ -159,27 +136,21 @@ void variant_sums(const Codes& codes, ConstView values, const std::vector<int>& 
   const std::vector<Group> groups = groups_of(digits, out.twos.cols);
   const Index width = line_bytes(codes.people), places = digits.places().size();
   const Index most = std::clamp(kTaskBytes / width, kLeastLines, kMostLines);
-  const Index stride = digits.stride(), most_words = std::min<Index>(4 * places, 56);
   std::vector<Scratch> scratch(pool.size());
   const double cost = most * width * (0.1 + 0.02 * places);
   pool.for_each(block_count(codes.count, most), cost, [&](Index task, int thread) {
-    auto& reader = scratch[thread].reader;
-    auto& lines = scratch[thread].lines;
-    auto &sums = scratch[thread].sums, &missing = scratch[thread].missing;
+    auto& [reader, lines, sums] = scratch[thread];
     if (!reader) reader.emplace(codes);
     const Index first = task * most, count = std::min(most, codes.count - first);
     // A line's last block runs into the next line, where every digit is zero.
     lines.resize(most * width + kBytes);
     reader->read(first, count, lines.data());
     sums.assign(3 * count * places, 0);
-    missing.assign(count * stride, 0);
     for_each_range(digits.blocks(), kStretch, [&](Index block, Index blocks) {
       const std::uint8_t* start = lines.data() + block * kBytes;
       bool is_gappy[kMostLines];
-      for (Index j = 0; j < count; ++j) {
-        is_gappy[j] = !add_missing(start + j * width, blocks, digits.wholes(block * kBlock), stride,
-                                   most_words, missing.data() + j * stride);
-      }
+      for (Index j = 0; j < count; ++j)
+        is_gappy[j] = has_missing(start + j * width, blocks * kBytes);
       for (const Group& group : groups) {
         const std::int8_t* own = group.digits.data() + block * kBlock * group.width;
         for (Index j = 0; j < count; ++j) {
@@ -199,11 +170,6 @@ void variant_sums(const Codes& codes, ConstView values, const std::vector<int>& 
         for (Index j = 0; column < to.cols && j < count; ++j) {
           to(j, column) += unit * sums[(3 * j + kind) * places + d];
         }
-      }
-    }
-    for (Index c = 0; c < values.cols; ++c) {
-      for (Index j = 0; j < count; ++j) {
-        out.missing(first + j, c) += digits.unit(c) * missing[j * stride + c];
       }
     }
   });

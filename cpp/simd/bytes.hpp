@@ -6,8 +6,6 @@
 
 #ifdef __AVX2__
 #include <immintrin.h>
-#elif defined(_MSC_VER)
-#include <intrin.h>
 #endif
 
 namespace distboost::simd {
@@ -20,22 +18,6 @@ inline constexpr int kMostByteProducts = 64;
 struct CodeValues {
   std::uint8_t of[3];
 };
-
-inline constexpr std::uint64_t kLowBits = 0x5555555555555555;
-
-// Keeps the codes that are 1, and clears the others.
-inline std::uint64_t ones_in(std::uint64_t codes) { return codes & ~(codes >> 1) & kLowBits; }
-
-// The place of the lowest bit that is set.
-inline int lowest_bit(std::uint64_t word) {
-#ifdef _MSC_VER
-  unsigned long place;
-  _BitScanForward64(&place, word);
-  return place;
-#else
-  return __builtin_ctzll(word);
-#endif
-}
 
 #ifdef __AVX2__
 
@@ -63,19 +45,6 @@ inline void add_products(ByteTotals& totals, Bytes a, const std::int8_t* b) {
   // Otherwise GCC regroups the additions, and spills the totals.
   asm("" : "+x"(added));
   totals.v = added;
-}
-
-// A bit for each eight bytes, which says whether any of their codes is 1.
-inline std::uint64_t words_with_ones(Bytes codes) {
-  const __m256i ones = _mm256_andnot_si256(_mm256_srli_epi64(codes.v, 1),
-                                           _mm256_and_si256(codes.v, _mm256_set1_epi64x(kLowBits)));
-  const __m256i none = _mm256_cmpeq_epi64(ones, _mm256_setzero_si256());
-  return 15 ^ _mm256_movemask_pd(_mm256_castsi256_pd(none));
-}
-
-inline void add_four(std::int64_t* sums, const std::int64_t* values) {
-  _mm256_storeu_si256(reinterpret_cast<__m256i*>(sums),
-                      _mm256_add_epi64(load_bytes(sums).v, load_bytes(values).v));
 }
 
 inline int sum(ByteTotals x) {
@@ -112,17 +81,6 @@ inline Bytes decode(Bytes codes, int shift, CodeValues values) {
 inline void add_products(ByteTotals& totals, const Bytes& a, const std::int8_t* b) {
   constexpr int kHalf = kBytes / 2;
   for (int i = 0; i < kHalf; ++i) totals.v[i] += a.v[i] * b[i] + a.v[kHalf + i] * b[kHalf + i];
-}
-
-inline std::uint64_t words_with_ones(const Bytes& codes) {
-  std::uint64_t words[4], found = 0;
-  std::memcpy(words, codes.v, kBytes);
-  for (int w = 0; w < 4; ++w) found |= (ones_in(words[w]) != 0) << w;
-  return found;
-}
-
-inline void add_four(std::int64_t* sums, const std::int64_t* values) {
-  for (int i = 0; i < 4; ++i) sums[i] += values[i];
 }
 
 inline int sum(const ByteTotals& x) {
