@@ -28,6 +28,7 @@ BENCHMARKS = (
     "genome_scale",
     "ridge",
     "trees_speed",
+    "trees_rows",
     "trees_parquet",
     "trees_accuracy",
 )
