@@ -1,5 +1,6 @@
 """Against the real plink2, which Debian and Ubuntu have as a package. A missing one fails."""
 
+import os
 import subprocess
 
 import numpy as np
@@ -15,7 +16,10 @@ CAUSAL = [3, 120, 240, 280, 292, 298]
 
 
 def plink2(*arguments):
-    subprocess.run(["plink2", "--silent", "--threads", "1", *map(str, arguments)], check=True)
+    # With the libraries of R's environment in place of its own, it cannot start a thread.
+    environment = {name: own for name, own in os.environ.items() if name != "LD_LIBRARY_PATH"}
+    command = ["plink2", "--silent", "--threads", "1", *map(str, arguments)]
+    subprocess.run(command, env=environment, check=True)
 
 
 @pytest.fixture(scope="module")
