@@ -54,7 +54,7 @@ def compare(python: str | Path, prefix: Path, seed: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(6))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(10))
     parser.add_argument("--python", help="an interpreter that has adelie and bed-reader")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

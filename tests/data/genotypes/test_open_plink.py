@@ -7,7 +7,7 @@ import pgenlib
 import pytest
 import statsmodels.api as sm
 from pandas.testing import assert_frame_equal
-from scipy import special
+from scipy import special, stats
 
 import distboost as db
 from distboost._util import files
@@ -123,6 +123,14 @@ def test_variants_of_a_copulas_dependence_are_found(table, cohort):
     assert peaks.term.tolist() == ["rs60", "rs50"]
     assert peaks.selected.all()
     assert len(result.plot_manhattan().axes) == 5
+
+
+def test_a_family_in_python_is_scored_too(table):
+    links = {"mu": "identity", "sigma": "log"}
+    family = db.CustomFamily(lambda y, mu, sigma: stats.logistic.logpdf(y, mu, sigma), links=links)
+    result = fit(table[["y", "pc", *table.variants.index[:20], "rs130"]], family=family)
+    assert {"rs1", "rs2"} <= set(result.selected["mu"])
+    assert "rs130" in result.selected["sigma"]
 
 
 def test_a_variant_of_the_first_class_alone_is_found(table, cohort):
