@@ -1,4 +1,4 @@
-"""Switches off each rule of the default boosted trees in turn, on data that informed none of them.
+"""Switches off each rule of the default boosted trees in turn, on data that suggested none of them.
 
     python validation/studies/tree_rules.py [FAMILY] [NOISE_COLUMNS] [RULE ...]
 

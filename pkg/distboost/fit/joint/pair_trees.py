@@ -1,8 +1,8 @@
 """Trees of two levels on a grid of gates, for the pairs of features that interact most.
 
-Beside an additive fit no single split gains anything, so a greedy tree finds a pure interaction
-only by chance. Here pairs are screened directly, as by Lou et al. (2013). All products of a pair's
-gates are then fitted together under a ridge, with what each feature does alone projected out.
+Boosting learns a weak, smooth interaction only in part. Here all pairs are screened, as by Lou et
+al. (2013). All products of a pair's gates are then fitted together under a ridge, with what each
+feature does alone projected out.
 """
 
 from __future__ import annotations
