@@ -116,19 +116,23 @@ class ParquetData(Batches):
         names = [name for name in self._files[0].kinds if tidy(name) in columns]
         self._check_same_kinds(names)
         rows = batch_rows(len(names))
-        keys = {name: self._key_column(name) for name in names if name in self._files[0].keys}
+        # Some programs leave a folder's key in its files too, and others take it out.
+        in_folders = {name for file in self._files for name in file.keys}.intersection(names)
+        keys = {name: self._key_column(name) for name in in_folders}
         for number, (file, labels) in enumerate(zip(self._files, self._ranges(), strict=True)):
             with blaming(file.path):
                 for batch in file.batches(names, rows):
                     if not file.metadata.index_fields:
                         batch.index, labels = labels[: len(batch)], labels[len(batch) :]
                     own = np.full(len(batch), number)
-                    yield work(batch.assign({tidy(k): key.take(own) for k, key in keys.items()}))
+                    given = {tidy(k): keys[k].take(own) for k in file.keys if k in keys}
+                    yield work(batch.assign(given))
 
     def _key_column(self, name: str) -> Column:
         """A value for each file."""
         texts = [file.keys.get(name) for file in self._files]
-        return key_column(name, texts, self._files[0].metadata.note(name))
+        first = next(file for file in self._files if name in file.keys)
+        return key_column(name, texts, first.metadata.note(name))
 
     def _ranges(self) -> list[pd.RangeIndex]:
         """Each file's index, unless it has one in a column."""
