@@ -13,6 +13,7 @@ if BUILD not in (best, "baseline"):
     )
 
 _extension = importlib.import_module(f"distboost._core_{BUILD}")
+FILE = _extension.__file__
 
 
 def __getattr__(name: str) -> Any:

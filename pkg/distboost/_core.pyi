@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from distboost._arrays import Floats
 
 BUILD: str
+FILE: str
 FROZEN: int
 LINKED: int
 MOST_SPLITS: int

@@ -7,15 +7,19 @@ import os
 import time
 import zipfile
 from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import joblib
 import numpy as np
 from numpy.typing import NDArray
 
+from distboost import _core
+from distboost._util import VERSION
 from distboost._util.files import write_bytes
 
-#: The entry that marks a file as a checkpoint, with the digests of its data and its model.
+#: The entry that marks a file as a checkpoint, with the digests of its build, data and model.
 _MARK = "distboost-checkpoint-1"
 #: A journal is saved after so many seconds, and after so many times as long as saving last took.
 _LEAST_SECONDS, _WORK_PER_SAVE = 5.0, 20.0
@@ -24,6 +28,12 @@ _LEAST_SECONDS, _WORK_PER_SAVE = 5.0, 20.0
 def digest(*values: Any) -> str:
     """The same text for equal arrays, numbers, texts, and containers of those."""
     return joblib.hash(values, hash_name="sha1")
+
+
+@cache
+def _build() -> str:
+    """Another core may mean other sums by the same message."""
+    return digest(VERSION, Path(_core.FILE).read_bytes())
 
 
 class Checkpoint:
@@ -36,7 +46,7 @@ class Checkpoint:
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f"checkpoint must be the path of a file, not {path!r}")
         self.path = os.path.abspath(os.path.expanduser(path))
-        self._digests = [digest(data), digest(model)]
+        self._digests = [_build(), digest(data), digest(model)]
 
     def load(self) -> dict[str, NDArray[Any]] | None:
         """None if there is no file yet. Any other file is refused, so that it is not replaced."""
@@ -45,13 +55,15 @@ class Checkpoint:
         with open(self.path, "rb") as file:
             try:
                 with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                    data, model = archive[_MARK].tolist()
+                    build, data, model = archive[_MARK].tolist()
                     arrays = {name: archive[name] for name in archive.files if name != _MARK}
             except (zipfile.BadZipFile, KeyError, ValueError, EOFError, OSError, RuntimeError):
                 raise self._refusal("is no checkpoint, or is damaged") from None
-        if data != self._digests[0]:
+        if build != self._digests[0]:
+            raise self._refusal("is the checkpoint of another version or build of distboost")
+        if data != self._digests[1]:
             raise self._refusal("is the checkpoint of a fit to other data")
-        if model != self._digests[1]:
+        if model != self._digests[2]:
             raise self._refusal("is the checkpoint of another model, or of other settings")
         return arrays
 

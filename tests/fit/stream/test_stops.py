@@ -89,6 +89,35 @@ def test_a_checkpoint_of_other_data_or_another_model_is_refused(cohort, written,
         modelled(cohort).fit(checkpoint=tmp_path / "nowhere" / "fit")
 
 
+def test_a_checkpoint_of_another_build_is_refused(cohort, tmp_path, monkeypatch):
+    modelled(cohort, "y ~ x").fit(checkpoint=tmp_path / "fit")
+    monkeypatch.setattr(checkpoints, "VERSION", "0.0.1")
+    monkeypatch.setattr(checkpoints, "_build", checkpoints._build.__wrapped__)
+    with pytest.raises(ValueError, match="another version or build"):
+        modelled(cohort, "y ~ x").fit(checkpoint=tmp_path / "fit")
+
+
+def test_a_checkpoint_knows_the_context_and_a_python_familys_tails(cohort, written, tmp_path):
+    def fit(name, formula="y ~ x", **options):
+        modelled(path, formula, **options).fit(checkpoint=tmp_path / name)
+
+    def huber(bend):
+        def log_density(y, mu):
+            size = np.abs(y - mu)
+            return np.where(size < bend, -(size**2) / 2, bend**2 / 2 - bend * size)
+
+        return db.CustomFamily(log_density, links={"mu": "identity"})
+
+    path = written(cohort)
+    fit("cut", "y ~ I(x > c)", context={"c": 0.5})
+    with pytest.raises(ValueError, match="another model"):
+        fit("cut", "y ~ I(x > c)", context={"c": 0.501})
+    fit("tails", family=huber(4.5))
+    fit("tails", family=huber(4.5))
+    with pytest.raises(ValueError, match="another model"):
+        fit("tails", family=huber(5.0))
+
+
 def test_a_file_that_is_cut_during_the_fit_is_named_and_nothing_is_lost(
     cohort, written, tmp_path, answers
 ):

@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from distboost._util.checkpoint import Checkpoint, Journal
 from distboost._util.runtime import Job
-from distboost.data import Frame
+from distboost.data import Frame, Rows
 from distboost.data.hashes import row_hashes
 from distboost.design import GroupLearner, Smoothness
+from distboost.families import Family
 from distboost.fit.joint.parts import Part, Parts, matrices_of
 from distboost.fit.joint.problem import JointProblem
 from distboost.fit.joint.recipes import Recipe, follow
@@ -23,10 +25,8 @@ from distboost.fit.stream.data import Stream
 from distboost.fit.stream.needs import NeededColumns
 from distboost.fit.training import TrainingData
 from distboost.formula import ModelSpec
+from distboost.formula.storage import spec_to_dict
 from distboost.terms import Factor, Name
-
-#: A family in Python or R is known by its log-likelihood in so many rows.
-_PROBE_ROWS = 20
 
 
 @contextmanager
@@ -54,12 +54,21 @@ def journal_of(
     rows, family = data.sample, data.family
     of_data: Any = (data.n_rows, data.fingerprint) if isinstance(data, Stream) else None
     of_data = of_data or row_hashes(rows.frame, sorted(rows.frame.columns))
-    model: list[Any] = [data.spec.formula, repr(family), dict(family.links), repr(settings)]
-    if family.calls_back:
-        likelihood = family.likelihood(family.bounds(rows.response, rows.weights))
-        eta = family.initial(rows.response, rows.weights) + rows.offsets[:_PROBE_ROWS]
-        model.append(likelihood.log_likelihood(rows.response[:_PROBE_ROWS], eta).astype(np.float32))
-    return Journal(Checkpoint(job.checkpoint, of_data, repr(model)))
+    # The specification has the values that the formula took from its context.
+    model = spec_to_dict(data.spec), repr((family, dict(family.links), settings))
+    probed = _probed(family, rows) if family.calls_back else None
+    return Journal(Checkpoint(job.checkpoint, of_data, (model, probed)))
+
+
+@np.errstate(all="ignore")
+def _probed(family: Family, rows: Rows) -> NDArray[np.float32]:
+    """A family in Python or R is known by its values and derivatives, at and about the start."""
+    bounds = family.bounds(rows.response, rows.weights)
+    likelihood, start = family.likelihood(bounds), family.initial(rows.response, rows.weights)
+    scatter = np.random.default_rng(0).uniform(-0.5, 0.5, rows.offsets.shape)
+    etas = (start + size * scatter for size in (0.0, np.minimum(bounds[:, 4], 1.0)))
+    values = [own for eta in etas for own in likelihood.evaluate(rows.response, eta)]
+    return np.column_stack(values).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
