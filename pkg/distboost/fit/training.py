@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from distboost._arrays import Floats
 from distboost.data import Frame, Rows
 from distboost.data.batches import Outcome
 from distboost.data.columns import Labels
@@ -60,6 +61,10 @@ class TrainingData:
     @property
     def training(self) -> Training:
         return Training.of(self.rows)
+
+    def representative(self, weights: Floats) -> Floats:
+        """The `sample`'s weights, such that its means are near those of all the rows."""
+        return weights
 
     def on(self, rows: ModelFrame) -> TrainingData:
         """With another form of its `sample`."""

@@ -113,6 +113,8 @@ class PenalisedTerm(AdditiveTerm):
     first_level: int = 1
     centre: float = 0.0
     without_means: bool = False
+    #: The `block_sums` of all the training rows, if the design is made on a sample of them.
+    sums: Floats | None = None
 
     @property
     def n_blocks(self) -> int:
@@ -180,6 +182,13 @@ class PenalisedTerm(AdditiveTerm):
             )  # fmt: skip
         return JointDesign(self.learner(frame), prior, transform)
 
+    def block_sums(self, frame: Frame, weights: Floats) -> Floats:
+        """For each block, the weighted sums of the effect's columns over its rows."""
+        basis, blocks = self.effect.basis(frame), np.zeros(len(frame), np.int32)
+        if isinstance(self.by, Factor):
+            blocks = self.by.codes(frame) - self.first_level
+        return np.array([basis.cross(weights * (blocks == j)) for j in range(self.n_blocks)])
+
     def monomial(self) -> Monomial | None:
         return self.effect.monomial() if self.by is None else None
 
@@ -226,11 +235,8 @@ class PenalisedTerm(AdditiveTerm):
 
     def _without_means(self, frame: Frame, weights: Floats) -> Floats:
         """A basis of the coefficients whose effect has mean zero over the rows of each block."""
-        basis, blocks = self.effect.basis(frame), np.zeros(len(frame), np.int32)
-        if isinstance(self.by, Factor):
-            blocks = self.by.codes(frame) - self.first_level
         # The small term keeps a level without rows from leaving its constant in.
-        sums = (basis.cross(weights * (blocks == j)) + 1e-300 for j in range(self.n_blocks))
+        sums = (self.block_sums(frame, weights) if self.sums is None else self.sums) + 1e-300
         return linalg.block_diag(*(linalg.null_space(own[None] / own.sum()) for own in sums))
 
     @cached_property

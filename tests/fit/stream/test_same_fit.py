@@ -1,6 +1,7 @@
 """A fit in parts is the fit in memory."""
 
 import warnings
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ CASES = {
     "splines": ("y ~ x + bbs(u) + bbs(age) + g", "NO", {}, {}),
     "products": ({"mu": "y ~ x * z + g * h + x:g + I(x**2)"}, "NO", {}, {}),
     "by": ({"mu": "y ~ x + bmono(age) + bbs(u, by=x)"}, "TF", {}, {}),
+    "levels": ({"mu": "y ~ x + keep(g) + bbs(u, by=g)"}, "NO", {"weights": "w"}, {}),
     "classical": ({"mu": "y ~ x + g + C(site)"}, "NO", {}, {"select": False}),
     "copies": ("y ~ keep(x) + z + g", "NO", {"weights": "w"}, {"cov_type": "HC3"}),
     "survey": ("y ~ keep(x) + z + g", "NO", {"weights": "survey"}, {}),
@@ -81,6 +83,34 @@ def test_what_is_rare_is_found(cohort, written):
     assert_same(held, streamed, data[::60])
 
 
+def test_a_folders_key_may_be_in_only_some_of_its_files(cohort, written, tmp_path):
+    for level, part in cohort.groupby("g"):
+        (tmp_path / f"g={level}").mkdir()
+        written(part if level == "b" else part.drop(columns="g"), f"g={level}/rows.parquet")
+    assert_same(*both(cohort, tmp_path, {"mu": "y ~ x + g"}), cohort[::60])
+
+
+def test_rare_rows_do_not_pull_the_centre_of_a_product(cohort, written):
+    row = cohort.index
+    in_both = row % 501 == 3
+    data = cohort.assign(
+        dose=cohort.z * ((row % 10 == 0) | in_both),
+        h=np.where((row % 10 == 1) | in_both, "yes", "no"),
+        y=cohort.x + np.random.default_rng(0).normal(size=len(row)) + 5 * in_both,
+    )
+    held, streamed = both(data, written(data), {"mu": "y ~ x + dose * h"})
+    assert "dose:h" in streamed.selected["mu"]
+    assert streamed.llf == pytest.approx(held.llf, abs=1)
+
+
+def test_identifiers_are_judged_as_among_all_the_rows(cohort, written):
+    data = cohort[["y", "x"]].assign(home=[f"h{i // 3}" for i in cohort.index], row=cohort.index)
+    with pytest.warns(db.DataWarning, match="'row' looks like an identifier"):
+        db.BoostedGAMLSS.from_formula("y ~ .", written(data))
+    with pytest.raises(ValueError, match="'row' looks like an identifier"):
+        db.BoostedGAMLSS.from_formula("y ~ .", written(data.assign(row="p" + data.row.astype(str))))
+
+
 def test_rows_that_are_mostly_incomplete_still_give_a_full_sample(cohort, written):
     data = cohort.assign(x=cohort.x.where(cohort.index >= 2700))
     held, streamed = both(data, written(data), "y ~ bbs(x)")
@@ -141,6 +171,12 @@ def test_a_result_refits_predicts_and_is_saved(cohort, written, tmp_path):
     pd.testing.assert_series_equal(streamed.resid, held.resid, atol=1e-3)
     pd.testing.assert_series_equal(streamed.evaluate(), streamed.evaluate(cohort))
     streamed.save(tmp_path / "model.zip")
+    with zipfile.ZipFile(tmp_path / "model.zip") as archive:
+        content = b"".join(map(archive.read, archive.namelist()))
+    # The ends of a range are the only values that it may have.
+    for value in (*np.sort(cohort.y)[[*range(1, 6), *range(-6, -1)]], *cohort.x[1:6]):
+        assert np.float64(value).tobytes() not in content
+        assert str(value).encode() not in content
     loaded = db.load(tmp_path / "model.zip")
     assert loaded.summary().as_text() == streamed.summary().as_text()
     pd.testing.assert_series_equal(loaded.predict(path), streamed.predict(cohort))

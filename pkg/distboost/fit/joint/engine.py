@@ -111,7 +111,7 @@ class JointFit(AdditiveEngine[JointRecord]):
             return self._record(data, *self._run(problem, job), _GIVEN)
 
     def _on_sample(self, data: TrainingData, candidates: Candidates) -> JointProblem:
-        return self.problem(TrainingData(data.family, data.spec, data.sample), candidates)
+        return self.problem(data, candidates, data.sample)
 
     @contextmanager
     def _opened(

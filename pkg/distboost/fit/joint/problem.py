@@ -18,6 +18,7 @@ from distboost.design import GroupLearner, Learner, Smoothness
 from distboost.design.joint import MOST_DENSE_GROUPS, Prior
 from distboost.design.ridge import RidgeLearner
 from distboost.families.roles import LOCATION, roles
+from distboost.fit.joint.centring import block_sums
 from distboost.fit.joint.parts import Keys, Part, Parts, matrices_of
 from distboost.fit.joint.recipes import Recipe, numbers_of
 from distboost.fit.joint.weights import unit_weight
@@ -33,6 +34,7 @@ from distboost.terms import AdditiveTerm
 from distboost.terms.base import Adaptation
 from distboost.terms.hierarchy import Monomial
 from distboost.terms.kinds.btree import TreeTerm
+from distboost.terms.penalised import PenalisedTerm
 
 #: If more of the rows than this have a far value, the columns have long tails and no errors.
 _MOST_FAR = 0.1
@@ -114,7 +116,7 @@ class JointProblem(Problem):
     def of(
         cls, data: TrainingData, rows: Rows, candidates: Candidates, select: bool
     ) -> JointProblem:
-        spec, training = data.spec, data.rows
+        spec, training = data.spec, data.sample
         adaptations = tuple(
             term.adaptation(training.frame, _companions(spec, j))
             for j, term in enumerate(spec.terms)
@@ -129,7 +131,7 @@ class JointProblem(Problem):
         constants = tuple(_has_constant(spec, k, own) for k, own in enumerate(roles(data.family)))
         _check_size(spec, kept)
         far = np.pad(_far_in_lines(training), (0, len(rows) - len(training)))
-        designs = _Designs(spec, rows, adaptations, far)
+        designs = _Designs(data, rows, adaptations, far)
         # Only validation rows can lie beyond the knots, where a location's trend goes on.
         goes_on = [role == LOCATION and rows is not training for role in roles(data.family)]
         members = {
@@ -203,11 +205,12 @@ class _Designs:
     """Makes each design once, however many predictors have it."""
 
     def __init__(
-        self, spec: ModelSpec, rows: Rows, adaptations: tuple[Adaptation | None, ...], far: Bools
+        self, data: TrainingData, rows: Rows, adaptations: tuple[Adaptation | None, ...], far: Bools
     ) -> None:
-        self._spec, self._rows, self._adaptations = spec, rows, adaptations
+        self._spec, self._rows, self._adaptations = data.spec, rows, adaptations
+        self._weights, self._sums = data.representative(rows.weights), block_sums(data, adaptations)
         # An origin that followed a far value would round the others' differences away.
-        self._shares = rows.weights * ~far / (rows.weights @ ~far)
+        self._shares = self._weights * ~far / (self._weights @ ~far)
         self.learners: list[Learner] = []
         self.priors: list[Prior] = []
         self.recipes: list[Recipe] = []
@@ -246,7 +249,9 @@ class _Designs:
         term: AdditiveTerm = self._spec.terms[j]
         if (adaptation := self._adaptations[j]) is not None:
             term = term.adapted(adaptation, trend_goes_on=goes_on)
-        design = term.joint_design(self._rows.frame, self._rows.weights, kept, centred)
+        if j in self._sums:
+            term = replace(cast(PenalisedTerm, term), sums=self._sums[j])
+        design = term.joint_design(self._rows.frame, self._weights, kept, centred)
         recipe, removed = self._residual(Recipe(design.on or term.learner), design.learner, below)
         self.learners.append(recipe.residual(design.learner, self.learners))
         self.recipes.append(recipe)

@@ -10,11 +10,13 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from distboost._arrays import Floats
 from distboost._util.messages import quoted
 from distboost._util.sums import Most
 from distboost.data import Frame, Rows
 from distboost.data.batches import Batches, Outcome
 from distboost.data.hashes import Hashes, column_hashes
+from distboost.data.lint import warn_of_identifier
 from distboost.data.parquet import ParquetData
 from distboost.data.streams import open_batches
 from distboost.families import Family
@@ -46,6 +48,7 @@ class Stream(TrainingData):
     #: The rows that the terms were learnt from, and their hashes.
     drawn: ModelFrame
     hashes: Hashes
+    relative_weights: Floats
     #: The rows that were read, those that were kept, and the sum of those ones' hashes.
     n_read: int
     n_rows: int
@@ -65,6 +68,9 @@ class Stream(TrainingData):
     def training(self) -> Training:
         assert self.totals is not None
         return self.totals.training(self.spec, self.n_read, self.notes)
+
+    def representative(self, weights: Floats) -> Floats:
+        return weights * self.relative_weights
 
     def on(self, rows: ModelFrame) -> Stream:
         return replace(self, spec=rows.spec, drawn=rows)
@@ -123,14 +129,24 @@ def read_stream(
             raise
         raise ValueError(f"{error} Those were counted in a sample of the rows.") from None
     rows = held.rows
+    _warn_of_row_numbers(rows, needs, n_read, notes)
     observed = map(count_kinds, held.family.observed(rows.response))
     of_sample = set(map(count_note, rows.spec.outcomes, observed))
     notes += [note for note in rows.notes if note not in of_sample]
     return Stream(
         held.family, rows.spec, source=source, needs=needs, drawn=rows,
-        hashes=sample.hashes[rows.kept], n_read=n_read, n_rows=n_rows,
-        fingerprint=fingerprint % 2**64, notes=tuple(notes),
+        hashes=sample.hashes[rows.kept], relative_weights=sample.relative_weights[rows.kept],
+        n_read=n_read, n_rows=n_rows, fingerprint=fingerprint % 2**64, notes=tuple(notes),
     )  # fmt: skip
+
+
+def _warn_of_row_numbers(
+    rows: ModelFrame, needs: NeededColumns, n_read: int, notes: list[str]
+) -> None:
+    """A sample's row numbers span more rows than it has, so reading it found nothing amiss."""
+    for name in sorted(needs.swept.intersection(rows.spec.column_summaries)):
+        if not any(note.startswith(f"Column {quoted(name)} looks like") for note in rows.notes):
+            warn_of_identifier(name, rows.frame[name], n_read, notes)
 
 
 def _draw(

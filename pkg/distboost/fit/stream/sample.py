@@ -82,6 +82,11 @@ class Sample:
         frames = [frame.snapshot(self.needs.columns, chosen)]
         return replace(self, frames=frames, hashes=self.hashes[order][chosen], ranks=ranks[chosen])
 
+    @property
+    def relative_weights(self) -> Floats:
+        """A row that was drawn stands for many, and one that is here as it is rare for itself."""
+        return np.where(self.ranks < self.share, 1.0, min(self.share, 1.0))
+
     def _rare(self, frame: Frame, n_used: int) -> Iterator[Ints]:
         """The first ``n_used`` rows have a weight."""
         needs, levels = self.needs, {}
@@ -92,7 +97,11 @@ class Sample:
             column = self._column(node, frame, key in declared)
             if isinstance(column, Labels):
                 levels[key] = column_hashes(column)
-                yield _levels(node.text, levels[key])
+                yield (firsts := _levels(node.text, levels[key]))
+                if isinstance(node, Name) and node.name in needs.swept:
+                    # With a single row for each level, it would pass for an identifier.
+                    others = np.delete(np.arange(len(frame)), firsts)
+                    yield others[_firsts(levels[key][others], len(others))]
                 continue
             values = column.floats()
             yield _firsts(values, _FEW_VALUES)
