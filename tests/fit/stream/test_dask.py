@@ -9,7 +9,7 @@ import distboost as db
 from distboost.data import dask_frames
 from distboost.fit.joint.passes import Exchange
 
-FORMULA = {"mu": "y ~ x + bbs(u) + g"}
+FORMULA = {"mu": "y ~ x * h + bbs(u, by=g) + g"}
 
 
 @pytest.fixture(scope="module")

@@ -90,7 +90,7 @@ def test_a_folders_key_may_be_in_only_some_of_its_files(cohort, written, tmp_pat
     assert_same(*both(cohort, tmp_path, {"mu": "y ~ x + g"}), cohort[::60])
 
 
-def test_rare_rows_do_not_pull_the_centre_of_a_product(cohort, written):
+def test_products_leave_their_lower_terms_what_they_do_in_memory(cohort, written):
     row = cohort.index
     in_both = row % 501 == 3
     data = cohort.assign(
@@ -98,9 +98,10 @@ def test_rare_rows_do_not_pull_the_centre_of_a_product(cohort, written):
         h=np.where((row % 10 == 1) | in_both, "yes", "no"),
         y=cohort.x + np.random.default_rng(0).normal(size=len(row)) + 5 * in_both,
     )
-    held, streamed = both(data, written(data), {"mu": "y ~ x + dose * h"})
-    assert "dose:h" in streamed.selected["mu"]
-    assert streamed.llf == pytest.approx(held.llf, abs=1)
+    data["y"] += data.u**3 * 9
+    held, streamed = both(data, written(data), {"mu": "y ~ x + dose * h + u + I(u^2) + I(u^3)"})
+    assert {"dose:h", "I(u^3)"} <= set(streamed.selected["mu"])
+    assert_same(held, streamed, data[::60])
 
 
 def test_identifiers_are_judged_as_among_all_the_rows(cohort, written):

@@ -18,7 +18,7 @@ from distboost.design import GroupLearner, Learner, Smoothness
 from distboost.design.joint import MOST_DENSE_GROUPS, Prior
 from distboost.design.ridge import RidgeLearner
 from distboost.families.roles import LOCATION, roles
-from distboost.fit.joint.centring import block_sums
+from distboost.fit.joint.centring import block_sums, products_by_depth, slopes_on_all
 from distboost.fit.joint.parts import Keys, Part, Parts, matrices_of
 from distboost.fit.joint.recipes import Recipe, numbers_of
 from distboost.fit.joint.weights import unit_weight
@@ -134,11 +134,13 @@ class JointProblem(Problem):
         designs = _Designs(data, rows, adaptations, far)
         # Only validation rows can lie beyond the knots, where a location's trend goes on.
         goes_on = [role == LOCATION and rows is not training for role in roles(data.family)]
-        members = {
-            (k, j): member
-            for k, own in enumerate(additive)
-            for j, member in designs.members(own, set(kept[k]), constants[k], goes_on[k]).items()
-        }
+        predictors = list(zip(additive, map(set, kept), constants, goes_on, strict=True))
+        members = designs.all_members(predictors)
+        # A far value is known only in the sample, and would decide the sums.
+        if data.held is None and not far.any():
+            for products in products_by_depth(designs.recipes):
+                designs.slopes |= slopes_on_all(data, designs.recipes, products)
+                members = designs.all_members(predictors)
         return cls(
             data.family, rows.response, rows.weights, rows.offsets,
             tuple(designs.learners), tuple(term.label for term in spec.terms), candidates,
@@ -211,11 +213,21 @@ class _Designs:
         self._weights, self._sums = data.representative(rows.weights), block_sums(data, adaptations)
         # An origin that followed a far value would round the others' differences away.
         self._shares = self._weights * ~far / (self._weights @ ~far)
+        #: By design: those on its lower terms, if they are known from more rows than these.
+        self.slopes: dict[int, Floats] = {}
+
+    def all_members(self, predictors: list[Any]) -> dict[Pair, Member]:
+        """Makes the designs anew, from each predictor's arguments of `members`."""
         self.learners: list[Learner] = []
         self.priors: list[Prior] = []
         self.recipes: list[Recipe] = []
         self._made: dict[tuple[object, ...], Member] = {}
         self._predictors: dict[tuple[object, ...], dict[int, Member]] = {}
+        return {
+            (k, j): member
+            for k, own in enumerate(predictors)
+            for j, member in self.members(*own).items()
+        }
 
     def members(
         self, terms: tuple[int, ...], kept: set[int], centred: bool, goes_on: bool
@@ -283,17 +295,18 @@ class _Designs:
         scales[scales == 0] = 1.0
         root = np.sqrt(self._shares)
         slopes = np.linalg.lstsq(columns * root[:, None] / scales, values * root, rcond=None)[0]
+        slopes = self.slopes.get(len(self.recipes), slopes / scales)
         removed = dict.fromkeys(below, 0.0)
-        for (i, member), slope in zip(below.items(), (slopes / scales).tolist(), strict=True):
+        for (i, member), slope in zip(below.items(), slopes.tolist(), strict=True):
             removed[i] += slope
             for lowest, multiplier in member.removed.items() if member else ():
                 removed[lowest] = removed.get(lowest, 0.0) - slope * multiplier
-        left = values - columns @ (slopes / scales)
+        left = values - columns @ slopes
         # What is left of an exact combination of lower terms is rounding error.
         size = np.abs(values).max()
         rounding = 1e-12 * size if np.abs(left).max() <= 1e-14 * size else 0.0
         lower = tuple(member.design if member else None for member in below.values())
-        return replace(recipe, lower=lower, slopes=slopes / scales, rounding=rounding), removed
+        return replace(recipe, lower=lower, slopes=slopes, rounding=rounding), removed
 
 
 def _check_size(spec: ModelSpec, kept: Candidates) -> None:
