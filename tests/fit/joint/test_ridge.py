@@ -77,6 +77,13 @@ def test_it_is_reml_of_the_mixed_model(n, p, method):
     assert np.std(result.predict() - fitted) < 0.01
 
 
+def test_it_stays_in_for_a_signal_that_is_all_ancestry(method):
+    rng, ancestry = np.random.default_rng(1), np.arange(400) % 2
+    frequencies = rng.uniform(0.3, 0.7, 800) + np.outer(ancestry, rng.normal(0, 0.08, 800))
+    data = _frame(rng.binomial(2, frequencies), y=ancestry + rng.normal(size=400))
+    assert list(_fit({"mu": "y ~ . + ridge(.)"}, data).selected["mu"]) == ["ridge(.)"]
+
+
 @pytest.mark.parametrize("p", [40, 400])
 def test_a_given_lambda_is_scikit_learns_on_standardised_columns(p, method):
     data = _normal(200, p).drop(columns="x")

@@ -147,13 +147,17 @@ double WideRidges::revise(const Stack& scores, double least_gain) {
   for (WideEffect* effect : in_) {
     if (effect->lambda || effect->df) continue;
     const int k = effect->parameter;
-    const double squares = (effect->value + step_of(effect).value).squaredNorm();
-    gain += tune(*effect, squares, residuals_of(k, scores[k]), least_gain);
+    const Vector mode = effect->value + step_of(effect).value;
+    effect->evidence = evidence_at_optimum(*effect, mode, copies_.total);
+    gain += tune(*effect, mode.squaredNorm(), residuals_of(k, scores[k]), least_gain);
   }
   if (gain > 0) list_effects();
   for (WideEffect* effect : in_) {
     if (effect->lambda || effect->df) continue;
-    effect->evidence = evidence_at_optimum(*effect, copies_.total);
+    // A step may overshoot, and the optimum is no worse than where it started.
+    const Vector mode = effect->value + step_of(effect).value;
+    effect->evidence =
+        std::max(effect->evidence, evidence_at_optimum(*effect, mode, copies_.total));
     if (effect->entry != Entry::kSelected || effect->evidence > kLeastEvidence * strictness_)
       continue;
     effect->ratio = kOut;

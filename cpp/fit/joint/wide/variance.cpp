@@ -72,9 +72,22 @@ double offer(WideEffect& effect, const Vector& sums, const Residuals& residuals)
   return effect.df ? ratio_for_edf(design, *effect.df) : best;
 }
 
-double evidence_at_optimum(const WideEffect& effect, double rows) {
+double evidence_at_optimum(const WideEffect& effect, const Vector& mode, double rows) {
+  const WideDesign& design = *effect.design;
   const Vector signals = (effect.ridge * effect.variances.array()).inverse() - 1;
-  return expected_evidence(signals, effect.design->counts, rows);
+  const double expected = expected_evidence(signals, design.counts, rows);
+  // A leading direction, such as ancestry, can hold far more of the signal than one variance
+  // would give it. At the optimum the mode's squares sum to the degrees of freedom, in their unit.
+  const Index rank = design.rank(), nodes = design.nodes();
+  const double squares = mode.squaredNorm(), planned = design.counts.dot(signals);
+  if (!(squares > 0)) return expected;
+  double found = mode.head(rank).cwiseAbs2().dot((signals.head(rank).array() + 1).matrix());
+  if (const double edf = design.counts.tail(nodes).dot(effect.shares().tail(nodes)); edf > 0) {
+    found += mode.tail(design.rest_columns).squaredNorm() *
+             design.counts.tail(nodes).dot(signals.tail(nodes)) / edf;
+  }
+  found *= effect.edf() / squares;
+  return expected + rows * std::log((rows + std::max(found, planned)) / (rows + planned)) / 2;
 }
 
 double tune(WideEffect& effect, double squares, const Residuals& residuals, double least_gain) {

@@ -18,8 +18,8 @@ struct Residuals {
 // returns the ratio to start from.
 double offer(WideEffect& effect, const dense::Vector& sums, const Residuals& residuals);
 
-// The evidence for an effect whose best ratio is its present one.
-double evidence_at_optimum(const WideEffect& effect, double rows);
+// The evidence for an effect whose best ratio is its present one, with this `mode`.
+double evidence_at_optimum(const WideEffect& effect, const dense::Vector& mode, double rows);
 
 // One step of Fisher scoring from the mode, where the coefficients have the sum of `squares`. It is
 // taken if it gains more than `least_gain`, and returns that gain.
