@@ -72,6 +72,28 @@ def test_a_saved_model_predicts_from_a_file_of_the_other_alleles(fitted, cohort,
     assert RIDGE in str(loaded.summary())
 
 
+def test_a_fit_from_a_file_predicts_for_a_frame(cohort, tmp_path):
+    prefix, phenotypes, calls = cohort
+    table = db.open_plink(prefix, phenotypes)
+    result = db.BoostedGAMLSS.from_formula(FORMULA, table).fit()
+    other = _write(tmp_path / "other", np.where(calls < 0, calls, 2 - calls), "G", "A")
+    own, expected = db.read_plink(other, phenotypes, variants=result), result.predict(table)
+    plain = own.astype(dict.fromkeys(table.variants.index, float))
+    for frame in (own, db.read_plink(other, phenotypes), plain, own.iloc[::-1, ::-1]):
+        np.testing.assert_allclose(result.predict(frame)[own.index], expected, atol=1e-7)
+    assert result.predict(own.iloc[7]).item() == pytest.approx(expected.iloc[7])
+    assert result.evaluate(own)["nll"] == pytest.approx(result.evaluate(table)["nll"])
+    np.testing.assert_allclose(result.explain(own, "mu").sum(axis=1), expected, atol=1e-7)
+    pd.testing.assert_frame_equal(*(result.effect(RIDGE, data=rows) for rows in (own, table)))
+    pd.testing.assert_frame_equal(*(result.marginal_effect("x", over=d) for d in (own, table)))
+    own.to_parquet(tmp_path / "rows.parquet")
+    np.testing.assert_allclose(result.predict(tmp_path / "rows.parquet"), expected, atol=1e-7)
+    wrong = db.read_plink(_write(tmp_path / "wrong", calls, "A", "C"), phenotypes)
+    for frame in (own.drop(columns="sid8"), plain.assign(sid8=0.5), own.assign(sid8=wrong.sid8)):
+        with pytest.raises(ValueError, match="sid8"):
+            result.predict(frame)
+
+
 @pytest.mark.parametrize("fault", ["alleles", "absent"])
 def test_other_variants_are_refused(fault, fitted, cohort, tmp_path):
     _, phenotypes, calls = cohort

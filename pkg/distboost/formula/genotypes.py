@@ -12,7 +12,9 @@ from distboost._arrays import Floats
 from distboost._util.messages import listing, quoted, warn
 from distboost.data import Column, Frame, Numbers
 from distboost.data.calls import MISSING_CALL, allele_frequency, other_allele
-from distboost.data.genotypes.genome import genome_of
+from distboost.data.genotypes.genome import GENOME, PackedGenome, genome_of
+from distboost.data.genotypes.products import Genotypes
+from distboost.data.genotypes.stores import Calls
 from distboost.data.summaries import ColumnSummary
 from distboost.data.variants import (
     OTHER_BUILD,
@@ -25,6 +27,7 @@ from distboost.data.variants import (
     strand,
 )
 from distboost.terms.syntax import Chain, Literal, Name, Node
+from distboost.terms.variables import VariantSet
 
 #: In Hardy-Weinberg equilibrium, the frequency nearest to a half at which a call is the commonest.
 _FREQUENCY_IF_COMMONEST = {"0": 1 / 3, "1": 1 / 2, "2": 2 / 3}
@@ -79,6 +82,39 @@ def with_variants(
     rows = Frame((*frame.columns, *sources), lambda n: read(sources.get(n, n), n), frame.index)
     rows.array_width = frame.array_width
     return rows
+
+
+def with_packed(
+    frame: Frame, variants: VariantSet, summary: ColumnSummary, row_loci: Mapping[str, Locus]
+) -> Frame:
+    """New rows whose columns stand for the file that a ridge was fitted from."""
+
+    def read(name: str) -> Column:
+        if name != GENOME:
+            return frame[name]
+        loci = variants.loci
+        rows = with_variants(frame, loci, dict.fromkeys(loci, summary), row_loci)
+        if absent := [name for name in loci if name not in rows]:
+            raise ValueError(
+                f"The data lack the variants {listing(absent)} of the model's ridge(). Give these "
+                "rows by open_plink(), or by read_plink(..., variants=result)."
+            )
+        check_variants(rows, loci, loci, variants.frequencies)
+        return PackedGenome.of(Genotypes.of_columns([_hard_calls(n, rows[n]) for n in loci]))
+
+    return Frame((*frame.columns, GENOME), read, frame.index)
+
+
+def _hard_calls(name: str, column: Column) -> Calls:
+    if isinstance(column, Numbers) and column.calls:
+        return column.values
+    values = column.floats() if isinstance(column, Numbers) else None
+    if values is None or (values % 1 > 0).any():
+        raise ValueError(
+            f"Column {quoted(name)} must hold 0, 1, 2 or NaN, as the model's ridge() was fitted "
+            "to the calls of a file."
+        )
+    return np.where(np.isnan(values), MISSING_CALL, values).astype(np.int8)
 
 
 def _as_counted(column: Numbers, trained: Locus) -> Numbers:

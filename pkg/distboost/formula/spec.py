@@ -26,6 +26,7 @@ from distboost.formula.genotypes import (
     check_variants,
     is_case_control,
     known_cases,
+    with_packed,
     with_variants,
 )
 from distboost.formula.outcomes import Outcome
@@ -34,6 +35,7 @@ from distboost.terms.base import variables_of
 from distboost.terms.expressions import evaluate_numbers
 from distboost.terms.syntax import Literal
 from distboost.terms.unseen import scorable_rows
+from distboost.terms.variables import VariantSet
 
 #: The column in which training rows keep trials that were passed as an array.
 TRIALS_COLUMN = "(trials)"
@@ -102,6 +104,12 @@ class ModelSpec(Generic[AnyTerm]):
         """Of each variant's counted allele in the training rows, where it is remembered."""
         return allele_frequencies(self.loci, self.column_summaries)
 
+    @cached_property
+    def variant_set(self) -> VariantSet | None:
+        """The variants of a ridge that was fitted from a file."""
+        variables = variables_of(self.terms).values() if GENOME in self.column_summaries else ()
+        return next((own for own in variables if isinstance(own, VariantSet)), None)
+
     @property
     def offset_columns(self) -> set[str]:
         return set(columns_of(*(node for nodes in self.offset_nodes.values() for node in nodes)))
@@ -141,7 +149,7 @@ class ModelSpec(Generic[AnyTerm]):
 
         A file's variants must match only if these ``terms`` (by default all) use them.
         """
-        row_loci = loci_of_row(data) if self.loci else {}
+        row_loci = loci_of_row(data) if self.loci or self.variant_set else {}
         if isinstance(data, pd.Series) and any(
             name in data.index for name in (*self.column_summaries, *row_loci)
         ):
@@ -154,6 +162,8 @@ class ModelSpec(Generic[AnyTerm]):
                 frame = frame.assign({GENOME: replace(genome, checks_strand=False)})
             used, frequencies = self.columns_used(terms), self.allele_frequencies
             frame = with_matched(frame, self.loci, used, frequencies)
+        elif GENOME not in frame and (variants := self.variant_set):
+            frame = with_packed(frame, variants, self.column_summaries[GENOME], row_loci)
         return with_variants(frame, self.loci, self.column_summaries, row_loci)
 
     def response(self, frame: Frame) -> Floats:

@@ -37,7 +37,9 @@ class View(Results):
 
     def _columns_read(self) -> set[str]:
         groups = getattr(self._record.calibration, "groups", None)
-        return self._record.spec.columns_read | (set() if groups is None else {groups.column})
+        spec = self._record.spec
+        names = spec.columns_read.union(spec.variant_set.loci if spec.variant_set else ())
+        return names | (set() if groups is None else {groups.column})
 
     def _rows_to_show(self, data: Any) -> Frame | None:
         """The given rows, or else the training rows if they are at hand."""
@@ -49,7 +51,8 @@ class View(Results):
         if data is None:
             return None
         frame = frame_from_rows(data)
-        return frame if genome_of(frame) is None else self._frame(frame)
+        has_file = genome_of(frame) is not None or self._record.spec.variant_set is not None
+        return self._frame(frame) if has_file else frame
 
 
 def _lazily(terms: Callable[[], Iterable[int]]) -> Iterator[int]:

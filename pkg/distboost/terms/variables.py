@@ -18,12 +18,19 @@ from distboost._util.saved import Added, Codec, Unsaved, Vector, require, requir
 from distboost.data import Frame, Labels, Numbers, level_name
 from distboost.data.checks import check_distinct_levels, check_is_factor, exact_labels, fold
 from distboost.data.columns import recode
-from distboost.data.genotypes.genome import GENOME, GenomeColumn, MeanGenome, genome_of
+from distboost.data.genotypes.genome import (
+    GENOME,
+    GenomeColumn,
+    MeanGenome,
+    PackedGenome,
+    genome_of,
+)
 from distboost.data.genotypes.products import Genotypes
 from distboost.data.precision import rounded_to
 from distboost.data.summaries import NumberSummary, level_shares, require_levels, summarise_numbers
 from distboost.data.times import Clock, standard_spelling
 from distboost.data.variant_list import VariantList
+from distboost.data.variants import Locus
 from distboost.terms.expressions import evaluate, evaluate_numbers
 from distboost.terms.functions import FACTOR_CALLS
 from distboost.terms.syntax import Call, Name, Node, columns_of
@@ -105,15 +112,26 @@ class VariantSet(Number):
     def genotypes(self, frame: Frame) -> Genotypes | None:
         """Counting the alleles of training, whatever the file. None if all are at their means."""
         self.check(frame)
+        if isinstance(packed := frame[GENOME], PackedGenome):
+            return packed.genotypes
         column = genome_of(frame)
         return None if column is None else column.matched(self.variants, self.means)
 
     def check(self, frame: Frame) -> None:
-        if not (GENOME in frame and isinstance(frame[GENOME], GenomeColumn | MeanGenome)):
+        kinds = GenomeColumn, PackedGenome, MeanGenome
+        if not (GENOME in frame and isinstance(frame[GENOME], kinds)):
             raise ValueError(
-                f"The model's ridge() takes its {len(self.variants):,} variants from a file, so "
-                "give these rows by open_plink()."
+                f"The model's ridge() needs its {len(self.variants):,} variants, so give these "
+                "rows by open_plink() or read_plink()."
             )
+
+    @cached_property
+    def loci(self) -> dict[str, Locus]:
+        return {at.name: at for at in self.variants.loci()}
+
+    @property
+    def frequencies(self) -> dict[str, float]:
+        return dict(zip(self.loci, (self.means / 2).tolist(), strict=True))
 
     def validate(self) -> None:
         require(len(self.means) == len(self.variants) > 0, "means")

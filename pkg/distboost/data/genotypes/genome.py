@@ -93,6 +93,24 @@ class GenomeColumn(Numbers):
         return replace(self.files.genotypes(self.people, places), swapped=swapped)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PackedGenome(Numbers):
+    """Stands for `GENOME` in new rows that have a model's variants as columns."""
+
+    #: In the model's order, counting its alleles.
+    genotypes: Genotypes
+
+    @classmethod
+    def of(cls, genotypes: Genotypes) -> PackedGenome:
+        return cls(np.ones(genotypes.n_rows, np.int8), True, genotypes=genotypes)
+
+    def take(self, rows: Ints) -> PackedGenome:
+        return self.of(self.genotypes.take(rows))
+
+    def snapshot(self, rows: Ints | None) -> PackedGenome:
+        return self if rows is None else self.take(rows)
+
+
 class MeanGenome(Numbers):
     """Stands for `GENOME` in made-up rows, which have each variant at its mean."""
 

@@ -13,6 +13,7 @@ from distboost._util.arguments import check_choice
 from distboost._util.messages import listing
 from distboost.data.calls import GenotypeArray
 from distboost.data.genotypes.fileset import Fileset, Prefixes
+from distboost.data.genotypes.genome import GENOME
 from distboost.data.genotypes.matching import matched_calls, matched_lines
 from distboost.data.genotypes.phenotypes import with_missing_values
 from distboost.data.genotypes.samples import join_samples, with_groups
@@ -70,8 +71,12 @@ def read_plink(
     elif hasattr(variants, "model") and not isinstance(variants, pd.Series | pd.DataFrame):
         spec, record = variants.model.spec, getattr(variants, "_record", None)
         used = spec.columns_used(None if record is None else record.used_terms())
-        frequencies = spec.allele_frequencies if strand == "check" else {}
-        matches = matched_lines(files, spec.loci, used, frequencies)
+        loci, frequencies = spec.loci, spec.allele_frequencies
+        if GENOME in used:
+            own = spec.variant_set
+            loci, frequencies = own.loci | loci, frequencies | own.frequencies
+            used = used | own.loci.keys()
+        matches = matched_lines(files, loci, used, frequencies if strand == "check" else {})
         calls = matched_calls(files, people, matches.values())
         columns = {n: GenotypeArray(calls[:, j], matches[n].locus) for j, n in enumerate(matches)}
     else:
