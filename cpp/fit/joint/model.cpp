@@ -14,8 +14,9 @@ constexpr double kWeak = 1.5, kStrong = 6, kLineChance = 0.0165, kWideChance = 0
 // Weak evidence beyond chance, less so many standard deviations, stands for so many real effects.
 constexpr double kDeviations = 1, kRealPerWeak = 5;
 // A prior is learnt from at least so many lines, and is used if the weak ones gain this much by it.
-// Lines without effects gain about a half.
-constexpr double kLeastLines = 200, kLeastWeakGain = 5;
+// Lines without effects seem to gain about a half, but 5 by chance, and about 10 beside a dozen
+// clear effects, from which the prior's Normals infer weak ones.
+constexpr double kLeastLines = 200, kLeastWeakGain = 13;
 
 Rule rule_for(const TermSpec& spec, Entry entry, bool is_penalised) {
   if (spec.unpenalised || (!is_penalised && entry == Entry::kKept)) return Rule::kZero;

@@ -35,3 +35,14 @@ def test_the_slopes_beat_those_of_the_lasso_at_its_best(n_effects, heritability)
 def test_a_few_clear_effects_bring_in_no_weak_lines():
     data, _ = _simulated(3, 0.4)
     assert np.count_nonzero(_fitted(data)[3:]) <= 1
+
+
+@pytest.mark.parametrize(("n_effects", "seed"), [(0, 1), (15, 0), (15, 3)])
+def test_a_sparse_truth_among_more_columns_than_rows_stays_sparse(n_effects, seed):
+    rng = np.random.default_rng(seed)
+    x, slopes = rng.normal(size=(1400, 2000))[:400], np.zeros(2000)
+    places = rng.choice(2000, n_effects, replace=False)
+    slopes[places] = 0.33 * rng.choice([-1, 1], n_effects)
+    fitted = _fitted(pd.DataFrame(x).add_prefix("x").assign(y=x @ slopes + rng.normal(size=400)))
+    assert fitted[places].all()
+    assert np.count_nonzero(fitted) <= n_effects + 2
