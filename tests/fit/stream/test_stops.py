@@ -38,7 +38,7 @@ def answers(monkeypatch):
 
 
 @pytest.mark.parametrize("is_file", [True, False], ids=["file", "memory"])
-def test_a_fit_goes_on_after_ctrl_c(cohort, written, tmp_path, answers, is_file):
+def test_a_fit_goes_on_after_ctrl_c(cohort, written, tmp_path, answers, interruptible, is_file):
     (calls, actions), path = answers, tmp_path / "fit.checkpoint"
     data = written(cohort) if is_file else cohort
     whole = modelled(data).fit(checkpoint=tmp_path / "whole")

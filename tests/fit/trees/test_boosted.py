@@ -1,5 +1,4 @@
 import _thread
-import signal
 import threading
 from dataclasses import replace
 
@@ -192,10 +191,7 @@ def test_bad_settings_are_refused_by_name(model, bad):
 
 
 @pytest.mark.parametrize("rows", [20_000, 60_000])
-def test_an_interrupt_ends_a_round_midway(survey, monkeypatch, request, rows):
-    # A background job starts with interrupts ignored.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+def test_an_interrupt_ends_a_round_midway(survey, monkeypatch, interruptible, rows):
     advance, unfinished = Booster.advance, []
 
     def interrupted(booster):
