@@ -64,7 +64,7 @@ class Rules:
     #: A tree's splits at first, at least and at most, and their factor for a window that pays.
     first_splits: tuple[int, int] = (5, 12)
     least_splits: int = 3
-    most_splits: int = 64
+    most_splits: tuple[int, int] = (64, 32)
     growth: float = 1.2
     #: Those of a parameter are multiplied by this power of its gain over the best parameter's.
     strength: float = 0.5

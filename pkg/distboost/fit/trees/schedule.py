@@ -26,7 +26,8 @@ class Schedule:
         self.is_settled = scheme.kind == "plain"
         self._scheme, self._roles, self._precedence = scheme, roles, Precedence(roles, scheme.nu)
         splits = scheme.splits or round(between(RULES.first_splits, scheme.members))
-        self._sizes = TreeSizes(len(roles), scheme.nu, splits, fixed=bool(scheme.splits))
+        most = None if scheme.splits else RULES.most_splits[scheme.members == 1]
+        self._sizes = TreeSizes(len(roles), scheme.nu, splits, most)
         if scheme.batch_size is not None:
             first = largest = min(scheme.batch_size, n_rows)
         else:
@@ -142,9 +143,10 @@ class TreeSizes:
     tried again after ever longer pauses.
     """
 
-    def __init__(self, parameters: int, nu: float, first: int, fixed: bool) -> None:
+    def __init__(self, parameters: int, nu: float, first: int, most: int | None) -> None:
+        """Without a ``most``, trees keep their first size."""
         self.splits = [first] * parameters
-        self._first, self._fixed = first, fixed
+        self._first, self._most = first, most
         self._window, self._rounds = window(nu), 0
         self._recent, self._total = np.zeros((2, parameters))
         self._paid, self._pause = np.zeros((2, parameters), dtype=int)
@@ -167,11 +169,11 @@ class TreeSizes:
                 self._next_pause[k] = min(2 * self._next_pause[k], RULES.longest_rest)
         self._total += self._recent.clip(min=0)
         self._recent[:] = 0
-        largest = np.minimum(
-            self._first * RULES.growth ** self._paid.clip(max=100), RULES.most_splits
-        )
-        strength = (self._total / (self._total.max() or 1)) ** RULES.strength
-        sizes = self._first if self._fixed else np.maximum(largest * strength, RULES.least_splits)
+        sizes = np.full(len(gains), float(self._first))
+        if self._most is not None:
+            largest = np.minimum(sizes * RULES.growth ** self._paid.clip(max=100), self._most)
+            strength = (self._total / (self._total.max() or 1)) ** RULES.strength
+            sizes = np.maximum(largest * strength, RULES.least_splits)
         self.splits = np.where(self._pause > 0, 0, sizes).astype(int).tolist()
 
     def wake(self) -> None:
