@@ -54,8 +54,9 @@ set(all_bindings "${PROJECT_BINARY_DIR}/bindings.cpp")
 file(CONFIGURE OUTPUT "${all_bindings}" CONTENT "${includes}" @ONLY)
 if(NOT MSVC)
   set_source_files_properties("${all_bindings}" PROPERTIES COMPILE_OPTIONS -O1)
-  # So that saved trees predict the same bits on every build.
+  # So that saved trees and splines predict the same bits on every build.
   set_source_files_properties(cpp/trees/forest.cpp cpp/fit/adaptive/predict.cpp
+                              cpp/designs/splines.cpp
                               PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 endif()
 

@@ -23,6 +23,7 @@ from distboost.fit.genome.outside import OutsideScores
 from distboost.fit.genome.passes import Statistics, first_pass, later_pass
 from distboost.fit.holdout import Holdout, fold_rows, model_folds
 from distboost.fit.joint.engine import JointFit
+from distboost.fit.joint.opening import family_identity
 from distboost.fit.joint.run import Run
 from distboost.fit.training import TrainingData
 from distboost.formula import Candidates, ModelFrame
@@ -153,7 +154,8 @@ class _Search:
         columns = [rows.frame[name] for name in sorted(data.spec.column_summaries)]
         values = [own.codes if isinstance(own, Labels) else own.values for own in columns]
         folds = [fold.weights for fold in self.folds]
-        model = data.spec.formula, repr(data.family), repr(self._engine.settings), folds
+        family = family_identity(data.family, rows)
+        model = data.spec.formula, family, repr(self._engine.settings), folds
         return Checkpoint(path, (numbers, values, "\n".join(self.variants.names)), model)
 
     def _restored(self, key: str) -> Batch | None:

@@ -55,9 +55,13 @@ def journal_of(
     of_data: Any = (data.n_rows, data.fingerprint) if isinstance(data, Stream) else None
     of_data = of_data or row_hashes(rows.frame, sorted(rows.frame.columns))
     # The specification has the values that the formula took from its context.
-    model = spec_to_dict(data.spec), repr((family, dict(family.links), settings))
-    probed = _probed(family, rows) if family.calls_back else None
-    return Journal(Checkpoint(job.checkpoint, of_data, (model, probed)))
+    model = spec_to_dict(data.spec), repr(settings), family_identity(family, rows)
+    return Journal(Checkpoint(job.checkpoint, of_data, model))
+
+
+def family_identity(family: Family, rows: Rows) -> tuple[str, NDArray[np.float32] | None]:
+    """What a checkpoint knows a family by."""
+    return repr((family, dict(family.links))), _probed(family, rows) if family.calls_back else None
 
 
 @np.errstate(all="ignore")
