@@ -25,17 +25,30 @@ def test_the_package_imports_itself_only_at_the_top_of_a_module():
     assert hidden == ["_core.py"]
 
 
-def test_slow_and_optional_libraries_are_not_imported():
-    late = {"bed_reader", "cattrs", "distributed", "matplotlib", "rpy2", "sklearn"}
-    script = f"import sys, distboost; print(sorted({late} & set(sys.modules)))"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+FRESH_PROCESS = """
+import gc, sys, threadpoolctl
+import distboost as db
+
+assert not {"pandas", "scipy", "statsmodels"} & set(sys.modules)
+assert "distboost" in [pool["internal_api"] for pool in threadpoolctl.threadpool_info()]
+assert isinstance(db.load(sys.argv[1]), db.BoostedGAMLSSResults)
+from distboost import *
+
+assert gc.isenabled() and dir(db) == sorted(db.__all__)
+assert not {"bed_reader", "distributed", "matplotlib", "rpy2", "sklearn"} & set(sys.modules)
+"""
+
+
+def test_a_fresh_process_imports_only_what_it_uses(normal_fit, tmp_path):
+    normal_fit.save(tmp_path / "model")
+    subprocess.run([sys.executable, "-c", FRESH_PROCESS, tmp_path / "model"], check=True)
 
 
 def test_the_manual_shows_every_public_name_of_the_package_its_models_and_its_results():
     root = Path(__file__).parents[1]
     pages = {root / "README.md", *root.glob("docs/*.md")} - {root / "docs/architecture.md"}
     shown = set(re.findall(r"\w+", " ".join(page.read_text(encoding="utf-8") for page in pages)))
-    classes = [own for own in map(vars(db).get, db.__all__) if isinstance(own, type)]
+    classes = [own for name in db.__all__ if isinstance(own := getattr(db, name), type)]
     # Families also have the methods by which the layers above use them.
     facades = [own for own in classes if own.__module__.split(".")[1] in ("models", "results")]
     names = {*db.__all__, *(name for own in facades for name in dir(own))}

@@ -1,59 +1,32 @@
 """Boosted distributional regression."""
 
-from distboost import datasets, r
-from distboost._core import BUILD
-from distboost._util import VERSION as __version__
-from distboost._util.messages import DataWarning, ExtrapolationWarning
-from distboost._util.resampling import ResampleError
-from distboost.data.folds import Folds
-from distboost.data.genotypes.reading import read_plink
-from distboost.data.genotypes.table import PlinkTable, open_plink
-from distboost.families import Copula, family
-from distboost.families.callback.custom import CustomFamily
-from distboost.fit.steps.run import DivergenceError
-from distboost.models.boosted_trees import BoostedSoftTrees
-from distboost.models.comparison import compare
-from distboost.models.gamlss import BoostedGAMLSS
-from distboost.models.soft_tree import SoftTree
-from distboost.results.bootstrap import Bootstrap
-from distboost.results.gamlss import BoostedGAMLSSResults
-from distboost.results.journal import JournalTable
-from distboost.results.publishing import coefficient_table, plot_forest
-from distboost.results.saving import load
-from distboost.results.splitting import SplitInference
-from distboost.results.stability import StabilitySelection
-from distboost.results.trees import BoostedSoftTreesResults, SoftTreeResults
-from distboost.selection.plink_screening import screen_plink
+import gc as _gc
 
-__all__ = [
-    "BUILD",
-    "BoostedGAMLSS",
-    "BoostedGAMLSSResults",
-    "BoostedSoftTrees",
-    "BoostedSoftTreesResults",
-    "Bootstrap",
-    "Copula",
-    "CustomFamily",
-    "DataWarning",
-    "DivergenceError",
-    "ExtrapolationWarning",
-    "Folds",
-    "JournalTable",
-    "PlinkTable",
-    "ResampleError",
-    "SoftTree",
-    "SoftTreeResults",
-    "SplitInference",
-    "StabilitySelection",
-    "__version__",
-    "coefficient_table",
-    "compare",
-    "datasets",
-    "family",
-    "load",
-    "open_plink",
-    "plot_forest",
-    "r",
-    "read_plink",
-    "screen_plink",
-]
+import lazy_loader as _lazy_loader
+
+# threadpoolctl can limit only a core that is loaded, and that `runtime` has shown to it.
+from distboost import _core  # noqa: F401
+from distboost._util import VERSION as __version__
+from distboost._util import runtime as _runtime  # noqa: F401
+
+# The public names are those of __init__.pyi. Each is imported at its first use.
+_imported, _, __all__ = _lazy_loader.attach_stub(__name__, __file__)
+__all__ += ["__version__"]
+
+
+def __dir__() -> list[str]:
+    return list(__all__)
+
+
+def __getattr__(name: str) -> object:
+    # statsmodels and SciPy make many lasting objects. One search of them for garbage is
+    # enough; the collector's own many searches would add a tenth to the import's time.
+    pause = name in __all__ and _gc.isenabled()
+    if pause:
+        _gc.disable()
+    try:
+        return _imported(name)
+    finally:
+        if pause:
+            _gc.collect(1)
+            _gc.enable()
