@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
+from distributions_data import DEPENDENCE
 from measure import cpu_seconds, show
 from scipy import special
 from threadpoolctl import threadpool_limits
@@ -11,15 +12,6 @@ from threadpoolctl import threadpool_limits
 import distboost as db
 
 ROWS, COVARIATES = 20_000, 5
-#: Each has a Kendall's tau of a third.
-DEPENDENCE = {
-    "gaussian": [0.5],
-    "t": [0.5, 5],
-    "clayton": [1.0],
-    "gumbel": [1.5],
-    "frank": [3.3],
-    "joe": [1.9],
-}
 VISITS = "Surv(lower{0}, upper{0}, type='interval2')"
 #: The left side and the family of each margin. The first two are continuous.
 PAIRS = {

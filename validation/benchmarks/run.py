@@ -18,6 +18,7 @@ BENCHMARKS = (
     "random_effects",
     "censored",
     "pairs",
+    "distributions",
     "extremes_and_claims",
     "classes",
     "additive_speed",
