@@ -1,6 +1,6 @@
 """Bias and coverage of a kept effect when selection must find its confounders.
 
-Run ``python validation/studies/confounding.py [replicates]``; docs/inference.md has the figures.
+Run ``python validation/studies/confounding.py [replicates]``; README.md has the figures.
 """
 
 import sys

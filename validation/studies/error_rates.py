@@ -1,6 +1,6 @@
 """How often 5% tests reject a true hypothesis, with select=False, in small samples.
 
-Run ``python validation/studies/error_rates.py [replicates]``; docs/inference.md has the figures.
+Run ``python validation/studies/error_rates.py [replicates]``; README.md has the figures.
 """
 
 import sys

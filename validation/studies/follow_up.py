@@ -1,7 +1,7 @@
 """The default fit beside separate margins and the published small steps, on the follow-up designs.
 
 Run ``python validation/studies/follow_up.py [replicates] [words of a design's name]``;
-docs/study.md has the figures.
+selectors.md has the figures.
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """The family-wise error and the power of `split_inference` among 1,000 candidates.
 
-Run ``python validation/studies/splitting.py [replicates]``; docs/inference.md has the figures.
+Run ``python validation/studies/splitting.py [replicates]``; README.md has the figures.
 """
 
 import sys
