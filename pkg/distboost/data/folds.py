@@ -148,6 +148,16 @@ class Folds:
         rows, or that of the groups, which must then be numbers, dates or ordered categories.
     count : int, optional
         How many fits: 10, 25, 25 or 5 by default, or fewer if there are too few groups.
+
+    Notes
+    -----
+    ``cv`` may also be a scikit-learn splitter, or a list of (train, test) row numbers. A splitter
+    gets the response, so ``StratifiedKFold`` spreads rare events, and it gets any groups as its
+    third argument.
+
+    Each row keeps its weight. Each fold finds its own start, terms and smoothing parameters, but
+    knots and factor levels come from all rows. A fold that fails raises ``db.ResampleError``, which
+    names it.
     """
 
     kind: str = "kfold"

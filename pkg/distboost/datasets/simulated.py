@@ -24,8 +24,24 @@ def make_copula_study(
 ) -> Simulation:
     """The design of Hans et al. (2023): LOGNO and LOGLOG margins, Gumbel copula.
 
-    The study uses 1,000 training, 1,500 validation and 1,000 test rows, with p = 20
-    or p = 1,000. ``smooth=False`` gives its linear variant.
+    The study uses 1,000 training, 1,500 validation and 1,000 test rows, with p = 20 or p = 1,000.
+    The responses are ``y1`` and ``y2``. ``INFORMATIVE`` holds the true (parameter, column) pairs.
+
+    Parameters
+    ----------
+    n : int
+        The number of rows.
+    p : int
+        The number of covariates, ``x1`` and so on; at least 4.
+    smooth : bool
+        False gives the linear variant.
+    seed : int
+        The same seed always gives the same numbers.
+
+    Returns
+    -------
+    data, truth : DataFrame
+        The rows, and the true parameters of each.
     """
     if p < 4:
         raise ValueError(f"p must be at least 4, as x1 to x4 carry the signal; got {p}.")
@@ -60,6 +76,20 @@ def make_biobank(n: int = 20_000, p: int = 1179, *, seed: int = 0) -> Simulation
 
     LOGLOG margins and a weak Gumbel dependence. 100 variants act on each location,
     five on each shape and two on the dependence (all of them, if there are fewer).
+
+    Parameters
+    ----------
+    n : int
+        The number of rows.
+    p : int
+        The number of variants, ``snp1`` and so on. The responses are ``ldl`` and ``hdl``.
+    seed : int
+        The same seed always gives the same numbers.
+
+    Returns
+    -------
+    data, truth : DataFrame
+        The rows, and the true parameters of each.
     """
     rng = np.random.default_rng(seed)
     cutoffs = special.ndtri(rng.uniform(0.05, 0.5, p))
@@ -92,6 +122,18 @@ def make_survey(n: int = 340_000, *, seed: int = 0) -> Simulation:
     """The shape of the anaemia study: SEP3 haemoglobin in g/L and 20 features.
 
     Smooth effects, interactions and one sharp regional border; ``z1`` to ``z12`` are noise.
+
+    Parameters
+    ----------
+    n : int
+        The number of rows.
+    seed : int
+        The same seed always gives the same numbers.
+
+    Returns
+    -------
+    data, truth : DataFrame
+        The rows, and the true parameters of each.
     """
     rng = np.random.default_rng(seed)
     lon, lat = rng.uniform(-17, 50, n), rng.uniform(-35, 20, n)
@@ -121,7 +163,20 @@ def make_survey(n: int = 340_000, *, seed: int = 0) -> Simulation:
 
 
 def make_friedman(n: int = 5000, *, seed: int = 0) -> Simulation:
-    """Friedman's first function as a Normal mean, with a varying scale; x7 to x10 are noise."""
+    """Friedman's first function as a Normal mean, with a varying scale; x7 to x10 are noise.
+
+    Parameters
+    ----------
+    n : int
+        The number of rows.
+    seed : int
+        The same seed always gives the same numbers.
+
+    Returns
+    -------
+    data, truth : DataFrame
+        The rows, and the true parameters of each.
+    """
     rng = np.random.default_rng(seed)
     x = rng.uniform(size=(n, 10))
     x1, x2, x3, x4, x5, x6 = x[:, :6].T

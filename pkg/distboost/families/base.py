@@ -134,8 +134,9 @@ class Family(ABC):
     def bounds(self, response: Floats, weights: Floats) -> Floats:
         """A row per parameter: lower, upper, soft lower, soft upper and largest step.
 
-        They are on the link scale and move with the response's units. ``PredictorBounds`` in
-        cpp/likelihood/likelihood.hpp says what each means.
+        They are on the link scale, and move with the units of ``response``, whose rows count by
+        their ``weights``. A predictor never leaves the first two. A constant stays within the soft
+        ones for as long as terms gain more than it would.
         """
 
     def likelihood(self, bounds: Floats) -> Any:

@@ -22,6 +22,8 @@ from distboost.terms import AdditiveTerm
 
 
 class LikelihoodRatio(NamedTuple):
+    """The test's ``statistic``, its ``pvalue``, and the difference in degrees of freedom."""
+
     statistic: float
     pvalue: float
     df_diff: float

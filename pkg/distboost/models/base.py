@@ -93,6 +93,12 @@ class BoostingModel(Model):
         context : dict, optional
             Values for names in the formula that are not columns, such as the map in
             ``bmrf(region, bnd=neighbours)``. They become part of the model.
+
+        Notes
+        -----
+        ``help("distboost.formula")`` has the syntax, and ``help("distboost.terms")`` each kind of
+        term. ``help("distboost.data")`` says how columns are read, what is refused, and the limits
+        on size.
         """
         options = {"weights": weights, "missing": missing, "bd": bd, "groups": groups}
         if subset is not None:

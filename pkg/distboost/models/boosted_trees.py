@@ -99,6 +99,14 @@ class BoostedSoftTrees(TreeModel):
             The default is every core available. The result does not depend on it.
         progress : bool or "auto"
             Show a bar; ``"auto"`` does once the work has taken two seconds.
+
+        Returns
+        -------
+        BoostedSoftTreesResults
+
+        Notes
+        -----
+        ``help("distboost.fit.trees")`` gives each default, and the limits.
         """
         if mstop is not None:
             mstop = whole_number("mstop", mstop, least=0, most=MOST_ROUNDS)

@@ -78,6 +78,12 @@ def compare(
         A row per candidate, the best first: its score, the ``difference`` from the best, and the
         ``std_error`` of that difference. One that could not be fitted comes last, with NaN; a
         warning gives the reason, and so does the table's ``attrs["errors"]``.
+
+    Notes
+    -----
+    All candidates use the same rows. The standard error is over rows or groups, and takes the fits
+    as given, so it is on the small side. A probability and a density are not on one scale, so
+    ``NBI`` beside ``NO`` is refused unless ``score="crps"``.
     """
     candidates = _labelled(families)
     check_score(score, candidates.values())

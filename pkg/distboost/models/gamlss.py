@@ -48,6 +48,15 @@ class BoostedGAMLSS(BoostingModel):
         The covariates, without a constant.
     family, weights, missing, bd, groups
         As in `from_formula`.
+
+    Attributes
+    ----------
+    formula, family
+        As they were read.
+    endog, weights : ndarray
+        The responses and weights of the training rows. A censored row has a typical value.
+    exog_names : list of str
+        The terms. ``exog`` is None, since no design matrix is kept.
     """
 
     def fit(
@@ -123,6 +132,24 @@ class BoostedGAMLSS(BoostingModel):
         checkpoint : path, optional
             A file in which a joint fit keeps what it has done. After any stop, the same call goes
             on from there.
+
+        Returns
+        -------
+        BoostedGAMLSSResults
+
+        Notes
+        -----
+        ``mstop`` may be at most 10,000,000. Parameters that ``start`` leaves out begin at their
+        optimum given the others.
+
+        By default, or with ``threads=-1``, a job takes the cores that the process may run on, up to
+        the lowest of these limits: CPU affinity and a container's quota; ``SLURM_CPUS_PER_TASK``,
+        ``NSLOTS``, ``PBS_NUM_PPN``, ``NCPUS`` and ``LSB_DJOB_NUMPROC``; ``OMP_NUM_THREADS`` and
+        ``OMP_THREAD_LIMIT``; threadpoolctl's ``threadpool_limits``, unless it is for BLAS alone;
+        and joblib's ``n_jobs``, or one thread inside its workers. ``-2`` is one fewer, and a
+        positive number overrides all but the first limit. Resamples share the threads out, and jobs
+        too short to gain stay on the calling thread. joblib's processes read the design from a
+        temporary file in ``TMPDIR``, and the last fit on all rows runs in the caller.
         """
         engine = choose_engine(self.spec, step, mstop, nu, method, stabilization, start, select)
         if isinstance(engine, SmallSteps) and isinstance(self._data, Stream):
@@ -161,9 +188,27 @@ class BoostedGAMLSS(BoostingModel):
     ) -> BoostedGAMLSSResults:
         """Take small steps until a shuffled copy of a term would be chosen. No rows are held out.
 
-        The result is sparse and strongly shrunken, and holds no shuffled term. In a cyclic fit
-        each parameter stops at its own first shuffled term. With ``groups``, whole groups are
-        shuffled. ``seed`` decides the shuffles; the other arguments are those of `fit`.
+        Parameters
+        ----------
+        seed : int
+            Decides the shuffles.
+        nu, method, step, start, stabilization, threads, progress
+            As in ``fit``, but the steps are always small.
+
+        Returns
+        -------
+        BoostedGAMLSSResults
+            The plain fit at that stop. It is sparse and strongly shrunken, and holds no copy.
+
+        Notes
+        -----
+        A copy has the columns and the penalty of its term, and serves every parameter. Copies
+        compete only once shapes and dependence are free to move. In a cyclic fit each parameter
+        stops at its own first copy.
+
+        With ``groups``, each group's copy takes the shuffled rows of one other group, so a
+        covariate that is constant within a patient has a copy that is too. A term that tells the
+        groups apart, such as ``brandom(patient)``, is shuffled by row.
         """
         if step == "joint":
             raise ValueError('Probing runs on small steps: give step="optimal" or "fixed".')
@@ -181,13 +226,27 @@ class BoostedGAMLSS(BoostingModel):
     ) -> SplitInference:
         """P-values that are valid after selection, from many splits of the rows into halves.
 
-        A joint fit chooses terms on one half, and they are tested without shrinkage on the other.
-        The model's ``groups`` stay whole; if it has none, those of its coarsest random effect do.
-
         Parameters
         ----------
         n : int
             The number of splits. With more, the p-values depend less on ``seed``.
+        seed, threads, progress
+            As in ``fit``.
+
+        Returns
+        -------
+        SplitInference
+
+        Notes
+        -----
+        The method is that of Meinshausen, Meier and Bühlmann (2009), and serves every family. A
+        joint fit chooses terms on one half. They and five runners-up are fitted with
+        ``select=False`` on the other, beside any close neighbour that the first half could not tell
+        from them, and tested with HC3 errors. A term's p-value is twice the median of its
+        Bonferroni p-values, so more than half of the splits must agree.
+
+        The model's ``groups`` stay whole, and the errors are clustered by them. Without ``groups``,
+        the coarsest random effect of at least 10 levels serves.
         """
         refuse_trees(self.spec, "Splitting", _WITHOUT_TREES)
         model = self._loaded("Splitting")
@@ -234,6 +293,23 @@ class BoostedGAMLSS(BoostingModel):
             Halves with their complements, or independent halves.
         n : int
             The number of halves, complements included.
+        nu, method, step, start, stabilization, seed, threads, progress
+            As in ``fit``.
+
+        Returns
+        -------
+        StabilitySelection
+
+        Notes
+        -----
+        The bound without assumption is that of Meinshausen and Bühlmann (2010), and the others are
+        those of Shah and Samworth (2013). For q = 20 of 100 terms and ``pfer=5``, the cutoff is
+        0.90 with ``"none"``, 0.71 with ``"unimodal"`` and 0.61 with ``"r-concave"``. All take the
+        noise terms to be alike, and the fit to be no worse than guessing. Settings outside a
+        bound's range, or that cannot reach ``pfer``, are refused with the reason.
+
+        A cyclic fit gives even a parameter without signal its share of the ``q`` terms, so prefer
+        another. A warning says if small steps converged before they had ``q`` terms.
         """
         engine = choose_engine(self.spec, step, None, nu, method, stabilization, start)
         refuse_screened(self._data.rows, "Stability selection")

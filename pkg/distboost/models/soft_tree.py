@@ -53,6 +53,14 @@ class SoftTree(TreeModel):
             The result does not depend on it.
         progress : bool or "auto"
             Show a bar; ``"auto"`` does once the work has taken two seconds.
+
+        Returns
+        -------
+        SoftTreeResults
+
+        Notes
+        -----
+        ``help("distboost.fit.adaptive")`` describes how the trees grow.
         """
         limit = None if mstop is None else whole_number("mstop", mstop, least=0)
         n_trees = whole_number("n_trees", n_trees, least=1, most=MOST_TREES)

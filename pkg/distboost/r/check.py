@@ -44,6 +44,18 @@ def crosscheck(result: Any, *, path: bool = True) -> pd.Series:
         The differences in ``log_density``, over the rows, and in ``llf``. For a path also those in
         ``risk``, over the updates, and in the final ``predictors``; and ``selections``, the number
         of updates at which R chose another parameter or term.
+
+    Notes
+    -----
+    The density of a copula, ``OL`` and ``MN`` are written out in R. The check refuses what R has no
+    functions for: a copula with a censored, truncated, discrete or zero-adjusted margin, with
+    dependent censoring or with three responses; and ``TW`` where its cdf is needed. The margins of
+    a pair can still be checked under the ``"independence"`` copula.
+
+    mboost builds its own bases, penalties and smoothing parameters, except for bare factors and
+    ``bmrf``, which it gets as matrices. A difference above 1e-6 can be R's, as gamlss.dist loses
+    digits in far tails. A call that mboost reads in another way goes to it as you typed it. The
+    check then shows how far the two fits differ, and names the cause.
     """
     require_r("gamlss.dist")
     record, rows = result._record, result._data.rows

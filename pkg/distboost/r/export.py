@@ -69,7 +69,16 @@ def to_list(result: Any, *, hide: Columns = (), show: Columns = ()) -> Any:
 
 
 def write_rds(result: Any, path: File, *, hide: Columns = (), show: Columns = ()) -> None:
-    """Write ``to_list(result)`` to a file for R's ``readRDS``."""
+    """Write ``to_list(result)`` to a file for R's ``readRDS``.
+
+    Parameters
+    ----------
+    result
+        A fitted result.
+    path : str or path
+    hide, show : str or list of str
+        As in ``save``.
+    """
     content = to_list(result, hide=hide, show=show)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder, "result.rds")
@@ -93,6 +102,11 @@ def parameters(result: Any, data: Any = None, *, margin: int | None = None) -> A
     margin : int, optional
         For a copula model, the margin to give, from 1. Without it the frame has all the parameters,
         under the model's names.
+
+    Notes
+    -----
+    evd and mgcv take one shape at a time, so use ``mapply``. As with every prediction, the
+    parameters are those before censoring and truncation.
     """
     frozen, family = result.get_distribution(data), result.family
     if margin is not None:

@@ -75,6 +75,7 @@ class BoostingResults(
 
     @property
     def family(self) -> Family:
+        """The fitted family. That of classes has their labels in ``classes``."""
         return self._record.family
 
     @property
@@ -84,7 +85,10 @@ class BoostingResults(
 
     @property
     def params(self) -> pd.Series:
-        """Coefficients on the original scale, named ``<parameter>-<term>``."""
+        """Coefficients on the link scale, per unit of each column, named ``<parameter>-<term>``.
+
+        A term that was not chosen has zeros. Trees have only their starting constants.
+        """
         return self._record.params()
 
     @property
@@ -152,7 +156,13 @@ class BoostingResults(
         return self.resid / self.predict(which="std").to_numpy()
 
     def importance(self) -> pd.DataFrame:
-        """Each term's risk reduction and its share of the total, the largest first."""
+        """Each term's risk reduction and its share of the total, the largest first.
+
+        Returns
+        -------
+        DataFrame
+            ``parameter``, ``term``, ``risk_reduction`` and ``share``.
+        """
         return self._record.importance()
 
     def summary(
@@ -165,9 +175,20 @@ class BoostingResults(
     ) -> FitSummary:
         """Tables of the fit and of each parameter's terms, as text, HTML, LaTeX or CSV.
 
-        Each lists the ``max_terms`` terms that did most and sums the rest. None lists them all.
-        ``title`` and ``yname`` replace the heading and the response's name. A joint fit has
-        intervals of the level 1 - ``alpha``, and lists its kept terms first.
+        Parameters
+        ----------
+        max_terms : int or None
+            Each table lists this many of the terms that did most, and sums the rest. None lists
+            them all.
+        title, yname : str, optional
+            Replace the heading and the response's name.
+        alpha : float
+            A joint fit's intervals have the level 1 - alpha.
+
+        Returns
+        -------
+        FitSummary
+            Its own documentation explains each entry.
         """
         return FitSummary(self._record, max_terms, title, yname, alpha)
 
@@ -198,6 +219,12 @@ class BoostingResults(
             With the last two, the rows need no group.
         exog : frame, optional
             statsmodels' name for ``data``.
+
+        Returns
+        -------
+        Series or DataFrame
+            A frame if there are several responses, parameters, classes or times. Half of a point
+            mass, or of a censored row's interval, counts as below a z-score's value.
         """
         record = with_random_effects(self._record, random_effects)
         work = partial(prediction.predict, record, which=which)
@@ -208,13 +235,27 @@ class BoostingResults(
     def predict_batches(
         self, data: Any = None, which: Any = None
     ) -> Iterator[pd.Series | pd.DataFrame]:
-        """`predict` for one batch of a file after another, for predictions too many to hold."""
+        """`predict` for one batch of a file after another, for predictions too many to hold.
+
+        ``data`` and ``which`` are as in ``predict``.
+        """
         return self._each(partial(prediction.predict, self._record, which=which), data)
 
     def get_distribution(
         self, data: Any = None, *, random_effects: bool | str = True, exog: Any = None
     ) -> Any:
-        """The frozen distribution of the response, with one set of parameters per row."""
+        """The frozen distribution of the response, with one set of parameters per row.
+
+        Parameters
+        ----------
+        data, random_effects, exog
+            As in ``predict``.
+
+        Returns
+        -------
+        FrozenDistribution or JointDistribution
+            The second is for several responses.
+        """
         record = with_random_effects(self._record, random_effects)
         return record.distribution(self._frame(_either(data, exog)))
 
@@ -227,9 +268,21 @@ class BoostingResults(
         random_effects: bool | str = True,
         exog: Any = None,
     ) -> prediction.Prediction:
-        """Predictions with ``conf_int()`` and ``summary_frame()``. The arguments are `predict`'s.
+        """Predictions with their intervals.
 
-        ``which`` may be a list. With ``average``, it is one weighted mean over all the rows.
+        Parameters
+        ----------
+        data, random_effects, exog
+            As in ``predict``.
+        which : str, tuple, callable or a list of these
+            Any quantity of ``marginal_effect``, or ``"zscore"`` for each row's own response.
+        average : bool
+            Give one weighted mean over all the rows.
+
+        Returns
+        -------
+        Prediction
+            It has ``conf_int()`` and ``summary_frame()``.
         """
         record = with_random_effects(self._record, random_effects)
         return prediction.Prediction(record, self._frame(_either(data, exog)), which, average)
@@ -237,18 +290,28 @@ class BoostingResults(
     def evaluate(self, data: Any = None, *, baseline: str = "family") -> pd.Series:
         """Mean scores on rows with a known response, weighted by the model's weights column.
 
-        ``nll`` is the negative log-likelihood. One response also gets ``crps``, and ``skill``, the
-        share of the baseline's CRPS that the model saves. Several get the ``energy`` score.
-        Under ``censored()`` the CRPS is that of the censored response, and other censored or
-        truncated responses have only ``nll``; see `concordance` and `brier_score`. In place of
-        ``crps``, OL gets ``rps`` and ``brier``, and MN ``brier``; ``skill`` is in the first. The
-        result's ``attrs`` count the rows scored, ``nobs``, and those left out for a level that
-        training lacked, ``n_unseen``.
-
         Parameters
         ----------
+        data : frame, optional
+            Rows with responses, best ones that the fit has not seen.
         baseline : {"family", "NO"}
             The family's own fit with no terms, or a Normal with the training mean and deviation.
+
+        Returns
+        -------
+        Series
+            ``nll`` is the negative log-likelihood. One response also gets ``crps``, and ``skill``,
+            the share of the baseline's CRPS that the model saves. Several get the ``energy`` score.
+            In place of ``crps``, OL gets ``rps`` and ``brier``, and MN ``brier``, each summed over
+            the classes; ``skill`` is in the first. Its ``attrs`` count the rows scored, ``nobs``,
+            and those left out for a level that training lacked, ``n_unseen``.
+
+        Notes
+        -----
+        A censored row's ``nll`` is that of its interval, and a truncated row's is given that it
+        could be seen. Under ``censored()`` with stated limits, the CRPS is that of the response as
+        it is recorded. Other censored or truncated responses have only ``nll``; see
+        ``concordance()`` and ``brier_score()``.
         """
         totals = self._each(partial(scores.total_scores, self._record, baseline=baseline), data)
         return scores.mean_scores(totals)
@@ -276,6 +339,8 @@ class BoostingResults(
             Drop the least useful terms only for as long as their sum stays within that threshold.
         step : str
             For an additive model, first fit it again with this step in place of its own.
+        threads, progress
+            As in ``fit``.
         """
         rule, job = Rule(tau, cumulative), Job(threads, progress)
         record = with_step(self._data, self._record, step, 0, job)
@@ -287,6 +352,9 @@ class BoostingResults(
         """The same fit with another stop. A joint fit is refitted with its first ``mstop`` terms.
 
         That needs the training rows, and so do a later stop and any stop of a `SoftTree`.
+
+        Small steps and boosted trees read an earlier stop from their path, and boost again for a
+        later one. ``threads`` and ``progress`` are as in ``fit``.
         """
         record = stopped_at(self._data, self._record, mstop, Job(threads, progress))
         return replace(self, _record=record)

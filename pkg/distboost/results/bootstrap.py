@@ -40,7 +40,10 @@ class Bootstrap:
         return limits.rename_axis(columns=f"{100 * (1 - alpha):g}% band of the shrunken estimate")
 
     def save(self, path: File, *, hide: Columns = (), show: Columns = ()) -> None:
-        """Write the replicates to a file for `distboost.load`, as a result's ``save`` does."""
+        """Write the replicates to a file for `distboost.load`, as a result's ``save`` does.
+
+        ``path``, ``hide`` and ``show`` are as there.
+        """
         save_record(self._record, path, self._replicates, hide, show)
 
     @cached_property

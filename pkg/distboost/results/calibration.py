@@ -29,6 +29,40 @@ class CalibrationMethods(View):
             A column within whose groups the level is to hold. A number is cut at its quartiles.
         seed : int
             Where the response has a point mass, a row's rank is drawn at random within it.
+
+        Returns
+        -------
+        result
+            Of the same class. Its predictions and contrasts have no confidence intervals, so take
+            those from the fit itself.
+
+        Notes
+        -----
+        - Each tail holds at most its share, on average over people and calibration samples. That is
+          exact at tails of 10%, 5%, 2.5%, 1%, 0.5%, 0.25%, 0.1% and 0.05%, and at most multiples of
+          5%. Between them it is interpolated.
+        - An 80% interval needs 19 rows, 90% needs 39, 95% needs 79 and 99% needs 399, in each
+          group. Fewer than 19 are refused, and so are training rows. A quantile beyond the rows'
+          reach is the end of the support, with a warning.
+        - The model need not read the column ``by``, but new rows must have it. A plot's grid that
+          lacks it takes the calibration of all rows.
+        - An interval of counts includes its ends, so it covers at least its level.
+        - Of several responses, each margin is calibrated and the copula stays. Joint probabilities
+          have no guarantee.
+        - Rows count by the model's weights column, if they have it. The guarantee is then
+          approximate.
+        - Repeated measures and time series have no guarantee. For new people, calibrate on one row
+          of each of other people.
+        - A saved file holds a few quantiles of the residuals, each midway between two rows, and
+          digests of the groups' names.
+
+        Censored rows calibrate without taking the fit for right. They are cut into strata of like
+        predictions, and each gets Turnbull's estimate of its residuals' distribution. The level
+        then holds as the rows grow many, if the censoring is independent of the response given the
+        prediction. It holds for limits cut to the range that the study can see: above a limit of
+        detection, and before the end of follow-up. Beyond that, the fit's shape stands. Intervals
+        say less than exact values, so they count as fewer rows. Truncation, delayed entry and
+        dependent censoring are refused.
         """
         if rows is None:
             raise ValueError("calibrate needs rows that took no part in the fit.")

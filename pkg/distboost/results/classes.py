@@ -28,7 +28,12 @@ class ClassMethods(View):
     """Of several responses, ``response`` names one. By default, all to which a method applies."""
 
     def cutpoints(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Those of OL, with P(Y <= class) = F(cutpoint - mu's terms), as in ``MASS::polr``.
+        """The cutpoints of OL, with P(Y <= class) = F(cutpoint - mu's terms), as in ``polr``.
+
+        Parameters
+        ----------
+        alpha : float
+            The limits have the level 1 - alpha.
 
         Returns
         -------
@@ -54,6 +59,12 @@ class ClassMethods(View):
         ----------
         bins : int, optional
             They have about equal weight. By default ten, or fewer on few rows.
+        data : frame, optional
+            Rows with responses; by default the training rows. Censored ones are refused.
+        response : str, optional
+            Which of several responses. By default, all to which this applies.
+        alpha : float
+            The limits have the level 1 - alpha.
 
         Returns
         -------
@@ -74,7 +85,19 @@ class ClassMethods(View):
         ax: Any = None,
         **options: Any,
     ) -> Figure:
-        """Plot `reliability_table`."""
+        """Plot `reliability_table`.
+
+        Parameters
+        ----------
+        data, alpha
+            As in ``reliability_table()``.
+        labels : dict, optional
+            Words to draw in place of responses, columns, levels, terms and quantities.
+        ax : Axes or list of Axes, optional
+            Where to draw.
+        **options
+            The other arguments of ``reliability_table()``.
+        """
         table = self.reliability_table(data, alpha=alpha, **options)
         return plot_reliability(table, alpha, partial(said, labels), ax)
 
@@ -92,6 +115,12 @@ class ClassMethods(View):
         ----------
         max_count : int, optional
             The counts above it share a last row. By default, a wide range is cut into 60 bins.
+        data : frame, optional
+            Rows with responses; by default the training rows. Censored ones are refused.
+        response : str, optional
+            Which of several responses. By default, all to which this applies.
+        alpha : float
+            The limits have the level 1 - alpha.
 
         Returns
         -------
@@ -112,7 +141,19 @@ class ClassMethods(View):
         ax: Any = None,
         **options: Any,
     ) -> Figure:
-        """Plot `rootogram_table` as Kleiber and Zeileis's hanging rootogram."""
+        """Plot `rootogram_table` as Kleiber and Zeileis's hanging rootogram.
+
+        Parameters
+        ----------
+        data, alpha
+            As in ``rootogram_table()``.
+        labels : dict, optional
+            Words to draw in place of responses, columns, levels, terms and quantities.
+        ax : Axes or list of Axes, optional
+            Where to draw.
+        **options
+            The other arguments of ``rootogram_table()``.
+        """
         table = self.rootogram_table(data, alpha=alpha, **options)
         return plot_rootogram(table, alpha, partial(said, labels), ax)
 

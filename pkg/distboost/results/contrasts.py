@@ -64,6 +64,21 @@ class ContrastMethods(View):
             Any ``by`` and ``at`` columns, ``term``, ``contrast``, ``quantity`` and ``estimate``.
             With an interval also ``se``, ``lower``, ``upper`` and ``pvalue``, which is NaN unless
             the covariate's terms were all kept. It is not adjusted for the other rows.
+
+        Notes
+        -----
+        This is marginaleffects' ``avg_comparisons``. The averages are weighted, and the rows are
+        taken as fixed. Where rows split a follow-up and ``groups`` names the person, each person
+        counts once, by their first row. A column from 0 to 1 goes from 0 to 1, and a variant from 0
+        to 1 and to 2 copies. A table has at most 1,000 contrasts.
+
+        An odds ratio needs a probability. The p-value is the same for a difference and a ratio, and
+        a ratio is unbounded if the interval of its denominator holds zero. For a hazard, the rows'
+        own hazards are averaged.
+
+        A parameter and Kendall's tau are never mixed over random effects. Outside the Normal
+        location, a marginal quantile takes quadrature in each row, so for a contrast of one pass a
+        sample as ``over``.
         """
         names = list(x) if isinstance(x, Mapping) else as_list(x)
         if not names or not all(isinstance(name, str) for name in names):

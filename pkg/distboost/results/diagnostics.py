@@ -38,6 +38,12 @@ class DiagnosticMethods(View):
         rosenblatt : bool
             Of several responses, take each given those before it. The columns are then
             independent if the copula is right. Otherwise each is that of its margin.
+
+        Returns
+        -------
+        Series or DataFrame
+            A column for each response. Under dependent censoring there is one, for the earlier of
+            the event and its censoring. A truncated row's residual is given that it could be seen.
         """
         table = quantile_residuals(self._record, self._frame(data), seed, rosenblatt)
         return table.iloc[:, 0] if table.shape[1] == 1 else table
@@ -67,6 +73,13 @@ class DiagnosticMethods(View):
             probability 1 - alpha.
         data, seed, rosenblatt
             As in `quantile_residuals`.
+
+        Returns
+        -------
+        DataFrame
+            For each response and group, the numbers that ``plot_residuals()`` draws. Rows count by
+            their weights. The limits are pointwise, take the fit as given, and use Kish's effective
+            number of rows.
         """
         return calibration.residual_table(
             self._record, self._frame(data), kind,
@@ -81,7 +94,21 @@ class DiagnosticMethods(View):
         ax: Any = None,
         **options: Any,
     ) -> Figure:
-        """Plot one kind of `residual_table` or several."""
+        """Plot one kind of `residual_table` or several.
+
+        Triangles stand for points beyond the axis.
+
+        Parameters
+        ----------
+        data
+            As in ``residual_table()``.
+        kind : str or list of str
+            Any of its kinds, each with a panel.
+        ax : Axes or list of Axes, optional
+            Where to draw.
+        **options
+            The other arguments of ``residual_table()``.
+        """
         frame, kinds = self._frame(data), checked_names(kind, list(calibration.KINDS), "kind")
         return plot_residuals({k: self.residual_table(frame, k, **options) for k in kinds}, ax)
 
@@ -93,11 +120,27 @@ class DiagnosticMethods(View):
         return fit_path.risk_table(self._record)
 
     def plot_risk(self, *, ax: Any = None) -> Figure:
-        """Plot `risk_table`, and the stop."""
+        """Plot `risk_table`, and the stop.
+
+        The folds' curves are shifted to a common start. A joint fit's held-out risk is measured at
+        both ends, and interpolated between.
+
+        Parameters
+        ----------
+        ax : Axes or list of Axes, optional
+            Where to draw.
+        """
         return plot_risk(self.risk_table(), self._record.step_name, self._record.titles, ax)
 
     def plot_importance(self, *, top: int = 20, ax: Any = None) -> Figure:
-        """Plot `importance` for the ``top`` terms, each summed over the parameters."""
+        """Plot `importance` for the ``top`` terms, each summed over the parameters.
+
+        Parameters
+        ----------
+        top : int
+        ax : Axes or list of Axes, optional
+            Where to draw.
+        """
         return plot_importance(self._record.importance(), self._record.titles, top, ax)
 
     def contributions(self, tau: float | None = None) -> pd.DataFrame:
@@ -119,7 +162,18 @@ class DiagnosticMethods(View):
         top: int = 15,
         ax: Any = None,
     ) -> Figure:
-        """Plot the ``top`` terms of each parameter in `contributions`."""
+        """Plot the ``top`` terms of each parameter in `contributions`.
+
+        Parameters
+        ----------
+        tau
+            As in ``contributions()``.
+        parameter : str or list of str, optional
+            By default, all.
+        top : int
+        ax : Axes or list of Axes, optional
+            Where to draw.
+        """
         parameters = checked_names(parameter, self._record.family.parameters, "parameter")
         if parameter is None:
             spec, family = self._record.spec, self._record.family

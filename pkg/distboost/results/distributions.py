@@ -88,8 +88,22 @@ class DistributionMethods(View):
     ) -> Figure:
         """Plot `centiles` over ``data``, or over the training rows if the result has them.
 
-        Of these, only rows with the levels named in ``at`` are drawn. ``z_scores`` and
-        ``labels`` are as in `centile_table`.
+        The points vary in the other covariates, so they may scatter more widely than the curves. A
+        censored row is a triangle that points to where it lies, or a line across its interval. The
+        curves are those before any censoring and truncation.
+
+        Parameters
+        ----------
+        x, centiles, by
+            As in ``centiles()``.
+        z_scores, labels
+            As in ``centile_table()``.
+        data : frame, optional
+            The points. Only rows with the levels named in ``at`` are drawn.
+        ax : Axes or list of Axes, optional
+            Where to draw.
+        **options
+            The other arguments of ``centiles()``.
         """
         (x,) = marginal.leading_columns(self._record, [x], by)
         table = self._curves(x, centiles, z_scores, by=by, **options)
@@ -126,6 +140,17 @@ class DistributionMethods(View):
             Words to print in place of responses, columns and levels.
         digits : int, optional
             The centiles' decimals. By default, as many as give three digits.
+        x, centiles, by, at
+            As in ``centiles()``.
+        title : str
+            The caption.
+        **options
+            The other arguments of ``centiles()``, such as ``interval``.
+
+        Returns
+        -------
+        JournalTable
+            With a section for each group of ``by``, and a note of the values that are held still.
         """
         record, digits = self._record, checked_digits(digits)
         (x,) = marginal.leading_columns(record, [x], by)
@@ -152,7 +177,12 @@ class DistributionMethods(View):
         max_rows: int | None = 500,
         seed: int = 0,
     ) -> pd.DataFrame:
-        """The joint density of two responses on a grid, with arguments as in `marginal_effect`.
+        """The joint density of two responses on a grid.
+
+        Parameters
+        ----------
+        by, at, over, points, max_rows, seed
+            As in ``marginal_effect()``.
 
         Returns
         -------
@@ -177,6 +207,20 @@ class DistributionMethods(View):
 
         Two discrete responses are drawn as tiles, and a few classes beside a measurement as a curve
         for each. The responses of the rows ``over``, if they have any, are drawn beneath.
+
+        Parameters
+        ----------
+        levels : number or list
+            Each contour bounds the smallest region that holds this probability. The rows on a point
+            mass have regions of their own.
+        over
+            As in ``density_table()``.
+        labels : dict, optional
+            Words to draw in place of responses, columns, levels, terms and quantities.
+        ax : Axes or list of Axes, optional
+            Where to draw.
+        **options
+            The other arguments of ``density_table()``.
         """
         frame = self._given(over)
         table = self.density_table(over=frame, **options)

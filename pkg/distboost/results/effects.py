@@ -76,6 +76,12 @@ class EffectMethods(View):
         -------
         DataFrame
             The term's columns, ``parameter``, ``effect``, and perhaps ``lower`` and ``upper``.
+
+        Notes
+        -----
+        With small steps, ``bols`` has its own intercept. A curve ``by`` a factor is the difference
+        from the first level's if the main curve stands beside it, and always with small steps.
+        ``btree()`` is shown over the two columns that it splits on most, or those in ``at``.
         """
         return effects.term_effect(
             self._record, term, parameter, self._given(data),
@@ -95,7 +101,20 @@ class EffectMethods(View):
         labels: Mapping[Any, str] | None = None,
         ax: Any = None,
     ) -> Figure:
-        """Plot `effect` for one term or several; by default for all in use, up to the best 24."""
+        """Plot `effect` for one term or several; by default for all in use, up to the best 24.
+
+        A rug marks the training rows. A surface is dotted where its band includes zero.
+
+        Parameters
+        ----------
+        term : str or list of str, optional
+        parameter, at, points, interval, bootstrap, alpha
+            As in ``effect()``.
+        labels : dict, optional
+            Words to draw in place of responses, columns, levels, terms and quantities.
+        ax : Axes or list of Axes, optional
+            Where to draw.
+        """
         most, bands = room_for(ax, _MOST_TERMS), self._term_bands(interval, bootstrap, alpha)
         shown = effects.effect_tables(
             self._record, term, parameter, most, at=at, points=points, bands=bands
@@ -159,6 +178,14 @@ class EffectMethods(View):
         -------
         DataFrame
             ``x``, any ``by``, ``quantity``, ``value``, and perhaps ``lower`` and ``upper``.
+
+        Notes
+        -----
+        ``"below"`` and ``"above"`` are strict. ``"linear"`` gives all predictors, and
+        ``"correlation"`` those of a Gaussian or Student copula. The hazard is the density over the
+        survival, or at a point mass Pr(T = t) / Pr(T >= t). The restricted mean is the mean of
+        min(T, t). A value in ``at`` well outside a smooth's training range gives
+        ``db.ExtrapolationWarning``.
         """
         quantities = read_quantities(self._record, quantity, response)
         conditioning = Conditioning(by, at, self._given(over), max_rows, seed)
@@ -177,7 +204,23 @@ class EffectMethods(View):
         ax: Any = None,
         **options: Any,
     ) -> Figure:
-        """Plot `marginal_effect` along one covariate or several; by default the best six."""
+        """Plot `marginal_effect` along one covariate or several; by default the best six.
+
+        Of more than 21 lines, only the highest and the lowest are named. A line breaks off, with a
+        note, where its quantity is not finite.
+
+        Parameters
+        ----------
+        x : str or list of str, optional
+        quantity, alpha
+            As in ``marginal_effect()``.
+        labels : dict, optional
+            Words to draw in place of responses, columns, levels, terms and quantities.
+        ax : Axes or list of Axes, optional
+            Where to draw.
+        **options
+            The other arguments of ``marginal_effect()``.
+        """
         useful = marginal.useful_columns(self._record, options.get("by"))
         names = useful[:_MOST_COLUMNS] if x is None else as_list(x)
         if not names:
@@ -238,7 +281,19 @@ class EffectMethods(View):
         ax: Any = None,
         **options: Any,
     ) -> Figure:
-        """Plot `map_table`."""
+        """Plot `map_table`.
+
+        Parameters
+        ----------
+        x, y, quantity
+            As in ``map_table()``.
+        labels : dict, optional
+            Words to draw in place of responses, columns, levels, terms and quantities.
+        ax : Axes or list of Axes, optional
+            Where to draw.
+        **options
+            The other arguments of ``map_table()``.
+        """
         quantity, omitted = shown_classes(self._record, quantity)
         table = self._named(self.map_table(x, y, quantity, **options), labels)
         figure = plot_map(table, partial(said, labels), ax)

@@ -49,6 +49,29 @@ class ExplanationMethods(EffectMethods):
             Under each parameter: ``(base)``, the background's mean, and the columns in use. They
             add up to ``predict(data, "linear")``. One parameter's name gives only its own part.
             ``attrs["exact"]`` is False if the split among the columns was estimated.
+
+        Notes
+        -----
+        A set of columns is worth the mean predictor when those columns come from the explained row,
+        and all others from a background row. A column's Shapley value is what it adds to that
+        worth, averaged over all orders in which the columns could join. So a line gets its slope
+        times the distance from the background's mean, a smooth gets its centred effect, and a
+        product is shared between its columns. The background is averaged with the model's weights.
+
+        This is the interventional value. It describes the model, not causes: a column that the
+        model does not read gets nothing, however well it would predict. Where columns are strongly
+        correlated, the mixed rows include some that never occur, and there the model is little
+        constrained.
+
+        A column ``(other)`` holds what no column adds, if there is any: a predictor that is held at
+        its limit, or a scale that boosted trees widen where they are unsure.
+
+        Terms of one column are exact, and cost as much as a prediction. So are ``btree()`` and
+        boosted trees with no oblique gate and up to 14 columns on a path, leaf by leaf. Any other
+        part of up to 8 columns is exact over all sets, at a cost of the rows times the background
+        times 2 to the columns. One of more columns takes at least 200 drawn orders; its sum is
+        still exact. These last two predict for at most 4 million mixed rows for each explained one,
+        and 2 billion in all.
         """
         rows = self._background(background, "background", max_rows, seed)
         return explanation.explain(self._record, self._frame(data), parameter, rows)
@@ -67,7 +90,17 @@ class ExplanationMethods(EffectMethods):
     ) -> Figure:
         """Plot `explain` for one row as a waterfall, with the ``top`` columns named.
 
-        ``row`` is a Series, a frame of one row, or the position of a training row.
+        Parameters
+        ----------
+        row : Series, frame or int
+            One row, or the position of a training row.
+        parameter, background, max_rows, seed
+            As in ``explain()``.
+        top : int
+        labels : dict, optional
+            Words to draw in place of responses, columns, levels, terms and quantities.
+        ax : Axes or list of Axes, optional
+            Where to draw.
         """
         spec = self._record.spec
         if isinstance(row, Integral):
@@ -96,9 +129,28 @@ class ExplanationMethods(EffectMethods):
     ) -> pd.DataFrame:
         """How strongly each pair of columns interacts in each predictor, the strongest first.
 
-        Up to ``max_rows`` rows of ``data`` are explained against each other. ``sd`` is the standard
-        deviation of the pair's Shapley interaction index over them, on the link scale. ``share``
-        is its square over the predictor's variance. Pairs that do not interact are left out.
+        Parameters
+        ----------
+        data : frame, optional
+            Up to ``max_rows`` of these rows are explained against each other.
+        parameter, max_rows, seed
+            As in ``explain()``.
+
+        Returns
+        -------
+        DataFrame
+            For each parameter and pair, ``sd`` is the standard deviation over the rows of the
+            pair's Shapley interaction index, on the link scale. ``share`` is its square over the
+            predictor's variance.
+
+        Notes
+        -----
+        The index is what two columns add together beyond what each adds alone. For b x z with
+        independent columns, its sd is abs(b) sd(x) sd(z). An interaction of three columns shows in
+        each of its pairs, so the shares need not add up. A pair that never meets in a term or on a
+        tree's path is left out. These are sizes, not tests: trees give small values to many pairs.
+        Where all sets of a part would need over 10,000 mixed rows for each row, its indices are
+        estimated from 32 background rows, and ``attrs["exact"]`` is False.
         """
         rows = self._background(data, "data", max_rows, seed)
         return explanation.interactions(self._record, parameter, rows)
@@ -114,7 +166,18 @@ class ExplanationMethods(EffectMethods):
         labels: Mapping[Any, str] | None = None,
         ax: Any = None,
     ) -> Figure:
-        """Plot the ``top`` pairs of `interactions` for each parameter."""
+        """Plot the ``top`` pairs of `interactions` for each parameter.
+
+        Parameters
+        ----------
+        data, parameter, max_rows, seed
+            As in ``interactions()``.
+        top : int
+        labels : dict, optional
+            Words to draw in place of responses, columns, levels, terms and quantities.
+        ax : Axes or list of Axes, optional
+            Where to draw.
+        """
         table = self.interactions(data, parameter, max_rows=max_rows, seed=seed)
         names, scales = self._record.spec.parameters, self._scales(labels)
         asked = {name: scales[name] for name in checked_names(parameter, names, "parameter")}

@@ -29,7 +29,18 @@ from distboost.selection.steps import with_step
 
 
 class BoostedGAMLSSResults(PublishingMethods, BoostingResults):
-    """An additive fit. `deselect` and `at` give new results and leave this one as it is.
+    """An additive fit. ``deselect()`` and ``at()`` give new results and leave this one as it is.
+
+    Wherever ``data`` is taken, it is a frame with the columns that the fit uses. For a model made
+    from arrays it is an array, or ``(endog, exog)`` if the response is needed. None stands for the
+    training rows. It may be the path of a Parquet file or folder, which ``predict()`` and
+    ``evaluate()`` read a batch at a time; those two also take a Dask frame.
+
+    Each plot returns a Matplotlib figure. Its ``ax`` is a list with an axes for each panel, or a
+    single axes, which is divided if the plot has several. A plot has at most 48 panels, and a grid
+    at most a million points. Names are drawn as typed, never as TeX, and long ones lose their
+    middle. Lines take Okabe and Ito's palette for colour-blind readers, and maps viridis or a
+    red-blue scale.
 
     Where a method takes ``step``, the default is the result's own. With another, the method works
     on the model as ``fit(step=step)`` fits it, deselected as this result was.
@@ -51,14 +62,21 @@ class BoostedGAMLSSResults(PublishingMethods, BoostingResults):
     ) -> pd.DataFrame:
         """The terms that `deselect` keeps and its held-out risk, for each of several thresholds.
 
-        Each fold is deselected on its own training rows. ``taus`` runs from 0 to 0.1 by default;
-        the other arguments are those of `deselect` and ``fit``, with ten folds by default.
+        Parameters
+        ----------
+        taus : number or list, optional
+            By default, eight from 0 to 0.1.
+        cumulative, step
+            As in ``deselect()``.
+        cv, validation, seed, threads, progress
+            As in ``BoostedGAMLSS.fit``, with ten folds by default. Each fold is fitted, deselected
+            and fitted again on its own training rows.
 
         Returns
         -------
         DataFrame
-            ``tau``, the number of ``terms``, the mean ``held_out_risk``, and the terms ``kept``
-            for each parameter.
+            ``tau``, the mean ``held_out_risk``, and for the fit on all rows the number of ``terms``
+            and those ``kept`` for each parameter.
         """
         rules, holdout = checked_rules(taus, cumulative), Holdout.checked(cv, validation, seed)
         job = Job(threads, progress)
@@ -66,7 +84,17 @@ class BoostedGAMLSSResults(PublishingMethods, BoostingResults):
         return deselection_path(self._data, record, rules, holdout, job)
 
     def plot_deselection_path(self, taus: Any = None, *, ax: Any = None, **options: Any) -> Figure:
-        """Plot `deselection_path`. In place of ``taus`` it takes that table, if you have it."""
+        """Plot the terms kept and the held-out risk, by threshold.
+
+        Parameters
+        ----------
+        taus : number, list or DataFrame, optional
+            The thresholds, or the table of ``deselection_path()`` if you have it.
+        ax : Axes or list of Axes, optional
+            Where to draw.
+        **options
+            The other arguments of ``deselection_path()``.
+        """
         table = taus if isinstance(taus, pd.DataFrame) else self.deselection_path(taus, **options)
         return plot_deselection_path(table, ax)
 
@@ -81,9 +109,32 @@ class BoostedGAMLSSResults(PublishingMethods, BoostingResults):
     ) -> Bootstrap:
         """Repeat the fit on ``n`` bootstrap samples, for bands of the shrunken estimate.
 
-        A joint fit chooses its terms and their smoothness anew in each sample; small steps go to
-        this fit's stop. Each sample is deselected if this fit was. The returned object has
-        ``conf_int()`` for the coefficients, and can be passed to `effect`.
+        Parameters
+        ----------
+        n : int
+            The number of samples, at most 100,000.
+        step
+            As in ``deselect()``.
+        seed, threads, progress
+            As in ``BoostedGAMLSS.fit``.
+
+        Returns
+        -------
+        Bootstrap
+            It has ``conf_int()`` for the coefficients, and can be passed to ``effect()``.
+
+        Notes
+        -----
+        A joint fit chooses its terms and their smoothness anew in each sample, allowing for the
+        extra noise of repeated rows; small steps go to this fit's stop. Each sample is deselected
+        if this fit was. Terms that stability selection or screening chose are taken as given. A
+        warning counts the samples that did not converge.
+
+        Where a joint fit takes whole weights as counts of people, it draws those people one by one,
+        here and in stability selection. With a random effect, each sample of a joint fit is instead
+        a random half of the ``groups``, or else of the coarsest random effect of at least 10
+        levels. Halves vary as much as bootstrap samples should, whereas a group drawn twice would
+        share one effect.
         """
         job = Job(threads, progress)
         record = with_step(self._data, self._record, step, seed, job)
@@ -93,11 +144,25 @@ class BoostedGAMLSSResults(PublishingMethods, BoostingResults):
         """Each coefficient's ``value`` after each ``update`` that moved it, on `params`' scale.
 
         In a joint fit ``update`` is the term's place in `path`, and ``value`` is the final one.
+
+        ``parameter`` names one parameter or several; by default, all.
         """
         return fit_path.coefficient_paths(self._record, parameter)
 
     def plot_paths(self, parameter: str | Sequence[str] | None = None, *, ax: Any = None) -> Figure:
-        """Plot `coefficient_paths`, naming the most useful terms of each parameter."""
+        """Plot `coefficient_paths`, naming the most useful terms of each parameter.
+
+        Seven terms are named. Of a term with more than eight coefficients, the least, the middle
+        and the greatest are drawn. In a joint fit each steps to its final value where its term
+        entered; ``at(m).params`` has the values of a smaller fit.
+
+        Parameters
+        ----------
+        parameter
+            As in ``coefficient_paths()``.
+        ax : Axes or list of Axes, optional
+            Where to draw.
+        """
         table = self.coefficient_paths(parameter)
         by_term, count = isinstance(self._record, JointRecord), len(self._record.updates())
         return plot_paths(table, self._record.importance(), count, by_term, self._record.titles, ax)
@@ -140,7 +205,19 @@ class BoostedGAMLSSResults(PublishingMethods, BoostingResults):
         labels: int = 3,
         ax: Any = None,
     ) -> Figure:
-        """Plot `manhattan_table`, naming up to ``labels`` peaks of each parameter."""
+        """Plot `manhattan_table`, naming up to ``labels`` peaks of each parameter.
+
+        With no positions at all, the linear terms stand in the formula's order.
+
+        Parameters
+        ----------
+        positions, parameter, which
+            As in ``manhattan_table()``.
+        labels : int
+            How many peaks to name.
+        ax : Axes or list of Axes, optional
+            Where to draw.
+        """
         table = self.manhattan_table(positions, parameter, which=which)
         return plot_manhattan(table, labels, self._record.titles, ax)
 

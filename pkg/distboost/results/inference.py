@@ -53,7 +53,10 @@ class InferenceMethods(View):
         return limits.rename_axis(columns="given the selection") if given else limits
 
     def cov_params(self, column: Any = None) -> pd.DataFrame:
-        """The covariance of `params`, or of those that ``column`` names; NaN where `bse` is."""
+        """The covariance of `params`, or of those that ``column`` names; NaN where `bse` is.
+
+        It takes at most 5,000 coefficients.
+        """
         posterior, bse = Posterior(self._record, "cov_params"), self.bse
         names = checked_names(column, bse.index.tolist(), "coefficient")
         if len(names) > _MOST_COVARIED:
@@ -88,9 +91,14 @@ class InferenceMethods(View):
         progress: Progress = "auto",
         **cov_kwds: Any,
     ) -> Self:
-        """The same fit with another covariance; the arguments are those of ``fit``.
+        """The same fit with another covariance. It needs the training rows, and takes as long.
 
-        It needs the training rows, and takes as long as the fit did.
+        Parameters
+        ----------
+        cov_type, use_t, threads, progress
+            As in ``BoostedGAMLSS.fit``.
+        **cov_kwds
+            For "cluster": ``groups`` and ``use_correction``.
         """
         record = joint_record(self._record, "A robust standard error")
         engine, data = with_cov_type(JointFit.of(record), self._data, cov_type, cov_kwds, use_t)
@@ -109,7 +117,12 @@ class InferenceMethods(View):
 
     @property
     def aic(self) -> float:
-        """-2 `llf` + 2 `edf`. It does not allow for the search among terms."""
+        """-2 `llf` + 2 `edf`. It does not allow for the search among terms.
+
+        A scale counts in ``edf``, as in R. Beside random effects it is conditional on the groups.
+        Where the fit has a REML scale, ``llf`` is taken there, so it lies a little below that of
+        statsmodels' OLS.
+        """
         return comparison.aic(self._posterior("The AIC").record)
 
     @property
@@ -133,11 +146,21 @@ class InferenceMethods(View):
     def wald_test(
         self, r_matrix: Any, use_f: bool | None = None, scalar: bool = True
     ) -> ContrastResults:
-        """Test the hypotheses of `t_test` together. The statistic is always a scalar."""
+        """Test the hypotheses of ``t_test()`` together.
+
+        Parameters
+        ----------
+        r_matrix
+            As in ``t_test()``.
+        use_f : bool, optional
+            Take the F distribution and not chi-squared. By default, as the result's ``use_t``.
+        scalar : bool
+            Accepted as in statsmodels. The statistic is always a scalar.
+        """
         return wald.wald_test(self._record, r_matrix, use_f)
 
     def f_test(self, r_matrix: Any) -> ContrastResults:
-        """`wald_test` with the F distribution."""
+        """``wald_test()`` of ``r_matrix``, with the F distribution."""
         return self.wald_test(r_matrix, use_f=True)
 
     def wald_test_terms(self) -> WaldTestResults:
@@ -145,6 +168,8 @@ class InferenceMethods(View):
 
         The ``table`` has a row for each term in use, with its ``edf``. Terms that selection chose,
         random effects and monotone terms get NaN.
+
+        A smooth gets Wood's (2013) test. A factor of more than 500 levels gets none.
         """
         table, use_t = wald.term_table(self._record), self.use_t
         columns = ["statistic", "pvalue", "df_constraint", *["df_denom"] * use_t, "edf"]
@@ -154,15 +179,30 @@ class InferenceMethods(View):
         """The ``variance`` and ``sd`` of each random effect, on the link scale.
 
         ``lower`` and ``upper`` are 1 - ``alpha`` limits of the sd; NaN if it is all but zero.
+
+        For binary responses, and counts with many zeros, a large sd comes out somewhat too small,
+        and its limits hold less often than they say.
         """
         return variance_table(self._record, alpha)
 
     def compare_lr_test(self, restricted: Any) -> comparison.LikelihoodRatio:
         """The likelihood-ratio test of a fit that is nested in this one, both with select=False.
 
+        Parameters
+        ----------
+        restricted : result
+            A fit to the same rows, censored alike. Both need the model's own errors; with random
+            effects, robust errors or sampling weights, use ``wald_test()``.
+
         Returns
         -------
         statistic, pvalue, df_diff
+
+        Notes
+        -----
+        A smaller family may be tested against a larger one with the same links, such as PO against
+        NBI; that it is a special case is for you to know. If it lies on the larger one's boundary,
+        as there, the p-value is conservative.
         """
         return comparison.likelihood_ratio(self._record, _other(restricted))
 

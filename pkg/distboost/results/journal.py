@@ -26,17 +26,19 @@ _ALIGNS = {"l": "left", "c": "center", "r": "right"}
 
 
 class JournalTable:
-    """Rules above and below, sections in bold, and notes beneath. All its text stays text.
+    """A table in a journal's style, as ``coefficient_table()`` and ``centile_table()`` give it.
+
+    Names from the data stay text in each format. In LaTeX, scripts other than Latin and small Greek
+    letters need XeLaTeX or LuaLaTeX.
 
     Attributes
     ----------
     frame : DataFrame
         The numbers, unrounded.
-    cells : DataFrame
-        The text of each cell, for a spreadsheet or a word processor.
     title : str
+        The caption, which may be changed before the table is written.
     notes : list of str
-        Both may be changed before the table is written.
+        The footnotes, which may be changed too.
     """
 
     def __init__(
@@ -72,8 +74,19 @@ class JournalTable:
     ) -> JournalTable:
         """A frame's columns in print, such as those of ``contrast``. Its index is left out.
 
-        ``estimate`` or ``value`` shares a cell with ``lower`` and ``upper``, and ``pvalue`` is
-        rounded as journals ask. ``labels`` has words for columns and cells.
+        Parameters
+        ----------
+        frame : DataFrame
+            ``estimate`` or ``value`` shares a cell with ``lower`` and ``upper``, and ``pvalue`` is
+            rounded as journals ask.
+        labels : dict, optional
+            Words to print in place of columns and cells.
+        digits : int, optional
+            The decimals. By default, as many as the numbers need.
+        title : str
+            The caption.
+        notes : list of str
+            The footnotes.
         """
         if not isinstance(frame, pd.DataFrame) or frame.empty or frame.columns.has_duplicates:
             raise ValueError("Give a data frame that has rows, and no two columns of one name.")
@@ -95,6 +108,7 @@ class JournalTable:
 
     @property
     def cells(self) -> pd.DataFrame:
+        """The text of each cell, for a spreadsheet or a word processor."""
         columns = [text for text, span in self._header for _ in range(span)]
         return pd.DataFrame(self._rows(), columns=columns or None)
 
@@ -105,6 +119,7 @@ class JournalTable:
         return self.as_html()
 
     def as_text(self) -> str:
+        """The table as plain text, as it prints."""
         widths = [max(map(text_width, column)) for column in zip(*self._rows(), strict=True)]
         first, spans = 0, []
         for text, span in self._header:
@@ -123,6 +138,7 @@ class JournalTable:
         return "\n".join([*lines, "=" * width, *notes])
 
     def as_html(self) -> str:
+        """A table that a notebook shows, and a word processor can open."""
         style = f"border-collapse: collapse; border-top: {_RULE}"
         lines = [f'<table class="{NO_MATHS}" style="{style}">']
         if self.title:
@@ -173,6 +189,7 @@ class JournalTable:
         return "\n".join([*lines, r"\end{table}"])
 
     def as_csv(self) -> str:
+        """The cells, title and notes. Text that a spreadsheet would run as a formula is quoted."""
         header = [list(self.cells.columns)] * bool(self._header)
         lines = [*[[self.title]] * bool(self.title), *header, *self._rows()]
         return csv_text([*lines, *([note] for note in self.notes)])

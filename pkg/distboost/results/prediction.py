@@ -77,6 +77,7 @@ class Prediction:
 
     @property
     def predicted(self) -> Floats:
+        """The quantity in each row, or its average."""
         return _by_row(self._values.copy())
 
     @property

@@ -53,6 +53,8 @@ def coefficient_table(
         What stands side by side.
     digits : int, optional
         The decimals. By default two, and more where an interval is narrow.
+    title : str
+        The caption.
 
     Returns
     -------
@@ -60,6 +62,34 @@ def coefficient_table(
         Its ``frame`` has ``model``, ``parameter``, ``meaning``, ``scale``, ``term``, ``level``,
         ``kind``, ``status``, ``estimate``, ``lower``, ``upper``, ``se`` (on the link scale),
         ``pvalue``, and the whole term's ``edf`` and ``term_pvalue``.
+
+    Notes
+    -----
+    The table's entries mean the following.
+
+    Ratio, rate ratio, risk ratio, odds ratio
+        The exponential of a coefficient under a log or logit link. For ``LOGNO`` it is a ratio of
+        medians.
+    Constant
+        A parameter with no terms, on its own scale.
+    reference
+        A factor's first level. Levels are sorted, so write ``C(arm, levels=c("placebo", "drug"))``
+        to choose it. A selected factor is also set against it here, though ``params`` centres it.
+    A dagger
+        The data chose the term. Its interval is given the selection, and it has no p-value. To test
+        a term, put it in ``keep()``.
+    P
+        For a level, against the reference. Beside a factor's or a smooth's name, for the whole
+        term.
+    copies of A
+        The allele that a variant from a genotype file counts.
+    edf
+        A smooth has no single coefficient; draw it with ``plot_effect``.
+    Log-likelihood, AIC
+        Left out beside random effects, where the groups are counted, and with robust errors, which
+        a note names.
+    not estimable, no interval
+        Other terms span the column; the data do not bound the estimate, as the summary explains.
     """
     check_choice("across", across, ("model", "parameter"))
     wording = Wording(alpha, ratios, labels, per, terms, parameter)
@@ -69,18 +99,30 @@ def coefficient_table(
 def plot_forest(
     results: Any, *, digits: int | None = None, ax: Any = None, **options: Any
 ) -> Figure:
-    """Plot the slopes and levels of `coefficient_table`, whose other options it takes."""
+    """Plot the slopes and levels of ``coefficient_table()``, with a panel for each parameter.
+
+    Ratios share a logarithmic axis, and an open marker is a selected term.
+
+    Parameters
+    ----------
+    results, digits
+        As in ``coefficient_table()``.
+    ax : Axes or list of Axes, optional
+        Where to draw.
+    **options
+        Its ``terms``, ``parameter``, ``labels``, ``per``, ``ratios`` and ``alpha``.
+    """
     wording, writer = Wording(**options), partial(interval_writer, digits=checked_digits(digits))
     return forest.plot_forest(effect_table(_records(results), wording), wording.alpha, writer, ax)
 
 
 class PublishingMethods(View):
     def coefficient_table(self, **options: Any) -> JournalTable:
-        """`distboost.coefficient_table` of this fit."""
+        """``distboost.coefficient_table`` of this fit, with the same ``options``."""
         return coefficient_table(self, **options)
 
     def plot_forest(self, **options: Any) -> Figure:
-        """`distboost.plot_forest` of this fit."""
+        """``distboost.plot_forest`` of this fit, with the same ``options``."""
         return plot_forest(self, **options)
 
 

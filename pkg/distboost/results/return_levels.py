@@ -54,6 +54,11 @@ class ReturnLevelMethods(EffectMethods):
         DataFrame
             The label of each ``row`` of ``data``, or else the columns of ``at``; ``response``,
             ``period``, ``level``, and perhaps ``lower`` and ``upper``.
+
+        Notes
+        -----
+        Any family has return levels. One observation exceeds the level for a period T with the
+        chance 1 / (rate T). The limits are longer above than below.
         """
         return self._return_levels(periods, data, **options)[0]
 
@@ -69,9 +74,19 @@ class ReturnLevelMethods(EffectMethods):
     ) -> Figure:
         """Plot `return_levels`, by default up to five times the length of the record.
 
-        A single curve is drawn over the ``observed`` rows, if their responses are exact: True for
-        the training rows, a frame, or False. Each is moved to the same quantile of the curve's
-        distribution.
+        Parameters
+        ----------
+        periods, data
+            As in ``return_levels()``.
+        observed : bool or frame
+            A single curve is drawn over these rows, if their responses are exact. True stands for
+            the training rows. Each is moved to the same quantile of the curve's distribution.
+        labels : dict, optional
+            Words to draw in place of responses, columns, levels, terms and quantities.
+        ax : Axes or list of Axes, optional
+            Where to draw.
+        **options
+            The other arguments of ``return_levels()``.
         """
         table, levels, record, bands = self._return_levels(periods, data, **options)
         points = None

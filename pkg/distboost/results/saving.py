@@ -69,6 +69,10 @@ class SavingMethods(View):
             As in statsmodels, also call `remove_data` on this result. The file is the same.
         hide, show : str or list of str
             Further columns whose levels name people, and columns whose levels are to stay readable.
+
+        Notes
+        -----
+        ``help("distboost.io")`` says which levels are hidden, and what else a file reveals.
         """
         save_record(self._record, path, hide=hide, show=show)
         if remove_data:
@@ -76,7 +80,7 @@ class SavingMethods(View):
 
     @classmethod
     def load(cls, path: File, *, family: str | Family | None = None) -> Any:
-        """The same as `distboost.load`. Unlike statsmodels' method, it never unpickles."""
+        """``distboost.load`` of ``path`` and ``family``. It never unpickles."""
         return load(path, family=family)
 
     def remove_data(self, *, hide: Columns = (), show: Columns = ()) -> None:

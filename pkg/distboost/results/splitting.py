@@ -48,11 +48,11 @@ class SplitInference:
 
     @property
     def pvalues(self) -> pd.Series:
-        """Named ``<parameter>-<term>``."""
+        """The adjusted p-values, named ``<parameter>-<term>``."""
         return self.summary_frame().pvalue.rename(None)
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Simultaneous intervals, in the columns 0 and 1, as in `summary_frame`."""
+        """Simultaneous 1 - ``alpha`` intervals, in the columns 0 and 1."""
         return self.summary_frame(alpha)[["lower", "upper"]].set_axis([0, 1], axis=1)
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
@@ -60,6 +60,8 @@ class SplitInference:
 
         A line or a factor of two levels that was ever tested also has ``coef``, the median of its
         unshrunken estimates, and the ``lower`` and ``upper`` limits, which may be infinite.
+
+        Together they have the level 1 - ``alpha``.
         """
         alpha, tested = checked_share("alpha", alpha), set().union(*self._splits)
         rows = []

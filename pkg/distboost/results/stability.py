@@ -82,7 +82,16 @@ class StabilitySelection:
     def plot(
         self, parameter: str | Sequence[str] | None = None, *, top: int = 15, ax: Any = None
     ) -> Figure:
-        """Plot each parameter's ``top`` frequencies against the cutoff."""
+        """Plot each parameter's ``top`` frequencies against the cutoff.
+
+        Parameters
+        ----------
+        parameter : str or list of str, optional
+            By default, all.
+        top : int
+        ax : Axes or list of Axes, optional
+            Where to draw.
+        """
         parameters = checked_names(parameter, self._spec.parameters, "parameter")
         shown = {name: self._titles()[name] for name in parameters}
         return plot_stability(self.frequencies, self.cutoff, shown, top, ax)
@@ -99,8 +108,17 @@ class StabilitySelection:
     ) -> BoostedGAMLSSResults:
         """Fit the stable terms and those in ``keep()`` on all rows, with the same step.
 
-        The arguments are those of ``fit``, so ``mstop`` asks for small steps. A joint fit adds the
-        lower terms of a stable product or power, and the confounders of kept terms.
+        A joint fit adds the lower terms of a stable product or power, and the confounders of kept
+        terms.
+
+        Parameters
+        ----------
+        mstop, cv, validation, seed, threads, progress
+            As in ``BoostedGAMLSS.fit``, so ``mstop`` asks for small steps.
+
+        Returns
+        -------
+        BoostedGAMLSSResults
         """
         holdout, job = Holdout.checked(cv, validation, seed), Job(threads, progress)
         if mstop is not None and kept_pairs(self._spec):

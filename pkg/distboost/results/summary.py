@@ -29,7 +29,48 @@ _SHRUNKEN = (
 
 
 class FitSummary(Summary):
-    """A statsmodels summary: ``tables``, and a note on each line of ``extra_txt``."""
+    """The summary of a fit: statsmodels' ``tables``, and a note on each line of ``extra_txt``.
+
+    The first table describes the fit. Each parameter then has a table of its terms, with the kept
+    ones first and then the most useful. A joint fit also has tables of its random effects,
+    cutpoints, and time and hazard ratios. If it did not converge, the heading says so.
+
+    Risk
+        The weighted negative log-likelihood.
+    Held-out risk
+        Its mean by approximate leave-one-out, or on the folds or validation rows. It is a little
+        optimistic, as the same rows chose the terms or the stop.
+    ``1``
+        The intercept; for trees, the constant that boosting started from.
+    coef
+        On the link scale, per unit of the column. A factor's levels are listed if there are at most
+        12, or 40 if it is kept.
+    std err, [0.025, 0.975]
+        In a joint fit, the standard error and the confidence interval. ``summary(alpha=0.1)`` gives
+        another level.
+    ``P>|t|``
+        In a joint fit, the p-value of a kept coefficient; beside a factor's or a smooth's name, of
+        the whole term. ``sel.`` marks a term that the data chose: its interval is given the
+        selection, and it has no valid p-value.
+    reference, aliased
+        The level that the others are set against; a column that other terms already span.
+    edf
+        In a joint fit, the effective degrees of freedom of the term. A smooth with about 1 is a
+        line.
+    df
+        With small steps, the degrees of freedom of one update of the term, not those of its final
+        effect.
+    updates, splits
+        How often small steps or trees chose the term.
+    risk reduction, share
+        The term's part of the fall in risk, and its share of the whole. A joint fit shows only the
+        share.
+
+    A time ratio is the exponential of a coefficient. It needs a family whose ``mu`` stretches time,
+    such as WEI, EXP, LOGNO, LOGLOG, GA or GG, with its default link, and a column that no other
+    parameter uses. A hazard ratio needs EXP, or WEI or WEI3 with a constant shape, and its interval
+    allows for the error of the shape. Beside random effects, both hold within a group.
+    """
 
     def __init__(
         self,
@@ -61,6 +102,7 @@ class FitSummary(Summary):
         return self.as_text()
 
     def as_text(self) -> str:
+        """The summary as it prints."""
         notes = (
             textwrap.fill(note, self._width, initial_indent="* ", subsequent_indent="  ")
             for note in self.extra_txt.splitlines()
@@ -68,6 +110,7 @@ class FitSummary(Summary):
         return "\n\n".join([*(table.as_text() for table in self.tables), "\n".join(notes)])
 
     def as_html(self) -> str:
+        """The summary as a notebook shows it."""
         notes = (
             f'<p class="{NO_MATHS}">{html.escape(note)}</p>' for note in self.extra_txt.splitlines()
         )
@@ -79,6 +122,7 @@ class FitSummary(Summary):
         return "\n\n".join([*tables, *map(latex, self.extra_txt.splitlines())])
 
     def as_csv(self) -> str:
+        """The summary as comma-separated values."""
         notes = csv_text([[note] for note in self.extra_txt.splitlines()])
         return "\n\n".join([*(table.as_csv() for table in self.tables), notes])
 

@@ -60,6 +60,13 @@ class SurvivalMethods(EffectMethods, ContrastMethods):
         -------
         DataFrame
             Any ``by``, ``response``, ``time``, the quantity, and perhaps ``lower`` and ``upper``.
+
+        Notes
+        -----
+        The curve is the rows' mean survival, and the hazard is that of this curve. As the frail die
+        first, a group's hazard can fall while each member's rises. Where rows split a follow-up and
+        ``groups`` names the person, each person counts once, by their first row. The defaults are
+        500 ``max_rows``, and 60 ``points``, or 25 with random effects.
         """
         return self._survival_curves(times, quantity, False, **options)
 
@@ -75,8 +82,26 @@ class SurvivalMethods(EffectMethods, ContrastMethods):
     ) -> Figure:
         """Plot `survival_table`.
 
-        Survival and the cumulative hazard are drawn over `kaplan_meier` wherever that estimates
-        the same curve: for rows as they are, with no ``at``. True insists, and False leaves it out.
+        Parameters
+        ----------
+        times, quantity
+            As in ``survival_table()``.
+        kaplan_meier : bool, optional
+            By default, survival and the cumulative hazard are drawn over the Kaplan-Meier estimate
+            wherever it is of the same curve: for rows as they are, with no ``at``. True insists,
+            and False leaves it out.
+        labels : dict, optional
+            Words to draw in place of responses, columns, levels, terms and quantities.
+        ax : Axes or list of Axes, optional
+            Where to draw.
+        **options
+            The other arguments of ``survival_table()``.
+
+        Notes
+        -----
+        Under delayed entry both curves are of those alive at the first entry, or at ``start``;
+        choose one by which enough have entered. Each row then also stands for those like it who did
+        not live to enter.
         """
         estimates: dict[str, pd.DataFrame] = {}
         if kaplan_meier is None or kaplan_meier:
@@ -92,7 +117,7 @@ class SurvivalMethods(EffectMethods, ContrastMethods):
         return plot_survival(table, quantity, estimates, caption, partial(said, labels), ax)
 
     def plot_hazard(self, times: Any = None, **options: Any) -> Figure:
-        """`plot_survival` of the hazard."""
+        """``plot_survival()`` of the hazard at these ``times``, with the same ``options``."""
         return self.plot_survival(times, "hazard", **options)
 
     def kaplan_meier(
@@ -106,12 +131,33 @@ class SurvivalMethods(EffectMethods, ContrastMethods):
     ) -> pd.DataFrame:
         """The survival of these rows without the model, perhaps from a ``start`` on.
 
+        Parameters
+        ----------
+        data : frame, optional
+            Rows with responses; by default the training rows.
+        by : str, optional
+            A column with an estimate for each group.
+        response : str, optional
+            Which of several responses. By default, those in ``Surv()``.
+        start : number, optional
+            Take the rows that outlast this time.
+        alpha : float
+            The limits are Greenwood's on the log(-log) scale, at the level 1 - alpha. They take the
+            rows as independent.
+
         Returns
         -------
         DataFrame
             Any ``by``, ``response``, ``time``, ``survival``, ``lower``, ``upper``, ``at_risk``,
             ``events`` and ``censored``. With left or interval censoring it is Turnbull's estimate,
             which falls to ``survival`` somewhere between ``since`` and ``time``.
+
+        Notes
+        -----
+        Turnbull's estimate has no limits, and is refused with delayed entry. This method, the
+        concordance and the Brier score are all refused where risk sets would mislead: under
+        dependent censoring, under truncation on the right, and where a row is seen only if another
+        response passes its own entry. Judge such a fit by ``evaluate()`` and its residuals.
         """
         frame = self._frame(data, [by] if isinstance(by, str) else [])
         if data is None:
@@ -142,11 +188,22 @@ class SurvivalMethods(EffectMethods, ContrastMethods):
             Uno's weights undo what censoring does to the mix of pairs.
         groups : str, optional
             A column of clusters, for the standard error. The training rows have the model's.
+        data : frame, optional
+            Rows with responses; by default the training rows.
+        response : str, optional
+            Which of several responses. By default, those in ``Surv()``.
 
         Returns
         -------
         tuple
             ``estimate``, ``se``, and the ``concordant``, ``discordant`` and ``tied`` pairs.
+
+        Notes
+        -----
+        A tie in the predictions counts half. Counts are ordered by their survival at the median
+        event. Intervals and delayed entry are allowed for, but Uno's weights need right censoring
+        without delayed entry. The standard error is the infinitesimal jackknife's, and takes the
+        fit as given.
         """
         record, frame = self._record, self._frame(data, [groups] if isinstance(groups, str) else [])
         predicted = survival.Predicted.of(record, frame, response, "Concordance")
@@ -166,20 +223,42 @@ class SurvivalMethods(EffectMethods, ContrastMethods):
     ) -> pd.DataFrame:
         """The mean squared error of the predicted survival at each time, weighted for censoring.
 
-        By default there are 20 ``times``, as far as a tenth of the rows are followed.
+        Parameters
+        ----------
+        data : frame, optional
+            Rows with responses; by default the training rows.
+        times : number or list, optional
+            By default 20, as far as a tenth of the rows are followed.
+        response : str, optional
+            Which of several responses. By default, those in ``Surv()``.
 
         Returns
         -------
         DataFrame
             ``time``, ``brier``, ``null`` for these rows' Kaplan-Meier curve, and ``skill``, the
             share of that which the fit saves.
+
+        Notes
+        -----
+        Each row whose state is known at a time is weighted by one over the chance of that, from the
+        Kaplan-Meier estimate of the censoring in these rows. That needs right censoring which does
+        not depend on the covariates. A row that entered late is predicted and weighted from its
+        entry on.
         """
         return self._for_brier(data, response).brier(times)
 
     def integrated_brier_score(
         self, data: Any = None, until: float | None = None, *, response: str | None = None
     ) -> pd.Series:
-        """The means of `brier_score` from the start ``until`` a time, and their ``skill``."""
+        """The means of `brier_score` from the start ``until`` a time, and their ``skill``.
+
+        Parameters
+        ----------
+        data, response
+            As in ``brier_score()``.
+        until : number, optional
+            By default, as far as a tenth of the rows are followed.
+        """
         return self._for_brier(data, response).integrated_brier(until)
 
     def _for_brier(self, data: Any, response: str | None) -> survival.Predicted:

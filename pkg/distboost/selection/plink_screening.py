@@ -74,6 +74,8 @@ def screen_plink(
         fit or one with ``mstop`` or ``validation``.
     seed : int
         Decides the folds.
+    threads, progress
+        As in ``BoostedGAMLSS.fit``.
 
     Returns
     -------

@@ -26,6 +26,7 @@ class BoostedClassifier(ClassifierMixin, BoostedEstimator):
         return np.array(self.result_.predict(features, "prob"))[:, self._places]
 
     def predict_log_proba(self, X: Any) -> Floats:
+        """The log of ``predict_proba``."""
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 

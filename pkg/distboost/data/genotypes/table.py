@@ -32,8 +32,17 @@ def open_plink(
 ) -> PlinkTable:
     """Open PLINK genotypes as a table for ``from_formula``, ``predict`` and ``evaluate``.
 
-    The calls stay in their files, so there may be any number. The arguments are those of
-    `read_plink`; a result finds its own variants in the table, so it need not be passed.
+    The calls stay in their files, so there may be any number. A result finds its own variants in
+    the table, so it need not be passed.
+
+    Parameters
+    ----------
+    path, phenotypes, id, variants, unmatched, missing_phenotype, strand, groups
+        As in ``read_plink()``.
+
+    Returns
+    -------
+    PlinkTable
     """
     check_choice("strand", strand, ("check", "same"))
     files = Fileset(path)
@@ -66,14 +75,17 @@ class PlinkTable(HasFrame):
 
     @property
     def index(self) -> pd.Index:
+        """The people's labels."""
         return self.phenotypes.index
 
     @property
     def columns(self) -> pd.Index:
+        """The names of the phenotypes, and then of the variants."""
         return self.phenotypes.columns.append(self._names)
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of people and of columns."""
         return len(self), self.phenotypes.shape[1] + len(self._genome.places)
 
     @property
@@ -86,14 +98,16 @@ class PlinkTable(HasFrame):
 
     @property
     def iloc(self) -> _People:
+        """Chooses people by their positions."""
         return _People(self, "iloc")
 
     @property
     def loc(self) -> _People:
+        """Chooses people by their labels."""
         return _People(self, "loc")
 
     def assign(self, **columns: Any) -> PlinkTable:
-        """With further phenotypes, as `pandas.DataFrame.assign` makes them."""
+        """With further phenotypes, as ``pandas.DataFrame.assign`` makes them."""
         return replace(self, phenotypes=self.phenotypes.assign(**columns))
 
     def to_pandas(self) -> pd.DataFrame:

@@ -45,6 +45,36 @@ class CustomFamily(CallbackFamily):
     initial : dict of float, optional
         Rough values of any of the parameters, in case the search for a start fails.
 
+    Notes
+    -----
+    The rows that a function gets may be repeated, reordered or made up. A ``cdf`` that is off by
+    more than 1e-4 is refused. It is compared with 0 and 1 at the ends of the support. It is also
+    compared with the integral of the density: in the first distribution that you make, and in a fit
+    at the start and at the most extreme fitted parameters.
+
+    Inside a fold, your ``ValueError`` or ``ArithmeticError`` arrives as the cause of a
+    ``db.ResampleError`` that names the fold.
+
+    The start
+        The sample's location and spread are tried in each parameter's place, and the best is
+        polished.
+    Scores
+        Central differences of fourth order, with a shorter step near a kink or an edge.
+    Curvature
+        The larger of the squared score and the observed information. Small steps are therefore
+        shorter than a native family's, and their stop comes later.
+    cdf, quantiles, moments, CRPS
+        Quadrature outwards from the peak, or a sum over the counts. A ``cdf`` is used if given.
+
+    A moment that does not exist is inf or NaN, as for native families.
+
+    - The function runs on the calling thread, at least four times a parameter for each gradient, so
+      a fit is much slower than with a native family.
+    - Quadrature refuses a density that it cannot add up to 1 within 1e-6: one without its
+      constants, with a narrow second peak far away, or with mass closer to an end of the support
+      than a double can tell. Counts are summed up to 131,072, and a tail that still matters there
+      is refused. Such a family can still be fitted, and ``predict(which="params")`` works.
+
     Examples
     --------
     >>> laplace = CustomFamily(

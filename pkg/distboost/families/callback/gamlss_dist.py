@@ -44,6 +44,19 @@ def family(name: str, links: Mapping[str, str] | None = None) -> RFamily:
         Such as ``"ST5"``, ``"SICHEL"`` or ``"ZAIG"``.
     links : dict, optional
         The link of each parameter that should not have its default.
+
+    Notes
+    -----
+    R gives the density, cdf and quantiles. The rest is derived as for a ``CustomFamily``, with the
+    same limits.
+
+    - R is called many times for each step, so a fit is slow, and cross-validated small steps very
+      slow.
+    - Parameters that gamlss does not estimate, as in LNO and NET, stay at their defaults.
+    - Some functions of gamlss.dist 6.1-1 mix up the rows of a vector: dZIBI, dZABI, dZAP, pGG and
+      others. Each function is probed for that, and called row by row if it fails.
+    - A saved model holds the family's name. Loading looks it up among gamlss.dist's families, so it
+      needs R.
     """
     return RFamily(name, links)
 

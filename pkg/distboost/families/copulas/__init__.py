@@ -1,4 +1,113 @@
-"""The copulas' parameters. Their densities and distribution functions are in cpp/copulas."""
+"""The copulas' parameters. Their densities and distribution functions are in cpp/copulas.
+
+Parameters of each copula
+-------------------------
+
+``"gaussian"``
+    - ``theta`` from its predictor η: tanh η.
+    - Kendall's tau: 2 arcsin(θ) / π.
+    - Sign: either.
+    - Dependence in the tails: none.
+``"t"``, Student's
+    - ``theta`` from its predictor η: tanh η; ``df`` is exp η.
+    - Kendall's tau: 2 arcsin(θ) / π.
+    - Sign: either.
+    - Dependence in the tails: both, the stronger the smaller ``df``.
+``"frank"``
+    - ``theta`` from its predictor η: η.
+    - Kendall's tau: 1 - 4(1 - D₁(θ)) / θ, with Debye's D₁.
+    - Sign: either.
+    - Dependence in the tails: none.
+``"clayton"``
+    - ``theta`` from its predictor η: exp η.
+    - Kendall's tau: θ / (θ + 2).
+    - Sign: positive.
+    - Dependence in the tails: lower.
+``"gumbel"``
+    - ``theta`` from its predictor η: 1 + exp η.
+    - Kendall's tau: 1 - 1/θ.
+    - Sign: positive.
+    - Dependence in the tails: upper.
+``"joe"``
+    - ``theta`` from its predictor η: 1 + exp η.
+    - Kendall's tau: 1 + 2(ψ(2) - ψ(1 + 2/θ)) / (2 - θ), with digamma ψ.
+    - Sign: positive.
+    - Dependence in the tails: upper, stronger than Gumbel's.
+``"independence"``
+    - ``theta`` from its predictor η: no ``theta``.
+    - Kendall's tau: 0.
+    - Dependence in the tails: none.
+
+Clayton, Gumbel and Joe take a ``rotation``, with the convention of pyvinecopulib. ``theta`` keeps
+its range, and Kendall's tau carries the sign.
+
+============  ===============  ========  ============================  =============================
+``rotation``  Density          Sign      Clayton is tightest where     Gumbel and Joe are tightest
+                                                                       where
+============  ===============  ========  ============================  =============================
+0             c(u, v)          positive  both are low                  both are high
+90            c(1 - u, v)      negative  the first is high, the        the first is low, the second
+                                         second low                    high
+180           c(1 - u, 1 - v)  positive  both are high                 both are low
+270           c(u, 1 - v)      negative  the first is low, the second  the first is high, the second
+                                         high                          low
+============  ===============  ========  ============================  =============================
+
+If the residuals' dependence has the sign that the copula lacks, by two standard errors or more, the
+fit gives statsmodels' ``SpecificationWarning``, which names the rotations to try. The check is on
+all rows together.
+
+The predictor of ``theta`` is bounded where Kendall's tau is about ±0.9999 and, for a one-sided
+copula, about 1e-9. ``df`` lies between 1 and 10,000; if it ends near the top, use the Gaussian
+copula. The summary says when a fit ends at a bound.
+
+An additive fit, unless its steps are fixed, starts from independence and fits the margins'
+locations and scales first, so that ``theta`` does not take over an effect that both means share.
+
+Margins
+-------
+
+A margin is any family whose values have an order: a name, ``db.family(name, links=...)``, a custom
+family with a ``cdf``, or one from R. MN has none, and is refused. BI and BB are binary unless they
+are written with ``cbind``, as in ``cbind(k, n - k) + ordered(grade) ~``. In a dict of formulas,
+each margin may name its own response.
+
+A copula joins the distribution functions, with a binary 0 below 1. For two binary responses under
+the Gaussian copula, ``theta`` is the tetrachoric correlation.
+
+For a new group of a ``brandom`` term, all methods of the joint distribution but ``kendall_tau()``
+are of the mixture over its effects. Those on different parameters are independent. An impossible
+condition in ``given`` yields NaN, and so do its mean and variance where the margin has none. For a
+new group those take about a second a row.
+
+Three or more responses
+-----------------------
+
+The Gaussian copula takes up to 20 margins, with the parameters ``mu1``, ``mu2``, ``mu3`` and so on.
+Each pair has a partial correlation with its own predictor, given the responses before both:
+``theta12`` and ``theta13`` are plain correlations, and ``theta23`` is given the first. So every row
+has a valid matrix, but the terms' meaning depends on the order of the responses. From ten responses
+on, the names are such as ``theta1_10``.
+
+``correlation()`` and ``kendall_tau()`` of the distribution are matrices, and ``given`` takes the
+wanted response as ``of``. At most two margins may be discrete, censored or have a point mass, and
+at most two truncated, since more would need multivariate normal probabilities in every row. ``cdf``
+and ``sf`` do take those from SciPy, to about 1e-5 and at some milliseconds a row. A new group's
+density is mixed over 4,096 quasi-random effects, to about 2%.
+
+The likelihood
+--------------
+
+Each observation is a point or an interval in each margin: a count y is (y - 1, y], and a time
+censored at t is (t, ∞). A row's likelihood is the product of the margins' own and the copula's mean
+density over that rectangle. For two points that is the density, for a point and an interval a
+difference of conditional distributions, and for two intervals a difference over four corners.
+
+Margins reach the copula as logits of their probabilities, and nothing is clipped. Each corner is
+taken towards the nearest corner of the unit square. Where a difference would still lose six digits,
+the row is integrated instead. The tests hold log-likelihoods to eight digits of mpmath's, with u
+and v down to 1e-300 from either end, and for rectangles as narrow as 1e-8.
+"""
 
 from distboost.families.copulas.archimedean import CLAYTON, FRANK, GUMBEL, INDEPENDENCE, JOE
 from distboost.families.copulas.base import CopulaFamily
