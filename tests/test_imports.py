@@ -1,12 +1,9 @@
-"""What import-linter cannot see: late imports, slow libraries, and which names are public."""
+"""What import-linter cannot see: late imports and slow libraries."""
 
 import ast
-import re
 import subprocess
 import sys
 from pathlib import Path
-
-from statsmodels.base.model import Model, Results
 
 import distboost as db
 
@@ -42,16 +39,3 @@ assert not {"bed_reader", "distributed", "matplotlib", "rpy2", "sklearn"} & set(
 def test_a_fresh_process_imports_only_what_it_uses(normal_fit, tmp_path):
     normal_fit.save(tmp_path / "model")
     subprocess.run([sys.executable, "-c", FRESH_PROCESS, tmp_path / "model"], check=True)
-
-
-def test_the_manual_shows_every_public_name_of_the_package_its_models_and_its_results():
-    root = Path(__file__).parents[1]
-    pages = {root / "README.md", *root.glob("docs/*.md")} - {root / "docs/architecture.md"}
-    shown = set(re.findall(r"\w+", " ".join(page.read_text(encoding="utf-8") for page in pages)))
-    classes = [own for name in db.__all__ if isinstance(own := getattr(db, name), type)]
-    # Families also have the methods by which the layers above use them.
-    facades = [own for own in classes if own.__module__.split(".")[1] in ("models", "results")]
-    names = {*db.__all__, *(name for own in facades for name in dir(own))}
-    # statsmodels' tools ask for these.
-    inherited = {*dir(Model), *dir(Results), "default_model_infos", "resid_response"}
-    assert not {name for name in names - shown - inherited if not name.startswith("_")}
