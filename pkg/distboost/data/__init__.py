@@ -1,4 +1,4 @@
-"""Users' data, read into plain columns, checked, and split into folds.
+"""Users' data: how columns are read and checked, and how rows are split into folds.
 
 Containers
 ----------
@@ -20,20 +20,15 @@ one row. Whatever needs the response too, such as ``evaluate`` or ``validation=`
 Column types
 ------------
 
-Integers and floats of any width, nullable or Arrow; objects that are all numbers; decimals
-    Number.
-Dates, durations, times of day, periods; ISO 8601 dates as text
-    Number.
-Text, UUIDs; objects of mixed types
-    Factor.
-Truth values, also as the text ``TRUE`` and ``false``
-    Factor; 0 and 1 in arithmetic or as a response.
-Categorical, Arrow dictionary
-    Factor, whatever its values.
-Ordered categorical or Arrow dictionary, Polars Enum
-    Ordered factor.
-Lists, complex numbers
-    Refused.
+- Numbers are integers and floats of any width, also nullable or Arrow; decimals; and objects that
+  are all numbers. Dates, durations, times of day, periods and ISO 8601 dates as text are read as
+  numbers too.
+- Factors are text, UUIDs, objects of mixed types, and categoricals or Arrow dictionaries, whatever
+  their values.
+- Truth values, also as the text ``TRUE`` and ``false``, are a factor; but they are 0 and 1 in
+  arithmetic or as a response.
+- Ordered factors are ordered categoricals or Arrow dictionaries, and Polars Enums.
+- Lists and complex numbers are refused.
 
 Whole numbers from -126 to 127 are held in one byte, and widened for any arithmetic. In an
 expression or as a level, a float32 is the decimal that prints for it, so ``I(dose == 0.1)`` finds
@@ -49,15 +44,11 @@ columns, the index, the encoding of accents and the spaces around a name or a le
 Parquet files
 -------------
 
-A column written as a categorical, of integer codes too
-    Factor.
-A folder's key, such as ``year=2020``
-    The type that pandas noted for it. Without a note: a number or a date if every key is one, but a
-    factor if any has a leading zero, as ``g=01`` has.
-A column that is all null in some parts
-    The type of the other parts.
-A page that fails its checksum
-    Refused.
+- A column that was written as a categorical is a factor, even one of integer codes.
+- A folder's key, such as ``year=2020``, has the type that pandas noted for it. Without a note, it
+  is a number or a date if every key is one, but a factor if any has a leading zero.
+- A column that is all null in some parts takes the type of the other parts.
+- A page that fails its checksum is refused.
 
 Parquet keeps the order of levels only for text in a dictionary-encoded column. An ordered factor of
 numbers comes back ascending. One of text comes back unordered from the names of folders or after
@@ -93,7 +84,7 @@ training.
 New rows may be in any time zone, and the machine's own is never read. They must have a zone if and
 only if training had one. A duration can be a response, and a date cannot.
 
-Tables keep the type of a date. Plots draw durations in days and times of day in hours. ``at`` takes
+Plots draw durations in days and times of day in hours. The ``at`` of a table or plot takes
 such values or their text, as in ``at={"day": "2021-03-31"}``.
 
 Missing values
@@ -181,36 +172,26 @@ Limits
 
 Input past a limit is refused before its design is allocated.
 
-Characters in a formula, or in a term with its ``context`` values written out
-    2,000,000.
-Levels of nesting in a formula
-    50.
-Terms in a model
-    200,000.
-Parameters of a family, each with its predictor
-    512.
-Responses of a copula
-    20.
-Classes of a response
-    500.
-Parts of an interaction
-    10.
-Interior knots on an axis
-    1,000.
-Degree of a spline, and order of its differences
-    10.
-Levels of a factor, and groups of ``brandom``
-    1,000,000.
-Coefficients of a spline, surface, map, or ``bols`` with a penalty, ``by`` or several columns
-    4,000.
-The same, if the term is centred, constrained or an ordered factor
-    1,000.
-Kept coefficients of a joint fit, sparse blocks aside
-    10,000.
-Borders of a map
-    50,000.
-Memory of the design: its sparse bases and their dense systems
-    32 GiB.
+=========  =========================================================================================
+Limit      On
+=========  =========================================================================================
+2,000,000  Characters in a formula, or in a term with its ``context`` values written out
+50         Levels of nesting in a formula
+200,000    Terms in a model
+512        Parameters of a family, each with its predictor
+20         Responses of a copula
+500        Classes of a response
+10         Parts of an interaction
+1,000      Interior knots on an axis
+10         Degree of a spline, and order of its differences
+1,000,000  Levels of a factor, and groups of ``brandom``
+4,000      Coefficients of a spline, surface, map, or ``bols`` with a penalty, ``by`` or several
+           columns
+1,000      The same, if the term is centred, constrained or an ordered factor
+10,000     Kept coefficients of a joint fit, sparse blocks aside
+50,000     Borders of a map
+32 GiB     Memory of the design: its sparse bases and their dense systems
+=========  =========================================================================================
 """
 
 from distboost.data.columns import Column, Labels, Numbers, level_name, tidy

@@ -60,31 +60,20 @@ much when it is censored, truncated or in a copula.
 Ordered and unordered classes
 -----------------------------
 
-Model
-    - ``OL``: Pr(Y ≤ class) = F(cutpoint - ``mu``), with the signs of ``MASS::polr``.
-    - ``MN``: The log odds of each class against the first, as in ``nnet::multinom``.
-Link
-    - ``OL``: Logit, or ``db.family("OL", {"mu": "probit"})``.
-    - ``MN``: Logit.
-Response
-    - ``OL``: An ordered categorical, whole numbers, or ``ordered(y, levels=c("none", "mild",
-      "severe"))``.
-    - ``MN``: Any labels. The first is a categorical's own first, or else the first when sorted;
-      ``factor(y, levels=c(...))`` sets it.
-Parameters
-    - ``OL``: ``mu``, on the link's scale; and for each class between the first and the last its
-      ``gap[mild]``, the distance between its two cutpoints.
-    - ``MN``: ``mu[car]``, ``mu[walk]``: those log odds.
-A formula that is one string
-    - ``OL``: Gives its terms to ``mu``, so the odds are proportional.
-    - ``MN``: Gives them to every class.
-In a dict of formulas
-    - ``OL``: ``"gap"`` stands for all gaps.
-    - ``MN``: ``"mu"`` stands for all classes.
-Censoring and copulas
-    - ``OL``: Yes. A limit is a class, as in ``censored(pain, right="mild")``. In a copula the names
-      end in the margin's number: ``gap[mild]1``, ``"gap1"``.
-    - ``MN``: No.
+``OL`` models Pr(Y ≤ class) = F(cutpoint - ``mu``), with the signs of ``MASS::polr``. F is logistic,
+or Normal with ``db.family("OL", {"mu": "probit"})``. The response is an ordered categorical, whole
+numbers, or ``ordered(y, levels=c(...))``. Beside ``mu``, which is on the link's scale, each class
+between the first and the last has a parameter such as ``gap[mild]``: the distance between its two
+cutpoints. A formula that is one string gives its terms to ``mu`` alone, so the odds are
+proportional; in a dict, ``"gap"`` stands for all gaps. The response may be censored, as in
+``censored(pain, right="mild")``. In a copula the names end in the margin's number, as in
+``gap[mild]1`` and ``"gap1"``.
+
+``MN`` models the log odds of each class against the first, as ``nnet::multinom`` does. Its
+parameters are those log odds, such as ``mu[car]``. The first class is a categorical's own first, or
+else the first when sorted; ``factor(y, levels=c(...))`` sets it. A formula that is one string gives
+its terms to every class, and so does ``"mu"`` in a dict. It can be neither censored nor a margin of
+a copula.
 
 ``result.family.classes`` has the labels. A gap has a log link, so cutpoints stay in order whatever
 terms it gets. In ``params``, ``mu-1`` is minus the first cutpoint, and the others follow by adding
@@ -216,36 +205,23 @@ to hard bounds, and a parameter's constant stays within soft bounds for as long 
 than it would. The summary names a parameter that ends at either. Frozen distributions have no such
 bounds.
 
-A location on the real line
-    - Hard: none.
-    - Soft: none.
-A positive mean or scale
-    - Hard: its start * e^±25.
-    - Soft: its start * e^±20.
-Degrees of freedom (``TF``, ``ST3``, ``BCT``)
-    - Hard: 0.1 to 1e6.
-    - Soft: 1 to 100.
-A power (``PE``, ``SEP3``, ``BCPE``)
-    - Hard: 0.2 to 20.
-    - Soft: 0.7 to 10.
-A two-piece skewness
-    - Hard: 0.01 to 100.
-    - Soft: 0.2 to 5.
-The shape of ``GEV`` and ``GPD``
-    - Hard: -0.95 to 5.
-    - Soft: -0.5 to 1.
-sigma of ``PARETO2``
-    - Hard: 1e-6 to 100.
-    - Soft: 0.02 to 5.
-The power of ``TW``
-    - Hard: 1.01 to 1.99.
-    - Soft: 1.05 to 1.95.
-The dispersion of counts, over that which doubles the variance
-    - Hard: from 1e-7.
-    - Soft: from 0.02.
-A probability
-    - Hard: logit ±25.
-    - Soft: logit ±20; a point mass from 0.005 or its start.
+====================================  =================  ===========================================
+Parameter                             Hard               Soft
+====================================  =================  ===========================================
+A location on the real line           none               none
+A positive mean or scale              its start * e^±25  its start * e^±20
+Degrees of freedom                    0.1 to 1e6         1 to 100
+A power (``PE``, ``SEP3``, ``BCPE``)  0.2 to 20          0.7 to 10
+A two-piece skewness                  0.01 to 100        0.2 to 5
+The shape of ``GEV`` and ``GPD``      -0.95 to 5         -0.5 to 1
+sigma of ``PARETO2``                  1e-6 to 100        0.02 to 5
+The power of ``TW``                   1.01 to 1.99       1.05 to 1.95
+The dispersion of counts              from 1e-7          from 0.02
+A probability                         logit ±25          logit ±20; a point mass from 0.005 or its
+                                                         start
+====================================  =================  ===========================================
+
+The dispersion of counts is given relative to that which doubles the variance.
 
 ``family.bounds(response, weights)`` gives them all, on the link scale. A fit widens those of a mean
 or scale to make room for wide offsets.

@@ -1,4 +1,4 @@
-"""Formulas: from text and data to a model's specification and its training rows.
+"""The formula language, which turns text and data into a model's terms and training rows.
 
 One string serves every parameter. A dict gives each its own, and a parameter that is left out is
 constant. The left side is needed once, or once for each margin of a copula: ``{"mu1": "y1 ~ x",

@@ -24,16 +24,13 @@ None of these                                    Normal and chi-squared
 Robust and clustered errors
 ---------------------------
 
-``"cluster"``
-    - Errors: Allow for any dependence within groups.
-    - Is the default if: The model has ``groups``, and some location has no random intercept that
-      accounts for them.
-``"HC0"`` or ``"HC"``, ``"HC1"``, ``"HC2"``, ``"HC3"``
-    - Errors: Allow for a wrong family or scale.
-    - Is the default if: ``"HC1"``: the weights are sampling weights.
-``"nonrobust"``
-    - Errors: Rest on the model.
-    - Is the default if: Neither applies.
+``cov_type`` chooses among three kinds of standard error.
+
+- ``"cluster"`` allows for any dependence within groups. It is the default if the model has
+  ``groups``, and some location has no random intercept that accounts for them.
+- ``"HC0"`` (or ``"HC"``) to ``"HC3"`` allow for a wrong family or scale. ``"HC1"`` is the default
+  under sampling weights.
+- ``"nonrobust"`` rests on the model, and is the default otherwise.
 
 ``cov_kwds={"groups": ...}`` takes a value for each row, or the name of a column that the model
 uses. It defaults to the model's ``groups``. ``"use_correction": False`` leaves out the small-sample
@@ -74,12 +71,10 @@ explain 15%, and 4% each.
 Beside btree()
 --------------
 
-A kept term whose columns the trees do not read
-    Given, and adjusted as below.
-The constant, and any term that shares a column with the trees
-    NaN, with a note in the summary.
-A prediction, marginal effect or contrast
-    NaN, unless the trees cancel in it, as in a kept term's contrast under an identity link.
+In a predictor with trees, only a kept term whose columns the trees do not read has a standard
+error. The constant and any term that shares a column with the trees get NaN. So does a prediction,
+marginal effect or contrast, unless the trees cancel in it, as they do in a kept term's contrast
+under an identity link.
 
 ``bootstrap()`` grows the trees again in each sample, and gives bands for all of these.
 
@@ -117,24 +112,16 @@ Where there is no standard error
 The affected entries are NaN, as is every test, interval or band that depends on them. The summary
 names them and gives the reason.
 
-Separation
-    - Affects: The levels or slopes that separate; everything if all rows are predicted perfectly.
-    - Try: Merge levels, or give the factor a penalty with ``brandom``.
-A parameter at its bound, or a likelihood that is flat in it
-    - Affects: That parameter's coefficients.
-    - Try: The simpler family, such as PO for NBI.
-A singular Hessian
-    - Affects: The coefficients in its flat directions.
-    - Try: Fewer terms for the shapes.
-No convergence, or an exact fit
-    - Affects: Everything.
-    - Try: Fewer terms.
-A ridge of more than 200 columns
-    - Affects: That term, its parameter's constant, and large factors beside it.
-    - Try: A contrast in which it cancels.
-A spline of more than 1,500 coefficients
-    - Affects: That term.
-    - Try: Fewer knots.
+- Under separation, the levels or slopes that separate have none; nothing has one if all rows are
+  predicted perfectly. Merge levels, or give the factor a penalty with ``brandom``.
+- A parameter's coefficients have none if it is at its bound, or the likelihood is flat in it. Try
+  the simpler family, such as PO for NBI.
+- Under a singular Hessian, the coefficients in its flat directions have none. Try fewer terms for
+  the shapes.
+- Nothing has one after an exact fit, or without convergence. Try fewer terms.
+- A ``ridge()`` of more than 200 columns has none, and nor have its parameter's constant and large
+  factors beside it. Use a contrast in which it cancels.
+- A spline of more than 1,500 coefficients has none. Use fewer knots.
 
 Crossed random effects of more than 600 levels, and maps of more than 1,500 regions, have exact
 standard errors but lose some of the correlations between their coefficients. So do the lines of a

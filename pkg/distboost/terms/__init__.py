@@ -1,4 +1,4 @@
-"""Terms: expressions in columns, with what training taught about them.
+"""The kinds of term that an additive formula may have.
 
 One term is one base-learner, which a fit selects or leaves out as a whole. In small steps the terms
 mean what they mean in mboost. A few rules differ in the joint fit.

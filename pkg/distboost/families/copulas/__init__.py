@@ -1,42 +1,23 @@
-"""The copulas' parameters. Their densities and distribution functions are in cpp/copulas.
+"""The copulas, their parameters, and the likelihood of several responses.
 
 Parameters of each copula
 -------------------------
 
-``"gaussian"``
-    - ``theta`` from its predictor η: tanh η.
-    - Kendall's tau: 2 arcsin(θ) / π.
-    - Sign: either.
-    - Dependence in the tails: none.
-``"t"``, Student's
-    - ``theta`` from its predictor η: tanh η; ``df`` is exp η.
-    - Kendall's tau: 2 arcsin(θ) / π.
-    - Sign: either.
-    - Dependence in the tails: both, the stronger the smaller ``df``.
-``"frank"``
-    - ``theta`` from its predictor η: η.
-    - Kendall's tau: 1 - 4(1 - D₁(θ)) / θ, with Debye's D₁.
-    - Sign: either.
-    - Dependence in the tails: none.
-``"clayton"``
-    - ``theta`` from its predictor η: exp η.
-    - Kendall's tau: θ / (θ + 2).
-    - Sign: positive.
-    - Dependence in the tails: lower.
-``"gumbel"``
-    - ``theta`` from its predictor η: 1 + exp η.
-    - Kendall's tau: 1 - 1/θ.
-    - Sign: positive.
-    - Dependence in the tails: upper.
-``"joe"``
-    - ``theta`` from its predictor η: 1 + exp η.
-    - Kendall's tau: 1 + 2(ψ(2) - ψ(1 + 2/θ)) / (2 - θ), with digamma ψ.
-    - Sign: positive.
-    - Dependence in the tails: upper, stronger than Gumbel's.
-``"independence"``
-    - ``theta`` from its predictor η: no ``theta``.
-    - Kendall's tau: 0.
-    - Dependence in the tails: none.
+With η for its predictor, ``theta`` is as follows. Student's copula also has ``df``, with a log
+link; the smaller it is, the stronger the dependence in both tails. The independence copula has no
+parameter.
+
+=======================  =========  ==================================================
+Name                     ``theta``  Kendall's tau
+=======================  =========  ==================================================
+``"gaussian"``, ``"t"``  tanh η     2 arcsin(θ) / π
+``"frank"``              η          1 - 4(1 - D₁(θ)) / θ, with Debye's D₁
+``"clayton"``            exp η      θ / (θ + 2)
+``"gumbel"``             1 + exp η  1 - 1/θ
+``"joe"``                1 + exp η  1 + 2(ψ(2) - ψ(1 + 2/θ)) / (2 - θ), with digamma ψ
+=======================  =========  ==================================================
+
+Joe's dependence in the upper tail is stronger than Gumbel's.
 
 Clayton, Gumbel and Joe take a ``rotation``, with the convention of pyvinecopulib. ``theta`` keeps
 its range, and Kendall's tau carries the sign.

@@ -38,6 +38,8 @@ for as long as that predicts the held-out rows clearly better.
 Safeguards
 ----------
 
+Each item names a danger, and then what the fit does about it.
+
 - A wrong family, or related rows, make the evidence too sure. It is divided by how much more the
   scores vary than the information says, over the ``groups`` if there are any. ``cv=`` can ask for
   more. Random effects are exempt, as they may be what causes the excess. As in ``glmer``, one then

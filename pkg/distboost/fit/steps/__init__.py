@@ -54,34 +54,31 @@ still falling at 10,000 / ``nu`` gives a warning and a line in the summary.
 Intended differences from mboost and gamboostLSS
 ------------------------------------------------
 
-- The default is the joint fit. In R: it is small steps with one stop. One stop gives every term the
-  same amount of smoothing.
-- Given ``mstop`` or ``nu`` alone, a step is a damped Newton step. In R: it is ``nu`` times the
-  gradient's fit. A gradient depends on the response's units, so on a large scale the mean hardly
-  moves.
-- Small steps are noncyclic, and their stop is tuned on ten folds. In R: it is cyclic with 100
-  rounds; ``cvrisk`` takes 25 bootstrap samples and a grid. One stop needs no grid.
-- A fit starts from the maximum-likelihood constants. Unless steps are fixed, shapes wait at neutral
-  values until locations and scales are fitted. In R: ``as.families`` starts from rough initial
-  values. Terms get no credit for mending the start, which would distort deselection.
-- Each noncyclic trial uses the current gradient. In R: gamboostLSS uses older ones for all but the
-  last winner. It is the published algorithm.
-- ``risk`` has one starting value. In R: a noncyclic risk has one for each parameter. Its index is
-  then the stop.
-- Small steps use weights as given. In R: fractional weights are rescaled. A weight of 3 is always
-  three copies.
-- A parameter without a formula is constant. In R: a list of formulas names every parameter.
-- There is an intercept learner unless the formula says ``0 +``. In R: ``gamboost`` has none.
-  Centred terms cannot move the level.
-- A bare factor is one term. In R: in ``glmboost`` each dummy competes alone. The choice does not
-  depend on the reference level.
-- Levels are sorted, except in an ordered factor or with ``keep()`` or ``select=False``. In R: they
-  keep the factor's order. The same data give the same fit from any container.
-- The risk is always the negative log-likelihood. In R: mboost's ``Gaussian()`` is the squared
+- The default is the joint fit, because R's single stop gives every term the same smoothing.
+- Given ``mstop`` or ``nu`` alone, a step is a damped Newton step. R's gradient step depends on the
+  response's units, so on a large scale the mean hardly moves.
+- Small steps are noncyclic, and their one stop is tuned on ten folds. R's default is 100 cyclic
+  rounds, and its ``cvrisk`` takes 25 bootstrap samples and a grid.
+- A fit starts from the maximum-likelihood constants, where ``as.families`` takes rough values. So
+  terms get no credit for mending the start, which would distort deselection.
+- Each noncyclic trial uses the current gradient, as published. gamboostLSS uses older ones for all
+  but the last winner.
+- ``risk`` has one starting value, so that its index is the stop. R's noncyclic risk has one for
+  each parameter.
+- Small steps use weights as given, so a weight of 3 is always three copies. R rescales fractional
+  weights.
+- A parameter without a formula is constant. In R, a list of formulas names every parameter.
+- There is an intercept learner unless the formula says ``0 +``, since centred terms cannot move the
+  level. ``gamboost`` has none.
+- A bare factor is one term, so its selection does not depend on the reference level. In
+  ``glmboost`` each dummy competes alone.
+- Levels are sorted, so that the same data give the same fit from any container. Only an ordered
+  factor, ``keep()`` and ``select=False`` keep their order, as R always does.
+- The risk is always the negative log-likelihood, where mboost's ``Gaussian()`` is the squared
   error. Hold ``sigma`` at 1 to get its path.
-- ``predict`` gives the mean of the response. In R: it gives the predictors. A parameter called
-  ``mu`` is often not the mean.
-- ``at`` returns a new result. In R: ``fit[50]`` changes ``fit``.
+- ``predict`` gives the mean of the response, since a parameter called ``mu`` is often not the mean.
+  R gives the predictors.
+- ``at`` returns a new result, where ``fit[50]`` changes ``fit``.
 
 This is ``glmboost(hdl ~ age + bmi, lipids)``, step for step::
 

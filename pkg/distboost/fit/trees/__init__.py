@@ -1,4 +1,4 @@
-"""Boosted soft trees, and the robust start and final assessment of both kinds of tree.
+"""Boosted soft trees, and the handling of awkward data that both kinds of tree share.
 
 How boosted trees grow
 ----------------------
