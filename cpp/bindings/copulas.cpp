@@ -1,6 +1,7 @@
 #include <pybind11/stl.h>
 
 #include "bindings/convert.hpp"
+#include "copulas/energy.hpp"
 #include "copulas/multivariate_gaussian.hpp"
 #include "copulas/rectangle.hpp"
 #include "likelihood/copula_likelihood.hpp"
@@ -64,6 +65,25 @@ Array<double> gaussian_log_mean_density(int responses, const Array<double>& boxe
       [=](ConstView in, View out) { copulas::log_mean_gaussian_density(responses, in, out); });
 }
 
+Array<double> energy_scores(const std::vector<Array<double>>& points, const Array<double>& y,
+                            const Array<double>& shift_weights) {
+  const ConstView rows = view(y);
+  std::vector<ConstView> views;
+  for (const Array<double>& own : points) {
+    views.push_back(view(own));
+    require(views.back().rows == copulas::kEnergyPoints && views.back().cols == rows.rows,
+            "each row needs a column of points");
+  }
+  require(rows.cols > 1 && rows.cols == static_cast<Index>(views.size()),
+          "each of two or more responses needs its points");
+  require(shift_weights.size() == copulas::kEnergyPoints / 2, "each shift needs a weight");
+  Array<double> scores(rows.rows);
+  double* out = scores.mutable_data();
+  const py::gil_scoped_release released;
+  copulas::energy_scores(views, rows, shift_weights.data(), out);
+  return scores;
+}
+
 }  // namespace
 
 void bind_copulas(py::module_& module) {
@@ -73,6 +93,7 @@ void bind_copulas(py::module_& module) {
   module.def("gaussian_log_mean_density", &gaussian_log_mean_density);
   module.def("copula_log_mean_density", &copula_log_mean_density);
   module.def("copula_conditional_quantile", &copula_conditional_quantile);
+  module.def("energy_scores", &energy_scores);
 }
 
 }  // namespace distboost

@@ -152,11 +152,14 @@ def evaluate(names: list[str], release: str | None) -> None:
         if release:
             program = f"import distributions as d; print(d.evaluate_seconds(*{case}))"
             paths = os.pathsep.join([release, str(Path(__file__).parent)])
-            theirs = subprocess.check_output(
-                [sys.executable, "-W", "ignore", "-c", program],
-                env=os.environ | {"PYTHONPATH": paths},
+            command = [sys.executable, "-W", "ignore", "-c", program]
+            run = subprocess.run(
+                command, env=os.environ | {"PYTHONPATH": paths}, capture_output=True
             )
-            show("  the release's time over that", float(theirs) / ours, least=20)
+            if run.returncode:
+                print(f"    the release: {run.stderr.decode().splitlines()[-1][:80]}")
+            else:
+                show("  the release's time over that", float(run.stdout) / ours, least=20)
 
 
 def methods(names: list[str]) -> None:

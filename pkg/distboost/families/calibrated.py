@@ -142,8 +142,12 @@ class CalibratedDistribution(FrozenDistribution):
     def _moment(self, name: str) -> Floats:
         return np.where(self._missing, np.nan, getattr(self._fitted, name)())
 
-    def _draw(self, generator: Any, shape: tuple[int, ...]) -> Floats:
-        return self.at_score(generator.standard_normal(shape), limit=FURTHEST)
+    def _take(self, rows: Ints) -> CalibratedDistribution:
+        groups = np.broadcast_to(self._groups, self.shape).flat[rows]
+        return CalibratedDistribution(self._fitted._take(rows), self._maps, groups)
+
+    def _at_level(self, q: Floats) -> Floats:
+        return self.at_score(special.ndtri(q), limit=FURTHEST)
 
     def _conformal(self, q: Floats, upper: bool) -> Floats:
         side = self._by_group("is_beyond", *((1 - q, q) if upper else (q, 1 - q)))

@@ -14,13 +14,14 @@ from distboost._arrays import Floats
 from distboost.families.calibrated import FURTHEST, CalibratedDistribution, at_scores
 from distboost.families.copulas.gaussian import normal_score
 from distboost.families.copulas.residuals import log_between
-from distboost.families.joint import JointDistribution, even_logits, logits_of_ends
+from distboost.families.joint import JointDistribution, logits_of_ends
 
 
 class CalibratedJoint(JointDistribution):
     """In a new group the fit's copula is a mixture, which is known only through its responses.
 
     It is then read at those that have the same ranks, and is even within each point mass.
+    The energy score takes the copula of a typical group.
     """
 
     def __init__(self, fitted: Any, margins: Sequence[CalibratedDistribution]) -> None:
@@ -56,16 +57,6 @@ class CalibratedJoint(JointDistribution):
             below, above = (np.logaddexp(*(special.log_expit(s * ends) + shares)) for s in (1, -1))
             columns.append(own.at_score(normal_score(below - above), FURTHEST))
         return np.stack(columns, axis=-1)
-
-    def energy(self, y: ArrayLike, seed: int = 0) -> Floats:
-        """As the fit's; for a new group, with the copula of a typical one."""
-        draws = self.from_logits(*even_logits(seed, len(self.margins))[:, :, None]).swapaxes(0, 1)
-        pairs = np.broadcast_to(np.stack(self._split(y), axis=-1), (len(draws), len(self.margins)))
-        return self._energy_of(draws, pairs)
-
-    def from_logits(self, *logits: Floats) -> Floats:
-        pairs = zip(self.margins, self._copula.coupled(logits, self.params), strict=True)
-        return np.stack([own.at_score(normal_score(x), FURTHEST) for own, x in pairs], axis=-1)
 
 
 def _parts(margin: Any, lower: Floats, upper: Floats) -> list[tuple[Floats, Floats, Floats]]:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from distboost._arrays import Floats, Ints
 from distboost.families.base import MarginFamily
 from distboost.families.frozen import FrozenDistribution
-from distboost.families.rows import as_floats
+from distboost.families.rows import as_floats, joint_shape
 
 
 class ClassDistribution(FrozenDistribution):
@@ -55,6 +55,11 @@ class ClassDistribution(FrozenDistribution):
         mean = (shares := self.probabilities()) @ self._values
         return mean if name == "mean" else (shares * (self._values - mean[..., None]) ** 2).sum(-1)
 
+    def _take(self, rows: Ints) -> ClassDistribution:
+        twin = super()._take(rows)
+        twin._values, twin._logs = self._values, self._logs.reshape(-1, len(self._values))[rows]
+        return twin
+
     @cached_property
     @np.errstate(invalid="ignore")
     def _tails(self) -> tuple[Floats, Floats]:
@@ -71,12 +76,7 @@ class ClassDistribution(FrozenDistribution):
         return self._values.searchsorted(y, side="right")
 
     def _read(self, table: Floats | Ints, places: Ints, y: Floats) -> Floats:
-        try:
-            shape = np.broadcast_shapes(self.shape, y.shape)
-        except ValueError:
-            raise ValueError(
-                f"the argument has shape {y.shape}, but the parameters have {self.shape}"
-            ) from None
+        shape = joint_shape(y, self.shape)
         whole = np.broadcast_to(table, (*shape, table.shape[-1]))
         found = np.take_along_axis(whole, np.broadcast_to(places, shape)[..., None], axis=-1)
         return np.where(np.isnan(y), np.nan, found[..., 0])

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any
+from functools import cached_property, reduce
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from distboost import _core
-from distboost._arrays import Floats
+from distboost._arrays import Bools, Floats, Ints
 from distboost.families.areas import restricted_mean
 from distboost.families.base import MarginFamily
 from distboost.families.definition import Definition, Parameter
 from distboost.families.links import LINK_RANGES
 from distboost.families.recurrence import exceedance_chance, rate_and_threshold
-from distboost.families.rows import as_floats, in_core
+from distboost.families.rows import as_floats, in_core, joint_shape, taken, unrepeated
 from distboost.families.support import check_trials
+
+Self = TypeVar("Self", bound="FrozenDistribution")
 
 _DOMAINS = {
     "identity": "finite",
@@ -52,7 +55,10 @@ class FrozenDistribution(ABC):
             shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
             raise ValueError(f"the shapes of the parameters do not match: {shapes}") from None
         self.params = {name: np.broadcast_to(array, self.shape) for name, array in arrays.items()}
-        self._missing = np.isnan(list(self.params.values())).any(axis=0)
+
+    @cached_property
+    def _missing(self) -> Bools:
+        return reduce(np.logical_or, map(np.isnan, self.params.values()))
 
     def __repr__(self) -> str:
         values = (f"{k}={np.array2string(v, threshold=6)}" for k, v in self.params.items())
@@ -65,7 +71,7 @@ class FrozenDistribution(ABC):
     def pdf(self, y: ArrayLike) -> Floats:
         """The density, or the mass where ``y`` has a point mass."""
         with np.errstate(over="ignore"):
-            return np.exp(self.logpdf(y))
+            return _exp(self.logpdf(y))
 
     def logpmf(self, y: ArrayLike) -> Floats:
         """The same as `logpdf`."""
@@ -91,11 +97,11 @@ class FrozenDistribution(ABC):
 
     def cdf(self, y: ArrayLike) -> Floats:
         """P(Y <= y)."""
-        return np.exp(self.logcdf(y))
+        return _exp(self.logcdf(y))
 
     def sf(self, y: ArrayLike) -> Floats:
         """P(Y > y)."""
-        return np.exp(self.logsf(y))
+        return _exp(self.logsf(y))
 
     @np.errstate(all="ignore")
     def hazard(self, t: ArrayLike) -> Floats:
@@ -215,8 +221,20 @@ class FrozenDistribution(ABC):
 
     @abstractmethod
     def _moment(self, name: str) -> Floats: ...
+
+    def _take(self: Self, rows: Ints) -> Self:
+        """These of the flattened distributions. A subclass adds what else it holds."""
+        twin = object.__new__(type(self))
+        twin.family, twin.shape = self.family, rows.shape
+        twin.params = {name: taken(values, rows) for name, values in self.params.items()}
+        return twin
+
+    def _at_level(self, q: Floats) -> Floats:
+        """The draw that a uniform number stands for."""
+        return self._quantile(q, upper=False)
+
     def _draw(self, generator: Any, shape: tuple[int, ...]) -> Floats:
-        return self.ppf(np.maximum(generator.random(shape), 2.0**-54))
+        return self._at_level(np.maximum(generator.random(shape), 2.0**-54))
 
 
 class NativeDistribution(FrozenDistribution):
@@ -227,9 +245,9 @@ class NativeDistribution(FrozenDistribution):
     ) -> None:
         super().__init__(family, params)
         self._definition = definition
-        given = {name: _numbers(name, values) for name, values in params.items()}
+        given = {name: unrepeated(values) for name, values in self.params.items()}
         natural = [_natural(p, given[p.name], family.name) for p in definition.parameters]
-        self._natural = [*natural, self.params["bd"]] if family.has_trials else natural
+        self._natural = [*natural, given["bd"]] if family.has_trials else natural
 
     def logpdf(self, y: ArrayLike) -> Floats:
         return self._in_core(_core.log_density, y)
@@ -266,6 +284,15 @@ class NativeDistribution(FrozenDistribution):
     def _moment(self, name: str) -> Floats:
         return self._closed_form(getattr(self._definition, name))[()]
 
+    def _take(self, rows: Ints) -> NativeDistribution:
+        twin = super()._take(rows)
+        twin._definition = self._definition
+        twin._natural = [
+            taken(np.broadcast_to(own, self.shape), rows) if own.size > 1 else own.reshape(())
+            for own in self._natural
+        ]
+        return twin
+
     def _draw(self, generator: Any, shape: tuple[int, ...]) -> Floats:
         sampler = self._definition.sampler
         if sampler is None or self._missing.any():
@@ -281,12 +308,19 @@ class NativeDistribution(FrozenDistribution):
         self, function: Callable[..., Floats], points: ArrayLike, *options: bool
     ) -> Floats:
         name, values = self._definition.core_name, _numbers("the argument", points)
+        if values.shape != self.shape:
+            values = np.broadcast_to(values, joint_shape(values, self.shape))
         return in_core(function, name, self._natural, values, *options)[()]
 
 
 def as_generator(random_state: Any) -> Any:
     is_legacy = isinstance(random_state, np.random.RandomState)
     return random_state if is_legacy else np.random.default_rng(random_state)
+
+
+def _exp(logs: Floats) -> Floats:
+    """In place, as fresh memory costs more than the exponential."""
+    return np.exp(logs, out=logs) if np.ndim(logs) else np.exp(logs)
 
 
 def _numbers(name: str, values: ArrayLike) -> Floats:
@@ -301,10 +335,11 @@ def _numbers(name: str, values: ArrayLike) -> Floats:
 def _natural(parameter: Parameter, values: Floats, family: str) -> Floats:
     """The values on the scale that the core takes, once they are known to be valid."""
     lower, upper = LINK_RANGES[parameter.scale]
-    wrong = values[(values <= lower) | (values >= upper)]
-    if wrong.size:
+    # The extremes clear all but values with a NaN among them, and need no temporary array.
+    is_clear = values.size == 0 or (lower < values.min() and values.max() < upper)
+    if not is_clear and (wrong := values[(values <= lower) | (values >= upper)]).size:
         raise ValueError(
             f"{parameter.name} of the {family} family must be {_DOMAINS[parameter.scale]}, "
             f"not {wrong[0]:g}"
         )
-    return _core.link(parameter.scale, values)
+    return values if parameter.scale == "identity" else _core.link(parameter.scale, values)

@@ -7,20 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
-from scipy.spatial.distance import pdist
-from scipy.stats import qmc
 
 from distboost._arrays import Floats
 from distboost.families.conditional import ConditionalDistribution
 from distboost.families.copulas.base import ATANH
 from distboost.families.copulas.multivariate import MultivariateGaussian
 from distboost.families.copulas.rotation import Ends
+from distboost.families.energy import energy_of_copula
 from distboost.families.frozen import as_generator
-from distboost.families.rows import as_floats
+from distboost.families.rows import as_floats, taken
 
-#: The energy score is that of 2 ** _ENERGY_BITS quasi-random points of each row's distribution.
-_ENERGY_BITS = 8
-_ENERGY_ROWS = 1024
+#: The energy score takes so many rows at a time.
+_ENERGY_ROWS = 8192
 
 
 class JointDistribution:
@@ -204,29 +202,26 @@ class JointDistribution:
         """The energy score, E|X - y| - E|X - X'| / 2, which extends the CRPS. Lower is better.
 
         It is computed on 256 quasi-random points of the distribution, which ``seed`` fixes, to
-        about 1% a row. The distance is Euclidean, so it weighs the responses in their own units.
+        about 0.1% a row, or 0.3% with point masses. The distance is Euclidean, so it weighs the
+        responses in their own units.
         """
-        columns = np.broadcast_arrays(*self._split(y), *self.params.values())
-        table = np.stack([column.ravel() for column in columns], axis=-1)
-        size = len(self.margins)
-        points = even_logits(seed, size)[:, :, None]
-        scores = np.empty(len(table))
-        for start in range(0, len(table), _ENERGY_ROWS):
-            rows = table[start : start + _ENERGY_ROWS]
-            part = self.family(**dict(zip(self.params, rows[:, size:].T, strict=True)))
-            draws = part.from_logits(*points).swapaxes(0, 1)
-            scores[start : start + _ENERGY_ROWS] = self._energy_of(draws, rows[:, :size])
-        return scores.reshape(columns[0].shape)[()]
-
-    @staticmethod
-    def _energy_of(draws: Floats, pairs: Floats) -> Floats:
-        misses = np.linalg.norm(draws - pairs[:, None], axis=-1).mean(axis=1)
-        return misses - np.array([pdist(sample).sum() for sample in draws]) / draws.shape[1] ** 2
+        *columns, rows = np.broadcast_arrays(
+            *self._split(y), np.arange(self._missing.size).reshape(self.shape)
+        )
+        pairs, scores = np.stack([own.ravel() for own in columns], axis=-1), np.empty(rows.size)
+        for start in range(0, rows.size, _ENERGY_ROWS):
+            own = rows.flat[(at := slice(start, start + _ENERGY_ROWS))]
+            params = {name: taken(values, own) for name, values in self.params.items()}
+            margins = [margin._take(own) for margin in self.margins]
+            scores[at] = energy_of_copula(self._copula, params, margins, pairs[at], seed)
+        return self._finish(scores.reshape(rows.shape))
 
     def from_logits(self, *logits: Floats) -> Floats:
         """The values at these logits, each of its response given those before it."""
         pairs = zip(self.margins, self._copula.coupled(logits, self.params), strict=True)
-        return np.stack([self._finish(own.ppf(special.expit(x))) for own, x in pairs], axis=-1)
+        return np.stack(
+            [self._finish(own._at_level(special.expit(x))) for own, x in pairs], axis=-1
+        )
 
     def _split(self, y: ArrayLike) -> list[Floats]:
         values, size = np.asarray(y, dtype=float), len(self.margins)
@@ -267,10 +262,3 @@ def _without_repeats(values: Floats) -> Floats:
         if values.shape[axis] > 1 and (values == (first := values.take([0], axis))).all():
             values = first
     return values
-
-
-def even_logits(seed: int, dimensions: int, bits: int = _ENERGY_BITS) -> Floats:
-    """Rows of logits of Sobol' points, each moved to the middle of its stratum."""
-    count = 2**bits
-    points = qmc.Sobol(dimensions, seed=seed).random_base2(bits)
-    return special.logit((np.floor(points.T * count) + 0.5) / count)

@@ -14,11 +14,8 @@ from scipy import special
 from distboost._arrays import Floats
 from distboost.families.copulas.gaussian import normal_score
 from distboost.families.effects import Effects
-from distboost.families.joint import (
-    JointDistribution,
-    even_logits,
-    logits_of_ends,
-)
+from distboost.families.energy import energy_of_points, even_logits
+from distboost.families.joint import JointDistribution, logits_of_ends
 from distboost.families.mixture import MixedDistribution
 from distboost.families.quadrature import log_sums, sums
 
@@ -26,8 +23,9 @@ from distboost.families.quadrature import log_sums, sums
 _POOLED, _FURTHEST = 0.1, 40.0
 #: Nodes this far below the heaviest, on the log scale, are left out.
 _NEGLIGIBLE = 25.0
-#: Three or more responses are mixed over 2 ** _SAMPLE_BITS quasi-random effects.
-_SAMPLE_BITS = 12
+#: Three or more responses are mixed over so many quasi-random effects.
+_SAMPLE = 4096
+_ENERGY_ROWS = 128
 
 
 class MixedJoint(JointDistribution):
@@ -63,16 +61,20 @@ class MixedJoint(JointDistribution):
         return drawn.frozen().rvs(random_state=generator).reshape(*shape, len(self.margins))
 
     def energy(self, y: ArrayLike, seed: int = 0) -> Floats:
-        size = len(self.margins)
+        size, values = len(self.margins), np.array(self._exact.energy(y, seed))
         logits = even_logits(seed, size + self._effects.sd.shape[1])
         scores = normal_score(logits[size:].T)
-
-        def of_row(row: int, pair: Floats) -> float:
-            own = self._effects.take([row])
-            draws = replace(own, eta=own.eta + own.sd * scores).frozen().from_logits(*logits[:size])
-            return float(self._energy_of(draws[None], pair[None])[0])
-
-        return self._each(self._exact.energy(y, seed), of_row, y)
+        rows = np.broadcast_to(np.arange(len(self._effects)), values.shape).ravel()
+        pairs = np.broadcast_to(np.stack(self._split(y), -1), (*values.shape, size))
+        wanted = np.flatnonzero(self._is_open[rows])
+        for start in range(0, len(wanted), _ENERGY_ROWS):
+            at = wanted[start : start + _ENERGY_ROWS]
+            own = self._effects.take(rows[at].repeat(len(scores)))
+            own = replace(own, eta=own.eta + own.sd * np.tile(scores, (len(at), 1)))
+            draws = own.frozen().from_logits(*np.tile(logits[:size], len(at)))
+            points = draws.T.reshape(size, len(at), -1)
+            values.flat[at] = energy_of_points(list(points), pairs.reshape(-1, size)[at])
+        return values
 
     def _each(self, exact: Floats, of_row: Callable[..., float], *pairs: ArrayLike) -> Floats:
         columns = [column for pair in pairs for column in self._split(pair)]
@@ -121,7 +123,7 @@ class MixedJoint(JointDistribution):
 
 @cache
 def _sample_logits(dimensions: int) -> Floats:
-    return even_logits(0, dimensions, _SAMPLE_BITS)
+    return even_logits(0, dimensions, _SAMPLE)
 
 
 def _margin_nodes(effects: Effects, lower: float, upper: float) -> tuple[Floats, Floats]:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from distboost._arrays import Floats
+from distboost._arrays import Floats, Ints
 from distboost.families.effects import Effects
 from distboost.families.frozen import FrozenDistribution
 from distboost.families.quadrature import both_sides, counts_rule, log_sums, panel_rule, sums
@@ -62,6 +62,9 @@ class MixedDistribution(FrozenDistribution):
         if len(rows):
             values[rows] = _in_batches(partial(_moment, name), self._effects.take(rows), rows)
         return values
+
+    def _take(self, rows: Ints) -> MixedDistribution:
+        return MixedDistribution(self._effects.take(rows))
 
     def _draw(self, generator: Any, shape: tuple[int, ...]) -> Floats:
         rows = np.broadcast_to(np.arange(len(self._effects)), shape).ravel()

@@ -7,13 +7,34 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distboost._arrays import Floats
+from distboost._arrays import Floats, Ints
 
 
 def as_floats(values: ArrayLike) -> Floats:
     """A frame of one column is a vector; as a matrix, each value would meet every row."""
     array = np.asarray(values, dtype=float)
     return array[:, 0] if hasattr(values, "columns") and array.shape[1:] == (1,) else array
+
+
+def taken(values: Floats, rows: Ints) -> Floats:
+    """These elements of the flattened array. A broadcast one is not first written out."""
+    return values[rows] if values.ndim == 1 else values.flat[rows]
+
+
+def unrepeated(values: Floats) -> Floats:
+    """A broadcast array, with a length of one along each axis in which it only repeats."""
+    return values[(*(slice(None if stride else 1) for stride in values.strides), ...)]
+
+
+def joint_shape(points: Floats, own: tuple[int, ...]) -> tuple[int, ...]:
+    """Of an argument with parameters of this shape."""
+    try:
+        return np.broadcast_shapes(points.shape, own)
+    except ValueError:
+        raise ValueError(
+            f"the argument has shape {points.shape}, but the parameters have {own}. Give one "
+            "value, one for each row, or a column such as [[0.1], [0.9]] to apply each to all rows."
+        ) from None
 
 
 def in_core(
@@ -24,14 +45,7 @@ def in_core(
     *options: int,
 ) -> Floats:
     """``function`` at each point, with parameters on their natural scale. A NaN point is free."""
-    own = np.broadcast_shapes(*map(np.shape, natural))
-    try:
-        shape = np.broadcast_shapes(np.shape(points), own)
-    except ValueError:
-        raise ValueError(
-            f"the argument has shape {np.shape(points)}, but the parameters have {own}. Give one "
-            "value, one for each row, or a column such as [[0.1], [0.9]] to apply each to all rows."
-        ) from None
+    shape = np.broadcast_shapes(*map(np.shape, (points, *natural)))
     arguments = np.empty((len(natural), *shape))
     for k, values in enumerate(natural):
         arguments[k] = values

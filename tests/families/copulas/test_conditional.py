@@ -10,7 +10,7 @@ import distboost as db
 from distboost.families.calibrated import CalibratedDistribution, ScoreMap
 from distboost.families.calibrated_joint import CalibratedJoint
 from distboost.families.effects import Effects
-from distboost.families.joint import even_logits
+from distboost.families.energy import even_logits
 from distboost.families.mixed_joint import MixedJoint
 
 
@@ -62,7 +62,7 @@ def test_survival_after_the_other_fails_is_that_of_a_gamma_frailty():
 )
 def test_conditionals_describe_the_draws_that_meet_the_condition(margin, parameters):
     joint = db.Copula("gumbel", ("PO", margin), 90)(2, *parameters, 1.6)
-    count, y = joint.from_logits(*even_logits(0, 2, 14)).T
+    count, y = joint.from_logits(*even_logits(0, 2, 2**14)).T
     given, y = joint.given(0, above=1, at_most=3), y[(count > 1) & (count <= 3)]
     q = np.array([0.05, 0.45, 0.9])
     assert_allclose([given.mean(), given.std()], [y.mean(), y.std()], rtol=0.02)

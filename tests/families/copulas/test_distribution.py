@@ -59,16 +59,6 @@ def test_draws_follow_the_distribution(case):
     assert_allclose(draws.mean(axis=0), frozen.mean(), rtol=0.02)
 
 
-def test_energy_score_matches_simulation(case):
-    frozen = case.frozen(("NO", "LOGNO"), (1.0, 2.0, 0.5, 0.5))
-    y = np.array([[1.0, 1.5], [-3.0, 4.0], [6.0, 5.0]])
-    first, second = frozen.rvs((2, 50_000), random_state=2)
-    spread = np.linalg.norm(first - second, axis=1).mean()
-    expected = [np.linalg.norm(first - row, axis=1).mean() - spread / 2 for row in y]
-    assert_allclose(frozen.energy(y), expected, rtol=0.03)
-    assert_allclose(frozen.energy(y[1]), frozen.energy(y)[1], rtol=1e-12)
-
-
 def test_edges_of_the_support(case):
     frozen = case.frozen(("LOGNO", "NO"))
     y = np.array([[-1, 0.5], [0, 0.5], [np.inf, 0.5], [2, np.inf], [2, -np.inf]])

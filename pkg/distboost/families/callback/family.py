@@ -54,6 +54,11 @@ class CallbackDistribution(FrozenDistribution):
 
         return self._each(lambda _, rows: tails.by_table(self._distribution, rows, moment), 0.0)
 
+    def _take(self, rows: Ints) -> CallbackDistribution:
+        twin = super()._take(rows)
+        twin._distribution = self._distribution.take(rows)
+        return twin
+
     def _crps(self, y: Floats, rows: Ints) -> Floats:
         scores, size = np.empty(len(y)), rows_at_a_time(self._distribution)
         for first in range(0, len(y), size):
