@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,37 @@ class Counts:
         return Counts(total)
 
 
+@dataclass(frozen=True, eq=False)
+class Root:
+    """The triangular factor of a constant and some columns. Unlike X'X it keeps their digits."""
+
+    matrix: Any
+
+    @classmethod
+    def of(cls, columns: Sequence[Any], weights: Any = None) -> Root:
+        table = np.array([np.ones(len(columns[0])), *columns])
+        return cls._of((table if weights is None else table * np.sqrt(weights)).T)
+
+    @classmethod
+    def _of(cls, table: Any) -> Root:
+        root = np.linalg.qr(table, mode="r")
+        return cls(np.pad(root, ((0, table.shape[1] - len(root)), (0, 0))))
+
+    def __add__(self, other: Root) -> Root:
+        return self._of(np.vstack([self.matrix, other.matrix]))
+
+    @property
+    def means(self) -> Any:
+        return self.matrix[0, 1:] / self.matrix[0, 0]
+
+    def centred(self) -> Any:
+        """A few rows with the sums of products that the columns have about their means."""
+        return self.matrix[1:, 1:]
+
+    def covariance_root(self) -> Any:
+        return self.centred() / self.matrix[0, 0]
+
+
 def add(first: Any, *others: Any) -> Any:
     """Tuples are added by place and dicts by key. All else has its own ``+``, so lists join."""
     if isinstance(first, tuple):
@@ -40,3 +73,9 @@ def add(first: Any, *others: Any) -> Any:
         keys = dict.fromkeys(key for part in parts for key in part)
         return {key: add(*(part[key] for part in parts if key in part)) for key in keys}
     return sum(others, first)
+
+
+def add_present(*sums: Any) -> Any:
+    """A part without rows has None."""
+    present = [own for own in sums if own is not None]
+    return reduce(add, present) if present else None

@@ -9,7 +9,7 @@ from copy import copy
 from typing import Any, TypeVar
 
 from distboost._util.runtime import Job
-from distboost._util.sums import add
+from distboost._util.sums import add_present
 from distboost.data.frame import Frame
 from distboost.data.stores import Store, spilled
 
@@ -18,6 +18,10 @@ Outcome = TypeVar("Outcome")
 Build = Callable[[Frame], Mapping[str, Any] | None]
 
 _BATCH_VALUES, _LEAST_BATCH_ROWS, _MOST_BATCH_ROWS = 1_500_000, 1024, 65_536
+
+
+def same(value: Any) -> Any:
+    return value
 
 
 def batch_rows(n_columns: int) -> int:
@@ -29,6 +33,8 @@ class Batches(ABC):
     name: str
     #: The columns, as formulas spell them.
     names: list[str]
+    #: Whether the rows are read in this process.
+    is_here = True
 
     @abstractmethod
     def count(self, columns: Collection[str]) -> int:
@@ -38,14 +44,19 @@ class Batches(ABC):
     def each(self, work: Callable[[Frame], Outcome], columns: Collection[str]) -> Iterator[Outcome]:
         """What ``work`` makes of each batch, with those of ``columns`` that exist."""
 
-    def total(self, work: Callable[[Frame], Any], columns: Collection[str]) -> Any:
-        """The sum of that, as `add` has it."""
+    def total(
+        self,
+        work: Callable[[Frame], Any],
+        columns: Collection[str],
+        finish: Callable[[Any], Any] = same,
+    ) -> Any:
+        """What ``finish`` makes of the sum of that, as `add` has it. Only this leaves a cluster."""
         sums = None
         with Job(1, "auto").bar("Reading", None, "batch") as bar:
             for own in self.each(work, columns):
-                sums = own if sums is None else add(sums, own)
+                sums = add_present(sums, own)
                 bar.update()
-        return sums
+        return finish(sums)
 
     @contextmanager
     def stored(self, build: Build, columns: Collection[str], job: Job) -> Iterator[Store]:
@@ -69,15 +80,11 @@ class Batches(ABC):
 
     def read(self, columns: Collection[str]) -> Frame:
         """All the rows at once."""
-        return self.named(Frame.concat(list(self.each(_same, columns))))
+        return self.named(Frame.concat(list(self.each(same, columns))))
 
     def named(self, frame: Frame) -> Frame:
         """Columns that were not read are there by name, since a formula may take them away."""
-        return Frame(self.names, frame.__getitem__, frame.index)
-
-
-def _same(frame: Frame) -> Frame:
-    return frame
+        return Frame(self.names, frame.__getitem__, frame.index, frame.given)
 
 
 def _joined(batches: Iterable[Frame], least: int) -> Iterator[Frame]:

@@ -9,7 +9,7 @@ import sys
 import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,15 +17,15 @@ import pandas as pd
 
 from distboost._util.messages import listing
 from distboost._util.runtime import Job
-from distboost._util.sums import add
-from distboost.data.batches import Batches, Build, Outcome, batch_rows
+from distboost._util.sums import add_present
+from distboost.data.batches import Batches, Build, Outcome, batch_rows, same
 from distboost.data.columns import tidy
 from distboost.data.frame import Frame
 from distboost.data.hashes import row_hashes
 from distboost.data.sources import as_frame
 from distboost.data.stores import HeldPiece, Piece, Store
 
-#: So many sums are added by one task, or by the caller.
+#: So many sums are added by one task.
 _FAN_IN = 8
 
 
@@ -45,6 +45,10 @@ class DaskData(Batches):
         #: Each partition's rows and the sum of their hashes, in the columns that were counted.
         self._marks: dict[frozenset[str], list[tuple[int, int]]] = {}
 
+    @property
+    def is_here(self) -> bool:  # type: ignore[override]
+        return _client() is None
+
     def count(self, columns: Collection[str]) -> int:
         """From now on, a partition whose values in these columns have changed is refused."""
         found = self._gather(partial(_marked, columns), columns)
@@ -57,12 +61,17 @@ class DaskData(Batches):
         for outcomes in self._gather(partial(_each, work), columns):
             yield from outcomes
 
-    def total(self, work: Callable[[Frame], Any], columns: Collection[str]) -> Any:
+    def total(
+        self,
+        work: Callable[[Frame], Any],
+        columns: Collection[str],
+        finish: Callable[[Any], Any] = same,
+    ) -> Any:
         if (client := _client()) is None:
-            return super().total(work, columns)
+            return super().total(work, columns, finish)
         tasks = self._tasks(partial(_added, work), columns)
         with _computed(client, tasks) as futures:
-            return _sum(client, futures)
+            return _sum(client, futures, finish)
 
     @contextmanager
     def stored(self, build: Build, columns: Collection[str], job: Job) -> Iterator[Store]:
@@ -131,7 +140,7 @@ class _Cluster:
     def total(self, work: Callable[[Piece], Any]) -> Any:
         # As a task it goes to each worker once, and unlike scattered data it outlives any of them.
         client, name = self._client, f"distboost-pass-{uuid.uuid4().hex}"
-        shared = client.submit(_same, work, pure=False)
+        shared = client.submit(same, work, pure=False)
         keys = [(name, i) for i in range(len(self._partitions))]
         try:
             return _sum(client, client.map(_over, self._partitions, key=keys, work=shared))
@@ -177,18 +186,16 @@ def _blaming(number: int) -> Iterator[None]:
         raise ValueError(f"Partition {number} of the Dask frame: {error}") from error
 
 
-def _sum(client: Any, futures: Sequence[Any]) -> Any:
-    """In a fixed order, so that no bit depends on which worker is first."""
+def _sum(client: Any, futures: Sequence[Any], finish: Callable[[Any], Any] = same) -> Any:
+    """On the workers, and in a fixed order, so that no bit depends on which of them is first."""
     while len(futures) > _FAN_IN:
         groups = (futures[i : i + _FAN_IN] for i in range(0, len(futures), _FAN_IN))
-        futures = [client.submit(_add_present, *group, pure=False) for group in groups]
-    return _add_present(*client.gather(futures))
+        futures = [client.submit(add_present, *group, pure=False) for group in groups]
+    return client.submit(_finished, finish, *futures, pure=False).result()
 
 
-def _add_present(*sums: Any) -> Any:
-    """An empty partition has none."""
-    present = [own for own in sums if own is not None]
-    return reduce(add, present) if present else None
+def _finished(finish: Callable[[Any], Any], *sums: Any) -> Any:
+    return finish(add_present(*sums))
 
 
 def _batches(frame: Frame) -> Iterator[Frame]:
@@ -206,7 +213,7 @@ def _each(work: Callable[[Frame], Outcome], frame: Frame) -> list[Outcome]:
 
 
 def _added(work: Callable[[Frame], Any], frame: Frame) -> Any:
-    return _add_present(*_each(work, frame))
+    return add_present(*_each(work, frame))
 
 
 def _pieces(build: Callable[[Frame], Mapping[str, Any] | None], frame: Frame) -> list[Piece]:
@@ -214,12 +221,8 @@ def _pieces(build: Callable[[Frame], Mapping[str, Any] | None], frame: Frame) ->
 
 
 def _over(pieces: list[Piece], work: Callable[[Piece], Any]) -> Any:
-    return _add_present(*map(work, pieces))
+    return add_present(*map(work, pieces))
 
 
 def _on_frame(partition: pd.DataFrame, work: Callable[[Frame], Any]) -> Any:
     return work(as_frame(partition))
-
-
-def _same(value: Any) -> Any:
-    return value

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,24 @@ from distboost.data.columns import Column
 from distboost.data.joining import concatenate
 
 
+@dataclass(frozen=True, eq=False)
+class Given:
+    """What a frame's columns cannot say, as it has only some of the rows or stands for them."""
+
+    #: By the name of each statistic, and the key of its argument.
+    statistics: Mapping[tuple[str, str], float] | None = None
+    #: The values of expressions, by their keys.
+    values: Mapping[str, Column] = field(default_factory=dict)
+    #: See `Frame.together`.
+    frames: Mapping[Hashable, Frame] = field(default_factory=dict)
+
+    def for_other_rows(self) -> Given:
+        return Given(self.statistics)
+
+
+_NOTHING = Given()
+
+
 class Frame:
     """Named columns of equal length, with the caller's index.
 
@@ -25,17 +44,23 @@ class Frame:
     """
 
     def __init__(
-        self, names: Iterable[str], read: Callable[[str], Column], index: pd.Index
+        self,
+        names: Iterable[str],
+        read: Callable[[str], Column],
+        index: pd.Index,
+        given: Given = _NOTHING,
     ) -> None:
         self._columns: dict[str, Column | None] = dict.fromkeys(names)
         self._read = read
-        self.index = index
+        self.index, self.given = index, given
         #: The width of the array that the covariates came from, if they had no names.
         self.array_width: int | None = None
 
     @classmethod
-    def from_columns(cls, columns: Mapping[str, Column], index: pd.Index) -> Frame:
-        return cls(columns, columns.__getitem__, index)
+    def from_columns(
+        cls, columns: Mapping[str, Column], index: pd.Index, given: Given = _NOTHING
+    ) -> Frame:
+        return cls(columns, columns.__getitem__, index, given)
 
     @classmethod
     def concat(cls, frames: Sequence[Frame]) -> Frame:
@@ -67,7 +92,12 @@ class Frame:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle or a copy has read every column, and no longer holds their source."""
-        return Frame.from_columns, ({name: self[name] for name in self._columns}, self.index)
+        columns = {name: self[name] for name in self._columns}
+        return Frame.from_columns, (columns, self.index, self.given)
+
+    def together(self, place: Hashable) -> Frame:
+        """Where the columns of a response, or of crossed factors, can be read row by row."""
+        return self.given.frames.get(place, self)
 
     def require(self, name: str) -> None:
         """Refuse a name that is not a column, offering the nearest ones."""
@@ -97,7 +127,8 @@ class Frame:
     def take(self, rows: Ints | Bools) -> Frame:
         """The rows at these positions, or where this mask is true."""
         positions = np.arange(len(self))[rows]
-        return Frame(self._columns, lambda name: self[name].take(positions), self.index[positions])
+        index, given = self.index[positions], self.given.for_other_rows()
+        return Frame(self._columns, lambda name: self[name].take(positions), index, given)
 
     def assign(self, columns: Mapping[str, Column]) -> Frame:
         """A frame with these columns added or replaced."""
@@ -105,13 +136,15 @@ class Frame:
             (*self._columns, *columns),
             lambda name: columns[name] if name in columns else self[name],
             self.index,
+            self.given,
         )
 
     def snapshot(self, names: Iterable[str], kept: Bools) -> Frame:
         """A copy of some rows and columns that holds no reference to the caller's data."""
         rows = None if kept.all() else np.flatnonzero(kept)
         columns = {name: self[name].snapshot(rows) for name in names}
-        return Frame.from_columns(columns, self.index[kept])
+        given = self.given if rows is None else self.given.for_other_rows()
+        return Frame.from_columns(columns, self.index[kept], given)
 
     def to_pandas(self) -> pd.DataFrame:
         return pd.DataFrame({name: self[name].to_pandas() for name in self._columns}, self.index)

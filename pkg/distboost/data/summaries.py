@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,9 @@ from distboost._arrays import Floats
 from distboost._util.limits import MAX_LEVELS
 from distboost._util.messages import quoted
 from distboost._util.saved import Added, require
-from distboost.data.columns import Labels, Numbers, is_empty
+from distboost.data.columns import Column, Labels, Numbers, is_empty, labels_from
 from distboost.data.frame import Frame
+from distboost.data.tallies import Tally
 from distboost.data.times import Clock
 
 
@@ -51,7 +52,32 @@ def require_levels(levels: tuple[str, ...]) -> None:
     require(0 < len(set(levels)) == len(levels) <= MAX_LEVELS, "levels")
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _TalliedNumbers(Numbers):
+    tally: Tally
+
+    def labels(self) -> Labels:
+        own = super().labels()
+        return own if self.tally.bins else cast(Labels, summarised(own, self.tally))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _TalliedLabels(Labels):
+    tally: Tally
+
+
+def summarised(column: Column, tally: Tally) -> Column:
+    """The same values, whose mean, median or shares are to be those of the tally."""
+    if not tally.count:
+        return column
+    kind = _TalliedLabels if isinstance(column, Labels) else _TalliedNumbers
+    return kind(**vars(column), tally=tally)
+
+
 def level_shares(column: Labels, weights: Floats | None) -> Floats:
+    if isinstance(column, _TalliedLabels):
+        known, weights = column.tally.values.labels(), column.tally.weights
+        column = labels_from(known.codes, known.levels, column.levels, known.origin)
     totals = np.bincount(column.codes + 1, weights, len(column.levels) + 1)[1:]
     return totals / (totals.sum() or 1.0)
 
@@ -84,6 +110,8 @@ def summarise_numbers(column: Numbers, weights: Floats | None) -> NumberSummary:
         running = weights.cumsum()
         mean = values @ (weights / running[-1])
         median = values[running.searchsorted(running[-1] / 2)]
+    if isinstance(column, _TalliedNumbers):
+        mean, median = column.tally.mean, column.tally.quantiles(np.array([0.5]))[0]
     low, high = float(values[0]), float(values[-1])
     return NumberSummary("number", float(mean), float(median), low, high, column.clock)
 

@@ -95,11 +95,19 @@ class RidgeLearner:
         """The columns, from their origins."""
         return self.times(np.eye(len(self.origins)))
 
-    def standardised(self, weights: Floats, centred: bool, threads: int = 1) -> Standardised:
-        shares = weights / weights.sum()
-        means, squares = self.sums(shares[:, None], threads)[:, 0], np.empty(len(self.origins))
+    def moments(self, weights: Floats, threads: int = 1) -> Floats:
+        """Three rows: for each column the weight, its weighted sum, and that of its squares."""
+        sums, squares = self.sums(weights[:, None], threads)[:, 0], np.empty(len(self.origins))
         for places, block in self.blocks:
-            squares[places] = block.squares(shares, threads)
+            squares[places] = block.squares(weights, threads)
+        return np.array([np.full(len(sums), weights.sum()), sums, squares])
+
+    def standardised(
+        self, weights: Floats, centred: bool, threads: int = 1, moments: Floats | None = None
+    ) -> Standardised:
+        """The `moments` may be given, of more rows than these."""
+        moments = self.moments(weights / weights.sum(), threads) if moments is None else moments
+        means, squares = moments[1:] / moments[0]
         variances = squares - means**2
         # Of a column that is constant in these rows, only rounding error is left.
         variances[variances <= 1e-8 * squares + 1e-13 * self._is_call()] = 0.0

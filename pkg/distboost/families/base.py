@@ -168,7 +168,13 @@ class Family(ABC):
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values from which ``family_from_dict`` makes this family again."""
 
-    def notes(self, response: Floats, weights: Floats, eta: Floats) -> list[str]:
+    def note_sums(
+        self, response: Floats, weights: Floats, eta: Floats, bounds: Floats
+    ) -> dict[str, Any]:
+        """What `notes` needs of some fitted rows, in a form that adds up over all of them."""
+        return {}
+
+    def notes(self, sums: dict[str, Any]) -> list[str]:
         """Sentences that the user should read about a fit, such as a misfitting copula."""
         return []
 

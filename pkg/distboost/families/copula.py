@@ -16,7 +16,7 @@ from distboost.families.base import Family, MarginFamily
 from distboost.families.copulas import COPULAS
 from distboost.families.copulas.base import Dependence
 from distboost.families.copulas.multivariate import MultivariateGaussian
-from distboost.families.copulas.notes import dependence_notes
+from distboost.families.copulas.notes import dependence_notes, dependence_sums
 from distboost.families.copulas.residuals import (
     rank_correlations,
     tau_of_values,
@@ -201,15 +201,16 @@ class Copula(Family):
         exact = [margin.core_margin(bounds[part]) for margin, part in self.margin_slices()]
         return _core.copula_likelihood(self.copula_name, exact, reflected, own)
 
-    def notes(self, response: Floats, weights: Floats, eta: Floats) -> list[str]:
-        responses = self.margin_responses(response)
-        notes = [
-            note
-            for (margin, part), own in zip(self.margin_slices(), responses, strict=True)
-            for note in margin.notes(own, weights, eta[:, part])
-        ]
-        used = weights > 0
-        return notes + dependence_notes(self, response[used], weights[used], eta[used])
+    def note_sums(
+        self, response: Floats, weights: Floats, eta: Floats, bounds: Floats
+    ) -> dict[str, Any]:
+        responses, used = self.margin_responses(response), weights > 0
+        for (margin, part), own in zip(self.margin_slices(), responses, strict=True):
+            margin.note_sums(own, weights, eta[:, part], bounds[part])
+        return dependence_sums(self, response[used], weights[used], eta[used], bounds)
+
+    def notes(self, sums: dict[str, Any]) -> list[str]:
+        return dependence_notes(self, sums)
 
     def to_dict(self) -> dict[str, Any]:
         return {

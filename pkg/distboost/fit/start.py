@@ -55,8 +55,8 @@ def find_start(
 ) -> Start:
     """The joint maximum-likelihood constants, but for the ``neutral`` and ``given`` ones.
 
-    Those are given by name, on the link scale. If the rows are a sample, ``on_all`` takes its
-    bounds, constants, which are fixed and the precision, and gives the further shift and the risk.
+    Those are given by name, on the link scale. If the rows only stand for others, ``on_all`` takes
+    the bounds, the constants, which are fixed and the precision, and gives the shift and the risk.
     """
     given = given or {}
     bounds = _with_room(family, family.bounds(response, weights), offsets, weights)
@@ -66,19 +66,13 @@ def find_start(
     fixed = np.array([name in given for name in family.parameters])
     constants[fixed] = [given[name] for name in family.parameters if name in given]
     fixed[list(neutral)] = True
-    shift, hessian, risk = _core.fit_constants(
-        family.likelihood(bounds),
-        response,
-        weights,
-        constant_predictors(constants, offsets),
-        fixed,
-        precision,
-        threads,
-        progress,
-    )
-    if on_all is not None and np.isfinite(risk):
-        constants = constants + shift
-        shift, risk = on_all(bounds, constants, fixed, precision)
+    if on_all is None:
+        shift, hessian, risk = _core.fit_constants(
+            family.likelihood(bounds), response, weights, constant_predictors(constants, offsets),
+            fixed, precision, threads, progress,
+        )  # fmt: skip
+    else:
+        (shift, risk), hessian = on_all(bounds, constants, fixed, precision), np.zeros(0)
     if not np.isfinite(risk):
         values = ", ".join(map("{} = {:.6g}".format, family.parameters, constants))
         raise ValueError(
@@ -86,11 +80,11 @@ def find_start(
             "scale). Check the response for gross errors, the offsets and start=."
         )
     constants = constants + shift
-    floor = _floor(family, bounds, constants, response, weights, offsets)
+    floor = held_out_floor(family, bounds, constants, response, weights, offsets)
     return Start(constants, bounds, risk, hessian, tuple(neutral), floor)
 
 
-def _floor(
+def held_out_floor(
     family: Family,
     bounds: Floats,
     constants: Floats,
@@ -102,7 +96,7 @@ def _floor(
     if not family.has_moving_end:
         return -np.inf
     values = family.likelihood(bounds).log_likelihood(response, constants + offsets)
-    return float(values[weights > 0].min()) - _IMPOSSIBLE
+    return float(values[weights > 0].min(initial=np.inf)) - _IMPOSSIBLE
 
 
 def _check_units(
@@ -154,25 +148,24 @@ def constant_predictors(constants: Floats, offsets: Floats) -> Floats:
     return np.add(constants, offsets, order="F")
 
 
-def fit_notes(
-    family: Family, bounds: Floats, eta: Floats, rows: Rows, *between: str, sums: Any = None
-) -> list[str]:
-    """For the summary: the notes on bounds, any others, and the family's own.
-
-    If the rows are a sample, ``sums`` are the `bound_sums` of all.
-    """
-    return [
-        *_bound_notes(family, bounds, *(sums or bound_sums(bounds, eta, rows.weights))),
-        *between,
-        *family.notes(rows.response, rows.weights, eta),
-    ]
+def fit_notes(family: Family, bounds: Floats, eta: Floats, rows: Rows, *between: str) -> list[str]:
+    """For the summary: the notes on bounds, any others, and the family's own."""
+    sums = note_sums(family, bounds, eta, rows.response, rows.weights)
+    return notes_of_sums(family, bounds, sums, *between)
 
 
-def bound_sums(bounds: Floats, eta: Floats, weights: Floats) -> tuple[Floats, float, Ints, int]:
-    """The predictors' weighted sums and the weight; the rows at a bound, and all that count."""
+def note_sums(
+    family: Family, bounds: Floats, eta: Floats, response: Floats, weights: Floats
+) -> tuple[Any, ...]:
+    """What `fit_notes` follow from, in a form that adds up over parts of the rows."""
     rows = used_rows(eta, weights)
     clamped = np.count_nonzero((rows <= bounds[:, 0]) | (rows >= bounds[:, 1]), axis=0)
-    return used_rows(weights, weights) @ rows, weights.sum(), clamped, len(rows)
+    of_bounds = used_rows(weights, weights) @ rows, weights.sum(), clamped, len(rows)
+    return of_bounds, family.note_sums(response, weights, eta, bounds) if len(rows) else {}
+
+
+def notes_of_sums(family: Family, bounds: Floats, sums: Any, *between: str) -> list[str]:
+    return [*_bound_notes(family, bounds, *sums[0]), *between, *family.notes(sums[1])]
 
 
 def _bound_notes(

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from distboost._arrays import Floats
 from distboost.data import Frame, Rows
 from distboost.data.batches import Outcome
 from distboost.data.columns import Labels
@@ -30,6 +30,12 @@ class TrainingData:
 
     @classmethod
     def checked(cls, family: Family, rows: ModelFrame) -> TrainingData:
+        data = cls.with_response_checked(family, rows)
+        check_offsets(data.family, data.rows, data.total)
+        return data
+
+    @classmethod
+    def with_response_checked(cls, family: Family, rows: ModelFrame) -> TrainingData:
         rows = as_successes(rows)
         family = (rows.family or family).observing(rows.spec.schemes)
         count, needed = np.count_nonzero(rows.weights), len(family.parameters) + 1
@@ -40,7 +46,6 @@ class TrainingData:
                 f"and there are {count}{dropped * bool(rows.n_dropped)}."
             )
         family.check_response(rows.response, rows.weights, rows.spec.response_names)
-        check_offsets(family, rows)
         return cls(family, rows.spec, rows)
 
     @property
@@ -55,16 +60,17 @@ class TrainingData:
 
     @property
     def sample(self) -> ModelFrame:
-        """The rows that the terms were learnt from: all of them, unless they are streamed."""
+        """What the terms were learnt from: the rows or, if those are streamed, a stand-in."""
         return self.rows
 
     @property
     def training(self) -> Training:
         return Training.of(self.rows)
 
-    def representative(self, weights: Floats) -> Floats:
-        """The `sample`'s weights, such that its means are near those of all the rows."""
-        return weights
+    @property
+    def far_rows(self) -> Mapping[str, NDArray[Any]]:
+        """For each number that has far values, the keys of their rows."""
+        return self.rows.outliers.by_number
 
     def on(self, rows: ModelFrame) -> TrainingData:
         """With another form of its `sample`."""
@@ -76,6 +82,10 @@ class TrainingData:
     def each(self, work: Callable[[Frame], Outcome]) -> Iterator[Outcome]:
         """What ``work`` makes of each batch of the training rows."""
         return iter([work(self.rows.frame)])
+
+    def total(self, work: Callable[[Frame], Any]) -> Any:
+        """The sum of that, as `add` has it. No batch is empty."""
+        return work(self.rows.frame)
 
     def validation_rows(self, validation: Any) -> Rows:
         rows = self.spec.usable_rows(validation)

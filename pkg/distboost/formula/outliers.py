@@ -50,14 +50,16 @@ class Outliers:
                 rows[used] |= is_far
                 by_number[variable.key] = np.flatnonzero(used)[is_far]
                 names.append(variable.node.text)
-        if not names:
-            return cls(rows, by_number, notes, [])
-        note = (
-            f"A covariate ({listing(names)}) is far from all its other values in "
-            f"{count_of(int(rows.sum()), 'row')}. Look for a missing-value code or a typing "
-            "error, or transform a skewed column."
-        )
-        return cls(rows, by_number, notes, [note])
+        return cls(rows, by_number, notes, covariate_notes(names, int(rows.sum())))
+
+
+def covariate_notes(names: list[str], count: int) -> list[str]:
+    note = (
+        f"A covariate ({listing(names)}) is far from all its other values in "
+        f"{count_of(count, 'row')}. Look for a missing-value code or a typing error, or "
+        "transform a skewed column."
+    )
+    return [note] if names else []
 
 
 def _is_narrow(variable: Number, frame: Frame) -> bool:

@@ -22,16 +22,8 @@ _ROUNDING = 0.005 + 1e-9
 def as_successes(rows: ModelFrame) -> ModelFrame:
     """The same rows as counts of successes, if they are such proportions; else unchanged."""
     spec, trials = rows.spec, rows.weights
-    is_binary = isinstance(spec.trials_node, Literal) and spec.trials_node.value == 1
-    if not is_binary or spec.schemes != (Scheme(trials=True),):
-        return rows
-    used = trials > 0
-    shares, own = rows.response[used, 0], trials[used]
     if not (
-        ((shares >= 0) & (shares <= 1) & (own == own.round())).all()
-        and (shares != shares.round()).any()
-        and (np.abs(shares - np.round(shares * own) / own) <= _ROUNDING).all()
-        and own.max() > 1
+        may_be_proportions(spec) and are_proportions(proportion_counts(rows.response[:, 0], trials))
     ):
         return rows
     frame, column = rows.frame, spec.weights_name
@@ -47,8 +39,25 @@ def as_successes(rows: ModelFrame) -> ModelFrame:
     note = "The response is taken as a proportion of successes, and the weights as its trials."
     return replace(
         rows, frame=frame, spec=spec, response=spec.response(frame),
-        weights=used.astype(np.float64), notes=[*rows.notes, note],
+        weights=np.sign(trials), notes=[*rows.notes, note],
     )  # fmt: skip
+
+
+def may_be_proportions(spec: ModelSpec) -> bool:
+    is_binary = isinstance(spec.trials_node, Literal) and spec.trials_node.value == 1
+    return is_binary and spec.schemes == (Scheme(trials=True),)
+
+
+def proportion_counts(shares: Floats, trials: Floats) -> tuple[int, ...]:
+    """The rows that are no share of their trials, that are fractions, and that have several."""
+    shares, trials = shares[trials > 0], trials[trials > 0]
+    is_share = (shares >= 0) & (shares <= 1) & (trials == trials.round())
+    is_share &= np.abs(shares - np.round(shares * trials) / trials) <= _ROUNDING
+    return tuple(int(own.sum()) for own in (~is_share, shares != shares.round(), trials > 1))
+
+
+def are_proportions(counts: tuple[int, ...]) -> bool:
+    return not counts[0] and all(counts[1:])
 
 
 def is_proportion(spec: ModelSpec) -> bool:

@@ -177,7 +177,7 @@ class ModelSpec(Generic[AnyTerm]):
                 "(endog, exog) named as in the fit, or a data frame."
             )
         self._check_trials_known(frame)
-        first, *others = (outcome.read(frame) for outcome in self.outcomes)
+        first, *others = (own.read(frame.together(j)) for j, own in enumerate(self.outcomes))
         if self.trials_node is not None and is_case_control(self.response_nodes[0]):
             first = Observed.of(known_cases(self.response_names[0], first.y))
         return [first, *others]

@@ -9,7 +9,8 @@ from distboost._util.arguments import whole_number
 from distboost._util.runtime import Job, Progress
 from distboost.data.parquet import ParquetData, is_path
 from distboost.families import Family
-from distboost.fit.stream.data import Stream, read_stream
+from distboost.fit.stream.data import Stream
+from distboost.fit.stream.reading import read_stream
 from distboost.fit.training import TrainingData
 from distboost.fit.trees.engine import BoostedTrees
 from distboost.fit.trees.monotone import read_monotone

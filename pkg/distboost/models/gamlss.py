@@ -16,7 +16,8 @@ from distboost.fit.genome.search import fit_genome
 from distboost.fit.holdout import Holdout
 from distboost.fit.joint.engine import JointFit
 from distboost.fit.steps.engine import SmallSteps
-from distboost.fit.stream.data import Stream, read_stream
+from distboost.fit.stream.data import Stream
+from distboost.fit.stream.reading import read_stream
 from distboost.fit.training import TrainingData
 from distboost.formula.genome import with_all_lines
 from distboost.inference.splitting import run_splits

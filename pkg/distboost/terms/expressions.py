@@ -48,6 +48,8 @@ _NO_COLUMNS = Frame.from_columns({}, pd.RangeIndex(1))
 
 def evaluate(node: Node, frame: Frame, *, is_finite: bool = True) -> Column:
     """An expression as a column, missing wherever one of its inputs is."""
+    if (given := frame.given.values.get(ungrouped(node).key)) is not None:
+        return given
     with np.errstate(all="ignore"):
         value = _value(node, frame)
     for name in columns_of(node) if is_finite else ():

@@ -31,10 +31,13 @@ def freeze(node: Node, frame: Frame) -> Node:
     """
 
     def statistic(name: str, argument: Node) -> Node:
-        values = numeric(evaluate(argument, frame), argument).decimals()
-        values = values[~np.isnan(values)]
-        with np.errstate(all="ignore"):
-            value = float(STATISTICS[name](values)) if len(values) else np.nan
+        if frame.given.statistics is not None:
+            value = frame.given.statistics.get((name, argument.key), np.nan)
+        else:
+            values = numeric(evaluate(argument, frame), argument).decimals()
+            values = values[~np.isnan(values)]
+            with np.errstate(all="ignore"):
+                value = float(STATISTICS[name](values)) if len(values) else np.nan
         if not np.isfinite(value):
             raise ValueError(f"The {name} of {quoted(argument.text)} is undefined.")
         return Literal(value)

@@ -113,7 +113,7 @@ class PenalisedTerm(AdditiveTerm):
     first_level: int = 1
     centre: float = 0.0
     without_means: bool = False
-    #: The `block_sums` of all the training rows, if the design is made on a sample of them.
+    #: The `block_sums` of all the training rows, if the design is made on a stand-in for them.
     sums: Floats | None = None
 
     @property

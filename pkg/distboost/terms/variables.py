@@ -33,7 +33,7 @@ from distboost.data.variant_list import VariantList
 from distboost.data.variants import Locus
 from distboost.terms.expressions import evaluate, evaluate_numbers
 from distboost.terms.functions import FACTOR_CALLS
-from distboost.terms.syntax import Call, Name, Node, columns_of
+from distboost.terms.syntax import Call, Name, Node, columns_of, ungrouped
 
 Codes = NDArray[np.int32]
 MISSING, UNSEEN = -1, -2
@@ -357,6 +357,7 @@ def check_grid(factors: Sequence[Factor]) -> int:
 def _grid_positions(
     factors: Sequence[Factor], frame: Frame, allow_unseen: bool
 ) -> NDArray[np.int64]:
+    frame = frame.together(frozenset(ungrouped(factor.node).key for factor in factors))
     positions = np.zeros(len(frame), np.int64)
     for factor in factors:
         codes = factor.codes(frame, allow_unseen)

@@ -4,19 +4,25 @@ import pytest
 
 from distboost.data import batches
 from distboost.fit.stream import data as stream
+from distboost.fit.stream import needs
 
 
 @pytest.fixture(autouse=True)
 def _small_memory(monkeypatch):
     """So that a few thousand rows are too many to hold, and make several parts."""
     monkeypatch.setattr(stream, "_MOST_PART_ROWS", 2000)
-    monkeypatch.setattr(stream, "_SAMPLE_ROWS", 500)
     monkeypatch.setattr(batches, "_MOST_BATCH_ROWS", 1100)
+
+
+@pytest.fixture
+def histograms(monkeypatch):
+    """So that a continuous column has too many values to be tallied one by one."""
+    monkeypatch.setattr(needs, "_MOST_BINS", 256)
 
 
 @pytest.fixture(scope="session")
 def cohort():
-    """Sorted, so that no part is like another. A spline in ``age`` or ``u`` has exact knots."""
+    """Sorted, so that no part is like another."""
     rng, n = np.random.default_rng(0), 3000
     data = pd.DataFrame({
         "x": np.sort(rng.normal(size=n)), "z": rng.uniform(1, 2, n),

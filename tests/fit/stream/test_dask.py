@@ -1,5 +1,7 @@
 """On a real cluster of two worker processes."""
 
+import pickle
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -34,6 +36,32 @@ def test_predictions_are_lazy(client, cohort, held):
     pd.testing.assert_series_equal(scores, held.evaluate())
     with pytest.raises(ValueError, match="no column 'x'"):
         held.predict(frame.drop(columns="x"))
+
+
+def test_no_row_comes_back_from_the_workers(client, cohort, histograms, monkeypatch):
+    """All that a client fetches passes its ``_gather``. Not even a small frame is collected."""
+    gather, fetched = type(client)._gather, []
+
+    async def watched(*arguments, **options):
+        fetched.append(pickle.dumps(answer := await gather(*arguments, **options)))
+        return answer
+
+    monkeypatch.setattr(type(client), "_gather", watched)
+    frame, options = dd.from_pandas(cohort, npartitions=2), {"weights": "survey"}
+    formula = {"mu": "Surv(time, died) ~ keep(z) + scale(x) * y"}
+    result = db.BoostedGAMLSS.from_formula(formula, frame, "LOGNO", **options).fit()
+    content = b"".join(fetched)
+    numbers = np.concatenate(
+        [np.frombuffer(content[i:][: len(content) - 8 & -8]) for i in range(8)]
+    )
+    for name in ("time", "z", "x", "y", "survey"):
+        values = np.unique(cohort[name])
+        # The ends of a range show that the watch works.
+        assert np.isin(values[[0, -1]], numbers).all()
+        assert not np.isin(values[6:-6], numbers).any()
+    assert max(map(len, fetched)) < 8 * len(cohort) * 5
+    held = db.BoostedGAMLSS.from_formula(formula, cohort, "LOGNO", **options).fit()
+    pd.testing.assert_series_equal(result.params, held.params, atol=1e-4)
 
 
 def test_a_partition_that_changed_or_lacks_a_column_is_named(client, cohort, tmp_path):

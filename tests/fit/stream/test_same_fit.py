@@ -2,6 +2,7 @@
 
 import warnings
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,7 @@ def both(data, path, formula, family="NO", options=None, settings=None):
 
 def notes_of(result):
     notes = (*result._record.training.notes, *result._record.notes)
-    return sorted(own for own in notes if not own.startswith(("All rows were", "Kendall's tau")))
+    return sorted(notes)
 
 
 def assert_same(held, streamed, data, errors=0.02):
@@ -60,7 +61,7 @@ def test_the_fit_is_that_in_memory(cohort, written, case):
     assert_same(*both(cohort, written(cohort), *CASES[case]), cohort[::60])
 
 
-def test_the_order_of_the_rows_does_not_matter(cohort, written):
+def test_the_order_of_the_rows_does_not_matter(cohort, written, histograms):
     paths = written(cohort), written(cohort.sample(frac=1, random_state=0), "shuffled.parquet")
     one, other = (db.BoostedGAMLSS.from_formula("y ~ bbs(x) + g", own).fit() for own in paths)
     pd.testing.assert_series_equal(one.params, other.params, atol=1e-8)
@@ -112,10 +113,52 @@ def test_identifiers_are_judged_as_among_all_the_rows(cohort, written):
         db.BoostedGAMLSS.from_formula("y ~ .", written(data.assign(row="p" + data.row.astype(str))))
 
 
-def test_rows_that_are_mostly_incomplete_still_give_a_full_sample(cohort, written):
-    data = cohort.assign(x=cohort.x.where(cohort.index >= 2700))
-    held, streamed = both(data, written(data), "y ~ bbs(x)")
-    assert_same(held, streamed, data[::60])
+def test_a_spline_on_a_histograms_knots_is_nearly_that_in_memory(cohort, written, histograms):
+    data = cohort.assign(heaped=cohort.z.where(cohort.index % 2 == 0, 1.5))
+    held, streamed = both(data, written(data), {"mu": "y ~ keep(bbs(x)) + keep(bbs(heaped))"})
+    assert np.abs(streamed.predict(data) - held.predict(data)).max() < 0.01
+    assert streamed.llf == pytest.approx(held.llf, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("formula", "family", "options"),
+    [
+        ("y ~ rank + far * x + I(x / z)", "NO", {"weights": "survey"}),
+        ("y ~ ridge(x, z, u, g) + log(above - x)", "NO", {"weights": "w"}),
+        ("y ~ keep(dose) + x + bbs(u) + z + twin", "NO", {}),
+        ("scale(y) ~ scale(I(x - mean(x))^2) + I(z > median(z)) + g:C(site)", "NO", {}),
+        ("Surv(entry, time, died) ~ x + entry", "WEI", {}),
+        ("censored(report) ~ x", "LOGNO", {}),
+        ("share ~ x", "BI", {"weights": "age"}),
+        ("visits ~ x + offset(exposure)", "PO", {}),
+    ],
+)
+def test_what_takes_several_columns_is_that_of_all_the_rows(
+    cohort, written, histograms, formula, family, options
+):
+    rng, x = np.random.default_rng(1), cohort.x
+    exposure = rng.uniform(0, 4, len(x))
+    data = cohort.assign(
+        rank=pd.cut(cohort.y + rng.normal(size=len(x)), [-99, -1, 0, 2, 99], labels=list("abcd")),
+        far=cohort.z.where(cohort.index % 1000 != 5, 40.0), twin=3 - 2 * cohort.z,
+        above=x + rng.exponential(0.01, len(x)), dose=x + cohort.u**2 + rng.normal(size=len(x)),
+        entry=cohort.time * rng.uniform(0.9, 1, len(x)), exposure=exposure,
+        report=cohort.y2.round(4).astype(str).where(cohort.y2 > 0.7, "<0.7"),
+        share=rng.binomial(cohort.age, 1 / (1 + np.exp(-x))) / cohort.age,
+        visits=rng.poisson(np.exp(exposure - 2 + 0.3 * x)),
+    )  # fmt: skip
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        held, streamed = both(data, written(data), {"mu": formula}, family, options)
+    assert_same(held, streamed, data[::300])
+    for name, summary in held.model.spec.column_summaries.items():
+        found = streamed.model.spec.column_summaries[name]
+        if summary.kind == "number":
+            assert (found.mean, found.median) == (
+                pytest.approx(summary.mean), pytest.approx(summary.median, abs=0.01),
+            )  # fmt: skip
+            found = replace(found, mean=summary.mean, median=summary.median)
+        assert found == summary
 
 
 @pytest.mark.parametrize("column", ["y", "x"])
@@ -142,12 +185,6 @@ def test_a_separated_level_goes_to_the_location(cohort, written):
     held, streamed = both(data, written(data), "visits ~ x + g", "NBI")
     assert any("separation" in note for note in notes_of(streamed))
     assert_same(held, streamed, cohort[::60])
-
-
-def test_a_ridge_takes_its_columns_scales_from_the_sample(cohort, written):
-    data = cohort[["y", "x", "z", "u", "age", "g", "h"]]
-    held, streamed = both(data, written(data), {"mu": "y ~ x + ridge(. - x)"})
-    assert np.abs(streamed.predict(data) - held.predict(data)).max() < 0.01
 
 
 def test_a_method_that_parts_do_not_allow_is_named(cohort, written):

@@ -138,7 +138,7 @@ def test_a_part_with_other_columns_or_a_bad_value_is_named(cohort, written, tmp_
     with pytest.raises(ValueError, match=r"b\.parquet: Unlike .*a\.parquet, it lacks 'u'"):
         modelled(tmp_path)
     written(cohort.assign(visits=cohort.visits + 0.5 * (cohort.index == 7)), "b.parquet")
-    with pytest.raises(ValueError, match=rf"{tmp_path.name}.*'visits'.*in a sample"):
+    with pytest.raises(ValueError, match=r"b\.parquet.*'visits'.* 1 of 1,100 values"):
         modelled(tmp_path, "visits ~ x", family="PO")
 
 
@@ -165,8 +165,6 @@ def test_a_full_disk_is_named_and_nothing_is_lost(cohort, written, tmp_path, ans
         (lambda path: modelled(path).split_inference(), "needs all"),
         (lambda path: modelled(path, "y ~ x").fit().bootstrap(3), "needs all"),
         (lambda path: modelled(path, "y ~ x + btree(z, u)"), r"'btree\(z, u\)' needs all"),
-        (lambda path: modelled(path, "y ~ scale(x)"), r"'scale\(x\)' needs all"),
-        (lambda path: modelled(path, "y ~ I(x > median(x))"), r"'median\(x\)' needs all"),
         (lambda path: modelled(path, weights=np.ones(3000)), "weights must name a column"),
         (lambda path: modelled(path, subset=slice(5)), "subset needs a data frame"),
         (

@@ -125,10 +125,12 @@ class CustomFamily(CallbackFamily):
         self._check_cdf(start[None])
         return start
 
-    def notes(self, response: Floats, weights: Floats, eta: Floats) -> list[str]:
+    def note_sums(
+        self, response: Floats, weights: Floats, eta: Floats, bounds: Floats
+    ) -> dict[str, Any]:
         """None. But a cdf that was right at the start may be wrong at the fitted parameters."""
         self._check_cdf(eta[weights > 0])
-        return []
+        return {}
 
     def log_density(self, y: Floats, parameters: Parameters) -> Floats:
         return self._call("logpdf", y, parameters)

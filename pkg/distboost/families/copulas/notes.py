@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from statsmodels.tools.sm_exceptions import SpecificationWarning
 
-from distboost._arrays import Floats
+from distboost._arrays import Floats, Ints
 from distboost._util.messages import warn
+from distboost._util.sums import Most
 from distboost.families.copulas.residuals import mean_scores, tau_of_intervals, tau_of_values
 
 #: Dependence of the wrong sign is reported once it is this many standard errors from zero.
@@ -17,41 +18,59 @@ _EVIDENCE = 2.0
 _MOST_LISTED = 5
 
 
-def dependence_notes(family: Any, response: Floats, weights: Floats, eta: Floats) -> list[str]:
-    """Of a ``Copula`` and its rows of positive weight."""
+def dependence_sums(
+    family: Any, response: Floats, weights: Floats, eta: Floats, bounds: Floats
+) -> dict[str, Any]:
+    """Of a ``Copula`` and some of its rows of positive weight."""
+    copula, sums = family.copula, {"weight": weights.sum()}
+    if family.n_responses > _MOST_LISTED or (
+        family.n_responses == 2 and not copula.base.parameters
+    ):
+        return {}
     if family.n_responses > 2:
-        return _correlation_notes(family, weights, eta)
-    if not family.copula.base.parameters:
+        correlations = copula.correlation(family.inverse_link(eta))
+        return sums | {"correlations": np.tensordot(weights, correlations, 1)}
+    taus = copula.kendall_tau(family.inverse_link(eta)["theta"])
+    sums["tau"] = weights @ taus, Most(-taus.min()), Most(taus.max())
+    if family.is_exact and all(margin.has_trials for margin in family.margins):
+        sums["trials"] = Most(max(own.trials.max() for own in family.observed(response)))
+        sums["cells"] = np.bincount((response[:, :2] > 0) @ [2, 1], minlength=4)
+    if family.censoring != "dependent" and copula.base.one_sided:
+        tau, standard_error = _residual_tau(family, response, weights, eta, bounds.copy())
+        sums["residual"] = np.array([tau, 1.0]) / max(standard_error, 1e-100) ** 2
+    return sums
+
+
+def dependence_notes(family: Any, sums: dict[str, Any]) -> list[str]:
+    if not sums:
         return []
-    notes = [_tau_note(family, weights, eta), *_binary_notes(family, response)]
+    if family.n_responses > 2:
+        return _correlation_notes(family, sums["correlations"] / sums["weight"])
+    notes = [_tau_note(family, sums["weight"], *sums["tau"])]
+    if "cells" in sums and sums["trials"].value == 1:
+        notes += _binary_notes(family, sums["cells"])
     if family.censoring == "dependent":
         notes.append(
             "No row shows both times, so their dependence rests on the families and the "
             "copula. Compare others."
         )
     elif family.copula.base.one_sided:
-        for note in _wrong_sign_notes(family, response, weights, eta):
+        for note in _wrong_sign_notes(family, *sums["residual"]):
             # Such a fit is wrong for every use, so it cannot wait for the summary.
             warn(note, SpecificationWarning)
             notes.append(note)
     return notes
 
 
-def _correlation_notes(family: Any, weights: Floats, eta: Floats) -> list[str]:
-    if family.n_responses > _MOST_LISTED:
-        return []
-    copula = family.copula
-    mean = np.average(copula.correlation(family.inverse_link(eta)), axis=0, weights=weights)
-    parts = ", ".join(f"{mean[i, j]:.3f} ({i + 1} and {j + 1})" for i, j in copula.pairs)
+def _correlation_notes(family: Any, mean: Floats) -> list[str]:
+    pairs = family.copula.pairs
+    parts = ", ".join(f"{mean[i, j]:.3f} ({i + 1} and {j + 1})" for i, j in pairs)
     return [f"The copula's plain correlations, given the covariates, average {parts}."]
 
 
-def _tau_note(family: Any, weights: Floats, eta: Floats) -> str:
-    taus = family.copula.kendall_tau(family.inverse_link(eta)["theta"])
-    mean, low, high = (
-        f"{round(tau, 3) + 0:.3f}"
-        for tau in (np.average(taus, weights=weights), taus.min(), taus.max())
-    )
+def _tau_note(family: Any, weight: float, total: float, lowest: Most, highest: Most) -> str:
+    taus = total / weight, -lowest.value, highest.value
+    mean, low, high = (f"{round(tau, 3) + 0:.3f}" for tau in taus)
     spread = "in every row" if low == high else f"on average, and from {low} to {high} by row"
     note = f"Kendall's tau, given the covariates, is {mean} {spread}."
     if all(margin.continuous for margin in family.margins):
@@ -59,12 +78,8 @@ def _tau_note(family: Any, weights: Floats, eta: Floats) -> str:
     return f"{note} It is the copula's; ties draw that of the responses towards zero."
 
 
-def _binary_notes(family: Any, response: Floats) -> list[str]:
+def _binary_notes(family: Any, counts: Ints) -> list[str]:
     """Two binary responses say no more than their table of four cells."""
-    pairs = zip(family.margins, family.observed(response), strict=True)
-    if not (family.is_exact and all(m.has_trials and o.trials.max() == 1 for m, o in pairs)):
-        return []
-    counts = np.bincount((response[:, :2] @ [2, 1]).astype(int), minlength=4)
     notes = [
         f"No row has {cell // 2} in the first response and {cell % 2} in the second, so the "
         "data set no limit to the strength of their dependence. Do not rely on its interval."
@@ -79,10 +94,9 @@ def _binary_notes(family: Any, response: Floats) -> list[str]:
 
 
 def _residual_tau(
-    family: Any, response: Floats, weights: Floats, eta: Floats
+    family: Any, response: Floats, weights: Floats, eta: Floats, bounds: Floats
 ) -> tuple[float, float]:
     """Kendall's tau of the margins' residuals, and its standard error."""
-    bounds = family.bounds(response, weights)
     # An offset can take a predictor past what the response alone suggests.
     bounds[:, 0], bounds[:, 1] = (
         np.fmin(bounds[:, 0], eta.min(0)),
@@ -100,10 +114,11 @@ def _residual_tau(
     return tau_of_intervals(list(map(mean_scores, ends(False), ends(True))), weights)
 
 
-def _wrong_sign_notes(family: Any, response: Floats, weights: Floats, eta: Floats) -> list[str]:
-    tau, standard_error = _residual_tau(family, response, weights, eta)
-    if family.copula.direction * tau > -_EVIDENCE * standard_error:
+def _wrong_sign_notes(family: Any, total: float, precision: float) -> list[str]:
+    """The parts' taus are averaged by their precisions."""
+    if family.copula.direction * total >= -_EVIDENCE * np.sqrt(precision):
         return []
+    tau = total / precision
     has, needs, rotations = (
         ("positive", "negative", "rotation=90 or rotation=270")
         if family.copula.direction > 0

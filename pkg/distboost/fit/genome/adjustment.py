@@ -14,7 +14,7 @@ from distboost.data.folds import Fold
 from distboost.design import GroupLearner
 from distboost.design.joint import MOST_DENSE_GROUPS
 from distboost.families.classes import Multinomial
-from distboost.fit.joint.confounders import free_columns, term_values
+from distboost.fit.joint.effects import free_columns, term_values
 from distboost.fit.joint.engine import JointFit
 from distboost.fit.joint.problem import JointProblem
 from distboost.fit.joint.run import Run, run

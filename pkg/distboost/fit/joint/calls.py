@@ -31,8 +31,8 @@ class Core:
     tick: Tick
 
     def fit(self, family: Family, bounds: Floats, plan: dict[str, Any]) -> dict[str, Any]:
-        """``family`` may have one more predictor than the problem's. In parts, the answer's rows
-        are the sample's, and its ``"ending"`` gives the others.
+        """``family`` may have one more predictor than the problem's. In parts, the answer has
+        no rows, and its ``"ending"`` gives them.
         """
         problem, unit = self.problem, self.problem.unit_weight or 1.0
         if problem.parts is not None:
@@ -65,17 +65,16 @@ class Core:
     ) -> float:
         """With these predictors as fitted and the others at their start, and refitted constants."""
         problem, fixed = self.problem, np.zeros(len(is_in), np.bool_)
-        shift, _, risk = _core.fit_constants(
-            problem.family.likelihood(bounds), problem.response, problem.weights,
-            np.where(is_in, out["eta"], problem.offsets + start), fixed, precision, self.threads,
-            None,
-        )  # fmt: skip
         if problem.parts is None:
-            return risk
+            return _core.fit_constants(
+                problem.family.likelihood(bounds), problem.response, problem.weights,
+                np.where(is_in, out["eta"], problem.offsets + start), fixed, precision,
+                self.threads, None,
+            )[2]  # fmt: skip
         fitted: Setup = out["ending"].setup
         setup = self._setup(problem.parts, problem.family, bounds, 1.0)
         position = out["ending"].position.reshape(len(is_in), -1) * is_in[:, None]
-        position[:, [0, -1]] += (start * ~is_in + shift)[:, None]
+        position[:, [0, -1]] += (start * ~is_in)[:, None]
         setup = replace(setup, designs=fitted.designs, masked=fitted.masked)
         return self._constants(setup, position.ravel(), fixed, precision)[1]
 
@@ -99,9 +98,11 @@ class Core:
         if plan.get("wide"):
             raise NeedsAllRows
         piece = HeldPiece({"rows": problem.part})
-        parts = Parts(piece, problem.n_rows, problem.learners, problem.part.keys)
+        parts = Parts(piece, problem.n_rows, problem.learners)
         out = self._in_parts(parts, family, bounds, plan)
-        return out | {"averaged_scores": StoredFit(out.pop("ending"), piece).averaged_scores}
+        ending = out.pop("ending")
+        scores = StoredFit(ending, piece).averaged_scores
+        return out | ending.by_row(problem.part) | {"averaged_scores": scores}
 
     def _in_parts(
         self, parts: Parts, family: Family, bounds: Floats, plan: dict[str, Any]
@@ -125,11 +126,7 @@ class Core:
         )  # fmt: skip
         messages = exchange.messages if out["averaged_scores"].shape[1] else ()
         ending = Ending(setup, out["position"], out["first_stage"], messages)
-        return (
-            out
-            | ending.by_row(problem.part)
-            | {"ending": ending, "has_forgone": exchange.has_forgone}
-        )
+        return out | {"ending": ending, "has_forgone": exchange.has_forgone}
 
     def _setup(self, parts: Parts, family: Family, bounds: Floats, unit: float) -> Setup:
         reading, weight = parts.reading(self.problem.learners), self.problem.total_weight / unit

@@ -1,45 +1,66 @@
-"""What a term leaves to its lower terms, summed over rows in parts.
+"""What a term leaves to its lower terms and to the constant, over all the rows.
 
-A ``by=`` smooth leaves them its means, and a product its regression on them. A sample's would put
-their sampling error into those terms' coefficients, whose standard errors are those of all rows.
+A ``by=`` smooth leaves them its means, and a product its regression on them.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial, reduce
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from distboost._arrays import Floats
-from distboost._util.sums import add
+from distboost._util.sums import Most
 from distboost.data import Frame
 from distboost.design import Learner
+from distboost.fit.joint.parts import Keys
 from distboost.fit.joint.recipes import Recipe, numbers_of
+from distboost.fit.stream.data import Stream
 from distboost.fit.training import TrainingData
 from distboost.formula import ModelSpec
 from distboost.terms.base import Adaptation
-from distboost.terms.penalised import PenalisedTerm
+from distboost.terms.kinds.ridge import RidgeTerm
+
+#: What is left of an exact combination of lower terms is this small beside its values.
+_ROUNDING = 1e-14
+#: A regression that leaves less than this share of the squares is repeated, at most so often.
+_NEARLY_EXACT, _MOST_PASSES = 1e-6, 3
 
 
 def block_sums(data: TrainingData, adaptations: Sequence[Adaptation | None]) -> dict[int, Floats]:
     """By term, in one pass. Rows that are held need none."""
-    if data.held is not None:
-        return {}
-    terms = {
-        j: term.adapted(own, trend_goes_on=False)
-        for j, (term, own) in enumerate(zip(data.spec.terms, adaptations, strict=True))
-        if own and own.without_means and isinstance(term, PenalisedTerm)
-    }
-    return reduce(add, data.each(partial(_of_batch, data.spec, terms))) if terms else {}
+    terms: dict[int, Any] = {}
+    for j, term in enumerate(data.spec.terms) if isinstance(data, Stream) else ():
+        if isinstance(term, RidgeTerm):
+            terms[j] = term
+        elif (own := adaptations[j]) and own.without_means:
+            terms[j] = term.adapted(own, trend_goes_on=False)
+    return data.total(partial(_of_batch, data.spec, terms)) if terms else {}
 
 
-def _of_batch(spec: ModelSpec, terms: dict[int, PenalisedTerm], batch: Frame) -> dict[int, Floats]:
-    if not len(batch):
-        return {}
-    weights = spec.rows(batch).weights
+def _of_batch(spec: ModelSpec, terms: dict[int, Any], batch: Frame) -> dict[int, Floats]:
+    weights = spec.weights(batch)
     return {j: term.block_sums(batch, weights) for j, term in terms.items()}
+
+
+def regressed(recipe: Recipe, values: Floats, designs: Sequence[Learner], shares: Floats) -> Recipe:
+    """With the slopes of these values on its lower designs."""
+    lower = (None if i is None else designs[i] for i in recipe.lower)
+    columns = np.column_stack([np.broadcast_to(numbers_of(own), len(values)) for own in lower])
+    scales, root = np.sqrt(shares @ columns**2), np.sqrt(shares)
+    scales[scales == 0] = 1.0
+    slopes = (
+        np.linalg.lstsq(columns * root[:, None] / scales, values * root, rcond=None)[0] / scales
+    )
+    rounding = _rounding(np.abs(values - columns @ slopes).max(), np.abs(values).max())
+    return replace(recipe, slopes=slopes, rounding=rounding)
+
+
+def _rounding(left: float, size: float) -> float:
+    return 100 * _ROUNDING * size if left <= _ROUNDING * size else 0.0
 
 
 def products_by_depth(recipes: Sequence[Recipe]) -> list[list[int]]:
@@ -51,23 +72,37 @@ def products_by_depth(recipes: Sequence[Recipe]) -> list[list[int]]:
     return [[i for i, depth in enumerate(depths) if depth == level] for level in levels]
 
 
-def slopes_on_all(
-    data: TrainingData, recipes: Sequence[Recipe], products: list[int]
-) -> dict[int, Floats]:
-    """In one pass. Regressing what the sample's slopes leave keeps the sums well conditioned."""
-    sums, slopes = reduce(add, data.each(partial(_moments, data.spec, recipes, products))), {}
-    for i, (gram, cross) in sums.items():
-        scales = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1.0))
-        change = np.linalg.lstsq(gram / np.outer(scales, scales), cross / scales, rcond=1e-12)[0]
-        slopes[i] = recipes[i].slopes + change / scales
-    return slopes
+def regressed_on_all(
+    data: Stream, recipes: Sequence[Recipe], products: list[int], far: Keys
+) -> dict[int, Recipe]:
+    """As `regressed`. Each pass regresses what the last slopes left, which keeps the digits."""
+    known, open_ones = dict(enumerate(recipes)), products
+    for _ in range(_MOST_PASSES):
+        sums, open_ones = (
+            data.total(partial(_moments, data.spec, known, open_ones), without=far),
+            [],
+        )
+        for i, (moments, left, size) in sums.items():
+            gram, cross, squares = moments[:-1, :-1], moments[:-1, -1], moments[-1, -1]
+            scales = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1.0))
+            change = np.linalg.lstsq(gram / np.outer(scales, scales), cross / scales, rcond=1e-12)[
+                0
+            ]
+            rounding = _rounding(left.value, size.value)
+            known[i] = replace(
+                known[i], slopes=known[i].slopes + change / scales, rounding=rounding
+            )
+            if not rounding and squares - change @ (cross / scales) < _NEARLY_EXACT * squares:
+                open_ones.append(i)
+        if not open_ones:
+            break
+    return {i: known[i] for i in products}
 
 
 def _moments(
-    spec: ModelSpec, recipes: Sequence[Recipe], products: list[int], batch: Frame
-) -> dict[int, tuple[Floats, Floats]]:
-    if not len(batch):
-        return {}
+    spec: ModelSpec, recipes: dict[int, Recipe], products: list[int], batch: Frame
+) -> dict[int, tuple[Floats, Most, Most]]:
+    """For each: X'WX of its lower designs and of what they leave; the size of that, and its own."""
     made: Any = {}
 
     def design(i: int | None) -> Learner | None:
@@ -77,11 +112,11 @@ def _moments(
             made[i] = recipes[i].residual(recipes[i].learner_on(batch), made)
         return made.get(i)
 
-    weights, sums = spec.rows(batch).weights, {}
+    weights, sums = spec.weights(batch), {}
     for i in products:
-        columns = np.array(
-            [np.broadcast_to(numbers_of(design(own)), len(batch)) for own in (*recipes[i].lower, i)]
-        )
-        moments = columns[:-1] * weights @ columns.T
-        sums[i] = moments[:, :-1], moments[:, -1]
+        lower = [np.broadcast_to(numbers_of(design(own)), len(batch)) for own in recipes[i].lower]
+        values = numbers_of(recipes[i].learner_on(batch))
+        columns = np.array([*lower, values - recipes[i].slopes @ lower])
+        left, size = (Most(np.abs(own).max()) for own in (columns[-1], values))
+        sums[i] = columns * weights @ columns.T, left, size
     return sums

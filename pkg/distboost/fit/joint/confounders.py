@@ -12,7 +12,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import dropwhile
+from functools import partial
+from itertools import accumulate, dropwhile
 
 import numpy as np
 from scipy import linalg
@@ -20,18 +21,23 @@ from scipy import linalg
 from distboost._arrays import Floats
 from distboost._util.messages import listing, quoted
 from distboost._util.runtime import Tick
-from distboost.design import PenalisedLearner
 from distboost.design.joint import Prior
-from distboost.families import family
 from distboost.families.roles import LOCATION, roles
+from distboost.fit.joint.effects import (
+    effects_of,
+    exposure_of,
+    free_directions,
+    free_effects,
+    roots_of,
+)
+from distboost.fit.joint.fitted import FittedPart
+from distboost.fit.joint.parts import Effect, Part
 from distboost.fit.joint.problem import JointProblem
 from distboost.fit.joint.run import run
 from distboost.formula import ModelSpec
 from distboost.records import Pair
 from distboost.records.joint import JointSettings
 
-#: A kept factor with more levels is a set of strata, whose contrasts are not guarded one by one.
-_MOST_COLUMNS = 12
 #: For each confounder that is freed of its penalty there are at least this many rows.
 _ROWS_EACH = 8
 _MOST_CONFOUNDERS = 100
@@ -127,7 +133,7 @@ def _predictors_of_kept(problem: JointProblem, threads: int, tick: Tick) -> Conf
             continue
         key = tuple(problem.members[k, i].design for i in (j, *terms))
         if key not in solved:
-            columns = free_columns(problem, (k, j))
+            columns = free_effects(problem, (k, j))
             solved[key] = [_predict(problem, k, terms, own, threads, tick) for own in columns]
         for prediction in solved[key]:
             for part in prediction.material(
@@ -141,7 +147,7 @@ def _predictors_of_kept(problem: JointProblem, threads: int, tick: Tick) -> Conf
                     f"The kept term {quoted(problem.labels[j])} is determined by other terms "
                     f"({listing(labels)}), so its effect includes theirs."
                 )
-    rows = problem.weights.sum() / (problem.unit_weight or 1.0)
+    rows = problem.total_weight / (problem.unit_weight or 1.0)
     most = min(int(rows / _ROWS_EACH), _MOST_CONFOUNDERS)
     for k in range(len(offered)):
         ranked = sorted((pair for pair in strength if pair[0] == k), key=lambda p: -strength[p])
@@ -161,7 +167,7 @@ def _predictors_of_kept(problem: JointProblem, threads: int, tick: Tick) -> Conf
 
 
 @dataclass(frozen=True)
-class _Part:
+class _Share:
     """The line or the curve of a term that predicts a kept column. A factor is all curve."""
 
     term: int
@@ -175,27 +181,16 @@ class _Part:
 @dataclass(frozen=True)
 class _Prediction:
     #: The weakest first.
-    parts: list[_Part]
+    parts: list[_Share]
     #: The terms that were withheld, as beside them the column would have no estimate.
     determinants: list[int]
 
-    def material(self, most: float) -> Iterator[_Part]:
+    def material(self, most: float) -> Iterator[_Share]:
         return dropwhile(lambda p: p.variance <= _MOST_BY_ONE and p.cumulative <= most, self.parts)
 
 
-def exposure_of(problem: JointProblem, k: int, column: Floats) -> JointProblem:
-    """A column as a Normal response, whose mean may have the terms of predictor k."""
-    return replace(
-        problem, family=family("NO"), response=column[:, None], offsets=np.zeros((len(column), 2)),
-        members={(0, j): member for (i, j), member in problem.members.items() if i == k},
-        intercepts=(True, True), kept=((), ()), screened_out=(0, 0), held_out=None,
-        score_outside=None,
-        parts=None, journal=None,
-    )  # fmt: skip
-
-
 def _predict(
-    problem: JointProblem, k: int, terms: list[int], column: Floats, threads: int, tick: Tick
+    problem: JointProblem, k: int, terms: list[int], column: Effect, threads: int, tick: Tick
 ) -> _Prediction:
     """``column`` has variance one."""
     exposure = exposure_of(problem, k, column)
@@ -204,67 +199,48 @@ def _predict(
         offered = tuple(j for j in terms if j not in determinants)
         fitted = run(replace(exposure, candidates=(offered, ())), JointSettings(), threads, tick)
         effects = {fitted.pairs[own[0]][1]: own for own in fitted.out["effects"]}
-        left = np.average((column - fitted.out["eta"][:, 0]) ** 2, weights=problem.weights)
+        left = fitted.total(_squared_errors) / fitted.problem.total_weight
         if left > _DETERMINED:
             coefficients = {j: own[1] for j, own in effects.items()}
-            return _Prediction(list(_parts(exposure, coefficients, left)), determinants)
+            return _Prediction(_shares(exposure, coefficients, left), determinants)
         determinants.append(max(effects, key=lambda j: effects[j][3]))
     return _Prediction([], determinants)
 
 
-def _parts(exposure: JointProblem, coefficients: dict[int, Floats], left: float) -> Iterator[_Part]:
-    shares = exposure.weights / exposure.weights.sum()
+def _squared_errors(fitted: FittedPart) -> float:
+    return float(fitted.rows.weights @ (fitted.rows.response[:, 0] - fitted.eta[:, 0]) ** 2)
 
-    def parts_of(j: int) -> tuple[Floats, Floats]:
-        effect = term_values(exposure, (0, j), coefficients[j][:, None])[:, 0]
-        effect -= shares @ effect
-        lines = np.column_stack([np.zeros(len(effect)), *free_columns(exposure, (0, j))])
-        root = np.sqrt(shares)
-        line = lines @ np.linalg.lstsq(lines * root[:, None], effect * root, rcond=None)[0]
-        return line, effect - line
 
-    variances = {
-        (j, is_curve): shares @ values**2 / left
-        for j in coefficients
-        for is_curve, values in enumerate(parts_of(j))
+def _shares(exposure: JointProblem, coefficients: dict[int, Floats], left: float) -> list[_Share]:
+    """Each term's effect is split into its regression on the term's free columns, and the rest."""
+    columns = {
+        j: [*free_directions(exposure, (0, j)), *effects_of(exposure, (0, j), own[:, None])]
+        for j, own in coefficients.items()
     }
-    total = np.zeros(len(shares))
-    for (j, is_curve), variance in sorted(variances.items(), key=lambda item: item[1]):
-        # A straight line's curve is rounding error.
-        if variance > 1e-10:
-            total += parts_of(j)[is_curve]
-            yield _Part(
-                j, coefficients[j] if is_curve else None, variance, shares @ total**2 / left
-            )
+    found = []
+    roots = exposure.total(partial(roots_of, list(columns.values())))
+    for (j, own), root in zip(columns.items(), roots, strict=True):
+        table = root.covariance_root()
+        sizes = np.linalg.norm(table[:, :-1], axis=0) + 1e-7 * np.abs(root.means[:-1]) + 1e-300
+        line = np.append(
+            np.linalg.lstsq(table[:, :-1] / sizes, table[:, -1], rcond=1e-7)[0] / sizes, 0
+        )
+        for curve, mix in ((None, line), (coefficients[j], np.eye(len(own))[-1] - line)):
+            values = mix @ [effect.coefficients for effect in own]
+            effect = Effect(own[0].design, values, float(root.means @ mix))
+            # A straight line's curve is rounding error.
+            if (variance := float(np.sum((table @ mix) ** 2)) / left) > 1e-10:
+                found.append((variance, j, curve, effect))
+    found.sort(key=lambda own: own[0])
+    squares = exposure.total(partial(_running_squares, [own[-1] for own in found]))
+    return [
+        _Share(j, curve, variance, total / exposure.total_weight / left)
+        for (variance, j, curve, _), total in zip(found, squares, strict=True)
+    ]
 
 
-def term_values(problem: JointProblem, pair: Pair, coefficients: Floats) -> Floats:
-    """The term's effect in each row, for each column of the core's coefficients."""
-    design = problem.members[pair].design
-    learner, transform = problem.learners[design], problem.priors[design].transform
-    own = coefficients if transform is None else transform @ coefficients
-    own = np.pad(own, ((learner.n_coefficients - len(own), 0), (0, 0)))
-    return np.column_stack([learner.predict(column) for column in own.T])
-
-
-def free_columns(problem: JointProblem, pair: Pair) -> Iterator[Floats]:
-    """What a kept term fits without a penalty, such as its levels or its line, standardised."""
-    design = problem.members[pair].design
-    learner, prior = problem.learners[design], problem.priors[design]
-    if prior.sparse_penalty is not None or prior.random:
-        return
-    size = learner.n_coefficients - (not isinstance(learner, PenalisedLearner))
-    size = size if prior.transform is None else prior.transform.shape[1]
-    if not 0 < (count := size if prior.unpenalised else prior.nullity) <= _MOST_COLUMNS:
-        return
-    directions = np.eye(size) if prior.penalty is None else np.linalg.eigh(prior.penalty)[1]
-    shares = problem.weights / problem.weights.sum()
-    columns = term_values(problem, pair, directions[:, :count])
-    sizes = np.sqrt(shares @ columns**2)
-    columns = (columns - shares @ columns) / np.where(sizes > 0, sizes, 1.0)
-    triangle, order = linalg.qr(columns * np.sqrt(shares)[:, None], mode="r", pivoting=True)
-    for j in order[: np.count_nonzero(np.abs(triangle.diagonal()) > 1e-7)]:
-        yield columns[:, j] / np.sqrt(shares @ columns[:, j] ** 2)
+def _running_squares(effects: list[Effect], part: Part) -> Floats:
+    return np.array([part.weights @ own**2 for own in accumulate(e.on(part) for e in effects)])
 
 
 def _freed(prior: Prior, curves: list[Floats]) -> Prior:

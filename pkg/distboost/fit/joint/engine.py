@@ -64,8 +64,8 @@ class JointFit(AdditiveEngine[JointRecord]):
     ) -> JointRecord:
         if self.settings.forced and any(data.spec.kept):
             # Whatever chose these terms did not look for the kept ones' confounders.
-            whole = self._on_sample(data, data.sample.candidates())
-            freed = find_confounders(whole, job.threads, None).freed_in(whole)
+            with self._opened(data, data.sample.candidates(), job) as whole:
+                freed = find_confounders(whole, job.threads, None).freed_in(whole)
             candidates = freed.restrict(candidates).candidates
         if holdout.is_asked_for and isinstance(data, Stream):
             data.refuse("cv or validation", "A joint fit needs neither; evaluate() scores it.")
@@ -110,16 +110,13 @@ class JointFit(AdditiveEngine[JointRecord]):
         with self._opened(data, candidates, job) as problem:
             return self._record(data, *self._run(problem, job), _GIVEN)
 
-    def _on_sample(self, data: TrainingData, candidates: Candidates) -> JointProblem:
-        return self.problem(data, candidates, data.sample)
-
     @contextmanager
     def _opened(
         self, data: TrainingData, candidates: Candidates, job: Job
     ) -> Iterator[JointProblem]:
         with (
             journal_of(data, self.settings, job) as journal,
-            in_parts(data, self._on_sample(data, candidates), job) as problem,
+            in_parts(data, self.problem(data, candidates, data.sample), job) as problem,
         ):
             yield replace(problem, journal=journal)
 
@@ -208,9 +205,7 @@ class JointFit(AdditiveEngine[JointRecord]):
         folds: Floats | None = None,
     ) -> JointRecord:
         record, aliased = self._inferred(data, fitted, confounders, _stop(fitted, how, folds))
-        return replace(
-            record, notes=(*joint_notes(record, fitted, data.sample, aliased), *record.notes)
-        )
+        return replace(record, notes=(*joint_notes(record, fitted, data, aliased), *record.notes))
 
     def _inferred(
         self, data: TrainingData, fitted: Run, confounders: Confounders, stop: Stop

@@ -11,6 +11,8 @@ import numpy as np
 
 from distboost._arrays import Floats
 from distboost._util.sums import Most
+from distboost.data import Numbers
+from distboost.data.tallies import Tally
 from distboost.families import Family
 from distboost.fit.joint.fitted import FittedPart
 from distboost.fit.joint.parts import Keys, Part
@@ -29,6 +31,9 @@ from distboost.fit.outliers import (
 )
 from distboost.fit.start import Start
 
+#: Of the rows' log-likelihoods, whose deciles are needed only roughly.
+_BINS = 2048
+
 
 class Run(Protocol):
     @property
@@ -36,9 +41,6 @@ class Run(Protocol):
 
     @property
     def start(self) -> Start: ...
-
-    @property
-    def held(self) -> FittedPart: ...
 
     def total(self, work: Callable[[FittedPart], Any]) -> Any: ...
 
@@ -49,12 +51,12 @@ def suspects(fitted: Run) -> Keys:
     extreme = _extreme(fitted, part.keys[:0], MASKED_MARGIN)
     if not len(extreme):
         return extreme
-    used = part.weights > 0
-    if not varies(part.response[used & ~part.among(extreme)], problem.family.n_responses):
+    lowest, highest = problem.total(partial(_range_without, extreme))
+    if not varies(np.array([-lowest.value, highest.value]), problem.family.n_responses):
         return extreme[:0]
     if len(extreme) == 1:
         return extreme
-    edges = [cell_edges(*own) for own in part.covariates(np.flatnonzero(used))]
+    edges = [cell_edges(*own) for own in part.covariates(np.flatnonzero(part.weights > 0))]
     counts = problem.total(partial(_cell_counts, edges, extreme))
     return extreme[:0] if is_crowded(counts, len(problem.learners)) else extreme
 
@@ -67,7 +69,7 @@ def gross_among(trial: Run, withheld: Keys) -> Keys:
     # The first stage has a light tail, and extremes are recorded for how heavy theirs may be.
     spreads = unit_spreads(problem.family, problem.response, problem.weights)
     values = partial(_final_values, problem.family, trial.start.bounds, spreads)
-    floor = np.median(values(trial.held)[problem.weights > 0]) - MARGIN
+    floor = trial.total(partial(_tally_of_used, values)).quantiles(np.array([0.5]))[0] - MARGIN
     return gross[np.isin(gross, np.concatenate(trial.total(partial(_below, values, floor))))]
 
 
@@ -86,8 +88,8 @@ class _Judge:
         values = fitted.first_stage + unit_shifts(self.family, rows.response, spreads=self.spreads)
         return np.fmax(values[among], -1e300), rows.keys[among]
 
-    def worst(self, fitted: FittedPart) -> Most:
-        return Most(-self.values(fitted)[0].min(initial=np.inf))
+    def tally(self, fitted: FittedPart) -> Tally:
+        return Tally.of(Numbers(self.values(fitted)[0]), _BINS)
 
     def deficits(self, median: float, fitted: FittedPart) -> Deficits:
         return Deficits.of(median - self.values(fitted)[0])
@@ -101,11 +103,21 @@ def _extreme(fitted: Run, withheld: Keys, margin: float) -> Keys:
     family, part = fitted.problem.family, fitted.problem.part
     among = (part.weights > 0) | part.among(withheld)
     judge = _Judge(family, unit_spreads(family, part.response, among.astype(float)), withheld)
-    floor, median = bulk_of(judge.values(fitted.held)[0], margin)
-    if -fitted.total(judge.worst).value > floor:
+    tally = fitted.total(judge.tally)
+    is_few, deciles = tally.count <= _BINS, tally.quantiles(np.linspace(0, 1, 11))
+    floor, median = bulk_of(tally.floats.repeat(tally.counts) if is_few else deciles, margin)
+    if tally.floats[0] > floor:
         return part.keys[:0]
     least = fitted.total(partial(judge.deficits, median)).least_gross(median - floor)
     return np.concatenate(fitted.total(partial(judge.beyond, median, least)))
+
+
+def _range_without(keys: Keys, part: Part) -> tuple[Most, Most]:
+    return part.without(keys).response_range()
+
+
+def _tally_of_used(values: Any, fitted: FittedPart) -> Tally:
+    return Tally.of(Numbers(values(fitted)[fitted.rows.weights > 0]), _BINS)
 
 
 def _cell_counts(edges: list[Floats | None], extreme: Keys, part: Part) -> tuple[Any, ...]:

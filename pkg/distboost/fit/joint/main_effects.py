@@ -11,7 +11,7 @@ import numpy as np
 
 from distboost._arrays import Floats
 from distboost._util.runtime import Tick
-from distboost.fit.joint.confounders import exposure_of, term_values
+from distboost.fit.joint.effects import exposure_of, term_values
 from distboost.fit.joint.run import Run, run
 from distboost.records import Pair
 from distboost.records.joint import JointSettings

@@ -9,35 +9,39 @@ from typing import Any
 import numpy as np
 from statsmodels.tools.sm_exceptions import ConvergenceWarning
 
-from distboost._arrays import Floats
+from distboost._arrays import Bools, Floats
 from distboost._util.messages import DataWarning, count_of, listing, quoted, warn
 from distboost._util.sums import Most
-from distboost.data import Rows
+from distboost.data import Numbers
+from distboost.data.tallies import Tally
 from distboost.design import GroupLearner
 from distboost.families import Family
+from distboost.fit.joint.duplicates import duplicates
 from distboost.fit.joint.fitted import FittedPart
+from distboost.fit.joint.parts import Keys
 from distboost.fit.joint.run import Run
 from distboost.fit.joint.separation import has_ends, margin_ends, separated_levels
-from distboost.fit.start import bound_sums, fit_notes
-from distboost.formula import ModelFrame
+from distboost.fit.start import note_sums, notes_of_sums
+from distboost.fit.training import TrainingData
+from distboost.formula.outliers import covariate_notes
 from distboost.records.joint import JointRecord
 from distboost.terms import Number
 from distboost.terms.base import variables_of
-from distboost.terms.syntax import columns_of
 
 #: A level with fewer rows may well have no event by chance.
 _LEAST_ROWS = 5
-#: Columns are duplicates if their correlation is this close to one.
-_DUPLICATE = 1e-10
-_PROBE_ROWS = 512
 #: A spike is this many times as high as the other rows' density, and as its gap to them allows.
 _SPIKE = 100
+_BINS = 512
 
 
-def joint_notes(record: JointRecord, run: Run, rows: ModelFrame, aliased: list[str]) -> list[str]:
+def joint_notes(record: JointRecord, run: Run, data: TrainingData, aliased: list[str]) -> list[str]:
     problem = run.problem
-    fitted = Rows(rows.frame, rows.response, problem.weights, rows.offsets)
-    notes = [*_warnings(record, run, rows), *_separation(record, run), *_duplicates(record, rows)]
+    notes = [
+        *_warnings(record, run, data),
+        *_separation(record, run),
+        *duplicates(record, run, data),
+    ]
     if aliased:
         notes.append(f"Left at zero, as other terms already span them: {listing(aliased)}.")
     if not record.settings.select and record.solution.edf.sum() > 0.9 * problem.total_weight:
@@ -47,27 +51,35 @@ def joint_notes(record: JointRecord, run: Run, rows: ModelFrame, aliased: list[s
         notes.append(f"The weights are taken as sampling weights, worth {size:,.0f} equal rows.")
     for term in dict.fromkeys(record.term(*pair) for pair in record.updates()):
         notes += [note for note in term.notes() if note not in notes]
-    notes += [] if len(run.left_out) else rows.outliers.response_notes
-    notes += [] if (run.outliers & problem.far).any() else rows.outliers.covariate_notes
-    if problem.parts is not None:
-        notes.append(
-            f"All rows were fitted, in parts. A sample of {len(rows):,} gave the knots, the "
-            "covariates' typical values, any confounders and any summary of the dependence."
-        )
+    notes += [] if len(run.left_out) else data.sample.outliers.response_notes
+    if (far := data.far_rows) and not len(_far_left_out(run)):
+        texts = {key: own.node.text for key, own in _numbers(record).items()}
+        notes += covariate_notes([texts[key] for key in far], len(set().union(*far.values())))
     if run.out.get("has_forgone"):
         notes.append(
             "In parts, hundreds of lines do not share a ridge, and few effective rows are not "
             "searched for effects that mask each other. A fit in memory may choose other terms."
         )
-    sums = run.total(partial(_bound_sums, record.bounds))
-    return fit_notes(record.family, record.bounds, run.out["eta"], fitted, *notes, sums=sums)
+    sums = run.total(partial(_note_sums, record.family, record.bounds))
+    return notes_of_sums(record.family, record.bounds, sums, *notes)
 
 
-def _bound_sums(bounds: Floats, fitted: FittedPart) -> tuple[Any, ...]:
-    return bound_sums(bounds, fitted.eta, fitted.rows.weights)
+def _note_sums(family: Family, bounds: Floats, fitted: FittedPart) -> tuple[Any, ...]:
+    return note_sums(family, bounds, fitted.eta, fitted.rows.response, fitted.rows.weights)
 
 
-def _warnings(record: JointRecord, run: Run, rows: ModelFrame) -> Iterator[str]:
+def _numbers(record: JointRecord) -> dict[str, Number]:
+    variables = variables_of(record.spec.terms).items()
+    return {key: own for key, own in variables if isinstance(own, Number)}
+
+
+def _far_left_out(run: Run) -> Keys:
+    problem = run.problem
+    far = np.flatnonzero(problem.far) if problem.parts is None else problem.parts.far
+    return run.left_out[np.isin(run.left_out, far)]
+
+
+def _warnings(record: JointRecord, run: Run, data: TrainingData) -> Iterator[str]:
     if not record.solution.converged:
         note = (
             f"The fit did not converge in {run.out['steps']:,} steps, so its estimates may be far "
@@ -75,7 +87,7 @@ def _warnings(record: JointRecord, run: Run, rows: ModelFrame) -> Iterator[str]:
         )
         warn(note, ConvergenceWarning)
         yield note
-    responses, far = listing(record.spec.response_names), run.problem.far
+    responses, far = listing(record.spec.response_names), _far_left_out(run)
     if (value := _spike(record, run)) is not None:
         note = (
             f"The fit has collapsed onto the rows where {responses} is {value:g}: a continuous "
@@ -84,7 +96,7 @@ def _warnings(record: JointRecord, run: Run, rows: ModelFrame) -> Iterator[str]:
         )
         warn(note, DataWarning)
         yield note
-    if count := len(run.left_out) - int(np.count_nonzero(run.outliers & far)):
+    if count := len(run.left_out) - len(far):
         fate = "left out of the fit" if record.settings.select else "fitted, as select=False"
         note = (
             f"The response {responses} is a gross outlier in {count_of(count, 'row')}, {fate}. "
@@ -92,10 +104,9 @@ def _warnings(record: JointRecord, run: Run, rows: ModelFrame) -> Iterator[str]:
         )
         warn(note, DataWarning)
         yield note
-    if count := int(np.count_nonzero(run.outliers & far)):
-        names = listing(
-            [key for key, own in rows.outliers.by_number.items() if run.outliers[own].any()]
-        )
+    if count := len(far):
+        by_number = data.far_rows.items()
+        names = listing([key for key, own in by_number if np.isin(own, run.left_out).any()])
         note = (
             f"The covariate {names} is far from its other values in {count_of(count, 'row')}, "
             f"where the line through the others misses {responses} grossly. That is left out of "
@@ -107,18 +118,42 @@ def _warnings(record: JointRecord, run: Run, rows: ModelFrame) -> Iterator[str]:
 
 def _spike(record: JointRecord, run: Run) -> float | None:
     """The commonest response, if the fitted density is a spike there and not at the others."""
-    family, used = record.family, run.problem.weights > 0
+    family = record.family
     if family.n_responses > 1 or not getattr(family, "continuous", False):
         return None
-    used &= family.observed(run.problem.response)[0].exact
-    values, counts = np.unique(run.problem.response[:, 0][used], return_counts=True)
-    if len(values) < 2 or counts.max() < _LEAST_ROWS:
+    counts = run.total(partial(_commonest, family))
+    if not counts or counts[value := max(sorted(counts), key=counts.__getitem__)] < _LEAST_ROWS:
         return None
-    value, y = values[counts.argmax()], run.problem.response[used]
-    logs = family.likelihood(record.bounds).log_likelihood(y, run.out["eta"][used])
-    height, others = np.median(logs[y[:, 0] == value]), np.median(logs[y[:, 0] != value])
-    gap = np.abs(values[values != value] - value).min()
-    return float(value) if height - max(others, -np.log(gap)) > np.log(_SPIKE) else None
+    at, others, nearest = run.total(partial(_around, family, record.bounds, value))
+    if not others.count:
+        return None
+    height, usual = (own.quantiles(np.array([0.5]))[0] for own in (at, others))
+    return value if height - max(usual, -np.log(-nearest.value)) > np.log(_SPIKE) else None
+
+
+def _exact_rows(family: Family, fitted: FittedPart) -> Bools:
+    return (fitted.rows.weights > 0) & family.observed(fitted.rows.response)[0].exact
+
+
+def _commonest(family: Family, fitted: FittedPart) -> dict[float, int]:
+    """With its count, if it is tied."""
+    y = fitted.rows.response[:, 0][_exact_rows(family, fitted)]
+    values, counts = np.unique(y, return_counts=True)
+    return {float(values[counts.argmax()]): int(counts.max())} if len(values) < len(y) else {}
+
+
+def _around(
+    family: Family, bounds: Floats, value: float, fitted: FittedPart
+) -> tuple[Tally, Tally, Most]:
+    """The log-likelihoods at this response and at any other, and minus the gap to the nearest."""
+    used = _exact_rows(family, fitted)
+    y = fitted.rows.response[used]
+    logs, gaps = (
+        family.likelihood(bounds).log_likelihood(y, fitted.eta[used]),
+        np.abs(y[:, 0] - value),
+    )
+    at, others = (Tally.of(Numbers(logs[own]), _BINS) for own in (gaps == 0, gaps > 0))
+    return at, others, Most(-gaps[gaps > 0].min(initial=np.inf))
 
 
 def _separation(record: JointRecord, run: Run) -> Iterator[str]:
@@ -165,33 +200,3 @@ def _separated(
                     f"The response{name} is always {own.end} at {listing(stuck)} (separation), so "
                     "the data set no upper limit on the size of that effect."
                 )
-
-
-def _duplicates(record: JointRecord, rows: ModelFrame) -> Iterator[str]:
-    """Columns that repeat a chosen one, and so could have had its effect."""
-    numbers = {
-        key: own for key, own in variables_of(record.spec.terms).items() if type(own) is Number
-    }
-    used = (record.spec.terms[j] for j in record.used_terms())
-    chosen = variables_of(term for term in used if term.kind != "ridge").keys() & numbers.keys()
-    if not chosen or len(numbers) < 2:
-        return
-    # One projection of a few rows finds the suspects, at a cost that is linear in the columns.
-    probe = np.linspace(0, len(rows) - 1, min(len(rows), _PROBE_ROWS)).astype(np.intp)
-    sample = np.array([own.compact_values(rows.frame)[probe] for own in numbers.values()], float)
-    sample -= sample.mean(axis=1, keepdims=True)
-    keys, twins = np.array(list(numbers)), []
-    with np.errstate(invalid="ignore", divide="ignore"):
-        sample /= np.abs(sample).max(axis=1, keepdims=True)
-        marks = np.abs(sample @ np.sin(np.arange(len(probe)) ** 2))
-        for key in sorted(chosen):
-            for other in keys[np.abs(marks - marks[keys == key]) < 1e-8].tolist():
-                one, two = numbers[other], numbers[key]
-                is_new = other not in chosen or other > key
-                if is_new and columns_of(one.node) != columns_of(two.node):
-                    pair = one.values(rows.frame), two.values(rows.frame)
-                    if abs(np.min(np.corrcoef(pair))) > 1 - _DUPLICATE:
-                        twins.append(f"{quoted(one.node.text)} of {quoted(two.node.text)}")
-    if twins:
-        shown = ", ".join(twins[:5]) + (f" and {len(twins) - 5:,} more" if len(twins) > 5 else "")
-        yield f"Some columns are duplicates, so the data cannot say whose the effect is: {shown}."

@@ -18,7 +18,7 @@ from distboost.data.hashes import row_hashes
 from distboost.design import GroupLearner, Smoothness
 from distboost.families import Family
 from distboost.fit.joint.parts import Part, Parts, matrices_of
-from distboost.fit.joint.problem import JointProblem
+from distboost.fit.joint.problem import JointProblem, far_in_parts
 from distboost.fit.joint.recipes import Recipe, follow
 from distboost.fit.joint.weights import unit_weight
 from distboost.fit.stream.data import Stream
@@ -31,7 +31,7 @@ from distboost.terms import Factor, Name
 
 @contextmanager
 def in_parts(data: TrainingData, problem: JointProblem, job: Job) -> Iterator[JointProblem]:
-    """``problem`` is that of the data's sample. Unless that is all the rows, it gets the others."""
+    """``problem`` gets the rows for which its own stand, if it has not all."""
     if not isinstance(data, Stream):
         yield problem
         return
@@ -40,9 +40,9 @@ def in_parts(data: TrainingData, problem: JointProblem, job: Job) -> Iterator[Jo
         groups = Factor(needs.groups, Name(needs.groups), sample.groups.levels)
     build = _PartMaker(needs, data.spec, problem.recipes, groups)
     with data.source.stored(build, needs.columns, job) as store:
-        parts = Parts(store, data.n_rows, problem.learners, data.hashes)
+        parts = Parts(store, data.n_rows, problem.learners, far_in_parts(data))
         problem = replace(problem, parts=parts)
-        unit = unit_weight(sample, data.spec, data.family, problem.total)
+        unit = unit_weight(sample, data.spec, data.family, (problem.total, data))
         yield replace(problem, unit_weight=unit)
 
 

@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distboost._arrays import Bools, Floats, Ints
+from distboost._util.sums import Most
 from distboost.data.stores import Piece, Store
 from distboost.design import Basis, GroupLearner, Learner, LinearLearner
 
 #: Names of rows: their places in memory, and else hashes of their values, which equal rows share.
 Keys = NDArray[Any]
+NO_KEYS: Keys = np.zeros(0, np.uint64)
 #: A learner without its penalty, which is no matter of the rows.
 Matrix = LinearLearner | GroupLearner | Basis
 
@@ -37,6 +39,11 @@ class Part:
     def weight(self) -> float:
         return float(self.weights.sum())
 
+    def response_range(self) -> tuple[Most, Most]:
+        """Of each column, in the rows that have a weight: minus its least, and its greatest."""
+        used = self.response[self.weights > 0]
+        return Most(-used.min(axis=0, initial=np.inf)), Most(used.max(axis=0, initial=-np.inf))
+
     def among(self, keys: Keys) -> Bools:
         return np.isin(self.keys, keys)
 
@@ -51,6 +58,21 @@ class Part:
                 yield learner.starts[rows, 0], True
 
 
+@dataclass(frozen=True, eq=False)
+class Effect:
+    """A column in any part: a design times some coefficients, less a centre, over a scale."""
+
+    design: int
+    coefficients: Floats
+    centre: float = 0.0
+    scale: float = 1.0
+
+    def on(self, part: Part) -> Floats:
+        matrix = part.learners[self.design]
+        times = matrix.dot if isinstance(matrix, Basis) else matrix.predict
+        return (times(self.coefficients) - self.centre) / self.scale
+
+
 def matrices_of(learners: Sequence[Learner]) -> tuple[Matrix, ...]:
     return tuple(getattr(learner, "basis", learner) for learner in learners)
 
@@ -62,28 +84,36 @@ class Reading:
     #: For each of the problem's designs, its place among the stored ones.
     places: tuple[int, ...]
     left_out: Keys
+    #: Takes the place of the response, as that of a Normal model.
+    exposure: Effect | None = None
 
     def __call__(self, piece: Piece) -> Part:
         part: Part = piece["rows"]
         learners = tuple(part.learners[place] for place in self.places)
-        return replace(part, learners=learners).without(self.left_out)
+        part = replace(part, learners=learners).without(self.left_out)
+        if self.exposure is None:
+            return part
+        response = self.exposure.on(part)[:, None]
+        return replace(part, response=response, offsets=np.zeros((len(response), 2), order="F"))
 
 
 @dataclass(frozen=True, eq=False)
 class Parts:
-    """All the rows of a problem whose own arrays hold only a sample."""
+    """All the rows of a problem whose own arrays hold only a stand-in."""
 
     store: Store
     n_rows: int
-    #: The sample's learners, in the order of the stored ones; and its rows' keys.
+    #: The problem's own learners, in the order of the stored ones.
     learners: tuple[Learner, ...]
-    keys: Keys
-    left_out: Keys = field(default_factory=lambda: np.zeros(0, np.uint64))
+    #: The rows in which the number of a line is far from all its other values.
+    far: Keys = field(default_factory=lambda: NO_KEYS)
+    left_out: Keys = field(default_factory=lambda: NO_KEYS)
+    exposure: Effect | None = None
 
     def reading(self, learners: Sequence[Learner]) -> Reading:
         """A problem may have a learner twice, under different priors."""
         places = {id(learner): place for place, learner in enumerate(self.learners)}
-        return Reading(tuple(places[id(learner)] for learner in learners), self.left_out)
+        return Reading(tuple(places[id(own)] for own in learners), self.left_out, self.exposure)
 
     def total(self, learners: Sequence[Learner], work: Callable[[Part], Any]) -> Any:
         return self.store.total(partial(_on_part, self.reading(learners), work))

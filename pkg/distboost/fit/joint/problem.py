@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
@@ -18,11 +18,12 @@ from distboost.design import GroupLearner, Learner, Smoothness
 from distboost.design.joint import MOST_DENSE_GROUPS, Prior
 from distboost.design.ridge import RidgeLearner
 from distboost.families.roles import LOCATION, roles
-from distboost.fit.joint.centring import block_sums, products_by_depth, slopes_on_all
-from distboost.fit.joint.parts import Keys, Part, Parts, matrices_of
+from distboost.fit.joint.centring import block_sums, products_by_depth, regressed, regressed_on_all
+from distboost.fit.joint.parts import NO_KEYS, Keys, Part, Parts, matrices_of
 from distboost.fit.joint.recipes import Recipe, numbers_of
 from distboost.fit.joint.weights import unit_weight
 from distboost.fit.problem import Problem
+from distboost.fit.stream.data import Stream
 from distboost.fit.training import TrainingData
 from distboost.formula import Candidates, ModelFrame, ModelSpec
 from distboost.records import CONSTANT, Pair
@@ -34,6 +35,7 @@ from distboost.terms import AdditiveTerm
 from distboost.terms.base import Adaptation
 from distboost.terms.hierarchy import Monomial
 from distboost.terms.kinds.btree import TreeTerm
+from distboost.terms.kinds.ridge import RidgeTerm
 from distboost.terms.penalised import PenalisedTerm
 
 #: If more of the rows than this have a far value, the columns have long tails and no errors.
@@ -108,7 +110,7 @@ class JointProblem(Problem):
     inflation: dict[Pair, float] = field(default_factory=dict)
     #: For each of the first designs, how it is made on other rows.
     recipes: tuple[Recipe, ...] = ()
-    #: If given, the rows here are only a sample of these.
+    #: If given, the rows here only stand for these, and each column for itself.
     parts: Parts | None = None
     journal: Journal | None = None
 
@@ -130,16 +132,20 @@ class JointProblem(Problem):
         kept = spec.kept if select else additive
         constants = tuple(_has_constant(spec, k, own) for k, own in enumerate(roles(data.family)))
         _check_size(spec, kept)
-        far = np.pad(_far_in_lines(training), (0, len(rows) - len(training)))
+        far_keys = _far_in_lines(
+            spec, training.outliers.by_number, int(np.count_nonzero(training.weights))
+        )
+        far = np.isin(np.arange(len(rows)), far_keys)
         designs = _Designs(data, rows, adaptations, far)
         # Only validation rows can lie beyond the knots, where a location's trend goes on.
         goes_on = [role == LOCATION and rows is not training for role in roles(data.family)]
         predictors = list(zip(additive, map(set, kept), constants, goes_on, strict=True))
         members = designs.all_members(predictors)
-        # A far value is known only in the sample, and would decide the sums.
-        if data.held is None and not far.any():
+        if isinstance(data, Stream):
             for products in products_by_depth(designs.recipes):
-                designs.slopes |= slopes_on_all(data, designs.recipes, products)
+                designs.known |= regressed_on_all(
+                    data, designs.recipes, products, far_in_parts(data)
+                )
                 members = designs.all_members(predictors)
         return cls(
             data.family, rows.response, rows.weights, rows.offsets,
@@ -183,7 +189,7 @@ class JointProblem(Problem):
     @cached_property
     def part(self) -> Part:
         """The rows that are here."""
-        keys = np.arange(self.n_rows) if self.parts is None else self.parts.keys
+        keys = np.arange(self.n_rows) if self.parts is None else np.zeros(self.n_rows, np.uint64)
         learners = matrices_of(self.learners)
         return Part(self.response, self.weights, self.offsets, learners, self.groups, keys)
 
@@ -199,8 +205,22 @@ class JointProblem(Problem):
         """With weight zero in these rows."""
         if not len(keys):
             return self
-        parts = self.parts and replace(self.parts, left_out=np.append(self.parts.left_out, keys))
-        return replace(self, weights=self.part.without(keys).weights, parts=parts)
+        if self.parts is None:
+            return replace(self, weights=self.part.without(keys).weights)
+        parts = replace(self.parts, left_out=np.append(self.parts.left_out, keys))
+        lowest, highest = parts.total(self.learners, Part.response_range)
+        # The stand-in sets the bounds, which such rows must not move.
+        count = self.family.n_responses
+        is_within = (self.response >= -lowest.value) & (self.response <= highest.value)
+        weights = self.weights * is_within[:, :count].all(axis=1)
+        return replace(self, weights=weights if weights.any() else self.weights, parts=parts)
+
+    @property
+    def far_keys(self) -> Keys:
+        """Those of the `far` rows that have a weight."""
+        return (
+            np.flatnonzero(self.far & (self.weights > 0)) if self.parts is None else self.parts.far
+        )
 
 
 class _Designs:
@@ -210,11 +230,11 @@ class _Designs:
         self, data: TrainingData, rows: Rows, adaptations: tuple[Adaptation | None, ...], far: Bools
     ) -> None:
         self._spec, self._rows, self._adaptations = data.spec, rows, adaptations
-        self._weights, self._sums = data.representative(rows.weights), block_sums(data, adaptations)
+        self._weights, self._sums = rows.weights, block_sums(data, adaptations)
         # An origin that followed a far value would round the others' differences away.
         self._shares = self._weights * ~far / (self._weights @ ~far)
-        #: By design: those on its lower terms, if they are known from more rows than these.
-        self.slopes: dict[int, Floats] = {}
+        #: By design: its regression on its lower terms, if that is known from other rows.
+        self.known: dict[int, Recipe] = {}
 
     def all_members(self, predictors: list[Any]) -> dict[Pair, Member]:
         """Makes the designs anew, from each predictor's arguments of `members`."""
@@ -262,7 +282,7 @@ class _Designs:
         if (adaptation := self._adaptations[j]) is not None:
             term = term.adapted(adaptation, trend_goes_on=goes_on)
         if j in self._sums:
-            term = replace(cast(PenalisedTerm, term), sums=self._sums[j])
+            term = replace(cast(PenalisedTerm | RidgeTerm, term), sums=self._sums[j])
         design = term.joint_design(self._rows.frame, self._weights, kept, centred)
         recipe, removed = self._residual(Recipe(design.on or term.learner), design.learner, below)
         self.learners.append(recipe.residual(design.learner, self.learners))
@@ -287,26 +307,16 @@ class _Designs:
         if set(below) == {CONSTANT}:
             mean = float(self._shares @ values)
             return replace(recipe, lower=(None,), slopes=np.array([mean])), {CONSTANT: mean}
-        learners = [self.learners[m.design] if m else None for m in below.values()]
-        columns = np.column_stack(
-            [np.broadcast_to(numbers_of(own), len(values)) for own in learners]
+        lower = tuple(member.design if member else None for member in below.values())
+        recipe = self.known.get(len(self.recipes)) or regressed(
+            replace(recipe, lower=lower), values, self.learners, self._shares
         )
-        scales = np.sqrt(self._shares @ columns**2)
-        scales[scales == 0] = 1.0
-        root = np.sqrt(self._shares)
-        slopes = np.linalg.lstsq(columns * root[:, None] / scales, values * root, rcond=None)[0]
-        slopes = self.slopes.get(len(self.recipes), slopes / scales)
         removed = dict.fromkeys(below, 0.0)
-        for (i, member), slope in zip(below.items(), slopes.tolist(), strict=True):
+        for (i, member), slope in zip(below.items(), recipe.slopes.tolist(), strict=True):
             removed[i] += slope
             for lowest, multiplier in member.removed.items() if member else ():
                 removed[lowest] = removed.get(lowest, 0.0) - slope * multiplier
-        left = values - columns @ slopes
-        # What is left of an exact combination of lower terms is rounding error.
-        size = np.abs(values).max()
-        rounding = 1e-12 * size if np.abs(left).max() <= 1e-14 * size else 0.0
-        lower = tuple(member.design if member else None for member in below.values())
-        return replace(recipe, lower=lower, slopes=slopes, rounding=rounding), removed
+        return recipe, removed
 
 
 def _check_size(spec: ModelSpec, kept: Candidates) -> None:
@@ -352,13 +362,16 @@ def _screened_out(training: ModelFrame) -> tuple[int, ...]:
     )
 
 
-def _far_in_lines(training: ModelFrame) -> Bools:
+def far_in_parts(data: Stream) -> Keys:
+    return _far_in_lines(data.spec, data.far_rows, data.n_rows).astype(np.uint64)
+
+
+def _far_in_lines(spec: ModelSpec, by_number: Mapping[str, Keys], n_rows: int) -> Keys:
     """A spline's axis is compressed instead."""
-    far, by_number = np.zeros(len(training), np.bool_), training.outliers.by_number
-    for term in training.spec.terms if by_number else ():
-        if isinstance(term, TreeTerm):
-            continue
-        bounded = {number.key for number in term.bounded_numbers()}
-        for key in {variable.key for variable in term.variables}.intersection(by_number) - bounded:
-            far[by_number[key]] = True
-    return far & (np.count_nonzero(far) <= _MOST_FAR * np.count_nonzero(training.weights))
+    keys: set[str] = set()
+    for term in spec.terms if by_number else ():
+        if not isinstance(term, TreeTerm):
+            bounded = {number.key for number in term.bounded_numbers()}
+            keys |= {variable.key for variable in term.variables}.intersection(by_number) - bounded
+    far = np.unique(np.concatenate([by_number[key] for key in keys])) if keys else NO_KEYS
+    return far if len(far) <= _MOST_FAR * n_rows else NO_KEYS

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from distboost._arrays import Bools, Floats
 from distboost._util.runtime import Tick
+from distboost._util.sums import Most
 from distboost.families import Family
 from distboost.families.effects import Effects
 from distboost.families.observed import log_likelihood, trials_of
@@ -19,7 +20,7 @@ from distboost.fit.joint.attribution import attribute
 from distboost.fit.joint.calls import Core
 from distboost.fit.joint.fitted import FittedPart, HeldFit
 from distboost.fit.joint.gross import gross_among, suspects
-from distboost.fit.joint.parts import Keys
+from distboost.fit.joint.parts import Keys, Part
 from distboost.fit.joint.plan import plan_of
 from distboost.fit.joint.problem import JointProblem
 from distboost.fit.joint.symmetric import (
@@ -29,10 +30,8 @@ from distboost.fit.joint.symmetric import (
     with_first_class,
 )
 from distboost.fit.joint.wide import WideRidges
-from distboost.fit.outliers import (
-    MOST_REFITS,
-)
-from distboost.fit.start import Start, find_start
+from distboost.fit.outliers import MOST_REFITS
+from distboost.fit.start import Start, find_start, held_out_floor
 from distboost.records import CONSTANT, Gains, Pair
 from distboost.records.base import mixture
 from distboost.records.joint import JointSettings, Solution
@@ -60,7 +59,7 @@ class Run:
 
     @cached_property
     def held(self) -> FittedPart:
-        """The problem's own rows."""
+        """Of a problem that has all its rows."""
         out = self.out
         return HeldFit(self.problem.part, out["eta"], out["first_stage"], out["averaged_scores"])
 
@@ -228,10 +227,10 @@ def run(
         keys = np.concatenate(rows)
         return _run_once(problem.without(keys), settings, threads, tick, infers, keys)
 
-    keys = problem.part.keys
-    fitted = whole = without(keys[:0])
+    far = problem.far_keys
+    fitted = whole = without(far[:0])
     # A far covariate pulls its line to itself, so its row's residual shows nothing.
-    far = keys[problem.far & (problem.weights > 0) & settings.select]
+    far = far if settings.select else far[:0]
     for _ in range(MOST_REFITS):
         withheld = suspects(fitted)
         withheld, far = np.append(withheld, far[~np.isin(far, withheld)]), far[:0]
@@ -258,6 +257,8 @@ def _run_once(
         given=settings.start, threads=threads, progress=tick, precision=_PRECISION,
         on_all=None if problem.parts is None else core.constants,
     )  # fmt: skip
+    if problem.parts is not None and family.has_moving_end:
+        start = replace(start, floor=-problem.total(partial(_minus_floor, family, start)).value)
     offered = {(k, j) for k, own in enumerate(problem.candidates) for j in own}
     pairs = [pair for pair in problem.members if pair in offered]
     wide = WideRidges(problem, [pair for pair in pairs if problem.is_wide(pair)], threads)
@@ -275,3 +276,8 @@ def _run_once(
             out = against_first_class(out, pairs, terms)
             return Run(problem, start, pairs, out, left_out, threads)
     return Run(problem, start, pairs, fit(family, start.bounds, plan), left_out, threads)
+
+
+def _minus_floor(family: Family, start: Start, part: Part) -> Most:
+    rows = part.response, part.weights, part.offsets
+    return Most(-held_out_floor(family, start.bounds, start.constants, *rows))

@@ -12,7 +12,7 @@ from distboost._util.runtime import Tick
 from distboost.data import Labels, Rows
 from distboost.data.rows import feature_frame
 from distboost.families.roles import SCALE, roles
-from distboost.fit.joint.confounders import term_values
+from distboost.fit.joint.effects import term_values
 from distboost.fit.joint.pair_trees import WorkingRows, pair_trees
 from distboost.fit.joint.run import Run
 from distboost.fit.trees.cross_fit import cross_fit

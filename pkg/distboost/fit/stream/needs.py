@@ -2,23 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from distboost._util.messages import listing, quoted
 from distboost.data import Frame, as_frame, tidy
+from distboost.data.frame import Given
 from distboost.families import Family
 from distboost.formula.algebra import Atom, Expander
 from distboost.formula.outcomes import Outcome
 from distboost.formula.sides import read_sides, split_responses
-from distboost.terms import Call, Chain, Name, Node, columns_of
-from distboost.terms.functions import SPREAD_OF, STATISTICS, function_name
+from distboost.formula.surv import Surv
+from distboost.terms import Call, Chain, Name, Node, columns_of, ungrouped
+from distboost.terms.functions import FACTOR_CALLS
 from distboost.terms.registry import Vocabulary, check_calls, joins_columns, kind_of
 from distboost.terms.syntax import added_parts, data_children
+
+#: The stand-in has about so many values, and its tallies between these numbers of bins.
+_STAND_IN_VALUES, _LEAST_BINS, _MOST_BINS = 4_000_000, 512, 4096
+
+
+@dataclass(frozen=True)
+class Response:
+    #: Its value first, and then all that this is compared with: ends, limits and trials.
+    ordered: tuple[Node, ...]
+    events: tuple[Node, ...]
+    #: Whether text such as "<0.5" is read as a censored number.
+    may_be_marked: bool
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> Response:
+        surv = outcome.value if isinstance(outcome.value, Surv) else None
+        limits = [own.nodes for own in (outcome.censoring, outcome.truncation) if own]
+        others = [
+            surv.entry if surv else None,
+            outcome.trials,
+            *(node for own in limits for node in own),
+        ]
+        ordered = {ungrouped(n).key: n for n in (*outcome.measured, *filter(None, others))}
+        event = surv.event if surv else None
+        events = (event,) if event and ungrouped(event).key not in ordered else ()
+        return cls(tuple(ordered.values()), events, bool(outcome.censoring) and not surv)
 
 
 @dataclass(frozen=True)
@@ -28,15 +55,21 @@ class NeededColumns:
     columns: tuple[str, ...]
     #: Those that only ``.`` brought in. If constant, they are left out and drop no row.
     swept: frozenset[str]
-    #: The expressions that each term reads, and then each offset.
-    inputs: tuple[tuple[Node, ...], ...]
-    #: The responses' own expressions, and all the columns that they read.
-    measured: tuple[Node, ...]
-    responses: tuple[str, ...]
-    #: The expressions whose numbers are levels.
-    declared: tuple[Node, ...]
+    #: The columns that are not just a response's.
+    tallied: tuple[str, ...]
+    #: The expressions that terms and offsets read, and those of each product.
+    inputs: tuple[Node, ...]
+    crossed: tuple[tuple[Node, ...], ...]
+    responses: tuple[Response, ...]
+    #: The keys of the inputs that are taken as factors, and of all whose every value matters.
+    declared: frozenset[str]
+    levelled: frozenset[str]
     weights: str | None
     groups: str | None
+    #: A number with more distinct values gets a histogram.
+    most_values: int
+    #: As `Given` has them.
+    statistics: Mapping[tuple[str, str], float] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -56,6 +89,7 @@ class NeededColumns:
         )
         responses, trials = split_responses(left, family)
         outcomes = [Outcome.of(node) for node in responses]
+        outcomes[0] = replace(outcomes[0], trials=trials or (Name(bd) if bd else None))
         others = [*columns_of(*filter(None, [trials]), *offsets)]
         others += filter(None, [weights, bd, groups])
         expander = Expander(header, {*columns_of(left), *others})
@@ -71,24 +105,37 @@ class NeededColumns:
         essential = [names for outcome in outcomes for names in outcome.dropping()]
         required = [*others, *(() if vocabulary.term_class.allows_missing else covariates)]
         typed = {*others, *columns_of(*(atom.node for atom in atoms if not atom.swept))}
-        declared: list[Node] = [Name(groups)] if groups else []
-        for atom in atoms:
-            if (kind := kind_of(atom.node)) and kind.takes_levels and isinstance(atom.node, Call):
-                declared += _crossed(atom.node.arguments)
+        factors = [tuple(_factors(atom.node)) for atom in atoms]
+        declared = {node.key for own in factors for node in own}
+        products = [tuple(atom.node for atom in term) for term in terms]
+        inputs = {node.key: node for term in terms for node in _inputs(term)}
+        inputs |= {node.key: node for node in offsets}
+        levelled = [*(node for own in factors for node in own), *map(Name, filter(None, [groups]))]
+        levelled += [node.children[0] for node in inputs.values() if _is_factor_call(node)]
         for outcome, margin in zip(outcomes, family.margins, strict=True):
-            declared += outcome.measured if margin.has_classes else ()
-        inputs = {tuple(n.key for n in own): own for term in terms for own in _inputs(term)}
+            levelled += outcome.measured if margin.has_classes else ()
+        read = tuple(map(Response.of, outcomes))
+        nodes = (ungrouped(node) for own in read for node in (*own.ordered, *own.events))
+        only_read = {node.name for node in nodes if isinstance(node, Name)}
+        only_read -= {*columns_of(*inputs.values()), weights, groups}
         return cls(
             tuple(dict.fromkeys([*essential, *((name,) for name in required)])),
             columns,
             frozenset(covariates).difference(typed),
-            (*inputs.values(), *((node,) for node in offsets)),
-            tuple(node for outcome in outcomes for node in outcome.measured),
-            columns_of(left),
-            tuple(declared),
+            tuple(name for name in columns if name not in only_read),
+            tuple(inputs.values()),
+            tuple(own for own in (*factors, *products) if len(own) > 1),
+            read,
+            frozenset(declared),
+            frozenset(ungrouped(node).key for node in levelled),
             weights,
             groups,
+            min(max(_STAND_IN_VALUES // 2 // len(columns), _LEAST_BINS), _MOST_BINS),
         )
+
+    @property
+    def expressions(self) -> list[Node]:
+        return [*self.inputs, *(n for own in self.responses for n in (*own.ordered, *own.events))]
 
     def leaving_out(self, names: set[str]) -> NeededColumns:
         return replace(self, essential=tuple(o for o in self.essential if names.isdisjoint(o)))
@@ -102,36 +149,28 @@ class NeededColumns:
         for names in self.essential:
             dropped |= (mask := batch.all_missing(names))
             counts[names] = int(np.count_nonzero(mask))
+        batch = Frame(batch.columns, batch.__getitem__, batch.index, Given(self.statistics))
         return batch.take(~dropped) if dropped.any() else batch, counts
 
-    def refuse_statistics(self, source: str) -> None:
-        """Those of a sample would give other coefficients than those of all the rows."""
-        for node in _within([*self.measured, *(node for own in self.inputs for node in own)]):
-            name = (
-                function_name(node) if isinstance(node, Call) and len(node.arguments) == 1 else ""
-            )
-            if name in STATISTICS or name in SPREAD_OF:
-                raise ValueError(
-                    f"{quoted(node.text)} needs all the rows at once, and {source} is too large "
-                    f"for that. Write out the numbers, or transform {listing(columns_of(node))} "
-                    "beforehand."
-                )
+
+def _inputs(term: Sequence[Atom]) -> Iterator[Node]:
+    for node in (atom.node for atom in term):
+        if joins_columns(node):
+            yield from (part for own in data_children(node) for part in added_parts(own))
+        else:
+            yield from _crossed(data_children(node)) if kind_of(node) else [node]
 
 
-def _inputs(term: Sequence[Atom]) -> list[tuple[Node, ...]]:
-    """A term of many columns side by side is as many terms."""
-    if joins_columns(first := term[0].node):
-        return [(part,) for node in data_children(first) for part in added_parts(node)]
-    nodes = (_crossed(data_children(a.node)) if kind_of(a.node) else [a.node] for a in term)
-    return [tuple(node for own in nodes for node in own)]
+def _factors(node: Node) -> Iterator[Node]:
+    """What a term takes as factors, whatever the columns hold."""
+    if (kind := kind_of(node)) and kind.takes_levels and isinstance(node, Call):
+        yield from _crossed(node.arguments)
+
+
+def _is_factor_call(node: Node) -> bool:
+    return isinstance(node, Call) and node.function in FACTOR_CALLS and bool(node.children)
 
 
 def _crossed(nodes: Iterable[Node]) -> Iterator[Node]:
-    for node in nodes:
+    for node in map(ungrouped, nodes):
         yield from node.children if isinstance(node, Chain) and ":" in node.operators else [node]
-
-
-def _within(nodes: Iterable[Node]) -> Iterator[Node]:
-    for node in nodes:
-        yield node
-        yield from _within(node.children)

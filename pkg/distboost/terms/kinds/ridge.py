@@ -33,6 +33,8 @@ class RidgeTerm(AdditiveTerm):
 
     parts: tuple[Number | Factor, ...]
     smoothness: Smoothness
+    #: The `block_sums` of all the training rows, if the design is made on a stand-in for them.
+    sums: Floats | None = None
 
     @cached_property
     def n_coefficients(self) -> int:
@@ -89,10 +91,14 @@ class RidgeTerm(AdditiveTerm):
         prior = Prior(centred=centred, is_ridge=True).fixed_by(self.smoothness, 0)
         if self.is_wide:
             return JointDesign(learner, prior)
-        columns, identity = learner.standardised(weights, centred), np.eye(len(learner.origins))
+        columns = learner.standardised(weights, centred, moments=self.sums)
+        identity = np.eye(len(learner.origins))
         on = partial(self._standardised, columns.centres, columns.scales)
         prior = replace(prior, penalty=identity)
         return JointDesign(on(frame), prior, columns.coefficients(identity), on)
+
+    def block_sums(self, frame: Frame, weights: Floats) -> Floats:
+        return self.learner(frame).moments(weights)
 
     def _standardised(self, centres: Floats, scales: Floats, frame: Frame) -> PenalisedLearner:
         return dense_learner((self.learner(frame).to_array() - centres) * scales)
