@@ -30,15 +30,17 @@ nitpicky = True
 nitpick_ignore_regex = [("py:class", ".*")]
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
-napoleon_use_ivar = True
+napoleon_custom_sections = [("Attributes", "params_style")]
 napoleon_use_param = napoleon_use_rtype = False
 add_module_names = False
 toc_object_entries_show_parents = "hide"
-smartquotes = False
+smartquotes_action = "D"
 
 html_theme = "furo"
 html_show_copyright = html_copy_source = False
 html_extra_path = ["site/index.html"]
+html_static_path = ["site/wide.css"]
+html_css_files = ["wide.css"]
 
 
 def add_navigation(app: Sphinx, page: str, source: list[str]) -> None:
@@ -55,6 +57,14 @@ def allow_outside_navigation(app: Sphinx, doctree: nodes.document) -> None:
     """The README and the studies are reached by links alone."""
     if not app.env.docname.startswith("docs/"):
         app.env.metadata[app.env.docname]["orphan"] = True
+
+
+def declare_no_type(
+    app: Sphinx, what: str, name: str, member: object, options: object, lines: list[str]
+) -> None:
+    """Napoleon takes whatever precedes a colon in a property's first line for its type."""
+    if what == "property" and lines:
+        lines[0] = f": {lines[0]}"
 
 
 def link_by_last_name(
@@ -90,5 +100,6 @@ def link_calls(app: Sphinx, doctree: nodes.document, page: str) -> None:
 def setup(app: Sphinx) -> None:
     app.connect("source-read", add_navigation)
     app.connect("doctree-read", allow_outside_navigation)
+    app.connect("autodoc-process-docstring", declare_no_type, priority=0)
     app.connect("missing-reference", link_by_last_name)
     app.connect("doctree-resolved", link_calls)
