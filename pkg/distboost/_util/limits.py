@@ -1,4 +1,4 @@
-"""The sizes past which input is refused. docs/data.md lists them."""
+"""The sizes past which input is refused. The docstring of `distboost.data` lists them."""
 
 MAX_FORMULA_LENGTH = 2_000_000
 MAX_NESTING = 50

@@ -113,7 +113,7 @@ def read_model(
     context: Mapping[str, Any] | None = None,
     among: Bools | None = None,
 ) -> ModelFrame:
-    """Read a formula against data. docs/formulas.md and docs/data.md give the rules.
+    """Read a formula against data. The docstrings of `formula` and `data` give the rules.
 
     The arguments are those of ``from_formula``. The data are copied, never changed. Classes are
     those ``among`` these rows.

@@ -26,7 +26,7 @@ from distboost.records.covariance import CovarianceSettings
 from distboost.records.joint import JointSettings
 from distboost.selection.screening import refuse_screened
 from distboost.selection.stability import kept_pairs, open_pairs
-from distboost.selection.steps import drawn_units, independent_groups
+from distboost.selection.units import drawn_units, independent_groups
 
 _MOST_SPLITS = 2000
 #: Each half needs some units to test on.

@@ -1,4 +1,4 @@
-"""Which factors of a model may name single people. docs/saving.md gives the same rules."""
+"""Which factors of a model may name single people. The docstring of `io` lists the rules."""
 
 from __future__ import annotations
 

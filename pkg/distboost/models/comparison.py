@@ -66,7 +66,7 @@ def compare(
         A response in ``Surv()`` or ``truncated()`` has only the first.
         The last two are for classes.
     step : str
-        As in `BoostedGAMLSS.fit`, so by default the joint step.
+        As in `BoostedGAMLSS.fit`, so by default the joint fit.
     cv, validation, seed, threads, progress
         As in `BoostedGAMLSS.fit`; but these held-out rows only score the candidates.
     **fit_options

@@ -1,4 +1,4 @@
-"""Component-wise boosting of additive predictors, for one response or two."""
+"""Additive predictors for each parameter, of one response or several."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class BoostedGAMLSS(BoostingModel):
     Parameters
     ----------
     endog : array
-        The response; two columns for a `Copula`.
+        The response; for a `Copula`, a column for each margin.
     exog : array or frame, optional
         The covariates, without a constant.
     family, weights, missing, bd, groups
@@ -83,7 +83,7 @@ class BoostedGAMLSS(BoostingModel):
     ) -> BoostedGAMLSSResults:
         """Fit the model. With no arguments, it chooses its terms and their smoothness itself.
 
-        The joint step lets the terms enter by their scores, refits all of them together, and stops
+        The joint fit lets the terms enter by their scores, refits all of them together, and stops
         by the marginal likelihood. Small steps are the published component-wise boosting.
 
         Parameters
@@ -97,7 +97,7 @@ class BoostedGAMLSS(BoostingModel):
         method : {"noncyclic", "cyclic"}, optional
             For small steps: update the parameter that gains most (the default), or each in turn.
         step : {"auto", "joint", "optimal", "fixed"}
-            The joint step; small Newton steps; or the published gradient steps. ``"auto"`` is
+            The joint fit; small Newton steps; or the published gradient steps. ``"auto"`` is
             ``"optimal"`` if ``mstop``, ``nu``, ``method`` or ``stabilization`` is given, and
             otherwise ``"joint"``.
         select : bool
@@ -165,7 +165,9 @@ class BoostedGAMLSS(BoostingModel):
             model = self._on(screen_rows(model._data, screening, folds, seed, job))
             holdout = replace(holdout, cv=None)
         elif not (select and isinstance(engine, JointFit)):
-            model = model._loaded("Any but a selecting joint fit", "Pass screening= too.")
+            model = model._with_variant_terms(
+                "Any but a selecting joint fit", "Pass screening= too."
+            )
         data = model._data
         if any(given is not None for given in (cov_type, cov_kwds, use_t)):
             engine, data = with_cov_type(engine, data, cov_type, cov_kwds, use_t)
@@ -214,7 +216,7 @@ class BoostedGAMLSS(BoostingModel):
         if step == "joint":
             raise ValueError('Probing runs on small steps: give step="optimal" or "fixed".')
         settings = small_steps(self.spec, step, nu, method, stabilization, start)
-        model, job = self._loaded("Probing"), Job(threads, progress)
+        model, job = self._with_variant_terms("Probing"), Job(threads, progress)
         data = model._data
         refuse_screened(data.rows, "Probing")
         problem = SmallSteps(settings).problem(data, data.spec.candidates)
@@ -250,7 +252,7 @@ class BoostedGAMLSS(BoostingModel):
         the coarsest random effect of at least 10 levels serves.
         """
         refuse_trees(self.spec, "Splitting", _WITHOUT_TREES)
-        model = self._loaded("Splitting")
+        model = self._with_variant_terms("Splitting")
         splits, noun = run_splits(model._data, n, seed, Job(threads, progress))
         return SplitInference(model.spec.for_joint_fit, splits, noun)
 
@@ -315,7 +317,7 @@ class BoostedGAMLSS(BoostingModel):
         engine = choose_engine(self.spec, step, None, nu, method, stabilization, start)
         refuse_screened(self._data.rows, "Stability selection")
         refuse_trees(self.spec, "Stability selection", _WITHOUT_TREES)
-        model = self._loaded("Stability selection")
+        model = self._with_variant_terms("Stability selection")
         p = len(open_pairs(model.spec))
         plan = Plan.checked(
             p, q=q, cutoff=cutoff, pfer=pfer, assumption=assumption, sampling=sampling, n=n
@@ -335,7 +337,7 @@ class BoostedGAMLSS(BoostingModel):
                 read.refuse(quoted(term.label), "Leave that term out, or fit fewer rows.")
         return read.surveyed()
 
-    def _loaded(self, subject: str, advice: str = "") -> BoostedGAMLSS:
+    def _with_variant_terms(self, subject: str, advice: str = "") -> BoostedGAMLSS:
         """With a term for each variant that is still in its file."""
         rows = self._data.held
         if rows is None or rows.genome is None:

@@ -44,7 +44,7 @@ def mboost_learner(term: Term, frame: Frame, weights: Floats) -> dict[str, Any]:
 
 
 def intended_differences(term: Term) -> Iterator[str]:
-    """Where mboost reads the term's call in another way. docs/coming-from-r.md says why."""
+    """Where mboost reads the term's call in another way. `distboost.terms` says why."""
     if isinstance(term, GroupTerm) and term.coding == "all" and _is_stepped(term):
         yield "mboost penalises the steps between an ordered factor's levels, not the levels"
     if _typed_df(term) is not None:

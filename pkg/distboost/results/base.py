@@ -24,18 +24,20 @@ from distboost.records.deselection import Rule
 from distboost.records.random_effects import with_random_effects
 from distboost.results import prediction, scores
 from distboost.results.calibration import CalibrationMethods
-from distboost.results.classes import ClassMethods, class_residuals
+from distboost.results.class_prediction import class_residuals
+from distboost.results.classes import ClassMethods
 from distboost.results.contrasts import ContrastMethods
 from distboost.results.conventions import StatsmodelsMethods
 from distboost.results.diagnostics import DiagnosticMethods
 from distboost.results.distributions import DistributionMethods
+from distboost.results.effects import EffectMethods
 from distboost.results.explanation import ExplanationMethods
 from distboost.results.inference import InferenceMethods
 from distboost.results.return_levels import ReturnLevelMethods
 from distboost.results.saving import SavingMethods
 from distboost.results.summary import MAX_TERMS, FitSummary
 from distboost.results.survival import SurvivalMethods
-from distboost.selection.steps import deselected, has_converged, stopped_at, with_step
+from distboost.selection.refits import deselected, has_converged, stopped_at, with_step
 
 Self = TypeVar("Self", bound="BoostingResults")
 
@@ -46,6 +48,7 @@ class BoostingResults(
     SurvivalMethods,
     ReturnLevelMethods,
     ClassMethods,
+    EffectMethods,
     ExplanationMethods,
     ContrastMethods,
     DistributionMethods,
@@ -53,13 +56,7 @@ class BoostingResults(
     SavingMethods,
     StatsmodelsMethods,
 ):
-    """A fitted model. It never changes: each property gives a copy.
-
-    Wherever ``data`` is taken, it is a frame with the columns that the fit uses, or an array for
-    a model made from arrays: ``(endog, exog)`` if the response is needed. None stands for the
-    training rows. It may be the path of a Parquet file or folder, which `predict` and `evaluate`
-    read a batch at a time; those two also take a Dask frame.
-    """
+    """A fitted model. It never changes: each property gives a copy."""
 
     _record: FitRecord
 

@@ -16,8 +16,9 @@ from distboost.diagnostics.quantities import stated_trials
 from distboost.plots.canvas import parts
 from distboost.plots.distributions import group_title
 from distboost.records import FitRecord
-from distboost.results.effect_table import said
-from distboost.results.journal import JournalTable, number
+from distboost.results.journal import JournalTable
+from distboost.results.labels import said
+from distboost.results.number_format import number
 from distboost.terms import columns_of
 
 #: The letters of Cole and Green's method, in their order.

@@ -2,25 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from distboost._util.arguments import checked_count, checked_share, whole_number
-from distboost._util.messages import coefficient, decimals_for, shorten
-from distboost.data import Frame
 from distboost.diagnostics import frequencies
-from distboost.diagnostics.classes import classes_of, required_classes
 from distboost.fit.joint.weights import unit_weight
-from distboost.inference.cutpoints import cutpoint_table, implied_by_cutpoints
+from distboost.inference.cutpoints import cutpoint_table
 from distboost.plots.canvas import Figure
 from distboost.plots.frequencies import plot_reliability, plot_rootogram
-from distboost.records import FitRecord
-from distboost.results.effect_table import said
-from distboost.results.tables import Table
+from distboost.results.labels import said
 from distboost.results.view import View
 
 
@@ -165,62 +159,3 @@ class ClassMethods(View):
         return frequencies.Scored(
             record, record.distribution(frame), record.observed(frame), weights
         )
-
-
-def predict_classes(record: FitRecord, frame: Frame, which: Any) -> pd.Series | pd.DataFrame | None:
-    """What `predict` gives in terms of labels; None if ``which`` asks for something else."""
-    is_pair = isinstance(which, tuple) and len(which) == 2
-    form, argument = which if is_pair else (which, None)
-    if not isinstance(form, str):
-        return None
-    names = record.spec.response_names
-    if (form, is_pair) in (("median", False), ("quantile", True)) and len(names) == 1:
-        own = classes_of(record).get(names[0])
-        if own is None or own.are_numbers:
-            return None
-        level = checked_share("A quantile's probability", argument) if is_pair else 0.5
-        return pd.Series(
-            own.labelled(record.distribution(frame).ppf(level)), frame.index, name=form
-        )
-    if (form, is_pair) not in (("prob", False), ("class", False), ("set", True)):
-        return None
-    classes = required_classes(record, names, f"which={which!r}")
-    fitted, parts = record.distribution(frame), {}
-    for own in classes:
-        if form == "prob":
-            parts[own.response] = own.table(own.probabilities(fitted), frame.index)
-        elif form == "set":
-            parts[own.response] = own.prediction_set(fitted, argument, frame.index)
-        else:
-            parts[own.response] = pd.Series(own.likeliest(fitted), frame.index, name=own.response)
-    if len(parts) == 1:
-        return parts.popitem()[1]
-    table = pd.concat(parts, axis=1)
-    return table.rename_axis(columns=[None] * table.columns.nlevels)
-
-
-def class_residuals(record: FitRecord, frame: Frame) -> pd.DataFrame | None:
-    """For unordered classes: whether a row has each, less its probability."""
-    own = next(iter(classes_of(record).values()), None)
-    if own is None or own.is_ordered:
-        return None
-    y = record.observed(frame)[0].y[:, None]
-    has_class = np.where(np.isnan(y), np.nan, y == own.values)
-    return own.table(has_class - own.probabilities(record.distribution(frame)), frame.index)
-
-
-def cutpoint_tables(record: FitRecord, alpha: float, most: int | None) -> Iterator[Table]:
-    """For the summary."""
-    if not implied_by_cutpoints(record)[0]:
-        return
-    headers = ["cutpoint", "coef", "std err", f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
-    for response, own in cutpoint_table(record, alpha).groupby("response", sort=False):
-        figures = own.drop(columns="response")
-        decimals = decimals_for(figures.to_numpy()[:, :2].ravel())
-        rows = [
-            [shorten(name, 40), *("NaN" if np.isnan(x) else coefficient(x, decimals) for x in line)]
-            for name, *line in figures.iloc[:most].itertuples()
-        ]
-        if len(rows) < len(own):
-            rows.append([f"({len(own) - len(rows):,} more)", *[""] * figures.shape[1]])
-        yield Table(f"{shorten(response, 30)}, cutpoints", headers[: len(rows[0])], rows)

@@ -15,11 +15,13 @@ from distboost.inference.covariance import Posterior
 from distboost.inference.estimates import LISTED
 from distboost.plots.forest import Writer
 from distboost.records import FitRecord
-from distboost.results.effect_table import TIMES, Wording, effect_table, said
+from distboost.results.effect_table import TIMES, Wording, effect_table
 from distboost.results.joint_summary import errors_text
-from distboost.results.journal import JournalTable, interval_writer, p_value
+from distboost.results.journal import JournalTable
+from distboost.results.labels import said
+from distboost.results.number_format import interval_writer, p_value
 from distboost.results.summary import events_text
-from distboost.selection.steps import has_converged
+from distboost.selection.refits import has_converged
 from distboost.terms import columns_of
 from distboost.terms.base import GroupTerm
 

@@ -25,8 +25,9 @@ from distboost.results.centile_layout import (
     named_by_scores,
     round_values,
 )
-from distboost.results.effect_table import said
-from distboost.results.journal import JournalTable, checked_digits
+from distboost.results.journal import JournalTable
+from distboost.results.labels import said
+from distboost.results.number_format import checked_digits
 from distboost.results.view import View
 
 #: The centiles of the WHO's growth charts.

@@ -13,11 +13,11 @@ import pandas as pd
 from distboost._util.arguments import checked_names, checked_share, is_number
 from distboost._util.messages import quoted
 from distboost.data.variants import Locus
-from distboost.families.meanings import meanings
 from distboost.inference.cutpoints import implied_by_cutpoints
 from distboost.inference.estimates import LISTED, estimates, lone_factor
 from distboost.inference.time_ratios import proportional_hazards, time_scales
 from distboost.records import CONSTANT, FitRecord
+from distboost.results.labels import labelled_meanings, said
 from distboost.terms import Factor, Number, Term, columns_of
 
 TIMES = " \N{MULTIPLICATION SIGN} "
@@ -48,15 +48,8 @@ class Wording:
                 raise ValueError(f"per must give {quoted(name)} a positive number, not {step!r}")
 
 
-def said(labels: Mapping[Any, str] | None, name: str) -> str:
-    """The user's words for a name or a level, which may be keyed as a number."""
-    if not isinstance(labels, Mapping | None):
-        raise TypeError(f"labels must be a dict, not {labels!r}")
-    return next((str(text) for key, text in (labels or {}).items() if str(key) == name), name)
-
-
 def effect_table(records: Mapping[str, FitRecord], wording: Wording) -> pd.DataFrame:
-    """`estimates` of each model, with the columns that ``CoefficientTable.frame`` documents."""
+    """`estimates` of each model, with the columns that ``coefficient_table`` documents."""
     terms = [term for record in records.values() for term in record.spec.terms]
     parameters = [name for record in records.values() for name in record.family.parameters]
     shown = checked_names(wording.parameter, list(dict.fromkeys(parameters)), "parameter")
@@ -86,10 +79,9 @@ def _worded(record: FitRecord, wording: Wording, asked: Sequence[str] | None) ->
     table = estimates(record, wording.alpha, hazards)
     of_time = {own.k: "Time" for own in time_scales(record) if not own.shape_columns}
     of_time |= {own.k: "Hazard" for own in hazards}
-    responses = [said(wording.labels, name) for name in record.spec.response_names]
     # An ordinal response's constants are its cutpoints, which have their own table.
     parts, implied = [], set.union(*implied_by_cutpoints(record))
-    for k, meaning in enumerate(meanings(record.family, responses).values()):
+    for k, meaning in enumerate(labelled_meanings(record, wording.labels).values()):
         own = _named(table[table["k"] == k], record, wording, asked)
         if meaning.parameter in implied and "1" not in (asked or ()):
             own = own[own["kind"] != "intercept"].copy()

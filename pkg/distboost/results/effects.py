@@ -10,22 +10,19 @@ from typing import Any
 
 import pandas as pd
 
-from distboost._util.arguments import as_list, checked_share
+from distboost._util.arguments import as_list
 from distboost.diagnostics import effects, marginal
 from distboost.diagnostics.bands import Bands
 from distboost.diagnostics.classes import shown_classes
 from distboost.diagnostics.observed import observed_values
 from distboost.diagnostics.quantities import read_quantities
 from distboost.diagnostics.scenarios import Conditioning
-from distboost.families.meanings import Meaning, meanings
-from distboost.inference.intervals import asked_intervals
 from distboost.plots.canvas import Figure, note_omitted, room_for
 from distboost.plots.effects import plot_effects, plot_marginal_effects
 from distboost.plots.surfaces import plot_map
-from distboost.records import FitRecord
 from distboost.records.random_effects import chosen_effects, for_population, with_random_effects
-from distboost.results.bootstrap import Bootstrap
-from distboost.results.effect_table import said
+from distboost.results.bands import asked_bands
+from distboost.results.labels import labelled_meanings, said
 from distboost.results.view import View
 
 #: How many terms, and how many covariates, are plotted if none is named.
@@ -119,7 +116,7 @@ class EffectMethods(View):
         shown = effects.effect_tables(
             self._record, term, parameter, most, at=at, points=points, bands=bands
         )
-        meant, words = self._meanings(labels), partial(said, labels)
+        meant, words = labelled_meanings(self._record, labels), partial(said, labels)
         figure = plot_effects(shown, meant, bands.caption, self._rug(None), words, ax)
         if term is None:
             note_omitted(figure, most, len(effects.useful_pairs(self._record, parameter)), "terms")
@@ -191,7 +188,7 @@ class EffectMethods(View):
         conditioning = Conditioning(by, at, self._given(over), max_rows, seed)
         random = chosen_effects(self._record, random_effects, at, x, by)
         record = with_random_effects(self._record, random)
-        bands = self._bands(interval, bootstrap, alpha, random)
+        bands = asked_bands(self._record, interval, bootstrap, alpha, random)
         return marginal.marginal_effect(record, [x], quantities, conditioning, points, bands)
 
     def plot_marginal_effect(
@@ -227,7 +224,9 @@ class EffectMethods(View):
             raise ValueError("There is no covariate to plot along.")
         quantity, omitted = shown_classes(self._record, quantity)
         tables = [self.marginal_effect(name, quantity, alpha=alpha, **options) for name in names]
-        bands = self._bands(options.get("interval", "auto"), options.get("bootstrap"), alpha)
+        bands = asked_bands(
+            self._record, options.get("interval", "auto"), options.get("bootstrap"), alpha
+        )
         named, rug = [self._named(own, labels) for own in tables], self._rug(options.get("over"))
         figure = plot_marginal_effects(named, bands.caption, rug, partial(said, labels), ax)
         if x is None:
@@ -301,13 +300,9 @@ class EffectMethods(View):
             figure.suptitle(omitted, fontsize="medium")
         return figure
 
-    def _meanings(self, labels: Mapping[Any, str] | None) -> dict[str, Meaning]:
-        responses = [said(labels, name) for name in self._record.spec.response_names]
-        return meanings(self._record.family, responses)
-
     def _named(self, table: pd.DataFrame, labels: Mapping[Any, str] | None) -> pd.DataFrame:
         """With what each parameter means in place of its name, and the user's words."""
-        meant = {name: own.label for name, own in self._meanings(labels).items()}
+        meant = {name: own.label for name, own in labelled_meanings(self._record, labels).items()}
         names = "|".join(map(re.escape, self._record.spec.response_names))
         response = re.compile(rf"(?:(?<=of )|(?<=Pr\()|(?<=, ))(?:{names})(?= [<>=]| at |$)")
         for own in table["quantity"].unique():
@@ -319,49 +314,4 @@ class EffectMethods(View):
 
     def _term_bands(self, interval: Any, bootstrap: Any, alpha: float) -> Bands:
         """A calibration leaves the terms as they were."""
-        plain = replace(self, _record=replace(self._record, calibration=None))
-        return plain._bands(interval, bootstrap, alpha)
-
-    def _bands(self, interval: Any, bootstrap: Any, alpha: float, random: Any = True) -> Bands:
-        alpha = checked_share("alpha", alpha)
-        if bootstrap is None:
-            record = with_random_effects(self._record, random)
-            return Bands(alpha, limits=asked_intervals(record, interval, alpha))
-        if interval not in ("auto", "pointwise"):
-            raise ValueError(
-                f"A bootstrap's bands are pointwise; it takes no interval={interval!r}."
-            )
-        return Bands(
-            alpha, [with_random_effects(own, random) for own in self._replicates(bootstrap)]
-        )
-
-    def _replicates(self, bootstrap: Any) -> Sequence[FitRecord]:
-        if not isinstance(bootstrap, Bootstrap):
-            raise TypeError(f"bootstrap must be what result.bootstrap() returns, not {bootstrap!r}")
-        own, other = self._record, bootstrap._record
-        # The two kinds of step may make different terms of one formula.
-        same_terms, same_formula = (
-            _terms(own) == _terms(other),
-            own.spec.formula == other.spec.formula,
-        )
-        if not (same_terms or same_formula) or _identity(own) != _identity(other):
-            raise ValueError("This bootstrap comes from another model.")
-        if other.spec is own.spec:
-            return bootstrap._replicates
-        # A file hides people's names, so the replicates must read the levels as this fit does.
-        pairs = zip(own.spec.terms, other.spec.terms, strict=True)
-        terms = tuple(mine if mine.label == theirs.label else theirs for mine, theirs in pairs)
-        spec = replace(own.spec, terms=terms)
-        return [replace(each, spec=spec) for each in bootstrap._replicates]
-
-
-def _terms(record: FitRecord) -> list[tuple[str, int]]:
-    return [(term.label, getattr(term, "n_coefficients", 0)) for term in record.spec.terms]
-
-
-def _identity(record: FitRecord) -> tuple[Any, ...]:
-    """What tells models' data apart, and is the same after saving."""
-    terms = [term.columns for term in record.spec.terms]
-    summaries = record.spec.column_summaries.values()
-    ranges = [(each.min, each.median, each.max) for each in summaries if each.kind == "number"]
-    return record.family.links, record.training, terms, ranges
+        return asked_bands(replace(self._record, calibration=None), interval, bootstrap, alpha)

@@ -15,11 +15,11 @@ from distboost.diagnostics import explanation
 from distboost.diagnostics.explanation import Background
 from distboost.plots.canvas import Figure
 from distboost.plots.explanation import plot_interactions, plot_waterfall
-from distboost.results.effect_table import said
-from distboost.results.effects import EffectMethods
+from distboost.results.labels import labelled_meanings, said
+from distboost.results.view import View
 
 
-class ExplanationMethods(EffectMethods):
+class ExplanationMethods(View):
     def explain(
         self,
         data: Any = None,
@@ -192,7 +192,10 @@ class ExplanationMethods(EffectMethods):
         return Background.of(self._record, self._frame(rows), max_rows, seed)
 
     def _scales(self, labels: Mapping[Any, str] | None) -> dict[str, str]:
-        return {name: own.predictor_label for name, own in self._meanings(labels).items()}
+        return {
+            name: own.predictor_label
+            for name, own in labelled_meanings(self._record, labels).items()
+        }
 
 
 def _shown(value: Any) -> str:

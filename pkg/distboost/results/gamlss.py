@@ -25,7 +25,7 @@ from distboost.results.bootstrap import Bootstrap
 from distboost.results.publishing import PublishingMethods
 from distboost.selection.bootstrap import bootstrap
 from distboost.selection.deselection_path import checked_rules, deselection_path
-from distboost.selection.steps import with_step
+from distboost.selection.refits import with_step
 
 
 class BoostedGAMLSSResults(PublishingMethods, BoostingResults):

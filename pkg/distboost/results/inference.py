@@ -50,7 +50,8 @@ class InferenceMethods(View):
         table = self._coefficients(alpha)
         limits = table[["lower", "upper"]].set_axis([0, 1], axis=1)
         given = limits.attrs["given_selection"] = table.index[table.status == "selected"].tolist()
-        return limits.rename_axis(columns="given the selection") if given else limits
+        # A single row prints this name too, and a kept term's interval needs no such proviso.
+        return limits.rename_axis(columns="given the selection, unless kept") if given else limits
 
     def cov_params(self, column: Any = None) -> pd.DataFrame:
         """The covariance of `params`, or of those that ``column`` names; NaN where `bse` is.

@@ -16,7 +16,7 @@ from distboost.inference.wald import term_table
 from distboost.records import CONSTANT
 from distboost.records.additive import MOST_LISTED
 from distboost.records.joint import JointRecord
-from distboost.results.journal import p_value
+from distboost.results.number_format import p_value
 from distboost.results.ratio_summary import ratio_notes, ratio_tables
 from distboost.results.tables import Table
 

@@ -21,7 +21,7 @@ from distboost.diagnostics.quantities import (
 )
 from distboost.inference.intervals import Intervals, has_intervals
 from distboost.records import FitRecord
-from distboost.results.classes import predict_classes
+from distboost.results.class_prediction import predict_classes
 
 
 def predict(record: FitRecord, frame: Frame, which: Any) -> pd.Series | pd.DataFrame:

@@ -12,7 +12,8 @@ from distboost.plots.canvas import Figure
 from distboost.records import FitRecord
 from distboost.results.coefficient_layout import coefficient_layout
 from distboost.results.effect_table import Wording, effect_table
-from distboost.results.journal import JournalTable, checked_digits, interval_writer
+from distboost.results.journal import JournalTable
+from distboost.results.number_format import checked_digits, interval_writer
 from distboost.results.view import View
 
 

@@ -20,15 +20,16 @@ from distboost.inference.return_levels import ReturnLevels
 from distboost.plots.canvas import Figure
 from distboost.plots.return_levels import plot_return_levels
 from distboost.records.random_effects import chosen_effects, with_random_effects
-from distboost.results.effect_table import said
-from distboost.results.effects import EffectMethods
+from distboost.results.bands import asked_bands
+from distboost.results.labels import said
+from distboost.results.view import View
 
 _PERIODS = (2, 5, 10, 20, 50, 100)
 #: A plot has so many periods, from this many observations up to this many times all that were seen.
 _POINTS, _LEAST_COUNT, _BEYOND = 40, 1.05, 5
 
 
-class ReturnLevelMethods(EffectMethods):
+class ReturnLevelMethods(View):
     def return_levels(
         self, periods: Any = _PERIODS, data: Any = None, **options: Any
     ) -> pd.DataFrame:
@@ -131,7 +132,10 @@ class ReturnLevelMethods(EffectMethods):
         if periods is None:
             shortest = _LEAST_COUNT / np.nanmin(levels.rate)
             periods = shortest * np.geomspace(1, _BEYOND * min(self.nobs, 1e5), _POINTS)
-        periods, bands = _checked_periods(periods), self._bands(interval, bootstrap, alpha, random)
+        periods, bands = (
+            _checked_periods(periods),
+            asked_bands(self._record, interval, bootstrap, alpha, random),
+        )
         keys = keys.iloc[np.arange(len(rows)).repeat(len(periods))].reset_index(drop=True)
         columns = {"response": names[0], **levels.columns(record, periods, bands)}
         return labelled(keys, columns), levels, record, bands

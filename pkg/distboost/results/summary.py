@@ -13,10 +13,10 @@ from distboost.families.meanings import Meaning, meanings
 from distboost.inference.cutpoints import implied_by_cutpoints
 from distboost.records import FitRecord
 from distboost.records.joint import JointRecord
-from distboost.results.classes import cutpoint_tables
+from distboost.results.cutpoint_summary import cutpoint_tables
 from distboost.results.joint_summary import JointSummary
 from distboost.results.tables import NO_MATHS, Table, csv_text, latex, printable
-from distboost.selection.steps import has_converged
+from distboost.selection.refits import has_converged
 
 #: The terms that a summary lists for each parameter, unless asked for more.
 MAX_TERMS = 40

@@ -23,15 +23,15 @@ from distboost.inference.survival_curves import Curve
 from distboost.plots.canvas import Figure
 from distboost.plots.survival import plot_survival
 from distboost.records.random_effects import chosen_effects, with_random_effects
+from distboost.results.bands import asked_bands
 from distboost.results.contrasts import ContrastMethods
-from distboost.results.effect_table import said
-from distboost.results.effects import EffectMethods
+from distboost.results.labels import said
 
 #: The times in a curve, and in one that needs quadrature at each.
 _POINTS, _FEW_POINTS = 60, 25
 
 
-class SurvivalMethods(EffectMethods, ContrastMethods):
+class SurvivalMethods(ContrastMethods):
     """Of several responses, ``response`` names one. By default, those in ``Surv()``."""
 
     def survival_table(
@@ -113,7 +113,7 @@ class SurvivalMethods(EffectMethods, ContrastMethods):
             options.get("bootstrap"),
             options.get("alpha", 0.05),
         )
-        caption = self._bands(*asked).caption
+        caption = asked_bands(self._record, *asked).caption
         return plot_survival(table, quantity, estimates, caption, partial(said, labels), ax)
 
     def plot_hazard(self, times: Any = None, **options: Any) -> Figure:
@@ -291,7 +291,7 @@ class SurvivalMethods(EffectMethods, ContrastMethods):
             frame = self._rows_to_average(over, by)
         else:
             frame = self._people_to_average(over, by, at)
-        bands, tables = self._bands(interval, bootstrap, alpha, random), []
+        bands, tables = asked_bands(self._record, interval, bootstrap, alpha, random), []
         if points is None:
             is_mixed = random == "marginal" and record is not self._record
             points = _FEW_POINTS if is_mixed else _POINTS

@@ -12,6 +12,7 @@ class BoostedSoftTreesResults(BoostingResults):
     """Fitted soft trees. `deselect` and `at` give new results and leave this one as it is.
 
     ``mstop`` counts rounds. ``risk`` and ``path`` have an entry for each parameter in each round.
+    ``data`` and ``ax`` are taken as `BoostedGAMLSSResults` describes.
     """
 
 

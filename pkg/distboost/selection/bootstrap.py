@@ -22,7 +22,8 @@ from distboost.fit.registry import engine_of
 from distboost.fit.training import TrainingData
 from distboost.records import AdditiveRecord
 from distboost.records.deselection import Rule
-from distboost.selection.steps import counts_copies, drawn_units, has_converged, independent_groups
+from distboost.selection.refits import has_converged
+from distboost.selection.units import counts_copies, drawn_units, independent_groups
 
 _MOST_RESAMPLES = 100_000
 #: With this, replicates have about the edf of their fit. At 2, weak effects would vanish.

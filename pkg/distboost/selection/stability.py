@@ -19,7 +19,7 @@ from distboost.fit.training import TrainingData
 from distboost.formula import ModelSpec
 from distboost.records import Pair
 from distboost.selection.error_bounds import ASSUMPTIONS, Control, ErrorBound
-from distboost.selection.steps import drawn_units
+from distboost.selection.units import drawn_units
 
 _MOST_SUBSAMPLES = 2000
 
