@@ -41,6 +41,7 @@ def test_only_kept_lines_and_factors_get_p_values(cohort):
     assert limits.loc["mu-x", 0] < 0.4 < limits.loc["mu-x", 1]
     assert "mu-x" in limits.attrs["given_selection"]
     assert "mu-g[b]" not in limits.attrs["given_selection"]
+    assert "unless kept" in str(limits.loc["mu-g[b]"])
 
 
 @pytest.mark.parametrize("select", [True, False])

@@ -19,6 +19,7 @@ def test_wald_tests_are_those_of_statsmodels(cohort, unselected, family, peer):
     for use_f in (None, False):
         a, b = ours.wald_test(own, use_f), theirs.wald_test(text, use_f=use_f, scalar=True)
         assert_allclose([a.statistic, a.pvalue], [b.statistic, b.pvalue], rtol=1e-3)
+    assert ours.f_test(own).fvalue == pytest.approx(theirs.f_test(text).fvalue, rel=1e-3)
     twice = ours.wald_test(f"{own}, mu-x = 0.5")
     assert twice.pvalue == pytest.approx(ours.wald_test(own).pvalue)
     expected = theirs.wald_test_terms(scalar=True).table[1:]

@@ -168,6 +168,11 @@ def test_the_plot_meets_kaplan_meier_under_delayed_entry(late, start):
     assert np.abs(np.interp(t, *steps.get_data()) - curve).max() < 0.03
 
 
+def test_the_hazard_plot_draws_the_table(result):
+    (line,) = result.plot_hazard(TIMES, interval=None).axes[0].lines
+    assert_allclose(line.get_ydata(), result.survival_table(TIMES, "hazard", interval=None).hazard)
+
+
 def test_the_overlay_is_only_for_rows_as_they_are(result):
     def legend(**options):
         panel = result.plot_survival(by="arm", points=5, interval=None, **options).axes[0]
