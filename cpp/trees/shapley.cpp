@@ -1,24 +1,43 @@
 #include "trees/shapley.hpp"
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <bitset>
+#include <functional>
 
 namespace distboost::trees {
 namespace {
 
-// A leaf costs two to the power of its players.
-constexpr int kMostPlayers = 14;
+// A leaf costs two to the power of its players; below an oblique gate, for each pair of rows.
+constexpr std::size_t kMostPlayers = 14, kMostIfOblique = 11;
 // Few enough rows for a leaf's products to stay in the cache.
-constexpr Index kRows = 32;
+constexpr Index kRows = 32, kPairs = kRows * kRows;
 constexpr std::size_t kTreesAtOnce = 64;
 
-// -1 for a gate that reads several.
-int single_feature(const Gate& gate) { return gate.tilts.empty() ? gate.feature : -1; }
+std::vector<int> features_of(const Gate& gate) {
+  std::vector<int> features{gate.feature};
+  for (const Tilt& tilt : gate.tilts) features.push_back(tilt.feature);
+  return features;
+}
+
+// Calls `visit` with each subset of these bits.
+template <class Visit>
+void for_each_subset(unsigned bits, Visit visit) {
+  unsigned subset = 0;
+  do visit(subset);
+  while ((subset = (subset - bits) & bits));
+}
 
 struct Leaf {
   struct Turn {
-    int split, player;
+    int split;
+    std::vector<int> players;  // Of each of the gate's features.
     bool goes_right;
+
+    bool is_oblique() const { return players.size() > 1; }
+    // The share that takes this turn is from() + sign() times the share that goes right.
+    double from() const { return goes_right ? 0 : 1; }
+    double sign() const { return goes_right ? 1 : -1; }
   };
   // A player or a pair, by its bits in a set, and where its values go.
   struct Target {
@@ -28,22 +47,31 @@ struct Leaf {
 
   std::vector<Turn> path;
   std::vector<int> players;   // Ascending. Bit i of a set stands for the i-th.
-  std::vector<double> means;  // For each set: the value times the background's mean product.
+  std::vector<double> means;  // Unless oblique, for each set: the background's mean product.
   std::vector<Target> targets;
+  bool is_oblique = false;
+
+  unsigned all() const { return (1u << players.size()) - 1; }
+  unsigned bit(int player) const {
+    return 1u << (std::lower_bound(players.begin(), players.end(), player) - players.begin());
+  }
 };
 
 // Empty if the tree must be skipped.
 std::vector<Leaf> find_leaves(const Tree& tree, const std::vector<int>& players) {
   std::vector<Leaf> leaves(1);
   for (const Split& split : tree.splits) {
-    const int feature = single_feature(split.gate), j = static_cast<int>(leaves.size()) - 1;
-    if (feature < 0 || players[feature] < 0) return {};
     Leaf& left = leaves[split.leaf];
-    const int player = players[feature];
-    const auto place = std::lower_bound(left.players.begin(), left.players.end(), player);
-    if (place == left.players.end() || *place != player) left.players.insert(place, player);
-    if (left.players.size() > kMostPlayers) return {};
-    left.path.push_back({j, player, false});
+    Leaf::Turn turn{static_cast<int>(leaves.size()) - 1, features_of(split.gate), false};
+    for (int& player : turn.players) {
+      if ((player = players[player]) < 0) return {};
+      const auto place = std::lower_bound(left.players.begin(), left.players.end(), player);
+      if (place == left.players.end() || *place != player) left.players.insert(place, player);
+    }
+    left.is_oblique |= turn.is_oblique();
+    const std::size_t most = left.is_oblique ? kMostIfOblique : kMostPlayers;
+    if (std::max(left.players.size(), turn.players.size()) > most) return {};
+    left.path.push_back(std::move(turn));
     Leaf right = left;
     right.path.back().goes_right = true;
     leaves.push_back(std::move(right));
@@ -61,17 +89,17 @@ class Block {
     }
   }
 
-  // For each set, kRows products of its players' factors.
-  const double* products(const Leaf& leaf) {
+  // For each set, kRows products of its players' factors. Oblique gates are in none of them.
+  double* products(const Leaf& leaf) {
     products_.resize(std::max<std::size_t>(products_.size(), kRows << leaf.players.size()));
     std::fill_n(products_.data(), kRows, 1.0);
     for (std::size_t p = 0; p < leaf.players.size(); ++p) {
       double factor[kRows];
       std::fill_n(factor, kRows, 1.0);
       for (const Leaf::Turn& turn : leaf.path) {
-        if (turn.player != leaf.players[p]) continue;
+        if (turn.is_oblique() || turn.players[0] != leaf.players[p]) continue;
         const double* share = &shares_[turn.split * kRows];
-        const double from = turn.goes_right ? 0 : 1, sign = turn.goes_right ? 1 : -1;
+        const double from = turn.from(), sign = turn.sign();
         for (Index i = 0; i < kRows; ++i) factor[i] *= from + sign * share[i];
       }
       const Index known = kRows << p;
@@ -86,23 +114,122 @@ class Block {
   std::vector<double> shares_, products_;
 };
 
+// One tree's oblique gates on each pair of up to kRows background rows and kRows explained ones.
+class Pairs {
+ public:
+  void open(const Tree& tree, const ShapleyGame& game, Index first, Index rows, Index from,
+            Index count) {
+    count_ = count;
+    shares_.resize(std::max(shares_.size(), tree.splits.size()));
+    columns_ = game.rows;
+    for (std::size_t j = 0; j < tree.splits.size(); ++j) {
+      const Gate& gate = tree.splits[j].gate;
+      if (gate.tilts.empty()) continue;
+      const std::vector<int> features = features_of(gate);
+      // Each feature's value in the background row, and then in the explained row.
+      values_.assign(2 * kPairs * features.size(), 0.0);
+      for (std::size_t f = 0; f < features.size(); ++f) {
+        for (Index b = 0; b < count; ++b) {
+          double* pair = &values_[2 * f * kPairs + b * kRows];
+          std::fill_n(pair, kRows, game.background[features[f]].values[from + b]);
+          std::copy_n(game.rows[features[f]].values + first, rows, pair + kPairs);
+        }
+      }
+      shares_[j].resize(std::max<std::size_t>(shares_[j].size(), kPairs << features.size()));
+      for_each_subset((1u << features.size()) - 1, [&](unsigned own) {
+        for (std::size_t f = 0; f < features.size(); ++f) {
+          columns_[features[f]].values = &values_[(2 * f + (own >> f & 1)) * kPairs];
+        }
+        open_gate(gate, columns_, 0, count * kRows, &shares_[j][own * kPairs]);
+      });
+    }
+  }
+
+  // For each set and explained row, adds the weighted sum over these background rows of the
+  // oblique gates on the leaf's path times the background's `products` outside the set.
+  void add(const Leaf& leaf, const double* products, const double* weights, double* sums) const {
+    unsigned in_gates = 0;
+    for (const Leaf::Turn& turn : leaf.path) {
+      for (int player : turn.players) in_gates |= turn.is_oblique() ? leaf.bit(player) : 0;
+    }
+    for_each_subset(in_gates, [&](unsigned inside) {
+      double passed[kPairs];
+      for (Index b = 0; b < count_; ++b) std::fill_n(passed + b * kRows, kRows, weights[b]);
+      for (const Leaf::Turn& turn : leaf.path) {
+        if (turn.is_oblique()) pass(leaf, turn, inside, passed);
+      }
+      for_each_subset(leaf.all() ^ in_gates, [&](unsigned outside) {
+        const unsigned set = inside | outside;
+        const double* product = products + (leaf.all() ^ set) * kRows;
+        Eigen::Map<RowValues> sum(sums + set * kRows);
+        RowValues own = sum;
+        for (Index b = 0; b < count_; ++b) own += product[b] * RowValues::Map(passed + b * kRows);
+        sum = own;
+      });
+    });
+  }
+
+ private:
+  using RowValues = Eigen::Array<double, kRows, 1>;
+
+  void pass(const Leaf& leaf, const Leaf::Turn& turn, unsigned set, double* passed) const {
+    unsigned own = 0;
+    for (std::size_t f = 0; f < turn.players.size(); ++f) {
+      if (set & leaf.bit(turn.players[f])) own |= 1u << f;
+    }
+    const double *share = &shares_[turn.split][own * kPairs], from = turn.from(),
+                 sign = turn.sign();
+    for (Index i = 0; i < count_ * kRows; ++i) passed[i] *= from + sign * share[i];
+  }
+
+  Index count_ = 0;
+  std::vector<Column> columns_;
+  std::vector<double> values_;
+  // By split: kPairs shares for each set of the gate's features that come from the explained row.
+  std::vector<std::vector<double>> shares_;
+};
+
+// What one thread works in.
+struct Space {
+  Block block;
+  Pairs pairs;
+  std::vector<std::vector<double>> means;  // By oblique leaf: for each set, kRows means.
+};
+
+void find_oblique_means(const Tree& tree, const std::vector<Leaf>& leaves, const ShapleyGame& game,
+                        Index first, Index rows, Space& space) {
+  if (std::none_of(leaves.begin(), leaves.end(), std::mem_fn(&Leaf::is_oblique))) return;
+  space.means.resize(leaves.size());
+  for (std::size_t j = 0; j < leaves.size(); ++j) {
+    space.means[j].assign(leaves[j].is_oblique ? kRows << leaves[j].players.size() : 0, 0.0);
+  }
+  for_each_range(game.weights.rows, kRows, [&](Index from, Index count) {
+    space.block.open(tree, game.background, from, count);
+    space.pairs.open(tree, game, first, rows, from, count);
+    for (std::size_t j = 0; j < leaves.size(); ++j) {
+      if (!leaves[j].is_oblique) continue;
+      space.pairs.add(leaves[j], space.block.products(leaves[j]), game.weights.values + from,
+                      space.means[j].data());
+    }
+  });
+}
+
 void find_means(const Tree& tree, const ShapleyGame& game, Block& block,
                 std::vector<Leaf>& leaves) {
-  for (Leaf& leaf : leaves) leaf.means.assign(std::size_t{1} << leaf.players.size(), 0.0);
+  for (Leaf& leaf : leaves) leaf.means.assign(leaf.is_oblique ? 0 : leaf.all() + 1, 0.0);
   for_each_range(game.weights.rows, kRows, [&](Index first, Index rows) {
     block.open(tree, game.background, first, rows);
     double weights[kRows] = {};
     for (Index i = 0; i < rows; ++i) weights[i] = game.weights.values[first + i];
-    for (std::size_t j = 0; j < leaves.size(); ++j) {
-      const double* product = block.products(leaves[j]);
-      const double scale = tree.values[j] / game.weights.total;
-      for (double& mean : leaves[j].means) {
+    for (Leaf& leaf : leaves) {
+      const double* product = block.products(leaf);
+      for (double& mean : leaf.means) {
         double sums[4] = {};
         for (Index i = 0; i < kRows; i += 4) {
           for (Index lane = 0; lane < 4; ++lane)
             sums[lane] += weights[i + lane] * product[i + lane];
         }
-        mean += scale * (sums[0] + sums[1] + sums[2] + sums[3]);
+        mean += sums[0] + sums[1] + sums[2] + sums[3];
         product += kRows;
       }
     }
@@ -122,21 +249,41 @@ void find_targets(const ShapleyGame& game, Leaf& leaf, ShapleyValues& out) {
 
 // A target's index is the mean of its difference over the sets of the m other players, where a
 // set of s has the weight s! (m - s)! / (m + 1)!.
-void add_leaf(const Leaf& leaf, int order, const double* products, Index first, Index rows) {
+void add_leaf(const Leaf& leaf, int order, const double* worths, Index first, Index rows) {
   const int others = static_cast<int>(leaf.players.size()) - order;
   double weights[kMostPlayers] = {1.0 / (others + 1)};
   for (int s = 1; s <= others; ++s) weights[s] = weights[s - 1] * s / (others - s + 1);
-  const unsigned all = static_cast<unsigned>(leaf.means.size()) - 1;
   for (const Leaf::Target& target : leaf.targets) {
     double sums[kRows] = {};
-    for (unsigned set = 0; set <= all; ++set) {
+    for (unsigned set = 0; set <= leaf.all(); ++set) {
       const std::bitset<kMostPlayers> absent = target.bits & ~set, beside = set & ~target.bits;
-      const double weight =
-          (absent.count() % 2 ? -1 : 1) * weights[beside.count()] * leaf.means[all ^ set];
-      for (Index i = 0; i < kRows; ++i) sums[i] += weight * products[set * kRows + i];
+      const double weight = (absent.count() % 2 ? -1 : 1) * weights[beside.count()];
+      for (Index i = 0; i < kRows; ++i) sums[i] += weight * worths[set * kRows + i];
     }
     for (Index i = 0; i < rows; ++i) target.values[first + i] += sums[i];
   }
+}
+
+// Adds to the targets' values in these rows. Returns the background's mean prediction.
+double add_tree(const Tree& tree, const std::vector<Leaf>& leaves, const ShapleyGame& game,
+                Index first, Space& space) {
+  const Index rows = std::min(kRows, game.n_rows - first);
+  find_oblique_means(tree, leaves, game, first, rows, space);
+  space.block.open(tree, game.rows, first, rows);
+  double base = 0;
+  for (std::size_t j = 0; j < leaves.size(); ++j) {
+    const Leaf& leaf = leaves[j];
+    const double scale = tree.values[j] / game.weights.total;
+    double* worths = space.block.products(leaf);
+    for (unsigned set = 0; set <= leaf.all(); ++set) {
+      for (Index i = set * kRows; i < (set + 1) * kRows; ++i) {
+        worths[i] *= scale * (leaf.is_oblique ? space.means[j][i] : leaf.means[leaf.all() ^ set]);
+      }
+    }
+    base += worths[0];
+    if (!leaf.targets.empty()) add_leaf(leaf, 1 + game.of_pairs, worths, first, rows);
+  }
+  return base;
 }
 
 }  // namespace
@@ -144,29 +291,23 @@ void add_leaf(const Leaf& leaf, int order, const double* products, Index first, 
 ShapleyValues shapley_values(const std::vector<Tree>& trees, const ShapleyGame& game,
                              ThreadPool& pool) {
   ShapleyValues out;
-  std::vector<Block> blocks(pool.size());
+  std::vector<Space> spaces(pool.size());
   for (std::size_t start = 0; start < trees.size(); start += kTreesAtOnce) {
     const Index count = static_cast<Index>(std::min(kTreesAtOnce, trees.size() - start));
     std::vector<std::vector<Leaf>> leaves(count);
     pool.for_each(count, 100.0 * game.weights.rows, [&](Index t, int thread) {
       leaves[t] = find_leaves(trees[start + t], game.players);
-      if (!leaves[t].empty()) find_means(trees[start + t], game, blocks[thread], leaves[t]);
+      if (!leaves[t].empty()) find_means(trees[start + t], game, spaces[thread].block, leaves[t]);
     });
     for (Index t = 0; t < count; ++t) {
       if (leaves[t].empty()) out.skipped.push_back(static_cast<int>(start + t));
-      for (Leaf& leaf : leaves[t]) {
-        out.base += leaf.means.back();
-        find_targets(game, leaf, out);
-      }
+      for (Leaf& leaf : leaves[t]) find_targets(game, leaf, out);
     }
     pool.for_each(block_count(game.n_rows, kRows), 1e4 * count, [&](Index index, int thread) {
-      const Index first = index * kRows, rows = std::min(kRows, game.n_rows - first);
       for (Index t = 0; t < count; ++t) {
-        blocks[thread].open(trees[start + t], game.rows, first, rows);
-        for (const Leaf& leaf : leaves[t]) {
-          if (leaf.targets.empty()) continue;
-          add_leaf(leaf, 1 + game.of_pairs, blocks[thread].products(leaf), first, rows);
-        }
+        const double base =
+            add_tree(trees[start + t], leaves[t], game, index * kRows, spaces[thread]);
+        if (index == 0) out.base += base;
       }
     });
   }

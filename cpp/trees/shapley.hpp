@@ -3,7 +3,8 @@
 // A set S of players is worth the mean prediction with S taken from the row and all others from a
 // background row. A leaf is a product of one factor for each player on its path, so its worth is
 // the row's product over S times the background's mean product over the rest. Those means are
-// found once, and the cost is the sum of the two numbers of rows, not their product.
+// found once, and the cost is the sum of the two numbers of rows, not their product. An oblique
+// gate mixes the two rows' values, so the leaves below one have means for each explained row.
 #pragma once
 
 #include <map>
@@ -24,10 +25,10 @@ struct ShapleyGame {
 };
 
 struct ShapleyValues {
-  double base = 0;  // The background's mean prediction.
+  double base = 0;  // The background's mean prediction, if any row is explained.
   // For each row, under two players in ascending order, or under one player twice.
   std::map<std::pair<int, int>, std::vector<double>> values;
-  // The trees that were left out: a gate has several players, or a path has too many.
+  // The trees that were left out: a feature has several players, or a path has too many.
   std::vector<int> skipped;
 };
 

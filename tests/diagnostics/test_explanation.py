@@ -97,6 +97,33 @@ def test_interactions_are_the_spread_of_the_shapley_interaction_index(result, da
             assert table.sd.get((name, *pair), 0.0) == pytest.approx(variance**0.5, abs=1e-9)
 
 
+def test_oblique_gates_on_one_path_are_exact_with_missing_values_and_shared_columns(data):
+    data = data.assign(x=data.x.mask(data.index % 11 == 0), u=data.u.mask(data.index % 7 == 0))
+    result, rng = boosted("y ~ . + exp(z)")(data), np.random.default_rng(0)
+    forest, is_number = result._record.forest, result._record.ranges[:, 2] == 0
+    tilts = (rng.integers(0, 4, len(forest.leaf)) * is_number[forest.feature]).astype(np.int32)
+    count = tilts.sum()
+    forest = replace(
+        forest,
+        tilts=tilts,
+        tilt_feature=rng.choice(np.flatnonzero(is_number), count).astype(np.int32),
+        tilt_centre=rng.normal(size=count),
+        tilt_width=rng.normal(size=count),
+        tilt_gain_share=np.zeros(count),
+    )
+    assert np.bincount(forest.tree_of_split, tilts > 0).max() > 2
+    result = replace(result, _record=replace(result._record, forest=forest))
+    rows, background = data[:35], data[40:80]
+    table, worth = (
+        result.explain(rows, "mu", background=background),
+        worths(result, rows, background),
+    )
+    assert table.attrs["exact"]
+    assert_allclose(table["(base)"], worth[frozenset()][:, 0], atol=1e-12)
+    for column in NAMES:
+        assert_allclose(table.get(column, 0.0), index_of(worth, {column})[:, 0], atol=1e-11)
+
+
 def test_drawn_orders_add_up_exactly_and_come_close(data, monkeypatch):
     result, rows = FITS["adaptive"](data), data[:20]
     exact, pairs = result.explain(rows, "mu", background=rows), result.interactions(rows, "mu")

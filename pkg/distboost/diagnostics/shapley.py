@@ -81,6 +81,8 @@ class Game:
                 for j, own in enumerate(features)
             ]
 
+        if forest.tilts.any():
+            self._check_size(len(self._weights))
         base, values, skipped = _core.explain_trees(
             forest, read(self._rows), read(self._background), ranges, len(self._rows),
             self._weights, [player.get(own.columns, -1) for own in features], self._order == 2,

@@ -67,11 +67,12 @@ class ExplanationMethods(View):
         its limit, or a scale that boosted trees widen where they are unsure.
 
         Terms of one column are exact, and cost as much as a prediction. So are ``btree()`` and
-        boosted trees with no oblique gate and up to 14 columns on a path, leaf by leaf. Any other
-        part of up to 8 columns is exact over all sets, at a cost of the rows times the background
-        times 2 to the columns. One of more columns takes at least 200 drawn orders; its sum is
-        still exact. These last two predict for at most 4 million mixed rows for each explained one,
-        and 2 billion in all.
+        boosted trees with up to 14 columns on a path, leaf by leaf. A path with an oblique gate may
+        have 11, and costs the rows times the background. Any other part of up to 8 columns is exact
+        over all sets, at a cost of the rows times the background times 2 to the columns. One of
+        more columns takes at least 200 drawn orders; its sum is still exact. Oblique gates and
+        these last two take at most 4 million mixed rows for each explained one, and 2 billion in
+        all.
         """
         rows = self._background(background, "background", max_rows, seed)
         return explanation.explain(self._record, self._frame(data), parameter, rows)
