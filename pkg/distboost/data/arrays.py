@@ -56,6 +56,9 @@ def read_column(name: str, values: Any) -> Column:
             return _read_numbers(floats.astype(values.dtype.type))
         if not (np.abs(floats) >= LARGEST_EXACT).any():
             return Numbers(floats)
+    if values.dtype == object and all(type(value) is float for value in values):
+        # Naming each distinct value, as for text, would take fifty times as long.
+        return Numbers(np.asarray(values, np.float64))
     try:
         codes, distinct = pd.factorize(values)
     except (TypeError, NotImplementedError):

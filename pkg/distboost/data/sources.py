@@ -186,7 +186,7 @@ def _from_pandas(data: pd.DataFrame) -> Frame:
         return part.to_numpy() if is_view or len(data) < len(keys) else None
 
     def fetch(j: int) -> Any:
-        values = slice_from(j - j % _SLICE)
+        values = slice_from(j - j % _SLICE) if len(keys) > _SLICE // 2 else None
         return array_of(data[keys[j]]) if values is None else values[:, j % _SLICE]
 
     return _frame(keys, fetch, data.index)
@@ -251,6 +251,8 @@ def _is_records(values: Any) -> bool:
 
 
 def _is_array(values: Any) -> bool:
+    if isinstance(values, pd.DataFrame | Frame):
+        return False
     if isinstance(values, np.ndarray | list):
         return not _is_records(values)
     return isinstance(values, tuple | range | pd.api.extensions.ExtensionArray) or (
