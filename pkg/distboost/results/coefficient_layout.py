@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -91,15 +92,17 @@ def _rows(
     if across == "parameter":
         table = table.sort_values("order", kind="stable")
     for term, own in table.groupby("term", sort=False):
-        levels = own.groupby("level", sort=False)
-        if "" not in levels.groups:
+        levels: dict[str, dict[str, Any]] = {}
+        for values in own.to_numpy():
+            line: Any = SimpleNamespace(**dict(zip(own, values, strict=True)))
+            levels.setdefault(line.level, {})[getattr(line, across)] = line
+        if "" not in levels:
             tests = own[own["pvalue"].notna()].groupby(across)["term_pvalue"]
             # With two levels, the whole term's test is that of its second.
             whole = tests.first()[tests.size() > 1]
             cells = (["", p_value(whole.get(name, np.nan))][:n] for name, n in widths.items())
             yield [INDENT + term, *(cell for pair in cells for cell in pair)]
-        for level, lines in sorted(levels, key=lambda item: item[0] != ""):
-            found = {getattr(line, across): line for line in lines.itertuples()}
+        for level, found in sorted(levels.items(), key=lambda item: item[0] != ""):
             row = [2 * INDENT + level if level else INDENT + term]
             for name, width in widths.items():
                 line = found.get(name)
