@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -20,7 +21,10 @@ from distboost.terms import Factor, Term
 
 #: The kinds of term whose coefficients mean something one by one.
 LISTED = ("linear", "factor")
-_COLUMNS = ["k", "j", "level", "status", "estimate", "se", "lower", "upper", "pvalue"]
+_KEYS = "k", "j", "level", "status"
+_FIGURES = "estimate", "se", "lower", "upper", "pvalue", "edf", "term_pvalue"
+#: A row of the table, without its blanks. ``row`` is its place in `params`, if it has one.
+Line = dict[str, Any]
 
 
 def estimates(record: FitRecord, alpha: float, hazards: Sequence[TimeScale] = ()) -> pd.DataFrame:
@@ -37,7 +41,7 @@ def estimates(record: FitRecord, alpha: float, hazards: Sequence[TimeScale] = ()
     for row, pair in enumerate(owners):
         rows_of.setdefault(pair, []).append(row)
     status_of, recoding = statuses(record), sparse.eye_array(len(params), format="lil")
-    lines: list[dict[str, Any]] = []
+    lines: list[Line] = []
     for k, candidates in enumerate(record.spec.candidates):
         (constant,) = rows_of[k, CONSTANT]
         has_constant = record.spec.intercept[record.family.parameters[k]]
@@ -61,22 +65,21 @@ def estimates(record: FitRecord, alpha: float, hazards: Sequence[TimeScale] = ()
                 recoding[constant, first] = 1.0
                 recoding[list(levels.values()), first] = -1.0
             lines += [head | own for own in _levels(term, levels)]
-    table = pd.DataFrame(lines).reindex(columns=[*_COLUMNS, "row"])
-    table["level"] = table["level"].astype(object).where(table["level"].notna(), "")
-    listed = table[table["row"].notna()]
-    recoding = recoding.tocsr()[listed["row"].to_numpy(np.intp)]
+    listed = [line for line in lines if "row" in line]
+    recoding = recoding.tocsr()[np.array([line["row"] for line in listed], np.intp)]
     weights, values = recoding @ weights, recoding @ params.to_numpy()
     for scale in hazards:
-        is_effect = (listed["k"] == scale.k) & (listed["j"] != CONSTANT)
-        weights, values = scale.as_hazards(record, weights, values, is_effect.to_numpy())
-    _fill_coefficients(table, posterior, weights, values, alpha)
-    _fill_terms(table, record, alpha)
-    for scale in hazards:
-        # The error of a random effect's sd knows nothing of the shape's.
-        is_spread = (table["k"] == scale.k) & table["row"].isna()
-        table.loc[is_spread, "estimate"] *= scale.shape(record)[0]
-        table.loc[is_spread & bool(scale.shapes), ["lower", "upper"]] = np.nan
-    return table[[*_COLUMNS, "edf", "term_pvalue"]]
+        is_effect = np.array([line["k"] == scale.k and line["j"] != CONSTANT for line in listed])
+        weights, values = scale.as_hazards(record, weights, values, is_effect)
+    _fill_coefficients(listed, posterior, weights, values, alpha)
+    _fill_terms(lines, record, alpha)
+    for scale, line in itertools.product(hazards, lines):
+        if line["k"] == scale.k and "row" not in line and "estimate" in line:
+            line["estimate"] *= scale.shape(record)[0]
+            # The error of a random effect's sd knows nothing of the shape's.
+            line |= {"lower": np.nan, "upper": np.nan} if scale.shapes else {}
+    table = pd.DataFrame([{"level": ""} | line for line in lines], columns=[*_KEYS, *_FIGURES])
+    return table.astype({"level": object} | dict.fromkeys(_FIGURES, float))
 
 
 def lone_factor(term: Term) -> Factor | None:
@@ -85,7 +88,7 @@ def lone_factor(term: Term) -> Factor | None:
     return first if term.kind == "factor" and isinstance(first, Factor) and not others else None
 
 
-def _levels(term: Term, rows: dict[str, int]) -> Iterator[dict[str, Any]]:
+def _levels(term: Term, rows: dict[str, int]) -> Iterator[Line]:
     if (factor := lone_factor(term)) is None:
         yield from ({"level": level, "row": row} for level, row in rows.items())
         return
@@ -100,32 +103,26 @@ def _levels(term: Term, rows: dict[str, int]) -> Iterator[dict[str, Any]]:
 
 
 def _fill_coefficients(
-    table: pd.DataFrame, posterior: Posterior, weights: Any, values: Any, alpha: float
+    lines: list[Line], posterior: Posterior, weights: Any, values: Any, alpha: float
 ) -> None:
-    listed = table["row"].notna().to_numpy()
-    is_tested = (table["status"][listed] == "kept").to_numpy()
+    is_tested = np.array([line["status"] == "kept" for line in lines], np.bool_)
     found = combinations(posterior, weights, values, is_tested, alpha)
-    for name in ("se", "lower", "upper", "pvalue"):
-        table.loc[listed, name] = found[name]
-    table.loc[listed, "estimate"] = found["coef"]
-    is_aliased = listed & (table["estimate"] == 0) & table["se"].isna()
-    table.loc[is_aliased, ["status", "estimate"]] = "aliased", np.nan
+    for i, line in enumerate(lines):
+        line |= {name: found[name][i] for name in ("se", "lower", "upper", "pvalue")}
+        is_aliased = found["coef"][i] == 0 and np.isnan(line["se"])
+        line |= {"status": "aliased"} if is_aliased else {"estimate": found["coef"][i]}
 
 
-def _fill_terms(table: pd.DataFrame, record: JointRecord, alpha: float) -> None:
+def _fill_terms(lines: list[Line], record: JointRecord, alpha: float) -> None:
     """What is known of terms as wholes."""
-    names = zip(table["k"], table["j"], strict=True)
-    keys = pd.MultiIndex.from_tuples(
-        (record.family.parameters[k], record.label(j)) for k, j in names
-    )
     tests, spreads = (
-        own.set_index(["parameter", "term"]).reindex(keys).set_axis(table.index)
-        for own in (term_table(record), variance_table(record, alpha))
+        {(own.parameter, own.term): own for own in table.itertuples()}
+        for table in (term_table(record), variance_table(record, alpha))
     )
-    table[["edf", "term_pvalue"]] = tests[["edf", "pvalue"]].astype(float)
-    is_random = spreads["sd"].notna()
-    table.loc[is_random, ["estimate", "lower", "upper"]] = spreads.loc[
-        is_random, ["sd", "lower", "upper"]
-    ].to_numpy(float)
-    is_whole = table["row"].isna() & (table["level"] == "")
-    table["pvalue"] = table["pvalue"].mask(is_whole, table["term_pvalue"])
+    for line in lines:
+        key = record.family.parameters[line["k"]], record.label(line["j"])
+        if test := tests.get(key):
+            line |= {"edf": test.edf, "term_pvalue": test.pvalue}
+            line |= {} if "row" in line or line.get("level") else {"pvalue": test.pvalue}
+        if spread := spreads.get(key):
+            line |= {"estimate": spread.sd, "lower": spread.lower, "upper": spread.upper}
