@@ -26,7 +26,7 @@ def test_splines_are_those_of_an_even_grid_that_runs_past_the_ends(degree):
 @pytest.mark.parametrize("knots", [4, (2.5, 3.0, 7.0, 8.5)])
 def test_beyond_the_boundary_a_spline_follows_its_tangent(knots):
     axis = bases.SplineAxis(2.0, 9.0, knots, 3, False)
-    spline = BSpline(2 + 7 * axis.grid(), np.eye(8), 3)
+    spline = BSpline(2 + 7 * axis.grid, np.eye(8), 3)
     expected = [spline(2.0) - 5 * spline(2.0, nu=1), spline(9.0) + 91 * spline(9.0, nu=1)]
     np.testing.assert_allclose(dense(axis.basis(np.array([-3.0, 100.0]))), expected, atol=1e-12)
 
@@ -81,5 +81,5 @@ def test_the_cores_splines_are_scipys(degree):
     rng = np.random.default_rng(degree)
     axis = bases.SplineAxis(0.0, 1.0, tuple(np.sort(rng.uniform(size=7))), degree, False)
     x = np.concatenate([[0.0, 1.0], axis.knots, rng.uniform(size=200)])
-    expected = BSpline.design_matrix(x, axis.grid(), degree).toarray()
+    expected = BSpline.design_matrix(x, axis.grid, degree).toarray()
     np.testing.assert_allclose(axis.basis(x).to_array(), expected, atol=1e-14)

@@ -61,6 +61,7 @@ class SplineAxis:
     def n_columns(self) -> int:
         return self.n_knots + 1 + (0 if self.cyclic else self.degree)
 
+    @cached_property
     def grid(self) -> Floats:
         """All knots, on a scale where the boundary knots are 0 and 1."""
         spans, degree = self.n_knots + 1, self.degree
@@ -75,6 +76,7 @@ class SplineAxis:
                 steps = np.arange(1, degree + 1)
                 grid[:degree] = -steps[::-1] * grid[degree + 1]
                 grid[-degree:] = 1 + steps * (1 - grid[-degree - 2])
+        grid.flags.writeable = False
         return grid
 
     def centres(self) -> Floats:
@@ -82,10 +84,10 @@ class SplineAxis:
         if self.cyclic or self.degree == 0:
             return np.arange(float(self.n_columns))
         window = np.ones(self.degree) / self.degree
-        return np.convolve(self.grid()[1:-1], window, "valid") * (self.n_knots + 1)
+        return np.convolve(self.grid[1:-1], window, "valid") * (self.n_knots + 1)
 
     def basis(self, x: Floats) -> Basis:
-        grid, width = self.grid(), self.degree + 1
+        grid, width = self.grid, self.degree + 1
         if len(x) == 0:
             return Basis(np.empty((0, 1), np.int32), np.empty((0, 1, 1)), self.n_columns)
         if (
@@ -117,7 +119,7 @@ class SplineAxis:
         Each second derivative is scaled by the squared spacing of the knots around it, so the
         spline bends freely where they are dense and is stiff where they are sparse.
         """
-        grid = self.grid()
+        grid = self.grid
         slopes = np.diff(np.eye(self.n_columns), axis=0) / (grid[4:-1] - grid[1:-4])[:, None]
         spans = (grid[4:-2] - grid[2:-4])[:, None]
         widths = np.convolve(np.pad(np.diff(grid[3:-3]), 1, "edge"), [0.5, 0.5], "valid")[:, None]
@@ -125,11 +127,11 @@ class SplineAxis:
         return root.T @ root
 
     def to_unit(self, x: Floats) -> Floats:
-        low, high = self._bent(np.array([self.low, self.high]), np.arcsinh)
+        low, high = self._ends
         return (self._bent(x, np.arcsinh) - low) / (high - low)
 
     def from_unit(self, unit: Floats) -> Floats:
-        low, high = self._bent(np.array([self.low, self.high]), np.arcsinh)
+        low, high = self._ends
         return self._bent(low + unit * (high - low), np.sinh)
 
     def validate(self) -> None:
@@ -137,6 +139,10 @@ class SplineAxis:
         require((np.diff(places) > 0).all() and 0 <= self.n_knots <= MAX_KNOTS, "knots")
         require(self.n_knots >= self.degree * self.cyclic and (self.reach or 0) >= 0, "knots")
         require(not self.fences or (len(self.fences) == 3 and self.fences[2] > 0), "fences")
+
+    @cached_property
+    def _ends(self) -> Floats:
+        return self._bent(np.array([self.low, self.high]), np.arcsinh)
 
     def _bent(self, x: Floats, function: Callable[[Floats], Floats]) -> Floats:
         if not self.fences:

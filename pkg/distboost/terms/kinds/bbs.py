@@ -64,7 +64,7 @@ class Splines(Effect):
         return centred_matrices(penalty, self._free) if self.center else (penalty, None)
 
     def names(self) -> list[str]:
-        return [",".join(map(str, position)) for position in np.ndindex(*self.sizes)]
+        return list(map(",".join, itertools.product(*(map(str, range(n)) for n in self.sizes))))
 
     def constraint(self) -> Floats | None:
         rows = [
