@@ -48,17 +48,18 @@ class BoostedClassifier(ClassifierMixin, BoostedEstimator):
         check_classification_targets(values)
         check_consistent_length(features, values)
         # A class that only rows of no weight have is none of the model's.
-        self.classes_ = order = np.unique(values if weights is None else values[weights > 0])
+        counted = values if weights is None else values[weights > 0]
+        # Sorting all of many texts would take a third of a fit's time.
+        self.classes_ = order = np.unique(pd.unique(counted) if values.dtype == object else counted)
         if len(order) < 2:
             raise ValueError("A classifier needs two classes or more, but y has only one class.")
-        is_ordered = isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
-        if isinstance(dtype, pd.CategoricalDtype) and is_ordered:
-            order = dtype.categories[dtype.categories.isin(order)].to_numpy()
+        is_ordered = isinstance(family, Ordinal) and order.dtype.kind in "biuf"
+        if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+            order, is_ordered = dtype.categories[dtype.categories.isin(order)].to_numpy(), True
         # scikit-learn's metrics take the columns as sorted, whatever the classes' own order.
         self._places = pd.Index(order).get_indexer(self.classes_)
         codes = np.maximum(pd.Index(order).get_indexer(values), 0)
-        is_ordered |= isinstance(family, Ordinal) and order.dtype.kind in "biuf"
-        column = pd.Categorical.from_codes(codes, order, ordered=bool(is_ordered))
+        column = pd.Categorical.from_codes(codes, order, ordered=is_ordered)
         return pd.DataFrame({self._unused(["y"])[0]: column})
 
 
