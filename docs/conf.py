@@ -30,6 +30,7 @@ nitpicky = True
 nitpick_ignore_regex = [("py:class", ".*")]
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
+napoleon_google_docstring = False
 napoleon_custom_sections = [("Attributes", "params_style")]
 napoleon_use_param = napoleon_use_rtype = False
 add_module_names = False

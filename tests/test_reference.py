@@ -10,6 +10,7 @@ from statsmodels.base.model import Model, Results
 import distboost as db
 import distboost.sklearn
 from distboost import terms
+from distboost.families.catalogue import CATALOGUE
 from distboost.terms.registry import KINDS
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -40,6 +41,12 @@ def test_the_reference_has_every_public_name():
     names.update(db.datasets.__all__, db.r.__all__, distboost.sklearn.__all__)
     names.update(*(members(cls) for cls in FACADES if cls.__name__ not in WHOLE))
     assert not names - set(re.findall(r"\w+", ENTRIES))
+
+
+def test_the_catalogue_has_every_family():
+    page = (DOCS / "families.md").read_text(encoding="utf-8")
+    names = " ".join(re.findall(r"^\| (`.*?) \|", page, re.MULTILINE))
+    assert set(re.findall(r"\w+", names)) == set(CATALOGUE)
 
 
 def test_every_kind_of_term_has_its_section():

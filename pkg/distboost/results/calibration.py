@@ -26,7 +26,8 @@ class CalibrationMethods(View):
             are drawn as the future ones will be. A 95% interval needs 79. They may be censored,
             but not truncated.
         by : str, optional
-            A column within whose groups the level is to hold. A number is cut at its quartiles.
+            A column within whose groups the level is to hold. A number with more than 12 values
+            is cut at its quartiles.
         seed : int
             Where the response has a point mass, a row's rank is drawn at random within it.
 

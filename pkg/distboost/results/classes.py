@@ -103,7 +103,7 @@ class ClassMethods(View):
         max_count: int | None = None,
         alpha: float = 0.05,
     ) -> pd.DataFrame:
-        """How many rows had each count, and how many the fit expects.
+        """How many rows had each count, and how many the fit expects, given any truncation.
 
         Parameters
         ----------

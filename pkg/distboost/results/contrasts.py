@@ -54,7 +54,9 @@ class ContrastMethods(View):
             and commonest levels.
         random_effects : "auto", bool or "marginal"
             As in `predict`. "auto" is "marginal", so that the contrast is the population's, unless
-            the groups are named in ``x``, ``by`` or ``at``, or the fit took small steps.
+            the groups are named in ``x``, ``by`` or ``at``, or the fit took small steps. Given
+            the groups' own slopes, the interval would be about these groups alone. Marginal
+            intervals allow for the uncertainty of the effects' variance.
         interval, alpha
             As in `effect`. Simultaneous limits hold for the whole table at once.
 

@@ -65,7 +65,8 @@ class DiagnosticMethods(View):
         ----------
         kind : {"histogram", "qq", "worm", "pit", "coverage"}
         by : str, optional
-            A column whose groups are checked apart. A number is cut at its quartiles.
+            A column whose groups are checked apart. A number with more than 12 values is cut at
+            its quartiles.
         bins : int, optional
             For the two histograms.
         alpha : float

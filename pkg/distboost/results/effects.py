@@ -148,10 +148,11 @@ class EffectMethods(View):
         quantity : str, tuple, callable or a list of these
             A parameter's name, ``"params"``, ``"mean"``, ``"median"``, ``"var"``, ``"std"`` or
             ``"kendall_tau"``; ``("quantile", p)``, ``("zscore", y)``, ``("below", c)`` or
-            ``("above", c)``, where ``c`` may be a pair for two responses; ``("survival", t)``,
-            ``("hazard", t)``, ``("cumulative_hazard", t)`` or ``("restricted_mean", t)``, where
-            ``t`` may be a list; ``"prob"`` or ``("prob", class)``; or a function of the frozen
-            distribution. By default the mean, or for OL and MN each class's probability.
+            ``("above", c)``, where a ``c`` for each response asks for all at once;
+            ``("survival", t)``, ``("hazard", t)``, ``("cumulative_hazard", t)`` or
+            ``("restricted_mean", t)``, where ``t`` may be a list; ``"prob"`` or
+            ``("prob", class)``; or a function of the frozen distribution. By default the mean, or
+            for OL and MN each class's probability.
         by : str, optional
             A column with a line for each group. With ``over``, each line averages the group's own
             rows, and the model need not read the column.

@@ -189,7 +189,7 @@ class JournalTable:
         return "\n".join([*lines, r"\end{table}"])
 
     def as_csv(self) -> str:
-        """The cells, title and notes. Text that a spreadsheet would run as a formula is quoted."""
+        """The cells, title and notes. An apostrophe leads text that a spreadsheet would run."""
         header = [list(self.cells.columns)] * bool(self._header)
         lines = [*[[self.title]] * bool(self.title), *header, *self._rows()]
         return csv_text([*lines, *([note] for note in self.notes)])
