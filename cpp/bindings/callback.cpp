@@ -1,6 +1,9 @@
-// A margin whose arithmetic is in Python, in the methods `density`, `logit` and `normal_score`.
+// A margin whose arithmetic is in Python, in the method `columns`.
+#include <pybind11/stl.h>
+
 #include "bindings/convert.hpp"
 #include "likelihood/margin.hpp"
+#include "math/program.hpp"
 
 namespace distboost {
 namespace {
@@ -38,14 +41,14 @@ class CallbackMargin final : public Margin {
   }
 
  private:
-  // Each method returns a column of values and then, if asked, the columns of each of `slopes`.
-  void call(const char* method, ConstView response, ConstView eta, double* values,
+  // Each kind has a column of values and then, if asked, the columns of each of `slopes`.
+  void call(const char* kind, ConstView response, ConstView eta, double* values,
             std::initializer_list<View> slopes) const {
     const bool with_slopes = static_cast<bool>(*slopes.begin());
     const Index groups = with_slopes ? static_cast<Index>(slopes.size()) : 0;
     const py::gil_scoped_acquire gil;
     const Array<double> result =
-        rows_.attr(method)(copy_to_array(response), copy_to_array(eta), with_slopes);
+        rows_.attr("columns")(kind, copy_to_array(response), copy_to_array(eta), with_slopes);
     const ConstView columns = view(result);
     require(columns.rows == eta.rows && columns.cols == 1 + groups * parameters(),
             "a likelihood in Python returned the wrong shape");
@@ -59,9 +62,22 @@ class CallbackMargin final : public Margin {
   int response_columns_;
 };
 
+// The result, and whether all of it is finite.
+py::tuple run_program(const Array<std::int32_t>& steps, const Array<double>& constants,
+                      const Array<std::int32_t>& outputs, Index registers,
+                      const Array<double>& response, const Array<double>& eta) {
+  require(view(response).rows == view(eta).rows, "each response needs its predictors");
+  Array<double> result({view(eta).rows, view(outputs).rows});
+  const bool is_finite = math::run({view(steps), view(constants), view(outputs), registers},
+                                   {view(response), view(eta)}, mutable_view(result));
+  return py::make_tuple(result, is_finite);
+}
+
 }  // namespace
 
 void bind_callback(py::module_& module) {
+  module.def("operation_names", &math::operation_names);
+  module.def("run_program", &run_program);
   module.def(
       "callback_margin",
       [](py::object rows, bool has_trials, const Array<double>& bounds) -> std::shared_ptr<Margin> {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,8 @@ from distboost.families.callback.density import Distribution
 NODES, WEIGHTS = special.roots_sh_legendre(12)
 #: A density is followed until its log has fallen by this much.
 DEPTH = 100.0
+#: The peak is found to within this of its log density. A kink there costs about its square.
+_FLAT = 1e-6
 
 
 @dataclass(frozen=True)
@@ -63,30 +66,38 @@ class Axis:
         best = np.take_along_axis(tried, heights.argmax(axis=0)[None], axis=0)[0]
         height, reach = heights.max(axis=0), 3 * np.abs(best) + 4.0**-20
         low, high = best - reach, best + reach
+        # The heights at the two ends. A row is done once neither is measurably below the best.
+        at_low, at_high = np.full((2, len(best)), -np.inf)
         for _ in range(80):
+            if (is_done := height - np.minimum(at_low, at_high) < _FLAT).all():
+                break
             far = np.where(high - best > best - low, high, low)
             probe = best + 0.381966 * (far - best)
             value = self.log_density(probe)
-            better = value > height
+            better = (value > height) & ~is_done
             best, beaten = np.where(better, probe, best), np.where(better, best, probe)
-            height = np.maximum(value, height)
-            low, high = np.where(beaten < best, beaten, low), np.where(beaten > best, beaten, high)
+            height, lower = np.where(better, value, height), np.minimum(value, height)
+            for is_end, end, at_end in (beaten < best, low, at_low), (beaten > best, high, at_high):
+                end[is_end], at_end[is_end] = beaten[is_end], lower[is_end]
         return best
 
-    def edges(self, origin: Floats, side: int, count: int) -> Floats:
-        """Of ever wider panels, from ``origin`` to where the density has died away."""
-        height = self.log_density(origin)
+    def edges(self, origin: Floats, side: int | Floats, count: int) -> Floats:
+        """Of ever wider panels, from ``origin`` to where the density has died away.
 
-        def reach(drop: float, steps: int) -> Floats:
-            def holds(exponent: Floats) -> Bools:
-                return self.log_density(origin + side * 2**exponent) > height - drop
+        ``side`` is -1 or 1, or a column of them, which gives a second axis.
+        """
+        height, shape = self.log_density(origin), np.broadcast_shapes(np.shape(side), origin.shape)
 
-            ends = np.full(len(origin), -400.0), np.full(len(origin), 400.0)
-            return 2 ** bisect(holds, *ends, steps)
+        def holds(drop: Floats | float) -> Callable[[Floats], Bools]:
+            return lambda exponent: self.log_density(origin + side * 2**exponent) > height - drop
 
-        width, extent = reach(1.0, 12), reach(DEPTH, 45)
-        shares = np.linspace(0, 1, count + 1)[:, None] ** 2
-        return origin + side * width * np.sinh(shares * np.arcsinh(extent / width))
+        drops = np.reshape([1.0, DEPTH], (2, *[1] * len(shape)))
+        near, far = bisect(holds(drops), *np.multiply.outer([-400, 400], np.ones((2, *shape))), 12)
+        # Only where the density ends abruptly does the exact place matter.
+        if (is_abrupt := ~holds(4 * DEPTH)(far)).any():
+            far = np.where(is_abrupt, bisect(holds(DEPTH), far - 800 / 2**12, far, 33), far)
+        shares = np.linspace(0, 1, count + 1).reshape(-1, *[1] * len(shape)) ** 2
+        return origin + side * 2**near * np.sinh(shares * np.arcsinh(2 ** (far - near)))
 
     def log_masses(self, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
         """The nodes of each panel, along a new first axis, and the log of the mass at each."""

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from distboost._arrays import Floats
 from distboost._util.limits import MAX_PARAMETERS
 from distboost.families.callback.checks import check_density, check_ends
+from distboost.families.callback.compiled import CompiledLikelihood
 from distboost.families.callback.density import Distribution, Parameters
 from distboost.families.callback.family import CallbackDistribution, CallbackFamily
 from distboost.families.sample import Sample
@@ -145,6 +146,9 @@ class CustomFamily(CallbackFamily):
         """A description without code. It cannot restore the family, but it can recognise it."""
         support = self.support.description
         return {"kind": "custom", "name": self.name, "links": dict(self.links), "support": support}
+
+    def _row_likelihood(self, bounds: Floats) -> CompiledLikelihood:
+        return CompiledLikelihood(self, bounds, self._functions)
 
     def _call(self, role: str, y: Floats, parameters: Parameters) -> Floats:
         values = np.asarray(self._functions[role](y, **parameters))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -68,7 +69,7 @@ class Distribution:
         return len(self.parameters[self.family.parameters[0]])
 
     def take(self, rows: Ints | Bools | slice) -> Distribution:
-        return replace(self, parameters={name: v[rows] for name, v in self.parameters.items()})
+        return Distribution(self.family, {name: v[rows] for name, v in self.parameters.items()})
 
     @property
     def upper(self) -> Floats | float:
@@ -76,8 +77,7 @@ class Distribution:
 
     def log_density(self, y: Floats | float) -> Floats:
         """-inf outside the support, and wherever the family's function gives NaN."""
-        values = self._inside(self.family.log_density, y, -np.inf)
-        return np.where(np.isnan(values), -np.inf, values)
+        return np.fmax(self._inside(self.family.log_density, y, -np.inf), -np.inf)
 
     def cdf(self, y: Floats) -> Floats:
         y = np.floor(y) if self.family.discrete else y
@@ -87,13 +87,24 @@ class Distribution:
     def _inside(
         self, function: Callable[[Floats, Parameters], Floats], y: Floats | float, elsewhere: float
     ) -> Floats:
-        y = np.broadcast_to(y, np.broadcast_shapes(np.shape(y), (len(self),)))
-        inside = self.family.support.contains(y) & (y <= self.upper)
-        for name in self.family.parameters:
-            inside &= self.family.allows(name, self.parameters[name])
+        if np.shape(y)[-1:] != (len(self),):
+            y = np.broadcast_to(y, np.broadcast_shapes(np.shape(y), (len(self),)))
+        y, family = np.asarray(y), self.family
+        inside = family.support.contains(y) & self._is_valid
+        if family.has_trials:
+            inside &= y <= self.upper
+        # The function gets copies, so it does no harm if it changes them.
+        if inside.all() and y.size:
+            repeats = y.size // len(self)
+            columns = {k: v[None].repeat(repeats, 0).ravel() for k, v in self.parameters.items()}
+            return function(y.flatten(), columns).reshape(y.shape)
         values = np.full(y.shape, elsewhere)
         if inside.any():
-            # Indexing copies, so a function that changes its arguments does no harm.
-            columns = {k: np.broadcast_to(v, y.shape)[inside] for k, v in self.parameters.items()}
-            values[inside] = function(y[inside], columns)
+            rows = inside.nonzero()[-1]
+            values[inside] = function(y[inside], {k: v[rows] for k, v in self.parameters.items()})
         return values
+
+    @cached_property
+    def _is_valid(self) -> Bools:
+        names = self.family.parameters
+        return reduce(np.logical_and, (self.family.allows(k, self.parameters[k]) for k in names))

@@ -99,4 +99,7 @@ class CallbackFamily(DensityFamily):
         return StartSearch(self, self.sample(response, weights)).bounds()
 
     def core_margin(self, bounds: Floats) -> Any:
-        return _core.callback_margin(CallbackLikelihood(self, bounds), self.has_trials, bounds)
+        return _core.callback_margin(self._row_likelihood(bounds), self.has_trials, bounds)
+
+    def _row_likelihood(self, bounds: Floats) -> CallbackLikelihood:
+        return CallbackLikelihood(self, bounds)

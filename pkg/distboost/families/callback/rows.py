@@ -17,12 +17,13 @@ RowFunction = Callable[[Floats, Floats], Floats]
 #: Differences over one step and two should agree to this share; the error left is its square.
 _AGREEMENT = 3e-5
 _SHRINKAGE = 64.0
+_MOVES = np.array([[1], [-1], [2], [-2]])
 #: As in the core, a finite stand-in for a tail that is empty.
 _FAR_LOGIT = 1e130
 
 
 class CallbackLikelihood:
-    """Each method gives a column of values and then, ``with_slopes``, those of the parameters."""
+    """Its derivatives are central differences."""
 
     def __init__(self, family: DensityFamily, bounds: Floats) -> None:
         self.family = family
@@ -30,19 +31,30 @@ class CallbackLikelihood:
         # The soft bounds carry the response's units. A power of two adds without rounding.
         self.steps = 2 ** np.round(np.log2(bounds[:, 3] - bounds[:, 2]) - 16)
 
-    def density(self, response: Floats, eta: Floats, with_slopes: bool) -> Floats:
-        """The log density, the scores and the curvatures."""
-        return self._columns(self._log_density, response, eta, with_slopes, with_curvatures=True)
+    @np.errstate(all="ignore")
+    def columns(self, kind: str, response: Floats, eta: Floats, with_slopes: bool) -> Floats:
+        """The ``"density"`` in logs, or the cdf's ``"logit"`` or ``"normal_score"``.
 
-    def logit(self, response: Floats, eta: Floats, with_slopes: bool) -> Floats:
-        return self._columns(self._logit, response, eta, with_slopes)
+        ``with_slopes``, a column for each parameter follows, and for a density also the curvatures.
+        """
+        function, inside = getattr(self, f"_{kind}"), eta.clip(self.lower, self.upper)
+        values = function(response, inside)
+        if not with_slopes:
+            return values[:, None]
+        result = np.zeros((len(eta), 1 + eta.shape[1] * (1 + (kind == "density"))), order="F")
+        result[:, 0], (slopes, *curvatures) = values, np.hsplit(result[:, 1:], 1 + (kind == "density"))
+        rows = slice(None) if np.isfinite(values).all() else np.flatnonzero(np.isfinite(values))
+        for k, step in enumerate(self.steps if values[rows].size else ()):
+            slope, second = _derivatives(function, response[rows], inside[rows], values[rows], k, step)
+            slopes[rows, k] = slope
+            for own in curvatures:
+                # Each has the information as its expectation, but alone is often near 0 by chance,
+                # and trees then fit noise. The larger errs towards shorter steps.
+                own[rows, k] = np.maximum(slope**2, -second)
+        slopes[inside != eta] = 0
+        return result
 
-    def normal_score(self, response: Floats, eta: Floats, with_slopes: bool) -> Floats:
-        return self._columns(
-            lambda *rows: normal_score(self._logit(*rows)), response, eta, with_slopes
-        )
-
-    def _log_density(self, response: Floats, eta: Floats) -> Floats:
+    def _density(self, response: Floats, eta: Floats) -> Floats:
         return distribution_of_rows(self.family, response, eta).log_density(response[:, 0])
 
     def _logit(self, response: Floats, eta: Floats) -> Floats:
@@ -50,31 +62,8 @@ class CallbackLikelihood:
         below, above = log_tails(distribution, response[:, 0], np.arange(len(eta)))
         return (below - above).clip(-_FAR_LOGIT, _FAR_LOGIT)
 
-    @np.errstate(all="ignore")
-    def _columns(
-        self,
-        function: RowFunction,
-        response: Floats,
-        eta: Floats,
-        with_slopes: bool,
-        with_curvatures: bool = False,
-    ) -> Floats:
-        inside = eta.clip(self.lower, self.upper)
-        values = function(response, inside)
-        if not with_slopes:
-            return values
-        rows = np.isfinite(values)
-        slopes, second_derivatives = np.zeros((2, *eta.shape))
-        for k, step in enumerate(self.steps if rows.any() else ()):
-            slopes[rows, k], second_derivatives[rows, k] = _derivatives(
-                function, response[rows], inside[rows], values[rows], k, step
-            )
-        columns = [values, np.where(inside == eta, slopes, 0.0)]
-        if with_curvatures:
-            # Each has the information as its expectation, but alone is often near 0 by chance,
-            # and trees then fit noise. The larger errs towards shorter steps.
-            columns.append(np.maximum(slopes**2, -second_derivatives))
-        return np.column_stack(columns)
+    def _normal_score(self, response: Floats, eta: Floats) -> Floats:
+        return normal_score(self._logit(response, eta))
 
 
 def distribution_of_rows(family: DensityFamily, response: Floats, eta: Floats) -> Distribution:
@@ -91,27 +80,40 @@ def _derivatives(
     or has a much smaller scale than most, and is done again with a shorter step. A second
     derivative that never agrees is given as 0.
     """
-    slopes, second_derivatives, doubts = (
-        np.zeros(len(eta)),
-        np.zeros(len(eta)),
-        np.full(len(eta), np.inf),
-    )
-    rows, typical = np.arange(len(eta)), 1e-4 / step
-    for _ in range(4):
-        moved = np.tile(eta[rows], (4, 1))
-        moved[:, k] += np.repeat([step, -step, 2 * step, -2 * step], len(rows))
-        around = function(np.tile(response[rows], (4, 1)), moved).reshape(4, -1) - values[rows]
-        up, down, far_up, far_down = around
-        smooth = np.abs(4 * (up + down) - (far_up + far_down)) < 0.01 * np.abs(up + down)
-        second_derivatives[rows[smooth]] = (up + down)[smooth] / step**2
-        near, far = (up - down) / (2 * step), (far_up - far_down) / (4 * step)
-        doubt = np.abs(near - far) / (np.abs(near) + typical)
-        better = doubt < doubts[rows]
-        slopes[rows[better]] = (near + (near - far) / 3)[better]
-        # If a shorter step did not help, the function is noisy, and one shorter still is worse.
-        again = np.where(better, doubt > _AGREEMENT, np.isinf(doubts[rows]))
-        doubts[rows[better]] = doubt[better]
-        rows, step = rows[again], step / _SHRINKAGE
+    typical = 1e-4 / step
+    slopes, seconds, doubts = _differences(function, response, eta, values, k, step, typical)
+    rows = np.flatnonzero(doubts > _AGREEMENT)
+    for shorter in step / _SHRINKAGE ** np.arange(1, 4):
         if not len(rows):
             break
-    return slopes, second_derivatives
+        own = response[rows], eta[rows], values[rows]
+        slope, second, doubt = _differences(function, *own, k, shorter, typical)
+        seconds[rows[second != 0]] = second[second != 0]
+        better = doubt < doubts[rows]
+        # If a shorter step did not help, the function is noisy, and one shorter still is worse.
+        again = np.where(better, doubt > _AGREEMENT, np.isinf(doubts[rows]))
+        slopes[rows[better]], doubts[rows[better]] = slope[better], doubt[better]
+        rows = rows[again]
+    return slopes, seconds
+
+
+def _differences(
+    function: RowFunction,
+    response: Floats,
+    eta: Floats,
+    values: Floats,
+    k: int,
+    step: float,
+    typical: float,
+) -> tuple[Floats, Floats, Floats]:
+    """Both derivatives at this step, and how far the slopes over one step and two disagree."""
+    moved = np.tile(eta.T, 4)
+    moved[k].reshape(4, -1)[...] += step * _MOVES
+    up, down, far_up, far_down = function(np.tile(response.T, 4).T, moved.T).reshape(4, -1) - values
+    bend, near = up + down, (up - down) / (2 * step)
+    seconds = np.where(np.abs(4 * bend - (far_up + far_down)) < 0.01 * np.abs(bend), bend, 0.0)
+    gap = near - (far_up - far_down) / (4 * step)
+    slopes, doubts = near + gap / 3, np.abs(gap) / (np.abs(near) + typical)
+    lost = ~(doubts < np.inf)
+    slopes[lost], doubts[lost] = 0.0, np.inf
+    return slopes, seconds / step**2, doubts

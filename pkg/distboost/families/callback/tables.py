@@ -100,7 +100,7 @@ class Panels(Table):
             for end in (support.lower, support.upper)
         )
         for count in (20, 80, 320):
-            left, right = (self.axis.edges(peak, side, count) for side in (-1, 1))
+            left, right = self.axis.edges(peak, _SIDES[:, 0], count).swapaxes(0, 1)
             extra = [] if split is None else [self.axis.position(split).clip(left[-1], right[-1])]
             self.edges = np.sort(np.vstack([left, right[1:], *extra]), axis=0)
             nodes, log_masses = self.axis.log_masses(self.edges[:-1], self.edges[1:])
@@ -156,6 +156,9 @@ class Panels(Table):
         for _ in range(8):  # Newton's method on the log of the smaller tail.
             tail = outside + _mass(axis, origin, t)
             step = np.log(target / tail) * tail / np.exp(axis.log_density(t))
+            step[~(np.abs(tail / target - 1) > 1e-13)] = 0
+            if not step.any():
+                break
             t = np.clip(t + np.where(low, 1, -1) * np.nan_to_num(step), start, end)
         y, support = axis.response(t), axis.distribution.family.support
         y = np.where((edge == 0) & (support.lower in support.atoms), support.lower, y)

@@ -1,0 +1,166 @@
+"""Records a user's function as a graph, by calling it with stand-ins for its arrays."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from distboost.families.callback.graph import Node
+
+_ROOT_2 = math.sqrt(2)
+
+
+def _power(x: Node, exponent: Node) -> Node:
+    """Small whole powers are products, which also hold at zero and below."""
+    size = exponent.constant()
+    if size == 0.5:
+        return x.apply("sqrt")
+    if size not in range(-16, 17):
+        return (exponent * x.apply("log")).apply("exp")
+    product = math.prod([x] * abs(int(size)), start=x.graph.of(1.0))
+    return 1 / product if size < 0 else product
+
+
+def _log_add(a: Node, b: Node) -> Node:
+    """It has no kink where they are equal, so it must not use their maximum."""
+    high, low = (a < b).apply("where", b, a), (a < b).apply("where", a, b)
+    return high + (low - high).apply("exp").apply("log1p")
+
+
+def _log_normal_cdf(z: Node) -> Node:
+    return (z < 0).apply("where", z.apply("ndtr").apply("log"), (-(-z).apply("ndtr")).apply("log1p"))
+
+
+def _arcsinh(x: Node) -> Node:
+    sign = (x < 0).apply("where", -1.0, 1.0)
+    return sign * (sign * x + x * x / (1 + (1 + x * x).apply("sqrt"))).apply("log1p")
+
+
+def _log_beta(a: Node, b: Node) -> Node:
+    return a.apply("gammaln") + b.apply("gammaln") - (a + b).apply("gammaln")
+
+
+def _times(x: Node, factor: Node) -> Node:
+    """Zero where x is, even if the factor is infinite."""
+    return (x.apply("equal", 0.0) * (1 - _is_finite(factor))).apply("where", 0.0, x * factor)
+
+
+def _is_finite(x: Node) -> Node:
+    return x.apply("absolute") < math.inf
+
+
+#: The functions of NumPy and of scipy.special that are the core's operations of the same name.
+_DIRECT = (
+    "add", "subtract", "multiply", "divide", "maximum", "minimum", "absolute", "floor", "sqrt",
+    "exp", "expm1", "log", "log1p", "gammaln", "ndtr",
+)  # fmt: skip
+#: Those that are made of them.
+COMPOSED: dict[str, Callable[..., Node]] = {
+    "positive": lambda x: x,
+    "negative": lambda x: -x,
+    "reciprocal": lambda x: 1 / x,
+    "square": lambda x: x * x,
+    "fabs": lambda x: x.apply("absolute"),
+    "sign": lambda x: x.apply("equal", x).apply("where", (x > 0) - (x < 0), x),
+    "power": _power,
+    "float_power": _power,
+    "hypot": lambda a, b: (a * a + b * b).apply("sqrt"),
+    "log2": lambda x: x.apply("log") / math.log(2),
+    "log10": lambda x: x.apply("log") / math.log(10),
+    "logaddexp": _log_add,
+    "sinh": lambda x: (x.apply("expm1") - (-x).apply("expm1")) / 2,
+    "cosh": lambda x: (x.apply("exp") + (-x).apply("exp")) / 2,
+    "tanh": lambda x: (grown := (2 * x).apply("expm1")) / (grown + 2),
+    "arcsinh": _arcsinh,
+    "expit": lambda x: 1 / (1 + (-x).apply("exp")),
+    "log_expit": lambda x: -_log_add(x.graph.of(0.0), -x),
+    "logit": lambda p: (p / (1 - p)).apply("log"),
+    "xlogy": lambda x, y: _times(x, y.apply("log")),
+    "xlog1py": lambda x, y: _times(x, y.apply("log1p")),
+    "gamma": lambda x: x.apply("gammaln").apply("exp"),
+    "loggamma": lambda x: x.apply("gammaln"),
+    "betaln": _log_beta,
+    "beta": lambda a, b: _log_beta(a, b).apply("exp"),
+    "erf": lambda x: 2 * (x * _ROOT_2).apply("ndtr") - 1,
+    "erfc": lambda x: 2 * (x * -_ROOT_2).apply("ndtr"),
+    "log_ndtr": _log_normal_cdf,
+}
+#: Those that compare numbers, and those that join the truth values that they give.
+_COMPARISONS: dict[str, Callable[..., Node]] = {
+    "less": lambda a, b: a < b,
+    "greater": lambda a, b: a > b,
+    "less_equal": lambda a, b: a.apply("less_equal", b),
+    "greater_equal": lambda a, b: b.apply("less_equal", a),
+    "equal": lambda a, b: a.apply("equal", b),
+    "not_equal": lambda a, b: 1 - a.apply("equal", b),
+    "isfinite": _is_finite,
+}
+_LOGIC: dict[str, Callable[..., Node]] = {
+    **dict.fromkeys(("logical_and", "bitwise_and"), lambda a, b: a * b),
+    **dict.fromkeys(("logical_or", "bitwise_or"), lambda a, b: a + b - a * b),
+    **dict.fromkeys(("logical_not", "invert"), lambda a: 1 - a),
+}
+
+
+class Traced(NDArrayOperatorsMixin):
+    """Stands for a vector. Whatever needs its values, or is not listed above, raises an error."""
+
+    def __init__(self, node: Node, is_truth: bool = False) -> None:
+        self.node, self.is_truth = node, is_truth
+
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *given: Any, out: Any = None, **options: Any
+    ) -> Traced:
+        name, nodes = ufunc.__name__, [self._node_of(own) for own in given]
+        # NumPy's arithmetic on truth values alone is not that of 0 and 1.
+        are_truths = all(np.issubdtype(type(own), np.bool_) or getattr(own, "is_truth", False) for own in given)
+        rules = _LOGIC if are_truths else _COMPARISONS if name in _COMPARISONS else COMPOSED
+        if method != "__call__" or options:
+            self._refuse()
+        if name in _DIRECT and not are_truths:
+            node = nodes[0].apply(name, *nodes[1:])
+        else:
+            node = rules.get(name, self._refuse)(*nodes)
+        if out is None:
+            return Traced(node, rules is not COMPOSED)
+        if not isinstance(out[0], Traced) or out[0].is_truth != (rules is not COMPOSED):
+            self._refuse()
+        out[0].node = node
+        return out[0]
+
+    def __array_function__(self, function: Any, _: Any, given: Any, options: Any) -> Traced:
+        if function in (np.zeros_like, np.ones_like) and not (options or given[1:] or self.is_truth):
+            return Traced(self.node.graph.of(function is np.ones_like))
+        if options or len(given) != 3 or function not in (np.where, np.clip):
+            self._refuse()
+        if function is np.clip:
+            x, low, high = given
+            x = x if low is None else np.maximum(x, low)
+            return np.positive(x) if high is None else np.minimum(x, high)
+        if any(getattr(own, "is_truth", False) for own in given[1:]):
+            self._refuse()
+        return Traced(self.node.graph.node("where", *map(self._node_of, given)))
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise NotImplementedError("this cannot be recorded")
+
+    __array__ = __bool__ = _refuse
+
+    def _node_of(self, value: Any) -> Node:
+        if isinstance(value, Traced):
+            return value.node
+        if np.ndim(value) or np.asarray(value).dtype.kind not in "fiub":
+            self._refuse()
+        return self.node.graph.of(value)
+
+
+def trace(function: Callable[..., Any], y: Node, parameters: dict[str, Node]) -> Node:
+    """Of ``function(y, **parameters)``."""
+    result = function(Traced(y), **{name: Traced(node) for name, node in parameters.items()})
+    if not isinstance(result, Traced):
+        raise NotImplementedError("the result does not depend on the arguments")
+    return result.node
