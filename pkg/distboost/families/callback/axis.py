@@ -92,7 +92,8 @@ class Axis:
             return lambda exponent: self.log_density(origin + side * 2**exponent) > height - drop
 
         drops = np.reshape([1.0, DEPTH], (2, *[1] * len(shape)))
-        near, far = bisect(holds(drops), *np.multiply.outer([-400, 400], np.ones((2, *shape))), 12)
+        greatest = np.full((2, *shape), 400.0)
+        near, far = bisect(holds(drops), -greatest, greatest, 12)
         # Only where the density ends abruptly does the exact place matter.
         if (is_abrupt := ~holds(4 * DEPTH)(far)).any():
             far = np.where(is_abrupt, bisect(holds(DEPTH), far - 800 / 2**12, far, 33), far)

@@ -66,7 +66,9 @@ class CompiledLikelihood(CallbackLikelihood):
         if not (known := np.isfinite(found)).any():
             return program
         given = super().columns(kind, response[rows][known], eta[rows][known], False)[:, 0]
-        return program if (np.abs(found[known] - given) < 1e-6 * (1 + np.abs(given))).all() else None
+        return (
+            program if (np.abs(found[known] - given) < 1e-6 * (1 + np.abs(given))).all() else None
+        )
 
     def _program(self, kind: str, with_slopes: bool) -> Program:
         graph = Graph(1 + len(self.lower))

@@ -24,7 +24,7 @@ Function = Callable[..., ArrayLike]
 class CustomFamily(CallbackFamily):
     """A family of your own, from its log density.
 
-    Scores, a start, the cdf, quantiles, moments and the CRPS are derived numerically. Each
+    Its scores, a start, the cdf, quantiles, moments and the CRPS are all derived from it. Each
     function is called as ``f(y, **parameters)`` with NumPy vectors of one length, and must treat
     each element on its own. An exception in it stops the fit and reaches you.
 
@@ -60,7 +60,8 @@ class CustomFamily(CallbackFamily):
         The sample's location and spread are tried in each parameter's place, and the best is
         polished.
     Scores
-        Central differences of fourth order, with a shorter step near a kink or an edge.
+        Exact, if the function can be recorded; see below. Otherwise central differences of fourth
+        order, with a shorter step near a kink or an edge.
     Curvature
         The larger of the squared score and the observed information. Small steps are therefore
         shorter than a native family's, and their stop comes later.
@@ -69,8 +70,12 @@ class CustomFamily(CallbackFamily):
 
     A moment that does not exist is inf or NaN, as for native families.
 
-    - The function runs on the calling thread, at least four times a parameter for each gradient, so
-      a fit is much slower than with a native family.
+    - A fit first calls each function with stand-ins for the vectors, which record its operations
+      for the core to repeat. They know arithmetic, comparisons, ``np.where``, ``np.clip``, NumPy's
+      exponentials, logarithms and hyperbolic functions, and the gamma, beta, logistic and Normal
+      functions of ``scipy.special``. Anything else, such as ``scipy.stats``, indexing or an ``if``
+      on the values, is called four times a parameter for each gradient, and is much slower.
+    - A fit runs on the calling thread.
     - Quadrature refuses a density that it cannot add up to 1 within 1e-6: one without its
       constants, with a narrow second peak far away, or with mass closer to an end of the support
       than a double can tell. Counts are summed up to 131,072, and a tail that still matters there

@@ -159,7 +159,10 @@ class Graph:
         if node.operation == "where":
             return node.arguments[0].apply("where", *slopes[1:])
         if node.operation in ("maximum", "minimum"):
-            (a, b), (if_above, if_below) = node.arguments, slopes[:: 1 - 2 * (node.operation == "minimum")]
+            (a, b), (if_above, if_below) = (
+                node.arguments,
+                slopes[:: 1 - 2 * (node.operation == "minimum")],
+            )
             return (a > b).apply("where", if_above, (a < b).apply("where", if_below, math.nan))
         if node.operation not in _PARTIALS:
             raise NotImplementedError(f"{node.operation} has no derivative")

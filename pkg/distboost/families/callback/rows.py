@@ -42,10 +42,15 @@ class CallbackLikelihood:
         if not with_slopes:
             return values[:, None]
         result = np.zeros((len(eta), 1 + eta.shape[1] * (1 + (kind == "density"))), order="F")
-        result[:, 0], (slopes, *curvatures) = values, np.hsplit(result[:, 1:], 1 + (kind == "density"))
+        result[:, 0], (slopes, *curvatures) = (
+            values,
+            np.hsplit(result[:, 1:], 1 + (kind == "density")),
+        )
         rows = slice(None) if np.isfinite(values).all() else np.flatnonzero(np.isfinite(values))
         for k, step in enumerate(self.steps if values[rows].size else ()):
-            slope, second = _derivatives(function, response[rows], inside[rows], values[rows], k, step)
+            slope, second = _derivatives(
+                function, response[rows], inside[rows], values[rows], k, step
+            )
             slopes[rows, k] = slope
             for own in curvatures:
                 # Each has the information as its expectation, but alone is often near 0 by chance,
@@ -55,10 +60,10 @@ class CallbackLikelihood:
         return result
 
     def _density(self, response: Floats, eta: Floats) -> Floats:
-        return distribution_of_rows(self.family, response, eta).log_density(response[:, 0])
+        return _distribution_of_rows(self.family, response, eta).log_density(response[:, 0])
 
     def _logit(self, response: Floats, eta: Floats) -> Floats:
-        distribution = distribution_of_rows(self.family, response, eta)
+        distribution = _distribution_of_rows(self.family, response, eta)
         below, above = log_tails(distribution, response[:, 0], np.arange(len(eta)))
         return (below - above).clip(-_FAR_LOGIT, _FAR_LOGIT)
 
@@ -66,7 +71,7 @@ class CallbackLikelihood:
         return normal_score(self._logit(response, eta))
 
 
-def distribution_of_rows(family: DensityFamily, response: Floats, eta: Floats) -> Distribution:
+def _distribution_of_rows(family: DensityFamily, response: Floats, eta: Floats) -> Distribution:
     trials = {"bd": response[:, 1]} if family.has_trials else {}
     return Distribution(family, family.inverse_link(eta) | trials)
 

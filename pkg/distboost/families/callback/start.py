@@ -9,8 +9,7 @@ from scipy import optimize
 
 from distboost import _core
 from distboost._arrays import Floats
-from distboost.families.callback.density import DensityFamily
-from distboost.families.callback.rows import distribution_of_rows
+from distboost.families.callback.density import DensityFamily, Distribution
 from distboost.families.links import LINK_RANGES
 from distboost.families.sample import Sample
 
@@ -66,11 +65,12 @@ class StartSearch:
     def _log_densities(self, constants: Floats) -> Floats:
         """A row for each row of ``constants``."""
         constants = np.atleast_2d(constants)
-        response = np.tile(self.response, (len(constants), 1))
-        distribution = distribution_of_rows(
-            self.family, response, np.repeat(constants, len(self.response), axis=0)
-        )
-        return distribution.log_density(response[:, 0]).reshape(len(constants), -1)
+        y, *trials = np.tile(self.response.T, len(constants))
+        columns = {
+            k: v.repeat(len(self.response)) for k, v in self.family.inverse_link(constants).items()
+        }
+        distribution = Distribution(self.family, columns | dict(zip(["bd"], trials, strict=False)))
+        return distribution.log_density(y).reshape(len(constants), -1)
 
     def _check_repeats(self, constants: Floats) -> None:
         """Differences of a simulated density are noise, and a fit would find nothing."""
@@ -107,13 +107,14 @@ class StartSearch:
         """For each predictor with units, a change that moves a typical log density by about 1."""
         base, units = self._log_densities(constants)[:, 1:-1], np.ones(len(constants))
         for k in np.flatnonzero(~self.unitless):
-            low, high = -200.0, 200.0
-            for _ in range(12):
-                middle = (low + high) / 2
-                moves = np.outer([1, -1], np.eye(len(constants))[k]) * 2**middle
-                change = np.abs(self._log_densities(constants + moves)[:, 1:-1] - base)
-                low, high = (middle, high) if np.median(change) < 0.5 else (low, middle)
-            if high == 200:
+            low = -200.0
+            for step in 400 / 16 ** np.arange(1, 4):
+                sizes = 2 ** (low + step * np.arange(1, 16))
+                moves = np.multiply.outer(np.outer(sizes, [1, -1]).ravel(), np.eye(len(units))[k])
+                changes = np.abs(self._log_densities(constants + moves)[:, 1:-1] - base)
+                is_small = (changes < 0.5).reshape(len(sizes), -1).mean(axis=1) > 0.5
+                low += step * is_small.cumprod().sum()
+            if low + step == 200:
                 raise ValueError(
                     f"the log density of the {self.family.name} family does not depend on "
                     f"{self.family.parameters[k]}"

@@ -32,7 +32,9 @@ def _log_add(a: Node, b: Node) -> Node:
 
 
 def _log_normal_cdf(z: Node) -> Node:
-    return (z < 0).apply("where", z.apply("ndtr").apply("log"), (-(-z).apply("ndtr")).apply("log1p"))
+    return (z < 0).apply(
+        "where", z.apply("ndtr").apply("log"), (-(-z).apply("ndtr")).apply("log1p")
+    )
 
 
 def _arcsinh(x: Node) -> Node:
@@ -117,7 +119,9 @@ class Traced(NDArrayOperatorsMixin):
     ) -> Traced:
         name, nodes = ufunc.__name__, [self._node_of(own) for own in given]
         # NumPy's arithmetic on truth values alone is not that of 0 and 1.
-        are_truths = all(np.issubdtype(type(own), np.bool_) or getattr(own, "is_truth", False) for own in given)
+        are_truths = all(
+            np.issubdtype(type(own), np.bool_) or getattr(own, "is_truth", False) for own in given
+        )
         rules = _LOGIC if are_truths else _COMPARISONS if name in _COMPARISONS else COMPOSED
         if method != "__call__" or options:
             self._refuse()
@@ -133,7 +137,9 @@ class Traced(NDArrayOperatorsMixin):
         return out[0]
 
     def __array_function__(self, function: Any, _: Any, given: Any, options: Any) -> Traced:
-        if function in (np.zeros_like, np.ones_like) and not (options or given[1:] or self.is_truth):
+        if function in (np.zeros_like, np.ones_like) and not (
+            options or given[1:] or self.is_truth
+        ):
             return Traced(self.node.graph.of(function is np.ones_like))
         if options or len(given) != 3 or function not in (np.where, np.clip):
             self._refuse()

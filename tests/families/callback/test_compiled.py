@@ -1,0 +1,105 @@
+"""Recorded functions, against NumPy's own values and against differences of them."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import special, stats
+
+import distboost as db
+from distboost import _core
+from distboost.families.callback import tracing
+from distboost.families.callback.compiled import _INVERSE_LINKS, CompiledLikelihood
+from distboost.families.callback.rows import CallbackLikelihood
+
+RNG = np.random.default_rng(0)
+Y, ETA = RNG.uniform(0.1, 0.9, (70, 1)), RNG.uniform(0.1, 0.9, (70, 2))
+BOUNDS = np.array([[0.2, 9, -2, 2, 1], [-np.inf, np.inf, -2, 2, 1]])
+
+
+def compare(function, kind="density", link="identity", y=Y, eta=ETA):
+    """The calls that the function got with all rows, once both ways agree."""
+    calls = []
+
+    def counted(y, a, b):
+        calls.append(isinstance(y, np.ndarray) and len(y) >= len(eta))
+        return function(y, a, b)
+
+    family = db.CustomFamily(counted, {"a": link, "b": "identity"}, cdf=counted)
+    found = CompiledLikelihood(family, BOUNDS, family._functions).columns(kind, y, eta, True)
+    count, expected = sum(calls), CallbackLikelihood(family, BOUNDS).columns(kind, y, eta, True)
+    assert_allclose(found[:, 0], expected[:, 0], rtol=1e-12, atol=1e-14)
+    assert_allclose(found[:, 1:], expected[:, 1:], rtol=1e-4, atol=1e-5)
+    return count
+
+
+@pytest.mark.parametrize("name", [*tracing._DIRECT, *tracing.COMPOSED, *tracing._COMPARISONS])
+def test_each_function_has_its_value_and_derivatives(name):
+    ufunc = getattr(np, name, None) or getattr(special, name)
+
+    def function(y, a, b):
+        return -5 * (y + a + b + ufunc(*[a * y, b][: ufunc.nin])) ** 2
+
+    assert compare(function) == 0
+
+
+def in_place(y, a, b):
+    z = y - a
+    same = z
+    z /= b
+    return -same * z
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda y, a, b: np.where((y > a) & ~(b >= 0.5) | (y == 2), np.log(abs(y - a)), b**-3),
+        lambda y, a, b: np.clip(a * 3 - y, 0.5, 1 + b) + np.ones_like(y) * 2**a,
+        lambda y, a, b: (y - a) ** 3 + (y < b) * a + np.arcsinh(-b) + special.log_ndtr(-9 * a),
+        lambda y, a, b: special.xlogy(np.floor(2 * y), a * np.floor(2 * y)) + np.sign(y - a) * b,
+        in_place,
+    ],
+)
+def test_expressions_are_recorded(function):
+    assert compare(function) == 0
+
+
+@pytest.mark.parametrize("link", _INVERSE_LINKS)
+@pytest.mark.parametrize("kind", ["logit", "normal_score"])
+def test_a_cdf_is_recorded_under_each_link(link, kind):
+    assert compare(lambda y, a, b: special.expit((y - b) / a), kind, link) == 0
+
+
+def another_for_stand_ins(y, a, b):
+    return a * b + isinstance(y, np.ndarray)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        stats.norm.logpdf,
+        lambda y, a, b: np.cos(a) + b,
+        lambda y, a, b: a * b if np.all(y > 0) else a,
+        lambda y, a, b: a * ((y > 0.2) + (y > 0.6)) + b,
+        lambda y, a, b: np.log(np.asarray(a)) + b,
+        another_for_stand_ins,
+    ],
+)
+def test_any_other_function_is_differenced(function):
+    assert compare(function) > 0
+
+
+def test_rows_that_the_core_cannot_do_are_differenced():
+    y = np.where(np.arange(70)[:, None] % 9 == 0, ETA[:, 1:], Y)
+    # A kink, a log-gamma below zero, and rows that cannot happen.
+    compare(lambda y, a, b: -abs(y - b) + special.gammaln(a - 0.3) + np.log(0.8 - y), y=y)
+
+
+@pytest.mark.parametrize(
+    "step", [[99, 3, 0, 0, 0], [-1, 3, 0, 0, 0], [0, 4, 0, 0, 0], [0, 3, 0, -1, 0]]
+)
+def test_the_core_refuses_a_program_that_is_not_valid(step):
+    assert_array_equal(
+        _core.run_program([[0], [3], [0], [1], [0]], [], [3], 4, Y, ETA)[0], Y + ETA[:, :1]
+    )
+    with pytest.raises(ValueError, match="not valid"):
+        _core.run_program(np.transpose([step]), [], [3], 4, Y, ETA)
