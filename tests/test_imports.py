@@ -14,7 +14,8 @@ def test_the_package_imports_itself_only_at_the_top_of_a_module():
         tree = ast.parse(path.read_text(encoding="utf-8"))
         for node in set(ast.walk(tree)) - set(tree.body):
             imports = isinstance(node, ast.Import | ast.ImportFrom) or (
-                isinstance(node, ast.Call) and "import_module" in ast.unparse(node.func)
+                isinstance(node, ast.Call)
+                and getattr(node.func, "attr", getattr(node.func, "id", "")) == "import_module"
             )
             if imports and "distboost" in ast.unparse(node):
                 hidden.append(path.name)

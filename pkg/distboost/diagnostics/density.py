@@ -15,7 +15,7 @@ from distboost.data import Frame, level_name
 from distboost.diagnostics.classes import classes_of
 from distboost.diagnostics.grid import Covariates, labelled, product
 from distboost.diagnostics.quantities import distribution_at, stated_trials
-from distboost.diagnostics.scenarios import Conditioning
+from distboost.diagnostics.scenarios import NO_USABLE_ROW, Conditioning
 from distboost.records import FitRecord
 
 #: The grid follows each margin's quantiles out to this Normal score.
@@ -76,9 +76,7 @@ def density_table(record: FitRecord, conditioning: Conditioning, points: int) ->
             )
             tables.append(labelled(covariates.shown(keys), values))
     if not tables:
-        raise ValueError(
-            "No row of over can be used: each has a missing value or a weight of zero."
-        )
+        raise ValueError(NO_USABLE_ROW)
     return pd.concat(tables, ignore_index=True)
 
 

@@ -16,7 +16,7 @@ from distboost.data.genotypes.genome import GENOME
 from distboost.diagnostics.bands import NO_BANDS, Bands, percentiles
 from distboost.diagnostics.grid import Covariates, labelled, predictors_on_grid, product
 from distboost.diagnostics.quantities import Quantity, distribution_at, read_quantities
-from distboost.diagnostics.scenarios import Conditioning, Scenario
+from distboost.diagnostics.scenarios import NO_USABLE_ROW, Conditioning, Scenario
 from distboost.records import FitRecord
 
 #: Made-up rows are predicted in blocks of about this many, which bounds the memory.
@@ -80,9 +80,7 @@ def marginal_effect(
         for own, quantity, columns in zip(tables, quantities, curves, strict=True):
             own.append(labelled(covariates.shown(keys), {"quantity": quantity.label, **columns}))
     if not tables[0]:
-        raise ValueError(
-            "No row of over can be used: each has a missing value or a weight of zero."
-        )
+        raise ValueError(NO_USABLE_ROW)
     return pd.concat([table for own in tables for table in own], ignore_index=True)
 
 

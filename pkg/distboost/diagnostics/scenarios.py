@@ -16,6 +16,8 @@ from distboost.diagnostics.grid import Covariates, product
 from distboost.diagnostics.groups import split_rows
 from distboost.formula import ModelSpec
 
+NO_USABLE_ROW = "No row of over can be used: each has a missing value or a weight of zero."
+
 
 @dataclass(frozen=True, eq=False)
 class Scenario:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -21,8 +22,7 @@ from distboost._util.runtime import thread_count
 from distboost.data import Frame
 from distboost.data.joining import concatenate
 from distboost.records.forest import Forest
-from distboost.records.trees import ranges_of
-from distboost.terms.kinds.feature import Feature
+from distboost.terms.kinds.feature import Feature, feature_values, ranges_of
 
 #: All sets of up to so many columns are tried. Of more, at least so many orders are drawn.
 _MOST_EXACT, _LEAST_ORDERS = 8, 200
@@ -73,14 +73,7 @@ class Game:
         used, ranges = forest.features_read, ranges_of(features)
         columns = list(dict.fromkeys(name for j in sorted(used) for name in features[j].columns))
         player: dict[tuple[str, ...], int] = {(name,): i for i, name in enumerate(columns)}
-
-        def read(frame: Frame) -> list[Floats]:
-            zeros = np.zeros(len(frame))
-            return [
-                np.asarray(own.values(frame), np.float64) if j in used else zeros
-                for j, own in enumerate(features)
-            ]
-
+        read = partial(feature_values, features, needed=used)
         if forest.tilts.any():
             self._check_size(len(self._weights))
         base, values, skipped = _core.explain_trees(

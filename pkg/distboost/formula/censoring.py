@@ -19,8 +19,9 @@ from distboost.terms.syntax import rewrite
 
 def with_event_codes(node: Node, training: Frame) -> Node:
     def change(part: Node) -> Node:
-        is_surv = isinstance(part, Call) and part.function == "Surv"
-        return Surv.of(part).with_codes(training) if is_surv and isinstance(part, Call) else part
+        if isinstance(part, Call) and part.function == "Surv":
+            return Surv.of(part).with_codes(training)
+        return part
 
     return rewrite(node, change)
 

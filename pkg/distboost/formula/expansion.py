@@ -17,7 +17,7 @@ from distboost.terms import Call, Factor, Name, Node, Term, columns_of
 from distboost.terms.freezing import freeze
 from distboost.terms.registry import Vocabulary, check_calls, joins_columns, kind_of
 from distboost.terms.syntax import added_parts, data_children
-from distboost.terms.variables import TrainingVariables
+from distboost.terms.training import TrainingVariables
 
 #: ``bbs(.)`` takes a number with fewer distinct values than this bare.
 #: Small steps give every spline the same freedom, so they need more than a joint fit does.

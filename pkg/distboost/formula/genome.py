@@ -22,7 +22,7 @@ from distboost.formula.spec import ModelSpec
 from distboost.terms import Name, Node, Term, columns_of
 from distboost.terms.registry import BASE_LEARNERS, Vocabulary
 from distboost.terms.syntax import Dot
-from distboost.terms.variables import TrainingVariables
+from distboost.terms.training import TrainingVariables
 
 _ONLY_LINES = (
     "From a file, BoostedGAMLSS takes them as plain lines, by '.', or in ridge(.). "

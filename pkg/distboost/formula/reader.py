@@ -38,7 +38,7 @@ from distboost.terms import Factor, Name, Node, Number, Term, columns_of
 from distboost.terms.freezing import freeze
 from distboost.terms.registry import BASE_LEARNERS, Vocabulary
 from distboost.terms.syntax import Literal
-from distboost.terms.variables import TrainingVariables
+from distboost.terms.training import TrainingVariables
 
 _GROUPS_COLUMN = "(groups)"
 

@@ -215,7 +215,7 @@ class ModelSpec(Generic[AnyTerm]):
                 offsets[:, k] += evaluate_numbers(node, frame)
         return offsets
 
-    def complete(self, frame: Frame, terms: Iterable[int] | None = None) -> Bools:
+    def complete(self, frame: Frame, terms: Sequence[int] | None = None) -> Bools:
         """The rows in which the offsets and these terms (by default all) can be computed.
 
         Absent columns, wrong types and infinite values are refused. A row with a level that
@@ -229,7 +229,7 @@ class ModelSpec(Generic[AnyTerm]):
         chosen = self.terms if terms is None else [self.terms[index] for index in terms]
         for variable in variables_of(chosen).values():
             variable.check(frame)
-        used = {name for term in chosen for name in term.columns} | self.offset_columns
+        used = self.columns_used(terms)
         check_clocks(self.column_summaries, frame, used - self.loci.keys())
         if self.loci:
             check_variants(frame, self.loci, used, self.allele_frequencies)

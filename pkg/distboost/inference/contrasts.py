@@ -25,7 +25,7 @@ from distboost.diagnostics.grid import (
     trial_columns,
 )
 from distboost.diagnostics.quantities import Quantity, distribution_at
-from distboost.diagnostics.scenarios import Conditioning
+from distboost.diagnostics.scenarios import NO_USABLE_ROW, Conditioning
 from distboost.inference.coefficients import statuses
 from distboost.inference.estimands import RATIO, Comparison, Estimands
 from distboost.inference.intervals import Intervals
@@ -108,9 +108,7 @@ def contrast_table(
             keys.append(case.keys)
             lines.append(line)
     if not lines:
-        raise ValueError(
-            "No row of over can be used: each has a missing value or a weight of zero."
-        )
+        raise ValueError(NO_USABLE_ROW)
     return labelled(pd.concat(keys, ignore_index=True), dict(pd.DataFrame(lines).items()))
 
 

@@ -17,7 +17,7 @@ from distboost.diagnostics.bands import Bands, percentiles
 from distboost.diagnostics.grid import Covariates, labelled, predictors_on_grid
 from distboost.diagnostics.quantities import Quantity, distribution_at
 from distboost.diagnostics.residuals import margin_of
-from distboost.diagnostics.scenarios import Conditioning, Scenario
+from distboost.diagnostics.scenarios import NO_USABLE_ROW, Conditioning, Scenario
 from distboost.diagnostics.survival import recorded_times
 from distboost.inference.estimands import MEAN, RATIO
 from distboost.inference.intervals import Intervals
@@ -59,9 +59,7 @@ class Curve:
                 columns = head | self._columns(record, own, bands)
                 tables.append(labelled(covariates.shown(keys), columns))
         if not tables:
-            raise ValueError(
-                "No row of over can be used: each has a missing value or a weight of zero."
-            )
+            raise ValueError(NO_USABLE_ROW)
         return pd.concat(tables, ignore_index=True)
 
     def _averaged(

@@ -46,7 +46,7 @@ class Redaction:
         self._spec = records[0].spec
         self._factors = factors = Factors(self._spec, records[0].training.nobs)
         self._terms = {term for record in records for term in record.used_terms()}
-        self._used = _columns(self._spec, self._terms)
+        self._used = self._spec.columns_used(self._terms)
         hidden = _checked(hide, [name for name in factors.levels if name not in factors.mapped])
         shown = _checked(show, list(self._spec.column_summaries))
         if both := sorted(hidden & shown):
@@ -162,12 +162,6 @@ def linked(fits: Sequence[Any]) -> Any:
 def _checked(given: Columns, known: Sequence[str]) -> set[str]:
     names = as_list(given)
     return set(checked_names(names, known, "factor") if names else ())
-
-
-def _columns(spec: ModelSpec, terms: Iterable[int]) -> set[str]:
-    """Those that these terms and the offsets read."""
-    offsets = columns_of(*(node for nodes in spec.offset_nodes.values() for node in nodes))
-    return {*offsets, *(name for term in terms for name in spec.terms[term].columns)}
 
 
 def _all_names(record: FitRecord) -> list[str]:

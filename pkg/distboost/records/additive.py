@@ -14,8 +14,9 @@ import pandas as pd
 from distboost._arrays import Floats
 from distboost._util.messages import INDENT, coefficient, count_of, decimals_for, percent
 from distboost.data import Frame
-from distboost.records.base import FitRecord, Pair, Stop
+from distboost.records.base import FitRecord, Pair
 from distboost.records.path import CONSTANT
+from distboost.records.training import Stop
 from distboost.terms import AdditiveTerm
 
 #: The summary lists the coefficients of a term that has at most this many.

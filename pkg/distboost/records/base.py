@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -19,12 +19,10 @@ from distboost._util.saved import (
     Unsaved,
     Vector,
     WideMatrix,
-    WideVector,
     require,
     require_shape,
 )
 from distboost.data import Frame, Rows
-from distboost.data.screened import VariantScores
 from distboost.families import Family
 from distboost.families.class_mixture import mixed_classes
 from distboost.families.classes import ClassFamily, symmetric_form
@@ -32,11 +30,11 @@ from distboost.families.effects import Effects, named_trials
 from distboost.families.meanings import Meaning, meanings, titles
 from distboost.families.mixed_joint import MixedJoint
 from distboost.families.mixture import MixedDistribution
-from distboost.families.observed import Observed, split_response
-from distboost.families.sample import Sample
-from distboost.formula import Candidates, ModelFrame, ModelSpec
+from distboost.families.observed import Observed
+from distboost.formula import Candidates, ModelSpec
 from distboost.records.calibration import Calibration
 from distboost.records.scores import row_score
+from distboost.records.training import Stop, Training
 from distboost.terms import Term
 from distboost.terms.unseen import unseen_levels
 
@@ -44,68 +42,6 @@ from distboost.terms.unseen import unseen_levels
 Pair = tuple[int, int]
 #: The risk reduction of each pair in use.
 Gains = dict[Pair, float]
-
-
-@dataclass(frozen=True)
-class Training:
-    """What a record remembers of the training rows."""
-
-    nobs: int
-    n_dropped: int
-    total_weight: float
-    #: Of the first response; they define the constant Normal that skill can be measured against.
-    response_mean: float
-    response_sd: float
-    notes: tuple[str, ...] = ()
-    #: See `count_events`.
-    events: Added[tuple[int, ...]] = ()
-    #: Of all variants, if only some became terms.
-    scores: Added[VariantScores | None] = None
-
-    @classmethod
-    def of(cls, rows: ModelFrame) -> Training:
-        sample, notes = Sample.of(rows.response[:, 0], rows.weights), tuple(rows.notes)
-        total, events = float(sample.weights.sum()), count_events(rows.spec, rows)
-        scores = rows.screen.scores if rows.screen else None
-        return cls(len(rows), rows.n_dropped, total, sample.mean, sample.sd, notes, events, scores)
-
-    def validate(self) -> None:
-        require(0 < self.nobs < 2**53 and 0 <= self.n_dropped < 2**53, "nobs")
-        require(self.total_weight > 0 and self.response_sd >= 0, "total_weight")
-        require(all(0 <= count <= self.nobs for count in self.events), "events")
-
-
-def count_events(spec: ModelSpec, rows: Rows) -> tuple[int, ...]:
-    """If any response is censored: for each, the rows in which it is not censored on the right."""
-    if not any(scheme.censored for scheme in spec.schemes):
-        return ()
-    observed = split_response(rows.response, spec.schemes)
-    return tuple(int(np.isfinite(own.upper[rows.weights > 0]).sum()) for own in observed)
-
-
-@dataclass(frozen=True, eq=False)
-class Stop:
-    """How the stop was chosen."""
-
-    how: str = "given"
-    #: The mean held-out risk at each stop from zero on, if any rows were held out. It is
-    #: infinite where a held-out row is impossible under the fit.
-    curve: WideVector | None = None
-    #: The same with a row for each fold.
-    fold_curves: WideMatrix | None = None
-
-    @classmethod
-    def chosen(cls, source: str, still_falling: bool, *curves: Floats | None) -> Stop:
-        return cls(
-            f"chosen {source}" + "; the held-out risk was still falling" * still_falling, *curves
-        )
-
-    def validate(self) -> None:
-        require(self.curve is None or self.curve.size, "curve")
-        if (curves := self.fold_curves) is not None:
-            require(
-                curves.size and curves.shape[1:] == getattr(self.curve, "shape", ()), "fold_curves"
-            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +81,7 @@ class FitRecord(ABC):
     bounds: WideMatrix
     #: The negative log-likelihood at the start and after each update.
     risk: Vector
-    stop: Stop = Stop()
+    stop: Stop = field(default_factory=Stop)
     reduction: Reduction | None = None
     #: Sentences for the summary about this fit, such as a parameter at its bound.
     notes: tuple[str, ...] = ()

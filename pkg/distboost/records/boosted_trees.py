@@ -11,13 +11,7 @@ from distboost import _core
 from distboost._arrays import Floats, Ints
 from distboost._util.arguments import checked_nu, checked_seed, whole_number
 from distboost._util.messages import count_of
-from distboost._util.saved import (
-    Added,
-    Int64s,
-    Vector,
-    require,
-    require_shape,
-)
+from distboost._util.saved import Added, Int64s, Vector, require, require_shape
 from distboost.records.forest import Forest
 from distboost.records.trees import SplitShares, TreeRecord
 from distboost.records.widening import Widening, novelty

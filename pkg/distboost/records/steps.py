@@ -14,9 +14,10 @@ from distboost._util.messages import count_of
 from distboost._util.saved import require_below
 from distboost.families.roles import SHAPE, roles
 from distboost.records.additive import AdditiveRecord
-from distboost.records.base import Gains, Pair, Stop
+from distboost.records.base import Gains, Pair
 from distboost.records.path import CONSTANT, Path
 from distboost.records.settings import Mstop, Settings
+from distboost.records.training import Stop
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

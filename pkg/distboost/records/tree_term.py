@@ -14,9 +14,9 @@ from distboost._util.runtime import thread_count
 from distboost._util.saved import Int32s, Vector, require, require_below
 from distboost.data import Frame
 from distboost.records.forest import Forest
-from distboost.records.trees import ranges_of
 from distboost.terms import AdditiveTerm
 from distboost.terms.kinds.btree import TreeTerm
+from distboost.terms.kinds.feature import feature_values, ranges_of
 
 _MOST_COLUMNS = 10_000
 #: The summary names the columns that have at least this share.
@@ -75,7 +75,7 @@ class GrownTerm(TreeTerm):
         return ranges_of(self.features)
 
     def values(self, frame: Frame) -> Floats:
-        features, shape = self.feature_values(frame), (len(frame), self.n_coefficients)
+        features, shape = feature_values(self.features, frame), (len(frame), self.n_coefficients)
         values = self.trees.forest.predict(features, self.ranges, shape, thread_count(None))
         values[:, 0] -= self.trees.main.constant
         for term, coefficients in self.main_effects():

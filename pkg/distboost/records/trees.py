@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any
@@ -16,10 +15,8 @@ from distboost._util.messages import coefficient, count_of, percent
 from distboost._util.runtime import thread_count
 from distboost._util.saved import Codec, WideVector, require, structure
 from distboost.data import Frame
-from distboost.formula import ModelSpec
 from distboost.records.base import FitRecord, Gains
-from distboost.terms import Number
-from distboost.terms.kinds.feature import Feature
+from distboost.terms.kinds.feature import Feature, feature_values, ranges_of
 
 #: JSON has no infinity, which an impossible outlier can cause, so the number is saved as an array.
 _IN_ARRAY = Codec(lambda saved: structure(saved, WideVector, "").item(), np.atleast_1d)
@@ -72,7 +69,7 @@ class TreeRecord(FitRecord):
 
     @cached_property
     def ranges(self) -> Floats:
-        return feature_ranges(self.spec)
+        return ranges_of(self.spec.terms)
 
     def contributions(self) -> Gains:
         return {pair: reduction for pair, (_, reduction) in self._totals.items()}
@@ -82,7 +79,7 @@ class TreeRecord(FitRecord):
         require(self.excess > -np.inf, "excess")
 
     def predict_complete(self, frame: Frame) -> Floats:
-        features = feature_values(self.spec, frame, set(self.used_terms()))
+        features = feature_values(self.spec.terms, frame, set(self.used_terms()))
         return self.predict_features(features, len(frame), thread_count(None))
 
     def params(self) -> pd.Series:
@@ -130,25 +127,3 @@ class TreeRecord(FitRecord):
             divmod(pair, width): (int(splits[pair]), max(float(gains[pair]), 0.0))
             for pair in np.flatnonzero(splits).tolist()
         }
-
-
-def feature_values(spec: ModelSpec[Feature], frame: Frame, needed: Collection[int]) -> list[Floats]:
-    """An array for each feature. Those not ``needed`` are zero, and may be absent."""
-    zeros = np.zeros(len(frame))
-    return [
-        np.asarray(feature.values(frame), np.float64) if j in needed else zeros
-        for j, feature in enumerate(spec.terms)
-    ]
-
-
-def feature_ranges(spec: ModelSpec[Feature]) -> Floats:
-    return ranges_of(spec.terms)
-
-
-def ranges_of(features: Iterable[Feature]) -> Floats:
-    """A row per feature: a number's least and greatest training value, and a factor's levels."""
-    variables = [feature.variable for feature in features]
-    ranges = [
-        (v.low, v.high, 0) if isinstance(v, Number) else (0, 0, len(v.levels)) for v in variables
-    ]
-    return np.array(ranges, dtype=np.float64).reshape(-1, 3)

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from distboost._util.arguments import checked_names
-from distboost.diagnostics import calibration, fit_path
+from distboost.diagnostics import fit_path, residual_checks
 from distboost.diagnostics.residuals import quantile_residuals
 from distboost.families.roles import constant_gaps
 from distboost.plots.canvas import Figure
@@ -82,7 +82,7 @@ class DiagnosticMethods(View):
             their weights. The limits are pointwise, take the fit as given, and use Kish's effective
             number of rows.
         """
-        return calibration.residual_table(
+        return residual_checks.residual_table(
             self._record, self._frame(data), kind,
             by=by, bins=bins, alpha=alpha, seed=seed, rosenblatt=rosenblatt,
         )  # fmt: skip
@@ -110,7 +110,7 @@ class DiagnosticMethods(View):
         **options
             The other arguments of ``residual_table()``.
         """
-        frame, kinds = self._frame(data), checked_names(kind, list(calibration.KINDS), "kind")
+        frame, kinds = self._frame(data), checked_names(kind, list(residual_checks.KINDS), "kind")
         return plot_residuals({k: self.residual_table(frame, k, **options) for k in kinds}, ax)
 
     def risk_table(self) -> pd.DataFrame:

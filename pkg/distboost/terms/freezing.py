@@ -7,21 +7,8 @@ import numpy as np
 from distboost._util.messages import listing, quoted
 from distboost.data import Frame, Labels, level_name
 from distboost.terms.expressions import constant, evaluate, numeric
-from distboost.terms.functions import (
-    FACTOR_CALLS,
-    SPREAD_OF,
-    STATISTICS,
-    function_name,
-)
-from distboost.terms.syntax import (
-    Call,
-    Chain,
-    Group,
-    Literal,
-    Node,
-    columns_of,
-    rewrite,
-)
+from distboost.terms.functions import FACTOR_CALLS, SPREAD_OF, STATISTICS, function_name
+from distboost.terms.syntax import Call, Chain, Group, Literal, Node, columns_of, rewrite
 
 
 def freeze(node: Node, frame: Frame) -> Node:

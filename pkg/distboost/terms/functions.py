@@ -9,9 +9,7 @@ import numpy as np
 from scipy import special
 
 from distboost._util.messages import quoted, suggestion
-from distboost.terms.syntax import (
-    Call,
-)
+from distboost.terms.syntax import Call
 
 FACTOR_CALLS = ("C", "factor", "as.factor", "ordered", "as.ordered")
 

@@ -54,7 +54,7 @@ def _powers(node: Node) -> Counter[str]:
         return sum(map(_powers, node.children), Counter())
     name = node.function.rpartition(".")[2] if isinstance(node, Call) else None
     exponent = 2.0 if name == "square" else None
-    if name == "power" or (isinstance(node, Chain) and node.operators in (("^",), ("**",))):
+    if name == "power" or (isinstance(node, Chain) and node.operators == ("^",)):
         last = ungrouped(node.children[-1])
         exponent = last.value if isinstance(last, Literal) and type(last.value) is float else None
     if exponent is None or not (exponent.is_integer() and exponent > 0):

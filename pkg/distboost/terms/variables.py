@@ -16,7 +16,7 @@ from distboost._util.limits import MAX_LEVELS, check_limit
 from distboost._util.messages import quoted, suggestion
 from distboost._util.saved import Added, Codec, Unsaved, Vector, require, require_below, structure
 from distboost.data import Frame, Labels, Numbers, level_name
-from distboost.data.checks import check_distinct_levels, check_is_factor, exact_labels, fold
+from distboost.data.checks import exact_labels, fold
 from distboost.data.columns import recode
 from distboost.data.genotypes.genome import (
     GENOME,
@@ -27,7 +27,7 @@ from distboost.data.genotypes.genome import (
 )
 from distboost.data.genotypes.products import Genotypes
 from distboost.data.precision import rounded_to
-from distboost.data.summaries import NumberSummary, level_shares, require_levels, summarise_numbers
+from distboost.data.summaries import require_levels
 from distboost.data.times import Clock, standard_spelling
 from distboost.data.variant_list import VariantList
 from distboost.data.variants import Locus
@@ -157,12 +157,12 @@ class Factor:
     @property
     def name(self) -> str:
         """For messages: its column, or its expression if that reads several."""
-        return _subject(self.node)
+        return subject_of(self.node)
 
     @property
     def is_of_column(self) -> bool:
         """Whether the levels are a column's own values."""
-        return isinstance(self.node.children[0] if _is_declared(self.node) else self.node, Name)
+        return isinstance(self.node.children[0] if is_declared(self.node) else self.node, Name)
 
     def codes(self, frame: Frame, allow_unseen: bool = False) -> Codes:
         """Each row's position in ``levels``, or `MISSING`, or `UNSEEN` if that is allowed."""
@@ -183,7 +183,7 @@ class Factor:
         In ``C(x)`` such differences count, so there are none.
         """
         key = _as_number(level) or fold(level)
-        return [] if _is_declared(self.node) else self._lookalikes.get(key, [])
+        return [] if is_declared(self.node) else self._lookalikes.get(key, [])
 
     def check(self, frame: Frame) -> None:
         evaluate(self.node, frame)
@@ -244,7 +244,7 @@ class Cells:
 
     def codes(self, frame: Frame, allow_unseen: bool = False) -> Codes:
         """As for a factor, but a new combination of known levels is always `UNSEEN`."""
-        cells = _grid_positions(self.factors, frame, allow_unseen)
+        cells = grid_positions(self.factors, frame, allow_unseen)
         codes = self.seen.searchsorted(cells).clip(max=len(self.seen) - 1)
         return np.where(self.seen[codes] == cells, codes, UNSEEN).astype(np.int32)
 
@@ -269,70 +269,8 @@ class VariableSource(Protocol):
     def variants_of(self, node: Node) -> VariantSet | None: ...
 
 
-class TrainingVariables:
-    """Learns each variable once. Missing calls in ``imputed`` columns take the mean."""
-
-    def __init__(self, frame: Frame, weights: Floats, imputed: set[str]) -> None:
-        self._frame = frame
-        self._imputed = imputed
-        self.weights = None if (weights == weights[0]).all() else weights
-        self._learnt: dict[str, Number | Factor] = {}
-        self._summaries: dict[str, NumberSummary] = {}
-        self._variants: VariantSet | None = None
-
-    def variable(self, node: Node, as_factor: bool = False) -> Number | Factor:
-        key = variable_key(node, as_factor)
-        if key not in self._learnt:
-            column = evaluate(node, self._frame)
-            if isinstance(column, Numbers) and not as_factor:
-                summary = self.summary(node, column)
-                imputed = isinstance(node, Name) and node.name in self._imputed
-                fill = summary.mean if imputed else None
-                self._learnt[key] = Number(node, summary.min, summary.max, fill, column.clock)
-            else:
-                labels = exact_labels(_subject(node), column).compact()
-                self._learnt[key] = self._factor(key, node, labels, as_factor)
-        return self._learnt[key]
-
-    def cells(self, factors: tuple[Factor, ...]) -> Cells:
-        check_grid(factors)
-        cells = Cells(factors, np.unique(_grid_positions(factors, self._frame, False)))
-        check_limit(len(cells.seen), MAX_LEVELS, quoted(cells.key), "combinations of levels")
-        return cells
-
-    def variants_of(self, node: Node) -> VariantSet | None:
-        if (column := genome_of(self._frame)) is None:
-            return None
-        if self._variants is None:
-            weights = np.ones(len(self._frame)) if self.weights is None else self.weights
-            means = column.genotypes.means(weights)
-            self._variants = VariantSet(node, 0.0, 2.0, 1.0, variants=column.variants, means=means)
-        return self._variants
-
-    def summary(self, node: Node, column: Numbers) -> NumberSummary:
-        if node.key not in self._summaries:
-            missing = column.missing()
-            if missing is not None and missing.all():
-                raise ValueError(f"{quoted(node.text)} is missing in every row that is used.")
-            self._summaries[node.key] = summarise_numbers(column, self.weights)
-        return self._summaries[node.key]
-
-    def _factor(self, key: str, node: Node, column: Labels, as_factor: bool) -> Factor:
-        name = _subject(node)
-        check_limit(len(column.levels), MAX_LEVELS, f"Column {quoted(name)}", "levels")
-        if not as_factor:
-            check_is_factor(name, column)
-        if not _is_declared(node):
-            check_distinct_levels(name, column)
-        shares = tuple(level_shares(column, self.weights).tolist()) if column.ordered else None
-        present = set(column.levels)
-        first = next((level for level in column.listed if level in present), None)
-        reference = 0 if first is None else column.levels.index(first)
-        return Factor(key, node, column.levels, shares, reference)
-
-
 def factor_column(node: Node, frame: Frame) -> Labels:
-    return exact_labels(_subject(node), evaluate(node, frame)).compact()
+    return exact_labels(subject_of(node), evaluate(node, frame)).compact()
 
 
 def variable_key(node: Node, as_factor: bool) -> str:
@@ -354,7 +292,7 @@ def check_grid(factors: Sequence[Factor]) -> int:
     return size
 
 
-def _grid_positions(
+def grid_positions(
     factors: Sequence[Factor], frame: Frame, allow_unseen: bool
 ) -> NDArray[np.int64]:
     frame = frame.together(frozenset(ungrouped(factor.node).key for factor in factors))
@@ -367,11 +305,11 @@ def _grid_positions(
     return positions
 
 
-def _is_declared(node: Node) -> bool:
+def is_declared(node: Node) -> bool:
     return isinstance(node, Call) and node.function in FACTOR_CALLS
 
 
-def _subject(node: Node) -> str:
+def subject_of(node: Node) -> str:
     columns = columns_of(node)
     return columns[0] if len(columns) == 1 else node.text
 

@@ -7,7 +7,8 @@ from scipy import optimize, special
 
 import distboost as db
 from distboost.fit.trees.start import feature_rows
-from distboost.records.soft_tree import Tree, encode
+from distboost.records.codings import encode
+from distboost.records.soft_tree import Tree
 
 
 @pytest.fixture(scope="module")

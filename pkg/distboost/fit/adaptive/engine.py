@@ -23,17 +23,9 @@ from distboost.fit.trees.assessment import assessed
 from distboost.fit.trees.start import RobustStart, feature_rows, relative_weights, robust_start
 from distboost.formula import Candidates
 from distboost.records import Stop, Training
-from distboost.records.soft_tree import (
-    MOST_SPLITS,
-    Coding,
-    FactorCoding,
-    NumberCoding,
-    SoftTreeRecord,
-    Tree,
-    encode,
-    feature_of_inputs,
-)
-from distboost.records.trees import feature_ranges
+from distboost.records.codings import Coding, FactorCoding, NumberCoding, encode, feature_of_inputs
+from distboost.records.soft_tree import MOST_SPLITS, SoftTreeRecord, Tree
+from distboost.terms.kinds.feature import ranges_of
 
 MOST_INPUTS = 5000
 _SUBSAMPLE_SHARE = 0.7
@@ -58,7 +50,7 @@ class AdaptiveTrees(Engine[SoftTreeRecord]):
         family, rows, ranges = (
             data.family,
             feature_rows(data.spec, data.rows),
-            feature_ranges(data.spec),
+            ranges_of(data.spec.terms),
         )
         grown, usable = symmetric_form(family, candidates)
         most = MOST_SPLITS * len(usable) * self.n_trees if self.limit is None else self.limit

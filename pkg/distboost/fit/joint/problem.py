@@ -35,6 +35,7 @@ from distboost.terms import AdditiveTerm
 from distboost.terms.base import Adaptation
 from distboost.terms.hierarchy import Monomial
 from distboost.terms.kinds.btree import TreeTerm
+from distboost.terms.kinds.feature import feature_values
 from distboost.terms.kinds.ridge import RidgeTerm
 from distboost.terms.penalised import PenalisedTerm
 
@@ -75,7 +76,7 @@ class TreeInputs:
         overlapping = {j: t for j, t in enumerate(spec.terms) if own.intersection(t.columns)}
         fixed = {j: t for j, t in overlapping.items() if t.kind not in ("random", "ridge", "tree")}
         within = frozenset(j for j, other in fixed.items() if own.issuperset(other.columns))
-        features = term.feature_values(rows.frame)
+        features = feature_values(term.features, rows.frame)
         return cls(features, ranges_of(term.features), frozenset(overlapping), within)
 
     def take(self, rows: Ints) -> TreeInputs:

@@ -14,7 +14,7 @@ from distboost.families.sample import Sample
 from distboost.formula import ModelSpec
 from distboost.formula.censoring import count_kinds, count_note
 from distboost.records import Training
-from distboost.records.base import count_events
+from distboost.records.training import count_events
 
 
 @dataclass(frozen=True, eq=False)

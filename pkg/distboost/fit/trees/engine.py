@@ -29,7 +29,7 @@ from distboost.formula import Candidates
 from distboost.records import Stop, Training
 from distboost.records.boosted_trees import MOST_ROUNDS, BoostedTreesRecord, Scheme
 from distboost.records.forest import Forest
-from distboost.records.trees import feature_ranges
+from distboost.terms.kinds.feature import ranges_of
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class BoostedTrees(Engine[BoostedTreesRecord]):
             job.bar("Boosting", self.mstop, "round") as bar,
             self._parts(data) as (parts, training),
         ):
-            ranges = feature_ranges(data.spec)
+            ranges = ranges_of(data.spec.terms)
             start = robust_start(data.family, parts[0], ranges, candidates, job.threads)
             family, usable = symmetric_form(data.family, candidates)
             wide = start.widened(len(usable))

@@ -24,7 +24,7 @@ from distboost.fit.outliers import (
 )
 from distboost.fit.start import find_start
 from distboost.formula import Candidates, ModelSpec
-from distboost.records.trees import feature_values
+from distboost.terms.kinds.feature import feature_values
 
 #: The constants are fitted to at most this many rows. Every round corrects them.
 _SAMPLE_ROWS = 50_000
@@ -79,7 +79,7 @@ class RobustStart:
 
 def feature_rows(spec: ModelSpec, rows: Rows) -> Rows:
     """The rows of positive weight, with the model's features as their columns."""
-    frame = feature_frame(feature_values(spec, rows.frame, range(len(spec.terms))), len(rows))
+    frame = feature_frame(feature_values(spec.terms, rows.frame), len(rows))
     own = Rows(frame, rows.response, rows.weights, rows.offsets, rows.groups)
     return (
         own if own.weights.all() else own.take(np.flatnonzero(own.weights))

@@ -23,7 +23,8 @@ from distboost.terms.base import Term
 from distboost.terms.builder import Builder, Options, TermKind, only_argument
 from distboost.terms.penalised import Effect, centred_matrices
 from distboost.terms.syntax import Call
-from distboost.terms.variables import Factor, TrainingVariables
+from distboost.terms.training import TrainingVariables
+from distboost.terms.variables import Factor
 
 _FORMS = (
     "a dict from each region to its neighbours, a list or two-column frame of neighbouring pairs, "

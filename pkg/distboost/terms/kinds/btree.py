@@ -30,9 +30,6 @@ class TreeTerm(AdditiveTerm):
     def df(self) -> float | None:
         return None
 
-    def feature_values(self, frame: Frame) -> list[Floats]:
-        return [np.asarray(feature.values(frame), np.float64) for feature in self.features]
-
     def values(self, frame: Frame) -> Floats:
         """What each coefficient multiplies."""
         return np.zeros((len(frame), 1))

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
+
+import numpy as np
 
 from distboost._arrays import Floats
 from distboost.data import Frame
@@ -40,3 +43,23 @@ def feature_term(builder: Builder) -> Term:
 def feature_of(label: str, node: Node, variable: Number | Factor) -> Feature:
     kind = "number" if isinstance(variable, Number) else "factor"
     return Feature(label, kind, (node,), (variable,), variable)
+
+
+def feature_values(
+    features: Iterable[Feature], frame: Frame, needed: Container[int] | None = None
+) -> list[Floats]:
+    """An array for each. Those not ``needed`` are zero, and their columns may be absent."""
+    zeros = np.zeros(len(frame))
+    return [
+        np.asarray(feature.values(frame), np.float64) if needed is None or j in needed else zeros
+        for j, feature in enumerate(features)
+    ]
+
+
+def ranges_of(features: Iterable[Feature]) -> Floats:
+    """A row per feature: a number's least and greatest training value, and a factor's levels."""
+    variables = [feature.variable for feature in features]
+    ranges = [
+        (v.low, v.high, 0) if isinstance(v, Number) else (0, 0, len(v.levels)) for v in variables
+    ]
+    return np.array(ranges, dtype=np.float64).reshape(-1, 3)

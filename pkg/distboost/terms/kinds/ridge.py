@@ -107,13 +107,8 @@ class RidgeTerm(AdditiveTerm):
         """As a sum of terms with one part each. The first has the intercept."""
         for part, place in zip(self.parts, self._places, strict=True):
             term = replace(self, nodes=(part.node,), variables=(part,), parts=(part,))
-            yield (
-                term,
-                np.append(
-                    coefficients[0] * (place.start == 0),
-                    coefficients[1 + place.start : 1 + place.stop],
-                ),
-            )
+            intercept = coefficients[0] * (place.start == 0)
+            yield term, np.append(intercept, coefficients[1:][place.start : place.stop])
 
     def column_shares(self, coefficients: Floats) -> dict[str, float]:
         """By the square of how far each moves the effect over its range."""
@@ -169,7 +164,7 @@ def _ridge(builder: Builder, call: Call, options: Options) -> RidgeTerm:
     if options.value("lambda") == 0:
         options.refuse("lambda", "positive (for no penalty, write keep() instead)")
     nodes = {own.key: own for node in call.arguments for own in added_parts(node)}.values()
-    for node in (own for own in nodes if isinstance(own, Chain)):
+    if node := next((own for own in nodes if isinstance(own, Chain)), None):
         raise ValueError(
             f"{quoted(node.text)} is not a list of columns. Put arithmetic and products inside I()."
         )
