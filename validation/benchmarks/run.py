@@ -14,6 +14,7 @@ from pathlib import Path
 
 BENCHMARKS = (
     "machine",
+    "every_call",
     "whole_fits",
     "random_effects",
     "censored",

@@ -1,0 +1,1 @@
+"""The entries of every_call.py."""

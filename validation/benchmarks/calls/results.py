@@ -1,0 +1,297 @@
+"""What is done with a fit: predictions, tables, inference, explanation, figures and saving."""
+
+from __future__ import annotations
+
+import io
+import pickle
+from collections.abc import Callable, Iterator
+from copy import copy
+from dataclasses import replace
+from functools import cache, partial
+from operator import attrgetter, methodcaller
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import statsmodels.formula.api as smf
+
+import distboost as db
+from calls.entries import LINES, SIZES, SMALL, TERMS, Case, Entry, Job, normal, rows
+from calls.fits import trees
+
+Use = Callable[[Any, Any], object]
+
+
+def call(name: str, *arguments: Any, **options: Any) -> Use:
+    """A method of the result, on its training rows."""
+    return lambda result, _: getattr(result, name)(*arguments, **options)
+
+
+def plain_calls(names: str) -> dict[str, Use]:
+    return {name: call(name) for name in names.split()}
+
+
+def attributes(names: str) -> dict[str, Use]:
+    return {", ".join(names.split()): lambda result, _: attrgetter(*names.split())(result)}
+
+
+def saved(result: Any) -> io.BytesIO:
+    result.save(file := io.BytesIO())
+    file.seek(0)
+    return file
+
+
+def formats(table: Any) -> object:
+    return table.as_text(), table.as_html(), table.as_latex(), table.as_csv()
+
+
+def whole_prediction(prediction: Any) -> object:
+    return prediction.predicted_mean, prediction.se_mean, prediction.conf_int()
+
+
+#: Of any model.
+OF_ANY: dict[str, Use] = {
+    **attributes("aic bic edf df_resid llf nobs mstop converged cov_type use_t"),
+    **attributes("params bse tvalues pvalues"),
+    **attributes("family meanings model start risk held_out_risk path selected"),
+    **attributes("default_model_infos fittedvalues"),
+    **attributes("resid resid_response resid_pearson"),
+    **plain_calls("importance contributions risk_table residual_table get_distribution"),
+    "summary, as_text, as_html, as_latex, as_csv": lambda own, _: formats(own.summary()),
+    "predict_batches": lambda own, data: list(own.predict_batches(data)),
+    "predict std": call("predict", None, "std"),
+    "calibrate": lambda own, data: own.calibrate(data),
+    "explain": lambda own, data: own.explain(data[:100]),
+    "interactions": call("interactions"),
+    "marginal_effect": call("marginal_effect", "x1"),
+    "marginal_effect of medians": call("marginal_effect", "x1", "median", by="sex"),
+    "contrast": call("contrast", "sex"),
+    "contrast of medians": call("contrast", {"x3": 1}, "median", by="ward"),
+    "centiles": call("centiles", "x1"),
+    "map_table": call("map_table", "x1", "x2"),
+    "save": lambda own, _: saved(own),
+    "save, load": lambda own, _: db.load(saved(own)),
+    "remove_data, pickle": lambda own, _: pickle.dumps((own := copy(own)).remove_data() or own),
+}
+OF_ADDITIVE: dict[str, Use] = {
+    **plain_calls("conf_int cov_params wald_test_terms coefficient_paths get_robustcov_results"),
+    "effect": lambda own, _: own.effect("x1", next(iter(own.meanings))),
+    "t_test, wald_test, f_test": lambda own, _: [
+        test(own.bse.dropna().index[0] + " = 0") for test in (own.t_test, own.wald_test, own.f_test)
+    ],
+    "coefficient_table, cells": lambda own, _: own.coefficient_table().cells,
+    "predicted, predicted_mean, se, se_mean": lambda own, data: whole_prediction(
+        own.get_prediction(data)
+    ),
+    "get_prediction average": lambda own, data: whole_prediction(
+        own.get_prediction(data, average=True)
+    ),
+    "centiles with intervals": call("centiles", "x1", interval="pointwise"),
+    "simultaneous band": call("marginal_effect", "x1", interval="simultaneous"),
+}
+#: The rows that a call must predict, where they are not the model's own.
+ROWS = {
+    "marginal_effect": 25_000, "marginal_effect of medians": 50_000, "simultaneous band": 25_000,
+    "map_table": 10_000, "centiles": 1_000, "centiles with intervals": 1_000,
+    "explain": 20_000, "interactions": 100_000, "density_table": 100_000, "survival_table": 40_000,
+}  # fmt: skip
+#: These make tables of the coefficients, whatever the rows.
+TABLES = ("params", "summary", "conf_int", "cov_params", "wald", "t_test", "coefficient_table")
+FIGURES: dict[str, Use] = {
+    **plain_calls("plot_residuals plot_risk plot_importance plot_contributions plot_explanation"),
+    "plot_marginal_effect": call("plot_marginal_effect", "x1"),
+}
+
+
+@cache
+def models(count: int) -> list[tuple[Case, dict[str, Use], dict[str, Use]]]:
+    """Each with the methods and the figures that are timed on it, beyond `OF_ANY`."""
+    plain = normal(count)
+    kept = replace(plain, label="select=False", fitting={"select": False})
+    small = replace(kept, formula="y ~ x3")
+    pair = db.Copula("clayton", ("GA", "NO"))
+    return [
+        (plain, OF_ADDITIVE | {
+            "centile_table": call("centile_table", "x1"),
+            "vuong_test": lambda own, _: own.vuong_test(small.result),
+            "from_frame": lambda own, _: formats(db.JournalTable.from_frame(own.importance())),
+        }, FIGURES | plain_calls("plot_effect plot_paths plot_interactions") | {
+            "plot_centiles": call("plot_centiles", "x1"),
+            "plot_map": call("plot_map", "x1", "x2"),
+            "plot_deselection_path": lambda own, _: own.plot_deselection_path(_path(own)),
+            "plot of stability": lambda own, _: _stability(own).plot(),
+        }),
+        (kept, OF_ADDITIVE | {
+            "compare_lr_test": lambda own, _: own.compare_lr_test(small.result),
+        }, {"plot_forest": lambda own, _: db.plot_forest(own)}),
+        (replace(plain, label="steps", fitting={"mstop": 300, "step": "optimal"}),
+         plain_calls("coefficient_paths") | {"effect": OF_ADDITIVE["effect"]},
+         plain_calls("plot_paths plot_effect")),
+        (replace(plain, label="calibrated", then=lambda own: own.calibrate(rows(1_000))), {}, {}),
+        (Case("BCTo", count, f"positive ~ {TERMS}", "BCTo"), OF_ADDITIVE, {}),
+        (Case("NBI", count, f"count ~ {TERMS}", "NBI"),
+         OF_ADDITIVE | plain_calls("rootogram_table"), plain_calls("plot_rootogram")),
+        (Case("GEV", count, f"y ~ {TERMS}", "GEV"),
+         plain_calls("return_levels"), plain_calls("plot_return_levels")),
+        (Case("OL", count, f"stage ~ {TERMS}", "OL"), OF_ADDITIVE | plain_calls("cutpoints"), {}),
+        (Case("MN", count, f"choice ~ {TERMS}", "MN"),
+         OF_ADDITIVE | plain_calls("reliability_table"), plain_calls("plot_reliability")),
+        (Case("survival", count, f"Surv(time, event) ~ {TERMS}", "WEI"), OF_ADDITIVE | plain_calls(
+            "survival_table kaplan_meier concordance brier_score integrated_brier_score"
+        ), plain_calls("plot_survival plot_hazard plot_residuals")),
+        (Case("brandom", count, f"count ~ {TERMS} + brandom(site)", "PO"), OF_ADDITIVE | {
+            "variance_components": call("variance_components"),
+            "predict marginal": call("predict", random_effects="marginal"),
+        }, plain_calls("plot_effect")),
+        (Case("copula", count, f"positive + z ~ {TERMS}", pair),
+         OF_ADDITIVE | plain_calls("density_table"), plain_calls("plot_density")),
+        (Case("btree", count, f"y ~ {TERMS} + btree(x1, x2, x4)"), {}, {}),
+        (trees(count), {}, FIGURES),
+        (trees(count, "oblique trees", oblique=True), {}, {}),
+        (Case("SoftTree", min(count, 2_000), f"y ~ {LINES}", model_class=db.SoftTree),
+         plain_calls("gates"), {}),
+    ]  # fmt: skip
+
+
+@cache
+def _path(result: Any) -> Any:
+    return result.deselection_path(cv=2)
+
+
+@cache
+def _stability(result: Any) -> Any:
+    return result.model.stability_selection(q=4, pfer=2, n=10)
+
+
+def methods() -> Iterator[Entry]:
+    """Each beside OLS's summary, or a prediction for as many rows as it works on."""
+    for count in SIZES:
+        for case, own, _ in models(count):
+            for name, use in (OF_ANY | own).items():
+                which = "median" if "median" in name or "centile" in name else None
+                size = ROWS.get(name, case.count * (1 + name.startswith("contrast")))
+                relative = f"{which or 'predict'} of {size:,}", _predicting(case, size, which)
+                if name.startswith(TABLES):
+                    relative = "OLS's summary", _summary_of_ols
+                yield Entry(f"{name}: {case.name}", case.job(use), *relative, may_be_refused=True)
+
+
+@cache
+def _predicting(case: Case, size: int, which: str | None) -> Job:
+    return lambda: case.result.predict(_resampled(case.count, size), which)
+
+
+def _summary_of_ols() -> str:
+    return str(smf.ols(f"y ~ {LINES}", rows(SMALL)).fit().summary())
+
+
+@cache
+def _resampled(count: int, size: int) -> pd.DataFrame:
+    return rows(count).sample(size, replace=True, random_state=0)
+
+
+def drawn(figure: Any) -> None:
+    figure.canvas.draw()
+    plt.close(figure)
+
+
+@cache
+def lines_on(count: int) -> Callable[[], None]:
+    """The job of drawing so many axes with a line on each."""
+
+    def job() -> None:
+        figure, axes = plt.subplots(1, count, layout="constrained", squeeze=False)
+        for own in axes.flat:
+            own.plot([0, 1])
+        drawn(figure)
+
+    return job
+
+
+def figure_entry(name: str, make: Callable[[], Any]) -> Entry:
+    panels = []
+
+    def job() -> None:
+        panels.append(len((figure := make()).axes))
+        drawn(figure)
+
+    return Entry(name, job, "a line on as many axes", lambda: lines_on(panels[0])())
+
+
+def plots() -> Iterator[Entry]:
+    for count in SIZES:
+        for case, _, figures in models(count):
+            for name, use in figures.items():
+                yield figure_entry(f"{name}: {case.name}", case.job(use))
+
+
+def distributions() -> Iterator[Entry]:
+    """The methods of frozen distributions, beside the density."""
+    count = SMALL
+    data = rows(count)
+    single = Case("WEI", count, f"positive ~ {TERMS}", "WEI")
+    counts = Case("NBI", count, f"count ~ {TERMS}", "NBI")
+    mixed = Case("new groups", count, f"positive ~ {TERMS} + brandom(site)", "WEI")
+    pair = Case("copula", count, f"positive + z ~ {TERMS}", db.Copula("gumbel", ("WEI", "NO")))
+    discrete = replace(pair, label="counts", formula=f"count + is_ill ~ {TERMS}")
+    discrete = replace(discrete, family=db.Copula("gaussian", ("PO", "BI")))
+    y, both = data.positive.to_numpy(), data[["positive", "z"]].to_numpy()
+    whole, wholes = data["count"].to_numpy(), data[["count", "is_ill"]].to_numpy(float)
+
+    def calls(names: str, *arguments: Any) -> dict[str, Any]:
+        return {name: methodcaller(name, *arguments) for name in names.split()}
+
+    of_any = calls("mean median var std rvs")
+    of_one = of_any | calls("support interval") | calls("ppf isf", 0.1) | calls("return_level", 50)
+    of_one |= calls("pdf mass logcdf logsf cdf sf hazard cumulative_hazard restricted_mean", y)
+    of_one |= calls("return_period crps", y) | calls("log_probability", y, 2 * y)
+    of_two = of_any | calls("pdf cdf sf energy conditional_logtails", both)
+    of_two |= calls("kendall_tau") | calls("probability", both, both + 1)
+    of_two |= {"given, median": lambda own: own.given(0, y).median()}
+    for case, uses, at in (
+        (single, of_one, y),
+        (mixed, of_one, y),
+        (counts, calls("pmf logpmf", whole), whole),
+        (pair, of_two, both),
+        (discrete, calls("pmf cdf energy", wholes) | calls("correlation"), wholes),
+    ):
+        frozen = cache(
+            lambda own=case: own.result.get_distribution(data, random_effects="marginal")
+        )
+        density = lambda frozen=frozen, at=at: frozen().logpdf(at)  # noqa: E731
+        for name, use in uses.items():
+            job = lambda frozen=frozen, use=use: use(frozen())  # noqa: E731
+            yield Entry(f"distribution's {name}: {case.name}", job, "logpdf", density)
+
+
+def classes_returned() -> list[type]:
+    """Those whose methods are public, though users never name the class."""
+    result = normal(SMALL).result
+    return [type(result.get_prediction()), type(result.get_distribution()), type(result.summary())]
+
+
+def one_row() -> Iterator[Entry]:
+    """Models of ten terms, all of them in use in every parameter, beside statsmodels' OLS."""
+    rng, count = np.random.default_rng(2027), 2_000
+    numbers, factors = [f"x{j}" for j in range(10)], [f"g{j}" for j in range(10)]
+    data = pd.DataFrame({name: rng.uniform(size=count) for name in [*numbers, "y", "z"]})
+    data = data.assign(**{name: rng.choice(list("abcd"), count) for name in factors})
+    splines, row = [f"bbs({name})" for name in numbers], data[:1]
+    for label, terms in {
+        "lines": numbers,
+        "factors": factors,
+        "splines": splines,
+        "a mixture": numbers[:4] + factors[:3] + splines[7:],
+    }.items():
+        right = " + ".join(terms)
+        like = right.replace("bbs", "bs").replace(")", ", df=10)")
+        ols = partial(smf.ols(f"y ~ {like}", data).fit().predict, row)
+        single, pair = (
+            db.BoostedGAMLSS.from_formula(f"{left} ~ {right}", data, family).fit(select=False)
+            for left, family in (("y", "NO"), ("y + z", db.Copula("gaussian", ("NO", "NO"))))
+        )
+        for kind, result in (("NO", single), ("copula", pair), ("loaded", db.load(saved(single)))):
+            yield Entry(
+                f"predict one row: {label}, {kind}", partial(result.predict, row), "OLS", ols
+            )
