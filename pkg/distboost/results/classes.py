@@ -51,10 +51,10 @@ class ClassMethods(View):
 
         Parameters
         ----------
-        bins : int, optional
-            They have about equal weight. By default ten, or fewer on few rows.
         data : frame, optional
             Rows with responses; by default the training rows. Censored ones are refused.
+        bins : int, optional
+            They have about equal weight. By default ten, or fewer on few rows.
         response : str, optional
             Which of several responses. By default, all to which this applies.
         alpha : float
@@ -107,10 +107,10 @@ class ClassMethods(View):
 
         Parameters
         ----------
-        max_count : int, optional
-            The counts above it share a last row. By default, a wide range is cut into 60 bins.
         data : frame, optional
             Rows with responses; by default the training rows. Censored ones are refused.
+        max_count : int, optional
+            The counts above it share a last row. By default, a wide range is cut into 60 bins.
         response : str, optional
             Which of several responses. By default, all to which this applies.
         alpha : float

@@ -45,6 +45,7 @@ class ContrastMethods(View):
         quantity, response
             As in `marginal_effect`.
         comparison : {"difference", "ratio", "odds_ratio"}
+            How the two averages are compared.
         by : str, optional
             A column whose groups of rows are averaged apart.
         at : dict, optional

@@ -64,6 +64,8 @@ class DiagnosticMethods(View):
         Parameters
         ----------
         kind : {"histogram", "qq", "worm", "pit", "coverage"}
+            The worm plot is the QQ plot less its diagonal, and the PIT is the residual as a
+            probability. The coverage is the share of rows inside each central prediction interval.
         by : str, optional
             A column whose groups are checked apart. A number with more than 12 values is cut at
             its quartiles.
@@ -78,9 +80,11 @@ class DiagnosticMethods(View):
         Returns
         -------
         DataFrame
-            For each response and group, the numbers that ``plot_residuals()`` draws. Rows count by
-            their weights. The limits are pointwise, take the fit as given, and use Kish's effective
-            number of rows.
+            Any ``by``, and ``response``. The QQ and worm plots have ``theoretical``, and
+            ``residual`` or ``deviation``; the histograms ``left``, ``right`` and ``density``; and
+            the coverage ``nominal`` and ``coverage``. Then come ``lower`` and ``upper``, or for
+            "histogram" the ``expected`` density. Rows count by their weights. The limits are
+            pointwise, take the fit as given, and use Kish's effective number of rows.
         """
         return residual_checks.residual_table(
             self._record, self._frame(data), kind,
@@ -139,6 +143,7 @@ class DiagnosticMethods(View):
         Parameters
         ----------
         top : int
+            How many terms to show.
         ax : Axes or list of Axes, optional
             Where to draw.
         """
@@ -172,6 +177,7 @@ class DiagnosticMethods(View):
         parameter : str or list of str, optional
             By default, all.
         top : int
+            How many terms to show.
         ax : Axes or list of Axes, optional
             Where to draw.
         """

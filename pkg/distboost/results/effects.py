@@ -105,6 +105,7 @@ class EffectMethods(View):
         Parameters
         ----------
         term : str or list of str, optional
+            Labels of terms, or names of columns.
         parameter, at, points, interval, bootstrap, alpha
             As in ``effect()``.
         labels : dict, optional
@@ -210,6 +211,7 @@ class EffectMethods(View):
         Parameters
         ----------
         x : str or list of str, optional
+            The covariates, each with its own panels.
         quantity, alpha
             As in ``marginal_effect()``.
         labels : dict, optional

@@ -98,6 +98,7 @@ class ExplanationMethods(View):
         parameter, background, max_rows, seed
             As in ``explain()``.
         top : int
+            How many of the largest to show.
         labels : dict, optional
             Words to draw in place of responses, columns, levels, terms and quantities.
         ax : Axes or list of Axes, optional
@@ -140,9 +141,9 @@ class ExplanationMethods(View):
         Returns
         -------
         DataFrame
-            For each parameter and pair, ``sd`` is the standard deviation over the rows of the
-            pair's Shapley interaction index, on the link scale. ``share`` is its square over the
-            predictor's variance.
+            For each ``parameter`` and pair of columns, ``first`` and ``second``: ``sd``, the
+            standard deviation over the rows of their Shapley interaction index, on the link scale;
+            and ``share``, its square over the predictor's variance.
 
         Notes
         -----
@@ -174,6 +175,7 @@ class ExplanationMethods(View):
         data, parameter, max_rows, seed
             As in ``interactions()``.
         top : int
+            How many of the largest to show.
         labels : dict, optional
             Words to draw in place of responses, columns, levels, terms and quantities.
         ax : Axes or list of Axes, optional

@@ -197,7 +197,8 @@ class InferenceMethods(View):
 
         Returns
         -------
-        statistic, pvalue, df_diff
+        LikelihoodRatio
+            ``statistic``, ``pvalue`` and ``df_diff``.
 
         Notes
         -----
@@ -213,14 +214,15 @@ class InferenceMethods(View):
         Parameters
         ----------
         other : result
+            The other fit, to the same response.
         data : frame, optional
             Held-out rows, on which any two results can be compared. By default the training rows,
             where each joint fit pays for its `edf`, and the model's ``groups`` are allowed for.
 
         Returns
         -------
-        statistic, pvalue
-            The statistic is positive in favour of this fit, and the p-value is two-sided.
+        Vuong
+            Its ``statistic`` is positive in favour of this fit, and its ``pvalue`` is two-sided.
         """
         second = _other(other)
         if data is not None:

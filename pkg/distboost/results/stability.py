@@ -89,6 +89,7 @@ class StabilitySelection:
         parameter : str or list of str, optional
             By default, all.
         top : int
+            How many terms to show.
         ax : Axes or list of Axes, optional
             Where to draw.
         """

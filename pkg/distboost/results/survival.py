@@ -44,6 +44,7 @@ class SurvivalMethods(ContrastMethods):
         times : number or list, optional
             By default, ``points`` times from the start to the last that the rows record.
         quantity : {"survival", "hazard", "cumulative_hazard", "restricted_mean"}
+            What to give at each time.
         by : str, optional
             A column with a curve for each group of rows. If ``at`` lists its values, all rows are
             given each value in turn, which standardises the curves.
@@ -181,6 +182,8 @@ class SurvivalMethods(ContrastMethods):
 
         Parameters
         ----------
+        data : frame, optional
+            Rows with responses; by default the training rows.
         until : number, optional
             Count only events up to this time, and order the rows by their predicted survival
             there. By default, all events and the predicted median.
@@ -188,14 +191,12 @@ class SurvivalMethods(ContrastMethods):
             Uno's weights undo what censoring does to the mix of pairs.
         groups : str, optional
             A column of clusters, for the standard error. The training rows have the model's.
-        data : frame, optional
-            Rows with responses; by default the training rows.
         response : str, optional
             Which of several responses. By default, those in ``Surv()``.
 
         Returns
         -------
-        tuple
+        Concordance
             ``estimate``, ``se``, and the ``concordant``, ``discordant`` and ``tied`` pairs.
 
         Notes

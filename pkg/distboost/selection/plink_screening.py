@@ -61,6 +61,7 @@ def screen_plink(
         Columns of the phenotypes, or such as ``"Surv(time, event)"``. Rows that lack any of them
         are not used.
     k : int
+        How many variants to keep for each response.
     covariates : list of str, optional
         The columns to adjust for. By default all other phenotypes, as ``.`` would take them.
     family : str or Family, optional
