@@ -99,18 +99,19 @@ class Basis:
     def cross(self, weights: Floats) -> Floats:
         """The weighted sum of the rows."""
         products = self.values * weights[:, None, None]
-        sums = np.bincount(self._columns().ravel(), products.ravel(), self.n_columns)
+        sums = np.bincount(self.columns().ravel(), products.ravel(), self.n_columns)
         return sums.astype(np.float64)
 
     def to_array(self) -> Floats:
         out = np.zeros((len(self.starts), self.n_columns))
-        np.add.at(out, (np.arange(len(out))[:, None, None], self._columns()), self.values)
+        np.add.at(out, (np.arange(len(out))[:, None, None], self.columns()), self.values)
         return out
 
     def take(self, rows: Ints) -> Basis:
         return replace(self, starts=self.starts[rows], values=self.values[rows])
 
-    def _columns(self) -> Ints:
+    def columns(self) -> Ints:
+        """That of each of the ``values``."""
         return self.starts[:, :, None] + np.arange(self.values.shape[2])
 
 

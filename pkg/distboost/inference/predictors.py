@@ -101,7 +101,9 @@ class Predictors:
             variances = np.einsum("ikk->ik", self._blocks)
         else:
             sample = self.rows.take(np.linspace(0, len(self.rows) - 1, _SAMPLE).astype(np.intp))
-            each = np.einsum("ikk->ik", self._blocks_of(self._design(sample)))
+            each = np.einsum(
+                "ikk->ik", self._blocks_of(predictor_matrix(self.record, sample, None))
+            )
             variances = np.tile(np.median(each, axis=0), (self.shape[0], 1))
         return np.hstack([np.sqrt(variances), np.tile(self._errors, (self.shape[0], 1))])
 
@@ -160,16 +162,11 @@ class Predictors:
             own = slice(first, min(first + step, len(self.rows)))
             matrix = self._kept.get(first)
             if matrix is None:
-                matrix = self._design(self.rows.take(np.arange(own.start, own.stop)))
+                rows = self.rows.take(np.arange(own.start, own.stop))
+                matrix = predictor_matrix(self.record, rows, None)
                 if len(self._kept) < _KEPT_BLOCKS:
                     self._kept[first] = matrix
             yield own, matrix
-
-    def _design(self, rows: Frame) -> sparse.csr_array:
-        """With a line for each predictor of the first row, then for each of the next."""
-        parts = [predictor_matrix(self.record, rows, k) for k in range(self._count)]
-        order = np.arange(self._count * len(rows)).reshape(self._count, -1).T.ravel()
-        return sparse.vstack(parts, format="csr")[order]
 
     def _positions(self, sets: Ints) -> Ints:
         return (sets[:, None] * self.size + np.arange(self.size)).ravel()

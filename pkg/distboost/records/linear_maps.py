@@ -6,6 +6,7 @@ value one, which multiplies its whole effect.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Container, Mapping
 from itertools import accumulate
 
@@ -14,7 +15,7 @@ from scipy import sparse
 
 from distboost._arrays import Floats, Ints
 from distboost.data import Frame
-from distboost.design import GroupLearner, Learner, LinearLearner
+from distboost.design import GroupLearner, Learner, PenalisedLearner
 from distboost.design.ridge import RidgeLearner
 from distboost.records.base import Pair
 from distboost.records.joint import JointRecord
@@ -41,29 +42,35 @@ def places(record: JointRecord) -> dict[Pair, Ints]:
 def predictor_matrix(
     record: JointRecord,
     frame: Frame,
-    parameter: int,
+    parameter: int | None,
     terms: Container[int] | None = None,
     given: Mapping[Pair, Learner] | None = None,
 ) -> sparse.csr_array:
     """From the vector to a predictor in complete rows, without its offset and its bounds.
 
-    With ``terms``, to the sum of only those. The constant is `CONSTANT` among them. The ``given``
-    learners stand in for their terms' own.
+    For None, to every predictor of the first row, then to those of the next. With ``terms``, to the
+    sum of only those; the constant is `CONSTANT` among them. The ``given`` learners stand in for
+    their terms' own.
     """
-    blocks, columns, place = [], [], places(record)
-    for (k, j), own in place.items():
-        if k == parameter and (terms is None or j in terms):
-            if j == CONSTANT:
-                blocks.append(sparse.csr_array(np.ones((len(frame), 1))))
-            else:
+    place, count = places(record), len(frame)
+    parts: list[tuple[int, Ints, Floats]] = []
+    ends = []
+    for asked in range(len(record.start)) if parameter is None else [parameter]:
+        for (k, j), own in place.items():
+            if k == asked and (terms is None or j in terms):
                 learner = (given or {}).get((k, j)) or _learner(record, (k, j), frame)
-                blocks.append(_learner_matrix(learner))
-            columns.append(own)
-    shape = len(frame), sum(map(len, place.values()))
-    if not blocks:
-        return sparse.csr_array(shape)
-    used = sparse.hstack(blocks, format="csr")
-    return sparse.csr_array((used.data, np.concatenate(columns)[used.indices], used.indptr), shape)
+                parts.append((own[0], *_entries(learner)))
+        ends.append(sum(values.shape[1] for *_, values in parts))
+    # Every row has as many entries, so they are laid side by side and need no sorting.
+    width, end = ends[-1], 0
+    index_type = np.int32 if count * width < 2**31 else np.int64
+    indices, data = np.empty((count, width), index_type), np.empty((count, width))
+    for first, columns, values in parts:
+        span = slice(end, end := end + values.shape[1])
+        indices[:, span], data[:, span] = first + columns, values
+    starts = np.append(0, width * np.arange(count)[:, None] + ends).astype(index_type)
+    shape = count * len(ends), sum(map(len, place.values()))
+    return sparse.csr_array((data.ravel(), indices.ravel(), starts), shape)
 
 
 def params_matrix(record: JointRecord) -> tuple[sparse.csr_array, list[Pair]]:
@@ -97,6 +104,8 @@ def as_column(learner: Learner, coefficients: Floats) -> Learner:
 
 
 def _learner(record: JointRecord, pair: Pair, frame: Frame) -> Learner:
+    if pair[1] == CONSTANT:
+        return dense_learner(np.ones((len(frame), 1)))
     learner = (term := record.term(*pair)).learner(frame)
     return as_column(learner, record.coefficients[pair]) if term.is_wide else learner
 
@@ -119,21 +128,17 @@ def _report_entries(term: AdditiveTerm) -> tuple[Ints, Ints, Floats]:
     return np.append(rows, others), np.append(columns, copied[others]), values
 
 
-def _learner_matrix(learner: Learner) -> sparse.csr_array:
-    if isinstance(learner, RidgeLearner):
-        matrix = learner.to_array() + learner.origins
-        return sparse.csr_array(np.column_stack([np.ones(len(matrix)), matrix]))
-    if isinstance(learner, LinearLearner):
-        slopes = learner.predict(np.array([0.0, 1.0]))
-        columns = np.broadcast_to([0, 1], (len(slopes), 2))
-        values = np.column_stack([np.ones(len(slopes)), slopes])
-    elif isinstance(learner, GroupLearner):
+def _entries(learner: Learner) -> tuple[Ints, Floats]:
+    """The columns and the values of each row of its matrix. A column may recur."""
+    if isinstance(learner, PenalisedLearner):
+        basis = learner.basis
+        shape = len(basis.values), math.prod(basis.values.shape[1:])
+        return basis.columns().reshape(shape), basis.values.reshape(shape)
+    if isinstance(learner, GroupLearner):
         own = (learner.codes >= 0) * (1.0 if learner.values is None else learner.values)
-        columns = np.column_stack([np.zeros_like(learner.codes), learner.codes + 1])
-        values = np.column_stack([np.ones(len(own)), own])
+        columns: Ints = np.column_stack([np.zeros_like(learner.codes), learner.codes + 1])
+    elif isinstance(learner, RidgeLearner):
+        own, columns = learner.to_array() + learner.origins, np.arange(learner.n_coefficients)
     else:
-        values = learner.basis.values
-        columns = learner.basis.starts[:, :, None] + np.arange(values.shape[2])
-    starts = np.arange(len(values) + 1) * int(np.prod(values.shape[1:]))
-    shape = len(values), learner.n_coefficients
-    return sparse.csr_array((values.ravel(), columns.ravel(), starts), shape, copy=True)
+        own, columns = learner.predict(np.array([0.0, 1.0])), np.arange(2)
+    return columns, np.column_stack([np.ones(len(own)), own])
