@@ -170,7 +170,7 @@ class Estimands:
         for _ in range(_MOST_ROUNDS):
             if not len(bent):
                 break
-            new = _finite(self._slopes_at(sets[bent], shifts, values, self._comparison))
+            new = _finite(self._slopes_at(sets[bent], shifts, values, self._comparison, False))
             new, unit = self._directions(sets[bent], new)
             if not (stays := _inner(slopes, unit) < _ALIGNED).any():
                 break
@@ -195,11 +195,11 @@ class Estimands:
         return slopes / se, moves / se
 
     def _slopes_at(
-        self, sets: Ints, shifts: Floats, values: Floats, comparison: Comparison
+        self, sets: Ints, shifts: Floats, values: Floats, comparison: Comparison, exact: bool = True
     ) -> Floats:
         """Of the ``comparison`` in each row's predictors, where the rows have these ``values``."""
         outer = comparison.slopes(values @ self._weights.T) @ self._weights
-        return self._shifted.slopes(sets, shifts, values) * outer[:, :, None]
+        return self._shifted.slopes(sets, shifts, values, exact) * outer[:, :, None]
 
     def _compared(self, values: Floats) -> Floats:
         return self._comparison.value(values @ self._weights.T)

@@ -13,7 +13,7 @@ from distboost._arrays import Bools, Floats, Ints
 from distboost.diagnostics.quantities import Quantity
 from distboost.inference.predictors import Predictors
 
-#: Of central differences, in a predictor's standard errors. The second spans a function's jumps.
+#: Of differences, in a predictor's standard errors. The second spans a function's jumps.
 _STEP, _WIDE_STEP = 0.02, 1.0
 #: A predictor that changes a quantity by less than this share of what another does, does not.
 _ROUNDING = 1e-7
@@ -51,8 +51,11 @@ class ShiftedQuantity:
         values = self._quantity.of(fitted, rows.take(np.arange(len(rows)).repeat(draws)))
         return values.reshape(len(sets), -1, draws).mean(axis=2)
 
-    def slopes(self, sets: Ints, shifts: Floats, values: Floats) -> Floats:
-        """In each predictor, where the rows have these ``values``."""
+    def slopes(self, sets: Ints, shifts: Floats, values: Floats, exact: bool = True) -> Floats:
+        """In each predictor, where the rows have these ``values``.
+
+        Unless ``exact`` they serve only as a direction, so differences on one side will do.
+        """
         if self._class is not None:
             moved = self._moved(sets, shifts)
             slopes = self._predictors.class_probability(sets, moved, self._class)[1]
@@ -60,12 +63,16 @@ class ShiftedQuantity:
             return slopes * ~self.is_held[sets] / np.where(is_slowed, np.abs(shifts), 1.0)
         guide, factor = self._guide(sets, shifts, values)
         steps, changes = self._steps[sets], np.zeros(shifts.shape)
+        here = None
+        if not (exact or self._quantity.is_foreign):
+            here = guide(shifts) if self._quantity.is_quantile else values
         for k in np.flatnonzero(self.reads[sets].any(axis=0)):
             step = steps * (np.arange(shifts.shape[2]) == k)
-            changes[:, :, k] = guide(shifts + step) - guide(shifts - step)
+            ahead = guide(shifts + step)
+            changes[:, :, k] = (ahead - guide(shifts - step)) / 2 if here is None else ahead - here
         sizes = np.abs(changes)
         changes[sizes < _ROUNDING * sizes.max(axis=2, keepdims=True)] = 0.0
-        return changes / (2 * steps) * factor[:, :, None]
+        return changes / steps * factor[:, :, None]
 
     def _moved(self, sets: Ints, shifts: Floats) -> Floats:
         """Beyond a factor of e, a tempered scale or shape moves linearly and not on its log scale.
