@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -71,9 +72,7 @@ class ProductLimit:
 
     def survival(self, t: Any, entry: Any = -np.inf, before: bool = False) -> Floats:
         """The chance to outlast ``t``, or only the times ``before`` it, for one who enters then."""
-        is_last = self.hazards == 1
-        logs = np.append(0, np.log1p(-np.where(is_last, 0, self.hazards)).cumsum())
-        zeros = np.append(0, is_last.cumsum())
+        logs, zeros = self._running
         start = self.times.searchsorted(entry, "right")
         end = np.maximum(self.times.searchsorted(t, "left" if before else "right"), start)
         return np.exp(logs[end] - logs[start]) * (zeros[end] == zeros[start])
@@ -85,6 +84,13 @@ class ProductLimit:
         variances = unit * np.cumsum(self.hazards / (1 - self.hazards) / self.at_risk)
         power = np.exp(-special.ndtri(alpha / 2) * np.sqrt(variances) / -np.log(survival))
         return survival**power, survival ** (1 / power)
+
+    @cached_property
+    def _running(self) -> tuple[Floats, Ints]:
+        """The sums of the factors' logs, and the counts of the factors that are zero."""
+        is_last = self.hazards == 1
+        logs = np.log1p(-np.where(is_last, 0, self.hazards))
+        return np.append(0, logs.cumsum()), np.append(0, is_last.cumsum())
 
 
 @dataclass(frozen=True, eq=False)

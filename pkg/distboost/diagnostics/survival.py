@@ -189,22 +189,25 @@ class Predicted:
         times, null = checked_times("times", times), ProductLimit.of(sample)
         self._check_followed(times.max())
         # Whoever entered late is predicted, and weighted, from there on.
-        entered = np.where(np.isfinite(sample.entry), self.distribution.logsf(sample.entry), 0.0)
-        until_event = censoring.survival(sample.lower, sample.entry, before=True)
+        entry, entered = np.full(1, -np.inf), np.zeros(1)
+        if (is_late := np.isfinite(sample.entry)).any():
+            entry = sample.entry
+            entered = np.where(is_late, self.distribution.logsf(entry), 0.0)
+        until_event = censoring.survival(sample.lower, entry, before=True)
         scores = np.full((len(times), 2), np.nan)
         for out, t in zip(scores, times, strict=True):
             has_ended = sample.exact & (sample.lower <= t)
             # One who is censored at t is known to have outlasted it.
             is_alive = ~has_ended & (sample.lower >= t)
-            until_t = censoring.survival(t, sample.entry, before=True)
+            until_t = censoring.survival(t, entry, before=True)
             # Rows of which none could be followed until t would show only their events.
-            counts = (has_ended | is_alive) & (sample.entry < t) & (until_t > 0)
+            counts = (has_ended | is_alive) & (entry < t) & (until_t > 0)
             followed = np.where(has_ended, until_event, until_t)
             if counts.any():
                 own = np.exp(np.minimum(self.distribution.logsf(t) - entered, 0))
-                misses = np.array([own, null.survival(t, sample.entry)]) - is_alive
-                weights = sample.weights[counts] / followed[counts]
-                out[:] = np.average(misses[:, counts] ** 2, 1, weights)
+                weights = sample.weights / np.where(counts, followed, np.inf)
+                misses = (np.where(counts, p - is_alive, 0) for p in (own, null.survival(t, entry)))
+                out[:] = [weights @ each**2 / weights.sum() for each in misses]
         table = pd.DataFrame({"time": times, "brier": scores[:, 0], "null": scores[:, 1]})
         return table.assign(skill=1 - table["brier"] / table["null"].where(table["null"] > 0))
 
