@@ -20,8 +20,8 @@ FEATURES = ["x1", "x2", "x3", "x4", "x5", "x6", "sex", "ward"]
 #: The right side of most formulas.
 TERMS = "bbs(x1) + bbs(x2) + x3 + x4 + x5 + x6 + sex + ward"
 LINES = " + ".join(FEATURES)
-#: A call is repeated for about so many seconds.
-_SPAN = 0.02
+#: In seconds: a call is repeated for about so long, and a long one not at all.
+_SPAN, _LONG = 0.02, 0.5
 
 Job = Callable[[], object]
 
@@ -45,15 +45,16 @@ class Seconds(float):
 
 @cache
 def cost(job: Job) -> float:
-    """The first run pays for any fit that the job needs, and counts only if it is long."""
+    """The least of some runs. A long first one stands alone, unless it paid for a model's fit."""
     # A search of all that is cached here would be charged to whichever job it met.
     gc.freeze()
+    fits = _fitted.cache_info().misses
     taken, outcome = cpu_seconds(job)
     if isinstance(outcome, Seconds):
         return outcome
-    if taken < 3:
-        taken = cpu_seconds(job)[0]
-    return min(taken, cpu_seconds(job, min(int(_SPAN / taken), 20))[0]) if taken < _SPAN else taken
+    if taken > _LONG and fits == _fitted.cache_info().misses:
+        return taken
+    return cpu_seconds(job, int(np.clip(_SPAN / taken, 1, 20)))[0]
 
 
 @cache
