@@ -4,12 +4,25 @@ project(distboost LANGUAGES CXX)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-set(variants baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT MSVC)
-  list(APPEND variants avx2)
+if(CMAKE_CXX_COMPILER_ID STREQUAL MSVC)
+  message(FATAL_ERROR "The core needs GCC or Clang. Add Clang in the Visual Studio Installer.")
 endif()
-set(DISTBOOST_VARIANTS "${variants}" CACHE STRING "Builds of the core: baseline, avx2 or both")
+
+set(processor "${CMAKE_SYSTEM_PROCESSOR}")
+if(CMAKE_OSX_ARCHITECTURES)
+  set(processor "${CMAKE_OSX_ARCHITECTURES}")
+endif()
+set(variants baseline)
+if(processor MATCHES "^(x86_64|AMD64|amd64)$")
+  list(APPEND variants avx2 avx512)
+elseif(processor MATCHES "^(aarch64|arm64|ARM64)$")
+  list(APPEND variants neon)
+endif()
+set(DISTBOOST_VARIANTS "${variants}" CACHE STRING "The builds of the core")
 option(DISTBOOST_WERROR "Treat compiler warnings as errors" OFF)
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
@@ -24,49 +37,82 @@ if(NOT Eigen3_FOUND)
   find_package(Eigen3 CONFIG REQUIRED PATHS "${eigen_prefix}" NO_DEFAULT_PATH)
 endif()
 
-function(add_extension name)
-  Python_add_library(${name} MODULE WITH_SOABI ${ARGN})
-  set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-  if(NOT MSVC)
-    target_compile_options(${name} PRIVATE -Wall -Wextra -fno-math-errno
-                                           $<$<BOOL:${DISTBOOST_WERROR}>:-Werror>)
+# Sets `name` to GCC's options as this compiler takes them.
+function(set_options name)
+  if(MSVC)
+    list(TRANSFORM ARGN PREPEND /clang:)
   endif()
-  install(TARGETS ${name} LIBRARY DESTINATION distboost)
+  set(${name} ${ARGN} PARENT_SCOPE)
 endfunction()
 
-# Importing the AVX2 build is an illegal instruction on older processors, so a probe asks first.
-set(probe "${PROJECT_SOURCE_DIR}/cpp/bindings/cpu_probe.cpp")
-add_extension(_cpu ${probe})
-if(avx2 IN_LIST DISTBOOST_VARIANTS)
-  target_compile_definitions(_cpu PRIVATE DISTBOOST_HAS_AVX2_BUILD)
-endif()
+set_options(always -Wall -Wextra -fno-math-errno)
+add_compile_options(${always} $<$<BOOL:${DISTBOOST_WERROR}>:-Werror>)
+include_directories(cpp)
+link_libraries(Eigen3::Eigen Threads::Threads)
+# One alignment, as objects for several instruction sets share Eigen's matrices.
+add_compile_definitions(EIGEN_DONT_PARALLELIZE EIGEN_MAX_ALIGN_BYTES=32
+                        EIGEN_MAX_STATIC_ALIGN_BYTES=16)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/*.cpp)
-file(GLOB bindings cpp/bindings/*.cpp)
-list(REMOVE_ITEM sources ${bindings})
-list(REMOVE_ITEM bindings ${probe})
+function(find_sources name)
+  list(TRANSFORM ARGN PREPEND cpp/)
+  list(TRANSFORM ARGN APPEND .cpp)
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" ${ARGN})
+  set(${name} ${found} PARENT_SCOPE)
+endfunction()
 
-# Bindings only convert. As one lightly optimised unit they build five times as fast.
-# The linker may keep their copy of an inline function, so hot virtual ones belong in a .cpp file.
-list(TRANSFORM bindings REPLACE "^.*/(.+)$" "#include \"bindings/\\1\"\n")
-string(JOIN "" includes ${bindings})
-set(all_bindings "${PROJECT_BINARY_DIR}/bindings.cpp")
-file(CONFIGURE OUTPUT "${all_bindings}" CONTENT "${includes}" @ONLY)
-if(NOT MSVC)
-  set_source_files_properties("${all_bindings}" PROPERTIES COMPILE_OPTIONS -O1)
-  # So that saved trees and splines predict the same bits on every build.
-  set_source_files_properties(cpp/trees/forest.cpp cpp/fit/adaptive/predict.cpp
-                              cpp/designs/splines.cpp
-                              PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
-endif()
+# Only kernels are compiled for each instruction set, and of those only the wide ones for AVX-512.
+find_sources(wide copulas/* families/* likelihood/* math/elementary math/special math/incomplete
+             genotypes/variant_sums trees/forest)
+find_sources(narrow designs/* genotypes/* math/dense trees/* fit/adaptive/* fit/scan/*
+             fit/learners/linear fit/*_steps fit/selector fit/state fit/working_scores
+             fit/joint/blend fit/joint/left_out fit/joint/products fit/joint/rows
+             fit/joint/row_information fit/joint/row_variances)
+find_sources(scalar designs/splines trees/monotone trees/shapley)
+find_sources(bindings bindings/*)
+find_sources(common *)
+list(REMOVE_ITEM narrow ${wide} ${scalar})
+list(REMOVE_ITEM common ${wide} ${narrow} ${bindings})
+list(REMOVE_ITEM bindings cpp/bindings/cpu_probe.cpp cpp/bindings/module.cpp)
+
+# Each layer is one unit, so that its headers and templates are compiled once.
+foreach(source IN LISTS wide narrow common bindings)
+  string(REGEX MATCH "^cpp/([a-z]+)" layer ${source})
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
+endforeach()
+# So that saved trees and splines predict the same bits on every build.
+set_options(unfused -ffp-contract=off)
+set_source_files_properties(cpp/trees/forest.cpp cpp/fit/adaptive/predict.cpp
+                            cpp/designs/splines.cpp PROPERTIES COMPILE_OPTIONS ${unfused})
+
+function(add_objects name sources level)
+  set_options(options ${ARGN})
+  set_options(level ${level})
+  add_library(${name} OBJECT EXCLUDE_FROM_ALL ${${sources}})
+  target_compile_options(${name} PRIVATE ${options} "$<$<CONFIG:Release>:${level}>")
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
+
+add_objects(common common -O2)
+add_objects(bindings bindings -O1)
+target_link_libraries(bindings PRIVATE pybind11::headers Python::Module)
+foreach(sources wide narrow)
+  add_objects(${sources}_baseline ${sources} -O1)
+  add_objects(${sources}_avx2 ${sources} "-O2;-fpeel-loops;-fvect-cost-model=dynamic" -mavx2 -mfma)
+  add_objects(${sources}_neon ${sources} -O3 -DDISTBOOST_NEON)
+endforeach()
+add_objects(wide_avx512 wide "-O2;-fpeel-loops;-fvect-cost-model=dynamic" -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma)
 
 foreach(variant IN LISTS DISTBOOST_VARIANTS)
-  add_extension(_core_${variant} "${all_bindings}" ${sources})
-  target_include_directories(_core_${variant} PRIVATE cpp)
-  target_link_libraries(_core_${variant} PRIVATE pybind11::headers Eigen3::Eigen Threads::Threads)
-  target_compile_definitions(_core_${variant} PRIVATE DISTBOOST_MODULE=_core_${variant}
-                                                      EIGEN_DONT_PARALLELIZE)
-  if(variant STREQUAL avx2)
-    target_compile_options(_core_${variant} PRIVATE -mavx2 -mfma)
-  endif()
+  string(REPLACE avx512 avx2 narrower ${variant})
+  Python_add_library(_core_${variant} MODULE WITH_SOABI cpp/bindings/module.cpp)
+  target_compile_definitions(_core_${variant} PRIVATE DISTBOOST_INIT=PyInit__core_${variant})
+  # The linker keeps the first copy of an inline function, so the fastest objects come first.
+  target_link_libraries(_core_${variant} PRIVATE narrow_${narrower} wide_${variant} common bindings)
+  install(TARGETS _core_${variant} LIBRARY DESTINATION distboost)
 endforeach()
+
+# To import a build that the processor lacks is an illegal instruction, so a probe asks first.
+Python_add_library(_cpu MODULE WITH_SOABI cpp/bindings/cpu_probe.cpp)
+string(JOIN " " built ${DISTBOOST_VARIANTS})
+target_compile_definitions(_cpu PRIVATE DISTBOOST_BUILT="${built}")
+install(TARGETS _cpu LIBRARY DESTINATION distboost)

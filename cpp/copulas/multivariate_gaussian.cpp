@@ -20,12 +20,12 @@ constexpr double kLeastVariance = 1e-14;
 // A narrower interval is widened to this, which moves its mean density by about its square.
 constexpr double kLeastWidth = 1e-5;
 
-struct Sloped {
+struct SlopedArray {
   PackArray value, slope;
 };
 
-Sloped logit_of_normal_score(const PackArray& x) {
-  Sloped out;
+SlopedArray logit_of_normal_score(const PackArray& x) {
+  SlopedArray out;
   for (Index i = 0; i < simd::kArrayPacks; ++i) {
     const simd::Sloped own = simd::logit_of_normal_score(x.packs[i]);
     out.value.packs[i] = own.value, out.slope.packs[i] = own.slope;
@@ -47,22 +47,22 @@ PackArray dot(const Values& a, const Values& b) {
 }
 
 // A side between two normal scores. An open end has the score zero, and `is_open` one.
-struct Side {
+struct Response {
   PackArray ends[2], is_open[2];
 };
 
 // A side's logits with their slopes, and the log of its standard Normal mass with its slopes.
 struct NormalMass {
-  Sloped logits[2];
+  SlopedArray logits[2];
   PackArray log_mass, slopes[2];
 
-  explicit NormalMass(const Side& side) {
+  explicit NormalMass(const Response& side) {
     PackArray beyond[2];
     log_mass = 0.0;
     for (int e = 0; e < 2; ++e) {
       const double sign = 2 * e - 1;
       const MaskArray is_open = 0.0 < side.is_open[e];
-      const Sloped own = logit_of_normal_score(side.ends[e]);
+      const SlopedArray own = logit_of_normal_score(side.ends[e]);
       logits[e] = {select(is_open, sign * kInfinity, own.value), select(is_open, 0.0, own.slope)};
       const PackArray inward = sign * logits[e].value, odds = exp(-min(abs(inward), kFarLogit));
       log_mass = log_mass + min(inward, 0.0) - log1p(odds);
@@ -128,7 +128,7 @@ class Box {
   PackArray read_sides(const Values& in) {
     PackArray count = 0.0;
     for (int j = 0; j < size_; ++j) {
-      Side& side = sides_[j];
+      Response& side = sides_[j];
       const PackArray is_wide = is_below(in[2 * j], in[2 * j + 1]);
       for (int e = 0; e < 2; ++e) {
         side.is_open[e] = 1.0 - is_below(abs(in[2 * j + e]), kInfinity);
@@ -199,8 +199,8 @@ class Box {
   }
 
   // The interval that an indicator selects, or the whole line.
-  Side side_of(const Values& chosen) const {
-    Side side{{0.0, 0.0}, {1.0, 1.0}};
+  Response side_of(const Values& chosen) const {
+    Response side{{0.0, 0.0}, {1.0, 1.0}};
     for (int j = 0; j < size_; ++j) {
       for (int e = 0; e < 2; ++e) {
         side.ends[e] = side.ends[e] + chosen[j] * sides_[j].ends[e];
@@ -218,7 +218,7 @@ class Box {
     static const Copula gaussian = copula_named("gaussian");
     Values columns[2], weights[2], residuals[2];
     PackArray sd[2];
-    Side given[2];
+    Response given[2];
     std::vector<NormalMass> own, conditional;
     double rectangle[kRectangleEnds + 1][kArrayRows], mean[kRectangleEnds + 2][kArrayRows];
     for (int a = 0; a < 2; ++a) {
@@ -276,7 +276,7 @@ class Box {
   }
 
   int size_;
-  std::vector<Side> sides_;
+  std::vector<Response> sides_;
   Values is_point_, is_interval_[2];
   // By rows. `rest_` has the slope of the root's entry in its own predictor.
   Values rho_, rest_, root_, correlation_, precision_, by_correlation_;

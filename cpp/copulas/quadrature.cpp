@@ -189,14 +189,15 @@ void adaptive_mean(const Copula& copula, const Strip& strip) {
     *worst = panel_of(copula, strip, from, middle);
     panels[count] = panel_of(copula, strip, middle, to);
   }
-  const double log_mass = -math::softplus(strip.lower) - math::softplus(-strip.upper) +
-                          math::log_complement(strip.lower - strip.upper);
+  const Pack lower = strip.lower, upper = strip.upper;
+  const double log_mass =
+      (math::log_complement(lower - upper) - math::softplus(lower) - math::softplus(-upper))[0];
   const View out = strip.out;
   out(0, 0) = peak + std::log(sums[0]) - log_mass;
   for (Index j = 1; j < out.cols; ++j) out(0, j) = sums[j] / sums[0];
   const double gap_pull = 1 / std::expm1(strip.upper - strip.lower);
   double &by_lower = out(0, 1 + strip.own), &by_upper = out(0, 2 + strip.own);
-  by_lower = math::expit(strip.lower) + gap_pull, by_upper = -math::expit(-strip.upper) - gap_pull;
+  by_lower = math::expit(lower)[0] + gap_pull, by_upper = -math::expit(-upper)[0] - gap_pull;
   for (const Panel* panel = panels; panel < panels + count; ++panel) {
     if (panel->from == strip.lower) by_lower -= std::exp(panel->log_ends[0] - peak) / sums[0];
     if (panel->to == strip.upper) by_upper += std::exp(panel->log_ends[1] - peak) / sums[0];

@@ -48,7 +48,7 @@ void load_side(const Copula& copula, ConstView table, int count, const ArrayRows
 }
 
 // Whether the first side is an interval, plus two if the second is.
-enum Kind { kPoints, kSecondIsPoint, kFirstIsPoint, kIntervals, kUninformative, kKinds };
+enum Kind { kBothPoints, kSecondIsPoint, kFirstIsPoint, kIntervals, kUninformative, kKinds };
 
 struct Block {
   const Copula& copula;
@@ -63,7 +63,7 @@ struct Block {
     Theta parameters;
     rows.load(theta, parameters);
     Mean mean;
-    if (kind == kPoints) {
+    if (kind == kBothPoints) {
       of_points(copula, u.ends[0], v.ends[0], parameters, mean);
     } else if (kind == kFirstIsPoint) {
       given_point(copula, u.ends[0], v, parameters, 0, mean);
@@ -111,7 +111,7 @@ struct Block {
     int listed[kKinds][kBlockRows], counts[kKinds] = {};
     sort(listed, counts);
     const int end_counts[] = {1 + has_second_ends(sides[0]), 1 + has_second_ends(sides[1])};
-    for (const Kind kind : {kPoints, kSecondIsPoint, kFirstIsPoint, kIntervals}) {
+    for (const Kind kind : {kBothPoints, kSecondIsPoint, kFirstIsPoint, kIntervals}) {
       for_each_range(counts[kind], kArrayRows, [&](Index first, Index count) {
         evaluate(kind, end_counts,
                  {counts[kind] == out.rows ? nullptr : listed[kind] + first, first, count});

@@ -1,13 +1,13 @@
 #include "copulas/student_distribution.hpp"
 
-#include "math/pack_special.hpp"
+#include "math/special.hpp"
 
 namespace distboost::copulas {
 namespace {
 
 using simd::Mask, simd::Pack, simd::Sloped;
 
-constexpr int kMostSteps = 30;
+constexpr int kMostQuantileSteps = 30;
 
 // Pairs of terms for 1e-15. The fraction is slowest near the normal limit.
 int depth_for(Pack df) { return all(df < 8.0) ? 14 : all(df < 20.0) ? 18 : 26; }
@@ -66,11 +66,8 @@ Hyperbolic hyperbolic(Pack x) {
 
 // K is 1 / B(df / 2, 1 / 2).
 Freedom Freedom::of(Pack log_df) {
-  const Pack df = exp(log_df), half = 0.5 * df, step = log1p(1.0 / df);
-  const simd::Curved low = simd::stirling_error(half, log_df - math::kLog2);
-  const simd::Curved high = simd::stirling_error(half + 0.5, log_df - math::kLog2 + step);
-  return {df, high.value - low.value + fma(half, step, 0.5 * log_df - 0.5 - math::kLogRoot2Pi),
-          fma(half, high.slope - low.slope + step, 0.5 / (df + 1.0))};
+  const Dual<0> df = exp(Dual<0>::variable(log_df, 0)), peak = math::t_log_peak(df);
+  return {df.value, peak.value + 0.5 * log_df, peak.slope[0] + 0.5};
 }
 
 // The two constants multiply to df / (2 pi).
@@ -94,7 +91,7 @@ StudentQuantile student_quantile(Pack logit, Pack normal_score, const Freedom& f
   const Pack odds = exp(-min(logit, 40.0)), lean = (1.0 - odds) / (1.0 + odds);
   Hyperbolic at = hyperbolic(x);
   Mask moving = logit == logit;
-  for (int n = 0; n < kMostSteps && any(moving); ++n) {
+  for (int n = 0; n < kMostQuantileSteps && any(moving); ++n) {
     const StudentLogit here = student_logit(at, freedom);
     const Pack miss = here.value - logit, newton = miss / here.by_x;
     const Pack bend = 0.5 * newton * (here.by_x * lean - freedom.df * at.tanh);

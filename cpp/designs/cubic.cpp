@@ -10,6 +10,7 @@ namespace {
 using simd::Pack;
 
 constexpr Index kWidth = kCubicWidth, kSpanSize = kWidth * kWidth;
+static_assert(kWidth % simd::kLanes == 0, "CMakeLists.txt keeps the designs from wider packs");
 // Sums by span are kept so many times over, or each row would wait for the last one's store.
 constexpr Index kCopies = 4;
 

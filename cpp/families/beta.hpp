@@ -16,14 +16,18 @@ struct Beta {
     a = precision * expit(p[0]), b = precision * expit(-p[0]);
   }
 
-  T log_density(double y) const {
-    return logit_beta_density(a, b, T(log(y / (1 - y)))) - log(y * (1 - y));
+  T logit_density(const Response& y) const {
+    return logit_beta_density(a, b, T(y.log_y - y.constant));
   }
-  LogTails<T> log_tails(double y) const { return beta_tails(a, b, T(log(y / (1 - y)))); }
-  void information(double* curvature) const {
-    const auto part = [](double x) { return x * x * trigamma_excess(x); };
-    curvature[0] = square(a * b / (a + b)) * (trigamma(a) + trigamma(b));
-    curvature[1] = square(2 / (1 + sigma)) * (part(a) + part(b) - part(a + b));
+  T log_density(const Response& y) const { return logit_density(y) - (y.log_y + y.constant); }
+  LogTails<T> log_tails(const Response& y) const {
+    return both(beta_tail(a, b, T(y.log_y - y.constant), logit_density(y)));
+  }
+  void information(Pack* curvature) const {
+    const auto part = [](Pack x) { return x * x * trigamma_excess(x); };
+    const Pack u = value(a), v = value(b);
+    curvature[0] = square(u * v / (u + v)) * (trigamma(u) + trigamma(v));
+    curvature[1] = square(2.0 / (1.0 + value(sigma))) * (part(u) + part(v) - part(u + v));
   }
 };
 
@@ -40,19 +44,19 @@ struct InflatedBeta {
         at_zero(between + p[2]),
         at_one(between + p[3]) {}
 
-  T log_density(double y) const {
-    return y == 0 ? at_zero : y == 1 ? at_one : between + beta.log_density(y);
+  T log_density(const Response& y) const {
+    return select(y.y == 0.0, at_zero, select(y.y == 1.0, at_one, between + beta.log_density(y)));
   }
-  LogTails<T> log_tails(double y) const {
-    const LogTails<T> inner = y == 0 ? LogTails<T>{-kInfinity, 0} : beta.log_tails(y);
+  LogTails<T> log_tails(const Response& y) const {
+    const LogTails<T> inner = select(y.y == 0.0, LogTails<T>{-kInfinity, 0.0}, beta.log_tails(y));
     return from_smaller(log_add(at_zero, between + inner.lower),
                         log_add(at_one, between + inner.upper));
   }
-  void information(double* curvature) const {
+  void information(Pack* curvature) const {
     beta.information(curvature);
-    curvature[0] *= exp(between), curvature[1] *= exp(between);
-    curvature[2] = exp(at_zero) * (exp(between) + exp(at_one));
-    curvature[3] = exp(at_one) * (exp(between) + exp(at_zero));
+    const Pack inner = exp(value(between)), zero = exp(value(at_zero)), one = exp(value(at_one));
+    curvature[0] *= inner, curvature[1] *= inner;
+    curvature[2] = zero * (inner + one), curvature[3] = one * (inner + zero);
   }
 };
 
@@ -65,17 +69,20 @@ struct GeneralisedBeta2 {
   explicit GeneralisedBeta2(const T* p)
       : log_mu(p[0]), log_sigma(p[1]), sigma(exp(log_sigma)), a(exp(p[2])), b(exp(p[3])) {}
 
-  T log_density(double y) const {
-    return logit_beta_density(a, b, sigma * (log(y) - log_mu)) + log_sigma - log(y);
+  T logit(const Response& y) const { return sigma * (y.log_y - log_mu); }
+  T log_density(const Response& y) const {
+    return logit_beta_density(a, b, logit(y)) + log_sigma - y.log_y;
   }
-  LogTails<T> log_tails(double y) const { return beta_tails(a, b, sigma * (log(y) - log_mu)); }
-  void information(double* curvature) const {
-    const double by_logit = a * b / (a + b + 1), both = trigamma(a + b);
-    const double tilt = digamma(a + 1) - digamma(b + 1);
-    curvature[0] = sigma * sigma * by_logit;
-    curvature[1] = 1 + by_logit * (trigamma(a + 1) + trigamma(b + 1) + tilt * tilt);
-    curvature[2] = a * a * abs(trigamma(a) - both);
-    curvature[3] = b * b * abs(trigamma(b) - both);
+  LogTails<T> log_tails(const Response& y) const {
+    return both(beta_tail(a, b, logit(y), logit_beta_density(a, b, logit(y))));
+  }
+  void information(Pack* curvature) const {
+    const Pack u = value(a), v = value(b), by_logit = u * v / (u + v + 1.0);
+    const Pack tilt = digamma(u + 1.0) - digamma(v + 1.0), shared = trigamma(u + v);
+    curvature[0] = square(value(sigma)) * by_logit;
+    curvature[1] = 1.0 + by_logit * (trigamma(u + 1.0) + trigamma(v + 1.0) + tilt * tilt);
+    curvature[2] = u * u * abs(trigamma(u) - shared);
+    curvature[3] = v * v * abs(trigamma(v) - shared);
   }
 };
 

@@ -1,5 +1,6 @@
 // Every native family, by its gamlss.dist name.
 #include <map>
+#include <new>
 #include <stdexcept>
 
 #include "families/beta.hpp"
@@ -26,7 +27,7 @@ constexpr bool kHasInformation = false;
 template <class F>
 constexpr bool kHasInformation<F, decltype(std::declval<F>().information(nullptr))> = true;
 
-template <class F, class = double>
+template <class F, class = Pack>
 constexpr bool kHasQuantile = false;
 template <class F>
 constexpr bool kHasQuantile<F, decltype(std::declval<F>().quantile({}))> = true;
@@ -36,62 +37,100 @@ constexpr bool kHasEnds = false;
 template <class F>
 constexpr bool kHasEnds<F, decltype(std::declval<F>().ends())> = true;
 
-template <class Plain>
-class FrozenFamily final : public Frozen {
- public:
-  explicit FrozenFamily(const double* p)
-      : Frozen(Plain::kSupport, p, Plain::kParameters), family_(p) {
-    if constexpr (kHasEnds<Plain>) ends_ = family_.ends();
-  }
+template <class F, class = void>
+constexpr bool kHasPlace = false;
+template <class F>
+constexpr bool kHasPlace<F, decltype(void(std::declval<F>().place({})))> = true;
 
-  double inner_log_density(double y) const override { return family_.log_density(y); }
-  LogTails<double> inner_log_tails(double y) const override { return family_.log_tails(y); }
-  std::optional<double> closed_quantile(
-      [[maybe_unused]] const LogTails<double>& tails) const override {
-    if constexpr (kHasQuantile<Plain>) return family_.quantile(tails);
+void write(Pack x, Derived& out) { out.value = x; }
+template <int... I>
+void write(const Dual<I...>& x, Derived& out) {
+  out.value = x.value, ((out.slope[I] = x.slope[I]), ...);
+}
+
+template <class T, class F>
+void evaluate_family(const F& family, const Response response, unsigned wanted, Evaluation& out) {
+  constexpr bool kIsPlain = std::is_same_v<T, Pack>;
+  const T log_density = family.log_density(response);
+  if constexpr (kHasPlace<F>) {
+    if (wanted & kPlace) write(family.place(response), out.place);
+  }
+  if (wanted & ((kIsPlain ? +kTails : 0) | (kHasPlace<F> ? 0 : +kPlace))) {
+    const LogTails<T> tails = family.log_tails(response);
+    if constexpr (kIsPlain) out.tails = tails;
+    if constexpr (!kHasPlace<F>) write(tails.lower - tails.upper, out.place);
+  }
+  if constexpr (kHasCheapSurvival<F>) {
+    if (wanted & kSurvival) write(family.log_tails(response).upper, out.survival);
+  }
+  write(log_density, out.log_density);
+  if constexpr (!kIsPlain) {
+    if (!(wanted & kInformation)) return;
+    for (int k = 0; k < F::kParameters; ++k) out.information[k] = square(out.log_density.slope[k]);
+    if constexpr (kHasInformation<F>) family.information(out.information);
+  }
+}
+
+template <template <class> class Family, bool kFitted>
+class Erased final : public Distribution {
+  using Plain = Family<Pack>;
+  using Number = DualOf<Plain::kParameters>;
+  static constexpr int kArguments = Plain::kParameters + (Plain::kSupport == Support::kTrials);
+  static_assert(kArguments < kMostArguments && sizeof(Plain) <= sizeof(State));
+
+ public:
+  Erased()
+      : Distribution({Plain::kParameters, Plain::kSupport, kCoordinateOf<Plain>,
+                      kHasCheapSurvival<Plain>}) {}
+
+  [[gnu::flatten]] void freeze(const Pack* p, State& state) const override {
+    new (state.bytes) Plain(p);
+  }
+  [[gnu::flatten]] void evaluate(const State& state, const Response& y, unsigned wanted,
+                                 Evaluation& out) const override {
+    evaluate_family<Pack>(family(state), y, wanted, out);
+  }
+  std::optional<Ends> ends([[maybe_unused]] const State& state) const override {
+    if constexpr (kHasEnds<Plain>) return family(state).ends();
     return std::nullopt;
+  }
+  std::optional<Pack> quantile([[maybe_unused]] const State& state,
+                               [[maybe_unused]] const LogTails<Pack>& tails) const override {
+    if constexpr (kHasQuantile<Plain>) return family(state).quantile(tails);
+    return std::nullopt;
+  }
+  [[gnu::flatten]] void differentiate([[maybe_unused]] const Pack* p,
+                                      [[maybe_unused]] const Response& y,
+                                      [[maybe_unused]] unsigned wanted,
+                                      [[maybe_unused]] Evaluation& out) const override {
+    if constexpr (kFitted) {
+      evaluate_family<Number>(with_slopes(p, std::make_integer_sequence<int, kArguments>{}), y,
+                              wanted, out);
+    }
   }
 
  private:
-  Plain family_;
-};
-
-// Fits take Family, and frozen distributions Exact.
-template <template <class> class Family, template <class> class Exact>
-class Erased final : public Distribution {
-  using Plain = Family<double>;
-
- public:
-  Erased() : Distribution(Plain::kParameters, Plain::kSupport) {}
-
-  std::unique_ptr<Frozen> freeze(const double* p) const override {
-    return std::make_unique<FrozenFamily<Exact<double>>>(p);
+  static const Plain& family(const State& state) {
+    return *std::launder(reinterpret_cast<const Plain*>(state.bytes));
   }
-  double log_density(const double* p, double y) const override { return Plain(p).log_density(y); }
-  Dual log_density(const Dual* p, double y) const override {
-    return Family<Dual>(p).log_density(y);
-  }
-  LogTails<double> log_tails(const double* p, double y) const override {
-    return Plain(p).log_tails(y);
-  }
-  LogTails<Dual> log_tails(const Dual* p, double y) const override {
-    return Family<Dual>(p).log_tails(y);
-  }
-  void information([[maybe_unused]] const double* p,
-                   [[maybe_unused]] double* curvature) const override {
-    if constexpr (kHasInformation<Plain>) Plain(p).information(curvature);
+  template <int... I>
+  static auto with_slopes(const Pack* p, std::integer_sequence<int, I...>) {
+    const Number arguments[] = {Number::variable(p[I], I)...};
+    return Family<Number>(arguments);
   }
 };
 
-template <template <class> class Family, template <class> class Exact = Family>
+template <template <class> class Family, bool kFitted = true>
 const Distribution* instance() {
-  static const Erased<Family, Exact> distribution;
+  static const Erased<Family, kFitted> distribution;
   return &distribution;
 }
 
 }  // namespace
 
-const Distribution& find_distribution(const std::string& name) {
+const Distribution& find_distribution(const std::string& name, bool exact) {
+  if (exact && name == "GEV") return *instance<ExtremeValue, false>();
+  if (exact && name == "GPD") return *instance<GeneralisedPareto, false>();
   static const std::map<std::string, const Distribution*> catalogue = {
       {"BB", instance<BetaBinomial>()},
       {"BCCG", instance<BoxCoxNormal>()},
@@ -103,16 +142,16 @@ const Distribution& find_distribution(const std::string& name) {
       {"EXP", instance<Exponential>()},
       {"GA", instance<Gamma>()},
       {"GB2", instance<GeneralisedBeta2>()},
-      {"GEV", instance<ContinuedExtremeValue, ExtremeValue>()},
+      {"GEV", instance<ContinuedExtremeValue>()},
       {"GG", instance<GeneralisedGamma>()},
-      {"GPD", instance<ContinuedGeneralisedPareto, GeneralisedPareto>()},
+      {"GPD", instance<ContinuedGeneralisedPareto>()},
       {"GU", instance<Gumbel>()},
       {"IG", instance<InverseGaussian>()},
       {"JSU", instance<JohnsonSU>()},
       {"LO", instance<Logistic>()},
       {"LOGLOG", instance<LogLogistic>()},
       {"LOGNO", instance<LogNormal>()},
-      {"NBI", instance<NegativeBinomial>()},
+      {"NBI", instance<NegativeBinomial1>()},
       {"NBII", instance<NegativeBinomial2>()},
       {"NO", instance<Normal>()},
       {"PARETO2", instance<Pareto2>()},

@@ -1,7 +1,6 @@
 // A family behind virtual calls, so that what serves all families is compiled once.
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 
@@ -9,72 +8,63 @@
 
 namespace distboost::families {
 
-// A family at given parameters.
-class Frozen {
- public:
-  Frozen(Support support, const double* p, int parameters);
-  virtual ~Frozen() = default;
+inline constexpr int kMostArguments = 8;
 
-  Support support() const { return support_; }
-  double least() const { return ends_.least; }
-  double greatest() const { return ends_.greatest; }
+// The slopes are by the parameters.
+struct Derived {
+  Pack value;
+  Pack slope[kMostArguments];
+};
 
-  // These take any y.
-  double log_density(double y) const;
-  LogTails<double> log_tails(double y) const;
+// What to evaluate besides the log density. The information needs the slopes, and the tails none.
+enum Wanted : unsigned { kSlopes = 1, kInformation = 2, kPlace = 4, kSurvival = 8, kTails = 16 };
 
-  // These take y in the support. A count need not be whole from 32 on.
-  virtual double inner_log_density(double y) const = 0;
-  virtual LogTails<double> inner_log_tails(double y) const = 0;
-  virtual std::optional<double> closed_quantile(const LogTails<double>& tails) const = 0;
+struct Evaluation {
+  Derived log_density;
+  Derived place;     // In the family's own coordinate.
+  Derived survival;  // log P(Y > y)
+  Pack information[kMostArguments];
+  LogTails<Pack> tails;
+};
 
-  // The axis is a coordinate x on the whole line, zero at the centre of the distribution, along
-  // which every tail falls at least exponentially.
-  double response_at(double x) const;
-  double position_of(double y) const;
-  double log_stretch(double x) const;  // log dy/dx
+// Room for any family of packs.
+struct State {
+  alignas(Pack) unsigned char bytes[24 * sizeof(Pack)];
+};
 
- protected:
-  Ends ends_;
-
- private:
-  Support support_;
-  double axis_end_;  // The greatest value under any parameters.
-  double centre_;
-  double log_scale_;
+struct Traits {
+  int parameters;
+  Support support;
+  Coordinate coordinate;
+  bool has_cheap_survival;
 };
 
 // `p` holds the parameters on their natural scale, and then the trials. y must be in the support,
 // but may be beyond an end that the parameters set.
-class Distribution {
+class Distribution : public Traits {
  public:
-  Distribution(int parameters, Support support) : parameters_(parameters), support_(support) {}
+  explicit Distribution(Traits traits) : Traits(traits) {}
   virtual ~Distribution() = default;
 
-  int parameters() const { return parameters_; }
-  int arguments() const { return parameters_ + (support_ == Support::kTrials); }
+  int arguments() const { return parameters + (support == Support::kTrials); }
+  Response response(Pack y) const;
 
-  virtual std::unique_ptr<Frozen> freeze(const double* p) const = 0;
-  virtual double log_density(const double* p, double y) const = 0;
-  virtual Dual log_density(const Dual* p, double y) const = 0;
-  virtual LogTails<double> log_tails(const double* p, double y) const = 0;
-  virtual LogTails<Dual> log_tails(const Dual* p, double y) const = 0;
+  // Works out what depends on the parameters alone, for the next three.
+  virtual void freeze(const Pack* p, State& state) const = 0;
+  virtual void evaluate(const State& state, const Response& y, unsigned wanted,
+                        Evaluation& out) const = 0;
+  virtual std::optional<Ends> ends(const State& state) const = 0;
+  virtual std::optional<Pack> quantile(const State& state, const LogTails<Pack>& tails) const = 0;
 
-  // Overwrites the curvatures for which the family knows the expected information.
-  virtual void information(const double* p, double* curvature) const = 0;
+  virtual void differentiate(const Pack* p, const Response& y, unsigned wanted,
+                             Evaluation& out) const = 0;
 
- private:
-  int parameters_;
-  Support support_;
+  // Fills in the places and tails of counts that the family left NaN.
+  void sum_tails(const Pack* p, Pack y, unsigned wanted, Evaluation& out) const;
 };
 
-// Throws std::invalid_argument for a name that is not in the catalogue.
-const Distribution& find_distribution(const std::string& name);
-
-// The least y whose lower tail reaches `probability`, or with `upper` whose upper tail falls to it.
-double quantile(const Frozen& frozen, double probability, bool upper);
-
-// By quadrature or summation, to about 1e-7 of the result. y must lie between the support's ends.
-double crps(const Frozen& frozen, double y);
+// Throws std::invalid_argument for a name that is not in the catalogue. Fits take some families
+// beyond the ends of their support, and `exact` asks for the family itself.
+const Distribution& find_distribution(const std::string& name, bool exact);
 
 }  // namespace distboost::families

@@ -1,9 +1,7 @@
 // The limits of maxima and of excesses. Their support ends where 1 + nu z falls to zero.
 #pragma once
 
-#include <algorithm>
-
-#include "families/shapes.hpp"
+#include "families/location_scale.hpp"
 
 namespace distboost::families {
 
@@ -22,35 +20,26 @@ struct ReducedVariate {
     // The derivative of log(1 + x) / x.
     static constexpr double kSeries[] = {-1. / 2, 2. / 3, -3. / 4, 4. / 5,
                                          -5. / 6, 6. / 7, -7. / 8, 8. / 9};
-    const double at = value(z), shape = value(nu), x = shape * at, inverse = 1 / (1 + x);
-    if (x <= -1) {
-      w = std::copysign(kInfinity, at);
-    } else {
-      const double own = abs(x) < 1e-17 ? at : log1p(x) / shape;
-      const double by_nu =
-          abs(x) < 0.01 ? at * at * polynomial(x, kSeries) : (at * inverse - own) / shape;
-      w = chain(own, inverse, z, by_nu, nu);
-    }
+    const Pack at = value(z), shape = value(nu), x = shape * at, inverse = 1.0 / (1.0 + x);
+    const Pack own = select(abs(x) < 1e-17, at, log1p(x) / shape);
+    const Pack by_nu =
+        select(abs(x) < 0.01, at * at * polynomial(x, kSeries), (at * inverse - own) / shape);
+    w = select(x <= -1.0, at * kInfinity, chain(own, inverse, z, by_nu, nu));
     log_slope = -nu * w;
     if (!kContinued) return;
-    if (shape < 0 && x < kLeastGap - 1) {
-      log_slope = -log(kLeastGap);
-      w = (log(kLeastGap) + (1 + nu * z) / kLeastGap - 1) / nu;
-    } else if (shape > 0 && value(w) < kLeastVariate) {
-      log_slope = -nu * kLeastVariate;
-      w = kLeastVariate + (z - restored(T(kLeastVariate), nu)) * exp(log_slope);
-    }
-  }
-
-  // The z of a w.
-  static T restored(const T& w, const T& nu) {
-    const T x = nu * w;
-    return abs(value(x)) < 0.25 ? w * (1 + x * exp_remainder(x)) : expm1(x) / nu;
+    const Mask is_high = (shape < 0.0) & (x < kLeastGap - 1);
+    const Mask is_low = (shape > 0.0) & (value(w) < kLeastVariate);
+    if (!any(is_high | is_low)) return;
+    log_slope =
+        select(is_high, -std::log(kLeastGap), select(is_low, -nu * kLeastVariate, log_slope));
+    const T high = (std::log(kLeastGap) + (1.0 + nu * z) / kLeastGap - 1.0) / nu;
+    const T low = kLeastVariate + (z - box_cox_of_log(T(kLeastVariate), nu)) * exp(log_slope);
+    w = select(is_high, high, select(is_low, low, w));
   }
 };
 
 // The information is infinite from nu = -1/2 down, where a few rows at the end point hold it all.
-inline double regular_shape(double nu) { return std::max(nu, -0.4); }
+inline Pack regular_shape(Pack nu) { return max(nu, -0.4); }
 
 template <class T, bool kContinued>
 struct StandardGev {
@@ -65,32 +54,29 @@ struct StandardGev {
     return gumbel.log_density(reduced.w) + reduced.log_slope;
   }
   LogTails<T> log_tails(const T& z) const { return gumbel.log_tails(Reduced(z, nu).w); }
-  T quantile(const LogTails<T>& tails) const {
-    return Reduced::restored(gumbel.quantile(tails), nu);
+  Pack quantile(const LogTails<Pack>& tails) const {
+    return box_cox_of_log(gumbel.quantile(tails), value(nu));
   }
-  Ends ends() const { return {nu > 0 ? -1 / nu : -kInfinity, nu < 0 ? -1 / nu : kInfinity}; }
-
-  // Most models have one shape for all rows.
-  void information(double* curvature) const {
-    static thread_local double last[4] = {kNaN};
-    if (last[0] != nu) last[0] = nu, work_out_information(last + 1);
-    std::copy_n(last + 1, 3, curvature);
+  Ends ends() const {
+    const Pack k = value(nu);
+    return {select(k > 0.0, -1.0 / k, -kInfinity), select(k < 0.0, -1.0 / k, kInfinity)};
   }
 
   // Prescott and Walden (1980), and its Taylor series where that cancels.
-  void work_out_information(double* curvature) const {
+  void information(Pack* curvature) const {
     static constexpr double kScale[] = {1.82368066, -0.66496981, 4.995710, -7.26784, 16.399, -31.8};
     static constexpr double kShape[] = {2.42360606, -5.4502141, 14.301896, -29.7793, 62.076, -126};
-    const double k = regular_shape(nu), p = square(1 + k) * exp(log_gamma(1 + 2 * k));
+    const Pack k = regular_shape(value(nu)), inverse = 1.0 / k;
+    const Pack p = square(1.0 + k) * exp(log_gamma(1.0 + 2.0 * k));
+    const Dual<0> logged = log_gamma(Dual<0>::variable(1.0 + k, 0));
+    const Pack gamma = (1.0 + k) * exp(logged.value), q = gamma * (logged.slope[0] + 1.0 + inverse);
+    const Pack by_shape =
+        kPi * kPi / 6 + square(1 - kEuler + inverse) + (p * inverse - 2.0 * q) * inverse;
+    const Mask is_near = abs(k) < 0.02;
     curvature[0] = p;
-    if (abs(k) < 0.02) {
-      curvature[1] = polynomial(k, kScale), curvature[2] = polynomial(k, kShape);
-      return;
-    }
-    const Dual logged = log_gamma(Dual::variable(1 + k, 0));
-    const double gamma = (1 + k) * exp(logged.value), q = gamma * (logged.slope[0] + 1 + 1 / k);
-    curvature[1] = (1 - 2 * gamma + p) / (k * k);
-    curvature[2] = (kPi * kPi / 6 + square(1 - kEuler + 1 / k) + (p / k - 2 * q) / k) / (k * k);
+    curvature[1] =
+        select(is_near, polynomial(k, kScale), (1.0 - 2.0 * gamma + p) * square(inverse));
+    curvature[2] = select(is_near, polynomial(k, kShape), by_shape * square(inverse));
   }
 };
 
@@ -113,17 +99,17 @@ struct Excess {
   explicit Excess(const T* p) : Excess(p[0], p[1]) {}
   Excess(const T& log_sigma, const T& nu) : log_sigma(log_sigma), sigma(exp(log_sigma)), nu(nu) {}
 
-  T log_density(double y) const {
-    const Reduced reduced(y / sigma, nu);
+  T log_density(const Response& y) const {
+    const Reduced reduced(y.y / sigma, nu);
     return reduced.log_slope - reduced.w - log_sigma;
   }
-  LogTails<T> log_tails(double y) const { return from_upper(-Reduced(y / sigma, nu).w); }
-  double quantile(const LogTails<double>& tails) const {
-    return sigma * Reduced::restored(-tails.upper, nu);
+  LogTails<T> log_tails(const Response& y) const { return from_upper(-Reduced(y.y / sigma, nu).w); }
+  Pack quantile(const LogTails<Pack>& tails) const {
+    return sigma * box_cox_of_log(-tails.upper, nu);
   }
-  Ends ends() const { return {0, nu < 0 ? -sigma / nu : kInfinity}; }
-  void information(double* curvature) const {
-    const double k = regular_shape(nu);
+  Ends ends() const { return {0.0, select(nu < 0.0, -sigma / nu, kInfinity)}; }
+  void information(Pack* curvature) const {
+    const Pack k = regular_shape(value(nu));
     curvature[0] = 1 / (1 + 2 * k), curvature[1] = 2 * curvature[0] / (1 + k);
   }
 };
@@ -138,8 +124,8 @@ template <class T>
 struct Pareto2 : GeneralisedPareto<T> {
   explicit Pareto2(const T* p) : GeneralisedPareto<T>(p[0] + p[1], exp(p[1])) {}
 
-  void information(double* curvature) const {
-    curvature[0] = 1 / (1 + 2 * this->nu), curvature[1] = 1;
+  void information(Pack* curvature) const {
+    curvature[0] = 1 / (1 + 2 * value(this->nu)), curvature[1] = 1;
   }
 };
 

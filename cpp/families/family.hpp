@@ -1,21 +1,26 @@
-// What a family's header provides. A family is a class template on its number type T:
+// What a family's header provides. A family is a class template on its number type T, which is a
+// Pack of rows or a Dual of one, so values and scores come from one formula:
 //
 //   static constexpr int kParameters;
 //   static constexpr Support kSupport;
 //   Family(const T* parameters);
-//   T log_density(double y) const;           // The log mass, where y has mass.
-//   LogTails<T> log_tails(double y) const;
+//   T log_density(const Response& y) const;  // The log mass, where y has mass.
+//   LogTails<T> log_tails(const Response& y) const;
 //
-// Both functions see only y in the support, and log_tails never its greatest value. Parameters
-// arrive on their natural scale: a positive one as its log, a probability as its logit. The first
-// must be near the centre of y on the like scale. Trials follow the parameters. It may also have:
+// Both functions see y in the support, or NaN. What log_tails makes of its greatest value is not
+// used. A count may leave its tails NaN, and they are then summed. Parameters arrive on their
+// natural scale: a positive one as its log, a probability as its logit. The first must be near the
+// centre of y on the like scale. Trials follow the parameters. It may also have:
 //
-//   void information(double* curvature) const;  // Overwrites the squared scores where it can.
-//   double quantile(const LogTails<double>& tails) const;
+//   void information(Pack* curvature) const;  // Overwrites the squared scores where it can.
+//   T place(const Response& y) const;  // With kCoordinate, if that needs no tails.
+//   static constexpr bool kCheapSurvival;  // If the upper tail comes with the density.
+//   Pack quantile(const LogTails<Pack>& tails) const;  // A lane left NaN is searched for.
 //   Ends ends() const;  // If the parameters narrow the support. It then needs `quantile`.
 #pragma once
 
-#include "math/special.hpp"
+#include "math/coordinate.hpp"
+#include "math/incomplete.hpp"
 
 namespace distboost::families {
 
@@ -32,8 +37,16 @@ enum class Support {
 };
 
 struct Ends {
-  double least;
-  double greatest;
+  Pack least;
+  Pack greatest;
+};
+
+// Values of the response, with what densities need of them under any parameters.
+struct Response {
+  Pack y;
+  Pack log_y;  // Zero at y = 0. Undefined for kReal and kTrials.
+  // For a share, log(1 - y), but zero at y = 1. For kCounts, the log of Poisson's mass at mean y.
+  Pack constant;
 };
 
 constexpr bool is_discrete(Support support) {
@@ -45,5 +58,15 @@ constexpr bool has_ends(Support support) {
   return is_discrete(support) || support == Support::kNonNegative ||
          support == Support::kClosedUnit;
 }
+
+template <class F, class = void>
+constexpr bool kHasCheapSurvival = false;
+template <class F>
+constexpr bool kHasCheapSurvival<F, std::void_t<decltype(F::kCheapSurvival)>> = F::kCheapSurvival;
+
+template <class F, class = void>
+constexpr Coordinate kCoordinateOf = Coordinate::kLogit;
+template <class F>
+constexpr Coordinate kCoordinateOf<F, std::void_t<decltype(F::kCoordinate)>> = F::kCoordinate;
 
 }  // namespace distboost::families

@@ -9,14 +9,20 @@ template <class T>
 struct Gamma {
   static constexpr int kParameters = 2;
   static constexpr Support kSupport = Support::kPositive;
-  T log_mu, a;
-  explicit Gamma(const T* p) : log_mu(p[0]), a(exp(-2 * p[1])) {}
+  T log_mu, a, peak;
+  explicit Gamma(const T* p)
+      : log_mu(p[0]), a(exp(-2.0 * p[1])), peak(-p[1] - kLogRoot2Pi - stirling_error(a)) {}
 
-  T log_density(double y) const { return log_gamma_density(a, log(y) - log_mu) - log(y); }
-  LogTails<T> log_tails(double y) const { return gamma_tails(a, log(y) - log_mu); }
-  void information(double* curvature) const {
-    curvature[0] = a;
-    curvature[1] = 4 * a * a * trigamma_excess(a);
+  // That of t = log(y / mu).
+  T log_ratio_density(const T& t) const { return peak - a * exp_excess(t); }
+  T log_density(const Response& y) const { return log_ratio_density(y.log_y - log_mu) - y.log_y; }
+  LogTails<T> log_tails(const Response& y) const {
+    const T t = y.log_y - log_mu;
+    return both(gamma_tail(a, t, log_ratio_density(t)));
+  }
+  void information(Pack* curvature) const {
+    curvature[0] = value(a);
+    curvature[1] = 4.0 * square(value(a)) * trigamma_excess(value(a));
   }
 };
 
@@ -29,15 +35,16 @@ struct GeneralisedGamma {
   explicit GeneralisedGamma(const T* p)
       : log_mu(p[0]), log_sigma(p[1]), sigma(exp(log_sigma)), k(sigma * p[2]) {}
 
-  T log_density(double y) const {
-    return standard_log_gamma_density(k, (log(y) - log_mu) / sigma) - log_sigma - log(y);
+  T log_density(const Response& y) const {
+    return standard_log_gamma_density(k, (y.log_y - log_mu) / sigma) - log_sigma - y.log_y;
   }
-  LogTails<T> log_tails(double y) const {
-    return standard_log_gamma_tails(k, (log(y) - log_mu) / sigma);
+  LogTails<T> log_tails(const Response& y) const {
+    const T w = (y.log_y - log_mu) / sigma;
+    return standard_log_gamma_tails(k, w, standard_log_gamma_density(k, w));
   }
-  void information(double* curvature) const {
-    const double a = 1 / (k * k + 1e-20);
-    curvature[0] = 1 / (sigma * sigma);
+  void information(Pack* curvature) const {
+    const Pack a = 1.0 / (square(value(k)) + 1e-20);
+    curvature[0] = 1.0 / square(value(sigma));
     curvature[1] = 4 * a * a * trigamma_excess(a);
   }
 };

@@ -12,29 +12,32 @@ struct InverseGaussian {
   T mu, log_sigma, sigma;
   explicit InverseGaussian(const T* p) : mu(exp(p[0])), log_sigma(p[1]), sigma(exp(log_sigma)) {}
 
-  T deviate(double y) const { return (y - mu) / (mu * sigma * sqrt(y)); }
-  T log_density(double y) const {
-    return normal_log_density(deviate(y)) - log_sigma - 1.5 * log(y);
+  T deviate(Pack y) const { return (y - mu) / (mu * sigma * sqrt(y)); }
+  T log_density(const Response& y) const {
+    return normal_log_density(deviate(y.y)) - log_sigma - 1.5 * y.log_y;
   }
 
-  // With m the Mills ratio, the tails are phi(z) (m(-z) + m(z + gap)) and phi(z) (m(z) - m(z +
-  // gap)).
-  LogTails<T> log_tails(double y) const {
-    const T z = deviate(y), gap = 2 / (sigma * sqrt(y)), log_height = normal_log_density(z);
-    if (value(z) < -1) return from_lower(log_height + log(mills_ratio(-z) + mills_ratio(z + gap)));
-    const auto mills = [](const T& x) {
-      return value(x) < 0 ? exp(-normal_log_density(x)) - mills_ratio(-x) : mills_ratio(x);
+  // With m the Mills ratio, the lower tail is phi(z) (m(-z) + m(z + gap)), and the upper one
+  // phi(z) (m(z) - m(z + gap)).
+  LogTails<T> log_tails(const Response& y) const {
+    const T z = deviate(y.y), gap = 2.0 / (sigma * sqrt(y.y));
+    const auto signed_mills = [](const T& x) {
+      const T ratio = mills(abs(x));
+      return select(value(x) < 0.0, exp(-normal_log_density(x)) - ratio, ratio);
     };
     const auto decline = [&](const T& x) {
-      return value(x) < 0 ? 1 - x * mills(x) : mills_decline(x);
+      return select(value(x) < 0.0, 1.0 - x * signed_mills(x), mills_decline(x));
     };
-    if (value(gap) < 0.01 * (2 + value(z)))
-      return from_upper(log_height + log(gap) + log(short_mean(z, gap, decline)));
-    return from_upper(log_height + log(mills(z) - mills_ratio(z + gap)));
+    const Mask is_lower = value(z) < -1.0;
+    const T far = mills(z + gap);
+    T ratio = log(signed_mills(select(is_lower, -z, z)) + select(is_lower, far, -far));
+    replace(ratio, ~is_lower & (value(gap) < 0.01 * (2.0 + value(z))),
+            [&] { return log(gap) + log(short_mean(z, gap, decline)); });
+    return from_tail(is_lower, normal_log_density(z) + ratio);
   }
 
-  void information(double* curvature) const {
-    curvature[0] = 1 / (sigma * sigma * mu), curvature[1] = 2;
+  void information(Pack* curvature) const {
+    curvature[0] = 1.0 / (square(value(sigma)) * value(mu)), curvature[1] = 2;
   }
 };
 

@@ -18,21 +18,24 @@ struct ZeroAdjustedLogarithmic {
         log_total(log(softplus(logit))),
         zero(logistic_tails(p[1])) {}
 
-  T log_density(double y) const {
-    return y == 0 ? zero.lower : zero.upper + y * log_mu - log(y) - log_total;
+  T log_density(const Response& y) const {
+    return select(y.y == 0.0, zero.lower, zero.upper + y.y * log_mu - y.log_y - log_total);
   }
-  LogTails<T> log_tails(double y) const {
+  LogTails<T> log_tails(const Response& y) const {
     // The series beyond y is an incomplete beta integral whose second shape is zero.
     constexpr double kNoShape = 1e-30;
-    if (y == 0) return zero;
-    if (y > 1e100) return from_upper(log_density(y) + logit);  // It is geometric by then.
-    const T rest = beta_tails(T(y + 1), T(kNoShape), logit).lower - log(kNoShape);
-    return from_upper(zero.upper + rest - log_total);
+    const Mask is_geometric = y.y > 1e100;
+    const Pack first = y.y + 1.0;
+    const T density = first * log_mu - softplus(logit) * kNoShape + std::log(kNoShape);
+    const T rest = both(beta_tail(first, kNoShape, only(~is_geometric, logit), density)).lower;
+    const T above = zero.upper + (rest - std::log(kNoShape)) - log_total;
+    return select(y.y == 0.0, zero,
+                  from_upper(select(is_geometric, log_density(y) + logit, above)));
   }
-  void information(double* curvature) const {
-    const double at_one = exp(log_mu - log_total);
-    curvature[0] = exp(zero.upper) * at_one * (logit < -18 ? exp(logit) / 2 : 1 - at_one);
-    curvature[1] = exp(zero.lower + zero.upper);
+  void information(Pack* curvature) const {
+    const Pack at_one = exp(value(log_mu - log_total)), x = value(logit);
+    curvature[0] = exp(value(zero.upper)) * at_one * select(x < -18.0, 0.5 * exp(x), 1.0 - at_one);
+    curvature[1] = exp(value(zero.lower + zero.upper));
   }
 };
 

@@ -1,7 +1,7 @@
 // Two families in which a function of asinh y is normal.
 #pragma once
 
-#include "families/shapes.hpp"
+#include "families/location_scale.hpp"
 
 namespace distboost::families {
 
@@ -9,6 +9,7 @@ namespace distboost::families {
 template <class T>
 struct StandardSinhArcsinh {
   static constexpr int kShapes = 2;
+  static constexpr Coordinate kCoordinate = Coordinate::kNormalScore;
   T nu, log_tau, tau;
   explicit StandardSinhArcsinh(const T* shapes)
       : nu(shapes[0]), log_tau(shapes[1]), tau(exp(log_tau)) {}
@@ -17,9 +18,10 @@ struct StandardSinhArcsinh {
     const T angle = asinh(z), turned = tau * angle - nu;
     return normal_log_density(sinh(turned)) + log_tau + log_cosh(turned) - log_cosh(angle);
   }
-  LogTails<T> log_tails(const T& z) const { return normal_tails(sinh(tau * asinh(z) - nu)); }
-  T quantile(const LogTails<T>& tails) const {
-    return sinh((asinh(normal_score(tails)) + nu) / tau);
+  T place(const T& z) const { return sinh(tau * asinh(z) - nu); }
+  LogTails<T> log_tails(const T& z) const { return normal_tails(place(z)); }
+  Pack quantile(const LogTails<Pack>& tails) const {
+    return value(sinh((asinh(normal_score(tails)) + nu) / tau));
   }
 };
 
@@ -27,6 +29,7 @@ struct StandardSinhArcsinh {
 template <class T>
 struct StandardJohnson {
   static constexpr int kShapes = 2;
+  static constexpr Coordinate kCoordinate = Coordinate::kNormalScore;
   T nu, log_tau, tau, mean, log_sd, sd;
   explicit StandardJohnson(const T* shapes) : nu(shapes[0]), log_tau(shapes[1]), tau(exp(log_tau)) {
     const T spread = 1 / (tau * tau), tilt = nu / tau;
@@ -40,9 +43,10 @@ struct StandardJohnson {
     const T angle = asinh(mean + sd * z);
     return normal_log_density(tau * angle - nu) + log_tau + log_sd - log_cosh(angle);
   }
-  LogTails<T> log_tails(const T& z) const { return normal_tails(tau * asinh(mean + sd * z) - nu); }
-  T quantile(const LogTails<T>& tails) const {
-    return (sinh((normal_score(tails) + nu) / tau) - mean) / sd;
+  T place(const T& z) const { return tau * asinh(mean + sd * z) - nu; }
+  LogTails<T> log_tails(const T& z) const { return normal_tails(place(z)); }
+  Pack quantile(const LogTails<Pack>& tails) const {
+    return value((sinh((normal_score(tails) + nu) / tau) - mean) / sd);
   }
 };
 

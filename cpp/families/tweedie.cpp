@@ -2,14 +2,20 @@
 #include "families/tweedie.hpp"
 
 #include <algorithm>
+#include <vector>
 
-#include "math/pack_special.hpp"
 #include "simd/weighted.hpp"
 
 namespace distboost::families {
 namespace {
 
-using simd::kLanes, simd::Pack;
+using simd::kLanes;
+
+struct JumpSeries {
+  double value;
+  double by_log_m;
+  double by_a;
+};
 
 // A sum ends with the first term below this share of it.
 constexpr double kNegligible = 1e-16;
@@ -19,8 +25,8 @@ constexpr double kManyJumps = 100;
 constexpr double kLaplace = 1e7;
 
 // Of the terms of a bell around j, every so many give the sum to rounding error.
-double stride_at(double j, double a) {
-  return j < kManyJumps ? 1 : std::max(std::floor(sqrt(j / (1 + a)) / 1.5), 1.0);
+Pack stride_at(Pack j, Pack a) {
+  return select(j < kManyJumps, 1.0, max(floor(sqrt(j / (1.0 + a)) / 1.5), 1.0));
 }
 
 // What the terms of a few jumps owe to the shape alone. Most models have one shape for all rows,
@@ -31,27 +37,24 @@ class ShapeTerms {
   static constexpr int kPacks = 224 / kLanes;
 
   struct Terms {
-    Pack j, log_j, constant, entropy;  // The last two: -e(j), and j - j log j.
+    Pack j, constant, entropy;  // The last two: -e(j), and j - j log j.
     double a = 0;
     Pack value, by_a;
   };
 
   ShapeTerms() {
     for (int pack = 0; pack < kPacks; ++pack) {
-      double j[kLanes];
-      for (int lane = 0; lane < kLanes; ++lane) j[lane] = 1 + pack * kLanes + lane;
       Terms& own = terms_[pack];
-      own.j = simd::load(j), own.log_j = log(own.j);
-      own.constant = -simd::stirling_error(own.j, own.log_j).value;
-      own.entropy = own.j - own.j * own.log_j;
+      own.j = each_lane([=](Index lane) { return 1 + pack * kLanes + lane; });
+      own.constant = -stirling_error(own.j);
+      own.entropy = own.j - own.j * log(own.j);
     }
   }
 
   const Terms& at(int pack, double a) {
     Terms& own = terms_[pack];
     if (own.a == a) return own;
-    if (a != a_) a_ = a, log_a_ = log(a);
-    const simd::Curved error = simd::stirling_error(own.j * a, own.log_j + log_a_);
+    const Sloped error = sloped::stirling_error(own.j * a);
     own.a = a;
     own.value = own.constant - error.value + (1 + a) * own.entropy;
     own.by_a = own.entropy - own.j * error.slope;
@@ -59,8 +62,7 @@ class ShapeTerms {
   }
 
  private:
-  Terms terms_[kPacks];
-  double a_ = 1, log_a_ = 0;
+  std::vector<Terms> terms_{kPacks};
 };
 
 JumpSeries series_of_few(double log_m, double m, double a) {
@@ -90,19 +92,16 @@ JumpSeries series_of_few(double log_m, double m, double a) {
 }
 
 JumpSeries series_of_many(double m, double a) {
-  const double stride = stride_at(m, a), centre = std::round(m);
-  double lanes[kLanes];
-  for (int lane = 0; lane < kLanes; ++lane) lanes[lane] = lane;
-  const Pack offsets = simd::load(lanes);
+  const double stride = stride_at(m, a)[0], centre = std::round(m);
+  const Pack offsets = each_lane([](Index lane) { return lane; });
   Pack total = 0.0, jumps = 0.0, by_a = 0.0;
   for (const double step : {stride, -stride}) {
     for (double first = step < 0;; first += kLanes) {
       const Pack j = max(centre + step * (first + offsets), 1.0), excess = j - m;
-      const Pack log_ratio = log1p(excess / m), log_j = log_ratio + log(m);
+      const Pack log_ratio = log1p(excess / m);
       const Pack deviance = j * log_ratio - excess;
-      const simd::Curved error = simd::stirling_error(j * a, log_j + log(a));
-      const Pack term = exp(
-          max(-simd::stirling_error(j, log_j).value - error.value - (1 + a) * deviance, -700.0));
+      const Sloped error = sloped::stirling_error(j * a);
+      const Pack term = exp(max(-stirling_error(j) - error.value - (1 + a) * deviance, -700.0));
       total += term, jumps = fma(term, excess, jumps);
       by_a -= term * fma(j, error.slope, deviance);
       if (!all(term > kNegligible * sum(total))) break;
@@ -112,30 +111,7 @@ JumpSeries series_of_many(double m, double a) {
   return {log(stride * all_terms), (1 + a) * sum(jumps) / all_terms, sum(by_a) / all_terms};
 }
 
-// One tail, over one jump or more. Its terms have one peak, near `centre`.
-template <class T>
-T log_tail_with_jumps(const T& log_rate, const T& a, const T& log_x, double centre, bool upper) {
-  const double stride = stride_at(centre, value(a));
-  const auto log_term = [&](double j) {
-    const LogTails<T> given = gamma_tails(j * a, log_x - log(j));
-    return log_gamma_density(T(j), log_rate - log(j)) - log(j) +
-           (upper ? given.upper : given.lower);
-  };
-  centre = std::max(std::round(centre), 1.0);
-  T log_total = log_term(centre);
-  for (const double step : {stride, -stride}) {
-    for (double j = centre + step; j >= 1; j += step) {
-      const T term = log_term(j);
-      log_total = log_add(log_total, term);
-      if (!(value(term) - value(log_total) > log(kNegligible))) break;
-    }
-  }
-  return log_total + log(stride);
-}
-
-}  // namespace
-
-JumpSeries jump_series(double log_m, double a) {
+JumpSeries series_of_row(double log_m, double a) {
   if (std::isnan(log_m + a)) return {kNaN, 0, 0};
   const double m = exp(log_m), k = 1 + a;
   if (m < kManyJumps) return series_of_few(log_m, m, a);
@@ -145,29 +121,59 @@ JumpSeries jump_series(double log_m, double a) {
           -0.5 / k + (1 / (a * a) + 0.5 / (k * k)) / (12 * m)};
 }
 
+// One tail, over one jump or more. Its terms have one peak, near `peak`.
 template <class T>
-LogTails<T> compound_tails(const T& log_rate, const T& a, const T& log_x) {
-  const T rate = exp(log_rate);
-  // The likeliest number of jumps given the point itself. Either tail's is between it and the rate.
-  const double m = exp((value(log_rate) + value(a) * value(log_x)) / (1 + value(a)));
-  const auto lower = [&] {
-    const double centre = std::min(m, value(rate));
-    return from_lower(log_add(-rate, log_tail_with_jumps(log_rate, a, log_x, centre, false)));
-  };
-  const auto upper = [&] {
-    return from_upper(log_tail_with_jumps(log_rate, a, log_x, std::max(m, value(rate)), true));
-  };
-  // A tail of at least 0.01 is exact enough as a complement.
-  constexpr double kNearOne = -0.01;
-  if (value(log_x) < value(log_rate) && value(rate) > kLog2) {
-    const LogTails<T> tails = lower();
-    return value(tails.lower) < kNearOne ? tails : upper();
+T log_tail_with_jumps(const T& log_rate, const T& a, const T& log_x, Pack peak, Mask is_lower) {
+  const Pack stride = stride_at(peak, value(a)), centre = max(floor(peak + 0.5), 1.0);
+  T log_total = -kInfinity;
+  Pack j = centre, step = stride;
+  for (Mask is_open = value(log_x) == value(log_x); any(is_open);) {
+    const Pack log_j = log(j);
+    const T shape = j * a, t = log_x - log_j;
+    const LogTails<T> given =
+        both(gamma_tail(shape, only(is_open, t), log_gamma_density(shape, log(a) + log_j, t)));
+    const T term = -0.5 * log_j - kLogRoot2Pi - stirling_error(j) -
+                   j * exp_excess(log_rate - log_j) + select(is_lower, given.lower, given.upper);
+    log_total = select(is_open, log_add(log_total, term), log_total);
+    // Each lane goes up from the centre until the terms are negligible, and then down.
+    const Mask ends = ~(value(term) - value(log_total) > std::log(kNegligible));
+    const Pack next = select(ends, centre - stride, j + step);
+    is_open = is_open & ~(ends & (step < 0.0)) & (next >= 1.0);
+    j = select(is_open, next, j), step = select(ends, -stride, step);
   }
-  const LogTails<T> tails = upper();
-  return value(tails.upper) < kNearOne ? tails : lower();
+  return log_total + log(stride);
 }
 
-template LogTails<double> compound_tails(const double&, const double&, const double&);
-template LogTails<Dual> compound_tails(const Dual&, const Dual&, const Dual&);
+}  // namespace
+
+DualOf<2> jump_series(Pack log_m, Pack a) {
+  JumpSeries rows[kLanes];
+  for (Index i = 0; i < kLanes; ++i) rows[i] = series_of_row(log_m[i], a[i]);
+  return {each_lane([&](Index i) { return rows[i].value; }),
+          each_lane([&](Index i) { return rows[i].by_log_m; }),
+          each_lane([&](Index i) { return rows[i].by_a; })};
+}
+
+template <class L>
+Tail<L> compound_tail(Pack log_mean, Pack shape, Pack point) {
+  const L log_rate = variable<L>(log_mean, 0), a = variable<L>(shape, 1);
+  const L log_x = variable<L>(point, 2), rate = exp(log_rate);
+  // The likeliest number of jumps given the point itself. Either tail's is between it and the rate.
+  const Pack m = exp((log_mean + shape * point) / (1.0 + shape));
+  Tail<L> tail{0.0, (point < log_mean) & (value(rate) > kLog2), point == point};
+  Mask is_open = point == point;
+  for (int attempt = 0; attempt < 2 && any(is_open); ++attempt) {
+    if (attempt) tail.is_lower = tail.is_lower ^ is_open;
+    const Pack peak = select(tail.is_lower, min(m, value(rate)), max(m, value(rate)));
+    const L jumps = log_tail_with_jumps(log_rate, a, only(is_open, log_x), peak, tail.is_lower);
+    tail.log = select(is_open, select(tail.is_lower, log_add(-rate, jumps), jumps), tail.log);
+    // A tail of at least 0.01 is exact enough as a complement.
+    is_open = is_open & ~(value(tail.log) < -0.01);
+  }
+  return tail;
+}
+
+template Tail<Pack> compound_tail(Pack, Pack, Pack);
+template Tail<DualOf<3>> compound_tail(Pack, Pack, Pack);
 
 }  // namespace distboost::families

@@ -6,20 +6,14 @@
 
 namespace distboost::families {
 
-struct JumpSeries {
-  double value;
-  double by_log_m;
-  double by_a;
-};
-
 // With e Stirling's error and D(j) = j log(j / m) - j + m, the log of the sum over j >= 1 of
-// exp(-e(j) - e(j a) - (1 + a) D(j)). This is Dunn and Smyth's (2005) series in Loader's form, in
-// which nothing cancels however many jumps there are.
-JumpSeries jump_series(double log_m, double a);
+// exp(-e(j) - e(j a) - (1 + a) D(j)), with its slopes by both arguments. This is Dunn and Smyth's
+// (2005) series in Loader's form, in which nothing cancels however many jumps there are.
+DualOf<2> jump_series(Pack log_m, Pack a);
 
-// The tails of a Poisson sum of gammas of shape a, at `exp(log_x)` times their mean.
-template <class T>
-LogTails<T> compound_tails(const T& log_rate, const T& a, const T& log_x);
+// One tail of a Poisson sum of gammas of shape a, at `exp(log_x)` times their mean.
+template <class L>
+Tail<L> compound_tail(Pack log_rate, Pack a, Pack log_x);
 
 template <class T>
 struct Tweedie {
@@ -34,39 +28,47 @@ struct Tweedie {
         to_two(a / (1 + a)),
         log_rate(to_two * log_mu - p[1] - log(to_two)) {}
 
-  T log_density(double y) const {
-    if (y == 0) return -exp(log_rate);
-    const double log_y = log(y);
+  T log_density(const Response& y) const {
     // m is about the number of jumps behind y, and does not depend on mu.
-    const T log_ratio = log_y - log_mu, log_m = log_rate + to_two * log_ratio;
-    const JumpSeries series = jump_series(value(log_m), value(a));
-    return chain(series.value, series.by_log_m, log_m, series.by_a, a) + 0.5 * log_a -
-           half_deviance(log_ratio, log_m) - (log_y + 2 * kLogRoot2Pi);
+    const T log_ratio = y.log_y - log_mu, log_m = log_rate + to_two * log_ratio;
+    const DualOf<2> series = jump_series(only(y.y > 0.0, value(log_m)), value(a));
+    const T positive = chain(series.value, series.slope[0], log_m, series.slope[1], a) +
+                       0.5 * log_a - half_deviance(log_ratio, log_m) - (y.log_y + 2 * kLogRoot2Pi);
+    return select(y.y == 0.0, -exp(log_rate), positive);
   }
 
-  LogTails<T> log_tails(double y) const {
+  LogTails<T> log_tails(const Response& y) const {
     // From here on a sum would be lost in rounding, and the deviance's root is Normal.
     constexpr double kVast = 1e13;
-    if (y == 0) return from_lower(log_density(0));
-    const T log_ratio = log(y) - log_mu, log_m = log_rate + to_two * log_ratio;
-    const T distance = half_deviance(log_ratio, log_m);
-    if (value(distance) < kVast && value(log_m) < log(kVast)) {
-      return compound_tails(log_rate, a, log_rate + log_ratio);
-    }
-    if (value(distance) == 0) return normal_tails(log_ratio * exp(0.5 * log_m) / sqrt(1 + 1 / a));
-    const LogTails<T> tails =
-        value(distance) < kVast ? normal_tails(sqrt(2 * distance)) : from_upper(-distance);
-    return value(log_ratio) > 0 ? tails : tails.mirrored();
+    const T log_ratio = y.log_y - log_mu, log_m = log_rate + to_two * log_ratio;
+    const T distance = half_deviance(log_ratio, log_m), log_x = log_rate + log_ratio;
+    const Mask is_far = value(distance) >= kVast, is_zero = y.y == 0.0;
+    const Mask is_vast = ~is_zero & (is_far | (value(log_m) >= std::log(kVast)));
+    const auto sum = compound_tail<Local<T, 3>>(value(log_rate), value(a),
+                                                only(~is_vast & ~is_zero, value(log_x)));
+    LogTails<T> tails =
+        from_tail(is_zero | sum.is_lower,
+                  select(is_zero, -exp(log_rate), compose(sum.log, log_rate, a, log_x)));
+    replace(tails, is_vast, [&] {
+      const T root =
+          select(value(distance) == 0.0, abs(log_ratio) * exp(0.5 * log_m) / sqrt(1.0 + 1.0 / a),
+                 sqrt(2.0 * distance));
+      return from_tail(value(log_ratio) < 0.0, select(is_far, -distance, normal_tails(root).upper));
+    });
+    return tails;
   }
 
-  void information(double* curvature) const { curvature[0] = to_two * exp(log_rate); }
+  void information(Pack* curvature) const { curvature[0] = value(to_two) * exp(value(log_rate)); }
 
   // Over the dispersion.
   T half_deviance(const T& log_ratio, const T& log_m) const {
-    const T down = -to_two * log_ratio, up = log_ratio / (1 + a);
-    if (abs(value(log_ratio)) < 30) return exp(log_m) * (exp_excess(down) + a * exp_excess(up));
-    if (value(log_m + up) > 700) return kInfinity;
-    return exp(log_rate) + a * exp(log_m + up) - (1 + a) * exp(log_m);
+    const T down = -to_two * log_ratio, up = log_ratio / (1.0 + a);
+    T half = exp(log_m) * (exp_excess(down) + a * exp_excess(up));
+    replace(half, abs(value(log_ratio)) >= 30.0, [&] {
+      const T far = exp(log_rate) + a * exp(log_m + up) - (1.0 + a) * exp(log_m);
+      return select(value(log_m + up) > 700.0, kInfinity, far);
+    });
+    return half;
   }
 };
 

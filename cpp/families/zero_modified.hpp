@@ -19,24 +19,27 @@ struct ZeroInflated {
   LogTails<T> zero;
   explicit ZeroInflated(const T* p) : base(p), zero(logistic_tails(p[kParameters - 1])) {}
 
-  T log_density(double y) const {
-    if (y > 0) return zero.upper + base.log_density(y);
-    return kCounts ? log_add(zero.lower, zero.upper + base.log_density(0)) : zero.lower;
+  T log_density(const Response& y) const {
+    const T drawn = zero.upper + base.log_density(y);
+    return select(y.y == 0.0, kCounts ? log_add(zero.lower, drawn) : zero.lower, drawn);
   }
-  LogTails<T> log_tails(double y) const {
-    if (y == 0 && !kCounts) return zero;
-    const LogTails<T> tails = base.log_tails(y);
-    return from_smaller(log_add(zero.lower, zero.upper + tails.lower), zero.upper + tails.upper);
+  LogTails<T> log_tails(const Response& y) const {
+    const LogTails<T> drawn = base.log_tails(y);
+    const LogTails<T> tails =
+        from_smaller(log_add(zero.lower, zero.upper + drawn.lower), zero.upper + drawn.upper);
+    return kCounts ? tails : select(y.y == 0.0, zero, tails);
   }
-  void information(double* curvature) const {
+  void information(Pack* curvature) const {
     base.information(curvature);
+    const Pack drawn = exp(value(zero.upper));
     if constexpr (kCounts) {
       // Base's score in mu at zero is minus its information.
-      const double hidden = exp(zero.lower + base.log_density(0) - log_density(0));
-      curvature[0] *= exp(zero.upper) * (1 - hidden * curvature[0]);
+      const Pack log_zero = value(base.log_zero()), extra = value(zero.lower);
+      const Pack hidden = exp(extra + log_zero - log_add(extra, value(zero.upper) + log_zero));
+      curvature[0] *= drawn * (1.0 - hidden * curvature[0]);
     } else {
-      curvature[kParameters - 1] = exp(zero.lower);
-      for (int k = 0; k < kParameters; ++k) curvature[k] *= exp(zero.upper);
+      curvature[kParameters - 1] = exp(value(zero.lower));
+      for (int k = 0; k < kParameters; ++k) curvature[k] *= drawn;
     }
   }
 };
@@ -60,26 +63,26 @@ struct ZeroAdjustedNegativeBinomial {
   NegativeBinomial<T> base;
   LogTails<T> zero, base_zero;
   explicit ZeroAdjustedNegativeBinomial(const T* p)
-      : base(p), zero(logistic_tails(p[2])), base_zero(from_lower(base.log_density(0))) {}
+      : base(p), zero(logistic_tails(p[2])), base_zero(from_lower(base.log_zero())) {}
 
-  T log_density(double y) const {
-    return y == 0 ? zero.lower : zero.upper - base_zero.upper + base.log_density(y);
+  T log_density(const Response& y) const {
+    return select(y.y == 0.0, zero.lower, zero.upper - base_zero.upper + base.log_density(y));
   }
-  LogTails<T> log_tails(double y) const {
-    if (y == 0) return zero;
+  LogTails<T> log_tails(const Response& y) const {
     const LogTails<T> tails = base.log_tails(y);
     const T above = tails.upper - base_zero.upper;
-    const T below =
-        value(base_zero.upper) < -kLog2
-            ? log_complement(above)
-            : tails.lower + log_complement(base_zero.lower - tails.lower) - base_zero.upper;
-    return from_smaller(log_add(zero.lower, zero.upper + below), zero.upper + above);
+    const Mask is_sparse = value(base_zero.upper) < -kLog2;
+    const T below = log_complement(select(is_sparse, above, base_zero.lower - tails.lower)) +
+                    select(is_sparse, 0.0, tails.lower - base_zero.upper);
+    return select(y.y == 0.0, zero,
+                  from_smaller(log_add(zero.lower, zero.upper + below), zero.upper + above));
   }
-  void information(double* curvature) const {
+  void information(Pack* curvature) const {
     base.information(curvature);
-    const double given_above = curvature[0] * exp(-base_zero.upper);
-    curvature[0] = exp(zero.upper) * given_above * std::fdim(1, exp(base_zero.lower) * given_above);
-    curvature[2] = exp(zero.lower + zero.upper);
+    const Pack given_above = curvature[0] * exp(-value(base_zero.upper));
+    curvature[0] = exp(value(zero.upper)) * given_above *
+                   max(1.0 - exp(value(base_zero.lower)) * given_above, 0.0);
+    curvature[2] = exp(value(zero.lower + zero.upper));
   }
 };
 

@@ -7,7 +7,7 @@
 namespace distboost {
 namespace {
 
-constexpr int kMaxHalvings = 30;
+constexpr int kFixedHalvings = 30;
 
 using WeightedValues = std::vector<std::pair<double, double>>;
 
@@ -57,7 +57,8 @@ class FixedSteps final : public StepRule {
     };
     double share = 1;
     if (halves_) {
-      share = state_.line_search(winner, kMaxHalvings, add, [&] { return state_.risk() < before; });
+      share =
+          state_.line_search(winner, kFixedHalvings, add, [&] { return state_.risk() < before; });
       if (share == 0) return {};
     } else {
       state_.move(winner, [&](const RowBlock& block, View eta) { add(block, eta, 1); });

@@ -9,7 +9,7 @@ namespace {
 
 using simd::Pack;
 
-constexpr int kMaxHalvings = 10;
+constexpr int kNewtonHalvings = 10;
 
 // A predicted gain below this, per unit of weight, is close to the risk's rounding error.
 constexpr double kConverged = 1e-11;
@@ -116,7 +116,7 @@ class NewtonSteps final : public StepRule {
       for (Index i = 0; i < block.count; ++i) eta(i, parameter) += step * fit[i];
     };
     double reduction = 0;
-    const double share = state_.line_search(parameter, kMaxHalvings, add, [&] {
+    const double share = state_.line_search(parameter, kNewtonHalvings, add, [&] {
       reduction = before - state_.risk();
       return reduction > 0 && std::isfinite(reduction) && derivatives_are_finite();
     });

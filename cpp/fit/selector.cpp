@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "math/constants.hpp"
-#include "simd/integers.hpp"
+#include "simd/registers.hpp"
 
 namespace distboost {
 namespace {

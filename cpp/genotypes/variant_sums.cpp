@@ -3,16 +3,18 @@
 
 #include "base/aligned.hpp"
 #include "genotypes/products.hpp"
-#include "simd/bytes.hpp"
+#include "simd/registers.hpp"
 
 namespace distboost::genotypes {
 namespace {
 
-using simd::kBytes;
+constexpr int kBytes = sizeof(simd::Bytes);
 
-constexpr simd::CodeValues kCount{{2, 0, 1}}, kMissing{{0, 1, 0}}, kTwo{{1, 0, 0}};
-// One vector of codes holds a block of people. A stretch of blocks is summed in 16 bits.
-constexpr Index kBlock = 4 * kBytes, kStretch = simd::kMostByteProducts / 4;
+// What the codes 0, 1 and 2 stand for, from the lowest byte on.
+using CodeValues = std::uint32_t;
+constexpr CodeValues kCount = 0x010002, kMissing = 0x000100, kTwo = 0x000001;
+// One vector of codes holds a block of people. A stretch of blocks fits its totals in 16 bits.
+constexpr Index kBlock = 4 * kBytes, kStretch = 16;
 // The registers hold so many totals, whose digits for a stretch stay in the first cache.
 constexpr int kWidth = 10;
 // A task has enough lines to use each stretch of digits often, and at least about these bytes.
@@ -76,11 +78,11 @@ class Digits {
 };
 
 template <int kDigits>
-void add_stretch(const std::uint8_t* codes, Index blocks, simd::CodeValues values,
+void add_stretch(const std::uint8_t* codes, Index blocks, CodeValues values,
                  const std::int8_t* digits, std::int64_t* sums) {
   simd::ByteTotals totals[kDigits];
   for (Index block = 0; block < blocks; ++block) {
-    const simd::Bytes own = simd::load_bytes(codes + block * kBytes);
+    const simd::Bytes own = simd::load_as<simd::Bytes>(codes + block * kBytes);
     for (int shift = 0; shift < 8; shift += 2) {
       const simd::Bytes x = simd::decode(own, shift, values);
       for (int d = 0; d < kDigits; ++d, digits += kBytes) simd::add_products(totals[d], x, digits);

@@ -12,9 +12,9 @@ using copulas::kMaxColumns;
 
 // Working columns: on the stack for a block, on the heap for all the rows of a callback margin.
 template <int kColumns>
-class Scratch {
+class StackScratch {
  public:
-  explicit Scratch(Index rows)
+  explicit StackScratch(Index rows)
       : heap_(rows > kBlockRows ? rows * kColumns : 0),
         free_(heap_.empty() ? stack_ : heap_.data()),
         rows_(rows) {}
@@ -26,7 +26,7 @@ class Scratch {
   }
 
  private:
-  alignas(32) double stack_[kColumns * kBlockRows];
+  alignas(64) double stack_[kColumns * kBlockRows];
   std::vector<double> heap_;
   double* free_;
   Index rows_;
@@ -93,7 +93,7 @@ void CopulaLikelihood::prepare(ConstView response, View prepared) const {
 void CopulaLikelihood::derivatives(ConstView prepared, ConstView eta, int moved, View cache,
                                    const RowDerivatives& out) const {
   const Index rows = eta.rows;
-  Scratch<kMaxColumns + copulas::kDerivativeColumns> scratch(rows);
+  StackScratch<kMaxColumns + copulas::kDerivativeColumns> scratch(rows);
   const View place = scratch.take(copula_.coordinate_columns), column = place.middle_cols(0, 1);
   const View copula = scratch.take(copulas::kDerivativeColumns);
   const SideCache<double> kept[] = {cache_of(sides_[0], cache), cache_of(sides_[1], cache)};
@@ -118,7 +118,7 @@ void CopulaLikelihood::derivatives(ConstView prepared, ConstView eta, int moved,
 void CopulaLikelihood::log_likelihood(ConstView prepared, ConstView eta, int moved, ConstView cache,
                                       double* out) const {
   const Index rows = eta.rows;
-  Scratch<2 + 4 * kMaxColumns> scratch(rows);
+  StackScratch<2 + 4 * kMaxColumns> scratch(rows);
   const View place = scratch.take(copula_.coordinate_columns), column = place.middle_cols(0, 1);
   const double* log_density[2];
   ConstView transformed[2];
@@ -168,16 +168,14 @@ void CopulaLikelihood::locate(const Side& side, ConstView prepared, ConstView et
   const ConstView response = prepared.middle_cols(side.prepared, margin.prepared_columns());
   const ConstView predictors = eta.middle_cols(side.predictor, margin.parameters());
   const View odds = place.cols > 1 ? place.middle_cols(1, 2) : View{};
-  const View own_odds = margin.writes_odds() ? odds : View{};
   for_each_range(eta.rows, margin.block_rows(eta.rows), [&](Index first, Index count) {
     const auto run = [&](auto view) { return view.middle_rows(first, count); };
     margin.locate(run(response), run(predictors), copula_.coordinate,
                   {{density.log_likelihood + first, run(density.score), run(density.curvature)},
                    place.data + first,
-                   run(slope),
-                   run(own_odds)});
+                   run(slope)});
   });
-  if (odds && !own_odds) copulas::kOddsOfLogit({place.middle_cols(0, 1)}, odds);
+  if (odds) copulas::kOddsOfLogit({place.middle_cols(0, 1)}, odds);
   if (!side.reflected) return;
   negate(place.data, eta.rows);
   for (Index k = 0; k < slope.cols; ++k) negate(slope.col(k), eta.rows);

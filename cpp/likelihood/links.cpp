@@ -2,7 +2,6 @@
 
 #include <stdexcept>
 
-#include "math/pack_special.hpp"
 #include "math/special.hpp"
 
 namespace distboost {
@@ -12,10 +11,33 @@ using math::kInfinity, math::kPi;
 
 LinkedValue linked(double parameter, double slope) { return {parameter, slope, 1 - parameter}; }
 
+template <Pack (*link)(Pack)>
+void each_predictor(Index rows, const double* parameters, double* out) {
+  simd::for_each_pack(rows, [=](auto at) { at.store(out, link(at.load(parameters))); });
+}
+
+Pack identity(Pack x) { return x; }
+
+template <int kShift>
+Pack log_above(Pack x) {
+  return log(x - kShift);
+}
+
+template <int kHalves>
+Pack power_of(Pack x) {
+  return math::each_lane([=](Index i) { return std::pow(x[i], 0.5 * kHalves); });
+}
+
+template <int kLeast>
+Pack logit_above(Pack x) {
+  return log((x - kLeast) / (kLeast + 1 - x));
+}
+
+Pack cloglog(Pack p) { return log(-log1p(-p)); }
+
 template <int kShift>
 Link shifted_log(const char* name) {
-  return {name, kShift, kInfinity, [](double x) { return log(x - kShift); },
-          [](double eta) {
+  return {name, kShift, kInfinity, each_predictor<log_above<kShift>>, [](double eta) {
             const double power = exp(eta);
             return linked(kShift + power, power);
           }};
@@ -24,15 +46,14 @@ Link shifted_log(const char* name) {
 // parameter^(kHalves / 2)
 template <int kHalves>
 Link power(const char* name) {
-  return {name, 0, kInfinity, [](double x) { return std::pow(x, 0.5 * kHalves); },
-          [](double eta) {
+  return {name, 0, kInfinity, each_predictor<power_of<kHalves>>, [](double eta) {
             const double x = eta < 0 ? math::kNaN : std::pow(eta, 2.0 / kHalves);
             return linked(x, 2.0 / kHalves * x / eta);
           }};
 }
 
 LinkedValue inverse_logit(double eta) {
-  const double p = math::expit(eta), q = math::expit(-eta);
+  const double p = 1 / (1 + exp(-eta)), q = 1 / (1 + exp(eta));
   return {p, p * q, q};
 }
 
@@ -41,11 +62,11 @@ LinkedValue inverse_shifted_logit(double eta) {
   return {1 + share.parameter, share.slope, -share.parameter};
 }
 
-double probit(double p) { return math::normal_score(math::LogTails<double>{log(p), log1p(-p)}); }
+Pack probit(Pack p) { return math::normal_score({log(p), log1p(-p)}); }
 
 LinkedValue inverse_probit(double eta) {
-  const math::LogTails<double> tails = math::normal_tails(eta);
-  return {exp(tails.lower), exp(math::normal_log_density(eta)), exp(tails.upper)};
+  const double x = eta / sqrt(2.0);
+  return {0.5 * std::erfc(-x), exp(-x * x - math::kLogRoot2Pi), 0.5 * std::erfc(x)};
 }
 
 LinkedValue inverse_cloglog(double eta) {
@@ -53,7 +74,10 @@ LinkedValue inverse_cloglog(double eta) {
   return {-expm1(-hazard), exp(eta - hazard), exp(-hazard)};
 }
 
-simd::Sloped logit_of_cloglog(simd::Pack eta) { return simd::logit_of_hazard(eta, exp(eta)); }
+Sloped logit_of_cloglog(Pack eta) {
+  const Pack hazard = exp(eta), below = -expm1(-max(hazard, 1e-300));
+  return {select(eta < -40.0, eta, hazard + log(below)), max(hazard, 1e-300) / below};
+}
 
 template <simd::Sloped (*convert)(simd::Pack)>
 void to_logits(Index rows, double* values, double* slopes) {
@@ -64,7 +88,11 @@ void to_logits(Index rows, double* values, double* slopes) {
   });
 }
 
-double cauchit(double p) { return p < 0.5 ? -1 / std::tan(kPi * p) : 1 / std::tan(kPi * (1 - p)); }
+Pack cauchit(Pack p) {
+  const Pack size =
+      math::each_lane([=](Index i) { return 1 / std::tan(kPi * min(p, 1.0 - p)[i]); });
+  return select(p < 0.5, -size, size);
+}
 
 LinkedValue inverse_cauchit(double eta) {
   return {std::atan2(1, -eta) / kPi, 1 / (kPi * (1 + eta * eta)), std::atan2(1, eta) / kPi};
@@ -74,17 +102,17 @@ LinkedValue inverse_cauchit(double eta) {
 
 const std::vector<Link>& all_links() {
   static const std::vector<Link> links = {
-      {"identity", -kInfinity, kInfinity, [](double x) { return x; },
+      {"identity", -kInfinity, kInfinity, each_predictor<identity>,
        [](double eta) { return linked(eta, 1); }},
       shifted_log<0>("log"),
       shifted_log<1>("logshiftto1"),
       shifted_log<2>("logshiftto2"),
-      {"logit", 0, 1, [](double p) { return log(p) - log1p(-p); }, inverse_logit},
-      {"logit1to2", 1, 2, [](double x) { return log((x - 1) / (2 - x)); }, inverse_shifted_logit},
-      {"probit", 0, 1, probit, inverse_probit, to_logits<simd::logit_of_normal_score>},
-      {"cloglog", 0, 1, [](double p) { return log(-log1p(-p)); }, inverse_cloglog,
-       to_logits<logit_of_cloglog>},
-      {"cauchit", 0, 1, cauchit, inverse_cauchit},
+      {"logit", 0, 1, each_predictor<logit_above<0>>, inverse_logit},
+      {"logit1to2", 1, 2, each_predictor<logit_above<1>>, inverse_shifted_logit},
+      {"probit", 0, 1, each_predictor<probit>, inverse_probit,
+       to_logits<simd::logit_of_normal_score>},
+      {"cloglog", 0, 1, each_predictor<cloglog>, inverse_cloglog, to_logits<logit_of_cloglog>},
+      {"cauchit", 0, 1, each_predictor<cauchit>, inverse_cauchit},
       power<1>("sqrt"),
       power<-2>("inverse"),
       power<4>("mu^2"),

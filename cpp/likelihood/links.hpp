@@ -19,7 +19,8 @@ struct Link {
   // The open interval of parameters that it can give.
   double lower;
   double upper;
-  double (*predictor)(double parameter);
+  void (*predictors)(Index rows, const double* parameters, double* out);
+  // By the C library, so that predictions have the same bits on every build.
   LinkedValue (*inverse)(double predictor);
   // If not null, turns predictors into the logits of their parameters, with the slopes of those.
   void (*to_logits)(Index rows, double* values, double* slopes) = nullptr;

@@ -20,7 +20,6 @@ struct MarginRows {
   RowDerivatives density;
   double* coordinate;     // Null if the density alone is wanted.
   View coordinate_slope;  // d coordinate / d predictor, a column per parameter.
-  View odds{};            // Absent unless `writes_odds()`.
   // log P(Y > y), then its slopes if there are scores. Absent unless `writes_survival()`.
   View survival{};
 };
@@ -34,10 +33,8 @@ class Margin : public Likelihood {
   int prepared_columns() const override { return response_columns(); }
   void prepare(ConstView response, View prepared) const override { copy(response, prepared); }
 
-  // True if its density yields the odds anyway, which spares a copula two functions of ten.
-  virtual bool writes_odds() const { return false; }
-
-  // Likewise log P(Y > y), so that censored rows need no pass of their own.
+  // True if its density yields log P(Y > y) anyway, so that censored rows need no pass of their
+  // own.
   virtual bool writes_survival() const { return false; }
 
   virtual void locate(ConstView prepared, ConstView eta, Coordinate coordinate,

@@ -306,13 +306,12 @@ bool ObservedMargin::censor_in_place(ConstView prepared, ConstView eta, unsigned
               slopes = out.score ? eta.cols : 0;
   Scratch scratch;
   const View first = scratch.take(rows, 1 + slopes);
-  margin_->locate(prepared.middle_cols(1, width), eta, {}, {out, nullptr, {}, {}, first});
+  margin_->locate(prepared.middle_cols(1, width), eta, {}, {out, nullptr, {}, first});
   View second = first;
   if (kinds >> kBetween & 1) {
     const RowDerivatives unused{scratch.take(rows, 1).data, scratch.take_like(out.score, rows), {}};
     second = scratch.take(rows, 1 + slopes);
-    margin_->locate(prepared.middle_cols(1 + width, width), eta, {},
-                    {unused, nullptr, {}, {}, second});
+    margin_->locate(prepared.middle_cols(1 + width, width), eta, {}, {unused, nullptr, {}, second});
   }
   bool holds = true;
   const auto write = [&](auto at, auto has_upper_ends) {

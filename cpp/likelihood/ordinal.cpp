@@ -8,9 +8,9 @@ namespace {
 using simd::Mask, simd::Pack;
 
 // The least exponent of a share that enters a product, which is then never subnormal.
-constexpr double kLeastLog = -300;
+constexpr double kLeastExponent = -300;
 // An open end is this far beyond the other end and zero, where neither cdf differs from its limit.
-constexpr double kOpen = -kLeastLog;
+constexpr double kOpen = -kLeastExponent;
 
 // Of log(F(b) - F(a)) in two moves: a shift of both ends, and a rise of b alone.
 struct Mass {
@@ -21,12 +21,12 @@ struct Mass {
 
 // The mass is F(b) (1 - F(a)) (1 - exp(-width)), in which nothing cancels.
 Mass logistic_mass(Pack a, Pack b, Pack width) {
-  const Pack odds_a = exp(max(-abs(a), kLeastLog)), odds_b = exp(max(-abs(b), kLeastLog));
+  const Pack odds_a = exp(max(-abs(a), kLeastExponent)), odds_b = exp(max(-abs(b), kLeastExponent));
   const Pack near_a = 1.0 / (1.0 + odds_a), near_b = 1.0 / (1.0 + odds_b);
   const Pack below = select(a < 0.0, odds_a, 1.0) * near_a;
   const Pack above = select(b > 0.0, odds_b, 1.0) * near_b;
   const Pack at_a = odds_a * near_a * near_a, at_b = odds_b * near_b * near_b;
-  const Pack inside = -expm1(max(-width, kLeastLog)), excess = (1.0 - inside) / inside;
+  const Pack inside = -expm1(max(-width, kLeastExponent)), excess = (1.0 - inside) / inside;
   return {min(b, 0.0) - max(a, 0.0) + log(near_a * near_b * inside),
           above - below,
           above + excess,
@@ -39,9 +39,9 @@ Mass logistic_mass(Pack a, Pack b, Pack width) {
 Mass normal_mass(Pack a, Pack b, Pack width) {
   const Mask reflected = a + b > 0.0;
   const Pack low = select(reflected, -b, a), top = select(reflected, -a, b);
-  const Pack ratio = exp(max(0.5 * width * (low + top), kLeastLog));
+  const Pack ratio = exp(max(0.5 * width * (low + top), kLeastExponent));
   const Pack log_density = fma(top * top, -0.5, -math::kLogRoot2Pi);
-  const Pack density = exp(max(log_density, kLeastLog));
+  const Pack density = exp(max(log_density, kLeastExponent));
   const Pack beyond = simd::mills_ratio(abs(top)), under = ratio * simd::mills_ratio(-low);
   const Mask spans_zero = top > 0.0;
   const Pack mass = select(spans_zero, 1.0 - density * (beyond + under), beyond - under);
@@ -159,7 +159,7 @@ class OrdinalMargin final : public Margin, FactoredInformation {
   // That curvature in a class's log gap, times its probability.
   [[gnu::noinline]] Pack expected_rest(Pack lower, Pack gap) const {
     const Mass own = mass_of(lower, lower + gap, gap);
-    return exp(max(own.log, kLeastLog)) * square(gap) *
+    return exp(max(own.log, kLeastExponent)) * square(gap) *
            after_shift(own.shift_shift, own.shift_rise, own.rise_rise);
   }
 

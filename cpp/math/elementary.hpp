@@ -1,4 +1,4 @@
-// Elementary functions in forms that neither cancel nor overflow. T is double or Dual.
+// Elementary functions in forms that neither cancel nor overflow. T is Pack or a Dual.
 #pragma once
 
 #include <cstddef>
@@ -16,70 +16,129 @@ T square(const T& x) {
 // The coefficients start with the constant.
 template <class T, std::size_t N>
 T polynomial(const T& x, const double (&coefficients)[N]) {
-  double sum = coefficients[N - 1], slope = 0;
+  Pack sum = coefficients[N - 1], slope = 0.0;
   for (std::size_t i = N - 1; i-- > 0;) {
-    slope = slope * value(x) + sum;
-    sum = sum * value(x) + coefficients[i];
+    slope = fma(slope, value(x), sum);
+    sum = fma(sum, value(x), coefficients[i]);
   }
   return chain(sum, slope, x);
 }
 
+// Puts `other()` in the lanes of `mask`, and works it out only if there are any.
+template <class T, class Function>
+void replace(T& x, Mask mask, Function other) {
+  if (any(mask)) x = select(mask, other(), x);
+}
+
+// Series and fractions do not wait for a lane that is NaN.
+template <class T>
+T only(Mask mask, const T& x) {
+  return select(mask, x, Pack(kNaN));
+}
+
+// A function of one number at a time.
+template <class Function>
+Pack each_lane(Function function) {
+  double lanes[simd::kLanes];
+  for (Index lane = 0; lane < simd::kLanes; ++lane) lanes[lane] = function(lane);
+  return simd::load(lanes);
+}
+
+// Values with their derivatives, from which the functions of the same names below are made.
+namespace sloped {
+[[gnu::const]] Sloped log_complement(Pack x);
+[[gnu::const]] Sloped exp_excess(Pack x);
+[[gnu::const]] Sloped exp_remainder(Pack x);
+[[gnu::const]] Sloped exprel(Pack x);
+[[gnu::const]] Sloped sinh(Pack x);
+[[gnu::const]] Sloped asinh(Pack x);
+}  // namespace sloped
+
 // log(1 + exp x)
 template <class T>
 T softplus(const T& x) {
-  return value(x) > 0 ? x + log1p(exp(-x)) : log1p(exp(x));
+  const Pack odds = exp(-abs(value(x)));
+  return chain(max(value(x), 0.0) + log1p(odds), select(value(x) > 0.0, 1.0, odds) / (1.0 + odds),
+               x);
 }
 
 template <class T>
 T expit(const T& x) {
-  if (value(x) > 0) return 1 / (1 + exp(-x));
-  const T odds = exp(x);
-  return odds / (1 + odds);
-}
-
-template <class T>
-T log_cosh(const T& x) {
-  return abs(x) + log1p(exp(-2 * abs(x))) - kLog2;
+  const Pack odds = exp(-abs(value(x))), larger = 1.0 / (1.0 + odds), smaller = odds * larger;
+  return chain(select(value(x) > 0.0, larger, smaller), larger * smaller, x);
 }
 
 // log(1 - exp x), for x <= 0.
 template <class T>
 T log_complement(const T& x) {
-  if (value(x) >= 0) return -kInfinity;
-  if (value(x) < -750) return 0.0;
-  return value(x) > -kLog2 ? log(-expm1(x)) : log1p(-exp(x));
+  const Sloped f = sloped::log_complement(value(x));
+  return select(f.slope == 0.0, f.value, chain(f, x));
 }
 
 // log(exp x + exp y)
 template <class T>
 T log_add(const T& x, const T& y) {
-  if (value(x) < value(y)) return log_add(y, x);
-  return value(y) == -kInfinity ? x : x + log1p(exp(y - x));
+  const Mask rises = value(x) < value(y);
+  const T high = select(rises, y, x), low = select(rises, x, y);
+  return select(value(low) == -kInfinity, high, high + log1p(exp(low - high)));
 }
 
-// (exp x - 1 - x) / x^2
+// log(ratio), given also ratio - 1. It is exact both near one and near zero.
 template <class T>
-T exp_remainder(const T& x) {
-  static constexpr double kSeries[] = {
-      1. / 2,     1. / 6,      1. / 24,      1. / 120,      1. / 720,       1. / 5040,
-      1. / 40320, 1. / 362880, 1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800};
-  return abs(value(x)) < 0.25 ? polynomial(x, kSeries) : (expm1(x) - x) / (x * x);
+T log_of_ratio(const T& ratio, const T& excess) {
+  const Mask is_near = abs(value(excess)) < 0.5;
+  const Pack lost = select(is_near, value(excess) - (value(ratio) - 1.0), 0.0);
+  const Pack inverse = 1.0 / value(ratio);
+  return chain(log(value(ratio)) + select(is_near, lost * inverse, 0.0), inverse,
+               select(is_near, excess, ratio));
 }
 
 // exp x - 1 - x
 template <class T>
 T exp_excess(const T& x) {
-  return abs(value(x)) < 0.25 ? x * x * exp_remainder(x) : expm1(x) - x;
+  return chain(sloped::exp_excess(value(x)), x);
+}
+
+// (exp x - 1 - x) / x^2
+template <class T>
+T exp_remainder(const T& x) {
+  return chain(sloped::exp_remainder(value(x)), x);
+}
+
+// (exp(power x) - 1) / power, which is x at a power of zero.
+template <class T>
+T box_cox_of_log(const T& x, const T& power) {
+  const Pack product = value(x) * value(power);
+  const Sloped f = sloped::exprel(product);
+  return chain(value(x) * f.value, exp(product), x, square(value(x)) * f.slope, power);
+}
+
+template <class T>
+T sinh(const T& x) {
+  return chain(sloped::sinh(value(x)), x);
+}
+
+template <class T>
+T asinh(const T& x) {
+  return chain(sloped::asinh(value(x)), x);
+}
+
+template <class T>
+T log_cosh(const T& x) {
+  const Pack size = abs(value(x)), odds = exp(-2.0 * size), tanh = (1.0 - odds) / (1.0 + odds);
+  return chain(size + log1p(odds) - kLog2, select(value(x) < 0.0, -tanh, tanh), x);
 }
 
 // The mean of f over [start, start + width] by Gauss's three points, for where the difference of
 // its integral at the two ends would cancel.
 template <class T, class Function>
 T short_mean(const T& start, const T& width, Function f) {
-  constexpr double kNode = 0.1127016653792583;
-  return (5 * (f(start + kNode * width) + f(start + (1 - kNode) * width)) +
-          8 * f(start + 0.5 * width)) /
-         18;
+  static constexpr double kNodes[] = {0.1127016653792583, 0.5, 0.8872983346207417};
+  T sum = 0.0;
+#pragma GCC unroll 1
+  for (int i = 0; i < 3; ++i)
+    sum = sum + (i == 1 ? 8. / 18 : 5. / 18) * f(start + kNodes[i] * width);
+  return sum;
 }
 
 // log P(Y <= y) and log P(Y > y).
@@ -90,7 +149,15 @@ struct LogTails {
 
   // The tails of -Y at -y.
   LogTails mirrored() const { return {upper, lower}; }
+  LogTails mirrored(Mask mask) const {
+    return {select(mask, upper, lower), select(mask, lower, upper)};
+  }
 };
+
+template <class T>
+LogTails<T> select(Mask mask, const LogTails<T>& yes, const LogTails<T>& no) {
+  return {select(mask, yes.lower, no.lower), select(mask, yes.upper, no.upper)};
+}
 
 template <class T>
 LogTails<T> from_lower(const T& lower) {
@@ -102,16 +169,21 @@ LogTails<T> from_upper(const T& upper) {
   return {log_complement(upper), upper};
 }
 
+template <class T>
+LogTails<T> from_tail(Mask is_lower, const T& tail) {
+  return from_upper(tail).mirrored(is_lower);
+}
+
 // The log of a probability near one is exact only as the complement of the other tail.
 template <class T>
 LogTails<T> from_smaller(const T& lower, const T& upper) {
-  return value(lower) < value(upper) ? from_lower(lower) : from_upper(upper);
+  const Mask is_lower = value(lower) < value(upper);
+  return from_tail(is_lower, select(is_lower, lower, upper));
 }
 
 template <class T>
 LogTails<T> logistic_tails(const T& z) {
-  const T near = -log1p(exp(-abs(z)));
-  return value(z) < 0 ? LogTails<T>{z + near, near} : LogTails<T>{near, near - z};
+  return {-softplus(-z), -softplus(z)};
 }
 
 }  // namespace distboost::math

@@ -1,7 +1,4 @@
-// The incomplete gamma and beta functions: both tails in logs, with derivatives by every argument.
-#include <type_traits>
-
-#include "math/special.hpp"
+#include "math/incomplete.hpp"
 
 namespace distboost::math {
 namespace {
@@ -12,20 +9,19 @@ constexpr int kMostTerms = 1'000'000;
 // Below this shape the tail at zero is so near one that its complement needs a series of its own.
 constexpr double kSmallShape = 0.05;
 
-// Where Temme's expansion is exact to rounding.
-constexpr double kLargeShape = 200;
-constexpr double kNearMean = 0.35;
-
-double magnitude(double x) { return abs(x); }
-
 // Slopes count too: a fraction can end at a whole-number shape while its derivative goes on.
-double magnitude(const Dual& x) {
-  return abs(x.value) + 0.01 * (abs(x.slope[0]) + abs(x.slope[1]) + abs(x.slope[2]));
+Pack magnitude(Pack x) { return abs(x); }
+template <int... I>
+Pack magnitude(const Dual<I...>& x) {
+  return fma((abs(x.slope[I]) + ...), 0.01, abs(x.value));
 }
 
+// A lane that has converged adds exact zeros, so no result depends on the other lanes.
 template <class T>
-bool negligible(const T& term, const T& sum) {
-  return !(magnitude(term) > 0.5 * kEpsilon * abs(value(sum)));
+bool goes_on(T& term, Pack sum) {
+  const Mask counts = magnitude(term) > 0.5 * kEpsilon * abs(sum);
+  term = select(counts, term, 0.0);
+  return any(counts);
 }
 
 template <class T>
@@ -37,41 +33,44 @@ struct FractionTerm {
 // Steed's algorithm, whose increments shrink by products and so fall below rounding error.
 template <class T, class Terms>
 T continued_fraction(const T& start, Terms terms) {
-  const FractionTerm<T> first = terms(1.0);
-  T ratio = 1 / first.denominator, increment = first.numerator * ratio, sum = start + increment;
-  for (int n = 2; n < kMostTerms && !negligible(increment, sum); ++n) {
+  // Starting so, the first increment is the first numerator over the first denominator.
+  T ratio = 0.0, increment = 1.0, sum = start;
+  for (int n = 1; n < kMostTerms; ++n) {
     const FractionTerm<T> term = terms(static_cast<double>(n));
     const T carried = term.numerator * ratio;
-    ratio = 1 / (term.denominator + carried);
-    increment *= -carried * ratio;
-    sum += increment;
+    ratio = 1.0 / (term.denominator + carried);
+    increment = increment * ((n == 1 ? term.numerator : -carried) * ratio);
+    if (!goes_on(increment, value(sum))) break;
+    sum = sum + increment;
   }
   return sum;
 }
 
 // lgamma(x + h) - lgamma(x), to the precision of a small h.
 template <class T>
-T log_gamma_step(T x, const T& h) {
+[[gnu::noinline]] T log_gamma_step(T x, const T& h) {
   T shifted = 0.0;
-  for (; value(x) < 16; x += 1.0) shifted += log1p(h / x);
-  return (x - 0.5) * log1p(h / x) + h * (log(x + h) - 1) - shifted +
+  for (Mask is_low; any(is_low = value(x) < 16.0); x = x + select(is_low, 1.0, 0.0)) {
+    shifted = shifted + select(is_low, log1p(h / x), 0.0);
+  }
+  return (x - 0.5) * log1p(h / x) + h * (log(x + h) - 1.0) - shifted +
          (stirling_error(x + h) - stirling_error(x));
 }
 
-// log(1 + a sum_n r_1 ... r_n / (a + n))
-template <class T, class Ratio>
-T small_shape_series(const T& a, Ratio ratio) {
+// log(1 + a sum_n r_1 ... r_n / (a + n)) - lgamma(1 + a), with r_n = x - y / n.
+template <class T>
+[[gnu::noinline]] T small_shape_series(const T& a, const T& x, const T& y) {
   T product = 1.0, sum = 0.0;
-  for (double n = 1; !negligible(product, T(1.0)); ++n) {
-    product *= ratio(n);
-    sum += product / (a + n);
+  for (double n = 1;; ++n) {
+    product = product * (x - y * (1 / n));
+    if (!goes_on(product, 1.0)) return log1p(a * sum) - log_gamma_step(T(1.0), a);
+    sum = sum + product / (a + n);
   }
-  return log1p(a * sum);
 }
 
-// Temme's uniform expansion (DLMF 8.12) in powers of k = 1 / sqrt(a), at t = k w.
+// Temme's uniform expansion (DLMF 8.12) in powers of k = 1 / sqrt(a), of the tail beyond t = k w.
 template <class T>
-LogTails<T> uniform_gamma_tails(const T& k, const T& w) {
+[[gnu::noinline]] T uniform_tail(const T& signed_k, const T& signed_w) {
   static constexpr double c0[] = {
       -0.3333333333333333,   0.08333333333333333,     -0.014814814814814815,
       0.0011574074074074073, 0.0003527336860670194,   -0.0001787551440329218,
@@ -92,137 +91,109 @@ LogTails<T> uniform_gamma_tails(const T& k, const T& w) {
                                   -7.561801671883977e-05};
   static constexpr double c4[] = {-0.0008618882909167117, 0.0007840392217200666,
                                   -0.0002990724803031902};
-  if (value(w) < 0) return uniform_gamma_tails(-k, -w).mirrored();
-  const T z = w * sqrt(2 * exp_remainder(k * w)), eta = k * z, k2 = k * k;
+  const T k = select(value(signed_w) < 0.0, -signed_k, signed_k), w = abs(signed_w);
+  const T z = w * sqrt(2.0 * exp_remainder(k * w)), eta = k * z, k2 = k * k;
   const T higher = polynomial(eta, c2) + k2 * (polynomial(eta, c3) + k2 * polynomial(eta, c4));
   const T series = polynomial(eta, c0) + k2 * (polynomial(eta, c1) + k2 * higher);
-  return from_upper(normal_log_density(z) + log(mills_ratio(z) + k * series));
+  return normal_log_density(z) + log(mills(z) + k * series);
 }
 
-template <class T>
-LogTails<T> evaluate_gamma_tails(const T& a, const T& t) {
-  if (value(a) > kLargeShape && abs(value(t)) < kNearMean) {
-    const T root = sqrt(a);
-    return uniform_gamma_tails(1 / root, t * root);
-  }
-  const T x = a * exp(t);
-  if (value(x) > 1e150) return from_upper(value(x) == kInfinity ? T(-kInfinity) : -x);
-  if (value(x) > value(a) + 2) {
-    const T excess = x - a + 1;
-    const T fraction = continued_fraction(
-        excess, [&](double n) { return FractionTerm<T>{n * (a - n), excess + 2 * n}; });
-    return from_upper(log_gamma_density(a, t) - log(fraction));
-  }
-  if (value(a) < kSmallShape) {
-    return from_lower(a * (t + log(a)) - log_gamma_step(T(1.0), a) +
-                      small_shape_series(a, [&](double n) { return -x / n; }));
-  }
-  T term = 1.0, sum = 1.0;
-  for (double n = 1; !negligible(term, sum); ++n) sum += term *= x / (a + n);
-  return from_lower(log_gamma_density(a, t) + log(sum / a));
-}
-
-// The lower tail, for x = expit t below about the mean.
-template <class T>
-T beta_lower_tail(const T& a, const T& b, const T& t) {
-  const T x = expit(t);
-  if (value(a) < kSmallShape) {
-    return log_gamma_step(b, a) - log_gamma_step(T(1.0), a) - a * softplus(-t) +
-           small_shape_series(a, [&](double n) { return (n - b) * x / n; });
-  }
-  // DiDonato and Morris (1992): this form of the fraction does not cancel when a shape is huge.
-  const T y = expit(-t), gap = a * y - b * x + 1;
-  const T fraction = continued_fraction(a / (a + 1) * gap, [&](double n) {
-    const T middle = a + (2 * n - 1), scaled = x / middle, rise = n * (b - n) * scaled;
-    return FractionTerm<T>{(a + (n - 1)) * rise * ((a + b + (n - 1)) * scaled),
-                           n + rise + (a + n) / (middle + 2) * (gap + n * (1 + y))};
-  });
-  return logit_beta_density(a, b, t) - log(fraction);
-}
-
-template <class T>
-LogTails<T> evaluate_beta_tails(const T& a, const T& b, const T& t) {
-  if (value(t) < log((value(a) + 1) / (value(b) + 1))) return from_lower(beta_lower_tail(a, b, t));
-  return from_upper(beta_lower_tail(b, a, -t));
-}
-
-// Series run on derivatives by (log a, t, log b), which are free of units, so that one tolerance
-// serves them all. `compose` then applies the chain rule.
-Dual log_variable(const Dual& x, int index) {
-  return chain(x.value, x.value, Dual::variable(0, index));
-}
-
-LogTails<Dual> compose(const LogTails<Dual>& local, const Dual& a, const Dual& t, const Dual& b) {
-  const auto apply = [&](const Dual& f) {
-    return chain(f.value, f.slope[0] / a.value, a, f.slope[1], t) +
-           chain(0, f.slope[2] / b.value, b);
-  };
-  return {apply(local.lower), apply(local.upper)};
+// Series run on derivatives by the logs of the shapes, which are free of units, so that one
+// tolerance serves them all. This turns such a slope into one by the shape.
+void unscale(Pack, int, Pack) {}
+template <int... I>
+void unscale(Dual<I...>& f, int index, Pack shape) {
+  f.slope[index] = f.slope[index] / shape;
 }
 
 }  // namespace
 
-template <class T>
-T log_gamma_density(const T& a, const T& t) {
-  return 0.5 * log(a) - kLogRoot2Pi - stirling_error(a) - a * exp_excess(t);
+template <class L>
+Tail<L> local::uniform_gamma_tail(Pack k, Pack w) {
+  return {uniform_tail(variable<L>(k, 0), variable<L>(w, 1)), w < 0.0, w == w};
 }
 
-template <class T>
-LogTails<T> gamma_tails(const T& a, const T& t) {
-  if constexpr (std::is_same_v<T, Dual>) {
-    return compose(evaluate_gamma_tails(log_variable(a, 0), Dual::variable(t.value, 1)), a, t, 1.0);
-  } else {
-    return evaluate_gamma_tails(a, t);
+template <class L>
+Tail<L> local::gamma_tail(Pack shape, Pack point) {
+  const L a = variable<L>(shape, 0, shape), t = variable<L>(point, 1);
+  L x = a * exp(t);
+  x = select(value(x) > 1e150, 1e150, x);
+  const Mask is_uniform = (shape > kLargeShape) & (abs(point) < kNearMean);
+  // The series is the quicker, and serves until its complement is about 0.01.
+  const Pack turn = shape + fma(min(sqrt(shape), square(shape)), 2.3, 2.0);
+  const Mask is_upper = ~is_uniform & (value(x) > turn),
+             is_below = ~is_uniform & (value(x) <= turn);
+  const Mask is_small = is_below & (shape < kSmallShape);
+
+  L term = select(is_below & ~is_small, L(1.0), 0.0), sum = 0.0;
+  for (double n = 1; goes_on(term, value(sum)); ++n) {
+    sum = sum + term;
+    term = term * (x * (1.0 / (a + n)));
   }
+  L ratio = select(is_below & ~is_small, sum / a, 1.0);
+  replace(ratio, is_upper, [&] {
+    const L excess = only(is_upper, x - a + 1.0);
+    const auto terms = [&](double n) { return FractionTerm<L>{n * (a - n), excess + 2 * n}; };
+    return 1.0 / continued_fraction(excess, terms);
+  });
+  L tail = select(point == point, log(ratio), kNaN);
+  replace(tail, is_small,
+          [&] { return a * (t + log(a)) + small_shape_series(a, L(0.0), only(is_small, x)); });
+  replace(tail, is_uniform, [&] {
+    const L root = sqrt(a);
+    return uniform_tail(1.0 / root, t * root);
+  });
+  unscale(tail, 0, shape);
+  return {tail, is_below | (is_uniform & (point < 0.0)), is_small | is_uniform};
 }
 
-template <class T>
-T standard_log_gamma_density(const T& k, const T& w) {
-  const T error = abs(value(k)) < 1e-4 ? k * k / 12 : stirling_error(1 / (k * k));
-  return -kLogRoot2Pi - error - w * w * exp_remainder(k * w);
+template <class L>
+Tail<L> local::beta_tail(Pack first, Pack second, Pack point) {
+  // The fraction is that of the lower tail, below about the mean. Above it, all is mirrored.
+  const Mask is_lower = expit(point) * (second + 1.0) < expit(-point) * (first + 1.0);
+  const L own_a = variable<L>(first, 0, first), own_b = variable<L>(second, 1, second);
+  const L a = select(is_lower, own_a, own_b), b = select(is_lower, own_b, own_a);
+  const L t = variable<L>(point, 2) * select(is_lower, 1.0, -1.0);
+  const Mask is_small = (value(a) < kSmallShape) & (point == point);
+  const L x = expit(t), y = only(~is_small, expit(-t)), gap = a * y - b * x + 1.0;
+  // DiDonato and Morris (1992): this form of the fraction does not cancel when a shape is huge.
+  L inverse = 1.0 / (a + 1.0);
+  const L start = a * inverse * gap;
+  L tail = -log(continued_fraction(start, [&](double n) {
+    const L scaled = x * inverse, rise = n * (b - n) * scaled;
+    inverse = 1.0 / (a + (2 * n + 1));
+    return FractionTerm<L>{(a + (n - 1)) * rise * ((a + b + (n - 1)) * scaled),
+                           n + rise + (a + n) * inverse * (gap + n * (1.0 + y))};
+  }));
+  replace(tail, is_small, [&] {
+    const L own = only(is_small, x);
+    return log_gamma_step(only(is_small, b), a) - a * softplus(-t) +
+           small_shape_series(a, own, b * own);
+  });
+  unscale(tail, 0, first), unscale(tail, 1, second);
+  return {tail, is_lower, is_small};
 }
 
-template <class T>
-LogTails<T> standard_log_gamma_tails(const T& k, const T& w) {
-  if (square(value(k)) * kLargeShape < 1 && abs(value(k) * value(w)) < kNearMean) {
-    return uniform_gamma_tails(k, w);
-  }
-  const LogTails<T> tails = gamma_tails(1 / (k * k), k * w);
-  return value(k) > 0 ? tails : tails.mirrored();
+// Loader's saddle-point form, in the logs of x and 1 - x over their means.
+template <class L>
+L local::logit_beta_density(Pack first, Pack second, Pack point) {
+  const L a = variable<L>(first, 0, first), b = variable<L>(second, 1, second);
+  const LogTails<L> logs = logistic_tails(variable<L>(point, 2));
+  const L log_share_a = -log1p(b / a), log_share_b = -log1p(a / b);
+  L density = 0.5 * (log(a) + log_share_b) - kLogRoot2Pi +
+              (stirling_error(a + b) - stirling_error(a) - stirling_error(b)) -
+              a * exp_excess(logs.lower - log_share_a) - b * exp_excess(logs.upper - log_share_b);
+  unscale(density, 0, first), unscale(density, 1, second);
+  return density;
 }
 
-template <class T>
-T logit_beta_density(const T& a, const T& b, const T& t) {
-  // Loader's saddle-point form, in the logs of x and 1 - x over their means.
-  const LogTails<T> logs = logistic_tails(t);
-  const T log_share_a = -log1p(b / a), log_share_b = -log1p(a / b);
-  return 0.5 * (log(a) + log_share_b) - kLogRoot2Pi +
-         (stirling_error(a + b) - stirling_error(a) - stirling_error(b)) -
-         a * exp_excess(logs.lower - log_share_a) - b * exp_excess(logs.upper - log_share_b);
-}
-
-template <class T>
-LogTails<T> beta_tails(const T& a, const T& b, const T& t) {
-  if constexpr (std::is_same_v<T, Dual>) {
-    return compose(
-        evaluate_beta_tails(log_variable(a, 0), log_variable(b, 2), Dual::variable(t.value, 1)), a,
-        t, b);
-  } else {
-    return evaluate_beta_tails(a, b, t);
-  }
-}
-
-template double log_gamma_density(const double&, const double&);
-template Dual log_gamma_density(const Dual&, const Dual&);
-template LogTails<double> gamma_tails(const double&, const double&);
-template LogTails<Dual> gamma_tails(const Dual&, const Dual&);
-template double standard_log_gamma_density(const double&, const double&);
-template Dual standard_log_gamma_density(const Dual&, const Dual&);
-template LogTails<double> standard_log_gamma_tails(const double&, const double&);
-template LogTails<Dual> standard_log_gamma_tails(const Dual&, const Dual&);
-template double logit_beta_density(const double&, const double&, const double&);
-template Dual logit_beta_density(const Dual&, const Dual&, const Dual&);
-template LogTails<double> beta_tails(const double&, const double&, const double&);
-template LogTails<Dual> beta_tails(const Dual&, const Dual&, const Dual&);
+template Tail<Pack> local::gamma_tail(Pack, Pack);
+template Tail<DualOf<2>> local::gamma_tail(Pack, Pack);
+template Tail<Pack> local::uniform_gamma_tail(Pack, Pack);
+template Tail<DualOf<2>> local::uniform_gamma_tail(Pack, Pack);
+template Tail<Pack> local::beta_tail(Pack, Pack, Pack);
+template Tail<DualOf<3>> local::beta_tail(Pack, Pack, Pack);
+template Pack local::logit_beta_density(Pack, Pack, Pack);
+template DualOf<3> local::logit_beta_density(Pack, Pack, Pack);
 
 }  // namespace distboost::math

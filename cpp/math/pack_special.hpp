@@ -1,13 +1,15 @@
-// The normal distribution and the gamma function, for packs.
+// The normal distribution, for packs.
 #pragma once
 
 #include "math/constants.hpp"
-#include "simd/pack.hpp"
+#include "math/dual.hpp"
 
 namespace distboost::simd {
 
+using distboost::Sloped;
+
 // Phi(-x) / phi(x) for x >= 0, to 3e-16: a Chebyshev fit of (x + 5) times it in (5 - x) / (5 + x).
-[[gnu::always_inline]] inline Pack mills_ratio(Pack x) {
+[[gnu::noinline, gnu::const]] inline Pack mills_ratio(Pack x) {
   static constexpr double c[] = {
       1.9280810471531575,      1.66786659518896,        1.2415470615738775,
       0.7859110755465564,      0.4136447157321585,      0.17325473408686237,
@@ -25,14 +27,8 @@ namespace distboost::simd {
   return inverse * fma(fma(fma(high, u4, cubic(8)), u4, cubic(4)), u4, cubic(0));
 }
 
-// A value and its derivative by the argument.
-struct Sloped {
-  Pack value;
-  Pack slope;
-};
-
 // log Phi(z) - log Phi(-z), exact in both tails.
-[[gnu::always_inline]] inline Sloped logit_of_normal_score(Pack z) {
+[[gnu::noinline, gnu::const]] inline Sloped logit_of_normal_score(Pack z) {
   const Pack x = abs(z), mills = mills_ratio(x);
   const Pack log_density = fma(x * x, -0.5, -math::kLogRoot2Pi);
   const Pack slope = 1.0 / (mills * (1.0 - mills * exp(max(log_density, -100.0))));
@@ -40,14 +36,8 @@ struct Sloped {
   return {select(z < 0.0, lower, -lower), slope};
 }
 
-// The logit of 1 - exp(-hazard), and its derivative by z = log hazard.
-[[gnu::always_inline]] inline Sloped logit_of_hazard(Pack z, Pack hazard) {
-  const Pack below = -expm1(-clamp(hazard, 1e-300, 100.0));
-  return {select(z < -40.0, z, hazard + log(below)), max(hazard, 1e-300) / below};
-}
-
 // The x >= 0 with log Phi(-x) = log_tail, and its derivative by -log_tail.
-[[gnu::always_inline]] inline Sloped normal_deviate(Pack log_tail) {
+[[gnu::noinline, gnu::const]] inline Sloped normal_deviate(Pack log_tail) {
   // Abramowitz and Stegun 26.2.23 is within 5e-4, from where one step of fifth order is enough.
   const Pack t = sqrt(log_tail * -2.0), capped = min(t, 1e6);
   const Pack x = max(t - fma(fma(capped, 0.010328, 0.802853), capped, 2.515517) /
@@ -68,76 +58,10 @@ struct Sloped {
 }
 
 // The standard normal quantile of the probability with this logit, exact in both tails.
-[[gnu::always_inline]] inline Sloped normal_score_of_logit(Pack logit) {
+[[gnu::noinline, gnu::const]] inline Sloped normal_score_of_logit(Pack logit) {
   const Pack size = abs(logit), odds = exp(max(-size, -100.0));
   const Sloped deviate = normal_deviate(-(size + log1p(odds)));
   return {select(logit < 0.0, -deviate.value, deviate.value), deviate.slope / (1.0 + odds)};
-}
-
-// A function with its first two derivatives.
-struct Curved {
-  Pack value;
-  Pack slope;
-  Pack curvature;
-};
-
-namespace detail {
-
-inline constexpr double kGammaShift = 8;
-
-// Stirling's series, exact for w >= kGammaShift, from 1 / w.
-[[gnu::always_inline]] inline Curved stirling_series(Pack inverse) {
-  static constexpr double c[] = {1. / 12,   -1. / 360,      1. / 1260, -1. / 1680,
-                                 1. / 1188, -691. / 360360, 1. / 156,  -3617. / 122400};
-  const Pack z = inverse * inverse, z2 = z * z, z4 = z2 * z2;
-  const auto series = [&](auto factor) {
-    const auto pair = [&](int i) { return fma(z, c[i + 1] * factor(i + 1), c[i] * factor(i)); };
-    return fma(fma(pair(6), z2, pair(4)), z4, fma(pair(2), z2, pair(0)));
-  };
-  return {inverse * series([](int) { return 1; }), z * series([](int i) { return -(2 * i + 1); }),
-          z * inverse * series([](int i) { return (2 * i + 1) * (2 * i + 2); })};
-}
-
-// log(x (x + 1) ... (x + 7)), with the factors paired from the outside in.
-[[gnu::always_inline]] inline Curved log_rising(Pack x) {
-  const Pack q = x * (x + 7.0), q_slope = fma(x, 2.0, 7.0);
-  const Pack product = q * fma(fma(q + 28.0, q, 252.0), q, 720.0), inverse = 1.0 / product;
-  const Pack by_q = fma(fma(fma(q, 4.0, 84.0), q, 504.0), q, 720.0) * inverse;
-  const Pack by_q_twice = fma(fma(q, 12.0, 168.0), q, 504.0) * inverse - by_q * by_q;
-  return {log(product), by_q * q_slope, fma(by_q_twice, q_slope * q_slope, by_q + by_q)};
-}
-
-}  // namespace detail
-
-// lgamma, digamma and trigamma, for 0 < x < 1e30.
-[[gnu::always_inline]] inline Curved log_gamma(Pack x) {
-  const Pack w = x + detail::kGammaShift, inverse = 1.0 / w, log_w = log(w);
-  const Curved series = detail::stirling_series(inverse), rising = detail::log_rising(x);
-  return {fma(w - 0.5, log_w, -w) - rising.value + (series.value + math::kLogRoot2Pi),
-          fma(inverse, -0.5, log_w) + series.slope - rising.slope,
-          fma(inverse * inverse, 0.5, inverse) + series.curvature - rising.curvature};
-}
-
-// lgamma(x) less Stirling's (x - 1/2) log x - x + log sqrt(2 pi), for any x > 0. Densities written
-// with it keep their digits as a shape parameter grows without limit.
-[[gnu::always_inline]] inline Curved stirling_error(Pack x, Pack log_x) {
-  const Pack inverse = 1.0 / x;
-  const Mask large = x >= detail::kGammaShift;
-  if (all(large)) return detail::stirling_series(inverse);
-  const Curved exact = log_gamma(min(x, detail::kGammaShift));
-  const Curved shifted = {exact.value - (fma(x - 0.5, log_x, -x) + math::kLogRoot2Pi),
-                          exact.slope - fma(inverse, -0.5, log_x),
-                          exact.curvature - fma(inverse * inverse, 0.5, inverse)};
-  if (!any(large)) return shifted;
-  const Curved series = detail::stirling_series(inverse);
-  return {select(large, series.value, shifted.value), select(large, series.slope, shifted.slope),
-          select(large, series.curvature, shifted.curvature)};
-}
-
-inline double first_lane(Pack x) {
-  double lanes[kLanes];
-  store(lanes, x);
-  return lanes[0];
 }
 
 }  // namespace distboost::simd

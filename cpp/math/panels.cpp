@@ -1,13 +1,16 @@
 #include "math/panels.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <vector>
 
-#include "math/elementary.hpp"
+#include "math/constants.hpp"
 
 namespace distboost::math {
 namespace {
+
+using std::abs, std::log, std::exp, std::sqrt;
 
 // Beyond 2^kWidest counts a sum is an integral, to rounding.
 constexpr int kWidest = 53;
@@ -29,7 +32,7 @@ struct Gram {
   Gram(double count, double x, double step) {
     double below = 0;
     for (int m = 0; m < kNodes; ++m) {
-      const double n = m + 1, above = n * sqrt((1 - square(n / count)) / (4 * n * n - 1));
+      const double n = m + 1, above = n * sqrt((1 - n * n / (count * count)) / (4 * n * n - 1));
       const int previous = std::max(m - 1, 0);
       value[m + 1] = (x * value[m] - below * value[previous]) / above;
       difference[m + 1] =
@@ -90,7 +93,7 @@ const GaussRule& legendre_rule() {
   return rule;
 }
 
-void Integral::add(const RealFunction& f, double from, double to) {
+void Integral::add(const NodeFunction& f, double from, double to) {
   // By this distance every tail is exponential to rounding, and nothing has overflowed yet.
   constexpr double kFar = 200, kWidestPanel = 50;
   constexpr int kMostPanels = 2000;
@@ -100,9 +103,9 @@ void Integral::add(const RealFunction& f, double from, double to) {
   for (int panels = 0; covered < span && panels < kMostPanels; ++panels) {
     width = std::min(width, span - covered);
     NodeValues values;
-    for (int i = 0; i < kNodes; ++i) {
-      values[i] = f(from + direction * (covered + width * rule.node[i]));
-    }
+    for (int i = 0; i < kNodes; ++i)
+      values[i] = from + direction * (covered + width * rule.node[i]);
+    f(values, kNodes);
     const double area = width * dot(rule.weight, values), error = width * roughness(rule, values);
     const double allowed = tolerance_ * std::max(total_ + area, floor_);
     if (error > allowed && width > 1e-9 * width_) {
@@ -152,10 +155,9 @@ CountPanel CountWalk::next(double last, double floor) {
     if (!panel.rule) panel.counts = std::min(panel.counts, left);
     panel.nodes = panel.rule ? kNodes : static_cast<int>(panel.counts);
     panel.sum = 0;
-    for (int i = 0; i < panel.nodes; ++i) {
-      panel.mass[i] = mass_(panel.position(i));
-      panel.sum += panel.weight(i) * panel.mass[i];
-    }
+    for (int i = 0; i < panel.nodes; ++i) panel.mass[i] = panel.position(i);
+    mass_(panel.mass, panel.nodes);
+    for (int i = 0; i < panel.nodes; ++i) panel.sum += panel.weight(i) * panel.mass[i];
     const double error = panel.rule ? panel.counts * roughness(*panel.rule, panel.mass) : 0;
     // The rounding error of a log mass grows with the count, and is not roughness.
     const double allowed = (kRoughness + 8 * narrowest) * (panel.sum + floor);

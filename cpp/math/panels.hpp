@@ -8,7 +8,8 @@ namespace distboost::math {
 
 inline constexpr int kNodes = 16;
 using NodeValues = std::array<double, kNodes>;
-using RealFunction = std::function<double(double)>;
+// Replaces the first `count` points by the values of a function there.
+using NodeFunction = std::function<void(NodeValues& points, int count)>;
 
 // The Gauss rule for the mean over (0, 1), or over equally spaced points there.
 struct GaussRule {
@@ -23,10 +24,10 @@ struct GaussRule {
 const GaussRule& legendre_rule();
 
 // The integral of f over [start, start + width] by one Gauss-Legendre rule.
-template <class Function>
-double gauss_legendre(double start, double width, Function f) {
+template <class T, class Function>
+T gauss_legendre(T start, T width, Function f) {
   const GaussRule& rule = legendre_rule();
-  double mean = 0;
+  T mean = 0.0;
   for (int i = 0; i < kNodes; ++i) mean += rule.weight[i] * f(start + width * rule.node[i]);
   return mean * width;
 }
@@ -40,7 +41,7 @@ class Integral {
 
   // Adds the area between `from` and `to`, which may be infinite and may be the smaller. A tail
   // that falls to a millionth of the total and only then diverges is cut off there.
-  void add(const RealFunction& f, double from, double to);
+  void add(const NodeFunction& f, double from, double to);
   double total() const { return total_; }
 
  private:
@@ -72,7 +73,7 @@ struct CountPanel {
 // Below 32 the function is called at whole numbers only.
 class CountWalk {
  public:
-  CountWalk(RealFunction mass, double first, int direction)
+  CountWalk(NodeFunction mass, double first, int direction)
       : mass_(std::move(mass)), position_(first), direction_(direction) {}
 
   // The first count not yet passed.
@@ -82,7 +83,7 @@ class CountWalk {
   CountPanel next(double last, double floor);
 
  private:
-  RealFunction mass_;
+  NodeFunction mass_;
   double position_;
   int direction_;
   double width_ = kNodes;

@@ -1,42 +1,11 @@
-// Pack: four doubles in the AVX2 build and one in the baseline, so that a kernel is written once.
+// Pack with its functions, and the loop that takes rows a pack at a time.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <limits>
-
-#include "base/view.hpp"
+#include "simd/doubles.hpp"
+#include "simd/exponential.hpp"
 
 namespace distboost::simd {
-
-// Adding this leaves a small number rounded, in the low bits of the sum.
-inline constexpr double kRounder = 6755399441055744.0;
-
-}  // namespace distboost::simd
-
-#ifdef __AVX2__
-#include "simd/pack_avx2.hpp"
-#else
-#include "simd/pack_scalar.hpp"
-#endif
-
-namespace distboost::simd {
-
-inline Pack& operator+=(Pack& a, Pack b) { return a = a + b; }
-inline Pack& operator-=(Pack& a, Pack b) { return a = a - b; }
-inline Pack& operator*=(Pack& a, Pack b) { return a = a * b; }
-inline Mask operator>(Pack a, Pack b) { return b < a; }
-inline Mask operator>=(Pack a, Pack b) { return b <= a; }
-inline Pack square(Pack x) { return x * x; }
-
-// For a double or a Pack far below 2^51 in size.
-template <class Value>
-Value nearest_whole(Value x) {
-  return (x + kRounder) - kRounder;
-}
-
-// Keeps NaN.
-inline Pack clamp(Pack x, Pack lower, Pack upper) { return min(max(x, lower), upper); }
+inline namespace DISTBOOST_SET {
 
 // Where one pack lies in a run of rows.
 struct WholePack {
@@ -47,26 +16,28 @@ struct WholePack {
 };
 
 // The last rows of a run. Spare lanes repeat the first row, so they hold nothing out of range.
+// This is rare, and out of line so that each kernel's second copy is small.
 struct PartialPack {
   Index first;
   Index count;
-  Pack load(const double* values) const {
-    double lanes[kLanes];
-    for (Index i = 0; i < kLanes; ++i) lanes[i] = values[first + (i < count ? i : 0)];
-    return simd::load(lanes);
-  }
-  void store(double* values, Pack x) const {
-    double lanes[kLanes];
-    simd::store(lanes, x);
-    for (Index i = 0; i < kLanes; ++i) {
-      if (i < count) values[first + i] = lanes[i];
-    }
-  }
+  Pack load(const double* values) const { return load_first(values + first, count); }
+  void store(double* values, Pack x) const { store_first(values + first, count, x); }
   // Zeroes the spare lanes, for sums.
   Pack valid(Pack x) const {
-    double lanes[kLanes] = {};
-    PartialPack{0, count}.store(lanes, x);
-    return simd::load(lanes);
+    static constexpr double kPlaces[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    return select(simd::load(kPlaces) < static_cast<double>(count), x, 0.0);
+  }
+
+ private:
+  [[gnu::noinline, gnu::pure]] static Pack load_first(const double* values, Index count) {
+    Pack x = values[0];
+    for (Index i = 1; i < count; ++i) x.v[i] = values[i];
+    return x;
+  }
+  [[gnu::noinline]] static void store_first(double* values, Index count, Pack x) {
+    for (Index i = 0; i < kLanes; ++i) {
+      if (i < count) values[i] = x[i];
+    }
   }
 };
 
@@ -75,9 +46,8 @@ template <class Kernel>
 void for_each_pack(Index rows, Kernel kernel) {
   Index first = 0;
   for (; first + kLanes <= rows; first += kLanes) kernel(WholePack{first});
-  if constexpr (kLanes > 1) {
-    if (first < rows) kernel(PartialPack{first, rows - first});
-  }
+  if (first < rows) kernel(PartialPack{first, rows - first});
 }
 
+}  // namespace DISTBOOST_SET
 }  // namespace distboost::simd

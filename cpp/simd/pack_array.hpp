@@ -6,8 +6,9 @@
 #include "simd/pack.hpp"
 
 namespace distboost::simd {
+inline namespace DISTBOOST_SET {
 
-inline constexpr Index kArrayPacks = kLanes == 1 ? 1 : 8;
+inline constexpr Index kArrayPacks = kLanes == 8 ? 4 : 8;
 inline constexpr Index kArrayRows = kArrayPacks * kLanes;
 
 struct PackArray {
@@ -82,9 +83,18 @@ inline PackArray select(const MaskArray& mask, const PackArray& yes, const PackA
 }
 
 // Out of line, to keep the build short. Pure, so that a result nobody stores is not computed.
-[[gnu::pure]] PackArray exp(const PackArray& x);
-[[gnu::pure]] PackArray expm1(const PackArray& x);
-[[gnu::pure]] PackArray log(const PackArray& x);
-[[gnu::pure]] PackArray log1p(const PackArray& x);
+[[gnu::noinline, gnu::pure]] inline PackArray exp(const PackArray& x) {
+  return each_pack([](Pack pack) { return inlined::exp(pack); }, x);
+}
+[[gnu::noinline, gnu::pure]] inline PackArray expm1(const PackArray& x) {
+  return each_pack([](Pack pack) { return inlined::expm1(pack); }, x);
+}
+[[gnu::noinline, gnu::pure]] inline PackArray log(const PackArray& x) {
+  return each_pack([](Pack pack) { return inlined::log(pack); }, x);
+}
+[[gnu::noinline, gnu::pure]] inline PackArray log1p(const PackArray& x) {
+  return each_pack([](Pack pack) { return inlined::log1p(pack); }, x);
+}
 
+}  // namespace DISTBOOST_SET
 }  // namespace distboost::simd

@@ -4,6 +4,7 @@
 #include "simd/pack.hpp"
 
 namespace distboost {
+inline namespace DISTBOOST_SET {
 
 inline simd::Pack weighted(simd::Pack weight, simd::Pack value) {
   return select(weight > 0.0, weight * value, 0.0);
@@ -22,4 +23,5 @@ inline double largest_lane(simd::Pack x) {
   return *std::max_element(lanes, lanes + simd::kLanes);
 }
 
+}  // namespace DISTBOOST_SET
 }  // namespace distboost

@@ -1,1 +1,2 @@
-best: str
+built: str
+supported: str

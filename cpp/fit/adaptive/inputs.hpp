@@ -17,7 +17,7 @@ inline Column zero_column(Index rows) { return Column(block_count(rows) * kBlock
 
 // The rows of the block at `first`, out of `rows`, rounded up to whole vectors.
 inline Index padded_count(Index first, Index rows) {
-  return block_count(std::min(kBlockRows, rows - first), simd::kFloatLanes) * simd::kFloatLanes;
+  return block_count(std::min(kBlockRows, rows - first), simd::kFloatRun) * simd::kFloatRun;
 }
 
 // Input 0 is all ones. The rows are shuffled, so the first of them are a random sample.

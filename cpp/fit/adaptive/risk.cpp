@@ -46,11 +46,13 @@ double Risk::evaluate(const RowBlock& block, RowValues& values) {
   const View cache{cache_.data() + block.first * cached, block.count, cached, block.count};
   const Index next = block.first + block.count, ahead = std::min(kBlockRows, state_.rows() - next);
   for (int k = 0; k < count; ++k) {
-    simd::prefetch((k == parameter_ ? start_.col(k) : state_.eta().col(k)) + next, ahead);
+    simd::prefetch<2>((k == parameter_ ? start_.col(k) : state_.eta().col(k)) + next,
+                      ahead * sizeof(double));
   }
   state_.likelihood().derivatives(block.of(prepared_), eta, moved_, cache, out);
-  simd::prefetch(state_.weights().values + next, ahead);
-  for (Index j = 0; j < prepared_.cols; ++j) simd::prefetch(prepared_.col(j) + next, ahead);
+  simd::prefetch<2>(state_.weights().values + next, ahead * sizeof(double));
+  for (Index j = 0; j < prepared_.cols; ++j)
+    simd::prefetch<2>(prepared_.col(j) + next, ahead * sizeof(double));
 
   double *scores = out.score.col(parameter_), *curvatures = out.curvature.col(parameter_);
   const auto weigh = [=, unit = units_[parameter_]](auto at, Pack influence) {

@@ -87,7 +87,8 @@ void Flow::run(const Tree& tree, const Inputs& inputs, Index first, Index rows, 
     float *gate = &gates_[j * kBlockRows], *left = &paths_[(2 * j + 1) * kBlockRows];
     combine(tree.splits[j].gate, inputs, first, rows, gate);
     for (size_t w = 1; w < tree.splits[j].gate.size() && first + kBlockRows < inputs.rows(); ++w) {
-      simd::prefetch(inputs.at(first + kBlockRows, tree.splits[j].gate[w].input), kBlockRows);
+      simd::prefetch<2>(inputs.at(first + kBlockRows, tree.splits[j].gate[w].input),
+                        kBlockRows * sizeof(float));
     }
     simd::logistic(gate, rows, 0, 1, 0, gate);
     divide(path(tree.splits[j].parent), gate, rows, left, left + kBlockRows);

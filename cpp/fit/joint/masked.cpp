@@ -23,7 +23,7 @@ constexpr double kLeastGain = 3;
 constexpr double kTrust = 6;
 
 // What is known of the noise's variance.
-struct Noise {
+struct NoiseLevels {
   double rows;
   double least;
   double trust;  // In rows that say it is one.
@@ -32,7 +32,7 @@ struct Noise {
 // A Normal linear model for one predictor's working response, with an unknown variance.
 class Working {
  public:
-  Working(Model& model, Sweep sweep, Vector information, double squares, Noise noise)
+  Working(Model& model, Sweep sweep, Vector information, double squares, NoiseLevels noise)
       : model_(model),
         sweep_(std::move(sweep)),
         information_(std::move(information)),
@@ -87,7 +87,7 @@ class Working {
   Sweep sweep_;
   Vector information_;
   double squares_;  // With the penalty.
-  Noise noise_;
+  NoiseLevels noise_;
   double cost_ = 0;
 };
 
@@ -120,8 +120,8 @@ Working working_model(Model& model, Quadratic& quadratic, const Rows& rows, int 
   };
   const bool trusts =
       !has_scale && std::none_of(set.effects().begin(), set.effects().end(), is_smooth);
-  const Noise noise{std::max(count, 1.0), has_scale ? std::pow(kFactor, -kLevels) : 1,
-                    trusts * kTrust};
+  const NoiseLevels noise{std::max(count, 1.0), has_scale ? std::pow(kFactor, -kLevels) : 1,
+                          trusts * kTrust};
   return {model, std::move(sweep), quadratic.information().dense.diagonal(), squares, noise};
 }
 

@@ -10,7 +10,7 @@ namespace {
 constexpr double kGridSpacing = 1.5;
 constexpr double kDifference = 0.1;
 constexpr double kLongestStep = 2.5;
-constexpr int kMostSteps = 12;
+constexpr int kMostRidgeSteps = 12;
 
 }  // namespace
 
@@ -46,7 +46,7 @@ Optimum climb(const Profile& profile, double dispersion, double log_ridge,
     return Optimum{x, profile(x).evidence(dispersion)};
   };
   Optimum best = at(log_ridge);
-  for (int round = 0; round < kMostSteps; ++round) {
+  for (int round = 0; round < kMostRidgeSteps; ++round) {
     const double above = profile(best.log_ridge + kDifference).evidence(dispersion);
     const double below = profile(best.log_ridge - kDifference).evidence(dispersion);
     const double slope = (above - below) / (2 * kDifference);
@@ -90,7 +90,7 @@ double ridge_for_edf(const Profile& profile, double edf, double log_ridge,
                      const RidgeRange& range) {
   double lower = range.lower, upper = range.upper, x = std::clamp(log_ridge, lower, upper);
   if (!(edf > 0)) return upper;
-  for (int round = 0; round < 4 * kMostSteps && upper - lower > 1e-3; ++round) {
+  for (int round = 0; round < 4 * kMostRidgeSteps && upper - lower > 1e-3; ++round) {
     // The edf is minus the slope of the complexity in the log ridge.
     const double above = profile(x + kDifference).complexity, here = profile(x).complexity;
     const double below = profile(x - kDifference).complexity;

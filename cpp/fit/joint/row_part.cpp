@@ -6,7 +6,7 @@
 
 namespace distboost::joint {
 
-constexpr Index kChunkRows = 4096;
+constexpr Index kPartChunkRows = 4096;
 
 void begin_in_parts(Plan& plan, Parts& parts) {
   std::vector<double> starts;
@@ -57,9 +57,9 @@ void RowPart::apply(const std::vector<double>& position, ConstView start, View o
   if (static_cast<Index>(position.size()) != designs_.position_size()) {
     throw std::invalid_argument("a position does not fit the designs");
   }
-  const double work = kChunkRows * designs_.designs.size();
-  state_.pool().for_each(block_count(out.rows, kChunkRows), work, [&](Index chunk, int) {
-    const Index first = chunk * kChunkRows, rows = std::min(kChunkRows, out.rows - first);
+  const double work = kPartChunkRows * designs_.designs.size();
+  state_.pool().for_each(block_count(out.rows, kPartChunkRows), work, [&](Index chunk, int) {
+    const Index first = chunk * kPartChunkRows, rows = std::min(kPartChunkRows, out.rows - first);
     if (start) copy(start.middle_rows(first, rows), out.middle_rows(first, rows));
     for (Index k = 0; !start && k < out.cols; ++k) std::fill_n(out.col(k) + first, rows, 0.0);
     designs_.apply(position.data(), first, out.middle_rows(first, rows));

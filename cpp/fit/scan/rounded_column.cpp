@@ -15,8 +15,8 @@ constexpr int kCallsPerWord = 8;
 static_assert(kRoundedRows == kCallsPerWord * kShorts);
 
 // A tile's products then add up within an int32 in each lane.
-constexpr int kLargestValue = 1023;
-static_assert(1LL * kLargestValue * kRoundedLimit * (kTileRows / simd::kInts) <= INT32_MAX);
+constexpr int kLargestRounded = 1023;
+static_assert(1LL * kLargestRounded * kRoundedLimit * (kTileRows / simd::kInts) <= INT32_MAX);
 
 }  // namespace
 
@@ -62,7 +62,7 @@ double RoundedColumn::round_values(const ColumnDesign& column, const Weights& we
   const auto counted = [&](Index i) { return weights.values[i] > 0 ? values[i] : 0; };
   double largest = 1e-300, squares = 0;
   for (Index i = 0; i < weights.rows; ++i) largest = std::max(largest, std::abs(counted(i)));
-  unit_ = largest / kLargestValue;
+  unit_ = largest / kLargestRounded;
   for (Index i = 0; i < weights.rows; ++i) {
     const double whole = simd::nearest_whole(counted(i) / unit_),
                  error = whole * unit_ - counted(i);

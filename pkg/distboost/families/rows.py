@@ -46,8 +46,8 @@ def in_core(
 ) -> Floats:
     """``function`` at each point, with parameters on their natural scale. A NaN point is free."""
     shape = np.broadcast_shapes(*map(np.shape, (points, *natural)))
-    arguments = np.empty((len(natural), *shape))
-    for k, values in enumerate(natural):
-        arguments[k] = values
-    rows = arguments.reshape(len(natural), -1).T
-    return function(family, rows, np.broadcast_to(points, shape).ravel(), *options).reshape(shape)
+    arguments = [unrepeated(np.asarray(values)) for values in natural]
+    arguments = [(x if x.size == 1 else np.broadcast_to(x, shape)).ravel() for x in arguments]
+    return function(family, arguments, np.broadcast_to(points, shape).ravel(), *options).reshape(
+        shape
+    )

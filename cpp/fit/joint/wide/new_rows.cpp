@@ -8,8 +8,8 @@ namespace {
 
 using dense::Matrix, dense::Vector;
 
-constexpr int kMostSteps = 50;
-constexpr double kTolerance = 1e-3;
+constexpr int kMostScaleSteps = 50;
+constexpr double kScaleTolerance = 1e-3;
 
 // A row that is left out moves against its score, times the variance that it then has.
 Matrix steps_when_left_out(const WideRidges& wide, Rows& rows) {
@@ -60,7 +60,7 @@ Refit refit_for_new_rows(const WideRidges& wide, Quadratic& quadratic, Rows& row
   const Vector ridges = quadratic.ridges()(places), values = set.values()(places);
   shift(rows.state(), steps, 1);
   rows.set_free(~rows.locations() & rows.free());
-  for (int round = 0; round < kMostSteps && std::isfinite(rows.state().risk()); ++round) {
+  for (int round = 0; round < kMostScaleSteps && std::isfinite(rows.state().risk()); ++round) {
     rows.linearise(Information::kWorking);
     rows.update_scores();
     products.forget();
@@ -73,7 +73,7 @@ Refit refit_for_new_rows(const WideRidges& wide, Quadratic& quadratic, Rows& row
     const Vector pull =
         quadratic.score()(places) - ridges.cwiseProduct(values + out.change(places));
     const Vector step = dense::product(out.covariance, pull);
-    if (step.dot(pull) < 2 * kTolerance) break;
+    if (step.dot(pull) < 2 * kScaleTolerance) break;
     Vector change = Vector::Zero(set.size() + set.layout().sparse_columns());
     change(places) = step;
     quadratic.set_direction(change);

@@ -10,7 +10,7 @@ using dense::Matrix, dense::Vector;
 
 // One enters at this evidence, which chance gives at most one time in forty, and leaves below that.
 constexpr double kPrice = 2, kLeastEvidence = 1.7;
-constexpr int kMostDepartures = 2;
+constexpr int kMostWideDepartures = 2;
 // The share of a step's gain that conjugate gradients may leave.
 constexpr double kStepLeft = 1e-5;
 
@@ -53,7 +53,7 @@ bool WideRidges::enter(ParameterSet open, int version, bool only_forced) {
   Stack scores(model_.parameters());
   for (WideEffect& effect : effects_) {
     const bool is_due = !only_forced && effect.examined != version &&
-                        effect.departures < kMostDepartures && effect.value.size() == 0;
+                        effect.departures < kMostWideDepartures && effect.value.size() == 0;
     if (effect.is_in() || !open[effect.parameter]) continue;
     if (effect.entry == Entry::kSelected && !is_due) continue;
     effect.examined = version;

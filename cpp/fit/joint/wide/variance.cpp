@@ -13,7 +13,7 @@ using dense::Vector;
 constexpr double kLeastEdf = 1e-3, kMostShare = 0.8;
 // As a share of the largest eigenvalue.
 constexpr double kLeastRatio = 1e-10;
-constexpr double kGridSpacing = 0.5;
+constexpr double kVarianceSpacing = 0.5;
 // Of the variance in one step, as a factor.
 constexpr double kMostChange = 10;
 
@@ -52,7 +52,7 @@ double offer(WideEffect& effect, const Vector& sums, const Residuals& residuals)
   const auto consider = [&](double ratio, double evidence) {
     if (evidence > effect.evidence) best = ratio, effect.evidence = evidence;
   };
-  for (double ratio = best; ratio > least; ratio *= std::exp(-kGridSpacing)) {
+  for (double ratio = best; ratio > least; ratio *= std::exp(-kVarianceSpacing)) {
     const double explained = std::min((squares / (values + ratio)).sum(), 1 - 1e-12);
     consider(ratio, (-(rows - 1) * std::log1p(-explained) - (values / ratio).log1p().sum()) / 2);
   }

@@ -1,0 +1,29 @@
+// Any native family as a margin, with its predictors on the natural scale.
+#pragma once
+
+#include "families/distribution.hpp"
+#include "likelihood/margin.hpp"
+
+namespace distboost {
+
+class NativeMargin final : public Margin {
+ public:
+  NativeMargin(const families::Distribution& distribution, std::vector<PredictorBounds> bounds)
+      : Margin(std::move(bounds)), distribution_(distribution) {}
+
+  int response_columns() const override { return 1 + distribution_.arguments() - parameters(); }
+  // y, then the trials or as much of its Response as the support has.
+  int prepared_columns() const override;
+  void prepare(ConstView response, View prepared) const override;
+  bool writes_survival() const override { return distribution_.has_cheap_survival; }
+  void locate(ConstView prepared, ConstView eta, Coordinate coordinate,
+              const MarginRows& out) const override;
+
+ private:
+  template <int kParameters>
+  void evaluate(ConstView prepared, ConstView eta, MarginRows out) const;
+
+  const families::Distribution& distribution_;
+};
+
+}  // namespace distboost
