@@ -11,6 +11,7 @@ import distboost as db
 from distboost.families.effects import Effects
 from distboost.families.mixed_joint import MixedJoint
 from distboost.families.mixture import MixedDistribution
+from distboost.families.trapezoid import log_normal_means
 
 LEVELS = np.array([[0.001], [0.1], [0.5], [0.8], [0.999]])
 
@@ -157,3 +158,15 @@ def test_a_mixed_copula_is_that_of_a_fine_grid(sd, points):
     for method in ("pdf", "cdf", "sf"):
         truth = getattr(given, method)(y) @ weights
         assert_allclose(getattr(mixed, method)(y)[:, 0], truth, rtol=5e-3)
+
+
+def test_the_trapezoid_rule_is_exact_or_gives_no_answer():
+    centres, widths = np.meshgrid(np.linspace(0, 9, 73), np.geomspace(0.01, 3, 12))
+    centres, widths = centres.ravel(), widths.ravel()
+    found = log_normal_means(
+        lambda rows, z: stats.norm.logpdf(z[:, None], centres[rows], widths[rows]), len(widths)
+    )
+    is_given = ~np.isnan(found)
+    assert is_given[(widths > 0.2) & (centres < 1)].all()
+    truth = stats.norm.logpdf(centres, 0, np.hypot(1, widths))
+    assert_allclose(found[is_given], truth[is_given], atol=1e-6, rtol=0)

@@ -112,8 +112,7 @@ class CalibratedDistribution(FrozenDistribution):
             # The difference is taken in the smaller tail.
             ends = np.where(before > 0, [-score, -before], [before, score])
             least, most = special.log_ndtr(ends)
-            has_mass = self.family.discrete | np.isin(y, self.family.support.atoms)
-            values = np.where(has_mass, most + np.log(-np.expm1(least - most)), values)
+            values = np.where(self._has_mass(y), most + np.log(-np.expm1(least - most)), values)
         return np.where(np.isinf(own) & ~np.isnan(score), own, values)[()]
 
     def crps(self, y: ArrayLike) -> Floats:
@@ -143,7 +142,7 @@ class CalibratedDistribution(FrozenDistribution):
         return np.where(self._missing, np.nan, getattr(self._fitted, name)())
 
     def _take(self, rows: Ints) -> CalibratedDistribution:
-        groups = np.broadcast_to(self._groups, self.shape).flat[rows]
+        groups = self._taken(self._groups, rows)
         return CalibratedDistribution(self._fitted._take(rows), self._maps, groups)
 
     def _at_level(self, q: Floats) -> Floats:
@@ -168,7 +167,7 @@ class CalibratedDistribution(FrozenDistribution):
 
 
 def _scores_at(distribution: Any, y: ArrayLike) -> Floats:
-    return normal_score(distribution.logcdf(y) - distribution.logsf(y))
+    return normal_score(distribution._logit(y))
 
 
 def at_scores(distribution: Any, scores: Floats) -> Floats:

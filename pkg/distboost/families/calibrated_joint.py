@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from distboost._arrays import Floats
+from distboost._arrays import Floats, Ints
 from distboost.families.calibrated import FURTHEST, CalibratedDistribution, at_scores
+from distboost.families.conditional import MixtureConditional
 from distboost.families.copulas.gaussian import normal_score
-from distboost.families.copulas.residuals import log_between
-from distboost.families.joint import JointDistribution, logits_of_ends
+from distboost.families.copulas.logits import log_between, logits_of_ends
+from distboost.families.joint import JointDistribution
 
 
 class CalibratedJoint(JointDistribution):
@@ -30,6 +31,8 @@ class CalibratedJoint(JointDistribution):
         super().__init__(fitted.family, known)
         self._fitted, self.margins = fitted, tuple(margins)
         self._is_mixed = type(fitted) is not JointDistribution
+        if self._is_mixed:
+            self._conditional = MixtureConditional
 
     @np.errstate(all="ignore")
     def log_probability(self, lower: ArrayLike, upper: ArrayLike) -> Floats:
@@ -57,6 +60,10 @@ class CalibratedJoint(JointDistribution):
             below, above = (np.logaddexp(*(special.log_expit(s * ends) + shares)) for s in (1, -1))
             columns.append(own.at_score(normal_score(below - above), FURTHEST))
         return np.stack(columns, axis=-1)
+
+    def _take(self, rows: Ints) -> CalibratedJoint:
+        """Only a mixture is asked for this."""
+        return CalibratedJoint(self._fitted._take(rows), [own._take(rows) for own in self.margins])
 
 
 def _parts(margin: Any, lower: Floats, upper: Floats) -> list[tuple[Floats, Floats, Floats]]:

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Any
+from abc import abstractmethod
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from distboost._arrays import Floats
-from distboost.families.areas import censored_crps, mean_and_variance
+from distboost._arrays import Floats, Ints
+from distboost.families.areas import NEAR_SCORES, censored_crps, mean_and_variance
 from distboost.families.copulas.gaussian import normal_score
+from distboost.families.copulas.logits import at_logits, log_between, logits_of_ends
 from distboost.families.frozen import FrozenDistribution
 from distboost.families.roots import least_root
-from distboost.families.rows import as_floats
+from distboost.families.rows import as_floats, taken
+from distboost.families.support import REAL
+
+Self = TypeVar("Self", bound="ConditionalDistribution")
 
 #: A quantile is sought between the margin's own at the first of these tails that holds it.
 _BRACKETS = (1e-3, 1e-12, 1e-60, 1e-300)
+#: A logit that was found numerically is lowered by this, so that it stays within a point mass.
+_ROUNDING = 1e-8
 
 
 class ConditionalDistribution(FrozenDistribution):
@@ -27,10 +34,9 @@ class ConditionalDistribution(FrozenDistribution):
     """
 
     def __init__(self, joint: Any, known: int, wanted: int, lower: Floats, upper: Floats) -> None:
-        self._joint, self._places, self._ends = joint, [known, wanted], (lower, upper)
-        self._margin = joint.margins[wanted]
+        self._places, self._margin = [known, wanted], joint.margins[wanted]
         total = joint.margins[known].log_probability(lower, upper)
-        self._log_total = np.where(np.isfinite(total), total, np.nan)
+        self._log_total = np.where(np.isfinite(total) & ~joint._missing, total, np.nan)
         params = {name: own + 0 * self._log_total for name, own in self._margin.params.items()}
         super().__init__(self._margin.family, params)
 
@@ -40,6 +46,116 @@ class ConditionalDistribution(FrozenDistribution):
     def logpdf(self, y: ArrayLike) -> Floats:
         return self.log_probability(y, y)
 
+    @abstractmethod
+    def log_probability(self, lower: ArrayLike, upper: ArrayLike) -> Floats: ...
+
+    def cdf(self, y: ArrayLike) -> Floats:
+        return np.exp(np.minimum(self.log_probability(-np.inf, y), 0.0))
+
+    def sf(self, y: ArrayLike) -> Floats:
+        return np.exp(np.minimum(self.log_probability(y, np.inf), 0.0))
+
+    def crps(self, y: ArrayLike) -> Floats:
+        y = as_floats(y)
+        scores = censored_crps(self, y, np.array(-np.inf), np.array(np.inf), NEAR_SCORES)
+        return np.where(np.isnan(y) | self._missing, np.nan, scores)[()]
+
+    @np.errstate(invalid="ignore")
+    def _logit(self, y: ArrayLike) -> Floats:
+        return self.log_probability(-np.inf, y) - self.log_probability(y, np.inf)
+
+    def _log_tail(self, y: ArrayLike, upper: bool) -> Floats:
+        return special.log_expit(-self._logit(y) if upper else self._logit(y))
+
+    @np.errstate(all="ignore")
+    def _quantile(self, q: ArrayLike, upper: bool) -> Floats:
+        q = as_floats(q) + 0 * self._log_total
+        is_inner = (q > 0) & (q < 1)
+        # At 0 and 1 they are the ends of the support.
+        values = np.array(self._margin._quantile(np.where(is_inner, np.nan, q), upper))
+        if is_inner.any():
+            own = self._take(self._rows(q.shape)[is_inner])
+            values[is_inner] = own._at_logits(special.logit(q[is_inner]) * (-1 if upper else 1))
+        return values[()]
+
+    @abstractmethod
+    def _at_logits(self, logits: Floats) -> Floats:
+        """The quantiles of a vector of distributions."""
+
+    def _moment(self, name: str) -> Floats:
+        exists = np.isfinite(getattr(self._margin, name)()) & ~self._missing
+        return np.where(exists, mean_and_variance(self, self._margin)[name == "var"], np.nan)[()]
+
+    def _take(self: Self, rows: Ints) -> Self:
+        twin = super()._take(rows)
+        twin._places, twin._log_total = self._places, self._taken(self._log_total, rows)
+        twin._margin = self._margin._take(taken(self._margin._rows(self.shape), rows))
+        return twin
+
+
+class CopulaConditional(ConditionalDistribution):
+    """The copula only moves the margin's probabilities, so quantiles need no search in y."""
+
+    def __init__(self, joint: Any, known: int, wanted: int, lower: Floats, upper: Floats) -> None:
+        super().__init__(joint, known, wanted, lower, upper)
+        self._copula, self._dependence = joint.family.copula.of_pair(known, wanted, joint.params)
+        ends = logits_of_ends(joint.margins[known], lower, upper)
+        self._known = ends[0] + 0 * self._log_total, ends[1] + 0 * self._log_total
+
+    @np.errstate(invalid="ignore")
+    def log_probability(self, lower: ArrayLike, upper: ArrayLike) -> Floats:
+        low, high = as_floats(lower), as_floats(upper)
+        ends = logits_of_ends(self._margin, low, high)
+        is_open = np.isinf(low).all() or np.isinf(high).all()
+        own = log_between(*ends) if is_open else self._margin.log_probability(low, high)
+        factor = self._copula.log_mean_density([self._known, ends], self._dependence)
+        values = np.where(np.isneginf(own), own, own + factor)
+        return (values + 0 * (self._log_total + low.clip(0, 0) + high.clip(0, 0)))[()]
+
+    def _at_logits(self, logits: Floats) -> Floats:
+        lower, upper = self._known
+        points = np.where(lower == upper, lower, np.nan)
+        moved = self._copula.conditional_quantile(points, logits, self._dependence)
+        if len(rows := np.flatnonzero(lower < upper)):
+            moved[rows] = self._take(rows)._given_intervals(logits[rows])
+        return at_logits(self._margin, moved - (0.0 if self.family.continuous else _ROUNDING))
+
+    def _given_intervals(self, logits: Floats) -> Floats:
+        """The margin's logits at these of the conditional distribution."""
+        signs = np.where(logits > 0, -1.0, 1.0)
+        log_tails, log_known = special.log_expit(-np.abs(logits)), log_between(*self._known)
+
+        def excess(rows: Any, moved: Floats) -> Floats:
+            """In the smaller tail."""
+            far = -np.inf * signs[rows]
+            sides = [
+                (self._known[0][rows], self._known[1][rows]),
+                (np.minimum(moved, far), np.maximum(moved, far)),
+            ]
+            params = {name: values[rows] for name, values in self._dependence.items()}
+            tails = special.log_expit(signs[rows] * moved)
+            tails += self._copula.log_mean_density(sides, params)
+            return signs[rows] * np.log(log_tails[rows] / np.minimum(tails, -1e-300))
+
+        # A condition can raise a probability by no more than the inverse of its own.
+        low, high = (s * (special.log_expit(s * logits) + log_known) for s in (1, -1))
+        return least_root(excess, low, high, REAL)
+
+    def _take(self, rows: Ints) -> CopulaConditional:
+        twin = super()._take(rows)
+        twin._copula = self._copula
+        twin._dependence = {name: self._taken(own, rows) for name, own in self._dependence.items()}
+        twin._known = self._taken(self._known[0], rows), self._taken(self._known[1], rows)
+        return twin
+
+
+class MixtureConditional(ConditionalDistribution):
+    """Of a joint distribution that is known only by its probabilities."""
+
+    def __init__(self, joint: Any, known: int, wanted: int, lower: Floats, upper: Floats) -> None:
+        super().__init__(joint, known, wanted, lower, upper)
+        self._joint, self._ends = joint, [lower, upper]
+
     def log_probability(self, lower: ArrayLike, upper: ArrayLike) -> Floats:
         *ends, low, high = np.broadcast_arrays(*self._ends, as_floats(lower), as_floats(upper))
         corners = np.empty((2, *low.shape, len(self._joint.margins)))
@@ -48,46 +164,26 @@ class ConditionalDistribution(FrozenDistribution):
             corner[..., self._places] = np.stack(own, axis=-1)
         return (self._joint.log_probability(*corners) - self._log_total)[()]
 
-    def crps(self, y: ArrayLike) -> Floats:
-        y = as_floats(y)
-        scores = censored_crps(self, y, np.array(-np.inf), np.array(np.inf))
-        return np.where(np.isnan(y) | self._missing, np.nan, scores)[()]
+    def _at_logits(self, logits: Floats) -> Floats:
+        targets = normal_score(logits)
 
-    def _log_tail(self, y: ArrayLike, upper: bool) -> Floats:
-        return special.log_expit(-self.logit(y) if upper else self.logit(y))
+        def excess(rows: Any, y: Floats) -> Floats:
+            rows = np.arange(len(logits))[rows]
+            return np.clip(normal_score(self._take(rows)._logit(y)), -40, 40) - targets[rows]
 
-    @np.errstate(invalid="ignore")
-    def logit(self, y: ArrayLike) -> Floats:
-        """That of the cdf, which keeps the digits of both tails."""
-        return self.log_probability(-np.inf, y) - self.log_probability(y, np.inf)
-
-    @np.errstate(all="ignore")
-    def _quantile(self, q: ArrayLike, upper: bool) -> Floats:
-        q = as_floats(q) + 0 * self._log_total
-        targets = special.ndtri(np.where((q > 0) & (q < 1), q, np.nan)) * (-1 if upper else 1)
-
-        def excess(y: Floats) -> Floats:
-            return np.clip(normal_score(self.logit(y)), -40, 40) - targets
-
-        def of_rows(rows: Any, y: Floats) -> Floats:
-            points = np.full(q.size, np.nan)
-            points[rows] = y
-            return np.ravel(excess(points.reshape(q.shape)))[rows]
-
-        ends = []
-        for is_upper, sign in ((False, -1), (True, 1)):
-            end, is_short = np.full(q.shape, np.nan), ~np.isnan(targets)
+        ends = np.empty((2, len(logits)))
+        for end, is_upper, sign in zip(ends, (False, True), (-1, 1), strict=True):
+            rows = np.arange(len(logits))
             for tail in _BRACKETS:
-                if is_short.any():
-                    further = self._margin._quantile(np.where(is_short, tail, np.nan), is_upper)
-                    end = np.where(is_short, np.clip(further, -1e300, 1e300), end)
-                    is_short = sign * excess(np.where(is_short, end, np.nan)) <= 0
-            ends.append(np.ravel(end))
-        roots = least_root(of_rows, ends[0], ends[1], self.family.support).reshape(q.shape)
-        # At 0 and 1 they are the ends of the support.
-        outer = self._margin._quantile(np.where(np.isnan(targets), q, np.nan), upper)
-        return np.where(np.isnan(targets), outer, roots)[()]
+                if len(rows):
+                    end[rows] = (
+                        self._margin._take(rows)._quantile(tail, is_upper).clip(-1e300, 1e300)
+                    )
+                    rows = rows[sign * excess(rows, end[rows]) <= 0]
+        return least_root(excess, ends[0], ends[1], self.family.support)
 
-    def _moment(self, name: str) -> Floats:
-        exists = np.isfinite(getattr(self._margin, name)()) & ~self._missing
-        return np.where(exists, mean_and_variance(self)[name == "var"], np.nan)[()]
+    def _take(self, rows: Ints) -> MixtureConditional:
+        twin = super()._take(rows)
+        twin._joint = self._joint._take(taken(self._margin._rows(self.shape), rows))
+        twin._ends = [self._taken(own, rows) for own in self._ends]
+        return twin

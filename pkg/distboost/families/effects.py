@@ -81,6 +81,14 @@ class Effects:
         eta[:, 0] += scores * self.open_sd[:, 0]
         return replace(self, eta=eta)
 
+    def along(self, scores: Floats) -> Any:
+        """The distributions `moved` to each of these scores, along a first axis."""
+        eta = np.tile(self.eta.T, len(scores))
+        eta[0] += np.outer(scores, self.open_sd[:, 0]).ravel()
+        values = self.family.inverse_link(eta.clip(*self.bounds.T[:2, :, None], out=eta).T)
+        shaped = {name: own.reshape(len(scores), -1) for name, own in values.items()}
+        return self.family(**shaped, **named_trials(self.family, self.trials))
+
     def parameters(self) -> dict[str, Floats]:
         parameters = self.family.inverse_link(np.clip(self.eta, *self.bounds.T[:2]))
         return parameters | named_trials(self.family, self.trials)
@@ -97,6 +105,8 @@ class Effects:
 
     def smooth_nodes(self, first: int = 1) -> Nodes:
         """A Gauss-Hermite product rule over the effects from this column on."""
+        if not self.sd[:, first:].any():
+            return Nodes(np.arange(len(self)), np.ones(len(self)), self)
         sd = self.sd * (np.arange(self.sd.shape[1]) >= first)
         # The largest step is a change that matters, whatever the link.
         units = np.where(np.isfinite(self.bounds[:, 4]), self.bounds[:, 4], 0.0)

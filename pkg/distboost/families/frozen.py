@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from functools import cached_property, reduce
@@ -82,10 +83,7 @@ class FrozenDistribution(ABC):
     def mass(self, y: ArrayLike) -> Floats:
         """P(Y = y), which is 0 wherever the family is continuous."""
         density = self.pdf(y)
-        if self.family.support.discrete:
-            return density
-        at_atom = np.isin(_numbers("y", y), self.family.support.atoms)
-        return np.where(at_atom | np.isnan(density), density, 0.0)[()]
+        return np.where(self._has_mass(y) | np.isnan(density), density, 0.0)[()]
 
     def logcdf(self, y: ArrayLike) -> Floats:
         """log P(Y <= y)."""
@@ -107,8 +105,7 @@ class FrozenDistribution(ABC):
     def hazard(self, t: ArrayLike) -> Floats:
         """The density over P(Y > t); at a point mass, P(Y = t) / P(Y >= t)."""
         odds = self.logpdf(t) - self.logsf(t)
-        has_mass = self.family.discrete | np.isin(_numbers("t", t), self.family.support.atoms)
-        return np.exp(np.where(has_mass, -np.logaddexp(0, -odds), odds))[()]
+        return np.exp(np.where(self._has_mass(t), -np.logaddexp(0, -odds), odds))[()]
 
     def cumulative_hazard(self, t: ArrayLike) -> Floats:
         """-log P(Y > t)."""
@@ -222,6 +219,21 @@ class FrozenDistribution(ABC):
     @abstractmethod
     def _moment(self, name: str) -> Floats: ...
 
+    @np.errstate(invalid="ignore")
+    def _logit(self, y: ArrayLike) -> Floats:
+        """That of the cdf, which keeps the digits of both tails."""
+        return self.logcdf(y) - self.logsf(y)
+
+    def _has_mass(self, y: ArrayLike) -> Bools:
+        return self.family.discrete | np.isin(_numbers("y", y), self.family.support.atoms)
+
+    def _rows(self, shape: tuple[int, ...]) -> Ints:
+        """For each element of an argument of this shape, the number of its distribution."""
+        return np.broadcast_to(np.arange(math.prod(self.shape)).reshape(self.shape), shape)
+
+    def _taken(self, values: Any, rows: Ints) -> Any:
+        return taken(np.broadcast_to(values, self.shape), rows)
+
     def _take(self: Self, rows: Ints) -> Self:
         """These of the flattened distributions. A subclass adds what else it holds."""
         twin = object.__new__(type(self))
@@ -261,8 +273,10 @@ class NativeDistribution(FrozenDistribution):
         )
         closed = np.nan if definition.crps is None else self._closed_form(definition.crps, inside)
         known = np.isfinite(closed)
-        score = np.where(known, closed, self._in_core(_core.crps, np.where(known, np.nan, inside)))
-        return (score + np.abs(observed - inside))[()]
+        if not known.all():
+            rest = self._in_core(_core.crps, np.where(known, np.nan, inside))
+            closed = np.where(known, closed, rest)
+        return (closed + np.abs(observed - inside))[()]
 
     def restricted_mean(self, t: ArrayLike) -> Floats:
         t, formula = _numbers("t", t), self._definition.restricted_mean
@@ -288,8 +302,7 @@ class NativeDistribution(FrozenDistribution):
         twin = super()._take(rows)
         twin._definition = self._definition
         twin._natural = [
-            taken(np.broadcast_to(own, self.shape), rows) if own.size > 1 else own.reshape(())
-            for own in self._natural
+            self._taken(own, rows) if own.size > 1 else own.reshape(()) for own in self._natural
         ]
         return twin
 

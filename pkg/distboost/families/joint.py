@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from distboost._arrays import Floats
-from distboost.families.conditional import ConditionalDistribution
+from distboost.families.conditional import ConditionalDistribution, CopulaConditional
 from distboost.families.copulas.base import ATANH
+from distboost.families.copulas.logits import logits_of_ends
 from distboost.families.copulas.multivariate import MultivariateGaussian
-from distboost.families.copulas.rotation import Ends
 from distboost.families.energy import energy_of_copula
 from distboost.families.frozen import as_generator
 from distboost.families.rows import as_floats, taken
@@ -35,6 +35,8 @@ class JointDistribution:
     margins : tuple
         The frozen distribution of each response.
     """
+
+    _conditional: type[ConditionalDistribution] = CopulaConditional
 
     def __init__(self, family: Any, params: dict[str, Floats]) -> None:
         self.family = family
@@ -128,17 +130,17 @@ class JointDistribution:
         if (value is None) == (above is None and at_most is None):
             raise TypeError("given takes either a value, or limits as above= and at_most=")
         if value is not None:
-            return ConditionalDistribution(self, response, of, as_floats(value), as_floats(value))
+            return self._conditional(self, response, of, as_floats(value), as_floats(value))
         lower = as_floats(-np.inf if above is None else above)
         upper = as_floats(np.inf if at_most is None else at_most)
         if np.any(lower >= upper):
             raise ValueError("no value lies between these limits: above must be less than at_most")
-        return ConditionalDistribution(self, response, of, lower, upper)
+        return self._conditional(self, response, of, lower, upper)
 
     def conditional_logtails(self, y: ArrayLike) -> tuple[Floats, Floats]:
         """The log cdf and log survival function of the second response, given the first."""
         first, second, *_ = self._split(y)
-        logit = self.given(0, first, of=1).logit(second)
+        logit = self.given(0, first, of=1)._logit(second)
         return special.log_expit(logit), special.log_expit(-logit)
 
     def kendall_tau(self) -> Floats:
@@ -205,9 +207,7 @@ class JointDistribution:
         about 0.1% a row, or 0.3% with point masses. The distance is Euclidean, so it weighs the
         responses in their own units.
         """
-        *columns, rows = np.broadcast_arrays(
-            *self._split(y), np.arange(self._missing.size).reshape(self.shape)
-        )
+        *columns, rows = np.broadcast_arrays(*self._split(y), self.margins[0]._rows(self.shape))
         pairs, scores = np.stack([own.ravel() for own in columns], axis=-1), np.empty(rows.size)
         for start in range(0, rows.size, _ENERGY_ROWS):
             own = rows.flat[(at := slice(start, start + _ENERGY_ROWS))]
@@ -234,26 +234,6 @@ class JointDistribution:
 
     def _finish(self, values: Floats) -> Floats:
         return np.where(self._missing, np.nan, values)[()]
-
-
-@np.errstate(invalid="ignore")
-def logits_of_ends(margin: Any, lower: Floats, upper: Floats) -> Ends:
-    """Where (lower, upper] lies in a margin. A value with a mass is the whole step of its cdf."""
-
-    def logit(y: Floats) -> Floats:
-        if np.isinf(y).all():
-            return y
-        return margin.logcdf(y) - margin.logsf(y)
-
-    family, is_exact, high = margin.family, lower == upper, logit(upper)
-    is_point = is_exact & ~(family.discrete | np.isin(upper, family.support.atoms))
-    if np.all(is_point):
-        return high, high
-    before = upper - 1 if family.discrete else np.nextafter(upper, -np.inf)
-    start = (
-        np.where(is_exact, np.where(is_point, np.nan, before), lower) if is_exact.any() else lower
-    )
-    return np.where(is_point, high, logit(start)), high
 
 
 def _without_repeats(values: Floats) -> Floats:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -11,13 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from distboost._arrays import Floats
+from distboost._arrays import Floats, Ints
+from distboost.families.conditional import MixtureConditional
 from distboost.families.copulas.gaussian import normal_score
+from distboost.families.copulas.logits import logits_of_ends
 from distboost.families.effects import Effects
 from distboost.families.energy import energy_of_points, even_logits
-from distboost.families.joint import JointDistribution, logits_of_ends
+from distboost.families.joint import JointDistribution
 from distboost.families.mixture import MixedDistribution
 from distboost.families.quadrature import log_sums, sums
+from distboost.families.trapezoid import log_normal_means
 
 #: A margin's nodes are pooled where their Normal scores are this close, and all beyond the second.
 _POOLED, _FURTHEST = 0.1, 40.0
@@ -33,6 +35,8 @@ class MixedJoint(JointDistribution):
 
     ``params`` and `kendall_tau` are those within a group whose effects are zero.
     """
+
+    _conditional = MixtureConditional
 
     def __init__(self, effects: Effects) -> None:
         family, typical = effects.family, effects.parameters()
@@ -51,8 +55,20 @@ class MixedJoint(JointDistribution):
                 typical[f"sigma{k}"] = widened
         self._exact, self._is_open = family(**typical), is_open & ~self._missing
 
+    @np.errstate(all="ignore")
     def log_probability(self, lower: ArrayLike, upper: ArrayLike) -> Floats:
-        return self._each(self._exact.log_probability(lower, upper), self._log_mean, lower, upper)
+        values, size = np.array(self._exact.log_probability(lower, upper)), len(self.margins)
+        rows = np.broadcast_to(np.arange(len(self._effects)), values.shape)
+        ends = np.array(
+            [np.broadcast_to(own, (*values.shape, size)) for own in (lower, upper)], float
+        )
+        wanted = self._is_open[rows] & ~np.isnan(ends).any(axis=(0, -1))
+        rows, ends = rows[wanted], ends[:, wanted]
+        found = self._over_two_locations(rows, ends) if size == 2 else np.full(len(rows), np.nan)
+        for k in np.flatnonzero(np.isnan(found)):
+            found[k] = self._log_mean(int(rows[k]), *ends[:, k])
+        values[wanted] = found
+        return values
 
     def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None) -> Floats:
         shape, generator = self._drawing(size, random_state)
@@ -76,14 +92,38 @@ class MixedJoint(JointDistribution):
             values.flat[at] = energy_of_points(list(points), pairs.reshape(-1, size)[at])
         return values
 
-    def _each(self, exact: Floats, of_row: Callable[..., float], *pairs: ArrayLike) -> Floats:
-        columns = [column for pair in pairs for column in self._split(pair)]
-        *columns, rows = np.broadcast_arrays(*columns, np.arange(len(self._effects)))
-        table, values = np.stack(columns, axis=-1), np.array(exact)
-        wanted = self._is_open[rows] & ~np.isnan(table).any(axis=-1)
-        arguments = np.split(table[wanted], len(pairs), axis=-1)
-        with np.errstate(all="ignore"):
-            values[wanted] = list(map(of_row, rows[wanted].tolist(), *arguments))
+    def _take(self, rows: Ints) -> MixedJoint:
+        return MixedJoint(self._effects.take(rows))
+
+    def _over_two_locations(self, rows: Ints, ends: Floats) -> Floats:
+        """For all rows at once whose effects are on the locations only. It gives NaN for others."""
+        firsts = [own.start for _, own in self.family.margin_slices()]
+        is_plain = ~np.delete(self._effects.sd[rows], firsts, axis=1).any(axis=1)
+        rows, ends = rows[is_plain], ends[:, is_plain]
+
+        def integrand(at: Ints, scores: Floats) -> Floats:
+            logs, sides = [], []
+            for k, side in enumerate(self._sides):
+                given = replace(side.take(rows[at]), is_closed=False).along(scores)
+                own = (
+                    given.log_probability(*ends[:, at, k]),
+                    *logits_of_ends(given, *ends[:, at, k]),
+                )
+                log, low, high = np.expand_dims(np.broadcast_arrays(*own), 2 - k)
+                logs.append(log)
+                sides.append((low, high))
+            params = {
+                own.name: self.params[own.name][rows[at]] for own in self._copula.base.parameters
+            }
+            # The copula is not asked where the margins and the effects leave nothing.
+            joint = logs[0] + logs[1]
+            weighted = joint - (np.add.outer(scores**2, scores**2) / 2)[..., None]
+            is_kept = weighted > weighted.max(axis=(0, 1)) - _NEGLIGIBLE
+            sides[0] = np.where(is_kept, sides[0][0], np.nan), sides[0][1]
+            return np.where(is_kept, joint + self._copula.log_mean_density(sides, params), -np.inf)
+
+        values = np.full(is_plain.shape, np.nan)
+        values[is_plain] = log_normal_means(integrand, len(rows), dimensions=2)
         return values
 
     def _log_mean(self, row: int, lower: Floats, upper: Floats) -> float:

@@ -18,6 +18,7 @@ from distboost.families.frozen import FrozenDistribution
 from distboost.families.quadrature import both_sides, counts_rule, log_sums, panel_rule, sums
 from distboost.families.roots import least_root
 from distboost.families.rows import as_floats
+from distboost.families.trapezoid import log_normal_means
 
 #: Rows times their nodes over scales and shapes, at a time. Each has about 100 over the location.
 _BATCH = 2000
@@ -26,6 +27,8 @@ _CRPS_EDGES = both_sides(0.7, 1.5, 2.4, 3.5, 5)
 _CRPS_ORDER = 6
 #: It averages over the tails, so it needs fewer nodes over scales and shapes than they do.
 _CRPS_NODES = 9
+#: And it squares them, so those below this need few digits.
+_CRPS_FLOOR = 0.5
 
 
 class MixedDistribution(FrozenDistribution):
@@ -92,15 +95,39 @@ def _in_batches(
     return np.concatenate([function(effects.take(own), points[own]) for own in batches])
 
 
-def _log_mean(name: str, effects: Effects, y: Floats) -> Floats:
+def _log_mean(name: str, effects: Effects, y: Floats, floor: float = 0.0) -> Floats:
     """The log of the mean density or tail, given the name of the method for its log."""
 
     def batch(effects: Effects, y: Floats) -> Floats:
-        nodes = effects.nodes(y)
-        logs = getattr(nodes.effects.frozen(), name)(y[nodes.rows])
-        return log_sums(nodes.rows, np.log(nodes.weights) + logs, len(y))
+        outer = effects.smooth_nodes()
+        logs = _over_location(name, outer.effects, y[outer.rows], floor)
+        return log_sums(outer.rows, np.log(outer.weights) + logs, len(y))
 
     return _in_batches(batch, effects, y)
+
+
+@np.errstate(all="ignore")
+def _over_location(name: str, effects: Effects, y: Floats, floor: float) -> Floats:
+    """As `_log_mean`, over the location's effect alone."""
+    effects = replace(effects, sd=effects.sd * (np.arange(effects.sd.shape[1]) == 0))
+    logs, moves = np.array(getattr(effects.frozen(), name)(y)), effects.open_sd[:, 0] > 0
+    # In a tail near one, the trapezoid rule could miss a step without showing it.
+    other = {"logcdf": "logsf", "logsf": "logcdf"}.get(name, name)
+    is_large = (logs > -np.log(2)) & (other != name)
+    for method, rows in (name, moves & ~is_large), (other, moves & is_large):
+        integrand = partial(_logs_along, method, effects.take(rows), y[rows])
+        logs[rows] = log_normal_means(integrand, int(rows.sum()), floor=floor)
+    flipped = moves & is_large
+    logs[flipped] = np.where(logs[flipped] < -0.01, np.log1p(-np.exp(logs[flipped])), np.nan)
+    if len(at := np.flatnonzero(moves & np.isnan(logs))):
+        nodes = effects.take(at).nodes(y[at])
+        terms = getattr(nodes.effects.frozen(), name)(y[at][nodes.rows])
+        logs[at] = log_sums(nodes.rows, np.log(nodes.weights) + terms, len(at))
+    return logs
+
+
+def _logs_along(method: str, effects: Effects, y: Floats, rows: Ints, scores: Floats) -> Floats:
+    return getattr(effects.take(rows).along(scores), method)(y[rows])
 
 
 @np.errstate(all="ignore")
@@ -154,7 +181,8 @@ def _solve(effects: Effects, tails: Floats, upper: bool) -> Floats:
     def excess(rows: Any, y: Floats) -> Floats:
         logs = _log_mean("logsf" if upper else "logcdf", effects.take(rows), y)
         gap = special.ndtri_exp(np.clip(logs, -1e3, -1e-17)) - targets[rows]
-        return -gap if upper else gap
+        # At a point mass, a rounded probability must find the y that it came from.
+        return (-gap if upper else gap) + 1e-10 * (not effects.family.continuous)
 
     low, high = np.clip(_bracket(effects, tails, upper), -1e300, 1e300)
     return least_root(excess, low, high, support)
@@ -177,7 +205,7 @@ def _crps(effects: Effects, y: Floats) -> Floats:
         own = np.column_stack([start, np.clip(edges, start[:, None], end[:, None]), end])
         rows, x, weights = rule(own)
         if len(rows):
-            squares = np.exp(2 * _log_mean(name, effects.take(rows), x))
+            squares = np.exp(2 * _log_mean(name, effects.take(rows), x, _CRPS_FLOOR))
             scores += sums(rows, weights * squares, len(y))
     if (inside != whole).any():
         scores += (inside - whole) * (2 * np.exp(_log_mean("logcdf", effects, whole)) - 1)

@@ -9,6 +9,9 @@ from scipy import special
 
 from distboost._arrays import Floats, Ints
 
+#: Each node's row, the nodes and their weights.
+Rule = tuple[Ints, Floats, Floats]
+
 _legendre = cache(special.roots_sh_legendre)
 
 
@@ -17,10 +20,10 @@ def both_sides(*steps: float) -> Floats:
     return np.array([*(-step for step in reversed(steps)), 0.0, *steps])
 
 
-def panel_rule(edges: Floats, order: int) -> tuple[Ints, Floats, Floats]:
+def panel_rule(edges: Floats, order: int) -> Rule:
     """Gauss-Legendre rules between each row's edges, which may repeat and be in any order.
 
-    Returns each node's row, the nodes and their weights. A row's nodes are neighbours.
+    A row's nodes are neighbours.
     """
     edges = np.sort(edges, axis=1)
     widths = np.diff(edges, axis=1)
@@ -30,7 +33,7 @@ def panel_rule(edges: Floats, order: int) -> tuple[Ints, Floats, Floats]:
     return rows.repeat(order), (starts + widths * nodes).ravel(), (widths * weights).ravel()
 
 
-def counts_rule(edges: Floats, order: int) -> tuple[Ints, Floats, Floats]:
+def counts_rule(edges: Floats, order: int) -> Rule:
     """For a sum over the counts from each row's first edge up to, but without, its last."""
     edges = np.sort(edges, axis=1)
     rows, panels = np.nonzero(np.diff(edges, axis=1) > 0)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from distboost._arrays import Floats, Ints
 
@@ -16,7 +17,7 @@ def as_floats(values: ArrayLike) -> Floats:
     return array[:, 0] if hasattr(values, "columns") and array.shape[1:] == (1,) else array
 
 
-def taken(values: Floats, rows: Ints) -> Floats:
+def taken(values: NDArray[Any], rows: Ints) -> NDArray[Any]:
     """These elements of the flattened array. A broadcast one is not first written out."""
     return values[rows] if values.ndim == 1 else values.flat[rows]
 

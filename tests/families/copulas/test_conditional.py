@@ -151,3 +151,28 @@ def test_the_regions_of_a_pair_with_masses_hold_their_probability(margins, param
     (ax,) = result.plot_density(over=data[:20]).axes
     assert ax.has_data()
     assert ax.get_xlabel() == ("b" if margins[0] == "BI" else "a")
+
+
+@pytest.mark.parametrize("limits", [{"value": 0.7}, {"above": 0.7}, {"above": -3, "at_most": -1}])
+def test_either_response_may_be_the_known_one(case, limits):
+    joint = case.frozen(("GA", "NO"), (2, 0.5, 0, 1))
+    given, q = joint.given(1, **limits), np.array([1e-5, 0.3, 0.99])
+    low = limits.get("value", limits.get("above"))
+    high = limits.get("value", limits.get("at_most", np.inf))
+    corners = np.column_stack([given.ppf(q), np.full(3, high)])
+    assert_allclose(
+        joint.probability([0, low], corners),
+        q * joint.probability([0, low], [np.inf, high]),
+        rtol=1e-7,
+    )
+
+
+def test_a_conditional_keeps_a_heavy_tail_and_a_small_point_mass():
+    for name, parameters in [
+        ("TF", (1, 2, 2.5)),
+        ("BEINF", (0.4, 0.8, 1e-6, 0.2)),
+        ("NBI", (3, 4)),
+    ]:
+        given = db.Copula("frank", ("NO", name))(0, 1, *parameters, 0).given(0, above=1)
+        margin = db.family(name)(*parameters)
+        assert_allclose([given.mean(), given.var()], [margin.mean(), margin.var()], rtol=1e-4)

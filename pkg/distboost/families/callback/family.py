@@ -17,7 +17,7 @@ from distboost.families.callback.rows import CallbackLikelihood
 from distboost.families.callback.start import StartSearch
 from distboost.families.callback.tables import rows_at_a_time, tabulate
 from distboost.families.frozen import FrozenDistribution
-from distboost.families.rows import as_floats
+from distboost.families.rows import as_floats, taken
 
 
 class CallbackDistribution(FrozenDistribution):
@@ -30,6 +30,7 @@ class CallbackDistribution(FrozenDistribution):
         self._distribution = Distribution(
             family, {name: values.ravel() for name, values in self.params.items()}
         )
+        self._numbers = self._rows(self.shape)
         for name in family.parameters:
             values = self._distribution.parameters[name]
             wrong = values[~family.allows(name, values) & ~np.isnan(values)]
@@ -45,6 +46,9 @@ class CallbackDistribution(FrozenDistribution):
     def _log_tail(self, y: ArrayLike, upper: bool) -> Floats:
         return self._each(lambda x, at: tails.log_tails(self._distribution, x, at)[int(upper)], y)
 
+    def _logit(self, y: ArrayLike) -> Floats:
+        return self._each(lambda x, at: np.subtract(*tails.log_tails(self._distribution, x, at)), y)
+
     def _quantile(self, q: ArrayLike, upper: bool) -> Floats:
         return self._each(partial(self._quantiles, upper=upper), q)
 
@@ -56,7 +60,8 @@ class CallbackDistribution(FrozenDistribution):
 
     def _take(self, rows: Ints) -> CallbackDistribution:
         twin = super()._take(rows)
-        twin._distribution = self._distribution.take(rows)
+        # Repeats of a row then share its table.
+        twin._distribution, twin._numbers = self._distribution, taken(self._numbers, rows)
         return twin
 
     def _crps(self, y: Floats, rows: Ints) -> Floats:
@@ -77,8 +82,7 @@ class CallbackDistribution(FrozenDistribution):
     @np.errstate(all="ignore")
     def _each(self, function: Callable[[Floats, Ints], Floats], points: ArrayLike) -> Floats:
         """``function(points, their rows of parameters)``, wherever nothing is NaN."""
-        numbered = np.arange(len(self._distribution)).reshape(self.shape)
-        x, rows = np.broadcast_arrays(as_floats(points), numbered)
+        x, rows = np.broadcast_arrays(as_floats(points), self._numbers)
         known = ~(np.isnan(x) | self._missing)
         results = np.full(x.shape, np.nan)
         if known.any():

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
-from scipy import special
 
 from distboost import _core
 from distboost._arrays import Floats
@@ -17,62 +14,86 @@ from distboost.families.definition import (
     power,
     size,
 )
-from distboost.families.quadrature import both_sides, panel_rule, sums
+from distboost.families.quadrature import Rule, both_sides, panel_rule, sums
 from distboost.families.rows import in_core
 from distboost.families.support import POSITIVE
-
-#: The log density of the standard shape at z, less that at zero, given z and any tau.
-Kernel = Callable[..., Floats]
 
 #: The moments' panels end at these values of z, and at these shares of the range of log(y / mu).
 _Z_EDGES = both_sides(0.02, 0.2, 0.7, 1.3, 1.6, 1.8, 2.1, 3, 4.5, 7, 12, 30, 100, 400, 3e3, 3e4)
 _SHARE_EDGES = both_sides(0.01, 0.03, 0.08, 0.16, 0.3, 0.5, 0.75, 1)
-_BATCH = 1024
+#: First a single panel of this order on each side is tried. It must give the mass to within this.
+_QUICK_ORDER, _QUICK_TOLERANCE = 32, 3e-8
+_BATCH = 512
 
 
-def _power_kernel(z: Floats, tau: Floats) -> Floats:
-    log_unit = (special.gammaln(1 / tau) - special.gammaln(3 / tau)) / 2
-    return -np.exp(tau * (np.log(np.abs(z)) - log_unit))
+def _at_z(sigma: Floats, nu: Floats, z: Floats) -> Floats:
+    """log(y / mu), with a column for each z."""
+    return np.log1p(np.maximum((sigma * nu)[:, None] * z, -1)) / nu[:, None]
 
 
-def _relative_moments(name: str, kernel: Kernel, sigma: Floats, nu: Floats, *tau: Floats) -> Floats:
+def _quick_rule(sigma: Floats, ends: Floats) -> Rule:
+    """From zero to each end. The nodes crowd at zero, where the density may have a cusp."""
+    _, s, weights = panel_rule(np.array([[0.0, 1.0]]), _QUICK_ORDER)
+    spans, half = np.arcsinh(ends / sigma[:, None])[..., None], sigma[:, None, None] / 2
+    growth = np.exp(spans * (s**2 * (2 - s)))
+    rising, falling = half * growth, half / growth
+    weights = np.abs(spans) * (weights * s * (4 - 3 * s)) * (rising + falling)
+    return np.arange(len(sigma)).repeat(2 * len(s)), (rising - falling).ravel(), weights.ravel()
+
+
+def _relative_moments(names: tuple[str, str], table: Floats, is_quick: bool = True) -> Floats:
     """The mean and the variance of y / mu, given that it is below a limit far out.
 
     With nu < 0 the density at the cut-off of z becomes a Pareto tail of index -nu, which has
     next to no mass but makes the moments infinite. The limit costs a log-normal nothing.
+    ``names`` are the family's and its standard shape's, and ``table`` has sigma, nu and any tau.
     """
+    (name, standard), (sigma, nu, *tau), zero = names, table, np.zeros(())
     high = np.minimum(np.log(100) + 6 * sigma + 2 * sigma**2, 300)
     low = -np.minimum(high + 15, 300)
-    nu = np.where(np.abs(nu) < 1e-30, 1e-30, nu)
-    at_z = np.log1p(np.maximum((sigma * nu)[:, None] * _Z_EDGES, -1)) / nu[:, None]
-    edges = np.column_stack([at_z, high[:, None] * _SHARE_EDGES, low])
-    rows, x, weights = panel_rule(np.clip(edges, low[:, None], high[:, None]), 8)
-    z = np.expm1(nu[rows] * x) / (sigma * nu)[rows]
-    natural = [np.zeros(()), np.log(sigma), nu, *map(np.log, tau)]
-    log_height = in_core(_core.log_density, name, natural, np.ones(()))
-    masses = weights * np.exp(log_height[rows] + kernel(z, *(t[rows] for t in tau)) + nu[rows] * x)
-    at_zero = np.exp(in_core(_core.log_tail, name, natural, np.exp(low), False))
+    nu, shapes = np.where(np.abs(nu) < 1e-30, 1e-30, nu), [np.log(own) for own in tau]
+    limits = low[:, None], high[:, None]
+    if is_quick:
+        tails = 1e-10 * np.exp(-2 * high)
+        far = in_core(_core.quantile, standard, [zero, zero, *shapes], tails, True)
+        rows, x, weights = _quick_rule(
+            sigma, _at_z(sigma, nu, np.outer(far, [-1, 1])).clip(*limits)
+        )
+    else:
+        edges = np.column_stack([_at_z(sigma, nu, _Z_EDGES), high[:, None] * _SHARE_EDGES, low])
+        rows, x, weights = panel_rule(edges.clip(*limits), 8)
+    natural, powers = [zero, np.log(sigma), nu, *shapes], nu[rows] * x
+    # The family's own density would work out the mass beyond the cut-off again at each node.
+    z = np.expm1(powers) / (sigma * nu)[rows]
+    logs = in_core(_core.log_density, standard, [zero, zero, *(own[rows] for own in shapes)], z)
+    constant = in_core(_core.log_density, name, natural, np.ones(()))
+    constant -= in_core(_core.log_density, standard, [zero, zero, *shapes], zero)
+    masses = weights * np.exp(constant[rows] + logs + powers)
+    at_zero, below = np.exp(in_core(_core.log_tail, name, natural, np.exp([low, high]), False))
 
-    def mean_of(values: Floats, value_at_zero: Floats | float) -> Floats:
+    def mean_of(values: Floats | float, value_at_zero: Floats | float) -> Floats:
         return sums(rows, masses * values, len(nu)) + at_zero * value_at_zero
 
-    total, excess = mean_of(np.ones(()), 1.0), np.expm1(x)
+    total, excess = mean_of(1.0, 1.0), np.expm1(x)
     shift = mean_of(excess, -1.0) / total
-    return np.array([1 + shift, mean_of((excess - shift[rows]) ** 2, (1 + shift) ** 2) / total])
+    moments = np.array([1 + shift, mean_of((excess - shift[rows]) ** 2, (1 + shift) ** 2) / total])
+    if is_quick and (is_rough := np.abs(total - below) > _QUICK_TOLERANCE).any():
+        moments[:, is_rough] = _relative_moments(names, table[:, is_rough], is_quick=False)
+    return moments
 
 
 def _both_links(
-    name: str, title: str, kernel: Kernel, *shapes: tuple[Parameter, str, float]
+    name: str, title: str, standard: str, *shapes: tuple[Parameter, str, float]
 ) -> tuple[Definition, ...]:
     """The family with an identity link for mu, and its "o" form with a log link."""
 
     def moments(**params: Floats) -> Floats:
-        table = np.stack(list(params.values()), axis=-1)
+        table = np.array([own.ravel() for own in params.values()])
         # Many fits have the same scale and shape in every row.
-        rows, places = np.unique(table.reshape(-1, len(params)), axis=0, return_inverse=True)
-        batches = np.split(rows, range(_BATCH, len(rows), _BATCH))
-        values = np.hstack([_relative_moments(name, kernel, *batch.T) for batch in batches])
-        return values[:, places.ravel()].reshape(2, *table.shape[:-1])
+        distinct = table[:, :1] if (table == table[:, :1]).all() else table
+        batches = np.hsplit(distinct, range(_BATCH, distinct.shape[1], _BATCH))
+        values = np.hstack([_relative_moments((name, standard), batch) for batch in batches])
+        return np.broadcast_to(values, (2, table.shape[1])).reshape(2, *params["nu"].shape)
 
     return tuple(
         Definition(
@@ -91,14 +112,12 @@ def _both_links(
 
 
 FAMILIES = (
-    *_both_links("BCCG", "Box-Cox Cole and Green", lambda z: -(z**2) / 2),
+    *_both_links("BCCG", "Box-Cox Cole and Green", "NO"),
     *_both_links(
         "BCT",
         "Box-Cox t",
-        lambda z, tau: -(tau + 1) / 2 * np.log1p(z**2 / tau),
+        "TF",
         (degrees_of_freedom("tau"), "degrees of freedom", 8.0),
     ),
-    *_both_links(
-        "BCPE", "Box-Cox power exponential", _power_kernel, (power("tau"), "tail power", 1.5)
-    ),
+    *_both_links("BCPE", "Box-Cox power exponential", "PE", (power("tau"), "tail power", 1.5)),
 )

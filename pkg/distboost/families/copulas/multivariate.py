@@ -14,7 +14,8 @@ from distboost import _core
 from distboost._arrays import Floats
 from distboost.families.copulas.base import CopulaFamily
 from distboost.families.copulas.gaussian import GAUSSIAN, normal_score
-from distboost.families.copulas.rotation import Ends
+from distboost.families.copulas.logits import Ends
+from distboost.families.copulas.rotation import RotatedCopula
 
 #: Several partial correlations beyond this atanh would leave a matrix that rounds to singular.
 _LIMIT = 6.0
@@ -65,6 +66,11 @@ class MultivariateGaussian:
         """The parameters that give this matrix."""
         root = np.linalg.cholesky(correlation)
         return np.array([root[j, i] / np.linalg.norm(root[j, i:]) for i, j in self.pairs])
+
+    def of_pair(
+        self, first: int, second: int, params: Mapping[str, Floats]
+    ) -> tuple[RotatedCopula, dict[str, Floats]]:
+        return RotatedCopula("gaussian", 0), {"theta": self.correlation(params)[..., first, second]}
 
     def coupled(self, logits: Sequence[Floats], params: Mapping[str, Floats]) -> list[Floats]:
         """The logits of a draw, from those of independent uniform numbers."""

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from scipy import special
 
 from distboost._arrays import Floats
 from distboost.families.copulas.gaussian import normal_score
+from distboost.families.copulas.logits import log_between
 
 
 def tau_of_values(columns: Iterable[Floats], weights: Floats) -> tuple[float, float]:
@@ -57,13 +57,6 @@ def mean_scores(ends: Floats, window: Floats) -> Floats:
     total = log_between(left, right)
     below, above = (np.exp(log_between(*own) - total) for own in ((left, lower), (upper, right)))
     return np.nan_to_num(below - above)
-
-
-@np.errstate(all="ignore")
-def log_between(lower: Floats, upper: Floats) -> Floats:
-    """The log of the probability between two logits."""
-    logs = special.log_expit(upper) + special.log_expit(-lower) + np.log(-np.expm1(lower - upper))
-    return np.where(lower < upper, logs, -np.inf)
 
 
 def _rank_scores(values: Floats, weights: Floats) -> Floats:

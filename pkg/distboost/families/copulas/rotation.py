@@ -11,12 +11,10 @@ from distboost import _core
 from distboost._arrays import Floats
 from distboost.families.copulas import COPULAS
 from distboost.families.copulas.base import CopulaFamily
+from distboost.families.copulas.logits import Ends
 
 #: For each rotation, -1 for a margin that the copula sees as 1 - u. That negates its logit.
 SIGNS = {0: (1, 1), 90: (-1, 1), 180: (-1, -1), 270: (1, -1)}
-
-#: The logits of the probabilities at the ends of an interval. They are equal for a point.
-Ends = tuple[Floats, Floats]
 
 
 @dataclass(frozen=True)
@@ -56,6 +54,14 @@ class RotatedCopula:
         ]
         return self._in_core(_core.copula_log_mean_density, logits, params, 0.0)
 
+    def of_pair(
+        self, first: int, second: int, params: Mapping[str, Floats]
+    ) -> tuple[RotatedCopula, dict[str, Floats]]:
+        """The copula of the responses in these places, in this order, and its parameters."""
+        rotation = self.rotation if first < second else -self.rotation % 360
+        own = {parameter.name: params[parameter.name] for parameter in self.base.parameters}
+        return RotatedCopula(self.name, rotation), own
+
     def coupled(self, logits: Sequence[Floats], params: Mapping[str, Floats]) -> list[Floats]:
         """The logits of a draw, from those of independent uniform numbers."""
         return [logits[0], self.conditional_quantile(logits[0], logits[1], params)]
@@ -80,6 +86,10 @@ class RotatedCopula:
         is_unknown = np.isnan(table).any(axis=0)
         # Exact independence, theta = 1, has no finite predictor.
         is_wanted = ~is_unknown & np.isfinite(table[len(logits) :]).all(axis=0)
+        if is_wanted.all():
+            return function(self.name, table.reshape(len(table), -1).T)[:, 0].reshape(
+                is_wanted.shape
+            )
         values = np.where(is_unknown, np.nan, if_independent)
         values[is_wanted] = function(self.name, table[:, is_wanted].T)[:, 0]
         return values
