@@ -2,8 +2,8 @@
 #include <pybind11/stl.h>
 
 #include "bindings/convert.hpp"
+#include "families/program.hpp"
 #include "likelihood/margin.hpp"
-#include "math/program.hpp"
 
 namespace distboost {
 namespace {
@@ -68,15 +68,16 @@ py::tuple run_program(const Array<std::int32_t>& steps, const Array<double>& con
                       const Array<double>& response, const Array<double>& eta) {
   require(view(response).rows == view(eta).rows, "each response needs its predictors");
   Array<double> result({view(eta).rows, view(outputs).rows});
-  const bool is_finite = math::run({view(steps), view(constants), view(outputs), registers},
-                                   {view(response), view(eta)}, mutable_view(result));
+  const bool is_finite =
+      families::run_program({view(steps), view(constants), view(outputs), registers},
+                            {view(response), view(eta)}, mutable_view(result));
   return py::make_tuple(result, is_finite);
 }
 
 }  // namespace
 
 void bind_callback(py::module_& module) {
-  module.def("operation_names", &math::operation_names);
+  module.def("operation_names", &families::operation_names);
   module.def("run_program", &run_program);
   module.def(
       "callback_margin",

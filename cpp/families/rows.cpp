@@ -22,20 +22,22 @@ void evaluate_rows(const std::string& family, Function function, bool upper,
     if (function == Function::kLogit) return tails.lower - tails.upper;
     return upper ? tails.upper : tails.lower;
   };
-  const bool is_constant =
-      std::all_of(arguments.begin(), arguments.end(), [](ConstView x) { return x.rows == 1; });
   std::optional<Frozen> frozen;
+  // It is kept while they repeat, as constants do and those of one row's nodes.
+  Pack p[kMostArguments] = {};
   simd::for_each_pack(points.rows, [&](auto at) {
-    Pack p[kMostArguments];
     const Pack x = at.load(points.data);
     Mask is_known = x == x;
     for (int k = 0; k < count; ++k) {
-      p[k] = arguments[k].rows == 1 ? Pack(*arguments[k].data) : at.load(arguments[k].data);
-      const Mask is_finite = abs(p[k]) < kInfinity;
-      p[k] = select(is_finite, p[k], 0.0), is_known = is_known & is_finite;
+      const Pack given =
+          arguments[k].rows == 1 ? Pack(*arguments[k].data) : at.load(arguments[k].data);
+      const Mask is_finite = abs(given) < kInfinity;
+      const Pack own = select(is_finite, given, 0.0);
+      if (!all(own == p[k])) frozen.reset();
+      p[k] = own, is_known = is_known & is_finite;
     }
     if (!any(is_known)) return at.store(out, kNaN);
-    if (!frozen || !is_constant) frozen.emplace(distribution, p);
+    if (!frozen) frozen.emplace(distribution, p);
     at.store(out, only(is_known, apply(*frozen, only(is_known, x))));
     if (at.first % (function == Function::kCrps ? 8 : kBlockRows) == 0) progress.poll();
   });

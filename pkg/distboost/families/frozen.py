@@ -292,6 +292,9 @@ class NativeDistribution(FrozenDistribution):
     def _log_tail(self, y: ArrayLike, upper: bool) -> Floats:
         return self._in_core(_core.log_tail, y, upper)
 
+    def _logit(self, y: ArrayLike) -> Floats:
+        return self._in_core(_core.logit_of_cdf, y)
+
     def _quantile(self, q: ArrayLike, upper: bool) -> Floats:
         return self._in_core(_core.quantile, q, upper)
 

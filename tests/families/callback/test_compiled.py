@@ -37,9 +37,13 @@ def test_each_function_has_its_value_and_derivatives(name):
     ufunc = getattr(np, name, None) or getattr(special, name)
 
     def function(y, a, b):
-        return -5 * (y + a + b + ufunc(*[a * y, b][: ufunc.nin])) ** 2
+        return -5 * (y + a + b + ufunc(*[a * y, b, a * b][: ufunc.nin])) ** 2
 
-    assert compare(function) == 0
+    # The incomplete functions have one derivative in a shape, which is all that a cdf needs.
+    if name in ("gammainc", "gammaincc", "betainc", "stdtr"):
+        assert compare(lambda *given: special.expit(function(*given) / 50), "logit") == 0
+    else:
+        assert compare(function) == 0
 
 
 def in_place(y, a, b):

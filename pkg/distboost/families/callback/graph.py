@@ -47,13 +47,29 @@ class Node:
         return self.number if self.operation == "constant" else math.nan
 
 
-def normal_density(z: Node) -> Node:
-    return (z * z * -0.5 - math.log(2 * math.pi) / 2).apply("exp")
+def _normal_log_density(z: Node) -> Node:
+    return z * z * -0.5 - math.log(2 * math.pi) / 2
 
 
-def _of_logit(score: Node, logit: Node) -> Node:
-    odds = (-logit.apply("absolute")).apply("exp")
-    return odds / ((1 + odds) * (1 + odds) * normal_density(score))
+def _logit_slope(logit: Node, log_density: Node) -> Node:
+    """That of the logit of a distribution function."""
+    size = logit.apply("absolute")
+    return (log_density + size + 2 * (-size).apply("exp").apply("log1p")).apply("exp")
+
+
+def log_beta(a: Node, b: Node) -> Node:
+    return a.apply("gammaln") + b.apply("gammaln") - (a + b).apply("gammaln")
+
+
+def _of_gamma(logit: Node, a: Node, t: Node) -> tuple[Node, ...]:
+    log_density = a * (a.apply("log") + t - t.apply("exp")) - a.apply("gammaln")
+    return a.apply("gamma_logit_by_shape", t), _logit_slope(logit, log_density)
+
+
+def _of_beta(logit: Node, a: Node, b: Node, t: Node) -> tuple[Node, ...]:
+    logs = a * (-t).apply("exp").apply("log1p") + b * t.apply("exp").apply("log1p")
+    by_a, by_b = a.apply("beta_logit_by_shape", b, t), -b.apply("beta_logit_by_shape", a, -t)
+    return by_a, by_b, _logit_slope(logit, -logs - log_beta(a, b))
 
 
 #: The derivatives by each argument, from the node and its arguments. At a kink they are NaN.
@@ -70,14 +86,16 @@ _PARTIALS: dict[str, Callable[..., tuple[Node | float, ...]]] = {
     "log1p": lambda _, x: (1 / (1 + x),),
     "gammaln": lambda _, x: (x.apply("psi"),),
     "psi": lambda _, x: (x.apply("trigamma"),),
-    "ndtr": lambda _, z: (normal_density(z),),
-    "normal_score": lambda f, logit: (_of_logit(f, logit),),
+    "ndtr": lambda _, z: (_normal_log_density(z).apply("exp"),),
+    "normal_score": lambda f, logit: (1 / _logit_slope(logit, _normal_log_density(f)),),
+    "gamma_logit": _of_gamma,
+    "beta_logit": _of_beta,
 }
 _FLAT = ("input", "constant", "floor", "less", "less_equal", "equal")
 
 
 class Program(NamedTuple):
-    """As cpp/math/program.hpp describes it."""
+    """As cpp/families/program.hpp describes it."""
 
     steps: Any
     constants: Floats

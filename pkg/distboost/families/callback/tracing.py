@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from distboost.families.callback.graph import Node
+from distboost.families.callback.graph import Node, log_beta
 
 _ROOT_2 = math.sqrt(2)
 
@@ -42,8 +42,21 @@ def _arcsinh(x: Node) -> Node:
     return sign * (sign * x + x * x / (1 + (1 + x * x).apply("sqrt"))).apply("log1p")
 
 
-def _log_beta(a: Node, b: Node) -> Node:
-    return a.apply("gammaln") + b.apply("gammaln") - (a + b).apply("gammaln")
+def _expit(x: Node) -> Node:
+    return 1 / (1 + (-x).apply("exp"))
+
+
+def _logit(p: Node) -> Node:
+    return (p / (1 - p)).apply("log")
+
+
+def _gamma_logit(a: Node, x: Node) -> Node:
+    return a.apply("gamma_logit", (x / a).apply("log"))
+
+
+def _student_cdf(df: Node, t: Node) -> Node:
+    tail = _expit((df / 2).apply("beta_logit", 0.5, (df / (t * t)).apply("log"))) / 2
+    return (t < 0).apply("where", tail, 1 - tail)
 
 
 def _times(x: Node, factor: Node) -> Node:
@@ -78,18 +91,23 @@ COMPOSED: dict[str, Callable[..., Node]] = {
     "cosh": lambda x: (x.apply("exp") + (-x).apply("exp")) / 2,
     "tanh": lambda x: (grown := (2 * x).apply("expm1")) / (grown + 2),
     "arcsinh": _arcsinh,
-    "expit": lambda x: 1 / (1 + (-x).apply("exp")),
+    "expit": _expit,
     "log_expit": lambda x: -_log_add(x.graph.of(0.0), -x),
-    "logit": lambda p: (p / (1 - p)).apply("log"),
+    "logit": _logit,
     "xlogy": lambda x, y: _times(x, y.apply("log")),
     "xlog1py": lambda x, y: _times(x, y.apply("log1p")),
     "gamma": lambda x: x.apply("gammaln").apply("exp"),
     "loggamma": lambda x: x.apply("gammaln"),
-    "betaln": _log_beta,
-    "beta": lambda a, b: _log_beta(a, b).apply("exp"),
+    "betaln": log_beta,
+    "beta": lambda a, b: log_beta(a, b).apply("exp"),
     "erf": lambda x: 2 * (x * _ROOT_2).apply("ndtr") - 1,
     "erfc": lambda x: 2 * (x * -_ROOT_2).apply("ndtr"),
     "log_ndtr": _log_normal_cdf,
+    "gammainc": lambda a, x: _expit(_gamma_logit(a, x)),
+    "gammaincc": lambda a, x: _expit(-_gamma_logit(a, x)),
+    "pdtr": lambda k, mu: _expit(-_gamma_logit(k.apply("floor") + 1, mu)),
+    "betainc": lambda a, b, x: _expit(a.apply("beta_logit", b, _logit(x))),
+    "stdtr": _student_cdf,
 }
 #: Those that compare numbers, and those that join the truth values that they give.
 _COMPARISONS: dict[str, Callable[..., Node]] = {

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from distboost import _core
@@ -26,11 +28,6 @@ _QUICK_ORDER, _QUICK_TOLERANCE = 32, 3e-8
 _BATCH = 512
 
 
-def _at_z(sigma: Floats, nu: Floats, z: Floats) -> Floats:
-    """log(y / mu), with a column for each z."""
-    return np.log1p(np.maximum((sigma * nu)[:, None] * z, -1)) / nu[:, None]
-
-
 def _quick_rule(sigma: Floats, ends: Floats) -> Rule:
     """From zero to each end. The nodes crowd at zero, where the density may have a cusp."""
     _, s, weights = panel_rule(np.array([[0.0, 1.0]]), _QUICK_ORDER)
@@ -41,49 +38,46 @@ def _quick_rule(sigma: Floats, ends: Floats) -> Rule:
     return np.arange(len(sigma)).repeat(2 * len(s)), (rising - falling).ravel(), weights.ravel()
 
 
-def _relative_moments(names: tuple[str, str], table: Floats, is_quick: bool = True) -> Floats:
+def _relative_moments(name: str, table: Floats, is_quick: bool = True) -> Floats:
     """The mean and the variance of y / mu, given that it is below a limit far out.
 
     With nu < 0 the density at the cut-off of z becomes a Pareto tail of index -nu, which has
     next to no mass but makes the moments infinite. The limit costs a log-normal nothing.
-    ``names`` are the family's and its standard shape's, and ``table`` has sigma, nu and any tau.
+    ``table`` has a row for sigma, nu and any tau.
     """
-    (name, standard), (sigma, nu, *tau), zero = names, table, np.zeros(())
+    sigma, nu, *tau = table
+    natural = [np.log(sigma), nu, *map(np.log, tau)]
     high = np.minimum(np.log(100) + 6 * sigma + 2 * sigma**2, 300)
     low = -np.minimum(high + 15, 300)
-    nu, shapes = np.where(np.abs(nu) < 1e-30, 1e-30, nu), [np.log(own) for own in tau]
-    limits = low[:, None], high[:, None]
+
+    def of_rows(function: Callable[..., Floats], points: Floats, *upper: bool) -> Floats:
+        return in_core(function, name, [np.zeros(()), *natural], points, *upper)
+
     if is_quick:
-        tails = 1e-10 * np.exp(-2 * high)
-        far = in_core(_core.quantile, standard, [zero, zero, *shapes], tails, True)
-        rows, x, weights = _quick_rule(
-            sigma, _at_z(sigma, nu, np.outer(far, [-1, 1])).clip(*limits)
-        )
+        far = [of_rows(_core.quantile, 1e-10 * np.exp(-2 * high), up) for up in (False, True)]
+        rows, x, weights = _quick_rule(sigma, np.log(far).clip(low, high).T)
     else:
-        edges = np.column_stack([_at_z(sigma, nu, _Z_EDGES), high[:, None] * _SHARE_EDGES, low])
-        rows, x, weights = panel_rule(edges.clip(*limits), 8)
-    natural, powers = [zero, np.log(sigma), nu, *shapes], nu[rows] * x
-    # The family's own density would work out the mass beyond the cut-off again at each node.
-    z = np.expm1(powers) / (sigma * nu)[rows]
-    logs = in_core(_core.log_density, standard, [zero, zero, *(own[rows] for own in shapes)], z)
-    constant = in_core(_core.log_density, name, natural, np.ones(()))
-    constant -= in_core(_core.log_density, standard, [zero, zero, *shapes], zero)
-    masses = weights * np.exp(constant[rows] + logs + powers)
-    at_zero, below = np.exp(in_core(_core.log_tail, name, natural, np.exp([low, high]), False))
+        power = np.where(np.abs(nu) < 1e-30, 1e-30, nu)[:, None]
+        at_z = np.log1p(np.maximum(sigma[:, None] * power * _Z_EDGES, -1)) / power
+        edges = np.column_stack([at_z, high[:, None] * _SHARE_EDGES, low])
+        rows, x, weights = panel_rule(edges.clip(low[:, None], high[:, None]), 8)
+    at_nodes, y = [np.zeros(()), *(own[rows] for own in natural)], np.exp(x)
+    masses = weights * y * np.exp(in_core(_core.log_density, name, at_nodes, y))
+    at_zero, below = np.exp(of_rows(_core.log_tail, np.exp([low, high]), False))
 
     def mean_of(values: Floats | float, value_at_zero: Floats | float) -> Floats:
         return sums(rows, masses * values, len(nu)) + at_zero * value_at_zero
 
-    total, excess = mean_of(1.0, 1.0), np.expm1(x)
+    total, excess = mean_of(1.0, 1.0), y - 1
     shift = mean_of(excess, -1.0) / total
     moments = np.array([1 + shift, mean_of((excess - shift[rows]) ** 2, (1 + shift) ** 2) / total])
     if is_quick and (is_rough := np.abs(total - below) > _QUICK_TOLERANCE).any():
-        moments[:, is_rough] = _relative_moments(names, table[:, is_rough], is_quick=False)
+        moments[:, is_rough] = _relative_moments(name, table[:, is_rough], is_quick=False)
     return moments
 
 
 def _both_links(
-    name: str, title: str, standard: str, *shapes: tuple[Parameter, str, float]
+    name: str, title: str, *shapes: tuple[Parameter, str, float]
 ) -> tuple[Definition, ...]:
     """The family with an identity link for mu, and its "o" form with a log link."""
 
@@ -92,7 +86,7 @@ def _both_links(
         # Many fits have the same scale and shape in every row.
         distinct = table[:, :1] if (table == table[:, :1]).all() else table
         batches = np.hsplit(distinct, range(_BATCH, distinct.shape[1], _BATCH))
-        values = np.hstack([_relative_moments((name, standard), batch) for batch in batches])
+        values = np.hstack([_relative_moments(name, batch) for batch in batches])
         return np.broadcast_to(values, (2, table.shape[1])).reshape(2, *params["nu"].shape)
 
     return tuple(
@@ -112,12 +106,14 @@ def _both_links(
 
 
 FAMILIES = (
-    *_both_links("BCCG", "Box-Cox Cole and Green", "NO"),
+    *_both_links(
+        "BCCG",
+        "Box-Cox Cole and Green",
+    ),
     *_both_links(
         "BCT",
         "Box-Cox t",
-        "TF",
         (degrees_of_freedom("tau"), "degrees of freedom", 8.0),
     ),
-    *_both_links("BCPE", "Box-Cox power exponential", "PE", (power("tau"), "tail power", 1.5)),
+    *_both_links("BCPE", "Box-Cox power exponential", (power("tau"), "tail power", 1.5)),
 )

@@ -7,7 +7,7 @@
 
 #include "base/view.hpp"
 
-namespace distboost::math {
+namespace distboost::families {
 
 // In the order of their codes. A truth value is 0 or 1, and NaN stands for any value that an
 // operation does not know.
@@ -24,6 +24,6 @@ struct Program {
 
 // Throws std::invalid_argument for a code or register that does not exist. Returns whether all of
 // `out` is finite.
-bool run(const Program& program, const std::vector<ConstView>& inputs, View out);
+bool run_program(const Program& program, const std::vector<ConstView>& inputs, View out);
 
-}  // namespace distboost::math
+}  // namespace distboost::families

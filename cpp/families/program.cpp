@@ -1,14 +1,14 @@
-#include "math/program.hpp"
+#include "families/program.hpp"
 
 #include <stdexcept>
 
 #include "base/aligned.hpp"
-#include "math/pack_special.hpp"
+#include "math/incomplete.hpp"
 
-namespace distboost::math {
+namespace distboost::families {
 namespace {
 
-using simd::Pack;
+using namespace math;
 
 // A few dozen registers of this length stay in the first cache.
 constexpr Index kRegisterRows = 64;
@@ -34,12 +34,30 @@ Operation operation(const char* name, Function function) {
           }};
 }
 
-Pack in_gamma_range(Pack x) { return select((x > 0.0) & (x < 1e30), x, kNaN); }
+Pack if_positive(Pack x) { return only((x > 0.0) & (x < 1e30), x); }
 
 Pack normal_lower_tail(Pack z) {
-  const Pack tail = simd::mills_ratio(abs(z)) * exp(fma(z * z, -0.5, -kLogRoot2Pi));
+  const Pack tail = simd::mills_ratio(abs(z)) * exp(normal_log_density(z));
   return select(z < 0.0, tail, 1.0 - tail);
 }
+
+// The logit of a gamma's distribution function, at t = log(x / a).
+template <class T>
+T gamma_logit(const T& a, Pack at) {
+  const T t = only((abs(at) < kInfinity) & (value(a) > 0.0), at);
+  const LogTails<T> tails = both(gamma_tail(a, t, log_gamma_density(a, log(a), t)));
+  return tails.lower - tails.upper;
+}
+
+// That of a beta's, at t = logit x.
+template <class T>
+T beta_logit(const T& a, Pack b, Pack at) {
+  const T t = only((abs(at) < kInfinity) & (min(value(a), b) > 0.0), at);
+  const LogTails<T> tails = both(beta_tail(a, b, t, logit_beta_density(a, b, t)));
+  return tails.lower - tails.upper;
+}
+
+DualOf<1> moving(Pack a) { return DualOf<1>::variable(if_positive(a), 0); }
 
 const std::vector<Operation>& operations() {
   static const std::vector<Operation> all = {
@@ -54,26 +72,30 @@ const std::vector<Operation>& operations() {
       operation("equal", [](Pack a, Pack b) { return select(a == b, 1.0, 0.0); }),
       operation("where", [](Pack is, Pack a, Pack b) { return select(is == 0.0, b, a); }),
       operation("absolute", [](Pack x) { return abs(x); }),
-      operation("floor",
-                [](Pack x) {
-                  const Pack whole = simd::nearest_whole(x);
-                  return select(abs(x) < 1e15, select(x < whole, whole - 1.0, whole), kNaN);
-                }),
+      operation("floor", [](Pack x) { return floor(x); }),
       operation("sqrt", [](Pack x) { return sqrt(x); }),
       operation("exp", [](Pack x) { return exp(x); }),
       operation("expm1", [](Pack x) { return expm1(x); }),
       operation("log", [](Pack x) { return log(x); }),
       operation("log1p", [](Pack x) { return log1p(x); }),
-      operation("gammaln", [](Pack x) { return simd::log_gamma(in_gamma_range(x)).value; }),
-      operation("psi", [](Pack x) { return simd::log_gamma(in_gamma_range(x)).slope; }),
-      operation("trigamma", [](Pack x) { return simd::log_gamma(in_gamma_range(x)).curvature; }),
+      operation("gammaln", [](Pack x) { return log_gamma(if_positive(x)); }),
+      operation("psi", [](Pack x) { return digamma(if_positive(x)); }),
+      operation("trigamma", [](Pack x) { return trigamma(if_positive(x)); }),
+      operation("gamma_logit", [](Pack a, Pack t) { return gamma_logit(if_positive(a), t); }),
+      operation("gamma_logit_by_shape",
+                [](Pack a, Pack t) { return gamma_logit(moving(a), t).slope[0]; }),
+      operation("beta_logit", [](Pack a, Pack b,
+                                 Pack t) { return beta_logit(if_positive(a), if_positive(b), t); }),
+      operation(
+          "beta_logit_by_shape",
+          [](Pack a, Pack b, Pack t) { return beta_logit(moving(a), if_positive(b), t).slope[0]; }),
       operation("ndtr", [](Pack z) { return normal_lower_tail(z); }),
       operation("normal_score", [](Pack z) { return simd::normal_score_of_logit(z).value; }),
   };
   return all;
 }
 
-void check(const Program& program, Index input_columns, Index output_columns) {
+void check_program(const Program& program, Index input_columns, Index output_columns) {
   const auto is_register = [&](Index r) { return 0 <= r && r < program.registers; };
   const Index fixed = input_columns + program.constants.rows;
   bool is_valid = program.steps.rows == 5 && fixed <= program.registers &&
@@ -97,13 +119,13 @@ std::vector<std::string> operation_names() {
   return names;
 }
 
-bool run(const Program& program, const std::vector<ConstView>& inputs, View out) {
+bool run_program(const Program& program, const std::vector<ConstView>& inputs, View out) {
   std::vector<const double*> columns;
   for (const ConstView& input : inputs) {
     for (Index j = 0; j < input.cols; ++j) columns.push_back(input.col(j));
   }
   const Index width = static_cast<Index>(columns.size());
-  check(program, width, out.cols);
+  check_program(program, width, out.cols);
   Table registers(kRegisterRows, program.registers);
   for (Index j = 0; j < program.constants.rows; ++j) {
     std::fill_n(registers.col(width + j), kRegisterRows, program.constants(j, 0));
@@ -131,4 +153,4 @@ bool run(const Program& program, const std::vector<ConstView>& inputs, View out)
   return sum(zeros) == 0;
 }
 
-}  // namespace distboost::math
+}  // namespace distboost::families
