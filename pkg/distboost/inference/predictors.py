@@ -101,10 +101,8 @@ class Predictors:
             variances = np.einsum("ikk->ik", self._blocks)
         else:
             sample = self.rows.take(np.linspace(0, len(self.rows) - 1, _SAMPLE).astype(np.intp))
-            each = np.einsum(
-                "ikk->ik", self._blocks_of(predictor_matrix(self.record, sample, None))
-            )
-            variances = np.tile(np.median(each, axis=0), (self.shape[0], 1))
+            blocks = self._blocks_of(predictor_matrix(self.record, sample, None))
+            variances = np.tile(np.median(np.einsum("ikk->ik", blocks), axis=0), (self.shape[0], 1))
         return np.hstack([np.sqrt(variances), np.tile(self._errors, (self.shape[0], 1))])
 
     def mixing_variances(self, slopes: Floats) -> Floats:
