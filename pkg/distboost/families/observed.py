@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,9 +50,7 @@ class Observed:
 
     @classmethod
     def of(cls, y: Floats, **further: Floats) -> Observed:
-        absent = {"trials": 1.0, "left": -np.inf, "right": np.inf}
-        filled = {name: np.broadcast_to(value, y.shape) for name, value in absent.items()}
-        return cls(y, **filled | {"lower": y, "upper": y} | further)
+        return cls(y, **_absent(y.shape) | {"lower": y, "upper": y} | further)
 
     @property
     def exact(self) -> Bools:
@@ -61,6 +60,13 @@ class Observed:
     def is_truncated(self) -> bool:
         """In any row."""
         return bool(np.isfinite(self.left).any() or np.isfinite(self.right).any())
+
+
+@lru_cache(maxsize=8)
+def _absent(shape: tuple[int, ...]) -> dict[str, Floats]:
+    """Read-only arrays that take no memory."""
+    values = {"trials": 1.0, "left": -np.inf, "right": np.inf}
+    return {name: np.broadcast_to(value, shape) for name, value in values.items()}
 
 
 def columns_of_schemes(schemes: Sequence[Scheme]) -> tuple[list[Columns], int]:

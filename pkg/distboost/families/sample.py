@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy import special
 
 from distboost._arrays import Bools, Floats
 
@@ -27,7 +26,7 @@ class Sample:
         return cls(y, weights[used], *trials)
 
     def average(self, values: Floats | Bools) -> float:
-        return float(np.average(values, weights=self.weights))
+        return float((values * self.weights).sum() / self.weights.sum())
 
     def where(self, mask: Bools) -> Sample:
         return Sample(self.y[mask], self.weights[mask])
@@ -66,4 +65,6 @@ class Sample:
 
     def log_mean_exp(self, rate: float) -> float:
         """``log(mean(exp(rate * y))) / rate``, without overflow."""
-        return float(special.logsumexp(rate * self.y, b=self.weights / self.weights.sum())) / rate
+        # SciPy's logsumexp takes as long to start as a small fit takes to find its constants.
+        top = (scaled := rate * self.y).max()
+        return float(top + np.log(self.average(np.exp(scaled - top)))) / rate

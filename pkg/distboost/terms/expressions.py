@@ -50,6 +50,8 @@ def evaluate(node: Node, frame: Frame, *, is_finite: bool = True) -> Column:
     """An expression as a column, missing wherever one of its inputs is."""
     if (given := frame.given.values.get(ungrouped(node).key)) is not None:
         return given
+    if isinstance(node, Name):
+        return finite_column(node.name, frame) if is_finite else frame[node.name]
     with np.errstate(all="ignore"):
         value = _value(node, frame)
     for name in columns_of(node) if is_finite else ():
