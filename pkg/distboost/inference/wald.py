@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -87,28 +88,29 @@ def term_table(record: FitRecord) -> pd.DataFrame:
 def _hypotheses(posterior: Posterior, r_matrix: Any) -> tuple[sparse.csr_array, Floats, Bools]:
     """Each one's weights, its value under the null, and whether it may be tested."""
     record = posterior.record
-    names, (weights, owners), status = (
-        record.params().index,
-        params_matrix(record),
-        statuses(record),
-    )
+    names, status = record.params().index.tolist(), statuses(record)
+    weights, owners = params_matrix(record)
+    # patsy compiles a pattern of all the names that it is given, and a model may have thousands.
+    typed = [i for i, name in enumerate(names) if name in r_matrix] if type(r_matrix) is str else []
+    named = typed or list(range(len(names)))
     try:
-        constraint = patsy.DesignInfo(names.tolist()).linear_constraint(r_matrix)
+        constraint = patsy.DesignInfo([names[i] for i in named]).linear_constraint(r_matrix)
     except (patsy.PatsyError, ValueError, TypeError, IndexError, RecursionError) as error:
         raise ValueError(
-            f"r_matrix must be text in the names of params ({listing(names.tolist(), 4)}), such as "
+            f"r_matrix must be text in the names of params ({listing(names, 4)}), such as "
             f'"{names[-1]} = 0", or a matrix with {len(names):,} columns: '
             f"{getattr(error, 'message', error)}"
         ) from None
     if not (np.isfinite(constraint.coefs).all() and np.isfinite(constraint.constants).all()):
         raise ValueError("r_matrix must hold finite numbers.")
-    is_barred = (constraint.coefs != 0) & [status.get(pair) != "kept" for pair in owners]
+    is_barred = (constraint.coefs != 0) & [status.get(owners[i]) != "kept" for i in named]
     if is_barred.any():
+        barred = [names[i] for i in compress(named, is_barred.any(axis=0))]
         warn(
-            f"There is no p-value for {listing(names[is_barred.any(axis=0)].tolist())}, as only "
-            "kept lines and factors have one. See keep(), wald_test_terms() and split_inference()."
+            f"There is no p-value for {listing(barred)}, as only kept lines and factors have one. "
+            "See keep(), wald_test_terms() and split_inference()."
         )
-    combined = sparse.csr_array(constraint.coefs) @ weights
+    combined = sparse.csr_array(constraint.coefs) @ weights[named]
     return combined, constraint.constants[:, 0], ~is_barred.any(axis=1)
 
 
