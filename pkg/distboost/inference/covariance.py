@@ -12,7 +12,7 @@ from distboost._arrays import Floats
 from distboost._util.arguments import checked_share
 from distboost.records import FitRecord, Pair
 from distboost.records.joint import JointRecord
-from distboost.records.linear_maps import places, vector
+from distboost.records.linear_maps import places, times_dense, vector
 
 #: A log sd with a larger standard error is at its bound, where the Normal approximation fails.
 _AT_ZERO = 1.5
@@ -129,7 +129,7 @@ class Posterior:
     def _satterthwaite(self, weights: sparse.csr_array) -> Floats:
         """2 v^2 / Var(v). The slope of v in a random effect's log variance is its share of v."""
         record, root = self.record, self._covariance.root
-        shared, own = weights @ root, weights @ self._large
+        shared, own = times_dense(weights, root), weights @ self._large
         total = np.square(shared).sum(axis=1) + own.power(2).sum(axis=1)
         pairs, place, shares = record.updates(), places(record), []
         for i in self._covariance.random:
@@ -144,7 +144,7 @@ class Posterior:
 
     def _moves(self, weights: Any) -> tuple[Floats, sparse.csr_array]:
         weights = sparse.csr_array(weights)
-        return weights @ self._root, weights @ self._large
+        return times_dense(weights, self._root), weights @ self._large
 
     def _doubts(self, weights: Any) -> Floats:
         """NaN for each combination that has an untrusted coefficient, and else zero."""

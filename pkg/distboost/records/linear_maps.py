@@ -99,6 +99,11 @@ def params_matrix(record: JointRecord) -> tuple[sparse.csr_array, list[Pair]]:
     return sparse.csr_array((values, (rows, columns)), (len(owners), len(vector(record)))), owners
 
 
+def times_dense(matrix: sparse.sparray, dense: Floats) -> Floats:
+    """Their product, by BLAS unless the matrix is so sparse that its zeros would cost more."""
+    return (matrix.toarray() if 10 * matrix.nnz > math.prod(matrix.shape) else matrix) @ dense
+
+
 def as_column(learner: Learner, coefficients: Floats) -> Learner:
     return dense_learner(learner.predict(coefficients)[:, None])
 

@@ -20,7 +20,7 @@ from distboost.fit.joint.roots import Roots
 from distboost.fit.joint.rows import AllRows, FittedRows
 from distboost.records import CONSTANT, Pair
 from distboost.records.covariance import CovarianceSettings
-from distboost.records.linear_maps import places
+from distboost.records.linear_maps import places, times_dense
 
 #: The power of 1 - leverage by which each squared score is divided.
 _LEVERAGE_POWERS = {"HC2": 1, "HC3": 2}
@@ -150,9 +150,10 @@ def _row_spread(
     for batch, matrices in rows.batches(size):
         own = scores[batch]
         for k, matrix in enumerate(matrices if power else ()):
-            variances = np.square(matrix @ root).sum(1) + (matrix @ large).power(2).sum(1)
+            variances = np.square(times_dense(matrix, root)).sum(1)
+            variances += (matrix @ large).power(2).sum(1)
             own[:, k] /= (1 - np.clip(information[batch, k] * variances, 0, 0.999)) ** (power / 2)
-        moves = sum(matrix * own[:, [k]] for k, matrix in enumerate(matrices)) @ root
+        moves = times_dense(sum(each * own[:, [k]] for k, each in enumerate(matrices)), root)
         spread += moves.T @ moves
     return spread
 
