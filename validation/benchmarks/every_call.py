@@ -36,6 +36,7 @@ PARTS = {
     "selection": fits.selection,
     "one_row": results.one_row,
     "methods": results.methods,
+    "wide": results.wide,
     "distributions": results.distributions,
     "plots": results.plots,
     "containers": files.containers,

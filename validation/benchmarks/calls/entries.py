@@ -95,6 +95,16 @@ def rows(count: int) -> pd.DataFrame:
     )  # fmt: skip
 
 
+@cache
+def wide_rows(count: int) -> pd.DataFrame:
+    """With 400 more numbers, of which 40 act on ``y``, and a factor of ``count / 5`` levels."""
+    rng, data = np.random.default_rng([2028, count]), rows(count)
+    more = pd.DataFrame(rng.normal(size=(count, 400))).add_prefix("w")
+    codes = rng.integers(count // 5, size=count)
+    y = data.y + more.iloc[:, :40].sum(axis=1) / 3 + np.sin(codes)
+    return data[FEATURES].assign(y=y, town=[f"town {code}" for code in codes]).join(more)
+
+
 @dataclass(frozen=True, eq=False)
 class Case:
     """A model of some of those rows. Nothing is fitted before an entry needs it."""
@@ -109,6 +119,7 @@ class Case:
     fitting: Any = None
     #: What is done to the fitted result.
     then: Callable[[Any], Any] = lambda result: result
+    source: Callable[[int], pd.DataFrame] = rows
 
     @property
     def name(self) -> str:
@@ -116,7 +127,7 @@ class Case:
 
     @property
     def data(self) -> pd.DataFrame:
-        return rows(self.count)
+        return self.source(self.count)
 
     def model(self) -> Any:
         options = self.reading or {}

@@ -7,17 +7,18 @@ import pickle
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from operator import attrgetter, methodcaller
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 import distboost as db
-from calls.entries import LINES, SIZES, SMALL, TERMS, Case, Entry, Job, normal, rows
+from calls.entries import LINES, SIZES, SMALL, TERMS, Case, Entry, Job, normal, rows, wide_rows
 from calls.fits import trees
 
 Use = Callable[[Any, Any], object]
@@ -98,6 +99,7 @@ ROWS = {
 }  # fmt: skip
 #: These make tables of the coefficients, whatever the rows.
 TABLES = ("params", "summary", "conf_int", "cov_params", "wald", "t_test", "coefficient_table")
+OF_ALL = ("marginal", "simultaneous", "centile", "contrast", "map", "predict marginal")
 FIGURES: dict[str, Use] = {
     **plain_calls("plot_residuals plot_risk plot_importance plot_contributions plot_explanation"),
     "plot_marginal_effect": call("plot_marginal_effect", "x1"),
@@ -107,7 +109,7 @@ FIGURES: dict[str, Use] = {
 @cache
 def models(count: int) -> list[tuple[Case, dict[str, Use], dict[str, Use]]]:
     """Each with the methods and the figures that are timed on it, beyond `OF_ANY`."""
-    plain = normal(count)
+    plain, fewer = normal(count), min(count, 5_000)
     kept = replace(plain, label="select=False", fitting={"select": False})
     small = replace(kept, formula="y ~ x3")
     pair = db.Copula("clayton", ("GA", "NO"))
@@ -129,7 +131,7 @@ def models(count: int) -> list[tuple[Case, dict[str, Use], dict[str, Use]]]:
          plain_calls("coefficient_paths") | {"effect": OF_ADDITIVE["effect"]},
          plain_calls("plot_paths plot_effect")),
         (replace(plain, label="calibrated", then=lambda own: own.calibrate(rows(1_000))), {}, {}),
-        (Case("BCTo", count, f"positive ~ {TERMS}", "BCTo"), OF_ADDITIVE, {}),
+        (Case("BCTo", fewer, f"positive ~ {TERMS}", "BCTo"), OF_ADDITIVE, {}),
         (Case("NBI", count, f"count ~ {TERMS}", "NBI"),
          OF_ADDITIVE | plain_calls("rootogram_table"), plain_calls("plot_rootogram")),
         (Case("GEV", count, f"y ~ {TERMS}", "GEV"),
@@ -140,7 +142,7 @@ def models(count: int) -> list[tuple[Case, dict[str, Use], dict[str, Use]]]:
         (Case("survival", count, f"Surv(time, event) ~ {TERMS}", "WEI"), OF_ADDITIVE | plain_calls(
             "survival_table kaplan_meier concordance brier_score integrated_brier_score"
         ), plain_calls("plot_survival plot_hazard plot_residuals")),
-        (Case("brandom", count, f"count ~ {TERMS} + brandom(site)", "PO"), OF_ADDITIVE | {
+        (Case("brandom", fewer, f"count ~ {TERMS} + brandom(site)", "PO"), OF_ADDITIVE | {
             "variance_components": call("variance_components"),
             "predict marginal": call("predict", random_effects="marginal"),
         }, plain_calls("plot_effect")),
@@ -165,30 +167,71 @@ def _stability(result: Any) -> Any:
 
 
 def methods() -> Iterator[Entry]:
-    """Each beside OLS's summary, or a prediction for as many rows as it works on."""
     for count in SIZES:
         for case, own, _ in models(count):
-            for name, use in (OF_ANY | own).items():
-                which = "median" if "median" in name or "centile" in name else None
-                size = ROWS.get(name, case.count * (1 + name.startswith("contrast")))
-                relative = f"{which or 'predict'} of {size:,}", _predicting(case, size, which)
-                if name.startswith(TABLES):
-                    relative = "OLS's summary", _summary_of_ols
-                yield Entry(f"{name}: {case.name}", case.job(use), *relative, may_be_refused=True)
+            yield from _methods(case, OF_ANY | own)
 
 
-@cache
-def _predicting(case: Case, size: int, which: str | None) -> Job:
-    return lambda: case.result.predict(_resampled(case.count, size), which)
+def wide() -> Iterator[Entry]:
+    """Models of hundreds of terms, or of a thousand levels."""
+    kept = {"select": False}
+    plain = Case("400 lines", 5_000, "y ~ . - town", source=wide_rows)
+    for case in (
+        plain,
+        replace(plain, label="400 kept lines", formula={"mu": plain.formula}, fitting=kept),
+        replace(plain, label="400 splines", formula="y ~ bbs(. - town)"),
+        replace(plain, label="ridge of 400", formula={"mu": "y ~ ridge(. - town)"}),
+        replace(
+            plain, label="1,000 kept levels", formula={"mu": f"y ~ {LINES} + town"}, fitting=kept
+        ),
+        replace(plain, label="1,000 random levels", formula=f"y ~ {TERMS} + brandom(town)"),
+        replace(plain, label="trees on 400", model_class=db.BoostedSoftTrees),
+    ):
+        yield Entry(f"fit: {case.name}", case.fit, "statsmodels' OLS", _ols_of_wide)
+        one_row = case.job(lambda result, data: result.predict(data[:1]))
+        yield Entry(f"predict one row: {case.name}", one_row, "all rows", case.predict)
+        uses = OF_ANY | OF_ADDITIVE
+        if case.model_class is db.BoostedSoftTrees:
+            # Gates of over a dozen columns need drawn orders, which would take most of an hour.
+            uses["explain"] = lambda own, data: own.explain(data[:5])
+            del uses["interactions"]
+        yield from _methods(case, uses, _ols_of_wide)
+
+
+def _ols_of_wide() -> str:
+    data = wide_rows(5_000)
+    return str(sm.OLS(data.y, data.filter(regex=r"^w\d")).fit().summary())
 
 
 def _summary_of_ols() -> str:
     return str(smf.ols(f"y ~ {LINES}", rows(SMALL)).fit().summary())
 
 
+def _methods(case: Case, uses: dict[str, Use], ols: Job = _summary_of_ols) -> Iterator[Entry]:
+    """Each beside OLS and its summary, or a prediction for as many rows as it works on."""
+    for name, use in uses.items():
+        which = "median" if "median" in name or "centile" in name else None
+        size = ROWS.get(name, case.count * (1 + name.startswith("contrast")))
+        # These are of all groups together.
+        effects = "marginal" if "brandom" in str(case.formula) and name.startswith(OF_ALL) else True
+        relative = f"{which or 'predict'} of {size:,}", _predicting(case, size, which, effects)
+        if name.startswith(TABLES):
+            relative = "OLS and its summary", ols
+        if name == "get_robustcov_results":
+            relative = "the fit, which it repeats", case.fit
+        yield Entry(f"{name}: {case.name}", case.job(use), *relative, may_be_refused=True)
+
+
 @cache
-def _resampled(count: int, size: int) -> pd.DataFrame:
-    return rows(count).sample(size, replace=True, random_state=0)
+def _predicting(case: Case, size: int, which: str | None, effects: bool | str) -> Job:
+    return lambda: case.result.predict(
+        _resampled(case.source, case.count, size), which, random_effects=effects
+    )
+
+
+@lru_cache(maxsize=8)
+def _resampled(source: Callable[[int], pd.DataFrame], count: int, size: int) -> pd.DataFrame:
+    return source(count).sample(size, replace=True, random_state=0)
 
 
 def drawn(figure: Any) -> None:
