@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from measure import added_megabytes, cpu_seconds, in_new_process, in_turn, seconds, show
+from measure import added_megabytes, cpu_seconds, in_new_process, in_turn, run_parts, seconds, show
 
 import distboost as db
 
@@ -74,12 +74,12 @@ def biobank() -> None:
     data, _ = db.datasets.make_biobank()
     model = biobank_model(data)
     peer = in_new_process(peer_seconds, "time_glmboost", data)
-    fixed, newton = update_seconds(model, **FIXED), update_seconds(model)
+    fixed, optimal = update_seconds(model, **FIXED), update_seconds(model)
     show("glmboost update", 1e3 * peer, "ms")
     show("update, fixed steps", 1e3 * fixed, "ms")
-    show("update, Newton steps", 1e3 * newton, "ms")
+    show("update, optimal steps", 1e3 * optimal, "ms")
     show("glmboost's update over ours, fixed steps", peer / fixed, least=12)
-    show("glmboost's update over ours, Newton steps", peer / newton, least=12)
+    show("glmboost's update over ours, optimal steps", peer / optimal, least=12)
     show_gamboostlss(model, data, fixed, smooth=False)
     set_up = seconds(lambda: biobank_model(data).fit(1, threads=2, **FIXED), 3)
     show("set-up", set_up, "s")
@@ -97,12 +97,12 @@ def splines() -> None:
     data, _ = db.datasets.make_copula_study()
     model = spline_model(data)
     peer = in_new_process(peer_seconds, "time_gamboost", data)
-    fixed, newton = update_seconds(model, 5, **FIXED), update_seconds(model, 5)
+    fixed, optimal = update_seconds(model, 5, **FIXED), update_seconds(model, 5)
     show("gamboost update", 1e3 * peer, "ms")
     show("update, fixed steps", 1e3 * fixed, "ms")
-    show("update, Newton steps", 1e3 * newton, "ms")
+    show("update, optimal steps", 1e3 * optimal, "ms")
     show("gamboost's update over ours, fixed steps", peer / fixed, least=4)
-    show("gamboost's update over ours, Newton steps", peer / newton, least=4)
+    show("gamboost's update over ours, optimal steps", peer / optimal, least=4)
     show_gamboostlss(model, data, fixed, smooth=True)
 
 
@@ -112,7 +112,7 @@ def threads() -> None:
     small = spline_model(db.datasets.make_copula_study()[0])
     for name, model, settings, repeats, least in [
         ("biobank, fixed steps", large, FIXED, 3, 1.6),
-        ("biobank, Newton steps", large, {}, 3, 1.6),
+        ("biobank, optimal steps", large, {}, 3, 1.6),
         ("copula study, fixed steps", small, FIXED, 9, 1),
     ]:
         timings = (partial(update_seconds, model, 1, threads=t, **settings) for t in (1, 2))
@@ -123,7 +123,7 @@ def threads() -> None:
 def width() -> None:
     print("copula study: an update with 1,000 splines over one with 20")
     models = [spline_model(db.datasets.make_copula_study(p=p)[0]) for p in (1000, 20)]
-    for name, settings in (("fixed steps", FIXED), ("Newton steps", {})):
+    for name, settings in (("fixed steps", FIXED), ("optimal steps", {})):
         wide, narrow = in_turn(*(partial(update_seconds, m, 1, **settings) for m in models), 4)
         show(name, wide / narrow, most=10)
 
@@ -137,9 +137,9 @@ def growth() -> None:
         times[name] = [update_seconds(model, 2, **FIXED), update_seconds(model, 2)]
         memory[name] = in_new_process(biobank_megabytes, *size)
     for name in ("rows", "columns"):
-        fixed, newton = np.divide(times[name], times["base"])
+        fixed, optimal = np.divide(times[name], times["base"])
         show(f"ten times the {name}: time per fixed update", fixed, most=12)
-        show(f"ten times the {name}: time per Newton update", newton, most=12)
+        show(f"ten times the {name}: time per optimal update", optimal, most=12)
         show(f"ten times the {name}: memory", memory[name] / memory["base"], most=12)
 
 
@@ -168,8 +168,8 @@ def lipids() -> None:
 
 
 def main() -> None:
-    for benchmark in (lipids, splines, biobank, threads, width, growth, joint_growth):
-        benchmark()
+    parts = lipids, splines, biobank, threads, width, growth, joint_growth
+    run_parts({part.__name__: part for part in parts}, __doc__)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import matplotlib
-from calls import bridges, files, fits, results
+from calls import bridges, figures, files, fits, methods, predictions
 from calls.entries import Entry, cost
 from threadpoolctl import threadpool_limits
 
@@ -34,11 +34,11 @@ PARTS = {
     "responses": fits.responses,
     "engines": fits.engines,
     "selection": fits.selection,
-    "one_row": results.one_row,
-    "methods": results.methods,
-    "wide": results.wide,
-    "distributions": results.distributions,
-    "plots": results.plots,
+    "one_row": predictions.one_row,
+    "methods": methods.methods,
+    "wide": methods.wide,
+    "distributions": predictions.distributions,
+    "plots": figures.plots,
     "containers": files.containers,
     "genotypes": files.genotypes,
     "sklearn": bridges.estimators,
@@ -81,8 +81,8 @@ def public_names() -> set[str]:
     classes = [own for own in public.values() if isinstance(own, type)]
     # The methods of families are for the layers above them.
     holders = [own for own in classes if own.__module__.split(".")[1] != "families"]
-    holders += results.classes_returned()
-    methods = {
+    holders += predictions.classes_returned()
+    members = {
         name
         for holder in holders
         for base in holder.__mro__
@@ -91,7 +91,7 @@ def public_names() -> set[str]:
         if hasattr(member, "__get__") and not re.match(r"_|set_\w+_request", name)
     }
     functions = {name for name, own in public.items() if callable(own) and own not in classes}
-    return (functions | methods) - REFUSALS
+    return (functions | members) - REFUSALS
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""What one core of this machine can compute and read, as a yardstick for the hot loops."""
+"""What one core of this machine can compute and read, as a yardstick."""
 
 from __future__ import annotations
 

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import argparse
 import os
 import re
 import resource
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, TypeVar
+
+# Otherwise it is imported at its first use, within a job's time and memory.
+import distboost.models  # noqa: F401
 
 Outcome = TypeVar("Outcome")
 
@@ -79,6 +83,17 @@ def run_r(script: str, *arguments: str | Path, limit: int = 3600) -> list[float]
         check=True,
     )
     return [float(word) for word in process.stdout.splitlines()[-1].split()]
+
+
+def run_parts(parts: Mapping[str, Callable[[], None]], description: str | None) -> None:
+    """Those that the command line names, or else all."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}")
+    names = parser.parse_args().parts
+    if unknown := set(names) - set(parts):
+        parser.error(f"there is no part {', '.join(sorted(unknown))}")
+    for name in names or parts:
+        parts[name]()
 
 
 def show(

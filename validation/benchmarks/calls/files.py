@@ -16,8 +16,8 @@ from bed_reader import open_bed, to_bed
 
 import distboost as db
 from calls.entries import FEATURES, LARGE, LINES, SIZES, TERMS, Entry, normal, rows
+from calls.figures import figure_entry
 from calls.fits import trees
-from calls.results import figure_entry
 
 
 def containers() -> Iterator[Entry]:
