@@ -116,9 +116,16 @@ constexpr double kScore[] = {
 
 void normal_scores(const End& end, PackArray& scores, PackArray& slopes) {
   const PackArray r = 1.0 / sqrt(sqrt(end.logit * end.logit + 16.0)), t = 6.0 * r - 2.0;
-  PackArray fit = 0.0;
-  for (std::size_t n = std::size(kScore); n-- > 0;) fit = fit * t + kScore[n];
-  scores = fit * r * end.logit;
+  // Even and odd terms apart, as each step of Horner's rule waits on the last.
+  PackArray even = 0.0, odd = 0.0;
+  const PackArray squared = t * t;
+  for (std::size_t n = std::size(kScore); n > 0; n -= 2) {
+    for_each_of_array([&](auto at) {
+      at(odd) = fma(at(odd), at(squared), kScore[n - 1]);
+      at(even) = fma(at(even), at(squared), kScore[n - 2]);
+    });
+  }
+  scores = (even + odd * t) * r * end.logit;
   slopes =
       end.value * end.complement * exp(min(0.5 * scores * scores + math::kLogRoot2Pi, kTinyLog));
   for_each_of_array([&](auto at) {

@@ -1,4 +1,4 @@
-// Both rules have nodes at their ends, so that a step of the integrand cannot hide beside one.
+// All rules have nodes at their ends, so that a step of the integrand cannot hide beside one.
 #include "copulas/quadrature.hpp"
 
 #include "copulas/rectangle.hpp"
@@ -9,7 +9,7 @@ namespace {
 
 using math::kInfinity, math::kPi;
 
-constexpr int kShortNodes = 4, kPanelNodes = 32, kMostPanels = 120;
+constexpr int kMostShortNodes = 8, kPanelNodes = 32, kMostPanels = 120;
 // The error of a panel is far below its highest Chebyshev coefficients, which this bounds.
 constexpr double kTolerance = 1e-9;
 // Past the logits of the other side, an integrand falls at least as exp(-|z| / 2).
@@ -59,38 +59,54 @@ struct Points {
   }
 };
 
-// Lobatto's four points, for a side over which little changes. The nodes move with the ends, and
-// the same rule gives the side's own mass, so nothing here divides by the width.
-constexpr double kLobattoNodes[kShortNodes] = {0, 0.27639320225002103, 0.72360679774997897, 1};
-constexpr double kLobattoWeights[kShortNodes] = {1, 5, 5, 1};
-constexpr double kShortWidth = 0.1;
+// Lobatto's points, for a side over which little changes. The nodes move with the ends, and the
+// same rule gives the side's own mass, so nothing here divides by the width.
+struct ShortRule {
+  int count;
+  double nodes[kMostShortNodes], weights[kMostShortNodes];
+  // It is exact to 1e-10 within this width, and this rise and bend of the integrand's log over it.
+  double width, rise, bend;
+};
+
+constexpr ShortRule kShortRules[] = {
+    {4, {0, 0.27639320225002103, 0.72360679774997897, 1}, {1, 5, 5, 1}, 0.1, 0.1, 0.005},
+    {8,
+     {0, 0.06412992574519671, 0.20414990928342885, 0.3953503910487606, 0.6046496089512394,
+      0.7958500907165711, 0.9358700742548033, 1},
+     {1, 5.899718360018172, 9.551435389538122, 11.548846250443711, 11.548846250443711,
+      9.551435389538122, 5.899718360018172, 1},
+     2,
+     2.5,
+     0.3}};
 
 // `values` is what the nodes gave. False if the integrand changes too much.
-bool short_mean(const Strip& strip, ConstView values) {
+bool short_mean(const ShortRule& rule, const Strip& strip, ConstView values) {
   const double width = strip.upper - strip.lower;
   const double *log_mean = values.col(0), *slope = values.col(1 + strip.own);
-  const auto [least, most] = std::minmax_element(slope, slope + kShortNodes);
-  if (!(std::max(*most, -*least) * width < 0.1 && (*most - *least) * width < 0.005)) return false;
-  double own[kShortNodes], joint[kShortNodes], lean[kShortNodes], own_sum = 0, joint_sum = 0;
+  const auto [least, most] = std::minmax_element(slope, slope + rule.count);
+  const double rise = std::max(*most, -*least) * width, bend = (*most - *least) * width;
+  if (!(rise < rule.rise && bend < rule.bend)) return false;
+  double own[kMostShortNodes], joint[kMostShortNodes], lean[kMostShortNodes];
+  double own_sum = 0, joint_sum = 0;
   // In the tail that is the smaller at the lower end, as odds.
   const double sign = strip.lower < 0 ? 1 : -1, start = std::exp(-std::abs(strip.lower));
-  for (int i = 0; i < kShortNodes; ++i) {
-    const double growth = std::exp(sign * width * kLobattoNodes[i]), odds = start * growth;
+  for (int i = 0; i < rule.count; ++i) {
+    const double growth = std::exp(sign * width * rule.nodes[i]), odds = start * growth;
     lean[i] = sign * (1 - odds) / (1 + odds);
-    own_sum += own[i] = kLobattoWeights[i] * growth / math::square(1 + odds);
+    own_sum += own[i] = rule.weights[i] * growth / math::square(1 + odds);
     joint_sum += joint[i] = own[i] * std::exp(log_mean[i] - log_mean[0]);
   }
   const View out = strip.out;
   for (Index j = 1; j < out.cols; ++j) {
     out(0, j) = 0;
-    for (int i = 0; i < kShortNodes; ++i) out(0, j) += joint[i] / joint_sum * values(i, j);
+    for (int i = 0; i < rule.count; ++i) out(0, j) += joint[i] / joint_sum * values(i, j);
   }
   out(0, 0) = log_mean[0] + std::log(joint_sum / own_sum);
   out(0, 1 + strip.own) = 0;
-  for (int i = 0; i < kShortNodes; ++i) {
+  for (int i = 0; i < rule.count; ++i) {
     const double pull = joint[i] / joint_sum * (slope[i] + lean[i]) - own[i] / own_sum * lean[i];
-    out(0, 1 + strip.own) += (1 - kLobattoNodes[i]) * pull;
-    out(0, 2 + strip.own) += kLobattoNodes[i] * pull;
+    out(0, 1 + strip.own) += (1 - rule.nodes[i]) * pull;
+    out(0, 2 + strip.own) += rule.nodes[i] * pull;
   }
   return true;
 }
@@ -207,28 +223,38 @@ void adaptive_mean(const Copula& copula, const Strip& strip) {
 }  // namespace
 
 void integrate_rectangles(const Copula& copula, ConstView rectangles, View out) {
-  Points<kShortNodes * kIntegratedRows> points;
-  Strip short_strips[kIntegratedRows];
-  Index count = 0;
+  Strip strips[kIntegratedRows];
+  Index open = 0;
   for (Index row = 0; row < rectangles.rows; ++row) {
-    const Strip strip(rectangles, out, row);
-    const double width = strip.upper - strip.lower;
-    if (!strip.can_be_integrated()) {
-      for (Index j = 0; j < out.cols; ++j) out(row, j) = math::kNaN;
-    } else if (width < kShortWidth) {
-      short_strips[count++] = strip;
-      for (const double node : kLobattoNodes) points.add(strip, strip.lower + node * width);
+    strips[open] = Strip(rectangles, out, row);
+    if (strips[open].can_be_integrated()) {
+      ++open;
     } else {
-      adaptive_mean(copula, strip);
+      for (Index j = 0; j < out.cols; ++j) out(row, j) = math::kNaN;
     }
   }
-  points.evaluate(copula);
-  const ConstView values{points.results[0], points.count, out.cols, kShortNodes * kIntegratedRows};
-  for (Index i = 0; i < count; ++i) {
-    if (!short_mean(short_strips[i], values.middle_rows(kShortNodes * i, kShortNodes))) {
-      adaptive_mean(copula, short_strips[i]);
+  constexpr Index kStride = kMostShortNodes * kIntegratedRows;
+  for (const ShortRule& rule : kShortRules) {
+    const auto is_short = [&](const Strip& own) { return own.upper - own.lower < rule.width; };
+    Points<kStride> points;
+    for (Index i = 0; i < open; ++i) {
+      const double lower = strips[i].lower, width = strips[i].upper - lower;
+      for (int k = 0; is_short(strips[i]) && k < rule.count; ++k) {
+        points.add(strips[i], lower + rule.nodes[k] * width);
+      }
     }
+    points.evaluate(copula);
+    const ConstView values{points.results[0], points.count, out.cols, kStride};
+    Index read = 0, left = 0;
+    for (Index i = 0; i < open; ++i) {
+      const bool is_done =
+          is_short(strips[i]) &&
+          short_mean(rule, strips[i], values.middle_rows(rule.count * read++, rule.count));
+      if (!is_done) strips[left++] = strips[i];
+    }
+    open = left;
   }
+  for (Index i = 0; i < open; ++i) adaptive_mean(copula, strips[i]);
 }
 
 }  // namespace distboost::copulas

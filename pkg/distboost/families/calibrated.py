@@ -171,10 +171,7 @@ def _scores_at(distribution: Any, y: ArrayLike) -> Floats:
 
 
 def at_scores(distribution: Any, scores: Floats) -> Floats:
-    """Each quantile is sought in its smaller tail."""
-    tails, is_upper = special.ndtr(-np.abs(scores)), scores > 0
-    lower = distribution.ppf(np.where(is_upper, np.nan, tails))
-    return np.where(is_upper, distribution.isf(np.where(is_upper, tails, np.nan)), lower)[()]
+    return distribution._in_tails(np.asarray(special.ndtr(-np.abs(scores))), scores > 0)
 
 
 def _warn_of_few_rows(tail: float, rows: int) -> None:

@@ -14,8 +14,8 @@ from distboost._arrays import Floats, Ints
 from distboost.families.calibrated import FURTHEST, CalibratedDistribution, at_scores
 from distboost.families.conditional import MixtureConditional
 from distboost.families.copulas.gaussian import normal_score
-from distboost.families.copulas.logits import log_between, logits_of_ends
 from distboost.families.joint import JointDistribution
+from distboost.families.logits import log_between, logits_of_ends
 
 
 class CalibratedJoint(JointDistribution):

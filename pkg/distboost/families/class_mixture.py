@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import scipy
 from scipy import special
-from scipy.stats import qmc
 
 from distboost._arrays import Floats
 from distboost.families.class_distributions import ClassDistribution
@@ -40,7 +40,7 @@ def mixed_classes(effects: Effects) -> ClassDistribution:
 @cache
 def _rule(count: int) -> tuple[Floats, Floats]:
     if count not in _GRIDS:
-        scores = special.ndtri(qmc.Sobol(count, seed=0).random(_POINTS).clip(1e-12))
+        scores = special.ndtri(scipy.stats.qmc.Sobol(count, seed=0).random(_POINTS).clip(1e-12))
         return np.vstack([scores, -scores]), np.full(2 * _POINTS, 0.5 / _POINTS)
     size, reach = _GRIDS[count]
     axes = np.meshgrid(*[np.linspace(-reach, reach, size)] * count)

@@ -118,11 +118,10 @@ class ClassFamily(NamedFamily):
         """And the classes that these rows lack, as a fold may. Those get a little weight."""
         (seen,) = self.observed(response)
         places = self.values.searchsorted(seen.y).clip(max=len(self.values) - 1)
-        counts = np.bincount(places, weights, len(self.values))
+        counts = np.bincount(places, weights, len(self.values)).astype(float)
         is_empty = counts == 0
-        return np.where(
-            is_empty, _PSEUDO_COUNT * weights[weights > 0].min(), counts
-        ), is_empty & self.is_exact
+        counts[is_empty] = _PSEUDO_COUNT * weights[weights > 0].min()
+        return counts, is_empty & self.is_exact
 
     def _values(self) -> Floats:
         return np.arange(len(self.classes), dtype=np.float64)

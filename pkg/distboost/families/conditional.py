@@ -12,8 +12,8 @@ from scipy import special
 from distboost._arrays import Floats, Ints
 from distboost.families.areas import NEAR_SCORES, censored_crps, mean_and_variance
 from distboost.families.copulas.gaussian import normal_score
-from distboost.families.copulas.logits import at_logits, log_between, logits_of_ends
 from distboost.families.frozen import FrozenDistribution
+from distboost.families.logits import log_between, logits_of_ends
 from distboost.families.roots import least_root
 from distboost.families.rows import as_floats, taken
 from distboost.families.support import REAL
@@ -106,11 +106,10 @@ class CopulaConditional(ConditionalDistribution):
     def log_probability(self, lower: ArrayLike, upper: ArrayLike) -> Floats:
         low, high = as_floats(lower), as_floats(upper)
         ends = logits_of_ends(self._margin, low, high)
-        is_open = np.isinf(low).all() or np.isinf(high).all()
-        own = log_between(*ends) if is_open else self._margin.log_probability(low, high)
+        own = self._margin.log_probability(low, high) if np.any(low == high) else log_between(*ends)
         factor = self._copula.log_mean_density([self._known, ends], self._dependence)
         values = np.where(np.isneginf(own), own, own + factor)
-        return (values + 0 * (self._log_total + low.clip(0, 0) + high.clip(0, 0)))[()]
+        return (values + 0 * self._log_total)[()]
 
     def _at_logits(self, logits: Floats) -> Floats:
         lower, upper = self._known
@@ -118,7 +117,8 @@ class CopulaConditional(ConditionalDistribution):
         moved = self._copula.conditional_quantile(points, logits, self._dependence)
         if len(rows := np.flatnonzero(lower < upper)):
             moved[rows] = self._take(rows)._given_intervals(logits[rows])
-        return at_logits(self._margin, moved - (0.0 if self.family.continuous else _ROUNDING))
+        moved -= 0.0 if self.family.continuous else _ROUNDING
+        return self._margin._in_tails(special.expit(-np.abs(moved)), moved > 0)
 
     def _given_intervals(self, logits: Floats) -> Floats:
         """The margin's logits at these of the conditional distribution."""

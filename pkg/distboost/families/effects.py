@@ -115,10 +115,8 @@ class Effects:
         patterns, labels = np.unique(orders.astype(int), axis=0, return_inverse=True)
         parts = []
         for label, pattern in enumerate(patterns):
-            own, (scores, weights) = (
-                np.flatnonzero(labels == label),
-                _product_rule(pattern, self.most_nodes),
-            )
+            own = np.flatnonzero(labels == label)
+            scores, weights = _product_rule(pattern, self.most_nodes)
             tiled = np.tile(weights, len(own)), np.tile(scores, (len(own), 1))
             parts.append((own.repeat(len(weights)), *tiled))
         rows, weights, scores = map(np.concatenate, zip(*parts, strict=True))

@@ -4,31 +4,22 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property, reduce
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distboost import _core
 from distboost._arrays import Bools, Floats, Ints
 from distboost.families.areas import restricted_mean
 from distboost.families.base import MarginFamily
-from distboost.families.definition import Definition, Parameter
-from distboost.families.links import LINK_RANGES
+from distboost.families.logits import log_between
 from distboost.families.recurrence import exceedance_chance, rate_and_threshold
-from distboost.families.rows import as_floats, in_core, joint_shape, taken, unrepeated
+from distboost.families.rows import checked_floats, taken
 from distboost.families.support import check_trials
 
 Self = TypeVar("Self", bound="FrozenDistribution")
-
-_DOMAINS = {
-    "identity": "finite",
-    "log": "positive and finite",
-    "logit": "strictly between 0 and 1",
-    "logit1to2": "strictly between 1 and 2",
-}
 
 
 class FrozenDistribution(ABC):
@@ -47,7 +38,7 @@ class FrozenDistribution(ABC):
 
     def __init__(self, family: MarginFamily, params: Mapping[str, ArrayLike]) -> None:
         self.family = family
-        arrays = {name: _numbers(name, values).copy() for name, values in params.items()}
+        arrays = {name: checked_floats(name, values).copy() for name, values in params.items()}
         if family.has_trials:
             check_trials(arrays["bd"][~np.isnan(arrays["bd"])], family.name)
         try:
@@ -113,7 +104,7 @@ class FrozenDistribution(ABC):
 
     def restricted_mean(self, t: ArrayLike) -> Floats:
         """The mean of min(Y, t). For a time, the area under the survival curve up to t."""
-        return restricted_mean(self, _numbers("t", t))
+        return restricted_mean(self, checked_floats("t", t))
 
     def return_level(
         self, period: ArrayLike, rate: ArrayLike | None = None, threshold: ArrayLike | None = None
@@ -124,37 +115,29 @@ class FrozenDistribution(ABC):
         ``threshold`` is what was subtracted. GPD needs both.
         """
         rates, thresholds = rate_and_threshold(self.family, rate, threshold)
-        return thresholds + self.isf(exceedance_chance(_numbers("period", period), rates))
+        return thresholds + self.isf(exceedance_chance(checked_floats("period", period), rates))
 
     def return_period(
         self, level: ArrayLike, rate: ArrayLike | None = None, threshold: ArrayLike | None = None
     ) -> Floats:
         """The inverse of `return_level`. It is NaN below a threshold, as nothing is known there."""
         rates, thresholds = rate_and_threshold(self.family, rate, threshold)
-        excess = _numbers("level", level) - thresholds
+        excess = checked_floats("level", level) - thresholds
         with np.errstate(divide="ignore", over="ignore"):
             periods = 1 / (rates * self.sf(excess))
         return np.where((threshold is not None) & (excess < 0), np.nan, periods)[()]
 
     def log_probability(self, lower: ArrayLike, upper: ArrayLike) -> Floats:
         """log P(lower < Y <= upper); or `logpdf`, where the two ends are equal."""
-        low, high = np.broadcast_arrays(_numbers("lower", lower), _numbers("upper", upper))
+        low, high = np.broadcast_arrays(
+            checked_floats("lower", lower), checked_floats("upper", upper)
+        )
         if (exact := low == high).all():
             return self.logpdf(high)
-        density = self.logpdf(np.where(exact, high, np.nan))
-        low, high = np.where(exact, np.nan, low), np.where(exact, np.nan, high)
-        below, above = self.logcdf(high), self.logsf(low)
-        # Of the two tails that hold the interval, the smaller loses fewer digits.
-        whole = np.minimum(below, above)
-        beyond = np.where(
-            below <= above,
-            self.logcdf(np.where(below <= above, low, np.nan)),
-            self.logsf(np.where(below <= above, np.nan, high)),
-        )
-        with np.errstate(all="ignore"):
-            gap = np.where(np.isneginf(whole), 0.0, np.minimum(beyond - whole, 0.0))
-            rest = np.where(gap < -1, np.log1p(-np.exp(gap)), np.log(-np.expm1(gap)))
-        return np.where(exact, density, whole + rest)[()]
+        if not exact.any():
+            return log_between(self._logit(low), self._logit(high))[()]
+        logits = (self._logit(np.where(exact, np.nan, end)) for end in (low, high))
+        return np.where(exact, self.logpdf(np.where(exact, high, np.nan)), log_between(*logits))[()]
 
     def ppf(self, q: ArrayLike) -> Floats:
         """The least y in the support with ``cdf(y) >= q``; NaN for q outside [0, 1]."""
@@ -170,7 +153,7 @@ class FrozenDistribution(ABC):
 
     def interval(self, confidence: ArrayLike = 0.95) -> tuple[Floats, Floats]:
         """The ends of the interval that has this probability and equal tails."""
-        share = _numbers("confidence", confidence)
+        share = checked_floats("confidence", confidence)
         if not np.all((share >= 0) & (share <= 1)):
             raise ValueError(f"confidence must be from 0 to 1, not {confidence!r}")
         return self.ppf((1 - share) / 2), self.isf((1 - share) / 2)
@@ -225,7 +208,7 @@ class FrozenDistribution(ABC):
         return self.logcdf(y) - self.logsf(y)
 
     def _has_mass(self, y: ArrayLike) -> Bools:
-        return self.family.discrete | np.isin(_numbers("y", y), self.family.support.atoms)
+        return self.family.discrete | np.isin(checked_floats("y", y), self.family.support.atoms)
 
     def _rows(self, shape: tuple[int, ...]) -> Ints:
         """For each element of an argument of this shape, the number of its distribution."""
@@ -241,92 +224,21 @@ class FrozenDistribution(ABC):
         twin.params = {name: taken(values, rows) for name, values in self.params.items()}
         return twin
 
+    def _in_tails(self, tails: Floats, is_upper: Bools) -> Floats:
+        """Quantiles, each of its own tail, so that those far out keep their digits."""
+        values = np.empty(np.broadcast_shapes(tails.shape, self.shape))
+        rows, tails, is_upper = np.broadcast_arrays(self._rows(values.shape), tails, is_upper)
+        for upper in (False, True):
+            if (own := is_upper == upper).any():
+                values[own] = self._take(rows[own])._quantile(tails[own], upper)
+        return values[()]
+
     def _at_level(self, q: Floats) -> Floats:
         """The draw that a uniform number stands for."""
         return self._quantile(q, upper=False)
 
     def _draw(self, generator: Any, shape: tuple[int, ...]) -> Floats:
         return self._at_level(np.maximum(generator.random(shape), 2.0**-54))
-
-
-class NativeDistribution(FrozenDistribution):
-    """Computed by the core and by the catalogue's closed forms."""
-
-    def __init__(
-        self, family: MarginFamily, definition: Definition, params: Mapping[str, ArrayLike]
-    ) -> None:
-        super().__init__(family, params)
-        self._definition = definition
-        given = {name: unrepeated(values) for name, values in self.params.items()}
-        natural = [_natural(p, given[p.name], family.name) for p in definition.parameters]
-        self._natural = [*natural, given["bd"]] if family.has_trials else natural
-
-    def logpdf(self, y: ArrayLike) -> Floats:
-        return self._in_core(_core.log_density, y)
-
-    def crps(self, y: ArrayLike) -> Floats:
-        observed = _numbers("y", y)
-        definition = self._definition
-        finite = np.where(np.isinf(observed), 0.0, observed)
-        inside = np.clip(
-            finite, definition.support.lower, self.params.get("bd", definition.support.upper)
-        )
-        closed = np.nan if definition.crps is None else self._closed_form(definition.crps, inside)
-        known = np.isfinite(closed)
-        if not known.all():
-            rest = self._in_core(_core.crps, np.where(known, np.nan, inside))
-            closed = np.where(known, closed, rest)
-        return (closed + np.abs(observed - inside))[()]
-
-    def restricted_mean(self, t: ArrayLike) -> Floats:
-        t, formula = _numbers("t", t), self._definition.restricted_mean
-        if formula is None:
-            return super().restricted_mean(t)
-        values = np.where(self._missing | (t > 0), self._closed_form(formula, t), t)
-        if (is_open := ~(np.isfinite(values) | np.isnan(t) | self._missing)).any():
-            values = np.where(
-                is_open, super().restricted_mean(np.where(is_open, t, np.nan)), values
-            )
-        return values[()]
-
-    def _log_tail(self, y: ArrayLike, upper: bool) -> Floats:
-        return self._in_core(_core.log_tail, y, upper)
-
-    def _logit(self, y: ArrayLike) -> Floats:
-        return self._in_core(_core.logit_of_cdf, y)
-
-    def _quantile(self, q: ArrayLike, upper: bool) -> Floats:
-        return self._in_core(_core.quantile, q, upper)
-
-    def _moment(self, name: str) -> Floats:
-        return self._closed_form(getattr(self._definition, name))[()]
-
-    def _take(self, rows: Ints) -> NativeDistribution:
-        twin = super()._take(rows)
-        twin._definition = self._definition
-        twin._natural = [
-            self._taken(own, rows) if own.size > 1 else own.reshape(()) for own in self._natural
-        ]
-        return twin
-
-    def _draw(self, generator: Any, shape: tuple[int, ...]) -> Floats:
-        sampler = self._definition.sampler
-        if sampler is None or self._missing.any():
-            return super()._draw(generator, shape)
-        return np.asarray(sampler(generator, shape, **self.params), dtype=float)[()]
-
-    def _closed_form(self, function: Callable[..., Floats], *args: Floats) -> Floats:
-        # Formulas also run on the elements that they then discard, such as infinite moments.
-        with np.errstate(all="ignore"):
-            return np.where(self._missing, np.nan, function(*args, **self.params))
-
-    def _in_core(
-        self, function: Callable[..., Floats], points: ArrayLike, *options: bool
-    ) -> Floats:
-        name, values = self._definition.core_name, _numbers("the argument", points)
-        if values.shape != self.shape:
-            values = np.broadcast_to(values, joint_shape(values, self.shape))
-        return in_core(function, name, self._natural, values, *options)[()]
 
 
 def as_generator(random_state: Any) -> Any:
@@ -337,25 +249,3 @@ def as_generator(random_state: Any) -> Any:
 def _exp(logs: Floats) -> Floats:
     """In place, as fresh memory costs more than the exponential."""
     return np.exp(logs, out=logs) if np.ndim(logs) else np.exp(logs)
-
-
-def _numbers(name: str, values: ArrayLike) -> Floats:
-    if values is None:
-        raise TypeError(f"{name} must be a number or an array of numbers, not None")
-    try:
-        return as_floats(values)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"{name} must be a number or an array of numbers: {error}") from None
-
-
-def _natural(parameter: Parameter, values: Floats, family: str) -> Floats:
-    """The values on the scale that the core takes, once they are known to be valid."""
-    lower, upper = LINK_RANGES[parameter.scale]
-    # The extremes clear all but values with a NaN among them, and need no temporary array.
-    is_clear = values.size == 0 or (lower < values.min() and values.max() < upper)
-    if not is_clear and (wrong := values[(values <= lower) | (values >= upper)]).size:
-        raise ValueError(
-            f"{parameter.name} of the {family} family must be {_DOMAINS[parameter.scale]}, "
-            f"not {wrong[0]:g}"
-        )
-    return values if parameter.scale == "identity" else _core.link(parameter.scale, values)

@@ -11,10 +11,10 @@ from scipy import special
 from distboost._arrays import Floats
 from distboost.families.conditional import ConditionalDistribution, CopulaConditional
 from distboost.families.copulas.base import ATANH
-from distboost.families.copulas.logits import logits_of_ends
 from distboost.families.copulas.multivariate import MultivariateGaussian
 from distboost.families.energy import energy_of_copula
 from distboost.families.frozen import as_generator
+from distboost.families.logits import logits_of_ends
 from distboost.families.rows import as_floats, taken
 
 #: The energy score takes so many rows at a time.

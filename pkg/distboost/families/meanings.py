@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from distboost.families.base import Family, NamedFamily
+from distboost.families.base import Family, MarginFamily, NamedFamily
 from distboost.families.catalogue import CATALOGUE
 from distboost.families.classes import Multinomial, Ordinal
 from distboost.families.copula import Copula
@@ -56,10 +56,9 @@ class Meaning:
 
 def meanings(family: Family, responses: Sequence[str]) -> dict[str, Meaning]:
     """By parameter."""
-    margins = family.margins if isinstance(family, Copula) else [family]
     parts: list[tuple[tuple[str, ...], str, bool]] = [
         ((response,), noun, k == 0 and _counts_events(margin))
-        for margin, response in zip(margins, responses, strict=True)
+        for margin, response in zip(family.margins, responses, strict=True)
         for k, noun in enumerate(_nouns(margin))
     ]
     if isinstance(family, Copula):
@@ -79,7 +78,7 @@ def titles(family: Family, responses: Sequence[str]) -> dict[str, str]:
     return {name: meaning.title for name, meaning in meanings(family, responses).items()}
 
 
-def _nouns(margin: Family) -> Sequence[str]:
+def _nouns(margin: MarginFamily) -> Sequence[str]:
     if isinstance(margin, Ordinal):
         return [_OF_HIGHER_CLASS[margin.link], *(f"gap of {name}" for name in margin.names[1:-1])]
     if isinstance(margin, Multinomial):
@@ -88,5 +87,5 @@ def _nouns(margin: Family) -> Sequence[str]:
     return CATALOGUE[margin.name].nouns if is_known else margin.parameters
 
 
-def _counts_events(margin: Family) -> bool:
-    return _nouns(margin)[0].startswith("mean") and getattr(margin, "discrete", False)
+def _counts_events(margin: MarginFamily) -> bool:
+    return _nouns(margin)[0].startswith("mean") and margin.discrete

@@ -13,10 +13,10 @@ from scipy import special
 from distboost._arrays import Floats, Ints
 from distboost.families.conditional import MixtureConditional
 from distboost.families.copulas.gaussian import normal_score
-from distboost.families.copulas.logits import logits_of_ends
 from distboost.families.effects import Effects
 from distboost.families.energy import energy_of_points, even_logits
 from distboost.families.joint import JointDistribution
+from distboost.families.logits import logits_of_ends
 from distboost.families.mixture import MixedDistribution
 from distboost.families.quadrature import log_sums, sums
 from distboost.families.trapezoid import log_normal_means

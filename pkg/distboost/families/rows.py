@@ -17,6 +17,15 @@ def as_floats(values: ArrayLike) -> Floats:
     return array[:, 0] if hasattr(values, "columns") and array.shape[1:] == (1,) else array
 
 
+def checked_floats(name: str, values: ArrayLike) -> Floats:
+    if values is None:
+        raise TypeError(f"{name} must be a number or an array of numbers, not None")
+    try:
+        return as_floats(values)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name} must be a number or an array of numbers: {error}") from None
+
+
 def taken(values: NDArray[Any], rows: Ints) -> NDArray[Any]:
     """These elements of the flattened array. A broadcast one is not first written out."""
     return values[rows] if values.ndim == 1 else values.flat[rows]

@@ -15,8 +15,8 @@ from distboost.families.base import Family, NamedFamily
 from distboost.families.catalogue import CATALOGUE
 from distboost.families.classes import CLASS_FAMILIES, ClassFamily
 from distboost.families.definition import Definition, Limits, Parameter
-from distboost.families.frozen import NativeDistribution
 from distboost.families.links import check_link, linked_bounds, linked_start
+from distboost.families.native import NativeDistribution
 from distboost.families.sample import Sample
 
 _STATSMODELS = {

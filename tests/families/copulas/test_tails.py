@@ -156,7 +156,7 @@ def test_conditional_quantile_inverts_the_conditional(name, eta):
     family, (u, w) = db.Copula(name, ("LO", "LO")), np.array(POINTS).T
     frozen = family(**family.inverse_link(np.array([[0, 0, 0, 0, eta]])))
     v = family.copula.conditional_quantile(u, w, frozen.params)
-    assert_allclose(frozen.given(0, u).logit(v), w, rtol=1e-8)
+    assert_allclose(frozen.given(0, u)._logit(v), w, rtol=1e-8)
 
 
 @pytest.mark.parametrize("theta", [1e-6, 0.19, 0.21, 5.0, 900.0])

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from distboost._arrays import Bools, Floats, Ints
-from distboost.families.bisection import bisect
+from distboost.families.callback.bisection import bisect
 from distboost.families.callback.density import Distribution
 
 NODES, WEIGHTS = special.roots_sh_legendre(12)

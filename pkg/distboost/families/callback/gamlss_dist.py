@@ -41,7 +41,7 @@ def family(name: str, links: Mapping[str, str] | None = None) -> RFamily:
     Parameters
     ----------
     name : str
-        Such as ``"ST5"``, ``"SICHEL"`` or ``"ZAIG"``.
+        Such as ``"ST5"``, ``"SICHEL"`` or ``"ZIBI"``.
     links : dict, optional
         The link of each parameter that should not have its default.
 

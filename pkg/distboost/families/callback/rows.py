@@ -37,15 +37,14 @@ class CallbackLikelihood:
 
         ``with_slopes``, a column for each parameter follows, and for a density also the curvatures.
         """
-        function, inside = getattr(self, f"_{kind}"), eta.clip(self.lower, self.upper)
+        kinds = {"density": self._density, "logit": self._logit, "normal_score": self._normal_score}
+        function, inside = kinds[kind], eta.clip(self.lower, self.upper)
         values = function(response, inside)
         if not with_slopes:
             return values[:, None]
-        result = np.zeros((len(eta), 1 + eta.shape[1] * (1 + (kind == "density"))), order="F")
-        result[:, 0], (slopes, *curvatures) = (
-            values,
-            np.hsplit(result[:, 1:], 1 + (kind == "density")),
-        )
+        groups = 2 if kind == "density" else 1
+        result = np.zeros((len(eta), 1 + groups * eta.shape[1]), order="F")
+        result[:, 0], (slopes, *curvatures) = values, np.hsplit(result[:, 1:], groups)
         rows = slice(None) if np.isfinite(values).all() else np.flatnonzero(np.isfinite(values))
         for k, step in enumerate(self.steps if values[rows].size else ()):
             slope, second = _derivatives(

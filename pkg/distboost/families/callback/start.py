@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import islice, product
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from distboost import _core
 from distboost._arrays import Floats
@@ -44,7 +44,7 @@ class StartSearch:
         rough = self._best_guess(sample)
         self._check_repeats(rough)
         units = self._units(rough)
-        polished = optimize.minimize(
+        polished = scipy.optimize.minimize(
             lambda x: self._risks(rough + x * units)[0] + _RIDGE * x @ x,
             np.zeros(len(rough)),
             method="Nelder-Mead",

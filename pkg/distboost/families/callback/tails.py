@@ -8,8 +8,8 @@ import numpy as np
 from scipy import special
 
 from distboost._arrays import Floats, Ints
-from distboost.families.bisection import bisect
 from distboost.families.callback.axis import Axis
+from distboost.families.callback.bisection import bisect
 from distboost.families.callback.density import Distribution
 from distboost.families.callback.tables import Table, rows_at_a_time, tabulate
 
@@ -17,14 +17,13 @@ from distboost.families.callback.tables import Table, rows_at_a_time, tabulate
 _SMALL_TAIL = 1e-5
 
 
-def log_tails(distribution: Distribution, y: Floats, rows: Ints | None = None) -> Floats:
+def log_tails(distribution: Distribution, y: Floats, rows: Ints) -> Floats:
     """log P(Y <= y) and log P(Y > y). ``rows`` says which row of parameters each point has."""
-    own = distribution if rows is None else distribution.take(rows)
+    own = distribution.take(rows)
     if distribution.family.has_cdf:
         below = own.cdf(y)
         tails = np.array([below, 1 - below])
     else:
-        assert rows is not None
         tails = by_table(
             distribution, rows, lambda table, at, local: table.tails(y[at], local), (2,)
         )

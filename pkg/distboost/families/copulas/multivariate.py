@@ -8,14 +8,15 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
-from scipy import special, stats
+import scipy
+from scipy import special
 
 from distboost import _core
 from distboost._arrays import Floats
 from distboost.families.copulas.base import CopulaFamily
 from distboost.families.copulas.gaussian import GAUSSIAN, normal_score
-from distboost.families.copulas.logits import Ends
 from distboost.families.copulas.rotation import RotatedCopula
+from distboost.families.logits import Ends
 
 #: Several partial correlations beyond this atanh would leave a matrix that rounds to singular.
 _LIMIT = 6.0
@@ -103,7 +104,7 @@ class MultivariateGaussian:
         names = (own.name for own in self.base.parameters)
         correlation = self.correlation(dict(zip(names, np.tanh(etas), strict=True)))
         lower, upper = ends.T
-        joint = stats.multivariate_normal(cov=correlation, allow_singular=True, seed=0)
+        joint = scipy.stats.multivariate_normal(cov=correlation, allow_singular=True, seed=0)
         sides = np.abs(np.diff(special.ndtr(np.where(lower[:, None] > 0, -ends, ends))))
         return float(np.log(max(joint.cdf(upper, lower_limit=lower), 0.0)) - np.log(sides).sum())
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from distboost._arrays import Floats
 from distboost.families.copulas.gaussian import normal_score
-from distboost.families.copulas.logits import log_between
+from distboost.families.logits import log_between
 
 
 def tau_of_values(columns: Iterable[Floats], weights: Floats) -> tuple[float, float]:

@@ -11,7 +11,7 @@ from distboost import _core
 from distboost._arrays import Floats
 from distboost.families.copulas import COPULAS
 from distboost.families.copulas.base import CopulaFamily
-from distboost.families.copulas.logits import Ends
+from distboost.families.logits import Ends
 
 #: For each rotation, -1 for a margin that the copula sees as 1 - u. That negates its logit.
 SIGNS = {0: (1, 1), 90: (-1, 1), 180: (-1, -1), 270: (1, -1)}

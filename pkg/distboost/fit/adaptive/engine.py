@@ -47,11 +47,8 @@ class AdaptiveTrees(Engine[SoftTreeRecord]):
 
     def refit(self, data: TrainingData, candidates: Candidates, job: Job) -> SoftTreeRecord:
         """BIC stops every fit, so a refit is no different from the first."""
-        family, rows, ranges = (
-            data.family,
-            feature_rows(data.spec, data.rows),
-            ranges_of(data.spec.terms),
-        )
+        family, ranges = data.family, ranges_of(data.spec.terms)
+        rows = feature_rows(data.spec, data.rows)
         grown, usable = symmetric_form(family, candidates)
         most = MOST_SPLITS * len(usable) * self.n_trees if self.limit is None else self.limit
         start = robust_start(family, rows, ranges, candidates, job.threads)

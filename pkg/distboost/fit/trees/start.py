@@ -54,9 +54,8 @@ class RobustStart:
     def predictors(self, rows: Rows) -> Floats:
         """Before any tree."""
         added = len(self.constants) - rows.offsets.shape[1]
-        return (
-            np.pad(rows.offsets, ((0, 0), (0, added))) if added else rows.offsets
-        ) + self.constants
+        offsets = np.pad(rows.offsets, ((0, 0), (0, added))) if added else rows.offsets
+        return offsets + self.constants
 
     def risk(self, log_likelihood: Floats, weights: Floats) -> float:
         return _core.robust_risk(log_likelihood, weights, self.floor)[0]
@@ -81,9 +80,8 @@ def feature_rows(spec: ModelSpec, rows: Rows) -> Rows:
     """The rows of positive weight, with the model's features as their columns."""
     frame = feature_frame(feature_values(spec.terms, rows.frame), len(rows))
     own = Rows(frame, rows.response, rows.weights, rows.offsets, rows.groups)
-    return (
-        own if own.weights.all() else own.take(np.flatnonzero(own.weights))
-    ).without_lone_group()
+    used = own if own.weights.all() else own.take(np.flatnonzero(own.weights))
+    return used.without_lone_group()
 
 
 def relative_weights(rows: Rows) -> Floats:
@@ -101,11 +99,8 @@ def robust_start(
     """
     if len(rows) > _SAMPLE_ROWS:
         sample = np.random.default_rng(0).choice(len(rows), _SAMPLE_ROWS, replace=False)
-        rows = (
-            rows.take(np.sort(sample))
-            if varies(rows.response[sample], family.n_responses)
-            else rows
-        )
+        if varies(rows.response[sample], family.n_responses):
+            rows = rows.take(np.sort(sample))
     rows = replace(rows, weights=relative_weights(rows))
     start, rows = _without_outliers(family, rows, ranges, threads)
     role = roles(family)

@@ -62,10 +62,8 @@ class _HeldOut:
         kept = self._likelihood.log_likelihood(rows.response[taken], constant) >= start.floor
         taken = taken[kept]
         self._response, self._offsets = rows.response[taken], rows.offsets[taken]
-        self._weights, self._eta = (
-            relative_weights(rows)[taken],
-            record.from_predictors(np.vstack(sums)[kept]),
-        )
+        self._weights = relative_weights(rows)[taken]
+        self._eta = record.from_predictors(np.vstack(sums)[kept])
         self._members = scheme.members
 
     def widening(self, k: int) -> Widening | None:

@@ -1,4 +1,4 @@
-"""A margin's probabilities as a copula takes them: as logits, which keep both tails."""
+"""A margin's probabilities as logits, which keep both tails."""
 
 from __future__ import annotations
 
@@ -31,17 +31,10 @@ def logits_of_ends(margin: Any, lower: Floats, upper: Floats) -> Ends:
     return np.where(is_point, high, logit(start)), high
 
 
-def at_logits(margin: Any, logits: Floats) -> Floats:
-    """The quantiles of a vector of distributions, each sought in its smaller tail."""
-    values, tails = np.empty(len(logits)), special.expit(-np.abs(logits))
-    for upper in (False, True):
-        if len(rows := np.flatnonzero((logits > 0) == upper)):
-            values[rows] = margin._take(rows)._quantile(tails[rows], upper)
-    return values
-
-
 @np.errstate(all="ignore")
 def log_between(lower: Floats, upper: Floats) -> Floats:
     """The log of the probability between two logits."""
-    logs = special.log_expit(upper) + special.log_expit(-lower) + np.log(-np.expm1(lower - upper))
-    return np.where(lower < upper, logs, -np.inf)
+    gap = lower - upper
+    rest = np.where(gap < -1, np.log1p(-np.exp(gap)), np.log(-np.expm1(gap)))
+    logs = special.log_expit(upper) + special.log_expit(-lower) + rest
+    return np.where(lower >= upper, -np.inf, logs)
