@@ -25,7 +25,7 @@ def __getattr__(name: str) -> object:
     if pause:
         _gc.disable()
     try:
-        return _imported(name)
+        return globals().setdefault(name, _imported(name))
     finally:
         if pause:
             _gc.collect(1)

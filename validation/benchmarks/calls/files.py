@@ -94,13 +94,11 @@ def _of_cohort(people: int, variants: int) -> Iterator[Entry]:
             attrgetter("columns", "shape", "index", "variants", "frame")(table),
             table.assign(z=1).iloc[:100].loc[table.index[:10]],
         ),
-        "fit from the file": of_file,
         "predict from the file": lambda: result().predict(table),
         "predict from the frame": lambda: result().predict(frame),
     }.items():
         yield Entry(f"{name}: {size}", job, "bed-reader", read)
     for name, job in {
-        "fit from the frame": partial(fit, frame),
         "fit(screening=50)": partial(fit, frame, screening=50),
         "fit of ridge(.)": partial(_fit, db.BoostedGAMLSS, {"mu": "y ~ age + ridge(.)"}, table),
         "screen_plink": lambda: db.screen_plink(path, phenotypes, "y", 50),
@@ -109,4 +107,5 @@ def _of_cohort(people: int, variants: int) -> Iterator[Entry]:
         "summary of variants": lambda: str(result().summary()),
     }.items():
         yield Entry(f"{name}: {size}", job, "fit from the file", of_file)
+    yield Entry(f"fit from the file: {size}", of_file, "the frame", partial(fit, frame))
     yield figure_entry(f"plot_manhattan: {size}", lambda: result().plot_manhattan())

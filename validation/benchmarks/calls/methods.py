@@ -93,7 +93,8 @@ OF_ADDITIVE: dict[str, Use] = {
 ROWS = {
     "marginal_effect": 25_000, "marginal_effect of medians": 50_000, "simultaneous band": 25_000,
     "map_table": 10_000, "centiles": 1_000, "centiles with intervals": 1_000,
-    "explain": 20_000, "interactions": 100_000, "density_table": 100_000, "survival_table": 40_000,
+    "explain": 20_000, "explain 5 rows": 1_000, "interactions": 100_000,
+    "density_table": 100_000, "survival_table": 40_000,
 }  # fmt: skip
 #: These make tables of the coefficients, whatever the rows.
 TABLES = ("params", "summary", "conf_int", "cov_params", "wald", "t_test", "coefficient_table")
@@ -148,7 +149,6 @@ def models(count: int) -> list[tuple[Case, dict[str, Use], dict[str, Use]]]:
          OF_ADDITIVE | plain_calls("density_table"), plain_calls("plot_density")),
         (Case("btree", count, f"y ~ {TERMS} + btree(x1, x2, x4)"), {}, {}),
         (trees(count), {}, FIGURES),
-        (trees(count, "oblique trees", oblique=True), {}, {}),
         (Case("SoftTree", min(count, 2_000), f"y ~ {LINES}", model_class=db.SoftTree),
          plain_calls("gates"), {}),
     ]  # fmt: skip
@@ -191,8 +191,10 @@ def wide() -> Iterator[Entry]:
         uses = OF_ANY | OF_ADDITIVE
         if case.model_class is db.BoostedSoftTrees:
             # Gates of over a dozen columns need drawn orders, which would take most of an hour.
-            uses["explain"] = lambda own, data: own.explain(data[:5])
-            del uses["interactions"]
+            uses = {
+                name: use for name, use in OF_ANY.items() if name not in ("explain", "interactions")
+            }
+            uses["explain 5 rows"] = lambda own, data: own.explain(data[:5])
         yield from _methods(case, uses, _ols_of_wide)
 
 
