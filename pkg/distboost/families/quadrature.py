@@ -12,7 +12,8 @@ from distboost._arrays import Floats, Ints
 #: Each node's row, the nodes and their weights.
 Rule = tuple[Ints, Floats, Floats]
 
-_legendre = cache(special.roots_sh_legendre)
+#: Gauss-Legendre's nodes and weights on (0, 1).
+unit_rule = cache(special.roots_sh_legendre)
 
 
 def both_sides(*steps: float) -> Floats:
@@ -29,7 +30,7 @@ def panel_rule(edges: Floats, order: int) -> Rule:
     widths = np.diff(edges, axis=1)
     rows, panels = np.nonzero(widths > 0)
     starts, widths = edges[rows, panels, None], widths[rows, panels, None]
-    nodes, weights = _legendre(order)
+    nodes, weights = unit_rule(order)
     return rows.repeat(order), (starts + widths * nodes).ravel(), (widths * weights).ravel()
 
 

@@ -76,3 +76,11 @@ def test_closed_forms_are_the_quadrature(name):
     fitted = family(*(2.0, np.array([0.05, 0.5, 1.0, 1.2, 2.0]))[: len(family.parameters)])
     t = np.array([[-1], [0], [1e-9], [0.5], [2], [30], [np.inf], [np.nan]])
     assert_allclose(fitted.restricted_mean(t), areas.restricted_mean(fitted, t), rtol=2e-5)
+
+
+def test_the_tweedies_series_is_the_quadrature():
+    fitted = db.family("TW")(
+        [3, 0.1, 50, 1e9, np.nan], [1.5, 2, 0.1, 1, 1], [1.5, 1.2, 1.8, 1.5, 1.5]
+    )
+    t = np.c_[[-1, 0.3, 4, 60, np.inf]]
+    assert_allclose(fitted.restricted_mean(t), areas.restricted_mean(fitted, t), rtol=1e-6)

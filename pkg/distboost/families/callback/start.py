@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 from itertools import islice, product
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import scipy
@@ -31,6 +33,7 @@ _UNITLESS = (
     "cloglog",
     "cauchit",
 )
+_LAST_STARTS: WeakKeyDictionary[DensityFamily, tuple[bytes, Floats]] = WeakKeyDictionary()
 
 
 class StartSearch:
@@ -43,15 +46,12 @@ class StartSearch:
         self.unitless = np.array([link in _UNITLESS for link in family.links.values()])
         rough = self._best_guess(sample)
         self._check_repeats(rough)
-        units = self._units(rough)
-        polished = scipy.optimize.minimize(
-            lambda x: self._risks(rough + x * units)[0] + _RIDGE * x @ x,
-            np.zeros(len(rough)),
-            method="Nelder-Mead",
-            options={"initial_simplex": np.eye(len(rough) + 1, len(rough), -1) / 2}
-            | {"xatol": 1e-2, "fatol": 1e-4, "maxfev": 100 * len(rough)},
-        )
-        self.start = rough + polished.x * units
+        # A fit asks for the bounds and for the start, and one search serves both.
+        nearby = self._log_densities(rough + np.eye(len(rough) + 1, len(rough)) / 8)
+        digest = hashlib.sha256(np.concatenate([rough, self.response, nearby], None).data).digest()
+        if (last := _LAST_STARTS.get(family)) is None or last[0] != digest:
+            last = _LAST_STARTS[family] = digest, self._polished(rough)
+        self.start: Floats = last[1].copy()
 
     @np.errstate(all="ignore")
     def bounds(self) -> Floats:
@@ -61,6 +61,17 @@ class StartSearch:
         columns = -hard, hard, -_SOFT * units, _SOFT * units
         steps = np.where(self.unitless, 1.0, np.inf)
         return np.column_stack([*(self.start + column for column in columns), steps])
+
+    def _polished(self, rough: Floats) -> Floats:
+        units = self._units(rough)
+        polished = scipy.optimize.minimize(
+            lambda x: self._risks(rough + x * units)[0] + _RIDGE * x @ x,
+            np.zeros(len(rough)),
+            method="Nelder-Mead",
+            options={"initial_simplex": np.eye(len(rough) + 1, len(rough), -1) / 2}
+            | {"xatol": 1e-2, "fatol": 1e-4, "maxfev": 100 * len(rough)},
+        )
+        return rough + polished.x * units
 
     def _log_densities(self, constants: Floats) -> Floats:
         """A row for each row of ``constants``."""

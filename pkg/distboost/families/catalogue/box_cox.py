@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from distboost.families.definition import (
     power,
     size,
 )
-from distboost.families.quadrature import Rule, both_sides, panel_rule, sums
+from distboost.families.quadrature import both_sides, unit_rule
 from distboost.families.rows import in_core
 from distboost.families.support import POSITIVE
 
@@ -25,17 +25,26 @@ _Z_EDGES = both_sides(0.02, 0.2, 0.7, 1.3, 1.6, 1.8, 2.1, 3, 4.5, 7, 12, 30, 100
 _SHARE_EDGES = both_sides(0.01, 0.03, 0.08, 0.16, 0.3, 0.5, 0.75, 1)
 #: First a single panel of this order on each side is tried. It must give the mass to within this.
 _QUICK_ORDER, _QUICK_TOLERANCE = 32, 3e-8
-_BATCH = 512
+_BATCH = 256
 
 
-def _quick_rule(sigma: Floats, ends: Floats) -> Rule:
+def _quick_rule(sigma: Floats, ends: Floats) -> tuple[Floats, Floats]:
     """From zero to each end. The nodes crowd at zero, where the density may have a cusp."""
-    _, s, weights = panel_rule(np.array([[0.0, 1.0]]), _QUICK_ORDER)
-    spans, half = np.arcsinh(ends / sigma[:, None])[..., None], sigma[:, None, None] / 2
+    s, weights = unit_rule(_QUICK_ORDER)
+    spans = np.arcsinh(ends / sigma)[..., None]
     growth = np.exp(spans * (s**2 * (2 - s)))
-    rising, falling = half * growth, half / growth
-    weights = np.abs(spans) * (weights * s * (4 - 3 * s)) * (rising + falling)
-    return np.arange(len(sigma)).repeat(2 * len(s)), (rising - falling).ravel(), weights.ravel()
+    decay, half = 1 / growth, sigma[..., None] / 2
+    return half * (growth - decay), half * np.abs(spans) * (weights * s * (4 - 3 * s)) * (
+        growth + decay
+    )
+
+
+def _full_rule(sigma: Floats, nu: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    nu, (s, weights) = np.where(np.abs(nu) < 1e-30, 1e-30, nu), unit_rule(8)
+    at_z = np.log1p(np.maximum(sigma * nu * _Z_EDGES, -1)) / nu
+    edges = np.sort(np.hstack([at_z, high * _SHARE_EDGES, low]).clip(low, high))[..., None]
+    widths = np.diff(edges, axis=1)
+    return edges[:, :-1] + widths * s, widths * weights
 
 
 def _relative_moments(name: str, table: Floats, is_quick: bool = True) -> Floats:
@@ -45,32 +54,26 @@ def _relative_moments(name: str, table: Floats, is_quick: bool = True) -> Floats
     next to no mass but makes the moments infinite. The limit costs a log-normal nothing.
     ``table`` has a row for sigma, nu and any tau.
     """
-    sigma, nu, *tau = table
-    natural = [np.log(sigma), nu, *map(np.log, tau)]
+    sigma, nu, *tau = table[..., None]
+    natural = [np.zeros(()), np.log(sigma), nu, *map(np.log, tau)]
     high = np.minimum(np.log(100) + 6 * sigma + 2 * sigma**2, 300)
     low = -np.minimum(high + 15, 300)
-
-    def of_rows(function: Callable[..., Floats], points: Floats, *upper: bool) -> Floats:
-        return in_core(function, name, [np.zeros(()), *natural], points, *upper)
-
     if is_quick:
-        far = [of_rows(_core.quantile, 1e-10 * np.exp(-2 * high), up) for up in (False, True)]
-        rows, x, weights = _quick_rule(sigma, np.log(far).clip(low, high).T)
+        tails = 1e-10 * np.exp(-2 * high)
+        far = [in_core(_core.quantile, name, natural, tails, upper) for upper in (False, True)]
+        rule = _quick_rule(sigma, np.log(np.hstack(far)).clip(low, high))
     else:
-        power = np.where(np.abs(nu) < 1e-30, 1e-30, nu)[:, None]
-        at_z = np.log1p(np.maximum(sigma[:, None] * power * _Z_EDGES, -1)) / power
-        edges = np.column_stack([at_z, high[:, None] * _SHARE_EDGES, low])
-        rows, x, weights = panel_rule(edges.clip(low[:, None], high[:, None]), 8)
-    at_nodes, y = [np.zeros(()), *(own[rows] for own in natural)], np.exp(x)
-    masses = weights * y * np.exp(in_core(_core.log_density, name, at_nodes, y))
-    at_zero, below = np.exp(of_rows(_core.log_tail, np.exp([low, high]), False))
-
-    def mean_of(values: Floats | float, value_at_zero: Floats | float) -> Floats:
-        return sums(rows, masses * values, len(nu)) + at_zero * value_at_zero
-
-    total, excess = mean_of(1.0, 1.0), y - 1
-    shift = mean_of(excess, -1.0) / total
-    moments = np.array([1 + shift, mean_of((excess - shift[rows]) ** 2, (1 + shift) ** 2) / total])
+        rule = _full_rule(sigma, nu, low, high)
+    x, weights = (own.reshape(len(own), math.prod(own.shape[1:])) for own in rule)
+    y = np.exp(x)
+    masses = weights * y * np.exp(in_core(_core.log_density, name, natural, y))
+    at_zero, below = np.exp(in_core(_core.log_tail, name, natural, np.exp([low, high]), False))[
+        ..., 0
+    ]
+    total = masses.sum(axis=1) + at_zero
+    mean = (masses * y).sum(axis=1) / total
+    squares = (masses * (y - mean[:, None]) ** 2).sum(axis=1) + at_zero * mean**2
+    moments = np.array([mean, squares / total])
     if is_quick and (is_rough := np.abs(total - below) > _QUICK_TOLERANCE).any():
         moments[:, is_rough] = _relative_moments(name, table[:, is_rough], is_quick=False)
     return moments

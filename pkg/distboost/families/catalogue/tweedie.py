@@ -53,7 +53,7 @@ def _crps(y: Floats, mu: Floats, sigma: Floats, nu: Floats) -> Floats:
     """y (2 F(y) - 1) - 2 mu P(Y + G <= y) + 2 mu P(Y + G <= Y'), for a size-biased jump G."""
     arrays = np.broadcast_arrays(y, mu, *_jumps(mu, sigma, nu))
     y, mu, rate, a, scale = (array.ravel() for array in arrays)
-    needed = np.ceil(rate + 8 * np.sqrt(rate) + 8)
+    needed = _jumps_needed(rate)
     score = np.full(len(y), np.nan)
     usable = np.flatnonzero(needed <= _MOST_JUMPS)
     usable = usable[np.lexsort((needed[usable], a[usable]))]
@@ -72,6 +72,26 @@ def _crps(y: Floats, mu: Floats, sigma: Floats, nu: Floats) -> Floats:
             biased -= special.gammainc(shapes[:count] + 1, x)
             score[rows] = y[rows] * (2 * cdf - 1) + 2 * mu[rows] * (chances * biased).sum(axis=1)
     return score.reshape(arrays[0].shape)
+
+
+def _restricted_mean(t: Floats, mu: Floats, sigma: Floats, nu: Floats) -> Floats:
+    """t P(Y > t) + mu P(Y + G <= t)."""
+    arrays = np.broadcast_arrays(t, mu, *_jumps(mu, sigma, nu))
+    t, mu, rate, a, scale = (array.ravel() for array in arrays)
+    needed, means = _jumps_needed(rate), np.full(len(t), np.nan)
+    for count in np.unique(needed[needed <= _MOST_JUMPS]).astype(int):
+        same = np.flatnonzero(needed == count)
+        for rows in np.split(same, range(_BATCH, len(same), _BATCH)):
+            chances, x = _poisson_masses(rate[rows], count), (t[rows] / scale[rows])[:, None]
+            shapes = np.outer(a[rows], np.arange(1, count + 1))
+            above = (chances[:, 1:] * special.gammaincc(shapes[:, :-1], x)).sum(axis=1)
+            biased = (chances * special.gammainc(shapes + 1, x)).sum(axis=1)
+            means[rows] = t[rows] * above + mu[rows] * biased
+    return means.reshape(arrays[0].shape)
+
+
+def _jumps_needed(rate: Floats) -> Floats:
+    return np.ceil(rate + 8 * np.sqrt(rate) + 8)
 
 
 def _poisson_masses(rate: Floats, count: int) -> Floats:
@@ -95,6 +115,7 @@ FAMILIES = (
         mean=lambda mu, sigma, nu: mu,
         var=lambda mu, sigma, nu: sigma * mu**nu,
         crps=_crps,
+        restricted_mean=_restricted_mean,
         sampler=_draw,
         # With terms in the power, the model would depend on the units of the response.
         constant_parameters=("nu",),
