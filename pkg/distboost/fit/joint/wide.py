@@ -1,4 +1,67 @@
-"""The ridges of many columns, which the core takes apart from all other terms."""
+"""The ridges of many columns, which the core takes apart from all other terms.
+
+Any ridge
+---------
+
+A constant column gets no effect. A factor, ordered or not, has an effect for every level, and those
+together count as one number does. A missing genotype call takes the variant's mean, and any other
+missing value drops its row. Beside a kept term, a location's ridge always stays in, since that
+term's errors must allow for it. ``screening=`` leaves it all its variants, and it refuses the data
+of ``screen_plink``.
+
+``effect`` needs ``data``, and gives the ridge's effect in those rows. ``marginal_effect``,
+``explain`` and ``contrast`` treat its columns as any others; the variants of a file count as one
+column, and are at their means in a typical row. A saved model has its slopes and the variants'
+means and alleles, and predicts for any fileset or frame that has hard calls of them all.
+
+A wide ridge
+------------
+
+- It enters once it adds 2 to the log marginal likelihood, however many other candidates there are.
+- It keeps no covariance, and so a factor of over 64 levels beside it has no standard errors either.
+  Contrasts in which it cancels work.
+- Scales, shapes and dependence are fitted last, to rows that are left out.
+- From half as many columns as rows on, whole weights are no longer copies when the penalty is
+  estimated, as the ridge would fit copies exactly.
+- The rows must be in memory, and ``validation`` must come from the training rows' fileset.
+
+It is eliminated from each Newton step, by conjugate gradients on products with its columns. Its
+penalty takes a step of Fisher scoring on the restricted likelihood of the working response, with
+the noise's variance profiled out. The fit stops short of interpolating, at degrees of freedom of
+80% of the rows.
+
+Up to about 2,000 rows, or with few columns, all eigenvalues are found, from the smaller of X'X and
+XX'. That costs rows times columns times the lesser of the two, once. Larger problems have the 24
+leading ones, and the others' distribution by stochastic Lanczos quadrature. They cost some hundreds
+of passes over the columns, and the candidates' information is discounted for all but the leading
+directions by one average factor.
+
+Given the penalty, the coefficients and the kept terms' standard errors are exact either way. The
+penalty is REML's for a Normal of constant variance with all eigenvalues. Otherwise the rows'
+information is taken to be unrelated to the columns.
+
+How it was checked
+------------------
+
+The tests compare a Normal fit with the closed form of REML, and with scikit-learn's ``Ridge``.
+``validation/test_ridge.py`` runs mgcv's ``paraPen`` on 30 and 210 columns. The degrees of freedom
+agree within 0.5% for a Normal, 4% for a Poisson and 8% for a binary response.
+
+``validation/studies/ridge_coverage.py`` fits ``y ~ keep(x) + ridge(.)`` to 100 families of four
+with 600 columns, 100 times for each design, so a coverage has a standard error of about 2 points.
+The true effect is 0.3, and ``x`` runs in families.
+
+=====================================  ======  ============  =================
+Response                               Bias    95% coverage  Without the ridge
+=====================================  ======  ============  =================
+Normal                                 -0.008  98%           88%
+Normal, ``cov_type="HC1"``             -0.008  100%          87%
+Normal, with a ridge in its scale too  -0.010  98%           88%
+Gamma                                  -0.004  97%           82%
+Poisson                                -0.013  93%           53%
+Binary                                 -0.029  93%           89%
+=====================================  ======  ============  =================
+"""
 
 from __future__ import annotations
 
