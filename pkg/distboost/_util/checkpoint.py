@@ -100,12 +100,29 @@ class Journal:
         if not self._is_saved:
             self._save()
 
+    def get(self, key: str) -> NDArray[Any] | None:
+        return self._results.get(key)
+
     def recall(self, key: str, work: Callable[[], Any]) -> NDArray[Any]:
         if key not in self._results:
-            self._results[key], self._is_saved = np.asarray(work()), False
-            if time.monotonic() >= self._due:
-                self._save()
+            self._put(key, work())
         return self._results[key]
+
+    def overwriter(self, key: str) -> Callable[[Any], None]:
+        """Keeps the latest state of some work, once that has taken too long to simply repeat."""
+        due = time.monotonic() + _LEAST_SECONDS
+        return lambda state: self._put(key, state) if time.monotonic() >= due else None
+
+    def replace(self, results: Mapping[str, Any], *, keeping: str) -> None:
+        """Saves these at once. Of the others, only those whose keys start with ``keeping`` stay."""
+        kept = {key: own for key, own in self._results.items() if key.startswith(keeping)}
+        self._results = kept | {key: np.asarray(own) for key, own in results.items()}
+        self._save()
+
+    def _put(self, key: str, result: Any) -> None:
+        self._results[key], self._is_saved = np.asarray(result), False
+        if time.monotonic() >= self._due:
+            self._save()
 
     def _save(self) -> None:
         start, self._is_saved = time.monotonic(), True

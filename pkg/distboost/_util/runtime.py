@@ -102,6 +102,7 @@ class Job:
         if progress not in (True, False, "auto"):
             raise ValueError(f'progress must be True, False or "auto", not {progress!r}')
         self.threads, self._progress = thread_count(threads), progress
+        #: Within a fit that has opened it, its `Journal`.
         self.checkpoint = checkpoint
 
     def bar(self, title: str, total: int | None, unit: str) -> tqdm:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from distboost._util.runtime import Job
 from distboost._util.sums import add_present
 from distboost.data.frame import Frame
-from distboost.data.stores import Store, spilled
+from distboost.data.stores import Size, Store, local_store
 
 Outcome = TypeVar("Outcome")
 #: Makes the items of a part from a batch; None if no row is left.
@@ -59,7 +59,9 @@ class Batches(ABC):
         return finish(sums)
 
     @contextmanager
-    def stored(self, build: Build, columns: Collection[str], job: Job) -> Iterator[Store]:
+    def stored(
+        self, build: Build, columns: Collection[str], job: Job, size: Size
+    ) -> Iterator[Store]:
         """The parts that ``build`` makes, ready for many passes."""
 
         def parts() -> Iterator[Mapping[str, Any] | None]:
@@ -68,7 +70,7 @@ class Batches(ABC):
                     yield build(batch)
                     bar.update(len(batch))
 
-        with spilled(filter(None, parts()), self.check) as store:
+        with local_store(filter(None, parts()), self.check, size) as store:
             yield store
 
     def blaming(self) -> AbstractContextManager[None]:

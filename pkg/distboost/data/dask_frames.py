@@ -6,6 +6,7 @@ Each pass is a task for each partition, so Dask places the work, and repeats wha
 from __future__ import annotations
 
 import sys
+import time
 import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,15 +16,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distboost._util.messages import listing
+from distboost._util.messages import listing, quoted
 from distboost._util.runtime import Job
 from distboost._util.sums import add_present
 from distboost.data.batches import Batches, Build, Outcome, batch_rows, same
-from distboost.data.columns import tidy
+from distboost.data.columns import Labels, is_empty, tidy
+from distboost.data.dask_files import describe_partition
 from distboost.data.frame import Frame
 from distboost.data.hashes import row_hashes
 from distboost.data.sources import as_frame
-from distboost.data.stores import HeldPiece, Piece, Store
+from distboost.data.stores import HeldPiece, Piece, Size, Store
 
 #: So many sums are added by one task.
 _FAN_IN = 8
@@ -40,7 +42,7 @@ class DaskData(Batches):
     name = "the Dask frame"
 
     def __init__(self, frame: Any) -> None:
-        self._frame = frame
+        self._frame, self._opened = frame, time.time()
         self.names = [tidy(str(name)) for name in frame.columns]
         #: Each partition's rows and the sum of their hashes, in the columns that were counted.
         self._marks: dict[frozenset[str], list[tuple[int, int]]] = {}
@@ -51,8 +53,13 @@ class DaskData(Batches):
 
     def count(self, columns: Collection[str]) -> int:
         """From now on, a partition whose values in these columns have changed is refused."""
-        found = self._gather(partial(_marked, columns), columns)
-        self._marks[frozenset(columns)] = marks = list(found)
+        found = list(self._gather(partial(_first_look, columns), columns))
+        for name in columns:
+            holders = {kinds[name]: i for i, (_, kinds) in enumerate(found) if name in kinds}
+            if len(holders) > 1:
+                places = (f"{kind} in {self._describe(i, columns)}" for kind, i in holders.items())
+                raise ValueError(f"Column {quoted(name)} holds {' and '.join(places)}.")
+        self._marks[frozenset(columns)] = marks = [mark for mark, _ in found]
         if not (count := sum(rows for rows, _ in marks)):
             raise ValueError("The Dask frame has no rows.")
         return count
@@ -69,18 +76,19 @@ class DaskData(Batches):
     ) -> Any:
         if (client := _client()) is None:
             return super().total(work, columns, finish)
-        tasks = self._tasks(partial(_added, work), columns)
-        with _computed(client, tasks) as futures:
+        with self._computed(client, partial(_added, work), columns) as futures:
             return _sum(client, futures, finish)
 
     @contextmanager
-    def stored(self, build: Build, columns: Collection[str], job: Job) -> Iterator[Store]:
+    def stored(
+        self, build: Build, columns: Collection[str], job: Job, size: Size
+    ) -> Iterator[Store]:
         if (client := _client()) is None:
-            with super().stored(build, columns, job) as store:
+            with super().stored(build, columns, job, size) as store:
                 yield store
             return
-        with _computed(client, self._tasks(partial(_pieces, build), columns, "part")) as futures:
-            yield _Cluster(client, futures)
+        with self._computed(client, partial(_pieces, build), columns, "part") as futures:
+            yield _Cluster(client, futures, partial(self._raise_first_error, futures, columns))
 
     def lazily(self, work: Callable[[Frame], Any], columns: Collection[str]) -> Any:
         """A Dask Series or DataFrame of what ``work`` makes of each partition."""
@@ -104,15 +112,53 @@ class DaskData(Batches):
         ]
 
     def _gather(self, work: Callable[[Frame], Any], columns: Collection[str]) -> Iterator[Any]:
-        tasks = self._tasks(work, columns)
-        if (client := _client()) is None:
-            for number, task in enumerate(tasks):
-                with _blaming(number):
-                    outcome = task.compute()
-                yield outcome
+        if (client := _client()) is not None:
+            with self._computed(client, work, columns) as futures:
+                yield from (future.result() for future in futures)
             return
-        with _computed(client, tasks) as futures:
-            yield from (future.result() for future in futures)
+        for number, task in enumerate(self._tasks(work, columns)):
+            with self._blaming(number, columns):
+                outcome = task.compute()
+            yield outcome
+
+    @contextmanager
+    def _computed(
+        self,
+        client: Any,
+        work: Callable[[Frame], Any],
+        columns: Collection[str],
+        noun: str = "batch",
+    ) -> Iterator[list[Any]]:
+        """The futures, once they are done. Leaving frees them, and ends all that needs them."""
+        from distributed import wait
+
+        futures = client.compute(self._tasks(work, columns, noun))
+        try:
+            wait(futures)
+            self._raise_first_error(futures, columns)
+            yield futures
+        finally:
+            if client.status == "running":
+                client.cancel(futures)
+
+    def _raise_first_error(self, futures: Sequence[Any], columns: Collection[str]) -> None:
+        for number, future in enumerate(futures):
+            if future.status == "error":
+                with self._blaming(number, columns):
+                    future.result()
+
+    @contextmanager
+    def _blaming(self, number: int, columns: Collection[str]) -> Iterator[None]:
+        try:
+            yield
+        except KeyError as error:
+            place = self._describe(number, columns)
+            raise ValueError(f"In {place}: It lacks a column. {error}") from error
+        except (ValueError, OSError) as error:
+            raise ValueError(f"In {self._describe(number, columns)}: {error}") from error
+
+    def _describe(self, number: int, columns: Collection[str]) -> str:
+        return describe_partition(self._with(columns).to_delayed(), number, columns, self._opened)
 
 
 def _checked(
@@ -134,8 +180,8 @@ def _checked(
 class _Cluster:
     is_here = False
 
-    def __init__(self, client: Any, partitions: Sequence[Any]) -> None:
-        self._client, self._partitions = client, partitions
+    def __init__(self, client: Any, partitions: Sequence[Any], blame: Callable[[], None]) -> None:
+        self._client, self._partitions, self._blame = client, partitions, blame
 
     def total(self, work: Callable[[Piece], Any]) -> Any:
         # As a task it goes to each worker once, and unlike scattered data it outlives any of them.
@@ -145,7 +191,7 @@ class _Cluster:
         try:
             return _sum(client, client.map(_over, self._partitions, key=keys, work=shared))
         except Exception:
-            _raise_first_error(self._partitions)
+            self._blame()
             raise
 
 
@@ -154,36 +200,6 @@ def _client() -> Any:
         return sys.modules["distributed"].get_client()
     except (KeyError, ValueError):
         return None
-
-
-@contextmanager
-def _computed(client: Any, tasks: list[Any]) -> Iterator[list[Any]]:
-    """The tasks' futures once they are done. Leaving frees them, and ends all that needs them."""
-    from distributed import wait
-
-    futures = client.compute(tasks)
-    try:
-        wait(futures)
-        _raise_first_error(futures)
-        yield futures
-    finally:
-        if client.status == "running":
-            client.cancel(futures)
-
-
-def _raise_first_error(futures: Sequence[Any]) -> None:
-    for number, future in enumerate(futures):
-        if future.status == "error":
-            with _blaming(number):
-                future.result()
-
-
-@contextmanager
-def _blaming(number: int) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, KeyError, OSError) as error:
-        raise ValueError(f"Partition {number} of the Dask frame: {error}") from error
 
 
 def _sum(client: Any, futures: Sequence[Any], finish: Callable[[Any], Any] = same) -> Any:
@@ -206,6 +222,13 @@ def _batches(frame: Frame) -> Iterator[Frame]:
 
 def _marked(columns: Collection[str], frame: Frame) -> tuple[int, int]:
     return len(frame), int(row_hashes(frame, [name for name in columns if name in frame]).sum())
+
+
+def _first_look(columns: Collection[str], frame: Frame) -> tuple[tuple[int, int], dict[str, str]]:
+    """With what each column holds, unless it is empty."""
+    present = (name for name in columns if name in frame and not is_empty(frame[name]))
+    kinds = {name: "text" if isinstance(frame[name], Labels) else "numbers" for name in present}
+    return _marked(columns, frame), kinds
 
 
 def _each(work: Callable[[Frame], Outcome], frame: Frame) -> list[Outcome]:

@@ -13,6 +13,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
+from itertools import chain
 from typing import IO, Any, Protocol
 
 import numpy as np
@@ -22,6 +23,8 @@ from distboost._util.sums import add
 from distboost._util.temporary import temporary_space
 
 _LINE = 64
+#: Parts that take no more stay in memory, where a pass is a third faster.
+_MOST_HELD_BYTES = 1 << 29
 #: A file system that copies on writing needs about this much room to change a part in place.
 _SPARE_BYTES = 1 << 26
 
@@ -45,6 +48,10 @@ class Piece(ABC):
     @abstractmethod
     def clear(self) -> None:
         """Make all tables zeros again."""
+
+
+#: From the first part, about the bytes of all with their tables.
+Size = Callable[[Piece], int]
 
 
 class Store(Protocol):
@@ -139,24 +146,39 @@ class _SpilledPiece(Piece):
         return memoryview(mmap.mmap(self._file.fileno(), size, access=access, offset=start))
 
 
-class _Spill:
+class _Local:
     is_here = True
 
-    def __init__(self, pieces: Sequence[Piece], check: Callable[[], object]) -> None:
-        self._pieces, self._check = pieces, check
+    def __init__(self, pieces: Sequence[Piece], *checks: Callable[[], object]) -> None:
+        self._pieces, self._checks = pieces, checks
 
     def total(self, work: Callable[[Piece], Any]) -> Any:
-        self._check()
-        if shutil.disk_usage(tempfile.gettempdir()).free < _SPARE_BYTES:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        for check in self._checks:
+            check()
         return reduce(add, map(work, self._pieces))
 
 
 @contextmanager
-def spilled(parts: Iterable[Mapping[str, Any]], check: Callable[[], object]) -> Iterator[Store]:
-    """The file has no name, so no copy of the rows outlives the process. Each pass ``check``s."""
+def local_store(
+    parts: Iterable[Mapping[str, Any]], check: Callable[[], object], size: Size
+) -> Iterator[Store]:
+    """Each pass ``check``s their source.
+
+    The file has no name, so no copy of the rows outlives the process.
+    """
+    first = next(parts := iter(parts))
+    parts, is_small = chain([first], parts), size(HeldPiece(first)) <= _MOST_HELD_BYTES
+    del first
+    if is_small:
+        yield _Local(list(map(HeldPiece, parts)), check)
+        return
     with temporary_space(), tempfile.TemporaryFile() as file:
-        yield _Spill([_SpilledPiece(file, items) for items in parts], check)
+        yield _Local([_SpilledPiece(file, items) for items in parts], check, _check_room)
+
+
+def _check_room() -> None:
+    if shutil.disk_usage(tempfile.gettempdir()).free < _SPARE_BYTES:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def _pickled(item: Any) -> tuple[bytes, list[memoryview]]:

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from distboost.data import batches
+from distboost.data import batches, stores
 from distboost.fit.stream import data as stream
 from distboost.fit.stream import needs
 
@@ -11,6 +11,7 @@ from distboost.fit.stream import needs
 def _small_memory(monkeypatch):
     """So that a few thousand rows are too many to hold, and make several parts."""
     monkeypatch.setattr(stream, "_MOST_PART_ROWS", 2000)
+    monkeypatch.setattr(stores, "_MOST_HELD_BYTES", 0)
     monkeypatch.setattr(batches, "_MOST_BATCH_ROWS", 1100)
 
 

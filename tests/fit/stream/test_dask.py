@@ -70,11 +70,29 @@ def test_a_partition_that_changed_or_lacks_a_column_is_named(client, cohort, tmp
         part.to_parquet(path)
     model = db.BoostedGAMLSS.from_formula(FORMULA, dd.from_map(pd.read_parquet, paths))
     cohort[1500:].assign(y=cohort.y + 1).to_parquet(paths[1])
-    with pytest.raises(ValueError, match="Partition 1 of the Dask frame: It has changed"):
+    with pytest.raises(ValueError, match=r"partition 1 .*from .*part1\.parquet\): It has changed"):
         model.fit()
     cohort[1500:].drop(columns="u").to_parquet(paths[1])
-    with pytest.raises(ValueError, match=r"(?s)Partition 1 of the Dask frame: .*\bu\b"):
+    with pytest.raises(ValueError, match=r"(?s)from .*part1\.parquet\): .*\bu\b"):
         db.BoostedGAMLSS.from_formula(FORMULA, dd.from_map(pd.read_parquet, paths))
+
+
+@pytest.mark.parametrize("harm", ["cut", "lacks", "text"])
+def test_a_bad_file_is_named_among_those_of_its_partition(
+    cohort, written, tmp_path, harm, monkeypatch
+):
+    monkeypatch.setattr(dask_frames, "_client", lambda: None)
+    paths = [written(cohort[i::6], f"part{i}.parquet") for i in range(6)]
+    frame = dd.read_parquet(tmp_path)
+    if harm == "cut":
+        paths[3].write_bytes(paths[3].read_bytes()[:5000])
+    else:
+        written(
+            cohort.drop(columns="x") if harm == "lacks" else cohort.assign(x="a"), paths[3].name
+        )
+    with pytest.raises(ValueError, match=r"part3\.parquet") as caught:
+        db.BoostedGAMLSS.from_formula("y ~ x", frame)
+    assert harm == "text" or str(caught.value).count(".parquet") == 1
 
 
 def test_without_a_client_the_partitions_are_fitted_here(cohort, held, monkeypatch):

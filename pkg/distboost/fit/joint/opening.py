@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from distboost._util.checkpoint import Checkpoint, Journal
 from distboost._util.runtime import Job
 from distboost.data import Frame, Rows
 from distboost.data.hashes import row_hashes
+from distboost.data.stores import Piece
 from distboost.design import GroupLearner, Smoothness
 from distboost.families import Family
 from distboost.fit.joint.parts import Part, Parts, matrices_of
@@ -39,18 +42,24 @@ def in_parts(data: TrainingData, problem: JointProblem, job: Job) -> Iterator[Jo
     if sample.groups is not None and needs.groups is not None:
         groups = Factor(needs.groups, Name(needs.groups), sample.groups.levels)
     build = _PartMaker(needs, data.spec, problem.recipes, groups)
-    with data.source.stored(build, needs.columns, job) as store:
+    size = partial(_size, data.n_rows, len(data.family.parameters))
+    with data.source.stored(build, needs.columns, job, size) as store:
         parts = Parts(store, data.n_rows, problem.learners, far_in_parts(data))
         problem = replace(problem, parts=parts)
         unit = unit_weight(sample, data.spec, data.family, (problem.total, data))
         yield replace(problem, unit_weight=unit)
 
 
+def _size(n_rows: int, n_parameters: int, first: Piece) -> int:
+    tables = 8 * n_parameters * (9 + n_parameters)
+    return n_rows * (sys.getsizeof(first) // len(first["frame"]) + tables)
+
+
 def journal_of(
     data: TrainingData, settings: object, job: Job
 ) -> AbstractContextManager[Journal | None]:
-    if job.checkpoint is None:
-        return nullcontext()
+    if job.checkpoint is None or isinstance(job.checkpoint, Journal):
+        return nullcontext(job.checkpoint)
     rows, family = data.sample, data.family
     of_data: Any = (data.n_rows, data.fingerprint) if isinstance(data, Stream) else None
     of_data = of_data or row_hashes(rows.frame, sorted(rows.frame.columns))
