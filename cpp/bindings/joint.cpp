@@ -91,6 +91,13 @@ joint::Plan read_joint_plan(const py::dict& plan, int parameters, Index rows,
       return chi_squares;
     };
   }
+  if (plan.contains("save")) {
+    out.saved = to_vector<double>(plan["saved"]);
+    out.save = [save = py::handle(plan["save"])](const std::vector<double>& snapshot) {
+      const py::gil_scoped_acquire gil;
+      save(to_array(snapshot));
+    };
+  }
   out.dispersion.strictness = plan["strictness"].cast<double>();
   out.weights_are_counts = plan["weights_are_counts"].cast<bool>();
   out.is_restricted = plan["is_restricted"].cast<bool>();
@@ -173,7 +180,7 @@ py::dict fit_jointly(const Likelihood& likelihood, const Array<double>& response
   if (plan.contains("wide")) read_wide(plan, sample.response.rows, reader, wide_designs, read);
   std::optional<Parts> parts;
   if (plan.contains("parts")) {
-    require(sample.response.rows == 0 && read.wide.empty(),
+    require(sample.response.rows == 0 && read.wide.empty() && !read.save,
             "a fit in parts has no rows of its own");
     std::vector<const Design*> designs;
     for (const joint::TermSpec& term : read.terms) designs.push_back(term.design);

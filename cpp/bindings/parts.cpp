@@ -32,8 +32,10 @@ Array<double> predictors_at(const py::object& part, const Array<double>& positio
   LearnerReader reader(view(offsets).rows);
   const joint::PartDesigns designs = read_part(part, offsets, reader);
   require(position.size() == designs.position_size(), "a position does not fit the designs");
-  Array<double> eta({designs.offsets.rows, designs.offsets.cols}, offsets.data());
-  designs.apply(position.data(), 0, mutable_view(eta));
+  Array<double> eta({designs.offsets.rows, designs.offsets.cols});
+  std::fill_n(eta.mutable_data(), eta.size(), 0.0);
+  designs.add_terms(position.data(), 0, mutable_view(eta));
+  designs.complete(position.data(), 0, mutable_view(eta));
   return eta;
 }
 
@@ -66,7 +68,7 @@ py::tuple answer_messages(const Likelihood& likelihood, const py::object& part,
     const py::gil_scoped_release no_gil;
     ThreadPool pool(threads, progress);
     FitState state(likelihood, sample, {}, Keep::kCurvatures, pool);
-    joint::RowPart rows(state, designs);
+    joint::RowPart rows(state, store, designs);
     for (const Array<double>& text : texts) {
       sums = rows.answer({text.data(), text.size()}, &text == &texts.back());
     }

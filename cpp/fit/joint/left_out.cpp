@@ -83,6 +83,7 @@ void find_steps(Rows& rows, const Products& products, const RowCovariance& covar
   const int count = rows.state().parameters(), entries = packed_size(count);
   const Index wave = (kWaveValues / entries / kBlockRows + 1) * kBlockRows;
   const auto find = rows.information().form() || count > kMostSolved ? scale_steps : solve_steps;
+  rows.direction();
   Table room(std::min(wave, rows.size()), entries);
   for_each_range(rows.size(), wave, [&](Index first, Index size) {
     const View all = room.view().middle_rows(0, size);

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "base/fields.hpp"
 #include "math/dense.hpp"
 
 namespace distboost::joint {
@@ -15,6 +16,7 @@ double line_chi2(double evidence);
 
 class LinePrior {
  public:
+  LinePrior() = default;
   // Of the `unseen` lines it is known only that a screening found them weaker than the others.
   // Selection takes the lines from `clear` on.
   LinePrior(const std::vector<double>& chi2, double unseen, double clear);
@@ -25,6 +27,8 @@ class LinePrior {
   double weak_gain() const { return weak_gain_; }
   // Nearly all of that is gained by those from here on.
   double least_chi2() const { return least_chi2_; }
+
+  void share(Fields& fields);
 
  private:
   dense::Vector likelihoods(double chi2) const;

@@ -93,7 +93,8 @@ void Model::readmit(Effect& effect) {
 }
 
 void Model::restrict(Component& component, const std::vector<Index>& directions) {
-  component.part = &restricted_.emplace_back(component.part->subset(directions));
+  component.part = component.restricted =
+      &restricted_.emplace_back(component.part->subset(directions));
 }
 
 void Model::set_outside(std::vector<std::vector<double>> chi_squares, double strictness) {

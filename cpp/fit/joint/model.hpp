@@ -33,6 +33,7 @@ enum class Rule { kZero, kEvidence, kLambda, kEdf };
 // One part of a candidate's term, or the whole of a sparse term.
 struct Component {
   const Part* part = nullptr;
+  Part* restricted = nullptr;  // The same, if it has one of its own.
   Rule rule = Rule::kEvidence;
   double ridge = kOut;
   double offered_ridge = kOut;  // The best on its scores alone.
@@ -112,6 +113,8 @@ class Model {
   // Null unless it is, and the effect is such a line.
   const LinePrior* line_prior(const Effect& effect) const;
   double price_of_line(int k) const;
+
+  void share(Fields& fields);
 
   // What the effects under the shared ridge add to each row's posterior variance, on average.
   PerParameter shared_variances;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <stdexcept>
+#include <utility>
 
 #include "fit/joint/selection.hpp"
 
@@ -145,6 +146,16 @@ void Newton::tune_sparse(Effect& effect, const Vector& score, double least_gain,
   component.ridge = std::exp(x);
 }
 
+// They must be as recent as the derivatives that they multiply, or a scale would oscillate.
+bool Newton::needs_variances(const WorkingSet& set) {
+  if (!variances_are_stale_ || rows_.uncertain_locations().none()) return false;
+  std::vector<const Effect*> effects;
+  for (const Effect* own : set.effects()) {
+    if (rows_.locations()[own->parameter] && (own->is_in || own->term == 0)) effects.push_back(own);
+  }
+  return std::exchange(in_variances_, effects) != effects || !keeps_variances;
+}
+
 Gains Newton::revise(std::optional<double> least_gain) {
   Quadratic& quadratic = *quadratic_;
   const WorkingSet& set = quadratic.set();
@@ -152,8 +163,7 @@ Gains Newton::revise(std::optional<double> least_gain) {
   posterior_ = quadratic.posterior();
   if (wide_.is_active())
     wide_.absorption().observe(set, posterior_->covariance(), posterior_->penalty());
-  // They must be as recent as the derivatives that they multiply, or a scale would oscillate.
-  if (variances_are_stale_ && rows_.uncertain_locations().any()) {
+  if (needs_variances(set)) {
     Blocks covariance = posterior_->covariance();
     limit_inflation(model_, rows_, covariance);
     limit_to_shares(set, rows_, covariance);

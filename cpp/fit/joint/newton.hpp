@@ -22,6 +22,10 @@ class Newton {
   // Without a `least_gain` for changing a ridge, the ridges and the terms are held.
   Gains step(std::optional<double> least_gain);
 
+  // While this is set, the rows keep their variances for as long as the locations have the same
+  // terms. On very many rows those are costly, and too small to steer a search.
+  bool keeps_variances = false;
+
   // Of the last step.
   WideRidges& wide() { return wide_; }
   Quadratic& quadratic() { return *quadratic_; }
@@ -35,6 +39,7 @@ class Newton {
   };
 
   void tune_sparse(Effect& effect, const dense::Vector& score, double least_gain, Gains& gains);
+  bool needs_variances(const WorkingSet& set);
   Gains revise(std::optional<double> least_gain);
   Gains aim(std::optional<double> least_gain);
   StepSize set_direction(const dense::Vector& change);
@@ -50,6 +55,7 @@ class Newton {
   std::unique_ptr<Posterior> posterior_;
   dense::Vector target_;
   bool variances_are_stale_ = true;
+  std::vector<const Effect*> in_variances_;  // The locations' terms when those were worked out.
 };
 
 }  // namespace distboost::joint

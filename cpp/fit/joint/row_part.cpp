@@ -34,41 +34,82 @@ Index PartDesigns::position_size() const {
   return stride * offsets.cols;
 }
 
-void PartDesigns::apply(const double* position, Index first, View out) const {
-  for (Index k = 0; k < out.cols; ++k) {
-    const std::vector<Index>& masked = masked_rows[k];
-    const auto begin = std::lower_bound(masked.begin(), masked.end(), first),
-               end = std::lower_bound(begin, masked.end(), first + out.rows);
-    std::vector<double> before;
-    for (auto row = begin; row != end; ++row) before.push_back(out(*row - first, k));
+void PartDesigns::add_terms(const double* position, Index first, View out) const {
+  for (Index k = 0; k < out.cols; ++k, ++position) {
     for (const Design* design : designs) {
       const double* own = std::exchange(position, position + design->columns());
-      if (std::any_of(own, position, [](double value) { return value != 0; })) {
+      if (design != designs[0] && std::any_of(own, position, [](double x) { return x != 0; })) {
         design->apply(own, first, out.rows, out.col(k));
       }
     }
-    for (auto row = begin; row != end; ++row)
-      out(*row - first, k) = before[row - begin] + *position;
-    ++position;
   }
 }
 
-void RowPart::apply(const std::vector<double>& position, ConstView start, View out) {
+void PartDesigns::complete(const double* position, Index first, View out) const {
+  const Index stride = position_size() / out.cols;
+  for (Index k = 0; k < out.cols; ++k) {
+    const double *own = position + k * stride, *offset = offsets.col(k) + first;
+    Eigen::Map<Eigen::ArrayXd> eta(out.col(k), out.rows);
+    eta = (eta + own[0]) + Eigen::Map<const Eigen::ArrayXd>(offset, out.rows);
+    const std::vector<Index>& masked = masked_rows[k];
+    for (auto row = std::lower_bound(masked.begin(), masked.end(), first);
+         row != masked.end() && *row < first + out.rows; ++row) {
+      eta[*row - first] = own[stride - 1] + offset[*row - first];
+    }
+  }
+}
+
+// They are kept, as a slope is followed by the move to its end, and constants often move alone.
+ConstView RowPart::terms_at(const std::vector<double>& position) {
   if (static_cast<Index>(position.size()) != designs_.position_size()) {
     throw std::invalid_argument("a position does not fit the designs");
   }
-  const double work = kPartChunkRows * designs_.designs.size();
-  state_.pool().for_each(block_count(out.rows, kPartChunkRows), work, [&](Index chunk, int) {
-    const Index first = chunk * kPartChunkRows, rows = std::min(kPartChunkRows, out.rows - first);
-    if (start) copy(start.middle_rows(first, rows), out.middle_rows(first, rows));
-    for (Index k = 0; !start && k < out.cols; ++k) std::fill_n(out.col(k) + first, rows, 0.0);
-    designs_.apply(position.data(), first, out.middle_rows(first, rows));
+  const Index count = state_.parameters(), stride = position.size() / count;
+  std::vector<double> own = position;
+  for (Index k = 0; k < count; ++k) own[k * stride] = own[(k + 1) * stride - 1] = 0;
+  // A new part's tables are zero, which are the terms of a position of zeros.
+  double* const known = store_.room("position", own.size());
+  Table table = state_.table("terms", count);
+  const View terms = table.view();
+  if (std::equal(own.begin(), own.end(), known)) return terms;
+  for_each_chunk(designs_.designs.size(), [&](Index first, Index size) {
+    for (Index k = 0; k < count; ++k) std::fill_n(terms.col(k) + first, size, 0.0);
+    designs_.add_terms(own.data(), first, terms.middle_rows(first, size));
+  });
+  std::copy(own.begin(), own.end(), known);
+  return terms;
+}
+
+template <class Task>
+void RowPart::for_each_chunk(double work, const Task& task) {
+  const Index rows = state_.rows();
+  state_.pool().for_each(
+      block_count(rows, kPartChunkRows), kPartChunkRows * work, [&](Index chunk, int) {
+        task(chunk * kPartChunkRows, std::min(kPartChunkRows, rows - chunk * kPartChunkRows));
+      });
+}
+
+void RowPart::predict(const std::vector<double>& position, View out) {
+  const ConstView terms = terms_at(position);
+  for_each_chunk(1, [&](Index first, Index size) {
+    copy(terms.middle_rows(first, size), out.middle_rows(first, size));
+    designs_.complete(position.data(), first, out.middle_rows(first, size));
   });
 }
 
 Sums RowPart::move(Fields& fields) {
-  apply(fields.read<std::vector<double>>(), designs_.offsets, state_.eta());
+  predict(fields.read<std::vector<double>>(), state_.eta());
   return sums_of(state_.move(kAllMoved, [](const RowBlock&, View) {}));
+}
+
+Sums RowPart::slope(Fields& fields) {
+  const View direction = rows_->direction(), eta = state_.eta();
+  predict(fields.read<std::vector<double>>(), direction);
+  for (Index k = 0; k < eta.cols; ++k) {
+    for (Index i = 0; i < eta.rows; ++i) direction(i, k) -= eta(i, k);
+  }
+  const auto [slope, largest] = rows_->sum_slope();
+  return {{slope}, largest};
 }
 
 Sums RowPart::moments(Fields& fields) {
@@ -125,10 +166,7 @@ Sums RowPart::answer(Fields fields, bool is_request) {
     return sums_of(rows_->sum_information(fields.read<std::vector<double>>()));
   }
   if (pass == Pass::kScores) return sums_of(rows_->sum_squared_scores());
-  if (pass != Pass::kSlope) return with_products(pass, fields, is_request);
-  apply(fields.read<std::vector<double>>(), {}, rows_->direction());
-  const auto [slope, largest] = rows_->sum_slope();
-  return {{slope}, largest};
+  return pass == Pass::kSlope ? slope(fields) : with_products(pass, fields, is_request);
 }
 
 }  // namespace distboost::joint

@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "fit/joint/fit.hpp"
 #include "fit/joint/messages.hpp"
-#include "fit/joint/search.hpp"
 
 namespace distboost::joint {
 
@@ -19,25 +19,33 @@ struct PartDesigns {
   std::vector<std::vector<Index>> masked_rows;  // For each predictor, in order.
 
   Index position_size() const;
-  // Adds what a `Parts::position` gives the rows from `first` on.
-  void apply(const double* position, Index first, View out) const;
+  // Adds what the terms of a `Parts::position` give the rows from `first` on.
+  void add_terms(const double* position, Index first, View out) const;
+  // From that to their predictors.
+  void complete(const double* position, Index first, View out) const;
 };
 
 // It lives for one request. What the rows keep is in the state's store.
 class RowPart {
  public:
-  RowPart(FitState& state, const PartDesigns& designs) : state_(state), designs_(designs) {}
+  RowPart(FitState& state, const Store& store, const PartDesigns& designs)
+      : state_(state), store_(store), designs_(designs) {}
 
   // Unless the message `is_request`, only what it does to the rows counts.
   Sums answer(Fields fields, bool is_request);
 
  private:
   Sums move(Fields& fields);
+  Sums slope(Fields& fields);
   Sums moments(Fields& fields);
   Sums with_products(Pass pass, Fields& fields, bool is_request);
-  void apply(const std::vector<double>& position, ConstView start, View out);
+  ConstView terms_at(const std::vector<double>& position);
+  void predict(const std::vector<double>& position, View out);
+  template <class Task>
+  void for_each_chunk(double work, const Task& task);
 
   FitState& state_;
+  const Store& store_;
   const PartDesigns& designs_;
   std::optional<Rows> rows_;
 };

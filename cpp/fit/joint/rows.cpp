@@ -52,7 +52,6 @@ Rows::Rows(FitState& state, ParameterSet locations, ParameterSet with_terms, boo
       information_(state, with_terms),
       variances_(state.table("variances", state.parameters())),
       scores_(state.table("scores", state.parameters())),
-      direction_(size(), state.parameters()),
       second_(state.parameters(), Table(0, 0)),
       hessians_(state.pool().size(),
                 RowHessians(state.likelihood(), state.likelihood().block_rows(size()))),
@@ -75,6 +74,11 @@ double Rows::widest_step(int k) const {
 
 void Rows::clear_masked(int k, double* column) const {
   for (const Index row : masked_rows_[k]) column[row] = 0;
+}
+
+View Rows::direction() {
+  if (direction_.view().cols == 0) direction_ = Table(size(), state_.parameters());
+  return direction_.view();
 }
 
 void Rows::set_free(ParameterSet free) {
@@ -302,10 +306,11 @@ void Rows::aim_scores(int k) {
   const int count = state_.parameters();
   const double reach = 2 * kLongestMove * state_.likelihood().bounds(k).max_step;
   if (!std::isfinite(reach)) return;  // The link is the identity.
+  const View room = direction();
   state_.for_each_block(kBisections * state_.row_cost(), [&](const RowBlock& block) {
     const EvaluatedRows rows = state_.evaluated(block);
     const View scratch = scratch_[block.thread].view().middle_rows(0, block.count);
-    const View scores = block.of(direction());
+    const View scores = block.of(room);
     const double pull = kPull * std::min(mean_information(k), 1.0);
     Table cache(block.count, rows.cache.cols);
     copy(rows.eta, scratch.middle_cols(0, count));
@@ -327,7 +332,7 @@ void Rows::aim_scores(int k) {
 
 std::pair<double, double> Rows::sum_slope() {
   const std::vector<int> free = members(free_);
-  for (const int k : free) clear_masked(k, direction_.col(k));
+  for (const int k : free) clear_masked(k, direction().col(k));
   double slope = 0;
   std::vector<double> moves(state_.pool().size());
   state_.sum_blocks(free.size(), &slope, 1, [&](const RowBlock& block, double* sums) {
@@ -354,7 +359,9 @@ double Rows::step(const StepSize& size, bool all_or_nothing) {
   std::tie(slope, largest) = sum_slope();
   if (parts) {
     Fields fields = message();
-    fields(parts->direction());
+    std::vector<double> end = parts->position();
+    for (std::size_t j = 0; j < end.size(); ++j) end[j] += parts->direction()[j];
+    fields(end);
     const Sums all = parts->ask(Pass::kSlope, fields);
     slope = all.totals.at(0), largest = all.largest;
   }

@@ -83,7 +83,8 @@ class Rows {
   // How many times more the scores vary than the information says; at least one.
   double dispersion(int k) const { return dispersion_[k]; }
 
-  View direction() { return direction_.view(); }
+  // The first call makes room for it, which few of a part's passes need. No task may be the first.
+  View direction();
   // From now on, a step that need not be whole goes half as far.
   void relax() { is_relaxed_ = true; }
   // Moves along the direction as far as the quadratic holds, and returns that share of it.
@@ -119,7 +120,7 @@ class Rows {
   std::vector<std::vector<Index>> masked_rows_;
   bool counts_, is_relaxed_ = false, is_restricted_ = true, has_moving_end_ = false;
   RowInformation information_;
-  Table variances_, scores_, direction_;
+  Table variances_, scores_, direction_{0, 0};
   std::vector<Table> second_;  // For uncertain locations, the scores' second derivatives in it.
   std::vector<RowHessians> hessians_;
   std::vector<Table> scratch_;

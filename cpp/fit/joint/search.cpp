@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "designs/cubic.hpp"
 #include "fit/joint/masked.hpp"
 #include "fit/joint/selection.hpp"
 
@@ -31,111 +32,60 @@ constexpr int kReusingSteps = 6;
 // fit, and match it digit for digit while the rows times the squared coefficients are few.
 constexpr double kTolerance = 0.02, kWideTolerance = 1e-3, kKeptTolerance = 1e-5,
                  kExactTolerance = 1e-11;
-constexpr double kCheapStep = 1e8;
+constexpr double kCheapStep = 1e8, kCostlyStep = 1e9, kRowsPerColumn = 1000;
 // The ridges ignore how the information depends on them, so they may circle. They are then held.
 constexpr int kMostTunings = 40, kMostSteps = 200;
 constexpr int kWholeSteps = 20;
 // A gain below this leaves the fit well within one standard error of its optimum.
 constexpr double kNegligible = 0.5;
 constexpr int kMostStalls = 6;
-constexpr int kMostRounds = 1000, kSharedRounds = 4, kPriorRounds = 3;
+constexpr int kMostRounds = 1000, kSharedRounds = 4;
 // Effects that make up most of the noise show one by one on more rows than the first of these, plus
 // some for each term that is in. Beyond the last, the search for them would cost too much.
 constexpr double kFewRows = 100, kRowsPerTerm = 3, kMostRows = 500;
 
-ParameterSet with_terms(const Plan& plan) {
-  ParameterSet found;
-  for (const Candidate& candidate : plan.candidates) found.set(candidate.parameter);
-  for (const WideCandidate& candidate : plan.wide) found.set(candidate.parameter);
-  return found;
+}  // namespace
+
+Search::Search(const Plan& plan, FitState& state, ThreadPool& pool)
+    : plan_(plan),
+      state_(state),
+      pool_(pool),
+      model_(plan.terms, plan.candidates, state.parameters(), state.weights().values, state.rows(),
+             pool),
+      rows_(state, plan.locations(), plan.with_terms(), plan.weights_are_counts),
+      products_(rows_, pool),
+      wide_(plan.wide, plan.copies, model_, rows_, plan.dispersion),
+      newton_(model_, rows_, products_, wide_, plan.dispersion),
+      shared_(model_, rows_, plan.dispersion) {
+  products_.complete_variances = [this](Index first, View out) {
+    if (wide_.is_active()) wide_.absorption().complete_variances(first, out);
+  };
+  rows_.set_restricted(plan.is_restricted);
+  rows_.set_moving_end(plan.has_moving_end);
+  ParameterSet cutpoints;
+  for (int k = 0; k < state.parameters(); ++k) {
+    model_.add_rejected(k, plan.predictors[k].screened_out);
+    cutpoints[k] = plan.predictors[k].is_location && plan.predictors[k].term_stage > 0;
+    rows_.set_reml_share(k, plan.predictors[k].reml_share);
+    rows_.mask(k, plan.predictors[k].separated_rows);
+  }
+  rows_.set_certain(cutpoints);
 }
 
-class Search {
- public:
-  Search(const Plan& plan, FitState& state, ThreadPool& pool, ParameterSet locations)
-      : plan_(plan),
-        state_(state),
-        pool_(pool),
-        model_(plan.terms, plan.candidates, state.parameters(), state.weights().values,
-               state.rows(), pool),
-        rows_(state, locations, with_terms(plan), plan.weights_are_counts),
-        products_(rows_, pool),
-        wide_(plan.wide, plan.copies, model_, rows_, plan.dispersion),
-        newton_(model_, rows_, products_, wide_, plan.dispersion),
-        shared_(model_, rows_, plan.dispersion) {
-    products_.complete_variances = [this](Index first, View out) {
-      if (wide_.is_active()) wide_.absorption().complete_variances(first, out);
-    };
-    rows_.set_restricted(plan.is_restricted);
-    rows_.set_moving_end(plan.has_moving_end);
-    ParameterSet cutpoints;
-    for (int k = 0; k < state.parameters(); ++k) {
-      model_.add_rejected(k, plan.predictors[k].screened_out);
-      cutpoints[k] = locations[k] && plan.predictors[k].term_stage > 0;
-      rows_.set_reml_share(k, plan.predictors[k].reml_share);
-      rows_.mask(k, plan.predictors[k].separated_rows);
-    }
-    rows_.set_certain(cutpoints);
-  }
-
-  void open_stage(int stage);
-  void select(bool is_last);
-  bool unmask();
-  void average_lines();
-  bool converge();
-  Result result() {
-    // Without selection, the fit is to be that of lm, glm or gam.
-    const auto is_chosen = [](const Effect& own) { return own.is_in && own.entry != Entry::kKept; };
-    ParameterSet scales;
-    if (std::any_of(model_.effects().begin(), model_.effects().end(), is_chosen) ||
-        wide_.is_active()) {
-      for (int k = 0; k < state_.parameters(); ++k) {
-        const Predictor& own = plan_.predictors[k];
-        scales[k] = own.has_constant && !own.is_location && own.constant_stage < own.term_stage;
-      }
-    }
-    Result out = report(model_, rows_, products_, newton_, shared_, scales, plan_.infers);
-    for (int k = 0; k < state_.parameters(); ++k) {
-      if (plan_.predictors[k].ridge > 0) out.constants[k] += plan_.predictors[k].start;
-      out.prices.push_back(model_.price_of_line(k));
-    }
-    out.steps = steps_;
-    return out;
-  }
-
- private:
-  std::vector<Effect*> make_offers(bool (*is_wanted)(const Effect&));
-  void admit(Effect& effect);
-  bool choose_trials(bool tries_all);
-  bool enter_wide(bool only_forced);
-  double tolerance();
-  void refresh(double drift) {
-    newton_.refresh(drift, is_newton_ ? Information::kRoughlyObserved : Information::kWorking);
-  }
-  Gains step(double drift, std::optional<double> least_gain);
-
-  const Plan& plan_;
-  FitState& state_;
-  ThreadPool& pool_;
-  Model model_;
-  Rows rows_;
-  Products products_;
-  WideRidges wide_;
-  Newton newton_;
-  SharedRidge shared_;
-  int stage_ = 0, version_ = 0, steps_ = 0;
-  bool has_moved_ = true;
-  // Plain maximum likelihood converges quadratically on the observed information, once it is near.
-  bool is_newton_ = false;
-};
+ParameterSet Search::free() const {
+  ParameterSet out;
+  for (int k = 0; k < state_.parameters(); ++k)
+    out[k] = plan_.predictors[k].constant_stage <= stage_;
+  return out;
+}
 
 void Search::open_stage(int stage) {
   stage_ = stage;
   ++version_;
-  ParameterSet free, held;
+  const ParameterSet free = this->free();
+  ParameterSet held;
   for (int k = 0; k < state_.parameters(); ++k) {
     const Predictor& predictor = plan_.predictors[k];
-    free[k] = predictor.constant_stage <= stage;
     held[k] = !free[k] || predictor.ridge > 0 ||
               (!predictor.has_constant && predictor.term_stage < stage);
   }
@@ -147,7 +97,7 @@ void Search::open_stage(int stage) {
       constant.value = Vector::Constant(1, predictor.ridge > 0 ? 0 : predictor.start);
       constant.ridge = predictor.ridge;
     }
-    if (!held[k]) constant.value[0] += shift[k];
+    if (!held[k]) constant.value[0] += shift[k], shifts_[k] += shift[k];
     // A constant that the formula lacks is the start of its terms, and then steps aside.
     if (!predictor.has_constant && predictor.term_stage == stage) constant.ridge = kOut;
   }
@@ -280,6 +230,7 @@ bool Search::choose_trials(bool tries_all) {
 }
 
 Gains Search::step(double drift, std::optional<double> least_gain) {
+  before_step();
   ParameterSet mixed;
   for (const Effect& effect : model_.effects()) {
     if (effect.is_in && effect.spec->random) mixed.set(effect.parameter);
@@ -307,6 +258,8 @@ void Search::select(bool is_last) {
   double gain = has_moved_ ? kOut : 0;
   for (int round = 0, audited = -1, stalls = 0; round < kMostRounds; ++round) {
     for (int count = 0; gain > loose && count < kMostTunings; ++count) {
+      newton_.keeps_variances = plan_.is_restricted && is_long();
+      has_kept_ |= newton_.keeps_variances;
       gain = step(kSearchDrift, least_gain).total();
       version_ += gain > loose;
     }
@@ -371,9 +324,9 @@ bool Search::unmask() {
 }
 
 // It comes last, as until the clear effects are in, their neighbours would pass for weak ones.
-void Search::average_lines() {
+bool Search::learn_line_priors() {
   // Among related rows, many lines are weak by chance.
-  if (plan_.dispersion.groups) return;
+  if (plan_.dispersion.groups) return false;
   std::vector<int> locations;
   for (int k = 0; k < state_.parameters(); ++k) {
     if (plan_.predictors[k].is_location && !wide_.has(k)) locations.push_back(k);
@@ -384,15 +337,31 @@ void Search::average_lines() {
   }
   bool has_any = false;
   for (const int k : locations) has_any |= model_.learn_line_prior(k);
-  for (int round = 0; has_any && round < kPriorRounds; ++round) {
-    for (Effect& effect : model_.effects()) {
-      if (model_.line_prior(effect)) effect.examined = -1, effect.departures = 0;
-    }
-    has_moved_ = false;
-    select(false);
-    rows_.update_scores();
-    make_offers([](const Effect& own) { return own.is_line() && !own.is_in && !own.is_shared; });
+  return has_any;
+}
+
+void Search::average_lines() {
+  for (Effect& effect : model_.effects()) {
+    if (model_.line_prior(effect)) effect.examined = -1, effect.departures = 0;
   }
+  has_moved_ = false;
+  select(false);
+  rows_.update_scores();
+  make_offers([](const Effect& own) { return own.is_line() && !own.is_in && !own.is_shared; });
+}
+
+bool Search::is_long() {
+  const double rows = state_.all_rows();
+  if (rows < kRowsPerColumn || plan_.has_moving_end || rows_.averaged().any()) return false;
+  // However many rows there are, a level or a line can give a few of them a scale of their own.
+  const auto may_be_local = [&](const Effect& own) {
+    return own.is_in && own.term != 0 && !plan_.predictors[own.parameter].is_location &&
+           !dynamic_cast<const CubicDesign*>(own.spec->design);
+  };
+  if (std::any_of(model_.effects().begin(), model_.effects().end(), may_be_local)) return false;
+  const double columns = WorkingSet(model_).layout().columns;
+  return rows > kRowsPerColumn * columns && rows * columns * columns > kCostlyStep &&
+         plan_.wide.empty() && shared_.effects().empty();
 }
 
 double Search::tolerance() {
@@ -411,11 +380,16 @@ bool Search::converge() {
   const double tolerance = this->tolerance();
   bool was_whole = true, reuses = tolerance >= kTolerance;
   double last_gain = kOut;
+  // The working information converges only linearly, which is slow among many cutpoints, and costly
+  // on many rows. There the observed one is stable, too.
+  const bool observes = is_long() || rows_.information().has_many_constants();
+  newton_.keeps_variances = false;
+  if (has_kept_)
+    newton_.refresh(-1, observes ? Information::kRoughlyObserved : Information::kWorking);
   for (int count = 0, stalls = 0; count < kMostSteps; ++count) {
     std::optional<double> least_gain;
     if (count < kMostTunings) least_gain = std::max(tolerance / 5, 1e-6);
-    // Among many cutpoints the working information converges slowly, and its cost is cubic.
-    if (plan_.is_restricted && rows_.information().has_many_constants() && was_whole) {
+    if (plan_.is_restricted && observes && was_whole) {
       if (rows_.kind() == Information::kWorking) newton_.refresh(-1, Information::kRoughlyObserved);
       is_newton_ = true;
     }
@@ -433,49 +407,23 @@ bool Search::converge() {
   return false;
 }
 
-std::vector<double> log_likelihoods(FitState& state) {
-  std::vector<double> out(state.rows());
-  state.for_each_block(state.row_cost(), [&](const RowBlock& block) {
-    const EvaluatedRows rows = state.evaluated(block);
-    state.likelihood().log_likelihood(rows.prepared, rows.eta, kAllMoved, {}, &out[block.first]);
-  });
-  return out;
-}
-
-}  // namespace
-
-Result fit(const Likelihood& likelihood, const Sample& sample, const Plan& plan, View eta,
-           ThreadPool& pool) {
-  ParameterSet locations;
-  const ParameterSet has_terms = with_terms(plan);
-  std::vector<int> stages;
-  for (int k = 0; k < likelihood.parameters(); ++k) {
-    const Predictor& predictor = plan.predictors[k];
-    locations[k] = predictor.is_location;
-    stages.push_back(predictor.constant_stage);
-    if (plan.is_restricted || !predictor.has_constant || has_terms[k]) {
-      stages.push_back(predictor.term_stage);
+Result Search::result() {
+  // Without selection, the fit is to be that of lm, glm or gam.
+  const auto is_chosen = [](const Effect& own) { return own.is_in && own.entry != Entry::kKept; };
+  ParameterSet scales;
+  if (std::any_of(model_.effects().begin(), model_.effects().end(), is_chosen) ||
+      wide_.is_active()) {
+    for (int k = 0; k < state_.parameters(); ++k) {
+      const Predictor& own = plan_.predictors[k];
+      scales[k] = own.has_constant && !own.is_location && own.constant_stage < own.term_stage;
     }
-    for (Index i = 0; i < eta.rows; ++i) eta(i, k) += predictor.start;
   }
-  std::sort(stages.begin(), stages.end());
-  stages.erase(std::unique(stages.begin(), stages.end()), stages.end());
-  FitState state(likelihood, sample, eta, Keep::kCurvatures, pool);
-  Search search(plan, state, pool, locations);
-  std::vector<double> first_stage;
-  for (const int stage : stages) {
-    search.open_stage(stage);
-    search.select(stage == stages.back());
-    if (stage != stages.front()) continue;
-    if (plan.is_restricted && search.unmask()) search.select(stage == stages.back());
-    first_stage = sample.parts ? sample.parts->position() : log_likelihoods(state);
+  Result out = report(model_, rows_, products_, newton_, shared_, scales, plan_.infers);
+  for (int k = 0; k < state_.parameters(); ++k) {
+    if (plan_.predictors[k].ridge > 0) out.constants[k] += plan_.predictors[k].start;
+    out.prices.push_back(model_.price_of_line(k));
   }
-  if (plan.is_restricted) search.average_lines();
-  const bool converged = search.converge();
-  Result out = search.result();
-  out.converged = converged;
-  out.first_stage = std::move(first_stage);
-  copy(state.eta(), eta);
+  out.steps = steps_;
   return out;
 }
 

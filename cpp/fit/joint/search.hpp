@@ -2,46 +2,60 @@
 // marginal likelihood says which stay.
 #pragma once
 
-#include <functional>
-#include <vector>
-
-#include "fit/joint/report.hpp"
+#include "fit/joint/fit.hpp"
 
 namespace distboost::joint {
 
-// Predictors join the fit in stages, so that a scale or a shape cannot take over what belongs to a
-// location. Until then they stay at their start.
-struct Predictor {
-  double start;
-  bool has_constant;
-  bool is_location;
-  int constant_stage;
-  int term_stage;
-  double screened_out;  // Lines that the same rows have already rejected.
-  double ridge;         // Draws the constant towards its start.
-  double reml_share;    // See `Rows::set_reml_share`.
-  // Where a location can make the response certain, a dispersion could too, and must not.
-  std::vector<Index> separated_rows;
-};
+class Search {
+ public:
+  Search(const Plan& plan, FitState& state, ThreadPool& pool);
 
-struct Plan {
-  std::vector<Predictor> predictors;
-  std::vector<TermSpec> terms;  // The first is the intercept.
-  std::vector<Candidate> candidates;
-  std::vector<WideCandidate> wide;
-  Copies copies;  // For those.
-  Dispersion dispersion;
-  // If given: for each predictor, the chi-squares of its rejected lines at these predictors.
-  std::function<std::vector<std::vector<double>>(ConstView)> score_outside;
-  bool weights_are_counts = true;
-  bool is_restricted = true;        // See `Rows::set_restricted`.
-  bool averages_locations = false;  // Beside their random effects; see `Rows::set_averaged`.
-  bool has_moving_end = false;
-  bool infers = true;
-};
+  void open_stage(int stage);
+  void select(bool is_last);
+  bool unmask();
+  // Says whether any predictor has a prior for its lines. If so, a few rounds must follow.
+  bool learn_line_priors();
+  void average_lines();
+  bool converge();
+  Result result();
 
-// `eta` holds the offsets, and is left with the predictors. Parts must be at the starts.
-Result fit(const Likelihood& likelihood, const Sample& sample, const Plan& plan, View eta,
-           ThreadPool& pool);
+  // All that it has learnt, but for what follows from the rows.
+  void share(Fields& fields);
+  // After that was read, brings the rows there from the predictors that the fit `began` with.
+  void restore(ConstView began);
+
+  std::function<void()> before_step = [] {};
+
+ private:
+  std::vector<Effect*> make_offers(bool (*is_wanted)(const Effect&));
+  void admit(Effect& effect);
+  bool choose_trials(bool tries_all);
+  bool enter_wide(bool only_forced);
+  // Whether the rows are so many, beside the columns, that steps are costly and averages stable.
+  bool is_long();
+  double tolerance();
+  ParameterSet free() const;
+  void refresh(double drift) {
+    newton_.refresh(drift, is_newton_ ? Information::kRoughlyObserved : Information::kWorking);
+  }
+  Gains step(double drift, std::optional<double> least_gain);
+
+  const Plan& plan_;
+  FitState& state_;
+  ThreadPool& pool_;
+  Model model_;
+  Rows rows_;
+  Products products_;
+  WideRidges wide_;
+  Newton newton_;
+  SharedRidge shared_;
+  int stage_ = 0, version_ = 0, steps_ = 0;
+  // How far each constant has been moved alone, and so in the masked rows too.
+  PerParameter shifts_ = state_.zeros();
+  bool has_moved_ = true;
+  bool has_kept_ = false;  // See `Newton::keeps_variances`.
+  // Plain maximum likelihood converges quadratically on the observed information, once it is near.
+  bool is_newton_ = false;
+};
 
 }  // namespace distboost::joint

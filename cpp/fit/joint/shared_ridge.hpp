@@ -27,6 +27,8 @@ class SharedRidge {
   // and the ridges are set anew.
   Gains step(bool revises);
 
+  void share(Fields& fields);
+
  private:
   void start_ridges();
   void update_ridges();

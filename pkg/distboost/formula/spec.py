@@ -137,12 +137,16 @@ class ModelSpec(Generic[AnyTerm]):
         return Rows(frame, self.response(frame), self.weights(frame), self.offsets(frame))
 
     def usable_rows(self, validation: Any) -> Rows:
-        """The rows that can be scored in a frame, or in an (endog, exog) pair."""
-        rows = self.rows(self.new_rows(validation))
-        usable = self.complete(rows.frame) & ~np.isnan(rows.response).any(axis=1)
-        if not (usable := usable & (rows.weights > 0)).any():
+        """The `scorable_rows`, of which there must be some."""
+        if not len(rows := self.scorable_rows(validation)):
             raise ValueError("validation has no row without missing values and of positive weight.")
-        return rows.take(np.flatnonzero(usable))
+        return rows
+
+    def scorable_rows(self, data: Any) -> Rows:
+        """The rows that can be scored in a frame, or in an (endog, exog) pair."""
+        rows = self.rows(self.new_rows(data))
+        usable = self.complete(rows.frame) & ~np.isnan(rows.response).any(axis=1)
+        return rows.take(np.flatnonzero(usable & (rows.weights > 0)))
 
     def new_rows(self, data: Any, terms: Iterable[int] | None = None) -> Frame:
         """Rows to predict for. As in statsmodels, a Series or a vector may be a single row.

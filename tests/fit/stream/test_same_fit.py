@@ -187,6 +187,26 @@ def test_a_separated_level_goes_to_the_location(cohort, written):
     assert_same(held, streamed, cohort[::60])
 
 
+def test_held_out_rows_judge_it_as_in_memory(cohort, written):
+    """Folds of groups are the same ones. Other folds are drawn by each part."""
+    train, test, formula = (
+        cohort[cohort.site % 4 > 0],
+        cohort[::4],
+        {"mu": "y ~ x + g + brandom(site)"},
+    )
+    path = written(train)
+    for options, settings in (({"groups": "site"}, {"cv": 2}), ({}, {"validation": test})):
+        held, streamed = both(train, path, formula, "NO", options, settings)
+        assert_same(held, streamed, test)
+        assert streamed._record.stop.how == held._record.stop.how
+    model = db.BoostedGAMLSS.from_formula(formula, path)
+    in_parts = model.fit(validation=written(test, "test.parquet"))
+    np.testing.assert_allclose(in_parts.held_out_risk, streamed.held_out_risk)
+    held, streamed = both(train, path, {"mu": "y ~ x"}, settings={"cv": 3})
+    assert streamed.held_out_risk[-1] == pytest.approx(held.held_out_risk[-1], abs=0.003)
+    assert streamed.held_out_risk[-1] > -streamed.llf / streamed.nobs
+
+
 def test_a_method_that_parts_do_not_allow_is_named(cohort, written):
     data = cohort.assign(survey=np.where(cohort.index % 30, 1.5, 1e4))
     _, streamed = both(data, written(data), "y ~ x + z", options={"weights": "survey"})

@@ -13,7 +13,7 @@ import pytest
 
 import distboost as db
 from distboost._util import checkpoint as checkpoints
-from distboost.fit.joint import engine
+from distboost.fit.joint import trials
 from distboost.fit.joint.passes import Setup
 
 FORMULA = "y ~ x + bbs(u) + g"
@@ -66,9 +66,47 @@ def test_a_checkpoint_is_written_as_the_fit_goes(cohort, tmp_path, answers, monk
     assert len(calls) == 2 * count - 9
 
 
+@pytest.mark.parametrize(
+    "formula",
+    [{"mu": "y ~ keep(g) + keep(twin) + . + ridge(. - g - twin)", "sigma": "~ v1"}, "y ~ ."],
+)
+def test_a_wide_ridge_and_many_lines_go_on_from_their_last_step(formula, tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.binomial(2, 0.3, (480, 300)).astype(np.int8)).add_prefix("v")
+    mean = data @ rng.normal(0, 0.12, 300) + data.v7
+    data = data.assign(
+        y=rng.normal(mean, np.exp(0.4 * data.v1)), g=rng.choice(["a", "b", "c"], 480)
+    )
+    model, steps = modelled(data.assign(twin=(data.g == "a") * 1.0), formula), []
+    overwriter = checkpoints.Journal.overwriter
+
+    def stopping(journal, key):
+        def save(state):
+            overwriter(journal, key)(state)
+            steps.append(1)
+            if len(steps) == stop:
+                raise KeyboardInterrupt
+
+        return save
+
+    monkeypatch.setattr(checkpoints, "_LEAST_SECONDS", 0.0)
+    monkeypatch.setattr(checkpoints.Journal, "overwriter", stopping)
+    stop = 0
+    whole = model.fit(checkpoint=tmp_path / "whole")
+    count = len(steps)
+    for stop in (count // 2, count - 1):
+        steps.clear()
+        with pytest.raises(KeyboardInterrupt):
+            model.fit(checkpoint=tmp_path / str(stop))
+        resumed = model.fit(checkpoint=tmp_path / str(stop))
+        assert len(steps) <= count + 5
+        assert resumed.llf == pytest.approx(whole.llf, abs=0.2)
+        assert np.abs(resumed.predict() - whole.predict()).max() < 0.02
+
+
 def test_folds_are_not_fitted_again(cohort, tmp_path, monkeypatch):
     first = modelled(cohort, "y ~ x + z").fit(cv=2, checkpoint=tmp_path / "fit")
-    monkeypatch.setattr(engine, "_held_out_risk", lambda *_: pytest.fail("a fold was fitted"))
+    monkeypatch.setattr(trials, "_in_fold", lambda *_: pytest.fail("a fold was fitted"))
     again = modelled(cohort, "y ~ x + z").fit(cv=2, checkpoint=tmp_path / "fit")
     np.testing.assert_array_equal(again.held_out_risk, first.held_out_risk)
 
@@ -159,7 +197,7 @@ def test_a_full_disk_is_named_and_nothing_is_lost(cohort, written, tmp_path, ans
     ("work", "message"),
     [
         (lambda path: modelled(path).fit(50), "A fit in small steps needs all"),
-        (lambda path: modelled(path).fit(cv=5), "cv or validation needs all"),
+        (lambda path: modelled(path).fit(cv="time"), "Any cv but a number of folds needs all"),
         (lambda path: modelled(path).fit(screening=5), "needs all the training rows"),
         (lambda path: modelled(path).stability_selection(2, pfer=1), "needs all"),
         (lambda path: modelled(path).split_inference(), "needs all"),

@@ -27,6 +27,8 @@ class Absorption {
   // After the last step: the working set's, which is exact for the kept terms.
   Blocks covariance(Quadratic& quadratic);
 
+  void share(Fields& fields);
+
  private:
   dense::Matrix absorbed_by_bases(Quadratic& quadratic);
   dense::Vector shares_left_by_rest(const WorkingSet& set) const;

@@ -41,6 +41,10 @@ class WideRidges {
   StepSize add_direction(double penalty);
   void move(double share);
 
+  void share(Fields& fields);
+  // After that was read, adds their effects to `eta`.
+  void restore(View eta);
+
  private:
   struct Step {
     dense::Vector value, fitted;

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from dataclasses import fields, replace
 from typing import Any, NamedTuple, cast
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from distboost._arrays import Bools, Floats
-from distboost._util.checkpoint import Checkpoint
+from distboost._util.checkpoint import Checkpoint, Journal
 from distboost._util.messages import count_of
 from distboost._util.runtime import Job
 from distboost.data import Labels
@@ -30,12 +31,24 @@ from distboost.formula import Candidates, ModelFrame
 from distboost.formula.genome import with_lines
 from distboost.records.joint import JointRecord
 
+_DONE = "last batch of fold "
+
 
 def fit_genome(
     engine: JointFit, data: TrainingData, holdout: Holdout, job: Job
 ) -> tuple[JointRecord, TrainingData]:
     """The fit, and its data, which have a term for each variant of the last batch."""
-    search = _Search(engine, data, holdout, job)
+    has_folds = holdout.is_asked_for and holdout.validation is None
+    folds = model_folds(data.rows, holdout.cv, holdout.seed) if has_folds else []
+    with _journal_of(engine, data, folds, job.checkpoint) as journal:
+        job = copy(job)
+        job.checkpoint = journal
+        return _fit_all(_Search(engine, data, folds, job), engine, data, holdout)
+
+
+def _fit_all(
+    search: _Search, engine: JointFit, data: TrainingData, holdout: Holdout
+) -> tuple[JointRecord, TrainingData]:
     in_folds = [search.in_fold(number) for number in range(len(search.folds))]
     batch, fit, z, n_left_out = search.run("all", None)
     names, passed = search.variants.names, batch.is_loaded
@@ -61,6 +74,23 @@ def fit_genome(
     return engine.fit(data, data.rows.candidates(), None, holdout, search.job), data
 
 
+def _journal_of(
+    engine: JointFit, data: TrainingData, folds: list[Fold], path: Any
+) -> AbstractContextManager[Journal | None]:
+    """Not of the file's time, as one that was damaged may have been restored."""
+    if path is None:
+        return nullcontext()
+    rows = data.rows
+    assert rows.genome is not None
+    column = rows.genome.column
+    numbers = rows.response, rows.weights, np.asarray(rows.offsets), column.people
+    columns = [rows.frame[name] for name in sorted(data.spec.column_summaries)]
+    values = [own.codes if isinstance(own, Labels) else own.values for own in columns]
+    family, weights = family_identity(data.family, rows), [fold.weights for fold in folds]
+    model = data.spec.formula, family, repr(engine.settings), weights
+    return Journal(Checkpoint(path, (numbers, values, "\n".join(column.variants.names)), model))
+
+
 class _Fit(NamedTuple):
     data: TrainingData
     fitted: Run
@@ -77,30 +107,23 @@ class _Outcome(NamedTuple):
 
 
 class _Search:
-    def __init__(self, engine: JointFit, data: TrainingData, holdout: Holdout, job: Job) -> None:
+    def __init__(self, engine: JointFit, data: TrainingData, folds: list[Fold], job: Job) -> None:
         rows, spec = data.rows, data.spec
         assert rows.genome is not None
-        self._engine, self._data, self.job = engine, data, copy(job)
+        self._engine, self._data, self.folds, self.job = engine, data, folds, job
+        self._journal: Journal | None = job.checkpoint
         self.column, self.parameters = rows.genome.column, rows.genome.parameters
         self.variants, self._genotypes = self.column.variants, self.column.genotypes
         self._ridges = {j for j, term in enumerate(spec.terms) if GENOME in term.columns}
         self._covariates = covariate_problem(data, self._without_ridges(spec.candidates))
-        has_folds = holdout.is_asked_for and holdout.validation is None
-        self.folds = model_folds(rows, holdout.cv, holdout.seed) if has_folds else []
-        self._saved: dict[str, Any] = {}
-        self._checkpoint = None
-        if job.checkpoint is not None:
-            self.job.checkpoint, self._checkpoint = None, self._opened(job.checkpoint)
-            self._saved = self._checkpoint.load() or {}
-            self._checkpoint.save(self._saved)
 
     def in_fold(self, number: int) -> Bools:
         """The last batch of a search on the fold's training rows."""
-        if (key := f"fold {number}") not in self._saved:
-            is_loaded = self.run(key, self.folds[number]).batch.is_loaded
-            self._saved = {n: own for n, own in self._saved.items() if not n.startswith(f"{key}.")}
+        key = f"{_DONE}{number}"
+        if self._journal is None or (is_loaded := self._journal.get(key)) is None:
+            is_loaded = self.run(f"fold {number}", self.folds[number]).batch.is_loaded
             self._save({key: is_loaded})
-        return self._saved[key]
+        return is_loaded
 
     def run(self, key: str, fold: Fold | None) -> _Outcome:
         adjustment = Adjustment.of(self._covariates, self.parameters, fold, self.job)
@@ -108,8 +131,7 @@ class _Search:
         while True:
             if batch is None:
                 ((spread, z),) = first_pass(self._genotypes, [adjustment], self.job)
-                batch = Batch.first(spread, z, self._genotypes.n_rows)
-            self._save({f"{key}.{own.name}": getattr(batch, own.name) for own in fields(batch)})
+                batch = self._saved(key, Batch.first(spread, z, self._genotypes.n_rows))
             fit = self._fit(batch, adjustment, fold)
             fitted, eta = fit.fitted, fit.fitted.out["eta"]
             sets = adjustment.at(eta, fitted.problem), adjustment.each_alone(eta, fitted.problem)
@@ -119,7 +141,7 @@ class _Search:
             if found is None:
                 batch = None  # The checkpoint is of other calls.
             elif (following := self._next(batch, found[0], prices, fit)) is not None:
-                batch = following
+                batch = self._saved(key, following)
             else:
                 return _Outcome(batch, fit, found[1], int(batch.due(found[0], prices).sum()))
             # Or two batches would be in memory at once.
@@ -147,27 +169,20 @@ class _Search:
     def _without_ridges(self, candidates: Candidates) -> Candidates:
         return tuple(tuple(j for j in own if j not in self._ridges) for own in candidates)
 
-    def _opened(self, path: Any) -> Checkpoint:
-        """Not of the file's time, as one that was damaged may have been restored."""
-        data, rows = self._data, self._data.rows
-        numbers = rows.response, rows.weights, np.asarray(rows.offsets), self.column.people
-        columns = [rows.frame[name] for name in sorted(data.spec.column_summaries)]
-        values = [own.codes if isinstance(own, Labels) else own.values for own in columns]
-        folds = [fold.weights for fold in self.folds]
-        family = family_identity(data.family, rows)
-        model = data.spec.formula, family, repr(self._engine.settings), folds
-        return Checkpoint(path, (numbers, values, "\n".join(self.variants.names)), model)
-
     def _restored(self, key: str) -> Batch | None:
-        if f"{key}.means" not in self._saved:
+        if self._journal is None or self._journal.get(f"{key}.means") is None:
             return None
-        saved = {own.name: self._saved[f"{key}.{own.name}"] for own in fields(Batch)}
+        saved: Any = {own.name: self._journal.get(f"{key}.{own.name}") for own in fields(Batch)}
         return Batch(**{name: own if own.ndim else own.item() for name, own in saved.items()})
 
+    def _saved(self, key: str, batch: Batch) -> Batch:
+        self._save({f"{key}.{own.name}": getattr(batch, own.name) for own in fields(batch)})
+        return batch
+
     def _save(self, arrays: dict[str, Any]) -> None:
-        self._saved |= arrays
-        if self._checkpoint is not None:
-            self._checkpoint.save(self._saved)
+        """They outdate all but the folds that are done."""
+        if self._journal is not None:
+            self._journal.replace(arrays, keeping=_DONE)
 
 
 def _holding(data: TrainingData, rows: ModelFrame) -> TrainingData:

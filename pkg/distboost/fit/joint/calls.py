@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from distboost import _core
 from distboost._arrays import Bools, Floats
-from distboost._util.messages import warn
+from distboost._util.checkpoint import Journal, digest
 from distboost._util.runtime import Tick
 from distboost.data.stores import HeldPiece
 from distboost.families import Family
@@ -20,7 +21,7 @@ from distboost.fit.joint.passes import Exchange, NeedsAllRows, Setup
 from distboost.fit.joint.problem import JointProblem
 
 _NO_ROWS = np.zeros(0, np.intp)
-#: With no more weight than this the core may need all the rows, and is soon done.
+#: With no more weight than this the core may need all the rows, and its passes are cheap.
 _FEW_ROWS = 500
 
 
@@ -37,14 +38,12 @@ class Core:
         problem, unit = self.problem, self.problem.unit_weight or 1.0
         if problem.parts is not None:
             return self._in_parts(problem.parts, family, bounds, plan)
-        if problem.journal is not None and problem.total_weight / unit > _FEW_ROWS:
-            try:
-                return self._journalled(family, bounds, plan)
-            except NeedsAllRows:
-                warn(
-                    "A model of so many terms is fitted by a method that a checkpoint does not "
-                    "cover, so the fit could not go on from a stop."
-                )
+        if problem.journal is not None:
+            is_few = problem.total_weight / unit <= _FEW_ROWS
+            if not (is_few or plan.get("wide") or plan["score_outside"]):
+                with suppress(NeedsAllRows):
+                    return self._journalled(family, bounds, plan)
+            plan = plan | self._snapshots(problem.journal, bounds, plan)
         part, extra = problem.part, len(bounds) - problem.offsets.shape[1]
         offsets = np.pad(problem.offsets, ((0, 0), (0, extra))) if extra else problem.offsets
         predictors = [(*own[:-1], rows_in(own[-1], part)) for own in plan["predictors"]]
@@ -95,14 +94,25 @@ class Core:
     def _journalled(self, family: Family, bounds: Floats, plan: dict[str, Any]) -> dict[str, Any]:
         """Rows in memory as one part, so that each pass leaves its sums."""
         problem = self.problem
-        if plan.get("wide"):
-            raise NeedsAllRows
         piece = HeldPiece({"rows": problem.part})
         parts = Parts(piece, problem.n_rows, problem.learners)
         out = self._in_parts(parts, family, bounds, plan)
         ending = out.pop("ending")
         scores = StoredFit(ending, piece).averaged_scores
         return out | ending.by_row(problem.part) | {"averaged_scores": scores}
+
+    def _snapshots(self, journal: Journal, bounds: Floats, plan: dict[str, Any]) -> dict[str, Any]:
+        """For methods whose passes leave no sums. The checkpoint knows the data and the model."""
+        problem = self.problem
+        rows = problem.response, problem.weights, problem.part.learners if problem.trees else ()
+        rules = [plan.get(key) for key in ("predictors", "candidates", "wide", "strictness")]
+        priors, bases = (
+            [own[1] for own in plan["terms"]],
+            [b[0] for b in plan.get("wide_designs", ())],
+        )
+        key = digest("snapshot", problem.labels, rows, bounds, rules, priors, bases)
+        saved = journal.get(key)
+        return {"saved": np.zeros(0) if saved is None else saved, "save": journal.overwriter(key)}
 
     def _in_parts(
         self, parts: Parts, family: Family, bounds: Floats, plan: dict[str, Any]

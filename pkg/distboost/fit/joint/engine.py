@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,15 +12,14 @@ import numpy as np
 
 from distboost._arrays import Floats
 from distboost._util.arguments import whole_number
-from distboost._util.checkpoint import Journal, digest
-from distboost._util.resampling import Resampler
 from distboost._util.runtime import Job, Tick
 from distboost.data import Rows
-from distboost.data.folds import Fold
 from distboost.fit.engine import AdditiveEngine
 from distboost.fit.holdout import Holdout
+from distboost.fit.joint import trials
 from distboost.fit.joint.confounders import Confounders, find_confounders, suspects
 from distboost.fit.joint.covariance import covariance_of
+from distboost.fit.joint.held_out import STRICTNESSES, best_strictness
 from distboost.fit.joint.notes import joint_notes
 from distboost.fit.joint.opening import in_parts, journal_of
 from distboost.fit.joint.problem import JointProblem
@@ -36,8 +35,6 @@ from distboost.records.joint import JointRecord, JointSettings
 from distboost.records.linear_maps import places
 from distboost.records.settings import DEFAULT_NU, Settings
 
-#: Held-out rows choose among these, for as long as the next does better.
-_STRICTNESSES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
 _CHOSEN, _GIVEN = "chosen by the marginal likelihood", "the terms were given"
 
 
@@ -67,40 +64,59 @@ class JointFit(AdditiveEngine[JointRecord]):
             with self._opened(data, data.sample.candidates(), job) as whole:
                 freed = find_confounders(whole, job.threads, None).freed_in(whole)
             candidates = freed.restrict(candidates).candidates
-        if holdout.is_asked_for and isinstance(data, Stream):
-            data.refuse("cv or validation", "A joint fit needs neither; evaluate() scores it.")
+        if holdout.is_asked_for and holdout.validation is None and isinstance(data, Stream):
+            holdout = replace(holdout, cv=trials.fold_count(data, holdout.cv))
         how = _CHOSEN if self.settings.select else "all terms are kept"
         how = _GIVEN if self.settings.forced else how
         with self._opened(data, candidates, job) as problem:
             fitted, confounders = self._run(problem, job)
             if not holdout.is_asked_for:
                 return self._record(data, fitted, confounders, how)
-            return self._cross_validated(data, problem, fitted, confounders, how, holdout, job)
+            with self._trial(data, problem, fitted, holdout, job) as trial:
+                # As with small steps, a unit of log-likelihood over all rows is no difference.
+                margin = trial.weights.sum() / trial.n_rows
+                tried = STRICTNESSES if self.settings.select else STRICTNESSES[:1]
+                strictness, risks = best_strictness(trial.risks_at, tried, margin)
+            engine = self if strictness == tried[0] else self._at(strictness)
+            fitted = fitted if engine is self else engine._run(problem, job)[0]
+            how = f"chosen {trial.source}" if how is _CHOSEN else how
+            shares = trial.weights / trial.weights.sum()
+            folds = np.column_stack([risks / trial.weights[:, None], shares])
+            return engine._record(data, fitted, confounders, how, folds)
 
-    def _cross_validated(
-        self,
-        data: TrainingData,
-        problem: JointProblem,
-        fitted: Run,
-        confounders: Confounders,
-        how: str,
-        holdout: Holdout,
-        job: Job,
-    ) -> JointRecord:
-        shared, folds, source = self.folds(data, replace(problem, journal=None), holdout)
-        is_scored = np.pad(
-            ~fitted.outliers, (0, shared.n_rows - problem.n_rows), constant_values=True
-        )
+    def _trial(
+        self, data: TrainingData, problem: JointProblem, fitted: Run, holdout: Holdout, job: Job
+    ) -> AbstractContextManager[trials.Trial]:
+        """The gross outliers of the fit to all rows are not scored."""
+        if isinstance(data, Stream) and holdout.validation is None:
+            drawn = holdout.cv, holdout.seed, data.sample.groups
+            return nullcontext(trials.in_parts(self._tried, problem, drawn, fitted.left_out, job))
+        if isinstance(data, Stream):
+
+            def record_at(strictness: float) -> tuple[JointRecord, float]:
+                is_done = strictness == self.settings.strictness
+                own = fitted if is_done else self._tried(problem, strictness, job.threads, None)
+                return self._bare(data, own, Confounders(), Stop()), own.start.floor
+
+            return nullcontext(trials.on_validation(record_at, data, holdout.validation))
+        shared: Any
+        shared, folds, source = self.folds(data, problem, holdout)
+        extra = shared.n_rows - problem.n_rows
+        is_scored = np.pad(~fitted.outliers, (0, extra), constant_values=True)
         folds = [replace(fold, held_out=fold.held_out * is_scored) for fold in folds]
         folds = [fold for fold in folds if fold.held_out.any()]
-        engine, risks = self._tuned(shared, folds, job, problem.journal)
-        fitted = fitted if engine is self else engine._run(problem, job)[0]
-        how = f"chosen {source}" if self.settings.select and not self.settings.forced else how
-        return engine._record(data, fitted, confounders, how, risks)
+        shared = replace(shared, journal=problem.journal)
+        return trials.in_memory(self._tried, shared, folds, source, self.seconds(shared), job)
+
+    def _at(self, strictness: float) -> JointFit:
+        return JointFit(replace(self.settings, strictness=strictness))
+
+    def _tried(self, problem: JointProblem, strictness: float, threads: int, tick: Tick) -> Run:
+        return _adjusted_run(problem, self._at(strictness).settings, threads, tick)[0]
 
     def attempt(self, problem: Any, job: Job) -> tuple[Run, Callable[[TrainingData], JointRecord]]:
         """A fit that may not be the last, and what makes its record and gives its warnings."""
-        fitted, confounders = self._run(problem, job)
+        fitted, confounders = self._run(replace(problem, journal=job.checkpoint), job)
         return fitted, lambda data: self._record(data, fitted, confounders, _CHOSEN)
 
     def refit(self, data: TrainingData, candidates: Candidates, job: Job) -> JointRecord:
@@ -171,31 +187,6 @@ class JointFit(AdditiveEngine[JointRecord]):
         with job.bar("Fitting", None, "step") as bar:
             return _adjusted_run(problem, self.settings, job.threads, bar.update, infers=True)
 
-    def _tuned(
-        self, shared: Any, folds: list[Fold], job: Job, journal: Journal | None
-    ) -> tuple[JointFit, Floats]:
-        """The engine that does best on the folds, and each one's mean risks: start and end."""
-        weights = np.array([fold.held_out.sum() for fold in folds])
-        # As with small steps, one unit of log-likelihood over all held-out rows is no difference.
-        margin = weights.sum() / np.count_nonzero(sum(fold.held_out for fold in folds))
-        best, least, last = self, None, np.inf
-        name = journal and digest(shared.part, shared.priors, folds)
-        with Resampler(shared, "Cross-validating", "fold", job) as resampler:
-            for strictness in _STRICTNESSES if self.settings.select else _STRICTNESSES[:1]:
-                settings = replace(self.settings, strictness=strictness)
-                task = partial(_held_out_risk, settings)
-                work = partial(resampler.map, task, folds, self.seconds(shared))
-                risks = np.array(
-                    journal.recall(f"{name}-{strictness}", work) if journal else work()
-                )
-                if least is None or _is_better(risks[:, 1], least[:, 1], margin):
-                    best, least = self if least is None else JointFit(settings), risks
-                elif not risks[:, 1].sum() < last - margin:
-                    break
-                last = risks[:, 1].sum()
-        assert least is not None
-        return best, np.column_stack([least / weights[:, None], weights / weights.sum()])
-
     def _record(
         self,
         data: TrainingData,
@@ -211,10 +202,22 @@ class JointFit(AdditiveEngine[JointRecord]):
         self, data: TrainingData, fitted: Run, confounders: Confounders, stop: Stop
     ) -> tuple[JointRecord, list[str]]:
         """The record with only the notes on its inference, and its aliased coefficients."""
+        record = self._bare(data, fitted, confounders, stop)
+        covariance, doubts = covariance_of(record, fitted, data)
+        references, aliased = _unestimated(record, covariance.variances)
+        notes = (*confounders.notes, *doubts)
+        return replace(
+            record, covariance=covariance, references=tuple(references), notes=notes
+        ), aliased
+
+    def _bare(
+        self, data: TrainingData, fitted: Run, confounders: Confounders, stop: Stop
+    ) -> JointRecord:
+        """Without covariance and notes."""
         problem = fitted.problem
         is_whole = problem.candidates == data.spec.candidates and data.sample.screen is None
         freed = filtered(problem.kept, confounders.directions)
-        record = JointRecord(
+        return JointRecord(
             family=data.family,
             spec=data.for_joint_fit().spec,
             training=data.training,
@@ -231,12 +234,6 @@ class JointFit(AdditiveEngine[JointRecord]):
             lower_terms=problem.lower_terms(),
             **fitted.replicate_fields(),
         )
-        covariance, doubts = covariance_of(record, fitted, data)
-        references, aliased = _unestimated(record, covariance.variances)
-        notes = (*confounders.notes, *doubts)
-        return replace(
-            record, covariance=covariance, references=tuple(references), notes=notes
-        ), aliased
 
 
 def _adjusted_run(
@@ -245,21 +242,6 @@ def _adjusted_run(
     confounders = find_confounders(problem, threads, tick)
     fit = partial(run, settings=settings, threads=threads, tick=tick, infers=infers)
     return run_with_trees(problem, confounders, fit, threads, tick), confounders
-
-
-def _held_out_risk(
-    settings: JointSettings, shared: Any, fold: Fold, threads: int, tick: Tick
-) -> Floats:
-    return _adjusted_run(shared.in_fold(fold), settings, threads, tick)[0].held_out_risk
-
-
-def _is_better(risks: Floats, rival: Floats, margin: float) -> bool:
-    """By more than the margin, and than the standard error of the folds' differences."""
-    if not np.isfinite(rival).all():
-        return True
-    gains = rival - risks
-    error = np.sqrt(len(gains)) * gains.std(ddof=1) if len(gains) > 1 else 0.0
-    return bool(np.isfinite(gains).all() and gains.sum() > max(margin, error))
 
 
 def _stop(fitted: Run, how: str, folds: Floats | None) -> Stop:

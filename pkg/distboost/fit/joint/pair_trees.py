@@ -114,10 +114,8 @@ def pair_trees(rows: WorkingRows) -> tuple[Forest, Floats] | None:
 def _ranked_pairs(rows: WorkingRows, sample: Ints) -> list[tuple[int, int]]:
     """By robust score tests of the products of their first one, two or four directions."""
     scores, weights = rows.scores[sample], rows.curvatures[sample] / rows.curvatures[sample].sum()
-    if (
-        len(features := np.flatnonzero(rows.ranges[:, 1] - rows.ranges[:, 0] + rows.ranges[:, 2]))
-        < 2
-    ):
+    features = np.flatnonzero(rows.ranges[:, 1] - rows.ranges[:, 0] + rows.ranges[:, 2])
+    if len(features) < 2:
         return []
     if len(features) > _MOST_FEATURES:
         # Whatever interacts makes the size of the scores vary.

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from distboost._arrays import Bools, Floats, Ints
 from distboost._util.sums import Most
+from distboost.data.folds import stream
 from distboost.data.stores import Piece, Store
 from distboost.design import Basis, GroupLearner, Learner, LinearLearner
 
@@ -31,6 +32,8 @@ class Part:
     learners: tuple[Matrix, ...]
     groups: GroupLearner | None
     keys: Keys
+    #: In a fold, the weight of each row in the held-out risk.
+    held_out: Floats | None = None
 
     def without(self, keys: Keys) -> Part:
         """With weight zero in these rows."""
@@ -78,6 +81,27 @@ def matrices_of(learners: Sequence[Learner]) -> tuple[Matrix, ...]:
 
 
 @dataclass(frozen=True, eq=False)
+class PartFold:
+    """One of some random folds, which each part draws for itself. Groups stay whole."""
+
+    number: int
+    count: int
+    seed: int
+    #: Rows that count in no held-out risk.
+    unscored: Keys
+
+    def __call__(self, part: Part) -> Part:
+        if part.groups is None:
+            folds = stream(self.seed, int(part.keys.sum())).permutation(len(part.keys))
+        else:
+            order = np.random.default_rng(self.seed).permutation(part.groups.n_groups)
+            folds = np.argsort(order)[part.groups.codes]
+        is_out = folds % self.count == self.number
+        held_out = part.without(self.unscored).weights * is_out
+        return replace(part, weights=part.weights * ~is_out, held_out=held_out)
+
+
+@dataclass(frozen=True, eq=False)
 class Reading:
     """Makes a stored part that of one problem. It goes to the workers, and holds no rows."""
 
@@ -86,11 +110,13 @@ class Reading:
     left_out: Keys
     #: Takes the place of the response, as that of a Normal model.
     exposure: Effect | None = None
+    fold: PartFold | None = None
 
     def __call__(self, piece: Piece) -> Part:
         part: Part = piece["rows"]
         learners = tuple(part.learners[place] for place in self.places)
-        part = replace(part, learners=learners).without(self.left_out)
+        part = replace(self.fold(part) if self.fold else part, learners=learners)
+        part = part.without(self.left_out)
         if self.exposure is None:
             return part
         response = self.exposure.on(part)[:, None]
@@ -109,11 +135,13 @@ class Parts:
     far: Keys = field(default_factory=lambda: NO_KEYS)
     left_out: Keys = field(default_factory=lambda: NO_KEYS)
     exposure: Effect | None = None
+    fold: PartFold | None = None
 
     def reading(self, learners: Sequence[Learner]) -> Reading:
         """A problem may have a learner twice, under different priors."""
         places = {id(learner): place for place, learner in enumerate(self.learners)}
-        return Reading(tuple(places[id(own)] for own in learners), self.left_out, self.exposure)
+        chosen = tuple(places[id(own)] for own in learners)
+        return Reading(chosen, self.left_out, self.exposure, self.fold)
 
     def total(self, learners: Sequence[Learner], work: Callable[[Part], Any]) -> Any:
         return self.store.total(partial(_on_part, self.reading(learners), work))

@@ -33,8 +33,10 @@ class Sums:
     entries: Floats
 
     def __add__(self, other: Sums) -> Sums:
-        places, each = np.unique(np.append(self.places, other.places), return_inverse=True)
-        entries: Any = np.bincount(each, np.append(self.entries, other.entries))
+        places, entries = self.places, self.entries
+        if len(other.places):
+            places, each = np.unique(np.append(places, other.places), return_inverse=True)
+            entries = np.bincount(each, np.append(entries, other.entries)).astype(np.float64)
         # The core takes a risk that is not finite for too long a step.
         with np.errstate(invalid="ignore", over="ignore"):
             totals = self.totals + other.totals

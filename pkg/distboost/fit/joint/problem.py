@@ -192,7 +192,9 @@ class JointProblem(Problem):
         """The rows that are here."""
         keys = np.arange(self.n_rows) if self.parts is None else np.zeros(self.n_rows, np.uint64)
         learners = matrices_of(self.learners)
-        return Part(self.response, self.weights, self.offsets, learners, self.groups, keys)
+        return Part(
+            self.response, self.weights, self.offsets, learners, self.groups, keys, self.held_out
+        )
 
     def total(self, work: Callable[[Part], Any]) -> Any:
         """The sum of what ``work`` makes of each part of all the rows."""

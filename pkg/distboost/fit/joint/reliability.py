@@ -61,10 +61,8 @@ def untrusted(rows: AllRows, roots: Roots) -> Iterator[tuple[Bools, str]]:
 
 def _extremes(rows: FittedRows) -> tuple[Most, Most, Most]:
     """Each predictor's greatest value, and minus its least; and the greatest risk of a row."""
-    eta, is_discrete = (
-        used_rows(rows.fit.eta, rows.weights),
-        getattr(rows.record.family, "discrete", False),
-    )
+    eta = used_rows(rows.fit.eta, rows.weights)
+    is_discrete = getattr(rows.record.family, "discrete", False)
     worst = -rows.log_likelihoods.min(initial=0.0) if is_discrete else 0.0
     return (
         Most(eta.max(axis=0, initial=-np.inf)),

@@ -14,12 +14,11 @@ from distboost._arrays import Bools, Floats
 from distboost._util.runtime import Tick
 from distboost._util.sums import Most
 from distboost.families import Family
-from distboost.families.effects import Effects
-from distboost.families.observed import log_likelihood, trials_of
 from distboost.fit.joint.attribution import attribute
 from distboost.fit.joint.calls import Core
 from distboost.fit.joint.fitted import FittedPart, HeldFit
 from distboost.fit.joint.gross import gross_among, suspects
+from distboost.fit.joint.held_out import held_out_risks
 from distboost.fit.joint.parts import Keys, Part
 from distboost.fit.joint.plan import plan_of
 from distboost.fit.joint.problem import JointProblem
@@ -33,7 +32,6 @@ from distboost.fit.joint.wide import WideRidges
 from distboost.fit.outliers import MOST_REFITS
 from distboost.fit.start import Start, find_start, held_out_floor
 from distboost.records import CONSTANT, Gains, Pair
-from distboost.records.base import mixture
 from distboost.records.joint import JointSettings, Solution
 
 #: Of the constant model, in log-likelihood a row.
@@ -119,33 +117,17 @@ class Run:
     @property
     def held_out_risk(self) -> Floats:
         """Of the start and of the finished fit."""
-        problem, held_out = self.problem, self.problem.held_out
-        assert held_out is not None
-        rows = np.flatnonzero(held_out)
-        likelihood = problem.family.likelihood(self.start.bounds)
-        predictors = problem.offsets[rows] + self.start.constants, self.out["eta"][rows]
-        values = [likelihood.log_likelihood(problem.response[rows], eta) for eta in predictors]
-        if (spread := np.sqrt(self._new_group_variances()[rows])).any():
-            family = problem.family
-            observed = family.observed(problem.response[rows])
-            trials = trials_of(observed, family.schemes)
-            mixed = mixture(Effects.of(family, predictors[1], spread, self.start.bounds, trials))
-            values[1] = log_likelihood(mixed, observed)
-        risks = -np.maximum(values, self.start.floor) @ held_out[rows]
+        problem = self.problem
+        designs = [problem.members[pair].design for pair in self.order]
+        random = [
+            (k, design, precision)
+            for (k, _), design, precision in zip(
+                self.order, designs, self.solution.precision, strict=True
+            )
+            if problem.priors[design].random
+        ]
+        risks = self.total(held_out_risks(problem, self.start, random))
         return np.where(np.isfinite(risks), risks, np.inf)
-
-    def _new_group_variances(self) -> Floats:
-        """For each row and predictor, of the random effects of groups that had no weight."""
-        problem, variances = self.problem, np.zeros_like(self.out["eta"])
-        for (k, j), precision in zip(self.order, self.solution.precision, strict=True):
-            design = problem.members[k, j].design
-            if problem.priors[design].random:
-                own: Any = problem.learners[design]
-                is_new = ~np.isin(own.codes, own.codes[problem.weights > 0])
-                variances[:, k] += (
-                    is_new * (1.0 if own.values is None else own.values**2) / precision
-                )
-        return variances
 
     def replicate_fields(self) -> dict[str, Any]:
         start = self.start

@@ -86,7 +86,11 @@ def _learn(
     """An error that counts or shows rows is sought again among the real ones."""
     try:
         with source.blaming():
-            rows = read(frame)
+            if (rows := read(frame)).n_dropped:
+                raise ValueError(
+                    "The response codes missing values as 0, as PLINK does. In data that are read "
+                    "in parts, drop those rows beforehand."
+                )
         if needs.weights and may_be_proportions(rows.spec):
             counts = source.total(partial(_proportions, needs, rows.spec), needs.columns)
             unit = _MANY_TRIALS if are_proportions(counts) else 1.0
