@@ -16,7 +16,7 @@ from distboost._util.arguments import checked_seed
 from distboost.families.strata import LEVELS, STRATA, stratum_quantiles
 
 #: Two responses take the lattice with this generator.
-GENERATOR = 99
+_GENERATOR = 99
 #: On it, the mean distance of all pairs is this weighted mean over pairs so many places apart, to
 #: about 0.03%. validation/studies/energy_rule.py derives the weights.
 _LATTICE_SHIFTS = {
@@ -39,9 +39,8 @@ def even_logits(seed: int, dimensions: int, count: int = STRATA) -> Floats:
 
 def lattice_logits(seed: int) -> Floats:
     strata = np.arange(STRATA)
-    return special.logit(
-        [LEVELS, LEVELS[(GENERATOR * strata + checked_seed(seed) % STRATA) % STRATA]]
-    )
+    second = (_GENERATOR * strata + checked_seed(seed) % STRATA) % STRATA
+    return special.logit([LEVELS, LEVELS[second]])
 
 
 def energy_of_points(points: Sequence[Floats], y: Floats) -> Floats:

@@ -52,11 +52,13 @@ def mean_scores(totals: Iterable[dict[str, float]]) -> pd.Series:
             "training, or a weight of zero."
         )
     weight = sums.pop("weight")
-    means = pd.Series(sums) / weight
-    if "constant" in means:
-        constant = means.pop("constant")
-        means["skill"] = 1 - means.iloc[1] / constant if np.isfinite(constant) else np.nan
+    means = {name: total / weight for name, total in sums.items()}
+    if (constant := means.pop("constant", None)) is not None:
+        score = np.float64(list(means.values())[1])
+        with np.errstate(all="ignore"):
+            means["skill"] = 1 - score / constant if np.isfinite(constant) else np.nan
     if np.isnan(means.get("crps", 0)):
-        means = means[["nll"]]
-    means.attrs = counts
-    return means
+        means = {"nll": means["nll"]}
+    table = pd.Series(list(means.values()), list(means))
+    table.attrs = counts
+    return table

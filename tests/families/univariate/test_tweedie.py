@@ -98,3 +98,9 @@ def test_the_crps_sums_agree_with_quadrature_whether_or_not_rows_share_a_power()
         dist = db.family("TW")(100, np.geomspace(0.3, 3000, 30), nu)
         y = dist.rvs(random_state=1)
         assert_allclose(dist.crps(y), dist._in_core(_core.crps, y), rtol=2e-6)
+
+
+def test_the_crps_of_rows_with_their_own_powers_is_that_of_each_alone():
+    mu, nu, y = np.geomspace(0.01, 30, 200), np.linspace(1.02, 1.9, 200), np.linspace(0, 9, 200)
+    alone = [db.family("TW")(mu[k], 2, nu[k]).crps(y[k]) for k in range(0, 200, 22)]
+    assert_allclose(db.family("TW")(mu, 2, nu).crps(y)[::22], alone, rtol=1e-7)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebpts1, chebvander
 from scipy import special
 
 from distboost._arrays import Floats
@@ -16,6 +17,8 @@ from distboost.families.support import NON_NEGATIVE
 #: that shares them. Beyond that the core's quadrature is quicker.
 _MOST_JUMPS, _PAIRS_PER_ROW = 1000, 6000
 _BATCH = 2048
+#: Where the power varies, the pairs are interpolated in the log shape, in bands of this width.
+_BAND, _NODES = 0.5, chebpts1(8)
 
 
 def _jumps(mu: Floats, sigma: Floats, nu: Floats) -> tuple[Floats, Floats, Floats]:
@@ -50,42 +53,49 @@ def _draw(generator: Any, shape: tuple[int, ...], mu: Floats, sigma: Floats, nu:
 
 
 def _crps(y: Floats, mu: Floats, sigma: Floats, nu: Floats) -> Floats:
-    """y (2 F(y) - 1) - 2 mu P(Y + G <= y) + 2 mu P(Y + G <= Y'), for a size-biased jump G."""
-    arrays = np.broadcast_arrays(y, mu, *_jumps(mu, sigma, nu))
-    y, mu, rate, a, scale = (array.ravel() for array in arrays)
-    needed = _jumps_needed(rate)
-    score = np.full(len(y), np.nan)
-    usable = np.flatnonzero(needed <= _MOST_JUMPS)
-    usable = usable[np.lexsort((needed[usable], a[usable]))]
-    for same in np.split(usable, np.flatnonzero(np.diff(a[usable])) + 1):
-        if not len(same) or needed[same[-1]] ** 2 > _PAIRS_PER_ROW * len(same):
+    """y - 2 E min(Y, y) + 2 mu P(Y + G <= Y'), for a size-biased jump G."""
+    rate, a, _ = np.broadcast_arrays(*_jumps(mu, sigma, nu))
+    chances = _chances_of_less(rate.ravel(), a.ravel()).reshape(a.shape)
+    wanted = np.where(np.isnan(chances), np.nan, y)
+    return y - 2 * _restricted_mean(wanted, mu, sigma, nu) + 2 * mu * chances
+
+
+def _chances_of_less(rate: Floats, a: Floats) -> Floats:
+    """P(Y + G <= Y'), from that for each pair of counts of jumps."""
+    needed, bands = _jumps_needed(rate), np.floor(np.log(a) / _BAND)
+    chances, is_usable = np.full(len(a), np.nan), needed <= _MOST_JUMPS
+    for band in np.unique(bands[is_usable]):
+        same = np.flatnonzero(is_usable & (bands == band))
+        same = same[np.argsort(needed[same])]
+        nodes, weights = a[same[:1]], np.ones((len(same), 1))
+        if np.ptp(a[same]):
+            nodes = np.exp(_BAND * (band + (_NODES + 1) / 2))
+            terms = chebvander(2 * (np.log(a[same]) / _BAND - band) - 1, len(nodes) - 1)
+            weights = terms @ np.linalg.inv(chebvander(_NODES, len(nodes) - 1))
+        if len(nodes) * needed[same[-1]] ** 2 > _PAIRS_PER_ROW * len(same):
             continue
-        shapes = a[same[0]] * np.arange(1, needed[same[-1]] + 1)
-        smaller = special.betainc(shapes[:, None] + 1, shapes[:-1], 0.5)
-        for rows in np.split(same, range(_BATCH, len(same), _BATCH)):
-            count = int(needed[rows[-1]])
-            chances = _poisson_masses(rate[rows], count)
-            x = (y[rows] / scale[rows])[:, None]
-            below = special.gammainc(shapes[:count], x)
-            cdf = chances[:, 0] + (chances[:, 1:] * below[:, :-1]).sum(axis=1)
-            biased = chances[:, 1:] @ smaller[:count, : count - 1].T
-            biased -= special.gammainc(shapes[:count] + 1, x)
-            score[rows] = y[rows] * (2 * cdf - 1) + 2 * mu[rows] * (chances * biased).sum(axis=1)
-    return score.reshape(arrays[0].shape)
+        shapes = np.outer(nodes, np.arange(1, needed[same[-1]] + 1))
+        tables = special.betainc(shapes[:, :, None] + 1, shapes[:, None, :-1], 0.5)
+        for start in range(0, len(same), _BATCH):
+            rows = same[start : start + _BATCH]
+            masses = _poisson_masses(rate[rows], count := int(needed[rows[-1]]))
+            at_nodes = (masses @ tables[:, :count, : count - 1] * masses[:, 1:]).sum(axis=-1)
+            chances[rows] = (at_nodes.T * weights[start : start + _BATCH]).sum(axis=1)
+    return chances
 
 
 def _restricted_mean(t: Floats, mu: Floats, sigma: Floats, nu: Floats) -> Floats:
     """t P(Y > t) + mu P(Y + G <= t)."""
     arrays = np.broadcast_arrays(t, mu, *_jumps(mu, sigma, nu))
     t, mu, rate, a, scale = (array.ravel() for array in arrays)
-    needed, means = _jumps_needed(rate), np.full(len(t), np.nan)
+    needed, means = np.where(np.isnan(t), np.nan, _jumps_needed(rate)), np.full(len(t), np.nan)
     for count in np.unique(needed[needed <= _MOST_JUMPS]).astype(int):
         same = np.flatnonzero(needed == count)
         for rows in np.split(same, range(_BATCH, len(same), _BATCH)):
-            chances, x = _poisson_masses(rate[rows], count), (t[rows] / scale[rows])[:, None]
+            masses, x = _poisson_masses(rate[rows], count), (t[rows] / scale[rows])[:, None]
             shapes = np.outer(a[rows], np.arange(1, count + 1))
-            above = (chances[:, 1:] * special.gammaincc(shapes[:, :-1], x)).sum(axis=1)
-            biased = (chances * special.gammainc(shapes + 1, x)).sum(axis=1)
+            above = (masses[:, 1:] * special.gammaincc(shapes[:, :-1], x)).sum(axis=1)
+            biased = (masses * special.gammainc(shapes + 1, x)).sum(axis=1)
             means[rows] = t[rows] * above + mu[rows] * biased
     return means.reshape(arrays[0].shape)
 
