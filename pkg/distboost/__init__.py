@@ -4,9 +4,9 @@ import gc as _gc
 
 import lazy_loader as _lazy_loader
 
-# threadpoolctl can limit only a core that is loaded, and that `runtime` has shown to it.
-from distboost import _core  # noqa: F401
 from distboost._util import VERSION as __version__
+
+# threadpoolctl can limit only a core that this has loaded and shown to it.
 from distboost._util import runtime as _runtime  # noqa: F401
 
 # The public names are those of __init__.pyi. Each is imported at its first use.

@@ -13,6 +13,7 @@ from joblib import cpu_count
 from joblib.parallel import SequentialBackend, get_active_backend
 from tqdm.auto import tqdm
 
+from distboost import _core
 from distboost._util.arguments import whole_number
 
 Progress = bool | Literal["auto"]
@@ -34,7 +35,7 @@ class _CorePool(threadpoolctl.LibController):
 
     # Whoever limits OpenMP means the threads of compiled loops, which these are.
     user_api, internal_api = "openmp", "distboost"
-    filename_prefixes = ("_core_avx2", "_core_baseline")
+    filename_prefixes = (f"_core_{_core.BUILD}",)
     check_symbols = tuple(f"PyInit_{prefix}" for prefix in filename_prefixes)
     limit = os.cpu_count() or 1
 
