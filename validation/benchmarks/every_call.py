@@ -125,4 +125,7 @@ if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = "1"
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         os.chdir(folder)
-        main()
+        try:
+            main()
+        finally:
+            os.chdir(tempfile.gettempdir())

@@ -21,7 +21,9 @@ USES: dict[str, Callable[[Any, Any], object]] = {
     "predict median": lambda result, data: result.predict(data, "median"),
     "evaluate": lambda result, data: result.evaluate(data),
     "quantile_residuals": lambda result, data: result.quantile_residuals(data),
-    "get_prediction": lambda result, data: result.get_prediction(data[:200]).summary_frame(),
+    "get_prediction, summary_frame": lambda result, data: result.get_prediction(
+        data[:200]
+    ).summary_frame(),
 }
 RING = {str(j): [str((j - 1) % 30), str((j + 1) % 30)] for j in range(30)}
 KINDS_OF_TERM = (

@@ -41,6 +41,10 @@ def saved(result: Any) -> io.BytesIO:
     return file
 
 
+def _held_out(data: pd.DataFrame) -> pd.DataFrame:
+    return (wide_rows if "town" in data else rows)(len(data) + 1)
+
+
 def formats(table: Any) -> object:
     return table.as_text(), table.as_html(), table.as_latex(), table.as_csv()
 
@@ -60,7 +64,7 @@ OF_ANY: dict[str, Use] = {
     "summary, as_text, as_html, as_latex, as_csv": lambda own, _: formats(own.summary()),
     "predict_batches": lambda own, data: list(own.predict_batches(data)),
     "predict std": call("predict", None, "std"),
-    "calibrate": lambda own, data: own.calibrate(data),
+    "calibrate": lambda own, data: own.calibrate(_held_out(data)),
     "explain": lambda own, data: own.explain(data[:100]),
     "interactions": call("interactions"),
     "marginal_effect": call("marginal_effect", "x1"),

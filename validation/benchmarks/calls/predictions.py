@@ -35,7 +35,9 @@ def distributions() -> Iterator[Entry]:
 
     of_any = calls("mean median var std rvs")
     of_one = of_any | calls("support interval") | calls("ppf isf", 0.1) | calls("return_level", 50)
-    of_one |= calls("pdf mass logcdf logsf cdf sf hazard cumulative_hazard restricted_mean", y)
+    of_one |= calls(
+        "logpdf pdf mass logcdf logsf cdf sf hazard cumulative_hazard restricted_mean", y
+    )
     of_one |= calls("return_period crps", y) | calls("log_probability", y, 2 * y)
     of_two = of_any | calls("pdf cdf sf energy conditional_logtails", both)
     of_two |= calls("kendall_tau") | calls("probability", both, both + 1)
