@@ -15,15 +15,16 @@ from distboost._arrays import Floats, Ints
 from distboost._util.arguments import checked_seed
 from distboost.families.strata import LEVELS, STRATA, stratum_quantiles
 
-#: Two responses take the lattice with this generator.
-_GENERATOR = 99
+#: Two responses take the lattice with this generator. At seed zero it has this offset, which was
+#: among the most accurate for random distributions.
+_GENERATOR, _OFFSET = 99, 168
 #: On it, the mean distance of all pairs is this weighted mean over pairs so many places apart, to
-#: about 0.03%. validation/studies/energy_rule.py derives the weights.
+#: about 0.04%. validation/studies/energy_rule.py derives the weights.
 _LATTICE_SHIFTS = {
-    3: 0.01912, 4: 0.03198, 10: 0.04323, 14: 0.04726, 18: 0.02492, 26: 0.04762, 30: 0.03823,
-    37: 0.06956, 47: 0.0396, 51: 0.06566, 59: 0.03895, 61: 0.03802, 67: 0.02399, 71: 0.0583,
-    75: 0.0258, 81: 0.03757, 86: 0.03992, 93: 0.04612, 96: 0.0502, 103: 0.02693, 108: 0.05313,
-    114: 0.03482, 118: 0.06585, 128: 0.03323,
+    4: 0.04335, 8: 0.05384, 15: 0.04649, 19: 0.02064, 22: 0.03239, 28: 0.02357, 31: 0.02613,
+    35: 0.04005, 42: 0.06835, 49: 0.03069, 51: 0.03605, 59: 0.03145, 61: 0.02671, 65: 0.06434,
+    75: 0.02182, 76: 0.07494, 87: 0.06522, 95: 0.02929, 98: 0.03802, 101: 0.05905, 112: 0.08146,
+    121: 0.02901, 123: 0.03358, 127: 0.02357,
 }  # fmt: skip
 #: The ranks are tabulated at so many values of theta for each unit of its axis, and the copula is
 #: computed at so many. Student's df is rounded to so many steps of its inverse.
@@ -39,7 +40,7 @@ def even_logits(seed: int, dimensions: int, count: int = STRATA) -> Floats:
 
 def lattice_logits(seed: int) -> Floats:
     strata = np.arange(STRATA)
-    second = (_GENERATOR * strata + checked_seed(seed) % STRATA) % STRATA
+    second = (_GENERATOR * strata + _OFFSET + checked_seed(seed) % STRATA) % STRATA
     return special.logit([LEVELS, LEVELS[second]])
 
 

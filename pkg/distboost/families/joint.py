@@ -204,7 +204,7 @@ class JointDistribution:
         """The energy score, E|X - y| - E|X - X'| / 2, which extends the CRPS. Lower is better.
 
         It is computed on 256 quasi-random points of the distribution, which ``seed`` fixes, to
-        about 0.1% a row, or 0.3% with point masses. The distance is Euclidean, so it weighs the
+        about 0.1% a row, or 0.5% with point masses. The distance is Euclidean, so it weighs the
         responses in their own units.
         """
         *columns, rows = np.broadcast_arrays(*self._split(y), self.margins[0]._rows(self.shape))
