@@ -63,44 +63,43 @@ endfunction()
 # Only kernels are compiled for each instruction set, and of those only the wide ones for AVX-512.
 find_sources(wide copulas/* families/* likelihood/* math/elementary math/special math/incomplete
              genotypes/variant_sums trees/forest)
-find_sources(narrow designs/* genotypes/* math/dense trees/* fit/adaptive/* fit/scan/*
-             fit/learners/linear fit/*_steps fit/selector fit/state fit/working_scores
-             fit/joint/blend fit/joint/left_out fit/joint/products fit/joint/rows
-             fit/joint/row_information fit/joint/row_variances)
-find_sources(scalar designs/splines trees/monotone trees/shapley)
+find_sources(narrow designs/* genotypes/people_sums math/dense
+             trees/feature trees/grower trees/look_ahead trees/oblique trees/search
+             fit/*_steps fit/state fit/working_scores fit/learners/linear fit/scan/*
+             fit/adaptive/inputs fit/adaptive/newton fit/adaptive/predict fit/adaptive/starts
+             fit/adaptive/tree fit/joint/blend fit/joint/rows fit/joint/row_information)
 find_sources(bindings bindings/*)
 find_sources(common *)
-list(REMOVE_ITEM narrow ${wide} ${scalar})
+list(REMOVE_ITEM narrow cpp/designs/splines.cpp)
 list(REMOVE_ITEM common ${wide} ${narrow} ${bindings})
 list(REMOVE_ITEM bindings cpp/bindings/cpu_probe.cpp cpp/bindings/module.cpp)
 
-# Each layer is one unit, so that its headers and templates are compiled once.
-foreach(source IN LISTS wide narrow common bindings)
-  string(REGEX MATCH "^cpp/([a-z]+)" layer ${source})
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
-endforeach()
 # So that saved trees and splines predict the same bits on every build.
 set_options(unfused -ffp-contract=off)
 set_source_files_properties(cpp/trees/forest.cpp cpp/fit/adaptive/predict.cpp
                             cpp/designs/splines.cpp PROPERTIES COMPILE_OPTIONS ${unfused})
 
+# Each group is one unit, so that its headers and templates are compiled once.
 function(add_objects name sources level)
   set_options(options ${ARGN})
   set_options(level ${level})
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${${sources}})
   target_compile_options(${name} PRIVATE ${options} "$<$<CONFIG:Release>:${level}>")
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
 add_objects(common common -O2)
 add_objects(bindings bindings -O1)
 target_link_libraries(bindings PRIVATE pybind11::headers Python::Module)
-foreach(sources wide narrow)
-  add_objects(${sources}_baseline ${sources} -O1)
-  add_objects(${sources}_avx2 ${sources} "-O2;-fpeel-loops;-fvect-cost-model=dynamic" -mavx2 -mfma)
-  add_objects(${sources}_neon ${sources} -O3 -DDISTBOOST_NEON)
+# The wide kernels are written on packs, so -O3 would only take longer to compile them.
+set(narrow_level -O3)
+set(wide_level -O2)
+foreach(kind wide narrow)
+  add_objects(${kind}_baseline ${kind} -O1)
+  add_objects(${kind}_avx2 ${kind} ${${kind}_level} -mavx2 -mfma)
+  add_objects(${kind}_neon ${kind} ${${kind}_level} -DDISTBOOST_NEON)
 endforeach()
-add_objects(wide_avx512 wide "-O2;-fpeel-loops;-fvect-cost-model=dynamic" -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma)
+add_objects(wide_avx512 wide ${wide_level} -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma)
 
 foreach(variant IN LISTS DISTBOOST_VARIANTS)
   string(REPLACE avx512 avx2 narrower ${variant})

@@ -1,7 +1,6 @@
 #include "math/dense.hpp"
 
 #include <Eigen/Cholesky>
-#include <Eigen/Eigenvalues>
 
 namespace distboost::dense {
 
@@ -43,27 +42,6 @@ Matrix inverse_root(In a) {
   Matrix inverse = Matrix::Identity(a.rows(), a.rows());
   factor.matrixL().solveInPlace(inverse);
   return inverse.allFinite() ? inverse : Matrix();
-}
-
-Spectrum spectrum(In a) {
-  if (a.rows() <= 1) return {a.diagonal(), Matrix::Identity(a.rows(), a.rows())};
-  const Eigen::SelfAdjointEigenSolver<Matrix> solver{Matrix(a)};
-  return {solver.eigenvalues().reverse(), solver.eigenvectors().rowwise().reverse()};
-}
-
-Tridiagonal tridiagonal(In a, const Vector& b) {
-  if (a.rows() <= 1) return {a.diagonal(), {}, b};
-  const Eigen::Tridiagonalization<Matrix> form{Matrix(a)};
-  Tridiagonal out{form.diagonal(), form.subDiagonal(), b};
-  for (Index j = 0, size = b.size(); j + 1 < size; ++j) {
-    const auto reflector = form.packedMatrix().col(j).tail(size - j - 2);
-    auto rest = out.vector.tail(size - j - 2);
-    const double along =
-        form.householderCoefficients()[j] * (out.vector[j + 1] + reflector.dot(rest));
-    out.vector[j + 1] -= along;
-    rest -= along * reflector;
-  }
-  return out;
 }
 
 }  // namespace distboost::dense

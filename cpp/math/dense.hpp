@@ -32,6 +32,9 @@ Matrix outer_product(In a, In b);
 // is positive definite.
 Matrix inverse_root(In a);
 
+// From the lower triangle. Directions in which it is singular stay at zero.
+Vector solve_semidefinite(const Matrix& a, const Vector& b);
+
 // Of a symmetric matrix, the largest first.
 struct Spectrum {
   Vector values;

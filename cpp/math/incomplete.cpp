@@ -98,6 +98,22 @@ template <class T>
   return normal_log_density(z) + log(mills(z) + k * series);
 }
 
+// A tail of the gamma at x over the density of its log, or 1 in the lanes of neither mask.
+template <class T>
+T gamma_ratio(const T& a, Pack x, Mask is_lower, Mask is_upper) {
+  T term = select(is_lower, 1.0 / a, 0.0), ratio = select(is_lower, 0.0, 1.0);
+  for (double n = 0; goes_on(term, value(ratio));) {
+    // A test after each term would take longer than the term.
+    for (int i = 0; i < 4; ++i) ratio = ratio + term, term = term * (x / (a + ++n));
+  }
+  replace(ratio, is_upper, [&] {
+    const T excess = only(is_upper, x - a + 1.0);
+    const auto terms = [&](double n) { return FractionTerm<T>{n * (a - n), excess + 2 * n}; };
+    return 1.0 / continued_fraction(excess, terms);
+  });
+  return ratio;
+}
+
 // Series run on derivatives by the logs of the shapes, which are free of units, so that one
 // tolerance serves them all. This turns such a slope into one by the shape.
 void unscale(Pack, int, Pack) {}
@@ -115,30 +131,22 @@ Tail<L> local::uniform_gamma_tail(Pack k, Pack w) {
 
 template <class L>
 Tail<L> local::gamma_tail(Pack shape, Pack point) {
-  const L a = variable<L>(shape, 0, shape), t = variable<L>(point, 1);
-  L x = a * exp(t);
-  x = select(value(x) > 1e150, 1e150, x);
+  const Pack x = min(shape * exp(point), 1e150);
   const Mask is_uniform = (shape > kLargeShape) & (abs(point) < kNearMean);
   // The series is the quicker, and serves until its complement is about 0.01.
   const Pack turn = shape + fma(min(sqrt(shape), square(shape)), 2.3, 2.0);
-  const Mask is_upper = ~is_uniform & (value(x) > turn),
-             is_below = ~is_uniform & (value(x) <= turn);
+  const Mask is_upper = ~is_uniform & (x > turn), is_below = ~is_uniform & (x <= turn);
   const Mask is_small = is_below & (shape < kSmallShape);
-
-  L term = select(is_below & ~is_small, L(1.0), 0.0), sum = 0.0;
-  for (double n = 1; goes_on(term, value(sum)); ++n) {
-    sum = sum + term;
-    term = term * (x * (1.0 / (a + n)));
+  const auto ratio = gamma_ratio(variable<Local<L, 1>>(shape, 0, shape), x, is_below & ~is_small, is_upper);
+  L tail = only(point == point, log(value(ratio)));
+  if constexpr (!std::is_same_v<L, Pack>) {
+    // A tail's slope in t is the density. At a fixed t, x moves with the shape.
+    const Pack by_t = select(is_upper, -1.0, 1.0) / ratio.value - (shape - x);
+    tail.slope[0] = ratio.slope[0] / ratio.value + by_t, tail.slope[1] = by_t;
   }
-  L ratio = select(is_below & ~is_small, sum / a, 1.0);
-  replace(ratio, is_upper, [&] {
-    const L excess = only(is_upper, x - a + 1.0);
-    const auto terms = [&](double n) { return FractionTerm<L>{n * (a - n), excess + 2 * n}; };
-    return 1.0 / continued_fraction(excess, terms);
-  });
-  L tail = select(point == point, log(ratio), kNaN);
+  const L a = variable<L>(shape, 0, shape), t = variable<L>(point, 1);
   replace(tail, is_small,
-          [&] { return a * (t + log(a)) + small_shape_series(a, L(0.0), only(is_small, x)); });
+          [&] { return a * (t + log(a)) + small_shape_series(a, L(0.0), only(is_small, a * exp(t))); });
   replace(tail, is_uniform, [&] {
     const L root = sqrt(a);
     return uniform_tail(1.0 / root, t * root);

@@ -79,7 +79,7 @@ inline Pack floor(Pack x) {
 
 // Halves are added to each other, until one lane is left.
 template <Index kStep = 1>
-double sum(Pack x, Index lane = 0) {
+inline double sum(Pack x, Index lane = 0) {
   if constexpr (kStep == kLanes)
     return x[lane];
   else

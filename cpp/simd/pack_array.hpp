@@ -16,7 +16,8 @@ struct PackArray {
 
   PackArray() = default;
   PackArray(double x) {
-    for (Pack& pack : packs) pack = x;
+#pragma GCC unroll 8
+  for (Pack& pack : packs) pack = x;
   }
 };
 
@@ -27,6 +28,7 @@ struct MaskArray {
 template <class Result = PackArray, class Function, class... Arrays>
 Result each_pack(Function function, const Arrays&... arrays) {
   Result result;
+#pragma GCC unroll 8
   for (Index i = 0; i < kArrayPacks; ++i) result.packs[i] = function(arrays.packs[i]...);
   return result;
 }
@@ -34,16 +36,19 @@ Result each_pack(Function function, const Arrays&... arrays) {
 // Calls `kernel(at)` for each pack, where `at(array)` is that pack of any array.
 template <class Kernel>
 void for_each_of_array(Kernel kernel) {
+#pragma GCC unroll 8
   for (Index i = 0; i < kArrayPacks; ++i) kernel([i](auto& x) -> auto& { return x.packs[i]; });
 }
 
 inline PackArray load_array(const double* values) {
   PackArray x;
+#pragma GCC unroll 8
   for (Index i = 0; i < kArrayPacks; ++i) x.packs[i] = load(values + i * kLanes);
   return x;
 }
 
 inline void store(double* values, const PackArray& x) {
+#pragma GCC unroll 8
   for (Index i = 0; i < kArrayPacks; ++i) store(values + i * kLanes, x.packs[i]);
 }
 
@@ -83,18 +88,17 @@ inline PackArray select(const MaskArray& mask, const PackArray& yes, const PackA
 }
 
 // Out of line, to keep the build short. Pure, so that a result nobody stores is not computed.
-[[gnu::noinline, gnu::pure]] inline PackArray exp(const PackArray& x) {
-  return each_pack([](Pack pack) { return inlined::exp(pack); }, x);
+template <Pack (*function)(Pack)>
+[[gnu::noinline, gnu::pure]] PackArray each_in_turn(const PackArray& x) {
+  PackArray result;
+  for (Index i = 0; i < kArrayPacks; ++i) result.packs[i] = function(x.packs[i]);
+  return result;
 }
-[[gnu::noinline, gnu::pure]] inline PackArray expm1(const PackArray& x) {
-  return each_pack([](Pack pack) { return inlined::expm1(pack); }, x);
-}
-[[gnu::noinline, gnu::pure]] inline PackArray log(const PackArray& x) {
-  return each_pack([](Pack pack) { return inlined::log(pack); }, x);
-}
-[[gnu::noinline, gnu::pure]] inline PackArray log1p(const PackArray& x) {
-  return each_pack([](Pack pack) { return inlined::log1p(pack); }, x);
-}
+
+inline PackArray exp(const PackArray& x) { return each_in_turn<inlined::exp>(x); }
+inline PackArray expm1(const PackArray& x) { return each_in_turn<inlined::expm1>(x); }
+inline PackArray log(const PackArray& x) { return each_in_turn<inlined::log>(x); }
+inline PackArray log1p(const PackArray& x) { return each_in_turn<inlined::log1p>(x); }
 
 }  // namespace DISTBOOST_SET
 }  // namespace distboost::simd

@@ -1,12 +1,12 @@
 #include "trees/grower.hpp"
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <functional>
 
 #include "trees/look_ahead.hpp"
+#include "math/dense.hpp"
 #include "trees/monotone.hpp"
 
 namespace distboost::trees {
@@ -320,8 +320,7 @@ std::vector<double> Grower::refit(const Tree& tree, const std::vector<Candidate>
                }
              });
   for (Index j = 1; j < size; ++j) total(j, j) += chosen[j - 1].ridge;
-  const Eigen::VectorXd rises =
-      Eigen::LDLT<Eigen::MatrixXd>(total.leftCols(size)).solve(total.col(size));
+  const Eigen::VectorXd rises = dense::solve_semidefinite(total.leftCols(size), total.col(size));
   std::vector<double> values{rises[0]};
   for (Index j = 1; j < size; ++j) {
     const int leaf = tree.splits[j - 1].leaf;

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/view.hpp"
+#include "math/dense.hpp"
 
 namespace distboost {
 namespace {
@@ -96,7 +96,7 @@ void solve_feasible(ActiveSet& active, const VectorXd& slack, VectorXd& multipli
 
 Cone::Cone(MatrixXd constraints) : normals_(std::move(constraints)) {
   for (Index j = 0; j < normals_.rows(); ++j) normals_.row(j).normalize();
-  gram_ = normals_ * normals_.transpose();
+  gram_ = dense::outer_product(normals_, normals_);
 }
 
 VectorXd Cone::project(const VectorXd& point) const {

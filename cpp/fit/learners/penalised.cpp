@@ -52,7 +52,7 @@ class Penalised final : public Learner {
     MatrixXd gram = own_gram(basis_, weights);
     if (spec.transform) {
       const MatrixXd transform = dense::copy_of(spec.transform);
-      gram = transform.transpose() * (gram * transform).eval();
+      gram = dense::inner_product(transform, dense::product(gram, transform));
     }
     if (!gram.allFinite()) throw std::overflow_error("a term's values are too large to square");
     if (basis_.columns() > kMostDenseColumns && !spec.transform && !spec.constraint) {
@@ -104,8 +104,8 @@ class Penalised final : public Learner {
     double lambda = 0;
     if (balance > 0 && share.size() > 0) {
       const auto [values, vectors] =
-          dense::spectrum(directions_.transpose() * (gram * directions_).eval());
-      directions_ = (directions_ * vectors).eval();
+          dense::spectrum(dense::inner_product(directions_, dense::product(gram, directions_)));
+      directions_ = dense::product(directions_, vectors);
       share = values.unaryExpr([](double x) {
         return x < kNegligible ? 0 : x > 1 - kNegligible ? 1 : x;
       });
@@ -119,8 +119,8 @@ class Penalised final : public Learner {
     });
     directions_ *= scale.asDiagonal();
     kept_ = share * scale.array().square();
-    if (spec.transform) directions_ = (dense::copy_of(spec.transform) * directions_).eval();
-    if (spec.constraint) cone_.emplace(dense::copy_of(spec.constraint) * directions_);
+    if (spec.transform) directions_ = dense::product(dense::copy_of(spec.transform), directions_);
+    if (spec.constraint) cone_.emplace(dense::product(dense::copy_of(spec.constraint), directions_));
   }
 
   const BasisDesign& basis_;
