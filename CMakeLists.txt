@@ -23,6 +23,9 @@ elseif(processor MATCHES "^(aarch64|arm64|ARM64)$")
   list(APPEND variants neon)
 endif()
 set(DISTBOOST_VARIANTS "${variants}" CACHE STRING "The builds of the core")
+# As one unit, a group compiles its headers and templates once. Turn it off for quick rebuilds.
+option(CMAKE_UNITY_BUILD "Compile each group of sources as one unit" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 option(DISTBOOST_WERROR "Treat compiler warnings as errors" OFF)
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
@@ -79,13 +82,11 @@ set_options(unfused -ffp-contract=off)
 set_source_files_properties(cpp/trees/forest.cpp cpp/fit/adaptive/predict.cpp
                             cpp/designs/splines.cpp PROPERTIES COMPILE_OPTIONS ${unfused})
 
-# Each group is one unit, so that its headers and templates are compiled once.
 function(add_objects name sources level)
   set_options(options ${ARGN})
   set_options(level ${level})
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${${sources}})
   target_compile_options(${name} PRIVATE ${options} "$<$<CONFIG:Release>:${level}>")
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
 add_objects(common common -O2)

@@ -52,7 +52,7 @@ DECLARED, BOUND = dict(declared(STUB.body)), dict(bound())
 
 
 def test_the_stub_has_the_same_names():
-    assert set(DECLARED) == {"BUILD", "FILE", *BOUND}
+    assert set(DECLARED) == {"BUILD", "BUILDS", "FILE", *BOUND}
 
 
 @pytest.mark.parametrize(

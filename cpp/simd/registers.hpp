@@ -25,11 +25,13 @@
 namespace distboost::simd {
 inline namespace DISTBOOST_SET {
 
+// GCC would take a memcpy of a struct through the stack, in halves.
 template <class Vector>
 Vector load_as(const void* from) {
-  Vector x;
-  std::memcpy(&x, from, sizeof x);
-  return x;
+  struct [[gnu::packed, gnu::may_alias]] Unaligned {
+    Vector x;
+  };
+  return static_cast<const Unaligned*>(from)->x;
 }
 
 // Asks for values that are soon needed. The processor cannot foresee many short runs at once.

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from distboost._arrays import Floats
 
+BUILDS: list[str]
 BUILD: str
 FILE: str
 FROZEN: int
