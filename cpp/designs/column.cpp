@@ -1,5 +1,7 @@
 #include "designs/column.hpp"
 
+#include "simd/sums.hpp"
+
 namespace distboost {
 
 template <class Visit>
@@ -30,6 +32,13 @@ SparseRows ColumnDesign::sparse_rows(Index first, Index rows, RowBuffer& buffer)
 void ColumnDesign::apply(const double* coefficients, Index first, Index rows, double* out) const {
   const double slope = coefficients[0];
   for_each_value(first, rows, [=](Index i, double x) { out[i] += slope * x; });
+}
+
+void ColumnDesign::cross(const double* u, Index first, Index rows, double* sums) const {
+  alignas(64) double buffer[4 * kBlockRows];
+  for_each_range(rows, 4 * kBlockRows, [&](Index done, Index count) {
+    *sums += dot(read(first + done, count, buffer), u + done, count);
+  });
 }
 
 }  // namespace distboost

@@ -25,6 +25,7 @@ class ColumnDesign final : public Design {
 
   SparseRows sparse_rows(Index first, Index rows, RowBuffer& buffer) const override;
   void apply(const double* coefficients, Index first, Index rows, double* out) const override;
+  void cross(const double* u, Index first, Index rows, double* sums) const override;
 
  private:
   template <class Visit>

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "simd/pack.hpp"
+#include "simd/sums.hpp"
 
 namespace distboost {
 namespace {
@@ -40,10 +40,7 @@ void Design::cross(const double* u, Index first, Index rows, double* sums) const
   for_each_range(rows, kBlockRows, [&](Index done, Index count) {
     const SparseRows x = sparse_rows(first + done, count, buffer);
     if (columns() == 1 && x.runs == 1) {
-      simd::Pack total = 0.0;
-      simd::for_each_pack(
-          count, [&](auto at) { total += at.valid(at.load(x.values) * at.load(u + done)); });
-      *sums += sum(total);
+      *sums += dot(x.values, u + done, count);
       return;
     }
     if (x.width != kCubicWidth) {

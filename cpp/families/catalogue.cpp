@@ -49,7 +49,7 @@ void write(const Dual<I...>& x, Derived& out) {
 }
 
 template <class T, class F>
-void evaluate_family(const F& family, const Response response, unsigned wanted, Evaluation& out) {
+void evaluate_family(const F& family, const Response& response, unsigned wanted, Evaluation& out) {
   constexpr bool kIsPlain = std::is_same_v<T, Pack>;
   const T log_density = family.log_density(response);
   if constexpr (kHasPlace<F>) {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "simd/weighted.hpp"
+#include "simd/sums.hpp"
 
 namespace distboost::families {
 namespace {

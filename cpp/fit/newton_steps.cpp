@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "fit/step_rule.hpp"
-#include "simd/weighted.hpp"
+#include "simd/sums.hpp"
 
 namespace distboost {
 namespace {

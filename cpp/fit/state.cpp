@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "likelihood/robust.hpp"
-#include "simd/weighted.hpp"
+#include "simd/sums.hpp"
 
 namespace distboost {
 

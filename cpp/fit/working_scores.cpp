@@ -1,6 +1,6 @@
 #include "fit/working_scores.hpp"
 
-#include "simd/weighted.hpp"
+#include "simd/sums.hpp"
 
 namespace distboost {
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "likelihood/copula_side.hpp"
 #include "simd/pack.hpp"
 
 namespace distboost {
@@ -46,7 +47,6 @@ std::vector<PredictorBounds> joint_bounds(const std::array<std::shared_ptr<Margi
     for (int k = 0; k < margin->parameters(); ++k) bounds.push_back(margin->bounds(k));
   }
   bounds.insert(bounds.end(), theta_bounds.begin(), theta_bounds.end());
-  if (bounds.size() > kMaxParameters) throw std::invalid_argument("too many parameters");
   return bounds;
 }
 
@@ -182,11 +182,7 @@ void CopulaLikelihood::locate(const Side& side, ConstView prepared, ConstView et
 }
 
 void CopulaLikelihood::transform_theta(ConstView eta, View clamped, View out) const {
-  const PredictorBounds limits = bounds(parameters() - 1);
-  const double* predictor = eta.col(parameters() - 1);
-  simd::for_each_pack(eta.rows, [&](auto at) {
-    at.store(clamped.data, simd::clamp(at.load(predictor), limits.lower, limits.upper));
-  });
+  clamp_dependence(*this, eta, clamped);
   copula_.theta({clamped}, out);
 }
 

@@ -48,7 +48,8 @@ void NativeMargin::prepare(ConstView response, View prepared) const {
 // The commonest numbers of parameters are constants, and any other is zero here.
 // `out` comes by value, so that the stores cannot be thought to change it.
 template <int kParameters>
-void NativeMargin::evaluate(ConstView prepared, ConstView eta, MarginRows out) const {
+[[gnu::flatten]] void NativeMargin::evaluate(ConstView prepared, ConstView eta,
+                                             MarginRows out) const {
   using namespace families;
   const int count = kParameters ? kParameters : parameters(), last = prepared_columns() - 1;
   const RowDerivatives& density = out.density;
@@ -58,7 +59,7 @@ void NativeMargin::evaluate(ConstView prepared, ConstView eta, MarginRows out) c
   const double farthest = distribution_.coordinate == Coordinate::kLogit ? kHuge : sqrt(2 * kHuge);
   const bool sums_tails = out.coordinate && is_discrete(distribution_.support);
   const PredictorBounds* limits = &bounds(0);
-  simd::for_each_pack(eta.rows, [&](auto at) {
+  simd::for_each_pack(eta.rows, [&, &distribution = distribution_](auto at) {
     const Response y{at.load(prepared.data), at.load(prepared.col(last > 0)),
                      at.load(prepared.col(last))};
     Pack p[kMostArguments];
@@ -68,13 +69,13 @@ void NativeMargin::evaluate(ConstView prepared, ConstView eta, MarginRows out) c
     p[count] = y.constant;  // The trials, if there are any.
     Evaluation own;
     if (density.score) {
-      distribution_.differentiate(p, y, wanted, own);
+      distribution.differentiate(p, y, wanted, own);
     } else {
       State state;
-      distribution_.freeze(p, state);
-      distribution_.evaluate(state, y, wanted, own);
+      distribution.freeze(p, state);
+      distribution.evaluate(state, y, wanted, own);
     }
-    if (sums_tails) distribution_.sum_tails(p, y.y, wanted, own);
+    if (sums_tails) distribution.sum_tails(p, y.y, wanted, own);
     at.store(density.log_likelihood, max(own.log_density.value, -kHuge));
     if (out.coordinate) at.store(out.coordinate, simd::clamp(own.place.value, -farthest, farthest));
     if (out.survival) at.store(out.survival.data, max(own.survival.value, -kHuge));

@@ -18,6 +18,10 @@ void add_square(In a, double sign, Out lower) {
   }
 }
 
+void scale_rows(const Matrix& a, const double* weights, Matrix& out) {
+  out = Vector::Map(weights, a.rows()).asDiagonal() * a;
+}
+
 Matrix product(In a, In b) {
   Matrix out = Matrix::Zero(a.rows(), b.cols());
   add_product(a, b, out);

@@ -23,6 +23,8 @@ void add_inner_product(In a, In b, Out out);  // A'B
 void add_outer_product(In a, In b, Out out);  // AB'
 // Adds sign * AA' to the lower triangle.
 void add_square(In a, double sign, Out lower);
+// out = diag(weights) A
+void scale_rows(const Matrix& a, const double* weights, Matrix& out);
 
 Matrix product(In a, In b);
 Matrix inner_product(In a, In b);

@@ -137,7 +137,8 @@ Tail<L> local::gamma_tail(Pack shape, Pack point) {
   const Pack turn = shape + fma(min(sqrt(shape), square(shape)), 2.3, 2.0);
   const Mask is_upper = ~is_uniform & (x > turn), is_below = ~is_uniform & (x <= turn);
   const Mask is_small = is_below & (shape < kSmallShape);
-  const auto ratio = gamma_ratio(variable<Local<L, 1>>(shape, 0, shape), x, is_below & ~is_small, is_upper);
+  const auto ratio =
+      gamma_ratio(variable<Local<L, 1>>(shape, 0, shape), x, is_below & ~is_small, is_upper);
   L tail = only(point == point, log(value(ratio)));
   if constexpr (!std::is_same_v<L, Pack>) {
     // A tail's slope in t is the density. At a fixed t, x moves with the shape.
@@ -145,8 +146,9 @@ Tail<L> local::gamma_tail(Pack shape, Pack point) {
     tail.slope[0] = ratio.slope[0] / ratio.value + by_t, tail.slope[1] = by_t;
   }
   const L a = variable<L>(shape, 0, shape), t = variable<L>(point, 1);
-  replace(tail, is_small,
-          [&] { return a * (t + log(a)) + small_shape_series(a, L(0.0), only(is_small, a * exp(t))); });
+  replace(tail, is_small, [&] {
+    return a * (t + log(a)) + small_shape_series(a, L(0.0), only(is_small, a * exp(t)));
+  });
   replace(tail, is_uniform, [&] {
     const L root = sqrt(a);
     return uniform_tail(1.0 / root, t * root);

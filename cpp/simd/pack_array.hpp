@@ -17,7 +17,7 @@ struct PackArray {
   PackArray() = default;
   PackArray(double x) {
 #pragma GCC unroll 8
-  for (Pack& pack : packs) pack = x;
+    for (Pack& pack : packs) pack = x;
   }
 };
 

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <functional>
 
-#include "trees/look_ahead.hpp"
 #include "math/dense.hpp"
+#include "trees/look_ahead.hpp"
 #include "trees/monotone.hpp"
 
 namespace distboost::trees {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "simd/weighted.hpp"
+#include "simd/sums.hpp"
 
 namespace distboost::joint {
 namespace {

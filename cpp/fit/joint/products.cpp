@@ -143,7 +143,7 @@ void Products::add_single_columns(const std::vector<bool>& is_new, bool of_facto
       double room[kPanelRows];
       const double* weights = of_diagonal ? information.diagonal(k) + first
                                           : information.entry(k, l, first, rows, room);
-      weighted[thread] = Column(weights, rows).asDiagonal() * values[b];
+      dense::scale_rows(values[b], weights, weighted[thread]);
       dense::add_inner_product(values[a], weighted[thread], sums_of(pair));
     });
   };

@@ -6,7 +6,7 @@
 
 #include "fit/joint/blend.hpp"
 #include "math/dense.hpp"
-#include "simd/weighted.hpp"
+#include "simd/sums.hpp"
 
 namespace distboost::joint {
 namespace {

@@ -24,7 +24,7 @@ Moments moments_of(const TermSpec& term, const double* weights, Index rows) {
   const Index columns = term.design->columns();
   Matrix sums = term.moments;
   if (sums.size() == 0) {
-    sums = moment_sums(*term.design, weights, rows) / std::accumulate(weights, weights + rows, 0.0);
+    sums = moment_sums(*term.design, weights, rows) / Vector::Map(weights, rows).sum();
   }
   if (!term.centred) sums.col(columns).setZero();
   Moments out{sums.col(columns), sums.leftCols(columns), {}};

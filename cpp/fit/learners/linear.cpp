@@ -4,23 +4,12 @@
 #include "base/reducer.hpp"
 #include "fit/learners/specs.hpp"
 #include "fit/scan/rounded_column.hpp"
-#include "simd/pack.hpp"
+#include "simd/sums.hpp"
 
 namespace distboost {
 namespace {
 
 using simd::Pack;
-
-double centred_product(const double* x, double centre, const ScoreTile& tile) {
-  // Two sums, as one would wait on its own additions.
-  const Index half = tile.rows / (2 * simd::kLanes) * simd::kLanes;
-  Pack low = 0.0, high = 0.0;
-  simd::for_each_pack(tile.rows - half, [&](auto at) {
-    if (at.first < half) low = fma(at.load(x) - centre, at.load(tile.values), low);
-    high = fma(at.valid(at.load(x + half) - centre), at.load(tile.values + half), high);
-  });
-  return sum(low + high);
-}
 
 // The weighted sums of x - centre and of its square.
 std::pair<double, double> moments(const ColumnDesign& design, const Weights& weights,
@@ -88,7 +77,7 @@ class Line final : public Learner {
     double buffer[kTileRows];
     const double* x = column_.read(tiles[0]->first, tiles[0]->rows, buffer);
     for (int k = 0; k < count; ++k) {
-      sums[2 * k] += centred_product(x, mean_, *tiles[k]);
+      sums[2 * k] += dot(x, tiles[k]->values, tiles[k]->rows, mean_);
       sums[2 * k + 1] += tiles[k]->total;
     }
   }

@@ -120,7 +120,8 @@ class Penalised final : public Learner {
     directions_ *= scale.asDiagonal();
     kept_ = share * scale.array().square();
     if (spec.transform) directions_ = dense::product(dense::copy_of(spec.transform), directions_);
-    if (spec.constraint) cone_.emplace(dense::product(dense::copy_of(spec.constraint), directions_));
+    if (spec.constraint)
+      cone_.emplace(dense::product(dense::copy_of(spec.constraint), directions_));
   }
 
   const BasisDesign& basis_;

@@ -108,12 +108,14 @@ double tune(WideEffect& effect, double squares, const Residuals& residuals, doub
   // The expected information can be less than half of the observed, and the steps would swing.
   const double damping = slope * effect.last_change < 0 ? std::max(effect.damping / 2, 0.25)
                                                         : std::min(1.5 * effect.damping, 1.0);
-  const double factor = std::clamp(1 + damping * slope / information, 1 / kMostVarianceChange, kMostChange);
+  const double factor =
+      std::clamp(1 + damping * slope / information, 1 / kMostVarianceChange, kMostChange);
   const double ratio =
       std::max(std::min(effect.ratio / factor, most_ratio(design)), least_ratio(design, residuals));
   const double change = effect.ratio / ratio - 1;
   // A variance that grows from next to nothing gains little at first.
-  const double gain = std::abs(slope * (factor == kMostVarianceChange ? slope / information : change)) / 4;
+  const double gain =
+      std::abs(slope * (factor == kMostVarianceChange ? slope / information : change)) / 4;
   if (gain <= least_gain || std::abs(change) < 1e-4) return 0;
   effect.ratio = ratio, effect.last_change = change, effect.damping = damping;
   return gain;
