@@ -126,6 +126,7 @@ def bam() -> None:
     for name, seconds in zip(jobs, times, strict=True):
         show(name, seconds, "s")
     show("bam with s(x) over ours from a frame", times[2] / times[0], least=1)
+    show("bam with s(x) over ours from a file", times[2] / times[1], least=1)
     show("bam with as many coefficients over ours from a frame", times[3] / times[0], least=1)
     show("bam with as many coefficients over ours from a file", times[3] / times[1])
 

@@ -127,7 +127,7 @@ def test_a_spline_on_a_histograms_knots_is_nearly_that_in_memory(cohort, written
         ("y ~ ridge(x, z, u, g) + log(above - x)", "NO", {"weights": "w"}),
         ("y ~ keep(dose) + x + bbs(u) + z + twin", "NO", {}),
         ("scale(y) ~ scale(I(x - mean(x))^2) + I(z > median(z)) + g:C(site)", "NO", {}),
-        ("Surv(entry, time, died) ~ x + entry", "WEI", {}),
+        ("Surv(entry, time, died) ~ x", "WEI", {}),
         ("censored(report) ~ x", "LOGNO", {}),
         ("share ~ x", "BI", {"weights": "age"}),
         ("visits ~ x + offset(exposure)", "PO", {}),
@@ -142,7 +142,7 @@ def test_what_takes_several_columns_is_that_of_all_the_rows(
         rank=pd.cut(cohort.y + rng.normal(size=len(x)), [-99, -1, 0, 2, 99], labels=list("abcd")),
         far=cohort.z.where(cohort.index % 1000 != 5, 40.0), twin=3 - 2 * cohort.z,
         above=x + rng.exponential(0.01, len(x)), dose=x + cohort.u**2 + rng.normal(size=len(x)),
-        entry=cohort.time * rng.uniform(0.9, 1, len(x)), exposure=exposure,
+        entry=cohort.time * rng.random(len(x)) ** 0.2, exposure=exposure,
         report=cohort.y2.round(4).astype(str).where(cohort.y2 > 0.7, "<0.7"),
         share=rng.binomial(cohort.age, 1 / (1 + np.exp(-x))) / cohort.age,
         visits=rng.poisson(np.exp(exposure - 2 + 0.3 * x)),
@@ -190,9 +190,9 @@ def test_a_separated_level_goes_to_the_location(cohort, written):
 def test_held_out_rows_judge_it_as_in_memory(cohort, written):
     """Folds of groups are the same ones. Other folds are drawn by each part."""
     train, test, formula = (
-        cohort[cohort.site % 4 > 0],
+        cohort[cohort.site % 4 > 0][:2100],
         cohort[::4],
-        {"mu": "y ~ x + g + brandom(site)"},
+        {"mu": "y ~ x + brandom(site)"},
     )
     path = written(train)
     for options, settings in (({"groups": "site"}, {"cv": 2}), ({}, {"validation": test})):

@@ -18,11 +18,12 @@ variants of the last batch. ``deselection_path`` needs ``validation``, or a fit 
 ``bols(.)`` and ``0 + .`` load all variants, as products with ``.`` do.
 
 The result is close to that of all variants in memory, but need not be the same: a variant outside
-is judged by its own score, and not after the variants in the model. Among linked variants either
-fit may be the better one. Beside a ``ridge(.)`` the scores are shrunken too, so a variant that
-missed the first batch needs more evidence than in memory. Where nearly every variant has a weak
-effect, the batch stops growing once the model has 5,000, but for variants that stand out. The
-summary counts those that were left out.
+is judged by its own score, and not after the variants in the model. Among linked variants the
+evidence for a prior of weak effects can be marginal, and then either fit may be the one that takes
+hundreds of weak lines and predicts better; ``ridge(.)`` is the remedy for both. Beside a
+``ridge(.)`` the scores are shrunken too, so a variant that missed the first batch needs more
+evidence than in memory. Where nearly every variant has a weak effect, the batch stops growing once
+the model has 5,000, but for variants that stand out. The summary counts those that were left out.
 
 A genotype file that is truncated or changes gives an ``OSError`` that names it. Restore it and open
 it again; a checkpoint still holds.

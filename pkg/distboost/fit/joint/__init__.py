@@ -91,6 +91,9 @@ Over 400 selected lines, as in a polygenic model
     weak lines, each under its own.
 A ``ridge()`` of over 200 columns
     It is eliminated by conjugate gradients.
+Over 1,000 rows for each column, with only smooths in the scales and shapes
+    If steps are costly, the search works out the rows' posterior variances only when the locations'
+    terms change. The last steps work them out anew, and use the observed information.
 
 The cost of the other terms in the model is cubic in their coefficients.
 
