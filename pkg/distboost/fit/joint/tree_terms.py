@@ -20,9 +20,10 @@ from distboost._util.runtime import Tick
 from distboost.design.joint import Prior
 from distboost.families.roles import LOCATION, roles
 from distboost.fit.joint.confounders import Confounders
+from distboost.fit.joint.designs import Member
 from distboost.fit.joint.effects import exposure_of, free_columns
 from distboost.fit.joint.main_effects import find_main_effects, removed_from, with_main_effects
-from distboost.fit.joint.problem import JointProblem, Member
+from distboost.fit.joint.problem import JointProblem
 from distboost.fit.joint.run import Run, run
 from distboost.fit.joint.tree_columns import Column, Residuals
 from distboost.records import Pair
