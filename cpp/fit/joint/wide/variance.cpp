@@ -109,7 +109,7 @@ double tune(WideEffect& effect, double squares, const Residuals& residuals, doub
   const double damping = slope * effect.last_change < 0 ? std::max(effect.damping / 2, 0.25)
                                                         : std::min(1.5 * effect.damping, 1.0);
   const double factor =
-      std::clamp(1 + damping * slope / information, 1 / kMostVarianceChange, kMostChange);
+      std::clamp(1 + damping * slope / information, 1 / kMostVarianceChange, kMostVarianceChange);
   const double ratio =
       std::max(std::min(effect.ratio / factor, most_ratio(design)), least_ratio(design, residuals));
   const double change = effect.ratio / ratio - 1;
