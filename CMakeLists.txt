@@ -29,6 +29,7 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 option(DISTBOOST_WERROR "Treat compiler warnings as errors" OFF)
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+set(PYBIND11_NOPYTHON ON)  # Only its headers are used.
 find_package(pybind11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(Eigen3 3.4...<6 CONFIG QUIET)
