@@ -49,7 +49,7 @@ function(set_options name)
   set(${name} ${ARGN} PARENT_SCOPE)
 endfunction()
 
-set_options(always -Wall -Wextra -fno-math-errno)
+set_options(always -Wall -Wextra -Wno-psabi -fno-math-errno)
 add_compile_options(${always} $<$<BOOL:${DISTBOOST_WERROR}>:-Werror>)
 include_directories(cpp)
 link_libraries(Eigen3::Eigen Threads::Threads)
@@ -65,6 +65,7 @@ function(find_sources name)
 endfunction()
 
 # Only kernels are compiled for each instruction set, and of those only the wide ones for AVX-512.
+# The rest is most of the work, and is compiled once for any processor.
 find_sources(wide copulas/* families/* likelihood/* math/elementary math/special math/incomplete
              genotypes/variant_sums trees/forest)
 find_sources(narrow designs/* genotypes/people_sums math/dense

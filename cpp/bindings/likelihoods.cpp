@@ -1,9 +1,9 @@
 #include <pybind11/stl.h>
 
 #include "bindings/convert.hpp"
+#include "likelihood/linked_margin.hpp"
 #include "likelihood/observed.hpp"
 #include "likelihood/truncated.hpp"
-#include "likelihood/univariate.hpp"
 
 namespace distboost {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "copulas/formula.hpp"
 #include "copulas/normal.hpp"
-#include "math/pack_special.hpp"
+#include "math/normal.hpp"
 
 namespace distboost::copulas {
 
@@ -48,7 +48,7 @@ struct Gaussian {
     const PackArray along = down * (v.side[0] + u.side[0]), across = up * (v.side[0] - u.side[0]);
     PackArray logit = along + across, slope;
     for (Index i = 0; i < simd::kArrayPacks; ++i) {
-      const simd::Sloped h = simd::logit_of_normal_score(logit.packs[i]);
+      const Sloped h = math::logit_of_normal_score(logit.packs[i]);
       logit.packs[i] = h.value, slope.packs[i] = h.slope;
     }
     return {logit, slope * (down - up) * u.side[1], slope * (down + up) * v.side[1],
@@ -66,7 +66,7 @@ struct Gaussian {
     const PackArray at_y = max(v.value * v.complement / v.side[1], kTiny);
     const auto above = [&](const PackArray& z, const PackArray& height) {
       const PackArray tail =
-          height * each_pack([](simd::Pack w) { return mills_ratio(abs(w)); }, z);
+          height * each_pack([](simd::Pack w) { return math::mills_ratio(abs(w)); }, z);
       return select(z < 0.0, 1.0 - tail, tail);
     };
     return {normal_corner(x, y, s, (1.0 - s * s) * share, u.value * v.complement, at_x * at_y),

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "copulas/rectangle.hpp"
-#include "math/pack_special.hpp"
+#include "math/normal.hpp"
 
 namespace distboost::copulas {
 namespace {
@@ -27,7 +27,7 @@ struct SlopedArray {
 SlopedArray logit_of_normal_score(const PackArray& x) {
   SlopedArray out;
   for (Index i = 0; i < simd::kArrayPacks; ++i) {
-    const simd::Sloped own = simd::logit_of_normal_score(x.packs[i]);
+    const Sloped own = math::logit_of_normal_score(x.packs[i]);
     out.value.packs[i] = own.value, out.slope.packs[i] = own.slope;
   }
   return out;

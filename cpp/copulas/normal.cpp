@@ -2,7 +2,7 @@
 // s^2 = (1 - rho) / (1 + rho). One of the two is at most sqrt(2) - 1.
 #include "copulas/normal.hpp"
 
-#include "math/pack_special.hpp"
+#include "math/normal.hpp"
 
 namespace distboost::copulas {
 namespace {
@@ -68,7 +68,7 @@ class FromComonotone {
     const Pack half_gap = 0.5 * (y - x), reach = half_gap / s, a = 0.125 * square(x + y);
     height_ = exp(max(-a - 0.5 * (square(half_gap) + square(reach)), -kTinyLog));
     twice_b_ = min(square(half_gap), 80.0), a_ = min(a, 80.0);
-    sum_ = moment_ = s - half_gap * mills_ratio(abs(reach));
+    sum_ = moment_ = s - half_gap * math::mills_ratio(abs(reach));
   }
 
   void add_term(int n) {
@@ -131,7 +131,7 @@ void normal_scores(const End& end, PackArray& scores, PackArray& slopes) {
   for_each_of_array([&](auto at) {
     const simd::Mask is_fitted = abs(at(end.logit)) < kFittedLogits;
     if (all(is_fitted)) return;
-    const simd::Sloped far = simd::normal_score_of_logit(at(end.logit));
+    const Sloped far = math::normal_score_of_logit(at(end.logit));
     at(scores) = select(is_fitted, at(scores), far.value);
     at(slopes) = select(is_fitted, at(slopes), far.slope);
   });

@@ -7,7 +7,7 @@
 
 #include "copulas/normal.hpp"
 #include "copulas/student_distribution.hpp"
-#include "math/pack_special.hpp"
+#include "math/normal.hpp"
 
 namespace distboost::copulas {
 namespace {
@@ -119,7 +119,7 @@ const std::vector<Node>& rule_for(Pack df) {
 
 // By Plackett's identity the corner is the integral over (0, s) of
 // (1 + a (1 + t^2) + b (1 + 1 / t^2))^(-df / 2) / (pi (1 + t^2)). With its slope in the shape.
-[[gnu::flatten]] simd::Sloped plackett_integral(Pack a, Pack b, Pack s, Pack df) {
+[[gnu::flatten]] Sloped plackett_integral(Pack a, Pack b, Pack s, Pack df) {
   const Pack s2 = s * s, near = a * s2, far = b / s2, power = -0.5 * df;
   Pack sum = 0.0, slope = 0.0;
   const std::vector<Node>& rule = rule_for(df);
@@ -152,7 +152,7 @@ Differentiated corner(const End& u, const End& v, const Theta& theta) {
   const Residual given_u = residual(u, v, exp_eta), given_v = residual(v, u, exp_eta);
   PackArray value, shape, h_of_v, h_of_u;
   for (Index i = 0; i < kArrayPacks; ++i) {
-    const simd::Sloped w = plackett_integral(a.packs[i], b.packs[i], s.packs[i], df.packs[i]);
+    const Sloped w = plackett_integral(a.packs[i], b.packs[i], s.packs[i], df.packs[i]);
     value.packs[i] = w.value, shape.packs[i] = w.slope;
     const Freedom next = freedom_of(theta, i).next();
     h_of_v.packs[i] = student_logit(given_u.at(i), next).value;

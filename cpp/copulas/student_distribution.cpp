@@ -5,7 +5,7 @@
 namespace distboost::copulas {
 namespace {
 
-using simd::Mask, simd::Pack, simd::Sloped;
+using simd::Mask, simd::Pack;
 
 constexpr int kMostQuantileSteps = 30;
 

@@ -37,7 +37,7 @@ Operation operation(const char* name, Function function) {
 Pack if_positive(Pack x) { return only((x > 0.0) & (x < 1e30), x); }
 
 Pack normal_lower_tail(Pack z) {
-  const Pack tail = simd::mills_ratio(abs(z)) * exp(normal_log_density(z));
+  const Pack tail = math::mills_ratio(abs(z)) * exp(normal_log_density(z));
   return select(z < 0.0, tail, 1.0 - tail);
 }
 
@@ -90,7 +90,7 @@ const std::vector<Operation>& operations() {
           "beta_logit_by_shape",
           [](Pack a, Pack b, Pack t) { return beta_logit(moving(a), if_positive(b), t).slope[0]; }),
       operation("ndtr", [](Pack z) { return normal_lower_tail(z); }),
-      operation("normal_score", [](Pack z) { return simd::normal_score_of_logit(z).value; }),
+      operation("normal_score", [](Pack z) { return math::normal_score_of_logit(z).value; }),
   };
   return all;
 }

@@ -141,7 +141,9 @@ void variant_sums(const Codes& codes, ConstView values, const std::vector<int>& 
   std::vector<Scratch> scratch(pool.size());
   const double cost = most * width * (0.1 + 0.02 * places);
   pool.for_each(block_count(codes.count, most), cost, [&](Index task, int thread) {
-    auto& [reader, lines, sums] = scratch[thread];
+    auto& reader = scratch[thread].reader;
+    auto& lines = scratch[thread].lines;
+    auto& sums = scratch[thread].sums;
     if (!reader) reader.emplace(codes);
     const Index first = task * most, count = std::min(most, codes.count - first);
     // A line's last block runs into the next line, where every digit is zero.

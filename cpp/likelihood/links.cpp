@@ -79,10 +79,10 @@ Sloped logit_of_cloglog(Pack eta) {
   return {select(eta < -40.0, eta, hazard + log(below)), max(hazard, 1e-300) / below};
 }
 
-template <simd::Sloped (*convert)(simd::Pack)>
+template <Sloped (*convert)(simd::Pack)>
 void to_logits(Index rows, double* values, double* slopes) {
   simd::for_each_pack(rows, [=](auto at) {
-    const simd::Sloped logit = convert(at.load(values));
+    const Sloped logit = convert(at.load(values));
     at.store(values, logit.value);
     at.store(slopes, logit.slope);
   });
@@ -110,7 +110,7 @@ const std::vector<Link>& all_links() {
       {"logit", 0, 1, each_predictor<logit_above<0>>, inverse_logit},
       {"logit1to2", 1, 2, each_predictor<logit_above<1>>, inverse_shifted_logit},
       {"probit", 0, 1, each_predictor<probit>, inverse_probit,
-       to_logits<simd::logit_of_normal_score>},
+       to_logits<math::logit_of_normal_score>},
       {"cloglog", 0, 1, each_predictor<cloglog>, inverse_cloglog, to_logits<logit_of_cloglog>},
       {"cauchit", 0, 1, each_predictor<cauchit>, inverse_cauchit},
       power<1>("sqrt"),

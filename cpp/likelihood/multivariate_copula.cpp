@@ -5,7 +5,7 @@
 #include "base/scratch.hpp"
 #include "copulas/multivariate_gaussian.hpp"
 #include "likelihood/copula_side.hpp"
-#include "math/pack_special.hpp"
+#include "math/normal.hpp"
 
 namespace distboost {
 namespace {
@@ -16,11 +16,11 @@ using simd::Pack;
 void to_normal_scores(const SideCache<double>& side) {
   simd::for_each_pack(side.table.rows, [&](auto at) {
     const Pack logits[] = {at.load(side.table.col(0)), at.load(side.table.col(1))};
-    simd::Sloped score;
+    Sloped score;
     for (int end = 0; end < 2; ++end) {
       const simd::Mask is_finite = abs(logits[end]) < math::kInfinity;
       if (end == 0 || !all(logits[0] == logits[1])) {
-        score = simd::normal_score_of_logit(select(is_finite, logits[end], 0.0));
+        score = math::normal_score_of_logit(select(is_finite, logits[end], 0.0));
       }
       at.store(side.table.col(end), select(is_finite, score.value, logits[end]));
       const View slopes = end == 0 ? side.lower_slope : side.upper_slope;

@@ -16,7 +16,7 @@ Pack limited(Pack slope, Mask is_free) {
 // A pass of its own: two short loops keep the processor busier than one long one.
 void convert_coordinates(Index rows, Coordinate to, const MarginRows& out) {
   const auto convert =
-      to == Coordinate::kLogit ? simd::logit_of_normal_score : simd::normal_score_of_logit;
+      to == Coordinate::kLogit ? math::logit_of_normal_score : math::normal_score_of_logit;
   simd::for_each_pack(rows, [&](auto at) {
     const Sloped place = convert(at.load(out.coordinate));
     at.store(out.coordinate, place.value);

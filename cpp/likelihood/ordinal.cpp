@@ -1,6 +1,6 @@
 #include "likelihood/classes.hpp"
 #include "likelihood/hessian.hpp"
-#include "math/pack_special.hpp"
+#include "math/normal.hpp"
 
 namespace distboost {
 namespace {
@@ -42,7 +42,7 @@ Mass normal_mass(Pack a, Pack b, Pack width) {
   const Pack ratio = exp(max(0.5 * width * (low + top), kLeastExponent));
   const Pack log_density = fma(top * top, -0.5, -math::kLogRoot2Pi);
   const Pack density = exp(max(log_density, kLeastExponent));
-  const Pack beyond = simd::mills_ratio(abs(top)), under = ratio * simd::mills_ratio(-low);
+  const Pack beyond = math::mills_ratio(abs(top)), under = ratio * math::mills_ratio(-low);
   const Mask spans_zero = top > 0.0;
   const Pack mass = select(spans_zero, 1.0 - density * (beyond + under), beyond - under);
   const Pack at_top = select(spans_zero, density, 1.0) / mass, at_low = at_top * ratio;
@@ -221,9 +221,9 @@ class OrdinalMargin final : public Margin, FactoredInformation {
 
   void convert(Index rows, const double* upper, Coordinate to, double* out, double* slope) const {
     simd::for_each_pack(rows, [&](auto at) {
-      simd::Sloped own{at.load(upper), 1.0};
-      if (probit_ && to == Coordinate::kLogit) own = simd::logit_of_normal_score(own.value);
-      if (!probit_ && to != Coordinate::kLogit) own = simd::normal_score_of_logit(own.value);
+      Sloped own{at.load(upper), 1.0};
+      if (probit_ && to == Coordinate::kLogit) own = math::logit_of_normal_score(own.value);
+      if (!probit_ && to != Coordinate::kLogit) own = math::normal_score_of_logit(own.value);
       at.store(out, own.value);
       at.store(slope, own.slope);
     });

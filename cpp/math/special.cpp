@@ -62,7 +62,7 @@ Pack trigamma_excess(Pack x) {
 
 Sloped sloped::mills_decline(Pack x) {
   static constexpr double kSeries[] = {1, -3, 15, -105, 945, -10395, 135135, -2027025};
-  const Pack ratio = simd::mills_ratio(x), near = 1.0 - x * ratio;
+  const Pack ratio = mills_ratio(x), near = 1.0 - x * ratio;
   Dual<0> decline(near, x * near - ratio);
   replace(decline, x >= 30.0, [=] {
     const Dual<0> inverse_square = square(1.0 / Dual<0>::variable(x, 0));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "math/elementary.hpp"
-#include "math/pack_special.hpp"
+#include "math/normal.hpp"
 
 namespace distboost::math {
 
@@ -51,7 +51,7 @@ T mills_decline(const T& x) {
 // Phi(-x) / phi(x), for x >= 0.
 template <class T>
 T mills(const T& x) {
-  return chain(simd::mills_ratio(value(x)), -mills_decline(value(x)), x);
+  return chain(mills_ratio(value(x)), -mills_decline(value(x)), x);
 }
 
 template <class T>
@@ -61,7 +61,7 @@ T normal_log_density(const T& z) {
 
 template <class T>
 LogTails<T> normal_tails(const T& z) {
-  const Pack x = abs(value(z)), ratio = simd::mills_ratio(x);
+  const Pack x = abs(value(z)), ratio = mills_ratio(x);
   const Mask is_lower = value(z) < 0.0;
   const Pack tail = select(x == 0.0, -kLog2, normal_log_density(x) + log(ratio));
   return from_tail(is_lower, chain(tail, select(is_lower, 1.0, -1.0) / ratio, z));
@@ -70,7 +70,7 @@ LogTails<T> normal_tails(const T& z) {
 // The inverse of normal_tails.
 inline Pack normal_score(const LogTails<Pack>& tails) {
   const Pack tail = min(tails.lower, tails.upper);
-  const Pack size = select(tail == -kLog2, 0.0, simd::normal_deviate(tail).value);
+  const Pack size = select(tail == -kLog2, 0.0, normal_deviate(tail).value);
   return select(tails.lower < tails.upper, -size, size);
 }
 

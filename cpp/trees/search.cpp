@@ -47,12 +47,13 @@ class BinnedLeaf {
       score_[bin] = histogram[bin][2 * side];
       curvature_[bin] = histogram[bin][2 * side + 1];
     }
+    // This also tells the compiler that the arrays are filled before they are read.
+    if (score_.size() <= 0) return;
     total_.g = score_.sum();
     total_.h = curvature_.sum();
   }
 
   Moments moments(float centre, float width) const {
-    // This also tells the compiler that `shares` is filled before it is read.
     if (score_.size() <= 0) return {total_.g, 0, total_.h, 0, 0};
     PerBin shares(score_.size());
     simd::logistic(values_.data(), shares.size(), centre, width, 0, shares.data());

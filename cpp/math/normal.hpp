@@ -4,9 +4,7 @@
 #include "math/constants.hpp"
 #include "math/dual.hpp"
 
-namespace distboost::simd {
-
-using distboost::Sloped;
+namespace distboost::math {
 
 // Phi(-x) / phi(x) for x >= 0, to 3e-16: a Chebyshev fit of (x + 5) times it in (5 - x) / (5 + x).
 [[gnu::noinline, gnu::const]] inline Pack mills_ratio(Pack x) {
@@ -30,7 +28,7 @@ using distboost::Sloped;
 // log Phi(z) - log Phi(-z), exact in both tails.
 [[gnu::noinline, gnu::const]] inline Sloped logit_of_normal_score(Pack z) {
   const Pack x = abs(z), mills = mills_ratio(x);
-  const Pack log_density = fma(x * x, -0.5, -math::kLogRoot2Pi);
+  const Pack log_density = fma(x * x, -0.5, -kLogRoot2Pi);
   const Pack slope = 1.0 / (mills * (1.0 - mills * exp(max(log_density, -100.0))));
   const Pack lower = log_density + log(mills * slope * mills);
   return {select(z < 0.0, lower, -lower), slope};
@@ -47,7 +45,7 @@ using distboost::Sloped;
   const Pack m = mills_ratio(x), m1 = select(x < 1e3, fma(x, m, -1.0), -(m * m));
   const Pack m2 = select(x < 1e2, fma(x, m1, m), 0.0),
              m3 = select(x < 30.0, fma(x, m2, m1 + m1), 0);
-  const Pack step = m * (fma(x * x, -0.5, -log_tail) + (log(m) - math::kLogRoot2Pi));
+  const Pack step = m * (fma(x * x, -0.5, -log_tail) + (log(m) - kLogRoot2Pi));
   // The deviate solves dx / d(-log_tail) = m(x); these are the terms of its Taylor series.
   const Pack second = m1, third = fma(m, m2, m1 * m1);
   const Pack fourth = fma(m * m, m3, m1 * fma(m * m2, 3.0, third));
@@ -64,4 +62,4 @@ using distboost::Sloped;
   return {select(logit < 0.0, -deviate.value, deviate.value), deviate.slope / (1.0 + odds)};
 }
 
-}  // namespace distboost::simd
+}  // namespace distboost::math

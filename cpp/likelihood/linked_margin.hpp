@@ -1,4 +1,4 @@
-// The likelihood of one response under a native family.
+// A native family as a margin, under any links.
 #pragma once
 
 #include <memory>

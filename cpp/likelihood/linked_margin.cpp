@@ -1,4 +1,4 @@
-#include "likelihood/univariate.hpp"
+#include "likelihood/linked_margin.hpp"
 
 #include <algorithm>
 #include <stdexcept>
