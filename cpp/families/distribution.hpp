@@ -25,6 +25,7 @@ struct Evaluation {
   Derived survival;  // log P(Y > y)
   Pack information[kMostArguments];
   LogTails<Pack> tails;
+  Pack odds[2];  // exp(-|place|) and its log1p, if the family has them.
 };
 
 // Room for any family of packs.
@@ -37,6 +38,7 @@ struct Traits {
   Support support;
   Coordinate coordinate;
   bool has_cheap_survival;
+  bool has_odds;
 };
 
 // `p` holds the parameters on their natural scale, and then the trials. y must be in the support,

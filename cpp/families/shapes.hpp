@@ -28,7 +28,10 @@ struct StandardLogistic {
   static constexpr bool kCheapSurvival = true;
   explicit StandardLogistic(const T*) {}
 
-  T log_density(const T& z) const { return -(softplus(z) + softplus(-z)); }
+  T log_density(const T& z) const {
+    const Pack size = abs(value(z)), odds = exp(-size), tanh = (1.0 - odds) / (1.0 + odds);
+    return chain(fma(log1p(odds), -2.0, -size), select(value(z) < 0.0, tanh, -tanh), z);
+  }
   LogTails<T> log_tails(const T& z) const { return logistic_tails(z); }
   T place(const T& z) const { return z; }
   Pack quantile(const LogTails<Pack>& tails) const { return tails.lower - tails.upper; }

@@ -168,14 +168,17 @@ void CopulaLikelihood::locate(const Side& side, ConstView prepared, ConstView et
   const ConstView response = prepared.middle_cols(side.prepared, margin.prepared_columns());
   const ConstView predictors = eta.middle_cols(side.predictor, margin.parameters());
   const View odds = place.cols > 1 ? place.middle_cols(1, 2) : View{};
+  const View own_odds = margin.writes_odds() ? odds : View{};
   for_each_range(eta.rows, margin.block_rows(eta.rows), [&](Index first, Index count) {
     const auto run = [&](auto view) { return view.middle_rows(first, count); };
     margin.locate(run(response), run(predictors), copula_.coordinate,
                   {{density.log_likelihood + first, run(density.score), run(density.curvature)},
                    place.data + first,
-                   run(slope)});
+                   run(slope),
+                   {},
+                   run(own_odds)});
   });
-  if (odds) copulas::kOddsOfLogit({place.middle_cols(0, 1)}, odds);
+  if (odds && !own_odds) copulas::kOddsOfLogit({place.middle_cols(0, 1)}, odds);
   if (!side.reflected) return;
   negate(place.data, eta.rows);
   for (Index k = 0; k < slope.cols; ++k) negate(slope.col(k), eta.rows);

@@ -22,6 +22,7 @@ struct MarginRows {
   View coordinate_slope;  // d coordinate / d predictor, a column per parameter.
   // log P(Y > y), then its slopes if there are scores. Absent unless `writes_survival()`.
   View survival{};
+  View odds{};  // Of the logit; see math/coordinate.hpp. Absent unless `writes_odds()`.
 };
 
 // It has no cache, and all of its calls are one: `locate` writes what `out` has room for.
@@ -36,6 +37,9 @@ class Margin : public Likelihood {
   // True if its density yields log P(Y > y) anyway, so that censored rows need no pass of their
   // own.
   virtual bool writes_survival() const { return false; }
+
+  // Likewise the odds, which spares a copula two functions of ten.
+  virtual bool writes_odds() const { return false; }
 
   virtual void locate(ConstView prepared, ConstView eta, Coordinate coordinate,
                       const MarginRows& out) const = 0;

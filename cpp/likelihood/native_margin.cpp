@@ -1,5 +1,8 @@
 #include "likelihood/native_margin.hpp"
 
+#include "families/erased.hpp"
+#include "families/location_scale.hpp"
+
 namespace distboost {
 namespace {
 
@@ -7,6 +10,8 @@ using families::Support;
 
 // Where a density or a tail overflows, a finite stand-in keeps the sums over rows usable.
 constexpr double kHuge = -kImpossibleRow;
+
+constexpr double kLeastOdds = 9.85967654375977e-305;  // exp(-kFarLogit)
 
 // Zero for NaN, and where the predictor is beyond its bounds.
 Pack limited(Pack slope, Mask is_free) {
@@ -45,9 +50,9 @@ void NativeMargin::prepare(ConstView response, View prepared) const {
   });
 }
 
-// The commonest numbers of parameters are constants, and any other is zero here.
+// `Own` is the distribution's type, and `kParameters` is zero unless that tells it.
 // `out` comes by value, so that the stores cannot be thought to change it.
-template <int kParameters>
+template <class Own, int kParameters>
 [[gnu::flatten]] void NativeMargin::evaluate(ConstView prepared, ConstView eta,
                                              MarginRows out) const {
   using namespace families;
@@ -58,16 +63,20 @@ template <int kParameters>
                           (out.coordinate ? +kPlace : 0) | (out.survival ? +kSurvival : 0);
   const double farthest = distribution_.coordinate == Coordinate::kLogit ? kHuge : sqrt(2 * kHuge);
   const bool sums_tails = out.coordinate && is_discrete(distribution_.support);
+  const Own& distribution = static_cast<const Own&>(distribution_);
   const PredictorBounds* limits = &bounds(0);
-  simd::for_each_pack(eta.rows, [&, &distribution = distribution_](auto at) {
+  simd::for_each_pack(eta.rows, [&](auto at) {
     const Response y{at.load(prepared.data), at.load(prepared.col(last > 0)),
                      at.load(prepared.col(last))};
     Pack p[kMostArguments];
+#pragma GCC unroll 2
     for (int k = 0; k < count; ++k) {
       p[k] = simd::clamp(at.load(eta.col(k)), limits[k].lower, limits[k].upper);
     }
     p[count] = y.constant;  // The trials, if there are any.
     Evaluation own;
+    // With a family compiled in, this lives in registers, and the compiler sees what stays unset.
+    if constexpr (kParameters) own = {};
     if (density.score) {
       distribution.differentiate(p, y, wanted, own);
     } else {
@@ -75,11 +84,17 @@ template <int kParameters>
       distribution.freeze(p, state);
       distribution.evaluate(state, y, wanted, own);
     }
-    if (sums_tails) distribution.sum_tails(p, y.y, wanted, own);
+    if (!kParameters && sums_tails) distribution.sum_tails(p, y.y, wanted, own);
     at.store(density.log_likelihood, max(own.log_density.value, -kHuge));
     if (out.coordinate) at.store(out.coordinate, simd::clamp(own.place.value, -farthest, farthest));
+    if (out.odds) {
+      at.store(out.odds.col(0), max(own.odds[0], kLeastOdds));
+      at.store(out.odds.col(1), max(own.odds[1], kLeastOdds));
+    }
     if (out.survival) at.store(out.survival.data, max(own.survival.value, -kHuge));
-    for (int k = 0; density.score && k < count; ++k) {
+    if (!density.score) return;
+#pragma GCC unroll 2
+    for (int k = 0; k < count; ++k) {
       const Mask is_free = p[k] == at.load(eta.col(k));
       at.store(density.score.col(k), limited(own.log_density.slope[k], is_free));
       if (density.curvature) {
@@ -94,9 +109,25 @@ template <int kParameters>
   });
 }
 
+// The commonest families cost less than a virtual call for each pack, so they are compiled in.
+NativeMargin::NativeMargin(const families::Distribution& distribution,
+                           std::vector<PredictorBounds> bounds)
+    : Margin(std::move(bounds)),
+      distribution_(distribution),
+      evaluate_(&NativeMargin::evaluate<families::Distribution, 0>) {
+  using namespace families;
+  const auto compile_in = [&](const auto* own) {
+    if (own) evaluate_ = &NativeMargin::evaluate<std::decay_t<decltype(*own)>, 2>;
+  };
+  compile_in(dynamic_cast<const Erased<Normal>*>(&distribution));
+  compile_in(dynamic_cast<const Erased<LogNormal>*>(&distribution));
+  compile_in(dynamic_cast<const Erased<LogLogistic>*>(&distribution));
+  compile_in(dynamic_cast<const Erased<Weibull>*>(&distribution));
+}
+
 void NativeMargin::locate(ConstView prepared, ConstView eta, Coordinate coordinate,
                           const MarginRows& out) const {
-  parameters() == 2 ? evaluate<2>(prepared, eta, out) : evaluate<0>(prepared, eta, out);
+  (this->*evaluate_)(prepared, eta, out);
   if (out.coordinate && coordinate != distribution_.coordinate) {
     convert_coordinates(eta.rows, coordinate, out);
   }

@@ -183,7 +183,10 @@ LogTails<T> from_smaller(const T& lower, const T& upper) {
 
 template <class T>
 LogTails<T> logistic_tails(const T& z) {
-  return {-softplus(-z), -softplus(z)};
+  const Pack odds = exp(-abs(value(z))), near = log1p(odds), larger = 1.0 / (1.0 + odds);
+  const Mask is_low = value(z) < 0.0;
+  return {chain(min(value(z), 0.0) - near, select(is_low, larger, odds * larger), z),
+          chain(-max(value(z), 0.0) - near, -select(is_low, odds * larger, larger), z)};
 }
 
 }  // namespace distboost::math
