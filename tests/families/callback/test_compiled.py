@@ -17,11 +17,11 @@ BOUNDS = np.array([[0.2, 9, -2, 2, 1], [-np.inf, np.inf, -2, 2, 1]])
 
 
 def compare(function, kind="density", link="identity", y=Y, eta=ETA):
-    """The calls that the function got with all rows, once both ways agree."""
+    """The calls for differences of many rows that the function got, once both ways agree."""
     calls = []
 
     def counted(y, a, b):
-        calls.append(isinstance(y, np.ndarray) and len(y) >= len(eta))
+        calls.append(isinstance(y, np.ndarray) and len(y) > len(eta))
         return function(y, a, b)
 
     family = db.CustomFamily(counted, {"a": link, "b": "identity"}, cdf=counted)
@@ -90,6 +90,55 @@ def another_for_stand_ins(y, a, b):
 )
 def test_any_other_function_is_differenced(function):
     assert compare(function) > 0
+
+
+def guarded(values):
+    return np.where(np.isfinite(values), values, -1e10)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda y, a, b: guarded(special.gammaln(b) * a),
+        lambda y, a, b: guarded(a * b ** np.floor(4 * y)),
+        lambda y, a, b: np.maximum(special.log_ndtr(80 * b * a), -1e10),
+        lambda y, a, b: special.betaln(np.exp(-60 * b), a),
+        lambda y, a, b: a * b * (np.where(b < 0, True, False) + np.where(b < -0.2, True, False)),
+        lambda y, a, b: caught(a * b, lambda: b.min() < 0),
+        lambda y, a, b: caught(a * b, lambda: b[0] < 0),
+        lambda y, a, b: caught(a * b, lambda: np.any(b < 0)),
+    ],
+)
+def test_a_program_holds_at_parameters_that_it_was_not_checked_at(function):
+    family = db.CustomFamily(function, {"a": "identity", "b": "identity"})
+    likelihood, later = CompiledLikelihood(family, BOUNDS, family._functions), [[0.9, -0.6]] * 70
+    for eta in ETA, np.array(later):
+        found = likelihood.columns("density", Y, eta, False)[:, 0]
+        assert_allclose(found, function(Y[:, 0], eta[:, 0].clip(0.2), eta[:, 1]), 1e-10, 1e-300)
+
+
+def caught(values, is_doubled):
+    try:
+        return 2 * values if is_doubled() else values
+    except Exception:
+        return values
+
+
+def test_a_rare_response_that_only_real_arrays_treat_apart_is_noticed():
+    y, eta = np.tile(Y, (9, 1)), np.tile(ETA, (9, 1))
+    y[1] = 0
+    compare(lambda y, a, b: a * b + (y == 0 if isinstance(y, np.ndarray) else 0), y=y, eta=eta)
+
+
+@pytest.mark.parametrize("is_zero", [lambda b: b == 0, lambda b: abs(b) < 1e-9])
+def test_a_branch_for_one_value_of_a_parameter_keeps_its_slope(is_zero):
+    def box_cox(y, a, b):
+        return a * np.where(is_zero(b), np.log(y), np.expm1(b * np.log(y)) / b)
+
+    assert compare(box_cox) == 0
+    family, eta = db.CustomFamily(box_cox, {"a": "identity", "b": "identity"}), 0 * ETA + [1, 0]
+    found = CompiledLikelihood(family, BOUNDS, family._functions).columns("density", Y, eta, True)
+    assert_allclose(found[:, 2], np.log(Y[:, 0]) ** 2 / 2, 1e-6)
 
 
 def test_rows_that_the_core_cannot_do_are_differenced():

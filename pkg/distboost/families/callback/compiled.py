@@ -31,8 +31,8 @@ _INVERSE_LINKS: dict[str, Callable[[Node], Node]] = {
 }
 #: A smaller tail of a cdf may have lost half of its digits.
 _LEAST_TAIL = 1e-8
-#: A program is held to the function itself on about so many rows.
-_CHECKED_ROWS = 16
+#: A program is held to the function itself on about so many rows, and on the extreme responses.
+_CHECKED_ROWS = 256
 
 
 class CompiledLikelihood(CallbackLikelihood):
@@ -61,11 +61,14 @@ class CompiledLikelihood(CallbackLikelihood):
             program = self._program(kind, with_slopes)
         except Exception:  # An error that is the function's own comes again with real arrays.
             return None
-        rows = slice(None, None, 1 + len(eta) // _CHECKED_ROWS)
-        found = _core.run_program(*program, response[rows], eta[rows])[0][:, 0]
+        rows = np.arange(0, len(eta), 1 + len(eta) // _CHECKED_ROWS)
+        if len(rows) < len(eta):
+            rows = np.append(rows, [response.argmin(), response.argmax()])
+        response, eta = response[rows], eta[rows]
+        found = _core.run_program(*program, response, eta)[0][:, 0]
         if not (known := np.isfinite(found)).any():
             return program
-        given = super().columns(kind, response[rows][known], eta[rows][known], False)[:, 0]
+        given = super().columns(kind, response[known], eta[known], False)[:, 0]
         return (
             program if (np.abs(found[known] - given) < 1e-6 * (1 + np.abs(given))).all() else None
         )
@@ -98,9 +101,23 @@ class CompiledLikelihood(CallbackLikelihood):
             parameters[name] = own = _INVERSE_LINKS[link](eta)
             if link != "identity":
                 is_valid *= (own > LINK_RANGES[link][0]) * (own < LINK_RANGES[link][1])
+        function = self._functions["logpdf" if kind == "density" else "cdf"]
+        value, comparisons = trace(function, y, parameters)
+        for truth, operands in comparisons:
+            is_valid *= self._is_settled(truth, operands, y, etas)
         if kind == "density":
-            return trace(self._functions["logpdf"], y, parameters), is_valid
-        below = trace(self._functions["cdf"], y, parameters)
-        logit = COMPOSED["logit"](below)
-        is_valid *= (below > _LEAST_TAIL) * (below < 1 - _LEAST_TAIL)
+            return value, is_valid
+        logit = COMPOSED["logit"](value)
+        is_valid *= (value > _LEAST_TAIL) * (value < 1 - _LEAST_TAIL)
         return logit if kind == "logit" else logit.apply("normal_score"), is_valid
+
+    def _is_settled(self, truth: Node, operands: list[Node], y: Node, etas: list[Node]) -> Node:
+        """Whether a comparison picks the branch that gives the function's value and its slopes."""
+        graph = y.graph
+        # The core gives NaN for what it does not know, and a comparison would hide that.
+        checks = [own.apply("equal", own) for own in operands if own.arguments]
+        # A branch for one value of a parameter, such as Box-Cox's power of 0, has no slope in it.
+        for eta, step in () if graph.depends(truth, y) else zip(etas, self.steps, strict=True):
+            if graph.depends(truth, eta):
+                checks.append(truth.apply("equal", graph.replaced(truth, eta, eta + step)))
+        return math.prod(checks, start=graph.of(1.0))

@@ -138,6 +138,17 @@ class Graph:
                 known[node] = zero if is_flat else self._chained(node, slopes, zero)
         return known[of]
 
+    def replaced(self, of: Node, old: Node, new: Node) -> Node:
+        twins = {old: new}
+        for node in self._needed([of]):
+            if node is not old and any(own in twins for own in node.arguments):
+                arguments = (twins.get(own, own) for own in node.arguments)
+                twins[node] = self.node(node.operation, *arguments)
+        return twins.get(of, of)
+
+    def depends(self, of: Node, on: Node) -> bool:
+        return on in self._needed([of])
+
     def program(self, outputs: Sequence[Node]) -> Program:
         """A register is used again once its last reader has run."""
         needed = self._needed(outputs)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 import numpy as np
@@ -12,6 +13,8 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from distboost.families.callback.graph import Node, log_beta
 
 _ROOT_2 = math.sqrt(2)
+#: Beyond these a Normal tail underflows and log-gammas cancel, so the row is left to SciPy.
+_LEAST_SCORE, _MOST_SHAPES = -37.0, 1e8
 
 
 def _power(x: Node, exponent: Node) -> Node:
@@ -32,9 +35,12 @@ def _log_add(a: Node, b: Node) -> Node:
 
 
 def _log_normal_cdf(z: Node) -> Node:
-    return (z < 0).apply(
-        "where", z.apply("ndtr").apply("log"), (-(-z).apply("ndtr")).apply("log1p")
-    )
+    below = (z > _LEAST_SCORE).apply("where", z.apply("ndtr").apply("log"), math.nan)
+    return (z < 0).apply("where", below, (-(-z).apply("ndtr")).apply("log1p"))
+
+
+def _log_beta(a: Node, b: Node) -> Node:
+    return (a + b < _MOST_SHAPES).apply("where", log_beta(a, b), math.nan)
 
 
 def _arcsinh(x: Node) -> Node:
@@ -98,8 +104,8 @@ COMPOSED: dict[str, Callable[..., Node]] = {
     "xlog1py": lambda x, y: _times(x, y.apply("log1p")),
     "gamma": lambda x: x.apply("gammaln").apply("exp"),
     "loggamma": lambda x: x.apply("gammaln"),
-    "betaln": log_beta,
-    "beta": lambda a, b: log_beta(a, b).apply("exp"),
+    "betaln": _log_beta,
+    "beta": lambda a, b: _log_beta(a, b).apply("exp"),
     "erf": lambda x: 2 * (x * _ROOT_2).apply("ndtr") - 1,
     "erfc": lambda x: 2 * (x * -_ROOT_2).apply("ndtr"),
     "log_ndtr": _log_normal_cdf,
@@ -126,20 +132,28 @@ _LOGIC: dict[str, Callable[..., Node]] = {
 }
 
 
+@dataclass
+class Recording:
+    """What the stand-ins of one call note beside the graph."""
+
+    #: Each comparison's result and operands.
+    comparisons: list[tuple[Node, list[Node]]] = field(default_factory=list)
+    #: The function may catch the error, and go on as it never would with arrays.
+    has_refused: bool = False
+
+
 class Traced(NDArrayOperatorsMixin):
     """Stands for a vector. Whatever needs its values, or is not listed above, raises an error."""
 
-    def __init__(self, node: Node, is_truth: bool = False) -> None:
-        self.node, self.is_truth = node, is_truth
+    def __init__(self, node: Node, recording: Recording, is_truth: bool = False) -> None:
+        self.node, self.recording, self.is_truth = node, recording, is_truth
 
     def __array_ufunc__(
         self, ufunc: np.ufunc, method: str, *given: Any, out: Any = None, **options: Any
     ) -> Traced:
         name, nodes = ufunc.__name__, [self._node_of(own) for own in given]
         # NumPy's arithmetic on truth values alone is not that of 0 and 1.
-        are_truths = all(
-            np.issubdtype(type(own), np.bool_) or getattr(own, "is_truth", False) for own in given
-        )
+        are_truths = all(map(_is_truth, given))
         rules = _LOGIC if are_truths else _COMPARISONS if name in _COMPARISONS else COMPOSED
         if method != "__call__" or options:
             self._refuse()
@@ -147,8 +161,10 @@ class Traced(NDArrayOperatorsMixin):
             node = nodes[0].apply(name, *nodes[1:])
         else:
             node = rules.get(name, self._refuse)(*nodes)
+        if rules is _COMPARISONS:
+            self.recording.comparisons.append((node, nodes))
         if out is None:
-            return Traced(node, rules is not COMPOSED)
+            return Traced(node, self.recording, rules is not COMPOSED)
         if not isinstance(out[0], Traced) or out[0].is_truth != (rules is not COMPOSED):
             self._refuse()
         out[0].node = node
@@ -158,21 +174,29 @@ class Traced(NDArrayOperatorsMixin):
         if function in (np.zeros_like, np.ones_like) and not (
             options or given[1:] or self.is_truth
         ):
-            return Traced(self.node.graph.of(function is np.ones_like))
+            return Traced(self.node.graph.of(function is np.ones_like), self.recording)
         if options or len(given) != 3 or function not in (np.where, np.clip):
             self._refuse()
         if function is np.clip:
             x, low, high = given
             x = x if low is None else np.maximum(x, low)
             return np.positive(x) if high is None else np.minimum(x, high)
-        if any(getattr(own, "is_truth", False) for own in given[1:]):
+        if all(map(_is_truth, given[1:])):
             self._refuse()
-        return Traced(self.node.graph.node("where", *map(self._node_of, given)))
+        if not _is_truth(condition := given[0]) and isinstance(condition, Traced):
+            given = condition != 0, *given[1:]
+        return Traced(self.node.graph.node("where", *map(self._node_of, given)), self.recording)
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        self.recording.has_refused = True
         raise NotImplementedError("this cannot be recorded")
 
-    __array__ = __bool__ = _refuse
+    __array__ = __bool__ = __float__ = __len__ = __getitem__ = __setitem__ = _refuse
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if not name.startswith("_") and hasattr(np.ndarray, name):
+            self._refuse()
+        raise AttributeError(name)
 
     def _node_of(self, value: Any) -> Node:
         if isinstance(value, Traced):
@@ -182,9 +206,16 @@ class Traced(NDArrayOperatorsMixin):
         return self.node.graph.of(value)
 
 
-def trace(function: Callable[..., Any], y: Node, parameters: dict[str, Node]) -> Node:
-    """Of ``function(y, **parameters)``."""
-    result = function(Traced(y), **{name: Traced(node) for name, node in parameters.items()})
-    if not isinstance(result, Traced):
-        raise NotImplementedError("the result does not depend on the arguments")
-    return result.node
+def _is_truth(value: Any) -> bool:
+    return value.is_truth if isinstance(value, Traced) else np.asarray(value).dtype.kind == "b"
+
+
+def trace(
+    function: Callable[..., Any], y: Node, parameters: dict[str, Node]
+) -> tuple[Node, list[tuple[Node, list[Node]]]]:
+    """Of ``function(y, **parameters)``, with the comparisons that it made."""
+    own = Recording()
+    result = function(Traced(y, own), **{k: Traced(node, own) for k, node in parameters.items()})
+    if own.has_refused or not isinstance(result, Traced):
+        raise NotImplementedError("the result was not made by recorded operations alone")
+    return result.node, own.comparisons
