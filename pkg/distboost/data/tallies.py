@@ -184,6 +184,14 @@ class Tally:
         inner = inner.clip(low[-1], high[0]).astype(self.values.precision or low.dtype)
         return replace(self.values, values=np.concatenate([low, inner, high]), exact=None)
 
+    def spread_weights(self, size: int) -> Floats:
+        """For each value of `spread` by rows, the weight of the rows that it stands for."""
+        if self.bins is None:
+            repeats = apportion(size, self._least_repeats(), self.counts)
+            return (self.weights / repeats).repeat(repeats)
+        bins = self.bins.counts.cumsum().searchsorted(np.linspace(0, self.count, size))
+        return (self.bins.weights / self.bins.counts)[bins] * self.count / size
+
     def _least_repeats(self) -> Ints:
         least = np.ones(len(self.counts), np.intp)
         least[:_EXTREMES] = least[-_EXTREMES:] = _EXTREMES

@@ -207,6 +207,30 @@ def test_held_out_rows_judge_it_as_in_memory(cohort, written):
     assert streamed.held_out_risk[-1] > -streamed.llf / streamed.nobs
 
 
+def test_folds_skip_groups_without_weight_and_score_no_far_covariate(cohort, written):
+    data = cohort.assign(w=cohort.site % 3, z=cohort.z.where(cohort.index != 1500, 999.0))
+    assert data.w[1500] > 0
+    options, settings = {"groups": "site", "weights": "w"}, {"cv": 2, "select": False}
+    held, streamed = both(data, written(data), {"mu": "y ~ x + z"}, "NO", options, settings)
+    assert_same(held, streamed, cohort[::60])
+
+
+def test_a_time_of_zero_may_be_censored(cohort, written):
+    data = cohort.assign(time=cohort.time * ((cohort.died == 1) | (cohort.index % 5 > 0)))
+    assert_same(*both(data, written(data), {"mu": "Surv(time, died) ~ x"}, "WEI"), cohort[::60])
+
+
+@pytest.mark.parametrize(("response", "family"), [("visits", "ZINBI"), ("y2", "BCT")])
+def test_the_first_guesses_are_weighted(cohort, written, histograms, response, family):
+    data = cohort.assign(w=np.where(cohort[response] < 1, 50, 1))
+    guesses = []
+    for own in (data, written(data)):
+        model = db.BoostedGAMLSS.from_formula(f"{response} ~ x", own, family, weights="w")
+        rows = model._data.sample
+        guesses.append(model.family.initial(rows.response, rows.weights))
+    np.testing.assert_allclose(*guesses, atol=0.05)
+
+
 def test_a_method_that_parts_do_not_allow_is_named(cohort, written):
     data = cohort.assign(survey=np.where(cohort.index % 30, 1.5, 1e4))
     _, streamed = both(data, written(data), "y ~ x + z", options={"weights": "survey"})

@@ -127,6 +127,16 @@ def test_a_checkpoint_of_other_data_or_another_model_is_refused(cohort, written,
         modelled(cohort).fit(checkpoint=tmp_path / "nowhere" / "fit")
 
 
+def test_a_checkpoint_lends_no_sums_to_the_folds_of_another_partition(cohort, written, tmp_path):
+    def risk(path, **settings):
+        model = modelled(path, {"mu": "y ~ C(age)"})
+        return model.fit(cv=2, select=False, **settings).held_out_risk[-1]
+
+    risk(written(cohort), checkpoint=tmp_path / "fit")
+    shuffled = written(cohort.sample(frac=1, random_state=0), "shuffled.parquet")
+    assert risk(shuffled, checkpoint=tmp_path / "fit") == pytest.approx(risk(shuffled))
+
+
 def test_a_checkpoint_of_another_build_is_refused(cohort, tmp_path, monkeypatch):
     modelled(cohort, "y ~ x").fit(checkpoint=tmp_path / "fit")
     monkeypatch.setattr(checkpoints, "VERSION", "0.0.1")

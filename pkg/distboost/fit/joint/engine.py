@@ -89,8 +89,8 @@ class JointFit(AdditiveEngine[JointRecord]):
     ) -> AbstractContextManager[trials.Trial]:
         """The gross outliers of the fit to all rows are not scored."""
         if isinstance(data, Stream) and holdout.validation is None:
-            drawn = holdout.cv, holdout.seed, data.sample.groups
-            return nullcontext(trials.in_parts(self._tried, problem, drawn, fitted.left_out, job))
+            trial = trials.in_parts(self._tried, data, problem, fitted.left_out, holdout, job)
+            return nullcontext(trial)
         if isinstance(data, Stream):
 
             def record_at(strictness: float) -> tuple[JointRecord, float]:

@@ -89,13 +89,19 @@ class PartFold:
     seed: int
     #: Rows that count in no held-out risk.
     unscored: Keys
+    #: The groups that have no weight, and so take no place in a fold.
+    idle: Ints
+    #: Tells a checkpoint these held-out rows from those of another partition.
+    mark: int = 0
 
     def __call__(self, part: Part) -> Part:
         if part.groups is None:
             folds = stream(self.seed, int(part.keys.sum())).permutation(len(part.keys))
         else:
-            order = np.random.default_rng(self.seed).permutation(part.groups.n_groups)
-            folds = np.argsort(order)[part.groups.codes]
+            n_used = part.groups.n_groups - len(self.idle)
+            order = np.random.default_rng(self.seed).permutation(n_used)
+            places = self.idle - np.arange(len(self.idle))
+            folds = np.insert(np.argsort(order), places, 0)[part.groups.codes]
         is_out = folds % self.count == self.number
         held_out = part.without(self.unscored).weights * is_out
         return replace(part, weights=part.weights * ~is_out, held_out=held_out)

@@ -11,14 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from distboost._arrays import Floats
+from distboost._arrays import Floats, Ints
 from distboost._util.arguments import whole_number
 from distboost._util.checkpoint import digest
 from distboost._util.resampling import Resampler
 from distboost._util.runtime import Job, Tick
-from distboost.data import Frame, Labels
+from distboost.data import Frame
 from distboost.data.folds import DEFAULT_FOLDS, Fold, Folds, describe_folds
 from distboost.data.streams import is_streamed, open_batches
+from distboost.fit.holdout import Holdout
 from distboost.fit.joint.parts import Keys, Part, PartFold
 from distboost.fit.joint.problem import JointProblem
 from distboost.fit.joint.run import Run
@@ -81,36 +82,49 @@ def fold_count(data: Stream, cv: Any) -> int:
     if not isinstance(folds, Real):
         data.refuse("Any cv but a number of folds", "Give such a number, or validation.")
     count, groups = whole_number("cv", folds, least=2), data.sample.groups
-    units = data.n_rows if groups is None else len(groups.levels)
+    units = data.n_rows if groups is None else len(groups.levels) - len(_idle_groups(data))
     if (count := min(count, max(units, 2)) if count == DEFAULT_FOLDS else count) > units:
         noun = "rows" if groups is None else "groups"
         raise ValueError(f"Too few {noun} for {count}-fold cross-validation: there are {units}.")
     return count
 
 
+def _idle_groups(data: Stream) -> Ints:
+    if (groups := data.sample.groups) is None:
+        return np.zeros(0, np.intp)
+    return np.setdiff1d(np.arange(len(groups.levels)), groups.codes[data.sample.weights > 0])
+
+
 def in_parts(
-    fit: Fit, problem: JointProblem, folds: tuple[int, int, Labels | None], unscored: Keys, job: Job
+    fit: Fit, data: Stream, problem: JointProblem, left_out: Keys, holdout: Holdout, job: Job
 ) -> Trial:
-    """``folds`` has their count, their seed and the groups. They are fitted in turn."""
-    assert problem.parts is not None
-    count, seed, groups = folds
-    drawn = (PartFold(number, count, seed, unscored) for number in range(count))
-    problems = [replace(problem, parts=replace(problem.parts, fold=own)) for own in drawn]
-    weights, counts = np.array([own.total(_held_out_size) for own in problems]).T
-    problems = [own for own, weight in zip(problems, weights, strict=True) if weight]
+    """The folds are fitted in turn. As in memory, no row with a far covariate is scored."""
+    parts, count, idle = problem.parts, holdout.cv, _idle_groups(data)
+    assert parts is not None
+    unscored = np.concatenate([left_out, *data.far_rows.values()])
+
+    def within(fold: PartFold) -> JointProblem:
+        return replace(problem, parts=replace(parts, fold=fold))
+
+    folds = [PartFold(number, count, holdout.seed, unscored, idle) for number in range(count)]
+    sizes, counts, marks = zip(*(within(own).total(_held_out) for own in folds), strict=True)
+    drawn = zip(folds, marks, weights := np.array(sizes), strict=True)
+    problems = [within(replace(own, mark=mark)) for own, mark, weight in drawn if weight]
 
     def risks_at(strictness: float) -> Floats:
         with job.bar("Cross-validating", None, "step") as bar:
             fits = (fit(own, strictness, job.threads, bar.update) for own in problems)
             return np.array([own.held_out_risk for own in fits])
 
-    source = f"by cross-validation on {describe_folds(count, len(problems), groups)}"
-    return Trial(risks_at, weights[weights > 0], int(counts.sum()), source)
+    source = f"by cross-validation on {describe_folds(count, len(problems), data.sample.groups)}"
+    return Trial(risks_at, weights[weights > 0], sum(counts), source)
 
 
-def _held_out_size(part: Part) -> tuple[float, int]:
+def _held_out(part: Part) -> tuple[float, int, int]:
+    """Their weight and number, and a sum of the keys of the rows that are fitted."""
     assert part.held_out is not None
-    return float(part.held_out.sum()), int(np.count_nonzero(part.held_out))
+    mark = int((part.keys[part.weights > 0] >> np.uint64(32)).sum())
+    return float(part.held_out.sum()), int(np.count_nonzero(part.held_out)), mark
 
 
 def on_validation(

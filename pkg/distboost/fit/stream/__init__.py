@@ -21,7 +21,7 @@ and at least 512). Any other number has a histogram of as many bins, its six lea
 values, and its exact mean. Beside a number's values the weights are rounded to four bits, as exact
 ones would link the tallies by row. Crossed factors have a list of the combinations that occur. The
 columns of one response are tallied apart for each way in which they are ordered, so that an entry
-stays before its exit.
+stays before its exit. A time of zero keeps its event code.
 
 From those the caller makes a *stand-in*: a frame whose columns have these distributions, each in an
 order of its own. It gives ranges, levels, knots, bounds and first guesses. All that takes several

@@ -9,7 +9,7 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
-from distboost._arrays import Floats
+from distboost._arrays import Floats, Ints
 from distboost._util.limits import MAX_LEVELS, check_limit
 from distboost._util.messages import quoted
 from distboost.data import Column, Frame, Labels, Numbers
@@ -68,9 +68,9 @@ class Table:
         return len(next(iter(self.factors.values())).codes)
 
 
-#: The rows of a response and the entries of its expressions, by `order_patterns` and `MARKS`.
-#: Where an entry is before its exit in every row, so it is at every quantile.
-Strata = dict[tuple[int, int], tuple[int, dict[Key, Entry]]]
+#: The rows of a response and the entries of its expressions, by `order_patterns`, `MARKS` and
+#: `_events_at_zero`. Where an entry is before its exit in every row, so it is at every quantile.
+Strata = dict[tuple[int, int, int], tuple[int, dict[Key, Entry]]]
 #: The number of rows, the entries, the tables by their factors' keys, and each response's strata.
 Census = tuple[int, dict[Key, Entry], dict[Hashable, Table], tuple[Strata, ...]]
 
@@ -96,6 +96,15 @@ def order_patterns(columns: list[Column], n_rows: int) -> Hashes:
     tests = [test(own) for own in numbers for test in (np.isnan, np.isposinf, np.isneginf)]
     tests += [a < b for a, b in permutations(numbers, 2)]
     return joint_hashes((own.astype(np.uint64) for own in tests), n_rows)
+
+
+def _events_at_zero(time: Column, event: Column) -> Ints:
+    """A time of zero may be censored where it may be no event. Other rows get -1."""
+    times, codes = (own.as_values() if isinstance(own, Labels) else own for own in (time, event))
+    if times is None or codes is None:
+        return np.full(len(time.labels().codes), -1)
+    is_known = (times.floats() == 0) & np.isin(codes.floats(), range(4))
+    return np.where(is_known, codes.floats(), -1).astype(np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,14 +140,18 @@ class _Counter:
             columns[0], is_open = Numbers(seen.y), [np.isinf(seen.lower), np.isinf(seen.upper)]
             marks = np.select(is_open, [1 + (seen.upper == seen.y), 3 + (seen.lower < seen.y)], 0)
         patterns, strata = order_patterns(columns[: len(response.ordered)], len(batch)), {}
-        for pattern in pd.unique(patterns).tolist():
-            for mark in pd.unique(marks[patterns == pattern]).tolist():
-                rows = np.flatnonzero((patterns == pattern) & (marks == mark))
-                weights = None if self.weights is None else self.weights[rows]
-                own = replace(self, hashes=self.hashes[rows], weights=weights)
-                pairs = zip(nodes, columns, strict=True)
-                entries = {self._key(n): own._entry(n, column.take(rows)) for n, column in pairs}
-                strata[pattern, mark] = len(rows), entries
+        events = (
+            _events_at_zero(columns[0], columns[-1]) if response.events else np.zeros_like(marks)
+        )
+        left = np.ones(len(batch), np.bool_)
+        while left.any():
+            pattern, mark, event = (own[left.argmax()] for own in (patterns, marks, events))
+            rows = np.flatnonzero((patterns == pattern) & (marks == mark) & (events == event))
+            weights, left[rows] = None if self.weights is None else self.weights[rows], False
+            own = replace(self, hashes=self.hashes[rows], weights=weights)
+            pairs = zip(nodes, columns, strict=True)
+            entries = {self._key(n): own._entry(n, column.take(rows)) for n, column in pairs}
+            strata[int(pattern), int(mark), int(event)] = len(rows), entries
         return strata
 
     def _entry(self, node: Node, column: Column) -> Entry:

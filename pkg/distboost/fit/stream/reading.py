@@ -56,8 +56,11 @@ def read_stream(
     counts = {" and ".join(map(quoted, names)): n for names, n in lacking.items() if n}
     with source.blaming():
         notes = dropped_notes(counts, n_rows, options["missing"])
-    held = _learn(source, needs, family, read, source.named(stand_in(needs, censuses)))
-    rows = replace(held.rows, weights=np.sign(held.rows.weights))
+    frame, weights = stand_in(needs, censuses)
+    held = _learn(source, needs, family, read, source.named(frame))
+    # The weights of proportions have become their trials.
+    weights = np.sign(held.rows.weights) * (weights if held.spec.weights_name else 1.0)
+    rows = replace(held.rows, weights=weights)
     _warn_of_row_numbers(rows, needs, n_rows, n_read, notes)
     observed = map(count_kinds, held.family.observed(rows.response))
     of_stand_in = set(map(count_note, rows.spec.outcomes, observed))

@@ -11,7 +11,7 @@ from collections.abc import Hashable, Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from distboost._arrays import Ints
+from distboost._arrays import Floats, Ints
 from distboost.data import Column, Frame, Labels, Numbers
 from distboost.data.columns import labels_from
 from distboost.data.frame import Given
@@ -24,10 +24,14 @@ from distboost.fit.stream.needs import NeededColumns, Response
 Columns = dict[Key, Column]
 
 
-def stand_in(needs: NeededColumns, censuses: Mapping[bool, Census]) -> Frame:
-    """The rows that stand for those of weight zero come last."""
+def stand_in(needs: NeededColumns, censuses: Mapping[bool, Census]) -> tuple[Frame, Floats]:
+    """With the weights that give each response its weighted distribution.
+
+    The rows that stand for those of weight zero come last.
+    """
     blocks = [_block(needs, censuses[own]) for own in (True, False) if own in censuses]
-    index = pd.RangeIndex(sum(size for size, _, _ in blocks))
+    weights = np.concatenate([own for own, _, _ in blocks])
+    index = pd.RangeIndex(len(weights))
     main = _stacked([columns for _, columns, _ in blocks])
     for key, entry in censuses[True][1].items() if True in censuses else ():
         main[key] = summarised(main[key], entry.tally)
@@ -35,7 +39,7 @@ def stand_in(needs: NeededColumns, censuses: Mapping[bool, Census]) -> Frame:
     for number in range(len(needs.responses)):
         main = apart[number] | main
     frames = {place: _frame(main | own, index, needs, {}) for place, own in apart.items()}
-    return _frame(main, index, needs, frames)
+    return _frame(main, index, needs, frames), weights
 
 
 def _frame(
@@ -46,8 +50,8 @@ def _frame(
     return Frame.from_columns(named, index, Given(needs.statistics, values, frames))
 
 
-def _block(needs: NeededColumns, census: Census) -> tuple[int, Columns, dict[Hashable, Columns]]:
-    """Its size, its columns, and those of each table and response."""
+def _block(needs: NeededColumns, census: Census) -> tuple[Floats, Columns, dict[Hashable, Columns]]:
+    """Its weights, its columns, and those of each table and response."""
     count, entries, tables, responses = census
     sizes = [entry.tally.least_size for entry in entries.values()]
     sizes += [*map(len, tables.values()), *(_least_sizes(own).sum() for own in responses)]
@@ -61,15 +65,17 @@ def _block(needs: NeededColumns, census: Census) -> tuple[int, Columns, dict[Has
         place: {key: own.take(np.arange(size) % len(table)) for key, own in table.factors.items()}
         for place, table in tables.items()
     }
+    weights = np.ones(size)
     for number, (response, strata) in enumerate(zip(needs.responses, responses, strict=True)):
-        apart[number] = _response(response, dict(sorted(strata.items())), size)
-    return size, columns, apart
+        apart[number], own_weights = _response(response, dict(sorted(strata.items())), size)
+        weights *= own_weights / own_weights.mean()
+    return weights, columns, apart
 
 
-def _response(response: Response, strata: Strata, size: int) -> Columns:
-    counts, pieces = np.array([count for count, _ in strata.values()]), []
+def _response(response: Response, strata: Strata, size: int) -> tuple[Columns, Floats]:
+    counts, pieces, weights = np.array([count for count, _ in strata.values()]), [], []
     sizes = apportion(size, _least_sizes(strata), counts).tolist()
-    for ((pattern, mark), (_, entries)), own in zip(strata.items(), sizes, strict=True):
+    for ((pattern, mark, _), (_, entries)), own in zip(strata.items(), sizes, strict=True):
         piece = {key: _spread(entry.tally, own, by_rows=True) for key, entry in entries.items()}
         keys = list(piece)
         ordered = keys[: len(response.ordered)]
@@ -81,8 +87,12 @@ def _response(response: Response, strata: Strata, size: int) -> Columns:
         if mark >= 0:
             piece[keys[0]] = _as_text(MARKS[mark], piece[keys[0]])
         pieces.append(piece)
+        # An interval may lack its first end.
+        tally = max((entries[key].tally for key in ordered), key=lambda tally: tally.count)
+        weights.append(np.resize(tally.spread_weights(min(own, tally.count)), own)[valid])
     order = _order((own for _, entries in strata.values() for own in entries.values()), size)
-    return {key: column.take(order) for key, column in _stacked(pieces).items()}
+    columns = {key: column.take(order) for key, column in _stacked(pieces).items()}
+    return columns, np.concatenate(weights)[order]
 
 
 def _least_sizes(strata: Strata) -> Ints:
