@@ -22,24 +22,34 @@ void evaluate_rows(const std::string& family, Function function, bool upper,
     if (function == Function::kLogit) return tails.lower - tails.upper;
     return upper ? tails.upper : tails.lower;
   };
-  std::optional<Frozen> frozen;
-  // It is kept while they repeat, as constants do and those of one row's nodes.
+  // A few packs are frozen first, as two short loops keep the processor busier than one long one.
+  constexpr Index kPacks = 8, kRows = kPacks * simd::kLanes;
+  std::optional<Frozen> room[kPacks + 1];
+  Index last = 0;
   Pack p[kMostArguments] = {};
-  simd::for_each_pack(points.rows, [&](auto at) {
-    const Pack x = at.load(points.data);
-    Mask is_known = x == x;
-    for (int k = 0; k < count; ++k) {
-      const Pack given =
-          arguments[k].rows == 1 ? Pack(*arguments[k].data) : at.load(arguments[k].data);
-      const Mask is_finite = abs(given) < kInfinity;
-      const Pack own = select(is_finite, given, 0.0);
-      if (!all(own == p[k])) frozen.reset();
-      p[k] = own, is_known = is_known & is_finite;
-    }
-    if (!any(is_known)) return at.store(out, kNaN);
-    if (!frozen) frozen.emplace(distribution, p);
-    at.store(out, only(is_known, apply(*frozen, only(is_known, x))));
-    if (at.first % (function == Function::kCrps ? 8 : kBlockRows) == 0) progress.poll();
+  for_each_range(points.rows, kRows, [&](Index first, Index rows) {
+    const Frozen* frozen[kPacks];
+    Pack x[kPacks];
+    simd::for_each_pack(rows, [&](auto at) {
+      Pack& point = x[at.first / simd::kLanes] = at.load(points.data + first);
+      // The last one serves while its parameters repeat, as constants and one row's nodes do.
+      bool is_new = !room[last];
+      for (int k = 0; k < count; ++k) {
+        const ConstView own = arguments[k];
+        const Pack given = own.rows == 1 ? Pack(*own.data) : at.load(own.data + first);
+        const Mask is_finite = abs(given) < kInfinity;
+        is_new |= !all(given == p[k]);
+        p[k] = select(is_finite, given, 0.0), point = only(is_finite, point);
+      }
+      if (is_new) room[last = (last + 1) % (kPacks + 1)].emplace(distribution, p);
+      frozen[at.first / simd::kLanes] = &*room[last];
+    });
+    simd::for_each_pack(rows, [&](auto at) {
+      const Index i = at.first / simd::kLanes;
+      const Mask is_known = x[i] == x[i];
+      at.store(out + first, any(is_known) ? only(is_known, apply(*frozen[i], x[i])) : kNaN);
+    });
+    if (function == Function::kCrps || first % (4 * kBlockRows) == 0) progress.poll();
   });
 }
 

@@ -15,8 +15,8 @@ struct StandardSinhArcsinh {
       : nu(shapes[0]), log_tau(shapes[1]), tau(exp(log_tau)) {}
 
   T log_density(const T& z) const {
-    const T angle = asinh(z), turned = tau * angle - nu;
-    return normal_log_density(sinh(turned)) + log_tau + log_cosh(turned) - log_cosh(angle);
+    const T turned = tau * asinh(z) - nu;
+    return normal_log_density(sinh(turned)) + log_tau + log_cosh(turned) - log_hypot(z);
   }
   T place(const T& z) const { return sinh(tau * asinh(z) - nu); }
   LogTails<T> log_tails(const T& z) const { return normal_tails(place(z)); }
@@ -40,8 +40,7 @@ struct StandardJohnson {
   }
 
   T log_density(const T& z) const {
-    const T angle = asinh(mean + sd * z);
-    return normal_log_density(tau * angle - nu) + log_tau + log_sd - log_cosh(angle);
+    return normal_log_density(place(z)) + log_tau + log_sd - log_hypot(mean + sd * z);
   }
   T place(const T& z) const { return tau * asinh(mean + sd * z) - nu; }
   LogTails<T> log_tails(const T& z) const { return normal_tails(place(z)); }

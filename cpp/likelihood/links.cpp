@@ -74,17 +74,11 @@ LinkedValue inverse_cloglog(double eta) {
   return {-expm1(-hazard), exp(eta - hazard), exp(-hazard)};
 }
 
-Sloped logit_of_cloglog(Pack eta) {
-  const Pack hazard = exp(eta), below = -expm1(-max(hazard, 1e-300));
-  return {select(eta < -40.0, eta, hazard + log(below)), max(hazard, 1e-300) / below};
-}
-
-template <Sloped (*convert)(simd::Pack)>
-void to_logits(Index rows, double* values, double* slopes) {
+void cloglog_to_logits(Index rows, double* values, double* slopes) {
   simd::for_each_pack(rows, [=](auto at) {
-    const Sloped logit = convert(at.load(values));
-    at.store(values, logit.value);
-    at.store(slopes, logit.slope);
+    const Pack eta = at.load(values), hazard = max(exp(eta), 1e-300), below = -expm1(-hazard);
+    at.store(values, select(eta < -40.0, eta, hazard + log(below)));
+    at.store(slopes, hazard / below);
   });
 }
 
@@ -109,9 +103,8 @@ const std::vector<Link>& all_links() {
       shifted_log<2>("logshiftto2"),
       {"logit", 0, 1, each_predictor<logit_above<0>>, inverse_logit},
       {"logit1to2", 1, 2, each_predictor<logit_above<1>>, inverse_shifted_logit},
-      {"probit", 0, 1, each_predictor<probit>, inverse_probit,
-       to_logits<math::logit_of_normal_score>},
-      {"cloglog", 0, 1, each_predictor<cloglog>, inverse_cloglog, to_logits<logit_of_cloglog>},
+      {"probit", 0, 1, each_predictor<probit>, inverse_probit, math::to_logits},
+      {"cloglog", 0, 1, each_predictor<cloglog>, inverse_cloglog, cloglog_to_logits},
       {"cauchit", 0, 1, each_predictor<cauchit>, inverse_cauchit},
       power<1>("sqrt"),
       power<-2>("inverse"),

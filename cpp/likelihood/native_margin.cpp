@@ -18,17 +18,14 @@ Pack limited(Pack slope, Mask is_free) {
   return select(is_free & (slope == slope), simd::clamp(slope, -kHuge, kHuge), 0.0);
 }
 
-// A pass of its own: two short loops keep the processor busier than one long one.
 void convert_coordinates(Index rows, Coordinate to, const MarginRows& out) {
-  const auto convert =
-      to == Coordinate::kLogit ? math::logit_of_normal_score : math::normal_score_of_logit;
-  simd::for_each_pack(rows, [&](auto at) {
-    const Sloped place = convert(at.load(out.coordinate));
-    at.store(out.coordinate, place.value);
-    for (Index k = 0; out.coordinate_slope && k < out.coordinate_slope.cols; ++k) {
-      at.store(out.coordinate_slope.col(k), at.load(out.coordinate_slope.col(k)) * place.slope);
-    }
-  });
+  double slopes[kBlockRows];
+  (to == Coordinate::kLogit ? math::to_logits : math::to_normal_scores)(rows, out.coordinate,
+                                                                        slopes);
+  for (Index k = 0; out.coordinate_slope && k < out.coordinate_slope.cols; ++k) {
+    double* own = out.coordinate_slope.col(k);
+    simd::for_each_pack(rows, [&](auto at) { at.store(own, at.load(own) * at.load(slopes)); });
+  }
 }
 
 }  // namespace

@@ -220,13 +220,9 @@ class OrdinalMargin final : public Margin, FactoredInformation {
   }
 
   void convert(Index rows, const double* upper, Coordinate to, double* out, double* slope) const {
-    simd::for_each_pack(rows, [&](auto at) {
-      Sloped own{at.load(upper), 1.0};
-      if (probit_ && to == Coordinate::kLogit) own = math::logit_of_normal_score(own.value);
-      if (!probit_ && to != Coordinate::kLogit) own = math::normal_score_of_logit(own.value);
-      at.store(out, own.value);
-      at.store(slope, own.slope);
-    });
+    std::copy_n(upper, rows, out), std::fill_n(slope, rows, 1.0);
+    if (probit_ && to == Coordinate::kLogit) math::to_logits(rows, out, slope);
+    if (!probit_ && to != Coordinate::kLogit) math::to_normal_scores(rows, out, slope);
   }
 
   bool probit_;

@@ -129,6 +129,15 @@ T log_cosh(const T& x) {
   return chain(size + log1p(odds) - kLog2, select(value(x) < 0.0, -tanh, tanh), x);
 }
 
+// log sqrt(1 + x^2)
+template <class T>
+T log_hypot(const T& x) {
+  const Pack at = value(x), size = abs(at);
+  Pack result = 0.5 * log1p(square(min(size, 1e150)));
+  replace(result, size > 1e150, [=] { return log(size); });
+  return chain(result, select(size > 1e150, 1.0 / at, at / fma(at, at, 1.0)), x);
+}
+
 // The mean of f over [start, start + width] by Gauss's three points, for where the difference of
 // its integral at the two ends would cancel.
 template <class T, class Function>

@@ -34,18 +34,21 @@ namespace distboost::math {
   return {select(z < 0.0, lower, -lower), slope};
 }
 
-// The x >= 0 with log Phi(-x) = log_tail, and its derivative by -log_tail.
-[[gnu::noinline, gnu::const]] inline Sloped normal_deviate(Pack log_tail) {
-  // Abramowitz and Stegun 26.2.23 is within 5e-4, from where one step of fifth order is enough.
+// Abramowitz and Stegun 26.2.23 is within 5e-4 of `normal_deviate`.
+inline Pack rough_deviate(Pack log_tail) {
   const Pack t = sqrt(log_tail * -2.0), capped = min(t, 1e6);
-  const Pack x = max(t - fma(fma(capped, 0.010328, 0.802853), capped, 2.515517) /
-                             fma(fma(fma(capped, 0.001308, 0.189269), capped, 1.432788), capped, 1),
-                     0.0);
-  // The Mills ratio and its derivatives, which cancel far out, where they no longer count.
-  const Pack m = mills_ratio(x), m1 = select(x < 1e3, fma(x, m, -1.0), -(m * m));
+  return max(t - fma(fma(capped, 0.010328, 0.802853), capped, 2.515517) /
+                     fma(fma(fma(capped, 0.001308, 0.189269), capped, 1.432788), capped, 1),
+             0.0);
+}
+
+// One step of fifth order from that x, whose Mills ratio is m, is enough.
+inline Sloped refined_deviate(Pack log_tail, Pack x, Pack m, Pack log_m) {
+  // The Mills ratio's derivatives cancel far out, where they no longer count.
+  const Pack m1 = select(x < 1e3, fma(x, m, -1.0), -(m * m));
   const Pack m2 = select(x < 1e2, fma(x, m1, m), 0.0),
              m3 = select(x < 30.0, fma(x, m2, m1 + m1), 0);
-  const Pack step = m * (fma(x * x, -0.5, -log_tail) + (log(m) - kLogRoot2Pi));
+  const Pack step = m * (fma(x * x, -0.5, -log_tail) + (log_m - kLogRoot2Pi));
   // The deviate solves dx / d(-log_tail) = m(x); these are the terms of its Taylor series.
   const Pack second = m1, third = fma(m, m2, m1 * m1);
   const Pack fourth = fma(m * m, m3, m1 * fma(m * m2, 3.0, third));
@@ -55,11 +58,46 @@ namespace distboost::math {
   return {fma(select(x < 1e150, step, 0.0), fma(growth, gap, 1.0), x), m * fma(slope, gap, 1.0)};
 }
 
+// The x >= 0 with log Phi(-x) = log_tail, and its derivative by -log_tail.
+[[gnu::noinline, gnu::const]] inline Sloped normal_deviate(Pack log_tail) {
+  const Pack x = rough_deviate(log_tail), m = mills_ratio(x);
+  return refined_deviate(log_tail, x, m, log(m));
+}
+
 // The standard normal quantile of the probability with this logit, exact in both tails.
 [[gnu::noinline, gnu::const]] inline Sloped normal_score_of_logit(Pack logit) {
   const Pack size = abs(logit), odds = exp(max(-size, -100.0));
   const Sloped deviate = normal_deviate(-(size + log1p(odds)));
   return {select(logit < 0.0, -deviate.value, deviate.value), deviate.slope / (1.0 + odds)};
+}
+
+// The same in place for up to kBlockRows logits. Short loops keep the processor twice as busy as
+// that one long chain.
+inline void to_normal_scores(Index rows, double* logits, double* slopes) {
+  constexpr Index kPacks = kBlockRows / simd::kLanes;
+  Pack logit[kPacks], odds[kPacks], tail[kPacks], x[kPacks], m[kPacks], log_m[kPacks];
+  const Index packs = block_count(rows, simd::kLanes);
+  simd::for_each_pack(rows, [&](auto at) {
+    const Index i = at.first / simd::kLanes;
+    logit[i] = at.load(logits), odds[i] = exp(max(-abs(logit[i]), -100.0));
+  });
+  for (Index i = 0; i < packs; ++i) tail[i] = -(abs(logit[i]) + log1p(odds[i]));
+  for (Index i = 0; i < packs; ++i) x[i] = rough_deviate(tail[i]);
+  for (Index i = 0; i < packs; ++i) m[i] = mills_ratio(x[i]);
+  for (Index i = 0; i < packs; ++i) log_m[i] = log(m[i]);
+  simd::for_each_pack(rows, [&](auto at) {
+    const Index i = at.first / simd::kLanes;
+    const Sloped deviate = refined_deviate(tail[i], x[i], m[i], log_m[i]);
+    at.store(logits, select(logit[i] < 0.0, -deviate.value, deviate.value));
+    at.store(slopes, deviate.slope / (1.0 + odds[i]));
+  });
+}
+
+inline void to_logits(Index rows, double* normal_scores, double* slopes) {
+  simd::for_each_pack(rows, [=](auto at) {
+    const Sloped logit = logit_of_normal_score(at.load(normal_scores));
+    at.store(normal_scores, logit.value), at.store(slopes, logit.slope);
+  });
 }
 
 }  // namespace distboost::math

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from distboost.data import Frame, Rows
 from distboost.data.batches import Outcome
 from distboost.data.columns import Labels
+from distboost.data.parquet import ParquetData, is_path
 from distboost.families import Family
 from distboost.fit.offsets import check_offsets
 from distboost.formula import ModelFrame, ModelSpec
@@ -88,6 +89,8 @@ class TrainingData:
         return work(self.rows.frame)
 
     def validation_rows(self, validation: Any) -> Rows:
+        if is_path(validation):
+            validation = ParquetData(validation).read(self.spec.columns_read)
         rows = self.spec.usable_rows(validation)
         self.family.check_support(rows.response, self.spec.response_names)
         return rows

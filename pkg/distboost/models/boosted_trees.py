@@ -7,7 +7,7 @@ from typing import Any
 
 from distboost._util.arguments import whole_number
 from distboost._util.runtime import Job, Progress
-from distboost.data.parquet import ParquetData, is_path
+from distboost.data.parquet import is_path
 from distboost.families import Family
 from distboost.fit.stream.data import Stream
 from distboost.fit.stream.reading import read_stream
@@ -121,8 +121,6 @@ class BoostedSoftTrees(TreeModel):
         if chosen.kind == "plain" and mstop is None and cv is None and validation is None:
             raise ValueError('scheme="batchwise" holds nothing out: give mstop, cv or validation.')
         if validation is not None:
-            if is_path(validation):
-                validation = ParquetData(validation).read(self.spec.columns_read)
             validation = feature_rows(self.spec, self._data.validation_rows(validation))
         engine, job = BoostedTrees(chosen, mstop, cv), Job(threads, progress)
         record = engine.fit(self._data, self.spec.candidates, job, validation)

@@ -119,7 +119,7 @@ class BoostedGAMLSS(BoostingModel):
             scikit-learn style splitter; or (train, test) row numbers. Small steps choose their
             stop on them, by default on ten folds. A joint fit needs none; given some, it asks
             more evidence of its terms if that predicts them better.
-        validation : frame, optional
+        validation : frame or path, optional
             Held-out rows to use in place of ``cv``.
         screening : int, optional
             Use only this many variants per response, those with the largest scores for any of its

@@ -166,3 +166,13 @@ def test_other_faults_are_refused_by_name(small_memory, folder):
     pd.read_parquet(folder / "part1.parquet")[:10].to_parquet(folder / "part1.parquet")
     with pytest.raises(ValueError, match=r"part1\.parquet: It has changed"):
         model.fit()
+
+
+@pytest.mark.parametrize("settings", [{}, {"step": "optimal", "mstop": 20}])
+def test_an_additive_fit_in_memory_takes_validation_rows_from_a_file(tmp_path, settings):
+    data, _ = db.datasets.make_friedman(400)
+    data[300:].to_parquet(tmp_path / "held.parquet")
+    model = db.BoostedGAMLSS.from_formula("y ~ .", data[:300])
+    from_file = model.fit(validation=tmp_path / "held.parquet", **settings)
+    from_frame = model.fit(validation=data[300:], **settings)
+    np.testing.assert_array_equal(from_file.held_out_risk, from_frame.held_out_risk)
