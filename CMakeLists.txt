@@ -53,9 +53,10 @@ set_options(always -Wall -Wextra -Wno-psabi -fno-math-errno)
 add_compile_options(${always} $<$<BOOL:${DISTBOOST_WERROR}>:-Werror>)
 include_directories(cpp)
 link_libraries(Eigen3::Eigen Threads::Threads)
-# One alignment, as objects for several instruction sets share Eigen's matrices.
+# One alignment, as objects for several instruction sets share Eigen's matrices. With less than a
+# register's, the order of Eigen's sums would depend on where an array happens to lie.
 add_compile_definitions(EIGEN_DONT_PARALLELIZE EIGEN_MAX_ALIGN_BYTES=32
-                        EIGEN_MAX_STATIC_ALIGN_BYTES=16)
+                        EIGEN_MAX_STATIC_ALIGN_BYTES=32)
 
 function(find_sources name)
   list(TRANSFORM ARGN PREPEND cpp/)
