@@ -83,7 +83,12 @@ def test_arrow_does_not_join_tables_that_count_other_alleles(data, swapped):
 
 
 def test_a_file_opens_without_distboost(data, tmp_path):
-    code = "import sys, pandas; x = pandas.read_parquet(sys.argv[1]).rs1; print(x.dtype, x.sum())"
+    # Arrow's threads can abort a process that exits just after they read (apache/arrow#34314).
+    code = """
+import sys, pyarrow.parquet as pq
+x = pq.ParquetFile(sys.argv[1]).read(use_threads=False).to_pandas(use_threads=False).rs1
+print(x.dtype, x.sum())
+"""
     command = [sys.executable, "-c", code, parquet(data, tmp_path / "data")]
     assert subprocess.check_output(command, text=True).split() == ["Int8", str(G.clip(0).sum())]
 
