@@ -24,6 +24,8 @@ from distboost.families.support import (
     check_intervals,
     check_support,
     check_variation,
+    count_bounded,
+    variation_of,
 )
 
 Self = TypeVar("Self", bound="Family")
@@ -121,6 +123,14 @@ class Family(ABC):
     @abstractmethod
     def check_support(self, response: Floats, names: Sequence[str]) -> None:
         """As `check_response` for rows that are only scored, so they may all be the same."""
+
+    @abstractmethod
+    def variation(self, response: Floats, weights: Floats) -> Any:
+        """What `check_variation` needs, in a form that adds up over parts of the rows."""
+
+    @abstractmethod
+    def check_variation(self, variation: Any, names: Sequence[str]) -> None:
+        """The part of `check_response` that refuses a response too uniform for a best fit."""
 
     @abstractmethod
     def initial(self, response: Floats, weights: Floats) -> Floats:
@@ -260,12 +270,23 @@ class MarginFamily(Family):
         }
 
     def check_response(self, response: Floats, weights: Floats, names: Sequence[str]) -> None:
-        used = used_rows(response, weights)
-        self.check_support(used, names)
+        self.check_support(used_rows(response, weights), names)
+        self.check_variation(self.variation(response, weights), names)
+
+    def variation(self, response: Floats, weights: Floats) -> Any:
+        found: dict[str, Any] = {}
         if self.scheme.censored:
-            check_bounded(self.support, self.observed(used)[0], self.name, names[0])
+            (seen,) = self.observed(used_rows(response, weights))
+            found["bounded"] = count_bounded(self.support, seen)
         if len(self.parameters) > 1 or (self.discrete and not self.calls_back):
-            check_variation(self.support, self.sample(response, weights), self.name, names[0])
+            found["values"] = variation_of(self.support, self.sample(response, weights))
+        return found
+
+    def check_variation(self, variation: Any, names: Sequence[str]) -> None:
+        if "bounded" in variation:
+            check_bounded(variation["bounded"], self.name, names[0])
+        if "values" in variation:
+            check_variation(self.support, variation["values"], self.name, names[0])
 
     def check_support(self, response: Floats, names: Sequence[str]) -> None:
         (seen,) = self.observed(response)

@@ -110,9 +110,9 @@ class ClassFamily(NamedFamily):
         columns = zip(self.links.items(), eta.T, strict=True)
         return {name: np.exp(own) if link == "log" else own.copy() for (name, link), own in columns}
 
-    def check_response(self, response: Floats, weights: Floats, names: Sequence[str]) -> None:
+    def variation(self, response: Floats, weights: Floats) -> Any:
         """The formula's reader has refused empty classes, which a resample may well have."""
-        self.check_support(response[weights > 0], names)
+        return {}
 
     def _counts(self, response: Floats, weights: Floats) -> tuple[Floats, Bools]:
         """And the classes that these rows lack, as a fold may. Those get a little weight."""

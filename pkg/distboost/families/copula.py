@@ -147,11 +147,25 @@ class Copula(Family):
     def check_response(self, response: Floats, weights: Floats, names: Sequence[str]) -> None:
         for (margin, own), name in zip(self._with_responses(response), names, strict=False):
             margin.check_response(own, weights, [name])
-        if not self.copula.base.parameters:
-            return
+        self._check_differences(self._differences(response, weights), names)
+
+    def variation(self, response: Floats, weights: Floats) -> Any:
+        margins = tuple(m.variation(own, weights) for m, own in self._with_responses(response))
+        return margins, self._differences(response, weights)
+
+    def check_variation(self, variation: Any, names: Sequence[str]) -> None:
+        for margin, own, name in zip(self.margins, variation[0], names, strict=False):
+            margin.check_variation(own, [name])
+        self._check_differences(variation[1], names)
+
+    def _differences(self, response: Floats, weights: Floats) -> tuple[bool, ...]:
+        """Whether each pair of responses differs in any row."""
         recorded = [(o.lower, o.upper, o.trials) for o in self.observed(response[weights > 0])]
-        for (first, a), (second, b) in combinations(zip(names, recorded, strict=False), 2):
-            if np.array_equal(a, b):
+        return tuple(not np.array_equal(a, b) for a, b in combinations(recorded, 2))
+
+    def _check_differences(self, differences: Sequence[bool], names: Sequence[str]) -> None:
+        for (first, second), differ in zip(combinations(names, 2), differences, strict=False):
+            if self.copula.base.parameters and not differ:
                 raise ValueError(
                     f"the responses {first!r} and {second!r} are equal in every row, so a copula "
                     "has no best fit to them"

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from distboost._arrays import Bools, Floats
+from distboost._util.sums import Most
 from distboost.families.observed import Observed
 from distboost.families.sample import Sample
 
@@ -121,14 +122,19 @@ def check_intervals(support: Support, seen: Observed, family: str, column: str) 
         )
 
 
-def check_bounded(support: Support, seen: Observed, family: str, column: str) -> None:
-    """Refuse intervals that all reach the same end of the support."""
+def count_bounded(support: Support, seen: Observed) -> tuple[int, int]:
+    """The intervals that stop short of the support's right end, and of its left."""
     most = seen.trials if support.has_trials else support.upper
     is_first = np.where(
         seen.exact | (not support.range[3]), seen.lower <= support.lower, seen.lower < support.lower
     )
-    for side, is_open in (("right", seen.upper >= most), ("left", is_first)):
-        if is_open.all():
+    return int(np.count_nonzero(seen.upper < most)), int(np.count_nonzero(~is_first))
+
+
+def check_bounded(counts: tuple[int, int], family: str, column: str) -> None:
+    """Refuse intervals that all reach the same end of the support."""
+    for side, count in zip(("right", "left"), counts, strict=True):
+        if not count:
             raise ValueError(
                 f"the response {column!r} has no event: it is {side}-censored in every row, so "
                 f"the {family} family has no best fit to it"
@@ -166,28 +172,34 @@ def check_trials(trials: Floats, family: str) -> None:
         )
 
 
-def check_variation(support: Support, sample: Sample, family: str, column: str) -> None:
-    """Refuse a response for which the likelihood has no maximum."""
+def variation_of(support: Support, sample: Sample) -> Most:
+    """The greatest value and minus the least, atoms apart; and if any is an atom, or a failure."""
     y = sample.y
+    inner = y[~np.isin(y, support.atoms)]
+    has_failure = not (support.has_trials and np.array_equal(y, sample.trials))
+    ends = inner.max(initial=-np.inf), -inner.min(initial=np.inf)
+    return Most(np.array([*ends, inner.size < y.size, has_failure]))
+
+
+def check_variation(support: Support, variation: Most, family: str, column: str) -> None:
+    """Refuse a response for which the likelihood has no maximum."""
+    high, low, has_atom, has_failure = (variation.value * [1, -1, 1, 1]).tolist()
     if support.discrete:
-        if not y.any():
+        if low >= 0 >= high:
             problem = "is constant at 0"
-        elif support.has_trials and np.array_equal(y, sample.trials):
+        elif not has_failure:
             problem = "always equals its trials"
         else:
             return
     else:
-        inner = y[~np.isin(y, support.atoms)]
         # Values that differ only by rounding, such as 0.3 and 0.1 + 0.2, are the same to a user.
-        if inner.size and np.ptp(inner) > 1e-15 * np.abs(inner).max():
+        if high - low > 1e-15 * max(high, -low, 0.0):
             return
         masses = " and ".join(f"{atom:g}" for atom in support.atoms)
-        if inner.size == y.size:
-            problem = f"is constant at {inner[0]:.12g}"
-        elif inner.size:
-            problem = f"is constant at {inner[0]:.12g} apart from {masses}"
-        else:
+        if high < low:
             problem = f"has no value other than {masses}"
+        else:
+            problem = f"is constant at {low:.12g}" + f" apart from {masses}" * bool(has_atom)
     raise ValueError(
         f"the response {column!r} {problem}, so the {family} family has no best fit to it"
     )

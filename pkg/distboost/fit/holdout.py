@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -89,12 +91,19 @@ def _checked(data: TrainingData, folds: list[Fold]) -> list[Fold]:
         scored = [replace(fold, held_out=fold.held_out * ~rows.outliers.rows) for fold in folds]
         folds = [fold for fold in scored if fold.held_out.any()] or folds
     for number, fold in enumerate(folds, 1):
-        try:
+        with blaming_fold(number):
             data.family.check_response(rows.response, fold.weights, data.spec.response_names)
-        except ValueError as error:
-            raise ResampleError(
-                "The response varies in too few rows for cross-validation. In the training "
-                f"rows of fold {number}, {error}. Try another cv or seed, or a fit that needs no "
-                "folds: the joint step without cv, or small steps with mstop."
-            ) from error
     return folds
+
+
+@contextmanager
+def blaming_fold(number: int) -> Iterator[None]:
+    """For a check of the response in a fold's training rows."""
+    try:
+        yield
+    except ValueError as error:
+        raise ResampleError(
+            "The response varies in too few rows for cross-validation. In the training "
+            f"rows of fold {number}, {error}. Try another cv or seed, or a fit that needs no "
+            "folds: the joint step without cv, or small steps with mstop."
+        ) from error

@@ -215,6 +215,35 @@ def test_folds_skip_groups_without_weight_and_score_no_far_covariate(cohort, wri
     assert_same(held, streamed, cohort[::60])
 
 
+@pytest.mark.parametrize(
+    ("left", "family", "cause"),
+    [
+        ("rare", "BI", "'rare' is constant at 0"),
+        ("I(1 - rare)", "BI", "always equals its trials"),
+        ("I(2 + rare * z)", "NO", "is constant at 2,"),
+        ("I((1 + rare * z) * (x > 0))", "ZAGA", "is constant at 1 apart from 0"),
+        ("Surv(time, rare)", "WEI", "right-censored in every row"),
+        ("y + rare", db.Copula("gaussian", ["NO", "BI"]), "'rare' is constant at 0"),
+        ("ill + I(abs(ill - rare))", db.Copula("frank", ["BI", "BI"]), "are equal in every row"),
+    ],
+)
+def test_a_fold_without_variation_is_refused_as_in_memory(cohort, written, left, family, cause):
+    data, messages = cohort.assign(rare=1 * ((cohort.site == 70) & (cohort.w > 0))), []
+    for own in (data, written(data)):
+        model = db.BoostedGAMLSS.from_formula(f"{left} ~ 1", own, family, groups="site")
+        with pytest.raises(db.ResampleError, match=cause) as caught:
+            model.fit(cv=3)
+        messages.append(str(caught.value))
+    assert messages[0] == messages[1]
+
+
+def test_a_response_may_be_constant_in_each_part(cohort, written, tmp_path):
+    for ill, rows in cohort.groupby("ill"):
+        written(rows, f"{ill}.parquet")
+    held, streamed = both(cohort, tmp_path, "ill ~ x", "BI", {"groups": "site"}, {"cv": 2})
+    assert_same(held, streamed, cohort[::60])
+
+
 def test_a_time_of_zero_may_be_censored(cohort, written):
     data = cohort.assign(time=cohort.time * ((cohort.died == 1) | (cohort.index % 5 > 0)))
     assert_same(*both(data, written(data), {"mu": "Surv(time, died) ~ x"}, "WEI"), cohort[::60])

@@ -19,7 +19,8 @@ from distboost._util.runtime import Job, Tick
 from distboost.data import Frame
 from distboost.data.folds import DEFAULT_FOLDS, Fold, Folds, describe_folds
 from distboost.data.streams import is_streamed, open_batches
-from distboost.fit.holdout import Holdout
+from distboost.families import Family
+from distboost.fit.holdout import Holdout, blaming_fold
 from distboost.fit.joint.parts import Keys, Part, PartFold
 from distboost.fit.joint.problem import JointProblem
 from distboost.fit.joint.run import Run
@@ -107,7 +108,11 @@ def in_parts(
         return replace(problem, parts=replace(parts, fold=fold))
 
     folds = [PartFold(number, count, holdout.seed, unscored, idle) for number in range(count)]
-    sizes, counts, marks = zip(*(within(own).total(_held_out) for own in folds), strict=True)
+    sums = [within(own).total(partial(_held_out, data.family)) for own in folds]
+    sizes, counts, marks, variations = zip(*sums, strict=True)
+    for number in np.flatnonzero(sizes).tolist():
+        with blaming_fold(number + 1):
+            data.family.check_variation(variations[number], data.spec.response_names)
     drawn = zip(folds, marks, weights := np.array(sizes), strict=True)
     problems = [within(replace(own, mark=mark)) for own, mark, weight in drawn if weight]
 
@@ -120,11 +125,12 @@ def in_parts(
     return Trial(risks_at, weights[weights > 0], sum(counts), source)
 
 
-def _held_out(part: Part) -> tuple[float, int, int]:
-    """Their weight and number, and a sum of the keys of the rows that are fitted."""
+def _held_out(family: Family, part: Part) -> tuple[float, int, int, Any]:
+    """Their weight and number; and of the rows that are fitted, a sum of keys and the variation."""
     assert part.held_out is not None
     mark = int((part.keys[part.weights > 0] >> np.uint64(32)).sum())
-    return float(part.held_out.sum()), int(np.count_nonzero(part.held_out)), mark
+    variation = family.variation(part.response, part.weights)
+    return float(part.held_out.sum()), int(np.count_nonzero(part.held_out)), mark, variation
 
 
 def on_validation(
