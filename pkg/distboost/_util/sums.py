@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import reduce
 from typing import Any
 
@@ -62,6 +63,33 @@ class Root:
 
     def covariance_root(self) -> Any:
         return self.centred() / self.matrix[0, 0]
+
+
+def exact_sum(values: Any) -> Any:
+    """A fraction, which no order or grouping changes; or a float, if they are near overflow.
+
+    Each round takes the leading bits, which add up without rounding.
+    """
+    total, left = Fraction(), np.array(values, np.float64)
+    while size := max(left.max(initial=0.0), -left.min(initial=0.0)):
+        if not size < 1e290:
+            with np.errstate(invalid="ignore", over="ignore"):
+                return float(left.sum())
+        shift = np.ldexp(1.0, np.frexp(size)[1] + (len(left) + 2).bit_length())
+        leading = left + shift
+        leading -= shift
+        left -= leading
+        total += Fraction(leading.sum())
+    return total
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def exact_squares(values: Any) -> Any:
+    """Their `exact_sum`. Veltkamp's halves of a float have products without rounding."""
+    scaled = values * (2.0**27 + 1)
+    high = scaled - (scaled - values)
+    low = values - high
+    return sum(map(exact_sum, (high * high, 2 * high * low, low * low)))
 
 
 def add(first: Any, *others: Any) -> Any:

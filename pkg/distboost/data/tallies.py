@@ -12,6 +12,7 @@ import numpy as np
 from pandas.util import hash_array
 
 from distboost._arrays import Floats, Ints
+from distboost._util.sums import add, exact_sum
 from distboost.data.columns import Column, Labels, Numbers
 from distboost.data.hashes import Hashes
 from distboost.data.joining import concatenate
@@ -97,7 +98,7 @@ class Tally:
     counts: Ints
     weights: Floats
     #: Of a number: its weighted sum, and the weight.
-    sums: Floats
+    sums: tuple[Any, Any]
     bins: Histogram | None = None
 
     @classmethod
@@ -105,15 +106,14 @@ class Tally:
         if (missing := column.missing()) is not None:
             column = column.take(rows := np.flatnonzero(~missing))
             weights = None if weights is None else weights[rows]
-        sums, count = np.zeros(2), len(_sort_keys(column, most))
+        sums, count = (0, 0), len(_sort_keys(column, most))
         if isinstance(column, Labels) or column.calls:
             most = None
+        elif weights is None:
+            sums = exact_sum(column.floats()), count
         else:
             with np.errstate(invalid="ignore", over="ignore"):
-                values = column.floats()
-                sums[:] = (
-                    (values.sum(), count) if weights is None else (weights @ values, weights.sum())
-                )
+                sums = exact_sum(weights * column.floats()), exact_sum(weights)
         if weights is not None and most is not None:
             fractions, powers = np.frexp(weights)
             weights = np.ldexp(np.round(fractions * 2**_WEIGHT_BITS), powers - _WEIGHT_BITS)
@@ -139,7 +139,7 @@ class Tally:
         most, bins = self.most and other.most, None
         if most and (self.bins or other.bins):
             bins = self._histogram().joined(other._histogram())
-        return Tally(most, values, counts, weights, self.sums + other.sums, bins)._merged()
+        return Tally(most, values, counts, weights, add(self.sums, other.sums), bins)._merged()
 
     @property
     def count(self) -> int:

@@ -22,7 +22,8 @@ def freeze(node: Node, frame: Frame) -> Node:
             value = frame.given.statistics.get((name, argument.key), np.nan)
         else:
             values = numeric(evaluate(argument, frame), argument).decimals()
-            values = values[~np.isnan(values)]
+            # In order, so that not even the rounding depends on that of the rows.
+            values = np.sort(values[~np.isnan(values)])
             with np.errstate(all="ignore"):
                 value = float(STATISTICS[name](values)) if len(values) else np.nan
         if not np.isfinite(value):

@@ -121,10 +121,27 @@ def test_a_checkpoint_of_other_data_or_another_model_is_refused(cohort, written,
             modelled(make(cohort), "y ~ x", family="TF").fit(checkpoint=path)
         with pytest.raises(ValueError, match=f"{name} is the checkpoint of a fit to other data"):
             modelled(make(other), "y ~ x").fit(checkpoint=path)
+    with pytest.raises(ValueError, match="a fit to other data"):
+        modelled(cohort, "y ~ x", weights=cohort.w.to_numpy()).fit(checkpoint=tmp_path / "held")
     with pytest.raises(ValueError, match="checkpoint is for the joint fit"):
         modelled(cohort).fit(10, checkpoint=path)
     with pytest.raises(FileNotFoundError, match="nowhere"):
         modelled(cohort).fit(checkpoint=tmp_path / "nowhere" / "fit")
+
+
+@pytest.mark.parametrize("is_file", [True, False], ids=["file", "memory"])
+def test_a_checkpoint_takes_the_same_rows_in_another_order(
+    cohort, written, tmp_path, histograms, answers, is_file
+):
+    def fit(data):
+        formula = {"mu": "y ~ scale(x) + bbs(z) + I(u > mean(u))"}
+        model = modelled(written(data) if is_file else data, formula, weights="survey")
+        return model.fit(checkpoint=tmp_path / "fit")
+
+    first, count = fit(cohort), len(answers[0])
+    again = fit(cohort.sample(frac=1, random_state=0))
+    pd.testing.assert_series_equal(again.params, first.params, atol=1e-8)
+    assert not is_file or len(answers[0]) == count
 
 
 def test_a_checkpoint_lends_no_sums_to_the_folds_of_another_partition(cohort, written, tmp_path):

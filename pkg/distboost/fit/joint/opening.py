@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -15,8 +16,8 @@ from numpy.typing import NDArray
 
 from distboost._util.checkpoint import Checkpoint, Journal
 from distboost._util.runtime import Job
-from distboost.data import Frame, Rows
-from distboost.data.hashes import row_hashes
+from distboost.data import Frame, Numbers, Rows
+from distboost.data.hashes import Hashes, column_hashes, joint_hashes, row_hashes
 from distboost.data.stores import Piece
 from distboost.design import GroupLearner, Smoothness
 from distboost.families import Family
@@ -30,6 +31,7 @@ from distboost.fit.training import TrainingData
 from distboost.formula import ModelSpec
 from distboost.formula.storage import spec_to_dict
 from distboost.terms import Factor, Name
+from distboost.terms.base import variables_of
 
 
 @contextmanager
@@ -61,11 +63,20 @@ def journal_of(
     if job.checkpoint is None or isinstance(job.checkpoint, Journal):
         return nullcontext(job.checkpoint)
     rows, family = data.sample, data.family
-    of_data: Any = (data.n_rows, data.fingerprint) if isinstance(data, Stream) else None
-    of_data = of_data or row_hashes(rows.frame, sorted(rows.frame.columns))
-    # The specification has the values that the formula took from its context.
-    model = spec_to_dict(data.spec), repr(settings), family_identity(family, rows)
+    of_data = (data.n_rows, data.fingerprint) if isinstance(data, Stream) else _fingerprint(rows)
+    # The terms have the values that the formula took from its context. Summaries of the columns
+    # follow from the data, and their last digits from the order of the rows.
+    levels = [getattr(own, "levels", None) for own in variables_of(data.spec.terms).values()]
+    spec = spec_to_dict(data.spec) | {"columns": None, "variables": levels}
+    model = json.dumps(spec), repr(settings), family_identity(family, rows)
     return Journal(Checkpoint(job.checkpoint, of_data, model))
+
+
+def _fingerprint(rows: Rows) -> Hashes:
+    """Weights, trials and groups may have been given apart from the frame."""
+    columns = [rows.frame[name] for name in sorted(rows.frame.columns)]
+    columns += [*map(Numbers, [*rows.response.T, rows.weights]), *filter(None, [rows.groups])]
+    return np.sort(joint_hashes(map(column_hashes, columns), len(rows)))
 
 
 def family_identity(family: Family, rows: Rows) -> tuple[str, NDArray[np.float32] | None]:
@@ -76,11 +87,13 @@ def family_identity(family: Family, rows: Rows) -> tuple[str, NDArray[np.float32
 @np.errstate(all="ignore")
 def _probed(family: Family, rows: Rows) -> NDArray[np.float32]:
     """A family in Python or R is known by its values and derivatives, at and about the start."""
-    bounds = family.bounds(rows.response, rows.weights)
-    likelihood, start = family.likelihood(bounds), family.initial(rows.response, rows.weights)
+    order = np.lexsort([rows.weights, *rows.response.T])
+    response, weights = rows.response[order], rows.weights[order]
+    bounds = family.bounds(response, weights)
+    likelihood, start = family.likelihood(bounds), family.initial(response, weights)
     scatter = np.random.default_rng(0).uniform(-0.5, 0.5, rows.offsets.shape)
     etas = (start + size * scatter for size in (0.0, np.minimum(bounds[:, 4], 1.0)))
-    values = [own for eta in etas for own in likelihood.evaluate(rows.response, eta)]
+    values = [own for eta in etas for own in likelihood.evaluate(response, eta)]
     return np.column_stack(values).astype(np.float32)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distboost._arrays import Bools, Floats, Ints
-from distboost._util.sums import Most
+from distboost._util.sums import Most, exact_sum
 from distboost.data.folds import stream
 from distboost.data.stores import Piece, Store
 from distboost.design import Basis, GroupLearner, Learner, LinearLearner
@@ -39,8 +39,8 @@ class Part:
         """With weight zero in these rows."""
         return replace(self, weights=self.weights * ~self.among(keys)) if len(keys) else self
 
-    def weight(self) -> float:
-        return float(self.weights.sum())
+    def weight(self) -> Any:
+        return exact_sum(self.weights)
 
     def response_range(self) -> tuple[Most, Most]:
         """Of each column, in the rows that have a weight: minus its least, and its greatest."""

@@ -182,7 +182,7 @@ class JointProblem(Problem):
 
     @cached_property
     def total_weight(self) -> float:
-        return self.total(Part.weight)
+        return float(self.total(Part.weight))
 
     def without(self, keys: Keys) -> JointProblem:
         """With weight zero in these rows."""

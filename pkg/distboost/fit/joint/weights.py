@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from distboost._util.sums import Most
+from distboost._util.sums import Most, exact_sum
 from distboost.data import Frame, Numbers, Rows
 from distboost.data.hashes import Hashes, column_hashes, joint_hashes
 from distboost.families import Family
@@ -39,17 +39,18 @@ def unit_weight(
     is_discrete, is_small = getattr(family, "discrete", False), weight <= _MOST_COPIES * count
     if not fractions and (is_small or (is_discrete and _is_table(rows, spec, count, stream))):
         return None
-    return float(largest * squares / (weight / largest))
+    return float(largest * float(squares) / (float(weight) / largest))
 
 
 def _largest(rows: Any) -> Most:
     return Most(rows.weights.max(initial=0.0))
 
 
-def _weight_sums(largest: float, rows: Any) -> tuple[int, int, float, float]:
+def _weight_sums(largest: float, rows: Any) -> tuple[int, int, Any, Any]:
+    """Exact, so that a checkpoint finds its passes again if the rows come in another order."""
     used = rows.weights[rows.weights > 0]
-    relative = used / largest
-    return len(used), int(np.count_nonzero(used != used.round())), used.sum(), relative @ relative
+    weight, squares = exact_sum(used), exact_sum((used / largest) ** 2)
+    return len(used), int(np.count_nonzero(used != used.round())), weight, squares
 
 
 def _is_table(rows: Rows, spec: ModelSpec, count: int, stream: Stream | None) -> bool:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from distboost._arrays import Floats
-from distboost._util.sums import Root
+from distboost._util.sums import exact_squares
 from distboost.data import Frame, Numbers
 from distboost.data.batches import Batches
 from distboost.data.tallies import Tally
@@ -29,11 +30,12 @@ def with_statistics(source: Batches, needs: NeededColumns) -> NeededColumns:
         medians = {call.arguments[0].key for call in own if function_name(call) == "median"}
         found = dict(needs.statistics)
         sums = source.total(partial(_sums, needs, arguments), needs.columns) or {}
-        for (typed, key), (tally, root) in sums.items():
-            squares, count = root.centred()[0, 0] ** 2, tally.count
+        for (typed, key), (tally, squares) in sums.items():
             values = {"mean": tally.mean, "min": tally.floats[0], "max": tally.floats[-1]}
-            values["std"] = np.sqrt(squares / count)
-            values["sd"] = np.sqrt(squares / (count - 1)) if count > 1 else np.nan
+            total, count = tally.sums
+            squares = max(squares - total**2 / count, 0) if np.isfinite(float(squares)) else np.nan
+            values["std"] = np.sqrt(float(squares / count))
+            values["sd"] = np.sqrt(float(squares / (count - 1))) if count > 1 else np.nan
             if typed in medians:
                 argument = next(node for node in arguments if node.key == typed)
                 values["median"] = _median(source, needs, argument, tally)
@@ -62,16 +64,14 @@ def _values(argument: Node, batch: Frame) -> tuple[str, Floats]:
 
 def _sums(
     needs: NeededColumns, arguments: list[Node], batch: Frame
-) -> dict[tuple[str, str], tuple[Tally, Root]]:
+) -> dict[tuple[str, str], tuple[Tally, Any]]:
     """By each argument's key, as typed and once it is frozen."""
     batch, sums = needs.complete(batch), {}
     for argument in arguments if len(batch) else ():
         key, values = _values(argument, batch)
         if len(values):
-            sums[argument.key, key] = (
-                Tally.of(Numbers(values), needs.most_values),
-                Root.of([values]),
-            )
+            tally = Tally.of(Numbers(values), needs.most_values)
+            sums[argument.key, key] = tally, exact_squares(values)
     return sums
 
 
