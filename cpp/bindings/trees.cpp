@@ -144,7 +144,8 @@ Array<double> predict_trees(py::handle forest, const Columns& values, const Arra
 // The fields of ShapleyValues.
 py::tuple explain_trees(py::handle forest, const Columns& values, const Columns& background,
                         const Array<double>& ranges, Index rows, const Array<double>& weights,
-                        const std::vector<int>& players, bool of_pairs, int threads) {
+                        const std::vector<int>& players, bool of_pairs, std::uint64_t seed,
+                        int threads) {
   const double total = std::accumulate(weights.data(), weights.data() + weights.size(), 0.0);
   require(players.size() == values.size() && total > 0, "expected players and a background");
   const ShapleyGame game{read_columns(values, ranges, rows),
@@ -152,7 +153,8 @@ py::tuple explain_trees(py::handle forest, const Columns& values, const Columns&
                          rows,
                          {weights.data(), weights.size(), total},
                          players,
-                         of_pairs};
+                         of_pairs,
+                         seed};
   const std::vector<Tree> trees = read_trees(forest, game.rows, std::numeric_limits<int>::max());
   Progress progress = python_progress(py::none());
   ShapleyValues out;
@@ -163,7 +165,7 @@ py::tuple explain_trees(py::handle forest, const Columns& values, const Columns&
   }
   py::dict shares;
   for (const auto& [pair, own] : out.values) shares[py::cast(pair)] = to_array(own);
-  return py::make_tuple(out.base, shares, out.skipped);
+  return py::make_tuple(out.base, shares, out.skipped, out.is_exact);
 }
 
 // The robust risk, and each row's weight in its scores.

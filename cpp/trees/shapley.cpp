@@ -5,20 +5,27 @@
 #include <bitset>
 #include <functional>
 
-namespace distboost::trees {
-namespace {
+#include "trees/shapley_draws.hpp"
 
-// A leaf costs two to the power of its players; below an oblique gate, for each pair of rows.
-constexpr std::size_t kMostPlayers = 14, kMostIfOblique = 11;
-// Few enough rows for a leaf's products to stay in the cache.
-constexpr Index kRows = 32, kPairs = kRows * kRows;
-constexpr std::size_t kTreesAtOnce = 64;
+namespace distboost::trees {
 
 std::vector<int> features_of(const Gate& gate) {
   std::vector<int> features{gate.feature};
   for (const Tilt& tilt : gate.tilts) features.push_back(tilt.feature);
   return features;
 }
+
+namespace {
+
+// A leaf costs two to the power of its players; below an oblique gate, for each pair of rows.
+constexpr std::size_t kMostPlayers = 14, kMostIfOblique = 11;
+// Once any tree must be drawn, so are those whose oblique paths have more, as that is quicker.
+constexpr std::size_t kMostIfDrawing = 5;
+// Pairs are drawn if the oblique leaves' sets, times the background's rows, are more.
+constexpr double kMostForPairs = 1e8;
+// Few enough rows for a leaf's products to stay in the cache.
+constexpr Index kRows = 32, kPairs = kRows * kRows;
+constexpr std::size_t kTreesAtOnce = 64;
 
 // Calls `visit` with each subset of these bits.
 template <class Visit>
@@ -52,10 +59,19 @@ struct Leaf {
   bool is_oblique = false;
 
   unsigned all() const { return (1u << players.size()) - 1; }
-  unsigned bit(int player) const {
-    return 1u << (std::lower_bound(players.begin(), players.end(), player) - players.begin());
+  unsigned bit(int player) const { return 1u << place_of(player, players); }
+
+  bool is_too_wide(std::size_t most_if_oblique) const {
+    std::size_t width = players.size();
+    for (const Turn& turn : path) width = std::max(width, turn.players.size());
+    return width > (is_oblique ? most_if_oblique : kMostPlayers);
   }
 };
+
+void include_player(int player, std::vector<int>& ascending) {
+  const auto place = ascending.begin() + place_of(player, ascending);
+  if (place == ascending.end() || *place != player) ascending.insert(place, player);
+}
 
 // Empty if the tree must be skipped.
 std::vector<Leaf> find_leaves(const Tree& tree, const std::vector<int>& players) {
@@ -65,12 +81,9 @@ std::vector<Leaf> find_leaves(const Tree& tree, const std::vector<int>& players)
     Leaf::Turn turn{static_cast<int>(leaves.size()) - 1, features_of(split.gate), false};
     for (int& player : turn.players) {
       if ((player = players[player]) < 0) return {};
-      const auto place = std::lower_bound(left.players.begin(), left.players.end(), player);
-      if (place == left.players.end() || *place != player) left.players.insert(place, player);
+      include_player(player, left.players);
     }
     left.is_oblique |= turn.is_oblique();
-    const std::size_t most = left.is_oblique ? kMostIfOblique : kMostPlayers;
-    if (std::max(left.players.size(), turn.players.size()) > most) return {};
     left.path.push_back(std::move(turn));
     Leaf right = left;
     right.path.back().goes_right = true;
@@ -236,13 +249,43 @@ void find_means(const Tree& tree, const ShapleyGame& game, Block& block,
   });
 }
 
-void find_targets(const ShapleyGame& game, Leaf& leaf, ShapleyValues& out) {
+bool can_be_exact(const std::vector<Tree>& trees, const ShapleyGame& game) {
+  double sets = 0;
+  for (const Tree& tree : trees) {
+    for (const Leaf& leaf : find_leaves(tree, game.players)) {
+      if (leaf.is_too_wide(kMostIfOblique)) return false;
+      if (leaf.is_oblique) sets += leaf.all() + 1;
+    }
+  }
+  return !game.of_pairs || sets * game.weights.rows <= kMostForPairs;
+}
+
+// Without players if the tree is not to be drawn.
+DrawnTree drawn_tree(const std::vector<Leaf>& leaves, std::size_t most_if_oblique,
+                     std::uint64_t seed) {
+  DrawnTree drawn{seed, {}, {}};
+  bool is_too_wide = false;
+  for (const Leaf& leaf : leaves) is_too_wide |= leaf.is_too_wide(most_if_oblique);
+  if (!is_too_wide) return drawn;
+  for (const Leaf& leaf : leaves) {
+    for (int player : leaf.players) include_player(player, drawn.players);
+  }
+  drawn.targets.resize(drawn.players.size() * drawn.players.size());
+  return drawn;
+}
+
+void find_targets(const ShapleyGame& game, Leaf& leaf, DrawnTree& drawn, ShapleyValues& out) {
   const int count = static_cast<int>(leaf.players.size());
   for (int a = 0; a < count; ++a) {
     for (int b = a + game.of_pairs; b < (game.of_pairs ? count : a + 1); ++b) {
       std::vector<double>& values = out.values[{leaf.players[a], leaf.players[b]}];
       values.resize(game.n_rows);
-      leaf.targets.push_back({1u << a | 1u << b, values.data()});
+      if (drawn.players.empty()) {
+        leaf.targets.push_back({1u << a | 1u << b, values.data()});
+        continue;
+      }
+      const std::size_t line = place_of(leaf.players[a], drawn.players) * drawn.players.size();
+      drawn.targets[line + place_of(leaf.players[b], drawn.players)] = values.data();
     }
   }
 }
@@ -266,8 +309,7 @@ void add_leaf(const Leaf& leaf, int order, const double* worths, Index first, In
 
 // Adds to the targets' values in these rows. Returns the background's mean prediction.
 double add_tree(const Tree& tree, const std::vector<Leaf>& leaves, const ShapleyGame& game,
-                Index first, Space& space) {
-  const Index rows = std::min(kRows, game.n_rows - first);
+                Index first, Index rows, Space& space) {
   find_oblique_means(tree, leaves, game, first, rows, space);
   space.block.open(tree, game.rows, first, rows);
   double base = 0;
@@ -291,22 +333,36 @@ double add_tree(const Tree& tree, const std::vector<Leaf>& leaves, const Shapley
 ShapleyValues shapley_values(const std::vector<Tree>& trees, const ShapleyGame& game,
                              ThreadPool& pool) {
   ShapleyValues out;
+  out.is_exact = can_be_exact(trees, game);
+  const std::size_t most = out.is_exact ? kMostIfOblique : kMostIfDrawing;
   std::vector<Space> spaces(pool.size());
   for (std::size_t start = 0; start < trees.size(); start += kTreesAtOnce) {
     const Index count = static_cast<Index>(std::min(kTreesAtOnce, trees.size() - start));
     std::vector<std::vector<Leaf>> leaves(count);
+    std::vector<DrawnTree> drawn(count);
     pool.for_each(count, 100.0 * game.weights.rows, [&](Index t, int thread) {
       leaves[t] = find_leaves(trees[start + t], game.players);
-      if (!leaves[t].empty()) find_means(trees[start + t], game, spaces[thread].block, leaves[t]);
+      drawn[t] = drawn_tree(leaves[t], most, game.seed + start + t);
+      if (leaves[t].empty() || !drawn[t].players.empty()) return;
+      find_means(trees[start + t], game, spaces[thread].block, leaves[t]);
     });
     for (Index t = 0; t < count; ++t) {
       if (leaves[t].empty()) out.skipped.push_back(static_cast<int>(start + t));
-      for (Leaf& leaf : leaves[t]) find_targets(game, leaf, out);
+      for (Leaf& leaf : leaves[t]) find_targets(game, leaf, drawn[t], out);
     }
-    pool.for_each(block_count(game.n_rows, kRows), 1e4 * count, [&](Index index, int thread) {
+    // Draws gain from long blocks, whose length changes no result.
+    const Index blocks = block_count(game.n_rows, kRows * pool.size());
+    const Index length = out.is_exact ? kRows : std::clamp(blocks * kRows, kRows, kDrawnRows);
+    pool.for_each(block_count(game.n_rows, length), 1e4 * count, [&](Index index, int thread) {
+      const Index first = index * length, rows = std::min(length, game.n_rows - first);
       for (Index t = 0; t < count; ++t) {
-        const double base =
-            add_tree(trees[start + t], leaves[t], game, index * kRows, spaces[thread]);
+        const Tree& tree = trees[start + t];
+        double base = 0;
+        if (!drawn[t].players.empty()) base = add_drawn(tree, drawn[t], game, first, rows);
+        for (Index done = 0; done < rows && drawn[t].players.empty(); done += kRows) {
+          const Index own = std::min(kRows, rows - done);
+          base = add_tree(tree, leaves[t], game, first + done, own, spaces[thread]);
+        }
         if (index == 0) out.base += base;
       }
     });

@@ -151,9 +151,10 @@ def explain_trees(
     weights: ArrayLike,
     players: Sequence[int],
     of_pairs: bool,
+    seed: int,
     threads: int,
     /,
-) -> tuple[float, dict[tuple[int, int], Floats], list[int]]: ...
+) -> tuple[float, dict[tuple[int, int], Floats], list[int], bool]: ...
 def variant_sums(
     source: object,
     lines: ArrayLike,

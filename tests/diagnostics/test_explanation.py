@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import comb
 
 import distboost as db
 from distboost.diagnostics import shapley
@@ -122,6 +123,65 @@ def test_oblique_gates_on_one_path_are_exact_with_missing_values_and_shared_colu
     assert_allclose(table["(base)"], worth[frozenset()][:, 0], atol=1e-12)
     for column in NAMES:
         assert_allclose(table.get(column, 0.0), index_of(worth, {column})[:, 0], atol=1e-11)
+
+
+@pytest.fixture(scope="module")
+def wide():
+    """Trees whose gates read all of 12 columns, and by brute force the worth of each set."""
+    rng, count = np.random.default_rng(0), 12
+    data = pd.DataFrame(rng.normal(size=(200, count))).add_prefix("x")
+    data = data.assign(y=rng.normal(data.sum(axis=1) + data.x0 * data.x1), w=rng.uniform(0, 2, 200))
+    result = boosted("y ~ .")(data)
+    forest = result._record.forest
+    tilts = rng.choice(np.int32([0, 2, count - 1]), len(forest.leaf))
+    others = [(j + 1 + np.arange(n)) % count for j, n in zip(forest.feature, tilts, strict=True)]
+    centre, slope = rng.normal(0, 0.4, (2, tilts.sum()))
+    forest = replace(
+        forest, tilts=tilts, tilt_feature=np.concatenate(others).astype(np.int32),
+        tilt_centre=centre, tilt_width=1 / slope, tilt_gain_share=0 * centre,
+    )  # fmt: skip
+    result = replace(result, _record=replace(result._record, forest=forest))
+    rows = data[:4].assign(x2=[np.nan, 0, 1, -1])
+    sets = np.arange(2**count)[:, None] >> np.arange(count) & 1
+    values = rows.iloc[:, :count].to_numpy()
+    made_up = np.where(sets[:, None, None], values[:, None], values).reshape(-1, count)
+    means = result.predict(pd.DataFrame(made_up).add_prefix("x")).to_numpy()
+    worth = np.average(means.reshape(len(sets), 4, 4), 2, rows.w)
+
+    def index(*players):
+        inside, m = sets[:, players].sum(axis=1), count - len(players)
+        weights = (-1) ** (len(players) - inside) / (m + 1) / comb(m, sets.sum(axis=1) - inside)
+        return weights @ worth
+
+    return result, rows, index
+
+
+def test_gates_of_many_columns_add_up_exactly_and_are_unbiased(wide):
+    result, rows, index = wide
+    tables = [result.explain(rows, "mu", background=rows, seed=seed) for seed in range(25)]
+    assert not tables[0].attrs["exact"]
+    assert_allclose(tables[0].sum(axis=1), result.predict(rows), atol=1e-12)
+    assert tables[0][1:2].equals(result.explain(rows[1:2], "mu", background=rows))
+    errors = np.array([own.iloc[:, 1:] for own in tables]) - np.transpose([*map(index, range(12))])
+    assert np.abs(errors).max() < 0.02 * tables[0].iloc[:, 1:].abs().max(axis=None)
+    assert np.abs(errors.mean(axis=0) / errors.std(axis=0) * 5).max() < 4.5
+
+
+def test_pairs_below_gates_of_many_columns_come_close(wide):
+    result, rows, index = wide
+    table = result.interactions(rows, "mu")
+    assert not table.attrs["exact"]
+    assert len(table) == 66
+    pairs = zip(table["first"].str[1:].map(int), table["second"].str[1:].map(int), strict=True)
+    exact = [np.cov(index(*pair), aweights=rows.w, bias=True) ** 0.5 for pair in pairs]
+    assert_allclose(table.sd, exact, atol=0.03 * max(exact))
+
+
+def test_too_many_rows_below_oblique_gates_are_refused(wide):
+    result, rows, _ = wide
+    many = rows.sample(50_000, replace=True, random_state=0)
+    with pytest.raises(ValueError, match="the limit is 100,000,000,000"):
+        result.explain(many, background=many, max_rows=None)
 
 
 def test_drawn_orders_add_up_exactly_and_come_close(data, monkeypatch):

@@ -31,6 +31,9 @@ _MOST_EXACT, _LEAST_ORDERS = 8, 200
 _MOST_FOR_PAIRS, _ROWS_FOR_PAIRS = 10_000, 32
 #: Made-up rows: at once, for one row, and in all.
 _AT_ONCE, _MOST_FOR_ONE, _MOST_IN_ALL = 100_000, 4_000_000, 2_000_000_000
+#: Oblique gates take about a quarter of a CPU hour for so many.
+_MOST_STEPS = 100_000_000_000
+_FEWER = "Explain fewer rows, or lower max_rows."
 
 #: For each made-up row: its background row, the columns that it takes from the explained row, and
 #: its weight in the result for each column or pair.
@@ -45,6 +48,7 @@ class Game:
     ) -> None:
         self._rows, self._background, self._weights = rows, background, weights / weights.sum()
         self._order, self._seed = 1 + of_pairs, seed
+        self._random = np.random.default_rng(seed)
         #: The background's mean, and the values under each column or sorted pair of them.
         self.base = 0.0
         self.values: dict[tuple[str, ...], Floats] = {}
@@ -74,13 +78,16 @@ class Game:
         columns = list(dict.fromkeys(name for j in sorted(used) for name in features[j].columns))
         player: dict[tuple[str, ...], int] = {(name,): i for i, name in enumerate(columns)}
         read = partial(feature_values, features, needed=used)
-        if forest.tilts.any():
-            self._check_size(len(self._weights))
-        base, values, skipped = _core.explain_trees(
+        steps = len(forest.tilt_feature) * len(self._weights) * len(self._rows)
+        noun = "steps (rows, times background rows, times further columns in oblique gates)"
+        check_limit(steps, _MOST_STEPS, "This explanation", noun, _FEWER)
+        seed = int(self._random.integers(2**62))
+        base, values, skipped, is_exact = _core.explain_trees(
             forest, read(self._rows), read(self._background), ranges, len(self._rows),
             self._weights, [player.get(own.columns, -1) for own in features], self._order == 2,
-            thread_count(None),
+            seed, thread_count(None),
         )  # fmt: skip
+        self.is_exact &= is_exact
         self.base += scale * base
         for pair, own in values.items():
             self._credit([columns[i] for i in set(pair)], scale * own)
@@ -142,8 +149,7 @@ class Game:
     def _check_size(self, for_one: int) -> None:
         subject, noun = "This explanation", "made-up rows"
         check_limit(for_one, _MOST_FOR_ONE, subject, f"{noun} for each", "Lower max_rows.")
-        advice = "Explain fewer rows, or lower max_rows."
-        check_limit(for_one * len(self._rows), _MOST_IN_ALL, subject, noun, advice)
+        check_limit(for_one * len(self._rows), _MOST_IN_ALL, subject, noun, _FEWER)
 
     def _evaluated(
         self, columns: Sequence[str], predict: Callable[[Frame], Floats], plan: Plan

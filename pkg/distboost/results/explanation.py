@@ -68,11 +68,13 @@ class ExplanationMethods(View):
 
         Terms of one column are exact, and cost as much as a prediction. So are ``btree()`` and
         boosted trees with up to 14 columns on a path, leaf by leaf. A path with an oblique gate may
-        have 11, and costs the rows times the background. Any other part of up to 8 columns is exact
-        over all sets, at a cost of the rows times the background times 2 to the columns. One of
-        more columns takes at least 200 drawn orders; its sum is still exact. Oblique gates and
-        these last two take at most 4 million mixed rows for each explained one, and 2 billion in
-        all.
+        have 11, and costs the rows times the background. Beyond that each tree draws at least 200
+        orders of its columns, whose errors cancel among the trees; the sum is still exact. Rows
+        times background times the further columns of all oblique gates may be 100 billion.
+
+        Any other part of up to 8 columns is exact over all sets, at a cost of the rows times the
+        background times 2 to the columns. One of more columns takes at least 200 drawn orders.
+        These two take at most 4 million mixed rows for each explained one, and 2 billion in all.
         """
         rows = self._background(background, "background", max_rows, seed)
         return explanation.explain(self._record, self._frame(data), parameter, rows)
@@ -152,7 +154,8 @@ class ExplanationMethods(View):
         each of its pairs, so the shares need not add up. A pair that never meets in a term or on a
         tree's path is left out. These are sizes, not tests: trees give small values to many pairs.
         Where all sets of a part would need over 10,000 mixed rows for each row, its indices are
-        estimated from 32 background rows, and ``attrs["exact"]`` is False.
+        estimated from 32 background rows, and ``attrs["exact"]`` is False. So are those of trees
+        with many oblique gates, where each tree draws its own 32.
         """
         rows = self._background(data, "data", max_rows, seed)
         return explanation.interactions(self._record, parameter, rows)

@@ -97,7 +97,7 @@ OF_ADDITIVE: dict[str, Use] = {
 ROWS = {
     "marginal_effect": 25_000, "marginal_effect of medians": 50_000, "simultaneous band": 25_000,
     "map_table": 10_000, "centiles": 1_000, "centiles with intervals": 1_000,
-    "explain": 20_000, "explain 5 rows": 1_000, "interactions": 100_000,
+    "explain": 20_000, "interactions": 100_000,
     "density_table": 100_000, "survival_table": 40_000,
 }  # fmt: skip
 #: These make tables of the coefficients, whatever the rows.
@@ -192,13 +192,7 @@ def wide() -> Iterator[Entry]:
         yield Entry(f"fit: {case.name}", case.fit, "statsmodels' OLS", _ols_of_wide)
         one_row = case.job(lambda result, data: result.predict(data[:1]))
         yield Entry(f"predict one row: {case.name}", one_row, "all rows", case.predict)
-        uses = OF_ANY | OF_ADDITIVE
-        if case.model_class is db.BoostedSoftTrees:
-            # Gates of over a dozen columns need drawn orders, which would take most of an hour.
-            uses = {
-                name: use for name, use in OF_ANY.items() if name not in ("explain", "interactions")
-            }
-            uses["explain 5 rows"] = lambda own, data: own.explain(data[:5])
+        uses = OF_ANY if case.model_class is db.BoostedSoftTrees else OF_ANY | OF_ADDITIVE
         yield from _methods(case, uses, _ols_of_wide)
 
 
