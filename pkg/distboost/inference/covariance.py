@@ -17,6 +17,7 @@ from distboost.records.linear_maps import places, times_dense, vector
 #: A log sd with a larger standard error is at its bound, where the Normal approximation fails.
 _AT_ZERO = 1.5
 _ROUNDING = 1e-7
+_CACHED_ROWS = 128
 
 
 def joint_record(record: FitRecord, what: str) -> JointRecord:
@@ -46,21 +47,26 @@ class Posterior:
 
     def variances(self, weights: Any) -> Floats:
         shared, own = self._moves(weights)
-        return np.square(shared).sum(axis=1) + own.power(2).sum(axis=1) + self._doubts(weights)
+        large = own.power(2).sum(axis=1) if own.nnz else 0.0
+        return np.einsum("ij,ij->i", shared, shared) + large + self.doubts(weights)
 
     def covariance(self, weights: Any) -> Floats:
-        (shared, own), doubts = self._moves(weights), self._doubts(weights)
+        (shared, own), doubts = self._moves(weights), self.doubts(weights)
         return shared @ shared.T + (own @ own.T).toarray() + doubts + doubts[:, None]
 
     def times(self, weights: Floats) -> Floats:
         """Each combination's covariance with every coefficient; finite even if not trusted."""
-        return weights @ self._root @ self._root.T + weights @ self._large @ self._large.T
+        shared = weights @ self._root @ self._root.T
+        return shared + weights @ self._large @ self._large.T if self._large.nnz else shared
 
     def blocks(self, weights: list[sparse.csr_array]) -> Floats:
         """For each row, the covariance of its combinations; finite even if not trusted."""
         moves, own = zip(*map(self._moves, weights), strict=True)
-        shared = np.stack(moves, axis=1)
-        blocks, used = shared @ shared.swapaxes(1, 2), [k for k, a in enumerate(own) if a.nnz]
+        blocks = np.empty((len(moves[0]), len(moves), len(moves)))
+        for first in range(0, len(blocks), _CACHED_ROWS):
+            shared = np.stack([each[first : first + _CACHED_ROWS] for each in moves], axis=1)
+            blocks[first : first + _CACHED_ROWS] = shared @ shared.swapaxes(1, 2)
+        used = [k for k, a in enumerate(own) if a.nnz]
         for a, b in itertools.combinations_with_replacement(used, 2):
             blocks[:, a, b] = blocks[:, b, a] = blocks[:, a, b] + (own[a] * own[b]).sum(axis=1)
         return blocks
@@ -71,7 +77,7 @@ class Posterior:
         own = own[:, np.unique(own.indices)]
         draws = shared @ rng.standard_normal((shared.shape[1], count))
         draws += own @ rng.standard_normal((own.shape[1], count))
-        return draws + self._doubts(weights)[:, None]
+        return draws + self.doubts(weights)[:, None]
 
     def root(self, weights: Any) -> Floats:
         """R with RR' = `covariance`; finite even if not trusted."""
@@ -146,7 +152,7 @@ class Posterior:
         weights = sparse.csr_array(weights)
         return times_dense(weights, self._root), weights @ self._large
 
-    def _doubts(self, weights: Any) -> Floats:
+    def doubts(self, weights: Any) -> Floats:
         """NaN for each combination that has an untrusted coefficient, and else zero."""
         doubts = np.zeros(weights.shape[0])
         if len(untrusted := self._covariance.untrusted):

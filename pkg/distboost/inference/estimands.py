@@ -131,7 +131,7 @@ class Estimands:
     def _errors(self, sets: Ints, slopes: Floats) -> tuple[sparse.csr_array, Floats]:
         predictors = self._predictors
         gradient = predictors.gradient(sets, slopes)
-        variances = self.posterior.variances(gradient) + predictors.mixing_variances(slopes)
+        variances = predictors.variances(sets, slopes, gradient)
         if len(flat := np.flatnonzero(~slopes.any(axis=(1, 2)))):
             # A probability that has rounded to 1 may have done so by separation.
             everything = predictors.gradient(sets[flat], np.ones_like(slopes[flat]))

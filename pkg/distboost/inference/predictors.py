@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from distboost._arrays import Floats, Ints
+from distboost._arrays import Bools, Floats, Ints
 from distboost.data import Frame
 from distboost.diagnostics.quantities import stated_trials
 from distboost.families.effects import Effects
@@ -61,7 +61,12 @@ class Predictors:
         self._kept: dict[int, sparse.csr_array] = {}
 
     def rows_of(self, sets: Ints) -> Frame:
-        return self.rows if len(sets) == self.shape[0] else self.rows.take(self._positions(sets))
+        return self.rows if self._are_all(sets) else self.rows.take(self._positions(sets))
+
+    def read_by(self, margin: int | None) -> Bools:
+        """The predictors on which one response depends; for None, all."""
+        owners = np.append(np.arange(self._count), [k for k, *_ in self._mixed])
+        return np.isin(owners, owners[: self._count][self._slice(margin)])
 
     @property
     def needs_quadrature(self) -> bool:
@@ -75,24 +80,40 @@ class Predictors:
         values = np.exp(logs).reshape(shifts.shape[:2])
         return values, values[:, :, None] * scores.reshape(shifts.shape)
 
-    def distribution(self, sets: Ints, shifts: Floats) -> Any:
-        return mixture(self._shifted(sets, shifts))
+    def distribution(self, sets: Ints, shifts: Floats, margin: int | None) -> Any:
+        """Of one response; for None, of all."""
+        return mixture(self._shifted(sets, shifts, margin))
 
-    def drawn(self, sets: Ints, shifts: Floats, scores: Floats) -> Any:
+    def drawn(self, sets: Ints, shifts: Floats, margin: int | None, scores: Floats) -> Any:
         """Each row once for each of its ``scores``, which stand for the effects to mix over."""
-        effects = self._shifted(sets, shifts)
+        effects = self._shifted(sets, shifts, margin)
         effects = effects.take(np.arange(len(effects)).repeat(scores.shape[1]))
-        moves = effects.sd * np.tile(scores.reshape(-1, self._count), (len(sets), 1))
+        moves = effects.sd * np.tile(scores.reshape(-1, self._count)[:, self._slice(margin)], (len(sets), 1))
         return mixture(replace(effects, eta=effects.eta + moves, sd=0 * moves))
 
-    def _shifted(self, sets: Ints, shifts: Floats) -> Effects:
-        positions = self._positions(sets)
-        effects, shifts = self._effects.take(positions), shifts.reshape(len(positions), -1)
-        variances = effects.sd**2
-        for (k, own, _), shift in zip(self._mixed, shifts.T[self._count :], strict=True):
-            variances[:, k] += own[positions] * np.expm1(2 * shift)
-        eta, sd = effects.eta + shifts[:, : self._count], np.sqrt(np.maximum(variances, 0.0))
-        return replace(effects, eta=eta, sd=sd)
+    def _shifted(self, sets: Ints, shifts: Floats, margin: int | None) -> Effects:
+        positions = slice(None) if self._are_all(sets) else self._positions(sets)
+        shifts, columns = shifts.reshape(-1, self.shape[2]), self._slice(margin)
+        effects = (self._effects if margin is None else self._margins[margin]).take(positions)
+        sd = effects.sd
+        if self._mixed:
+            variances = self._effects.sd[positions] ** 2
+            for (k, own, _), shift in zip(self._mixed, shifts.T[self._count :], strict=True):
+                variances[:, k] += own[positions] * np.expm1(2 * shift)
+            sd = np.sqrt(np.maximum(variances[:, columns], 0.0))
+        return replace(effects, eta=effects.eta + shifts[:, columns], sd=sd)
+
+    @cached_property
+    def _margins(self) -> list[Effects]:
+        return self._effects.margins()
+
+    def _slice(self, margin: int | None) -> slice:
+        if margin is None:
+            return slice(self._count)
+        return list(self._effects.family.margin_slices())[margin][1]
+
+    def _are_all(self, sets: Ints) -> bool:
+        return np.array_equal(sets, np.arange(self.shape[0]))
 
     @cached_property
     def sd(self) -> Floats:
@@ -100,17 +121,28 @@ class Predictors:
         if self.size == 1:
             variances = np.einsum("ikk->ik", self._blocks)
         else:
-            sample = self.rows.take(np.linspace(0, len(self.rows) - 1, _SAMPLE).astype(np.intp))
-            blocks = self._blocks_of(predictor_matrix(self.record, sample, None))
+            sample = np.linspace(0, len(self.rows) - 1, _SAMPLE).astype(np.intp)
+            if len(self.rows) > rows_per_block(self.record):
+                matrix = predictor_matrix(self.record, self.rows.take(sample), None)
+            else:
+                lines = sample[:, None] * self._count + np.arange(self._count)
+                matrix = next(self._designs())[1][lines.ravel()]
+            blocks = self._blocks_of(matrix)
             variances = np.tile(np.median(np.einsum("ikk->ik", blocks), axis=0), (self.shape[0], 1))
         return np.hstack([np.sqrt(variances), np.tile(self._errors, (self.shape[0], 1))])
 
-    def mixing_variances(self, slopes: Floats) -> Floats:
-        """What each set's sum owes to the random effects' sd, which `gradient` leaves out."""
-        return slopes[:, :, self._count :].sum(axis=1) ** 2 @ self._errors**2
+    def variances(self, sets: Ints, slopes: Floats, gradient: sparse.csr_array) -> Floats:
+        """Of each set's sum, with what it owes to the random effects' sd beyond its `gradient`."""
+        if self.size == 1:
+            own = np.einsum("sik,sik->s", slopes, self.covariances(sets, slopes))
+            return np.maximum(own, 0.0) + self.posterior.doubts(gradient)
+        mixing = slopes[:, :, self._count :].sum(axis=1) ** 2 @ self._errors**2
+        return self.posterior.variances(gradient) + mixing
 
     def gradient(self, sets: Ints, slopes: Floats) -> sparse.csr_array:
         """From slopes in the predictors to a row of slopes in the coefficients for each set."""
+        if self.shape[0] == len(sets) == 1:
+            return sparse.csr_array(self._single_gradient(slopes))
         owners, positions = np.arange(len(sets)).repeat(self.size), self._positions(sets)
         total = sparse.csr_array((len(sets), len(self.posterior.mean)))
         slopes = slopes.reshape(len(owners), -1)[:, : self._count]
@@ -123,6 +155,11 @@ class Predictors:
         total.eliminate_zeros()
         return total
 
+    def _single_gradient(self, slopes: Floats) -> Floats:
+        """If there is only one set."""
+        rows = slopes[0, :, : self._count]
+        return np.sum([matrix.T @ rows[own].ravel() for own, matrix in self._designs()], 0)[None]
+
     def covariances(self, sets: Ints, slopes: Floats) -> Floats:
         """Of each predictor with its set's sum of predictors times ``slopes``."""
         mixing = slopes[:, :, self._count :].sum(axis=1, keepdims=True) * self._errors**2
@@ -132,13 +169,13 @@ class Predictors:
     def _covariances(self, sets: Ints, slopes: Floats) -> Floats:
         if self.size == 1:
             return slopes @ self._blocks[sets]
+        if self.shape[0] == len(sets) == 1:
+            (move,) = self.posterior.times(self._single_gradient(slopes))
+            return np.hstack([matrix @ move for _, matrix in self._designs()]).reshape(slopes.shape)
         moves = np.zeros((self.shape[0], len(self.posterior.mean)))
         moves[sets] = self.posterior.times(self.gradient(sets, slopes).toarray())
         shifts = np.empty((len(self.rows), self._count))
         for own, matrix in self._designs():
-            if self.shape[0] == 1:
-                shifts[own] = (matrix @ moves[0]).reshape(-1, self._count)
-                continue
             owners = (np.arange(own.start, own.stop) // self.size).repeat(self._count)
             along = moves[owners.repeat(np.diff(matrix.indptr)), matrix.indices]
             products = sparse.csr_array(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -19,16 +20,23 @@ _STEP, _WIDE_STEP = 0.02, 1.0
 _ROUNDING = 1e-7
 #: The least number of quasi-random effects that stand in for quadrature in one mean over rows.
 _DRAWS = 4096
+#: Several differences are taken in one call, up to about so many rows.
+_AT_ONCE = 4096
+
+#: Takes the sets, perhaps several times over, and their shifts.
+Guide = Callable[[Ints, Floats], Floats]
 
 
 class ShiftedQuantity:
     """The rows of a set fall into ``parts`` equal runs, each of which is averaged."""
 
     def __init__(self, predictors: Predictors, quantity: Quantity, parts: int) -> None:
-        self._predictors, self._quantity, self._parts = predictors, quantity, parts
+        self._predictors, self._parts = predictors, parts
+        # Of several responses, only the one that is read is ever made.
+        self._margin, self._quantity = quantity.margin, replace(quantity, margin=None)
         count, size, width = predictors.shape
         #: By set: the predictors that matter, those that stay still, and those that `_moved` slows.
-        self.reads: Bools = np.ones((count, width), np.bool_)
+        self.reads: Bools = np.tile(predictors.read_by(quantity.margin), (count, 1))
         self.is_held, self.is_tempered = np.zeros((2, count, 1, width), np.bool_)
         #: Whether `values` are right only on average. Quadrature in each row would take minutes.
         self.is_rough = size > 1 and quantity.is_expectation and predictors.needs_quadrature
@@ -45,9 +53,10 @@ class ShiftedQuantity:
             return predictors.class_probability(sets, moved, self._class)[0]
         rows = predictors.rows_of(sets)
         if exact or not self.is_rough:
-            fitted = predictors.distribution(sets, moved)
+            fitted = predictors.distribution(sets, moved, self._margin)
             return self._quantity.of(fitted, rows).reshape(len(sets), -1)
-        fitted, draws = predictors.drawn(sets, moved, self._scores), self._scores.shape[1]
+        fitted = predictors.drawn(sets, moved, self._margin, self._scores)
+        draws = self._scores.shape[1]
         values = self._quantity.of(fitted, rows.take(np.arange(len(rows)).repeat(draws)))
         return values.reshape(len(sets), -1, draws).mean(axis=2)
 
@@ -63,13 +72,17 @@ class ShiftedQuantity:
             return slopes * ~self.is_held[sets] / np.where(is_slowed, np.abs(shifts), 1.0)
         guide, factor = self._guide(sets, shifts, values)
         steps, changes = self._steps[sets], np.zeros(shifts.shape)
-        here = None
-        if not (exact or self._quantity.is_foreign):
-            here = guide(shifts) if self._quantity.is_quantile else values
-        for k in np.flatnonzero(self.reads[sets].any(axis=0)):
-            step = steps * (np.arange(shifts.shape[2]) == k)
-            ahead = guide(shifts + step)
-            changes[:, :, k] = (ahead - guide(shifts - step)) / 2 if here is None else ahead - here
+        read = np.flatnonzero(self.reads[sets].any(axis=0))
+        moves = [steps * (np.arange(shifts.shape[2]) == k) for k in read]
+        if exact or self._quantity.is_foreign:
+            found = self._at_each(guide, sets, shifts, [*moves, *(-own for own in moves)])
+            differences = (found[: len(read)] - found[len(read) :]) / 2
+        elif self._quantity.is_quantile:
+            found = self._at_each(guide, sets, shifts, [*moves, 0 * steps])
+            differences = found[:-1] - found[-1]
+        else:
+            differences = self._at_each(guide, sets, shifts, moves) - values
+        changes[:, :, read] = np.moveaxis(differences, 0, 2)
         sizes = np.abs(changes)
         changes[sizes < _ROUNDING * sizes.max(axis=2, keepdims=True)] = 0.0
         return changes / steps * factor[:, :, None]
@@ -81,28 +94,38 @@ class ShiftedQuantity:
         counts, has a huge error on that scale, where its likelihood is far from quadratic.
         """
         moved = shifts * ~self.is_held[sets]
+        if np.abs(moved).max(initial=0.0) <= 1:
+            return moved
         is_far = self.is_tempered[sets] & (np.abs(moved) > 1)
         moved[is_far] = np.sign(moved[is_far]) * (1 + np.log(np.abs(moved[is_far])))
         return moved
 
-    def _guide(
-        self, sets: Ints, shifts: Floats, values: Floats
-    ) -> tuple[Callable[[Floats], Floats], Floats]:
+    def _at_each(self, guide: Guide, sets: Ints, shifts: Floats, moves: list[Floats]) -> Floats:
+        """By move, set and row. A user's function sees each row once."""
+        count = 1 if self._quantity.is_foreign else max(_AT_ONCE // shifts[:, :, 0].size, 1)
+        found = np.empty((len(moves), *shifts.shape[:2]))
+        for first in range(0, len(moves), count):
+            moved = [shifts + own for own in moves[first : first + count]]
+            values = guide(np.tile(sets, len(moved)), np.concatenate(moved))
+            found[first : first + count] = values.reshape(len(moved), *shifts.shape[:2])
+        return found
+
+    def _guide(self, sets: Ints, shifts: Floats, values: Floats) -> tuple[Guide, Floats]:
         """A smooth function of the shifts, and what turns its slopes into the quantity's.
 
         A quantile's follow from the cdf's, which is quicker and also moves for counts.
         """
         quantity, predictors = self._quantity, self._predictors
         if not quantity.is_quantile:
-            return lambda own: self.values(sets, own), np.ones(values.shape)
-        here = predictors.distribution(sets, self._moved(sets, shifts))
-        divisor, margin = quantity.divisor(here), quantity.part(here)
+            return self.values, np.ones(values.shape)
+        margin = predictors.distribution(sets, self._moved(sets, shifts), self._margin)
+        divisor = quantity.divisor(margin)
         y = np.round(values.ravel() * divisor) if quantity.per_trial else values.ravel()
 
-        def middle_cdf(own: Floats) -> Floats:
-            moved = quantity.part(predictors.distribution(sets, self._moved(sets, own)))
-            half = 0.0 if moved.family.continuous else moved.mass(y) / 2
-            return (moved.cdf(y) - half).reshape(values.shape)
+        def middle_cdf(copies: Ints, own: Floats) -> Floats:
+            moved = predictors.distribution(copies, self._moved(copies, own), self._margin)
+            at = np.tile(y, len(copies) // len(sets))
+            return moved.cdf(at) - (0.0 if moved.family.continuous else moved.mass(at) / 2)
 
         factor = -1 / (margin.pdf(y) * divisor)
         if not (margin.family.continuous or margin.family.discrete):

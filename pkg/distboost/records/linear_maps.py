@@ -23,6 +23,9 @@ from distboost.records.path import CONSTANT
 from distboost.terms import AdditiveTerm
 from distboost.terms.kinds.btree import dense_learner
 
+#: BLAS multiplies about so many entries in the time that a sparse product takes for one.
+_DENSE = 10
+
 
 def vector(record: JointRecord) -> Floats:
     own = (
@@ -101,7 +104,14 @@ def params_matrix(record: JointRecord) -> tuple[sparse.csr_array, list[Pair]]:
 
 def times_dense(matrix: sparse.sparray, dense: Floats) -> Floats:
     """Their product, by BLAS unless the matrix is so sparse that its zeros would cost more."""
-    return (matrix.toarray() if 10 * matrix.nnz > math.prod(matrix.shape) else matrix) @ dense
+    rows, is_used = sparse.csr_array(matrix), np.zeros(len(dense), np.bool_)
+    is_used[rows.indices] = True
+    count, width = rows.shape[0], int(is_used.sum())
+    if _DENSE * rows.nnz <= count * width:
+        return rows @ dense
+    columns = (is_used.cumsum(dtype=rows.indices.dtype) - 1).take(rows.indices)
+    narrow = sparse.csr_array((rows.data, columns, rows.indptr), (count, width))
+    return narrow.toarray() @ dense[is_used]
 
 
 def as_column(learner: Learner, coefficients: Floats) -> Learner:
