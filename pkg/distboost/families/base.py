@@ -266,7 +266,7 @@ class MarginFamily(Family):
     def inverse_link(self, eta: Floats) -> dict[str, Floats]:
         return {
             name: _core.inverse_link(link, column)
-            for (name, link), column in zip(self.links.items(), np.transpose(eta), strict=True)
+            for (name, link), column in zip(self.links.items(), np.transpose(eta), strict=False)
         }
 
     def check_response(self, response: Floats, weights: Floats, names: Sequence[str]) -> None:

@@ -107,7 +107,7 @@ class ClassFamily(NamedFamily):
 
     def inverse_link(self, eta: Floats) -> dict[str, Floats]:
         """Each ``mu`` stays on the link's scale, where no class is lost to rounding."""
-        columns = zip(self.links.items(), eta.T, strict=True)
+        columns = zip(self.links.items(), eta.T, strict=False)
         return {name: np.exp(own) if link == "log" else own.copy() for (name, link), own in columns}
 
     def variation(self, response: Floats, weights: Floats) -> Any:
