@@ -67,10 +67,15 @@ def matched_lines(
         name: Match(
             line.place,
             loci[name].is_swapped(line.locus) != (name in flipped),
-            replace(loci[name].completed_by(line.locus), name=name),
+            _named(loci[name], line.locus, name),
         )
         for name, line in lines.items()
     }
+
+
+def _named(trained: Locus, found: Locus, name: str) -> Locus:
+    is_same = trained == found and found.name == name
+    return found if is_same else replace(trained.completed_by(found), name=name)
 
 
 def matched_calls(files: Fileset, people: Ints, matches: Collection[Match]) -> Calls:
@@ -127,6 +132,8 @@ class _Finder:
             here = [line for line in named if has_only_moved(name, trained, line.locus)]
         else:
             placed = self._placed.get(trained.position, []) if trained.position else []
+            if len(named) == 1 and named[0].locus == trained and placed in ([], named):
+                return named[0]
             lines = dict.fromkeys([*named, *placed])
             here = [line for line in lines if trained.at_place_of(line.locus)]
         fitting = [line for line in here if trained.is_swapped(line.locus) is not None]
