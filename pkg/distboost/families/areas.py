@@ -23,11 +23,36 @@ _CUTS = np.array([3.0, 8.0, 16.0])
 #: Further cuts lie these shares of a bounded support below its end, where a pole may be.
 _END_SHARES = (0.2, 0.03, 0.003)
 _ROWS_AT_A_TIME = 512
+#: Up to this count, summing every tail is quicker than finding the panels.
+_FEW_COUNTS = 100
+
+
+def restricted_mean(distribution: Any, t: Floats) -> Floats:
+    """E min(Y, t)."""
+    if not (distribution.family.discrete and distribution.family.support.lower == 0):
+        return _by_panels(distribution, t)
+    rows, t = np.broadcast_arrays(distribution._rows(distribution.shape), t)
+    values, is_few = np.empty(t.shape), (t > 0) & (t <= _FEW_COUNTS)
+    for own, method in (is_few, _by_counts), (~is_few, _by_panels):
+        if own.any():
+            values[own] = method(distribution._take(rows[own]), t[own])
+    return values[()]
+
+
+def _by_counts(distribution: Any, t: Floats) -> Floats:
+    """For a vector of distributions. The survival function is flat between counts."""
+    values = np.empty(len(t))
+    for first in range(0, len(t), _ROWS_AT_A_TIME):
+        at = slice(first, first + _ROWS_AT_A_TIME)
+        rows, counts = np.nonzero(np.arange(_FEW_COUNTS) < t[at, None])
+        areas = distribution._take(first + rows).sf(counts) * np.minimum(t[at][rows] - counts, 1)
+        values[at] = sums(rows, areas, len(t[at]))
+    return values
 
 
 @np.errstate(all="ignore")
-def restricted_mean(distribution: Any, t: Floats) -> Floats:
-    """E min(Y, t), from the median outwards so that each area is under the smaller tail."""
+def _by_panels(distribution: Any, t: Floats) -> Floats:
+    """From the median outwards, so that each area is under the smaller tail."""
     is_discrete, is_real = (
         distribution.family.discrete,
         distribution.family.support.lower == -np.inf,

@@ -17,6 +17,7 @@ from distboost.families.logits import log_between, logits_of_ends
 from distboost.families.roots import least_root
 from distboost.families.rows import as_floats, taken
 from distboost.families.support import REAL
+from distboost.families.trapezoid import normal_moments
 
 Self = TypeVar("Self", bound="ConditionalDistribution")
 
@@ -84,7 +85,14 @@ class ConditionalDistribution(FrozenDistribution):
 
     def _moment(self, name: str) -> Floats:
         exists = np.isfinite(getattr(self._margin, name)()) & ~self._missing
-        return np.where(exists, mean_and_variance(self, self._margin)[name == "var"], np.nan)[()]
+        values, rows = np.full(self.shape, np.nan), self._rows(self.shape)[exists]
+        if len(rows):
+            values[exists] = self._take(rows)._finite_moments(1 + (name == "var"))
+        return values[()]
+
+    def _finite_moments(self, power: int) -> Floats:
+        """The means of a vector of distributions, or for a ``power`` of two their variances."""
+        return mean_and_variance(self, self._margin)[power - 1]
 
     def _take(self: Self, rows: Ints) -> Self:
         twin = super()._take(rows)
@@ -119,6 +127,32 @@ class CopulaConditional(ConditionalDistribution):
             moved[rows] = self._take(rows)._given_intervals(logits[rows])
         moved -= 0.0 if self.family.continuous else _ROUNDING
         return self._margin._in_tails(special.expit(-np.abs(moved)), moved > 0)
+
+    def _finite_moments(self, power: int) -> Floats:
+        (count,) = self.shape
+        moments = np.full(count, np.nan)
+        if self.family.continuous:
+            moments = normal_moments(lambda rows, z: self._take(rows)._at_scores(z), count, power)
+        if len(rows := np.flatnonzero(np.isnan(moments))):
+            moments[rows] = ConditionalDistribution._finite_moments(self._take(rows), power)
+        return moments
+
+    def _at_scores(self, scores: Floats) -> tuple[Floats, Floats]:
+        """By Normal score and row: a response, and the factor of that score's density.
+
+        Given a value they are its own quantiles. Those given an interval need a search, so it takes
+        the margin's, weighted by the copula.
+        """
+        logits = (special.log_ndtr(scores) - special.log_ndtr(-scores))[:, None]
+        lower, upper = self._known
+        is_point, moved, logs = lower == upper, logits, np.zeros(1)
+        if is_point.any():
+            own = self._copula.conditional_quantile(lower, logits, self._dependence)
+            moved = np.where(is_point, own, logits)
+        if not is_point.all():
+            own = self._copula.log_mean_density([self._known, (logits, logits)], self._dependence)
+            logs = np.where(is_point, 0.0, own)
+        return self._margin._in_tails(special.expit(-np.abs(moved)), moved > 0), np.exp(logs)
 
     def _given_intervals(self, logits: Floats) -> Floats:
         """The margin's logits at these of the conditional distribution."""

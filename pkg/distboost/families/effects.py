@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -83,11 +83,11 @@ class Effects:
 
     def along(self, scores: Floats) -> Any:
         """The distributions `moved` to each of these scores, along a first axis."""
-        eta = np.tile(self.eta.T, len(scores))
-        eta[0] += np.outer(scores, self.open_sd[:, 0]).ravel()
-        values = self.family.inverse_link(eta.clip(*self.bounds.T[:2, :, None], out=eta).T)
-        shaped = {name: own.reshape(len(scores), -1) for name, own in values.items()}
-        return self.family(**shaped, **named_trials(self.family, self.trials))
+        eta = self.eta[:, 0] + np.outer(scores, self.open_sd[:, 0])
+        # A margin's inverse link takes the first predictor alone.
+        first = self.family.inverse_link(eta.clip(*self.bounds[0, :2], out=eta).reshape(-1, 1))
+        shaped = {name: own.reshape(eta.shape) for name, own in first.items()}
+        return self.family(**self.parameters() | shaped)
 
     def parameters(self) -> dict[str, Floats]:
         parameters = self.family.inverse_link(np.clip(self.eta, *self.bounds.T[:2]))
@@ -111,12 +111,13 @@ class Effects:
         # The largest step is a change that matters, whatever the link.
         units = np.where(np.isfinite(self.bounds[:, 4]), self.bounds[:, 4], 0.0)
         with np.errstate(divide="ignore", invalid="ignore"):
-            orders = np.where(sd > 0, np.minimum(np.ceil(3 + 32 * sd / units), _MOST_ORDER), 1)
-        patterns, labels = np.unique(orders.astype(int), axis=0, return_inverse=True)
-        parts = []
-        for label, pattern in enumerate(patterns):
-            own = np.flatnonzero(labels == label)
-            scores, weights = _product_rule(pattern, self.most_nodes)
+            wanted = np.minimum(np.ceil(3 + 32 * sd / units), _MOST_ORDER)
+        orders = np.where(sd > 0, wanted, 1).astype(int)
+        parts, rest = [], np.arange(len(self))
+        while len(rest):
+            is_alike = (orders[rest] == (pattern := orders[rest[0]])).all(axis=1)
+            own, rest = rest[is_alike], rest[~is_alike]
+            scores, weights = _product_rule(tuple(pattern.tolist()), self.most_nodes)
             tiled = np.tile(weights, len(own)), np.tile(scores, (len(own), 1))
             parts.append((own.repeat(len(weights)), *tiled))
         rows, weights, scores = map(np.concatenate, zip(*parts, strict=True))
@@ -185,8 +186,9 @@ def named_trials(family: Family, trials: Any) -> dict[str, Floats]:
     return {f"bd{k + 1}": columns[k] for k, own in enumerate(family.margins) if own.has_trials}
 
 
-def _product_rule(orders: Ints, most_nodes: int) -> tuple[Floats, Floats]:
-    orders = orders.copy()
+@lru_cache(maxsize=64)
+def _product_rule(wanted: tuple[int, ...], most_nodes: int) -> tuple[Floats, Floats]:
+    orders = np.array(wanted)
     while orders.prod() > most_nodes and orders.max() > 2:
         orders[orders.argmax()] -= 1
     scores, weights = zip(*map(normal_rule, orders.tolist()), strict=True)

@@ -21,7 +21,7 @@ from distboost.families.rows import as_floats
 from distboost.families.trapezoid import log_normal_means
 
 #: Rows times their nodes over scales and shapes, at a time. Each has about 100 over the location.
-_BATCH = 2000
+_BATCH = 8000
 #: The CRPS has panels between the responses at which effect and residual both have these scores.
 _CRPS_EDGES = both_sides(0.7, 1.5, 2.4, 3.5, 5)
 _CRPS_ORDER = 6
@@ -111,10 +111,14 @@ def _over_location(name: str, effects: Effects, y: Floats, floor: float) -> Floa
     """As `_log_mean`, over the location's effect alone."""
     effects = replace(effects, sd=effects.sd * (np.arange(effects.sd.shape[1]) == 0))
     logs, moves = np.array(getattr(effects.frozen(), name)(y)), effects.open_sd[:, 0] > 0
+    if not moves.any():
+        return logs
     # In a tail near one, the trapezoid rule could miss a step without showing it.
     other = {"logcdf": "logsf", "logsf": "logcdf"}.get(name, name)
     is_large = (logs > -np.log(2)) & (other != name)
     for method, rows in (name, moves & ~is_large), (other, moves & is_large):
+        if not rows.any():
+            continue
         integrand = partial(_logs_along, method, effects.take(rows), y[rows])
         logs[rows] = log_normal_means(integrand, int(rows.sum()), floor=floor)
     flipped = moves & is_large

@@ -121,7 +121,9 @@ class Intervals:
         scaled = sparse.diags_array(1 / se[own]) @ weights[own]
         rng, posterior = np.random.default_rng(0), self.posterior
         if len(own) <= _LONG:
-            root = matrix_root(posterior.covariance(scaled))
+            # In this order and with these signs, rounding does not change which draws meet.
+            root = matrix_root(posterior.covariance(scaled))[:, ::-1]
+            root = root * np.copysign(1.0, np.random.default_rng(1).random(len(own)) @ root)
             largest = np.abs(root @ rng.standard_normal((root.shape[1], _DRAWS))).max(axis=0)
         else:
             step = int(np.clip(_AT_ONCE * 50_000 // len(own), 1, _AT_ONCE))

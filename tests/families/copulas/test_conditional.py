@@ -176,3 +176,24 @@ def test_a_conditional_keeps_a_heavy_tail_and_a_small_point_mass():
         given = db.Copula("frank", ("NO", name))(0, 1, *parameters, 0).given(0, above=1)
         margin = db.family(name)(*parameters)
         assert_allclose([given.mean(), given.var()], [margin.mean(), margin.var()], rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("copula", "dependence", "margin", "parameters"),
+    [
+        ("gumbel", ([1.3, 6.0],), "GA", (2, 0.5)),
+        ("t", ([-0.8, 0.3], 3), "LOGNO", (0, 0.5)),
+        ("clayton", ([0.5, 8.0],), "SN2", (5, 1, 2)),
+    ],
+)
+def test_conditional_moments_are_those_of_the_density(copula, dependence, margin, parameters):
+    joint = db.Copula(copula, ("NO", margin))(0, 1, *parameters, *dependence)
+    z = np.linspace(-8, 8, 4001)[:, None]
+    y = np.where(
+        z < 0, joint.margins[1].ppf(special.ndtr(z)), joint.margins[1].isf(special.ndtr(-z))
+    )
+    for given in (joint.given(0, 1.5), joint.given(0, above=-2, at_most=0.5)):
+        weights = given.pdf(y) / joint.margins[1].pdf(y) * stats.norm.pdf(z)
+        mean = np.average(y, 0, weights)
+        assert_allclose(given.mean(), mean, rtol=1e-6)
+        assert_allclose(given.var(), np.average((y - mean) ** 2, 0, weights), rtol=2e-5)
