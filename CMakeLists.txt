@@ -69,9 +69,9 @@ endfunction()
 # The rest is most of the work, and is compiled once for any processor.
 find_sources(wide copulas/* families/* likelihood/* math/elementary math/special math/incomplete
              genotypes/variant_sums trees/forest)
-find_sources(narrow designs/* genotypes/people_sums math/dense
+find_sources(narrow base/reducer designs/* genotypes/people_sums math/dense
              trees/feature trees/grower trees/look_ahead trees/oblique trees/search
-             fit/*_steps fit/state fit/working_scores fit/learners/linear fit/scan/*
+             fit/*_steps fit/state_sums fit/working_scores fit/learners/linear fit/scan/*
              fit/adaptive/inputs fit/adaptive/newton fit/adaptive/predict fit/adaptive/starts
              fit/adaptive/tree fit/joint/blend fit/joint/rows fit/joint/row_information)
 find_sources(bindings bindings/*)
@@ -92,15 +92,22 @@ function(add_objects name sources level)
   target_compile_options(${name} PRIVATE ${options} "$<$<CONFIG:Release>:${level}>")
 endfunction()
 
-add_objects(common common -O2)
-add_objects(bindings bindings -O1)
+# Eigen's vector code is a third of what its templates cost to compile, so only kernels have it.
+add_objects(common common -O2 -DEIGEN_DONT_VECTORIZE)
+add_objects(bindings bindings -O1 -DEIGEN_DONT_VECTORIZE)
 target_link_libraries(bindings PRIVATE pybind11::headers Python::Module)
+set(narrow_level -O3)
+# These need the vectorised and unrolled loops of -O3, but say themselves what to inline.
+set(wide_level -O2)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  list(APPEND wide_level -ftree-vectorize -fvect-cost-model=dynamic -fpeel-loops)
+endif()
 foreach(kind wide narrow)
-  add_objects(${kind}_baseline ${kind} -O1)
-  add_objects(${kind}_avx2 ${kind} -O3 -mavx2 -mfma)
-  add_objects(${kind}_neon ${kind} -O3 -DDISTBOOST_NEON)
+  add_objects(${kind}_baseline ${kind} -O1 -DEIGEN_DONT_VECTORIZE)
+  add_objects(${kind}_avx2 ${kind} "${${kind}_level}" -mavx2 -mfma)
+  add_objects(${kind}_neon ${kind} "${${kind}_level}" -DDISTBOOST_NEON)
 endforeach()
-add_objects(wide_avx512 wide -O3 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma)
+add_objects(wide_avx512 wide "${wide_level}" -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma)
 
 foreach(variant IN LISTS DISTBOOST_VARIANTS)
   string(REPLACE avx512 avx2 narrower ${variant})

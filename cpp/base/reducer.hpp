@@ -19,29 +19,8 @@ class BasicReducer {
 
   // Writes `width` totals over `count` blocks of rows. `task(block, thread, part)` adds one block
   // to `part`, which starts at zero, in about `nanoseconds`.
-  template <class Task>
-  void sum(Index count, double nanoseconds, T* totals, Index width, const Task& task) {
-    // Whole cache lines, so that threads share none. Wide sums go in waves, to bound the memory.
-    const Index stride = (width / 16 + 1) * 16;
-    const Index wave = (kMostValues / (stride * pool_->size()) + 1) * pool_->size();
-    parts_.resize(std::max<Index>(parts_.size(), std::min(count, wave) * stride));
-    if (count == 0) std::fill_n(totals, width, 0);
-    for_each_range(count, wave, [&](Index first, Index blocks) {
-      pool_->for_each(blocks, nanoseconds, [&](Index i, int thread) {
-        T* part = first + i == 0 ? totals : &parts_[i * stride];
-        std::fill_n(part, width, 0);
-        task(first + i, thread, part);
-      });
-      pool_->for_each(block_count(width, kSlice), 0.2 * kSlice * (blocks - 1),
-                      [&](Index slice, int) {
-                        const Index end = std::min(width, (slice + 1) * kSlice);
-                        for (Index i = first == 0; i < blocks; ++i) {
-                          for (Index j = slice * kSlice; j < end; ++j)
-                            totals[j] += parts_[i * stride + j];
-                        }
-                      });
-    });
-  }
+  void sum(Index count, double nanoseconds, T* totals, Index width,
+           FunctionRef<void(Index, int, T*)> task);
 
   // For a sum that is itself one task of many: `task(first, count)` adds each block of
   // `block_rows` straight to `totals`, in order and on this thread.
@@ -52,9 +31,6 @@ class BasicReducer {
   }
 
  private:
-  static constexpr Index kMostValues = 1 << 20;
-  static constexpr Index kSlice = 1024;  // The totals that one task adds up.
-
   ThreadPool* pool_;
   Aligned<T> parts_;
 };

@@ -9,6 +9,7 @@ namespace {
 
 // Jobs follow each other within microseconds, and waking a sleeper takes longer than that.
 constexpr std::chrono::microseconds kSpinTime{200};
+constexpr double kLeastSharedNanoseconds = 40'000;
 
 }  // namespace
 
@@ -24,12 +25,24 @@ ThreadPool::~ThreadPool() {
   for (std::thread& worker : workers_) worker.join();
 }
 
-void ThreadPool::share(Index count, const void* task, Call call) {
+void ThreadPool::for_each(Index count, double nanoseconds, Task task) {
+  // Reading the clock would slow the shortest tasks.
+  const Index mask = nanoseconds < 10'000 ? 15 : 0;
+  const auto polled = [&](Index index, int thread) {
+    if ((index & mask) == mask) progress_.poll();
+    task(index, thread);
+  };
+  if (size() > 1 && count > 1 && count * nanoseconds >= kLeastSharedNanoseconds) {
+    return share(count, polled);
+  }
+  for (Index index = 0; index < count; ++index) polled(index, 0);
+}
+
+void ThreadPool::share(Index count, Task task) {
   while (static_cast<int>(workers_.size()) + 1 < size()) {
     workers_.emplace_back(&ThreadPool::serve, this, static_cast<int>(workers_.size()) + 1);
   }
-  task_ = task;
-  call_ = call;
+  task_ = &task;
   for (int thread = 0; thread < size(); ++thread) {
     shares_[thread].next = count * thread / size();
     shares_[thread].end = count * (thread + 1) / size();
@@ -72,7 +85,7 @@ void ThreadPool::drain(int thread) {
   try {
     for (int offset = 0; offset < size(); ++offset) {
       Share& share = shares_[(thread + offset) % size()];
-      for (Index index; (index = share.next++) < share.end;) call_(task_, index, thread);
+      for (Index index; (index = share.next++) < share.end;) (*task_)(index, thread);
     }
   } catch (...) {
     const std::lock_guard lock(mutex_);

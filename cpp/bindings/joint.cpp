@@ -9,15 +9,13 @@ joint::SparseMatrix read_sparse(py::handle matrix, Index size) {
              columns = to_vector<int>(matrix.attr("col"));
   const auto values = to_vector<double>(matrix.attr("data"));
   require(rows.size() == values.size() && columns.size() == values.size(), "a broken penalty");
-  std::vector<Eigen::Triplet<double>> entries;
+  sparse::Entries entries;
   for (std::size_t j = 0; j < values.size(); ++j) {
     require(std::min(rows[j], columns[j]) >= 0 && std::max(rows[j], columns[j]) < size,
             "a penalty points outside its columns");
     entries.emplace_back(rows[j], columns[j], values[j]);
   }
-  joint::SparseMatrix out(size, size);
-  out.setFromTriplets(entries.begin(), entries.end());
-  return out;
+  return sparse::from_entries(size, size, entries);
 }
 
 joint::TermSpec read_term(py::handle learner, py::handle term, LearnerReader& reader) {
@@ -145,7 +143,8 @@ void read_wide(const py::dict& plan, Index rows, LearnerReader& reader,
     const joint::WideDesign& design = designs.back();
     require(own.rows == rows && own.cols > 0 && design.counts.size() == design.values.size() &&
                 design.nodes() >= 0 && rest >= 0 && (rest > 0) == (design.nodes() > 0) &&
-                design.values.allFinite() && design.values.minCoeff() > 0,
+                dense::count_above(dense::where_finite(design.values, design.values), 0) ==
+                    design.values.size(),
             "a wide design's parts do not fit");
   }
   for (const py::handle row : plan["wide"]) {

@@ -11,11 +11,14 @@ namespace {
 template <int kWidth>
 void add_fit(SparseRows x, const double* coefficients, Index rows, double* out) {
   x.for_each_run<kWidth>(rows, [=](Index i, Index start, const double* run) {
-    simd::Pack total = 0.0;
-    simd::for_each_pack(kWidth ? kWidth : x.width, [&](auto at) {
-      total += at.valid(at.load(run) * at.load(coefficients + start));
-    });
-    out[i] += sum(total);
+    const Index width = kWidth ? kWidth : x.width, whole = width - width % simd::kLanes;
+    simd::Pack packs = 0.0;
+    for (Index c = 0; c < whole; c += simd::kLanes) {
+      packs += simd::load(run + c) * simd::load(coefficients + start + c);
+    }
+    double total = whole > 0 ? sum(packs) : 0;
+    for (Index c = whole; c < width; ++c) total += run[c] * coefficients[start + c];
+    out[i] += total;
   });
 }
 

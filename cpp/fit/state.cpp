@@ -2,8 +2,7 @@
 
 #include <numeric>
 
-#include "likelihood/robust.hpp"
-#include "simd/sums.hpp"
+#include "fit/step_halving.hpp"
 
 namespace distboost {
 
@@ -44,57 +43,57 @@ FitState::FitState(const Likelihood& likelihood, const Sample& sample, ConstView
   });
 }
 
+FitState::FitState(const FitState& other, ThreadPool& pool) : FitState(other) {
+  reducer_ = Reducer(pool);
+}
+
 Table FitState::table(const std::string& name, Index columns) const {
   const Index size = Table::size(rows(), columns);
   return {rows(), columns, store_ && size > 0 ? store_->room(name, size) : nullptr};
 }
 
-double FitState::held_out_risk(const double* weights, double* log_likelihood, Index rows) const {
-  for (Index i = 0; i < rows && std::isfinite(held_out_floor_); ++i) {
-    log_likelihood[i] = std::max(log_likelihood[i], held_out_floor_);
-  }
-  return -weighted_sum(weights, log_likelihood, rows);
+void FitState::sum_blocks(const RowRanges& blocks, double work, double* totals, Index width,
+                          BlockSum task) {
+  reducer_.sum(blocks.size(), likelihood_.is_callback() ? 0 : work * kBlockRows, totals, width,
+               [&](Index i, int thread, double* part) { task(RowBlock{blocks[i], thread}, part); });
 }
 
-double FitState::trial_risk(const RowBlock& block, int parameter, const double* direction,
-                            double length) {
-  const View room = scratch(block, 1 + parameters()), trial = room.middle_cols(1, parameters());
-  copy(block.of(eta()), trial);
-  double* moved = trial.col(parameter);
-  for (Index i = 0; i < block.count; ++i) moved[i] += length * direction[i];
-  likelihood_.log_likelihood(block.of(prepared_->view()), trial, parameter, cache(block),
-                             room.data);
-  return -weighted_sum(weights_.values + block.first, room.data, block.count);
+void FitState::sum_blocks(double work, double* totals, Index width, BlockSum task) {
+  sum_blocks(blocks_, work, totals, width, task);
 }
 
-double FitState::batch_risk(const RowRanges& rows,
-                            const std::function<void(const RowRange&, View)>& write, double floor,
-                            View scores, View curvature) {
-  const Index k = parameters(), cached = likelihood_.cache_columns();
-  const RowRanges blocks = cut(rows, likelihood_.block_rows(row_count(rows)));
-  double risk;
-  sum_blocks(blocks, row_cost(), &risk, 1, [&](const RowBlock& block, double* part) {
-    const View room = scratch(block, 1 + 3 * k + cached), eta = room.middle_cols(1, k);
-    const RowDerivatives out{room.data, room.middle_cols(1 + k, k), room.middle_cols(1 + 2 * k, k)};
-    const ConstView prepared = block.of(prepared_->view());
-    write(block, eta);
-    if (scores) {
-      likelihood_.derivatives(prepared, eta, kAllMoved, room.middle_cols(1 + 3 * k, cached), out);
-    } else {
-      likelihood_.log_likelihood(prepared, eta, kAllMoved, {}, out.log_likelihood);
-    }
-    const auto weigh = [=](auto at, simd::Pack influence) {
-      const auto put = [&](const double* from, double* to) {
-        const simd::Pack product = influence * at.load(from);
-        at.store(to + block.offset, select(abs(product) < kFarthestShortfall, product, 0.0));
-      };
-      for (Index j = 0; j < scores.cols; ++j) put(out.score.col(j), scores.col(j));
-      if (scores) put(out.curvature.col(scores.cols - 1), curvature.data);
-    };
-    *part =
-        robust_risk(out.log_likelihood, weights_.values + block.first, block.count, floor, weigh);
+void FitState::for_each_block(double work, FunctionRef<void(const RowBlock&)> task) {
+  sum_blocks(work, nullptr, 0, [&](const RowBlock& block, double*) { task(block); });
+}
+
+SmallVector<double, 50> FitState::move(int moved, FunctionRef<void(const RowBlock&, View)> edit) {
+  SmallVector<double, 50> sums(2 + 3 * parameters());
+  sum_blocks(row_cost(), sums.data(), sums.size(), [&](const RowBlock& block, double* part) {
+    edit(block, block.of(eta()));
+    evaluate(block, moved, part);
   });
-  return risk;
+  set_totals(moved, sums.data());
+  return sums;
+}
+
+double FitState::line_search(int moved, int tries,
+                             FunctionRef<void(const RowBlock&, View, double)> add,
+                             FunctionRef<bool()> accept) {
+  if (origin_.view().cols == 0) origin_ = eta_;
+  const auto move_by = [&](double share) {
+    if (parts_) parts_->step(share);
+    move(moved, [&](const RowBlock& block, View eta) {
+      const View origin = block.of(origin_.view());
+      const int first = std::max(moved, 0), count = moved == kAllMoved ? parameters() : 1;
+      copy((share == 1 ? eta : origin).middle_cols(first, count),
+           (share == 1 ? origin : eta).middle_cols(first, count));
+      if (share > 0) add(block, eta, share);
+    });
+    pool().progress().poll();
+  };
+  const double share = halve_until(tries, [&](double trial) { return move_by(trial), accept(); });
+  if (share == 0) move_by(0);
+  return share;
 }
 
 // A block's many columns lie together, so that the processor sees one stream.
@@ -107,25 +106,6 @@ View FitState::scratch(const RowBlock& block, Index columns) {
   Aligned<double>& values = scratch_[block.thread];
   values.resize(std::max<Index>(values.size(), block.count * columns));
   return {values.data(), block.count, columns, block.count};
-}
-
-// `part` gets the two risks, then each parameter's score, curvature and predictor.
-void FitState::evaluate(const RowBlock& block, int moved, double* part) {
-  if (keep_ == Keep::kPredictors) return;
-  const RowDerivatives out{scratch(block, 1).data, block.of(score_.view()),
-                           keep_ == Keep::kCurvatures ? block.of(curvature_.view()) : View{}};
-  likelihood_.derivatives(block.of(prepared_->view()), block.of(eta()), moved, cache(block), out);
-
-  const auto total = [&](const double* values) {
-    return weighted_sum(weights_.values + block.first, values, block.count);
-  };
-  part[0] = -total(out.log_likelihood);
-  if (held_out_) part[1] = held_out_risk(held_out_ + block.first, out.log_likelihood, block.count);
-  for (int k = 0; out.curvature && k < parameters(); ++k) {
-    part[2 + 3 * k] = total(out.score.col(k));
-    part[3 + 3 * k] = total(out.curvature.col(k));
-    if (moved == kAllMoved || moved == k) part[4 + 3 * k] = total(eta_.col(k) + block.first);
-  }
 }
 
 void FitState::set_totals(int moved, double* sums) {

@@ -10,7 +10,6 @@
 #include "base/row_ranges.hpp"
 #include "base/small_vector.hpp"
 #include "fit/parts.hpp"
-#include "fit/step_halving.hpp"
 #include "likelihood/hessian.hpp"
 #include "simd/pack.hpp"
 
@@ -57,7 +56,7 @@ class FitState {
   FitState(const Likelihood& likelihood, const Sample& sample, ConstView eta, Keep keep,
            ThreadPool& pool);
   // Starts where `other` is, and shares its prepared response.
-  FitState(const FitState& other, ThreadPool& pool) : FitState(other) { reducer_ = Reducer(pool); }
+  FitState(const FitState& other, ThreadPool& pool);
 
   const Likelihood& likelihood() const { return likelihood_; }
   ThreadPool& pool() const { return reducer_.pool(); }
@@ -87,15 +86,9 @@ class FitState {
   ConstView curvature() const { return curvature_.view(); }
 
   // As Reducer::sum, with `task(block, part)`. `work` is the cost of a row in nanoseconds.
-  template <class Task>
-  void sum_blocks(double work, double* totals, Index width, const Task& task) {
-    sum_blocks(blocks_, work, totals, width, task);
-  }
-
-  template <class Task>
-  void for_each_block(double work, const Task& task) {
-    sum_blocks(work, nullptr, 0, [&](const RowBlock& block, double*) { task(block); });
-  }
+  using BlockSum = FunctionRef<void(const RowBlock&, double*)>;
+  void sum_blocks(double work, double* totals, Index width, BlockSum task);
+  void for_each_block(double work, FunctionRef<void(const RowBlock&)> task);
   EvaluatedRows evaluated(const RowBlock& block) {
     return {block.of(prepared_->view()), block.of(eta()), cache(block), block.of(score()),
             block.of(curvature())};
@@ -104,37 +97,12 @@ class FitState {
   // Lets `edit(block, eta)` change predictor `moved` (or any, with kAllMoved) on the rows of each
   // block, and evaluates the likelihood there. Parts go to their position instead. Returns the
   // totals, in the order of `evaluate`.
-  template <class Edit>
-  SmallVector<double, 50> move(int moved, const Edit& edit) {
-    SmallVector<double, 50> sums(2 + 3 * parameters());
-    sum_blocks(row_cost(), sums.data(), sums.size(), [&](const RowBlock& block, double* part) {
-      edit(block, block.of(eta()));
-      evaluate(block, moved, part);
-    });
-    set_totals(moved, sums.data());
-    return sums;
-  }
+  SmallVector<double, 50> move(int moved, FunctionRef<void(const RowBlock&, View)> edit);
 
   // Moves by halves of a step until `accept()`; `add(block, eta, share)` adds that share of it.
   // Parts must have been aimed. Returns the share, or zero with all put back.
-  template <class Add, class Accept>
-  double line_search(int moved, int tries, const Add& add, const Accept& accept) {
-    if (origin_.view().cols == 0) origin_ = eta_;
-    const auto move_by = [&](double share) {
-      if (parts_) parts_->step(share);
-      move(moved, [&](const RowBlock& block, View eta) {
-        const View origin = block.of(origin_.view());
-        const int first = std::max(moved, 0), count = moved == kAllMoved ? parameters() : 1;
-        copy((share == 1 ? eta : origin).middle_cols(first, count),
-             (share == 1 ? origin : eta).middle_cols(first, count));
-        if (share > 0) add(block, eta, share);
-      });
-      pool().progress().poll();
-    };
-    const double share = halve_until(tries, [&](double trial) { return move_by(trial), accept(); });
-    if (share == 0) move_by(0);
-    return share;
-  }
+  double line_search(int moved, int tries, FunctionRef<void(const RowBlock&, View, double)> add,
+                     FunctionRef<bool()> accept);
 
   // The risk of one block if `length * direction` were added to one predictor.
   double trial_risk(const RowBlock& block, int parameter, const double* direction, double length);
@@ -142,21 +110,14 @@ class FitState {
   // The robust risk of some rows at the predictors that `write(range, eta)` gives. Unless they are
   // absent, it writes that risk's weighted `scores` for the first parameters, and the `curvature`
   // of the last of those, at the ranges' offsets.
-  double batch_risk(const RowRanges& rows, const std::function<void(const RowRange&, View)>& write,
+  double batch_risk(const RowRanges& rows, FunctionRef<void(const RowRange&, View)> write,
                     double floor, View scores = {}, View curvature = {});
 
   // A rough cost of one evaluation in nanoseconds, to decide whether threads pay.
   double row_cost() const { return 5.0 * parameters(); }
 
  private:
-  template <class Task>
-  void sum_blocks(const RowRanges& blocks, double work, double* totals, Index width,
-                  const Task& task) {
-    reducer_.sum(
-        blocks.size(), likelihood_.is_callback() ? 0 : work * kBlockRows, totals, width,
-        [&](Index i, int thread, double* part) { task(RowBlock{blocks[i], thread}, part); });
-  }
-
+  void sum_blocks(const RowRanges& blocks, double work, double* totals, Index width, BlockSum task);
   View cache(const RowBlock& block);
   View scratch(const RowBlock& block, Index columns);
   void evaluate(const RowBlock& block, int moved, double* part);

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "fit/constants.hpp"
+#include "math/dense.hpp"
 #include "trees/grower.hpp"
 
 namespace distboost::trees {
@@ -43,12 +44,14 @@ void orthogonalise(Eigen::MatrixXd& scores, int parameter, const std::vector<int
   for (auto j = earlier.begin(); j != earlier.end(); ++j) {
     auto other = scores.col(*j);
     other.array() -= other.mean();
-    const double squares = other.squaredNorm();
+    const double squares = dense::dot(other, other);
     if (!std::isnormal(squares)) continue;
-    const double slope = other.dot(own) / squares;
-    if (slope * slope * squares > kCollinearShare * own.squaredNorm()) own -= slope * other;
+    const double slope = dense::dot(other, own) / squares;
+    if (slope * slope * squares > kCollinearShare * dense::dot(own, own))
+      dense::add_multiple(other, -slope, own);
     for (auto later = j + 1; later != earlier.end(); ++later) {
-      scores.col(*later) -= other.dot(scores.col(*later)) / squares * other;
+      dense::add_multiple(other, -dense::dot(other, scores.col(*later)) / squares,
+                          scores.col(*later));
     }
   }
 }

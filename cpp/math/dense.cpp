@@ -1,8 +1,43 @@
 #include "math/dense.hpp"
 
 #include <Eigen/Cholesky>
+#include <cmath>
+
+#include "simd/sums.hpp"
 
 namespace distboost::dense {
+
+namespace {
+
+const double* column(In a, Index j) { return a.data() + j * a.outerStride(); }
+
+void add_times(const double* from, double times, Index count, double* __restrict to) {
+  for (Index i = 0; i < count; ++i) to[i] += times * from[i];
+}
+
+}  // namespace
+
+double sum(const double* values, Index count) { return Vector::Map(values, count).sum(); }
+
+double dot(In a, In b) {
+  double total = 0;
+  for (Index j = 0; j < a.cols(); ++j)
+    total += distboost::dot(column(a, j), column(b, j), a.rows());
+  return total;
+}
+
+void add_multiple(In a, double times, Out out) {
+  for (Index j = 0; j < a.cols(); ++j)
+    add_times(column(a, j), times, a.rows(), view_of(out).col(j));
+}
+
+void add_row_scaled(const double* weights, In a, Out out) {
+  for (Index j = 0; j < a.cols(); ++j) {
+    const double* from = column(a, j);
+    double* __restrict to = view_of(out).col(j);
+    for (Index i = 0, rows = a.rows(); i < rows; ++i) to[i] += weights[i] * from[i];
+  }
+}
 
 void add_product(In a, In b, Out out) { out.noalias() += a * b; }
 void add_inner_product(In a, In b, Out out) { out.noalias() += a.transpose() * b; }
@@ -14,30 +49,21 @@ void add_square(In a, double sign, Out lower) {
     return;
   }
   for (Index j = 0, size = a.rows(); j < size; ++j) {
-    lower.col(j).tail(size - j) += sign * a(j, 0) * a.col(0).tail(size - j);
+    add_times(a.data() + j, sign * a(j, 0), size - j, &lower(j, j));
   }
 }
 
-void scale_rows(const Matrix& a, const double* weights, Matrix& out) {
-  out = Vector::Map(weights, a.rows()).asDiagonal() * a;
+void scale_rows(In a, const double* weights, Matrix& out) {
+  out.resize(a.rows(), a.cols());
+  for (Index j = 0; j < a.cols(); ++j) {
+    const double* from = column(a, j);
+    double* __restrict to = out.data() + j * out.rows();
+    for (Index i = 0, rows = a.rows(); i < rows; ++i) to[i] = weights[i] * from[i];
+  }
 }
 
-Matrix product(In a, In b) {
-  Matrix out = Matrix::Zero(a.rows(), b.cols());
-  add_product(a, b, out);
-  return out;
-}
-
-Matrix inner_product(In a, In b) {
-  Matrix out = Matrix::Zero(a.cols(), b.cols());
-  add_inner_product(a, b, out);
-  return out;
-}
-
-Matrix outer_product(In a, In b) {
-  Matrix out = Matrix::Zero(a.rows(), b.rows());
-  add_outer_product(a, b, out);
-  return out;
+Vector symmetric_product(const Matrix& a, const Vector& x) {
+  return a.selfadjointView<Eigen::Lower>() * x;
 }
 
 Matrix inverse_root(In a) {
@@ -45,7 +71,9 @@ Matrix inverse_root(In a) {
   if (factor.info() != Eigen::Success) return {};
   Matrix inverse = Matrix::Identity(a.rows(), a.rows());
   factor.matrixL().solveInPlace(inverse);
-  return inverse.allFinite() ? inverse : Matrix();
+  const auto is_finite = [](double x) { return std::isfinite(x); };
+  if (!std::all_of(inverse.data(), inverse.data() + inverse.size(), is_finite)) return {};
+  return inverse;
 }
 
 }  // namespace distboost::dense

@@ -43,7 +43,7 @@ struct PartialPack {
 
 // Calls `kernel(at)` for each pack of `rows` rows; `at` is a WholePack or a PartialPack.
 template <class Kernel>
-void for_each_pack(Index rows, Kernel kernel) {
+[[gnu::always_inline]] inline void for_each_pack(Index rows, Kernel kernel) {
   Index first = 0;
   for (; first + kLanes <= rows; first += kLanes) kernel(WholePack{first});
   if (first < rows) kernel(PartialPack{first, rows - first});

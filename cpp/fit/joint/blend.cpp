@@ -72,12 +72,19 @@ void Blend::estimate(const double* sums) {
     }
   }
   const auto [values, vectors] = dense::spectrum(ratios_);
-  ratios_ = dense::outer_product(vectors * values.cwiseAbs().cwiseMax(1e-4).asDiagonal(), vectors);
+  dense::Vector sizes(count_);
+  for (int k = 0; k < count_; ++k) sizes[k] = std::max(std::abs(values[k]), 1e-4);
+  ratios_ = dense::outer_product(dense::col_scaled(vectors, sizes), vectors);
 
   // Along a narrow ridge, what is added to the diagonal alone would outweigh all the curvature.
-  const dense::Vector inverse_roots = ratios_.diagonal().cwiseSqrt().cwiseInverse();
-  correlations_ = inverse_roots.asDiagonal() * ratios_ * inverse_roots.asDiagonal();
-  is_narrow_ = (correlations_.array().abs() > kNarrowRidge).count() > count_;
+  correlations_.resize(count_, count_);
+  is_narrow_ = false;
+  for (int k = 0; k < count_; ++k) {
+    for (int l = 0; l < k; ++l) {
+      correlations_(k, l) = ratios_(k, l) / std::sqrt(ratios_(k, k) * ratios_(l, l));
+      is_narrow_ |= std::abs(correlations_(k, l)) > kNarrowRidge;
+    }
+  }
 }
 
 void Blend::mix(const RowRange& block, View matrices) const {

@@ -39,7 +39,7 @@ void Dispersion::set(Quadratic& quadratic, const Rows& rows) const {
       // What all groups share is signal.
       dense::add_product(shares, -sums.colwise().sum(), sums);
       for (Index j = 0, i = component.range.first; j < size; ++j, ++i, ++directions) {
-        ratios += sums.col(j).squaredNorm() / quadratic.information().dense(i, i);
+        ratios += dense::dot(sums.col(j), sums.col(j)) / quadratic.information().dense(i, i);
       }
     }
     const double ratio = ratios / std::max(directions, 1.0) / (1 - shares.squaredNorm());

@@ -99,19 +99,19 @@ Working working_model(Model& model, Quadratic& quadratic, const Rows& rows, int 
       if (effect->parameter == k) ridges.segment(own.range.first, own.range.size).fill(own.ridge);
     }
   }
-  const auto is_in = ridges.array().isFinite();
-  const Vector values = is_in.select(set.values(), 0), score = quadratic.score();
-  const Vector pull = is_in.select(ridges.cwiseProduct(values), 0);
+  const Vector values = dense::where_finite(ridges, set.values()), score = quadratic.score();
+  const Vector pull = dense::where_finite(ridges, dense::row_scaled(ridges, values));
   Sweep sweep(quadratic.information().dense, ridges);
   sweep.set_score(score, values);
-  double squares = pull.dot(values) - (score - pull).dot(sweep.mean() - values);
+  double squares = pull.dot(values) - dense::dot(score - pull, sweep.mean() - values);
   std::vector<double> room(rows.size());
   const double* scores = rows.scores(k);
   const double* information = rows.information().entry(k, k, 0, rows.size(), room.data());
   for (Index i = 0; i < rows.size(); ++i) {
     if (information[i] > 0) squares += scores[i] * scores[i] / information[i];
   }
-  const double count = rows.state().weights().total - (ridges.array() == 0).count();
+  const double count =
+      rows.state().weights().total - (ridges.size() - dense::count_above(ridges, 0));
   // A family without a scale has at least the noise that its information says.
   const ParameterSet uncertain = rows.uncertain_locations();
   const bool has_scale = uncertain[k] && uncertain != rows.free();

@@ -41,24 +41,20 @@ RowCovariance read_covariance(Fields& fields) {
 }
 
 void store_entries(const SparseMatrix& matrix, Sums& sums) {
-  for (Index j = 0; j < matrix.cols(); ++j) {
-    for (SparseMatrix::InnerIterator entry(matrix, j); entry; ++entry) {
-      sums.places.push_back(j * matrix.rows() + entry.row());
-      sums.entries.push_back(entry.value());
-    }
-  }
+  sparse::for_each_entry(matrix, [&](Index i, Index j, double value) {
+    sums.places.push_back(j * matrix.rows() + i);
+    sums.entries.push_back(value);
+  });
 }
 
 SparseMatrix matrix_of(const Sums& sums, Index size) {
-  std::vector<Eigen::Triplet<double>> entries;
+  sparse::Entries entries;
   for (std::size_t e = 0; e < sums.places.size(); ++e) {
     const std::int64_t place = sums.places[e];
     if (place < 0 || place >= size * size) throw std::invalid_argument("no such entry");
     entries.emplace_back(place % size, place / size, sums.entries.at(e));
   }
-  SparseMatrix out(size, size);
-  out.setFromTriplets(entries.begin(), entries.end());
-  return out;
+  return sparse::from_entries(size, size, entries);
 }
 
 }  // namespace distboost::joint

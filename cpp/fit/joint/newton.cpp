@@ -231,7 +231,8 @@ StepSize Newton::set_direction(const Vector& change) {
       if (!component.is_in()) continue;
       const Vector own = change.segment(component.range.first, component.range.size);
       size.penalty +=
-          component.ridge * own.dot(component.part ? own : effect->spec->sparse_penalty * own);
+          component.ridge *
+          own.dot(component.part ? own : sparse::product(effect->spec->sparse_penalty, own));
     }
   }
   return wide_.is_active() ? wide_.add_direction(size.penalty) : size;

@@ -12,7 +12,7 @@ Vector Blocks::times(const Vector& x) const {
   dense::add_product(dense, x.head(size), out.head(size));
   if (rest == 0) return out;
   dense::add_inner_product(mixed, x.tail(rest), out.head(size));
-  out.tail(rest) = sparse * x.tail(rest);
+  out.tail(rest) = sparse::product(sparse, x.tail(rest));
   dense::add_product(mixed, x.head(size), out.tail(rest));
   return out;
 }
@@ -23,7 +23,7 @@ Posterior::Posterior(const Blocks& information, const Vector& ridges, const Spar
   Matrix reduced = information.dense;
   if (penalty.rows() > 0) {
     marginal_.complexity =
-        factor_.emplace(information.sparse + penalty, ordering).log_determinant();
+        factor_.emplace(sparse::sum(information.sparse, penalty), ordering).log_determinant();
     regression_ = factor_->solve(information.mixed);
     reduced -= dense::inner_product(information.mixed, regression_);
   }
@@ -33,9 +33,9 @@ Posterior::Posterior(const Blocks& information, const Vector& ridges, const Spar
 
 void Posterior::set_score(const Vector& score, const Vector& values) {
   const Index size = information_.dense.rows(), rest = penalty_.rows();
-  const auto is_in = sweep_->ridges().array().isFinite();
+  const Vector& ridges = sweep_->ridges();
   // The quadratic is expanded anew where all but the dense coefficients that are in are zero.
-  origin_ = is_in.select(values.head(size), 0);
+  origin_ = dense::where_finite(ridges, values.head(size));
   Vector removed = values;
   removed.head(size) -= origin_;
   const Vector at_origin = score + information_.times(removed);
@@ -46,14 +46,13 @@ void Posterior::set_score(const Vector& score, const Vector& values) {
     dense::add_inner_product(information_.mixed, -sparse_at_origin_, reduced);
   }
   sweep_->set_score(reduced, origin_);
-  const Vector penalised = is_in.select(reduced - sweep_->ridges().cwiseProduct(origin_), 0);
-  marginal_.fit =
-      at_origin.tail(rest).dot(sparse_at_origin_) + penalised.dot(sweep_->mean() - origin_);
+  const Vector penalised = dense::where_finite(ridges, reduced - ridges.cwiseProduct(origin_));
+  marginal_.fit = dense::dot(at_origin.tail(rest), sparse_at_origin_) +
+                  dense::dot(penalised, sweep_->mean() - origin_);
 }
 
 Vector Posterior::complete(const Vector& dense_values) const {
-  Vector out(dense_values.size() + penalty_.rows());
-  out << dense_values, sparse_at_origin_;
+  Vector out = dense::stacked(dense_values, sparse_at_origin_);
   dense::add_product(regression_, origin_ - dense_values, out.tail(penalty_.rows()));
   return out;
 }
@@ -62,11 +61,11 @@ Blocks Posterior::covariance() const {
   Blocks out{sweep_->covariance(), {}, {}};
   out.mixed = -dense::product(regression_, out.dense);
   if (penalty_.rows() == 0) return out;
-  const Matrix left = regression_.transpose(), right = out.mixed.transpose();
+  const Matrix left = dense::transpose(regression_), right = dense::transpose(out.mixed);
   out.sparse = factor_->inverse();
   for (Index j = 0; j < out.sparse.cols(); ++j) {
     for (SparseMatrix::InnerIterator entry(out.sparse, j); entry; ++entry) {
-      entry.valueRef() -= left.col(entry.row()).dot(right.col(j));
+      entry.valueRef() -= dense::dot(left.col(entry.row()), right.col(j));
     }
   }
   return out;

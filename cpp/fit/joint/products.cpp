@@ -98,13 +98,12 @@ void Products::add_pairs(const std::vector<bool>& is_new) {
   Reducer::sum_serially(rows_.size(), kChunkRows, dense_.data(), dense_.size(), add_chunk);
   for (const auto& [a, b, twin] : repeated) {
     const Matrix block = block_of(dense_, pairs[twin].first, pairs[twin].second);
-    block_of(dense_, a, b) =
-        a.design == pairs[twin].first.design ? block : Matrix(block.transpose());
+    block_of(dense_, a, b) = a.design == pairs[twin].first.design ? block : dense::transpose(block);
     pairs.emplace_back(a, b);
   }
   for (const auto& [a, b] : pairs) {
     if (a.first == b.first || a.first >= layout_.dense_columns) continue;
-    block_of(dense_, b, a) = block_of(dense_, a, b).transpose();
+    block_of(dense_, b, a) = dense::transpose(block_of(dense_, a, b));
   }
 }
 
@@ -151,9 +150,9 @@ void Products::add_single_columns(const std::vector<bool>& is_new, bool of_facto
   if (of_factors) sums *= information.form()->sign();
   for (std::size_t pair = 0; pair < pairs.size(); ++pair) {
     const auto &a = panels[pairs[pair].first].columns, &b = panels[pairs[pair].second].columns;
-    if (of_factors) sums_of(pair) += dense_(a, b);
-    dense_(a, b) = sums_of(pair);
-    dense_(b, a) = sums_of(pair).transpose();
+    if (of_factors) dense::add_multiple(dense::block_at(dense_, a, b), 1, sums_of(pair));
+    dense::set_block_at(sums_of(pair), a, b, dense_);
+    dense::set_block_at(dense::transpose(sums_of(pair)), b, a, dense_);
   }
 }
 
@@ -163,11 +162,15 @@ void Products::sum_sparse_pairs() {
   for_each_range(rows_.size(), std::max(kChunkRows, sparse_.rows()), [&](Index first, Index rows) {
     const auto add = [&](int k, int l, const SparseMatrix& left, const SparseMatrix& right) {
       Vector room(rows);
-      const Column weights(rows_.information().entry(k, l, first, rows, room.data()), rows);
-      const SparseMatrix weighted = left * weights.asDiagonal(), by_row = right.transpose();
-      const SparseMatrix product = weighted * by_row;
-      sparse_ += product;
-      if (k != l) sparse_ += SparseMatrix(product.transpose());
+      const double* weights = rows_.information().entry(k, l, first, rows, room.data());
+      SparseMatrix weighted = left;
+      for (Index i = 0; i < rows; ++i) {
+        for (SparseMatrix::InnerIterator entry(weighted, i); entry; ++entry)
+          entry.valueRef() *= weights[i];
+      }
+      const SparseMatrix product = sparse::product(weighted, sparse::transpose(right));
+      sparse_ = sparse::sum(sparse_, product);
+      if (k != l) sparse_ = sparse::sum(sparse_, sparse::transpose(product));
     };
     for_each_sparse_pair(layout_, first, rows, add);
     pool_.progress().poll();

@@ -51,7 +51,7 @@ void Quadratic::choose_ranks() {
 void Quadratic::project() {
   const Layout& layout = set_.layout();
   const Matrix half = set_.to_coefficients(products_.dense_information());
-  information_.dense = set_.to_coefficients(half.topRows(layout.dense_columns).transpose());
+  information_.dense = set_.to_coefficients(dense::transpose(half.topRows(layout.dense_columns)));
   information_.mixed = half.bottomRows(layout.sparse_columns());
   information_.sparse = products_.sparse_information();
 }
@@ -99,27 +99,24 @@ Vector Quadratic::ridges() const {
 
 RidgeRange Quadratic::sparse_range(const Effect& effect) const {
   const auto [first, size] = effect.components[0].range;
-  const Vector information = information_.sparse.diagonal();
+  const Vector information = sparse::diagonal(information_.sparse);
   return RidgeRange(information.segment(first - set_.size(), size).sum() /
-                    Vector(effect.spec->sparse_penalty.diagonal()).sum());
+                    sparse::diagonal(effect.spec->sparse_penalty).sum());
 }
 
 SparseMatrix Quadratic::sparse_penalty() const {
-  std::vector<Eigen::Triplet<double>> entries;
+  sparse::Entries entries;
   for (std::size_t e = set_.layout().dense_slots; e < set_.effects().size(); ++e) {
     const Effect& effect = *set_.effects()[e];
     const Component& component = effect.components[0];
     const Index first = component.range.first - set_.size();
     const double ridge = component.is_in() ? component.ridge : std::exp(sparse_out(effect));
-    for (Index j = 0; j < component.range.size; ++j) {
-      for (SparseMatrix::InnerIterator entry(effect.spec->sparse_penalty, j); entry; ++entry) {
-        entries.emplace_back(first + entry.row(), first + j, ridge * entry.value());
-      }
-    }
+    sparse::for_each_entry(effect.spec->sparse_penalty, [&](Index i, Index j, double value) {
+      entries.emplace_back(first + i, first + j, ridge * value);
+    });
   }
-  SparseMatrix out(set_.layout().sparse_columns(), set_.layout().sparse_columns());
-  out.setFromTriplets(entries.begin(), entries.end());
-  return out;
+  const Index size = set_.layout().sparse_columns();
+  return sparse::from_entries(size, size, entries);
 }
 
 std::unique_ptr<Posterior> Quadratic::posterior() const {
@@ -127,12 +124,7 @@ std::unique_ptr<Posterior> Quadratic::posterior() const {
 }
 
 Vector Quadratic::score() const {
-  const Layout& layout = set_.layout();
-  const Vector columns = products_.scores(layout);
-  Vector out(set_.size() + layout.sparse_columns());
-  out << set_.to_coefficients(columns.head(layout.dense_columns).transpose()).transpose(),
-      columns.tail(layout.sparse_columns());
-  return out;
+  return set_.all_to_coefficients(products_.scores(set_.layout()));
 }
 
 void Quadratic::damp(double share) {
@@ -141,22 +133,21 @@ void Quadratic::damp(double share) {
 }
 
 void Quadratic::set_direction(const Vector& change) {
-  Vector columns(set_.layout().columns);
-  columns << set_.to_columns(change.head(set_.size()).transpose()).transpose(),
-      change.tail(set_.layout().sparse_columns());
-  products_.set_direction(columns);
+  products_.set_direction(set_.all_to_columns(change));
 }
 
 Matrix Quadratic::column_covariance(const Blocks& covariance) const {
-  Matrix half(set_.layout().columns, set_.size());
-  half << set_.to_columns(covariance.dense).transpose(), covariance.mixed;
-  return set_.to_columns(half);
+  return set_.to_columns(
+      dense::stacked(dense::transpose(set_.to_columns(covariance.dense)), covariance.mixed));
 }
 
 std::vector<double> degrees_of_freedom(const WorkingSet& set, const Blocks& covariance,
                                        const SparseMatrix& penalty) {
-  const Vector shrinkage =
-      covariance.sparse.cwiseProduct(penalty) * Vector::Ones(covariance.sparse.cols());
+  const Vector variances = covariance.dense.diagonal();
+  Vector shrinkage = Vector::Zero(penalty.rows());
+  sparse::for_each_entry(penalty, [&](Index i, Index j, double value) {
+    shrinkage[i] += value * covariance.sparse.coeff(i, j);
+  });
   std::vector<double> out;
   for (const Effect* effect : set.effects()) {
     out.push_back(0);
@@ -164,9 +155,8 @@ std::vector<double> degrees_of_freedom(const WorkingSet& set, const Blocks& cova
       const auto [first, size] = component.range;
       if (!component.is_in()) continue;
       out.back() += size;
-      out.back() -= component.part
-                        ? component.ridge * covariance.dense.diagonal().segment(first, size).sum()
-                        : shrinkage.segment(first - set.size(), size).sum();
+      out.back() -= component.part ? component.ridge * variances.segment(first, size).sum()
+                                   : shrinkage.segment(first - set.size(), size).sum();
     }
   }
   return out;

@@ -28,12 +28,16 @@ std::vector<double> signals_of(const WorkingSet& set, const Products& products) 
       if (!component.part && value.size() > 0) own = value;
     }
     const Index first = slot.first - set.layout().dense_columns;
-    const double square =
-        set.is_sparse(e)
-            ? own.dot(products.sparse_information().block(first, first, size, size) * own)
-            : own.dot(
-                  dense::product(columns.block(slot.first, slot.first, size, size), own).col(0));
-    const double total = own.dot(columns.col(k).segment(slot.first, size));
+    double square = 0;
+    if (set.is_sparse(e)) {
+      Vector all = Vector::Zero(set.layout().sparse_columns());
+      all.segment(first, size) = own;
+      square = dense::dot(all, sparse::product(products.sparse_information(), all));
+    } else {
+      square =
+          dense::dot(own, dense::product(columns.block(slot.first, slot.first, size, size), own));
+    }
+    const double total = dense::dot(own, columns.block(slot.first, k, size, 1));
     out.push_back(std::max(square - total * total / columns(k, k), 0.0) / 2);
   }
   return out;
@@ -61,17 +65,9 @@ void widen_scales(Rows& rows, const PerParameter& shifts, ParameterSet scales, R
 }
 
 SparseMatrix selected(const SparseMatrix& matrix, const std::vector<Index>& places) {
-  std::vector<int> place(matrix.cols(), -1);
+  sparse::Places place(matrix.cols(), -1);
   for (std::size_t j = 0; j < places.size(); ++j) place[places[j]] = j;
-  std::vector<Eigen::Triplet<double>> entries;
-  for (const Index j : places) {
-    for (SparseMatrix::InnerIterator own(matrix, j); own; ++own) {
-      if (place[own.row()] >= 0) entries.emplace_back(place[own.row()], place[j], own.value());
-    }
-  }
-  SparseMatrix out(places.size(), places.size());
-  out.setFromTriplets(entries.begin(), entries.end());
-  return out;
+  return sparse::rearranged(matrix, place, places.size());
 }
 
 // Among the working set's `to_terms` and among its sparse coefficients, those that are reported.
@@ -104,10 +100,10 @@ Matrix spread_of_smooths(Model& model, Rows& rows, Products& products, Index cou
   try {
     const Matrix factor = smooths_factor(quadratic);
     const Places places = places_of(set, model.parameters());
-    Matrix out(factor.rows(), count);
-    out << set.to_terms(factor.leftCols(set.size()))(Eigen::all, places.dense),
-        factor.rightCols(set.layout().sparse_columns())(Eigen::all, places.sparse);
-    return out.transpose();
+    const Matrix own = dense::cols_at(set.to_terms(factor.leftCols(set.size())), places.dense);
+    const Matrix rest =
+        dense::cols_at(factor.rightCols(set.layout().sparse_columns()), places.sparse);
+    return dense::stacked(dense::transpose(own), dense::transpose(rest));
   } catch (const NotPositive&) {
     return {count, 0};
   }
@@ -125,7 +121,7 @@ void report_wide(const WideRidges& wide, const Rows& rows, Result& out) {
   for (const WideEffect& effect : wide.effects()) {
     out.wide_evidence.push_back(effect.evidence);
     if (effect.value.size() == 0) continue;
-    const double squares = weights.dot(effect.fitted.cwiseAbs2());
+    const double squares = dense::dot(effect.fitted, dense::row_scaled(weights, effect.fitted));
     out.wide.push_back({static_cast<int>(&effect - wide.effects().data()), effect.value,
                         std::max(effect.edf() - effect.overlap, 0.0),
                         rows.mean_information(effect.parameter) * squares / 2, effect.ridge,
@@ -155,7 +151,8 @@ Result describe(Model& model, Rows& rows, Products& products, Newton& newton,
   Blocks covariance = newton.posterior().covariance();
   const auto edf = degrees_of_freedom(set, covariance, newton.posterior().penalty());
   const auto signals = signals_of(set, products);
-  const Vector own = set.to_terms(set.values().head(set.size()).transpose()).transpose();
+  const Vector own =
+      dense::transpose(set.to_terms(dense::transpose(set.values().head(set.size()))));
   const int parameters = model.parameters();
   const auto candidate = [&](const Effect& effect) {
     return static_cast<int>(&effect - model.effects().data()) - parameters;
@@ -206,11 +203,11 @@ Result describe(Model& model, Rows& rows, Products& products, Newton& newton,
   const bool has_wide = newton.wide().is_active();
   if (rows.averaged().any() || has_wide) out.averaged_scores = scores_of(rows);
   const auto [dense_places, sparse_places] = places_of(set, parameters);
-  out.loadings =
-      set.to_terms(Matrix::Identity(set.size(), set.size()))(Eigen::all, dense_places).transpose();
+  out.loadings = dense::transpose(
+      dense::cols_at(set.to_terms(Matrix::Identity(set.size(), set.size())), dense_places));
   out.ridges = newton.quadratic().ridges();
   if (has_wide) covariance = newton.wide().absorption().covariance(newton.quadratic());
-  out.smoothing = smoothing_factor(set, covariance.dense).transpose();
+  out.smoothing = dense::transpose(smoothing_factor(set, covariance.dense));
   // This needs the working information. The observed one can all but vanish in a curve that has
   // shrunk away, whose score would then pass for strong evidence of a huge effect.
   std::vector<std::pair<Range, Index>> extents;
@@ -227,11 +224,12 @@ Result describe(Model& model, Rows& rows, Products& products, Newton& newton,
     covariance =
         observed_covariance(newton.quadratic(), rows, products, std::move(covariance), out);
   out.covariance = covariance.dense;
-  out.crossed = covariance.mixed(sparse_places, Eigen::all);
-  out.variances.resize(sparse_places.size() + shared_variances.size());
-  out.variances << Vector(covariance.sparse.diagonal())(sparse_places), shared_variances;
-  out.precision = selected(newton.quadratic().information().sparse + newton.posterior().penalty(),
-                           sparse_places);
+  out.crossed = dense::rows_at(covariance.mixed, sparse_places);
+  out.variances = dense::stacked(dense::rows_at(sparse::diagonal(covariance.sparse), sparse_places),
+                                 shared_variances);
+  out.precision =
+      selected(sparse::sum(newton.quadratic().information().sparse, newton.posterior().penalty()),
+               sparse_places);
   for (const Effect* effect : shared.effects()) {
     const Part& line = *effect->components[0].part;
     out.pivots.push_back(line.means[0] / line.coefficients(0, 0));
@@ -243,7 +241,7 @@ void take_in(const Refit& refit, Model& model, const WideRidges& wide, const Wor
              const Rows& rows, Result& out) {
   if (refit.places.empty()) return;
   const int parameters = out.constants.size();
-  const Vector change = set.to_terms(refit.change.transpose()).transpose();
+  const Vector change = dense::transpose(set.to_terms(dense::transpose(refit.change)));
   out.constants += change.head(parameters);
   auto fitted = out.effects.begin();
   for (Index e = parameters, first = parameters; e < set.layout().dense_slots; ++e) {
@@ -261,10 +259,12 @@ void take_in(const Refit& refit, Model& model, const WideRidges& wide, const Wor
   }
   out.risk = rows.state().risk();
   if (out.covariance.size() == 0) return;
-  out.covariance(refit.places, Eigen::all).setZero();
-  out.covariance(Eigen::all, refit.places).setZero();
-  out.covariance(refit.places, refit.places) = refit.covariance;
-  out.crossed(Eigen::all, refit.places).setZero();
+  for (const Index j : refit.places) {
+    out.covariance.row(j).setZero();
+    out.covariance.col(j).setZero();
+    out.crossed.col(j).setZero();
+  }
+  dense::set_block_at(refit.covariance, refit.places, refit.places, out.covariance);
   out.averaged_scores = scores_of(rows);
 }
 

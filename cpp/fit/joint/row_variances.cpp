@@ -165,12 +165,9 @@ void Products::row_variances(const RowCovariance& covariance, Index start, View 
     }
     for (const auto& [a, b, block] : panel_pairs) {
       Eigen::Map<Vector> total(column(panels[a].parameter, panels[b].parameter), rows);
-      if (block.size() == 1) {
-        total += block(0, 0) * values[a].col(0).cwiseProduct(values[b].col(0));
-        continue;
-      }
       const Matrix left = dense::product(values[a], block);
-      for (Index j = 0; j < left.cols(); ++j) total += left.col(j).cwiseProduct(values[b].col(j));
+      for (Index j = 0; j < left.cols(); ++j)
+        dense::add_row_scaled(&left(0, j), values[b].col(j), total);
     }
   });
   const Index with_sparse = sparse.rows() == 0 ? 0 : out.rows;

@@ -172,7 +172,7 @@ PerParameter Rows::sum_information(const std::vector<double>& of_derivatives) {
     for (const int k : free) {
       const double* values =
           information_.entry(k, k, block.first, block.count, scratch_[block.thread].col(0));
-      sums[k] = Eigen::Map<const dense::Vector>(values, block.count).sum();
+      sums[k] = dense::sum(values, block.count);
     }
   });
   return totals;

@@ -245,20 +245,22 @@ Selection::Projection Selection::constrain(const std::vector<const Effect*>& eff
     for (const Component& component : effect->components) {
       if (!component.is_in()) continue;
       const Index size = component.range.size;
-      normals.conservativeResizeLike(Matrix::Zero(first + own.rows(), normals.cols() + size));
+      Matrix wider = Matrix::Zero(first + own.rows(), normals.cols() + size);
+      wider.topLeftCorner(normals.rows(), normals.cols()) = normals;
+      normals = std::move(wider);
       normals.bottomRightCorner(own.rows(), size) =
           dense::product(own, component.part->coefficients.leftCols(size));
       for (Index j = 0; j < size; ++j) places.push_back(component.range.first + j);
     }
   }
   if (places.empty()) return out;
-  const Matrix covariance = sweep_.covariance()(Eigen::all, places);
-  const Matrix whitening = dense::inverse_root(covariance(places, Eigen::all));
+  const Matrix covariance = dense::cols_at(sweep_.covariance(), places);
+  const Matrix whitening = dense::inverse_root(dense::rows_at(covariance, places));
   if (whitening.size() == 0) throw NotPositive{};
   const Matrix loadings = dense::outer_product(covariance, whitening);
-  const Vector point = dense::product(whitening, out.mode(places));
+  const Vector point = dense::product(whitening, dense::rows_at(out.mode, places));
   const Vector shift =
-      Cone(dense::product(normals, loadings(places, Eigen::all))).project(point) - point;
+      Cone(dense::product(normals, dense::rows_at(loadings, places))).project(point) - point;
   dense::add_product(loadings, shift, out.mode);
   out.cost = shift.squaredNorm() / 2;
   return out;

@@ -81,12 +81,13 @@ Gains SharedRidge::step(bool revises) {
   for (int k = 0; k < parameters; ++k) residuals.col(k) = Column(rows_.scores(k), rows);
   Vector room(rows);
   const auto weights = [&](int k, int l) {
-    return Column(rows_.information().entry(k, l, 0, rows, room.data()), rows);
+    return rows_.information().entry(k, l, 0, rows, room.data());
   };
   Gains gains;
   StepSize size{0, 0};
   std::vector<double> changes;
   Vector x(rows);
+  dense::Matrix weighted;
   for (Effect* effect : effects_) {
     rows_.state().pool().progress().poll();
     Component& component = effect->components[0];
@@ -94,9 +95,10 @@ Gains SharedRidge::step(bool revises) {
     x.setConstant(-component.part->means[0]);
     effect->spec->design->apply(component.part->columns.data(), 0, rows, x.data());
     double sums[2];
+    dense::scale_rows(x, weights(k, k), weighted);
     Reducer::sum_serially(rows, rows, sums, 2, [&](Index, Index) {
-      sums[0] = x.dot(residuals.col(k));
-      sums[1] = x.cwiseAbs2().dot(weights(k, k));
+      sums[0] = dense::dot(x, residuals.col(k));
+      sums[1] = dense::dot(x, weighted);
     });
     const double information = sums[1], score = sums[0] + information * value_of(*effect);
     effect->dispersion = dispersion_.of_rows(*effect, rows_);
@@ -119,16 +121,20 @@ Gains SharedRidge::step(bool revises) {
     const double change = (effect->is_in ? score / precision : 0) - value_of(*effect);
     changes.push_back(change);
     if (change == 0) continue;
-    direction.col(k) += change * x;
+    dense::add_multiple(x, change, direction.col(k));
+    dense::add_multiple(weighted, -change, residuals.col(k));
     for (int l = 0; l < parameters; ++l) {
-      if (moved[l]) residuals.col(l) -= change * x.cwiseProduct(weights(k, l));
+      if (!moved[l] || l == k) continue;
+      dense::scale_rows(x, weights(k, l), weighted);
+      dense::add_multiple(weighted, -change, residuals.col(l));
     }
     gains.step += change * change * precision / 2;
   }
   Reducer::sum_serially(rows, rows, &size.information, 1, [&](Index, Index) {
     for (int k = 0; k < parameters; ++k) {
       if (!moved[k]) continue;
-      size.information += direction.col(k).dot(Column(rows_.scores(k), rows) - residuals.col(k));
+      size.information +=
+          dense::dot(direction.col(k), Column(rows_.scores(k), rows) - residuals.col(k));
     }
   });
   size.penalty = std::max(2 * gains.step - size.information, 0.0);

@@ -96,16 +96,14 @@ void for_each_entry(const Slot& slot, Index first, Index rows, const Visit& visi
 
 // Some rows of one predictor's sparse slots, each row as a column.
 inline SparseMatrix sparse_rows(const Layout& layout, int parameter, Index first, Index rows) {
-  std::vector<Eigen::Triplet<double>> entries;
+  sparse::Entries entries;
   for (std::size_t s = layout.dense_slots; s < layout.slots.size(); ++s) {
     if (layout.slots[s].parameter != parameter) continue;
     for_each_entry(layout.slots[s], first, rows, [&](Index i, Index column, double value) {
       entries.emplace_back(column - layout.dense_columns, i, value);
     });
   }
-  SparseMatrix out(layout.sparse_columns(), rows);
-  out.setFromTriplets(entries.begin(), entries.end());
-  return out;
+  return sparse::from_entries(layout.sparse_columns(), rows, entries);
 }
 
 // Calls `visit(k, l, rows of k, rows of l)` for each pair k >= l of predictors with sparse slots.

@@ -55,16 +55,18 @@ Matrix added_root(const Sweep& sweep, const Component& component, double dispers
   const auto [information, score] = sweep.after_others(component.range);
   const dense::Spectrum spectrum = dense::spectrum(information);
   // Directions that other terms span say nothing about the ridge, and are those terms' to carry.
-  const Index rank = (spectrum.values.array() > 1e-9 * std::abs(spectrum.values[0])).count();
+  const Index rank = dense::count_above(spectrum.values, 1e-9 * std::abs(spectrum.values[0]));
   if (rank == 0) return Matrix(component.range.size, 0);
   const Matrix basis = spectrum.vectors.leftCols(rank);
   const Vector values = spectrum.values.head(rank), scales = values.cwiseSqrt();
   const Matrix error =
       added_error(values, dense::inner_product(basis, score), component.ridge, dispersion);
-  const dense::Spectrum added = dense::spectrum(scales.asDiagonal() * error * scales.asDiagonal());
-  const Index count = (added.values.array() > kLeastAdded).count();
-  return dense::product(basis, scales.cwiseInverse().asDiagonal() * added.vectors.leftCols(count) *
-                                   added.values.head(count).cwiseSqrt().asDiagonal());
+  const dense::Spectrum added =
+      dense::spectrum(dense::col_scaled(dense::row_scaled(scales, error), scales));
+  const Index count = dense::count_above(added.values, kLeastAdded);
+  const Matrix root =
+      dense::col_scaled(added.vectors.leftCols(count), added.values.head(count).cwiseSqrt());
+  return dense::product(basis, dense::row_scaled(dense::inverse_sqrt(values), root));
 }
 
 }  // namespace
@@ -88,7 +90,7 @@ Matrix smoothing_factor(const WorkingSet& set, const Matrix& covariance) {
       Matrix block = columns.middleRows(tuned[i]->range.first, tuned[i]->range.size) *
                      std::sqrt(tuned[i]->ridge) * std::sqrt(tuned[j]->ridge);
       if (i == j) block.diagonal().array() -= 1;
-      information(i, j) = block.squaredNorm() / 2 + (i == j) / kVagueLogRidge;
+      information(i, j) = dense::dot(block, block) / 2 + (i == j) / kVagueLogRidge;
     }
   }
   const Matrix root = dense::inverse_root(information);

@@ -34,38 +34,40 @@ std::pair<SparseMatrix, Vector> selected_inverse(const SparseMatrix& lower, cons
 
 }  // namespace
 
-const Permutation& Ordering::of(const SparseMatrix& matrix) {
-  if (matrix.rows() != places_.size() || matrix.nonZeros() != entries_) {
-    Permutation order;
-    Eigen::AMDOrdering<int>()(matrix.selfadjointView<Eigen::Lower>(), order);
-    places_ = order.inverse();
+const sparse::Places& Ordering::of(const SparseMatrix& matrix) {
+  if (matrix.rows() != static_cast<Index>(places_.size()) || matrix.nonZeros() != entries_) {
+    places_ = sparse::elimination_order(matrix);
     entries_ = matrix.nonZeros();
   }
   return places_;
 }
 
-SparseFactor::SparseFactor(SparseMatrix matrix, Ordering& ordering) {
-  matrix_.swap(matrix);
-  places_ = ordering.of(matrix_);
-  SparseMatrix ordered(matrix_.rows(), matrix_.cols());
-  ordered.selfadjointView<Eigen::Upper>() =
-      matrix_.selfadjointView<Eigen::Lower>().twistedBy(places_);
-  factor_.compute(ordered);
-  if (factor_.info() != Eigen::Success || !(factor_.vectorD().minCoeff() > 0)) throw NotPositive{};
+SparseFactor::SparseFactor(const SparseMatrix& matrix, Ordering& ordering)
+    : matrix_(matrix),
+      places_(ordering.of(matrix)),
+      factor_(sparse::rearranged(matrix, places_, matrix.cols())) {
+  if (!factor_.is_positive) throw NotPositive{};
 }
 
 Matrix SparseFactor::solve(const Matrix& right) const {
-  return places_.inverse() * Matrix(factor_.solve(Matrix(places_ * right)));
+  Matrix out(right.rows(), right.cols());
+  Vector x(right.rows());
+  for (Index j = 0; j < right.cols(); ++j) {
+    for (Index i = 0; i < x.size(); ++i) x[places_[i]] = right(i, j);
+    factor_.solve_lower(x.data());
+    for (Index i = 0; i < x.size(); ++i) x[i] /= factor_.pivots[i];
+    factor_.solve_upper(x.data());
+    for (Index i = 0; i < x.size(); ++i) out(i, j) = x[places_[i]];
+  }
+  return out;
 }
 
 SparseMatrix SparseFactor::inverse() const {
-  const auto [lower, diagonal] =
-      selected_inverse(factor_.matrixL().nestedExpression(), factor_.vectorD());
-  const auto& place = places_.indices();
+  const auto [lower, diagonal] = selected_inverse(factor_.lower, factor_.pivots);
   SparseMatrix out = matrix_;
   for (Index j = 0; j < out.cols(); ++j) {
     for (SparseMatrix::InnerIterator entry(out, j); entry; ++entry) {
-      const auto [first, second] = std::minmax(place[entry.row()], place[j]);
+      const auto [first, second] = std::minmax(places_[entry.row()], places_[j]);
       entry.valueRef() = first == second ? diagonal[first] : lower.coeff(second, first);
     }
   }

@@ -40,11 +40,11 @@ void Sweep::set_score(const Vector& score, const Vector& at) {
   for (Index i = 0; i < score.size(); ++i) {
     if (is_in(i)) penalised[i] = score[i] - ridges_[i] * at[i];
   }
-  vector_.noalias() = lower_.selfadjointView<Eigen::Lower>() * penalised;
+  vector_ = dense::symmetric_product(lower_, penalised);
   for (Index i = 0; i < score.size(); ++i) vector_[i] = (is_in(i) ? at[i] : score[i]) - vector_[i];
 }
 
-Vector Sweep::mean() const { return ridges_.array().isFinite().select(vector_, 0); }
+Vector Sweep::mean() const { return dense::where_finite(ridges_, vector_); }
 
 Matrix Sweep::covariance() const {
   Matrix out = covariance({0, ridges_.size()});
@@ -107,7 +107,8 @@ Matrix Sweep::block(Range range) const {
 
 Matrix Sweep::columns(Range range) const {
   Matrix out = lower_.middleCols(range.first, range.size);
-  out.topRows(range.first) = lower_.block(range.first, 0, range.size, range.first).transpose();
+  out.topRows(range.first) =
+      dense::transpose(lower_.block(range.first, 0, range.size, range.first));
   out.middleRows(range.first, range.size) = block(range);
   return out;
 }
@@ -124,7 +125,7 @@ void Sweep::pivot(Range range, const Matrix& positive, double sign, bool exchang
   if (!exchanges) return;
   const Matrix solved = dense::product(scaled, root);
   const Index below = lower_.rows() - first - size;
-  lower_.block(first, 0, size, first) = solved.topRows(first).transpose();
+  lower_.block(first, 0, size, first) = dense::transpose(solved.topRows(first));
   lower_.block(first + size, first, below, size) = solved.bottomRows(below);
   lower_.block(first, first, size, size) = sign * dense::inner_product(root, root);
   vector_.segment(first, size) = dense::inner_product(root, own);

@@ -24,7 +24,7 @@ Moments moments_of(const TermSpec& term, const double* weights, Index rows) {
   const Index columns = term.design->columns();
   Matrix sums = term.moments;
   if (sums.size() == 0) {
-    sums = moment_sums(*term.design, weights, rows) / Vector::Map(weights, rows).sum();
+    sums = moment_sums(*term.design, weights, rows) / dense::sum(weights, rows);
   }
   if (!term.centred) sums.col(columns).setZero();
   Moments out{sums.col(columns), sums.leftCols(columns), {}};
@@ -42,7 +42,7 @@ Moments moments_of(const TermSpec& term, const double* weights, Index rows) {
 Part principal_part(const Matrix& basis, const Moments& moments, double size) {
   const dense::Spectrum spectrum =
       dense::spectrum(dense::inner_product(basis, dense::product(moments.covariance, basis)));
-  const Index rank = (spectrum.values.array() > kNoVariance * size).count();
+  const Index rank = dense::count_above(spectrum.values, kNoVariance * size);
   return {
       dense::product(basis, spectrum.vectors.leftCols(rank)), {}, {}, spectrum.values.head(rank)};
 }
@@ -73,15 +73,15 @@ std::vector<Part> penalised_parts(const TermSpec& term, const Moments& moments) 
   if (term.penalty) {
     const dense::Spectrum spectrum = dense::spectrum(dense::copy_of(term.penalty));
     const Vector values = spectrum.values.head(rank).cwiseMax(1e-15 * spectrum.values[0]);
-    penalised = spectrum.vectors.leftCols(rank) * values.cwiseSqrt().cwiseInverse().asDiagonal();
+    penalised = dense::col_scaled(spectrum.vectors.leftCols(rank), dense::inverse_sqrt(values));
     free = spectrum.vectors;
   } else if (rank == 0) {
     // Columns may have any units.
-    free = moments.squares.cwiseMax(1e-300).cwiseSqrt().cwiseInverse().asDiagonal();
+    free = dense::col_scaled(free, dense::inverse_sqrt(moments.squares.cwiseMax(1e-300)));
   }
   const Matrix null_space = free.rightCols(term.nullity);
   Part line = principal_part(null_space, moments, mean_square(null_space, moments));
-  line.coefficients *= line.variances.cwiseSqrt().cwiseInverse().asDiagonal();
+  line.coefficients = dense::col_scaled(line.coefficients, dense::inverse_sqrt(line.variances));
   line.variances.setOnes();
 
   const Matrix towards_line = dense::product(moments.covariance, line.coefficients);
@@ -108,8 +108,8 @@ Matrix moment_sums(const Design& design, const double* weights, Index rows) {
 }
 
 Part Part::subset(const std::vector<Index>& directions) const {
-  return {coefficients(Eigen::all, directions), columns(Eigen::all, directions), means(directions),
-          variances(directions), penalty};
+  return {dense::cols_at(coefficients, directions), dense::cols_at(columns, directions),
+          dense::rows_at(means, directions), dense::rows_at(variances, directions), penalty};
 }
 
 std::vector<Part> split_term(const TermSpec& term, const double* weights, Index rows) {

@@ -1,17 +1,16 @@
 // A term of the joint fit, in coordinates where each of its parts has a plain ridge.
 #pragma once
 
-#include <Eigen/SparseCore>
 #include <optional>
 #include <vector>
 
 #include "base/thread_pool.hpp"
 #include "designs/design.hpp"
-#include "math/dense.hpp"
+#include "math/sparse.hpp"
 
 namespace distboost::joint {
 
-using SparseMatrix = Eigen::SparseMatrix<double>;
+using SparseMatrix = sparse::Matrix;
 
 // pkg/distboost/design/joint.py describes each field. The design times the transform, if there is
 // one, has a column for each of the term's coefficients.

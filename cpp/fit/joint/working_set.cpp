@@ -28,7 +28,7 @@ Vector WorkingSet::information_of(Index e, const Part& part, const Matrix& colum
               k = effects_[e]->parameter;
   const Matrix own = dense::product(columns.block(first, first, size, size), part.columns);
   const Vector with_constant = dense::inner_product(part.columns, columns.block(first, k, size, 1));
-  return own.cwiseProduct(part.columns).colwise().sum().transpose() +
+  return dense::column_dots(own, part.columns) +
          part.means.cwiseProduct(columns(k, k) * part.means - 2 * with_constant);
 }
 
@@ -61,11 +61,11 @@ void WorkingSet::for_each_dense(const Visit& visit) const {
 }
 
 Matrix WorkingSet::to_coefficients(dense::In x) const {
-  Matrix out(x.rows(), size_);
+  Matrix out = Matrix::Zero(x.rows(), size_);
   for_each_dense([&](Index e, const Part& part, Range range) {
     const Slot& slot = layout_.slots[e];
     for (Index j = 0; j < range.size; ++j) {
-      out.col(range.first + j) = -part.means[j] * x.col(slot.parameter);
+      dense::add_multiple(x.col(slot.parameter), -part.means[j], out.col(range.first + j));
     }
     dense::add_product(x.middleCols(slot.first, part.columns.rows()),
                        part.columns.leftCols(range.size), out.middleCols(range.first, range.size));
@@ -75,6 +75,16 @@ Matrix WorkingSet::to_coefficients(dense::In x) const {
 
 Matrix WorkingSet::to_columns(dense::In x) const { return expand(x, &Part::columns); }
 Matrix WorkingSet::to_terms(dense::In x) const { return expand(x, &Part::coefficients); }
+
+Matrix WorkingSet::all_to_coefficients(dense::In x) const {
+  const Matrix own = to_coefficients(dense::transpose(x.topRows(layout_.dense_columns)));
+  return dense::stacked(dense::transpose(own), x.bottomRows(layout_.sparse_columns()));
+}
+
+Matrix WorkingSet::all_to_columns(dense::In x) const {
+  const Matrix own = to_columns(dense::transpose(x.topRows(size_)));
+  return dense::stacked(dense::transpose(own), x.bottomRows(layout_.sparse_columns()));
+}
 
 Matrix WorkingSet::expand(dense::In x, Matrix Part::* map) const {
   std::vector<Index> firsts{0};

@@ -38,6 +38,9 @@ class WorkingSet {
   dense::Matrix to_columns(dense::In x) const;
   // As `to_columns`, but to the terms' own coefficients, one dense effect after another.
   dense::Matrix to_terms(dense::In x) const;
+  // The same for the columns of `x`, which go on with the sparse coefficients.
+  dense::Matrix all_to_coefficients(dense::In x) const;
+  dense::Matrix all_to_columns(dense::In x) const;
 
   // The dense coefficients, then the sparse ones.
   dense::Vector values() const;

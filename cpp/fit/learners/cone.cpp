@@ -25,10 +25,12 @@ class ActiveSet {
     const Index size = members_.size();
     auto column = factor_.col(size);
     for (Index i = 0; i < size; ++i) {
-      column[i] = (gram_(members_[i], constraint) - factor_.col(i).head(i).dot(column.head(i))) /
-                  factor_(i, i);
+      column[i] =
+          (gram_(members_[i], constraint) - dense::dot(factor_.col(i).head(i), column.head(i))) /
+          factor_(i, i);
     }
-    const double left = gram_(constraint, constraint) - column.head(size).squaredNorm();
+    const double left =
+        gram_(constraint, constraint) - dense::dot(column.head(size), column.head(size));
     if (!(left > 1e-14)) return false;
     column[size] = std::sqrt(left);
     members_.push_back(constraint);
@@ -46,11 +48,11 @@ class ActiveSet {
     const Index size = members_.size();
     VectorXd x(size), multipliers = VectorXd::Zero(slack.size());
     for (Index i = 0; i < size; ++i) {
-      x[i] = (-slack[members_[i]] - factor_.col(i).head(i).dot(x.head(i))) / factor_(i, i);
+      x[i] = (-slack[members_[i]] - dense::dot(factor_.col(i).head(i), x.head(i))) / factor_(i, i);
     }
     for (Index i = size; i-- > 0;) {
       multipliers[members_[i]] = x[i] / factor_(i, i);
-      x.head(i) -= multipliers[members_[i]] * factor_.col(i).head(i);
+      dense::add_multiple(factor_.col(i).head(i), -multipliers[members_[i]], x.head(i));
     }
     return multipliers;
   }
@@ -100,7 +102,7 @@ Cone::Cone(MatrixXd constraints) : normals_(std::move(constraints)) {
 }
 
 VectorXd Cone::project(const VectorXd& point) const {
-  const VectorXd slack = normals_ * point;
+  const VectorXd slack = dense::product(normals_, point);
   const double tolerance = 1e-12 * point.norm();
   VectorXd multipliers = VectorXd::Zero(slack.size()), left = slack;
   ActiveSet active(gram_);
@@ -109,12 +111,15 @@ VectorXd Cone::project(const VectorXd& point) const {
     if (!(left.minCoeff(&worst) < -tolerance)) break;
     if (active.add(worst)) {
       solve_feasible(active, slack, multipliers);
-      left = slack + gram_ * multipliers;
+      left = slack;
+      dense::add_product(gram_, multipliers, left);
       for (const Index j : active.members()) left[j] = 0;
     }
     left[worst] = 0;
   }
-  return point + normals_.transpose() * multipliers;
+  VectorXd out = point;
+  dense::add_inner_product(normals_, multipliers, out);
+  return out;
 }
 
 }  // namespace distboost

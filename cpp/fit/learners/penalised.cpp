@@ -20,16 +20,15 @@ constexpr Index kMostDenseColumns = 150;
 
 // V with V' A V = I, spanning all directions in which A is not zero.
 MatrixXd whiten(MatrixXd a) {
-  const VectorXd scale =
-      a.diagonal().unaryExpr([](double x) { return x > 0 ? 1 / std::sqrt(x) : 0; });
-  a = (scale.asDiagonal() * a * scale.asDiagonal()).eval();
-  MatrixXd whitening = dense::inverse_root(a).transpose();
-  if (whitening.size() == 0 || whitening.diagonal().maxCoeff() >= 1e4) {
+  const VectorXd scale = dense::inverse_sqrt(VectorXd(a.diagonal()));
+  a = dense::col_scaled(dense::row_scaled(scale, a), scale);
+  MatrixXd whitening = dense::transpose(dense::inverse_root(a));
+  if (whitening.size() == 0 || VectorXd(whitening.diagonal()).maxCoeff() >= 1e4) {
     const auto [values, vectors] = dense::spectrum(a);
-    const Index rank = (values.array() > kNegligible).count();
-    whitening = vectors.leftCols(rank) * values.head(rank).cwiseSqrt().cwiseInverse().asDiagonal();
+    const Index rank = dense::count_above(values, kNegligible);
+    whitening = dense::col_scaled(vectors.leftCols(rank), dense::inverse_sqrt(values));
   }
-  return scale.asDiagonal() * whitening;
+  return dense::row_scaled(scale, whitening);
 }
 
 MatrixXd own_gram(const Design& design, const Weights& weights) {
@@ -56,13 +55,13 @@ class Penalised final : public Learner {
     }
     if (!gram.allFinite()) throw std::overflow_error("a term's values are too large to square");
     if (basis_.columns() > kMostDenseColumns && !spec.transform && !spec.constraint) {
-      sparse_.emplace(gram, spec);
+      sparse_.emplace(dense::view_of(gram), spec);
     } else {
       diagonalise(gram, spec);
     }
     if (!sparse_ && !cone_ && RoundedBasis::suits(basis_, weights.rows)) {
-      const MatrixXd root =
-          (2 - kept_.array()).sqrt().matrix().asDiagonal() * directions_.transpose();
+      const VectorXd scale = (2 - kept_.array()).sqrt();
+      const MatrixXd root = dense::row_scaled(scale, dense::transpose(directions_));
       traits_.scanner = &rounded_.emplace(basis_, weights, root);
     }
     traits_.cost = basis_.all_rows().runs * (rounded_ ? 0.2 : 0.15 * basis_.all_rows().width);
@@ -77,10 +76,13 @@ class Penalised final : public Learner {
   double fit(double* sums, double* coefficients) const override {
     if (sparse_) return sparse_->fit(sums, sums + basis_.columns(), coefficients);
     Eigen::Map<VectorXd> step(sums + basis_.columns(), directions_.cols());
-    step.noalias() = directions_.transpose() * Eigen::Map<const VectorXd>(sums, directions_.rows());
+    step.setZero();
+    dense::add_inner_product(directions_, Eigen::Map<const VectorXd>(sums, directions_.rows()),
+                             step);
     if (cone_) step = cone_->project(step);
     if (coefficients) {
-      Eigen::Map<VectorXd>(coefficients, directions_.rows()).noalias() = directions_ * step;
+      Eigen::Map<VectorXd> out(coefficients, directions_.rows());
+      dense::add_product(directions_, step, out.setZero());
     }
     // A projection onto a cone is orthogonal to its residual, so this holds under constraints too.
     return (step.array().square() * (2 - kept_.array())).sum();
@@ -109,15 +111,14 @@ class Penalised final : public Learner {
       share = values.unaryExpr([](double x) {
         return x < kNegligible ? 0 : x > 1 - kNegligible ? 1 : x;
       });
-      lambda = choose_lambda(smoothness, (share > 1e-10).count(), balance, [&](double candidate) {
-        return (1 - (1 - share / (share + candidate / balance * (1 - share))).square()).sum();
-      });
+      lambda = choose_lambda(
+          smoothness, dense::count_above(VectorXd(share), 1e-10), balance, [&](double candidate) {
+            return (1 - (1 - share / (share + candidate / balance * (1 - share))).square()).sum();
+          });
       lambda /= balance;
     }
-    const VectorXd scale = (share + lambda * (1 - share)).unaryExpr([](double x) {
-      return x > 0 ? 1 / std::sqrt(x) : 0;
-    });
-    directions_ *= scale.asDiagonal();
+    const VectorXd scale = dense::inverse_sqrt(VectorXd(share + lambda * (1 - share)));
+    directions_ = dense::col_scaled(directions_, scale);
     kept_ = share * scale.array().square();
     if (spec.transform) directions_ = dense::product(dense::copy_of(spec.transform), directions_);
     if (spec.constraint)

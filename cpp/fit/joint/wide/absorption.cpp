@@ -16,6 +16,8 @@ using dense::Matrix, dense::Vector;
 constexpr double kInformationLeft = 1e-3, kVarianceLeft = 1e-6;
 constexpr Index kColumnsAtOnce = 32;
 
+Matrix symmetric_part(const Matrix& a) { return (a + dense::transpose(a)) / 2; }
+
 Matrix inverse_of(const Matrix& positive) {
   const Matrix root = dense::inverse_root(positive);
   if (root.size() == 0) throw NotPositive{};
@@ -49,13 +51,14 @@ Matrix Absorption::absorbed_by_bases(Quadratic& quadratic) {
   Stack both;
   for (const WideEffect* effect : in_) both.emplace_back(effect->design->rank(), size);
   for (WideEffect* effect : in_) effect->regression.resize(effect->design->rank(), size);
+  const Vector diagonal = quadratic.information().dense.diagonal();
   const Matrix identity = Matrix::Identity(size + sparse, size);
   for_each_range(in_.empty() ? 0 : size, kColumnsAtOnce, [&](Index first, Index count) {
     Stack columns = system.to_rows(identity.middleCols(first, count));
     if (columns[0].size() == 0) columns[0].setZero(rows_.size(), count);
     const Stack sums = system.sums(system.weigh(system.residuals(std::move(columns))));
     // A column of another predictor may have next to nothing to do with the ridges.
-    const double least = quadratic.information().dense.diagonal().segment(first, count).minCoeff();
+    const double least = Vector(diagonal.segment(first, count)).minCoeff();
     const WideSystem::Solution solution = system.solve(sums, kInformationLeft, 1e-4 * least);
     for (std::size_t e = 0; e < in_.size(); ++e) {
       in_[e]->regression.middleCols(first, count) = solution.coefficients[e];
@@ -65,7 +68,7 @@ Matrix Absorption::absorbed_by_bases(Quadratic& quadratic) {
   Matrix out = Matrix::Zero(size, size);
   for (std::size_t e = 0; e < in_.size(); ++e)
     dense::add_inner_product(in_[e]->regression, both[e], out);
-  return (out + out.transpose()) / 2;
+  return symmetric_part(out);
 }
 
 // To solve for each column would take passes over the whole design. As in GRAMMAR-Gamma, they all
@@ -90,8 +93,9 @@ void Absorption::take_from(Quadratic& quadratic) {
   left_by_rest_ = shares_left_by_rest(quadratic.set());
   const Vector roots = left_by_rest_.cwiseSqrt();
   absorbed_ = {information.dense, information.mixed, {}};
-  information.dense = roots.asDiagonal() * (information.dense - by_bases) * roots.asDiagonal();
-  information.mixed *= roots.asDiagonal();
+  information.dense =
+      dense::col_scaled(dense::row_scaled(roots, information.dense - by_bases), roots);
+  information.mixed = dense::col_scaled(information.mixed, roots);
   absorbed_.dense -= information.dense;
   absorbed_.mixed -= information.mixed;
   for (int k = 0; k < model_.parameters(); ++k) {
@@ -119,7 +123,7 @@ void Absorption::observe(const WorkingSet& set, const Blocks& covariance,
   set.for_each_component([&](const Effect& effect, const Component& component) {
     const auto [first, size] = component.range;
     for (Index j = first; component.is_in() && j < first + size; ++j) {
-      counted[effect.parameter] += covariance.dense.col(j).dot(absorbed_.dense.col(j));
+      counted[effect.parameter] += dense::dot(covariance.dense.col(j), absorbed_.dense.col(j));
       by_rest[effect.parameter] +=
           (1 - component.ridge * covariance.dense(j, j)) * (1 - left_by_rest_[j]);
     }
@@ -131,7 +135,7 @@ void Absorption::observe(const WorkingSet& set, const Blocks& covariance,
     const int k = effect.parameter;
     const Matrix& regression = effect.regression;
     effect.overlap =
-        effect.ridge * dense::product(regression, covariance.dense).cwiseProduct(regression).sum() +
+        effect.ridge * dense::dot(dense::product(regression, covariance.dense), regression) +
         by_rest[k] * effect.edf() / wide_edf[k];
     added[k] -= effect.overlap;
   }
@@ -190,15 +194,16 @@ void Absorption::sharpen(Quadratic& quadratic) {
     Matrix units = Matrix::Zero(set.size() + set.layout().sparse_columns(), size);
     for (Index j = 0; j < size; ++j) units(places[first + j], j) = 1;
     const Matrix given = system.response(units);
-    const double least = given.cwiseProduct(units).colwise().sum().minCoeff();
+    const double least = dense::column_dots(given, units).minCoeff();
     const Stack right = system.sums(system.weigh(system.to_rows(given)));
     const Stack fitted = system.solve(right, kVarianceLeft, kVarianceLeft * least).fitted;
     const Matrix all = given + system.response(system.from_rows(system.by_predictor(fitted)));
-    exact.middleCols(first, size) = all(places, Eigen::all);
+    exact.middleCols(first, size) = dense::rows_at(all, places);
   });
-  const Matrix rough = quadratic.posterior()->sweep().covariance()(places, places);
-  const Matrix change = inverse_of((exact + exact.transpose()) / 2) - inverse_of(rough);
-  quadratic.information().dense(places, places) += change;
+  const Matrix rough = dense::block_at(quadratic.posterior()->sweep().covariance(), places, places);
+  const Matrix change = inverse_of(symmetric_part(exact)) - inverse_of(rough);
+  Matrix& left = quadratic.information().dense;
+  dense::set_block_at(dense::block_at(left, places, places) + change, places, places, left);
 }
 
 }  // namespace distboost::joint

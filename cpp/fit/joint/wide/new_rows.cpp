@@ -15,23 +15,26 @@ constexpr double kScaleTolerance = 1e-3;
 Matrix steps_when_left_out(const WideRidges& wide, Rows& rows) {
   const FitState& state = rows.state();
   const Index size = rows.size();
-  const Eigen::Map<const Eigen::ArrayXd> weight(state.weights().values, size);
-  // One of a row's copies is left out, or the whole row.
-  const Eigen::ArrayXd part = 1 / wide.copies().of_rows.max(1.0);
+  const double* weights = state.weights().values;
   Matrix spreads = Matrix::Zero(size, state.parameters()), pulls = spreads;
   for (int k = 0; k < state.parameters(); ++k) {
     if (!wide.has(k)) continue;
-    const Eigen::Map<const Eigen::ArrayXd> variance(rows.variances().col(k), size),
-        score(state.score().col(k), size);
-    const Eigen::ArrayXd left = 1 - part * variance * information_of(rows, k, k).array();
-    spreads.col(k) = (variance / left.max(1e-3)).sqrt();
-    pulls.col(k) = (weight > 0).select(spreads.col(k).array() * part * weight * score, 0);
+    const Vector information = information_of(rows, k, k);
+    for (Index i = 0; i < size; ++i) {
+      // One of a row's copies is left out, or the whole row.
+      const double part = 1 / std::max(wide.copies().of_rows[i], 1.0);
+      const double variance = rows.variances()(i, k);
+      spreads(i, k) = std::sqrt(variance / std::max(1 - part * variance * information[i], 1e-3));
+      if (weights[i] > 0) pulls(i, k) = spreads(i, k) * part * weights[i] * state.score()(i, k);
+    }
   }
-  Matrix steps = -spreads.cwiseProduct(dense::product(pulls, wide.coupling()));
+  Matrix steps = dense::product(pulls, wide.coupling());
   for (int k = 0; k < state.parameters(); ++k) {
     const double most = state.likelihood().bounds(k).max_step;
-    auto own = steps.col(k).array();
-    own = own.isFinite().select(own.max(-most).min(most), 0);
+    for (Index i = 0; i < size; ++i) {
+      const double step = -spreads(i, k) * steps(i, k);
+      steps(i, k) = std::isfinite(step) ? std::clamp(step, -most, most) : 0;
+    }
   }
   return steps;
 }
@@ -57,7 +60,8 @@ Refit refit_for_new_rows(const WideRidges& wide, Quadratic& quadratic, Rows& row
   });
   if (places.empty()) return out;
   const Matrix steps = steps_when_left_out(wide, rows);
-  const Vector ridges = quadratic.ridges()(places), values = set.values()(places);
+  const Vector ridges = dense::rows_at(quadratic.ridges(), places);
+  const Vector values = dense::rows_at(set.values(), places);
   shift(rows.state(), steps, 1);
   rows.set_free(~rows.locations() & rows.free());
   for (int round = 0; round < kMostScaleSteps && std::isfinite(rows.state().risk()); ++round) {
@@ -66,18 +70,19 @@ Refit refit_for_new_rows(const WideRidges& wide, Quadratic& quadratic, Rows& row
     products.forget();
     products.arrange(set.layout());
     quadratic.project();
-    const Matrix information = quadratic.information().dense(places, places);
-    const Matrix root = dense::inverse_root(information + Matrix(ridges.asDiagonal()));
+    Matrix precision = dense::block_at(quadratic.information().dense, places, places);
+    precision.diagonal() += ridges;
+    const Matrix root = dense::inverse_root(precision);
     if (root.size() == 0) break;
     out.places = places, out.covariance = dense::inner_product(root, root);
-    const Vector pull =
-        quadratic.score()(places) - ridges.cwiseProduct(values + out.change(places));
+    const Vector pull = dense::rows_at(quadratic.score(), places) -
+                        dense::row_scaled(ridges, values + dense::rows_at(out.change, places));
     const Vector step = dense::product(out.covariance, pull);
     if (step.dot(pull) < 2 * kScaleTolerance) break;
     Vector change = Vector::Zero(set.size() + set.layout().sparse_columns());
-    change(places) = step;
+    dense::set_block_at(step, places, {0}, change);
     quadratic.set_direction(change);
-    const double penalty = ridges.dot(step.cwiseAbs2());
+    const double penalty = dense::dot(step, dense::row_scaled(ridges, step));
     const double share = rows.step({std::max(step.dot(pull) - penalty, 0.0), penalty}, false);
     if (share == 0) break;
     out.change += share * change.head(set.size());

@@ -121,9 +121,9 @@ Stack WideRidges::solve(Quadratic& quadratic, Posterior& others, Vector& target,
   Vector pull = quadratic.score() - system.from_rows(moved);
   const Vector& ridges = others.sweep().ridges();
   pull.head(set.size()) -=
-      ridges.array().isFinite().select(ridges.cwiseProduct(target.head(set.size())), 0);
+      dense::where_finite(ridges, dense::row_scaled(ridges, target.head(set.size())));
   if (const Index sparse = set.layout().sparse_columns(); sparse > 0) {
-    pull.tail(sparse) -= others.penalty() * target.tail(sparse);
+    pull.tail(sparse) -= sparse::product(others.penalty(), target.tail(sparse));
   }
   follow(pull);
   if (in_.empty()) return {};
@@ -201,7 +201,7 @@ StepSize WideRidges::add_direction(double penalty) {
           double squares[kBlockRows];
           rows_.information().along(block.first + done,
                                     direction.middle_rows(block.first + done, count), squares);
-          *sum += Eigen::Map<const Vector>(squares, count).sum();
+          *sum += dense::sum(squares, count);
         });
       });
   size.information = std::max(size.information, 0.0);
@@ -212,8 +212,8 @@ void WideRidges::move(double share) {
   is_unsettled_ = false;
   for (WideEffect& effect : effects_) {
     if (effect.value.size() == 0) continue;
-    effect.value += share * step_of(&effect).value;
-    effect.fitted += share * step_of(&effect).fitted;
+    dense::add_multiple(step_of(&effect).value, share, effect.value);
+    dense::add_multiple(step_of(&effect).fitted, share, effect.fitted);
     if (effect.is_in()) continue;
     if (share == 1) effect.value = effect.fitted = Vector();
     is_unsettled_ |= share < 1;

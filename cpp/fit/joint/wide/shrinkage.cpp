@@ -24,12 +24,16 @@ double cavity(const WideEffect& effect, double edf, double rows) {
 // Finds the information that, in all rows alike, would leave as much as the rows' own do.
 void equalise(const std::vector<WideEffect*>& effects, int k, const Rows& rows,
               const Copies& copies, Noise noise) {
-  const Eigen::ArrayXd own = information_of(rows, k, k).array().max(0.0);
-  const Eigen::ArrayXd of_one = own / copies.of_rows.max(1e-300);
+  const Vector own = information_of(rows, k, k);
   for (int round = 0; round < kRounds; ++round) {
     double all = 0;
     for (const WideEffect* effect : effects) all += cavity(*effect, effect->edf(), copies.total);
-    const double left = (own * noise.left(of_one, all)).sum() / copies.total;
+    double left = 0;
+    for (Index i = 0; i < own.size(); ++i) {
+      if (own[i] > 0)
+        left += own[i] * noise.left(own[i] / std::max(copies.of_rows[i], 1e-300), all);
+    }
+    left /= copies.total;
     for (WideEffect* effect : effects) {
       const double taken = left * cavity(*effect, effect->edf(), copies.total);
       effect->information = left / std::max(1 - taken, kLeastLeft);
@@ -61,11 +65,12 @@ void couple(const std::vector<WideEffect*>& effects, const Rows& rows, const Cop
     const Matrix root = dense::inverse_root(precision);
     if (root.size() == 0) continue;
     const Matrix half = dense::product(root, information);
-    in_row += design.counts[j] * design.values[j] / copies.total * dense::inner_product(root, root);
+    dense::add_multiple(dense::inner_product(root, root),
+                        design.counts[j] * design.values[j] / copies.total, in_row);
     for (Index a = 0; a < count; ++a) {
-      effects[a]->variances[j] = root.col(a).squaredNorm();
-      effects[a]->absorbed +=
-          design.counts[j] * design.values[j] * half.col(a).squaredNorm() / information(a, a);
+      effects[a]->variances[j] = dense::dot(root.col(a), root.col(a));
+      effects[a]->absorbed += design.counts[j] * design.values[j] *
+                              dense::dot(half.col(a), half.col(a)) / information(a, a);
     }
   }
   const Matrix first = dense::inverse_root(in_row);
@@ -78,7 +83,7 @@ void couple(const std::vector<WideEffect*>& effects, const Rows& rows, const Cop
   for (Index a = 0; a < count; ++a) {
     for (Index b = 0; b < count; ++b) {
       coupling(effects[a]->parameter, effects[b]->parameter) =
-          second.col(a).dot(second.col(b)) / (spread(a) * spread(b));
+          dense::dot(second.col(a), second.col(b)) / (spread(a) * spread(b));
     }
   }
 }
@@ -123,31 +128,37 @@ Matrix set_shrinkage(const std::vector<WideEffect*>& effects, const Rows& rows,
 
 Vector wide_variances(const std::vector<WideEffect*>& effects, int k, const Rows& rows,
                       const Copies& copies, Noise noise) {
-  Eigen::ArrayXd left_out = Eigen::ArrayXd::Zero(rows.size());
+  Vector left_out = Vector::Zero(rows.size());
   for (const WideEffect* effect : effects) {
     if (effect->parameter != k) continue;
     const WideDesign& design = *effect->design;
-    Eigen::ArrayXd own = Eigen::ArrayXd::Zero(rows.size());
+    Vector own = Vector::Zero(rows.size());
     const Vector shares = effect->shares();
+    Matrix squares;
     for (Index j = 0; j < design.rank(); ++j) {
-      own += shares[j] / (effect->information * design.values[j]) *
-             design.basis.col(j).array().square();
+      dense::scale_rows(design.basis.col(j), design.basis.col(j).data(), squares);
+      dense::add_multiple(squares, shares[j] / (effect->information * design.values[j]), own);
     }
-    const Index nodes = design.nodes();
-    const double rest = design.counts.tail(nodes).dot(shares.tail(nodes));
-    left_out += own / (1 - effect->information * copies.of_rows * own).max(kLeastLeft) +
-                cavity(*effect, rest, copies.total);
+    const double rest = cavity(*effect, design.rest_sum(shares), copies.total);
+    for (Index i = 0; i < own.size(); ++i) {
+      left_out[i] +=
+          own[i] / std::max(1 - effect->information * copies.of_rows[i] * own[i], kLeastLeft) +
+          rest;
+    }
   }
-  return left_out * noise.left(information_of(rows, k, k).array().max(0.0), left_out);
+  const Vector information = information_of(rows, k, k);
+  for (Index i = 0; i < left_out.size(); ++i)
+    left_out[i] *= noise.left(std::max(information[i], 0.0), left_out[i]);
+  return left_out;
 }
 
 double share_left_by_rest(const WideEffect& effect, double rows, bool within) {
   const WideDesign& design = *effect.design;
-  const Index nodes = design.nodes();
-  if (nodes == 0) return 1;
-  const Vector fitted = design.counts.cwiseProduct(effect.shares()).tail(nodes);
+  if (design.nodes() == 0) return 1;
+  const Vector shares = effect.shares();
   const double taken =
-      within ? fitted.dot(design.values.tail(nodes)) / design.rest_moment(1) : fitted.sum() / rows;
+      within ? design.rest_sum(shares.cwiseProduct(design.values)) / design.rest_moment(1)
+             : design.rest_sum(shares) / rows;
   return std::max(1 - taken, kLeastLeft);
 }
 

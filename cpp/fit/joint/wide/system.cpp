@@ -18,14 +18,19 @@ Index width_of(const Stack& stack) {
 
 Vector dots(const Stack& a, const Stack& b) {
   Vector out = Vector::Zero(width_of(a));
-  for (std::size_t e = 0; e < a.size(); ++e)
-    out += a[e].cwiseProduct(b[e]).colwise().sum().transpose();
+  for (std::size_t e = 0; e < a.size(); ++e) out += dense::column_dots(a[e], b[e]);
   return out;
+}
+
+// Zero for a column that has nothing left to solve.
+Vector quotients(Vector above, const Vector& below) {
+  for (Index j = 0; j < above.size(); ++j) above[j] = below[j] > 0 ? above[j] / below[j] : 0;
+  return above;
 }
 
 void add_scaled(const Stack& from, const Vector& times, Stack& to) {
   Stack scaled;
-  for (const Matrix& own : from) scaled.push_back(own * times.asDiagonal());
+  for (const Matrix& own : from) scaled.push_back(dense::col_scaled(own, times));
   add(scaled, 1, to);
 }
 
@@ -57,7 +62,7 @@ void add(const Stack& from, double times, Stack& to) {
   for (std::size_t e = 0; e < from.size(); ++e) {
     if (from[e].size() == 0) continue;
     if (to[e].size() == 0) to[e].setZero(from[e].rows(), from[e].cols());
-    to[e] += times * from[e];
+    dense::add_multiple(from[e], times, to[e]);
   }
 }
 
@@ -91,7 +96,7 @@ Stack WideSystem::times(const Stack& coefficients) const {
   pass(
       effects_, &WideDesign::rest_times,
       [&](std::size_t e) { return coefficients[e].bottomRows(effects_[e]->design->rest_columns); },
-      [&](std::size_t e, dense::In rows) { out[e] += rows; });
+      [&](std::size_t e, dense::In rows) { dense::add_multiple(rows, 1, out[e]); });
   return out;
 }
 
@@ -99,16 +104,15 @@ Stack WideSystem::by_predictor(const Stack& fitted) const {
   Stack out(rows_.state().parameters());
   for (std::size_t e = 0; e < fitted.size(); ++e) {
     Matrix& own = out[effects_[e]->parameter];
-    own = own.size() == 0 ? fitted[e] : Matrix(own + fitted[e]);
+    if (own.size() == 0) own.setZero(fitted[e].rows(), fitted[e].cols());
+    dense::add_multiple(fitted[e], 1, own);
   }
   return out;
 }
 
 Stack WideSystem::to_rows(const Matrix& coefficients) const {
   const Layout& layout = set_.layout();
-  Matrix columns(layout.columns, coefficients.cols());
-  columns << set_.to_columns(coefficients.topRows(set_.size()).transpose()).transpose(),
-      coefficients.bottomRows(layout.sparse_columns());
+  const Matrix columns = set_.all_to_columns(coefficients);
   Stack out(rows_.state().parameters());
   for (const Slot& slot : layout.slots) {
     Matrix& own = out[slot.parameter];
@@ -133,10 +137,7 @@ Matrix WideSystem::from_rows(const Stack& rows) const {
       slot.design->cross(own.col(j).data(), 0, rows_.size(), &columns(slot.first, j));
     }
   }
-  Matrix out(set_.size() + layout.sparse_columns(), columns.cols());
-  out << set_.to_coefficients(columns.topRows(layout.dense_columns).transpose()).transpose(),
-      columns.bottomRows(layout.sparse_columns());
-  return out;
+  return set_.all_to_coefficients(columns);
 }
 
 Matrix WideSystem::weigh(const Stack& rows, int k) const {
@@ -145,9 +146,7 @@ Matrix WideSystem::weigh(const Stack& rows, int k) const {
   Vector room(size);
   for (int l = 0; l < rows_.state().parameters(); ++l) {
     if (rows[l].size() == 0 || !rows_.free()[k] || !rows_.free()[l]) continue;
-    const Eigen::Map<const Vector> weights(rows_.information().entry(k, l, 0, size, room.data()),
-                                           size);
-    out += weights.asDiagonal() * rows[l];
+    dense::add_row_scaled(rows_.information().entry(k, l, 0, size, room.data()), rows[l], out);
   }
   return out;
 }
@@ -178,7 +177,7 @@ Stack WideSystem::precondition(const Stack& sums) const {
     const WideEffect& effect = *effects_[e];
     const WideDesign& design = *effect.design;
     const Index rank = design.rank();
-    out[e].topRows(rank).array().colwise() *= effect.variances.head(rank).array();
+    out[e].topRows(rank) = dense::row_scaled(effect.variances, sums[e].topRows(rank));
     if (out[e].rows() == rank) continue;
     const double typical = design.rest_moment(2) / design.rest_moment(1);
     out[e].bottomRows(design.rest_columns) /= effect.ridge + effect.information * typical;
@@ -192,20 +191,26 @@ WideSystem::Solution WideSystem::solve(Stack right, double relative, double abso
   out.fitted.assign(effects_.size(), Matrix::Zero(rows_.size(), width_of(out.left)));
   Stack along = precondition(out.left);
   Vector size = dots(along, out.left);
-  const Eigen::ArrayXd enough = (relative * size.array()).max(absolute);
-  for (int round = 0; round < kMostIterations && (size.array() > enough).any(); ++round) {
+  Vector enough = size;
+  for (double& own : enough) own = std::max(relative * own, absolute);
+  for (int round = 0; round < kMostIterations && dense::count_above(size - enough, 0) > 0;
+       ++round) {
     rows_.state().pool().progress().poll();
     const Stack fitted = times(along);
     Stack image = sums(weigh(residuals(by_predictor(fitted))));
-    for (std::size_t e = 0; e < effects_.size(); ++e) image[e] += effects_[e]->ridge * along[e];
-    const Eigen::ArrayXd curvature = dots(along, image);
-    const Vector length = (curvature > 0).select(size.array() / curvature, 0);
+    for (std::size_t e = 0; e < effects_.size(); ++e)
+      dense::add_multiple(along[e], effects_[e]->ridge, image[e]);
+    const Vector curvature = dots(along, image);
+    const Vector length = quotients(size, curvature);
     add_scaled(along, length, out.coefficients);
     add_scaled(fitted, length, out.fitted);
     add_scaled(image, -length, out.left);
     Stack next = precondition(out.left);
-    const Vector next_size = (curvature > 0).select(dots(next, out.left).array(), 0);
-    add_scaled(along, (size.array() > 0).select(next_size.array() / size.array(), 0), next);
+    Vector next_size = dots(next, out.left);
+    for (Index j = 0; j < size.size(); ++j) {
+      if (!(curvature[j] > 0)) next_size[j] = 0;
+    }
+    add_scaled(along, quotients(next_size, size), next);
     along = std::move(next), size = next_size;
   }
   return out;

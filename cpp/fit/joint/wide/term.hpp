@@ -24,10 +24,11 @@ struct WideDesign {
   Index rank() const { return basis.cols(); }
   Index nodes() const { return values.size() - rank(); }
   Index columns() const { return rank() + rest_columns; }
-  // The sum over the directions of the rest of their eigenvalue to this power.
-  double rest_moment(int power) const {
-    return counts.tail(nodes()).dot(values.tail(nodes()).array().pow(power).matrix());
+  // The sum of some value over the directions of the rest; and of their eigenvalue to a power.
+  double rest_sum(const dense::Vector& of_each) const {
+    return dense::dot(counts.tail(nodes()), of_each.tail(nodes()));
   }
+  double rest_moment(int power) const { return rest_sum(values.array().pow(power)); }
 };
 
 // How many rows each row counts as. Other weights are part of its information.
@@ -41,8 +42,7 @@ struct Noise {
   double share = 0, variance = 0;
 
   // The mean over the directions of 1 / (1 + information * (noise + `other`)).
-  template <class Other>
-  Eigen::ArrayXd left(const Eigen::ArrayXd& information, const Other& other) const {
+  double left(double information, double other) const {
     return (1 - share) / (1 + information * other) + share / (1 + information * (other + variance));
   }
 };

@@ -34,9 +34,13 @@ double least_ratio(const WideDesign& design, const Residuals& residuals) {
 
 double most_ratio(const WideDesign& design) { return design.counts.dot(design.values) / kLeastEdf; }
 
+double rest_squares(const WideDesign& design, const Vector& x) {
+  return dense::dot(x.tail(design.rest_columns), x.tail(design.rest_columns));
+}
+
 // What the likelihood ratio is expected to be if these ratios of signal to noise are true.
 double expected_evidence(const Vector& signals, const Vector& counts, double rows) {
-  const double complexity = counts.dot(signals.array().log1p().matrix());
+  const double complexity = counts.dot(Vector(signals.array().log1p()));
   return (rows * std::log1p(counts.dot(signals) / rows) - complexity) / 2;
 }
 
@@ -45,22 +49,29 @@ double expected_evidence(const Vector& signals, const Vector& counts, double row
 double offer(WideEffect& effect, const Vector& sums, const Residuals& residuals) {
   const WideDesign& design = *effect.design;
   const double rows = residuals.rows, least = least_ratio(design, residuals);
-  const Eigen::ArrayXd values = design.values.head(design.rank());
-  const Eigen::ArrayXd squares = sums.head(design.rank()).array().square() / residuals.squares;
+  const Index rank = design.rank();
+  // The share of the residuals' squares that the basis explains, at a ratio.
+  const auto explained = [&](double ratio) {
+    double total = 0;
+    for (Index j = 0; j < rank; ++j) total += sums[j] * sums[j] / (design.values[j] + ratio);
+    return total / residuals.squares;
+  };
   double best = most_ratio(design);
   effect.evidence = 0;
   const auto consider = [&](double ratio, double evidence) {
     if (evidence > effect.evidence) best = ratio, effect.evidence = evidence;
   };
   for (double ratio = best; ratio > least; ratio *= std::exp(-kVarianceSpacing)) {
-    const double explained = std::min((squares / (values + ratio)).sum(), 1 - 1e-12);
-    consider(ratio, (-(rows - 1) * std::log1p(-explained) - (values / ratio).log1p().sum()) / 2);
+    double complexity = 0;
+    for (Index j = 0; j < rank; ++j) complexity += std::log1p(design.values[j] / ratio);
+    consider(ratio,
+             (-(rows - 1) * std::log1p(-std::min(explained(ratio), 1 - 1e-12)) - complexity) / 2);
   }
   if (const Index nodes = design.nodes(); nodes > 0) {
     // The method of moments, as Haseman and Elston's regression has it.
-    const double trace = design.rest_moment(1), left = rows - design.rank() - 1;
-    const double noise = (1 - (squares / values).sum()) / left;
-    const double excess = sums.tail(design.rest_columns).squaredNorm() / residuals.squares / noise;
+    const double trace = design.rest_moment(1), left = rows - rank - 1;
+    const double noise = (1 - explained(0)) / left;
+    const double excess = rest_squares(design, sums) / residuals.squares / noise;
     const double spread = design.rest_moment(2) - trace * trace / left;
     if (excess > trace && spread > 0) {
       const double ratio = std::max(spread / (excess - trace), least);
@@ -78,13 +89,12 @@ double evidence_at_optimum(const WideEffect& effect, const Vector& mode, double 
   const double expected = expected_evidence(signals, design.counts, rows);
   // A leading direction, such as ancestry, can hold far more of the signal than one variance
   // would give it. At the optimum the mode's squares sum to the degrees of freedom, in their unit.
-  const Index rank = design.rank(), nodes = design.nodes();
   const double squares = mode.squaredNorm(), planned = design.counts.dot(signals);
   if (!(squares > 0)) return expected;
-  double found = mode.head(rank).cwiseAbs2().dot((signals.head(rank).array() + 1).matrix());
-  if (const double edf = design.counts.tail(nodes).dot(effect.shares().tail(nodes)); edf > 0) {
-    found += mode.tail(design.rest_columns).squaredNorm() *
-             design.counts.tail(nodes).dot(signals.tail(nodes)) / edf;
+  double found = 0;
+  for (Index j = 0; j < design.rank(); ++j) found += mode[j] * mode[j] * (signals[j] + 1);
+  if (const double edf = design.rest_sum(effect.shares()); edf > 0) {
+    found += rest_squares(design, mode) * design.rest_sum(signals) / edf;
   }
   found *= effect.edf() / squares;
   return expected + rows * std::log((rows + std::max(found, planned)) / (rows + planned)) / 2;
