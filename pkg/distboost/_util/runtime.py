@@ -61,7 +61,10 @@ def thread_count(threads: int | None) -> int:
         threads = -1
     if isinstance(threads, Real) and threads < 0 and threads % 1 == 0:
         return max(min(_limits()) + 1 + int(threads), 1)
-    return min(whole_number("threads", threads, least=1), cpu_count())
+    # Counting the cores reads several files.
+    return (
+        1 if (asked := whole_number("threads", threads, least=1)) == 1 else min(asked, cpu_count())
+    )
 
 
 def _limits() -> Iterator[int]:

@@ -260,8 +260,8 @@ class MarginFamily(Family):
                 weights = np.concatenate([own * (1 - shares), earlier, own * shares])
                 y, trials = np.append(y, np.full(len(own), atom)), np.append(trials, seen.trials)
             weights = weights * (self.support.contains(y) & (not self.has_trials or y <= trials))
-        used = weights > 0
-        return Sample(y[used], weights[used], *[trials[used]] * self.has_trials)
+        columns, used = (y, weights, trials)[: 2 + self.has_trials], weights > 0
+        return Sample(*(used_rows(own, used) for own in columns))
 
     def inverse_link(self, eta: Floats) -> dict[str, Floats]:
         return {
@@ -290,8 +290,9 @@ class MarginFamily(Family):
 
     def check_support(self, response: Floats, names: Sequence[str]) -> None:
         (seen,) = self.observed(response)
-        exact = seen.exact if self.scheme.censored else np.ones(len(response), np.bool_)
-        sample = Sample(seen.y[exact], np.ones(exact.sum()), seen.trials[exact])
+        # Positions are taken several times as fast as a mask that follows no pattern.
+        exact = np.flatnonzero(seen.exact) if self.scheme.censored else slice(None)
+        sample = Sample(y := seen.y[exact], np.ones(len(y)), seen.trials[exact])
         check_support(self.support, sample, self.name, names[0], self.scheme.censored)
         if not self.is_exact:
             check_intervals(self.support, seen, self.name, names[0])

@@ -137,12 +137,14 @@ class Surv:
         column = evaluate(event, frame)
         are_truths = isinstance(column, Labels) and {*map(str.lower, column.levels)} <= {*TRUTHS}
         codes, code = self._codes(event, frame), 1.0 if are_truths else self.event_code
+        if not (is_other := (codes != code - 1) & (codes != code) & ~np.isnan(codes)).any():
+            return codes - (code - 1)
         text = event.text if isinstance(event, Name) else f"({event.text})"
         advice = f"Say which value is the event, as in {text} == {np.nanmax(codes, initial=1):g}."
         if (codes % 1 > 0).any():
             advice = 'The event comes last; for the ends of an interval, add type="interval2".'
         refuse_rows(
-            ~np.isin(codes, [code - 1, code]) & ~np.isnan(codes), frame,
+            is_other, frame,
             f"The event codes of {quoted(event.text)} are ambiguous: {code - 1:g} stands for "
             f"censoring and {code:g} for an event, but there is another value", codes,
             advice=advice,

@@ -90,7 +90,9 @@ class Covariance:
 
     @property
     def variances(self) -> Floats:
-        return np.square(self.root).sum(axis=1) + self.large.array().power(2).sum(axis=1)
+        rows = np.arange(len(self.root)).repeat(np.diff(self.large.starts))
+        large = np.bincount(rows, self.large.values**2, len(self.root))
+        return np.square(self.root).sum(axis=1) + large
 
     def validate(self) -> None:
         count = len(self.root)

@@ -137,9 +137,9 @@ def _exact_rows(family: Family, fitted: FittedPart) -> Bools:
 
 def _commonest(family: Family, fitted: FittedPart) -> dict[float, int]:
     """With its count, if it is tied."""
-    y = fitted.rows.response[:, 0][_exact_rows(family, fitted)]
-    values, counts = np.unique(y, return_counts=True)
-    return {float(values[counts.argmax()]): int(counts.max())} if len(values) < len(y) else {}
+    y = np.sort(fitted.rows.response[:, 0].compress(_exact_rows(family, fitted)))
+    values, repeats = np.unique(y[1:][y[1:] == y[:-1]], return_counts=True)
+    return {float(values[repeats.argmax()]): int(repeats.max()) + 1} if len(values) else {}
 
 
 def _around(

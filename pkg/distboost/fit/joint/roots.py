@@ -59,9 +59,11 @@ class Roots:
         #: The pairs whose coefficients lost their correlations.
         self.uncorrelated: list[Pair] = []
         self._large = self._large_root()
-        self.large = sparse.csr_array(fitted.to_terms @ self._large)
+        self.large = fitted.to_terms @ self._large
         of_dense = self.root @ self._solve(out["smoothing"][used])
-        of_smooths = fitted.to_terms[:, : len(out["smooths"])] @ out["smooths"]
+        of_smooths = np.zeros((len(self._core), out["smooths"].shape[1]))
+        of_smooths[: len(out["smooths"])] = out["smooths"]
+        of_smooths = fitted.to_terms @ of_smooths
         #: F, where FF' is what the uncertainty of the smoothing parameters adds.
         self.smoothing: Floats = np.column_stack([of_dense, of_smooths, *self._sparse_smoothing()])
 
@@ -119,12 +121,16 @@ class Roots:
             yield change / np.sqrt(max(information, 0.0) + 1 / _VAGUE_LOG_RIDGE)
 
     def _solve(self, columns: Floats) -> Floats:
+        if not columns.size:
+            return columns
         return linalg.solve_triangular(self.triangle, columns, lower=True, check_finite=False)
 
     def _large_root(self) -> sparse.csr_array:
         """C for the core's coefficients."""
         out, first, count = self.fitted.out, self._n_dense, self._n_sparse
         shape = len(self._core), max(len(out["variances"]), 1)
+        if not len(out["variances"]):
+            return sparse.csr_array(shape)
         spreads = np.sqrt(np.maximum(out["variances"] - np.square(self._core[first:]).sum(1), 0.0))
         lines = np.arange(count, len(spreads))
         constants = np.array([self.pairs[i][0] for i in self._owners[first + count :]], np.intp)
