@@ -14,7 +14,7 @@ from distboost._util.arguments import checked_count
 from distboost.data import Frame, level_name
 from distboost.diagnostics.classes import classes_of
 from distboost.diagnostics.grid import Covariates, labelled, product
-from distboost.diagnostics.quantities import distribution_at, stated_trials
+from distboost.diagnostics.made_up import distribution_at, stated_trials
 from distboost.diagnostics.scenarios import NO_USABLE_ROW, Conditioning
 from distboost.records import FitRecord
 

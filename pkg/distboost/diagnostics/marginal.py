@@ -15,7 +15,8 @@ from distboost.data import Frame, Numbers
 from distboost.data.genotypes.genome import GENOME
 from distboost.diagnostics.bands import NO_BANDS, Bands, percentiles
 from distboost.diagnostics.grid import Covariates, labelled, predictors_on_grid, product
-from distboost.diagnostics.quantities import Quantity, distribution_at, read_quantities
+from distboost.diagnostics.made_up import distribution_at
+from distboost.diagnostics.quantities import Quantity, read_quantities
 from distboost.diagnostics.scenarios import NO_USABLE_ROW, Conditioning, Scenario
 from distboost.records import FitRecord
 

@@ -13,10 +13,9 @@ import numpy as np
 from distboost import _core
 from distboost._arrays import Floats
 from distboost._util.arguments import as_list, checked_names, checked_share, is_number
-from distboost._util.messages import listing, shorten
+from distboost._util.messages import shorten
 from distboost.data import Frame, level_name
 from distboost.diagnostics.classes import Classes, classes_of, required_classes
-from distboost.diagnostics.grid import trial_columns
 from distboost.diagnostics.residuals import normal_scores, split_tails
 from distboost.families.classes import ClassFamily
 from distboost.families.meanings import Meaning
@@ -76,24 +75,6 @@ class Quantity:
             return 1.0
         trials = distribution.params["bd"]
         return np.where(trials > 0, trials, np.nan) ** self.per_trial
-
-
-def stated_trials(record: FitRecord, rows: Frame) -> Any:
-    """Made-up rows that state no trials have one."""
-    spec = record.spec
-    names = trial_columns(spec)
-    if not (absent := [name for name in names if name not in rows]):
-        return spec.trials(rows)
-    if any(name in rows and name not in spec.column_summaries for name in names):
-        raise ValueError(f"The number of trials also needs {listing(absent)}.")
-    return 1.0
-
-
-def distribution_at(record: FitRecord, rows: Frame, eta: Floats, mixes: bool = False) -> Any:
-    """As `FitRecord.distribution` for made-up rows. Unless it ``mixes``, new groups are typical."""
-    trials = stated_trials(record, rows)
-    fitted = record.mixed(rows, eta, trials) if mixes else record.frozen(eta, trials)
-    return record.calibrated(fitted, rows, made_up=True)
 
 
 def or_default(record: FitRecord, asked: Any) -> Any:

@@ -24,7 +24,8 @@ from distboost.diagnostics.grid import (
     product,
     trial_columns,
 )
-from distboost.diagnostics.quantities import Quantity, distribution_at
+from distboost.diagnostics.made_up import distribution_at
+from distboost.diagnostics.quantities import Quantity
 from distboost.diagnostics.scenarios import NO_USABLE_ROW, Conditioning
 from distboost.inference.coefficients import statuses
 from distboost.inference.estimands import RATIO, Comparison, Estimands

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from distboost._arrays import Bools, Floats, Ints
 from distboost.data import Frame
-from distboost.diagnostics.quantities import stated_trials
+from distboost.diagnostics.made_up import stated_trials
 from distboost.families.effects import Effects
 from distboost.families.roles import LOCATION, roles
 from distboost.inference.covariance import Posterior

@@ -14,7 +14,8 @@ from distboost._util.arguments import MAX_POINTS
 from distboost.data import Frame, Numbers
 from distboost.diagnostics.bands import Bands, percentiles
 from distboost.diagnostics.grid import predictors_on_grid
-from distboost.diagnostics.quantities import Quantity, distribution_at
+from distboost.diagnostics.made_up import distribution_at
+from distboost.diagnostics.quantities import Quantity
 from distboost.diagnostics.residuals import margin_of, quantile_residuals
 from distboost.families.recurrence import exceedance_chance
 from distboost.records import FitRecord

@@ -15,7 +15,8 @@ from distboost._util.arguments import MAX_POINTS, checked_count
 from distboost.data import Frame, Numbers
 from distboost.diagnostics.bands import Bands, percentiles
 from distboost.diagnostics.grid import Covariates, labelled, predictors_on_grid
-from distboost.diagnostics.quantities import Quantity, distribution_at
+from distboost.diagnostics.made_up import distribution_at
+from distboost.diagnostics.quantities import Quantity
 from distboost.diagnostics.residuals import margin_of
 from distboost.diagnostics.scenarios import NO_USABLE_ROW, Conditioning, Scenario
 from distboost.diagnostics.survival import recorded_times

@@ -12,7 +12,7 @@ from scipy import special
 
 from distboost._util.arguments import as_list, is_number
 from distboost.diagnostics.grid import Covariates
-from distboost.diagnostics.quantities import stated_trials
+from distboost.diagnostics.made_up import stated_trials
 from distboost.plots.canvas import parts
 from distboost.plots.distributions import group_title
 from distboost.records import FitRecord

@@ -22,9 +22,10 @@ def total_scores(record: FitRecord, frame: Frame, baseline: str = "family") -> d
     counts = {"nobs": float(scored.sum()), "n_unseen": float(record.n_unseen(frame))}
     if not scored.any():
         return counts
-    rows = rows.take(np.flatnonzero(scored))
+    if not scored.all():
+        rows, eta = rows.take(np.flatnonzero(scored)), eta[scored]
     names = score_names(record.spec, record.family)
-    scores, weights = record.scores(rows, names, eta[scored]), rows.weights
+    scores, weights = record.scores(rows, names, eta), rows.weights
     if len(names) > 1 and record.family.n_responses == 1:
         if baseline == "NO" and names[1] != "crps":
             raise ValueError('A Normal is no baseline for classes; use baseline="family".')
@@ -59,6 +60,6 @@ def mean_scores(totals: Iterable[dict[str, float]]) -> pd.Series:
             means["skill"] = 1 - score / constant if np.isfinite(constant) else np.nan
     if np.isnan(means.get("crps", 0)):
         means = {"nll": means["nll"]}
-    table = pd.Series(list(means.values()), list(means))
+    table = pd.Series(np.array(list(means.values())), list(means))
     table.attrs = counts
     return table
