@@ -5,7 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 import distboost as db
+from distboost.data.calls import GenotypeArray
 
 
 def test_the_package_imports_itself_only_at_the_top_of_a_module():
@@ -27,7 +31,10 @@ FRESH_PROCESS = """
 import gc, sys, threadpoolctl
 import distboost as db
 
-assert not {"pandas", "scipy", "statsmodels"} & set(sys.modules)
+assert not {"scipy", "statsmodels"} & set(sys.modules)
+import pandas as pd
+
+assert pd.read_feather(sys.argv[2], use_threads=False).rs1.dtype == "genotype"
 assert "distboost" in [pool["internal_api"] for pool in threadpoolctl.threadpool_info()]
 assert isinstance(db.load(sys.argv[1]), db.BoostedGAMLSSResults)
 from distboost import *
@@ -39,4 +46,6 @@ assert not {"bed_reader", "distributed", "matplotlib", "rpy2", "sklearn"} & set(
 
 def test_a_fresh_process_imports_only_what_it_uses(normal_fit, tmp_path):
     normal_fit.save(tmp_path / "model")
-    subprocess.run([sys.executable, "-c", FRESH_PROCESS, tmp_path / "model"], check=True)
+    pd.DataFrame({"rs1": GenotypeArray(np.int8([0, 2]))}).to_feather(tmp_path / "calls")
+    paths = tmp_path / "model", tmp_path / "calls"
+    subprocess.run([sys.executable, "-c", FRESH_PROCESS, *paths], check=True)

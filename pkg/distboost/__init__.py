@@ -9,6 +9,9 @@ from distboost._util import VERSION as __version__
 # threadpoolctl can limit only a core that this has loaded and shown to it.
 from distboost._util import runtime as _runtime  # noqa: F401
 
+# Genotypes that pandas reads from a file lose their alleles, unless Arrow has their type by then.
+from distboost.data import calls as _calls  # noqa: F401
+
 # The public names are those of __init__.pyi. Each is imported at its first use.
 _imported, _, __all__ = _lazy_loader.attach_stub(__name__, __file__)
 __all__ += ["__version__"]
