@@ -111,6 +111,19 @@ def test_a_fit_inside_the_users_own_workers_takes_one_thread(backend):
         assert Parallel()(delayed(thread_count)(None) for _ in range(2)) == [1, 1]
 
 
+@pytest.mark.parametrize("error", [KeyError, OSError])
+def test_a_worker_that_comes_or_goes_as_the_job_ends_costs_nothing(client, monkeypatch, error):
+    unregister = client.unregister_worker_plugin
+
+    def failing(name):
+        unregister(name)
+        raise error(name)
+
+    monkeypatch.setattr(client, "unregister_worker_plugin", failing)
+    with parallel_config("dask"), Resampler(5, "", "fold", Job(2, False)) as resampler:
+        assert resampler.map(lambda shared, item, *_: shared + item, [1, 2], 1.0) == [6, 7]
+
+
 def test_the_loss_of_a_worker_changes_nothing(normal_data, in_one_thread, client, tmp_path):
     mark = str(tmp_path / "lost")
 
@@ -129,7 +142,6 @@ def test_the_loss_of_a_worker_changes_nothing(normal_data, in_one_thread, client
     client.register_plugin(Crash(), name="crash")
     with parallel_config("dask"):
         assert_same(analyse(normal_data), in_one_thread)
-    client.unregister_worker_plugin("crash")
     client.wait_for_workers(2)
     assert len(before - set(client.run(os.getpid).values())) == 1
     held = client.run(lambda dask_worker: [n for n in dask_worker.plugins if "distboost" in n])

@@ -6,7 +6,7 @@ import pickle
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -71,7 +71,9 @@ def _share_on_cluster(value: Any, client: Any) -> Iterator[Fetch]:
         yield partial(_fetch_on_cluster, name)
     finally:
         del _in_caller[name]
-        client.unregister_worker_plugin(name)
+        # A worker that has just left or joined may lack it, which must not cost the job's results.
+        with suppress(KeyError, OSError):
+            client.unregister_worker_plugin(name)
 
 
 def _fetch_on_cluster(name: str) -> Any:
