@@ -2,12 +2,22 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import HealthCheck, settings
 
 import distboost as db
 from distboost.formula import read_model
 from distboost.terms.registry import BASE_LEARNERS, FEATURES
 
 plt.switch_backend("agg")
+# The same examples in every run, however busy the machine is.
+settings.register_profile(
+    "same",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("same")
 
 
 @pytest.fixture(autouse=True)

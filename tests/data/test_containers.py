@@ -114,7 +114,7 @@ def containers(typed, polars, folder, rows):
     }
 
 
-@settings(max_examples=2, deadline=None, derandomize=True, database=None)
+@settings(max_examples=2)
 @given(st.integers(0, 99), st.floats(0, 0.02), st.sampled_from([*INDEXES]), st.integers(20, N))
 @example(0, 0.02, "range", 7)
 @example(1, 0.01, "pairs", 64)

@@ -107,7 +107,7 @@ def test_a_blank_is_missing(column, blank):
 
 
 def test_a_frame_wider_than_long_is_read_alike():
-    wide = pd.DataFrame(RNG.normal(size=(20, 300))).add_prefix("x").join(CLEAN)
+    wide = pd.DataFrame(np.random.default_rng(1).normal(size=(20, 300))).add_prefix("x").join(CLEAN)
     assert design(wide) == design(pl.from_pandas(wide))
     assert [label for label, *_ in design(wide)][4:7] == ["x0", "x1", "x2"]
 
@@ -232,7 +232,9 @@ def test_unused_columns_cannot_cause_an_error():
 
 def test_unusual_names_are_labels_as_they_are():
     names = ["größe (cm)", "a.b", "tick`\\", "TRUE", 1, "log(x)", "x"]
-    data = pd.DataFrame(RNG.uniform(1, 2, (N, 7)), columns=names).assign(y=CLEAN.y)
+    data = pd.DataFrame(np.random.default_rng(1).uniform(1, 2, (N, 7)), columns=names).assign(
+        y=CLEAN.y
+    )
     spec = read(data, "y ~ . + log(x) + bbs(`größe (cm)`) + sqrt(a.b)").spec
     labels = [term.label for term in spec.terms]
     assert labels[:4] == ["`1`", "a.b", "größe (cm)", "log(x)"]
@@ -263,7 +265,7 @@ def test_frames_join_and_pickle():
 
 
 def test_arrays_are_named_as_in_statsmodels():
-    x = RNG.normal(size=(N, 2))
+    x = np.random.default_rng(1).normal(size=(N, 2))
     frame, formula = frame_from_arrays(CLEAN.y.to_numpy(), np.c_[np.ones(N), x])
     rows = read(frame, formula)
     assert [term.label for term in rows.spec.terms] == ["x2", "x3"]

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from pandas.testing import assert_series_equal
@@ -166,7 +166,6 @@ def test_a_float32_level_is_its_decimal(read, table, trained, new):
     assert term.learner(as_frame({"v": new})).codes.tolist() == [2, 0]
 
 
-@settings(deadline=None, derandomize=True, database=None)
 @given(st.lists(st.floats(-(2**23), 2**23, width=32), max_size=20))
 def test_the_decimal_of_a_float32_is_the_one_that_prints(values):
     values = np.float32(values)

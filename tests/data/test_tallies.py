@@ -36,14 +36,14 @@ def test_it_has_the_columns_distribution_whatever_the_partition(name):
 
 
 def test_few_values_are_all_kept_however_rare():
-    values = np.append(RNG.integers(0, 300, 20_000), [150.5, *[999.0] * 7])
+    values = np.append(np.random.default_rng(1).integers(0, 300, 20_000), [150.5, *[999.0] * 7])
     spread = tally_of(np.split(values, 4)).spread(700, by_rows=True).values
     np.testing.assert_array_equal(np.unique(spread), np.unique(values))
     assert (len(spread), np.count_nonzero(spread == 999)) == (700, 6)
 
 
 def test_weights_do_not_name_their_rows_but_the_mean_is_exact():
-    values, weights = COLUMNS["normal"][:400], RNG.uniform(10, 90, 400)
+    values, weights = COLUMNS["normal"][:400], np.random.default_rng(1).uniform(10, 90, 400)
     tally = tally_of(np.split(values, 2), np.split(weights, 2))
     assert len(np.unique(tally.weights)) < 30
     assert tally.mean == pytest.approx(np.average(values, weights=weights), rel=1e-12)

@@ -78,7 +78,7 @@ def test_a_damaged_spec_works_or_raises_value_error(rows):
     original, accepted = predictions(rows.spec, rows.frame), []
     np.testing.assert_array_equal(use(spec_to_dict(rows.spec))[1], original)
 
-    @settings(max_examples=300, derandomize=True, deadline=None, database=None)
+    @settings(max_examples=300)
     @given(st.integers(0, 10**6), JSON, st.booleans())
     def check(place, value, delete):
         try:

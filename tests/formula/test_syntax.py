@@ -198,7 +198,7 @@ def test_any_formula_gives_a_usable_model_or_a_value_error(read, trees):
     assert labels(read("y ~ x + log(k) + g", trees=trees)) == ["x", "log(k)", "g"]
     has_terms = []
 
-    @settings(max_examples=200, derandomize=True, deadline=None, database=None)
+    @settings(max_examples=200)
     @given(FORMULAS | st.text("xg.1e()[]`'\\,=~+-*:^% ", max_size=12) | st.text(max_size=8))
     def check(right):
         try:
@@ -217,7 +217,7 @@ def arithmetic(inner):
     return binary | st.builds(str.format, st.sampled_from(["({})", "-{}", "({})^2 / x"]), inner)
 
 
-@settings(max_examples=100, derandomize=True, deadline=None, database=None)
+@settings(max_examples=100)
 @given(st.recursive(st.sampled_from(["x", "z", "2", "0.5"]), arithmetic, max_leaves=8))
 def test_any_arithmetic_is_accepted_and_has_the_value_that_python_gives(only_term, table, text):
     # Adding k keeps the term from being constant.

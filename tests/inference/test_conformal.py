@@ -185,7 +185,8 @@ def test_residuals_beyond_a_floats_tail_never_shorten_an_interval(fit):
 
 
 def test_the_training_rows_are_refused(fit):
-    for rows in (TRAIN, TRAIN.sample(60).reset_index(), pd.concat([TRAIN, HELD[:100]]), None):
+    some = TRAIN.sample(60, random_state=0).reset_index()
+    for rows in (TRAIN, some, pd.concat([TRAIN, HELD[:100]]), None):
         with pytest.raises(ValueError, match="took no part in the fit"):
             fit.calibrate(rows)
 

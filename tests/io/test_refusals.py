@@ -159,7 +159,7 @@ def test_inconsistent_content_is_refused_or_harmless(kind, fits, saved, resealed
     for ours, original in zip(predictions(intact), predictions(fits(kind)), strict=True):
         pd.testing.assert_frame_equal(ours, original, check_exact=True)
 
-    @settings(max_examples=60, derandomize=True, database=None, deadline=None)
+    @settings(max_examples=60)
     @given(st.data())
     def check(data):
         try:

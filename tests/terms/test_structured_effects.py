@@ -133,7 +133,7 @@ OPTIONS = {
 CALLS = ["bols(x, g", "bols(dose", "brandom(r", "bbs(x", "bbs(r", "bmono(x", "bmrf(r, bnd=grid"]
 
 
-@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@settings(max_examples=60)
 @given(
     st.sampled_from(CALLS),
     st.sets(st.sampled_from([f"{k}={v}" for k in OPTIONS for v in OPTIONS[k]]), max_size=2),

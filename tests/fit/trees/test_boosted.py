@@ -1,5 +1,4 @@
-import _thread
-import threading
+import signal
 from dataclasses import replace
 
 import numpy as np
@@ -196,7 +195,8 @@ def test_an_interrupt_ends_a_round_midway(survey, monkeypatch, interruptible, ro
 
     def interrupted(booster):
         unfinished.append(booster)
-        threading.Timer(0.01, _thread.interrupt_main).start()
+        # After so much CPU time, as a timer's thread could be late on a busy machine.
+        signal.setitimer(signal.ITIMER_PROF, 0.01)
         return advance(booster)
 
     monkeypatch.setattr(Booster, "advance", interrupted)
