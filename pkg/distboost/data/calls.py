@@ -239,7 +239,7 @@ def _arrow_type() -> Any:
 
         @classmethod
         def __arrow_ext_deserialize__(cls, storage: Any, serialized: bytes) -> GenotypeType:
-            return cls(json.loads(serialized, object_hook=_locus))
+            return _read_arrow_type(serialized)
 
         def __eq__(self, other: object) -> bool:
             # By default the metadata do not count, and tables would be joined whatever they count.
@@ -262,6 +262,12 @@ def _arrow_type() -> Any:
 
 def _arrow_type_of(locus: Locus | None) -> Any:
     return _arrow_type()(locus)
+
+
+@cache
+def _read_arrow_type(serialized: bytes) -> Any:
+    """It is kept, as the process aborts if one of Arrow's threads frees it while Python exits."""
+    return _arrow_type_of(json.loads(serialized, object_hook=_locus))
 
 
 def _locus(fields: dict[str, Any]) -> Locus:

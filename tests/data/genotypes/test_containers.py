@@ -3,11 +3,13 @@
 import pickle
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -80,6 +82,11 @@ def test_arrow_does_not_join_tables_that_count_other_alleles(data, swapped):
     assert len(pa.concat_tables([pa.table(data), pa.table(data)])) == 2 * N
     with pytest.raises(pa.ArrowInvalid):
         pa.concat_tables([pa.table(data), pa.table(swapped)])
+
+
+def test_a_type_that_arrow_read_is_never_left_for_its_threads_to_free(data, tmp_path):
+    kind = weakref.ref(pq.read_schema(parquet(data, tmp_path / "data")).field("rs1").type)
+    assert kind().locus == data.rs1.dtype.locus
 
 
 def test_a_file_opens_without_distboost(data, tmp_path):
