@@ -65,22 +65,61 @@ Array<double> gaussian_log_mean_density(int responses, const Array<double>& boxe
       [=](ConstView in, View out) { copulas::log_mean_gaussian_density(responses, in, out); });
 }
 
-Array<double> energy_scores(const std::vector<Array<double>>& points, const Array<double>& y,
-                            const Array<double>& shift_weights) {
-  const ConstView rows = view(y);
+// Each column has the partial correlations of one matrix, and gets its root by rows.
+Array<double> correlation_roots(int responses, const Array<double>& partials) {
+  const ConstView in = view(partials);
+  require(responses > 1 && responses <= kMaxParameters &&
+              in.rows == copulas::correlation_count(responses),
+          "each pair of responses needs a correlation");
+  Array<double> roots({Index{responses} * responses, in.cols});
+  std::fill_n(roots.mutable_data(), roots.size(), 0.0);
+  const View out = mutable_view(roots);
+  for (Index n = 0; n < in.cols; ++n) {
+    for (int i = 0; i < responses; ++i) {
+      const auto partial = [&](int j, double) {
+        const double rho = in(copulas::correlation_place(responses, i, j), n);
+        return std::pair{rho, std::sqrt((1 - rho) * (1 + rho))};
+      };
+      copulas::write_root_row(i, partial, out.col(n) + i * responses);
+    }
+  }
+  return roots;
+}
+
+std::vector<ConstView> energy_points(const std::vector<Array<double>>& points, Index count,
+                                     ConstView y) {
+  require(y.cols > 1 && y.cols == static_cast<Index>(points.size()),
+          "each of two or more responses needs its points");
   std::vector<ConstView> views;
   for (const Array<double>& own : points) {
     views.push_back(view(own));
-    require(views.back().rows == copulas::kEnergyPoints && views.back().cols == rows.rows,
+    require(views.back().rows == count && views.back().cols == y.rows,
             "each row needs a column of points");
   }
-  require(rows.cols > 1 && rows.cols == static_cast<Index>(views.size()),
-          "each of two or more responses needs its points");
+  return views;
+}
+
+Array<double> energy_scores(const std::vector<Array<double>>& points, const Array<double>& y,
+                            const Array<double>& shift_weights) {
+  const ConstView rows = view(y);
+  const std::vector<ConstView> views = energy_points(points, copulas::kEnergyPoints, rows);
   require(shift_weights.size() == copulas::kEnergyPoints / 2, "each shift needs a weight");
   Array<double> scores(rows.rows);
   double* out = scores.mutable_data();
   const py::gil_scoped_release released;
   copulas::energy_scores(views, rows, shift_weights.data(), out);
+  return scores;
+}
+
+Array<double> weighted_energy_scores(const std::vector<Array<double>>& points,
+                                     const Array<double>& y, const Array<double>& weights) {
+  const ConstView rows = view(y), shares = view(weights);
+  const std::vector<ConstView> views = energy_points(points, shares.rows, rows);
+  require(shares.cols == rows.rows, "each row needs a column of weights");
+  Array<double> scores(rows.rows);
+  double* out = scores.mutable_data();
+  const py::gil_scoped_release released;
+  copulas::weighted_energy_scores(views, shares, rows, out);
   return scores;
 }
 
@@ -93,7 +132,9 @@ void bind_copulas(py::module_& module) {
   module.def("gaussian_log_mean_density", &gaussian_log_mean_density);
   module.def("copula_log_mean_density", &copula_log_mean_density);
   module.def("copula_conditional_quantile", &copula_conditional_quantile);
+  module.def("correlation_roots", &correlation_roots);
   module.def("energy_scores", &energy_scores);
+  module.def("weighted_energy_scores", &weighted_energy_scores);
 }
 
 }  // namespace distboost

@@ -1,6 +1,6 @@
 #include "bindings/convert.hpp"
+#include "families/links.hpp"
 #include "families/rows.hpp"
-#include "likelihood/links.hpp"
 
 namespace distboost {
 namespace {
@@ -62,7 +62,7 @@ void bind_links(py::module_& module) {
     const Link& link = find_link(name);
     Array<double> parameters = empty_like(predictors);
     std::transform(predictors.data(), predictors.data() + predictors.size(),
-                   parameters.mutable_data(), [&](double x) { return link.inverse(x).parameter; });
+                   parameters.mutable_data(), link.parameter);
     return parameters;
   });
 }

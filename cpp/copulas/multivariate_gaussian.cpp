@@ -104,7 +104,7 @@ class Box {
 
  private:
   PackArray& at(Values& matrix, int i, int j) const { return matrix[i * size_ + j]; }
-  int pair(int i, int j) const { return j * (2 * size_ - j - 1) / 2 + i - j - 1; }
+  int pair(int i, int j) const { return correlation_place(size_, i, j); }
 
   Values times(Values& matrix, const Values& vector) const {
     Values product(size_, 0.0);
@@ -143,19 +143,15 @@ class Box {
     return count;
   }
 
-  // Row i of the Cholesky root gives each earlier response a share rho of the length that is left.
   void correlate(const PackArray* predictors) {
     for (int i = 0; i < size_; ++i) {
-      PackArray rest = 1.0;
-      for (int j = 0; j < i; ++j) {
+      const auto partial = [&](int j, const PackArray& length) {
         const PackArray power = exp(predictors[pair(i, j)]), inverse = 1.0 / (power * power + 1.0);
         const PackArray sech = 2.0 * power * inverse;
-        at(rho_, i, j) = 1.0 - 2.0 * inverse;
-        at(root_, i, j) = at(rho_, i, j) * rest;
-        at(rest_, i, j) = rest * sech * sech;
-        rest = rest * sech;
-      }
-      at(root_, i, i) = rest;
+        at(rest_, i, j) = length * sech * sech;
+        return std::pair{at(rho_, i, j) = 1.0 - 2.0 * inverse, sech};
+      };
+      write_root_row(i, partial, &at(root_, i, 0));
       for (int j = 0; j <= i; ++j) {
         PackArray sum = 0.0;
         for (int k = 0; k <= j; ++k) sum = sum + at(root_, i, k) * at(root_, j, k);

@@ -97,44 +97,13 @@ template <class Series>
   return out;
 }
 
-// The score over z r, as a Chebyshev fit in 6 r - 2 for r = (z^2 + 16)^(-1/4). It is exact to
-// 5e-16.
-constexpr double kFittedLogits = 35;
-constexpr double kScore[] = {
-    1.2719487103826597,      -0.06804890316687887,   0.031270492728283576,
-    0.013605665117317992,    0.0006710351036493391,  0.002017239238473277,
-    0.0013498339594280866,   0.00024123789545369573, -4.152529650739629e-05,
-    0.00020871285259123245,  0.00011060123592744877, -6.812860905552278e-05,
-    1.9440248538353947e-05,  4.718965474084677e-05,  -2.492623217504012e-05,
-    -2.707113734847139e-06,  1.7308420130658345e-05, -9.143632763639924e-06,
-    -1.5603828405864087e-06, 7.2370894243079205e-06, -4.033525620666864e-06,
-    -1.831459488444468e-06,  3.1076442871877e-06,    -2.9636866752660164e-07,
-    -1.0156419707180913e-06, 3.1243776081753697e-07, 1.4134830316116916e-07,
-    -5.661176624301763e-08};
-
 }  // namespace
 
 void normal_scores(const End& end, PackArray& scores, PackArray& slopes) {
-  const PackArray r = 1.0 / sqrt(sqrt(end.logit * end.logit + 16.0)), t = 6.0 * r - 2.0;
-  // Even and odd terms apart, as each step of Horner's rule waits on the last.
-  PackArray even = 0.0, odd = 0.0;
-  const PackArray squared = t * t;
-  for (std::size_t n = std::size(kScore); n > 0; n -= 2) {
-    for_each_of_array([&](auto at) {
-      at(odd) = fma(at(odd), at(squared), kScore[n - 1]);
-      at(even) = fma(at(even), at(squared), kScore[n - 2]);
-    });
+  for (Index i = 0; i < simd::kArrayPacks; ++i) {
+    const Sloped own = math::normal_score_of_logit(end.logit.packs[i]);
+    scores.packs[i] = own.value, slopes.packs[i] = own.slope;
   }
-  scores = (even + odd * t) * r * end.logit;
-  slopes =
-      end.value * end.complement * exp(min(0.5 * scores * scores + math::kLogRoot2Pi, kTinyLog));
-  for_each_of_array([&](auto at) {
-    const simd::Mask is_fitted = abs(at(end.logit)) < kFittedLogits;
-    if (all(is_fitted)) return;
-    const Sloped far = math::normal_score_of_logit(at(end.logit));
-    at(scores) = select(is_fitted, at(scores), far.value);
-    at(slopes) = select(is_fitted, at(slopes), far.slope);
-  });
 }
 
 PackArray normal_corner(const PackArray& x, const PackArray& y, const PackArray& s,

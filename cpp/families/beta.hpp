@@ -16,12 +16,11 @@ struct Beta {
     a = precision * expit(p[0]), b = precision * expit(-p[0]);
   }
 
-  T logit_density(const Response& y) const {
-    return logit_beta_density(a, b, T(y.log_y - y.constant));
+  T log_density(const Response& y) const {
+    return logit_beta_density(a, b, T(y.log_y - y.constant)) - (y.log_y + y.constant);
   }
-  T log_density(const Response& y) const { return logit_density(y) - (y.log_y + y.constant); }
-  LogTails<T> log_tails(const Response& y) const {
-    return both(beta_tail(a, b, T(y.log_y - y.constant), logit_density(y)));
+  Tail<T> log_tail(const Response& y, const T& log_density) const {
+    return beta_tail(a, b, T(y.log_y - y.constant), log_density + (y.log_y + y.constant));
   }
   void information(Pack* curvature) const {
     const auto part = [](Pack x) { return x * x * trigamma_excess(x); };
@@ -47,8 +46,9 @@ struct InflatedBeta {
   T log_density(const Response& y) const {
     return select(y.y == 0.0, at_zero, select(y.y == 1.0, at_one, between + beta.log_density(y)));
   }
-  LogTails<T> log_tails(const Response& y) const {
-    const LogTails<T> inner = select(y.y == 0.0, LogTails<T>{-kInfinity, 0.0}, beta.log_tails(y));
+  LogTails<T> log_tails(const Response& y, const T& log_density) const {
+    const LogTails<T> inner =
+        select(y.y == 0.0, LogTails<T>{-kInfinity, 0.0}, tails_of(beta, y, log_density - between));
     return from_smaller(log_add(at_zero, between + inner.lower),
                         log_add(at_one, between + inner.upper));
   }
@@ -71,10 +71,10 @@ struct GeneralisedBeta2 {
 
   T logit(const Response& y) const { return sigma * (y.log_y - log_mu); }
   T log_density(const Response& y) const {
-    return logit_beta_density(a, b, logit(y)) + log_sigma - y.log_y;
+    return logit_beta_density(a, b, logit(y)) + (log_sigma - y.log_y);
   }
-  LogTails<T> log_tails(const Response& y) const {
-    return both(beta_tail(a, b, logit(y), logit_beta_density(a, b, logit(y))));
+  Tail<T> log_tail(const Response& y, const T& log_density) const {
+    return beta_tail(a, b, logit(y), log_density - (log_sigma - y.log_y));
   }
   void information(Pack* curvature) const {
     const Pack u = value(a), v = value(b), by_logit = u * v / (u + v + 1.0);

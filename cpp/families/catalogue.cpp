@@ -1,5 +1,4 @@
 // Every native family, by its gamlss.dist name.
-#include <map>
 #include <stdexcept>
 
 #include "families/beta.hpp"
@@ -22,9 +21,11 @@ namespace distboost::families {
 namespace {
 
 template <template <class> class Family, bool kFitted = true>
-const Distribution* instance() {
-  static const Erased<Family, kFitted> distribution;
-  return &distribution;
+const Erased<Family, kFitted> kErased;
+
+template <template <class> class Family, bool kFitted = true>
+constexpr const Distribution* instance() {
+  return &kErased<Family, kFitted>;
 }
 
 }  // namespace
@@ -32,7 +33,7 @@ const Distribution* instance() {
 const Distribution& find_distribution(const std::string& name, bool exact) {
   if (exact && name == "GEV") return *instance<ExtremeValue, false>();
   if (exact && name == "GPD") return *instance<GeneralisedPareto, false>();
-  static const std::map<std::string, const Distribution*> catalogue = {
+  static constexpr std::pair<const char*, const Distribution*> kCatalogue[] = {
       {"BB", instance<BetaBinomial>()},
       {"BCCG", instance<BoxCoxNormal>()},
       {"BCPE", instance<BoxCoxPower>()},
@@ -77,9 +78,10 @@ const Distribution& find_distribution(const std::string& name, bool exact) {
       {"ZINBI", instance<ZeroInflatedNegativeBinomial>()},
       {"ZIP", instance<ZeroInflatedPoisson>()},
   };
-  const auto found = catalogue.find(name);
-  if (found == catalogue.end()) throw std::invalid_argument("unknown family " + name);
-  return *found->second;
+  for (const auto& [own, distribution] : kCatalogue) {
+    if (name == own) return *distribution;
+  }
+  throw std::invalid_argument("unknown family " + name);
 }
 
 }  // namespace distboost::families

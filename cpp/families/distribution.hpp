@@ -39,14 +39,16 @@ struct Traits {
   Coordinate coordinate;
   bool has_cheap_survival;
   bool has_odds;
+  // If its place is not yet the logit, but the log of the lower tail or minus that of the upper.
+  // The other tail is quicker in a loop of its own than at the end of a long formula.
+  bool has_signed_tail;
 };
 
 // `p` holds the parameters on their natural scale, and then the trials. y must be in the support,
 // but may be beyond an end that the parameters set.
 class Distribution : public Traits {
  public:
-  explicit Distribution(Traits traits) : Traits(traits) {}
-  virtual ~Distribution() = default;
+  constexpr explicit Distribution(Traits traits) : Traits(traits) {}
 
   int arguments() const { return parameters + (support == Support::kTrials); }
   Response response(Pack y) const;
@@ -62,7 +64,10 @@ class Distribution : public Traits {
                              Evaluation& out) const = 0;
 
   // Fills in the places and tails of counts that the family left NaN.
-  void sum_tails(const Pack* p, Pack y, unsigned wanted, Evaluation& out) const;
+  [[gnu::noinline]] void sum_tails(const Pack* p, Pack y, unsigned wanted, Evaluation& out) const;
+
+ protected:
+  ~Distribution() = default;
 };
 
 // Throws std::invalid_argument for a name that is not in the catalogue. Fits take some families

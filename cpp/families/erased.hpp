@@ -50,9 +50,17 @@ void evaluate_family(const F& family, const Response& response, unsigned wanted,
     }
   }
   if (wanted & ((kIsPlain ? +kTails : 0) | (kHasPlace<F> ? 0 : +kPlace))) {
-    const LogTails<T> tails = family.log_tails(response);
-    if constexpr (kIsPlain) out.tails = tails;
-    if constexpr (!kHasPlace<F>) write(tails.lower - tails.upper, out.place);
+    if constexpr (kHasTail<F>) {
+      const Tail<T> tail = family.log_tail(response, log_density);
+      write(tail.log * select(tail.is_lower, 1.0, -1.0), out.place);
+      if constexpr (kIsPlain) {
+        if (wanted & kTails) out.tails = both(tail);
+      }
+    } else {
+      const LogTails<T> tails = tails_of(family, response, log_density);
+      if constexpr (kIsPlain) out.tails = tails;
+      if constexpr (!kHasPlace<F>) write(tails.lower - tails.upper, out.place);
+    }
   }
   if constexpr (kHasCheapSurvival<F>) {
     if (wanted & kSurvival) write(family.log_tails(response).upper, out.survival);
@@ -75,9 +83,9 @@ class Erased final : public Distribution {
   static_assert(kArguments < kMostArguments && sizeof(Plain) <= sizeof(State));
 
  public:
-  Erased()
+  constexpr Erased()
       : Distribution({Plain::kParameters, Plain::kSupport, kCoordinateOf<Plain>,
-                      kHasCheapSurvival<Plain>, kHasOdds<Plain>}) {}
+                      kHasCheapSurvival<Plain>, kHasOdds<Plain>, kHasTail<Plain>}) {}
 
   [[gnu::flatten]] void freeze(const Pack* p, State& state) const override {
     new (state.bytes) Plain(p);

@@ -17,6 +17,11 @@
 //   static constexpr bool kCheapSurvival;  // If the upper tail comes with the density.
 //   Pack quantile(const LogTails<Pack>& tails) const;  // A lane left NaN is searched for.
 //   Ends ends() const;  // If the parameters narrow the support. It then needs `quantile`.
+//
+// log_tails may take the log density as a second argument. A continuous family that finds one
+// tail first may give just that instead:
+//
+//   Tail<T> log_tail(const Response& y, const T& log_density) const;
 #pragma once
 
 #include "math/coordinate.hpp"
@@ -57,6 +62,21 @@ constexpr bool is_discrete(Support support) {
 constexpr bool has_ends(Support support) {
   return is_discrete(support) || support == Support::kNonNegative ||
          support == Support::kClosedUnit;
+}
+
+template <class F, class = void>
+constexpr bool kHasTail = false;
+template <class F>
+constexpr bool kHasTail<F, decltype(void(std::declval<F>().log_tail({}, Pack())))> = true;
+
+template <class F, class T>
+LogTails<T> tails_of(const F& family, const Response& y, [[maybe_unused]] const T& log_density) {
+  if constexpr (kHasTail<F>)
+    return both(family.log_tail(y, log_density));
+  else if constexpr (std::is_invocable_v<decltype(&F::log_tails), F, Response, T>)
+    return family.log_tails(y, log_density);
+  else
+    return family.log_tails(y);
 }
 
 template <class F, class = void>

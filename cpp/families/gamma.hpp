@@ -13,12 +13,11 @@ struct Gamma {
   explicit Gamma(const T* p)
       : log_mu(p[0]), a(exp(-2.0 * p[1])), peak(-p[1] - kLogRoot2Pi - stirling_error(a)) {}
 
-  // That of t = log(y / mu).
-  T log_ratio_density(const T& t) const { return peak - a * exp_excess(t); }
-  T log_density(const Response& y) const { return log_ratio_density(y.log_y - log_mu) - y.log_y; }
-  LogTails<T> log_tails(const Response& y) const {
-    const T t = y.log_y - log_mu;
-    return both(gamma_tail(a, t, log_ratio_density(t)));
+  T log_density(const Response& y) const {
+    return peak - a * exp_excess(y.log_y - log_mu) - y.log_y;
+  }
+  Tail<T> log_tail(const Response& y, const T& log_density) const {
+    return gamma_tail(a, y.log_y - log_mu, log_density + y.log_y);
   }
   void information(Pack* curvature) const {
     curvature[0] = value(a);

@@ -32,6 +32,10 @@ struct LocationScale {
   T place(const Response& y) const {
     return shape.place(standardise(y));
   }
+  template <class S = Shape<T>, class = decltype(&S::log_tail)>
+  Tail<T> log_tail(const Response& y, const T&) const {
+    return shape.log_tail(standardise(y));
+  }
   template <class S = Shape<T>, class = decltype(&S::ends)>
   Ends ends() const {
     static_assert(!kLogged);

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "base/aligned.hpp"
+#include "families/links.hpp"
 #include "math/incomplete.hpp"
 
 namespace distboost::families {
@@ -36,9 +37,14 @@ Operation operation(const char* name, Function function) {
 
 Pack if_positive(Pack x) { return only((x > 0.0) & (x < 1e30), x); }
 
-Pack normal_lower_tail(Pack z) {
-  const Pack tail = math::mills_ratio(abs(z)) * exp(normal_log_density(z));
-  return select(z < 0.0, tail, 1.0 - tail);
+// `link` is its place in `all_links`, and `column` a LinkedColumn.
+void inverse_link(double* out, const double* eta, const double* link, const double* column) {
+  if (!(*link >= 0 && *link < all_links().size() && *column >= 0 && *column < kLinkedColumns)) {
+    throw std::invalid_argument("the program is not valid");
+  }
+  double own[kLinkedColumns][kRegisterRows];
+  all_links()[Index(*link)].inverse(eta, {own[0], kRegisterRows, kLinkedColumns, kRegisterRows});
+  std::copy_n(own[Index(*column)], kRegisterRows, out);
 }
 
 // The logit of a gamma's distribution function, at t = log(x / a).
@@ -89,7 +95,8 @@ const std::vector<Operation>& operations() {
       operation(
           "beta_logit_by_shape",
           [](Pack a, Pack b, Pack t) { return beta_logit(moving(a), if_positive(b), t).slope[0]; }),
-      operation("ndtr", [](Pack z) { return normal_lower_tail(z); }),
+      operation("ndtr", [](Pack z) { return math::normal_cdf(z); }),
+      {"inverse_link", inverse_link},
       operation("normal_score", [](Pack z) { return math::normal_score_of_logit(z).value; }),
   };
   return all;

@@ -30,7 +30,7 @@ void evaluate_rows(const std::string& family, Function function, bool upper,
   for_each_range(points.rows, kRows, [&](Index first, Index rows) {
     const Frozen* frozen[kPacks];
     Pack x[kPacks];
-    simd::for_each_pack(rows, [&](auto at) {
+    simd::for_each_costly_pack(rows, [&](auto at) {
       Pack& point = x[at.first / simd::kLanes] = at.load(points.data + first);
       // The last one serves while its parameters repeat, as constants and one row's nodes do.
       bool is_new = !room[last];
@@ -44,7 +44,7 @@ void evaluate_rows(const std::string& family, Function function, bool upper,
       if (is_new) room[last = (last + 1) % (kPacks + 1)].emplace(distribution, p);
       frozen[at.first / simd::kLanes] = &*room[last];
     });
-    simd::for_each_pack(rows, [&](auto at) {
+    simd::for_each_costly_pack(rows, [&](auto at) {
       const Index i = at.first / simd::kLanes;
       const Mask is_known = x[i] == x[i];
       at.store(out + first, any(is_known) ? only(is_known, apply(*frozen[i], x[i])) : kNaN);

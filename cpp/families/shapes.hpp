@@ -53,6 +53,11 @@ struct StandardExtreme {
     const LogTails<T> tails{select(value(x) < -40.0, x, log_complement(-hazard)), -hazard};
     return kSign > 0 ? tails : tails.mirrored();
   }
+  Tail<T> log_tail(const T& z) const {
+    const T x = kSign * z;
+    const Mask is_far = value(x) < -40.0;
+    return {select(is_far, x, -exp(x)), kSign > 0 ? is_far : ~is_far, is_far | ~is_far};
+  }
   Pack quantile(const LogTails<Pack>& tails) const {
     return kSign * log(-(kSign > 0 ? tails.upper : tails.lower));
   }

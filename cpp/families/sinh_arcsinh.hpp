@@ -32,10 +32,12 @@ struct StandardJohnson {
   static constexpr Coordinate kCoordinate = Coordinate::kNormalScore;
   T nu, log_tau, tau, mean, log_sd, sd;
   explicit StandardJohnson(const T* shapes) : nu(shapes[0]), log_tau(shapes[1]), tau(exp(log_tau)) {
-    const T spread = 1 / (tau * tau), tilt = nu / tau;
-    mean = exp(0.5 * spread) * sinh(tilt);
-    log_sd =
-        0.5 * (spread + log_complement(-spread) + softplus(spread + log_cosh(2 * tilt)) - kLog2);
+    // With w = exp(spread), the variance is w^2 (1 - 1 / w) ((1 + 1 / w) / 2 + lean^2).
+    const T spread = 1 / (tau * tau), lean = sinh(nu / tau);
+    const Pack fall = expm1(-value(spread));
+    const T gap = chain(-fall, 1.0 + fall, spread), level = 1.0 - 0.5 * gap;
+    mean = exp(0.5 * spread) * lean;
+    log_sd = spread + 0.5 * log(gap * level) + log_hypot(lean / sqrt(level));
     sd = exp(log_sd);
   }
 

@@ -5,7 +5,7 @@
 
 namespace distboost::families {
 
-LogTails<Pack> skew_normal_tails(Pack z, Pack nu);
+[[gnu::noinline]] LogTails<Pack> skew_normal_tails(Pack z, Pack nu);
 
 template <class T>
 struct StandardSkewNormal {

@@ -144,6 +144,42 @@ T log_tail_with_jumps(const T& log_rate, const T& a, const T& log_x, Pack peak, 
   return log_total + log(stride);
 }
 
+// The log of the lower tail, for a rate and an x up to these. No term then leaves the range of a
+// double, and each is a density of the gamma times its series.
+constexpr double kFewJumps = 30, kShortSeries = 100;
+
+template <class L>
+L log_lower_tail_of_few(Pack rate, Pack a, Pack log_x, Pack x) {
+  constexpr bool kSlopes = !std::is_same_v<L, Pack>;
+  // In units of the mass at zero.
+  Pack total = 1.0, by_log_rate = 0.0, by_a = 0.0, by_log_x = 0.0, poisson = 1.0;
+  const Pack constant = 0.5 * log(a) - kLogRoot2Pi - x;
+  Mask is_open = x == x;
+  for (double j = 1; any(is_open); ++j) {
+    const Pack log_j = log(Pack(j)), shape = j * a, t = log_x - log_j;
+    const Sloped series = gamma_series<kSlopes>(shape, only(is_open, x));
+    const Sloped error = sloped::stirling_error(shape);
+    poisson *= rate * (1 / j);
+    const Pack exponent = fma(shape, t + 1.0, fma(0.5, log_j, constant)) - error.value;
+    const Pack density = select(is_open, poisson * exp(max(exponent, -500.0)), 0.0);
+    const Pack term = density * series.value;
+    total += term;
+    if constexpr (kSlopes) {
+      // By log a, at which x moves too.
+      const Pack own = fma(shape, t - error.slope, 0.5) + series.slope;
+      by_log_rate = fma(term, j, by_log_rate), by_log_x += density;
+      by_a += select(is_open, fma(term, own, density), 0.0);
+    }
+    is_open = is_open & (term > kNegligible * total);
+  }
+  const Pack inverse = 1.0 / total, tail = only(x == x, log(total) - rate);
+  if constexpr (kSlopes) {
+    return {tail, by_log_rate * inverse - rate, by_a * inverse / a, by_log_x * inverse};
+  } else {
+    return tail;
+  }
+}
+
 }  // namespace
 
 DualOf<2> jump_series(Pack log_m, Pack a) {
@@ -158,10 +194,17 @@ template <class L>
 Tail<L> compound_tail(Pack log_mean, Pack shape, Pack point) {
   const L log_rate = variable<L>(log_mean, 0), a = variable<L>(shape, 1);
   const L log_x = variable<L>(point, 2), rate = exp(log_rate);
+  const Pack x = shape * exp(point);
+  const Mask is_few = (value(rate) < kFewJumps) & (x < kShortSeries);
+  const L lower = log_lower_tail_of_few<L>(value(rate), shape, point, only(is_few, x));
+  // A tail of at least 0.001 is exact enough as the complement of that.
+  const Mask is_done = value(lower) < -1e-3;
+  Tail<L> tail{select(is_done, lower, 0.0), is_done | ((point < log_mean) & (value(rate) > kLog2)),
+               point == point};
+  Mask is_open = (point == point) & ~is_done;
+  if (!any(is_open)) return tail;
   // The likeliest number of jumps given the point itself. Either tail's is between it and the rate.
   const Pack m = exp((log_mean + shape * point) / (1.0 + shape));
-  Tail<L> tail{0.0, (point < log_mean) & (value(rate) > kLog2), point == point};
-  Mask is_open = point == point;
   for (int attempt = 0; attempt < 2 && any(is_open); ++attempt) {
     if (attempt) tail.is_lower = tail.is_lower ^ is_open;
     const Pack peak = select(tail.is_lower, min(m, value(rate)), max(m, value(rate)));

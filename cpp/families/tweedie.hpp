@@ -9,11 +9,11 @@ namespace distboost::families {
 // With e Stirling's error and D(j) = j log(j / m) - j + m, the log of the sum over j >= 1 of
 // exp(-e(j) - e(j a) - (1 + a) D(j)), with its slopes by both arguments. This is Dunn and Smyth's
 // (2005) series in Loader's form, in which nothing cancels however many jumps there are.
-DualOf<2> jump_series(Pack log_m, Pack a);
+[[gnu::noinline]] DualOf<2> jump_series(Pack log_m, Pack a);
 
 // One tail of a Poisson sum of gammas of shape a, at `exp(log_x)` times their mean.
 template <class L>
-Tail<L> compound_tail(Pack log_rate, Pack a, Pack log_x);
+[[gnu::noinline]] Tail<L> compound_tail(Pack log_rate, Pack a, Pack log_x);
 
 template <class T>
 struct Tweedie {

@@ -23,8 +23,9 @@ struct ZeroInflated {
     const T drawn = zero.upper + base.log_density(y);
     return select(y.y == 0.0, kCounts ? log_add(zero.lower, drawn) : zero.lower, drawn);
   }
-  LogTails<T> log_tails(const Response& y) const {
-    const LogTails<T> drawn = base.log_tails(y);
+  LogTails<T> log_tails(const Response& y, const T& log_density) const {
+    // No count's tails use the density, which at zero is not Base's.
+    const LogTails<T> drawn = tails_of(base, y, log_density - zero.upper);
     const LogTails<T> tails =
         from_smaller(log_add(zero.lower, zero.upper + drawn.lower), zero.upper + drawn.upper);
     return kCounts ? tails : select(y.y == 0.0, zero, tails);

@@ -18,4 +18,9 @@ std::shared_ptr<Margin> make_ordinal_margin(bool probit, std::vector<double> val
 std::shared_ptr<Margin> make_multinomial_margin(bool symmetric,
                                                 std::vector<PredictorBounds> bounds);
 
+// The log probability of each class, a column for each. `parameters` has eta[0] and then the gaps
+// themselves.
+void ordinal_log_probabilities(bool probit, ConstView parameters, View out);
+void multinomial_log_probabilities(ConstView eta, View out);
+
 }  // namespace distboost

@@ -99,8 +99,8 @@ void CopulaLikelihood::derivatives(ConstView prepared, ConstView eta, int moved,
   const SideCache<double> kept[] = {cache_of(sides_[0], cache), cache_of(sides_[1], cache)};
   for (int s = 0; s < 2; ++s) {
     if (!sides_[s].depends_on(moved)) continue;
-    // The curvature is always kept, as a later call may want it while this margin rests.
-    locate(sides_[s], prepared, eta, {kept[s].log_density, kept[s].score, kept[s].curvature}, place,
+    const View curvature = out.curvature ? kept[s].curvature : View{};
+    locate(sides_[s], prepared, eta, {kept[s].log_density, kept[s].score, curvature}, place,
            kept[s].slope);
     copula_.side({place}, kept[s].transformed);
   }

@@ -14,6 +14,11 @@ struct SideCache {
   MatrixView<T> table;
   T* own;
   MatrixView<T> score, curvature, lower_slope, upper_slope;
+
+  SideCache wanted_by(const RowDerivatives& out) const {
+    return {table,       own,        score, out.curvature ? curvature : MatrixView<T>{},
+            lower_slope, upper_slope};
+  }
 };
 
 // Where a side starts in the prepared response, the predictors and the cache.

@@ -62,8 +62,8 @@ class Likelihood {
   // Columns per row that the caller keeps between calls, so that only what moved is recomputed.
   virtual int cache_columns() const { return 0; }
 
-  // Evaluates at `eta` and brings the cache up to date. Only predictor `moved` differs from the
-  // call that last wrote the cache. With kAllMoved the cache is not read, but must be there.
+  // Evaluates at `eta` and updates the cache. Only predictor `moved` differs from the last call,
+  // which had a curvature if this one has. With kAllMoved the cache is not read, but must be there.
   virtual void derivatives(ConstView prepared, ConstView eta, int moved, View cache,
                            const RowDerivatives& out) const = 0;
 

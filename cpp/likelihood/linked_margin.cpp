@@ -1,10 +1,9 @@
 #include "likelihood/linked_margin.hpp"
 
-#include <algorithm>
 #include <stdexcept>
 
 #include "base/scratch.hpp"
-#include "likelihood/links.hpp"
+#include "families/links.hpp"
 #include "likelihood/native_margin.hpp"
 
 namespace distboost {
@@ -43,32 +42,39 @@ class LinkedMargin final : public Margin {
     if (!out.density.score) return;
     for (const Conversion& to : conversions_) {
       const int k = to.parameter;
-      for (Index i = 0; i < eta.rows; ++i) {
-        const bool free = bounds(k).lower <= eta(i, k) && eta(i, k) <= bounds(k).upper;
-        const double slope = free ? slopes(i, k) : 0;
-        out.density.score(i, k) *= slope;
-        if (out.density.curvature) out.density.curvature(i, k) *= math::square(slopes(i, k));
-        if (out.coordinate_slope) out.coordinate_slope(i, k) *= slope;
-      }
+      simd::for_each_costly_pack(eta.rows, [&](simd::AnyPack at) {
+        const auto scale = [&](View all, Pack by) {
+          if (all) at.store(all.col(k), at.load(all.col(k)) * by);
+        };
+        const Pack x = at.load(eta.col(k)), slope = at.load(slopes.col(k));
+        const Pack if_free = select((x >= bounds(k).lower) & (x <= bounds(k).upper), slope, 0.0);
+        scale(out.density.score, if_free), scale(out.coordinate_slope, if_free);
+        scale(out.density.curvature, slope * slope);
+      });
     }
   }
 
  private:
   void convert(const Conversion& to, Index rows, double* values, double* slopes) const {
-    const PredictorBounds& limits = bounds(to.parameter);
-    for (Index i = 0; i < rows; ++i) values[i] = std::clamp(values[i], limits.lower, limits.upper);
+    const PredictorBounds limits = bounds(to.parameter);
+    simd::for_each_costly_pack(rows, [&](simd::AnyPack at) {
+      at.store(values, simd::clamp(at.load(values), limits.lower, limits.upper));
+    });
     if (to.link->to_logits && to.scale->upper == 1) return to.link->to_logits(rows, values, slopes);
-    for (Index i = 0; i < rows; ++i) {
-      const LinkedValue x = to.link->inverse(values[i]);
-      if (to.scale->lower < 0) {
-        values[i] = x.parameter, slopes[i] = x.slope;
-      } else {
-        const double above = x.parameter - to.scale->lower, upper = to.scale->upper;
-        const double below = upper == math::kInfinity ? 1 : upper - 1 + x.complement;
-        values[i] = log(above / below);
-        slopes[i] = x.slope / (above * below);
+    Scratch scratch;
+    const View linked = scratch.take(rows, kLinkedColumns);
+    to.link->inverse(values, linked);
+    const double lower = to.scale->lower, upper = to.scale->upper;
+    simd::for_each_costly_pack(rows, [&](simd::AnyPack at) {
+      Pack x = at.load(linked.col(kParameter)), slope = at.load(linked.col(kSlope));
+      if (lower >= 0) {
+        const Pack above = x - lower;
+        const Pack below =
+            upper == math::kInfinity ? 1 : at.load(linked.col(kComplement)) + (upper - 1);
+        x = log(above / below), slope = slope / (above * below);
       }
-    }
+      at.store(values, x), at.store(slopes, slope);
+    });
   }
 
   std::shared_ptr<Margin> natural_;

@@ -59,10 +59,9 @@ class MultinomialMargin final : public Margin, FactoredInformation {
     }
   }
 
- private:
   // The probabilities are `shares` times `inverse`, and their logs eta plus `log_inverse`.
-  [[gnu::flatten]] void normalise(ConstView eta, View shares, double* inverse,
-                                  double* log_inverse) const {
+  [[gnu::flatten, gnu::noinline]] void normalise(ConstView eta, View shares, double* inverse,
+                                                 double* log_inverse) const {
     double *most = log_inverse, *total = inverse;
     const auto predictor = [&](auto at, int k) {
       return simd::clamp(at.load(eta.col(k)), bounds(k).lower, bounds(k).upper);
@@ -89,6 +88,7 @@ class MultinomialMargin final : public Margin, FactoredInformation {
     });
   }
 
+ private:
   bool symmetric_;
 };
 
@@ -97,6 +97,19 @@ class MultinomialMargin final : public Margin, FactoredInformation {
 std::shared_ptr<Margin> make_multinomial_margin(bool symmetric,
                                                 std::vector<PredictorBounds> bounds) {
   return std::make_shared<MultinomialMargin>(symmetric, std::move(bounds));
+}
+
+void multinomial_log_probabilities(ConstView eta, View out) {
+  const double far = std::numeric_limits<double>::infinity();
+  const MultinomialMargin margin(
+      false, std::vector<PredictorBounds>(eta.cols, {-far, far, -far, far, far}));
+  for_each_range(eta.rows, kBlockRows, [&](Index first, Index count) {
+    double unused[kBlockRows];
+    margin.normalise(eta.middle_rows(first, count), {}, unused, out.data + first);
+  });
+  for (Index k = 0; k < eta.cols; ++k) {
+    for (Index i = 0; i < eta.rows; ++i) out(i, k + 1) = out(i, 0) + eta(i, k);
+  }
 }
 
 }  // namespace distboost

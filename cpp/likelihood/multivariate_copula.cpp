@@ -14,7 +14,7 @@ using simd::Pack;
 
 // In place of the two logits, and of their slopes.
 void to_normal_scores(const SideCache<double>& side) {
-  simd::for_each_pack(side.table.rows, [&](auto at) {
+  simd::for_each_costly_pack(side.table.rows, [&](auto at) {
     const Pack logits[] = {at.load(side.table.col(0)), at.load(side.table.col(1))};
     Sloped score;
     for (int end = 0; end < 2; ++end) {
@@ -61,7 +61,7 @@ class MultivariateCopula final : public Likelihood {
     for (std::size_t s = 0; s < sides_.size(); ++s) {
       const SideCache<double> kept = sides_[s].cache_of(cache);
       if (sides_[s].moves(moved)) {
-        sides_[s].span(prepared, eta, kept);
+        sides_[s].span(prepared, eta, kept.wanted_by(out));
         to_normal_scores(kept);
       }
       copy(kept.table, boxes.middle_cols(2 * s, 2));

@@ -18,10 +18,19 @@ Pack limited(Pack slope, Mask is_free) {
   return select(is_free & (slope == slope), simd::clamp(slope, -kHuge, kHuge), 0.0);
 }
 
-void convert_coordinates(Index rows, Coordinate to, const MarginRows& out) {
+void signed_tails_to_logits(Index rows, double* tails, double* slopes) {
+  simd::for_each_pack(rows, [=](auto at) {
+    const Pack tail = at.load(tails);
+    const Sloped other = math::sloped::log_complement(-abs(tail));
+    at.store(tails, tail + select(tail < 0.0, -other.value, other.value));
+    at.store(slopes, 1.0 - other.slope);
+  });
+}
+
+void convert_coordinates(Index rows, void (*convert)(Index, double*, double*),
+                         const MarginRows& out) {
   double slopes[kBlockRows];
-  (to == Coordinate::kLogit ? math::to_logits : math::to_normal_scores)(rows, out.coordinate,
-                                                                        slopes);
+  convert(rows, out.coordinate, slopes);
   for (Index k = 0; out.coordinate_slope && k < out.coordinate_slope.cols; ++k) {
     double* own = out.coordinate_slope.col(k);
     simd::for_each_pack(rows, [&](auto at) { at.store(own, at.load(own) * at.load(slopes)); });
@@ -40,7 +49,7 @@ int NativeMargin::prepared_columns() const {
 void NativeMargin::prepare(ConstView response, View prepared) const {
   const int columns = prepared_columns();
   if (columns == response_columns()) return Margin::prepare(response, prepared);
-  simd::for_each_pack(response.rows, [&](auto at) {
+  simd::for_each_costly_pack(response.rows, [&](auto at) {
     const families::Response y = distribution_.response(at.load(response.data));
     at.store(prepared.col(0), y.y), at.store(prepared.col(1), y.log_y);
     if (columns > 2) at.store(prepared.col(2), y.constant);
@@ -62,7 +71,7 @@ template <class Own, int kParameters>
   const bool sums_tails = out.coordinate && is_discrete(distribution_.support);
   const Own& distribution = static_cast<const Own&>(distribution_);
   const PredictorBounds* limits = &bounds(0);
-  simd::for_each_pack(eta.rows, [&](auto at) {
+  const auto kernel = [&](auto at) {
     const Response y{at.load(prepared.data), at.load(prepared.col(last > 0)),
                      at.load(prepared.col(last))};
     Pack p[kMostArguments];
@@ -103,7 +112,11 @@ template <class Own, int kParameters>
       }
       if (out.survival) at.store(out.survival.col(k + 1), limited(own.survival.slope[k], is_free));
     }
-  });
+  };
+  if constexpr (kParameters)
+    simd::for_each_pack(eta.rows, kernel);
+  else
+    simd::for_each_costly_pack(eta.rows, kernel);
 }
 
 // The commonest families cost less than a virtual call for each pack, so they are compiled in.
@@ -125,9 +138,11 @@ NativeMargin::NativeMargin(const families::Distribution& distribution,
 void NativeMargin::locate(ConstView prepared, ConstView eta, Coordinate coordinate,
                           const MarginRows& out) const {
   (this->*evaluate_)(prepared, eta, out);
-  if (out.coordinate && coordinate != distribution_.coordinate) {
-    convert_coordinates(eta.rows, coordinate, out);
-  }
+  if (!out.coordinate) return;
+  if (distribution_.has_signed_tail) convert_coordinates(eta.rows, signed_tails_to_logits, out);
+  if (coordinate == distribution_.coordinate) return;
+  convert_coordinates(
+      eta.rows, coordinate == Coordinate::kLogit ? math::to_logits : math::to_normal_scores, out);
 }
 
 }  // namespace distboost

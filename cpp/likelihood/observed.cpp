@@ -142,7 +142,7 @@ class ObservedMargin::Group {
   // A mass at an end of the support is a whole tail.
   void end_of_mass(const End& end) const {
     locate(0, out_.own, nullptr, {});
-    simd::for_each_pack(rows_, [&](auto at) {
+    simd::for_each_costly_pack(rows_, [&](auto at) {
       const Pack log_mass = at.load(out_.own.log_likelihood);
       const Pack rest = max(-expm1(max(log_mass, -kFarLogit)), 1e-300), factor = end.sign / rest;
       at.store(end.logit, (log_mass - log(rest)) * end.sign);
@@ -155,7 +155,7 @@ class ObservedMargin::Group {
   // F(y - 1) and its complement, from those at y and the mass.
   void step_down() {
     double* remainders = scratch_.take(rows_, 1).data;
-    simd::for_each_pack(rows_, [&](auto at) {
+    simd::for_each_costly_pack(rows_, [&](auto at) {
       const Pack logit = at.load(out_.upper);
       const Share upper(logit);
       const Pack mass = exp(max(at.load(out_.own.log_likelihood), -kFarLogit));
@@ -185,7 +185,7 @@ class ObservedMargin::Group {
 
   void one_sided(const End& end) {
     locate(0, spare_density(rows_), end.logit, end.slope);
-    simd::for_each_pack(rows_, [&](auto at) {
+    simd::for_each_costly_pack(rows_, [&](auto at) {
       const Pack logit = at.load(end.logit) * end.sign;
       const Share mass(logit);
       const Pack value = mass.log(logit);
@@ -203,7 +203,7 @@ class ObservedMargin::Group {
     const RowDerivatives high = spare_density(rows_), low = spare_density(rows_);
     locate(0, high, out_.upper, out_.upper_slope);
     locate(1, low, out_.lower, out_.lower_slope);
-    simd::for_each_pack(rows_, [&](auto at) {
+    simd::for_each_costly_pack(rows_, [&](auto at) {
       const Pack a = at.load(out_.lower), b = at.load(out_.upper), gap = b - a;
       const Share above(-a), below(b);
       const Pack rest = -expm1(-simd::clamp(gap, kUnresolved, kFarLogit));

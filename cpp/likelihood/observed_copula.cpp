@@ -41,8 +41,7 @@ class ObservedCopula final : public Likelihood {
     if (theta_moves(moved)) copula_.theta({own}, theta);
     const SideCache<double> kept[] = {sides_[0].cache_of(cache), sides_[1].cache_of(cache)};
     for (int s = 0; s < 2; ++s) {
-      // The curvature is always kept, as a later call may want it while this margin rests.
-      if (sides_[s].moves(moved)) sides_[s].span(prepared, eta, kept[s]);
+      if (sides_[s].moves(moved)) sides_[s].span(prepared, eta, kept[s].wanted_by(out));
       if (sides_[s].moves(moved) || shape_moves(moved))
         transform_side(copula_, theta, kept[s].table);
     }

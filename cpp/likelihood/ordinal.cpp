@@ -56,6 +56,20 @@ Mass normal_mass(Pack a, Pack b, Pack width) {
           max(at_b * (b + at_b), 0.0)};
 }
 
+// Of a class between `lower` and `lower + width`, but for the end that the first and last lack.
+Mass class_mass(bool probit, Pack lower, Pack width, Mask is_first, Mask is_last, Pack& upper) {
+  const Pack top = lower + width, a = select(is_first, min(top, 0.0) - kOpen, lower);
+  upper = select(is_last, max(lower, 0.0) + kOpen, top);
+  const Pack size = select(is_first | is_last, upper - a, width);
+  return probit ? normal_mass(a, upper, size) : logistic_mass(a, upper, size);
+}
+
+[[gnu::noinline]] Mass class_mass(bool probit, Pack lower, Pack width, bool is_first,
+                                  bool is_last) {
+  Pack unused;
+  return class_mass(probit, lower, width, Pack(is_first) > 0.0, Pack(is_last) > 0.0, unused);
+}
+
 // The curvature in a rise that is left once the shift has been fitted.
 Pack after_shift(Pack shift_shift, Pack shift_rise, Pack rise_rise) {
   return max(rise_rise - select(shift_shift > 0.0, square(shift_rise) / shift_shift, 0.0), 0.0);
@@ -152,13 +166,9 @@ class OrdinalMargin final : public Margin, FactoredInformation {
     return simd::clamp(at.load(eta.col(k)), bounds(k).lower, bounds(k).upper);
   }
 
-  Mass mass_of(Pack a, Pack b, Pack width) const {
-    return probit_ ? normal_mass(a, b, width) : logistic_mass(a, b, width);
-  }
-
   // That curvature in a class's log gap, times its probability.
   [[gnu::noinline]] Pack expected_rest(Pack lower, Pack gap) const {
-    const Mass own = mass_of(lower, lower + gap, gap);
+    const Mass own = class_mass(probit_, lower, gap, false, false);
     return exp(max(own.log, kLeastExponent)) * square(gap) *
            after_shift(own.shift_shift, own.shift_rise, own.rise_rise);
   }
@@ -178,13 +188,11 @@ class OrdinalMargin final : public Margin, FactoredInformation {
         at.store(width, select(code == Pack(k), own, at.load(width)));
       });
     }
-    simd::for_each_pack(eta.rows, [&](auto at) {
-      const Pack code = at.load(y), cut = at.load(lower), top = cut + at.load(width);
-      const Mask is_first = code < 1.0, is_last = code >= Pack(parameters());
-      const Pack a = select(is_first, min(top, 0.0) - kOpen, cut);
-      const Pack b = select(is_last, max(cut, 0.0) + kOpen, top);
-      const Pack size = select(is_first | is_last, b - a, at.load(width));
-      const Mass mass = mass_of(a, b, size);
+    simd::for_each_costly_pack(eta.rows, [&](simd::AnyPack at) {
+      const Pack code = at.load(y);
+      Pack b;
+      const Mass mass = class_mass(probit_, at.load(lower), at.load(width), code < 1.0,
+                                   code >= Pack(parameters()), b);
       at.store(log_mass, mass.log);
       at.store(m.upper, b);
       at.store(m.by_shift, mass.by_shift), at.store(m.by_rise, mass.by_rise);
@@ -235,6 +243,18 @@ std::shared_ptr<Margin> make_ordinal_margin(bool probit, std::vector<double> val
                                             std::vector<PredictorBounds> bounds) {
   if (values.size() != bounds.size() + 1) throw std::invalid_argument("each class needs a value");
   return std::make_shared<OrdinalMargin>(probit, std::move(values), std::move(bounds));
+}
+
+void ordinal_log_probabilities(bool probit, ConstView parameters, View out) {
+  simd::for_each_costly_pack(out.rows, [&](simd::AnyPack at) {
+    Pack lower = -at.load(parameters.data);
+    for (Index k = 0; k < out.cols; ++k) {
+      const bool is_first = k == 0, is_last = k == parameters.cols;
+      const Pack gap = is_first || is_last ? 0.0 : at.load(parameters.col(k));
+      at.store(out.col(k), class_mass(probit, lower, gap, is_first, is_last).log);
+      lower += gap;
+    }
+  });
 }
 
 }  // namespace distboost

@@ -45,13 +45,14 @@ Pack each_lane(Function function) {
 }
 
 // Values with their derivatives, from which the functions of the same names below are made.
+// Families are flattened, and would otherwise each compile a copy.
 namespace sloped {
-[[gnu::const]] Sloped log_complement(Pack x);
-[[gnu::const]] Sloped exp_excess(Pack x);
-[[gnu::const]] Sloped exp_remainder(Pack x);
-[[gnu::const]] Sloped exprel(Pack x);
-[[gnu::const]] Sloped sinh(Pack x);
-[[gnu::const]] Sloped asinh(Pack x);
+[[gnu::noinline, gnu::const]] Sloped log_complement(Pack x);
+[[gnu::noinline, gnu::const]] Sloped exp_excess(Pack x);
+[[gnu::noinline, gnu::const]] Sloped exp_remainder(Pack x);
+[[gnu::noinline, gnu::const]] Sloped exprel(Pack x);
+[[gnu::noinline, gnu::const]] Sloped sinh(Pack x);
+[[gnu::noinline, gnu::const]] Sloped asinh(Pack x);
 }  // namespace sloped
 
 // log(1 + exp x)

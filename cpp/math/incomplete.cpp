@@ -98,20 +98,27 @@ template <class T>
   return normal_log_density(z) + log(mills(z) + k * series);
 }
 
-// A tail of the gamma at x over the density of its log, or 1 in the lanes of neither mask.
+// The gamma's upper tail at x over the density of its log.
 template <class T>
-T gamma_ratio(const T& a, Pack x, Mask is_lower, Mask is_upper) {
-  T term = select(is_lower, 1.0 / a, 0.0), ratio = select(is_lower, 0.0, 1.0);
-  for (double n = 0; goes_on(term, value(ratio));) {
-    // A test after each term would take longer than the term.
-    for (int i = 0; i < 4; ++i) ratio = ratio + term, term = term * (x / (a + ++n));
-  }
-  replace(ratio, is_upper, [&] {
-    const T excess = only(is_upper, x - a + 1.0);
-    const auto terms = [&](double n) { return FractionTerm<T>{n * (a - n), excess + 2 * n}; };
-    return 1.0 / continued_fraction(excess, terms);
-  });
-  return ratio;
+T gamma_fraction(const T& a, Pack x) {
+  const T excess = x - a + 1.0;
+  const auto terms = [&](double n) { return FractionTerm<T>{n * (a - n), excess + 2 * n}; };
+  return 1.0 / continued_fraction(excess, terms);
+}
+
+// The same for the beta's lower tail, with y = 1 - x. DiDonato and Morris (1992): this form does
+// not cancel when a shape is huge.
+template <class T>
+T beta_fraction(const T& a, const T& b, Pack x, Pack y) {
+  const T gap = a * y - b * x + 1.0, total = a + b;
+  T inverse = 1.0 / (a + 1.0);
+  const T start = a * inverse * gap;
+  return 1.0 / continued_fraction(start, [&](double n) {
+           const T scaled = x * inverse, rise = n * (b - n) * scaled;
+           inverse = 1.0 / (a + (2 * n + 1));
+           return FractionTerm<T>{(a + (n - 1)) * rise * ((total + (n - 1)) * scaled),
+                                  n + rise + (a + n) * inverse * (gap + n * (1.0 + y))};
+         });
 }
 
 // Series run on derivatives by the logs of the shapes, which are free of units, so that one
@@ -123,6 +130,41 @@ void unscale(Dual<I...>& f, int index, Pack shape) {
 }
 
 }  // namespace
+
+// The sum is kept as a numerator and a denominator, and grows by two terms at a time, as divisions
+// would take most of the time. A power of two scales each factor, without rounding, to about one.
+template <bool kSlope>
+Sloped gamma_series(Pack a, Pack x) {
+  const Pack unit = simd::from_bits(((2046 - (to_bits(max(a, x) + 16.0) >> 52)) & 2047) << 52);
+  const Pack scaled = x * unit, squared = scaled * scaled;
+  Pack factor = a * unit, power = scaled;
+  Sloped above{1.0, 0.0}, below{1.0, 0.0}, numerator = above, denominator = below;
+  for (Mask is_open = squared == squared; any(is_open);) {
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) {
+      const Pack first = factor + unit;
+      factor = first + unit;
+      const Pack product = first * factor;
+      if constexpr (kSlope) {
+        above.slope = fma(above.slope, product, fma(above.value, first + factor, power));
+        below.slope = fma(below.slope, product, below.value * (first + factor));
+      }
+      above.value = fma(above.value, product, power * (factor + scaled));
+      below.value *= product, power *= squared;
+    }
+    // A lane's result is that of its own last round, whatever the other lanes need.
+    numerator = {select(is_open, above.value, numerator.value),
+                 select(is_open, above.slope, numerator.slope)};
+    denominator = {select(is_open, below.value, denominator.value),
+                   select(is_open, below.slope, denominator.slope)};
+    is_open = is_open & (power > 0.25 * kEpsilon * above.value * factor);
+    power = select(is_open, power, 0.0);
+  }
+  const Pack sum = numerator.value / (denominator.value * a);
+  if constexpr (!kSlope) return {sum, 0.0};
+  const Pack rise = numerator.slope / numerator.value - denominator.slope / denominator.value;
+  return {sum, fma(rise, a * unit, -1.0)};
+}
 
 template <class L>
 Tail<L> local::uniform_gamma_tail(Pack k, Pack w) {
@@ -137,13 +179,18 @@ Tail<L> local::gamma_tail(Pack shape, Pack point) {
   const Pack turn = shape + fma(min(sqrt(shape), square(shape)), 2.3, 2.0);
   const Mask is_upper = ~is_uniform & (x > turn), is_below = ~is_uniform & (x <= turn);
   const Mask is_small = is_below & (shape < kSmallShape);
-  const auto ratio =
-      gamma_ratio(variable<Local<L, 1>>(shape, 0, shape), x, is_below & ~is_small, is_upper);
-  L tail = only(point == point, log(value(ratio)));
-  if constexpr (!std::is_same_v<L, Pack>) {
+  constexpr bool kSlopes = !std::is_same_v<L, Pack>;
+  Sloped ratio = gamma_series<kSlopes>(shape, only(is_below & ~is_small, x));
+  if (any(is_upper)) {
+    const auto own = gamma_fraction(variable<Local<L, 1>>(shape, 0, shape), only(is_upper, x));
+    ratio.value = select(is_upper, value(own), ratio.value);
+    if constexpr (kSlopes) ratio.slope = select(is_upper, own.slope[0] / own.value, ratio.slope);
+  }
+  L tail = only(point == point, log(ratio.value));
+  if constexpr (kSlopes) {
     // A tail's slope in t is the density. At a fixed t, x moves with the shape.
     const Pack by_t = select(is_upper, -1.0, 1.0) / ratio.value - (shape - x);
-    tail.slope[0] = ratio.slope[0] / ratio.value + by_t, tail.slope[1] = by_t;
+    tail.slope[0] = ratio.slope + by_t, tail.slope[1] = by_t;
   }
   const L a = variable<L>(shape, 0, shape), t = variable<L>(point, 1);
   replace(tail, is_small, [&] {
@@ -160,23 +207,29 @@ Tail<L> local::gamma_tail(Pack shape, Pack point) {
 template <class L>
 Tail<L> local::beta_tail(Pack first, Pack second, Pack point) {
   // The fraction is that of the lower tail, below about the mean. Above it, all is mirrored.
-  const Mask is_lower = expit(point) * (second + 1.0) < expit(-point) * (first + 1.0);
-  const L own_a = variable<L>(first, 0, first), own_b = variable<L>(second, 1, second);
-  const L a = select(is_lower, own_a, own_b), b = select(is_lower, own_b, own_a);
-  const L t = variable<L>(point, 2) * select(is_lower, 1.0, -1.0);
-  const Mask is_small = (value(a) < kSmallShape) & (point == point);
-  const L x = expit(t), y = only(~is_small, expit(-t)), gap = a * y - b * x + 1.0;
-  // DiDonato and Morris (1992): this form of the fraction does not cancel when a shape is huge.
-  L inverse = 1.0 / (a + 1.0);
-  const L start = a * inverse * gap;
-  L tail = -log(continued_fraction(start, [&](double n) {
-    const L scaled = x * inverse, rise = n * (b - n) * scaled;
-    inverse = 1.0 / (a + (2 * n + 1));
-    return FractionTerm<L>{(a + (n - 1)) * rise * ((a + b + (n - 1)) * scaled),
-                           n + rise + (a + n) * inverse * (gap + n * (1.0 + y))};
-  }));
+  const Pack odds = exp(-abs(point)), larger = 1.0 / (1.0 + odds), smaller = odds * larger;
+  const Pack share = select(point > 0.0, larger, smaller),
+             rest = select(point > 0.0, smaller, larger);
+  const Mask is_lower = share * (second + 1.0) < rest * (first + 1.0);
+  const Pack x = select(is_lower, share, rest), y = select(is_lower, rest, share);
+  const Pack near = select(is_lower, first, second), far = select(is_lower, second, first);
+  const Pack sign = select(is_lower, 1.0, -1.0);
+  const Mask is_small = (near < kSmallShape) & (point == point);
+  using Shapes = Local<L, 2>;
+  const Shapes ratio = beta_fraction(variable<Shapes>(near, 0, near), variable<Shapes>(far, 1, far),
+                                     x, only(~is_small, y));
+  L tail = log(value(ratio));
+  if constexpr (!std::is_same_v<L, Pack>) {
+    // A tail's slope in t is the density.
+    const Pack inverse = 1.0 / ratio.value;
+    tail.slope[0] = select(is_lower, ratio.slope[0], ratio.slope[1]) * inverse;
+    tail.slope[1] = select(is_lower, ratio.slope[1], ratio.slope[0]) * inverse;
+    tail.slope[2] = sign * (inverse - (near * y - far * x));
+  }
   replace(tail, is_small, [&] {
-    const L own = only(is_small, x);
+    const L own_a = variable<L>(first, 0, first), own_b = variable<L>(second, 1, second);
+    const L a = select(is_lower, own_a, own_b), b = select(is_lower, own_b, own_a);
+    const L t = variable<L>(point, 2) * sign, own = only(is_small, expit(t));
     return log_gamma_step(only(is_small, b), a) - a * softplus(-t) +
            small_shape_series(a, own, b * own);
   });
@@ -197,6 +250,8 @@ L local::logit_beta_density(Pack first, Pack second, Pack point) {
   return density;
 }
 
+template Sloped gamma_series<false>(Pack, Pack);
+template Sloped gamma_series<true>(Pack, Pack);
 template Tail<Pack> local::gamma_tail(Pack, Pack);
 template Tail<DualOf<2>> local::gamma_tail(Pack, Pack);
 template Tail<Pack> local::uniform_gamma_tail(Pack, Pack);

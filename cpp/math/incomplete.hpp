@@ -17,14 +17,19 @@ struct Tail {
 // L is Pack, or a Dual by the arguments.
 namespace local {
 template <class L>
-Tail<L> gamma_tail(Pack a, Pack t);
+[[gnu::noinline]] Tail<L> gamma_tail(Pack a, Pack t);
 template <class L>
-Tail<L> uniform_gamma_tail(Pack k, Pack w);
+[[gnu::noinline]] Tail<L> uniform_gamma_tail(Pack k, Pack w);
 template <class L>
-Tail<L> beta_tail(Pack a, Pack b, Pack t);
+[[gnu::noinline]] Tail<L> beta_tail(Pack a, Pack b, Pack t);
 template <class L>
-L logit_beta_density(Pack a, Pack b, Pack t);
+[[gnu::noinline]] L logit_beta_density(Pack a, Pack b, Pack t);
 }  // namespace local
+
+// The sum of x^n / (a (a + 1) ... (a + n)), which is the lower tail at x over the density of log x,
+// with the slope of its log in log a. Unless x < 0.75 a, x must be at most a few hundred.
+template <bool kSlope>
+[[gnu::noinline]] Sloped gamma_series(Pack a, Pack x);
 
 // Where Temme's expansion is exact to rounding.
 inline constexpr double kLargeShape = 200, kNearMean = 0.35;

@@ -25,6 +25,11 @@ namespace distboost::math {
   return inverse * fma(fma(fma(high, u4, cubic(8)), u4, cubic(4)), u4, cubic(0));
 }
 
+inline Pack normal_cdf(Pack z) {
+  const Pack tail = mills_ratio(abs(z)) * exp(fma(z * z, -0.5, -kLogRoot2Pi));
+  return select(z < 0.0, tail, 1.0 - tail);
+}
+
 // log Phi(z) - log Phi(-z), exact in both tails.
 [[gnu::noinline, gnu::const]] inline Sloped logit_of_normal_score(Pack z) {
   const Pack x = abs(z), mills = mills_ratio(x);
@@ -34,21 +39,18 @@ namespace distboost::math {
   return {select(z < 0.0, lower, -lower), slope};
 }
 
-// Abramowitz and Stegun 26.2.23 is within 5e-4 of `normal_deviate`.
-inline Pack rough_deviate(Pack log_tail) {
+// The x >= 0 with log Phi(-x) = log_tail, and its derivative by -log_tail.
+[[gnu::noinline, gnu::const]] inline Sloped normal_deviate(Pack log_tail) {
+  // Abramowitz and Stegun 26.2.23 is within 5e-4, and one step of fifth order is then enough.
   const Pack t = sqrt(log_tail * -2.0), capped = min(t, 1e6);
-  return max(t - fma(fma(capped, 0.010328, 0.802853), capped, 2.515517) /
-                     fma(fma(fma(capped, 0.001308, 0.189269), capped, 1.432788), capped, 1),
-             0.0);
-}
-
-// One step of fifth order from that x, whose Mills ratio is m, is enough.
-inline Sloped refined_deviate(Pack log_tail, Pack x, Pack m, Pack log_m) {
+  const Pack x = max(t - fma(fma(capped, 0.010328, 0.802853), capped, 2.515517) /
+                             fma(fma(fma(capped, 0.001308, 0.189269), capped, 1.432788), capped, 1),
+                     0.0);
   // The Mills ratio's derivatives cancel far out, where they no longer count.
-  const Pack m1 = select(x < 1e3, fma(x, m, -1.0), -(m * m));
+  const Pack m = mills_ratio(x), m1 = select(x < 1e3, fma(x, m, -1.0), -(m * m));
   const Pack m2 = select(x < 1e2, fma(x, m1, m), 0.0),
              m3 = select(x < 30.0, fma(x, m2, m1 + m1), 0);
-  const Pack step = m * (fma(x * x, -0.5, -log_tail) + (log_m - kLogRoot2Pi));
+  const Pack step = m * (fma(x * x, -0.5, -log_tail) + (log(m) - kLogRoot2Pi));
   // The deviate solves dx / d(-log_tail) = m(x); these are the terms of its Taylor series.
   const Pack second = m1, third = fma(m, m2, m1 * m1);
   const Pack fourth = fma(m * m, m3, m1 * fma(m * m2, 3.0, third));
@@ -58,38 +60,46 @@ inline Sloped refined_deviate(Pack log_tail, Pack x, Pack m, Pack log_m) {
   return {fma(select(x < 1e150, step, 0.0), fma(growth, gap, 1.0), x), m * fma(slope, gap, 1.0)};
 }
 
-// The x >= 0 with log Phi(-x) = log_tail, and its derivative by -log_tail.
-[[gnu::noinline, gnu::const]] inline Sloped normal_deviate(Pack log_tail) {
-  const Pack x = rough_deviate(log_tail), m = mills_ratio(x);
-  return refined_deviate(log_tail, x, m, log(m));
+// The standard normal quantile of the probability with the logit z, exact in both tails.
+[[gnu::noinline, gnu::const]] inline Sloped normal_score_of_logit(Pack z) {
+  // Up to |z| = 35, the score over z r as a Chebyshev fit in 6 r - 2 for r = (z^2 + 16)^(-1/4). It
+  // is exact to 5e-16.
+  static constexpr double c[] = {
+      1.2719487103826597,      -0.06804890316687887,   0.031270492728283576,
+      0.013605665117317992,    0.0006710351036493391,  0.002017239238473277,
+      0.0013498339594280866,   0.00024123789545369573, -4.152529650739629e-05,
+      0.00020871285259123245,  0.00011060123592744877, -6.812860905552278e-05,
+      1.9440248538353947e-05,  4.718965474084677e-05,  -2.492623217504012e-05,
+      -2.707113734847139e-06,  1.7308420130658345e-05, -9.143632763639924e-06,
+      -1.5603828405864087e-06, 7.2370894243079205e-06, -4.033525620666864e-06,
+      -1.831459488444468e-06,  3.1076442871877e-06,    -2.9636866752660164e-07,
+      -1.0156419707180913e-06, 3.1243776081753697e-07, 1.4134830316116916e-07,
+      -5.661176624301763e-08};
+  const Pack inverse = 1.0 / fma(z, z, 16.0), r = sqrt(sqrt(inverse));
+  const Pack t = fma(r, 6.0, -2.0), t2 = t * t, t4 = t2 * t2;
+  // Horner's rule in t^4, as each of its steps waits on the last.
+  Pack fit = 0.0, by_t = 0.0;
+#pragma GCC unroll 7
+  for (int n = 24; n >= 0; n -= 4) {
+    const auto cubic = [&](auto k) {
+      return fma(fma(t, k(n + 3), k(n + 2)), t2, fma(t, k(n + 1), k(n)));
+    };
+    fit = fma(fit, t4, cubic([](int i) { return c[i]; }));
+    by_t = fma(by_t, t4, cubic([](int i) { return i < 27 ? (i + 1) * c[i + 1] : 0; }));
+  }
+  const Sloped near{z * r * fit, r * fma(z * z * inverse, fma(-3.0 * r, by_t, -0.5 * fit), fit)};
+  const Mask is_far = abs(z) > 35.0;
+  if (!any(is_far)) return near;
+  const Sloped far = normal_deviate(-max(abs(z), 35.0));
+  return {select(is_far, select(z < 0.0, -far.value, far.value), near.value),
+          select(is_far, far.slope, near.slope)};
 }
 
-// The standard normal quantile of the probability with this logit, exact in both tails.
-[[gnu::noinline, gnu::const]] inline Sloped normal_score_of_logit(Pack logit) {
-  const Pack size = abs(logit), odds = exp(max(-size, -100.0));
-  const Sloped deviate = normal_deviate(-(size + log1p(odds)));
-  return {select(logit < 0.0, -deviate.value, deviate.value), deviate.slope / (1.0 + odds)};
-}
-
-// The same in place for up to kBlockRows logits. Short loops keep the processor twice as busy as
-// that one long chain.
+// These two work in place.
 inline void to_normal_scores(Index rows, double* logits, double* slopes) {
-  constexpr Index kPacks = kBlockRows / simd::kLanes;
-  Pack logit[kPacks], odds[kPacks], tail[kPacks], x[kPacks], m[kPacks], log_m[kPacks];
-  const Index packs = block_count(rows, simd::kLanes);
-  simd::for_each_pack(rows, [&](auto at) {
-    const Index i = at.first / simd::kLanes;
-    logit[i] = at.load(logits), odds[i] = exp(max(-abs(logit[i]), -100.0));
-  });
-  for (Index i = 0; i < packs; ++i) tail[i] = -(abs(logit[i]) + log1p(odds[i]));
-  for (Index i = 0; i < packs; ++i) x[i] = rough_deviate(tail[i]);
-  for (Index i = 0; i < packs; ++i) m[i] = mills_ratio(x[i]);
-  for (Index i = 0; i < packs; ++i) log_m[i] = log(m[i]);
-  simd::for_each_pack(rows, [&](auto at) {
-    const Index i = at.first / simd::kLanes;
-    const Sloped deviate = refined_deviate(tail[i], x[i], m[i], log_m[i]);
-    at.store(logits, select(logit[i] < 0.0, -deviate.value, deviate.value));
-    at.store(slopes, deviate.slope / (1.0 + odds[i]));
+  simd::for_each_pack(rows, [=](auto at) {
+    const Sloped score = normal_score_of_logit(at.load(logits));
+    at.store(logits, score.value), at.store(slopes, score.slope);
   });
 }
 

@@ -7,8 +7,8 @@
 namespace distboost::math {
 
 namespace sloped {
-[[gnu::const]] Sloped stirling_error(Pack x);
-[[gnu::const]] Sloped mills_decline(Pack x);
+[[gnu::noinline, gnu::const]] Sloped stirling_error(Pack x);
+[[gnu::noinline, gnu::const]] Sloped mills_decline(Pack x);
 }  // namespace sloped
 
 // lgamma(x) less Stirling's (x - 1/2) log x - x + log sqrt(2 pi). Densities written with it keep
@@ -29,7 +29,7 @@ T log_gamma(const T& x) {
 inline Pack digamma(Pack x) { return log_gamma(Dual<0>::variable(x, 0)).slope[0]; }
 
 // trigamma(x) - 1 / x, which for large x is lost in that difference.
-[[gnu::const]] Pack trigamma_excess(Pack x);
+[[gnu::noinline, gnu::const]] Pack trigamma_excess(Pack x);
 
 inline Pack trigamma(Pack x) { return trigamma_excess(x) + 1.0 / x; }
 

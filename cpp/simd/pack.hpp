@@ -41,6 +41,25 @@ struct PartialPack {
   }
 };
 
+// Either of those.
+struct AnyPack {
+  Index first;
+  Index count;
+  Pack load(const double* values) const {
+    return is_whole() ? WholePack{first}.load(values) : PartialPack{first, count}.load(values);
+  }
+  void store(double* values, Pack x) const {
+    is_whole() ? WholePack{first}.store(values, x) : PartialPack{first, count}.store(values, x);
+  }
+  bool is_whole() const { return __builtin_expect(count >= kLanes, 1); }
+};
+
+// Compiles a kernel once and not twice, where a test at each load and store does not count.
+template <class Kernel>
+void for_each_costly_pack(Index rows, Kernel kernel) {
+  for (Index first = 0; first < rows; first += kLanes) kernel(AnyPack{first, rows - first});
+}
+
 // Calls `kernel(at)` for each pack of `rows` rows; `at` is a WholePack or a PartialPack.
 template <class Kernel>
 [[gnu::always_inline]] inline void for_each_pack(Index rows, Kernel kernel) {

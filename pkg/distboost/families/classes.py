@@ -103,7 +103,11 @@ class ClassFamily(NamedFamily):
                     f"{name} of the {self.name} family must be {'positive and ' * is_size}finite, "
                     f"not {wrong[0]:g}"
                 )
-        return self._frozen(given, np.stack(np.broadcast_arrays(*given.values()), axis=-1))
+        columns = np.array(np.broadcast_arrays(*given.values()))
+        rows = columns.reshape(len(columns), -1).T
+        logs = _core.class_log_probabilities(self.has_cdf, self.link == "probit", rows)
+        frozen = ClassDistribution if self.has_cdf else NominalDistribution
+        return frozen(self, given, logs.reshape(*columns.shape[1:], len(self.classes)))
 
     def inverse_link(self, eta: Floats) -> dict[str, Floats]:
         """Each ``mu`` stays on the link's scale, where no class is lost to rounding."""
@@ -128,9 +132,6 @@ class ClassFamily(NamedFamily):
 
     @abstractmethod
     def _links(self) -> dict[str, str]: ...
-
-    @abstractmethod
-    def _frozen(self, params: dict[str, Floats], columns: Floats) -> ClassDistribution: ...
 
 
 class Ordinal(ClassFamily):
@@ -179,16 +180,6 @@ class Ordinal(ClassFamily):
     def _links(self) -> dict[str, str]:
         return {"mu": self.link} | {f"gap[{name}]": "log" for name in self.names[1:-1]}
 
-    @np.errstate(all="ignore")
-    def _frozen(self, params: dict[str, Floats], columns: Floats) -> ClassDistribution:
-        cuts = np.concatenate([-columns[..., :1], columns[..., 1:]], axis=-1).cumsum(axis=-1)
-        far = np.full((*cuts.shape[:-1], 1), np.inf)
-        lower, upper = np.concatenate([-far, cuts], axis=-1), np.concatenate([cuts, far], axis=-1)
-        # Both cdfs are symmetric, and exact in their lower tail.
-        log_cdf = special.log_ndtr if self.link == "probit" else special.log_expit
-        top, low = log_cdf(np.minimum(upper, -lower)), log_cdf(np.minimum(lower, -upper))
-        return ClassDistribution(self, params, top + np.log(-np.expm1(low - top)))
-
 
 class Multinomial(ClassFamily):
     """Each class but the first has a ``mu``: its log odds against the first."""
@@ -229,11 +220,6 @@ class Multinomial(ClassFamily):
 
     def _links(self) -> dict[str, str]:
         return {f"mu[{name}]": self.link for name in self.names[1:]} or {"mu": self.link}
-
-    @np.errstate(invalid="ignore")
-    def _frozen(self, params: dict[str, Floats], columns: Floats) -> ClassDistribution:
-        logs = np.concatenate([np.zeros((*columns.shape[:-1], 1)), columns], axis=-1)
-        return NominalDistribution(self, params, special.log_softmax(logs, axis=-1))
 
 
 CLASS_FAMILIES: dict[str, type[Ordinal | Multinomial]] = {"OL": Ordinal, "MN": Multinomial}

@@ -8,11 +8,9 @@
 
 namespace distboost {
 
-struct LinkedValue {
-  double parameter;
-  double slope;       // d parameter / d predictor
-  double complement;  // 1 - parameter, exact also where the parameter rounds to one.
-};
+// What an inverse link gives: the parameter, its first two derivatives in the predictor, and
+// 1 - parameter, which is exact also where the parameter rounds to one.
+enum LinkedColumn { kParameter, kSlope, kBend, kComplement, kLinkedColumns };
 
 struct Link {
   const char* name;
@@ -21,7 +19,9 @@ struct Link {
   double upper;
   void (*predictors)(Index rows, const double* parameters, double* out);
   // By the C library, so that predictions have the same bits on every build.
-  LinkedValue (*inverse)(double predictor);
+  double (*parameter)(double predictor);
+  // The same formula in packs, for fits. `out` has the LinkedColumns.
+  void (*inverse)(const double* predictors, View out);
   // If not null, turns predictors into the logits of their parameters, with the slopes of those.
   void (*to_logits)(Index rows, double* values, double* slopes) = nullptr;
 };
