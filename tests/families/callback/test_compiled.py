@@ -1,6 +1,9 @@
 """Recorded functions, against NumPy's own values and against differences of them."""
 
+from collections.abc import Sized
+
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
@@ -8,8 +11,8 @@ from scipy import special, stats
 import distboost as db
 from distboost import _core
 from distboost.families.callback import tracing
-from distboost.families.callback.compiled import _INVERSE_LINKS, CompiledLikelihood
 from distboost.families.callback.rows import CallbackLikelihood
+from distboost.families.links import LINK_RANGES
 
 RNG = np.random.default_rng(0)
 Y, ETA = RNG.uniform(0.1, 0.9, (70, 1)), RNG.uniform(0.1, 0.9, (70, 2))
@@ -21,11 +24,11 @@ def compare(function, kind="density", link="identity", y=Y, eta=ETA):
     calls = []
 
     def counted(y, a, b):
-        calls.append(isinstance(y, np.ndarray) and len(y) > len(eta))
+        calls.append(type(y) is np.ndarray and len(y) > max(len(eta), 256))
         return function(y, a, b)
 
     family = db.CustomFamily(counted, {"a": link, "b": "identity"}, cdf=counted)
-    found = CompiledLikelihood(family, BOUNDS, family._functions).columns(kind, y, eta, True)
+    found = family._row_likelihood(BOUNDS).columns(kind, y, eta, True)
     count, expected = sum(calls), CallbackLikelihood(family, BOUNDS).columns(kind, y, eta, True)
     assert_allclose(found[:, 0], expected[:, 0], rtol=1e-12, atol=1e-14)
     assert_allclose(found[:, 1:], expected[:, 1:], rtol=1e-4, atol=1e-5)
@@ -67,10 +70,11 @@ def test_expressions_are_recorded(function):
     assert compare(function) == 0
 
 
-@pytest.mark.parametrize("link", _INVERSE_LINKS)
-@pytest.mark.parametrize("kind", ["logit", "normal_score"])
-def test_a_cdf_is_recorded_under_each_link(link, kind):
-    assert compare(lambda y, a, b: special.expit((y - b) / a), kind, link) == 0
+@pytest.mark.parametrize("link", LINK_RANGES)
+def test_a_function_is_recorded_under_each_link(link):
+    for kind in "logit", "normal_score":
+        assert compare(lambda y, a, b: special.expit((y - b) / (a + 0.2)), kind, link) == 0
+    assert compare(lambda y, a, b: -(((y - b + 1) * a / 9) ** 2), link=link) == 0
 
 
 def another_for_stand_ins(y, a, b):
@@ -86,6 +90,8 @@ def another_for_stand_ins(y, a, b):
         lambda y, a, b: a * ((y > 0.2) + (y > 0.6)) + b,
         lambda y, a, b: np.log(np.asarray(a)) + b,
         another_for_stand_ins,
+        lambda y, a, b: a * b + (b > 100 if isinstance(b, Sized) else 0),
+        lambda y, a, b: a * b + (np.maximum(b - 1, 0) if type(y) is np.ndarray else 0),
     ],
 )
 def test_any_other_function_is_differenced(function):
@@ -106,12 +112,13 @@ def guarded(values):
         lambda y, a, b: a * b * (np.where(b < 0, True, False) + np.where(b < -0.2, True, False)),
         lambda y, a, b: caught(a * b, lambda: b.min() < 0),
         lambda y, a, b: caught(a * b, lambda: b[0] < 0),
+        lambda y, a, b: a * (abs(b) if isinstance(b, np.ndarray) else b),
         lambda y, a, b: caught(a * b, lambda: np.any(b < 0)),
     ],
 )
 def test_a_program_holds_at_parameters_that_it_was_not_checked_at(function):
     family = db.CustomFamily(function, {"a": "identity", "b": "identity"})
-    likelihood, later = CompiledLikelihood(family, BOUNDS, family._functions), [[0.9, -0.6]] * 70
+    likelihood, later = family._row_likelihood(BOUNDS), [[0.9, -0.6]] * 70
     for eta in ETA, np.array(later):
         found = likelihood.columns("density", Y, eta, False)[:, 0]
         assert_allclose(found, function(Y[:, 0], eta[:, 0].clip(0.2), eta[:, 1]), 1e-10, 1e-300)
@@ -127,7 +134,31 @@ def caught(values, is_doubled):
 def test_a_rare_response_that_only_real_arrays_treat_apart_is_noticed():
     y, eta = np.tile(Y, (9, 1)), np.tile(ETA, (9, 1))
     y[1] = 0
-    compare(lambda y, a, b: a * b + (y == 0 if isinstance(y, np.ndarray) else 0), y=y, eta=eta)
+    compare(lambda y, a, b: a * b + (y == 0 if type(y) is np.ndarray else 0), y=y, eta=eta)
+
+
+@pytest.mark.parametrize("options", [{}, {"mstop": 300, "nu": 1}])
+def test_a_fit_that_ends_where_the_recording_is_wrong_is_refused(options):
+    def logpdf(y, mu):
+        own = np.minimum(mu, 8) if type(y) is np.ndarray else mu
+        return -((y - own) ** 2) / 2 - np.log(2 * np.pi) / 2
+
+    x = np.arange(200) < 4
+    data = pd.DataFrame({"x": x, "y": 20 * x + np.random.default_rng(1).normal(size=200)})
+    family = db.CustomFamily(logpdf, {"mu": "identity"})
+    with pytest.raises(ValueError, match="other values at the fitted parameters"):
+        db.BoostedGAMLSS.from_formula("y ~ x", data, family).fit(**options)
+
+
+def test_rounding_errors_of_a_formula_that_cancels_are_no_disagreement():
+    def logpdf(y, size):
+        return special.gammaln(y + size) - special.gammaln(size) - y * np.log(size)
+
+    likelihood = db.CustomFamily(logpdf, {"size": "log"})._row_likelihood(BOUNDS[1:])
+    eta = np.full((70, 1), 25.0)
+    found = likelihood.columns("density", Y, eta, False)[:, 0]
+    assert np.abs(found - logpdf(Y[:, 0], np.exp(25))).max() > 1e-6
+    likelihood.check_fitted(Y, eta)
 
 
 @pytest.mark.parametrize("is_zero", [lambda b: b == 0, lambda b: abs(b) < 1e-9])
@@ -137,7 +168,7 @@ def test_a_branch_for_one_value_of_a_parameter_keeps_its_slope(is_zero):
 
     assert compare(box_cox) == 0
     family, eta = db.CustomFamily(box_cox, {"a": "identity", "b": "identity"}), 0 * ETA + [1, 0]
-    found = CompiledLikelihood(family, BOUNDS, family._functions).columns("density", Y, eta, True)
+    found = family._row_likelihood(BOUNDS).columns("density", Y, eta, True)
     assert_allclose(found[:, 2], np.log(Y[:, 0]) ** 2 / 2, 1e-6)
 
 

@@ -15,33 +15,49 @@ import numpy as np
 from distboost import _core
 from distboost._arrays import Floats
 from distboost.families.callback.density import DensityFamily
-from distboost.families.callback.graph import Graph, Node, Program
+from distboost.families.callback.graph import Graph, Node, Program, inverse_link
 from distboost.families.callback.rows import CallbackLikelihood
 from distboost.families.callback.tracing import COMPOSED, trace
 from distboost.families.links import LINK_RANGES
 
-_INVERSE_LINKS: dict[str, Callable[[Node], Node]] = {
-    "identity": lambda eta: eta,
-    "log": lambda eta: eta.apply("exp"),
-    "logshiftto1": lambda eta: 1 + eta.apply("exp"),
-    "logshiftto2": lambda eta: 2 + eta.apply("exp"),
-    "logit": COMPOSED["expit"],
-    "probit": lambda eta: eta.apply("ndtr"),
-    "cloglog": lambda eta: -(-eta.apply("exp")).apply("expm1"),
-}
+_ROLES = {"density": "logpdf", "logit": "cdf", "normal_score": "cdf"}
 #: A smaller tail of a cdf may have lost half of its digits.
 _LEAST_TAIL = 1e-8
-#: A program is held to the function itself on about so many rows, and on the extreme responses.
-_CHECKED_ROWS = 256
+#: A program and its function may differ by this share, or by so many times its rounding error.
+_AGREEMENT, _NOISE = 1e-6, 100
+#: They are first compared up to so many steps of the differences away, on at least so many rows.
+_REACH, _LEAST_ROWS = 8192, 256
 
 
 class CompiledLikelihood(CallbackLikelihood):
+    """A function can tell stand-ins from arrays, so it is compared with its program on all rows.
+
+    That is done before a program's first use, with predictors scattered at random, and again at
+    the end of a fit. ``is_used`` tells that later comparison which kinds ever had a program.
+    """
+
     def __init__(
-        self, family: DensityFamily, bounds: Floats, functions: Mapping[str, Callable[..., Any]]
+        self,
+        family: DensityFamily,
+        bounds: Floats,
+        functions: Mapping[str, Callable[..., Any]],
+        is_used: dict[str, bool],
     ) -> None:
         super().__init__(family, bounds)
-        self._functions = functions
+        self._functions, self._is_used = functions, is_used
         self._programs: dict[tuple[str, bool], Program | None] = {}
+
+    def check_fitted(self, response: Floats, eta: Floats) -> None:
+        # A fit in another process leaves no word here, but has needed the density.
+        for kind, is_used in ({"density": True} | self._is_used).items():
+            program = self._recorded(kind, False) if is_used else None
+            if program is not None and not self._agrees(program, kind, response, eta):
+                raise ValueError(
+                    f"{_ROLES[kind]} of the {self.family.name} family gives other values at the "
+                    "fitted parameters than it did when its operations were recorded. It must "
+                    "depend on its arguments' values alone, and not on their type or on earlier "
+                    "calls. To keep it from being recorded, begin it with y = np.asarray(y)."
+                )
 
     def columns(self, kind: str, response: Floats, eta: Floats, with_slopes: bool) -> Floats:
         if (key := (kind, with_slopes)) not in self._programs:
@@ -57,21 +73,38 @@ class CompiledLikelihood(CallbackLikelihood):
     def _checked_program(
         self, kind: str, response: Floats, eta: Floats, with_slopes: bool
     ) -> Program | None:
+        if (program := self._recorded(kind, with_slopes)) is not None:
+            rows = np.resize(np.arange(len(eta)), max(len(eta), _LEAST_ROWS) * bool(len(eta)))
+            shares = np.random.default_rng(0).uniform(-1, 1, (len(rows), eta.shape[1]))
+            scattered = eta[rows] + _REACH * self.steps * shares
+            if not self._agrees(program, kind, response[rows], scattered):
+                program = None
+        self._is_used[kind] = program is not None or self._is_used.get(kind, False)
+        return program
+
+    def _recorded(self, kind: str, with_slopes: bool) -> Program | None:
         try:
-            program = self._program(kind, with_slopes)
+            return self._program(kind, with_slopes)
         except Exception:  # An error that is the function's own comes again with real arrays.
             return None
-        rows = np.arange(0, len(eta), 1 + len(eta) // _CHECKED_ROWS)
-        if len(rows) < len(eta):
-            rows = np.append(rows, [response.argmin(), response.argmax()])
-        response, eta = response[rows], eta[rows]
+
+    @np.errstate(all="ignore")
+    def _agrees(self, program: Program, kind: str, response: Floats, eta: Floats) -> bool:
         found = _core.run_program(*program, response, eta)[0][:, 0]
         if not (known := np.isfinite(found)).any():
-            return program
-        given = super().columns(kind, response[known], eta[known], False)[:, 0]
-        return (
-            program if (np.abs(found[known] - given) < 1e-6 * (1 + np.abs(given))).all() else None
+            return True
+        response, eta, found = response[known], eta[known], found[known]
+        given = super().columns(kind, response, eta, False)[:, 0]
+        sizes = 1 + np.abs(found)
+        if (worst := (np.abs(found - given) / sizes).max()) <= _AGREEMENT:
+            return True
+        # Where the formula cancels, a tiny move changes the rounding error of its value.
+        up, down = (
+            _core.run_program(*program, response, eta + sign * 1e-6 * self.steps)[0][:, 0]
+            for sign in (1, -1)
         )
+        noise = np.fmax.reduce(np.abs(up + down - 2 * found) / sizes, initial=0)
+        return bool(worst <= _NOISE * noise)
 
     def _program(self, kind: str, with_slopes: bool) -> Program:
         graph = Graph(1 + len(self.lower))
@@ -98,10 +131,10 @@ class CompiledLikelihood(CallbackLikelihood):
         if support.discrete:
             is_valid *= y.apply("equal", y.apply("floor"))
         for (name, link), eta in zip(family.links.items(), etas, strict=True):
-            parameters[name] = own = _INVERSE_LINKS[link](eta)
+            parameters[name] = own = inverse_link(link, eta)
             if link != "identity":
                 is_valid *= (own > LINK_RANGES[link][0]) * (own < LINK_RANGES[link][1])
-        function = self._functions["logpdf" if kind == "density" else "cdf"]
+        function = self._functions[_ROLES[kind]]
         value, comparisons = trace(function, y, parameters)
         for truth, operands in comparisons:
             is_valid *= self._is_settled(truth, operands, y, etas)

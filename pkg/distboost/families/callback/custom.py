@@ -75,6 +75,8 @@ class CustomFamily(CallbackFamily):
       exponentials, logarithms and hyperbolic functions, and the gamma, beta, logistic and Normal
       functions of ``scipy.special``. Anything else, such as ``scipy.stats``, indexing or an ``if``
       on the values, is called four times a parameter for each gradient, and is much slower.
+      So is a function that asks for its arguments' type. A recording is compared with the function
+      on all rows, before it is used and at the fitted parameters.
     - A fit runs on the calling thread.
     - Quadrature refuses a density that it cannot add up to 1 within 1e-6: one without its
       constants, with a narrow second peak far away, or with mass closer to an end of the support
@@ -112,6 +114,7 @@ class CustomFamily(CallbackFamily):
         self._functions = {"logpdf": logpdf} | ({"cdf": cdf} if cdf is not None else {})
         self._initial = dict(initial or {})
         self._was_integrated = False
+        self._is_compiled: dict[str, bool] = {}
         self._check_definition()
 
     def __repr__(self) -> str:
@@ -134,8 +137,13 @@ class CustomFamily(CallbackFamily):
     def note_sums(
         self, response: Floats, weights: Floats, eta: Floats, bounds: Floats
     ) -> dict[str, Any]:
-        """None. But a cdf that was right at the start may be wrong at the fitted parameters."""
-        self._check_cdf(eta[weights > 0])
+        """None. But what was right at the start may be wrong at the fitted parameters."""
+        used = weights > 0
+        self._check_cdf(eta[used])
+        (seen,) = self.observed(response[used])
+        likelihood = self._row_likelihood(bounds)
+        for end in [seen.y] if self.is_exact else [seen.lower, seen.upper]:
+            likelihood.check_fitted(end[:, None], eta[used])
         return {}
 
     def log_density(self, y: Floats, parameters: Parameters) -> Floats:
@@ -153,7 +161,7 @@ class CustomFamily(CallbackFamily):
         return {"kind": "custom", "name": self.name, "links": dict(self.links), "support": support}
 
     def _row_likelihood(self, bounds: Floats) -> CompiledLikelihood:
-        return CompiledLikelihood(self, bounds, self._functions)
+        return CompiledLikelihood(self, bounds, self._functions, self._is_compiled)
 
     def _call(self, role: str, y: Floats, parameters: Parameters) -> Floats:
         values = np.asarray(self._functions[role](y, **parameters))

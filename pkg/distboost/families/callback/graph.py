@@ -11,6 +11,7 @@ import numpy as np
 
 from distboost import _core
 from distboost._arrays import Floats
+from distboost.families.links import LINK_RANGES
 
 _CODES = {name: code for code, name in enumerate(_core.operation_names())}
 #: A function with a loop could make an expression of any length.
@@ -61,6 +62,19 @@ def log_beta(a: Node, b: Node) -> Node:
     return a.apply("gammaln") + b.apply("gammaln") - (a + b).apply("gammaln")
 
 
+def inverse_link(link: str, eta: Node) -> Node:
+    """The exponential is an operation of its own, which a later log can undo."""
+    if link in ("identity", "log"):
+        return eta if link == "identity" else eta.apply("exp")
+    return eta.apply("inverse_link", list(LINK_RANGES).index(link), 0)
+
+
+def _of_link(_: Node, eta: Node, link: Node, order: Node) -> tuple[Node | float, ...]:
+    if order.constant() == 2:
+        raise NotImplementedError("a link has two derivatives")
+    return eta.apply("inverse_link", link, order.constant() + 1), 0.0, 0.0
+
+
 def _of_gamma(logit: Node, a: Node, t: Node) -> tuple[Node, ...]:
     log_density = a * (a.apply("log") + t - t.apply("exp")) - a.apply("gammaln")
     return a.apply("gamma_logit_by_shape", t), _logit_slope(logit, log_density)
@@ -88,6 +102,7 @@ _PARTIALS: dict[str, Callable[..., tuple[Node | float, ...]]] = {
     "psi": lambda _, x: (x.apply("trigamma"),),
     "ndtr": lambda _, z: (_normal_log_density(z).apply("exp"),),
     "normal_score": lambda f, logit: (1 / _logit_slope(logit, _normal_log_density(f)),),
+    "inverse_link": _of_link,
     "gamma_logit": _of_gamma,
     "beta_logit": _of_beta,
 }

@@ -193,6 +193,12 @@ class Traced(NDArrayOperatorsMixin):
 
     __array__ = __bool__ = __float__ = __len__ = __getitem__ = __setitem__ = _refuse
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """`isinstance` asks for this, whenever its answer for a stand-in would be no."""
+        self.recording.has_refused = True
+        return Traced
+
     def __getattr__(self, name: str) -> NoReturn:
         if not name.startswith("_") and hasattr(np.ndarray, name):
             self._refuse()
