@@ -146,6 +146,16 @@ def test_normal_margins_in_a_gaussian_copula_stay_normal(spread):
     assert_allclose(np.cov(exact.rvs((40_000, 1), 0)[:, 0].T), covariance, rtol=0.03, atol=0.3)
 
 
+@pytest.mark.parametrize("eta", [-9, -5, -1])
+def test_the_energy_of_rare_events_in_a_new_group_is_the_sum_over_their_table(eta):
+    family = db.Copula("gaussian", ("BI", "BI"))
+    mixed = MixedJoint(effects_of(family, [eta, eta - 1, 0.8], [1, 0.7, 0]))
+    cells = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]])
+    chances, distances = mixed.pmf(cells[:, None])[:, 0], np.hypot(*(cells[:, None] - cells).T)
+    expected = [chances @ (own[:, None] + own - distances) @ chances / 2 for own in distances]
+    assert_allclose(mixed.energy(cells[:, None])[:, 0], expected, rtol=0.01)
+
+
 @pytest.mark.parametrize(
     ("sd", "points"),
     [([0.8, 0, 2, 0, 0], [161, 161]), ([0, 0.3, 1, 0, 0.5], [21, 81, 21])],

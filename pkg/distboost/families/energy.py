@@ -13,6 +13,7 @@ from scipy import special
 from distboost import _core
 from distboost._arrays import Floats, Ints
 from distboost._util.arguments import checked_seed
+from distboost.families.energy_masses import refine_beside_masses
 from distboost.families.strata import LEVELS, STRATA, stratum_quantiles
 
 #: Two responses take the lattice with this generator. At seed zero it has this offset, which was
@@ -44,11 +45,6 @@ def lattice_logits(seed: int) -> Floats:
     return special.logit([LEVELS, LEVELS[second]])
 
 
-def energy_of_points(points: Sequence[Floats], y: Floats) -> Floats:
-    """``points`` has a matrix for each response, with a row for each row of ``y``."""
-    return _core.energy_scores([own.T for own in points], y, _shift_weights(on_lattice=False))
-
-
 @np.errstate(all="ignore")
 def energy_of_copula(
     copula: Any, params: Mapping[str, Floats], margins: Sequence[Any], y: Floats, seed: int
@@ -72,6 +68,9 @@ def energy_of_copula(
             for of, own in zip(quantiles, ranks, strict=True)
         ]
         scores[at] = _core.energy_scores(points, y[at], _shift_weights(on_lattice=is_pair))
+    if not all(margin.family.continuous for margin in margins):
+        logits = lattice_logits(seed)[[0, 1, 1]] if is_pair else even_logits(seed, len(margins) + 1)
+        refine_beside_masses(scores, copula, params, margins, y, logits)
     return scores
 
 

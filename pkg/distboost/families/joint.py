@@ -204,9 +204,9 @@ class JointDistribution:
         """The energy score, E|X - y| - E|X - X'| / 2, which extends the CRPS. Lower is better.
 
         It is computed on 256 quasi-random points of the distribution, which ``seed`` fixes, to
-        about 0.1% a row, or 0.5% with point masses. These count as multiples of 1/256, so the
-        score near zero of a nearly certain outcome has few digits. The distance is Euclidean, so it
-        weighs the responses in their own units.
+        about 0.1% a row, or 0.5% with point masses. The rare values beside a large mass get
+        weighted points of their own, so that this holds also where the score is near zero. The
+        distance is Euclidean, so it weighs the responses in their own units.
         """
         *columns, rows = np.broadcast_arrays(*self._split(y), self.margins[0]._rows(self.shape))
         pairs, scores = np.stack([own.ravel() for own in columns], axis=-1), np.empty(rows.size)

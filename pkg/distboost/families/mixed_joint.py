@@ -14,7 +14,8 @@ from distboost._arrays import Floats, Ints
 from distboost.families.conditional import MixtureConditional
 from distboost.families.copulas.gaussian import normal_score
 from distboost.families.effects import Effects
-from distboost.families.energy import energy_of_points, even_logits
+from distboost.families.energy import even_logits
+from distboost.families.energy_masses import Mass, weighted_energy
 from distboost.families.joint import JointDistribution
 from distboost.families.logits import logits_of_ends
 from distboost.families.mixture import MixedDistribution
@@ -78,19 +79,40 @@ class MixedJoint(JointDistribution):
 
     def energy(self, y: ArrayLike, seed: int = 0) -> Floats:
         size, values = len(self.margins), np.array(self._exact.energy(y, seed))
-        logits = even_logits(seed, size + self._effects.sd.shape[1])
-        scores = normal_score(logits[size:].T)
+        logits = even_logits(seed, size + self._effects.sd.shape[1] + 1)
         rows = np.broadcast_to(np.arange(len(self._effects)), values.shape).ravel()
         pairs = np.broadcast_to(np.stack(self._split(y), -1), (*values.shape, size))
         wanted = np.flatnonzero(self._is_open[rows])
         for start in range(0, len(wanted), _ENERGY_ROWS):
             at = wanted[start : start + _ENERGY_ROWS]
-            own = self._effects.take(rows[at].repeat(len(scores)))
-            own = replace(own, eta=own.eta + own.sd * np.tile(scores, (len(at), 1)))
-            draws = own.frozen().from_logits(*np.tile(logits[:size], len(at)))
-            points = draws.T.reshape(size, len(at), -1)
-            values.flat[at] = energy_of_points(list(points), pairs.reshape(-1, size)[at])
+            values.flat[at] = self._energy_of_rows(rows[at], pairs.reshape(-1, size)[at], logits)
         return values
+
+    @np.errstate(all="ignore")
+    def _energy_of_rows(self, rows: Ints, y: Floats, logits: Floats) -> Floats:
+        """Each point has effects of its own."""
+        size, shape = len(self.margins), (len(rows), logits.shape[1])
+        own = self._effects.take(rows.repeat(shape[1]))
+        scores = np.tile(normal_score(logits[size:-1].T), (len(rows), 1))
+        given = replace(own, eta=own.eta + own.sd * scores).frozen()
+        margins = [own._take(np.arange(len(scores)).reshape(shape)) for own in given.margins]
+        masses, rests = [], []
+        for mixed, typical, margin in zip(self.margins, self._exact.margins, margins, strict=True):
+            mass = whole = Mass.of(typical._take(rows)).take(np.s_[:, None])
+            if not np.isnan(mass.value).all():
+                whole = Mass.at(mixed._take(rows), mass.value[:, 0]).take(np.s_[:, None])
+                mass = Mass.at(margin, mass.value)
+            masses.append(mass)
+            rests.append(whole.rest)
+        return weighted_energy(
+            self._copula,
+            {name: values.reshape(shape) for name, values in given.params.items()},
+            [margin._at_level for margin in margins],
+            masses,
+            rests,
+            y,
+            logits[[*range(size), -1]],
+        )
 
     def _take(self, rows: Ints) -> MixedJoint:
         return MixedJoint(self._effects.take(rows))

@@ -37,17 +37,28 @@ def stratum_quantiles(margin: Any) -> Batches:
         return _of_counts(margin)
     if not support.atoms:
         return _interpolated(margin, np.zeros(rows), np.ones(rows))
+    at_levels = level_quantiles(margin)
+    return lambda at: at_levels(at, LEVELS)
+
+
+@np.errstate(all="ignore")
+def level_quantiles(margin: Any) -> Callable[[slice, Floats], Floats]:
+    """At any levels, with the rows second last. A continuous part gives its nearest stratum's."""
+    support, (rows,) = margin.family.support, margin.shape
+    if support.discrete:
+        return lambda at, levels: margin._take(np.arange(rows)[at, None])._at_level(levels)
     first, last = (
         margin.mass(end) if end in support.atoms else np.zeros(rows)
         for end in (support.lower, support.upper)
     )
     inner = _interpolated(margin, first, share := np.maximum(1 - first - last, 1e-300))
 
-    def of_batch(at: slice) -> Floats:
-        places = (LEVELS - first[at, None]) * (STRATA / share[at, None])
+    def of_batch(at: slice, levels: Floats) -> Floats:
+        places = (levels - first[at, None]) * (STRATA / share[at, None])
         nearest = np.fmin(np.fmax(places, 0), STRATA - 1).astype(int)
-        values = inner(at).take(nearest + STRATA * np.arange(len(places))[:, None])
-        values[places < 0], values[places > STRATA] = support.lower, support.upper
+        values = inner(at).take(nearest + STRATA * np.arange(places.shape[-2])[:, None])
+        for end, is_beyond in ((support.lower, places < 0), (support.upper, places > STRATA)):
+            values[is_beyond & (end in support.atoms)] = end
         return values
 
     return of_batch

@@ -37,6 +37,48 @@ def test_counts_match_the_sum_over_their_table():
     assert_allclose(frozen.energy(cells), expected, rtol=0.01)
 
 
+def summed(cells, chances, y):
+    """In the form without cancellation."""
+    misses = np.linalg.norm(y[:, None] - cells, axis=-1)
+    distances = np.linalg.norm(cells[:, None] - cells, axis=-1)
+    return [chances @ (own[:, None] + own - distances) @ chances / 2 for own in misses]
+
+
+def table(*sizes):
+    return np.indices(sizes, float).reshape(len(sizes), -1).T
+
+
+@pytest.mark.parametrize("rare", [1e-9, 0.002, 0.02, 0.3, 0.997])
+def test_two_binary_responses_have_the_exact_sum(case, rare):
+    frozen, cells = case.frozen(("BI", "BI"), (rare, min(rare, 0.2) / 3)), table(2, 2)
+    assert_allclose(frozen.energy(cells), summed(cells, frozen.pmf(cells), cells), 1e-5)
+
+
+@pytest.mark.parametrize("rare", [1e-6, 0.003, 0.05])
+@pytest.mark.parametrize(("name", "rotation", "theta"), [("gaussian", 0, 0.8), ("joe", 90, 2)])
+def test_long_rare_tails_match_the_sum_over_their_table(rare, name, rotation, theta):
+    family = db.Copula(name, ("ZIP", "BI"), rotation)
+    frozen, cells = family(12, 1 - rare, 1 - rare / 20, theta, bd2=10), table(40, 11)
+    y = np.array([[0.0, 10], [0, 9], [7, 10]])
+    errors = frozen.energy(y) / summed(cells, frozen.pmf(cells), y) - 1
+    assert (np.abs(errors) < [0.005, 0.01, 0.01]).all()
+
+
+@pytest.mark.parametrize("rare", [0.001, 0.05])
+def test_a_constant_third_response_changes_nothing(rare):
+    pair, cells = db.Copula("gaussian", ("BI", "PO"))(rare, 2 * rare, 0.6), table(2, 8)
+    frozen = db.Copula("gaussian", ("NO", "BI", "PO"))(0, 1e-12, rare, 2 * rare, 0.6, 0.6, 0.375)
+    found = frozen.energy(np.column_stack([np.zeros(len(cells)), cells]))
+    assert_allclose(found, summed(cells, pair.pmf(cells), cells), 0.005)
+
+
+@pytest.mark.parametrize("other", [("NO", 0, 1e-12), ("BI", 1e-30)])
+def test_a_rare_claim_beside_a_constant_has_its_crps(other):
+    zero = 1 - np.geomspace(1e-5, 0.4, 70)
+    frozen = db.Copula("frank", ("ZAGA", other[0]))(500, 0.8, zero, *other[1:], 3)
+    assert_allclose(frozen.energy([0, 0]), frozen.margins[0].crps(0), 0.005)
+
+
 def test_each_row_has_its_own_dependence():
     theta, df = np.linspace(-0.99, 0.99, 200), np.geomspace(1, 1e9, 200)
     family = db.Copula("t", ("NO", "NO"))

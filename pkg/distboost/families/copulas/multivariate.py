@@ -52,12 +52,9 @@ class MultivariateGaussian:
 
     def root(self, params: Mapping[str, Floats]) -> Floats:
         """The Cholesky root of the correlation matrix, in the last two axes."""
-        thetas = self._thetas(params)
-        root = np.zeros((*thetas[0].shape, self.size, self.size)) + np.eye(self.size)
-        for (i, j), theta in zip(self.pairs, thetas, strict=True):
-            root[..., j, i] = theta * root[..., j, j]
-            root[..., j, j] *= np.sqrt((1 - theta) * (1 + theta))
-        return root
+        thetas = np.stack(self._thetas(params), axis=-1)
+        roots = _core.correlation_roots(self.size, thetas.reshape(-1, len(self.pairs)).T)
+        return roots.T.reshape(*thetas.shape[:-1], self.size, self.size)
 
     def correlation(self, params: Mapping[str, Floats]) -> Floats:
         root = self.root(params)
@@ -75,9 +72,15 @@ class MultivariateGaussian:
 
     def coupled(self, logits: Sequence[Floats], params: Mapping[str, Floats]) -> list[Floats]:
         """The logits of a draw, from those of independent uniform numbers."""
-        independent = np.stack(np.broadcast_arrays(*map(normal_score, logits)), axis=-1)
-        scores = np.moveaxis((self.root(params) @ independent[..., None])[..., 0], -1, 0)
-        return list(special.log_ndtr(scores) - special.log_ndtr(-scores))
+        return _logits(self._scores(logits, params))
+
+    def coupled_with(
+        self, place: int, given: Floats, logits: Sequence[Floats], params: Mapping[str, Floats]
+    ) -> list[Floats]:
+        """The same, where the response in this place has the logit ``given``."""
+        scores = self._scores(logits, params)
+        shift = normal_score(given) - scores[..., place]
+        return _logits(scores + shift[..., None] * self.correlation(params)[..., place])
 
     @np.errstate(all="ignore")
     def log_mean_density(self, sides: Sequence[Ends], params: Mapping[str, Floats]) -> Floats:
@@ -108,5 +111,14 @@ class MultivariateGaussian:
         sides = np.abs(np.diff(special.ndtr(np.where(lower[:, None] > 0, -ends, ends))))
         return float(np.log(max(joint.cdf(upper, lower_limit=lower), 0.0)) - np.log(sides).sum())
 
+    def _scores(self, logits: Sequence[Floats], params: Mapping[str, Floats]) -> Floats:
+        independent = np.stack(np.broadcast_arrays(*map(normal_score, logits)), axis=-1)
+        return (self.root(params) @ independent[..., None])[..., 0]
+
     def _thetas(self, params: Mapping[str, Floats]) -> Sequence[Floats]:
         return np.broadcast_arrays(*(params[own.name] for own in self.base.parameters))
+
+
+def _logits(scores: Floats) -> list[Floats]:
+    """Of Normal scores, with the responses along the last axis."""
+    return list(np.moveaxis(special.log_ndtr(scores) - special.log_ndtr(-scores), -1, 0))

@@ -66,6 +66,13 @@ class RotatedCopula:
         """The logits of a draw, from those of independent uniform numbers."""
         return [logits[0], self.conditional_quantile(logits[0], logits[1], params)]
 
+    def coupled_with(
+        self, place: int, given: Floats, logits: Sequence[Floats], params: Mapping[str, Floats]
+    ) -> list[Floats]:
+        """The same, where the response in this place has the logit ``given``."""
+        copula, own = self.of_pair(place, 1 - place, params)
+        return copula.coupled([given, logits[0]], own)[:: 1 - 2 * place]
+
     def conditional_quantile(self, u: Floats, w: Floats, params: Mapping[str, Floats]) -> Floats:
         """The v at which P(V <= v | U = u) is w."""
         logits = [self.signs[0] * u, self.signs[1] * w]
