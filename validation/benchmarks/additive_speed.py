@@ -64,6 +64,13 @@ def show_gamboostlss(
     show("times faster than gamboostLSS", peer / ours)
 
 
+def show_updates(name: str, peer: float, fixed: float, optimal: float, least: float) -> None:
+    show(f"{name} update", 1e3 * peer, "ms")
+    for step, ours in ("fixed", fixed), ("optimal", optimal):
+        show(f"update, {step} steps", 1e3 * ours, "ms")
+        show(f"{name}'s update over that", peer / ours, least=least)
+
+
 def biobank_megabytes(n: int, p: int) -> float:
     data, _ = db.datasets.make_biobank(n, p)
     return added_megabytes(lambda: biobank_model(data).fit(UPDATES, progress=False, **FIXED))
@@ -75,11 +82,7 @@ def biobank() -> None:
     model = biobank_model(data)
     peer = in_new_process(peer_seconds, "time_glmboost", data)
     fixed, optimal = update_seconds(model, **FIXED), update_seconds(model)
-    show("glmboost update", 1e3 * peer, "ms")
-    show("update, fixed steps", 1e3 * fixed, "ms")
-    show("update, optimal steps", 1e3 * optimal, "ms")
-    show("glmboost's update over ours, fixed steps", peer / fixed, least=12)
-    show("glmboost's update over ours, optimal steps", peer / optimal, least=12)
+    show_updates("glmboost", peer, fixed, optimal, least=12)
     show_gamboostlss(model, data, fixed, smooth=False)
     set_up = seconds(lambda: biobank_model(data).fit(1, threads=2, **FIXED), 3)
     show("set-up", set_up, "s")
@@ -98,11 +101,7 @@ def splines() -> None:
     model = spline_model(data)
     peer = in_new_process(peer_seconds, "time_gamboost", data)
     fixed, optimal = update_seconds(model, 5, **FIXED), update_seconds(model, 5)
-    show("gamboost update", 1e3 * peer, "ms")
-    show("update, fixed steps", 1e3 * fixed, "ms")
-    show("update, optimal steps", 1e3 * optimal, "ms")
-    show("gamboost's update over ours, fixed steps", peer / fixed, least=4)
-    show("gamboost's update over ours, optimal steps", peer / optimal, least=4)
+    show_updates("gamboost", peer, fixed, optimal, least=4)
     show_gamboostlss(model, data, fixed, smooth=True)
 
 
@@ -167,10 +166,5 @@ def lipids() -> None:
     show("test NLL per row", fits[0].evaluate(data.loc[held_out]).nll, most=8.935)
 
 
-def main() -> None:
-    parts = lipids, splines, biobank, threads, width, growth, joint_growth
-    run_parts({part.__name__: part for part in parts}, __doc__)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, lipids, splines, biobank, threads, width, growth, joint_growth)

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
-from pathlib import Path
-
 import lifelines
 import numpy as np
 import pandas as pd
@@ -53,9 +50,7 @@ def compare(rows: int, columns: int, family: str, left: str) -> None:
     print(f"{left}, {family}, {rows:,} rows, {columns} covariates")
     data = simulate(rows, columns)
     formula = f"{left} ~ {' + '.join(data.filter(like='x'))}"
-    with tempfile.TemporaryDirectory() as folder:
-        data.to_csv(file := Path(folder, "data.csv"), index=False)
-        llf, survreg = run_r("censored.R", file, formula, PEERS[family][0])
+    llf, survreg = run_r("censored.R", data, formula, PEERS[family][0])
 
     def fit() -> db.BoostedGAMLSSResults:
         model = db.BoostedGAMLSS.from_formula({"mu": formula}, data, family)

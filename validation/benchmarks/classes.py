@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
-from measure import cpu_seconds, run_r
+from measure import cpu_seconds, run_r, show_row
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 from threadpoolctl import threadpool_limits
 
@@ -23,7 +21,12 @@ CASES = [
     ("OL", 500, 3, 4, True), ("OL", 20_000, 3, 5, True),
     ("MN", 500, 3, 4, True), ("MN", 20_000, 3, 4, True),
 ]  # fmt: skip
-IN_R = {("OL", False): "polr", ("MN", False): "multinom", ("OL", True): "ocat"}
+IN_R = {
+    ("OL", False): "polr",
+    ("MN", False): "multinom",
+    ("OL", True): "ocat",
+    ("MN", True): "mgcv_multinom",
+}
 R_SECONDS = 60
 
 
@@ -55,18 +58,15 @@ def report(family: str, rows: int, width: int, classes: int, bends: bool) -> Non
     ours, llf = cpu_seconds(fit, 3 * repeats)
     cells = [f"{family}, {classes}", f"{rows:,}", f"{width} {'splines' if bends else 'lines'}"]
     cells.append(f"{1e3 * ours:.3g}")
-    with tempfile.TemporaryDirectory() as folder:
-        data.to_csv(file := Path(folder, "data.csv"), index=False)
-        try:
-            peer = IN_R.get((family, bends), "mgcv_multinom")
-            theirs, their_llf = run_r("classes.R", file, peer, limit=R_SECONDS)
-            cells += [f"{theirs / ours:.3g}", f"{llf - their_llf:.2f}"]
-        except subprocess.CalledProcessError as error:
-            cells += [f"over {R_SECONDS / ours:.0f}" if error.returncode < 0 else "failed", ""]
+    try:
+        theirs, their_llf = run_r("classes.R", data, IN_R[family, bends], limit=R_SECONDS)
+        cells += [f"{theirs / ours:.3g}", f"{llf - their_llf:.2f}"]
+    except subprocess.CalledProcessError as error:
+        cells += [f"over {R_SECONDS / ours:.0f}" if error.returncode < 0 else "failed", ""]
     if not bends:
         theirs, their_llf = cpu_seconds(lambda: statsmodels_fit(family, data), repeats)
         cells += [f"{theirs / ours:.3g}", f"{llf - their_llf:.2f}"]
-    print(f"| {' | '.join(cells)} |", flush=True)
+    show_row(*cells)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ is then timed beside.
 
 from __future__ import annotations
 
-import argparse
 import os
 import subprocess
 import sys
@@ -22,7 +21,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from distributions_data import DEPENDENCE, SCIPY, TRIALS, TWINS, TYPICAL, custom_twin, parameters
-from measure import cpu_seconds, run_r, show
+from measure import cpu_seconds, parser_of, run_r, show
 from threadpoolctl import threadpool_limits
 
 import distboost as db
@@ -136,18 +135,18 @@ def custom(names: list[str]) -> None:
                 show(f"{rows:,} rows, {words} ({1e3 * native:.0f} ms)", ours / native, most=5)
 
 
-def evaluate_seconds(copula: str, first: str, second: str) -> float:
+def evaluate_seconds(copula: str, first: str, second: str, rows: int) -> float:
     family, data = db.Copula(copula, [first, second]), simulate([first, second], 5000, copula)
     model = db.BoostedGAMLSS.from_formula(formula(family, "x0 + x1 + x2"), data[:1000], family)
-    result, new = model.fit(**QUIET), data[:2000]
-    return min(cpu_seconds(partial(result.evaluate, new))[0] for _ in range(2)) / len(new)
+    result, new = model.fit(**QUIET), data[:rows]
+    return cpu_seconds(partial(result.evaluate, new), 4000 // rows)[0] / rows
 
 
 def evaluate(names: list[str], release: str | None) -> None:
-    print("A copula's evaluate on 2,000 rows")
-    cases = [(copula, "NO", "LOGNO") for copula in DEPENDENCE]
-    for case in cases + [("gaussian", name, name) for name in names]:
-        words, ours = "{} copula of {} and {}".format(*case), evaluate_seconds(*case)
+    print("A copula's evaluate, for each row")
+    cases = [(copula, "NO", "LOGNO", rows) for rows in (200, 2000) for copula in DEPENDENCE]
+    for case in cases + [("gaussian", name, name, 2000) for name in names]:
+        words, ours = "{} copula of {} and {}, {:,} rows".format(*case), evaluate_seconds(*case)
         show(words, 1e6 * ours, "µs")
         if release:
             program = f"import distributions as d; print(d.evaluate_seconds(*{case}))"
@@ -204,17 +203,14 @@ def methods(names: list[str]) -> None:
 
 def main() -> None:
     parts = {own.__name__: own for own in (functions, methods, evaluate, margins, custom)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}")
+    parser = parser_of(__doc__, parts)
     parser.add_argument("--only", nargs="*", default=list(TYPICAL), choices=TYPICAL, metavar="NAME")
     parser.add_argument("--release", metavar="FOLDER")
     options = parser.parse_args()
-    if unknown := set(options.parts) - set(parts):
-        parser.error(f"there is no part {', '.join(sorted(unknown))}")
     parts["evaluate"] = partial(evaluate, release=options.release)
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
-        for part in options.parts or parts:
+        for part in options.names or parts:
             parts[part](options.only)
 
 

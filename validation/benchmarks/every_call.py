@@ -7,7 +7,6 @@ Times are CPU times on one thread. A full run ends by naming the public calls th
 
 from __future__ import annotations
 
-import argparse
 import cProfile
 import os
 import pstats
@@ -21,6 +20,7 @@ from typing import NamedTuple
 import matplotlib
 from calls import bridges, figures, files, fits, methods, predictions
 from calls.entries import Entry, cost
+from measure import parser_of
 from threadpoolctl import threadpool_limits
 
 import distboost as db
@@ -95,17 +95,14 @@ def public_names() -> set[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}")
+    parser = parser_of(__doc__, PARTS)
     parser.add_argument("--match", default="", help="time only the calls whose names match")
     parser.add_argument("--profile", action="store_true", help="print each call's profile")
     parser.add_argument("--top", type=int, default=40, help="the length of the ranking")
     options = parser.parse_args()
-    if unknown := set(options.parts) - set(PARTS):
-        parser.error(f"there is no part {', '.join(sorted(unknown))}")
 
     timings = []
-    for part in options.parts or PARTS:
+    for part in options.names or PARTS:
         print(f"-- {part}", flush=True)
         chosen = (entry for entry in PARTS[part]() if re.search(options.match, entry.name))
         for timing in timed(chosen, options.profile):
@@ -113,7 +110,7 @@ def main() -> None:
             timings.append(timing)
     print(f"\nThe furthest of {len(timings):,} calls\n   ratio        ms  call  [over]")
     print(*sorted(timings, reverse=True)[: options.top], sep="\n")
-    if not (options.parts or options.match):
+    if not (options.names or options.match):
         words = {word for timing in timings for word in re.findall(r"\w+", timing.name)}
         if untimed := public_names() - words:
             sys.exit(f"No entry times {', '.join(sorted(untimed))}")

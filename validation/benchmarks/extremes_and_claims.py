@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measure import cpu_seconds, run_r
+from measure import cpu_seconds, run_r, show_row
 from threadpoolctl import threadpool_limits
 
 import distboost as db
@@ -45,9 +45,8 @@ def compare(data: pd.DataFrame, family: str) -> list[float]:
 
     ours, result = cpu_seconds(fit, 3)
     with tempfile.TemporaryDirectory() as folder:
-        file, out = Path(folder, "data.csv"), Path(folder, "out.csv")
-        data.to_csv(file, index=False)
-        arguments = file, family, terms("s({}, bs='cr')"), out
+        out = Path(folder, "out.csv")
+        arguments = data, family, terms("s({}, bs='cr')"), out
         try:
             (theirs,) = run_r("extremes_and_claims.R", *arguments, limit=LIMIT)
         except subprocess.CalledProcessError:
@@ -61,11 +60,9 @@ def compare(data: pd.DataFrame, family: str) -> list[float]:
 def report(label: str, runs: list[list[float]]) -> None:
     """The means over the runs in which mgcv gave a fit."""
     nll, their_nll, seconds, theirs = np.nanmean(runs, axis=0)
-    label += f" | {np.isnan(runs).any(axis=1).sum()} of {len(runs)}"
-    print(
-        f"| {label} | {nll:.4f} | {their_nll:.4f} | {1e3 * seconds:.0f} | {theirs / seconds:.0f} |",
-        flush=True,
-    )
+    failed = f"{np.isnan(runs).any(axis=1).sum()} of {len(runs)}"
+    times = f"{1e3 * seconds:.0f}", f"{theirs / seconds:.0f}"
+    show_row(label, failed, f"{nll:.4f}", f"{their_nll:.4f}", *times)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from bed_reader import to_bed
-from measure import cpu_seconds, show
+from measure import ONE_THREAD, cpu_seconds, show
 
 import distboost as db
 
@@ -42,7 +42,7 @@ def compare(python: str | Path, prefix: Path, seed: int) -> None:
     test = db.open_plink(prefix, phenotypes[N_TRAIN:])
     ours = 1 - ((test["y"] - result.predict(test)) ** 2).mean() / test["y"].var(ddof=0)
     command = [python, Path(__file__).with_name("genome_adelie.py"), prefix, str(N_TRAIN)]
-    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    environment = os.environ | ONE_THREAD
     printed = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout
     their_time, theirs = map(float, printed.split())
     print(f"seed {seed}")

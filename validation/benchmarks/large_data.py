@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import os
 import signal
 import tempfile
@@ -18,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from dask.utils import key_split
 from distributed import Client, LocalCluster
-from measure import cpu_seconds, in_new_process, peak_megabytes, run_r, show
+from measure import cpu_seconds, in_new_process, peak_megabytes, run_parts, run_r, show
 
 import distboost as db
 
@@ -131,13 +130,5 @@ def bam() -> None:
     show("bam with as many coefficients over ours from a file", times[3] / times[1])
 
 
-def main(only: str | None = None) -> None:
-    for job in (cluster, parquet, bam):
-        if only in (None, job.__name__):
-            job()
-
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="?", choices=["cluster", "parquet", "bam"])
-    main(**vars(parser.parse_args()))
+    run_parts(__doc__, cluster, parquet, bam)

@@ -7,17 +7,22 @@ import os
 import re
 import resource
 import subprocess
+import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, TypeVar
 
+import pandas as pd
+
 # Otherwise it is imported at its first use, within a job's time and memory.
 import distboost.models  # noqa: F401
 
 Outcome = TypeVar("Outcome")
+#: For the environment of a peer's process.
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 def seconds(job: Callable[[], object], repeats: int = 1) -> float:
@@ -65,35 +70,54 @@ def in_new_process(job: Callable[..., Outcome], *arguments: Any) -> Outcome:
         return pool.submit(job, *arguments).result()
 
 
-def run_r(script: str, *arguments: str | Path, limit: int = 3600) -> list[float]:
+def run_r(script: str, *arguments: str | Path | pd.DataFrame, limit: int = 3600) -> list[float]:
     """The numbers that an R script of this folder prints last, on one thread.
 
-    Linux ends it after ``limit`` CPU seconds; R's own limit cannot interrupt compiled code.
+    A frame arrives as the path of a CSV file. Linux ends the script after ``limit`` CPU seconds;
+    R's own limit cannot interrupt compiled code.
     """
-    process = subprocess.run(
-        [
-            Path(os.environ["R_HOME"], "bin", "Rscript"),
-            Path(__file__).with_name(script),
-            *arguments,
-        ],
-        env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (limit, limit)),
-        capture_output=True,
-        text=True,
-        check=True,
-    )
+    command = [Path(os.environ["R_HOME"], "bin", "Rscript"), Path(__file__).with_name(script)]
+    with tempfile.TemporaryDirectory() as folder:
+        for place, argument in enumerate(arguments):
+            is_frame = isinstance(argument, pd.DataFrame)
+            command.append(Path(folder, f"{place}.csv") if is_frame else argument)
+            if is_frame:
+                argument.to_csv(command[-1], index=False)
+        process = subprocess.run(
+            command,
+            env=os.environ | ONE_THREAD,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (limit, limit)),
+            capture_output=True,
+            text=True,
+            check=True,
+        )
     return [float(word) for word in process.stdout.splitlines()[-1].split()]
 
 
-def run_parts(parts: Mapping[str, Callable[[], None]], description: str | None) -> None:
-    """Those that the command line names, or else all."""
+def parser_of(description: str | None, names: Collection[str]) -> argparse.ArgumentParser:
+    """With ``names``, to choose some of these. It is empty if the command line chooses none."""
+
+    def known(name: str) -> str:
+        if name not in names:
+            raise argparse.ArgumentTypeError(f"there is no {name}")
+        return name
+
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}")
-    names = parser.parse_args().parts
-    if unknown := set(names) - set(parts):
-        parser.error(f"there is no part {', '.join(sorted(unknown))}")
-    for name in names or parts:
-        parts[name]()
+    # Before Python 3.12, `choices` refuses an empty list.
+    parser.add_argument("names", nargs="*", type=known, help=f"any of {', '.join(names)}")
+    return parser
+
+
+def run_parts(description: str | None, *parts: Callable[[], None]) -> None:
+    """Those that the command line names, or else all."""
+    named = {part.__name__: part for part in parts}
+    for name in parser_of(description, named).parse_args().names or named:
+        named[name]()
+
+
+def show_row(*cells: str) -> None:
+    """Of a Markdown table."""
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def show(

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 from measure import cpu_seconds, run_r, show
@@ -32,10 +29,7 @@ def fit(data: pd.DataFrame) -> db.BoostedGAMLSSResults:
 def main() -> None:
     print(f"{ROWS:,} rows, {LEVELS:,} levels, true variance {VARIANCE}")
     data = simulate(ROWS, LEVELS)
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "data.csv")
-        data.to_csv(file, index=False)
-        peer_variance, peer_seconds = run_r("random_effects.R", file)
+    peer_variance, peer_seconds = run_r("random_effects.R", data)
     show("lmer", peer_seconds, "s")
     show("lmer's variance", peer_variance)
     # A first fit imports modules, which R's time leaves out too.

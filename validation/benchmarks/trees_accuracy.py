@@ -24,7 +24,7 @@ def real_sets(names: list[str], folder: Path | None) -> None:
     for name in names:
         train, test = trees_data.load(name, folder)
         best = BEST_OF_SIX.get(name) or min(
-            trees_peers.crps(peer(train.drop(columns="y"), _standard(train.y)), train, test, "y")
+            trees_peers.crps(peer(*trees_peers.inputs(train, "y")), train, test, "y")
             for peer in (trees_peers.tuned_hessboost, trees_peers.two_stage_lightgbm)
         )
         ours = db.BoostedSoftTrees.from_formula("y ~ .", train).fit(progress=False).evaluate(test)
@@ -106,10 +106,6 @@ def draw(data: pd.DataFrame, x: pd.Series, means: pd.DataFrame, picture: Path) -
         panel.set_title(name)
     panels[0, 0].legend()
     figure.savefig(picture, dpi=90)
-
-
-def _standard(y: pd.Series) -> pd.Series:
-    return (y - y.mean()) / y.std()
 
 
 def main(sets: list[str], data: Path | None, picture: Path | None) -> None:

@@ -23,6 +23,12 @@ Peer = Callable[[pd.DataFrame, pd.Series], Predictor]
 _MOST_ROUNDS, _PATIENCE = 2000, 50
 
 
+def inputs(train: pd.DataFrame, response: str) -> tuple[pd.DataFrame, pd.Series]:
+    """What a peer takes."""
+    y = train[response]
+    return train.drop(columns=response), (y - y.mean()) / y.std()
+
+
 def crps(predict: Predictor, train: pd.DataFrame, test: pd.DataFrame, response: str) -> float:
     """On the response's own scale."""
     y, (mean, sd) = train[response], predict(test.drop(columns=response))

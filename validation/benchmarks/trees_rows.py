@@ -20,7 +20,7 @@ def main(sizes: list[int]) -> None:
     test = data[-_TEST_ROWS:]
     for rows in sizes:
         train, repeats = data[:rows], 3 if rows <= 10_000 else 1
-        x, y = train.drop(columns="hgb"), (train.hgb - train.hgb.mean()) / train.hgb.std()
+        x, y = trees_peers.inputs(train, "hgb")
         peer, predict = cpu_seconds(partial(trees_peers.tuned_hessboost, x, y), repeats)
         taken, result = cpu_seconds(partial(fit, train), repeats)
         print(f"{rows:,} rows: {taken:.3g} s, and hessboost {peer:.3g} s")

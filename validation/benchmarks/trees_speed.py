@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 from functools import partial
 from importlib.util import find_spec
-from itertools import pairwise
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -28,8 +28,7 @@ def fit(data: pd.DataFrame, family: str = "NO", **settings: Any) -> db.BoostedSo
 
 def show_peer(name: str, peer: trees_peers.Peer, train: pd.DataFrame, test: pd.DataFrame) -> float:
     """Only the fit is timed."""
-    y = (train.hgb - train.hgb.mean()) / train.hgb.std()
-    taken, predict = cpu_seconds(lambda: peer(train.drop(columns="hgb"), y))
+    taken, predict = cpu_seconds(partial(peer, *trees_peers.inputs(train, "hgb")))
     show(f"{name}, 200 rounds: CPU time", taken, "s")
     show(f"{name}: CRPS", trees_peers.crps(predict, train, test, "hgb"))
     return taken
@@ -58,12 +57,9 @@ def round_seconds(data: pd.DataFrame, **settings: Any) -> np.ndarray:
         clock.append(time.process_time())
         return advance(booster)
 
-    Booster.advance = timed
-    try:
+    with mock.patch.object(Booster, "advance", timed):
         fit(data, "SEP3", **settings)
-    finally:
-        Booster.advance = advance
-    return np.array([after - before for before, after in pairwise(clock)])
+    return np.diff(clock)
 
 
 def survey_like(rows: int, features: int = 20) -> pd.DataFrame:

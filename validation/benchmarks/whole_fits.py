@@ -12,7 +12,6 @@ import argparse
 import json
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -21,7 +20,7 @@ from typing import NamedTuple
 
 import pandas as pd
 from additive_data import FURTHER, SEEN
-from measure import cpu_seconds, run_r
+from measure import cpu_seconds, run_r, show_row
 from threadpoolctl import threadpool_limits
 from trees_data import split
 
@@ -74,33 +73,25 @@ def our_score(case: Case) -> Score:
     return Score(-result.get_distribution(case.test).logpdf(case.test.y.to_numpy()).mean(), seconds)
 
 
-def write_for_r(data: pd.DataFrame, file: Path) -> None:
+def for_r(data: pd.DataFrame) -> pd.DataFrame:
     """With names that a formula can hold, and levels that R cannot take for numbers."""
     x = data.drop(columns="y")
     for name in x.select_dtypes(exclude="number"):
         x[name] = "level " + x[name].astype(str)
     x.columns = [f"x{j + 1}" for j in range(x.shape[1])]
-    x.assign(y=data.y).to_csv(file, index=False)
+    return x.assign(y=data.y)
 
 
 def peer_score(peer: str, case: Case, limit: int) -> Score | None:
     """None if the peer fails, or takes more than ``limit`` CPU seconds."""
-    with tempfile.TemporaryDirectory() as folder:
-        train, test = Path(folder, "train.csv"), Path(folder, "test.csv")
-        write_for_r(case.train, train)
-        write_for_r(case.test, test)
-        try:
-            arguments = peer, case.family, train, test
-            score = Score(*run_r("whole_fits.R", *arguments, limit=limit + R_OVERHEAD_SECONDS))
-        except subprocess.CalledProcessError as error:
-            reason = " ".join(error.stderr.split())[:200] or "stopped at the limit"
-            print(f"{peer}: {reason}", file=sys.stderr)
-            return None
+    arguments = peer, case.family, for_r(case.train), for_r(case.test)
+    try:
+        score = Score(*run_r("whole_fits.R", *arguments, limit=limit + R_OVERHEAD_SECONDS))
+    except subprocess.CalledProcessError as error:
+        reason = " ".join(error.stderr.split())[:200] or "stopped at the limit"
+        print(f"{peer}: {reason}", file=sys.stderr)
+        return None
     return score if score.seconds <= limit else None
-
-
-def show_row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def compare(cases: dict[str, Callable[[], Case]], peers: list[str], limit: int) -> None:
@@ -126,7 +117,7 @@ def compare(cases: dict[str, Callable[[], Case]], peers: list[str], limit: int) 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", metavar="SET", help=f"any of {', '.join(CASES)}")
-    parser.add_argument("--data", type=Path, metavar="FOLDER", help="other sets; see README.md")
+    parser.add_argument("--data", type=Path, metavar="FOLDER", help="other sets; see whole_fits.md")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--limit", type=int, default=60, help="a peer's most CPU seconds on a set")
     options = parser.parse_args()

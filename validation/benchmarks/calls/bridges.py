@@ -118,8 +118,8 @@ def python_from_r() -> Iterator[Entry]:
     """Calls through reticulate, beside the same in Python."""
     for count in SIZES:
         plain = normal(count)
-        plain.data[["y", *FEATURES]].to_csv(path := f"rows-{count}.csv", index=False)
-        seconds = cache(partial(run_r, "every_call.R", sys.executable, path, plain.formula))
+        data = plain.data[["y", *FEATURES]]
+        seconds = cache(partial(run_r, "every_call.R", sys.executable, data, plain.formula))
         row = plain.data[:1]
         for j, (name, own) in enumerate({
             "fit": plain.fit,
