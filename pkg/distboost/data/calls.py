@@ -225,6 +225,14 @@ def _as_calls(values: Any) -> NDArray[np.int8]:
     return counts.astype(np.int8)
 
 
+def from_polars(series: Any) -> GenotypeArray | None:
+    """If it has the Arrow type, which Polars keeps from version 2 on."""
+    if not hasattr(series.dtype, "ext_name") or series.dtype.ext_name() != ARROW_NAME:
+        return None
+    locus = json.loads(series.dtype.ext_metadata(), object_hook=_locus)
+    return GenotypeArray(_as_calls(series.ext.storage().to_numpy()), locus)
+
+
 @cache
 def _arrow_type() -> Any:
     import pyarrow as pa

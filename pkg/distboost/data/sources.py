@@ -15,6 +15,7 @@ import pandas as pd
 from distboost._util.messages import listing, quoted
 from distboost.data.arrays import read_column
 from distboost.data.arrow import TableMetadata, array_of, to_array
+from distboost.data.calls import from_polars
 from distboost.data.columns import Column, tidy
 from distboost.data.frame import Frame
 from distboost.data.precision import LARGEST_EXACT
@@ -196,6 +197,8 @@ def _from_narwhals(series: Any) -> Any:
     """A Polars or Arrow column as a NumPy or pandas array. Polars needs no pyarrow for it."""
     if series.implementation.is_pyarrow():
         return to_array(series.to_native())
+    if (calls := from_polars(series.to_native())) is not None:
+        return calls
     dtype = series.dtype
     if dtype == nw.Enum:
         # narwhals' own list of categories is newer than its Enum.

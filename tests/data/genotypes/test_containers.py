@@ -49,7 +49,11 @@ TO_PANDAS = {
     "feather": feather,
     "arrow": lambda data, _: pickle.loads(pickle.dumps(pa.table(data))).to_pandas(),
 }
-ROUTES = TO_PANDAS | {}
+ROUTES = TO_PANDAS | {"table": lambda data, _: pa.Table.from_pandas(data, preserve_index=False)}
+# Earlier versions keep no extension type.
+if int(pl.__version__.partition(".")[0]) >= 2:
+    ROUTES["polars"] = lambda data, _: pl.from_pandas(data)
+    ROUTES["polars file"] = lambda data, path: pl.read_parquet(parquet(data, path)).drop("IID")
 
 
 @pytest.mark.parametrize("route", TO_PANDAS)
