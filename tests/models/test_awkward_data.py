@@ -60,6 +60,8 @@ def test_a_single_event_is_too_few_for_cross_validation(normal_data):
 
 
 def test_counts_without_trials_ask_for_them(normal_data):
+    with pytest.raises(ValueError, match=r"code for yes, write I\(y == 2\)"):
+        db.BoostedGAMLSS.from_formula("y ~ x", {"y": [1, 2, 2, 1], "x": [1, 2, 3, 5]}, "BI")
     with pytest.raises(ValueError, match="number of trials as bd="):
         db.BoostedGAMLSS.from_formula("y ~ x1", normal_data.assign(y=normal_data.index % 5), "BI")
 

@@ -145,7 +145,10 @@ def _advice(support: Support, sample: Sample) -> str:
     fitting = next((other for other in _NARROWEST_FIRST if other.contains(sample.y).all()), None)
     if support.has_trials:
         if fitting is COUNTS and (sample.trials == 1).all():
-            return " Give the number of trials as bd=, or write cbind(successes, failures) ~."
+            advice = "the number of trials as bd=, or write cbind(successes, failures) ~."
+            if np.isin(sample.y, (1, 2)).all():
+                return f" If 2 is the code for yes, write I(y == 2) ~. For counts, give {advice}"
+            return f" Give {advice}"
         if fitting in (UNIT, CLOSED_UNIT):
             return (
                 " For proportions of known trials, give the successes with bd=, or write "
