@@ -186,6 +186,17 @@ def test_small_steps_have_no_table(normal_fit):
         normal_fit.coefficient_table()
 
 
+def test_a_table_counts_the_rows_that_were_left_out(normal_data, tmp_path):
+    data = normal_data.assign(y=normal_data.y.mask(normal_data.index < 3, 9999), w=1 / 3)
+    model = db.BoostedGAMLSS.from_formula({"mu": "y ~ x1"}, data, weights="w")
+    with pytest.warns(db.DataWarning, match="gross outlier"):
+        selected, classical = model.fit(), model.fit(select=False)
+    selected.save(tmp_path / "fit")
+    text = " ".join(db.load(tmp_path / "fit").coefficient_table().as_text().split())
+    assert "Observations 400 Left out as gross outliers 3 Total weight 133.33 " in text
+    assert "Left out" not in classical.coefficient_table().as_text()
+
+
 def test_a_table_of_counts_gives_its_people_beside_its_rows():
     cells = {"ill": [0, 1, 0, 1], "exposed": [0, 0, 1, 1], "people": [900, 100, 400, 100]}
     model = db.BoostedGAMLSS.from_formula("ill ~ exposed", cells, "BI", weights="people")

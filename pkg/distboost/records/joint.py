@@ -105,6 +105,8 @@ class JointRecord(AdditiveRecord):
     references: tuple[str, ...] = ()
     #: For each ``btree()`` term in use.
     trees: Added[tuple[GrownTrees, ...]] = ()
+    #: The training rows that were not fitted, as gross outliers.
+    n_left_out: Added[int] = 0
 
     @property
     def mstop(self) -> int:

@@ -16,6 +16,7 @@ from distboost.inference.covariance import Posterior
 from distboost.inference.estimates import LISTED
 from distboost.plots.forest import Writer
 from distboost.records import FitRecord
+from distboost.records.joint import JointRecord
 from distboost.results.effect_table import TIMES, Wording, effect_table
 from distboost.results.joint_summary import errors_text
 from distboost.results.journal import JournalTable
@@ -138,10 +139,12 @@ def _facts(
 
 def _facts_of(record: FitRecord, wording: Wording) -> Iterator[tuple[str, str]]:
     yield "Observations", f"{record.training.nobs:,}"
+    if isinstance(record, JointRecord) and record.n_left_out:
+        yield "Left out as gross outliers", f"{record.n_left_out:,}"
     if events := events_text(record):
         yield "Events", events
-    if record.training.total_weight != record.training.nobs:
-        yield "Total weight", f"{record.training.total_weight:,.10g}"
+    if (weight := record.training.total_weight) != record.training.nobs:
+        yield "Total weight", f"{weight:,.5g}" if weight < 1e4 else f"{round(weight):,.15g}"
     terms = (record.spec.terms[j] for j in record.used_terms())
     random = [term for term in terms if isinstance(term, GroupTerm) and term.kind == "random"]
     for term in random:

@@ -196,7 +196,8 @@ class JointFit(AdditiveEngine[JointRecord]):
         folds: Floats | None = None,
     ) -> JointRecord:
         record, aliased = self._inferred(data, fitted, confounders, _stop(fitted, how, folds))
-        return replace(record, notes=(*joint_notes(record, fitted, data, aliased), *record.notes))
+        notes = *joint_notes(record, fitted, data, aliased), *record.notes
+        return replace(record, notes=notes, n_left_out=len(fitted.left_out) * self.settings.select)
 
     def _inferred(
         self, data: TrainingData, fitted: Run, confounders: Confounders, stop: Stop
