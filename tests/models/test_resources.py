@@ -79,4 +79,6 @@ def test_folds_share_one_design():
         finally:
             tracemalloc.stop()
 
+    # What only a first fit allocates, such as imports, must not count.
+    model.fit(1, cv=2)
     assert peak(12) < 1.3 * peak(2)
