@@ -70,7 +70,7 @@ endfunction()
 find_sources(wide copulas/* families/* likelihood/* math/elementary math/special math/incomplete
              genotypes/variant_sums trees/forest)
 find_sources(narrow base/reducer designs/* genotypes/people_sums math/dense
-             trees/feature trees/grower trees/look_ahead trees/oblique trees/search
+             math/floats trees/feature trees/grower trees/oblique trees/search
              fit/*_steps fit/state_sums fit/working_scores fit/learners/linear fit/scan/*
              fit/adaptive/inputs fit/adaptive/newton fit/adaptive/predict fit/adaptive/starts
              fit/adaptive/tree fit/joint/blend fit/joint/rows fit/joint/row_information)

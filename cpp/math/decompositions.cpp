@@ -24,7 +24,10 @@ void reflect(const Reduction& form, Index j, Out x) {
 
 }  // namespace
 
-Vector solve_semidefinite(const Matrix& a, const Vector& b) { return a.ldlt().solve(b); }
+Vector solve_semidefinite(const Matrix& system) {
+  const Index size = system.rows();
+  return Matrix(system.leftCols(size)).ldlt().solve(Vector(system.col(size)));
+}
 
 // In two stages, as the solver's own way back from the tridiagonal takes seconds to compile.
 Spectrum spectrum(In a) {

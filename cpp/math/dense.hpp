@@ -57,8 +57,9 @@ Vector symmetric_product(const Matrix& a, const Vector& x);
 // is positive definite.
 Matrix inverse_root(In a);
 
-// From the lower triangle. Directions in which it is singular stay at zero.
-Vector solve_semidefinite(const Matrix& a, const Vector& b);
+// Ax = b, from the lower triangle of A with b as one more column. Directions in which A is singular
+// stay at zero.
+Vector solve_semidefinite(const Matrix& system);
 
 // Of a symmetric matrix, the largest first.
 struct Spectrum {

@@ -6,6 +6,8 @@
 #include <functional>
 
 #include "math/dense.hpp"
+#include "math/floats.hpp"
+#include "simd/sums.hpp"
 #include "trees/look_ahead.hpp"
 #include "trees/monotone.hpp"
 
@@ -25,12 +27,7 @@ constexpr std::size_t kMostPartners = 16;
 // A tree stops trying to tilt its gates once this many more tries have failed than not.
 constexpr int kMostFailedTilts = 4;
 
-using Tile = Eigen::Array<float, Eigen::Dynamic, 1, 0, kTileRows, 1>;
-
-template <class Array>
-auto part(Array&& array, const RowRange& range) {
-  return array.segment(range.offset, range.count);
-}
+using Tile = float[kTileRows];
 
 // Floats hold leaf values relative to these, so any units fit.
 std::pair<double, double> middle_and_range(const std::vector<double>& values) {
@@ -55,6 +52,19 @@ template <int kWidth, class Code>
     const Slot value = entries.values[i];
     const Index row = entries.rows[i];
     for (int j = 0; j < kWidth; ++j) histograms[j][slots[j][row]] += value;
+  }
+}
+
+void divide_rows(const Candidate& split, const float* shares, const float* curvature, Index rows,
+                 float* __restrict residual, float* __restrict left, float* __restrict right,
+                 float* __restrict direction) {
+  const float mean_share = split.mean_share, level = split.level, rise = split.rise;
+  for (Index i = 0; i < rows; ++i) {
+    const float path = left[i];
+    direction[i] = path * (shares[i] - mean_share);
+    residual[i] -= curvature[i] * (level * path + rise * direction[i]);
+    right[i] = std::max(path * shares[i], kLeastPath);
+    left[i] = std::max(path * (1 - shares[i]), kLeastPath);
   }
 }
 
@@ -137,25 +147,25 @@ void Grower::lay_out(const RowRanges& batch, int most_splits) {
     (feature.byte_slots() ? narrow_ : wide_).push_back(place);
   }
   histograms_.resize(histogram_starts_.back());
-  for (Eigen::ArrayXf* column : {&score_, &residual_, &curvature_}) column->resize(rows_);
-  if (paths_.rows() < rows_ || paths_.cols() <= most_splits) {
-    // An odd number of cache lines, so that the columns do not evict each other.
-    const Index room = (rows_ / 16 + 1) / 2 * 32 + 16;
-    paths_.resize(room, most_splits + 1), directions_.resize(room, most_splits + 1);
-  }
+  for (Aligned<float>* column : {&score_, &residual_, &curvature_}) column->resize(rows_);
+  // An odd number of cache lines, so that the columns do not evict each other.
+  const Index stride = (rows_ / 16 + 1) / 2 * 32 + 16, leaves = most_splits + 1;
+  room_.resize(std::max<Index>(room_.size(), 2 * leaves * stride));
+  paths_ = {room_.data(), rows_, leaves, stride};
+  directions_ = {paths_.col(leaves), rows_, leaves, stride};
 }
 
 // Takes the constant out of the scores and scales them. Returns the predictor's length of a unit
 // step on that scale, or zero if there is nothing to fit.
 double Grower::load(const double* score, const double* curvature, GrownTree& grown) {
-  const Eigen::Map<const Eigen::ArrayXd> g(score, rows_), h(curvature, rows_);
   double totals[3];
   sum_chunks(reducer_, 1, totals, 3, [&](Chunk&, const RowRange& tile, double* sums) {
-    sums[0] += part(g, tile).sum();
-    sums[1] += part(g, tile).square().sum();
-    sums[2] += part(h, tile).sum();
-    part(paths_.col(0), tile) = 1;
-    part(directions_.col(0), tile) = 1;
+    const double* g = score + tile.offset;
+    sums[0] += dense::sum(g, tile.count);
+    sums[1] += dot(g, g, tile.count);
+    sums[2] += dense::sum(curvature + tile.offset, tile.count);
+    std::fill_n(&paths_(tile.offset, 0), tile.count, 1.f);
+    std::fill_n(&directions_(tile.offset, 0), tile.count, 1.f);
   });
   const auto [score_sum, score_squares, curvature_sum] = totals;
   const double g_unit = std::sqrt(score_squares / rows_), h_unit = curvature_sum / rows_;
@@ -163,21 +173,21 @@ double Grower::load(const double* score, const double* curvature, GrownTree& gro
   grown.constant = score_sum / curvature_sum;
   grown.constant_gain = std::pow(score_sum / g_unit, 2) / (2 * rows_);
   sum_chunks(reducer_, 1, totals, 0, [&](Chunk&, const RowRange& tile, double*) {
-    part(residual_, tile) = part(score_, tile) =
-        ((part(g, tile) - grown.constant * part(h, tile)) * (1 / g_unit)).cast<float>();
-    part(curvature_, tile) = (part(h, tile) * (1 / h_unit)).cast<float>();
+    for (Index i = tile.offset; i < tile.offset + tile.count; ++i) {
+      score_[i] = (score[i] - grown.constant * curvature[i]) * (1 / g_unit);
+      curvature_[i] = curvature[i] * (1 / h_unit);
+    }
+    std::copy_n(&score_[tile.offset], tile.count, &residual_[tile.offset]);
   });
   return g_unit / h_unit;
 }
 
 void Grower::divide(const RowRange& tile, int leaf, int new_leaf, const Candidate& split) {
-  Tile shares(tile.count);
-  open_gate(split.gate, features_, tile.first, tile.count, shares.data());
-  auto path = part(paths_.col(leaf), tile), direction = part(directions_.col(new_leaf), tile);
-  direction = path * (shares - split.mean_share);
-  part(residual_, tile) -= part(curvature_, tile) * (split.level * path + split.rise * direction);
-  part(paths_.col(new_leaf), tile) = (path * shares).max(kLeastPath);
-  path = (path * (1 - shares)).max(kLeastPath);
+  alignas(64) Tile shares;
+  open_gate(split.gate, features_, tile.first, tile.count, shares);
+  divide_rows(split, shares, &curvature_[tile.offset], tile.count, &residual_[tile.offset],
+              &paths_(tile.offset, leaf), &paths_(tile.offset, new_leaf),
+              &directions_(tile.offset, new_leaf));
 }
 
 void Grower::count(const RowRange& tile, int left, int right, Chunk& chunk,
@@ -297,7 +307,7 @@ void Grower::constrain(Tree& tree) const {
   if (std::all_of(directions.begin(), directions.end(), std::logical_not<>())) return;
   std::vector<double> masses;
   for (std::size_t leaf = 0; leaf < tree.values.size(); ++leaf) {
-    masses.push_back((curvature_ * paths_.col(leaf).head(rows_)).sum());
+    masses.push_back(floats::dot(curvature_.data(), paths_.col(leaf), rows_));
   }
   make_monotone(tree, directions, masses);
 }
@@ -305,22 +315,21 @@ void Grower::constrain(Tree& tree) const {
 // Soft leaves overlap, so their values are fitted together, with a ridge on each split's rise.
 std::vector<double> Grower::refit(const Tree& tree, const std::vector<Candidate>& chosen) {
   const Index size = static_cast<Index>(tree.splits.size()) + 1;
-  Eigen::MatrixXd total(size, size + 1);
-  sum_chunks(reducer_, 0.03 * size * size, total.data(), total.size(),
-             [&](Chunk&, const RowRange& tile, double* sums) {
-               const View normal_equations{sums, size, size + 1, size};
-               for (Index j = 0; j < size; ++j) {
-                 const Tile weighted = part(curvature_, tile) * part(directions_.col(j), tile);
-                 const Tile products =
-                     directions_.block(tile.offset, 0, tile.count, j + 1).matrix().transpose() *
-                     weighted.matrix();
-                 for (Index k = 0; k <= j; ++k) normal_equations(j, k) += products[k];
-                 normal_equations(j, size) +=
-                     (part(score_, tile) * part(directions_.col(j), tile)).sum();
-               }
-             });
+  dense::Matrix total(size, size + 1);
+  const auto add = [&](Chunk&, const RowRange& tile, double* sums) {
+    const View normal_equations{sums, size, size + 1, size};
+    const MatrixView<float> own = directions_.middle_rows(tile.offset, tile.count);
+    alignas(64) Tile weighted;
+    for (Index j = 0; j < size; ++j) {
+      for (Index i = 0; i < own.rows; ++i) weighted[i] = curvature_[tile.offset + i] * own(i, j);
+      for (Index k = 0; k <= j; ++k)
+        normal_equations(j, k) += floats::dot(own.col(k), weighted, own.rows);
+      normal_equations(j, size) += floats::dot(own.col(j), &score_[tile.offset], own.rows);
+    }
+  };
+  sum_chunks(reducer_, 0.03 * size * size, total.data(), total.size(), add);
   for (Index j = 1; j < size; ++j) total(j, j) += chosen[j - 1].ridge;
-  const Eigen::VectorXd rises = dense::solve_semidefinite(total.leftCols(size), total.col(size));
+  const dense::Vector rises = dense::solve_semidefinite(total);
   std::vector<double> values{rises[0]};
   for (Index j = 1; j < size; ++j) {
     const int leaf = tree.splits[j - 1].leaf;
@@ -334,12 +343,14 @@ void Grower::add_fitted(const std::vector<double>& values, const RowRange& range
                         double* out) const {
   const Index leaves = static_cast<Index>(values.size());
   const auto [middle, unit] = middle_and_range(values);
-  const Eigen::VectorXf relative =
-      ((Eigen::ArrayXd::Map(values.data(), leaves) - middle) / (unit > 0 ? unit : 1)).cast<float>();
+  std::vector<float> relative;
+  for (const double value : values) relative.push_back((value - middle) / (unit > 0 ? unit : 1));
   for (const RowRange& tile : cut({range}, kTileRows)) {
-    const Tile fitted = paths_.block(tile.offset, 0, tile.count, leaves).matrix() * relative;
-    Eigen::ArrayXd::Map(out + tile.offset - range.offset, tile.count) +=
-        middle + unit * fitted.cast<double>();
+    alignas(64) Tile fitted;
+    floats::combine(paths_.middle_rows(tile.offset, tile.count).middle_cols(0, leaves),
+                    relative.data(), fitted);
+    double* own = out + tile.offset - range.offset;
+    for (Index i = 0; i < tile.count; ++i) own[i] += middle + unit * fitted[i];
   }
 }
 
@@ -348,27 +359,22 @@ void add_tree(const Tree& tree, const std::vector<Feature>& features, Index rows
   const Index splits = static_cast<Index>(tree.splits.size());
   const std::pair<double, double> span = middle_and_range(tree.values);
   const double middle = span.first, unit = span.second;
-  std::vector<Eigen::ArrayXXf> scratch(pool.size(), Eigen::ArrayXXf(kTileRows, splits + 1));
-  pool.for_each(block_count(rows, kTileRows), 0.4 * kTileRows * (splits + 1),
-                [&](Index tile, int thread) {
-                  const Index first = tile * kTileRows, count = std::min(kTileRows, rows - first);
-                  double* out = eta + first;
-                  if (unit == 0) {
-                    for (Index i = 0; i < count; ++i) out[i] += middle;
-                    return;
-                  }
-                  const auto leaf = [&](Index j) { return scratch[thread].col(j).head(count); };
-                  for (Index j = 0; j <= splits; ++j)
-                    leaf(j) = static_cast<float>((tree.values[j] - middle) / unit);
-                  Tile shares(count);
-                  for (Index j = splits - 1; j >= 0; --j) {
-                    const Split& split = tree.splits[j];
-                    open_gate(split.gate, features, first, count, shares.data());
-                    leaf(split.leaf) += shares * (leaf(j + 1) - leaf(split.leaf));
-                  }
-                  const float* fitted = scratch[thread].data();
-                  for (Index i = 0; i < count; ++i) out[i] += middle + unit * fitted[i];
-                });
+  std::vector<Aligned<float>> scratch(pool.size(), Aligned<float>(kTileRows * (splits + 1)));
+  const auto add = [&](Index tile, int thread) {
+    const Index first = tile * kTileRows, count = std::min(kTileRows, rows - first);
+    const MatrixView<float> leaves{scratch[thread].data(), count, splits + 1, kTileRows};
+    for (Index j = 0; j <= splits; ++j) {
+      std::fill_n(leaves.col(j), count, unit > 0 ? (tree.values[j] - middle) / unit : 0);
+    }
+    alignas(64) Tile shares;
+    for (Index j = unit > 0 ? splits : 0; j-- > 0;) {
+      open_gate(tree.splits[j].gate, features, first, count, shares);
+      float *left = leaves.col(tree.splits[j].leaf), *right = leaves.col(j + 1);
+      for (Index i = 0; i < count; ++i) left[i] += shares[i] * (right[i] - left[i]);
+    }
+    for (Index i = 0; i < count; ++i) eta[first + i] += middle + unit * leaves(i, 0);
+  };
+  pool.for_each(block_count(rows, kTileRows), 0.4 * kTileRows * (splits + 1), add);
 }
 
 }  // namespace distboost::trees

@@ -1,7 +1,6 @@
 // Grows one soft tree, best leaf first, on the scores and curvatures of a batch.
 #pragma once
 
-#include <Eigen/Core>
 #include <vector>
 
 #include "base/reducer.hpp"
@@ -63,9 +62,9 @@ class Grower {
   std::vector<int> narrow_, wide_;       // Places in the sample, by the type of their slots.
   std::vector<Chunk> chunks_;
   std::vector<Slot> histograms_;
-  Eigen::ArrayXf score_, residual_, curvature_;
-  Eigen::ArrayXXf paths_;       // For each leaf, each row's probability of reaching it.
-  Eigen::ArrayXXf directions_;  // The constant, then what each split adds.
+  Aligned<float> score_, residual_, curvature_, room_;
+  MatrixView<float> paths_;       // For each leaf, each row's probability of reaching it.
+  MatrixView<float> directions_;  // The constant, then what each split adds.
   ObliqueSearch oblique_{features_};
   std::vector<Candidate> candidates_;  // The best split of each leaf.
 };

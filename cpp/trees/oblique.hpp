@@ -1,7 +1,6 @@
 // Tilts a gate towards further numbers, by Gauss-Newton steps on the rows of its leaf.
 #pragma once
 
-#include <Eigen/Core>
 #include <vector>
 
 #include "base/row_ranges.hpp"
@@ -30,19 +29,22 @@ class ObliqueSearch {
             const std::vector<Partner>& partners);
 
  private:
+  using Values = std::vector<float>;
+
   void gather(const Gate& gate, const RowRanges& batch, LeafRows leaf,
               const std::vector<Partner>& partners);
-  Candidate assess(const Eigen::VectorXf& logit);
-  Eigen::VectorXf select(const Candidate& fit, const Eigen::VectorXf& costs,
-                         Eigen::VectorXf& gains);
+  Candidate assess(const float* logit);
+  Values select(const Candidate& fit, const Values& costs, Values& gains);
+  float* input(Index k) { return inputs_.data() + k * count_; }
 
   const std::vector<Feature>& features_;
   std::vector<Index> rows_;
+  Index count_ = 0;
   // For the gathered rows: g P, h P^2, and the shares under the gate last assessed.
-  Eigen::ArrayXf score_, curvature_, shares_;
-  // The constant, the gate's own logit, then each partner less its mean.
-  Eigen::MatrixXf inputs_;
-  Eigen::VectorXf means_;
+  Values score_, curvature_, shares_;
+  // The columns of the constant, of the gate's own logit, then of each partner less its mean.
+  Values inputs_, means_;
+  Values room_;
 };
 
 }  // namespace distboost::trees

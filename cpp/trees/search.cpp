@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "math/floats.hpp"
 #include "simd/logistic.hpp"
 
 namespace distboost::trees {
@@ -23,7 +24,6 @@ constexpr float kCutCost = 0.64f * kLevelCost;
 constexpr float kWidest = 4;
 
 using PerGate = Eigen::Array<float, kCoarseGates, 1>;
-using PerBin = Eigen::Array<float, Eigen::Dynamic, 1, 0, kMostBins + 1, 1>;
 
 // Missing values against all others.
 Candidate missing_against_rest(Moments present, float score, float curvature, float cost) {
@@ -39,36 +39,29 @@ Candidate missing_against_rest(Moments present, float score, float curvature, fl
 class BinnedLeaf {
  public:
   BinnedLeaf(const Feature& number, const Slot* histogram, int side, float cost)
-      : cost_(cost),
-        values_(number.bin_values()),
-        score_(values_.size()),
-        curvature_(values_.size()) {
-    for (Index bin = 0; bin < score_.size(); ++bin) {
-      score_[bin] = histogram[bin][2 * side];
-      curvature_[bin] = histogram[bin][2 * side + 1];
+      : cost_(cost), values_(number.bin_values()), bins_(values_.size()) {
+    for (Index bin = 0; bin < bins_; ++bin) {
+      total_.g += score_[bin] = histogram[bin][2 * side];
+      total_.h += curvature_[bin] = histogram[bin][2 * side + 1];
     }
-    // This also tells the compiler that the arrays are filled before they are read.
-    if (score_.size() <= 0) return;
-    total_.g = score_.sum();
-    total_.h = curvature_.sum();
   }
 
   Moments moments(float centre, float width) const {
-    if (score_.size() <= 0) return {total_.g, 0, total_.h, 0, 0};
-    PerBin shares(score_.size());
-    simd::logistic(values_.data(), shares.size(), centre, width, 0, shares.data());
-    return {total_.g, (score_ * shares).sum(), total_.h, (curvature_ * shares).sum(),
-            (curvature_ * shares.square()).sum()};
+    if (bins_ <= 0) return total_;
+    float shares[kMostBins + 1];
+    simd::logistic(values_.data(), bins_, centre, width, 0, shares);
+    return total_.with_shares(score_, curvature_, shares, bins_);
   }
 
   float cost(const Moments& m) const {
-    return cost_ * sharpness(4 * (m.hs - m.hss) / (m.h + 1e-9f), score_.size());
+    return cost_ * sharpness(4 * (m.hs - m.hss) / (m.h + 1e-9f), bins_);
   }
 
  private:
   float cost_;
   const std::vector<float>& values_;
-  PerBin score_, curvature_;
+  Index bins_;
+  float score_[kMostBins + 1], curvature_[kMostBins + 1];
   Moments total_;
 };
 
@@ -103,13 +96,11 @@ void compass_search(const Feature& number, const BinnedLeaf& leaf, int direction
 }
 
 // The best division of the levels into those below and above some effect.
-float best_cut(const Eigen::ArrayXf& effect, const Eigen::ArrayXf& score,
-               const Eigen::ArrayXf& curvature) {
+float best_cut(Moments moments, const float* effect, const float* score, const float* curvature,
+               Index count) {
   int order[kMostCutLevels];
-  const Index count = effect.size();
   std::iota(order, order + count, 0);
   std::sort(order, order + count, [&](int a, int b) { return effect[a] > effect[b]; });
-  Moments moments{score.sum(), 0, curvature.sum(), 0, 0};
   float best = kNoMerit, cut = 0;
   for (Index i = 0; i + 1 < count; ++i) {
     moments.gs += score[order[i]];
@@ -125,6 +116,12 @@ float best_cut(const Eigen::ArrayXf& effect, const Eigen::ArrayXf& score,
 
 }  // namespace
 
+Moments Moments::with_shares(const float* score, const float* curvature, const float* shares,
+                             Index count) const {
+  return {g, floats::dot(score, shares, count), h, floats::dot(curvature, shares, count),
+          floats::dot_square(curvature, shares, count)};
+}
+
 Candidate Moments::solve(float cost) const {
   Candidate candidate;
   if (!(h > kLeastMass)) return candidate;
@@ -139,27 +136,35 @@ Candidate Moments::solve(float cost) const {
 }
 
 Candidate best_level_gate(const Feature& factor, const Slot* histogram, int side, float evidence) {
-  using Strided = Eigen::Map<const Eigen::ArrayXf, 0, Eigen::InnerStride<4>>;
-  const Eigen::ArrayXf score = Strided(histogram->data() + 2 * side, factor.slots());
-  const Eigen::ArrayXf curvature = Strided(histogram->data() + 2 * side + 1, factor.slots());
-  const float g = score.sum(), h = curvature.sum();
-  if (!(h > kLeastMass)) return {};
+  const Index count = factor.slots();
+  std::vector<float> room(5 * count);
+  float *score = room.data(), *curvature = score + count, *effect = curvature + count;
+  float *shares = effect + count, *sides = shares + count;
+  for (Index i = 0; i < count; ++i) {
+    score[i] = histogram[i][2 * side], curvature[i] = histogram[i][2 * side + 1];
+  }
+  const Moments whole{floats::sum(score, count), 0, floats::sum(curvature, count)};
+  if (!(whole.h > kLeastMass)) return {};
   // Each level's effect is shrunk by its size, so a level with no rows sits at the leaf's mean.
-  const Eigen::ArrayXf effect = (score - g / h * curvature) / (curvature + kLevelRidge);
-  const auto [least, most] = std::minmax_element(effect.begin(), effect.end());
+  const float mean = whole.g / whole.h;
+  for (Index i = 0; i < count; ++i)
+    effect[i] = (score[i] - mean * curvature[i]) / (curvature[i] + kLevelRidge);
+  const auto [least, most] = std::minmax_element(effect, effect + count);
   const float lowest = *least, range = *most - lowest;
   if (!(range > 1e-6f)) return {};
-  const auto shrinkage = curvature / (curvature + kLevelRidge);
-  const float df = std::pow(shrinkage.sum(), 2.f) / shrinkage.square().sum() - 1;
-  const auto assess = [&](const Eigen::ArrayXf& shares, float cost) {
-    return Moments{g, (score * shares).sum(), h, (curvature * shares).sum(),
-                   (curvature * shares.square()).sum()}
+  float* const shrinkage = sides;
+  for (Index i = 0; i < count; ++i) shrinkage[i] = curvature[i] / (curvature[i] + kLevelRidge);
+  const float df =
+      std::pow(floats::sum(shrinkage, count), 2.f) / floats::dot(shrinkage, shrinkage, count) - 1;
+  const auto assess = [&](const float* own, float cost) {
+    return whole.with_shares(score, curvature, own, count)
         .solve(cost * std::max(df - 1, 0.f) / evidence);
   };
-  Eigen::ArrayXf shares = (effect - lowest) / range;
+  for (Index i = 0; i < count; ++i) shares[i] = (effect[i] - lowest) / range;
   Candidate best = assess(shares, kLevelCost);
-  if (factor.slots() <= kMostCutLevels) {
-    const Eigen::ArrayXf sides = (effect > best_cut(effect, score, curvature)).cast<float>();
+  if (count <= kMostCutLevels) {
+    const float bar = best_cut(whole, effect, score, curvature, count);
+    for (Index i = 0; i < count; ++i) sides[i] = effect[i] > bar;
     const Candidate cut = assess(sides, kCutCost);
     if (cut.merit >= best.merit) best = cut, shares = sides;
   }

@@ -61,8 +61,8 @@ class Penalised final : public Learner {
     }
     if (!sparse_ && !cone_ && RoundedBasis::suits(basis_, weights.rows)) {
       const VectorXd scale = (2 - kept_.array()).sqrt();
-      const MatrixXd root = dense::row_scaled(scale, dense::transpose(directions_));
-      traits_.scanner = &rounded_.emplace(basis_, weights, root);
+      MatrixXd root = dense::row_scaled(scale, dense::transpose(directions_));
+      traits_.scanner = &rounded_.emplace(basis_, weights, dense::view_of(root));
     }
     traits_.cost = basis_.all_rows().runs * (rounded_ ? 0.2 : 0.15 * basis_.all_rows().width);
   }

@@ -4,8 +4,9 @@
 #include <cfloat>
 #include <cmath>
 
+#include "math/floats.hpp"
 #include "simd/integers.hpp"
-#include "simd/pack.hpp"
+#include "simd/sums.hpp"
 
 namespace distboost {
 namespace {
@@ -13,12 +14,18 @@ namespace {
 constexpr int kLargestValue = INT16_MAX;
 static_assert(kInterleaved == simd::kInts && kTileRows * kInterleaved <= UINT16_MAX);
 
+double largest_size(const double* values, Index count) {
+  simd::Pack largest = 1e-300;
+  simd::for_each_pack(count, [&](auto at) { largest = max(largest, abs(at.load(values))); });
+  return largest_lane(largest);
+}
+
 double largest_value(const SparseRows& design, const Weights& weights) {
-  const Eigen::Map<const Eigen::ArrayXXd> rows(design.values, design.runs * design.width,
-                                               weights.rows);
+  const ConstView rows{design.values, design.runs * design.width, weights.rows,
+                       design.runs * design.width};
   double largest = 1e-300;
   for (Index i = 0; i < weights.rows; ++i) {
-    if (weights.values[i] > 0) largest = std::max(largest, rows.col(i).abs().maxCoeff());
+    if (weights.values[i] > 0) largest = std::max(largest, largest_size(rows.col(i), rows.rows));
   }
   return largest;
 }
@@ -31,15 +38,15 @@ bool RoundedBasis::suits(const BasisDesign& basis, Index rows) {
          basis.columns() <= std::min(kMostColumns, tile_runs / 4);
 }
 
-RoundedBasis::RoundedBasis(const BasisDesign& basis, const Weights& weights,
-                           const Eigen::MatrixXd& root)
+RoundedBasis::RoundedBasis(const BasisDesign& basis, const Weights& weights, ConstView root)
     : columns_(basis.columns()),
       unit_(largest_value(basis.all_rows(), weights) / kLargestValue),
-      root_unit_(std::max(root.lpNorm<Eigen::Infinity>(), 1e-300)),
-      root_((root / root_unit_).cast<float>()) {
+      root_unit_(largest_size(root.data, root.rows * root.cols)),
+      root_(root.rows * root.cols) {
+  for (std::size_t i = 0; i < root_.size(); ++i) root_[i] = root.data[i] / root_unit_;
   static_assert(1LL * kLargestValue * kRoundedLimit * kRuns <= INT32_MAX);
   const SparseRows& design = basis.all_rows();
-  Eigen::VectorXd column_weights = Eigen::VectorXd::Zero(columns_);
+  std::vector<double> column_weights(columns_);
   for (Index first = 0; first < weights.rows; first += kTileRows) {
     if (weights.rows > kTileRows) tile_bundles_.push_back(bundles_.size());
     add_tile(design, weights, first, column_weights);
@@ -51,13 +58,15 @@ RoundedBasis::RoundedBasis(const BasisDesign& basis, const Weights& weights,
   const double operations = kTileRows * design.runs / kRuns + 2 * columns_ + 16;
   const double value_error = unit_ / 2 * (1 + kLargestValue * operations * FLT_EPSILON);
   // The Frobenius norm of the errors' effect, by Cauchy and Schwarz over the values of a row.
-  error_ = value_error *
-           std::sqrt(design.runs * kWidth * root.colwise().squaredNorm().dot(column_weights));
+  double squares = 0;
+  for (Index c = 0; c < columns_; ++c)
+    squares += column_weights[c] * dot(root.col(c), root.col(c), root.rows);
+  error_ = value_error * std::sqrt(design.runs * kWidth * squares);
 }
 
 // A counting sort, with each column's runs filled up to whole bundles.
 void RoundedBasis::add_tile(const SparseRows& design, const Weights& weights, Index first,
-                            Eigen::VectorXd& column_weights) {
+                            std::vector<double>& column_weights) {
   const auto for_each_run = [&](auto visit) {
     for (Index i = first; i < std::min(first + kTileRows, weights.rows); ++i) {
       if (weights.values[i] == 0) continue;
@@ -98,13 +107,12 @@ void RoundedBasis::scan(const RoundedTile* const* tiles, int count, double* sums
 }
 
 double RoundedBasis::gain(const double* cross) const {
-  using Short = Eigen::Matrix<float, Eigen::Dynamic, 1, Eigen::ColMajor, kMostColumns>;
-  const Eigen::Map<const Eigen::VectorXd> exact(cross, columns_);
-  const double unit = std::max(exact.lpNorm<Eigen::Infinity>(), 1e-300);
-  const Short scaled = (exact * (1 / unit)).cast<float>();
-  Short step(root_.rows());
-  step.noalias() = root_ * scaled;
-  const double root = step.norm() * (unit * root_unit_);
+  const double unit = largest_size(cross, columns_), per_unit = 1 / unit;
+  const Index rows = root_.size() / columns_;
+  float scaled[kMostColumns], step[kMostColumns];
+  for (Index c = 0; c < columns_; ++c) scaled[c] = cross[c] * per_unit;
+  floats::combine({root_.data(), rows, columns_, rows}, scaled, step);
+  const double root = std::sqrt(floats::dot(step, step, rows)) * (unit * root_unit_);
   return root * root;
 }
 

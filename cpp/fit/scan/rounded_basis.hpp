@@ -2,7 +2,6 @@
 // third of the bytes, its sums stay in registers, and one pass serves eight score vectors.
 #pragma once
 
-#include <Eigen/Core>
 #include <vector>
 
 #include "designs/basis.hpp"
@@ -16,7 +15,7 @@ class RoundedBasis final : public Scanner {
   static bool suits(const BasisDesign& basis, Index rows);
 
   // The gain is the squared length of `root` B'u.
-  RoundedBasis(const BasisDesign& basis, const Weights& weights, const Eigen::MatrixXd& root);
+  RoundedBasis(const BasisDesign& basis, const Weights& weights, ConstView root);
 
   void scan(const RoundedTile* const* tiles, int count, double* sums, Index stride) const override;
   bool scans_all_at_once() const override { return true; }
@@ -34,7 +33,7 @@ class RoundedBasis final : public Scanner {
   };
 
   void add_tile(const SparseRows& design, const Weights& weights, Index first,
-                Eigen::VectorXd& column_weights);
+                std::vector<double>& column_weights);
   void multiply(Index tile, const std::int16_t* scores, float* products) const;
 
   Index columns_;
@@ -42,7 +41,7 @@ class RoundedBasis final : public Scanner {
   std::vector<Bundle> bundles_;
   std::vector<Index> tile_bundles_;  // Where each tile's bundles begin; empty for a single tile.
   double root_unit_;
-  Eigen::MatrixXf root_;
+  std::vector<float> root_;
 };
 
 }  // namespace distboost
