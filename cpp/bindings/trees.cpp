@@ -56,15 +56,23 @@ py::dict write_trees(const std::vector<Tree>& trees) {
       }
     }
   }
-  using namespace py::literals;
-  return py::dict("parameter"_a = to_array(parameter), "size"_a = to_array(size),
-                  "value"_a = to_array(value), "leaf"_a = to_array(leaf),
-                  "feature"_a = to_array(feature), "centre"_a = to_array(centre),
-                  "width"_a = to_array(width), "missing"_a = to_array(missing),
-                  "gain_share"_a = to_array(gain_share), "shares"_a = to_array(shares),
-                  "tilts"_a = to_array(tilts), "tilt_feature"_a = to_array(tilt_feature),
-                  "tilt_centre"_a = to_array(tilt_centre), "tilt_width"_a = to_array(tilt_width),
-                  "tilt_gain_share"_a = to_array(tilt_gain_share));
+  py::dict out;
+  out["parameter"] = to_array(parameter);
+  out["size"] = to_array(size);
+  out["value"] = to_array(value);
+  out["leaf"] = to_array(leaf);
+  out["feature"] = to_array(feature);
+  out["centre"] = to_array(centre);
+  out["width"] = to_array(width);
+  out["missing"] = to_array(missing);
+  out["gain_share"] = to_array(gain_share);
+  out["shares"] = to_array(shares);
+  out["tilts"] = to_array(tilts);
+  out["tilt_feature"] = to_array(tilt_feature);
+  out["tilt_centre"] = to_array(tilt_centre);
+  out["tilt_width"] = to_array(tilt_width);
+  out["tilt_gain_share"] = to_array(tilt_gain_share);
+  return out;
 }
 
 // Reads one of a forest's arrays from its start, and refuses to pass its end.
