@@ -16,7 +16,7 @@ from distboost.families.areas import restricted_mean
 from distboost.families.base import MarginFamily
 from distboost.families.logits import log_between
 from distboost.families.recurrence import exceedance_chance, rate_and_threshold
-from distboost.families.rows import checked_floats, taken
+from distboost.families.rows import checked_floats, spread, taken
 from distboost.families.support import check_trials
 
 Self = TypeVar("Self", bound="FrozenDistribution")
@@ -46,7 +46,9 @@ class FrozenDistribution(ABC):
         except ValueError:
             shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
             raise ValueError(f"the shapes of the parameters do not match: {shapes}") from None
-        self.params = {name: np.broadcast_to(array, self.shape) for name, array in arrays.items()}
+        for array in arrays.values():
+            array.setflags(write=False)
+        self.params = {name: spread(array, self.shape) for name, array in arrays.items()}
 
     @cached_property
     def _missing(self) -> Bools:
@@ -215,7 +217,7 @@ class FrozenDistribution(ABC):
         return np.broadcast_to(np.arange(math.prod(self.shape)).reshape(self.shape), shape)
 
     def _taken(self, values: Any, rows: Ints) -> Any:
-        return taken(np.broadcast_to(values, self.shape), rows)
+        return taken(spread(np.asarray(values), self.shape), rows)
 
     def _take(self: Self, rows: Ints) -> Self:
         """These of the flattened distributions. A subclass adds what else it holds."""

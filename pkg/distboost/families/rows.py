@@ -31,8 +31,15 @@ def taken(values: NDArray[Any], rows: Ints) -> NDArray[Any]:
     return values[rows] if values.ndim == 1 else values.flat[rows]
 
 
+def spread(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """`np.broadcast_to`, which takes as long as a few hundred densities even with nothing to do."""
+    return values if values.shape == shape else np.broadcast_to(values, shape)
+
+
 def unrepeated(values: Floats) -> Floats:
     """A broadcast array, with a length of one along each axis in which it only repeats."""
+    if all(values.strides):
+        return values
     return values[(*(slice(None if stride else 1) for stride in values.strides), ...)]
 
 
@@ -55,9 +62,8 @@ def in_core(
     *options: int,
 ) -> Floats:
     """``function`` at each point, with parameters on their natural scale. A NaN point is free."""
-    shape = np.broadcast_shapes(*map(np.shape, (points, *natural)))
-    arguments = [unrepeated(np.asarray(values)) for values in natural]
-    arguments = [(x if x.size == 1 else np.broadcast_to(x, shape)).ravel() for x in arguments]
-    return function(family, arguments, np.broadcast_to(points, shape).ravel(), *options).reshape(
-        shape
-    )
+    points, *arguments = map(np.asarray, (points, *natural))
+    is_even = all(x.shape in (points.shape, ()) for x in arguments)
+    shape = points.shape if is_even else np.broadcast_shapes(*map(np.shape, (points, *natural)))
+    arguments = [(x if x.size == 1 else spread(x, shape)).ravel() for x in map(unrepeated, arguments)]
+    return function(family, arguments, spread(points, shape).ravel(), *options).reshape(shape)

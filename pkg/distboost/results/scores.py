@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -60,6 +61,12 @@ def mean_scores(totals: Iterable[dict[str, float]]) -> pd.Series:
             means["skill"] = 1 - score / constant if np.isfinite(constant) else np.nan
     if np.isnan(means.get("crps", 0)):
         means = {"nll": means["nll"]}
-    table = pd.Series(np.array(list(means.values())), list(means))
+    table = pd.Series(np.array(list(means.values())), _index(*means).view())
     table.attrs = counts
     return table
+
+
+@cache
+def _index(*names: str) -> pd.Index:
+    """pandas takes as long to make one as a few dozen rows take to score."""
+    return pd.Index(names)
