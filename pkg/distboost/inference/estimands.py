@@ -188,8 +188,8 @@ class Estimands:
 
     def _directions(self, sets: Ints, slopes: Floats) -> tuple[Floats, Floats]:
         """Slopes scaled to a variance of one, and the shifts of one standard error along them."""
-        largest = np.abs(slopes).max(axis=(1, 2), keepdims=True)
-        slopes = slopes / np.where(largest > 0, largest, 1.0)
+        sizes = np.einsum("sik->s", np.abs(slopes))[:, None, None]
+        slopes = slopes / np.where(sizes > 0, sizes, 1.0)
         moves = self._predictors.covariances(sets, slopes)
         se = np.sqrt(_inner(slopes, moves))[:, None, None]
         return slopes / se, moves / se

@@ -58,6 +58,7 @@ class Predictors:
         self.is_log_shape = np.pad(
             is_logged & (roles(record.family) != LOCATION), added, constant_values=True
         )
+        self._step = rows_per_block(record)
         self._kept: dict[int, sparse.csr_array] = {}
 
     def rows_of(self, sets: Ints) -> Frame:
@@ -124,7 +125,7 @@ class Predictors:
             variances = np.einsum("ikk->ik", self._blocks)
         else:
             sample = np.linspace(0, len(self.rows) - 1, _SAMPLE).astype(np.intp)
-            if len(self.rows) > rows_per_block(self.record):
+            if len(self.rows) > self._step:
                 matrix = predictor_matrix(self.record, self.rows.take(sample), None)
             else:
                 lines = sample[:, None] * self._count + np.arange(self._count)
@@ -164,13 +165,16 @@ class Predictors:
 
     def covariances(self, sets: Ints, slopes: Floats) -> Floats:
         """Of each predictor with its set's sum of predictors times ``slopes``."""
+        if not self._mixed:
+            return self._covariances(sets, slopes)
         mixing = slopes[:, :, self._count :].sum(axis=1, keepdims=True) * self._errors**2
         own = self._covariances(sets, slopes[:, :, : self._count])
         return np.concatenate([own, mixing.repeat(self.size, axis=1)], axis=2)
 
     def _covariances(self, sets: Ints, slopes: Floats) -> Floats:
         if self.size == 1:
-            return slopes @ self._blocks[sets]
+            blocks = self._blocks if self._are_all(sets) else self._blocks[sets]
+            return np.einsum("sik,skl->sil", slopes, blocks)
         if self.shape[0] == len(sets) == 1:
             (move,) = self.posterior.times(self._single_gradient(slopes))
             return np.hstack([matrix @ move for _, matrix in self._designs()]).reshape(slopes.shape)
@@ -194,9 +198,8 @@ class Predictors:
         return self.posterior.blocks([matrix[k :: self._count] for k in range(self._count)])
 
     def _designs(self) -> Iterator[tuple[slice, sparse.csr_array]]:
-        step = rows_per_block(self.record)
-        for first in range(0, len(self.rows), step):
-            own = slice(first, min(first + step, len(self.rows)))
+        for first in range(0, len(self.rows), self._step):
+            own = slice(first, min(first + self._step, len(self.rows)))
             matrix = self._kept.get(first)
             if matrix is None:
                 rows = self.rows.take(np.arange(own.start, own.stop))

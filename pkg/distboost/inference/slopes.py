@@ -68,6 +68,8 @@ class ShiftedQuantity:
         if self._class is not None:
             moved = self._moved(sets, shifts)
             slopes = self._predictors.class_probability(sets, moved, self._class)[1]
+            if moved is shifts:
+                return slopes
             is_slowed = moved != shifts * ~self.is_held[sets]
             return slopes * ~self.is_held[sets] / np.where(is_slowed, np.abs(shifts), 1.0)
         guide, factor = self._guide(sets, shifts, values)
@@ -93,9 +95,9 @@ class ShiftedQuantity:
         One that the data cannot tell from its limit, such as the overdispersion of nearly Poisson
         counts, has a huge error on that scale, where its likelihood is far from quadratic.
         """
+        if not (self.is_held.any() or (self.is_tempered.any() and (np.abs(shifts) > 1).any())):
+            return shifts
         moved = shifts * ~self.is_held[sets]
-        if np.abs(moved).max(initial=0.0) <= 1:
-            return moved
         is_far = self.is_tempered[sets] & (np.abs(moved) > 1)
         moved[is_far] = np.sign(moved[is_far]) * (1 + np.log(np.abs(moved[is_far])))
         return moved
