@@ -1,6 +1,5 @@
 #include "trees/shapley.hpp"
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <bitset>
 #include <functional>
@@ -21,8 +20,8 @@ namespace {
 constexpr std::size_t kMostPlayers = 14, kMostIfOblique = 11;
 // Once any tree must be drawn, so are those whose oblique paths have more, as that is quicker.
 constexpr std::size_t kMostIfDrawing = 5;
-// Pairs are drawn if the oblique leaves' sets, times the background's rows, are more.
-constexpr double kMostForPairs = 1e8;
+// The oblique leaves' sets, times the background's rows: about a twentieth of a second for a row.
+constexpr double kMostSets = 3e7;
 // Few enough rows for a leaf's products to stay in the cache.
 constexpr Index kRows = 32, kPairs = kRows * kRows;
 constexpr std::size_t kTreesAtOnce = 64;
@@ -173,26 +172,30 @@ class Pairs {
       }
       for_each_subset(leaf.all() ^ in_gates, [&](unsigned outside) {
         const unsigned set = inside | outside;
-        const double* product = products + (leaf.all() ^ set) * kRows;
-        Eigen::Map<RowValues> sum(sums + set * kRows);
-        RowValues own = sum;
-        for (Index b = 0; b < count_; ++b) own += product[b] * RowValues::Map(passed + b * kRows);
-        sum = own;
+        add_weighted(products + (leaf.all() ^ set) * kRows, passed, sums + set * kRows);
       });
     });
   }
 
  private:
-  using RowValues = Eigen::Array<double, kRows, 1>;
+  void add_weighted(const double* __restrict factors, const double* __restrict passed,
+                    double* __restrict sums) const {
+    for (Index b = 0; b < count_; ++b) {
+      for (Index i = 0; i < kRows; ++i) sums[i] += factors[b] * passed[b * kRows + i];
+    }
+  }
+
+  static void multiply(Index count, double from, double sign, const double* __restrict shares,
+                       double* __restrict passed) {
+    for (Index i = 0; i < count * kRows; ++i) passed[i] *= from + sign * shares[i];
+  }
 
   void pass(const Leaf& leaf, const Leaf::Turn& turn, unsigned set, double* passed) const {
     unsigned own = 0;
     for (std::size_t f = 0; f < turn.players.size(); ++f) {
       if (set & leaf.bit(turn.players[f])) own |= 1u << f;
     }
-    const double *share = &shares_[turn.split][own * kPairs], from = turn.from(),
-                 sign = turn.sign();
-    for (Index i = 0; i < count_ * kRows; ++i) passed[i] *= from + sign * share[i];
+    multiply(count_, turn.from(), turn.sign(), &shares_[turn.split][own * kPairs], passed);
   }
 
   Index count_ = 0;
@@ -257,7 +260,7 @@ bool can_be_exact(const std::vector<Tree>& trees, const ShapleyGame& game) {
       if (leaf.is_oblique) sets += leaf.all() + 1;
     }
   }
-  return !game.of_pairs || sets * game.weights.rows <= kMostForPairs;
+  return sets * game.weights.rows <= kMostSets;
 }
 
 // Without players if the tree is not to be drawn.

@@ -5,7 +5,8 @@
 // the row's product over S times the background's mean product over the rest. Those means are
 // found once, and the cost is the sum of the two numbers of rows, not their product. An oblique
 // gate mixes the two rows' values, so the leaves below one have means for each explained row.
-// All that is exact. Paths of too many players are left to `shapley_draws`.
+// All that is exact. Paths of too many players, or too many such paths, are left to
+// `shapley_draws`.
 #pragma once
 
 #include <algorithm>

@@ -177,6 +177,24 @@ def test_pairs_below_gates_of_many_columns_come_close(wide):
     assert_allclose(table.sd, exact, atol=0.03 * max(exact))
 
 
+def test_paths_that_would_take_too_long_are_drawn_and_still_add_up(wide):
+    result, rows, _ = wide
+    forest = result._record.forest
+    # With 11 columns, each path is narrow enough to be exact.
+    features = np.minimum(forest.tilt_feature, 10), np.minimum(forest.feature, 10)
+    forest = replace(forest, tilt_feature=features[0], feature=features[1])
+    kept = np.concatenate([np.arange(n) < 10 for n in forest.tilts])
+    fields = {name: own[kept] for name, own in vars(forest).items() if name.startswith("tilt_")}
+    forest = replace(forest, tilts=np.minimum(forest.tilts, 10), **fields)
+    result = replace(result, _record=replace(result._record, forest=forest))
+    rows = rows.assign(w=1)
+    exact = result.explain(rows, "mu", background=rows)
+    drawn = result.explain(rows, "mu", background=rows.iloc[np.arange(1600) % 4], max_rows=None)
+    assert (exact.attrs["exact"], drawn.attrs["exact"]) == (True, False)
+    assert_allclose(drawn.sum(axis=1), exact.sum(axis=1), atol=1e-11)
+    assert_allclose(drawn, exact, atol=0.003 * exact.iloc[:, 1:].abs().max(axis=None))
+
+
 def test_too_many_rows_below_oblique_gates_are_refused(wide):
     result, rows, _ = wide
     many = rows.sample(50_000, replace=True, random_state=0)

@@ -67,7 +67,8 @@ class Game:
         if self._order == 2 and len(self._weights) > _ROWS_FOR_PAIRS and len(columns) > 2:
             is_exact &= len(self._weights) * 2 ** len(columns) <= _MOST_FOR_PAIRS
         self.is_exact &= is_exact
-        plan = (self._all_sets if is_exact else self._drawn_orders)(len(columns))
+        drawn = self._drawn_orders if self._order == 1 else self._drawn_sets
+        plan = (self._all_sets if is_exact else drawn)(len(columns))
         values = self._evaluated(columns, predict, plan)
         for names, own in zip(combinations(columns, self._order), values.T, strict=True):
             self._credit(names, own)
@@ -115,36 +116,42 @@ class Game:
         return np.arange(size).repeat(len(masks)), np.tile(masks, (size, 1)), matrix
 
     def _drawn_orders(self, count: int) -> Plan:
-        """Each background row takes on the row's columns one by one, in an order and its reverse.
-
-        A pair's index is the value of one column with the other present, less that with it absent.
-        """
-        random, rows = np.random.default_rng(self._seed), np.arange(len(self._weights))
-        weights, copies = self._weights, math.ceil(_LEAST_ORDERS / 2 / len(rows))
-        if self._order == 2 and len(rows) > _ROWS_FOR_PAIRS:
-            rows = random.choice(rows, _ROWS_FOR_PAIRS, p=weights)
-            weights, copies = np.full(len(rows), 1 / len(rows)), 1
-        sources = np.tile(rows, 2 * copies)
-        self._check_size(len(sources) * (count + 1) * (2 * count) ** (self._order - 1))
-        columns = np.tile(np.arange(count), (len(sources) // 2, 1))
-        ranks = random.permuted(columns, axis=1)
+        """Each background row takes on the columns one by one, in an order and its reverse."""
+        random, size = np.random.default_rng(self._seed), len(self._weights)
+        rows = np.tile(np.arange(size), copies := math.ceil(_LEAST_ORDERS / 2 / size))
+        self._check_size(2 * len(rows) * (count + 1))
+        ranks = random.permuted(np.tile(np.arange(count), (len(rows), 1)), axis=1)
         ranks = np.vstack([ranks, count - 1 - ranks])
         chains = ranks[:, None] < np.arange(count + 1)[:, None]
-        before = np.arange(len(sources))[:, None] * (count + 1) + ranks
-        shares = np.broadcast_to(np.tile(weights, 2 * copies)[:, None] / (2 * copies), ranks.shape)
-        places = np.append(before + 1, before), np.tile(np.arange(count), 2 * len(sources))
+        before = np.arange(len(ranks))[:, None] * (count + 1) + ranks
+        shares = np.tile(self._weights / (2 * copies), 2 * copies).repeat(count)
+        places = np.append(before + 1, before), np.tile(np.arange(count), 2 * len(ranks))
         steps = sparse.csr_array((np.append(shares, -shares), places))
-        sources, chains = sources.repeat(count + 1), chains.reshape(-1, count)
-        if self._order == 1:
-            return sources, chains, steps
-        pairs, masks, matrices = np.array(list(combinations(range(count), 2))), [], []
-        for j in range(count):
-            has = np.flatnonzero((pairs == j).any(axis=1))
-            entries = np.full(len(has), 0.5), (pairs[has].sum(axis=1) - j, has)
-            to_pairs = steps @ sparse.csr_array(entries, (count, len(pairs)))
-            masks += [chains | (np.arange(count) == j), chains & (np.arange(count) != j)]
-            matrices += [to_pairs, -to_pairs]
-        return np.tile(sources, 2 * count), np.vstack(masks), sparse.vstack(matrices, format="csr")
+        return np.tile(rows, 2).repeat(count + 1), chains.reshape(-1, count), steps
+
+    def _drawn_sets(self, count: int) -> Plan:
+        """Each pair's second difference at a set and its complement, by Owen's extension.
+
+        A set holds each column with a uniform probability. That and the background rows are drawn
+        from equal strata.
+        """
+        random = np.random.default_rng(self._seed)
+        draws = 2 * _ROWS_FOR_PAIRS if len(self._weights) > _ROWS_FOR_PAIRS else _LEAST_ORDERS
+        rows = self._weights.cumsum()[:-1].searchsorted((np.arange(draws) + random.random()) / draws)
+        first, second = np.triu_indices(count, 1)
+        size = 1 + count + len(first)
+        self._check_size(2 * draws * size)
+        chances = (random.permutation(draws) + random.random(draws)) / (2 * draws)
+        sets = random.random((draws, count)) < chances[:, None]
+        sets, singles = np.vstack([sets, ~sets]), np.eye(count, dtype=np.bool_)
+        flips = np.vstack([np.zeros(count, np.bool_), singles, singles[first] | singles[second]])
+        pairs = np.arange(len(first))
+        corners = np.array([0 * pairs, 1 + count + pairs, 1 + first, 1 + second])
+        signs = np.where(sets[:, first] == sets[:, second], 0.5, -0.5) / draws
+        shares = signs[:, None] * np.c_[[1, 1, -1, -1]]
+        places = size * np.arange(len(sets))[:, None, None] + corners
+        matrix = sparse.csr_array((shares.ravel(), (places.ravel(), np.tile(pairs, 4 * len(sets)))))
+        return np.tile(rows, 2).repeat(size), (sets[:, None] ^ flips).reshape(-1, count), matrix
 
     def _check_size(self, for_one: int) -> None:
         subject, noun = "This explanation", "made-up rows"

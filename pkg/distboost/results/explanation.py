@@ -68,8 +68,9 @@ class ExplanationMethods(View):
 
         Terms of one column are exact, and cost as much as a prediction. So are ``btree()`` and
         boosted trees with up to 14 columns on a path, leaf by leaf. A path with an oblique gate may
-        have 11, and costs the rows times the background. Beyond that each tree draws at least 200
-        orders of its columns, whose errors cancel among the trees; the sum is still exact. Rows
+        have 11, and costs the rows times the background times 2 to its columns. Past those limits,
+        or 30 million such terms for a row, each tree draws at least 200 orders of its columns. The
+        sum is then still exact, and the shares are right to under 1% of their typical size. Rows
         times background times the further columns of all oblique gates may be 100 billion.
 
         Any other part of up to 8 columns is exact over all sets, at a cost of the rows times the
@@ -154,8 +155,8 @@ class ExplanationMethods(View):
         each of its pairs, so the shares need not add up. A pair that never meets in a term or on a
         tree's path is left out. These are sizes, not tests: trees give small values to many pairs.
         Where all sets of a part would need over 10,000 mixed rows for each row, its indices are
-        estimated from 32 background rows, and ``attrs["exact"]`` is False. So are those of trees
-        with many oblique gates, where each tree draws its own 32.
+        estimated from 64 background rows, and ``attrs["exact"]`` is False. So are those of trees
+        with many oblique gates, where each tree draws 32 of its own.
         """
         rows = self._background(data, "data", max_rows, seed)
         return explanation.interactions(self._record, parameter, rows)
