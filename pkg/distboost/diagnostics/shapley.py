@@ -137,7 +137,9 @@ class Game:
         """
         random = np.random.default_rng(self._seed)
         draws = 2 * _ROWS_FOR_PAIRS if len(self._weights) > _ROWS_FOR_PAIRS else _LEAST_ORDERS
-        rows = self._weights.cumsum()[:-1].searchsorted((np.arange(draws) + random.random()) / draws)
+        rows = self._weights.cumsum()[:-1].searchsorted(
+            (np.arange(draws) + random.random()) / draws
+        )
         first, second = np.triu_indices(count, 1)
         size = 1 + count + len(first)
         self._check_size(2 * draws * size)

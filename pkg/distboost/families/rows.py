@@ -65,5 +65,7 @@ def in_core(
     points, *arguments = map(np.asarray, (points, *natural))
     is_even = all(x.shape in (points.shape, ()) for x in arguments)
     shape = points.shape if is_even else np.broadcast_shapes(*map(np.shape, (points, *natural)))
-    arguments = [(x if x.size == 1 else spread(x, shape)).ravel() for x in map(unrepeated, arguments)]
+    arguments = [
+        (x if x.size == 1 else spread(x, shape)).ravel() for x in map(unrepeated, arguments)
+    ]
     return function(family, arguments, spread(points, shape).ravel(), *options).reshape(shape)
