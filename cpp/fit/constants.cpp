@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "math/solve_small.hpp"
+
 namespace distboost {
 namespace {
 

@@ -1,5 +1,4 @@
 // The part of dense.hpp that gains little from wide registers.
-#include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 
 #include "math/dense.hpp"
@@ -23,11 +22,6 @@ void reflect(const Reduction& form, Index j, Out x) {
 }
 
 }  // namespace
-
-Vector solve_semidefinite(const Matrix& system) {
-  const Index size = system.rows();
-  return Matrix(system.leftCols(size)).ldlt().solve(Vector(system.col(size)));
-}
 
 // In two stages, as the solver's own way back from the tridiagonal takes seconds to compile.
 Spectrum spectrum(In a) {

@@ -57,10 +57,6 @@ Vector symmetric_product(const Matrix& a, const Vector& x);
 // is positive definite.
 Matrix inverse_root(In a);
 
-// Ax = b, from the lower triangle of A with b as one more column. Directions in which A is singular
-// stay at zero.
-Vector solve_semidefinite(const Matrix& system);
-
 // Of a symmetric matrix, the largest first.
 struct Spectrum {
   Vector values;

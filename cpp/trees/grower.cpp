@@ -7,6 +7,7 @@
 
 #include "math/dense.hpp"
 #include "math/floats.hpp"
+#include "math/solve_small.hpp"
 #include "simd/sums.hpp"
 #include "trees/look_ahead.hpp"
 #include "trees/monotone.hpp"
@@ -315,7 +316,7 @@ void Grower::constrain(Tree& tree) const {
 // Soft leaves overlap, so their values are fitted together, with a ridge on each split's rise.
 std::vector<double> Grower::refit(const Tree& tree, const std::vector<Candidate>& chosen) {
   const Index size = static_cast<Index>(tree.splits.size()) + 1;
-  dense::Matrix total(size, size + 1);
+  std::vector<double> totals(size * (size + 1));
   const auto add = [&](Chunk&, const RowRange& tile, double* sums) {
     const View normal_equations{sums, size, size + 1, size};
     const MatrixView<float> own = directions_.middle_rows(tile.offset, tile.count);
@@ -327,9 +328,14 @@ std::vector<double> Grower::refit(const Tree& tree, const std::vector<Candidate>
       normal_equations(j, size) += floats::dot(own.col(j), &score_[tile.offset], own.rows);
     }
   };
-  sum_chunks(reducer_, 0.03 * size * size, total.data(), total.size(), add);
-  for (Index j = 1; j < size; ++j) total(j, j) += chosen[j - 1].ridge;
-  const dense::Vector rises = dense::solve_semidefinite(total);
+  sum_chunks(reducer_, 0.03 * size * size, totals.data(), totals.size(), add);
+  const View system{totals.data(), size, size, size};
+  for (Index j = 1; j < size; ++j) {
+    system(j, j) += chosen[j - 1].ridge;
+    for (Index k = 0; k < j; ++k) system(k, j) = system(j, k);
+  }
+  double* rises = system.col(size);
+  solve_small(system.data, rises, static_cast<int>(size));
   std::vector<double> values{rises[0]};
   for (Index j = 1; j < size; ++j) {
     const int leaf = tree.splits[j - 1].leaf;

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "fit/constants.hpp"
+#include "math/solve_small.hpp"
 
 namespace distboost::adaptive {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "math/solve_small.hpp"
 #include "simd/sums.hpp"
 
 namespace distboost::joint {
