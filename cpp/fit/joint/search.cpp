@@ -28,6 +28,8 @@ constexpr double kSearchDrift = 0.15, kFinalDrift = 0.03, kNewtonDrift = 0.003;
 // Where rows have great leverage even that is too far, which shows as slow convergence:
 // after so many steps, as a gain that does not halve.
 constexpr int kReusingSteps = 6;
+// A step that gains this share of the last one's gain is slow.
+constexpr double kCrawl = 0.7;
 // Gains at which the fit has converged. Kept terms come within 0.005 standard errors of a direct
 // fit, and match it digit for digit while the rows times the squared coefficients are few.
 constexpr double kTolerance = 0.02, kWideTolerance = 1e-3, kKeptTolerance = 1e-5,
@@ -382,7 +384,7 @@ bool Search::converge() {
   double last_gain = kOut;
   // The working information converges only linearly, which is slow among many cutpoints, and costly
   // on many rows. There the observed one is stable, too.
-  const bool observes = is_long() || rows_.information().has_many_constants();
+  bool observes = is_long() || rows_.information().has_many_constants();
   newton_.keeps_variances = false;
   if (has_kept_)
     newton_.refresh(-1, observes ? Information::kRoughlyObserved : Information::kWorking);
@@ -395,8 +397,11 @@ bool Search::converge() {
     }
     const Gains gains = step(reuses ? kFinalDrift : is_newton_ ? kNewtonDrift : 0, least_gain);
     was_whole = gains.share == 1;
-    const bool is_quick = gains.total() < std::exchange(last_gain, gains.total()) / 2 && was_whole;
+    const bool is_quick = gains.total() < last_gain / 2 && was_whole;
     reuses &= count + 1 < kReusingSteps || is_quick;
+    // Along a narrow ridge the working information crawls, and would stop short of the maximum.
+    const bool crawls = gains.step > kCrawl * std::exchange(last_gain, gains.total()) && was_whole;
+    observes |= count + 1 >= kReusingSteps && crawls && !plan_.has_moving_end;
     if (was_whole && gains.total() < tolerance) return true;
     // REML's correction is not in the information, so a shape can overshoot and swing for ever.
     if (count >= kWholeSteps && gains.total() > kNegligible) rows_.relax();
