@@ -48,3 +48,20 @@ def test_a_hurdle_family_asks_which_parameter_an_offset_is_for(name, zero):
     data = pd.DataFrame({"x": X, "y": np.arange(len(X)) % 4})
     with pytest.raises(ValueError, match=f"{zero} the chance of a zero"):
         db.BoostedGAMLSS.from_formula("y ~ offset(x)", data, db.r.family(name))
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [
+        ("GA", (np.exp(X), 0.4)),
+        ("NBI", (np.exp(1 + X), 0.3)),
+        # R's variance has a wrong sign in the first, and a rounded constant in the second.
+        ("BEINF", (0.5 + 0.2 * X, 0.3, 0.2, 0.3)),
+        ("GU", (X, np.exp(X))),
+        ("TF", (X, 1, np.where(X < -0.9, 1.5, 5 + X))),
+    ],
+)
+def test_the_moments_of_many_rows_are_right_even_where_rs_formula_is_not(name, parameters):
+    ours, exact = db.r.family(name)(*parameters), db.family(name)(*parameters)
+    assert_allclose(ours.mean(), exact.mean(), 1e-6, 1e-7)
+    assert_allclose(ours.var(), exact.var(), 1e-6)

@@ -81,8 +81,8 @@ class Axis:
                 end[is_end], at_end[is_end] = beaten[is_end], lower[is_end]
         return best
 
-    def edges(self, origin: Floats, side: int | Floats, count: int) -> Floats:
-        """Of ever wider panels, from ``origin`` to where the density has died away.
+    def edges(self, origin: Floats, side: int | Floats) -> Callable[[int], Floats]:
+        """Of so many ever wider panels, from ``origin`` to where the density has died away.
 
         ``side`` is -1 or 1, or a column of them, which gives a second axis.
         """
@@ -97,14 +97,20 @@ class Axis:
         # Only where the density ends abruptly does the exact place matter.
         if (is_abrupt := ~holds(4 * DEPTH)(far)).any():
             far = np.where(is_abrupt, bisect(holds(DEPTH), far - 800 / 2**12, far, 33), far)
-        shares = np.linspace(0, 1, count + 1).reshape(-1, *[1] * len(shape)) ** 2
-        return origin + side * 2**near * np.sinh(shares * np.arcsinh(2 ** (far - near)))
+
+        def of_count(count: int) -> Floats:
+            shares = np.linspace(0, 1, count + 1).reshape(-1, *[1] * len(shape)) ** 2
+            return origin + side * 2**near * np.sinh(shares * np.arcsinh(2 ** (far - near)))
+
+        return of_count
 
     def log_masses(self, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
         """The nodes of each panel, along a new first axis, and the log of the mass at each."""
         across = (slice(None), *[None] * np.ndim(starts))
         nodes = starts + NODES[across] * (ends - starts)
-        return nodes, self.log_density(nodes) + np.log(WEIGHTS[across] * np.abs(ends - starts))
+        return nodes, self.log_density(nodes) + np.log(WEIGHTS[across]) + np.log(
+            np.abs(ends - starts)
+        )
 
     @property
     def _ends(self) -> tuple[float, float]:

@@ -49,6 +49,10 @@ class DensityFamily(MarginFamily):
     def quantile(self, q: Floats, parameters: Parameters, *, upper: bool) -> Floats | None:
         return None
 
+    def moment(self, name: str, parameters: Parameters) -> Floats | None:
+        """A formula for the ``"mean"`` or ``"var"``, if there is one. It need not be right."""
+        return None
+
     def guesses(self, sample: Sample) -> dict[str, float]:
         """Rough values of any of the parameters."""
         return {}

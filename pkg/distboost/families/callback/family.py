@@ -24,6 +24,7 @@ class CallbackDistribution(FrozenDistribution):
     """It has the methods of a native family's. What the family does not give is integrated."""
 
     family: DensityFamily
+    _last_tails: tuple[Floats, Ints, Floats] | None = None
 
     def __init__(self, family: DensityFamily, params: Mapping[str, ArrayLike]) -> None:
         super().__init__(family, params)
@@ -44,25 +45,29 @@ class CallbackDistribution(FrozenDistribution):
         return self._each(self._crps, y)
 
     def _log_tail(self, y: ArrayLike, upper: bool) -> Floats:
-        return self._each(lambda x, at: tails.log_tails(self._distribution, x, at)[int(upper)], y)
+        return self._each(lambda x, at: self._log_tails(x, at)[int(upper)], y)
 
     def _logit(self, y: ArrayLike) -> Floats:
-        return self._each(lambda x, at: np.subtract(*tails.log_tails(self._distribution, x, at)), y)
+        return self._each(lambda x, at: np.subtract(*self._log_tails(x, at)), y)
 
     def _quantile(self, q: ArrayLike, upper: bool) -> Floats:
         return self._each(partial(self._quantiles, upper=upper), q)
 
     def _moment(self, name: str) -> Floats:
-        def moment(table: Any, _: Ints, columns: Ints) -> Floats:
-            return getattr(table, name)()[columns]
-
-        return self._each(lambda _, rows: tails.by_table(self._distribution, rows, moment), 0.0)
+        return self._each(lambda _, rows: tails.moment(self._distribution, name, rows), 0.0)
 
     def _take(self, rows: Ints) -> CallbackDistribution:
         twin = super()._take(rows)
         # Repeats of a row then share its table.
         twin._distribution, twin._numbers = self._distribution, taken(self._numbers, rows)
         return twin
+
+    def _log_tails(self, y: Floats, rows: Ints) -> Floats:
+        """The last are kept, as the other tail is often asked for next."""
+        last = self._last_tails
+        if not (last and np.array_equal(last[0], y) and np.array_equal(last[1], rows)):
+            last = self._last_tails = y, rows, tails.log_tails(self._distribution, y, rows)
+        return last[2]
 
     def _crps(self, y: Floats, rows: Ints) -> Floats:
         scores, size = np.empty(len(y)), rows_at_a_time(self._distribution)

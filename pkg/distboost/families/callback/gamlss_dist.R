@@ -46,6 +46,12 @@ is_vectorised <- function(...) {
   tryCatch(isTRUE(all.equal(all_rows(...), row_by_row(...))), error = function(e) FALSE)
 }
 
+# Empty if the family has no such formula, or it fails.
+moment <- function(name, is_mean, ...) {
+  formula <- exported("", name)()[[if (is_mean) "mean" else "variance"]]
+  tryCatch(as.double(suppressWarnings(formula(...))), error = function(e) double())
+}
+
 # The mean of each parameter's initial values, or NA if they cannot be had.
 initial <- function(name, parameters, sample) {
   family <- exported("", name)()

@@ -48,7 +48,7 @@ def family(name: str, links: Mapping[str, str] | None = None) -> RFamily:
     Notes
     -----
     R gives the density, cdf and quantiles. The rest is derived as for a ``CustomFamily``, with the
-    same limits.
+    same limits. R's mean and variance serve for many rows, once that has confirmed them on a few.
 
     - R is called many times for each step, so a fit is slow, and cross-validated small steps very
       slow.
@@ -104,6 +104,11 @@ class RFamily(CallbackFamily, NamedFamily):
 
     def quantile(self, q: Floats, parameters: Parameters, *, upper: bool) -> Floats:
         return self._evaluate("q", 1 - q if upper else q, parameters)
+
+    def moment(self, name: str, parameters: Parameters) -> Floats | None:
+        vectors = {own: to_r(values) for own, values in parameters.items()}
+        values = to_floats(_call_r("moment", self.name, name == "mean", **vectors))
+        return values if values.shape == parameters[self.parameters[0]].shape else None
 
     def guesses(self, sample: Sample) -> dict[str, float]:
         # R's recipes know no weights, so they get evenly spaced quantiles.

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -13,6 +15,8 @@ from distboost.families.callback.density import Distribution
 
 #: A table is trusted if its masses add up to 1 within this.
 _TOLERANCE = 1e-6
+#: The numbers of panels on each side that are tried in turn. Few must be exact to be trusted.
+_TRIES = ((8, 1e-14), (20, _TOLERANCE), (80, _TOLERANCE), (320, _TOLERANCE))
 MAX_COUNT = 2**17
 _SIDES = np.array([-1, 1])[:, None, None]
 
@@ -22,9 +26,10 @@ class Table(ABC):
 
     values: Floats
     masses: Floats
-    #: The cdf at each value, less half of a point mass there; and 1 minus that.
-    below: Floats
-    above: Floats
+
+    @abstractmethod
+    def middles(self) -> tuple[Floats, Floats]:
+        """The cdf at each value, less half of a point mass there; and 1 minus that."""
 
     @abstractmethod
     def tails(self, y: Floats, rows: Ints) -> tuple[Floats, Floats]:
@@ -46,12 +51,17 @@ class Table(ABC):
 
     def crps(self, y: Floats) -> Floats:
         """For a table that was made with a panel edge at ``y``, where the integrand has a kink."""
-        miss = self.values - y
-        return 2 * self.expect(np.abs(miss) * np.where(miss > 0, self.above, self.below))
+        miss, (below, above) = self.values - y, self.middles()
+        return 2 * self.expect(np.abs(miss) * np.where(miss > 0, above, below))
 
 
-def tabulate(distribution: Distribution, split: Floats | None = None) -> Table:
-    return Counts(distribution) if distribution.family.discrete else Panels(distribution, split)
+def tabulate(
+    distribution: Distribution, split: Floats | None = None, *, for_moments: bool = False
+) -> Table:
+    """A moment may lie far out, where the masses' sum cannot vouch for few panels."""
+    if distribution.family.discrete:
+        return Counts(distribution)
+    return Panels(distribution, split, _TRIES[for_moments:])
 
 
 def rows_at_a_time(distribution: Distribution) -> int:
@@ -77,7 +87,9 @@ class Counts(Table):
             first += len(counts)
         self.values, self.masses = np.arange(float(first))[:, None], np.vstack(blocks) / total
         self._cdf, self._sf = (sums[1:] for sums in _running_sums(self.masses))
-        self.below, self.above = self._cdf - self.masses / 2, self._sf + self.masses / 2
+
+    def middles(self) -> tuple[Floats, Floats]:
+        return self._cdf - self.masses / 2, self._sf + self.masses / 2
 
     def tails(self, y: Floats, rows: Ints) -> tuple[Floats, Floats]:
         count = np.clip(y, 0, len(self.values) - 1).astype(int)
@@ -90,7 +102,9 @@ class Counts(Table):
 class Panels(Table):
     """Quadrature outwards from the peak, with point masses at the ends of the support."""
 
-    def __init__(self, distribution: Distribution, split: Floats | None) -> None:
+    def __init__(
+        self, distribution: Distribution, split: Floats | None, tries: Sequence[tuple[int, float]]
+    ) -> None:
         self.axis, support = Axis(distribution), distribution.family.support
         peak = self.axis.peak()
         first, last = (
@@ -99,38 +113,39 @@ class Panels(Table):
             else np.zeros(len(distribution))
             for end in (support.lower, support.upper)
         )
-        for count in (20, 80, 320):
-            left, right = self.axis.edges(peak, _SIDES[:, 0], count).swapaxes(0, 1)
+        edges_of = self.axis.edges(peak, _SIDES[:, 0])
+        for count, tolerance in tries:
+            left, right = edges_of(count).swapaxes(0, 1)
             extra = [] if split is None else [self.axis.position(split).clip(left[-1], right[-1])]
             self.edges = np.sort(np.vstack([left, right[1:], *extra]), axis=0)
             nodes, log_masses = self.axis.log_masses(self.edges[:-1], self.edges[1:])
             masses = np.exp(log_masses)
             total = first + masses.sum(axis=(0, 1)) + last
-            if (wrong := ~(np.abs(total - 1) < _TOLERANCE)).sum() == 0:
+            if (wrong := ~(np.abs(total - 1) < tolerance)).sum() == 0:
                 break
         else:
             raise _failure(distribution, total[wrong][0], "by quadrature")
 
-        first, masses, last = first / total, masses / total, last / total
+        self._peak, self._nodes = peak, nodes
+        self._masses = first, masses, last = first / total, masses / total, last / total
         # The probability to either side of each edge.
         cdf, sf = _running_sums(masses.sum(axis=0))
         self._cdf, self._sf = cdf + first, sf + last
+
+    @cached_property
+    def values(self) -> Floats:  # type: ignore[override]
+        support = self.axis.distribution.family.support
+        return _column(support.lower, self.axis.response(self._nodes), support.upper)
+
+    @cached_property
+    def masses(self) -> Floats:  # type: ignore[override]
+        return _column(*self._masses)
+
+    def middles(self) -> tuple[Floats, Floats]:
+        first, masses, last = self._masses
         below = self._cdf[:-1] + np.tensordot(_PARTIAL, masses, 1)
         above = self._sf[1:] + np.tensordot(_PARTIAL[::-1, ::-1], masses, 1)
-
-        def column(start: Floats | float, inner: Floats, end: Floats | float) -> Floats:
-            start, end = (np.broadcast_to(value, len(distribution)) for value in (start, end))
-            return np.vstack([start, inner.swapaxes(0, 1).reshape(-1, len(distribution)), end])
-
-        self.values = column(support.lower, self.axis.response(nodes), support.upper)
-        self.masses = column(first, masses, last)
-        self.below = column(first / 2, below, 1 - last / 2)
-        self.above = column(1 - first / 2, above, last / 2)
-        # The two outermost nodes of each side, and whether the density fades there or is cut off.
-        self._outer = np.array([[nodes[1, 0], nodes[0, 0]], [nodes[-2, -1], nodes[-1, -1]]])
-        self._outer_heights = self.axis.log_density(self._outer)
-        self._fades = self._outer_heights[:, 1] < self.axis.log_density(peak) - DEPTH / 2
-        self._peak = peak
+        return _column(first / 2, below, 1 - last / 2), _column(1 - first / 2, above, last / 2)
 
     def mean(self) -> Floats:
         left, right = self._remainders(1)
@@ -162,23 +177,36 @@ class Panels(Table):
             t = np.clip(t + np.where(low, 1, -1) * np.nan_to_num(step), start, end)
         y, support = axis.response(t), axis.distribution.family.support
         y = np.where((edge == 0) & (support.lower in support.atoms), support.lower, y)
-        return np.where(above < self.masses[-1, rows], support.upper, y)
+        return np.where(above < self._masses[2][rows], support.upper, y)
 
     def _remainders(self, order: int) -> Floats:
         """Each tail's part of an absolute moment beyond the last panel; inf if it does not fall.
 
         It matters only if the tail is a power law, whose integrand is a straight line in logs.
         """
-        y, centre = self.axis.response(self._outer), self.axis.response(self._peak)
+        # The two outermost nodes of each side, and whether the density fades there or is cut off.
+        outer = self._nodes[[[1, 0], [-2, -1]], [[0], [-1]]]
+        at_outer = self.axis.log_density(outer)
+        fades = at_outer[:, 1] < self.axis.log_density(self._peak) - DEPTH / 2
+        y, centre = self.axis.response(outer), self.axis.response(self._peak)
         support = self.axis.distribution.family.support
         # Next to one finite end, t is already a logarithm.
         linear = np.isinf(support.lower) and np.isinf(support.upper)
-        logs = np.log(np.abs(self._outer - self._peak)) if linear else self._outer * _SIDES
-        heights = self._outer_heights + order * np.log(np.abs(y - centre)) + linear * logs
+        logs = np.log(np.abs(outer - self._peak)) if linear else outer * _SIDES
+        heights = at_outer + order * np.log(np.abs(y - centre)) + linear * logs
         rate = (heights[:, 0] - heights[:, 1]) / (logs[:, 1] - logs[:, 0])
         unbounded = np.isinf([[support.lower], [support.upper]])
         remainder = np.where(rate > 1e-6, np.exp(heights[:, 1]) / rate, np.inf)
-        return np.where(self._fades & unbounded, remainder, 0.0)
+        return np.where(fades & unbounded, remainder, 0.0)
+
+
+def _column(start: Floats | float, panels: Floats, end: Floats | float) -> Floats:
+    """What the ends of the support and the nodes of each panel have, in rising order."""
+    nodes, count, rows = panels.shape
+    column = np.empty((nodes * count + 2, rows))
+    column[0], column[-1] = start, end
+    column[1:-1].reshape(count, nodes, rows)[...] = panels.swapaxes(0, 1)
+    return column
 
 
 def _partial_integrals() -> Floats:

@@ -15,6 +15,7 @@ from distboost.families.callback.tables import Table, rows_at_a_time, tabulate
 
 #: Below this, 1 - cdf has lost too many digits, and the tail comes from the density.
 _SMALL_TAIL = 1e-5
+_SPREAD_ROWS = 16
 
 
 def log_tails(distribution: Distribution, y: Floats, rows: Ints) -> Floats:
@@ -60,11 +61,35 @@ def quantile(distribution: Distribution, q: Floats, rows: Ints, *, upper: bool) 
     return y
 
 
+def moment(distribution: Distribution, name: str, rows: Ints) -> Floats:
+    """The ``"mean"`` or ``"var"``.
+
+    Some of R's formulas are wrong, so a family's own serves only if quadrature agrees with it on a
+    few rows, among them those with its own extremes and those of each parameter.
+    """
+
+    def integrated(rows: Ints) -> Floats:
+        return by_table(
+            distribution, rows, lambda table, _, own: getattr(table, name)()[own], for_moments=True
+        )
+
+    parameters = distribution.take(rows).parameters
+    values = distribution.family.moment(name, parameters) if len(rows) > 2 * _SPREAD_ROWS else None
+    if values is None or not np.isfinite(values).all():
+        return integrated(rows)
+    table = np.array([values, *parameters.values()])
+    spread = np.linspace(0, len(rows) - 1, _SPREAD_ROWS, dtype=int)
+    checked = np.concatenate([table.argmin(axis=1), table.argmax(axis=1), spread])
+    misses, sizes = np.abs(integrated(rows[checked]) - values[checked]), np.abs(values[checked])
+    return values if (misses <= 1e-7 * (sizes + np.median(sizes))).all() else integrated(rows)
+
+
 def by_table(
     distribution: Distribution,
     rows: Ints,
     function: Callable[[Table, Ints, Ints], Floats | tuple[Floats, ...]],
     shape: tuple[int, ...] = (),
+    for_moments: bool = False,
 ) -> Floats:
     """``function(table, points, their columns)``, with one table for many points of a row."""
     needed, local = np.unique(rows, return_inverse=True)
@@ -72,7 +97,7 @@ def by_table(
     limits = np.searchsorted(local[order], np.arange(0, len(needed) + size, size))
     results = np.empty((*shape, len(rows)))
     for chunk, first in enumerate(range(0, len(needed), size)):
-        table = tabulate(distribution.take(needed[first : first + size]))
+        table = tabulate(distribution.take(needed[first : first + size]), for_moments=for_moments)
         points = order[limits[chunk] : limits[chunk + 1]]
         for at in np.array_split(points, len(points) // 20_000 + 1):
             results[..., at] = function(table, at, local[at] - first)
@@ -84,7 +109,7 @@ def _log_mass_beyond(distribution: Distribution, y: Floats, side: int) -> Floats
         counts = np.floor(y) + (side > 0) + side * np.arange(256)[:, None]
         return special.logsumexp(distribution.log_density(counts), axis=0)
     axis = Axis(distribution)
-    edges = axis.edges(axis.position(y), side, 16)
+    edges = axis.edges(axis.position(y), side)(16)
     return special.logsumexp(axis.log_masses(edges[:-1], edges[1:])[1], axis=(0, 1))
 
 
