@@ -6,6 +6,7 @@
 namespace distboost::copulas {
 
 struct Gumbel : ThetaAboveOne {
+  // a, log a, and the slope of that log in the logit.
   static Columns<3> side(const Logit& logit) {
     // Far out a = exp(-z) to the last digit, and its log goes on where the odds end.
     const Probability u = from_logit(logit);
@@ -24,6 +25,8 @@ struct Gumbel : ThetaAboveOne {
     const PackArray log_value =
         min(a, b) - rise - excess * spread + log(norm + excess) - (max(log_a, log_b) + lift);
 
+    // The shares of the two powers in their sum are the slopes of the norm's log, and `pull` is
+    // minus that of the log density in it.
     const PackArray high_share = 1.0 / (1.0 + ratio), low_share = ratio * high_share;
     const MaskArray a_low = log_a < log_b;
     const PackArray excess_share = excess / (norm + excess);
@@ -34,7 +37,7 @@ struct Gumbel : ThetaAboveOne {
             b + excess - pull * select(a_low, high_share, low_share), score, score * score};
   }
 
-  // -log h = norm - a + (theta - 1) log(norm / a).
+  // -log h = norm - a + (theta - 1) log(norm / a), which is rise + excess * stretch.
   static Differentiated conditional(const End& u, const End& v, const Theta& parameter) {
     const PackArray &excess = parameter[0], &inverse_theta = parameter[1];
     const PackArray &a = u.side[0], &b = v.side[0], lead = v.side[1] - u.side[1];
@@ -49,7 +52,7 @@ struct Gumbel : ThetaAboveOne {
         shortfall_of(theta * lead));
   }
 
-  // C(u, v) = u exp(-rise).
+  // C(u, v) = u exp(-rise), so the corner is u times the share that is `lost`. As u <= v, a >= b.
   static Differentiated corner(const End& u, const End& v, const Theta& parameter) {
     const PackArray &excess = parameter[0], &inverse_theta = parameter[1];
     const PackArray &a = u.side[0], &b = v.side[0], gap = u.side[1] - v.side[1];

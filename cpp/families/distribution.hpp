@@ -17,7 +17,15 @@ struct Derived {
 };
 
 // What to evaluate besides the log density. The information needs the slopes, and the tails none.
-enum Wanted : unsigned { kSlopes = 1, kInformation = 2, kPlace = 4, kSurvival = 8, kTails = 16 };
+// With kTailsAlone a family may leave the density NaN.
+enum Wanted : unsigned {
+  kSlopes = 1,
+  kInformation = 2,
+  kPlace = 4,
+  kSurvival = 8,
+  kTails = 16,
+  kTailsAlone = 32 | kTails,
+};
 
 struct Evaluation {
   Derived log_density;

@@ -40,6 +40,12 @@ void write(const Dual<I...>& x, Derived& out) {
 template <class T, class F>
 void evaluate_family(const F& family, const Response& response, unsigned wanted, Evaluation& out) {
   constexpr bool kIsPlain = std::is_same_v<T, Pack>;
+  if constexpr (kIsPlain && kHasPlace<F>) {
+    if (wanted == kTailsAlone) {
+      out.tails = family.log_tails(response), out.log_density.value = kNaN;
+      return;
+    }
+  }
   const T log_density = family.log_density(response);
   if constexpr (kHasPlace<F>) {
     const T place = family.place(response);

@@ -15,30 +15,32 @@ Frozen Frozen::of_lane(Index lane) const {
   return {distribution_, p};
 }
 
-Evaluation Frozen::evaluate(Pack y, unsigned wanted) const {
+Evaluation Frozen::evaluate(const Response& y, unsigned wanted) const {
   Evaluation out;
   if (wanted & kSlopes) {
-    distribution_.differentiate(p_, distribution_.response(y), wanted, out);
+    distribution_.differentiate(p_, y, wanted, out);
   } else {
-    distribution_.evaluate(state_, distribution_.response(y), wanted, out);
+    distribution_.evaluate(state_, y, wanted, out);
   }
-  if (is_discrete(support()) && wanted & kTails) distribution_.sum_tails(p_, y, wanted, out);
+  if (is_discrete(support()) && wanted & kTails) distribution_.sum_tails(p_, y.y, wanted, out);
   return out;
 }
 
-Frozen::Point Frozen::at(Pack y, unsigned wanted) const {
-  const bool is_closed = has_ends(support());
-  const Mask is_below = is_closed ? y < least() : y <= least();
-  const Mask is_above = is_closed ? (y > greatest()) | (y == kInfinity) : y >= greatest();
-  const Pack taken = is_discrete(support()) ? floor(y) : y;
-  const Evaluation own = evaluate(only(~(is_below | is_above), taken), wanted);
+Response Frozen::response(Pack y) const {
+  const Mask is_above = has_ends(support()) ? (y > greatest()) | (y == kInfinity) : y >= greatest();
+  return distribution_.response(
+      only(~(is_below(y) | is_above), is_discrete(support()) ? floor(y) : y));
+}
+
+Frozen::Point Frozen::at(Pack y, const Response& response, unsigned wanted) const {
+  const Evaluation own = evaluate(response, wanted);
   // Far out, inf - inf stands for a density that has underflowed even in logs.
   const Pack density = own.log_density.value;
-  const Mask has_density = ~(is_below | is_above) & (taken == y) & (density == density);
-  Point point{select(has_density, density, -kInfinity), {-kInfinity, 0.0}};
+  Point point{select((response.y == y) & (density == density), density, -kInfinity),
+              {-kInfinity, 0.0}};
   if (wanted) {
-    point.tails =
-        select(is_below, point.tails, select(y >= greatest(), point.tails.mirrored(), own.tails));
+    point.tails = select(is_below(y), point.tails,
+                         select(y >= greatest(), point.tails.mirrored(), own.tails));
   }
   return point;
 }

@@ -23,11 +23,17 @@ class Frozen {
   };
 
   // These take any y. The tails are undefined unless they are wanted.
-  Point at(Pack y, unsigned wanted = kTails) const;
+  Point at(Pack y, unsigned wanted = kTails) const { return at(y, response(y), wanted); }
   Pack log_density(Pack y) const { return at(y, 0).log_density; }
 
+  // The two halves of `at`. The response is NaN outside the support, and whole for a count.
+  Response response(Pack y) const;
+  Point at(Pack y, const Response& response, unsigned wanted) const;
+
   // This takes y in the support. A count need not be whole from 32 on.
-  Evaluation evaluate(Pack y, unsigned wanted) const;
+  Evaluation evaluate(Pack y, unsigned wanted) const {
+    return evaluate(distribution_.response(y), wanted);
+  }
   std::optional<Pack> closed_quantile(const LogTails<Pack>& tails) const {
     return distribution_.quantile(state_, tails);
   }
@@ -39,6 +45,8 @@ class Frozen {
   Pack log_stretch(Pack x) const;  // log dy/dx
 
  private:
+  Evaluation evaluate(const Response& y, unsigned wanted) const;
+  Mask is_below(Pack y) const { return has_ends(support()) ? y < least() : y <= least(); }
   bool is_bounded() const {
     return support() == Support::kUnit || support() == Support::kClosedUnit ||
            support() == Support::kTrials;

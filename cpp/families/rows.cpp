@@ -14,11 +14,12 @@ void evaluate_rows(const std::string& family, Function function, bool upper,
   if (arguments.size() != std::size_t(count)) {
     throw std::invalid_argument("wrong number of parameters");
   }
-  const auto apply = [&](const Frozen& frozen, Pack x) {
-    if (function == Function::kLogDensity) return frozen.log_density(x);
+  const bool is_at_response = function != Function::kQuantile && function != Function::kCrps;
+  const auto apply = [&](const Frozen& frozen, Pack x, const Response& y) {
+    if (function == Function::kLogDensity) return frozen.at(x, y, 0).log_density;
     if (function == Function::kQuantile) return quantile(frozen, x, upper);
     if (function == Function::kCrps) return crps(frozen, x);
-    const LogTails<Pack> tails = frozen.at(x).tails;
+    const LogTails<Pack> tails = frozen.at(x, y, kTailsAlone).tails;
     if (function == Function::kLogit) return tails.lower - tails.upper;
     return upper ? tails.upper : tails.lower;
   };
@@ -30,6 +31,7 @@ void evaluate_rows(const std::string& family, Function function, bool upper,
   for_each_range(points.rows, kRows, [&](Index first, Index rows) {
     const Frozen* frozen[kPacks];
     Pack x[kPacks];
+    Response y[kPacks];
     simd::for_each_costly_pack(rows, [&](auto at) {
       Pack& point = x[at.first / simd::kLanes] = at.load(points.data + first);
       // The last one serves while its parameters repeat, as constants and one row's nodes do.
@@ -44,10 +46,12 @@ void evaluate_rows(const std::string& family, Function function, bool upper,
       if (is_new) room[last = (last + 1) % (kPacks + 1)].emplace(distribution, p);
       frozen[at.first / simd::kLanes] = &*room[last];
     });
+    for (Index i = 0; is_at_response && i * simd::kLanes < rows; ++i)
+      y[i] = frozen[i]->response(x[i]);
     simd::for_each_costly_pack(rows, [&](auto at) {
       const Index i = at.first / simd::kLanes;
       const Mask is_known = x[i] == x[i];
-      at.store(out + first, any(is_known) ? only(is_known, apply(*frozen[i], x[i])) : kNaN);
+      at.store(out + first, any(is_known) ? only(is_known, apply(*frozen[i], x[i], y[i])) : kNaN);
     });
     if (function == Function::kCrps || first % (4 * kBlockRows) == 0) progress.poll();
   });
