@@ -60,8 +60,10 @@ inline Pack normal_cdf(Pack z) {
   return {fma(select(x < 1e150, step, 0.0), fma(growth, gap, 1.0), x), m * fma(slope, gap, 1.0)};
 }
 
+inline Pack root_of_logit(Pack z) { return sqrt(sqrt(1.0 / fma(z, z, 16.0))); }
+
 // The standard normal quantile of the probability with the logit z, exact in both tails.
-[[gnu::noinline, gnu::const]] inline Sloped normal_score_of_logit(Pack z) {
+[[gnu::always_inline]] inline Sloped normal_score_of_logit(Pack z, Pack r) {
   // Up to |z| = 35, the score over z r as a Chebyshev fit in 6 r - 2 for r = (z^2 + 16)^(-1/4). It
   // is exact to 5e-16.
   static constexpr double c[] = {
@@ -75,7 +77,6 @@ inline Pack normal_cdf(Pack z) {
       -1.831459488444468e-06,  3.1076442871877e-06,    -2.9636866752660164e-07,
       -1.0156419707180913e-06, 3.1243776081753697e-07, 1.4134830316116916e-07,
       -5.661176624301763e-08};
-  const Pack inverse = 1.0 / fma(z, z, 16.0), r = sqrt(sqrt(inverse));
   const Pack t = fma(r, 6.0, -2.0), t2 = t * t, t4 = t2 * t2;
   // Horner's rule in t^4, as each of its steps waits on the last.
   Pack fit = 0.0, by_t = 0.0;
@@ -87,7 +88,7 @@ inline Pack normal_cdf(Pack z) {
     fit = fma(fit, t4, cubic([](int i) { return c[i]; }));
     by_t = fma(by_t, t4, cubic([](int i) { return i < 27 ? (i + 1) * c[i + 1] : 0; }));
   }
-  const Sloped near{z * r * fit, r * fma(z * z * inverse, fma(-3.0 * r, by_t, -0.5 * fit), fit)};
+  const Sloped near{z * r * fit, r * fma(square(z * r * r), fma(-3.0 * r, by_t, -0.5 * fit), fit)};
   const Mask is_far = abs(z) > 35.0;
   if (!any(is_far)) return near;
   const Sloped far = normal_deviate(-max(abs(z), 35.0));
@@ -95,10 +96,15 @@ inline Pack normal_cdf(Pack z) {
           select(is_far, far.slope, near.slope)};
 }
 
-// These two work in place.
-inline void to_normal_scores(Index rows, double* logits, double* slopes) {
-  simd::for_each_pack(rows, [=](auto at) {
-    const Sloped score = normal_score_of_logit(at.load(logits));
+[[gnu::noinline, gnu::const]] inline Sloped normal_score_of_logit(Pack z) {
+  return normal_score_of_logit(z, root_of_logit(z));
+}
+
+// These two work in place. Two short loops keep the processor busier than one long one.
+[[gnu::noinline]] inline void to_normal_scores(Index rows, double* logits, double* slopes) {
+  simd::for_each_pack(rows, [=](auto at) { at.store(slopes, root_of_logit(at.load(logits))); });
+  simd::for_each_costly_pack(rows, [=](simd::AnyPack at) {
+    const Sloped score = normal_score_of_logit(at.load(logits), at.load(slopes));
     at.store(logits, score.value), at.store(slopes, score.slope);
   });
 }
