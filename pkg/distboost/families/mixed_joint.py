@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -13,7 +14,7 @@ from scipy import special
 from distboost._arrays import Floats, Ints
 from distboost.families.conditional import MixtureConditional
 from distboost.families.copulas.gaussian import normal_score
-from distboost.families.effects import Effects
+from distboost.families.effects import Effects, Nodes
 from distboost.families.energy import even_logits
 from distboost.families.energy_masses import Mass, weighted_energy
 from distboost.families.joint import JointDistribution
@@ -28,7 +29,12 @@ _POOLED, _FURTHEST = 0.1, 40.0
 _NEGLIGIBLE = 25.0
 #: Three or more responses are mixed over so many quasi-random effects.
 _SAMPLE = 4096
+#: A margin's nodes are found for so many rows at a time.
+_NODE_ROWS = 32
 _ENERGY_ROWS = 128
+
+#: Over a margin's effects: the logits of both ends, and the log weights with its likelihood.
+Pooled = tuple[Floats, Floats]
 
 
 class MixedJoint(JointDistribution):
@@ -66,8 +72,14 @@ class MixedJoint(JointDistribution):
         wanted = self._is_open[rows] & ~np.isnan(ends).any(axis=(0, -1))
         rows, ends = rows[wanted], ends[:, wanted]
         found = self._over_two_locations(rows, ends) if size == 2 else np.full(len(rows), np.nan)
-        for k in np.flatnonzero(np.isnan(found)):
-            found[k] = self._log_mean(int(rows[k]), *ends[:, k])
+        rest = np.flatnonzero(np.isnan(found))
+        for start in range(0, len(rest), _NODE_ROWS):
+            at = rest[start : start + _NODE_ROWS]
+            sides = [
+                _margin_nodes(replace(side.take(rows[at]), is_closed=False), *ends[:, at, k])
+                for k, side in enumerate(self._sides)
+            ]
+            found[at] = list(map(self._log_mean, rows[at].tolist(), zip(*sides, strict=True)))
         values[wanted] = found
         return values
 
@@ -148,12 +160,8 @@ class MixedJoint(JointDistribution):
         values[is_plain] = log_normal_means(integrand, len(rows), dimensions=2)
         return values
 
-    def _log_mean(self, row: int, lower: Floats, upper: Floats) -> float:
+    def _log_mean(self, row: int, margins: Sequence[Pooled]) -> float:
         """Over the nodes of each margin and of the copula, each along its own axis."""
-        margins = [
-            _margin_nodes(replace(side.take([row]), is_closed=False), *ends)
-            for side, *ends in zip(self._sides, lower, upper, strict=True)
-        ]
         if not all(logs.size for _, logs in margins):
             return -np.inf
         count = sum(side.sd.shape[1] for side in self._sides)
@@ -164,9 +172,11 @@ class MixedJoint(JointDistribution):
         u, v, params = u[:, :, None, None], v[:, :, None], nodes.effects.parameters()
         logs = first[:, None, None] + second[:, None] + np.log(nodes.weights)
         factors = self._copula.log_mean_density([(u[0], u[1]), (v[0], v[1])], params)
-        return float(special.logsumexp(logs + factors))
+        # SciPy's logsumexp would take as long as the copula.
+        top = np.nan_to_num((terms := logs + factors).max())
+        return float(top + np.log(np.exp(terms - top).sum()))
 
-    def _sampled_log_mean(self, effects: Effects, margins: list[Any], count: int) -> float:
+    def _sampled_log_mean(self, effects: Effects, margins: Sequence[Pooled], count: int) -> float:
         """A product of more margins' nodes is too large, so each is drawn by its weights."""
         logits = _sample_logits(len(margins) + effects.sd.shape[1] - count)
         sides, total = [], 0.0
@@ -188,18 +198,32 @@ def _sample_logits(dimensions: int) -> Floats:
     return even_logits(0, dimensions, _SAMPLE)
 
 
-def _margin_nodes(effects: Effects, lower: float, upper: float) -> tuple[Floats, Floats]:
-    """Over a margin's effects: the logits of both ends, and the log weights with its likelihood."""
-    finite = np.unique([end for end in (lower, upper) if np.isfinite(end)])
-    nodes = effects.nodes(*finite[:, None])
-    given = nodes.effects.frozen()
+def _margin_nodes(effects: Effects, lower: Floats, upper: Floats) -> list[Pooled]:
+    first, last = (np.where(np.isfinite(a), a, b) for a, b in ((lower, upper), (upper, lower)))
+    found: dict[int, Pooled] = {}
+    # By how many different finite ends a row has.
+    counts = np.where(np.isfinite(first), 1 + (first != last), 0)
+    for count in np.unique(counts).tolist():
+        at = np.flatnonzero(counts == count)
+        nodes = effects.take(at).nodes(*(first[at], last[at])[:count])
+        pooled = _pooled(nodes, lower[at][nodes.rows], upper[at][nodes.rows], len(at))
+        found |= zip(at.tolist(), pooled, strict=True)
+    return [found[row] for row in range(len(effects))]
+
+
+def _pooled(nodes: Nodes, lower: Floats, upper: Floats, count: int) -> list[Pooled]:
+    """The copula sees nothing of a node but its logits, so that neighbours can go together."""
+    given, peaks = nodes.effects.frozen(), np.full(count, -np.inf)
     logs = np.log(nodes.weights) + given.log_probability(lower, upper)
-    ends = logits_of_ends(given, np.array(lower), np.array(upper))
-    kept = logs > logs.max() - _NEGLIGIBLE
-    logits, logs = np.array(np.broadcast_arrays(*ends, logs)[:2])[:, kept], logs[kept]
-    # The copula sees nothing else of a node, so that neighbours can go together.
-    places = np.round(np.clip(normal_score(logits), -_FURTHEST, _FURTHEST) / _POOLED)
-    pools, labels = np.unique(places[0] + 1j * places[1], return_inverse=True)
+    np.maximum.at(peaks, nodes.rows, logs)
+    kept = logs > peaks[nodes.rows] - _NEGLIGIBLE
+    logits, logs = np.array(logits_of_ends(given, lower, upper))[:, kept], logs[kept]
+    low, high = np.round(np.nan_to_num(normal_score(logits)).clip(-_FURTHEST, _FURTHEST) / _POOLED)
+    span = 2 * _FURTHEST / _POOLED + 1
+    keys = (nodes.rows[kept] * span + low) * span + high
+    pools, labels = np.unique(keys, return_inverse=True)
     totals = log_sums(labels, logs, len(pools))
     shares = np.exp(logs - totals[labels])
-    return np.array([sums(labels, shares * own, len(pools)) for own in logits]), totals
+    means = np.array([sums(labels, shares * own, len(pools)) for own in logits])
+    cuts = pools.searchsorted((np.arange(1, count) - 0.5) * span**2)
+    return list(zip(np.split(means, cuts, axis=1), np.split(totals, cuts), strict=True))

@@ -197,3 +197,16 @@ def test_conditional_moments_are_those_of_the_density(copula, dependence, margin
         mean = np.average(y, 0, weights)
         assert_allclose(given.mean(), mean, rtol=1e-6)
         assert_allclose(given.var(), np.average((y - mean) ** 2, 0, weights), rtol=2e-5)
+
+
+def test_rows_of_every_kind_in_new_groups_are_as_each_alone():
+    family, inf = db.Copula("gumbel", ("GA", "NO")), np.inf
+    eta = np.random.default_rng(0).normal(0, 0.3, (6, 5))
+    effects = Effects(family, eta, np.full((6, 5), 0.2), np.tile([-9, 9, -9, 9, 2.0], (5, 1)))
+    lower = np.array([[1, 0], [-inf, 0], [-1, 0], [1, -inf], [2, 1], [0.5, -1]])
+    upper = np.array([[1, 0], [inf, 0], [-1, 0], [inf, 1], [3, 1], [0.5, 2]])
+    together = MixedJoint(effects).log_probability(lower, upper)
+    alone = [MixedJoint(effects.take([i])).log_probability(lower[i], upper[i]) for i in range(6)]
+    assert_allclose(together, np.ravel(alone), rtol=1e-12)
+    assert together[2] == -inf
+    assert together[1] == pytest.approx(MixedJoint(effects).margins[1].logpdf(0)[1], abs=1e-3)
