@@ -33,7 +33,7 @@ def check_density(distribution: Distribution) -> bool:
     if not len(extremes := _extreme_rows(distribution)):
         return False
     try:
-        table = tabulate(extremes)
+        table = tabulate(extremes, is_fine=True)
     except ValueError:
         return False
     rows, levels = (

@@ -114,6 +114,7 @@ class CustomFamily(CallbackFamily):
         self._functions = {"logpdf": logpdf} | ({"cdf": cdf} if cdf is not None else {})
         self._initial = dict(initial or {})
         self._was_integrated = False
+        self._checked_start = np.empty(0)
         self._is_compiled: dict[str, bool] = {}
         self._check_definition()
 
@@ -131,7 +132,9 @@ class CustomFamily(CallbackFamily):
 
     def initial(self, response: Floats, weights: Floats) -> Floats:
         start = super().initial(response, weights)
-        self._check_cdf(start[None])
+        if not np.array_equal(start, self._checked_start):
+            self._check_cdf(start[None])
+            self._checked_start = start.copy()
         return start
 
     def note_sums(

@@ -56,12 +56,12 @@ class Table(ABC):
 
 
 def tabulate(
-    distribution: Distribution, split: Floats | None = None, *, for_moments: bool = False
+    distribution: Distribution, split: Floats | None = None, *, is_fine: bool = False
 ) -> Table:
-    """A moment may lie far out, where the masses' sum cannot vouch for few panels."""
+    """Moments need a fine one. They may lie far out, where the sum cannot vouch for few panels."""
     if distribution.family.discrete:
         return Counts(distribution)
-    return Panels(distribution, split, _TRIES[for_moments:])
+    return Panels(distribution, split, _TRIES[is_fine:])
 
 
 def rows_at_a_time(distribution: Distribution) -> int:

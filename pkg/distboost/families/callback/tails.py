@@ -70,7 +70,7 @@ def moment(distribution: Distribution, name: str, rows: Ints) -> Floats:
 
     def integrated(rows: Ints) -> Floats:
         return by_table(
-            distribution, rows, lambda table, _, own: getattr(table, name)()[own], for_moments=True
+            distribution, rows, lambda table, _, own: getattr(table, name)()[own], is_fine=True
         )
 
     parameters = distribution.take(rows).parameters
@@ -89,7 +89,7 @@ def by_table(
     rows: Ints,
     function: Callable[[Table, Ints, Ints], Floats | tuple[Floats, ...]],
     shape: tuple[int, ...] = (),
-    for_moments: bool = False,
+    is_fine: bool = False,
 ) -> Floats:
     """``function(table, points, their columns)``, with one table for many points of a row."""
     needed, local = np.unique(rows, return_inverse=True)
@@ -97,7 +97,7 @@ def by_table(
     limits = np.searchsorted(local[order], np.arange(0, len(needed) + size, size))
     results = np.empty((*shape, len(rows)))
     for chunk, first in enumerate(range(0, len(needed), size)):
-        table = tabulate(distribution.take(needed[first : first + size]), for_moments=for_moments)
+        table = tabulate(distribution.take(needed[first : first + size]), is_fine=is_fine)
         points = order[limits[chunk] : limits[chunk + 1]]
         for at in np.array_split(points, len(points) // 20_000 + 1):
             results[..., at] = function(table, at, local[at] - first)
