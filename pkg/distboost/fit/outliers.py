@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from distboost._arrays import Bools, Floats, Ints
 from distboost._util.sums import Counts
 from distboost.families import Family
 from distboost.families.sample import Sample
+from distboost.formula.outliers import code_limits, looks_like_code
 
 #: A row is a gross outlier if its log-likelihood is this far below the median, plus so many
 #: times the range between the deciles. For a Normal that is about nine standard deviations.
@@ -32,6 +33,43 @@ _CELL_EDGES = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99, 0.999)
 _CHANCE = 1e-3
 #: A response's spread is only needed roughly.
 _SPREAD_ROWS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Codes:
+    """Tied responses that lie further from the bulk than it is wide.
+
+    In many rows they widen a fitted scale until none is extreme, so they are found by their values.
+    """
+
+    family: Family
+    #: For each margin.
+    limits: list[tuple[float, float]]
+
+    @classmethod
+    def of(cls, family: Family, response: Floats, weights: Floats) -> Codes | None:
+        found = (np.sort(y[own & (weights > 0)]) for y, own in _measured(family, response))
+        limits = [code_limits(own, 1.0) for own in found]
+        return cls(family, limits) if np.isfinite(limits).any() else None
+
+    def rows(self, response: Floats) -> Bools:
+        return np.any([own for _, own in self._beyond(response)], axis=0)
+
+    def are_usual(self, response: Floats) -> bool:
+        """Whether all look like codes, which are then no signal even if covariates predict them."""
+        values = np.concatenate([y[own] for y, own in self._beyond(response)])
+        return all(map(looks_like_code, np.unique(values).tolist()))
+
+    def _beyond(self, response: Floats) -> Iterator[tuple[Floats, Bools]]:
+        sides = zip(_measured(self.family, response), self.limits, strict=True)
+        return ((y, own & ((y < low) | (y > high))) for (y, own), (low, high) in sides)
+
+
+def _measured(family: Family, response: Floats) -> Iterator[tuple[Floats, Bools]]:
+    """Each margin's values, and the rows where the family has no reason of its own for a tie."""
+    for margin, seen in zip(family.margins, family.observed(response), strict=True):
+        is_free = not (margin.has_classes or margin.has_trials)
+        yield seen.y, seen.exact & ~np.isin(seen.y, margin.support.atoms) & is_free
 
 
 def unit_spreads(family: Family, response: Floats, weights: Floats) -> list[float]:

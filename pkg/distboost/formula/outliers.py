@@ -19,6 +19,16 @@ _ROWS_PER_OUTLIER = 20
 #: An outlier lies beyond the bulk by this many times its width.
 _WIDTHS = 3
 _PROBE_ROWS = 1000
+_NO_LIMITS = -np.inf, np.inf
+#: More rows than this are far only if they share a code.
+MOST_UNTIED = 2 * _MOST_OUTLIERS
+#: Among fewer distinct values, such as doses, a gap sets apart only those that look like codes.
+_MANY_VALUES = 30
+#: The sizes of the codes that surveys use: 7 to 9, 77, 88, 96 to 99, 777, 888, 996 to 999, ...
+_CODES = frozenset(
+    [digit * (10**k // 9) for k in range(1, 13) for digit in (7, 8, 9)]
+    + [10**k - less for k in range(2, 13) for less in (2, 3, 4)]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +82,41 @@ def _far_from_the_bulk(values: Floats) -> Bools:
     most = min(_MOST_OUTLIERS, len(values) // _ROWS_PER_OUTLIER)
     # The bulk of a few rows lies within that of all, so it mostly shows that there is no outlier.
     for part in (values[:: 1 + len(values) // _PROBE_ROWS], values):
-        low, high = np.partition(part, (most, -1 - most))[[most, -1 - most]]
+        ordered = np.sort(part)
+        low, high = ordered[[most, -1 - most]]
         margin = _WIDTHS * (high - low) or (np.inf if part is values else 0.0)
-        if not (far := (values < low - margin) | (values > high + margin)).any():
+        least, greatest = code_limits(ordered, _WIDTHS)
+        far = (values < max(low - margin, least)) | (values > min(high + margin, greatest))
+        if not far.any():
             break
     return far
+
+
+def code_limits(ordered: Floats, widths: float) -> tuple[float, float]:
+    """What tied values lie beyond, if any are so many widths from the bulk; or else infinities.
+
+    However many rows share a value, it counts once. Zero is too often a true value to be a code.
+    """
+    is_first = np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]
+    if is_first.all():
+        return _NO_LIMITS
+    distinct, tied = ordered[is_first], ordered[~is_first]
+    if len(distinct) < _MANY_VALUES:
+        bulk, widths = [own for own in distinct.tolist() if not looks_like_code(own)], _WIDTHS
+    else:
+        bulk = distinct[[_MOST_OUTLIERS, -1 - _MOST_OUTLIERS]].tolist() + [0.0] * (0.0 in distinct)
+    low, high = min(bulk, default=0.0), max(bulk, default=0.0)
+    # The bulk takes in what is near it, until a gap stops it.
+    while margin := widths * (high - low):
+        least, greatest = low - margin, high + margin
+        if not (tied[0] < least or tied[-1] > greatest):
+            break
+        near = distinct[(distinct >= least) & (distinct <= greatest)]
+        if (near[0], near[-1]) == (low, high):
+            return least, greatest
+        low, high = float(near[0]), float(near[-1])
+    return _NO_LIMITS
+
+
+def looks_like_code(value: float) -> bool:
+    return abs(value) in _CODES

@@ -12,6 +12,7 @@ from distboost.families import Family
 from distboost.fit.stream.data import Stream
 from distboost.fit.stream.reading import read_stream
 from distboost.fit.training import TrainingData
+from distboost.fit.trees.codes import codes_left_out
 from distboost.fit.trees.engine import BoostedTrees
 from distboost.fit.trees.monotone import read_monotone
 from distboost.fit.trees.scheme import choose_scheme
@@ -121,7 +122,8 @@ class BoostedSoftTrees(TreeModel):
         if chosen.kind == "plain" and mstop is None and cv is None and validation is None:
             raise ValueError('scheme="batchwise" holds nothing out: give mstop, cv or validation.')
         if validation is not None:
-            validation = feature_rows(self.spec, self._data.validation_rows(validation))
+            rows = self._data.validation_rows(validation)
+            validation = feature_rows(self.spec, rows, codes_left_out(self._data))
         engine, job = BoostedTrees(chosen, mstop, cv), Job(threads, progress)
         record = engine.fit(self._data, self.spec.candidates, job, validation)
         return BoostedSoftTreesResults(self, record, self._data)

@@ -111,7 +111,8 @@ def test_duplicate_columns(fit, line, summary_of, right, slope):
 @pytest.mark.parametrize(
     ("family", "code", "count"),
     [("NO", -99, 1), ("NO", 999, 5), ("NO", 1e15, 1), ("NO", 99999, 12), ("GA", 9999, 2),
-     ("LOGNO", 1e-6, 1), ("PO", 9999, 3), ("WEI", 9999, 1)],
+     ("LOGNO", 1e-6, 1), ("PO", 9999, 3), ("WEI", 9999, 1),
+     ("NO", 1234, 60), ("PO", 99, 240), ("TF", -999, 30)],
 )  # fmt: skip
 def test_gross_responses_are_left_out(fit, line, summary_of, right, family, code, count):
     data = line.assign(y=line.y.round() if family == "PO" else line.y)
@@ -122,6 +123,33 @@ def test_gross_responses_are_left_out(fit, line, summary_of, right, family, code
     assert_allclose(result.predict(data), clean.predict(data), atol=0.15)
     assert_allclose(result.predict(data, "std"), clean.predict(data, "std"), rtol=0.1)
     assert f"gross outlier in {count} row" in summary_of(result)
+
+
+def test_a_code_that_a_covariate_predicts_is_left_out_but_another_tie_stays(fit, line):
+    with pytest.warns(db.DataWarning, match="left out"):
+        result = fit("y ~ x + z", line.assign(y=line.y.mask(line.z > 1, 999)))
+    assert_allclose(result.predict(line), 20 + 2 * line.x, atol=0.3)
+    for value in (0, 500):
+        data = line.assign(y=line.y.mask(line.z > 1, value), plan=line.z > 1)
+        assert_allclose(fit({"mu": "y ~ x + plan"}, data).predict(data), data.y, atol=7)
+
+
+@pytest.mark.parametrize(("family", "code", "count"), [("NO", -999, 8), ("BI", 999, 150)])
+def test_a_code_in_many_rows_does_not_flatten_a_line(fit, line, family, code, count):
+    data = line.assign(y=1 * (line.y > 25)) if family == "BI" else line
+    with pytest.warns(db.DataWarning, match=f"'x' is far from its other values in {count} rows"):
+        result = fit("y ~ x", data.assign(x=data.x.mask(data.index < count, code)), family)
+    assert_allclose(result.predict(line), fit("y ~ x", data[count:], family).predict(line), 0, 0.02)
+
+
+def test_among_few_values_only_a_code_is_far(fit, line, summary_of):
+    data = line.assign(x=1 * (line.x > 2.5))
+    with pytest.warns(db.DataWarning, match="left out"):
+        result = fit("y ~ x", data.assign(x=data.x.mask(data.index < 50, 9)))
+    assert result.params["mu-x"] == pytest.approx(5, abs=0.5)
+    assert "far from" not in summary_of(fit("y ~ x", data.assign(x=10 ** line.x.round())))
+    hours = line.assign(y=5 + line.x // 1)
+    assert fit("y ~ z", hours).predict(hours).mean() == pytest.approx(hours.y.mean())
 
 
 def test_a_long_tail_is_no_outlier(fit, line):

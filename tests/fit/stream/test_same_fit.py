@@ -162,10 +162,11 @@ def test_what_takes_several_columns_is_that_of_all_the_rows(
 
 
 @pytest.mark.parametrize("column", ["y", "x"])
-def test_the_same_gross_outliers_are_left_out(cohort, written, column):
+@pytest.mark.parametrize("rows", [[3, 1200, 2500], range(0, 2500, 5)], ids=["few", "many"])
+def test_the_same_gross_outliers_are_left_out(cohort, written, column, rows):
     data = cohort.copy()
-    data.loc[[3, 1200, 2500], column] = 9999.0
-    with pytest.warns(db.DataWarning, match="in 3 rows"):
+    data.loc[rows, column] = 9999.0
+    with pytest.warns(db.DataWarning, match=f"in {len(rows)} rows"):
         held, streamed = both(data, written(data), "y ~ x + g")
     assert streamed.params["mu-x"] == pytest.approx(1, abs=0.1)
     assert_same(held, streamed, cohort[::60])

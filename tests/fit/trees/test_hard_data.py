@@ -297,3 +297,13 @@ def test_the_last_row_of_a_long_tail_does_not_decide_the_stop(uniform, seed):
     mean, high = result.predict(), data.x1 > 0
     # The true ratio is e, and that of a fit which stops at once is 1.
     assert mean[high].median() > 1.25 * mean[~high].median()
+
+
+@pytest.mark.parametrize("model", [db.BoostedSoftTrees, db.SoftTree])
+def test_a_code_in_many_responses_is_left_out(model):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.uniform(0, 5, 400)})
+    data["y"] = np.where(np.arange(400) < 120, -999, 2 * data.x + rng.normal(size=400))
+    with pytest.warns(db.DataWarning, match="tied far from its other values, and are left out"):
+        result = model.from_formula("y ~ x", data).fit()
+    assert np.abs(result.predict(data) - 2 * data.x).mean() < 0.3

@@ -20,6 +20,7 @@ from distboost.fit.adaptive.growth import Growth, Stage
 from distboost.fit.engine import Engine
 from distboost.fit.training import TrainingData
 from distboost.fit.trees.assessment import assessed
+from distboost.fit.trees.codes import code_notes, codes_left_out
 from distboost.fit.trees.start import RobustStart, feature_rows, relative_weights, robust_start
 from distboost.formula import Candidates
 from distboost.records import Stop, Training
@@ -48,7 +49,7 @@ class AdaptiveTrees(Engine[SoftTreeRecord]):
     def refit(self, data: TrainingData, candidates: Candidates, job: Job) -> SoftTreeRecord:
         """BIC stops every fit, so a refit is no different from the first."""
         family, ranges = data.family, ranges_of(data.spec.terms)
-        rows = feature_rows(data.spec, data.rows)
+        rows = feature_rows(data.spec, data.rows, codes_left_out(data))
         grown, usable = symmetric_form(family, candidates)
         most = MOST_SPLITS * len(usable) * self.n_trees if self.limit is None else self.limit
         start = robust_start(family, rows, ranges, candidates, job.threads)
@@ -78,7 +79,8 @@ class AdaptiveTrees(Engine[SoftTreeRecord]):
                 seed=self.seed,
                 limit=self.limit,
             )
-            return assessed(record, [rows], start, gains, job.threads)
+            record = assessed(record, [rows], start, gains, job.threads)
+            return replace(record, notes=(*record.notes, *code_notes(data)))
 
     def at(
         self, data: TrainingData, record: SoftTreeRecord, mstop: Any, job: Job

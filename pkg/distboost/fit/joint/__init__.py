@@ -71,6 +71,10 @@ Hard input
   that.
 - A spline's axis is compressed beyond Tukey's outer fences. In a line, a far row is left out if the
   line through the others misses it grossly.
+- A far value that many rows share counts as one, unless it is zero. Among fewer than 30 distinct
+  values it must look like a code, such as 9, 88 or -999. More than ten such rows are left out
+  together if a fit to the others misses them on average, by 1.5 standard deviations for a Normal.
+  In the response, what looks like a code is left out even if covariates predict it.
 - Under separation the location takes the effect.
 - A kept column that others span is left at zero. With more terms than rows, selection goes on as
   ever, and kept terms fit the rows exactly.

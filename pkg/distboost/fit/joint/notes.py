@@ -23,7 +23,7 @@ from distboost.fit.joint.run import Run
 from distboost.fit.joint.separation import has_ends, margin_ends, separated_levels
 from distboost.fit.start import note_sums, notes_of_sums
 from distboost.fit.training import TrainingData
-from distboost.formula.outliers import covariate_notes
+from distboost.formula.outliers import MOST_UNTIED, covariate_notes
 from distboost.records.joint import JointRecord
 from distboost.terms import Number
 from distboost.terms.base import variables_of
@@ -52,9 +52,7 @@ def joint_notes(record: JointRecord, run: Run, data: TrainingData, aliased: list
     for term in dict.fromkeys(record.term(*pair) for pair in record.updates()):
         notes += [note for note in term.notes() if note not in notes]
     notes += [] if len(run.left_out) else data.sample.outliers.response_notes
-    if (far := data.far_rows) and not len(_far_left_out(run)):
-        texts = {key: own.node.text for key, own in _numbers(record).items()}
-        notes += covariate_notes([texts[key] for key in far], len(set().union(*far.values())))
+    notes += _far_rows_fitted(record, run, data)
     if run.out.get("has_forgone"):
         notes.append(
             "In parts, hundreds of lines do not share a ridge, and few effective rows are not "
@@ -71,6 +69,18 @@ def _note_sums(family: Family, bounds: Floats, fitted: FittedPart) -> tuple[Any,
 def _numbers(record: JointRecord) -> dict[str, Number]:
     variables = variables_of(record.spec.terms).items()
     return {key: own for key, own in variables if isinstance(own, Number)}
+
+
+def _far_rows_fitted(record: JointRecord, run: Run, data: TrainingData) -> list[str]:
+    """A code in many rows flattens a line long before that misses them grossly, so it warns."""
+    far = {key: own[~np.isin(own, run.left_out)] for key, own in data.far_rows.items()}
+    if not (far := {key: own for key, own in far.items() if len(own)}):
+        return []
+    numbers, rows = _numbers(record), np.unique(np.concatenate(list(far.values())))
+    notes = covariate_notes([numbers[key].node.text for key in far], len(rows))
+    if any(np.isin(own, run.problem.far_keys).sum() > MOST_UNTIED for own in far.values()):
+        warn(notes[0], DataWarning)
+    return notes
 
 
 def _far_left_out(run: Run) -> Keys:

@@ -26,6 +26,7 @@ from distboost.fit.problem import Problem
 from distboost.fit.stream.data import Stream
 from distboost.fit.training import TrainingData
 from distboost.formula import Candidates, ModelFrame, ModelSpec
+from distboost.formula.outliers import MOST_UNTIED
 from distboost.records import CONSTANT, Pair
 from distboost.records.base import filtered
 from distboost.records.joint import LowerTerm, with_lower
@@ -38,6 +39,8 @@ from distboost.terms.kinds.feature import feature_values
 
 #: If more of the rows than this have a far value, the columns have long tails and no errors.
 _MOST_FAR = 0.1
+#: Codes may be in more, as long as some rows are left to judge them by.
+_MOST_CODED = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +85,8 @@ class JointProblem(Problem):
     score_outside: Callable[[Any, Floats], list[Floats]] | None = None
     #: The rows in which the number of a line is far from all its other values.
     far: Bools
+    #: Whether many of those share a code.
+    has_codes: bool = False
     #: For each term in ``keep()``, the candidates that may confound it.
     suspects: dict[Pair, tuple[int, ...]] = field(default_factory=dict)
     #: By term; and once they are members, their trees.
@@ -136,6 +141,7 @@ class JointProblem(Problem):
             groups=_groups(training, len(rows)),
             unit_weight=unit_weight(training, spec, data.family),
             screened_out=_screened_out(training), far=far, trees=trees,
+            has_codes=any(len(own) > MOST_UNTIED for own in _in_lines(spec, data.far_rows)),
             score_outside=training.screen.score_outside if training.screen else None,
             recipes=tuple(designs.recipes),
         )  # fmt: skip
@@ -253,12 +259,21 @@ def far_in_parts(data: Stream) -> Keys:
     return _far_in_lines(data.spec, data.far_rows, data.n_rows).astype(np.uint64)
 
 
-def _far_in_lines(spec: ModelSpec, by_number: Mapping[str, Keys], n_rows: int) -> Keys:
-    """A spline's axis is compressed instead."""
+def _in_lines(spec: ModelSpec, by_number: Mapping[str, Keys]) -> list[Keys]:
+    """The far rows of each number that has a line. A spline's axis is compressed instead."""
     keys: set[str] = set()
     for term in spec.terms if by_number else ():
         if not isinstance(term, TreeTerm):
             bounded = {number.key for number in term.bounded_numbers()}
             keys |= {variable.key for variable in term.variables}.intersection(by_number) - bounded
-    far = np.unique(np.concatenate([by_number[key] for key in keys])) if keys else NO_KEYS
-    return far if len(far) <= _MOST_FAR * n_rows else NO_KEYS
+    return [by_number[key] for key in keys]
+
+
+def _far_in_lines(spec: ModelSpec, by_number: Mapping[str, Keys], n_rows: int) -> Keys:
+    found = _in_lines(spec, by_number)
+    coded = [own for own in found if len(own) > MOST_UNTIED]
+    tails = [own for own in found if len(own) <= MOST_UNTIED]
+    if tails and len(np.unique(np.concatenate(tails))) > _MOST_FAR * n_rows:
+        found = coded
+    far = np.unique(np.concatenate(found)) if found else NO_KEYS
+    return far if len(far) <= _MOST_CODED * n_rows else NO_KEYS

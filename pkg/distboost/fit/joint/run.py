@@ -219,7 +219,7 @@ def run(
         if not len(withheld):
             break
         trial = without(fitted.left_out, withheld)
-        if not len(gross := gross_among(trial, withheld)):
+        if not len(gross := gross_among(trial, withheld, problem)):
             break
         fitted = trial if len(gross) == len(withheld) else without(fitted.left_out, gross)
     return fitted if settings.select else replace(whole, left_out=fitted.left_out)

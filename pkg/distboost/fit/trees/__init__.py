@@ -215,7 +215,8 @@ out, and twice as far. Beyond the first of these limits its loss grows only as l
 the summary counts such rows. Extreme rows count in full if they form a long tail without that gap,
 or crowd into a level or a range of a feature (a binomial test at 0.001, with Bonferroni's
 correction). In the held-out risk of boosted trees a long tail is limited all the same, or its last
-row would decide the stop.
+row would decide the stop. More than ten rows with a far code in the response, such as -999, are
+left out with a warning.
 
 Limits
 ------

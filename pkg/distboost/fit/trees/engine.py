@@ -20,6 +20,7 @@ from distboost.fit.stream.data import Stream
 from distboost.fit.training import TrainingData
 from distboost.fit.trees.assessment import assess, assessed
 from distboost.fit.trees.booster import Booster, Round, Task, Validation
+from distboost.fit.trees.codes import code_notes, codes_left_out, fitted_weights
 from distboost.fit.trees.resampling import FoldFits
 from distboost.fit.trees.schedule import HeldOutRisk
 from distboost.fit.trees.start import feature_rows, robust_start
@@ -84,7 +85,8 @@ class BoostedTrees(Engine[BoostedTreesRecord]):
             # Widening reads the features' shares of the gains.
             record = replace(record, risk=-np.append(0, gains).cumsum())
             record = widened(record, parts, start, job.threads)
-            return assessed(record, parts, start, gains, job.threads)
+            record = assessed(record, parts, start, gains, job.threads)
+            return replace(record, notes=(*record.notes, *code_notes(data)))
 
     def refit(self, data: TrainingData, candidates: Candidates, job: Job) -> BoostedTreesRecord:
         record = self.fit(data, candidates, job)
@@ -104,12 +106,15 @@ class BoostedTrees(Engine[BoostedTreesRecord]):
             start = robust_start(data.family, parts[0], record.ranges, record.candidates, threads)
             record = widened(record, parts, start, threads)
             (_, _, nll), notes = assess(record, parts, start, threads)
-        return replace(record, excess=nll - float(record.risk[-1]), notes=notes)
+        return replace(
+            record, excess=nll - float(record.risk[-1]), notes=(*notes, *code_notes(data))
+        )
 
     def _parts(self, data: TrainingData) -> AbstractContextManager[tuple[Sequence[Rows], Training]]:
         if isinstance(data, Stream):
             return random_parts(data, self.scheme)
-        return nullcontext(([feature_rows(data.spec, data.rows)], Training.of(data.rows)))
+        rows = feature_rows(data.spec, data.rows, codes_left_out(data))
+        return nullcontext(([rows], Training.of(data.rows)))
 
     def _goes_on(self, risk: HeldOutRisk) -> bool:
         if self.mstop is not None:
@@ -119,7 +124,8 @@ class BoostedTrees(Engine[BoostedTreesRecord]):
     def _cross_validate(
         self, task: Task, data: TrainingData, progress: Callable[[int], object]
     ) -> tuple[int, Stop, tuple[float, ...]]:
-        folds, used = model_folds(data.rows, self.cv, self.scheme.seed), data.rows.weights > 0
+        folds = model_folds(data.rows, self.cv, self.scheme.seed)
+        used = fitted_weights(data.rows, codes_left_out(data)) > 0
         fits = FoldFits(task, [Fold(each.weights[used], each.held_out[used]) for each in folds])
         while self._goes_on(fits.risk):
             fits.advance()

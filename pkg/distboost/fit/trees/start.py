@@ -17,12 +17,14 @@ from distboost.families.roles import DEPENDENCE, LOCATION, SHAPE, roles
 from distboost.fit.outliers import (
     GAP,
     MOST_REFITS,
+    Codes,
     extreme_rows,
     is_predictable,
     unit_shifts,
     varies,
 )
 from distboost.fit.start import find_start
+from distboost.fit.trees.codes import fitted_weights
 from distboost.formula import Candidates, ModelSpec
 from distboost.terms.kinds.feature import feature_values
 
@@ -76,10 +78,10 @@ class RobustStart:
         return risk, scores * influence[:, None], curvatures * influence[:, None]
 
 
-def feature_rows(spec: ModelSpec, rows: Rows) -> Rows:
-    """The rows of positive weight, with the model's features as their columns."""
+def feature_rows(spec: ModelSpec, rows: Rows, codes: Codes | None = None) -> Rows:
+    """The rows of positive weight and without ``codes``, with the features as their columns."""
     frame = feature_frame(feature_values(spec.terms, rows.frame), len(rows))
-    own = Rows(frame, rows.response, rows.weights, rows.offsets, rows.groups)
+    own = Rows(frame, rows.response, fitted_weights(rows, codes), rows.offsets, rows.groups)
     used = own if own.weights.all() else own.take(np.flatnonzero(own.weights))
     return used.without_lone_group()
 

@@ -17,6 +17,7 @@ from distboost.data import Rows
 from distboost.data.rows import feature_frame
 from distboost.fit.stream.data import Stream, checked_rows, part_rows
 from distboost.fit.stream.totals import Totals
+from distboost.fit.trees.codes import codes_left_out
 from distboost.fit.trees.start import feature_rows
 from distboost.records import Training
 from distboost.records.boosted_trees import Scheme
@@ -75,10 +76,11 @@ class Spill(Sequence[Rows]):
 def random_parts(data: Stream, scheme: Scheme) -> Iterator[tuple[Sequence[Rows], Training]]:
     """The temporary file has no name, so no copy of the rows can outlive the process."""
     size = max(part_rows(data.needs), 2 * (scheme.batch_size or 0))
+    codes = codes_left_out(data)
     with temporary_space(), tempfile.TemporaryFile() as file:
         spill, totals = Spill(file, data.n_rows, size, scheme.seed), []
         for rows in data.each(partial(checked_rows, data.family, data.spec)):
-            if len(used := feature_rows(data.spec, rows)):
+            if len(used := feature_rows(data.spec, rows, codes)):
                 spill.add(used)
             totals.append(Totals.of(data.spec, rows))
         yield spill, add(*totals).training(data.spec, data.n_read, data.notes)
