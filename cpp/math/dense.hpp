@@ -56,6 +56,11 @@ Vector symmetric_product(const Matrix& a, const Vector& x);
 // The inverse of the lower Cholesky factor, from the lower triangle. It is empty unless the matrix
 // is positive definite.
 Matrix inverse_root(In a);
+// Likewise.
+inline Matrix inverse(In a) {
+  const Matrix root = inverse_root(a);
+  return root.size() > 0 ? inner_product(root, root) : root;
+}
 
 // Of a symmetric matrix, the largest first.
 struct Spectrum {

@@ -14,6 +14,7 @@ struct Predictor {
   double start;
   bool has_constant;
   bool is_location;
+  bool is_dependence;
   int constant_stage;
   int term_stage;
   double screened_out;  // Lines that the same rows have already rejected.

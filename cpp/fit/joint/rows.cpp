@@ -275,6 +275,7 @@ PerParameter Rows::sum_squared_scores() {
     for (const int k : free) {
       const double curvature = state_.totals().curvature[k] / state_.weights().total;
       const double deviation = has_moving_end_ ? std::sqrt(curvature) : kFar;
+      const double half = dependence_[k] ? dependence_share_ / 2 : 0.5;
       Pack squares = 0.0;
       simd::for_each_pack(block.count, [&](auto at) {
         const auto load = [&](const double* column) { return at.load(column + block.first); };
@@ -287,7 +288,7 @@ PerParameter Rows::sum_squared_scores() {
           Pack variance = load(variances_.col(j));
           variance =
               averaged_[j] ? min(variance, Pack(largest_variance[j])) : variance * reml_shares_[j];
-          const Pack correction = finite_or_zero(0.5 * variance * load(second_[j].col(k)));
+          const Pack correction = finite_or_zero(half * variance * load(second_[j].col(k)));
           score += simd::clamp(correction, -deviation, deviation);
         }
         at.store(scores_.col(k) + block.first, weight * score);

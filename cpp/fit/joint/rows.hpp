@@ -62,6 +62,10 @@ class Rows {
   // How much of it is made for location k. Its random effects always count in full.
   void set_reml_share(int k, double share) { reml_shares_[k] = share; }
   double reml_share(int k) const { return reml_shares_[k]; }
+  // The parameters that join margins, whether any is free, and their share of that correction.
+  void set_dependence(ParameterSet parameters) { dependence_ = parameters; }
+  bool are_margins_joined() const { return (dependence_ & free_).any(); }
+  void set_dependence_share(double share) { dependence_share_ = share; }
   // Where an end of the support moves with the locations, that average is infinite. Only the local
   // curvature then counts, and only up to one deviation of a row's score.
   void set_moving_end(bool has_moving_end) { has_moving_end_ = has_moving_end; }
@@ -116,7 +120,7 @@ class Rows {
   void clear_masked(int k, double* column) const;
 
   FitState& state_;
-  ParameterSet locations_, with_terms_, certain_, free_, averaged_;
+  ParameterSet locations_, with_terms_, certain_, dependence_, free_, averaged_;
   std::vector<std::vector<Index>> masked_rows_;
   bool counts_, is_relaxed_ = false, is_restricted_ = true, has_moving_end_ = false;
   RowInformation information_;
@@ -127,7 +131,7 @@ class Rows {
   PerParameter total_information_ = state_.zeros(), dispersion_ = state_.zeros();
   PerParameter reml_shares_ = state_.zeros();
   Information kind_ = Information::kWorking;
-  double drift_ = 0;
+  double drift_ = 0, dependence_share_ = 1;
 };
 
 }  // namespace distboost::joint

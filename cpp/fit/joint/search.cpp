@@ -64,14 +64,16 @@ Search::Search(const Plan& plan, FitState& state, ThreadPool& pool)
   };
   rows_.set_restricted(plan.is_restricted);
   rows_.set_moving_end(plan.has_moving_end);
-  ParameterSet cutpoints;
+  ParameterSet cutpoints, dependence;
   for (int k = 0; k < state.parameters(); ++k) {
     model_.add_rejected(k, plan.predictors[k].screened_out);
     cutpoints[k] = plan.predictors[k].is_location && plan.predictors[k].term_stage > 0;
+    dependence[k] = plan.predictors[k].is_dependence;
     rows_.set_reml_share(k, plan.predictors[k].reml_share);
     rows_.mask(k, plan.predictors[k].separated_rows);
   }
   rows_.set_certain(cutpoints);
+  rows_.set_dependence(dependence);
 }
 
 ParameterSet Search::free() const {

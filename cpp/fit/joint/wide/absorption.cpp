@@ -19,9 +19,9 @@ constexpr Index kColumnsAtOnce = 32;
 Matrix symmetric_part(const Matrix& a) { return (a + dense::transpose(a)) / 2; }
 
 Matrix inverse_of(const Matrix& positive) {
-  const Matrix root = dense::inverse_root(positive);
-  if (root.size() == 0) throw NotPositive{};
-  return dense::inner_product(root, root);
+  Matrix out = dense::inverse(positive);
+  if (out.size() == 0) throw NotPositive{};
+  return out;
 }
 
 }  // namespace
@@ -130,12 +130,14 @@ void Absorption::observe(const WorkingSet& set, const Blocks& covariance,
   });
   PerParameter added = dense_edf_, wide_edf = rows_.state().zeros();
   for (const WideEffect* effect : in_) wide_edf[effect->parameter] += effect->edf();
-  for (WideEffect* own : in_) {
-    WideEffect& effect = *own;
+  Stack regressions;
+  for (const WideEffect* effect : in_) regressions.push_back(effect->regression);
+  const Stack pulls = penalised(in_, regressions);
+  for (std::size_t e = 0; e < in_.size(); ++e) {
+    WideEffect& effect = *in_[e];
     const int k = effect.parameter;
-    const Matrix& regression = effect.regression;
     effect.overlap =
-        effect.ridge * dense::dot(dense::product(regression, covariance.dense), regression) +
+        dense::dot(dense::product(regressions[e], covariance.dense), pulls[e]) +
         by_rest[k] * effect.edf() / wide_edf[k];
     added[k] -= effect.overlap;
   }

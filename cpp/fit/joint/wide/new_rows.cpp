@@ -72,9 +72,9 @@ Refit refit_for_new_rows(const WideRidges& wide, Quadratic& quadratic, Rows& row
     quadratic.project();
     Matrix precision = dense::block_at(quadratic.information().dense, places, places);
     precision.diagonal() += ridges;
-    const Matrix root = dense::inverse_root(precision);
-    if (root.size() == 0) break;
-    out.places = places, out.covariance = dense::inner_product(root, root);
+    const Matrix covariance = dense::inverse(precision);
+    if (covariance.size() == 0) break;
+    out.places = places, out.covariance = covariance;
     const Vector pull = dense::rows_at(quadratic.score(), places) -
                         dense::row_scaled(ridges, values + dense::rows_at(out.change, places));
     const Vector step = dense::product(out.covariance, pull);

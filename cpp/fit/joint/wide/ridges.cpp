@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fit/joint/wide/ties.hpp"
+
 namespace distboost::joint {
 namespace {
 
@@ -41,6 +43,13 @@ void WideRidges::list_effects() {
     if (effect.is_in()) in_.push_back(&effect);
   }
   coupling_ = set_shrinkage(in_, rows_, copies_, absorption_.noise());
+  rows_.set_dependence_share(dependence_share(in_));
+}
+
+Stack WideRidges::steps() {
+  Stack out;
+  for (const WideEffect* effect : in_) out.push_back(step_of(effect).value);
+  return out;
 }
 
 Residuals WideRidges::residuals_of(int k, const Vector& scores) const {
@@ -56,6 +65,8 @@ bool WideRidges::enter(ParameterSet open, int version, bool only_forced) {
                         effect.departures < kMostWideDepartures && effect.value.size() == 0;
     if (effect.is_in() || !open[effect.parameter]) continue;
     if (effect.entry == Entry::kSelected && !is_due) continue;
+    // Its evidence and its ratio must be those of its margin alone.
+    if (effect.entry == Entry::kSelected && !partners(effect, in_, rows_).empty()) continue;
     effect.examined = version;
     offered.push_back(&effect);
     scores[effect.parameter] =
@@ -128,9 +139,9 @@ Stack WideRidges::solve(Quadratic& quadratic, Posterior& others, Vector& target,
   follow(pull);
   if (in_.empty()) return {};
   Stack right = system.sums(scores());
-  for (std::size_t e = 0; e < in_.size(); ++e) {
-    right[e] -= in_[e]->ridge * (in_[e]->value + step_of(in_[e]).value);
-  }
+  Stack values = steps();
+  for (std::size_t e = 0; e < in_.size(); ++e) dense::add_multiple(in_[e]->value, 1, values[e]);
+  add(penalised(in_, values), -1, right);
   const WideSystem::Solution solution = system.solve(std::move(right), kStepLeft, tolerance);
   for (std::size_t e = 0; e < in_.size(); ++e) {
     step_of(in_[e]).value += solution.coefficients[e];
@@ -145,7 +156,7 @@ Stack WideRidges::solve(Quadratic& quadratic, Posterior& others, Vector& target,
 double WideRidges::revise(const Stack& scores, double least_gain) {
   double gain = 0;
   for (WideEffect* effect : in_) {
-    if (effect->lambda || effect->df) continue;
+    if (!effect->is_tuned()) continue;
     const int k = effect->parameter;
     const Vector mode = effect->value + step_of(effect).value;
     effect->evidence = evidence_at_optimum(*effect, mode, copies_.total);
@@ -153,7 +164,7 @@ double WideRidges::revise(const Stack& scores, double least_gain) {
   }
   if (gain > 0) list_effects();
   for (WideEffect* effect : in_) {
-    if (effect->lambda || effect->df) continue;
+    if (!effect->is_tuned()) continue;
     // A step may overshoot, and the optimum is no worse than where it started.
     const Vector mode = effect->value + step_of(effect).value;
     effect->evidence =
@@ -193,8 +204,9 @@ StepSize WideRidges::add_direction(double penalty) {
   for (const WideEffect& effect : effects_) {
     if (effect.value.size() == 0) continue;
     Eigen::Map<Vector>(direction.col(effect.parameter), rows_.size()) += step_of(&effect).fitted;
-    if (effect.is_in()) size.penalty += effect.ridge * step_of(&effect).value.squaredNorm();
   }
+  const Stack own = steps(), pulls = penalised(in_, own);
+  for (std::size_t e = 0; e < in_.size(); ++e) size.penalty += dense::dot(own[e], pulls[e]);
   rows_.state().sum_blocks(
       direction.cols, &size.information, 1, [&](const RowBlock& block, double* sum) {
         for_each_range(block.count, kBlockRows, [&](Index done, Index count) {

@@ -54,6 +54,7 @@ class WideRidges {
   Stack solve(Quadratic& quadratic, Posterior& others, dense::Vector& target, double tolerance);
   double revise(const Stack& scores, double least_gain);
   void list_effects();
+  Stack steps();  // Of the coefficients of those that are in.
   Step& step_of(const WideEffect* effect) { return steps_[effect - effects_.data()]; }
 
   const Copies& copies_;

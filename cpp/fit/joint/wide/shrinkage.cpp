@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fit/joint/wide/ties.hpp"
+
 namespace distboost::joint {
 namespace {
 
@@ -43,7 +45,7 @@ void equalise(const std::vector<WideEffect*>& effects, int k, const Rows& rows,
 }
 
 // Effects of one design in several predictors are coupled, but only within each direction.
-void couple(const std::vector<WideEffect*>& effects, const Rows& rows, const Copies& copies,
+void couple(const std::vector<WideEffect*>& effects, const Matrix& prior, const Rows& rows, const Copies& copies,
             Matrix& coupling) {
   const Index count = effects.size();
   const WideDesign& design = *effects[0]->design;
@@ -61,29 +63,29 @@ void couple(const std::vector<WideEffect*>& effects, const Rows& rows, const Cop
   Matrix in_row = Matrix::Zero(count, count);
   for (Index j = 0; j < design.values.size(); ++j) {
     Matrix precision = design.values[j] * information;
-    for (Index a = 0; a < count; ++a) precision(a, a) += effects[a]->ridge;
+    dense::add_multiple(prior, 1, precision);
     const Matrix root = dense::inverse_root(precision);
     if (root.size() == 0) continue;
     const Matrix half = dense::product(root, information);
     dense::add_multiple(dense::inner_product(root, root),
                         design.counts[j] * design.values[j] / copies.total, in_row);
     for (Index a = 0; a < count; ++a) {
-      effects[a]->variances[j] = dense::dot(root.col(a), root.col(a));
+      if (!effects[a]->is_tied()) effects[a]->variances[j] = dense::dot(root.col(a), root.col(a));
       effects[a]->absorbed += design.counts[j] * design.values[j] *
                               dense::dot(half.col(a), half.col(a)) / information(a, a);
     }
   }
-  const Matrix first = dense::inverse_root(in_row);
-  if (first.size() == 0) return;
-  const Matrix second = dense::inverse_root(dense::inner_product(first, first) - information);
-  if (second.size() == 0) return;
+  const Matrix precision = dense::inverse(in_row);
+  if (precision.size() == 0) return;
+  const Matrix left_out = dense::inverse(precision - information);
+  if (left_out.size() == 0) return;
   const auto spread = [&](Index a) {
     return std::sqrt(cavity(*effects[a], effects[a]->edf(), copies.total));
   };
   for (Index a = 0; a < count; ++a) {
     for (Index b = 0; b < count; ++b) {
       coupling(effects[a]->parameter, effects[b]->parameter) =
-          dense::dot(second.col(a), second.col(b)) / (spread(a) * spread(b));
+          left_out(a, b) / (spread(a) * spread(b));
     }
   }
 }
@@ -111,8 +113,9 @@ Matrix set_shrinkage(const std::vector<WideEffect*>& effects, const Rows& rows,
     effect->information =
         std::max(rows.total_information(effect->parameter) / copies.total, 1e-300);
     effect->ridge = effect->ratio * effect->information;
-    set_alone(*effect);
   }
+  tie(effects, rows, copies);
+  for (WideEffect* effect : effects) set_alone(*effect);
   for (WideEffect* effect : effects) {
     const auto own = like(effects, effect, &WideCandidate::parameter);
     if (own[0] == effect) equalise(own, effect->parameter, rows, copies, noise[effect->parameter]);
@@ -121,7 +124,7 @@ Matrix set_shrinkage(const std::vector<WideEffect*>& effects, const Rows& rows,
   Matrix coupling = Matrix::Identity(noise.size(), noise.size());
   for (WideEffect* effect : effects) {
     const auto own = like(effects, effect, &WideCandidate::design);
-    if (own[0] == effect && own.size() > 1) couple(own, rows, copies, coupling);
+    if (own[0] == effect && own.size() > 1) couple(own, prior_precision(own, effects), rows, copies, coupling);
   }
   return coupling;
 }

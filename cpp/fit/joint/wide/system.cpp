@@ -82,6 +82,19 @@ Stack wide_sums(const std::vector<WideEffect*>& effects, const Stack& rows, bool
   return out;
 }
 
+Stack penalised(const std::vector<WideEffect*>& effects, const Stack& coefficients) {
+  Stack out;
+  add(coefficients, 0, out);
+  for (std::size_t e = 0; e < effects.size(); ++e) {
+    const Vector& ties = effects[e]->ties;
+    if (!effects[e]->is_tied()) dense::add_multiple(coefficients[e], effects[e]->ridge, out[e]);
+    for (Index other = 0; other < ties.size(); ++other) {
+      if (ties[other] != 0) dense::add_multiple(coefficients[other], ties[other], out[e]);
+    }
+  }
+  return out;
+}
+
 WideSystem::WideSystem(const std::vector<WideEffect*>& effects, const Rows& rows,
                        const WorkingSet& set, Posterior* others, bool is_rough)
     : effects_(effects), rows_(rows), set_(set), others_(others), is_rough_(is_rough) {}
@@ -198,8 +211,7 @@ WideSystem::Solution WideSystem::solve(Stack right, double relative, double abso
     rows_.state().pool().progress().poll();
     const Stack fitted = times(along);
     Stack image = sums(weigh(residuals(by_predictor(fitted))));
-    for (std::size_t e = 0; e < effects_.size(); ++e)
-      dense::add_multiple(along[e], effects_[e]->ridge, image[e]);
+    add(penalised(effects_, along), 1, image);
     const Vector curvature = dots(along, image);
     const Vector length = quotients(size, curvature);
     add_scaled(along, length, out.coefficients);

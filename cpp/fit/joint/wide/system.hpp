@@ -16,6 +16,9 @@ void add(const Stack& from, double times, Stack& to);
 // X'U for each effect. Without `with_rest`, only for its basis.
 Stack wide_sums(const std::vector<WideEffect*>& effects, const Stack& rows, bool with_rest);
 
+// The prior precision times each effect's coefficients.
+Stack penalised(const std::vector<WideEffect*>& effects, const Stack& coefficients);
+
 // Below, X has the effects' columns, Z those of a working set, and W is the rows' information.
 class WideSystem {
  public:

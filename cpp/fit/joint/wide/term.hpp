@@ -67,6 +67,9 @@ struct WideEffect : WideCandidate {
 
   // What `set_shrinkage` works out.
   double ridge = kOut;
+  // Its row of the prior precision of the effects that are in, whose diagonal is the ridge. It is
+  // empty unless the effect is tied to those of other margins.
+  dense::Vector ties;
   double information = 0;   // Of a row, were all alike and the predictor without other effects.
   dense::Vector variances;  // A posteriori, in each direction of the design.
   double absorbed = 0;      // How many rows' worth of the predictor's scores the ridges take up.
@@ -77,6 +80,8 @@ struct WideEffect : WideCandidate {
   double overlap = 0;
 
   bool is_in() const { return ratio < kOut; }
+  bool is_tied() const { return ties.size() > 0; }
+  bool is_tuned() const { return !lambda && !df && !is_tied(); }
   // The share of a signal that is fitted, in each direction of the design.
   dense::Vector shares() const { return 1 - ridge * variances.array(); }
   double edf() const { return design->counts.dot(shares()); }

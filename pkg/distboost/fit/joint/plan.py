@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from distboost.families.roles import LOCATION, SCALE, SHAPE, groups, roles
+from distboost.families.roles import DEPENDENCE, LOCATION, SCALE, SHAPE, groups, roles
 from distboost.fit.joint.averaging import averages_locations, has_reml, reml_shares
 from distboost.fit.joint.problem import JointProblem
 from distboost.fit.joint.separation import masked_levels
@@ -65,6 +65,7 @@ def _predictors(problem: JointProblem, settings: JointSettings, start: Start) ->
             problem.intercepts[k],
             # A cutpoint is no spread that uncertain locations would bias.
             stage == LOCATION or family.parameters[k] in of_classes,
+            bool(role[k] == DEPENDENCE),
             stage * (stage != SCALE),
             stage,
             problem.screened_out[k],
