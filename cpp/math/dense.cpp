@@ -17,7 +17,12 @@ void add_times(const double* from, double times, Index count, double* __restrict
 
 }  // namespace
 
-double sum(const double* values, Index count) { return Vector::Map(values, count).sum(); }
+// Eigen's would add in an order that depends on where the values lie.
+double sum(const double* values, Index count) {
+  simd::Pack total = 0.0;
+  simd::for_each_pack(count, [&](auto at) { total += at.valid(at.load(values)); });
+  return simd::sum(total);
+}
 
 double dot(In a, In b) {
   double total = 0;
