@@ -48,12 +48,14 @@ joint::Plan read_joint_plan(const py::dict& plan, int parameters, Index rows,
                             LearnerReader& reader) {
   joint::Plan out;
   for (const py::handle row : plan["predictors"]) {
-    const auto [start, has_constant, is_location, is_dependence, constant_stage, term_stage, screened_out, ridge,
-                reml_share, separated] =
-        row.cast<std::tuple<double, bool, bool, bool, int, int, double, double, double, py::object>>();
+    const auto [start, has_constant, is_location, is_dependence, constant_stage, term_stage,
+                screened_out, ridge, reml_share, separated] =
+        row.cast<
+            std::tuple<double, bool, bool, bool, int, int, double, double, double, py::object>>();
     require(constant_stage <= term_stage, "a constant must come no later than its terms");
-    out.predictors.push_back({start, has_constant, is_location, is_dependence, constant_stage, term_stage,
-                              screened_out, ridge, reml_share, to_vector<Index>(separated)});
+    out.predictors.push_back({start, has_constant, is_location, is_dependence, constant_stage,
+                              term_stage, screened_out, ridge, reml_share,
+                              to_vector<Index>(separated)});
     for (const Index i : out.predictors.back().separated_rows)
       require(i >= 0 && i < rows, "no such row");
   }

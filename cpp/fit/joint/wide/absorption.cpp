@@ -136,9 +136,8 @@ void Absorption::observe(const WorkingSet& set, const Blocks& covariance,
   for (std::size_t e = 0; e < in_.size(); ++e) {
     WideEffect& effect = *in_[e];
     const int k = effect.parameter;
-    effect.overlap =
-        dense::dot(dense::product(regressions[e], covariance.dense), pulls[e]) +
-        by_rest[k] * effect.edf() / wide_edf[k];
+    effect.overlap = dense::dot(dense::product(regressions[e], covariance.dense), pulls[e]) +
+                     by_rest[k] * effect.edf() / wide_edf[k];
     added[k] -= effect.overlap;
   }
   for (int k = 0; k < model_.parameters(); ++k) {

@@ -45,8 +45,8 @@ void equalise(const std::vector<WideEffect*>& effects, int k, const Rows& rows,
 }
 
 // Effects of one design in several predictors are coupled, but only within each direction.
-void couple(const std::vector<WideEffect*>& effects, const Matrix& prior, const Rows& rows, const Copies& copies,
-            Matrix& coupling) {
+void couple(const std::vector<WideEffect*>& effects, const Matrix& prior, const Rows& rows,
+            const Copies& copies, Matrix& coupling) {
   const Index count = effects.size();
   const WideDesign& design = *effects[0]->design;
   Matrix information(count, count);
@@ -124,7 +124,8 @@ Matrix set_shrinkage(const std::vector<WideEffect*>& effects, const Rows& rows,
   Matrix coupling = Matrix::Identity(noise.size(), noise.size());
   for (WideEffect* effect : effects) {
     const auto own = like(effects, effect, &WideCandidate::design);
-    if (own[0] == effect && own.size() > 1) couple(own, prior_precision(own, effects), rows, copies, coupling);
+    if (own[0] == effect && own.size() > 1)
+      couple(own, prior_precision(own, effects), rows, copies, coupling);
   }
   return coupling;
 }
