@@ -110,6 +110,16 @@ def test_draws_and_the_crps_follow_the_mixture(case):
         assert_allclose(mixed.crps(y)[:, 0], np.abs(draws - y).mean(axis=1) - half_spread, 0.025)
 
 
+@pytest.mark.parametrize("shape", [0.1, 0.9, 1.7, 2.5])
+def test_the_crps_of_a_heavy_tail_is_its_integral(shape):
+    mixed = MixedDistribution(effects_of("GPD", [0, shape], [1.5, 0]))
+    scores, weights = special.roots_hermitenorm(40)
+    y = np.exp(np.arange(-20, 200, 0.25))
+    tails = stats.genpareto.sf(y[:, None], shape, scale=np.exp(1.5 * scores)) @ weights
+    truth = 0.25 * y @ (tails / weights.sum()) ** 2 if shape < 2 else np.inf
+    assert_allclose(mixed.crps(0), truth, rtol=5e-5)
+
+
 def test_other_rows_and_impossible_values_are_left_alone():
     eta = [[1, -1], [1, -1], [np.nan, np.nan], [2, -2]]
     effects = effects_of("GA", eta, [[0, 0], [0.5, 0], [0, 0], [1, 0.3]])

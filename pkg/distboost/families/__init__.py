@@ -163,7 +163,7 @@ the typical group's distribution.
 
 The location of ``NO`` and ``LOGNO`` has a closed form. Any other is integrated to about 1e-4
 relative, however wide its effect is beside the residuals; effects on scales and shapes, and the
-CRPS, to a few parts in 1,000. The CRPS then takes from 0.1 to a few ms a row. Draws are
+CRPS, to a few parts in 1,000. The CRPS then takes from 0.03 to a few ms a row. Draws are
 independent, even for two rows of one new group.
 
 Moments that do not exist

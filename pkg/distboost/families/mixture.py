@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from distboost._arrays import Floats, Ints
+from distboost._arrays import Bools, Floats, Ints
 from distboost.families.effects import Effects
 from distboost.families.frozen import FrozenDistribution
-from distboost.families.quadrature import both_sides, counts_rule, log_sums, panel_rule, sums
+from distboost.families.quadrature import Rule, both_sides, counts_rule, log_sums, panel_rule, sums
 from distboost.families.roots import least_root
 from distboost.families.rows import as_floats
 from distboost.families.trapezoid import log_normal_means
@@ -24,6 +24,8 @@ from distboost.families.trapezoid import log_normal_means
 _BATCH = 8000
 #: The CRPS has panels between the responses at which effect and residual both have these scores.
 _CRPS_EDGES = both_sides(0.7, 1.5, 2.4, 3.5, 5)
+#: And these, where a tail is so heavy that its square still counts.
+_HEAVY_SCORES = np.array([-20.0, -14.0, -10.0, -7.0, 7.0, 10.0, 14.0, 20.0])
 _CRPS_ORDER = 6
 #: It averages over the tails, so it needs fewer nodes over scales and shapes than they do.
 _CRPS_NODES = 9
@@ -46,7 +48,7 @@ class MixedDistribution(FrozenDistribution):
         return self._each("logpdf", partial(_log_mean, "logpdf"), y)
 
     def crps(self, y: ArrayLike) -> Floats:
-        return self._each("crps", _crps, y)
+        return self._each("crps", _crps, y, keeps_infinite=True)
 
     def restricted_mean(self, t: ArrayLike) -> Floats:
         t = as_floats(t)
@@ -75,12 +77,17 @@ class MixedDistribution(FrozenDistribution):
         return drawn.frozen().rvs(random_state=generator).reshape(shape)
 
     def _each(
-        self, name: str, integral: Callable[[Effects, Floats], Floats], points: ArrayLike
+        self,
+        name: str,
+        integral: Callable[[Effects, Floats], Floats],
+        points: ArrayLike,
+        keeps_infinite: bool = False,
     ) -> Floats:
         """The family's own method where that is exact, and the ``integral`` elsewhere."""
         values = np.array(getattr(self._exact, name)(points))
         x, rows = np.broadcast_arrays(as_floats(points), np.arange(len(self._effects)))
         wanted = self._is_open[rows] & np.isfinite(x) & ~np.isnan(values)
+        wanted &= ~(np.isinf(values) & keeps_infinite)
         if wanted.any():
             values[wanted] = integral(self._effects.take(rows[wanted]), x[wanted])
         return values
@@ -116,11 +123,15 @@ def _over_location(name: str, effects: Effects, y: Floats, floor: float) -> Floa
     # In a tail near one, the trapezoid rule could miss a step without showing it.
     other = {"logcdf": "logsf", "logsf": "logcdf"}.get(name, name)
     is_large = (logs > -np.log(2)) & (other != name)
-    for method, rows in (name, moves & ~is_large), (other, moves & is_large):
+    # The square of such a tail keeps the whole error of the other, which needs a lower floor.
+    for method, rows, least in (
+        (name, moves & ~is_large, floor),
+        (other, moves & is_large, floor / 5),
+    ):
         if not rows.any():
             continue
         integrand = partial(_logs_along, method, effects.take(rows), y[rows])
-        logs[rows] = log_normal_means(integrand, int(rows.sum()), floor=floor)
+        logs[rows] = log_normal_means(integrand, int(rows.sum()), floor=least)
     flipped = moves & is_large
     logs[flipped] = np.where(logs[flipped] < -0.01, np.log1p(-np.exp(logs[flipped])), np.nan)
     if len(at := np.flatnonzero(moves & np.isnan(logs))):
@@ -199,8 +210,8 @@ def _crps(effects: Effects, y: Floats) -> Floats:
     support = effects.family.support
     inside = np.clip(y, support.lower, support.upper if effects.trials is None else effects.trials)
     whole = np.floor(inside) if support.discrete else inside
-    lowest, highest = np.minimum(edges[:, 0], whole), np.maximum(edges[:, -1], whole)
-    rule = partial(counts_rule if support.discrete else panel_rule, order=_CRPS_ORDER)
+    lowest, highest = np.minimum(edges.min(axis=1), whole), np.maximum(edges.max(axis=1), whole)
+    rule = partial(counts_rule, order=_CRPS_ORDER) if support.discrete else _stretched_rule(edges)
     scores = np.abs(y - inside)
     for name, start, end in (
         ("logcdf", lowest, whole),
@@ -216,17 +227,46 @@ def _crps(effects: Effects, y: Floats) -> Floats:
     return scores
 
 
+def _stretched_rule(landmarks: Floats) -> Callable[[Floats], Rule]:
+    """On an axis that is logarithmic far from the middle, where a panel may span many decades."""
+    before, centre, after = landmarks[:, len(_CRPS_EDGES) // 2 + np.arange(-1, 2)].T
+    # At a point mass, landmarks coincide.
+    gaps = np.abs(landmarks - centre[:, None])
+    unit = np.where(gaps > 0, gaps, np.inf).min(axis=1)
+    unit = np.where(np.isfinite(unit), np.maximum(unit, (after - before) / 2), 1.0)
+
+    def rule(edges: Floats) -> Rule:
+        places = np.arcsinh((edges - centre[:, None]) / unit[:, None])
+        rows, t, weights = panel_rule(places, _CRPS_ORDER)
+        return rows, centre[rows] + unit[rows] * np.sinh(t), weights * unit[rows] * np.cosh(t)
+
+    return rule
+
+
 def _landmarks(effects: Effects) -> Floats:
-    """Increasing responses, a row for each distribution, from far below it to far above."""
-    columns = []
-    for score in _CRPS_EDGES:
-        method, extreme = ("isf", np.maximum) if score > 0 else ("ppf", np.minimum)
-        tail = special.ndtr(-abs(score))
-        ends = [getattr(effects.moved(s).frozen(), method)(tail) for s in (-score, score)]
-        columns.append(extreme(*ends))
+    """A row for each distribution: responses at `_CRPS_EDGES`, and then any further out."""
+    columns = [_landmark(effects, score) for score in _CRPS_EDGES]
+    if len(rows := np.flatnonzero(_is_heavy(effects))):
+        for score in _HEAVY_SCORES:
+            columns.append(columns[0].copy())
+            columns[-1][rows] = _landmark(effects.take(rows), score).clip(-1e250, 1e250)
     # Effects on a scale or shape lengthen the tails.
     if len(rows := np.flatnonzero(effects.sd[:, 1:].any(axis=1))):
         for tail, upper in product((1e-2, 1e-4), (False, True)):
             columns.append(columns[0].copy())
             columns[-1][rows] = _bracket(effects.take(rows), np.full(len(rows), tail), upper)[upper]
-    return np.sort(np.column_stack(columns), axis=1)
+    return np.column_stack(columns)
+
+
+def _landmark(effects: Effects, score: float) -> Floats:
+    method, extreme = ("isf", np.maximum) if score > 0 else ("ppf", np.minimum)
+    tail = special.ndtr(-abs(score))
+    return extreme(*(getattr(effects.moved(s).frozen(), method)(tail) for s in (-score, score)))
+
+
+def _is_heavy(effects: Effects) -> Bools:
+    """Whether the upper tail's index is below about 1.5. A mean could cost a quadrature."""
+    if effects.family.discrete:
+        return np.zeros(len(effects), np.bool_)
+    middle, far, further = effects.frozen().isf(np.array([[0.5], [1e-3], [1e-6]]))
+    return further - middle > 100 * (far - middle)
