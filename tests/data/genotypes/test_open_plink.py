@@ -317,8 +317,9 @@ def test_a_checkpoint_of_other_calls_or_other_rows_misleads_no_fit(table, cohort
     fit(table, checkpoint=tmp_path / "kept")
     other = db.open_plink(write(cohort[0].T[::-1], BIM), cohort[1])
     assert_frame_equal(fit(other, checkpoint=tmp_path / "kept").path, fit(other).path)
-    with pytest.raises(ValueError, match="kept is the checkpoint of a fit to other data"):
-        fit(table.iloc[1:], checkpoint=tmp_path / "kept")
+    for rows in (table.iloc[1:], table.iloc[::-1]):
+        with pytest.raises(ValueError, match="kept is the checkpoint of a fit to other data"):
+            fit(rows, checkpoint=tmp_path / "kept")
 
 
 def test_a_full_disk_is_named_and_leaves_the_last_checkpoint(table, tmp_path, monkeypatch):

@@ -54,7 +54,7 @@ Checkpoints
 The file has the sums of each pass, and the risks of ``cv``. Going on reads the rows and makes the
 design again, and then recalls those sums. Rows in memory are treated as one part for that.
 The rows may come in another order. Passes that this changes by rounding are then made again, as
-with products, ridges, ``cv`` and rows in memory.
+with products, ridges, ``cv`` and rows in memory. For a genotype file, another order is other data.
 
 A wide ridge, lines under a shared ridge, a genotype file and up to 500 rows are fitted by methods
 that leave no such sums. Once such a fit has taken five seconds, the file has its terms, ridges and
