@@ -49,6 +49,9 @@ FITS = {
     ),
     "classes": boosted("factor(round(y / 4)) ~ .", "MN"),
     "adaptive": lambda data: db.SoftTree.from_formula("y ~ .", data, weights="w").fit(4),
+    "adaptive classes": lambda data: db.SoftTree.from_formula(
+        "factor(round(y / 4)) ~ . + exp(x)", data, "MN", "w"
+    ).fit(6, n_trees=2),
 }
 
 
