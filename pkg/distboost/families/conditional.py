@@ -11,7 +11,7 @@ from scipy import special
 
 from distboost._arrays import Floats, Ints
 from distboost.families.areas import NEAR_SCORES, censored_crps, mean_and_variance
-from distboost.families.copulas.gaussian import normal_score
+from distboost.families.copulas.gaussian import logit_of_normal_score, normal_score
 from distboost.families.frozen import FrozenDistribution
 from distboost.families.logits import log_between, logits_of_ends
 from distboost.families.roots import least_root
@@ -143,7 +143,7 @@ class CopulaConditional(ConditionalDistribution):
         Given a value they are its own quantiles. Those given an interval need a search, so it takes
         the margin's, weighted by the copula.
         """
-        logits = (special.log_ndtr(scores) - special.log_ndtr(-scores))[:, None]
+        logits = logit_of_normal_score(scores)[:, None]
         lower, upper = self._known
         is_point, moved, logs = lower == upper, logits, np.zeros(1)
         if is_point.any():

@@ -13,6 +13,7 @@ from scipy import special
 from distboost import _core
 from distboost._arrays import Floats, Ints
 from distboost._util.arguments import checked_seed
+from distboost.families.copulas.gaussian import normal_score
 from distboost.families.energy_masses import refine_beside_masses
 from distboost.families.strata import LEVELS, STRATA, stratum_quantiles
 
@@ -55,7 +56,7 @@ def energy_of_copula(
     if is_pair:
         table, lines = _tabulated_ranks(copula, params, lattice_logits(seed))
     else:
-        independent = special.ndtri(special.expit(even_logits(seed, len(margins))))
+        independent = normal_score(even_logits(seed, len(margins)))
     for start in range(0, len(y), _BATCH):
         at = slice(start, start + _BATCH)
         if is_pair:

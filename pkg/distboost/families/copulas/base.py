@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from distboost import _core
 from distboost._arrays import Bools, Floats
 
 
@@ -23,16 +25,15 @@ def at_least_one(value: Floats) -> Bools:
     return (value >= 1) & (value < np.inf)
 
 
-IDENTITY = Link("identity", np.asarray, np.asarray, np.isfinite, "finite")
+def _of_core(name: str, allows: Callable[[Floats], Bools], domain: str) -> Link:
+    return Link(name, partial(_core.inverse_link, name), partial(_core.link, name), allows, domain)
+
+
+IDENTITY = _of_core("identity", np.isfinite, "finite")
+LOG = _of_core("log", lambda value: (value > 0) & (value < np.inf), "positive")
+ABOVE_ONE = _of_core("logshiftto1", at_least_one, "at least 1")
+#: The core's links are those of margins, and none has this one.
 ATANH = Link("atanh", np.tanh, np.arctanh, lambda value: np.abs(value) < 1, "between -1 and 1")
-LOG = Link("log", np.exp, np.log, lambda value: (value > 0) & (value < np.inf), "positive")
-ABOVE_ONE = Link(
-    "logshiftto1",
-    lambda eta: 1 + np.exp(eta),
-    lambda value: np.log(value - 1),
-    at_least_one,
-    "at least 1",
-)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from scipy import special
 from distboost import _core
 from distboost._arrays import Floats
 from distboost.families.copulas.base import CopulaFamily
-from distboost.families.copulas.gaussian import GAUSSIAN, normal_score
+from distboost.families.copulas.gaussian import GAUSSIAN, logit_of_normal_score, normal_score
 from distboost.families.copulas.rotation import RotatedCopula
 from distboost.families.logits import Ends
 
@@ -121,4 +121,4 @@ class MultivariateGaussian:
 
 def _logits(scores: Floats) -> list[Floats]:
     """Of Normal scores, with the responses along the last axis."""
-    return list(np.moveaxis(special.log_ndtr(scores) - special.log_ndtr(-scores), -1, 0))
+    return list(np.moveaxis(logit_of_normal_score(scores), -1, 0))
