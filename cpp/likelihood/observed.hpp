@@ -47,7 +47,6 @@ class ObservedMargin final : public Likelihood {
   void prepare(ConstView response, View prepared) const override;
 
   // A count y is the interval (y - 1, y], and any other point mass an interval too.
-  bool is_point(ConstView prepared, Index row) const { return prepared(row, 0) == kPoint; }
   // The ends are not worked out if `out.lower` is null.
   void span(ConstView prepared, ConstView eta, const SpanRows& out) const;
 

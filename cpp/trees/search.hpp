@@ -44,10 +44,10 @@ struct Moments {
     g += score, gs += score * share;
     h += curvature, hs += curvature * share, hss += curvature * share * share;
   }
-  // All of a candidate but its gate.
   // With the sums that these shares give in place of its own.
   Moments with_shares(const float* score, const float* curvature, const float* shares,
                       Index count) const;
+  // All of a candidate but its gate.
   Candidate solve(float cost) const;
 };
 
