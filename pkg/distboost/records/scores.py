@@ -13,6 +13,7 @@ from distboost.families.areas import censored_crps
 from distboost.families.class_distributions import log_probabilities
 from distboost.families.classes import ClassFamily
 from distboost.families.observed import log_likelihood, split_response
+from distboost.families.shared_crps import shared_crps
 from distboost.formula import ModelSpec
 
 #: The ranked probability score and Brier's, each summed over the classes.
@@ -45,7 +46,7 @@ def row_score(name: str, fitted: Any, spec: ModelSpec, rows: Rows) -> Floats:
         )
         return np.square(misses.cumsum(axis=1) if name == "rps" else misses).sum(axis=1)
     if (limits := spec.outcomes[0].censoring) is None:
-        return fitted.crps(observed[0].y)
+        return shared_crps(fitted, observed[0].y)
     seen, (left, right) = observed[0], limits.read(rows.frame)
     # Text such as "<2" may censor a row within the limits, and then its distance is unknown.
     is_known = seen.exact | (seen.upper <= left) | (np.nextafter(seen.lower, np.inf) >= right)
