@@ -19,7 +19,9 @@ between 1 and 2        ``logit1to2``, the logit of the parameter less 1
 =====================  ====================================================
 
 Under a link that could leave a parameter's domain, such as ``identity`` for a scale, the predictor
-is clamped just inside it.
+is clamped just inside it. For a continuous response that is not censored or truncated, the joint
+fit keeps every training row's mean, median or scale above zero instead, unless its predictor has an
+offset or no constant.
 
 Trials
 ------
