@@ -37,6 +37,32 @@ def test_lme(in_r, orthodont, fixed, missed):
         assert result.t_test("mu-age").df_denom == pytest.approx(df[1], rel=0.03)
 
 
+def test_lme_of_two_responses(in_r):
+    rng = np.random.default_rng(0)
+    group = np.arange(80).repeat(rng.integers(2, 8, 80))
+    y = rng.multivariate_normal([0, 0], [[1, 0.5], [0.5, 0.6]], 80)[group]
+    y += rng.multivariate_normal([0, 0], [[1, 1.2], [1.2, 2]], len(group))
+    data = pd.DataFrame({"a": y[:, 0], "b": y[:, 1], "g": group, "arm": group % 2})
+    formulas = {"mu1": "a + b ~ arm + brandom(g)", "mu2": "~ arm + brandom(g)"}
+    family = db.Copula("gaussian", ("NO", "NO"))
+    result = db.BoostedGAMLSS.from_formula(formulas, data, family).fit(select=False)
+    table, spread, within = in_r(
+        """long <- data.frame(y = c(d$a, d$b), k = gl(2, nrow(d)), row = seq_len(nrow(d)), d[3:4])
+        m <- nlme::lme(y ~ 0 + k + k:arm, long, ~ 0 + k | g,
+                       nlme::corCompSymm(form = ~ 1 | g / row), nlme::varIdent(form = ~ 1 | k))
+        limits <- nlme::intervals(m)
+        list(summary(m)$tTable, as.matrix(limits$reStruct$g), limits$corStruct[2])""",
+        data,
+    )
+    names = ["mu1-1", "mu2-1", "mu1-arm", "mu2-arm"]
+    assert_allclose(result.params[names] / table[:, 1], table[:, 0] / table[:, 1], atol=0.02)
+    assert_allclose(result.bse[names], table[:, 1], rtol=0.02)
+    components = result.variance_components().sort_values("parameter")
+    assert_allclose(components[["lower", "sd", "upper"]], spread[:2], rtol=0.02)
+    assert components["corr mu2"].iloc[0] == pytest.approx(spread[2, 1], abs=0.01)
+    assert result.predict(data[:1], "theta").item() == pytest.approx(within[0], abs=0.005)
+
+
 @pytest.mark.parametrize(
     ("family", "theirs"), [("NO", "gaussian"), ("PO", "poisson"), ("BI", "binomial")]
 )

@@ -69,11 +69,13 @@ joint::Plan read_joint_plan(const py::dict& plan, int parameters, Index rows,
   }
   const Index count = py::len(plan["candidates"]);
   for (const py::handle row : plan["candidates"]) {
-    const auto [parameter, term, entry, lower] = row.cast<std::tuple<int, int, int, py::list>>();
+    const auto [parameter, term, entry, lower, kind] =
+        row.cast<std::tuple<int, int, int, py::list, int>>();
     require(parameter >= 0 && parameter < parameters && term >= 0 &&
-                term + 1 < static_cast<int>(out.terms.size()) && entry >= 0 && entry <= 2,
+                term + 1 < static_cast<int>(out.terms.size()) && entry >= 0 && entry <= 2 &&
+                kind < count,
             "no such candidate");
-    joint::Candidate candidate{parameter, term + 1, static_cast<joint::Entry>(entry), {}};
+    joint::Candidate candidate{parameter, term + 1, static_cast<joint::Entry>(entry), {}, kind};
     for (const py::handle other : lower) {
       candidate.lower.push_back(other.cast<int>());
       require(candidate.lower.back() >= 0 && candidate.lower.back() < count, "no such candidate");
@@ -200,6 +202,11 @@ py::dict fit_jointly(const Likelihood& likelihood, const Array<double>& response
   py::dict out;
   out["constants"] = to_numpy(result.constants);
   out["effects"] = to_list(result.effects);
+  py::list ties;
+  for (const joint::FittedTie& tie : result.ties) {
+    ties.append(py::make_tuple(to_array(tie.candidates), to_numpy(tie.precision)));
+  }
+  out["ties"] = ties;
   out["wide"] = to_list(result.wide);
   out["wide_evidence"] = to_array(result.wide_evidence);
   out["evidence"] = to_array(result.evidence);

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import special, stats
+from scipy import linalg, special, stats
 
 import distboost as db
 from distboost.families.effects import Effects
@@ -178,6 +178,43 @@ def test_a_mixed_copula_is_that_of_a_fine_grid(sd, points):
     for method in ("pdf", "cdf", "sf"):
         truth = getattr(given, method)(y) @ weights
         assert_allclose(getattr(mixed, method)(y)[:, 0], truth, rtol=5e-3)
+
+
+@pytest.mark.parametrize("correlation", [-0.6, 0.9, 1.0])
+@pytest.mark.parametrize("sd", [[0.8, 0, 2, 0, 0], [0.8, 0.3, 1, 0, 0]], ids=["plain", "scale"])
+def test_correlated_locations_are_those_of_a_fine_grid(sd, correlation):
+    own = effects_of(db.Copula("frank", ("GA", "LO")), [1, -0.7, 0, -0.5, 3], sd)
+    parts = [(k, k, np.square([each])) for k, each in enumerate(sd)]
+    parts += [(k, 2 - k, np.array([correlation * sd[0] * sd[2]])) for k in (0, 2)]
+    mixed = MixedJoint(Effects.summed(own.family, own.eta, parts, own.bounds, None))
+    axes = [
+        np.linspace(-6, 6, 61),
+        np.linspace(-5, 5, 15) if sd[1] else [0],
+        np.linspace(-6, 6, 61),
+    ]
+    u, v, w = (axis.ravel() for axis in np.meshgrid(*axes))
+    scores = np.c_[u, v, correlation * u + np.sqrt(1 - correlation**2) * w, 0 * u, 0 * u]
+    weights = special.softmax(-(u**2 + v**2 + w**2) / 2)
+    given = own.family(**own.family.inverse_link(own.eta + scores * sd))
+    y = mixed.rvs((20_000, 1), random_state=1)
+    for method in ("pdf", "cdf"):
+        truth = getattr(given, method)(y[:2]) @ weights
+        assert_allclose(getattr(mixed, method)(y[:2])[:, 0], truth, rtol=2e-3)
+    assert np.mean((y[:, 0] < [2.5, 0]).all(axis=1)) == pytest.approx(
+        mixed.cdf([2.5, 0]), abs=0.012
+    )
+
+
+@pytest.mark.parametrize("spread", [0.5, 100])
+def test_three_responses_are_mixed_however_far_out_or_narrow(spread):
+    family = db.Copula("gaussian", ("NO",) * 3)
+    mixed = MixedJoint(
+        effects_of(family, [0] * 6 + [np.arctanh(0.8), 0, 0], [spread, 0] * 3 + [0] * 3)
+    )
+    within = linalg.block_diag([[1, 0.8], [0.8, 1]], 1)
+    truth = stats.multivariate_normal(np.zeros(3), within + spread**2 * np.eye(3))
+    y = truth.rvs(4, random_state=0) * [[1], [2], [4], [8]]
+    assert_allclose(mixed.logpdf(y[:, None])[:, 0], truth.logpdf(y), atol=1e-3)
 
 
 def test_the_trapezoid_rule_is_exact_or_gives_no_answer():

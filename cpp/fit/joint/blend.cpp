@@ -11,8 +11,8 @@ using simd::Pack;
 
 // The observed information's share in a row's working one: the first that leaves it positive.
 constexpr double kObservedShares[] = {0.5, 0.25, 0.1, 0};
-// A correlation between two predictors' scores.
-constexpr double kNarrowRidge = 0.9;
+// The least eigenvalue of the correlations between the predictors' scores.
+constexpr double kNarrowRidge = 0.25;
 constexpr double kAveragedShare = 0.95;
 
 // For packed matrices, one in each lane. It overwrites them.
@@ -77,14 +77,9 @@ void Blend::estimate(const double* sums) {
   ratios_ = dense::outer_product(dense::col_scaled(vectors, sizes), vectors);
 
   // Along a narrow ridge, what is added to the diagonal alone would outweigh all the curvature.
-  correlations_.resize(count_, count_);
-  is_narrow_ = false;
-  for (int k = 0; k < count_; ++k) {
-    for (int l = 0; l < k; ++l) {
-      correlations_(k, l) = ratios_(k, l) / std::sqrt(ratios_(k, k) * ratios_(l, l));
-      is_narrow_ |= std::abs(correlations_(k, l)) > kNarrowRidge;
-    }
-  }
+  const dense::Vector scales = dense::inverse_sqrt(ratios_.diagonal());
+  correlations_ = dense::col_scaled(dense::row_scaled(scales, ratios_), scales);
+  is_narrow_ = count_ > 1 && dense::spectrum(correlations_).values[count_ - 1] < kNarrowRidge;
 }
 
 void Blend::mix(const RowRange& block, View matrices) const {

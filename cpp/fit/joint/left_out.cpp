@@ -13,8 +13,6 @@ using simd::Pack;
 
 // Of a score when its row is left out, in standard deviations.
 constexpr double kMostChange = 10;
-// The covariances of about this many entries are held at a time.
-constexpr Index kWaveValues = 1 << 21;
 // A row's system is solved in full for this many predictors at most, as its cost is cubic.
 constexpr int kMostSolved = 16;
 
@@ -82,13 +80,10 @@ void scale_steps(Rows& rows, Index first, ConstView covariances) {
 
 void find_steps(Rows& rows, const Products& products, const RowCovariance& covariance) {
   const int count = rows.state().parameters(), entries = packed_size(count);
-  const Index wave = (kWaveValues / entries / kBlockRows + 1) * kBlockRows;
   const auto find = rows.information().form() || count > kMostSolved ? scale_steps : solve_steps;
   rows.direction();
-  Table room(std::min(wave, rows.size()), entries);
-  for_each_range(rows.size(), wave, [&](Index first, Index size) {
-    const View all = room.view().middle_rows(0, size);
-    products.row_variances(covariance, first, all);
+  products.for_each_wave(covariance, kBlockRows, [&](Index first, ConstView all) {
+    const Index size = all.rows;
     rows.state().pool().for_each(block_count(size), 5.0 * kBlockRows * entries, [&](Index b, int) {
       const Index done = b * kBlockRows;
       find(rows, first + done, all.middle_rows(done, std::min(kBlockRows, size - done)));
@@ -96,7 +91,6 @@ void find_steps(Rows& rows, const Products& products, const RowCovariance& covar
     for (int k = 0; k < count; ++k) {
       std::copy_n(all.col(packed(k, k)), size, rows.variances().col(k) + first);
     }
-    rows.state().pool().progress().poll();
   });
 }
 

@@ -24,6 +24,12 @@ Rule rule_for(const TermSpec& spec, Entry entry, bool is_penalised) {
   return is_penalised && spec.df ? Rule::kEdf : Rule::kEvidence;
 }
 
+// That of its last component; negative if that is sparse.
+Index size_of(const Effect& effect) {
+  const Part* part = effect.components.back().part;
+  return part ? part->size() : -effect.spec->coefficients();
+}
+
 }  // namespace
 
 double Component::spread(const dense::Vector& coefficients) const {
@@ -40,6 +46,39 @@ bool Effect::has_value() const {
 bool Effect::is_line() const {
   return entry != Entry::kKept && spec->design->columns() == 1 && components.size() == 1 &&
          components[0].rule == Rule::kEvidence && lower.empty() && !spec->constraint;
+}
+
+bool Tie::is_plain() const {
+  const SparseMatrix& penalty = effects[0]->spec->sparse_penalty;
+  return penalty.nonZeros() == penalty.rows();
+}
+
+dense::Matrix Tie::precision() const {
+  dense::Matrix out(effects.size(), effects.size());
+  for (Index a = 0; a < out.rows(); ++a) {
+    for (Index b = 0; b < out.cols(); ++b) out(a, b) = component(a).ties[places[b]];
+    out(a, a) = component(a).ridge;
+  }
+  return out;
+}
+
+void Tie::set_precision(const dense::Matrix& precision) {
+  for (Index a = 0; a < precision.rows(); ++a) {
+    for (Index b = 0; b < precision.cols(); ++b) {
+      component(a).ties[places[b]] = precision(std::max(a, b), std::min(a, b));
+    }
+    component(a).ridge = precision(a, a);
+  }
+}
+
+void Tie::for_each_entry(Index a, Index b, FunctionRef<void(Index, Index, double)> visit) const {
+  const Range left = component(a).range, right = component(b).range;
+  for (Index j = 0; component(a).part && j < left.size; ++j) {
+    visit(left.first + j, right.first + j, 1);
+  }
+  sparse::for_each_entry(effects[a]->spec->sparse_penalty, [&](Index i, Index j, double value) {
+    visit(left.first + i, right.first + j, value);
+  });
 }
 
 Model::Model(const std::vector<TermSpec>& terms, const std::vector<Candidate>& candidates,
@@ -67,6 +106,26 @@ Model::Model(const std::vector<TermSpec>& terms, const std::vector<Candidate>& c
   left_by_wide = PerParameter(parameters, 1.0);
   outside_.resize(parameters);
   line_priors_.resize(parameters);
+  for (Effect& effect : effects_) {
+    if (effect.kind < 0 || effect.components.empty()) continue;
+    if (effect.kind >= static_cast<int>(alike_.size())) alike_.resize(effect.kind + 1);
+    std::vector<Effect*>& like = alike_[effect.kind];
+    if (like.empty() || size_of(*like[0]) == size_of(effect)) like.push_back(&effect);
+  }
+}
+
+std::vector<Tie> Model::ties() const {
+  std::vector<Tie> out;
+  for (const std::vector<Effect*>& like : alike_) {
+    Tie tie;
+    for (std::size_t a = 0; a < like.size(); ++a) {
+      if (!like[a]->components.back().is_tied()) continue;
+      tie.effects.push_back(like[a]);
+      tie.places.push_back(a);
+    }
+    if (!tie.effects.empty()) out.push_back(std::move(tie));
+  }
+  return out;
 }
 
 void Model::enter(Effect& effect) {

@@ -25,6 +25,7 @@ struct Candidate {
   int term;
   Entry entry;
   std::vector<int> lower;  // The candidates that it leans on. They are free while it is in.
+  int kind = -1;  // Candidates of one kind are the same term in several margins; see ties.hpp.
 };
 
 // How a ridge is set.
@@ -43,9 +44,12 @@ struct Component {
   dense::Vector value;
   Range range;       // In the working set, of `rank` directions.
   int setbacks = 0;  // How often shrinking it did far more harm than the quadratic said.
+  // If it is tied: for each candidate of its kind, the prior precision between the two.
+  std::vector<double> ties;
 
   bool is_in() const { return ridge < kOut; }
-  bool may_vanish() const { return setbacks == 0; }
+  bool is_tied() const { return !ties.empty(); }
+  bool may_vanish() const { return setbacks == 0 && !is_tied(); }
   // The root mean square over the rows of what these coefficients add.
   double spread(const dense::Vector& coefficients) const;
 };
@@ -69,6 +73,20 @@ struct Effect : Candidate {
   bool is_line() const;
 };
 
+// Effects whose last components have a joint prior: a precision matrix times the term's penalty.
+struct Tie {
+  std::vector<Effect*> effects;
+  std::vector<Index> places;  // Among the candidates of their kind.
+
+  Component& component(Index a) const { return effects[a]->components.back(); }
+  // Whether that penalty is diagonal.
+  bool is_plain() const;
+  dense::Matrix precision() const;
+  void set_precision(const dense::Matrix& precision);
+  // Visits the penalty's entries, at their places between two of the effects in the working set.
+  void for_each_entry(Index a, Index b, FunctionRef<void(Index, Index, double)> visit) const;
+};
+
 struct Gains {
   double step = 0;     // In penalised log-likelihood, as the quadratic promised.
   double ridges = 0;   // In evidence, with the departures.
@@ -88,6 +106,9 @@ class Model {
   int parameters() const { return parameters_; }
   std::vector<Effect>& effects() { return effects_; }
   Component& constant(int k) { return effects_[k].components[0]; }
+  // The effects of each kind, and those of them that are tied.
+  const std::vector<std::vector<Effect*>>& alike() const { return alike_; }
+  std::vector<Tie> ties() const;
 
   void enter(Effect& effect);
   void leave(Effect& effect);
@@ -131,6 +152,7 @@ class Model {
   std::vector<std::vector<Part>> parts_;
   std::deque<Part> restricted_;
   std::vector<Effect> effects_;
+  std::vector<std::vector<Effect*>> alike_;
   std::vector<int> dependants_;  // For each effect, how many of those in lean on it.
   PerParameter selectable_, rejected_, selected_, real_;
   std::vector<std::vector<double>> outside_;  // The chi-squares of the rejected, where known.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "fit/joint/selection.hpp"
+#include "fit/joint/ties.hpp"
 
 namespace distboost::joint {
 namespace {
@@ -98,11 +99,12 @@ void Newton::refresh(double drift, Information kind) {
 void Newton::tune_sparse(Effect& effect, const Vector& score, double least_gain, Gains& gains) {
   Component& component = effect.components[0];
   if (!effect.is_in && !effect.is_trial) return;
+  // Wide ridges are held as they are here, but would take some of its degrees of freedom.
+  effect.dispersion *= model_.left_by_wide[effect.parameter];
+  if (component.is_tied()) return;
   const Vector values = quadratic_->set().values();
   const RidgeRange range = quadratic_->sparse_range(effect);
   const double old = component.ridge;
-  // Wide ridges are held as they are here, but would take some of its degrees of freedom.
-  effect.dispersion *= model_.left_by_wide[effect.parameter];
   std::map<double, Marginal> known;
   const Profile profile = [&](double x) {
     if (const auto found = known.find(x); found != known.end()) return found->second;
@@ -177,10 +179,11 @@ Gains Newton::revise(std::optional<double> least_gain) {
   const std::optional<double> least_of_wide = least_gain;
   if (wide_.is_unsettled()) least_gain.reset();
   if (least_gain) dispersion_.set(quadratic, rows_);
-  if (least_gain && set.layout().sparse_columns() > 0) {
+  if (least_gain && (set.layout().sparse_columns() > 0 || !model_.ties().empty())) {
     for (std::size_t e = set.layout().dense_slots; e < set.effects().size(); ++e) {
       tune_sparse(*set.effects()[e], score, *least_gain, gains);
     }
+    gains.ridges += tune_ties(model_, quadratic, score, *least_gain);
     posterior_ = quadratic.posterior();
   }
   posterior_->set_score(score, set.values());
@@ -226,15 +229,16 @@ Gains Newton::aim(std::optional<double> least_gain) {
 StepSize Newton::set_direction(const Vector& change) {
   quadratic_->set_direction(change);
   StepSize size{std::max(change.dot(quadratic_->information().times(change)), 0.0), 0};
+  Vector fitted = Vector::Zero(change.size());
   for (const Effect* effect : quadratic_->set().effects()) {
     for (const Component& component : effect->components) {
       if (!component.is_in()) continue;
-      const Vector own = change.segment(component.range.first, component.range.size);
-      size.penalty +=
-          component.ridge *
-          own.dot(component.part ? own : sparse::product(effect->spec->sparse_penalty, own));
+      auto own = fitted.segment(component.range.first, component.range.size);
+      own = change.segment(component.range.first, component.range.size);
+      if (component.part) size.penalty += component.ridge * dense::dot(own, own);
     }
   }
+  size.penalty += dense::dot(fitted, sparse::product(quadratic_->penalty(), fitted));
   return wide_.is_active() ? wide_.add_direction(size.penalty) : size;
 }
 
@@ -244,7 +248,7 @@ Component* Newton::most_shrunken(const Before& before) {
   const double* ridge = before.ridges.data();
   for (Effect* effect : quadratic_->set().effects()) {
     for (Component& component : effect->components) {
-      if (component.ridge <= *ridge++) continue;
+      if (component.ridge <= *ridge++ || component.is_tied()) continue;
       const auto [first, size] = component.range;
       const double move = component.spread((target_ - before.values).segment(first, size)) /
                           rows_.state().likelihood().bounds(effect->parameter).max_step;
@@ -258,7 +262,8 @@ void Newton::undo_shrinking(const Before& before) {
   const double* ridge = before.ridges.data();
   for (Effect* effect : quadratic_->set().effects()) {
     for (Component& component : effect->components) {
-      component.ridge = std::min(component.ridge, *ridge++);
+      if (!component.is_tied()) component.ridge = std::min(component.ridge, *ridge);
+      ++ridge;
       if (component.is_in() && effect->term != 0) model_.readmit(*effect);
     }
   }
@@ -266,6 +271,7 @@ void Newton::undo_shrinking(const Before& before) {
 
 Gains Newton::step(std::optional<double> least_gain) {
   posterior_.reset();
+  if (rows_.are_margins_joined()) tie_effects(model_);
   quadratic_.emplace(model_, products_);
   if (wide_.is_active()) wide_.absorb(*quadratic_);
   WorkingSet& set = quadratic_->set();

@@ -15,12 +15,17 @@ struct Blocks {
   dense::Matrix mixed;  // A row for each sparse coefficient.
   SparseMatrix sparse;
 
+  // Of two dense coefficients, or of two sparse ones.
+  double at(Index i, Index j) const;
   dense::Vector times(const dense::Vector& x) const;
 };
 
+// Of the sparse coefficients, given the dense ones.
+SparseMatrix sparse_precision(const Blocks& information, const SparseMatrix& penalty);
+
 class Posterior {
  public:
-  // It keeps a reference to `information`.
+  // It keeps a reference to `information`. The `penalty` is that of `Quadratic`.
   Posterior(const Blocks& information, const dense::Vector& ridges, const SparseMatrix& penalty,
             Ordering& ordering);
 
@@ -29,7 +34,7 @@ class Posterior {
 
   Sweep& sweep() { return *sweep_; }
   const SparseMatrix& penalty() const { return penalty_; }
-  // As it was when the score was set, up to constants and the determinant of the sparse penalty.
+  // As it was when the score was set, up to constants and the determinant of the prior precision.
   Marginal marginal() const { return marginal_; }
 
   // All coefficients, given the dense ones.

@@ -60,6 +60,9 @@ class Products {
   // Writes the variances of the predictors in the rows from `start` on. `out` has a column for each
   // predictor, or is packed and gets their covariances too.
   void row_variances(const RowCovariance& covariance, Index start, View out) const;
+  // Gives `task` the first row and the packed covariances of each run of a multiple of `unit` rows.
+  void for_each_wave(const RowCovariance& covariance, Index unit,
+                     FunctionRef<void(Index, ConstView)> task) const;
   // If it is set, `row_variances` calls it to add what is in no slot.
   std::function<void(Index, View)> complete_variances;
   // Makes those the rows' variances.

@@ -33,7 +33,7 @@ void Quadratic::choose_ranks() {
       if (!component.is_in() && !effect.is_trial) {
         component.rank = 0;
       } else if (size <= kLeastRank || component.rule != Rule::kEvidence ||
-                 effect.spec->constraint) {
+                 effect.spec->constraint || component.is_tied()) {
         component.rank = size;
       } else {
         const Vector own = set_.information_of(e, *component.part, products_.dense_information());
@@ -62,7 +62,7 @@ void Quadratic::drop_aliased() {
     if (effect.components[0].rule != Rule::kZero) continue;
     effect.components[0].ridge = std::exp(sparse_range(effect).lower);
   }
-  Posterior after_sparse(information_, Vector::Constant(set_.size(), kOut), sparse_penalty(),
+  Posterior after_sparse(information_, Vector::Constant(set_.size(), kOut), penalty(),
                          model_.ordering);
   for (int k = 0; k < model_.parameters(); ++k) {
     Matrix left = after_sparse.sweep().block({0, set_.size()});
@@ -104,23 +104,34 @@ RidgeRange Quadratic::sparse_range(const Effect& effect) const {
                     sparse::diagonal(effect.spec->sparse_penalty).sum());
 }
 
-SparseMatrix Quadratic::sparse_penalty() const {
+SparseMatrix Quadratic::penalty() const {
   sparse::Entries entries;
   for (std::size_t e = set_.layout().dense_slots; e < set_.effects().size(); ++e) {
     const Effect& effect = *set_.effects()[e];
     const Component& component = effect.components[0];
-    const Index first = component.range.first - set_.size();
+    const Index first = component.range.first;
     const double ridge = component.is_in() ? component.ridge : std::exp(sparse_out(effect));
     sparse::for_each_entry(effect.spec->sparse_penalty, [&](Index i, Index j, double value) {
       entries.emplace_back(first + i, first + j, ridge * value);
     });
   }
-  const Index size = set_.layout().sparse_columns();
+  for (const Tie& tie : model_.ties()) {
+    const Matrix precision = tie.precision();
+    for (Index a = 0; a < precision.rows(); ++a) {
+      for (Index b = 0; b < precision.cols(); ++b) {
+        if (a == b) continue;
+        tie.for_each_entry(a, b, [&](Index i, Index j, double value) {
+          entries.emplace_back(i, j, precision(a, b) * value);
+        });
+      }
+    }
+  }
+  const Index size = set_.size() + set_.layout().sparse_columns();
   return sparse::from_entries(size, size, entries);
 }
 
 std::unique_ptr<Posterior> Quadratic::posterior() const {
-  return std::make_unique<Posterior>(information_, ridges(), sparse_penalty(), model_.ordering);
+  return std::make_unique<Posterior>(information_, ridges(), penalty(), model_.ordering);
 }
 
 Vector Quadratic::score() const {
@@ -146,7 +157,7 @@ std::vector<double> degrees_of_freedom(const WorkingSet& set, const Blocks& cova
   const Vector variances = covariance.dense.diagonal();
   Vector shrinkage = Vector::Zero(penalty.rows());
   sparse::for_each_entry(penalty, [&](Index i, Index j, double value) {
-    shrinkage[i] += value * covariance.sparse.coeff(i, j);
+    shrinkage[i] += value * covariance.at(i, j);
   });
   std::vector<double> out;
   for (const Effect* effect : set.effects()) {
@@ -154,9 +165,8 @@ std::vector<double> degrees_of_freedom(const WorkingSet& set, const Blocks& cova
     for (const Component& component : effect->components) {
       const auto [first, size] = component.range;
       if (!component.is_in()) continue;
-      out.back() += size;
-      out.back() -= component.part ? component.ridge * variances.segment(first, size).sum()
-                                   : shrinkage.segment(first - set.size(), size).sum();
+      out.back() += size - shrinkage.segment(first, size).sum();
+      if (component.part) out.back() -= component.ridge * variances.segment(first, size).sum();
     }
   }
   return out;

@@ -29,7 +29,8 @@ class Quadratic {
 
   // Of each dense coefficient.
   dense::Vector ridges() const;
-  SparseMatrix sparse_penalty() const;
+  // The rest of the prior precision, over all coefficients: the sparse terms' and the ties.
+  SparseMatrix penalty() const;
 
   // At the components' present ridges. It throws NotPositive.
   std::unique_ptr<Posterior> posterior() const;

@@ -171,6 +171,12 @@ Result describe(Model& model, Rows& rows, Products& products, Newton& newton,
         {candidate(effect), set.is_sparse(e) ? last.value : own.segment(place, size), left * edf[e],
          signals[e], last.part ? last.ridge / last.part->penalty : last.ridge, effect.entered});
   }
+  for (const Tie& tie : model.ties()) {
+    const Part* part = tie.component(0).part;
+    FittedTie& fitted = out.ties.emplace_back();
+    for (const Effect* effect : tie.effects) fitted.candidates.push_back(candidate(*effect));
+    fitted.precision = tie.precision() / (part ? part->penalty : 1);
+  }
   out.shared = shared.effects().size();
   Vector shared_variances(out.shared);
   for (Index e = 0; e < shared_variances.size(); ++e) {
@@ -228,7 +234,7 @@ Result describe(Model& model, Rows& rows, Products& products, Newton& newton,
   out.variances = dense::stacked(dense::rows_at(sparse::diagonal(covariance.sparse), sparse_places),
                                  shared_variances);
   out.precision =
-      selected(sparse::sum(newton.quadratic().information().sparse, newton.posterior().penalty()),
+      selected(sparse_precision(newton.quadratic().information(), newton.posterior().penalty()),
                sparse_places);
   for (const Effect* effect : shared.effects()) {
     const Part& line = *effect->components[0].part;

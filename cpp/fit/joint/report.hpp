@@ -17,9 +17,15 @@ struct FittedEffect {
   Index entered;
 };
 
+struct FittedTie {
+  std::vector<int> candidates;
+  dense::Matrix precision;  // Its diagonal is their effects'.
+};
+
 struct Result {
   dense::Vector constants;
   std::vector<FittedEffect> effects;
+  std::vector<FittedTie> ties;
   std::vector<FittedEffect> wide;  // Their candidates are among the wide ones.
   std::vector<double> wide_evidence;
   std::vector<double> evidence;     // Of every candidate, in or out.

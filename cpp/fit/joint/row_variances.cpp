@@ -13,6 +13,9 @@ using namespace slots;
 
 namespace {
 
+// The covariances of about this many entries are held at a time.
+constexpr Index kWaveValues = 1 << 21;
+
 // The pairs of cubic splines that share their first one and their predictors. A row's products with
 // that one are added before its lanes are, which is most of the cost of a single pair.
 struct CubicForms {
@@ -92,7 +95,22 @@ void Products::set_variances(const RowCovariance& covariance) {
   if (Parts* parts = rows_.state().parts()) {
     return parts->tell(Pass::kVariances, variances_message(covariance, false));
   }
-  row_variances(covariance, 0, rows_.variances());
+  if (!rows_.needs_covariances()) return row_variances(covariance, 0, rows_.variances());
+  for_each_wave(covariance, rows_.state().likelihood().block_rows(rows_.size()),
+                [&](Index first, ConstView all) { rows_.set_covariances(first, all); });
+}
+
+void Products::for_each_wave(const RowCovariance& covariance, Index unit,
+                             FunctionRef<void(Index, ConstView)> task) const {
+  const int entries = packed_size(rows_.state().parameters());
+  const Index wave = (kWaveValues / entries / unit + 1) * unit;
+  Table room(std::min(wave, rows_.size()), entries);
+  for_each_range(rows_.size(), wave, [&](Index first, Index size) {
+    const View all = room.view().middle_rows(0, size);
+    row_variances(covariance, first, all);
+    task(first, all);
+    pool_.progress().poll();
+  });
 }
 
 void Products::row_variances(const RowCovariance& covariance, Index start, View out) const {

@@ -72,6 +72,10 @@ double Rows::widest_step(int k) const {
   return state_.likelihood().bounds(k).max_step * (averaged_[k] ? kWidestNode : 0.25);
 }
 
+double Rows::largest_variance(int k) const {
+  return averaged_[k] ? std::pow(widest_step(k), 2) / kSquaredNode : kFar;
+}
+
 void Rows::clear_masked(int k, double* column) const {
   for (const Index row : masked_rows_[k]) column[row] = 0;
 }
@@ -95,8 +99,8 @@ Fields Rows::message() {
 
 void Rows::share(Fields& fields) {
   state_.share(fields);
-  fields(certain_, free_, averaged_, is_restricted_, has_moving_end_, kind_, reml_shares_,
-         total_information_, information_.totals());
+  fields(certain_, dependence_, free_, averaged_, is_restricted_, has_moving_end_, kind_,
+         reml_shares_, total_information_, information_.totals());
 }
 
 template <class Values, class... Arguments>
@@ -112,14 +116,23 @@ void Rows::linearise(Information kind) {
   kind_ = kind, drift_ = 0;
   std::vector<double> sums = sum_derivatives();
   over_parts(Pass::kDerivatives, sums);
+  observed_totals_ = is_blended() ? sums : std::vector<double>();
   total_information_ = sum_information(sums);
   over_parts(Pass::kInformation, total_information_, sums);
+}
+
+double Rows::total_observed(int k, int l) const {
+  const auto place = [&](int j) { return static_cast<int>((free_ << (free_.size() - j)).count()); };
+  return observed_totals_.empty() ? std::nan("") : observed_totals_.at(packed(place(k), place(l)));
 }
 
 void Rows::make_room() {
   for (const int k : members(wide())) {
     if (second_[k].view().cols > 0) continue;
     second_[k] = state_.table("second " + std::to_string(k), state_.parameters());
+  }
+  if (needs_covariances() && crossed_.view().cols == 0) {
+    crossed_ = state_.table("crossed", state_.parameters());
   }
 }
 
@@ -268,14 +281,14 @@ PerParameter Rows::sum_squared_scores() {
   make_room();
   const std::vector<int> free = members(free_), uncertain = members(uncertain_locations());
   const int count = state_.parameters();
-  PerParameter largest_variance = state_.zeros();
-  for (const int j : uncertain) largest_variance[j] = std::pow(widest_step(j), 2) / kSquaredNode;
+  const bool is_crossed = needs_covariances();
+  PerParameter largest = state_.zeros();
+  for (const int j : uncertain) largest[j] = largest_variance(j);
   PerParameter totals = state_.zeros();
   state_.sum_blocks(count, totals.data(), count, [&](const RowBlock& block, double* sums) {
     for (const int k : free) {
       const double curvature = state_.totals().curvature[k] / state_.weights().total;
       const double deviation = has_moving_end_ ? std::sqrt(curvature) : kFar;
-      const double half = dependence_[k] ? dependence_share_ / 2 : 0.5;
       Pack squares = 0.0;
       simd::for_each_pack(block.count, [&](auto at) {
         const auto load = [&](const double* column) { return at.load(column + block.first); };
@@ -285,12 +298,11 @@ PerParameter Rows::sum_squared_scores() {
         squares += at.valid(weighted(weight, (counts_ ? Pack(1.0) : weight) * square(bounded)));
         for (const int j : uncertain) {
           if (locations_[k] && !averaged_[j]) continue;
-          Pack variance = load(variances_.col(j));
-          variance =
-              averaged_[j] ? min(variance, Pack(largest_variance[j])) : variance * reml_shares_[j];
-          const Pack correction = finite_or_zero(half * variance * load(second_[j].col(k)));
+          const Pack variance = min(load(variances_.col(j)) * variance_share(j), Pack(largest[j]));
+          const Pack correction = finite_or_zero(0.5 * variance * load(second_[j].col(k)));
           score += simd::clamp(correction, -deviation, deviation);
         }
+        if (is_crossed) score += simd::clamp(0.5 * load(crossed_.col(k)), -deviation, deviation);
         at.store(scores_.col(k) + block.first, weight * score);
       });
       sums[k] = sum(squares);

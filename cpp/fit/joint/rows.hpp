@@ -50,6 +50,8 @@ class Rows {
   // Times the weights.
   const RowInformation& information() const { return information_; }
   double total_information(int k) const { return total_information_[k]; }
+  // Of two free predictors, where the working information was blended from it; or else NaN.
+  double total_observed(int k, int l) const;
   double mean_information(int k) const { return total_information_[k] / state_.weights().total; }
 
   // The locations whose uncertainty bears on other free predictors. Averaging the likelihood over
@@ -62,10 +64,9 @@ class Rows {
   // How much of it is made for location k. Its random effects always count in full.
   void set_reml_share(int k, double share) { reml_shares_[k] = share; }
   double reml_share(int k) const { return reml_shares_[k]; }
-  // The parameters that join margins, whether any is free, and their share of that correction.
+  // The parameters that join margins, and whether any is free.
   void set_dependence(ParameterSet parameters) { dependence_ = parameters; }
   bool are_margins_joined() const { return (dependence_ & free_).any(); }
-  void set_dependence_share(double share) { dependence_share_ = share; }
   // Where an end of the support moves with the locations, that average is infinite. Only the local
   // curvature then counts, and only up to one deviation of a row's score.
   void set_moving_end(bool has_moving_end) { has_moving_end_ = has_moving_end; }
@@ -76,6 +77,11 @@ class Rows {
   ParameterSet averaged() const { return averaged_; }
   // The posterior variances of the predictors. Only those locations' are read.
   View variances() { return variances_.view(); }
+  // Where margins are joined, their covariances count too. These are packed, for whole blocks.
+  bool needs_covariances() const {
+    return are_margins_joined() && uncertain_locations().count() > 1;
+  }
+  void set_covariances(Index first, ConstView covariances);
 
   // Brings `scores` and `dispersion` up to the present fit and variances.
   void update_scores();
@@ -117,6 +123,10 @@ class Rows {
   void wide_steps(const RowBlock& block, int k, double unit, double* steps) const;
   void factorise(const RowBlock& block, Information kind, const PerParameter& units);
   double widest_step(int k) const;
+  // How much of a location's posterior variance counts, and up to what size.
+  double variance_share(int k) const { return averaged_[k] ? 1 : reml_shares_[k]; }
+  double largest_variance(int k) const;
+  void add_covariance(const RowBlock& block, int j, int l, const double* covariances);
   void clear_masked(int k, double* column) const;
 
   FitState& state_;
@@ -126,12 +136,14 @@ class Rows {
   RowInformation information_;
   Table variances_, scores_, direction_{0, 0};
   std::vector<Table> second_;  // For uncertain locations, the scores' second derivatives in it.
+  Table crossed_{0, 0};        // Twice what their covariances add to each score.
   std::vector<RowHessians> hessians_;
   std::vector<Table> scratch_;
   PerParameter total_information_ = state_.zeros(), dispersion_ = state_.zeros();
+  std::vector<double> observed_totals_;  // Packed, over the free predictors.
   PerParameter reml_shares_ = state_.zeros();
   Information kind_ = Information::kWorking;
-  double drift_ = 0, dependence_share_ = 1;
+  double drift_ = 0;
 };
 
 }  // namespace distboost::joint

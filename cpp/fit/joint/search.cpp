@@ -213,7 +213,8 @@ bool Search::choose_trials(bool tries_all) {
                    [&](auto a, auto b) { return surplus(a) > surplus(b); });
   const double budget = wide_.is_active() ? kBudgetBesideWide : kTrialBudget;
   double spent = 0;
-  bool has_sparse = false, has_shared = false;
+  bool has_shared = false;
+  const Effect* sparse = nullptr;
   shared_.count_exact();
   for (Effect* effect : offers) {
     if (!tries_all && surplus(effect) <= 0) break;
@@ -225,7 +226,10 @@ bool Search::choose_trials(bool tries_all) {
     }
     if (spent >= budget) continue;
     // Crossed sparse terms fill the factor in, so they are tried one at a time.
-    if (effect->spec->is_sparse() && std::exchange(has_sparse, true)) continue;
+    if (effect->spec->is_sparse()) {
+      if (sparse && (sparse->kind < 0 || sparse->kind != effect->kind)) continue;
+      sparse = effect;
+    }
     effect->is_trial = true;
     effect->examined = version_;
     spent += std::min<Index>(effect->spec->coefficients(), 8);
@@ -393,6 +397,10 @@ bool Search::converge() {
   for (int count = 0, stalls = 0; count < kMostSteps; ++count) {
     std::optional<double> least_gain;
     if (count < kMostTunings) least_gain = std::max(tolerance / 5, 1e-6);
+    // Under a copula it is also a few percent too large, which a reported covariance would show.
+    for (const Tie& tie : model_.ties()) {
+      observes |= tie.effects[0]->spec->random && !plan_.has_moving_end;
+    }
     if (plan_.is_restricted && observes && was_whole) {
       if (rows_.kind() == Information::kWorking) newton_.refresh(-1, Information::kRoughlyObserved);
       is_newton_ = true;

@@ -190,12 +190,14 @@ double Selection::tune_ridges(double least_gain) {
   double gain = 0;
   for (Effect* effect : effects_) {
     if (!effect->is_in) continue;
-    effect->evidence = 0;
+    // A tied effect keeps the evidence that it had alone.
+    const bool is_tied = !effect->components.empty() && effect->components.back().is_tied();
+    if (!is_tied) effect->evidence = 0;
     for (Component& component : effect->components) {
-      if (!component.is_in() || component.rule == Rule::kZero) continue;
+      if (!component.is_in() || component.rule == Rule::kZero || component.is_tied()) continue;
       double now;
       const Optimum best = optimum(*effect, component, &now);
-      effect->evidence += best.evidence;
+      if (!is_tied) effect->evidence += best.evidence;
       if (effect->is_line()) effect->chi2 = line_chi2(best.evidence);
       const double change = best.log_ridge - std::log(component.ridge);
       const double own = component.rule == Rule::kEvidence ? best.evidence - now : change * change;

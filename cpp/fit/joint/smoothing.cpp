@@ -76,7 +76,7 @@ Matrix smoothing_factor(const WorkingSet& set, const Matrix& covariance) {
   for (Index e = 0; e < set.layout().dense_slots; ++e) {
     if (is_smooth(*set.effects()[e])) continue;
     for (const Component& own : set.effects()[e]->components) {
-      if (own.is_in() && own.rule == Rule::kEvidence) tuned.push_back(&own);
+      if (own.is_in() && own.rule == Rule::kEvidence && !own.is_tied()) tuned.push_back(&own);
     }
   }
   const Index count = tuned.size();
@@ -117,6 +117,7 @@ Matrix smooths_factor(Quadratic& quadratic) {
   for (const Effect* effect : set.effects()) {
     for (const Component& component : effect->components) {
       if (!is_smooth(*effect) || component.rule != Rule::kEvidence || component.rank == 0) continue;
+      if (component.is_tied()) continue;
       const Matrix root = added_root(sweep, component, effect->dispersion);
       const Matrix moves = dense::product(sweep.regression(component.range), root);
       for (Index j = 0; j < moves.cols(); ++j) {

@@ -56,7 +56,7 @@ void Model::share(Fields& fields) {
     fields(effect.is_in, effect.is_trial, effect.is_shared, effect.offer, effect.evidence,
            effect.chi2, effect.dispersion, effect.entered, effect.departures, effect.examined);
     for (Component& own : effect.components) {
-      fields(own.ridge, own.offered_ridge, own.rank, own.setbacks);
+      fields(own.ridge, own.offered_ridge, own.rank, own.setbacks, own.ties);
       share_dense(fields, own.value);
       if (!share_flag(fields, own.restricted)) continue;
       if (!own.restricted) own.part = own.restricted = &restricted_.emplace_back();

@@ -44,12 +44,28 @@ class Prior:
     random: bool = False
     #: That of ``ridge()``, which like a random effect adds to a kept term's errors.
     is_ridge: bool = False
+    #: That of a surface or a map.
+    is_spatial: bool = False
 
     @property
     def is_estimated(self) -> bool:
         """Whether it has a penalty even in a kept term."""
         has_penalty = self.penalty is not None or self.sparse_penalty is not None
         return (has_penalty or self.random or self.is_ridge) and not self.unpenalised
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether the fit chooses the strength of its penalty."""
+        return not self.unpenalised and self.df is None and self.lam is None
+
+    @property
+    def may_be_tied(self) -> bool:
+        """Whether its effects on the locations of dependent responses get a covariance matrix.
+
+        A curve has too few directions to show one.
+        """
+        is_large = self.random or self.is_ridge or self.is_spatial
+        return is_large and self.is_tuned and self.constraint is None
 
     def fixed_by(self, smoothness: Smoothness, free: int) -> Prior:
         """With any ``df`` or ``lambda`` that was typed; ``df`` counts the ``free`` directions."""

@@ -159,6 +159,7 @@ New groups
 
 A joint fit knows the variance of each ``brandom`` term. For a row of a group that training lacked,
 the distribution is the mixture over that group's Normal effects, on whichever parameters they act.
+Those of one term on a copula's locations are correlated, and all others independent.
 Means, quantiles, intervals, scores, residuals and draws all follow it, while ``params`` and
 ``predict(which="params")`` are those of a typical group. Small steps estimate no variance, and give
 the typical group's distribution.

@@ -1,4 +1,4 @@
-"""Predictors with independent Normal effects added, and the nodes that integrate over those."""
+"""Predictors with Normal effects added, and the nodes that integrate over those."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from scipy import special
 from distboost._arrays import Floats, Ints
 from distboost.families.base import Family
 from distboost.families.quadrature import both_sides, normal_rule, panel_rule
+from distboost.families.rows import as_floats
 
 #: Panels over a location's effect, in its standard deviations.
 _NORMAL_EDGES = both_sides(2, 4, 6.5, 10)
@@ -23,6 +24,9 @@ _SHARES = special.ndtr(np.array([[-1.0], [0.0], [1.0]]))
 _MOST_HALVINGS = 50
 #: Of the product rule over scales and shapes, on which a distribution depends smoothly.
 _MOST_ORDER, _LEAST_WEIGHT = 25, 1e-10
+
+#: Two predictors, and what an effect adds to their covariance in each row. Both orders are listed.
+Covariances = list[tuple[int, int, Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +51,37 @@ class Effects:
     is_closed: bool = False
     #: Of `smooth_nodes`, for each row.
     most_nodes: int = 100
+    #: By row, a lower triangular root of the correlations between the `locations`' effects, if
+    #: there are any. All other effects are independent.
+    root: Floats | None = None
 
     @classmethod
     def of(
         cls, family: Family, eta: Floats, sd: Floats, bounds: Floats, trials: Floats | None = None
     ) -> Effects:
         return cls(family, eta, sd, bounds, trials, family.has_normal_location)
+
+    @classmethod
+    def summed(
+        cls, family: Family, eta: Floats, parts: Covariances, bounds: Floats, trials: Floats | None
+    ) -> Effects:
+        variances = np.zeros(eta.shape)
+        for k, j, values in parts:
+            variances[:, k] += values * (k == j)
+        effects = cls.of(family, eta, np.sqrt(variances), bounds, trials)
+        if not (crossed := [part for part in parts if part[0] != part[1] and part[2].any()]):
+            return effects
+        places, sd = effects.locations, np.where(variances > 0, effects.sd, 1.0)
+        # The margin keeps a correlation that has rounded to one from failing.
+        matrices = np.tile(np.eye(len(places)) * (1 + 1e-12), (len(eta), 1, 1))
+        for k, j, values in crossed:
+            matrices[:, places.index(k), places.index(j)] += values / sd[:, k] / sd[:, j]
+        return replace(effects, root=as_floats(np.linalg.cholesky(matrices)))
+
+    @property
+    def locations(self) -> list[int]:
+        """The first predictor of each response."""
+        return [own.start for _, own in self.family.margin_slices()]
 
     def __len__(self) -> int:
         return len(self.eta)
@@ -64,7 +93,8 @@ class Effects:
 
     def take(self, rows: Any) -> Effects:
         trials = None if self.trials is None else self.trials[rows]
-        return replace(self, eta=self.eta[rows], sd=self.sd[rows], trials=trials)
+        root = None if self.root is None else self.root[rows]
+        return replace(self, eta=self.eta[rows], sd=self.sd[rows], trials=trials, root=root)
 
     def margins(self) -> list[Effects]:
         """Those of each response of a copula."""
@@ -82,8 +112,13 @@ class Effects:
         return replace(self, eta=eta)
 
     def along(self, scores: Floats) -> Any:
-        """The distributions `moved` to each of these scores, along a first axis."""
-        eta = self.eta[:, 0] + np.outer(scores, self.open_sd[:, 0])
+        """The distributions `moved` to each of these scores, along a first axis.
+
+        Scores with several axes have the rows along their last.
+        """
+        eta = (
+            self.eta[:, 0] + (scores[:, None] if scores.ndim == 1 else scores) * self.open_sd[:, 0]
+        )
         # A margin's inverse link takes the first predictor alone.
         first = self.family.inverse_link(eta.clip(*self.bounds[0, :2], out=eta).reshape(-1, 1))
         shaped = {name: own.reshape(eta.shape) for name, own in first.items()}
@@ -101,13 +136,20 @@ class Effects:
         return self.family(**parameters)
 
     def drawn(self, generator: Any) -> Effects:
-        return replace(self, eta=self.eta + self.open_sd * generator.standard_normal(self.sd.shape))
+        return self.at(generator.standard_normal(self.sd.shape))
 
-    def smooth_nodes(self, first: int = 1) -> Nodes:
-        """A Gauss-Hermite product rule over the effects from this column on."""
-        if not self.sd[:, first:].any():
+    def at(self, scores: Floats) -> Effects:
+        """With the effects that these independent standard Normal scores give."""
+        if self.root is not None:
+            scores, own = scores.copy(), self.locations
+            scores[:, own] = np.einsum("ikj,ij->ik", self.root, scores[:, own])
+        return replace(self, eta=self.eta + self.open_sd * scores)
+
+    def smooth_nodes(self) -> Nodes:
+        """A Gauss-Hermite product rule over the effects on scales and shapes."""
+        if not self.sd[:, 1:].any():
             return Nodes(np.arange(len(self)), np.ones(len(self)), self)
-        sd = self.sd * (np.arange(self.sd.shape[1]) >= first)
+        sd = self.sd * (np.arange(self.sd.shape[1]) > 0)
         # The largest step is a change that matters, whatever the link.
         units = np.where(np.isfinite(self.bounds[:, 4]), self.bounds[:, 4], 0.0)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -124,17 +166,17 @@ class Effects:
         effects = self.take(rows)
         return Nodes(rows, weights, replace(effects, eta=effects.eta + sd[rows] * scores))
 
-    def nodes(self, *ys: Floats) -> Nodes:
-        """Over all effects: for the density and the tails at each row's ``ys``, or for moments."""
+    def nodes(self, y: Floats | None = None) -> Nodes:
+        """Over all effects: for the density and the tails at each row's ``y``, or for moments."""
         outer = self.smooth_nodes()
         effects = outer.effects
         moving = np.flatnonzero(effects.open_sd[:, 0] > 0)
         if not len(moving):
             return outer
-        if not ys:
+        if y is None:
             edges = np.tile(np.linspace(-10, 10, 15), (len(moving), 1))
         else:
-            edges = np.hstack([effects.take(moving)._edges(y[outer.rows[moving]]) for y in ys])
+            edges = effects.take(moving)._edges(y[outer.rows[moving]])
         owners, scores, weights = panel_rule(edges, _ORDER)
         weights = weights * np.exp(-(scores**2) / 2)
         weights /= np.bincount(owners, weights)[owners]

@@ -2,39 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from distboost._arrays import Floats, Ints
 from distboost.families.conditional import MixtureConditional
 from distboost.families.copulas.gaussian import normal_score
-from distboost.families.effects import Effects, Nodes
+from distboost.families.effects import Effects
 from distboost.families.energy import even_logits
 from distboost.families.energy_masses import Mass, weighted_energy
+from distboost.families.importance import log_mean_probability
 from distboost.families.joint import JointDistribution
 from distboost.families.logits import logits_of_ends
 from distboost.families.mixture import MixedDistribution
-from distboost.families.quadrature import log_sums, sums
 from distboost.families.trapezoid import log_normal_means
 
-#: A margin's nodes are pooled where their Normal scores are this close, and all beyond the second.
-_POOLED, _FURTHEST = 0.1, 40.0
 #: Nodes this far below the heaviest, on the log scale, are left out.
 _NEGLIGIBLE = 25.0
-#: Three or more responses are mixed over so many quasi-random effects.
-_SAMPLE = 4096
-#: A margin's nodes are found for so many rows at a time.
-_NODE_ROWS = 32
 _ENERGY_ROWS = 128
-
-#: Over a margin's effects: the logits of both ends, and the log weights with its likelihood.
-Pooled = tuple[Floats, Floats]
+_MOST_THETA = 1 - 1e-12
 
 
 class MixedJoint(JointDistribution):
@@ -55,11 +44,12 @@ class MixedJoint(JointDistribution):
         is_normal_pair = [side.is_closed for side in self._sides] == [True, True]
         if family.copula_name == "gaussian" and is_normal_pair:
             is_open = np.hstack([*(s.open_sd for s in self._sides), effects.sd[:, -1:]]).any(axis=1)
-            typical = dict(typical)
+            typical, shared = dict(typical), 0 if effects.root is None else effects.root[:, 1, 0]
             for k, side in enumerate(self._sides, start=1):
                 widened = np.hypot(typical[f"sigma{k}"], side.sd[:, 0])
                 typical["theta"] = typical["theta"] * (typical[f"sigma{k}"] / widened)
-                typical[f"sigma{k}"] = widened
+                typical[f"sigma{k}"], shared = widened, shared * (side.sd[:, 0] / widened)
+            typical["theta"] = np.clip(typical["theta"] + shared, -_MOST_THETA, _MOST_THETA)
         self._exact, self._is_open = family(**typical), is_open & ~self._missing
 
     @np.errstate(all="ignore")
@@ -72,14 +62,8 @@ class MixedJoint(JointDistribution):
         wanted = self._is_open[rows] & ~np.isnan(ends).any(axis=(0, -1))
         rows, ends = rows[wanted], ends[:, wanted]
         found = self._over_two_locations(rows, ends) if size == 2 else np.full(len(rows), np.nan)
-        rest = np.flatnonzero(np.isnan(found))
-        for start in range(0, len(rest), _NODE_ROWS):
-            at = rest[start : start + _NODE_ROWS]
-            sides = [
-                _margin_nodes(replace(side.take(rows[at]), is_closed=False), *ends[:, at, k])
-                for k, side in enumerate(self._sides)
-            ]
-            found[at] = list(map(self._log_mean, rows[at].tolist(), zip(*sides, strict=True)))
+        if len(rest := np.flatnonzero(np.isnan(found))):
+            found[rest] = log_mean_probability(self._effects.take(rows[rest]), *ends[:, rest])
         values[wanted] = found
         return values
 
@@ -106,7 +90,7 @@ class MixedJoint(JointDistribution):
         size, shape = len(self.margins), (len(rows), logits.shape[1])
         own = self._effects.take(rows.repeat(shape[1]))
         scores = np.tile(normal_score(logits[size:-1].T), (len(rows), 1))
-        given = replace(own, eta=own.eta + own.sd * scores).frozen()
+        given = own.at(scores).frozen()
         margins = [own._take(np.arange(len(scores)).reshape(shape)) for own in given.margins]
         masses, rests = [], []
         for mixed, typical, margin in zip(self.margins, self._exact.margins, margins, strict=True):
@@ -131,19 +115,19 @@ class MixedJoint(JointDistribution):
 
     def _over_two_locations(self, rows: Ints, ends: Floats) -> Floats:
         """For all rows at once whose effects are on the locations only. It gives NaN for others."""
-        firsts = [own.start for _, own in self.family.margin_slices()]
-        is_plain = ~np.delete(self._effects.sd[rows], firsts, axis=1).any(axis=1)
+        root = self._effects.root
+        is_plain = ~np.delete(self._effects.sd[rows], self._effects.locations, axis=1).any(axis=1)
         rows, ends = rows[is_plain], ends[:, is_plain]
 
         def integrand(at: Ints, scores: Floats) -> Floats:
-            logs, sides = [], []
+            logs, sides, grids = [], [], [scores[:, None, None], scores[None, :, None]]
+            if root is not None:
+                grids[1] = root[rows[at], 1, 0] * grids[0] + root[rows[at], 1, 1] * grids[1]
             for k, side in enumerate(self._sides):
-                given = replace(side.take(rows[at]), is_closed=False).along(scores)
-                own = (
-                    given.log_probability(*ends[:, at, k]),
-                    *logits_of_ends(given, *ends[:, at, k]),
+                given = replace(side.take(rows[at]), is_closed=False).along(grids[k])
+                log, low, high = np.broadcast_arrays(
+                    given.log_probability(*ends[:, at, k]), *logits_of_ends(given, *ends[:, at, k])
                 )
-                log, low, high = np.expand_dims(np.broadcast_arrays(*own), 2 - k)
                 logs.append(log)
                 sides.append((low, high))
             params = {
@@ -159,71 +143,3 @@ class MixedJoint(JointDistribution):
         values = np.full(is_plain.shape, np.nan)
         values[is_plain] = log_normal_means(integrand, len(rows), dimensions=2)
         return values
-
-    def _log_mean(self, row: int, margins: Sequence[Pooled]) -> float:
-        """Over the nodes of each margin and of the copula, each along its own axis."""
-        if not all(logs.size for _, logs in margins):
-            return -np.inf
-        count = sum(side.sd.shape[1] for side in self._sides)
-        if len(margins) > 2:
-            return self._sampled_log_mean(self._effects.take([row]), margins, count)
-        (u, first), (v, second) = margins
-        nodes = self._effects.take([row]).smooth_nodes(first=count)
-        u, v, params = u[:, :, None, None], v[:, :, None], nodes.effects.parameters()
-        logs = first[:, None, None] + second[:, None] + np.log(nodes.weights)
-        factors = self._copula.log_mean_density([(u[0], u[1]), (v[0], v[1])], params)
-        # SciPy's logsumexp would take as long as the copula.
-        top = np.nan_to_num((terms := logs + factors).max())
-        return float(top + np.log(np.exp(terms - top).sum()))
-
-    def _sampled_log_mean(self, effects: Effects, margins: Sequence[Pooled], count: int) -> float:
-        """A product of more margins' nodes is too large, so each is drawn by its weights."""
-        logits = _sample_logits(len(margins) + effects.sd.shape[1] - count)
-        sides, total = [], 0.0
-        for (ends, logs), own in zip(margins, logits, strict=False):
-            total += (mass := special.logsumexp(logs))
-            order = np.argsort(normal_score(ends).clip(-_FURTHEST, _FURTHEST).sum(axis=0))
-            drawn = np.exp(logs[order] - mass).cumsum()[:-1].searchsorted(special.expit(own))
-            sides.append(ends[:, order[drawn]])
-        eta = np.tile(effects.eta, (logits.shape[1], 1))
-        eta[:, count:] += effects.sd[:, count:] * normal_score(logits[len(margins) :].T)
-        factors = self._copula.log_mean_density(
-            sides, replace(effects, eta=eta, trials=None).parameters()
-        )
-        return float(total + special.logsumexp(factors) - np.log(len(factors)))
-
-
-@cache
-def _sample_logits(dimensions: int) -> Floats:
-    return even_logits(0, dimensions, _SAMPLE)
-
-
-def _margin_nodes(effects: Effects, lower: Floats, upper: Floats) -> list[Pooled]:
-    first, last = (np.where(np.isfinite(a), a, b) for a, b in ((lower, upper), (upper, lower)))
-    found: dict[int, Pooled] = {}
-    # By how many different finite ends a row has.
-    counts = np.where(np.isfinite(first), 1 + (first != last), 0)
-    for count in np.unique(counts).tolist():
-        at = np.flatnonzero(counts == count)
-        nodes = effects.take(at).nodes(*(first[at], last[at])[:count])
-        pooled = _pooled(nodes, lower[at][nodes.rows], upper[at][nodes.rows], len(at))
-        found |= zip(at.tolist(), pooled, strict=True)
-    return [found[row] for row in range(len(effects))]
-
-
-def _pooled(nodes: Nodes, lower: Floats, upper: Floats, count: int) -> list[Pooled]:
-    """The copula sees nothing of a node but its logits, so that neighbours can go together."""
-    given, peaks = nodes.effects.frozen(), np.full(count, -np.inf)
-    logs = np.log(nodes.weights) + given.log_probability(lower, upper)
-    np.maximum.at(peaks, nodes.rows, logs)
-    kept = logs > peaks[nodes.rows] - _NEGLIGIBLE
-    logits, logs = np.array(logits_of_ends(given, lower, upper))[:, kept], logs[kept]
-    low, high = np.round(np.nan_to_num(normal_score(logits)).clip(-_FURTHEST, _FURTHEST) / _POOLED)
-    span = 2 * _FURTHEST / _POOLED + 1
-    keys = (nodes.rows[kept] * span + low) * span + high
-    pools, labels = np.unique(keys, return_inverse=True)
-    totals = log_sums(labels, logs, len(pools))
-    shares = np.exp(logs - totals[labels])
-    means = np.array([sums(labels, shares * own, len(pools)) for own in logits])
-    cuts = pools.searchsorted((np.arange(1, count) - 0.5) * span**2)
-    return list(zip(np.split(means, cuts, axis=1), np.split(totals, cuts), strict=True))

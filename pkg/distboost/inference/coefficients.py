@@ -56,7 +56,9 @@ def variance_table(record: FitRecord, alpha: float = 0.05) -> pd.DataFrame:
     random = [pair for pair in record.updates() if record.term(*pair).kind == "random"]
     z = stats.norm.isf(checked_share("alpha", alpha) / 2)
     factors = np.exp([z * errors.get(pair, np.nan) for pair in random])
-    return table.assign(lower=table.sd / factors, upper=table.sd * factors)
+    return table.assign(
+        lower=table.sd / factors, upper=table.sd * factors, **record.random_correlations()
+    )
 
 
 def statuses(record: JointRecord) -> dict[Pair, str]:

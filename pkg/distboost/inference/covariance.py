@@ -12,7 +12,7 @@ from distboost._arrays import Floats
 from distboost._util.arguments import checked_share
 from distboost.records import FitRecord, Pair
 from distboost.records.joint import JointRecord
-from distboost.records.linear_maps import places, times_dense, vector
+from distboost.records.linear_maps import combined, places, times_dense, vector
 
 #: A log sd with a larger standard error is at its bound, where the Normal approximation fails.
 _AT_ZERO = 1.5
@@ -138,11 +138,14 @@ class Posterior:
         shared, own = times_dense(weights, root), weights @ self._large
         total = np.square(shared).sum(axis=1) + own.power(2).sum(axis=1)
         pairs, place, shares = record.updates(), places(record), []
-        for i in self._covariance.random:
-            dense, large = root[place[pairs[i]]], self._large[place[pairs[i]]]
+        for i in self._covariance.random.tolist():
+            (tie,) = record.solution.priors([i])
+            rows = [place[pairs[j]] for j in tie.entries]
+            (pull,) = tie.precision[tie.entries == i]
+            dense, large = (combined(each, rows, pull) for each in (root, self._large))
             square = np.sum((shared @ (dense.T @ dense) + 2 * own @ (large.T @ dense)) * shared, 1)
             square += (own @ large.T).power(2).sum(axis=1)
-            shares.append(record.solution.precision[i] * square)
+            shares.append(record.random_covariances[pairs[i], pairs[i]] * square)
         slopes = np.column_stack([*shares, total - sum(shares)])
         slopes /= np.where(total > 0, total, 1.0)[:, None]
         spread = np.sum(slopes @ self._covariance.log_variances * slopes, axis=1)

@@ -218,8 +218,8 @@ def _mixed_over(posterior: Posterior, rows: Frame) -> list[tuple[int, Floats, fl
     An sd that is all but zero has no such error, and is taken as known.
     """
     record, found = posterior.record, []
-    precisions = dict(zip(record.updates(), record.solution.precision, strict=True))
     for pair, error in posterior.log_sd_errors().items():
         if isinstance(term := record.term(*pair), GroupTerm) and error > 0:
-            found.append((pair[0], term.unseen_squares(rows) / precisions[pair], error))
+            variance = record.random_covariances[pair, pair]
+            found.append((pair[0], term.unseen_squares(rows) * variance, error))
     return [own for own in found if own[1].any()]

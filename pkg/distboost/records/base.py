@@ -26,7 +26,7 @@ from distboost.data import Frame, Rows
 from distboost.families import Family
 from distboost.families.class_mixture import mixed_classes
 from distboost.families.classes import ClassFamily, symmetric_form
-from distboost.families.effects import Effects, named_trials
+from distboost.families.effects import Covariances, Effects, named_trials
 from distboost.families.meanings import Meaning, meanings, titles
 from distboost.families.mixed_joint import MixedJoint
 from distboost.families.mixture import MixedDistribution
@@ -185,9 +185,9 @@ class FitRecord(ABC):
     def check_range(self, frame: Frame) -> None:  # noqa: B027
         """Warn of complete rows that lie where the fit says little."""
 
-    def unseen_variances(self, frame: Frame) -> Floats:
-        """For complete rows and each predictor, the variance of new groups' random effects."""
-        return np.broadcast_to(0.0, (len(frame), len(self.start)))
+    def unseen_covariances(self, frame: Frame) -> Covariances:
+        """For complete rows, those of new groups' random effects."""
+        return []
 
     def share(self, reduction: Any) -> Any:
         return reduction / (self.total_reduction or np.inf)
@@ -236,15 +236,17 @@ class FitRecord(ABC):
         return mixture(self.effects(frame, eta, trials))
 
     def effects(self, frame: Frame, eta: Floats, trials: Any) -> Effects:
-        variances, complete = np.zeros(eta.shape), ~np.isnan(eta.max(axis=1))
+        covariances, complete = [], ~np.isnan(eta.max(axis=1))
         if complete.all():
-            variances = self.unseen_variances(frame)
+            covariances = self.unseen_covariances(frame)
         elif complete.any():
-            variances[complete] = self.unseen_variances(frame.take(complete))
+            for k, j, values in self.unseen_covariances(frame.take(complete)):
+                covariances.append((k, j, np.zeros(len(eta))))
+                covariances[-1][2][complete] = values
         if trials is not None:
             count = self.family.n_responses
             trials = np.broadcast_to(trials, (len(eta), count) if count > 1 else len(eta))
-        return Effects.of(self.family, eta, np.sqrt(variances), self.bounds, trials)
+        return Effects.summed(self.family, eta, covariances, self.bounds, trials)
 
     def constant_distribution(self, frame: Frame) -> Any:
         """That of the family's fit with no terms, for these rows' offsets and trials."""

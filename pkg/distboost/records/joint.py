@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from distboost._util.messages import ExtrapolationWarning, count_of, quoted, war
 from distboost._util.saved import (
     Added,
     Int32s,
+    Matrix,
     Vector,
     WideVector,
     require,
@@ -22,6 +23,7 @@ from distboost._util.saved import (
     require_shape,
 )
 from distboost.data import Frame
+from distboost.families.effects import Covariances
 from distboost.families.roles import LOCATION, roles
 from distboost.formula import Candidates
 from distboost.records.additive import AdditiveRecord
@@ -53,6 +55,20 @@ class JointSettings:
 
 
 @dataclass(frozen=True, eq=False)
+class Tie:
+    """One term's effects on the locations of several responses, which have a joint prior."""
+
+    #: Their places in the solution.
+    entries: Int32s
+    #: The matrix that multiplies the term's penalty.
+    precision: Matrix
+
+    def validate(self) -> None:
+        require_shape(self, self.entries.shape * 2, "precision")
+        require(len(self.entries) > 0 and np.linalg.eigvalsh(self.precision)[0] > 0, "precision")
+
+
+@dataclass(frozen=True, eq=False)
 class Solution:
     """An entry for each term of each parameter, in the order in which they entered."""
 
@@ -62,15 +78,33 @@ class Solution:
     #: One term's after another, as its learner takes them.
     coefficients: Vector
     edf: Vector
-    #: What multiplies the term's penalty; for a random effect, the inverse of its variance.
+    #: What multiplies the term's penalty; for an untied random effect, the inverse of its variance.
     precision: WideVector
     converged: bool
+    ties: Added[tuple[Tie, ...]] = ()
 
     def pairs(self) -> list[Pair]:
         return list(zip(self.parameter.tolist(), self.term.tolist(), strict=True))
 
+    def priors(self, entries: Iterable[int]) -> list[Tie]:
+        """The ties that these entries are in, and one of its own for each other entry."""
+        tied = {i: tie for tie in self.ties for i in tie.entries.tolist()}
+        own = (tied.get(i) or Tie(np.array([i]), self.precision[[i], None]) for i in entries)
+        return list(dict.fromkeys(own))
+
+    def covariances(self, entries: Iterable[int]) -> dict[tuple[int, int], float]:
+        """Of each of these random effects with itself, and with those that it is tied to."""
+        return {
+            (int(tie.entries[a]), int(tie.entries[b])): float(value)
+            for tie in self.priors(entries)
+            for (a, b), value in np.ndenumerate(np.linalg.inv(tie.precision))
+        }
+
     def validate(self) -> None:
         require_shape(self, self.term.shape, "parameter", "edf", "precision")
+        for tie in self.ties:
+            require_below(tie.entries, len(self.term), "ties")
+            require(np.ptp(self.term[tie.entries]) == 0, "ties")
         require(len(set(self.pairs())) == len(self.term), "term")
 
 
@@ -197,20 +231,35 @@ class JointRecord(AdditiveRecord):
         text = f"joint step, {count_of(self.mstop, 'term')}, {self.edf:.1f} edf"
         return {"Boosting": text + ("" if self.solution.converged else ", NOT CONVERGED")}
 
-    def variance_components(self) -> pd.DataFrame:
+    @cached_property
+    def random_covariances(self) -> dict[tuple[Pair, Pair], float]:
+        """Those of `Solution.covariances`."""
         pairs = self.updates()
-        is_random = np.array([self.term(*pair).kind == "random" for pair in pairs], np.bool_)
-        variance = 1 / self.solution.precision[is_random]
-        random = [pair for pair, own in zip(pairs, is_random, strict=True) if own]
+        random = [i for i, pair in enumerate(pairs) if self.term(*pair).kind == "random"]
+        return {(pairs[a], pairs[b]): v for (a, b), v in self.solution.covariances(random).items()}
+
+    def variance_components(self) -> pd.DataFrame:
+        own = self.random_covariances
+        random = [pair for pair in self.updates() if (pair, pair) in own]
+        variance = np.array([own[pair, pair] for pair in random], np.float64)
         return self._table(random, variance=variance, sd=np.sqrt(variance))
 
-    def unseen_variances(self, frame: Frame) -> Floats:
-        """For complete rows and each predictor, the variance of new groups' random effects."""
-        variances = np.zeros((len(frame), len(self.start)))
-        for (k, j), precision in zip(self.updates(), self.solution.precision, strict=True):
-            if isinstance(term := self.term(k, j), GroupTerm) and term.kind == "random":
-                variances[:, k] += term.unseen_squares(frame) / precision
-        return variances
+    def random_correlations(self) -> dict[str, list[float]]:
+        """Further columns for that table: one for each parameter that has a tied random effect."""
+        own, columns = self.random_covariances, {}
+        random = [pair for pair in self.updates() if (pair, pair) in own]
+        for k in sorted({a[0] for a, b in own if a != b}):
+            columns[f"corr {self.family.parameters[k]}"] = [
+                own[a, b] / np.sqrt(own[a, a] * own[b, b]) if (a, b) in own else np.nan
+                for a, b in ((pair, (k, pair[1])) for pair in random)
+            ]
+        return columns
+
+    def unseen_covariances(self, frame: Frame) -> Covariances:
+        return [
+            (a[0], b[0], cast(GroupTerm, self.term(*a)).unseen_squares(frame) * value)
+            for (a, b), value in self.random_covariances.items()
+        ]
 
     def check_range(self, frame: Frame) -> None:
         smooths = (self.term(*pair) for pair in self.updates())

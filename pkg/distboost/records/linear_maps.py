@@ -7,8 +7,11 @@ value one, which multiplies its whole effect.
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Container, Mapping
+from functools import reduce
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -157,3 +160,8 @@ def _entries(learner: Learner) -> tuple[Ints, Floats]:
     else:
         own, columns = learner.predict(np.array([0.0, 1.0])), np.arange(2)
     return columns, np.column_stack([np.ones(len(own)), own])
+
+
+def combined(matrix: Any, rows: list[Ints], weights: Floats) -> Any:
+    """The weighted sum of a dense or sparse matrix's rows at these `places`."""
+    return reduce(operator.add, (w * matrix[own] for own, w in zip(rows, weights, strict=True)))

@@ -180,6 +180,8 @@ class InferenceMethods(View):
         """The ``variance`` and ``sd`` of each random effect, on the link scale.
 
         ``lower`` and ``upper`` are 1 - ``alpha`` limits of the sd; NaN if it is all but zero.
+        Where a copula's locations share a random effect, columns such as ``corr mu2`` have each
+        effect's correlation with the same group's effect on that parameter.
 
         For binary responses, and counts with many zeros, a large sd comes out somewhat too small,
         and its limits hold less often than they say.

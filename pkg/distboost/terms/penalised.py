@@ -166,6 +166,7 @@ class PenalisedTerm(AdditiveTerm):
         prior = Prior(
             transform, penalty, nullity, constraint, centred=centred, unpenalised=unpenalised,
             spans_constant=centred and is_alone and effect.spans_constant,
+            is_spatial=self.kind in ("spatial", "mrf"),
         ).fixed_by(self.smoothness, free)  # fmt: skip
         if is_alone and (bins := effect.bins(frame)):
             on, rows = bins[0].learner, bins[1].to_array()

@@ -24,6 +24,12 @@ CASES = {
     "offset": ("visits ~ keep(x) + g + offset(log(z))", "PO", {}, {}),
     "censored": ("Surv(time, died) ~ x + z", "WEI", {}, {}),
     "copula": ("y + y2 ~ x + z", db.Copula("gumbel", ["NO", "LOGNO"]), {}, {}),
+    "tied": (
+        {"mu1": "y + y2 ~ x + keep(brandom(site))", "mu2": "~ keep(brandom(site))"},
+        db.Copula("gaussian", ["NO", "LOGNO"]),
+        {},
+        {},
+    ),
     "ordinal": ("grade ~ x + g", "OL", {}, {}),
     "multinomial": ("grade ~ x + g + z", "MN", {}, {}),
     "extremes": ({"mu": "y2 ~ x"}, "GEV", {}, {}),

@@ -5,6 +5,7 @@
 
 #include "fit/joint/wide/shrinkage.hpp"
 #include "fit/joint/wide/system.hpp"
+#include "fit/joint/wide/ties.hpp"
 
 namespace distboost::joint {
 namespace {
@@ -44,8 +45,8 @@ Matrix Absorption::absorbed_by_bases(Quadratic& quadratic) {
   const Index size = set.size(), sparse = set.layout().sparse_columns();
   std::optional<Posterior> others;
   if (sparse > 0) {
-    others.emplace(quadratic.information(), Vector::Constant(size, kOut),
-                   quadratic.sparse_penalty(), model_.ordering);
+    others.emplace(quadratic.information(), Vector::Constant(size, kOut), quadratic.penalty(),
+                   model_.ordering);
   }
   const WideSystem system(in_, rows_, set, others ? &*others : nullptr, true);
   Stack both;
@@ -101,6 +102,7 @@ void Absorption::take_from(Quadratic& quadratic) {
   for (int k = 0; k < model_.parameters(); ++k) {
     variances_[k] = has_any(in_, k) ? wide_variances(in_, k, rows_, copies_, noise_[k]) : Vector();
   }
+  inflation_ = variance_inflation(in_, rows_);
 }
 
 Blocks Absorption::whole_information(const Quadratic& quadratic) const {
@@ -161,7 +163,10 @@ void Absorption::complete_variances(Index first, View out) const {
     for (int l = crossed ? 0 : k; l <= k; ++l) {
       Eigen::Map<Vector> own(out.col(crossed ? packed(k, l) : k), out.rows);
       own *= std::sqrt(factors_[k] * factors_[l]);
-      if (l == k && variances_[k].size() > 0) own += variances_[k].segment(first, out.rows);
+      if (variances_[k].size() == 0 || inflation_(k, l) == 0) continue;
+      for (Index i = 0; i < out.rows; ++i) {
+        own[i] += inflation_(k, l) * std::sqrt(variances_[k][first + i] * variances_[l][first + i]);
+      }
     }
   }
 }
@@ -187,7 +192,7 @@ void Absorption::sharpen(Quadratic& quadratic) {
   });
   if (!has_kept || in_.empty()) return;
   const Blocks information = whole_information(quadratic);
-  Posterior others(information, quadratic.ridges(), quadratic.sparse_penalty(), model_.ordering);
+  Posterior others(information, quadratic.ridges(), quadratic.penalty(), model_.ordering);
   const WideSystem system(in_, rows_, set, &others, false);
   const Index count = places.size();
   Matrix exact(count, count);

@@ -20,6 +20,8 @@ class Absorption {
   void observe(const WorkingSet& set, const Blocks& covariance, const SparseMatrix& penalty);
   double dense_edf(int k) const { return dense_edf_[k]; }
   const std::vector<Noise>& noise() const { return noise_; }
+  // See `variance_inflation`.
+  double inflation(int k) const { return inflation_(k, k); }
 
   // From the working set's share of some rows' variances to the whole. `out` is as in
   // `Products::row_variances`.
@@ -44,6 +46,7 @@ class Absorption {
   std::vector<Noise> noise_;
   PerParameter factors_;  // The share of the working set's variance that adds to the ridges' own.
   std::vector<dense::Vector> variances_;
+  dense::Matrix inflation_;
 };
 
 }  // namespace distboost::joint

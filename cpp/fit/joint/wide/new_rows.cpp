@@ -23,7 +23,7 @@ Matrix steps_when_left_out(const WideRidges& wide, Rows& rows) {
     for (Index i = 0; i < size; ++i) {
       // One of a row's copies is left out, or the whole row.
       const double part = 1 / std::max(wide.copies().of_rows[i], 1.0);
-      const double variance = rows.variances()(i, k);
+      const double variance = rows.variances()(i, k) / wide.absorption().inflation(k);
       spreads(i, k) = std::sqrt(variance / std::max(1 - part * variance * information[i], 1e-3));
       if (weights[i] > 0) pulls(i, k) = spreads(i, k) * part * weights[i] * state.score()(i, k);
     }

@@ -43,7 +43,6 @@ void WideRidges::list_effects() {
     if (effect.is_in()) in_.push_back(&effect);
   }
   coupling_ = set_shrinkage(in_, rows_, copies_, absorption_.noise());
-  rows_.set_dependence_share(dependence_share(in_));
 }
 
 Stack WideRidges::steps() {
@@ -133,9 +132,7 @@ Stack WideRidges::solve(Quadratic& quadratic, Posterior& others, Vector& target,
   const Vector& ridges = others.sweep().ridges();
   pull.head(set.size()) -=
       dense::where_finite(ridges, dense::row_scaled(ridges, target.head(set.size())));
-  if (const Index sparse = set.layout().sparse_columns(); sparse > 0) {
-    pull.tail(sparse) -= sparse::product(others.penalty(), target.tail(sparse));
-  }
+  pull -= sparse::product(others.penalty(), target);
   follow(pull);
   if (in_.empty()) return {};
   Stack right = system.sums(scores());
@@ -188,7 +185,7 @@ double WideRidges::aim(Quadratic& quadratic, Vector& target, std::optional<doubl
     if (effect.spec->constraint) ridges.segment(own.range.first, own.range.size).setConstant(kOut);
   });
   const Blocks information = absorption_.whole_information(quadratic);
-  Posterior others(information, ridges, quadratic.sparse_penalty(), model_.ordering);
+  Posterior others(information, ridges, quadratic.penalty(), model_.ordering);
   const double tolerance = 0.01 * least_gain.value_or(1e-3);
   const Stack scores = solve(quadratic, others, target, tolerance);
   const double gain = least_gain ? revise(scores, *least_gain) : 0;

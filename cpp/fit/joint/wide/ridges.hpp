@@ -18,6 +18,7 @@ class WideRidges {
   const std::vector<WideEffect>& effects() const { return effects_; }
   const Copies& copies() const { return copies_; }
   Absorption& absorption() { return absorption_; }
+  const Absorption& absorption() const { return absorption_; }
   // See `set_shrinkage`.
   const dense::Matrix& coupling() const { return coupling_; }
   // Whether any is in, or has a value left. If not, only `enter` may be called.

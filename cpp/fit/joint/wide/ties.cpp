@@ -14,14 +14,17 @@ using dense::Matrix;
 Matrix marginal_information(const dense::Places& own, const Rows& rows, const Copies& copies) {
   const int count = rows.state().parameters();
   const ParameterSet locations = rows.uncertain_locations();
-  Matrix information = Matrix::Identity(count, count);
+  Matrix working = Matrix::Identity(count, count), observed = working;
   for (int k = 0; k < count; ++k) {
     for (int l = 0; l <= k; ++l) {
       if (!locations[k] || !locations[l]) continue;
-      information(k, l) = information(l, k) = information_of(rows, k, l).sum() / copies.total;
+      working(k, l) = working(l, k) = information_of(rows, k, l).sum() / copies.total;
+      observed(k, l) = observed(l, k) = rows.total_observed(k, l) / copies.total;
     }
   }
-  const Matrix covariance = dense::inverse(information);
+  // The working one overstates what little the rows say about an effect that all locations share.
+  Matrix covariance = dense::inverse(observed);
+  if (covariance.size() == 0) covariance = dense::inverse(working);
   return covariance.size() > 0 ? dense::inverse(dense::block_at(covariance, own, own)) : covariance;
 }
 
@@ -71,12 +74,21 @@ Matrix prior_precision(const std::vector<WideEffect*>& some,
   return out;
 }
 
-double dependence_share(const std::vector<WideEffect*>& effects) {
-  double most = 0, total = 0;
-  for (const WideEffect* effect : effects) {
-    if (effect->is_tied()) most = std::max(most, effect->edf()), total += effect->edf();
+Matrix variance_inflation(const std::vector<WideEffect*>& effects, const Rows& rows) {
+  Matrix out = Matrix::Identity(rows.state().parameters(), rows.state().parameters());
+  const auto is_tied = [](const WideEffect* effect) { return effect->is_tied(); };
+  const auto first = std::find_if(effects.begin(), effects.end(), is_tied);
+  if (first == effects.end()) return out;
+  std::vector<WideEffect*> tied;
+  for (const Index e : partners(**first, effects, rows)) tied.push_back(effects[e]);
+  const Matrix covariance = dense::inverse(prior_precision(tied, effects));
+  for (Index a = 0; a < covariance.rows(); ++a) {
+    for (Index b = 0; b < covariance.cols(); ++b) {
+      out(tied[a]->parameter, tied[b]->parameter) =
+          covariance(a, b) * std::sqrt(tied[a]->ridge * tied[b]->ridge);
+    }
   }
-  return total > 0 ? std::max(most / total, 0.5) : 1;
+  return out;
 }
 
 }  // namespace distboost::joint

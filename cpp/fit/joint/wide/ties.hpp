@@ -20,8 +20,8 @@ void tie(const std::vector<WideEffect*>& effects, const Rows& rows, const Copies
 dense::Matrix prior_precision(const std::vector<WideEffect*>& some,
                               const std::vector<WideEffect*>& effects);
 
-// REML's correction leaves out the covariance of two locations. For the dependence, that counts the
-// degrees of freedom that tied effects share twice. This share of it makes up for that.
-double dependence_share(const std::vector<WideEffect*>& effects);
+// A tied effect's variances are those given its partners. Times this matrix, by predictor, the
+// products of their roots become covariances.
+dense::Matrix variance_inflation(const std::vector<WideEffect*>& effects, const Rows& rows);
 
 }  // namespace distboost::joint

@@ -53,6 +53,10 @@ Each item names a danger, and then what the fit does about it.
   over each row's uncertain location, which is REML for any family. Rows that are truncated or have
   an open end leave no residual, so it counts by the share of the others; random effects always
   count in full. A selected model's scale is then set where rows fit best when left out.
+- Under a copula, what one term adds to several locations could pass for dependence, as the rows
+  say most about the difference. The effects of a random effect, ridge, surface or map on those
+  locations get a covariance matrix, and the term then stays in. A wide ridge's are correlated as
+  the noise is, and each keeps the strength that its margin gave it alone.
 - On few rows for each term, as in a factorial experiment, effects pass for noise and mask each
   other. A location's terms are also sought together, with the noise's variance as a further
   unknown.

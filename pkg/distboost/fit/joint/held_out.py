@@ -20,8 +20,8 @@ from distboost.records.base import mixture
 
 #: Held-out rows choose among these, for as long as the next does better.
 STRICTNESSES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
-#: A random effect's predictor, design and precision.
-Random = tuple[int, int, float]
+#: Two predictors, and the design and covariance of their random effects.
+Random = tuple[int, int, int, float]
 
 
 def best_strictness(
@@ -59,7 +59,7 @@ def held_out_risks(
 
 def _level_counts(random: list[Random], part: Part) -> tuple[Any, ...]:
     """Code -1 comes last."""
-    groups: Any = (part.learners[design] for _, design, _ in random)
+    groups: Any = (part.learners[design] for _, _, design, _ in random)
     used = part.weights > 0
     return tuple(
         np.bincount(own.codes[used] % (own.n_groups + 1), minlength=own.n_groups + 1)
@@ -75,19 +75,18 @@ def _risks(
     if not len(rows := np.flatnonzero(part.held_out)):
         return np.zeros(2)
     response, eta = part.response[rows], fitted.eta[rows]
-    likelihood, variances = family.likelihood(start.bounds), np.zeros_like(eta)
+    likelihood, covariances = family.likelihood(start.bounds), []
     values = [
         likelihood.log_likelihood(response, own)
         for own in (part.offsets[rows] + start.constants, eta)
     ]
-    for (k, design, precision), new in zip(random, is_new, strict=True):
+    for (k, j, design, covariance), new in zip(random, is_new, strict=True):
         own: Any = part.learners[design].take(rows)
-        variances[:, k] += (
-            new[own.codes] * (1.0 if own.values is None else own.values**2) / precision
-        )
-    if variances.any():
+        squares = new[own.codes] * (1.0 if own.values is None else own.values**2)
+        covariances.append((k, j, squares * covariance))
+    if any(own.any() for _, _, own in covariances):
         observed = family.observed(response)
         trials = trials_of(observed, family.schemes)
-        mixed = mixture(Effects.of(family, eta, np.sqrt(variances), start.bounds, trials))
+        mixed = mixture(Effects.summed(family, eta, covariances, start.bounds, trials))
         values[1] = log_likelihood(mixed, observed)
     return -np.maximum(values, start.floor) @ part.held_out[rows]

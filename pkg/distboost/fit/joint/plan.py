@@ -81,12 +81,26 @@ def _candidates(
     problem: JointProblem, settings: JointSettings, pairs: list[Pair], designs: list[int]
 ) -> list[Any]:
     place, design_place = {p: i for i, p in enumerate(pairs)}, {d: i for i, d in enumerate(designs)}
-    rows = []
+    rows, kinds = [], _kinds(problem, pairs)
     for k, j in pairs:
-        member = problem.members[k, j]
+        member, entry = problem.members[k, j], entry_of(problem, settings, k, j)
         lower = [place[k, i] for i in member.lower if (k, i) in place]
-        rows.append((k, design_place[member.design], entry_of(problem, settings, k, j), lower))
+        rows.append((k, design_place[member.design], entry, lower, kinds.get((k, j), -1)))
     return rows
+
+
+def _kinds(problem: JointProblem, pairs: list[Pair]) -> dict[Pair, int]:
+    """A number for each term whose effects on the margins' locations may be correlated."""
+    if problem.family.n_responses == 1:
+        return {}
+    firsts = {own.start for _, own in problem.family.margin_slices()}
+    numbers: dict[object, int] = {}
+    kinds = {}
+    for k, j in pairs:
+        prior = problem.priors[problem.members[k, j].design]
+        if k in firsts and prior.may_be_tied:
+            kinds[k, j] = numbers.setdefault((j, prior.centred), len(numbers))
+    return kinds
 
 
 def entry_of(problem: JointProblem, settings: JointSettings, k: int, j: int) -> int:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from itertools import permutations
 
 import numpy as np
 from scipy import linalg, sparse
@@ -78,6 +79,11 @@ class Roots:
         for pair in self.sparse_pairs:
             rows = self._core[self._rows(pair)] * (pair not in but)
             total += rows.T @ (self._sparse_penalty(pair) @ rows)
+        for tie in self.fitted.solution.ties:
+            pairs = [self.fitted.order[i] for i in tie.entries]
+            for (a, left), (b, right) in permutations(enumerate(pairs), 2):
+                if left not in but and right not in but:
+                    total += tie.precision[a, b] * self._product(left, right)
         return total
 
     def term(self, pair: Pair) -> tuple[Floats, Floats, Floats]:
@@ -91,6 +97,18 @@ class Roots:
         values = np.linalg.lstsq(self._loadings[rows][:, own], values, rcond=None)[0]
         return values, self.triangle[own], np.diag(self._ridges[own])
 
+    def _product(self, left: Pair, right: Pair) -> Floats:
+        """Between two effects of one term: its own penalty on z."""
+        if left in self.sparse_pairs:
+            penalty = sparse.csr_array(self.prior(left).sparse_penalty)
+            return self._core[self._rows(left)].T @ (penalty @ self._core[self._rows(right)])
+        first, second = (self.direction_owners == self._places[own] for own in (left, right))
+        scale = self._ridges[first][-1] / self._precision(left)
+        return scale * self.triangle[first].T @ self.triangle[second]
+
+    def _precision(self, pair: Pair) -> float:
+        return float(self.fitted.solution.precision[self.fitted.order.index(pair)])
+
     @cached_property
     def _places(self) -> dict[Pair, int]:
         return {pair: i for i, pair in enumerate(self.pairs)}
@@ -100,12 +118,12 @@ class Roots:
         return np.arange(*np.searchsorted(self._owners, [place, place + 1]))
 
     def _sparse_penalty(self, pair: Pair) -> sparse.csr_array:
-        precision = self.fitted.solution.precision[self.fitted.order.index(pair)]
-        return sparse.csr_array(self.prior(pair).sparse_penalty) * precision
+        return sparse.csr_array(self.prior(pair).sparse_penalty) * self._precision(pair)
 
     def _sparse_smoothing(self) -> Iterator[Floats]:
         """As the core has it for dense terms: the mode's change with one sd of each log ridge."""
-        for pair in (own for own in self.sparse_pairs if is_tuned(self.prior(own))):
+        tied = {self.fitted.order[i] for tie in self.fitted.solution.ties for i in tie.entries}
+        for pair in (p for p in self.sparse_pairs if self.prior(p).is_tuned and p not in tied):
             rows, penalty = self._rows(pair), self._sparse_penalty(pair)
             dense, large = self._core[rows], self._large[rows]
             pull = penalty @ self.fitted.values[rows]
@@ -174,11 +192,6 @@ class Roots:
             entries.append((rows[upper].ravel(), columns[upper].ravel(), roots[upper].ravel()))
         rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
         return rows, columns, values
-
-
-def is_tuned(prior: Prior) -> bool:
-    """Whether the fit chooses the strength of its penalty."""
-    return not prior.unpenalised and prior.df is None and prior.lam is None
 
 
 def _cholesky(matrices: Floats) -> Floats:

@@ -33,7 +33,7 @@ from distboost.fit.joint.wide import WideRidges
 from distboost.fit.outliers import MOST_REFITS
 from distboost.fit.start import Start, find_start, held_out_floor
 from distboost.records import CONSTANT, Gains, Pair
-from distboost.records.joint import JointSettings, Solution
+from distboost.records.joint import JointSettings, Solution, Tie
 
 #: Of the constant model, in log-likelihood a row.
 _PRECISION = 1e-12
@@ -91,12 +91,15 @@ class Run:
         if wide := self.out["wide"]:
             ends = np.cumsum([count, *(self.problem.members[p].n_coefficients for p in self.order)])
             constants, *pieces, _ = np.split(values, ends)
-            own = zip(self.order, pieces, strict=True)
-            values = np.concatenate([constants, *(wide[p][0] if p in wide else b for p, b in own)])
+            each = zip(self.order, pieces, strict=True)
+            values = np.concatenate([constants, *(wide[p][0] if p in wide else b for p, b in each)])
         edf, precision = self._column(1, 0.0), self._column(3, np.inf)
-        return Solution(
-            values[:count], parameter, term, values[count:], edf, precision, self.out["converged"]
+        ties = tuple(
+            Tie(np.array([self.order.index(self.pairs[i]) for i in candidates], np.int32), matrix)
+            for candidates, matrix in self.out["ties"]
         )
+        own = values[:count], parameter, term, values[count:], edf, precision
+        return Solution(*own, self.out["converged"], ties)
 
     @cached_property
     def risk(self) -> Floats:
@@ -120,12 +123,10 @@ class Run:
         """Of the start and of the finished fit."""
         problem = self.problem
         designs = [problem.members[pair].design for pair in self.order]
+        entries = (i for i, design in enumerate(designs) if problem.priors[design].random)
         random = [
-            (k, design, precision)
-            for (k, _), design, precision in zip(
-                self.order, designs, self.solution.precision, strict=True
-            )
-            if problem.priors[design].random
+            (self.order[a][0], self.order[b][0], designs[a], covariance)
+            for (a, b), covariance in self.solution.covariances(entries).items()
         ]
         risks = self.total(held_out_risks(problem, self.start, random))
         return np.where(np.isfinite(risks), risks, np.inf)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from itertools import combinations
+from typing import NamedTuple
+
 import numpy as np
 from scipy import linalg
 
 from distboost._arrays import Floats, Ints
-from distboost.fit.joint.roots import Roots, is_tuned
+from distboost.fit.joint.roots import Roots
 from distboost.records import Pair
-from distboost.records.joint import JointRecord
-from distboost.records.linear_maps import places
+from distboost.records.joint import JointRecord, Tie
+from distboost.records.linear_maps import combined, places
 
 #: Normal theory counts as much as the scores of this many groups.
 _PRIOR_GROUPS = 10
@@ -24,7 +27,7 @@ def smooth_tests(record: JointRecord, roots: Roots, spread: Floats | None) -> tu
         if j not in kept[k] or (k, j) not in fitted:
             continue
         prior = roots.prior((k, j))
-        is_line = record.term(k, j).kind == "linear" and is_tuned(prior)
+        is_line = record.term(k, j).kind == "linear" and prior.is_tuned
         if prior.unpenalised or prior.random or is_line or prior.constraint is not None:
             continue
         if spread is None or (k, j) not in roots.sparse_pairs:
@@ -50,6 +53,19 @@ def _wood(roots: Roots, pair: Pair, spread: Floats | None) -> tuple[float, float
     return rank, float(shares[: len(z)] @ z**2)
 
 
+class _Axis(NamedTuple):
+    """A direction in which the covariance matrix of some tied random effects can grow.
+
+    An effect that is tied to none has one: its log variance.
+    """
+
+    tie: Tie
+    #: The matrix grows by the square of this, which has unit length under the prior.
+    direction: Floats
+    #: Whether it is one of those whose squares add up to the matrix.
+    is_main: bool
+
+
 def log_variances(record: JointRecord, roots: Roots, size: float) -> tuple[Ints, Floats]:
     """`Covariance.random` and `log_variances`, from REML's expected information.
 
@@ -58,38 +74,59 @@ def log_variances(record: JointRecord, roots: Roots, size: float) -> tuple[Ints,
     """
     solution, pairs = record.solution, record.updates()
     priors = map(roots.prior, pairs)
-    is_estimated = np.array([own.random and is_tuned(own) for own in priors], np.bool_)
+    is_estimated = np.array([own.random and own.is_tuned for own in priors], np.bool_)
     random = np.flatnonzero(is_estimated & np.isfinite(solution.precision)).astype(np.int32)
-    place, parts = places(record) if len(random) else {}, []
-    for i in random.tolist():
-        rows, scale = place[pairs[i]], np.sqrt(solution.precision[i])
-        parts.append((scale * roots.root[rows], scale * roots.large[rows]))
-    information, edf = np.zeros((len(random) + 1,) * 2), np.zeros(len(random))
-    shares = np.ones(len(random))
-    for i, (dense, large) in enumerate(parts):
-        variances = np.square(dense).sum(axis=1) + large.power(2).sum(axis=1)
-        count, trace = np.count_nonzero(variances), variances.sum()
-        for j, (other, other_large) in enumerate(parts):
-            square = np.sum((dense.T @ dense) * (other.T @ other))
-            square += 2 * np.sum((large.T @ dense) * (other_large.T @ other))
-            square += (large @ other_large.T).power(2).sum()
-            information[i, j] = (square + (i == j) * (count - 2 * trace)) / 2
-        edf[i] = count - trace
-        if getattr(record.family, "discrete", False):
-            squares = solution.precision[random[i]] * record.coefficients[pairs[random[i]]] ** 2
-            shares[i] = _observed_share((squares + variances)[variances > 0], information[i, i])
-    information[:-1, :-1] *= np.sqrt(np.outer(shares, shares))
+    axes = [axis for tie in solution.priors(random.tolist()) for axis in _axes(tie)]
+    information, edf = _information(record, roots, axes)
     if record.has_scale:
+        main = np.array([axis.is_main for axis in axes], np.float64)
         fixed = solution.edf.sum() - solution.edf[random].sum() + bool(record.constants[0])
-        crossed = information[-1, :-1] = information[:-1, -1] = edf / 2 - information[:-1].sum(1)
-        left = (size - fixed) / 2 - information[:-1, :-1].sum() - 2 * crossed.sum()
+        with_all = information[:-1, :-1] @ main
+        crossed = information[-1, :-1] = information[:-1, -1] = edf / 2 - with_all
+        left = (size * record.family.n_responses - fixed) / 2 - main @ (with_all + 2 * crossed)
         information[-1, -1] = max(left, 0.5)
     scales = np.sqrt(np.maximum(information.diagonal(), 1e-100))
     values, vectors = np.linalg.eigh(information / scales / scales[:, None])
     inverse = (vectors / np.maximum(values, 1e-8)) @ vectors.T / scales / scales[:, None]
-    if not record.has_scale:
-        inverse[-1] = inverse[:, -1] = 0.0
-    return random, inverse
+    slopes = np.zeros((len(random) + 1, len(inverse)))
+    slopes[-1, -1] = record.has_scale
+    for j, (tie, direction, _) in enumerate(axes):
+        variances = np.linalg.inv(tie.precision).diagonal()
+        slopes[random.searchsorted(tie.entries), j] = direction**2 / variances
+    return random, slopes @ inverse @ slopes.T
+
+
+def _axes(tie: Tie) -> list[_Axis]:
+    main = np.linalg.cholesky(np.linalg.inv(tie.precision)).T
+    between = [(a + b) / np.sqrt(2) for a, b in combinations(main, 2)]
+    return [_Axis(tie, own, j < len(main)) for j, own in enumerate([*main, *between])]
+
+
+def _information(record: JointRecord, roots: Roots, axes: list[_Axis]) -> tuple[Floats, Floats]:
+    """Of the axes, with a last row and column to fill; and their edf."""
+    pairs, place, parts = record.updates(), places(record) if axes else {}, []
+    for tie, direction, _ in axes:
+        rows, pull = [place[pairs[i]] for i in tie.entries], tie.precision @ direction
+        values = pull @ [record.coefficients[pairs[i]] for i in tie.entries]
+        parts.append((combined(roots.root, rows, pull), combined(roots.large, rows, pull), values))
+    information, edf = np.zeros((len(axes) + 1,) * 2), np.zeros(len(axes))
+    shares = np.ones(len(axes) + 1)
+    for i, ((dense, large, values), axis) in enumerate(zip(parts, axes, strict=True)):
+        variances = np.square(dense).sum(axis=1) + large.power(2).sum(axis=1)
+        count = np.count_nonzero(variances)
+        for j, (other, other_large, _) in enumerate(parts):
+            square = np.sum((dense.T @ dense) * (other.T @ other))
+            square += 2 * np.sum((large.T @ dense) * (other_large.T @ other))
+            square += (large @ other_large.T).power(2).sum()
+            if axes[j].tie is axis.tie:
+                cosine = axis.direction @ axis.tie.precision @ axes[j].direction
+                trace = np.sum(dense * other) + large.multiply(other_large).sum()
+                square += cosine * (cosine * count - 2 * trace)
+            information[i, j] = square / 2
+        edf[i] = count - variances.sum()
+        if getattr(record.family, "discrete", False):
+            shares[i] = _observed_share((values**2 + variances)[variances > 0], information[i, i])
+    return information * np.sqrt(np.outer(shares, shares)), edf
 
 
 def _observed_share(squares: Floats, expected: float) -> float:

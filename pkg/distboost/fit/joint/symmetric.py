@@ -48,7 +48,7 @@ def with_first_class(
     candidates = list(plan["candidates"])
     for j in terms:
         lower = [place[i] for i in problem.members[0, j].lower if i in place]
-        candidates.append((count, rows[0, j][1], rows[0, j][2], lower))
+        candidates.append((count, rows[0, j][1], rows[0, j][2], lower, -1))
     assert isinstance(problem.family, Multinomial)
     predictor = (0.0, False, *plan["predictors"][0][2:])
     return (

@@ -20,6 +20,7 @@ A wide ridge
 - It enters once it adds 2 to the log marginal likelihood, however many other candidates there are.
 - It keeps no covariance, and so a factor of over 64 levels beside it has no standard errors either.
   Contrasts in which it cancels work.
+- Its effects on several locations of a copula are taken to be correlated as the responses are.
 - Scales, shapes and dependence are fitted last, to rows that are left out.
 - From half as many columns as rows on, whole weights are no longer copies when the penalty is
   estimated, as the ridge would fit copies exactly.
