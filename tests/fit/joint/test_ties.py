@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import linalg, optimize, stats
 
 import distboost as db
+from distboost.fit.joint import roots
 
 NAMES = list("abc")
 
@@ -70,8 +71,8 @@ def test_groups_of_any_size_give_the_restricted_maximum():
     same = (groups[:, None] == groups) * 1.0
 
     def matrices(theta):
-        roots = np.insert(theta, [1, 4], 0).reshape(2, 2, 2)
-        return roots @ roots.swapaxes(1, 2)
+        lower = np.insert(theta, [1, 4], 0).reshape(2, 2, 2)
+        return lower @ lower.swapaxes(1, 2)
 
     def deviance(theta):
         between, within = matrices(theta)
@@ -85,6 +86,17 @@ def test_groups_of_any_size_give_the_restricted_maximum():
     assert_allclose(covariance_of(result.variance_components()), between, rtol=0.01)
     theta = within[0, 1] / np.sqrt(within.diagonal().prod())
     assert_allclose(result.predict(data[:1], "theta"), theta, rtol=0.01)
+
+
+def test_crossed_groups_too_many_for_their_whole_covariance_keep_their_limits(monkeypatch):
+    rng = np.random.default_rng(0)
+    data = visits(np.arange(70).repeat(6), 0.7, 0.8).assign(h=rng.integers(70, size=420))
+    data[["a", "b"]] += 0.6 * alike(rng, 70, -0.5)[data.h]
+    model = model_of(data, "brandom(g) + brandom(h)")
+    exact = model.fit().variance_components()
+    monkeypatch.setattr(roots, "_MOST_LINKED", 100)
+    limits = model.fit().variance_components()[["lower", "upper"]]
+    assert_allclose(limits, exact[["lower", "upper"]], rtol=0.01)
 
 
 def test_other_margins_and_copulas_find_the_truth_with_selection():

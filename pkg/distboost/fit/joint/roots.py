@@ -169,8 +169,13 @@ class Roots:
     def _inverse_root(self, precision: sparse.coo_array, owners: Ints) -> tuple[Ints, Ints, Floats]:
         """Of each block of coefficients that the precision links, as the entries of one matrix."""
         rows, columns, values = precision.row, precision.col, precision.data
+        # Tied effects count as one term.
+        terms = np.arange(len(self.pairs))
+        for tie in self.fitted.solution.ties:
+            tied = [self._places[self.fitted.order[i]] for i in tie.entries]
+            terms[tied] = tied[0]
         for most, stays in (
-            (_MOST_LINKED, owners[rows] == owners[columns]),
+            (_MOST_LINKED, terms[owners[rows]] == terms[owners[columns]]),
             (_MOST_IN_TERM, rows == columns),
             (len(owners), rows == columns),
         ):
