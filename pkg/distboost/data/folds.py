@@ -47,9 +47,9 @@ class Units:
         if self.count < least:
             raise ValueError(f"Too few {self.noun} for {purpose}: there are {self.count}.{advice}")
 
-    def by_row(self, values: Ints, excluded: int = 0) -> Ints:
+    def by_row(self, values: Ints) -> Ints:
         """A value for each unit, spread over its rows."""
-        return np.append(values, excluded)[self.codes]
+        return np.append(values, 0)[self.codes]
 
     def bootstrap(self, seed: int, number: int) -> Ints:
         drawn = stream(seed, number).integers(self.count, size=self.count)

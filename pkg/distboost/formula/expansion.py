@@ -184,9 +184,8 @@ def imputation_notes(columns: Iterable[Column]) -> list[str]:
     masks = (column.missing() for column in columns)
     counts = [int(np.count_nonzero(mask)) for mask in masks if mask is not None]
     calls = count_of(sum(counts), "missing genotype call")
-    return [f"{calls} in {count_of(len(counts), 'variant')} took the variant's mean."] * bool(
-        counts
-    )
+    note = f"{calls} in {count_of(len(counts), 'variant')} took the variant's mean."
+    return [note] if counts else []
 
 
 def _joined(terms: list[tuple[Atom, ...]]) -> Iterator[tuple[Atom, ...]]:

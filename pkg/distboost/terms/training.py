@@ -9,9 +9,7 @@ from distboost._util.limits import MAX_LEVELS, check_limit
 from distboost._util.messages import quoted
 from distboost.data import Frame, Labels, Numbers
 from distboost.data.checks import check_distinct_levels, check_is_factor, exact_labels
-from distboost.data.genotypes.genome import (
-    genome_of,
-)
+from distboost.data.genotypes.genome import genome_of
 from distboost.data.summaries import NumberSummary, level_shares, summarise_numbers
 from distboost.terms.expressions import evaluate
 from distboost.terms.syntax import Name, Node

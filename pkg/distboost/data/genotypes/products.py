@@ -44,7 +44,7 @@ class Sums(NamedTuple):
 class Genotypes:
     """Rows by variants. In a product a call counts less its variant's mean, and 0 if missing.
 
-    Each method is one pass, which tells ``tick`` how many variants it has done.
+    Each method is one pass. `scan` tells ``tick`` how many variants it has done.
     """
 
     stores: tuple[Store, ...]
@@ -78,33 +78,31 @@ class Genotypes:
     def select(self, variants: Ints | Bools) -> Genotypes:
         return replace(self, places=self.places[variants], swapped=self.swapped[variants])
 
-    def means(self, weights: Floats, threads: int = 1, tick: Tick = None) -> Floats:
+    def means(self, weights: Floats) -> Floats:
         means = np.empty(self.n_variants)
-        for own in self.scan(weights[:, None], 40, 0, threads, tick):
+        for own in self.scan(weights[:, None], 40, 0, 1, None):
             means[own.variants] = own.means()[:, 0]
         return means
 
-    def sums(
-        self, values: Floats, means: Floats, threads: int = 1, tick: Tick = None, bits: int = 32
-    ) -> Floats:
+    def sums(self, values: Floats, means: Floats, threads: int = 1, bits: int = 32) -> Floats:
         """X'U, with each column of U rounded to so many ``bits`` of its largest entry."""
         out = np.empty((self.n_variants, values.shape[1]), order="F")
-        for own in self.scan(values, bits, 0, threads, tick):
+        for own in self.scan(values, bits, 0, threads, None):
             out[own.variants] = own.centred(means[own.variants, None])
         return out
 
-    def squares(self, values: Floats, means: Floats, threads: int = 1, tick: Tick = None) -> Floats:
+    def squares(self, values: Floats, means: Floats, threads: int = 1) -> Floats:
         """As `sums`, for the squares of X."""
         out = np.empty((self.n_variants, values.shape[1]), order="F")
-        for own in self.scan(values, 32, values.shape[1], threads, tick):
+        for own in self.scan(values, 32, values.shape[1], threads, None):
             out[own.variants] = own.squares(means[own.variants, None])
         return out
 
-    def times(self, slopes: Floats, means: Floats, threads: int = 1, tick: Tick = None) -> Floats:
+    def times(self, slopes: Floats, means: Floats, threads: int = 1) -> Floats:
         """XB. Four columns cost as much as one."""
         out = np.zeros((self.n_rows, slopes.shape[1]), order="F")
         signs, means = 1 - 2.0 * self.swapped, np.where(self.swapped, 2 - means, means)
-        for store, people, variants, lines in self._chunks(slopes.shape[1], tick):
+        for store, people, variants, lines in self._chunks(slopes.shape[1], None):
             own = slopes[variants] * signs[variants, None], means[variants]
             with store.reading():
                 sums = _core.people_sums(*store.codes(lines), store.n_people, *own, threads)
