@@ -26,7 +26,7 @@ from distboost.data.variants import (
     is_other_build,
     strand,
 )
-from distboost.terms.syntax import Chain, Literal, Name, Node
+from distboost.terms.syntax import Chain, Literal, Name, Node, is_one
 from distboost.terms.variables import VariantSet
 
 #: In Hardy-Weinberg equilibrium, the frequency nearest to a half at which a call is the commonest.
@@ -216,8 +216,7 @@ def as_case_control(
     frame: Frame, responses: tuple[Node, ...], trials: Node | None, notes: list[str]
 ) -> tuple[Frame, tuple[Node, ...]]:
     """Beside genotypes, a response of one trial that has a 2 is in PLINK's coding."""
-    node, is_binary = responses[0], isinstance(trials, Literal) and trials.value == 1
-    if not is_binary or not isinstance(node, Name):
+    if not is_one(trials) or not isinstance(node := responses[0], Name):
         return frame, responses
     if not isinstance(column := frame[node.name], Numbers) or column.calls:
         return frame, responses
@@ -230,12 +229,12 @@ def as_case_control(
     return known, (Chain([node, Literal(1.0)], ["-"], node.name), *responses[1:])
 
 
-def is_case_control(node: Node) -> bool:
+def is_case_control(node: Node, trials: Node | None) -> bool:
     """Whether `as_case_control` made this response, which is then -1 where it is missing."""
     if not isinstance(node, Chain) or node.operators != ("-",):
         return False
     name, one = node.children
-    return isinstance(name, Name) and isinstance(one, Literal) and one.value == 1
+    return isinstance(name, Name) and is_one(one) and is_one(trials)
 
 
 def known_cases(name: str, values: Floats) -> Floats:

@@ -13,7 +13,7 @@ from distboost.families.observed import Scheme
 from distboost.formula.reader import ModelFrame
 from distboost.formula.spec import TRIALS_COLUMN, ModelSpec
 from distboost.terms import Call, Chain, Name, Node
-from distboost.terms.syntax import Literal
+from distboost.terms.syntax import is_one
 
 #: Proportions may have been rounded to two decimals.
 _ROUNDING = 0.005 + 1e-9
@@ -44,8 +44,7 @@ def as_successes(rows: ModelFrame) -> ModelFrame:
 
 
 def may_be_proportions(spec: ModelSpec) -> bool:
-    is_binary = isinstance(spec.trials_node, Literal) and spec.trials_node.value == 1
-    return is_binary and spec.schemes == (Scheme(trials=True),)
+    return is_one(spec.trials_node) and spec.schemes == (Scheme(trials=True),)
 
 
 def proportion_counts(shares: Floats, trials: Floats) -> tuple[int, ...]:

@@ -185,6 +185,8 @@ def _keep_offsets_in_locations(sides: dict[str, Side], family: Family, notes: li
 
 def _resolve(node: Node, frame: Frame | None, context: Mapping[str, Any]) -> Node:
     """Write the values of names that are not columns into the tree. Options have no ``frame``."""
+    if isinstance(node, Literal) and isinstance(node.value, str):
+        return Literal(tidy(node.value), node.text)  # As the levels that it is set against are.
     if isinstance(node, Name):
         if frame is not None and node.name in frame:
             return node
@@ -201,7 +203,7 @@ def _resolve(node: Node, frame: Frame | None, context: Mapping[str, Any]) -> Nod
         if option in readers and isinstance(child, Name) and child.name in context:
             children.append(_literal(readers[option](context[child.name]), child.name))
         elif option == "by" and isinstance(child, Literal) and isinstance(child.value, str):
-            children.append(Name(child.value))
+            children.append(Name(tidy(child.value)))
         else:
             children.append(
                 _resolve(child, frame if option in data_options(node) else None, context)

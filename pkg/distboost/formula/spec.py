@@ -182,7 +182,7 @@ class ModelSpec(Generic[AnyTerm]):
             )
         self._check_trials_known(frame)
         first, *others = (own.read(frame.together(j)) for j, own in enumerate(self.outcomes))
-        if self.trials_node is not None and is_case_control(self.response_nodes[0]):
+        if is_case_control(self.response_nodes[0], self.trials_node):
             first = Observed.of(known_cases(self.response_names[0], first.y))
         return [first, *others]
 

@@ -16,7 +16,7 @@ from distboost._util.limits import MAX_KNOTS, check_limit
 from distboost._util.messages import count_of, listing, quoted
 from distboost.data import Column, Frame, Labels, Numbers, level_name
 from distboost.data.checks import as_numbers, exact_labels, finite_column
-from distboost.data.columns import recode
+from distboost.data.columns import NUMERAL, recode
 from distboost.data.precision import LARGEST_EXACT, rounded_to
 from distboost.data.times import Clock, read_times
 from distboost.terms.functions import (
@@ -251,6 +251,9 @@ def _is_among(node: Node, wanted: Any, frame: Frame) -> Bools:
         if column.exact is None:
             return found
     labels, names = column.labels(), set(map(level_name, wanted))
+    names |= {str(kind(value)) for value in wanted if value in (0, 1) for kind in (int, bool)}
+    if isinstance(column, Labels) and (numbers := {v for v in wanted if isinstance(v, float)}):
+        names |= {own for own in labels.levels if NUMERAL.fullmatch(own) and float(own) in numbers}
     if set(labels.levels) <= {"false", "true", "False", "True"}:
         names |= {name.lower() for name in names} | {name.capitalize() for name in names}
     return found | np.array([*(each in names for each in labels.levels), False])[labels.codes]

@@ -153,6 +153,10 @@ def ungrouped(node: Node) -> Node:
     return node
 
 
+def is_one(node: Node | None) -> bool:
+    return isinstance(node, Literal) and node.value == 1
+
+
 def added_parts(node: Node) -> Iterator[Node]:
     """Of a sum without a minus; or else the node itself."""
     node = ungrouped(node)
