@@ -88,3 +88,16 @@ def test_other_proportions_are_told_how_to_give_their_trials(wards, options):
     with pytest.raises(ValueError, match=r"bd=.*cbind") as error:
         db.BoostedGAMLSS.from_formula("rate ~ dose", wards, "BI", **options)
     assert "BEINF" not in str(error.value)
+
+
+@pytest.mark.parametrize(("left", "bd"), [("k - 1", "beds"), ("cbind(k - 1, beds - cured)", None)])
+def test_a_count_less_one_keeps_its_trials(wards, left, bd):
+    data = wards.assign(k=wards.cured + 1)
+    model = db.BoostedGAMLSS.from_formula(f"{left} ~ dose", data, "BI", bd=bd)
+    assert_allclose(model._data.rows.response, wards[["cured", "beds"]])
+
+
+@pytest.mark.parametrize("score", ["nll", "crps"])
+def test_counts_are_not_ranked_against_the_proportions_themselves(wards, score):
+    with pytest.raises(ValueError, match="takes these proportions as counts"):
+        db.compare("rate ~ dose", wards, ["NO", "BI"], weights="beds", score=score)

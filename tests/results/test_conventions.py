@@ -99,3 +99,5 @@ def test_subset_chooses_rows_as_in_statsmodels(normal_data, form):
         pd.testing.assert_series_equal(fitted, expected.fittedvalues, check_names=False, atol=1e-5)
     with pytest.raises(ValueError, match="subset must be a mask of the 400 rows"):
         db.BoostedGAMLSS.from_formula("y ~ x1", given, subset=[True, False])
+    with pytest.raises(ValueError, match="subset holds 0 and 1"):
+        db.BoostedGAMLSS.from_formula("y ~ x1", normal_data, subset=1 * mask.to_numpy())

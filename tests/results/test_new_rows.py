@@ -110,3 +110,30 @@ def test_the_papers_baseline_is_a_normal(visits):
     assert scores.skill == pytest.approx(1 - scores.crps / constant)
     with pytest.raises(ValueError, match="baseline"):
         result.evaluate(baseline="GA")
+
+
+def test_a_parquet_file_serves_as_its_frame(visits, tmp_path):
+    data, path = visits.assign(high=visits.y > 2), tmp_path / "visits.parquet"
+    data.to_parquet(path)
+    fit, rival = (
+        db.BoostedGAMLSS.from_formula({"mu": f"y ~ {x}"}, data).fit(select=False)
+        for x in ("x", "other")
+    )
+    for table in (
+        lambda rows: fit.effect("x", data=rows),
+        lambda rows: fit.marginal_effect("x", by="high", over=rows, points=2, interval=None),
+        lambda rows: pd.DataFrame([fit.vuong_test(rival, rows).statistic]),
+        lambda rows: db.compare("y ~ x", data, ["NO", "LO"], groups="patient", validation=rows),
+    ):
+        pd.testing.assert_frame_equal(table(path), table(data))
+
+
+@pytest.mark.parametrize("kind", [bool, float, str])
+def test_a_listed_value_is_found_however_new_rows_spell_it(visits, kind):
+    data = visits.assign(high=1.0 * (visits.y > 2))
+    fit = db.BoostedGAMLSS.from_formula({"mu": "y ~ I(high %in% c(1))"}, data).fit(select=False)
+    assert_allclose(
+        fit.predict(data.astype({"high": kind})),
+        data.groupby("high").y.transform("mean"),
+        atol=1e-5,
+    )

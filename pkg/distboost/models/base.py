@@ -183,6 +183,8 @@ def _subset(data: Any, subset: Any, options: dict[str, Any]) -> tuple[Any, dict[
         raise ValueError(
             f"subset must be a mask of the {len(frame):,} rows, or labels of their index: {error}"
         ) from error
+    if len(rows) == len(frame) > 2 and set(frame.index[np.unique(rows)]) <= {0, 1}:
+        raise ValueError("subset holds 0 and 1, which name two rows. For a mask write subset == 1.")
 
     def part(values: Any) -> Any:
         if isinstance(values, pd.Series):

@@ -17,8 +17,10 @@ from distboost._util.resampling import Resampler
 from distboost._util.runtime import Job, Progress, Tick
 from distboost.data import Frame, Rows, as_frame
 from distboost.data.folds import Fold, Folds, Units, make_folds
+from distboost.data.parquet import ParquetData, is_path
 from distboost.families import Family, as_family
 from distboost.families.roles import has_parameter
+from distboost.formula.proportions import is_proportion
 from distboost.models.base import BoostingModel
 from distboost.models.gamlss import BoostedGAMLSS
 from distboost.records.joint import JointRecord
@@ -98,6 +100,11 @@ def compare(
     seed, cv = checked_seed(seed), _DEFAULT_FOLDS if cv is None else cv
     options = {"weights": weights, "missing": missing, "groups": groups, "context": context}
     models, errors = _build(model, formula, data, candidates, bd, options)
+    if len({is_proportion(own.spec) for own in models.values()}) > 1:
+        raise ValueError(
+            "A binomial family takes these proportions as counts and the weights as their trials, "
+            "so its score cannot be compared with that of a family that does not."
+        )
     check_comparable(score, [own.family for own in models.values()], _first(models)._data.rows)
     if model is BoostedGAMLSS and (cv.kind if isinstance(cv, Folds) else cv) == "time":
         fit_options = fit_options if "mstop" in fit_options else {"cv": "time", **fit_options}
@@ -133,6 +140,10 @@ class _Comparison:
             response = rows.response[common[rows.kept], : len(rows.spec.response_names)]
             folds = make_folds(cv, weights, common, seed, labels, response)
             return cls(models, common, folds, None, Units.of(weights, labels).codes)
+        if is_path(validation):
+            read = {name for own in models.values() for name in own.spec.columns_read}
+            read.update([groups] if isinstance(groups, str) else [])
+            validation = ParquetData(validation).read(read)
         extra = _usable_by_all(models.values(), validation)
         named = isinstance(groups, str) and groups in extra.frame
         labels = extra.frame[groups].labels() if named else None

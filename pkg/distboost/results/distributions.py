@@ -192,7 +192,7 @@ class DistributionMethods(View):
             the density is higher than at this point. Where a response has a mass, so has
             ``density``.
         """
-        conditioning = Conditioning(by, at, self._given(over), max_rows, seed)
+        conditioning = Conditioning(by, at, self._given(over, by), max_rows, seed)
         return density.density_table(self._record, conditioning, points)
 
     def plot_density(
@@ -223,7 +223,7 @@ class DistributionMethods(View):
         **options
             The other arguments of ``density_table()``.
         """
-        frame = self._given(over)
+        frame = self._given(over, options.get("by"))
         table = self.density_table(over=frame, **options)
         points = None if frame is None else observed.responses_if_any(self._record.spec, frame)
         return plot_density(

@@ -11,6 +11,7 @@ from statsmodels.stats.contrast import ContrastResults, WaldTestResults
 
 from distboost._util.arguments import checked_names
 from distboost._util.runtime import Job, Progress
+from distboost.data.parquet import is_path
 from distboost.fit.cov_type import with_cov_type
 from distboost.fit.joint.engine import JointFit
 from distboost.inference import comparison, wald
@@ -228,6 +229,7 @@ class InferenceMethods(View):
         """
         second = _other(other)
         if data is not None:
+            data = self._frame(data, other._columns_read()) if is_path(data) else data
             rows = self._record.spec.usable_rows(data)
             return comparison.vuong(self._record, second, rows, rows.frame, on_training=False)
         rows, frame = self._data.rows, other._data.rows.frame

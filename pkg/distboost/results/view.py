@@ -46,10 +46,12 @@ class View(Results):
         held = self._data.held
         return held.frame if data is None and held is not None else self._given(data)
 
-    def _given(self, data: Any) -> Frame | None:
+    def _given(self, data: Any, by: str | None = None) -> Frame | None:
         """Rows as they are, but that a genotype file's have the model's variants."""
         if data is None:
             return None
+        if is_path(data):
+            return self._frame(data, [by] if isinstance(by, str) else [])
         frame = frame_from_rows(data)
         has_file = genome_of(frame) is not None or self._record.spec.variant_set is not None
         return self._frame(frame) if has_file else frame
