@@ -125,7 +125,7 @@ class Posterior:
         It is NaN for an sd that is all but zero, or whose term is not trusted.
         """
         own, pairs, place = self._covariance, self.record.updates(), places(self.record)
-        errors = np.sqrt(own.log_variances.diagonal()[:-1]) / 2
+        errors = np.sqrt(own.log_variances.diagonal()[: len(own.random)]) / 2
         errors[errors > _AT_ZERO] = np.nan
         return {
             pairs[i]: np.nan if np.isin(place[pairs[i]], own.untrusted).any() else float(error)
@@ -137,16 +137,26 @@ class Posterior:
         record, root = self.record, self._covariance.root
         shared, own = times_dense(weights, root), weights @ self._large
         total = np.square(shared).sum(axis=1) + own.power(2).sum(axis=1)
-        pairs, place, shares = record.updates(), places(record), []
+        pairs, place, pulls, shares = record.updates(), places(record), {}, []
         for i in self._covariance.random.tolist():
             (tie,) = record.solution.priors([i])
             rows = [place[pairs[j]] for j in tie.entries]
             (pull,) = tie.precision[tie.entries == i]
-            dense, large = (combined(each, rows, pull) for each in (root, self._large))
-            square = np.sum((shared @ (dense.T @ dense) + 2 * own @ (large.T @ dense)) * shared, 1)
-            square += (own @ large.T).power(2).sum(axis=1)
-            shares.append(record.random_covariances[pairs[i], pairs[i]] * square)
-        slopes = np.column_stack([*shares, total - sum(shares)])
+            pulls[i] = [combined(each, rows, pull) for each in (root, self._large)]
+
+        def inner(i: int, j: int) -> Floats:
+            """The slope of v in the covariance of two effects."""
+            (dense, large), (other, other_large) = pulls[i], pulls[j]
+            crossed = large.T @ other + other_large.T @ dense
+            products = np.sum((shared @ (dense.T @ other) + own @ crossed) * shared, axis=1)
+            return products + ((own @ large.T) * (own @ other_large.T)).sum(axis=1)
+
+        residual, covariances = total, record.random_covariances
+        for i, j in record.solution.components(self._covariance.random):
+            a, b, slope = pairs[i], pairs[j], inner(i, j) * (1 + (i != j))
+            shares.append(slope * np.sqrt(covariances[a, a]) * np.sqrt(covariances[b, b]))
+            residual = residual - slope * covariances[a, b]
+        slopes = np.column_stack([*shares, residual])
         slopes /= np.where(total > 0, total, 1.0)[:, None]
         spread = np.sum(slopes @ self._covariance.log_variances * slopes, axis=1)
         return 2 / np.maximum(spread, 1e-300)

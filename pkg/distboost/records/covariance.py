@@ -80,7 +80,8 @@ class Covariance:
     #: The places of the coefficients for which the Normal approximation fails.
     untrusted: Int32s
     #: The entries of the solution that are random effects with an estimated variance, and the
-    #: covariance of the logs of those variances and, last, of the residual one.
+    #: covariance of their `Solution.components` and, last, of the residual variance. Each is in
+    #: units of its two standard deviations, which for a variance is its log scale.
     random: Int32s
     log_variances: Matrix
     #: For each entry: tr(2F - FF), which is the edf that tests use, and Wood's statistic for a
@@ -101,5 +102,4 @@ class Covariance:
         require(self.size > 0 and self.unit_weight > 0 and 0 <= self.n_clusters < 2**53, "size")
         require_below(self.untrusted, count, "untrusted")
         require_below(self.random, len(self.test_edf), "random")
-        require_shape(self, (len(self.random) + 1,) * 2, "log_variances")
         require_shape(self, self.test_edf.shape, "statistics")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations
 from typing import Any, cast
 
 import numpy as np
@@ -99,6 +100,12 @@ class Solution:
             for tie in self.priors(entries)
             for (a, b), value in np.ndenumerate(np.linalg.inv(tie.precision))
         }
+
+    def components(self, entries: Int32s) -> list[tuple[int, int]]:
+        """Each of these random effects with itself, and then each pair of them that is tied."""
+        own = entries.tolist()
+        tied = (pair for tie in self.priors(own) for pair in combinations(tie.entries.tolist(), 2))
+        return [*zip(own, own, strict=True), *tied]
 
     def validate(self) -> None:
         require_shape(self, self.term.shape, "parameter", "edf", "precision")
@@ -301,6 +308,8 @@ class JointRecord(AdditiveRecord):
             size = sum(self.n_entries(*pair) for pair in self.updates())
             require(len(self.covariance.root) == len(self.start) + size, "root")
             require_shape(self.covariance, (self.mstop,), "test_edf")
+            size = len(solution.components(self.covariance.random)) + 1
+            require_shape(self.covariance, (size, size), "log_variances")
 
     def validate_choices(self) -> None:
         super().validate_choices()

@@ -88,11 +88,13 @@ def log_variances(record: JointRecord, roots: Roots, size: float) -> tuple[Ints,
     scales = np.sqrt(np.maximum(information.diagonal(), 1e-100))
     values, vectors = np.linalg.eigh(information / scales / scales[:, None])
     inverse = (vectors / np.maximum(values, 1e-8)) @ vectors.T / scales / scales[:, None]
-    slopes = np.zeros((len(random) + 1, len(inverse)))
+    components = solution.components(random)
+    slopes = np.zeros((len(components) + 1, len(inverse)))
     slopes[-1, -1] = record.has_scale
     for j, (tie, direction, _) in enumerate(axes):
-        variances = np.linalg.inv(tie.precision).diagonal()
-        slopes[random.searchsorted(tie.entries), j] = direction**2 / variances
+        sds = np.sqrt(np.linalg.inv(tie.precision).diagonal())
+        moves = np.bincount(tie.entries, direction / sds, len(pairs))
+        slopes[:-1, j] = [moves[a] * moves[b] for a, b in components]
     return random, slopes @ inverse @ slopes.T
 
 
