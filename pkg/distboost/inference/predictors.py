@@ -89,10 +89,8 @@ class Predictors:
         """Each row once for each of its ``scores``, which stand for the effects to mix over."""
         effects = self._shifted(sets, shifts, margin)
         effects = effects.take(np.arange(len(effects)).repeat(scores.shape[1]))
-        moves = effects.sd * np.tile(
-            scores.reshape(-1, self._count)[:, self._slice(margin)], (len(sets), 1)
-        )
-        return mixture(replace(effects, eta=effects.eta + moves, sd=0 * moves))
+        own = np.tile(scores.reshape(-1, self._count)[:, self._slice(margin)], (len(sets), 1))
+        return replace(effects, is_closed=False).at(own).frozen()
 
     def _shifted(self, sets: Ints, shifts: Floats, margin: int | None) -> Effects:
         positions = slice(None) if self._are_all(sets) else self._positions(sets)

@@ -59,6 +59,8 @@ def test_balanced_groups_give_the_analysis_of_variance(size, between, within, co
     assert_allclose(errors, np.sqrt(variance) / table["variance"] / 2, rtol=0.05)
     own = [f"mu{k + 1}-arm" for k in range(count)]
     assert_allclose(result.bse[own], np.sqrt(4 * spread.diagonal() / size), rtol=0.01)
+    for sign in "+-":
+        assert_allclose(result.t_test(f"mu1-arm {sign} mu2-arm = 0").df_denom, size - 2, rtol=0.03)
     new = data[:5].assign(g=-1)
     truth = stats.multivariate_normal(arms[0], spread + 0.8 * noise)
     assert_allclose(result.get_distribution(new).logpdf(y[0]), truth.logpdf(y[0]), atol=2e-3)
@@ -108,6 +110,18 @@ def test_other_margins_and_copulas_find_the_truth_with_selection():
     result = model_of(data, "x + brandom(g)", family=family).fit()
     assert_allclose(covariance_of(result.variance_components()), np.cov(effects.T), atol=0.03)
     assert_allclose(result.predict(data[:1], "theta"), 2.5, rtol=0.07)
+
+
+def test_a_contrast_of_joint_probabilities_has_the_delta_methods_error():
+    data = visits(np.arange(40).repeat(5), 0.9, 0.2)
+    result = model_of(data, "arm + brandom(g)").fit(select=False)
+    both = "above", (1, 1)
+    # An expectation is averaged over drawn effects, and a user's function is integrated exactly.
+    drawn, exact = (
+        result.contrast("arm", own, over=data[:1]).se.item()
+        for own in (both, lambda joint: joint.sf([1, 1]))
+    )
+    assert drawn == pytest.approx(exact, rel=0.015)
 
 
 def test_a_new_group_is_scored_in_a_fold_as_in_evaluate():
