@@ -8,6 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg, special, stats
 
 import distboost as db
+from distboost.families.calibrated import CalibratedDistribution, ScoreMap
+from distboost.families.calibrated_joint import CalibratedJoint
 from distboost.families.effects import Effects
 from distboost.families.mixed_joint import MixedJoint
 from distboost.families.mixture import MixedDistribution
@@ -227,3 +229,12 @@ def test_the_trapezoid_rule_is_exact_or_gives_no_answer():
     assert is_given[(widths > 0.2) & (centres < 1)].all()
     truth = stats.norm.logpdf(centres, 0, np.hypot(1, widths))
     assert_allclose(found[is_given], truth[is_given], atol=1e-6, rtol=0)
+
+
+def test_a_calibration_that_changes_nothing_keeps_the_energy_score_of_rare_counts():
+    own = effects_of(db.Copula("independence", ("PO", "NO")), [-3, 0, -7], [0.8, 1e-3, 0])
+    mixed, levels = MixedJoint(own.take([0, 0, 0])), np.array([0.1, 0.9])
+    unchanged = [ScoreMap(100, levels, special.ndtri(levels))]
+    margins = [CalibratedDistribution(m, unchanged, np.zeros(3, int)) for m in mixed.margins]
+    y = np.array([[0, 0], [1, 0], [0, 0.01]])
+    assert_allclose(CalibratedJoint(mixed, margins).energy(y), mixed.energy(y), rtol=0.03)

@@ -47,11 +47,8 @@ def log_mean_probability(effects: Effects, lower: Floats, upper: Floats) -> Floa
         centred = scores - means[rows, None]
         spreads = (centred * weights[..., None]).swapaxes(1, 2) @ centred
         # So few points could miss a direction altogether.
-        spreads += (
-            np.where(is_tempered, 0.15, 0.01)[:, None, None]
-            * roots[rows]
-            @ roots[rows].swapaxes(1, 2)
-        )
+        kept = np.where(is_tempered, 0.15, 0.01)[:, None, None]
+        spreads += kept * roots[rows] @ roots[rows].swapaxes(1, 2)
         roots[rows] = np.linalg.cholesky(spreads)
         return rows[is_tempered]
 

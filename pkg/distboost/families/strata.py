@@ -46,7 +46,10 @@ def level_quantiles(margin: Any) -> Callable[[slice, Floats], Floats]:
     """At any levels, with the rows second last. A continuous part gives its nearest stratum's."""
     support, (rows,) = margin.family.support, margin.shape
     if support.discrete:
-        return lambda at, levels: margin._take(np.arange(rows)[at, None])._at_level(levels)
+        # A mixture is always a vector, so the rows go last.
+        return lambda at, levels: (
+            margin._take(np.arange(rows)[at])._at_level(levels.swapaxes(-1, -2)).swapaxes(-1, -2)
+        )
     first, last = (
         margin.mass(end) if end in support.atoms else np.zeros(rows)
         for end in (support.lower, support.upper)

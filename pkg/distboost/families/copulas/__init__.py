@@ -57,9 +57,9 @@ A copula joins the distribution functions, with a binary 0 below 1. For two bina
 the Gaussian copula, ``theta`` is the tetrachoric correlation.
 
 For a new group of a ``brandom`` term, all methods of the joint distribution but ``kendall_tau()``
-are of the mixture over its effects. Those on different parameters are independent. An impossible
-condition in ``given`` yields NaN, and so do its mean and variance where the margin has none. For a
-new group those take about a second a row.
+are of the mixture over its effects. One term's effects on the locations are correlated, and all
+others independent. An impossible condition in ``given`` yields NaN, and so do its mean and variance
+where the margin has none. For a new group those take about a second a row.
 
 Three or more responses
 -----------------------
@@ -74,7 +74,7 @@ on, the names are such as ``theta1_10``.
 wanted response as ``of``. At most two margins may be discrete, censored or have a point mass, and
 at most two truncated, since more would need multivariate normal probabilities in every row. ``cdf``
 and ``sf`` do take those from SciPy, to about 1e-5 and at some milliseconds a row. A new group's
-density is mixed over 4,096 quasi-random effects, to about 2%.
+density is mixed by adaptive importance sampling, on at least 512 quasi-random points an effect.
 
 The likelihood
 --------------
