@@ -59,7 +59,8 @@ the Gaussian copula, ``theta`` is the tetrachoric correlation.
 For a new group of a ``brandom`` term, all methods of the joint distribution but ``kendall_tau()``
 are of the mixture over its effects. One term's effects on the locations are correlated, and all
 others independent. An impossible condition in ``given`` yields NaN, and so do its mean and variance
-where the margin has none. For a new group those take about a second a row.
+where the margin has none. For a new group those take about a second a row. After ``calibrate``,
+``energy`` joins the mixed margins by the copula of a typical group.
 
 Three or more responses
 -----------------------
