@@ -34,6 +34,7 @@ std::shared_ptr<const Parts::Message> Parts::post(Pass pass, const Fields& field
   const auto message = std::make_shared<Message>();
   message->values = {++count_, static_cast<double>(pass)};
   message->values.insert(message->values.end(), fields.written().begin(), fields.written().end());
+  if (pass == Pass::kScores) message->reads = read_by_correction_;
   for (const Pass earlier : read_by(pass)) {
     message->reads.push_back(last_[static_cast<int>(earlier)]);
   }
@@ -41,11 +42,18 @@ std::shared_ptr<const Parts::Message> Parts::post(Pass pass, const Fields& field
   return message;
 }
 
-void Parts::tell(Pass pass, const Fields& fields) { post(pass, fields); }
+void Parts::tell_variances(const Fields& fields, bool with_covariances) {
+  post(Pass::kVariances, fields);
+  read_by_correction_.clear();
+  for (const Pass earlier : {Pass::kMove, Pass::kDerivatives}) {
+    if (with_covariances) read_by_correction_.push_back(last_[static_cast<int>(earlier)]);
+  }
+}
 
 Sums Parts::ask(Pass pass, const Fields& fields) {
   std::vector<std::shared_ptr<const Message>> open{post(pass, fields)};
   open.insert(open.end(), last_.begin(), last_.end());
+  open.insert(open.end(), read_by_correction_.begin(), read_by_correction_.end());
   std::map<double, std::shared_ptr<const Message>> by_number;
   while (!open.empty()) {
     const std::shared_ptr<const Message> message = std::move(open.back());

@@ -57,8 +57,9 @@ class Parts {
   int index_of(const Design& design) const { return places_.at(&design).first; }
   const std::vector<double>& position() const { return position_; }
 
-  // For a pass without sums, which the parts make before their next.
-  void tell(Pass pass, const Fields& fields);
+  // The variances have no sums, so the parts work them out before their next pass. Those
+  // `with_covariances` also correct the scores, from the rows' present move and derivatives.
+  void tell_variances(const Fields& fields, bool with_covariances);
   Sums ask(Pass pass, const Fields& fields);
   // Says, by a request of no messages, that the fit leaves out a method which needs all the rows.
   void forgo() { exchange_({}); }
@@ -91,6 +92,8 @@ class Parts {
   std::vector<double> position_, origin_, direction_;
   Exchange exchange_;
   std::array<std::shared_ptr<const Message>, kKept> last_;
+  // What that correction read. If the variances listed it, each message would keep all before it.
+  std::vector<std::shared_ptr<const Message>> read_by_correction_;
   double count_ = 0;
 };
 

@@ -93,7 +93,7 @@ Fields Products::variances_message(const RowCovariance& covariance, bool leaves_
 
 void Products::set_variances(const RowCovariance& covariance) {
   if (Parts* parts = rows_.state().parts()) {
-    return parts->tell(Pass::kVariances, variances_message(covariance, false));
+    return parts->tell_variances(variances_message(covariance, false), rows_.needs_covariances());
   }
   if (!rows_.needs_covariances()) return row_variances(covariance, 0, rows_.variances());
   for_each_wave(covariance, rows_.state().likelihood().block_rows(rows_.size()),

@@ -13,6 +13,7 @@ import pytest
 
 import distboost as db
 from distboost._util import checkpoint as checkpoints
+from distboost.data.stores import HeldPiece
 from distboost.fit.joint import trials
 from distboost.fit.joint.passes import Setup
 
@@ -52,6 +53,31 @@ def test_a_fit_goes_on_after_ctrl_c(cohort, written, tmp_path, answers, interrup
     assert resumed.params.equals(whole.params)
     assert resumed.bse.equals(whole.bse)
     pd.testing.assert_series_equal(resumed.params, modelled(data).fit().params, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [
+        ("y ~ x + g", "TF"),
+        ("ill ~ x + brandom(site)", "BI"),
+        ("y + y2 ~ x + z", db.Copula("gaussian", ["NO", "LOGNO"])),
+    ],
+    ids=["plain", "averaged", "copula"],
+)
+def test_a_part_that_is_lost_at_any_pass_gets_the_same_sums_and_scores(
+    cohort, tmp_path, monkeypatch, formula, family
+):
+    answer, rows, kept, lost = Setup.answer, cohort[::4], [], []
+
+    def twice(setup, messages, threads, piece):
+        for own, found in ((HeldPiece(piece), lost), (piece, kept)):
+            sums = answer(setup, messages, threads, own)
+            found += [sums.packed(), setup.scores(messages, own, len(rows)).ravel()]
+        return sums
+
+    monkeypatch.setattr(Setup, "answer", twice)
+    modelled(rows, formula, family=family).fit(checkpoint=tmp_path / "fit")
+    np.testing.assert_array_equal(np.concatenate(lost), np.concatenate(kept))
 
 
 def test_a_checkpoint_is_written_as_the_fit_goes(cohort, tmp_path, answers, monkeypatch):
