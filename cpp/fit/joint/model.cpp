@@ -108,6 +108,8 @@ Model::Model(const std::vector<TermSpec>& terms, const std::vector<Candidate>& c
   line_priors_.resize(parameters);
   for (Effect& effect : effects_) {
     if (effect.kind < 0 || effect.components.empty()) continue;
+    // On too few distinct rows, a term has only the part that its penalty leaves free.
+    if (const Part* part = effect.components.back().part; part && part->penalty == 0) continue;
     if (effect.kind >= static_cast<int>(alike_.size())) alike_.resize(effect.kind + 1);
     std::vector<Effect*>& like = alike_[effect.kind];
     if (like.empty() || size_of(*like[0]) == size_of(effect)) like.push_back(&effect);

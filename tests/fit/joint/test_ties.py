@@ -101,6 +101,16 @@ def test_crossed_groups_too_many_for_their_whole_covariance_keep_their_limits(mo
     assert_allclose(limits, exact[["lower", "upper"]], rtol=0.01)
 
 
+@pytest.mark.parametrize("term", ["bspatial(u, v)", "keep(bspatial(u, v))"])
+def test_a_surface_on_too_few_sites_to_bend_is_saved_and_opened(term, tmp_path):
+    data = visits(np.arange(3).repeat(60), 0.5, 0.7)
+    data = data.assign(u=data.g == 1, v=data.g == 2).astype(float)
+    result = model_of(data, term).fit()
+    result.save(tmp_path / "fit.distboost")
+    means = db.load(tmp_path / "fit.distboost").predict(data, "mu1")
+    assert_allclose(means, data.groupby("g").a.transform("mean"), atol=0.1)
+
+
 def test_other_margins_and_copulas_find_the_truth_with_selection():
     rng, groups = np.random.default_rng(0), np.arange(400).repeat(5)
     family, effects = db.Copula("gumbel", ("GA", "PO")), 0.4 * alike(rng, 400, 0.7)
