@@ -148,8 +148,7 @@ std::vector<Effect*> Search::make_offers(bool (*is_wanted)(const Effect&)) {
   std::vector<Effect*> effects;
   Layout layout;
   const auto add = [&](const Effect& effect) {
-    layout.slots.push_back({effect.parameter, effect.spec->design, layout.columns});
-    layout.columns += effect.spec->design->columns();
+    layout.add(effect.parameter, *effect.spec->design);
   };
   for (int k = 0; k < state_.parameters(); ++k) add(model_.effects()[k]);
   for (Effect& effect : model_.effects()) {
@@ -397,7 +396,8 @@ bool Search::converge() {
   for (int count = 0, stalls = 0; count < kMostSteps; ++count) {
     std::optional<double> least_gain;
     if (count < kMostTunings) least_gain = std::max(tolerance / 5, 1e-6);
-    // Under a copula it is also a few percent too large, which a reported covariance would show.
+    // Under a copula the working information is a few percent too large, which the reported
+    // covariance of tied random effects would show.
     for (const Tie& tie : model_.ties()) {
       observes |= tie.effects[0]->spec->random && !plan_.has_moving_end;
     }

@@ -30,8 +30,10 @@ void add_effect(const Effect& effect, Index rows, double* out) {
   for (const Component& own : effect.components) {
     const Index size = own.value.size();
     if (size == 0) continue;
-    if (!own.part) columns = own.value;
-    if (!own.part) continue;
+    if (!own.part) {
+      columns = own.value;
+      continue;
+    }
     dense::add_product(own.part->columns.leftCols(size), own.value, columns);
     mean += own.part->means.head(size).dot(own.value);
   }

@@ -13,8 +13,7 @@ WorkingSet::WorkingSet(Model& model) {
       const bool takes_part = effect.term == 0 || effect.is_in || effect.is_trial;
       if (effect.spec->is_sparse() != sparse || !(takes_part || effect.has_value())) continue;
       effects_.push_back(&effect);
-      layout_.slots.push_back({effect.parameter, effect.spec->design, layout_.columns});
-      layout_.columns += effect.spec->design->columns();
+      layout_.add(effect.parameter, *effect.spec->design);
     }
     if (sparse) break;
     layout_.dense_slots = effects_.size();

@@ -16,7 +16,7 @@ dense::Matrix set_shrinkage(const std::vector<WideEffect*>& effects, const Rows&
                             const Copies& copies, const std::vector<Noise>& noise);
 
 // The posterior variance in each row of the sum of predictor k's effects. Beside those of dependent
-// responses it is the one that gives the row its leverage, as REML leaves their covariances out.
+// responses it is the one that gives the row its leverage; see `variance_inflation`.
 dense::Vector wide_variances(const std::vector<WideEffect*>& effects, int k, const Rows& rows,
                              const Copies& copies, Noise noise);
 
