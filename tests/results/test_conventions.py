@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import statsmodels.formula.api as smf
 from statsmodels.iolib.summary2 import summary_col
@@ -93,7 +94,13 @@ def test_subset_chooses_rows_as_in_statsmodels(normal_data, form):
     subset = {"mask": mask[::-1], "labels": data.index[mask].tolist()}.get(form, mask.to_numpy())
     expected = smf.wls("y ~ x1 + g", data, subset=subset, weights=weights[mask]).fit()
     given = pl.from_pandas(data) if form == "polars" else data
-    for own in (weights, weights[mask], pd.Series(weights, data.index), weights.tolist()):
+    for own in (
+        weights,
+        weights[mask],
+        pd.Series(weights, data.index),
+        weights.tolist(),
+        pa.array(weights),
+    ):
         model = db.BoostedGAMLSS.from_formula({"mu": "y ~ x1 + g"}, given, "NO", own, subset=subset)
         fitted = model.fit(select=False).fittedvalues
         pd.testing.assert_series_equal(fitted, expected.fittedvalues, check_names=False, atol=1e-5)

@@ -191,6 +191,8 @@ def _subset(data: Any, subset: Any, options: dict[str, Any]) -> tuple[Any, dict[
             return values.iloc[rows] if values.index.equals(frame.index) else values
         if not np.ndim(values) or len(values) != len(frame):
             return values
+        if type(values).__module__.startswith("pyarrow"):
+            return values.take(rows)
         return [values[i] for i in rows] if isinstance(values, list | tuple) else values[rows]
 
     return frame.take(rows), {name: part(values) for name, values in options.items()}
