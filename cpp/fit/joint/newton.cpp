@@ -183,7 +183,8 @@ Gains Newton::revise(std::optional<double> least_gain) {
     for (std::size_t e = set.layout().dense_slots; e < set.effects().size(); ++e) {
       tune_sparse(*set.effects()[e], score, *least_gain, gains);
     }
-    gains.ridges += tune_ties(model_, quadratic, score, *least_gain);
+    gains.ridges +=
+        tune_ties(model_, quadratic, score, *least_gain, rows_.state().pool().progress());
     posterior_ = quadratic.posterior();
   }
   posterior_->set_score(score, set.values());

@@ -69,7 +69,8 @@ Matrix scored(const Tie& tie, const Matrix& covariance, const TieSums& sums, dou
                               root);
 }
 
-double tune(Tie& tie, Quadratic& quadratic, const Vector& score, double least_gain) {
+double tune(Tie& tie, Quadratic& quadratic, const Vector& score, double least_gain,
+            Progress& progress) {
   const Vector values = quadratic.set().values();
   double dispersion = 0;
   for (const Effect* effect : tie.effects) dispersion = std::max(dispersion, effect->dispersion);
@@ -77,6 +78,7 @@ double tune(Tie& tie, Quadratic& quadratic, const Vector& score, double least_ga
   const auto evidence_at = [&](const Matrix& precision) {
     const Matrix root = dense::inverse_root(precision);
     if (root.size() == 0) return -kOut;
+    progress.poll();
     tie.set_precision(precision);
     posterior = quadratic.posterior();
     posterior->set_score(score, values);
@@ -121,9 +123,10 @@ void tie_effects(Model& model) {
   }
 }
 
-double tune_ties(Model& model, Quadratic& quadratic, const Vector& score, double least_gain) {
+double tune_ties(Model& model, Quadratic& quadratic, const Vector& score, double least_gain,
+                 Progress& progress) {
   double gain = 0;
-  for (Tie& tie : model.ties()) gain += tune(tie, quadratic, score, least_gain);
+  for (Tie& tie : model.ties()) gain += tune(tie, quadratic, score, least_gain, progress);
   return gain;
 }
 

@@ -11,6 +11,7 @@ namespace distboost::joint {
 void tie_effects(Model& model);
 
 // Moves each covariance matrix to that of most evidence by Fisher scoring, and returns the gain.
-double tune_ties(Model& model, Quadratic& quadratic, const dense::Vector& score, double least_gain);
+double tune_ties(Model& model, Quadratic& quadratic, const dense::Vector& score, double least_gain,
+                 Progress& progress);
 
 }  // namespace distboost::joint

@@ -169,7 +169,7 @@ class JointRecord(AdditiveRecord):
     @property
     def has_scale(self) -> bool:
         """Whether the size of a continuous noise is estimated, so that tests take t and F."""
-        return len(self.start) > 1 and not getattr(self.family, "discrete", False)
+        return any(len(own.parameters) > 1 and not own.discrete for own in self.family.margins)
 
     @cached_property
     def coefficients(self) -> dict[Pair, Floats]:

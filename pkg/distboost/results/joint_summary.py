@@ -79,6 +79,20 @@ class JointSummary:
     def ratios(self) -> Iterator[Table]:
         return ratio_tables(self._record, self._alpha, self._limits, self._most)
 
+    def _correlations(self) -> Iterator[str]:
+        record, found = self._record, dict[int, list[str]]()
+        own, names = record.random_covariances, record.family.parameters
+        for (a, b), value in sorted(own.items()):
+            if a < b:
+                correlation = value / np.sqrt(own[a, a] * own[b, b])
+                text = f"{correlation:.2f} ({names[a[0]]} and {names[b[0]]})"
+                found.setdefault(a[1], []).append(text)
+        for j, texts in found.items():
+            yield (
+                f"A group's effects in {record.label(j)} are correlated: {', '.join(texts)}. "
+                "The copula is the dependence within a group."
+            )
+
     def notes(self) -> Iterator[str]:
         table, record = self._table, self._record
         kinds = {
@@ -95,6 +109,7 @@ class JointSummary:
                 "no standard error would hold."
             )
         yield from ratio_notes(record)
+        yield from self._correlations()
         yield "Effects are on the link scale."
         if "selected" in self._status.values():
             yield (

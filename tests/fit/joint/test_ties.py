@@ -134,6 +134,19 @@ def test_a_contrast_of_joint_probabilities_has_the_delta_methods_error():
     assert drawn == pytest.approx(exact, rel=0.015)
 
 
+def test_the_summary_gives_the_correlation():
+    result = model_of(visits(np.arange(60).repeat(4), -0.6, 0.5), "arm + brandom(g)").fit()
+    correlation = result.variance_components()["corr mu1"].min()
+    assert f"correlated: {correlation:.2f} (mu1 and mu2)" in " ".join(str(result.summary()).split())
+
+
+@pytest.mark.parametrize(("second", "use_t"), [("BI", False), ("NO", True)])
+def test_only_a_continuous_noise_makes_tests_take_t(second, use_t):
+    data = visits(np.arange(100), 0, 0.5).eval("a = a > 0\nb = b > 0") * 1.0
+    family = db.Copula("gaussian", ("BI", second))
+    assert model_of(data, "arm", family=family).fit(select=False).use_t == use_t
+
+
 def test_a_new_group_is_scored_in_a_fold_as_in_evaluate():
     data = visits(np.arange(120).repeat(4), -0.8, 0.8)
     train, test = data[:320], data[320:]
