@@ -58,6 +58,25 @@ void with_width(Index width, const Kernel& kernel) {
   kernel(std::integral_constant<Index, 0>{});
 }
 
+// The case of two cubic splines. Loads are the limit, so z's values are spread from a register.
+void add_cubic_products(SparseRows x, SparseRows z, const double* weights, Index rows, Index stride,
+                        double* __restrict buckets) {
+  for (Index i = 0; i < rows; ++i) {
+    double* const sums = buckets + z.starts[i] * stride + x.starts[i] * kCubicWidth;
+    for (Index c = 0; c < kCubicWidth; c += simd::kLanes) {
+      const Pack weighted = simd::load(x.values + i * kCubicWidth + c) * weights[i];
+      for (Index d = 0; d < kCubicWidth; d += simd::kLanes) {
+        const Pack right = simd::load(z.values + i * kCubicWidth + d);
+#pragma GCC unroll 4
+        for (Index j = 0; j < simd::kLanes; ++j) {
+          double* const sum = sums + (d + j) * stride + c;
+          store(sum, fma(weighted, right[j], simd::load(sum)));
+        }
+      }
+    }
+  }
+}
+
 // A's cubic runs are summed apart by their first column, as overlapping vector stores would stall.
 // `add(row, column, sum)` gets the entries of A'WB in pieces.
 template <class Add>
@@ -72,6 +91,9 @@ void sum_in_buckets(const Design& a, const Design& b, const double* w, Index fir
     for_each_block(a, b, first, rows, [&](Index done, Index count, SparseRows x, SparseRows z) {
       const Index length = width ? width : z.width;
       const double* weights = w + done;
+      if (width == kCubicWidth && x.runs == 1 && z.runs == 1) {
+        return add_cubic_products(x, z, weights, count, stride, buckets);
+      }
       for_each_pair(x, z, count, [=](Index i, Index row, auto left, Index column, auto right) {
         for (Index c = 0; c < kCubicWidth; c += simd::kLanes) {
           const Pack weighted = simd::load(left + c) * weights[i];

@@ -23,6 +23,8 @@ constexpr double kLooseRidge = 1e-4;
 constexpr int kMostDepartures = 2;
 // Entries that gain less than this leave the verdicts on the other candidates standing.
 constexpr double kMaterialGain = 3;
+// An offer of this much is all but sure to gain more.
+constexpr double kClearOffer = 100;
 // The information is reused until the fit has moved this far, in units of what one row says.
 constexpr double kSearchDrift = 0.15, kFinalDrift = 0.03, kNewtonDrift = 0.003;
 // Where rows have great leverage even that is too far, which shows as slow convergence:
@@ -191,8 +193,9 @@ std::vector<Effect*> Search::make_offers(bool (*is_wanted)(const Effect&)) {
 }
 
 // Puts the best offers on trial. With `tries_all`, poor ones fill the budget: a term that leans on
-// those in the model can be worth far more than its scores suggest.
-bool Search::choose_trials(bool tries_all) {
+// those in the model can be worth far more than its scores suggest. On many rows that is costly, so
+// it is put off, and `tries_all` cleared, while a clear offer would only call for it again.
+bool Search::choose_trials(bool& tries_all) {
   std::vector<Effect*> offers = make_offers([](const Effect& effect) {
     const auto is_out = [](const Component& component) { return !component.is_in(); };
     return effect.entry == Entry::kSelected && !effect.is_shared &&
@@ -210,6 +213,7 @@ bool Search::choose_trials(bool tries_all) {
   };
   std::stable_sort(offers.begin(), offers.end(),
                    [&](auto a, auto b) { return surplus(a) > surplus(b); });
+  tries_all &= offers.empty() || surplus(offers[0]) < kClearOffer || !is_long();
   const double budget = wide_.is_active() ? kBudgetBesideWide : kTrialBudget;
   double spent = 0;
   bool has_shared = false;
@@ -280,7 +284,7 @@ void Search::select(bool is_last) {
       gain = kOut;
       continue;
     }
-    const bool audits = is_last && audited != version_;
+    bool audits = is_last && audited != version_;
     if (!choose_trials(audits)) return;
     if (audits) audited = version_;
     const Gains gains = step(kSearchDrift, least_gain);
@@ -303,7 +307,7 @@ bool Search::unmask() {
   if (state_.parts()) return state_.parts()->forgo(), false;
   ++version_;
   newton_.refresh(0);
-  if (!choose_trials(true)) return false;
+  if (bool tries_all = true; !choose_trials(tries_all)) return false;
   for (Effect& effect : model_.effects()) {
     if (effect.spec->is_sparse()) effect.is_trial = false;
     for (Component& component : effect.components) {

@@ -29,7 +29,7 @@ class Search {
  private:
   std::vector<Effect*> make_offers(bool (*is_wanted)(const Effect&));
   void admit(Effect& effect);
-  bool choose_trials(bool tries_all);
+  bool choose_trials(bool& tries_all);
   bool enter_wide(bool only_forced);
   // Whether the rows are so many, beside the columns, that steps are costly and averages stable.
   bool is_long();
