@@ -97,10 +97,11 @@ class SplineAxis:
         ):
             return self._continued(x, self.reach)
         unit = self.to_unit(x)
+        is_long_cubic = self.degree == 3 and not self.cyclic and len(x) >= _MANY_ROWS
+        if is_long_cubic and unit.min() >= 0 and unit.max() <= 1:
+            starts = _core.evaluate_splines(unit, grid, 3, False)[0]
+            return CubicBasis(unit, grid, starts[:, None])
         inside = unit % 1.0 if self.cyclic else unit.clip(0.0, 1.0)
-        if self.degree == 3 and not self.cyclic and len(x) >= _MANY_ROWS and (unit == inside).all():
-            starts = _core.evaluate_splines(inside, grid, 3, False)[0]
-            return CubicBasis(inside, grid, starts[:, None])
         # SciPy's design_matrix takes five times as long, which would be a fifth of a large fit.
         starts, values = _core.evaluate_splines(inside, grid, self.degree, True)
         if self.cyclic:

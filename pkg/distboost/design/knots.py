@@ -14,6 +14,8 @@ _FENCE = 3.0
 #: A few values whose mean gap is so many median gaps, such as tenfold doses, are the knots
 #: themselves. With any others, the curve would swing widely across the long gaps.
 _GEOMETRIC = 4.0
+#: Of more distinct values, about so many evenly ranked ones place the knots.
+_MOST = 2**16
 
 
 def following(axis: SplineAxis, distinct: Floats, count: int, compress: bool) -> SplineAxis:
@@ -23,8 +25,11 @@ def following(axis: SplineAxis, distinct: Floats, count: int, compress: bool) ->
     fences = (below, above) if compress else (axis.low, axis.high)
     axis = replace(axis, fences=(*fences, third - first))
     count = max(min(count, len(distinct) - 2), 0)
-    unit = np.concatenate([[0.0], axis.to_unit(distinct[1:-1]), [1.0]])
-    shares, gaps = np.linspace(0, 1, len(unit)), np.diff(distinct)
+    ranks = np.append(
+        np.arange(0, len(distinct) - 1, 1 + len(distinct) // _MOST), len(distinct) - 1
+    )
+    unit = np.concatenate([[0.0], axis.to_unit(distinct[ranks[1:-1]]), [1.0]])
+    shares, gaps = ranks * (1 / ranks[-1]), np.diff(distinct[ranks])
     if count < len(distinct) - 2 or gaps.mean() < _GEOMETRIC * np.median(gaps):
         shares = (unit + shares) / 2
     knots = axis.from_unit(np.interp(np.arange(1, count + 1) / (count + 1), shares, unit))
@@ -48,4 +53,5 @@ def with_whole_period(axis: SplineAxis, distinct: Floats) -> SplineAxis:
 
 def _quartiles(distinct: Floats) -> list[float]:
     places = np.array([0.25, 0.75]) * (len(distinct) - 1)
-    return np.interp(places, np.arange(len(distinct)), distinct).tolist()
+    ranks = np.unique([np.floor(places), np.ceil(places)]).astype(np.intp)
+    return np.interp(places, ranks, distinct[ranks]).tolist()

@@ -32,10 +32,10 @@ _MOST_NAMED = 30
 
 def plot_risk(table: pd.DataFrame, unit: str, titles: Titles, ax: Any) -> Figure:
     """Each fold is drawn from the mean's start, as folds differ far more in level than in shape."""
+    table = table.assign(**table.select_dtypes("float").replace([np.inf, -np.inf], np.nan))
     if "term" in table:
-        return _plot_risk_by_term(table.replace([np.inf, -np.inf], np.nan), titles, ax)
+        return _plot_risk_by_term(table, titles, ax)
     (ax,) = canvas.panels(ax, 1)
-    table = table.replace([np.inf, -np.inf], np.nan)
     step, marker = table["step"], "o" if table["training"].count() == 1 else ""
     (line,) = ax.plot(step, table["training"], color=BLUE, marker=marker)
     entries: list[tuple[Any, str]] = [(line, "Training")]
