@@ -1,6 +1,7 @@
 #include <pybind11/stl.h>
 
 #include "bindings/convert.hpp"
+#include "likelihood/constrained.hpp"
 #include "likelihood/linked_margin.hpp"
 #include "likelihood/observed.hpp"
 #include "likelihood/truncated.hpp"
@@ -109,6 +110,18 @@ std::shared_ptr<Likelihood> truncated_likelihood(std::shared_ptr<Likelihood> see
   return std::make_shared<TruncatedLikelihood>(std::move(seen), std::move(window));
 }
 
+std::shared_ptr<Likelihood> constrained_likelihood(std::shared_ptr<Likelihood> clamped,
+                                                   const Array<double>& information) {
+  const ConstView rows = view(information);
+  require(clamped && rows.rows == clamped->parameters() && rows.cols == 2,
+          "expected a likelihood, and a value for each of its hard bounds");
+  std::vector<PredictorBounds> bounds = bounds_of(*clamped);
+  for (Index k = 0; k < rows.rows; ++k) {
+    bounds[k].lower_information = rows(k, 0), bounds[k].upper_information = rows(k, 1);
+  }
+  return std::make_shared<ConstrainedLikelihood>(std::move(clamped), std::move(bounds));
+}
+
 }  // namespace
 
 void bind_likelihoods(py::module_& module) {
@@ -122,6 +135,7 @@ void bind_likelihoods(py::module_& module) {
       .def("span", span, py::arg("response"), py::arg("eta"));
   module.def("observed_margin", &observed_margin);
   module.def("truncated_likelihood", &truncated_likelihood);
+  module.def("constrained_likelihood", &constrained_likelihood);
   module.def("margin", [](const std::string& family, const std::vector<std::string>& links,
                           const std::vector<std::string>& scales, const Array<double>& bounds) {
     return make_margin(family, links, scales, to_bounds(bounds));

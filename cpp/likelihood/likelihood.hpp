@@ -26,6 +26,18 @@ struct PredictorBounds {
   double soft_upper;
   // The most that one step should move any row; infinite where the predictor has units.
   double max_step;
+  // Where a bound is a constraint, a typical row's information; see likelihood/constrained.hpp.
+  double lower_information = 0;
+  double upper_information = 0;
+
+  bool is_constrained() const { return lower_information > 0 || upper_information > 0; }
+  // Zero unless `eta` is beyond a constraint.
+  double information_beyond(double eta) const {
+    return eta < lower ? lower_information : eta > upper ? upper_information : 0;
+  }
+  double constrained(double eta) const {
+    return information_beyond(eta) == 0 ? eta : eta < lower ? lower : upper;
+  }
 };
 
 // What a likelihood writes for each row. Scores and curvatures have a column per parameter.
@@ -47,6 +59,9 @@ class Likelihood {
 
   int parameters() const { return static_cast<int>(bounds_.size()); }
   const PredictorBounds& bounds(int parameter) const { return bounds_[parameter]; }
+
+  // True if some bound is a constraint.
+  virtual bool is_constrained() const { return false; }
 
   // True if it calls Python or R. It then gets all rows at once, on the calling thread.
   virtual bool is_callback() const { return false; }

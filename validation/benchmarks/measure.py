@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import ctypes
 import os
 import re
 import resource
@@ -58,6 +59,8 @@ def peak_megabytes() -> float:
 
 def added_megabytes(job: Callable[[], object]) -> float:
     """How far a job lifts the process's resident memory, on Linux."""
+    # The job would otherwise reuse, unseen, what making its data freed.
+    ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     before = _status_megabytes("VmRSS")
     job()

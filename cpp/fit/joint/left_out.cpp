@@ -107,10 +107,12 @@ std::vector<double> left_out_sums(Rows& rows, const Products& products,
     Table cache(block.count, own.cache.cols), room(block.count, count + 1);
     const View eta = room.view().middle_cols(0, count), scores = block.of(rows.direction());
     for (int k = 0; k < count; ++k) {
-      const double most = state.likelihood().bounds(k).max_step;
+      const PredictorBounds& bounds = state.likelihood().bounds(k);
       for (Index i = 0; i < block.count; ++i) {
-        const double step = scores(i, k);
-        eta(i, k) = own.eta(i, k) + (std::isfinite(step) ? std::clamp(step, -most, most) : 0);
+        const double step = scores(i, k), most = bounds.max_step;
+        // A new row is predicted at the bound, and pays no penalty.
+        eta(i, k) = bounds.constrained(own.eta(i, k) +
+                                       (std::isfinite(step) ? std::clamp(step, -most, most) : 0));
       }
     }
     state.likelihood().derivatives(own.prepared, eta, kAllMoved, cache.view(),

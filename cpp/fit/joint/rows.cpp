@@ -27,8 +27,8 @@ constexpr double kSquaredNode = 3, kWidestNode = 2;
 // A row's own optimum is drawn to the fit by this share of its information, as a zero count has
 // none.
 constexpr double kPull = 0.1;
-// Beside a moving end the scores may have no variance, so in their dispersion they count up to this
-// many deviations.
+// Beside a moving end or a constraint the scores may have no variance, so in their dispersion they
+// count up to this many deviations.
 constexpr double kMostScore = 5;
 constexpr int kBisections = 20;
 constexpr double kFar = std::numeric_limits<double>::infinity();
@@ -246,6 +246,17 @@ void Rows::differentiate(const RowBlock& block, Information kind, const PerParam
     hessians_[block.thread].differentiate(rows, k, steps, hessian,
                                           kind == Information::kObserved ? scratch : View{});
   }
+  // A constraint is no knowledge of the truth, so a row there is reported as a typical one.
+  for (int k = 0; k < state_.parameters() && kind == Information::kObserved; ++k) {
+    const PredictorBounds& bounds = state_.likelihood().bounds(k);
+    if (!bounds.is_constrained()) continue;
+    for (Index i = 0; i < block.count; ++i) {
+      const double eta = rows.eta(i, k), step = kStep * units[k];
+      const double typical =
+          bounds.information_beyond(eta - step) + bounds.information_beyond(eta + step);
+      if (typical > 0) hessian(i, packed(k, k)) = typical;
+    }
+  }
 }
 
 // Only one block's whole matrices are held at a time, so each block is blended on its own.
@@ -288,7 +299,8 @@ PerParameter Rows::sum_squared_scores() {
   state_.sum_blocks(count, totals.data(), count, [&](const RowBlock& block, double* sums) {
     for (const int k : free) {
       const double curvature = state_.totals().curvature[k] / state_.weights().total;
-      const double deviation = has_moving_end_ ? std::sqrt(curvature) : kFar;
+      const bool has_end = has_moving_end_ || state_.likelihood().bounds(k).is_constrained();
+      const double deviation = has_end ? std::sqrt(curvature) : kFar;
       Pack squares = 0.0;
       simd::for_each_pack(block.count, [&](auto at) {
         const auto load = [&](const double* column) { return at.load(column + block.first); };

@@ -240,6 +240,18 @@ bool Search::choose_trials(bool& tries_all) {
   return spent > 0 || has_shared;
 }
 
+// The quadratic holds a row at a constraint from both sides, so it misjudges the terms until the
+// right rows are there. Returns the last step's share.
+double Search::settle_constraints() {
+  Gains gains;
+  for (int count = 0; count < kMostTunings; ++count) {
+    newton_.refresh(0);
+    gains = newton_.step(std::nullopt);
+    if (gains.share == 0 || (gains.share == 1 && gains.step < kNegligible)) break;
+  }
+  return gains.share;
+}
+
 Gains Search::step(double drift, std::optional<double> least_gain) {
   before_step();
   ParameterSet mixed;
@@ -249,6 +261,7 @@ Gains Search::step(double drift, std::optional<double> least_gain) {
   if (plan_.averages_locations) rows_.set_averaged(mixed);
   refresh(drift);
   Gains gains = newton_.step(least_gain);
+  if (gains.share < 1 && state_.likelihood().is_constrained()) gains.share = settle_constraints();
   is_newton_ = !plan_.is_restricted && gains.share == 1;
   // Rounds of coordinate descent are cheap beside a Newton step, so several follow each.
   for (int round = 0; round < kSharedRounds && !shared_.effects().empty(); ++round) {

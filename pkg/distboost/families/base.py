@@ -150,7 +150,13 @@ class Family(ABC):
         """
 
     def likelihood(self, bounds: Floats) -> Any:
-        """The core's likelihood object. It cannot be pickled, so make it where it is used."""
+        """The core's likelihood object. It cannot be pickled, so make it where it is used.
+
+        Two more columns of ``bounds`` make hard bounds constraints; see `constrained_bounds`.
+        """
+        bounds, information = bounds[:, :5], bounds[:, 5:]
+        if information.any():
+            return _core.constrained_likelihood(self.likelihood(bounds), information)
         if not any(scheme.truncated for scheme in self.schemes):
             return self._core_likelihood(bounds, self._observed_margins(bounds))
         seen, window = (

@@ -25,6 +25,13 @@ def check_link(link: object, parameter: Parameter, family: str) -> None:
         )
 
 
+def linked_ends(link: str, parameter: Parameter) -> Floats:
+    """The least and the greatest predictor that gives the parameter a value."""
+    if link == parameter.scale:
+        return np.array([-np.inf, np.inf])
+    return np.sort(_core.link(link, np.clip(LINK_RANGES[parameter.scale], *LINK_RANGES[link])))
+
+
 def linked_start(link: str, parameter: Parameter, start: float, limits: Limits) -> float:
     """The start on the link scale, inside the soft bounds."""
     lower, upper = LINK_RANGES[link]

@@ -38,6 +38,8 @@ class Start:
     neutral: tuple[int, ...] = ()
     #: The least log-likelihood with which a held-out row counts.
     floor: float = -np.inf
+    #: Which hard bounds the fit takes as constraints; see `constrained_bounds`.
+    constraints: Bools | tuple[bool, bool] = False, False
 
 
 def find_start(

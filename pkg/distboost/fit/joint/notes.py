@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from statsmodels.tools.sm_exceptions import ConvergenceWarning
 
+from distboost import _core
 from distboost._arrays import Bools, Floats
 from distboost._util.messages import DataWarning, count_of, listing, quoted, warn
 from distboost._util.sums import Most
@@ -195,6 +196,7 @@ def _separated(
                 "perfectly. The data then set no upper limit on the size of their effects."
             )
     pairs = [(k, j) for k, j in record.updates() if place.start <= k < place.stop]
+    is_constrained = np.broadcast_to(run.start.constraints, (len(record.start), 2))
     firsts = {j: k for k, j in sorted(pairs, reverse=True)}
     pairs = [(k, j) for j, k in firsts.items() if record.term(k, j).kind != "mrf"]
     for (k, j), found in separated_levels(problem, margin, pairs).items():
@@ -206,7 +208,13 @@ def _separated(
                 first = [f"the first level of {term.label}"] * (learner.n_groups + 1 - len(names))
                 names = first + names
             if stuck := [names[i] for i in own.levels[own.counts >= _LEAST_ROWS]]:
+                outcome = "the data set no upper limit on the size of that effect"
+                link = list(record.family.links.values())[k]
+                if is_constrained[k].any() and np.isfinite(
+                    _core.link(link, own.end == "a success")
+                ):
+                    outcome = f"that effect is as large as the {link} link allows"
                 yield (
                     f"The response{name} is always {own.end} at {listing(stuck)} (separation), so "
-                    "the data set no upper limit on the size of that effect."
+                    f"{outcome}."
                 )

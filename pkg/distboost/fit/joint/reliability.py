@@ -35,9 +35,8 @@ def untrusted(rows: AllRows, roots: Roots) -> Iterator[tuple[Bools, str]]:
         yield everything, "the model fits the rows exactly"
     if getattr(record.family, "discrete", False) and worst < np.log(2):
         yield everything, "the terms predict every row perfectly (separation)"
-    yield from _flat(
-        rows, roots, (-lowest <= record.bounds[:, 2]) | (highest >= record.bounds[:, 3])
-    )
+    below, above = _limits(rows)[:, 2:].T
+    yield from _flat(rows, roots, (-lowest <= below) | (highest >= above))
     if not record.solution.converged:
         yield everything, "the fit did not converge"
     elif not (rows.fitted.out["is_observed"] or rows.fitted.out["wide"]):
@@ -57,6 +56,12 @@ def untrusted(rows: AllRows, roots: Roots) -> Iterator[tuple[Bools, str]]:
                 yield own, "the term is too large to allow for the ridge beside it"
     if record.trees:
         yield _beside_trees(rows), "trees share their effects, and have no covariance"
+
+
+def _limits(rows: AllRows) -> Floats:
+    """The hard and the soft bounds, but for constraints, which a finite coefficient can reach."""
+    is_constraint = np.tile(rows.fitted.start.constraints, 2)
+    return np.where(is_constraint, [-np.inf, np.inf] * 2, rows.record.bounds[:, :4])
 
 
 def _extremes(rows: FittedRows) -> tuple[Most, Most, Most]:
@@ -105,12 +110,14 @@ def _flat(rows: AllRows, roots: Roots, is_beyond: Bools) -> Iterator[tuple[Bools
         yield _flat_in(rows, roots, k), reason
 
 
-def _moves(k: int, root: Floats, size: float, rows: FittedRows) -> tuple[Floats, Floats, Floats]:
+def _moves(
+    k: int, limits: Floats, root: Floats, size: float, rows: FittedRows
+) -> tuple[Floats, Floats, Floats]:
     """How z moves predictor k: in all rows, in those beyond its usual range, and at its bounds.
 
     And how much each coefficient is seen: in the rows within that range, and in all.
     """
-    (lower, upper, soft_lower, soft_upper, _), eta = rows.record.bounds[k], rows.fit.eta[:, k]
+    (lower, upper, soft_lower, soft_upper), eta = limits, rows.fit.eta[:, k]
     shares, beyond = rows.weights / size, (eta <= soft_lower) | (eta >= soft_upper)
     # A row that its bound holds has no information, but the core gives it its curvature.
     assumed = rows.weights * rows.curvatures[:, k] * ((eta <= lower) | (eta >= upper))
@@ -128,7 +135,8 @@ def _moves(k: int, root: Floats, size: float, rows: FittedRows) -> tuple[Floats,
 
 def _flat_in(rows: AllRows, roots: Roots, k: int) -> Bools:
     step = rows.record.bounds[k, 4]
-    (total, outside, at_bound), inside, seen = rows.total(partial(_moves, k, roots.root, rows.size))
+    moves = partial(_moves, k, _limits(rows)[k], roots.root, rows.size)
+    (total, outside, at_bound), inside, seen = rows.total(moves)
     values, vectors = np.linalg.eigh(at_bound)
     directions = [vectors[:, values > 0.5]]
     values, vectors = np.linalg.eigh(total)

@@ -14,7 +14,7 @@ from distboost._arrays import Bools, Floats
 from distboost._util.runtime import Tick
 from distboost._util.sums import Most
 from distboost.families import Family
-from distboost.families.barriers import with_barriers
+from distboost.families.constraints import constrained_bounds
 from distboost.fit.joint.attribution import attribute
 from distboost.fit.joint.calls import Core
 from distboost.fit.joint.fitted import FittedPart, HeldFit
@@ -260,8 +260,10 @@ def _run_once(
             out = against_first_class(out, pairs, terms)
             return Run(problem, start, pairs, out, left_out, threads)
     is_plain = np.array(problem.intercepts) & ~problem.offsets.any(axis=0)
-    bounds = with_barriers(family, start.bounds, is_plain)
-    return Run(problem, start, pairs, fit(family, bounds, plan), left_out, threads)
+    rows = problem.response, problem.weights
+    bounds, of_fit = constrained_bounds(family, start.bounds, *rows, is_plain)
+    start = replace(start, bounds=bounds, constraints=of_fit[:, 5:] > 0)
+    return Run(problem, start, pairs, fit(family, of_fit, plan), left_out, threads)
 
 
 def _minus_floor(family: Family, start: Start, part: Part) -> Most:
