@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -79,6 +80,45 @@ def test_a_dict_gives_each_parameter_its_terms_and_shares_them(read):
     assert labels(rows, "sigma") == ["z", "bbs(x)"]
     assert rows.spec.terms_of == {"mu": (0,), "sigma": (1, 0), "nu": ()}
     assert rows.spec.intercept == {"mu": True, "sigma": False, "nu": True}
+
+
+@pytest.mark.parametrize(
+    ("right", "expected"),
+    [
+        (". + brandom(k)", "g x brandom(k)"),
+        ("brandom(g,by=x) + bbs(.)", "brandom(g,by=x) k bbs(x)"),
+        ("keep(.) + keep(brandom(C(k)))", "g x brandom(C(k))"),
+        (". + brandom(g:k)", "x brandom(g:k)"),
+        ("(.)^2 + brandom(k)", "g x g:x brandom(k)"),
+        (". + bmrf(g,bnd=map)", "k x bmrf(g,bnd=map)"),
+        (". + k + brandom(k)", "g k x brandom(k)"),
+        (". + brandom(k) - brandom(k)", "g k x"),
+        (". + brandom(.-x)", "x brandom(g) brandom(k)"),
+    ],
+)
+def test_a_dot_leaves_out_the_groups_of_random_effects_and_maps(read, table, right, expected):
+    context = {"map": {"a": ["b"], "b": ["c"]}}
+    assert labels(read(f"y ~ {right}", table[[*"ygkx"]], context=context)) == expected.split()
+
+
+def test_a_dot_leaves_out_the_groups_of_another_parameter(read):
+    rows = read({"mu": "y ~ .", "sigma": "~ brandom(g)"})
+    assert labels(rows) == ["dose", "h", "k", "x", "z"]
+
+
+@pytest.mark.parametrize("ids", [int, str])
+def test_a_dot_does_not_adjust_an_arm_for_its_patients(ids):
+    rng, patient, week = np.random.default_rng(0), np.arange(600) // 4, np.arange(600) % 4
+    y = rng.normal(0, 8, 150)[patient] - 6 * (patient < 75) - week + rng.normal(0, 4, 600)
+    data = pd.DataFrame({"y": y, "patient": patient.astype(ids), "week": week, "arm": patient < 75})
+    swept, named = (
+        db.BoostedGAMLSS.from_formula(
+            {"mu": f"y ~ keep(arm) + {own} + brandom(patient)"}, data
+        ).fit()
+        for own in ("bbs(.)", "bbs(. - patient)")
+    )
+    pd.testing.assert_series_equal(swept.params, named.params)
+    assert np.isfinite(swept.predict(data[:1].assign(patient=ids(999)))).all()
 
 
 def test_each_margin_may_name_its_own_response(read):

@@ -25,6 +25,7 @@ Syntax
     Interactions, as in R.
 ``.``
     Every column but those of the responses, offsets, weights, groups and trials, sorted by name.
+    The groups of any parameter's ``brandom`` or ``bmrf`` are left out too, but not their ``by``.
 ``. - id``, ``bbs(.) - id``, ``bbs(. - id)``
     The same without a column.
 ``0 +``, ``- 1``

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -52,12 +52,35 @@ def split_side(node: Node) -> Side:
     return side
 
 
-class Expander:
-    """Expands sums into terms. ``.`` is every column but the ``reserved`` ones, sorted by name."""
+def expand_sides(sides: Iterable[Side], frame: Frame, reserved: set[str]) -> dict[int, Terms]:
+    """The terms of each list of summands, by its ``id``, as parameters may share one.
 
-    def __init__(self, frame: Frame, reserved: set[str]) -> None:
+    Which columns are groups is only known once all are expanded, so that may be done twice.
+    """
+    sums = {id(side.summands): side.summands for side in sides}
+    expander = _Expander(frame, reserved)
+    formulas = {key: expander.sum(summands) for key, summands in sums.items()}
+    atoms = [atom for terms in formulas.values() for term in terms.values() for atom in term]
+    grouping = (atom.node for atom in atoms if _takes_levels(atom.node))
+    groups = frozenset(name for node in grouping for name in columns_of(*node.children[:1]))
+    if not any(atom.swept in groups for atom in atoms):
+        return formulas
+    expander = _Expander(frame, reserved, groups)
+    return {key: expander.sum(summands) for key, summands in sums.items()}
+
+
+class _Expander:
+    """Expands sums into terms. ``.`` is every column but the ``reserved`` ones, sorted by name.
+
+    It has the ``groups`` of random effects and maps only within such a term, as in ``brandom(.)``.
+    """
+
+    def __init__(
+        self, frame: Frame, reserved: set[str], groups: frozenset[str] = frozenset()
+    ) -> None:
         self._frame = frame
         self._reserved = reserved
+        self._groups = groups
         self._dot: list[Atom] | None = None
         self._work = 0
 
@@ -89,12 +112,6 @@ class Expander:
                 own = terms.get(key, (atom,))[0]
                 if not (own.kept or (atom.swept and joins_columns(own.node))):
                     del terms[key]
-        for node in [atoms[0].node for atoms in terms.values() if len(atoms) == 1]:
-            # Trees on a random effect's groups would keep it from being averaged or set to zero.
-            for name in columns_of(node.children[0]) if _is_random(node) else ():
-                for key in keys_from.get(name, ()):
-                    if key in terms and joins_columns(terms[key][0].node):
-                        del terms[key]
         return terms
 
     def _expand(self, node: Node) -> Terms:
@@ -102,7 +119,7 @@ class Expander:
             return {(node.key,): (Atom(node),)}
         node = ungrouped(node)
         if isinstance(node, Dot):
-            return self._singles(self._swept())
+            return self._singles([own for own in self._swept() if own.swept not in self._groups])
         if isinstance(node, Call) and node.function == "keep":
             if len(node.arguments) != 1 or node.keywords:
                 raise ValueError(f"{quoted(node.text)} must hold one term, or a sum of terms.")
@@ -143,7 +160,10 @@ class Expander:
         by = columns_of(node.keywords["by"]) if "by" in node.keywords else ()
         before, _, after = node.text.partition(inner.text) if node.keywords else ("", "", ")")
         before = before or f"{node.function}("
+        groups = self._groups
+        self._groups = frozenset() if _takes_levels(node) else groups
         terms = self._expand(inner)
+        self._groups = groups
         self._spend(len(terms) * (len(node.key) // 100))
         atoms = []
         for column, *others in terms.values():
@@ -203,8 +223,8 @@ class Expander:
         check_limit(self._work, 5 * MAX_TERMS, "Written out in full, the formula", "terms")
 
 
-def _is_random(node: Node) -> bool:
-    return kind_of(node) is KINDS["brandom"] and bool(node.children)
+def _takes_levels(node: Node) -> bool:
+    return (kind := kind_of(node)) is not None and kind.takes_levels
 
 
 def _is_sum(node: Node) -> bool:

@@ -12,7 +12,7 @@ from distboost._util.messages import count_of, listing, quoted
 from distboost.data import Column, Frame, Labels, Numbers, backticked
 from distboost.data.checks import check_is_factor, check_not_unique
 from distboost.data.lint import warn_of_identifier
-from distboost.formula.algebra import Atom, Expander, Side
+from distboost.formula.algebra import Atom, Side, expand_sides
 from distboost.terms import Call, Factor, Name, Node, Term, columns_of
 from distboost.terms.freezing import freeze
 from distboost.terms.registry import Vocabulary, check_calls, joins_columns, kind_of
@@ -43,10 +43,9 @@ class Expansion:
         self.short_splines: dict[int, Term] = {}
         # Parameters that share a formula share its list of summands, which is expanded once.
         self._formula_of = {name: id(side.summands) for name, side in sides.items()}
-        expander = Expander(frame, reserved)
         self._formulas: dict[int, list[tuple[Atom, ...]]] = {}
-        for key, summands in {id(side.summands): side.summands for side in sides.values()}.items():
-            terms = list(expander.sum(summands).values())
+        for key, expanded in expand_sides(sides.values(), frame, reserved).items():
+            terms = list(expanded.values())
             if not vocabulary.has_interactions:
                 terms = [(atom,) for atoms in terms for atom in atoms]
             self._formulas[key] = terms

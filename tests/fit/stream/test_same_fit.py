@@ -79,6 +79,12 @@ def test_files_may_hold_a_number_in_different_precisions(cohort, written, tmp_pa
     assert_same(*both(data, tmp_path, {"mu": "y ~ x + bbs(age)"}), data[::60])
 
 
+def test_a_dot_leaves_out_the_groups_of_a_random_effect(cohort, written):
+    path = written(cohort[["y", "x", "site"]])
+    model = db.BoostedGAMLSS.from_formula({"mu": "y ~ brandom(site)", "sigma": "~ ."}, path)
+    assert [term.label for term in model.spec.terms] == ["brandom(site)", "x"]
+
+
 def test_what_is_rare_is_found(cohort, written):
     data = cohort.assign(rare=0.0, flag=0.0, empty=np.nan)
     data.loc[[1500], "g"], data.loc[[700, 2900], "rare"] = "d", 1.0

@@ -12,7 +12,7 @@ import pandas as pd
 from distboost.data import Frame, as_frame, tidy
 from distboost.data.frame import Given
 from distboost.families import Family
-from distboost.formula.algebra import Atom, Expander
+from distboost.formula.algebra import Atom, expand_sides
 from distboost.formula.outcomes import Outcome
 from distboost.formula.sides import read_sides, split_responses
 from distboost.formula.surv import Surv
@@ -92,8 +92,8 @@ class NeededColumns:
         outcomes[0] = replace(outcomes[0], trials=trials or (Name(bd) if bd else None))
         others = [*columns_of(*filter(None, [trials]), *offsets)]
         others += filter(None, [weights, bd, groups])
-        expander = Expander(header, {*columns_of(left), *others})
-        terms = [term for side in sides.values() for term in expander.sum(side.summands).values()]
+        formulas = expand_sides(sides.values(), header, {*columns_of(left), *others})
+        terms = [term for formula in formulas.values() for term in formula.values()]
         atoms = [atom for term in terms for atom in term]
         covariates = columns_of(*(atom.node for atom in atoms))
         columns = tuple(dict.fromkeys([*columns_of(left), *others, *covariates]))
