@@ -136,8 +136,9 @@ Each error names the column and, where there is one, a value that shows the caus
   ``"<0.5"``. The sign is that most of a column's distinct values look like numbers. Convert the
   column; for codes, write ``C(x)`` or make it categorical.
 - Dates as text that is not ISO 8601. Use ``pd.to_datetime`` with its ``format``, or write ``C(x)``.
-- Levels that differ only in case, inner spaces, the width of letters or a full stop. Spell them
-  alike. ``C(x)`` keeps ``"AA"`` and ``"Aa"`` apart.
+- Levels that differ only in case, inner spaces, the width of letters or a full stop. So is a level
+  that differs only so from a condition's text, in new rows too. Spell them alike. ``C(x)`` keeps
+  ``"AA"`` and ``"Aa"`` apart, also in ``C(x) == "Aa"``.
 - Text swept in by ``.`` that differs in over 90% of the rows. Write ``. - name``, or name the
   column to keep it.
 - Long identifiers that are floats already, as levels or groups. ``read_csv`` makes them from 18

@@ -117,9 +117,16 @@ def check_distinct_levels(name: str, column: Labels) -> None:
         if twin != level:
             raise ValueError(
                 f"Column {quoted(name)} has the levels {quoted(twin)} and {quoted(level)}, which "
-                "differ only in case, spaces or punctuation. Spell them alike, or write "
-                f"C({backticked(name)}) if they do differ."
+                + spelling_advice(backticked(name))
             )
+
+
+def spelling_advice(expression: str) -> str:
+    """The end of a sentence on two texts that `fold` makes one."""
+    return (
+        "differ only in case, spaces or punctuation. Spell them alike, or write "
+        f"C({expression}) if they do differ."
+    )
 
 
 def check_not_unique(name: str, column: Column) -> None:

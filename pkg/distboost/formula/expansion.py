@@ -13,6 +13,7 @@ from distboost.data import Column, Frame, Labels, Numbers, backticked
 from distboost.data.checks import check_is_factor, check_not_unique
 from distboost.data.lint import warn_of_identifier
 from distboost.formula.algebra import Atom, Side, expand_sides
+from distboost.formula.spellings import check_spellings
 from distboost.terms import Call, Factor, Name, Node, Term, columns_of
 from distboost.terms.freezing import freeze
 from distboost.terms.registry import Vocabulary, check_calls, joins_columns, kind_of
@@ -96,6 +97,7 @@ class Expansion:
                         label = label if label not in labels else f"`{label}`"
                     for node in nodes:
                         check_calls(node, is_whole_term=len(nodes) == 1)
+                    check_spellings(nodes, training)
                     frozen = tuple(freeze(node, training) for node in nodes)
                     if not columns_of(*frozen):
                         raise ValueError(f"Term {label} uses no column of the data.")

@@ -34,6 +34,7 @@ from distboost.formula.outcomes import Outcome
 from distboost.formula.outliers import Outliers
 from distboost.formula.sides import read_sides, split_responses
 from distboost.formula.spec import TRIALS_COLUMN, Candidates, ModelSpec, check_design_size
+from distboost.formula.spellings import check_spellings
 from distboost.terms import Factor, Name, Node, Number, Term, columns_of
 from distboost.terms.freezing import freeze
 from distboost.terms.registry import BASE_LEARNERS, Vocabulary
@@ -140,7 +141,8 @@ def read_model(
         groups = groups if in_index is None else in_index
     frame, groups_name = _with_column(frame, "groups", groups, _GROUPS_COLUMN)
     offsets = {name: side.offsets for name, side in sides.items()}
-    offset_columns = columns_of(*(node for nodes in offsets.values() for node in nodes))
+    offset_nodes = [node for nodes in offsets.values() for node in nodes]
+    offset_columns = columns_of(*offset_nodes)
     others = [*columns_of(*([trials] if trials else [])), *offset_columns]
     others += [name for name in (weights_name, groups_name) if name is not None]
     essential = [*columns_of(*responses), *others]
@@ -165,6 +167,7 @@ def read_model(
         np.ones(len(training)) if weights_name is None else read_weights(weights_name, training)
     )
     _check_enough_rows(row_weights)
+    check_spellings([*responses, *filter(None, [trials]), *offset_nodes], training)
 
     variables = TrainingVariables(training, row_weights, expansion.imputed - set(essential))
     terms, terms_of = expansion.build(training, variables, notes)

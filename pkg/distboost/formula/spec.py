@@ -30,6 +30,7 @@ from distboost.formula.genotypes import (
     with_variants,
 )
 from distboost.formula.outcomes import Outcome
+from distboost.formula.spellings import check_spellings
 from distboost.terms import Name, Node, Number, Term, columns_of
 from distboost.terms.base import variables_of
 from distboost.terms.expressions import evaluate_numbers
@@ -181,6 +182,8 @@ class ModelSpec(Generic[AnyTerm]):
                 "(endog, exog) named as in the fit, or a data frame."
             )
         self._check_trials_known(frame)
+        nodes = [*self.response_nodes, *filter(None, [self.trials_node])]
+        check_spellings(nodes, frame)
         first, *others = (own.read(frame.together(j)) for j, own in enumerate(self.outcomes))
         if is_case_control(self.response_nodes[0], self.trials_node):
             first = Observed.of(known_cases(self.response_names[0], first.y))
@@ -192,6 +195,7 @@ class ModelSpec(Generic[AnyTerm]):
         nodes = [outcome.trials for outcome in self.outcomes]
         if not any(nodes):
             return None
+        check_spellings(filter(None, nodes), frame)
         columns = [evaluate_numbers(node or Literal(1.0), frame) for node in nodes]
         return np.array(columns[0]) if len(columns) == 1 else np.column_stack(columns)
 
@@ -215,6 +219,7 @@ class ModelSpec(Generic[AnyTerm]):
             return np.broadcast_to(0.0, shape)
         offsets = np.zeros(shape, order="F")
         for k, parameter in enumerate(self.parameters):
+            check_spellings(self.offset_nodes[parameter], frame, self.column_summaries)
             for node in self.offset_nodes[parameter]:
                 offsets[:, k] += evaluate_numbers(node, frame)
         return offsets
@@ -233,6 +238,7 @@ class ModelSpec(Generic[AnyTerm]):
         chosen = self.terms if terms is None else [self.terms[index] for index in terms]
         for variable in variables_of(chosen).values():
             variable.check(frame)
+        check_spellings((n for term in chosen for n in term.nodes), frame, self.column_summaries)
         used = self.columns_used(terms)
         check_clocks(self.column_summaries, frame, used - self.loci.keys())
         if self.loci:

@@ -9,7 +9,6 @@ import numpy as np
 from distboost._arrays import Floats
 from distboost._util.messages import quoted
 from distboost.data import Frame, Labels
-from distboost.data.checks import fold
 from distboost.data.columns import TRUTHS
 from distboost.families.observed import Observed
 from distboost.formula.ends import decimals, open_ended, refuse_rows
@@ -133,7 +132,6 @@ class Surv:
         return numeric(column, event).floats()
 
     def _events(self, event: Node, frame: Frame) -> Floats:
-        _check_spellings(event, frame)
         column = evaluate(event, frame)
         are_truths = isinstance(column, Labels) and {*map(str.lower, column.levels)} <= {*TRUTHS}
         codes, code = self._codes(event, frame), 1.0 if are_truths else self.event_code
@@ -184,21 +182,3 @@ class Surv:
         )  # fmt: skip
         lower = np.where(np.isin(codes, [0, 1, 3]), time, np.nan)
         return lower, np.select([np.isin(codes, [1, 2]), codes == 3], [time, end], np.nan)
-
-
-def _texts(node: Node) -> set[str]:
-    own = {node.value} if isinstance(node, Literal) and isinstance(node.value, str) else set()
-    return own.union(*map(_texts, node.children))
-
-
-def _check_spellings(event: Node, frame: Frame) -> None:
-    """Under ``status == "dead"``, a row with "Dead" would pass for censored."""
-    texts = _texts(event)
-    folded = {fold(text): text for text in texts if text.lower() not in TRUTHS}
-    for name in columns_of(event) if folded else ():
-        if not isinstance(column := frame[name], Labels):
-            continue
-        for code, level in enumerate(column.levels):
-            if level not in texts and (meant := folded.get(fold(level))):
-                problem = f"The event {quoted(name)} is {quoted(level)} and not {quoted(meant)}"
-                refuse_rows(column.codes == code, frame, problem, advice="Spell them alike.")

@@ -196,11 +196,11 @@ def _chain(node: Chain, frame: Frame) -> Any:
     if is_comparison and len(node.operators) > 1:
         raise ValueError(f"In {quoted(node.text)}, join the comparisons with &.")
     if node.operators == ("%in%",):
-        return _is_among(first, constant(second), frame)
+        return is_among(first, constant(second), frame)
     if operator in ("==", "!="):
         for side, other in ((first, second), (second, first)):
             if (text := _text(other)) is not None:
-                return _is_among(side, text, frame) == (operator == "==")
+                return is_among(side, text, frame) == (operator == "==")
     operands = _operands(node, node.children, frame)
     if is_comparison:
         return _compared(node, *operands)
@@ -236,7 +236,7 @@ def _crossed(node: Node, frame: Frame) -> Labels:
     return Labels(codes, tuple(levels), "category")
 
 
-def _is_among(node: Node, wanted: Any, frame: Frame) -> Bools:
+def is_among(node: Node, wanted: Any, frame: Frame) -> Bools:
     column, wanted = evaluate(node, frame), wanted if isinstance(wanted, list) else [wanted]
     found = np.zeros(len(frame), np.bool_)
     for value in wanted:

@@ -85,6 +85,17 @@ def test_a_dot_leaves_out_the_groups_of_a_random_effect(cohort, written):
     assert [term.label for term in model.spec.terms] == ["brandom(site)", "x"]
 
 
+@pytest.mark.parametrize(
+    "formula", ["I(h == 'yes') ~ x", "y ~ I(x * (h != 'yes'))", "y ~ offset(h %in% c('yes'))"]
+)
+def test_a_condition_refuses_another_spelling_in_one_part(cohort, written, formula):
+    path = written(cohort.assign(h=cohort.h.mask(cohort.index == 2500, "Yes")))
+    with pytest.raises(
+        ValueError, match="'h' is 'Yes' and not 'yes' in 1 row, first at index 2500"
+    ):
+        db.BoostedGAMLSS.from_formula(formula, path)
+
+
 def test_what_is_rare_is_found(cohort, written):
     data = cohort.assign(rare=0.0, flag=0.0, empty=np.nan)
     data.loc[[1500], "g"], data.loc[[700, 2900], "rare"] = "d", 1.0
