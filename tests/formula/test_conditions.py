@@ -1,4 +1,4 @@
-"""A condition is never silently false for a spelling."""
+"""A condition is never silently false for a spelling, or for an undefined value."""
 
 import numpy as np
 import pandas as pd
@@ -69,3 +69,40 @@ def test_a_saved_model_takes_the_levels_that_it_was_trained_on(mistyped, monkeyp
     model.fit().save(tmp_path / "model")
     means = mistyped.groupby(mistyped.h == "yes").y.transform("mean")
     np.testing.assert_allclose(db.load(tmp_path / "model").predict(mistyped), means, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "log(z) > 0", "log(z) != 0", "(k - 1) / (k - 1) > 3", "ifelse(sqrt(z) > 1, x, 0)",
+        "ifelse(log(z), x, 0)", "!log(z)", "!(log(z) > 0)", "x > 0 & log(z) > 0",
+        "x < 0 | log(z) > 0", "x * (log(z) > 0)", "(log(z) > 0) %in% c(TRUE)", "C(log(z) > 0)",
+        "x - mean(log(z) > 0)",
+    ],
+)  # fmt: skip
+def test_a_condition_on_an_undefined_value_is_refused(read, text):
+    with pytest.raises(ValueError, match=r"undefined in \d+ rows, such as where"):
+        read(f"y ~ I({text})")
+
+
+@pytest.mark.parametrize(
+    ("text", "function"),
+    [
+        ("ifelse(z > 0, log(z), 0)", lambda d: np.log(d.z.where(d.z > 0, 1))),
+        ("z > 0 & log(z) > -1", lambda d: d.z > np.exp(-1)),
+        ("log(z) > -1 & z > 0", lambda d: d.z > np.exp(-1)),
+        ("!(z <= 0 | log(z) <= -1)", lambda d: d.z > np.exp(-1)),
+        ("z > 0 & floor(sqrt(z)) %in% c(0)", lambda d: d.z.between(0, 1)),
+        ("ifelse(z > 0, as.numeric(log(z) > 0), 2)", lambda d: (d.z > 1) + 2 * (d.z < 0)),
+        ("log(k - 1) > 0", lambda d: d.k == 3),
+    ],
+)
+def test_an_undefined_value_that_decides_nothing_is_taken(read, table, text, function):
+    np.testing.assert_allclose(read(f"I({text}) ~ x").response[:, 0], function(table))
+
+
+def test_in_new_rows_an_undefined_condition_is_refused_and_a_missing_one_is_missing(table):
+    result = db.BoostedGAMLSS.from_formula({"mu": "y ~ keep(I(log(x) > 0.5))"}, table).fit()
+    assert result.predict(pd.DataFrame({"x": [2, np.nan]})).isna().tolist() == [False, True]
+    with pytest.raises(ValueError, match="undefined in 1 row, such as where x = -1"):
+        result.predict(pd.DataFrame({"x": [2, -1]}))

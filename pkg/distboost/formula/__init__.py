@@ -70,7 +70,9 @@ Statistics
     ``mean``, ``median``, ``sd``, ``min``, ``max``, ``center``, ``scale``, ``standardize``.
 
 Statistics are unweighted, taken once from the training rows, and reused for new ones. A transform
-that is undefined in a row, such as the log of zero, is an error and not a missing value.
+that is undefined in a row, such as the log of zero, is an error and not a missing value. So is a
+condition on it, unless the rest decides, as in ``x > 0 & log(x) > 1`` or ``ifelse(x > 0, log(x),
+0)``. As in R, an infinity can be compared, so ``log(0) > 1`` is false.
 
 Censoring and truncation
 ------------------------

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 
-import numpy as np
-
 from distboost._util.messages import quoted
 from distboost.data import Frame, Labels
 from distboost.data.checks import fold, spelling_advice
 from distboost.data.summaries import ColumnSummary
 from distboost.formula.ends import refuse_rows
 from distboost.terms import Chain, Node, columns_of, ungrouped
-from distboost.terms.expressions import constant, evaluate, is_among
+from distboost.terms.expressions import constant, evaluate_where_defined, is_among
 from distboost.terms.freezing import freeze
 from distboost.terms.syntax import Literal, data_children
 from distboost.terms.variables import is_declared, subject_of
@@ -54,12 +52,12 @@ def _reads_labels(node: Node, frame: Frame) -> bool:
 
 
 def _check(side: Node, texts: list[str], frame: Frame, known: tuple[str, ...]) -> None:
-    if not isinstance(column := evaluate(side, frame), Labels):
+    if not isinstance(column := evaluate_where_defined(side, frame)[0], Labels):
         return
     folded = {fold(text): text for text in texts}
     for code, level in enumerate(column.levels):
         if level not in texts and (meant := folded.get(fold(level))) and level not in known:
-            wrong = (column.codes == code) & np.equal(is_among(side, texts, frame), 0)
+            wrong = (column.codes == code) & (is_among(side, texts, frame) == 0)
             problem = (
                 f"Column {quoted(subject_of(side))} is {quoted(level)} and not {quoted(meant)}"
             )

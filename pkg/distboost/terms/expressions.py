@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import reduce
 from typing import Any
@@ -29,6 +29,7 @@ from distboost.terms.functions import (
     UNITS_PER_DAY,
     check_function,
     function_name,
+    where_defined,
 )
 from distboost.terms.syntax import (
     Call,
@@ -46,25 +47,17 @@ _DURATION_CALLS = ("difftime", 2), ("difftime", 2, "units"), ("as.numeric", 1, "
 _NO_COLUMNS = Frame.from_columns({}, pd.RangeIndex(1))
 
 
+@dataclass(frozen=True, eq=False)
+class _Truths:
+    """The value of a condition: 1, 0, or NaN where it is undefined, as R has NA."""
+
+    values: Floats
+
+
 def evaluate(node: Node, frame: Frame, *, is_finite: bool = True) -> Column:
     """An expression as a column, missing wherever one of its inputs is."""
-    if (given := frame.given.values.get(ungrouped(node).key)) is not None:
-        return given
-    if isinstance(node, Name):
-        return finite_column(node.name, frame) if is_finite else frame[node.name]
-    with np.errstate(all="ignore"):
-        value = _value(node, frame)
-    for name in columns_of(node) if is_finite else ():
-        finite_column(name, frame)
-    if isinstance(value, Numbers) and len(value.values) != len(frame):
-        return value.take(np.zeros(len(frame), np.intp))
-    if isinstance(value, Labels | Numbers):
-        return value
-    missing = frame.missing(columns_of(node))
-    value = np.broadcast_to(value, len(frame))
-    if value.dtype == np.bool_:
-        return Labels(np.where(missing, -1, value).astype(np.int32), ("False", "True"), "boolean")
-    if (undefined := (~np.isfinite(value) if is_finite else np.isnan(value)) & ~missing).any():
+    column, undefined = evaluate_where_defined(node, frame, is_finite=is_finite)
+    if undefined is not None and undefined.any():
         row = int(undefined.argmax())
         inputs = {name: frame[name].to_pandas()[row] for name in columns_of(node)}
         where = ", ".join(f"{name} = {value!s}" for name, value in inputs.items())
@@ -72,7 +65,35 @@ def evaluate(node: Node, frame: Frame, *, is_finite: bool = True) -> Column:
             f"{quoted(node.text)} is infinite or undefined in {count_of(undefined.sum(), 'row')}"
             f"{', such as where ' + where if where else ''}."
         )
-    return Numbers(np.where(missing, np.nan, value))
+    return column
+
+
+def evaluate_where_defined(
+    node: Node, frame: Frame, *, is_finite: bool = True
+) -> tuple[Column, Bools | None]:
+    """For a part of an expression, whose rest may not need it in every row.
+
+    The column is also missing where it is undefined. Those rows are given, if there can be any.
+    """
+    if (given := frame.given.values.get(ungrouped(node).key)) is not None:
+        return given, None
+    if isinstance(node, Name):
+        return finite_column(node.name, frame) if is_finite else frame[node.name], None
+    with np.errstate(all="ignore"):
+        value = _value(node, frame)
+    for name in columns_of(node) if is_finite else ():
+        finite_column(name, frame)
+    if isinstance(value, Numbers) and len(value.values) != len(frame):
+        return value.take(np.zeros(len(frame), np.intp)), None
+    if isinstance(value, Labels | Numbers):
+        return value, None
+    missing = frame.missing(columns_of(node))
+    values = np.broadcast_to(value.values if isinstance(value, _Truths) else value, len(frame))
+    undefined = (~np.isfinite(values) if is_finite else np.isnan(values)) & ~missing
+    if isinstance(value, _Truths):
+        codes = np.where(missing | undefined, -1, values).astype(np.int32)
+        return Labels(codes, ("False", "True"), "boolean"), undefined
+    return Numbers(np.where(missing | undefined, np.nan, values)), undefined
 
 
 def evaluate_numbers(node: Node, frame: Frame) -> Floats:
@@ -103,16 +124,19 @@ def constant(node: Node) -> Any:
 
 
 def _value(node: Node, frame: Frame) -> Any:
-    """A column, or an array or scalar of floats or truth values."""
+    """A column, `_Truths`, or an array or scalar of floats."""
     if isinstance(node, Name):
         return frame[node.name]
     if isinstance(node, Literal) and isinstance(node.value, float | bool):
-        return np.asarray(node.value)
+        value = np.asarray(node.value, np.float64)
+        return _Truths(value) if isinstance(node.value, bool) else value
     if isinstance(node, Group):
         return _value(node.children[0], frame)
     if isinstance(node, Unary):
         operand = _number(node.children[0], frame)
-        return operand == 0 if node.operator == "!" else operand * float(node.operator + "1")
+        if node.operator == "!":
+            return _Truths(where_defined(operand == 0, operand))
+        return operand * float(node.operator + "1")
     if isinstance(node, Chain):
         return _chain(node, frame)
     if isinstance(node, Call):
@@ -126,6 +150,8 @@ def _number(node: Node, frame: Frame) -> Floats:
 
 
 def numeric(value: Any, node: Node) -> Numbers:
+    if isinstance(value, _Truths):
+        return Numbers(value.values)
     if not isinstance(value, Labels | Numbers):
         return Numbers(np.asarray(value, dtype=np.float64))
     subject = f"Column {quoted(node.name)}" if isinstance(node, Name) else quoted(node.text)
@@ -160,9 +186,10 @@ def _text(node: Node) -> str | None:
     return node.value if isinstance(node, Literal) and isinstance(node.value, str) else None
 
 
-def _compared(node: Chain, left: Numbers, right: Numbers) -> Bools:
+def _compared(node: Chain, left: Numbers, right: Numbers) -> _Truths:
     """As in pandas, a constant is compared in the precision of the column."""
-    sides = [left.decimals(), right.decimals()]
+    numbers = left.decimals(), right.decimals()
+    sides = list(numbers)
     if sides[0].ndim and sides[1].ndim and (left.has_long_numbers() or right.has_long_numbers()):
         sides = [_all_digits(left), _all_digits(right)]
     for j, other in enumerate((right, left)):
@@ -170,7 +197,7 @@ def _compared(node: Chain, left: Numbers, right: Numbers) -> Bools:
             sides[j] = np.asarray(rounded_to(float(sides[j]), other.precision))
         if sides[j].ndim == 0 and node.operators[0] in ("==", "!="):
             _check_exact(float(sides[j]), node)
-    return LOGIC[node.operators[0]](*sides)
+    return _Truths(where_defined(LOGIC[node.operators[0]](*sides), *numbers))
 
 
 def _all_digits(column: Numbers) -> Any:
@@ -196,11 +223,12 @@ def _chain(node: Chain, frame: Frame) -> Any:
     if is_comparison and len(node.operators) > 1:
         raise ValueError(f"In {quoted(node.text)}, join the comparisons with &.")
     if node.operators == ("%in%",):
-        return is_among(first, constant(second), frame)
+        return _Truths(is_among(first, constant(second), frame))
     if operator in ("==", "!="):
         for side, other in ((first, second), (second, first)):
             if (text := _text(other)) is not None:
-                return is_among(side, text, frame) == (operator == "==")
+                found = is_among(side, text, frame)
+                return _Truths(found if operator == "==" else 1 - found)
     operands = _operands(node, node.children, frame)
     if is_comparison:
         return _compared(node, *operands)
@@ -215,7 +243,7 @@ def _chain(node: Chain, frame: Frame) -> Any:
         if function is None:
             raise ValueError(f"In {quoted(node.text)}, {operator!r} does not apply to values.")
         result = function(result, operand.decimals())
-    return result
+    return _Truths(result) if operator in LOGIC else result
 
 
 def _crossed(node: Node, frame: Frame) -> Labels:
@@ -236,9 +264,15 @@ def _crossed(node: Node, frame: Frame) -> Labels:
     return Labels(codes, tuple(levels), "category")
 
 
-def is_among(node: Node, wanted: Any, frame: Frame) -> Bools:
-    column, wanted = evaluate(node, frame), wanted if isinstance(wanted, list) else [wanted]
-    found = np.zeros(len(frame), np.bool_)
+def is_among(node: Node, wanted: Any, frame: Frame) -> Floats:
+    """1 or 0, and NaN where the expression is undefined."""
+    column, undefined = evaluate_where_defined(node, frame)
+    found = _matches(node, column, wanted if isinstance(wanted, list) else [wanted], len(frame))
+    return np.where(False if undefined is None else undefined, np.nan, found)
+
+
+def _matches(node: Node, column: Column, wanted: list[Any], n_rows: int) -> Bools:
+    found = np.zeros(n_rows, np.bool_)
     for value in wanted:
         if isinstance(value, float):
             _check_exact(value, node)

@@ -6,7 +6,7 @@ import numpy as np
 
 from distboost._util.messages import listing, quoted
 from distboost.data import Frame, Labels, level_name
-from distboost.terms.expressions import constant, evaluate, numeric
+from distboost.terms.expressions import constant, evaluate, evaluate_where_defined, numeric
 from distboost.terms.functions import FACTOR_CALLS, SPREAD_OF, STATISTICS, function_name
 from distboost.terms.syntax import Call, Chain, Group, Literal, Node, columns_of, rewrite
 
@@ -52,7 +52,7 @@ def freeze(node: Node, frame: Frame) -> Node:
 def _check_no_codes(node: Node, frame: Frame) -> None:
     """In R this would give a factor's codes, and here its values."""
     if isinstance(node, Call) and node.function in ("as.numeric", "as.integer") and node.arguments:
-        column = evaluate(node.arguments[0], frame)
+        column, _ = evaluate_where_defined(node.arguments[0], frame)
         if isinstance(column, Labels) and column.origin == "category":
             raise ValueError(
                 f"{quoted(node.arguments[0].text)} holds categories, so {quoted(node.text)} could "

@@ -3,15 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from scipy import special
 
+from distboost._arrays import Floats
 from distboost._util.messages import quoted, suggestion
 from distboost.terms.syntax import Call
 
 FACTOR_CALLS = ("C", "factor", "as.factor", "ordered", "as.ordered")
+
+
+def where_defined(values: Any, *operands: Floats) -> Floats:
+    """As floats, with NaN wherever an operand has it."""
+    return np.where(reduce(np.logical_or, map(np.isnan, operands)), np.nan, values)
+
+
+def _both(a: Floats, b: Floats) -> Floats:
+    """One false side decides, even if the other is undefined."""
+    return np.where((a == 0) | (b == 0), 0.0, where_defined(1.0, a, b))
+
+
+def _either(a: Floats, b: Floats) -> Floats:
+    return np.where((np.abs(a) > 0) | (np.abs(b) > 0), 1.0, where_defined(0.0, a, b))
+
+
+def _ifelse(condition: Floats, yes: Floats, no: Floats) -> Floats:
+    return where_defined(np.where(condition, yes, no), condition)
+
 
 _UNARY: dict[str, Callable[..., Any]] = {
     "log": np.log, "log2": np.log2, "log10": np.log10, "log1p": np.log1p, "exp": np.exp,
@@ -31,7 +52,7 @@ FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
     ("pmin", 2): np.minimum, ("minimum", 2): np.minimum,
     ("pmax", 2): np.maximum, ("maximum", 2): np.maximum,
     ("power", 2): np.power, ("clip", 3): np.clip,
-    ("ifelse", 3): np.where, ("where", 3): np.where,
+    ("ifelse", 3): _ifelse, ("where", 3): _ifelse,
 }  # fmt: skip
 STATISTICS: dict[str, Callable[..., Any]] = {
     "mean": np.mean, "median": np.median, "min": np.min, "max": np.max, "std": np.std,
@@ -43,7 +64,7 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
 }  # fmt: skip
 LOGIC: dict[str, Callable[..., Any]] = {
     "==": np.equal, "!=": np.not_equal, "<": np.less, "<=": np.less_equal, ">": np.greater,
-    ">=": np.greater_equal, "&": np.logical_and, "|": np.logical_or,
+    ">=": np.greater_equal, "&": _both, "|": _either,
 }  # fmt: skip
 SPREAD_OF = {"scale": "sd", "standardize": "std", "center": None}
 
