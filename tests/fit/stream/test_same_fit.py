@@ -96,6 +96,12 @@ def test_a_condition_refuses_another_spelling_in_one_part(cohort, written, formu
         db.BoostedGAMLSS.from_formula(formula, path)
 
 
+def test_a_collapse_onto_ties_in_one_part_warns(cohort, written):
+    path = written(cohort.assign(y=np.minimum(cohort.y + 6 * cohort.x, 6)))
+    with pytest.warns(db.DataWarning, match=r"collapsed.*censored\(y, right=6\)"):
+        db.BoostedGAMLSS.from_formula("y ~ bbs(x)", path).fit()
+
+
 def test_what_is_rare_is_found(cohort, written):
     data = cohort.assign(rare=0.0, flag=0.0, empty=np.nan)
     data.loc[[1500], "g"], data.loc[[700, 2900], "rare"] = "d", 1.0

@@ -10,11 +10,9 @@ import numpy as np
 from statsmodels.tools.sm_exceptions import ConvergenceWarning
 
 from distboost import _core
-from distboost._arrays import Bools, Floats
+from distboost._arrays import Floats
 from distboost._util.messages import DataWarning, count_of, listing, quoted, warn
 from distboost._util.sums import Most
-from distboost.data import Numbers
-from distboost.data.tallies import Tally
 from distboost.design import GroupLearner
 from distboost.families import Family
 from distboost.fit.joint.duplicates import duplicates
@@ -22,6 +20,7 @@ from distboost.fit.joint.fitted import FittedPart
 from distboost.fit.joint.parts import Keys
 from distboost.fit.joint.run import Run
 from distboost.fit.joint.separation import has_ends, margin_ends, separated_levels
+from distboost.fit.joint.spikes import spike_notes
 from distboost.fit.start import note_sums, notes_of_sums
 from distboost.fit.training import TrainingData
 from distboost.formula.outliers import MOST_UNTIED, covariate_notes
@@ -31,9 +30,6 @@ from distboost.terms.base import variables_of
 
 #: A level with fewer rows may well have no event by chance.
 _LEAST_ROWS = 5
-#: A spike is this many times as high as the other rows' density, and as its gap to them allows.
-_SPIKE = 100
-_BINS = 512
 
 
 def joint_notes(record: JointRecord, run: Run, data: TrainingData, aliased: list[str]) -> list[str]:
@@ -99,12 +95,7 @@ def _warnings(record: JointRecord, run: Run, data: TrainingData) -> Iterator[str
         warn(note, ConvergenceWarning)
         yield note
     responses, far = listing(record.spec.response_names), _far_left_out(run)
-    if (value := _spike(record, run)) is not None:
-        note = (
-            f"The fit has collapsed onto the rows where {responses} is {value:g}: a continuous "
-            "family's likelihood has no limit at tied values. Use a family for counts or with a "
-            "point mass, such as ZAGA, or one with fewer shapes."
-        )
+    for note in spike_notes(record, run):
         warn(note, DataWarning)
         yield note
     if count := len(run.left_out) - len(far):
@@ -125,46 +116,6 @@ def _warnings(record: JointRecord, run: Run, data: TrainingData) -> Iterator[str
         )
         warn(note, DataWarning)
         yield note
-
-
-def _spike(record: JointRecord, run: Run) -> float | None:
-    """The commonest response, if the fitted density is a spike there and not at the others."""
-    family = record.family
-    if family.n_responses > 1 or not getattr(family, "continuous", False):
-        return None
-    counts = run.total(partial(_commonest, family))
-    if not counts or counts[value := max(sorted(counts), key=counts.__getitem__)] < _LEAST_ROWS:
-        return None
-    at, others, nearest = run.total(partial(_around, family, record.bounds, value))
-    if not others.count:
-        return None
-    height, usual = (own.quantiles(np.array([0.5]))[0] for own in (at, others))
-    return value if height - max(usual, -np.log(-nearest.value)) > np.log(_SPIKE) else None
-
-
-def _exact_rows(family: Family, fitted: FittedPart) -> Bools:
-    return (fitted.rows.weights > 0) & family.observed(fitted.rows.response)[0].exact
-
-
-def _commonest(family: Family, fitted: FittedPart) -> dict[float, int]:
-    """With its count, if it is tied."""
-    y = np.sort(fitted.rows.response[:, 0].compress(_exact_rows(family, fitted)))
-    values, repeats = np.unique(y[1:][y[1:] == y[:-1]], return_counts=True)
-    return {float(values[repeats.argmax()]): int(repeats.max()) + 1} if len(values) else {}
-
-
-def _around(
-    family: Family, bounds: Floats, value: float, fitted: FittedPart
-) -> tuple[Tally, Tally, Most]:
-    """The log-likelihoods at this response and at any other, and minus the gap to the nearest."""
-    used = _exact_rows(family, fitted)
-    y = fitted.rows.response[used]
-    logs, gaps = (
-        family.likelihood(bounds).log_likelihood(y, fitted.eta[used]),
-        np.abs(y[:, 0] - value),
-    )
-    at, others = (Tally.of(Numbers(logs[own]), _BINS) for own in (gaps == 0, gaps > 0))
-    return at, others, Most(-gaps[gaps > 0].min(initial=np.inf))
 
 
 def _separation(record: JointRecord, run: Run) -> Iterator[str]:
