@@ -5,10 +5,17 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import distboost as db
-from distboost.sklearn import BoostedGAMLSSClassifier, BoostedSoftTreesClassifier
+from distboost.sklearn import (
+    BoostedGAMLSSClassifier,
+    BoostedSoftTreesClassifier,
+    log_likelihood_scorer,
+)
 
 WEIGHTS = "check_sample_weight_equivalence_on_dense_data"
 
@@ -43,3 +50,37 @@ def test_ordered_classes_keep_their_order_and_sorted_columns(rows):
     )
     with pytest.raises(ValueError, match="in no order"):
         BoostedGAMLSSClassifier("OL").fit(X, rows["mode"])
+
+
+@pytest.mark.parametrize(
+    ("estimator", "response"),
+    [
+        (BoostedGAMLSSClassifier(), lambda d: d["mode"]),
+        (BoostedGAMLSSClassifier("OL"), lambda d: d.grade),
+        (BoostedGAMLSSClassifier(), lambda d: 10 * d.grade.cat.codes),
+        (BoostedSoftTreesClassifier(mstop=5), lambda d: d.grade.cat.codes > 0),
+    ],
+    ids=["text", "ordered", "numbers", "truths"],
+)
+def test_the_scorer_is_minus_the_log_loss(rows, estimator, response):
+    X, y, weights = rows[["x", "z"]], response(rows), np.arange(len(rows)) % 3
+    fitted = make_pipeline(StandardScaler(), estimator).fit(X, y)
+    loss = log_loss(np.asarray(y), fitted.predict_proba(X), sample_weight=weights)
+    assert log_likelihood_scorer(fitted, X, y, weights) == pytest.approx(-loss)
+
+
+def test_a_search_takes_the_scorer(rows):
+    scoring = {"ours": log_likelihood_scorer, "theirs": "neg_log_loss"}
+    search = GridSearchCV(
+        BoostedGAMLSSClassifier(), {"formula": ["x", "z"]}, scoring=scoring, refit="ours", cv=2
+    )
+    scores = search.fit(rows[["x", "z"]], rows["mode"]).cv_results_
+    assert_allclose(scores["mean_test_ours"], scores["mean_test_theirs"], equal_nan=False)
+
+
+def test_the_scorer_leaves_out_a_class_that_training_lacked(rows):
+    X, y = rows[["x", "z"]], rows["mode"].astype(str)
+    fitted = BoostedGAMLSSClassifier().fit(X, y)
+    with pytest.warns(db.DataWarning, match="1 of 600 rows.*'boat'"):
+        score = log_likelihood_scorer(fitted, X, ["boat", *y[1:]])
+    assert score == pytest.approx(log_likelihood_scorer(fitted, X[1:], y[1:]))

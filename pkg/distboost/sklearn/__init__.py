@@ -6,8 +6,8 @@ scikit-learn. An estimator's ``result_`` has no training rows, and hides people'
 file does.
 
 ``score`` and ``log_likelihood_scorer`` leave out a row that has no prediction, such as one with a
-level that training lacked; scikit-learn's own scorers fail on its NaN. Score the classifiers with
-scikit-learn's ``"neg_log_loss"``.
+level that training lacked; scikit-learn's own scorers fail on its NaN. For a classifier the scorer
+is otherwise scikit-learn's ``"neg_log_loss"``.
 
 Under metadata routing the scorer asks for ``sample_weight``;
 ``log_likelihood_scorer.set_score_request(sample_weight=False)`` gives one that does not. This nests

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.feature_selection import RFE
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
@@ -13,7 +14,9 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from distboost._arrays import Floats
+from distboost._util.messages import DataWarning, count_of, listing, warn
 from distboost.formula.proportions import is_proportion
+from distboost.sklearn.classifiers import BoostedClassifier
 from distboost.sklearn.estimator import scored_rows
 from distboost.sklearn.regressors import BoostedRegressor
 
@@ -21,8 +24,9 @@ from distboost.sklearn.regressors import BoostedRegressor
 class _LogLikelihoodScorer:
     """The mean log-likelihood, as ``scoring=``. Unlike R squared it judges every parameter.
 
-    It scores one of these regressors, also at the end of a Pipeline, or within a search, an RFE or
-    a FrozenEstimator. Under metadata routing it asks for ``sample_weight``.
+    It scores one of these estimators, also at the end of a Pipeline, or within a search, an RFE or
+    a FrozenEstimator. Under metadata routing it asks for ``sample_weight``. A class that training
+    lacked has no prediction, so its rows are left out.
     """
 
     def __init__(self, sample_weight: bool | str | None = True) -> None:
@@ -30,10 +34,12 @@ class _LogLikelihoodScorer:
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         estimator, X = _innermost(estimator, X)
-        y = np.asarray(y, dtype=np.float64)
+        y = y if isinstance(estimator, BoostedClassifier) else np.asarray(y, dtype=np.float64)
         y = column_or_1d(y) if estimator.result_.family.n_responses == 1 else y
         check_consistent_length(X, y)
-        if is_proportion(estimator.result_.model.spec):
+        if isinstance(estimator, BoostedClassifier):
+            values = _class_values(estimator, X, y)
+        elif is_proportion(estimator.result_.model.spec):
             values = _binomial_values(estimator, X, y, sample_weight)
             sample_weight = np.greater(sample_weight, 0)
         else:
@@ -61,6 +67,18 @@ class _LogLikelihoodScorer:
 log_likelihood_scorer = _LogLikelihoodScorer()
 
 
+def _class_values(estimator: BoostedClassifier, X: Any, y: Any) -> Floats:
+    places = pd.Index(estimator.classes_).get_indexer(y)
+    values = estimator.predict_log_proba(X)[np.arange(len(y)), places]
+    if unseen := np.count_nonzero(places < 0):
+        warn(
+            f"{unseen:,} of {count_of(len(y), 'row')} cannot be scored, for a class that was not "
+            f"seen in training: {listing([str(own) for own in pd.unique(y[places < 0])])}.",
+            DataWarning,
+        )
+    return np.where(places < 0, np.nan, values)
+
+
 def _binomial_values(estimator: BoostedRegressor, X: Any, shares: Floats, trials: Any) -> Floats:
     """The fit took proportions, with their trials as the weights, so the score must too."""
     if trials is None:
@@ -70,9 +88,9 @@ def _binomial_values(estimator: BoostedRegressor, X: Any, shares: Floats, trials
     return distribution.logpmf(np.round(shares * trials))
 
 
-def _innermost(estimator: Any, X: Any) -> tuple[BoostedRegressor, Any]:
-    """The fitted regressor within any wrappers, and the features that reach it."""
-    while not isinstance(estimator, BoostedRegressor):
+def _innermost(estimator: Any, X: Any) -> tuple[BoostedRegressor | BoostedClassifier, Any]:
+    """The fitted estimator within any wrappers, and the features that reach it."""
+    while not isinstance(estimator, BoostedRegressor | BoostedClassifier):
         if isinstance(estimator, FrozenEstimator):
             estimator = estimator.estimator
         elif isinstance(estimator, Pipeline):
@@ -84,7 +102,7 @@ def _innermost(estimator: Any, X: Any) -> tuple[BoostedRegressor, Any]:
             estimator = estimator.best_estimator_
         else:
             raise TypeError(
-                "log_likelihood_scorer needs a fitted regressor of distboost, perhaps in a "
+                "log_likelihood_scorer needs a fitted estimator of distboost, perhaps in a "
                 f"Pipeline or a refitted search; it got {type(estimator).__name__}."
             )
     check_is_fitted(estimator)
