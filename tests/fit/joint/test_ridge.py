@@ -96,6 +96,16 @@ def test_a_given_lambda_is_scikit_learns_on_standardised_columns(p, method):
     assert result.params["mu-1"] == pytest.approx(theirs.intercept_, abs=1e-3)
 
 
+def test_a_kept_lambda_is_exact_if_the_scale_is_known():
+    """The penalty is lambda over the last step's variance, so it lags while that moves."""
+    data = _normal(200, 40).drop(columns="x")
+    result = _fit({"mu": "y ~ keep(ridge(., lambda=100))", "sigma": "~ 0"}, data)
+    columns = data.drop(columns="y")
+    columns /= columns.std(ddof=0)
+    theirs = Ridge(100).fit(columns, data.y).predict(columns)
+    np.testing.assert_allclose(result.predict(), theirs, atol=1e-10)
+
+
 @pytest.mark.parametrize("p", [40, 400])
 def test_a_given_df_is_its_edf(p):
     result = _fit({"mu": "y ~ ridge(. - x, df=20)"}, _normal(200, p))
