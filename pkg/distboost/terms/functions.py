@@ -76,7 +76,9 @@ _KNOWN = (
     "I", "interaction", "difftime", *FACTOR_CALLS, *DATE_CALLS, *STATISTICS, *SPREAD_OF,
     *(name for name, _ in FUNCTIONS),
 )  # fmt: skip
-REFERENCE_ADVICE = 'To compare levels with "b", list it first: bols(C(g, levels=c("b", "a"))).'
+REFERENCE_ADVICE = (
+    'For "b" as the reference, list it first of all levels: C(g, levels=c("b", "a")).'
+)
 _INSTEAD = {
     **dict.fromkeys(
         ("s", "pb", "cs", "bs", "ns", "cr", "ps", "lo", "rcs", "pspline"),
