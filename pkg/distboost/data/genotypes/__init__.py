@@ -53,7 +53,8 @@ A variant is its position and its two alleles, whatever its ID.
 - Another name of the chromosome, such as ``23`` or ``chrX`` for ``X``, makes no difference.
 - Of a variant that is split into a line for each allele, the line with the model's is read.
 - A variant that is listed twice is an error if the calls differ.
-- Other alleles, or the same ID at another position, are an error.
+- Other alleles, or the same ID at another position, are an error. So are the other strand's, such
+  as T/C for A/G, whatever ``strand`` is; ``plink --flip`` turns them.
 - If most rs numbers are at other positions, as on another genome build, they are matched by rs
   number and alleles, with a warning.
 - An insertion or deletion with its alleles swapped is recounted if its name is the same, and is
