@@ -83,7 +83,7 @@ class ClassFamily(NamedFamily):
         return f"family({self.name!r}{links}){classes}"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.name, {"mu": self.link}, self.classes), {"scheme": self.scheme}
+        return type(self), (self.name, {"mu": self.link}, self.classes), vars(self)
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"links": {"mu": self.link}, "classes": list(self.classes)}

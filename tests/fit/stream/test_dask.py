@@ -124,3 +124,13 @@ def test_a_lost_worker_changes_nothing(client, cohort, held, monkeypatch):
     assert len(scheduler.workers) == 1
     assert_same(result, held)
     pd.testing.assert_series_equal(result.resid.sort_index(), held.resid, atol=1e-6)
+
+
+def test_classes_are_selected_as_in_memory(client, cohort):
+    """Workers must get the family with the predictor that selection adds for the first class."""
+    data = cohort.assign(grade=pd.qcut(cohort.y, 3, labels=list("abc")).astype(str))
+    result, held = (
+        db.BoostedGAMLSS.from_formula("grade ~ x + z", own, "MN").fit()
+        for own in (dd.from_pandas(data, npartitions=2), data)
+    )
+    assert_same(result, held)
