@@ -15,7 +15,7 @@ constexpr Index kMostSums = 1 << 22;
 
 double Dispersion::of_rows(const Effect& effect, const Rows& rows) const {
   // A random effect may be the cause of the excess, and its ridge is reported as a variance.
-  if (effect.entry == Entry::kKept || effect.spec->random) return 1;
+  if (effect.entry == Entry::kKept || effect.spec->random) return effect.spec->group_weight;
   return strictness * rows.dispersion(effect.parameter);
 }
 

@@ -10,7 +10,7 @@ struct Dispersion {
   const Design* groups = nullptr;  // Of rows that may depend on each other.
   double strictness = 1;           // A further factor, which held-out rows may choose.
 
-  // Taking the rows as independent. Kept terms and random effects have none.
+  // Taking the rows as independent. Kept terms and random effects have only that of sampled groups.
   double of_rows(const Effect& effect, const Rows& rows) const;
   // Sets that of each effect in the working set.
   void set(Quadratic& quadratic, const Rows& rows) const;

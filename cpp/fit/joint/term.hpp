@@ -27,6 +27,8 @@ struct TermSpec {
   bool spans_constant = false;
   bool unpenalised = false;
   bool random = false;
+  // The mean sampling weight of a random effect's groups, which multiplies its penalty too.
+  double group_weight = 1;
   dense::Matrix moments;  // Where the rows lie in parts: their `moment_sums` over their weight.
 
   bool is_sparse() const { return sparse_penalty.rows() > 0; }

@@ -124,8 +124,13 @@ Weights
 ``weights`` is a column's name or one value per row. A Series is matched by its index. Weight 3
 counts as three copies and weight 0 as removal, except that knots and levels come from all rows and
 that a row's copies stay in one fold. Trees draw their batches from the rows, so only the
-proportions of their weights matter. The joint fit takes whole weights as copies if they average at
-most 10, or count the cells of a table. It scales others to Kish's effective sample size.
+proportions of their weights matter. The joint fit takes them as copies under
+``weight_type="frequency"``, and under ``"sampling"`` scales them to Kish's effective sample size.
+
+By default they are copies if they are whole and average at most 10. Beside a discrete response, so
+are those of a table: they are named ``Freq``, ``frequency``, ``count``, ``counts``, ``n``, ``len``
+or ``size``, or no two rows agree in the response and all covariates, though they outnumber the
+covariates' cells.
 
 What is refused
 ---------------

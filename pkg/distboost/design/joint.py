@@ -42,6 +42,8 @@ class Prior:
     unpenalised: bool = False
     #: A random effect accounts for its groups, so its evidence is not discounted for them.
     random: bool = False
+    #: The mean sampling weight of its groups; see `fit.joint.group_weights`.
+    group_weight: float = 1.0
     #: That of ``ridge()``, which like a random effect adds to a kept term's errors.
     is_ridge: bool = False
     #: That of a surface or a map.

@@ -34,7 +34,11 @@ from distboost.formula.outcomes import Outcome
 from distboost.formula.outliers import Outliers
 from distboost.formula.sides import read_sides, split_responses
 from distboost.formula.spec import TRIALS_COLUMN, Candidates, ModelSpec, check_design_size
+<<<<<<< HEAD
 from distboost.formula.spellings import check_spellings
+=======
+from distboost.formula.weights import known_weight_type
+>>>>>>> e1fc268 (Let weight_type say what weights stand for, and weigh the groups of a random effect)
 from distboost.terms import Factor, Name, Node, Number, Term, columns_of
 from distboost.terms.freezing import freeze
 from distboost.terms.registry import BASE_LEARNERS, Vocabulary
@@ -108,6 +112,7 @@ def read_model(
     vocabulary: Vocabulary = BASE_LEARNERS,
     *,
     weights: Any = None,
+    weight_type: str | None = None,
     bd: Any = None,
     groups: Any = None,
     missing: str = "drop",
@@ -122,6 +127,7 @@ def read_model(
     if missing not in ("drop", "raise", "none"):
         raise ValueError(f"missing must be 'drop' or 'raise', not {quoted(missing)}.")
     given = {"weights": weights, "bd": bd, "groups": groups, "missing": missing, "context": context}
+    given["weight_type"] = weight_type
     screen, notes = None, []
     if isinstance(data, ScreenedData):
         weights, groups = _as_screened(data, weights, groups)
@@ -200,6 +206,7 @@ def read_model(
         response_nodes=responses,
         trials_node=trials,
         offset_nodes={k: tuple(freeze(n, training) for n in nodes) for k, nodes in offsets.items()},
+        weight_type=known_weight_type(weight_type, weights, row_weights, family),
         kept=expansion.kept,
         short_splines=expansion.short_splines,
     )

@@ -69,6 +69,8 @@ class ModelSpec(Generic[AnyTerm]):
     #: Of a model with one response.
     trials_node: Node | None
     offset_nodes: dict[str, tuple[Node, ...]]
+    #: "frequency" or "sampling"; None if the weights themselves must tell.
+    weight_type: str | None = None
     #: Of a model that has its rows: for each parameter, the terms in ``keep()``.
     kept: Candidates = ()
     #: Likewise: splines for columns of ``bbs(.)`` that have too few values for small steps.

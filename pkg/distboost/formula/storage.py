@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from distboost._util.limits import MAX_INTERACTION_ORDER, MAX_TERMS
-from distboost._util.saved import Codec, require, structure, unstructure
+from distboost._util.saved import Added, Codec, require, structure, unstructure
 from distboost.data.calls import Locus
 from distboost.data.summaries import ColumnSummary
 from distboost.formula.parser import parse_expression
 from distboost.formula.spec import ModelSpec, check_design_size
+from distboost.formula.weights import WEIGHT_TYPES
 from distboost.terms import Factor, Node, Number, columns_of
 from distboost.terms.base import variables_of
 from distboost.terms.hidden import HiddenFactor
@@ -70,12 +71,14 @@ class _Spec:
     variables: dict[str, Any]
     columns: dict[str, ColumnSummary]
     variants: dict[str, Annotated[Locus, Codec(Locus.from_saved, Locus.saved)]]
+    weight_type: Added[str | None] = None
 
     def validate(self) -> None:
         require(
             0 < len({each.name for each in self.parameters}) == len(self.parameters), "parameters"
         )
         require(self.responses, "responses")
+        require(self.weight_type in (None, *WEIGHT_TYPES), "weight_type")
         require(len({term.label for term in self.terms}) == len(self.terms) <= MAX_TERMS, "terms")
         for positions in (each.terms for each in self.parameters):
             require(len(set(positions)) == len(positions), "terms")
@@ -118,6 +121,7 @@ def spec_to_dict(spec: ModelSpec) -> dict[str, Any]:
         variables=variables_of(spec.terms),
         columns=spec.column_summaries,
         variants=spec.loci,
+        weight_type=spec.weight_type,
     )
     return unstructure(saved)
 
@@ -143,4 +147,5 @@ def spec_from_dict(values: Any) -> ModelSpec:
         response_nodes=tuple(each.expression for each in saved.responses),
         trials_node=saved.trials,
         offset_nodes={each.name: each.offsets for each in saved.parameters},
+        weight_type=saved.weight_type,
     )

@@ -40,6 +40,7 @@ class BoostingModel(Model):
         *,
         bd: Any = None,
         groups: Any = None,
+        weight_type: str | None = None,
     ) -> None:
         if isinstance(endog, str):
             raise TypeError(
@@ -47,7 +48,9 @@ class BoostingModel(Model):
             )
         frame, formula = frame_from_arrays(endog, exog)
         options = {"weights": weights, "missing": missing, "bd": bd, "groups": groups}
-        self._hold(self._read(formula, frame, as_family(family), **options))
+        self._hold(
+            self._read(formula, frame, as_family(family), weight_type=weight_type, **options)
+        )
 
     @classmethod
     def from_formula(
@@ -60,6 +63,7 @@ class BoostingModel(Model):
         *,
         bd: Any = None,
         groups: Any = None,
+        weight_type: str | None = None,
         subset: Any = None,
         context: Mapping[str, Any] | None = None,
     ) -> Self:
@@ -77,8 +81,7 @@ class BoostingModel(Model):
         family : str or Family
             A gamlss.dist name, a `family` or a `Copula`.
         weights : str or array, optional
-            A column's name, or a weight for each row. Weight 3 counts as three copies; but a joint
-            fit takes fractional or large weights as sampling weights.
+            A column's name, or a weight for each row. Weight 0 removes it.
         missing : {"drop", "raise"}
             What to do with rows that have a missing value.
         bd : str, number or array, optional
@@ -87,6 +90,10 @@ class BoostingModel(Model):
             A column's name, or a label for each row, such as the patient. Folds, subsamples and
             bootstrap samples then take whole groups, and a joint fit weighs its evidence by them.
             The column is not part of ``.``.
+        weight_type : {"frequency", "sampling"}, optional
+            For a joint fit: whether weight 3 stands for three observed rows, or for one row that
+            was drawn with a third of the probability. By default, small whole weights and the
+            counts of a table are frequencies. The summary says which was taken.
         subset : array, optional
             The rows to use, as a mask or as labels of the index. An array of weights, trials or
             groups may be for all rows or for these.
@@ -103,7 +110,8 @@ class BoostingModel(Model):
         options = {"weights": weights, "missing": missing, "bd": bd, "groups": groups}
         if subset is not None:
             data, options = _subset(data, subset, options)
-        return cls._of(cls._read(formula, data, as_family(family), context=context, **options))
+        options |= {"weight_type": weight_type, "context": context}
+        return cls._of(cls._read(formula, data, as_family(family), **options))
 
     @classmethod
     def _read(cls, formula: Any, data: Any, family: Family, **options: Any) -> TrainingData:

@@ -45,6 +45,7 @@ def compare(
     missing: str = "drop",
     bd: Any = None,
     groups: Any = None,
+    weight_type: str | None = None,
     context: Mapping[str, Any] | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -57,7 +58,7 @@ def compare(
 
     Parameters
     ----------
-    formula, data, weights, missing, bd, groups, context
+    formula, data, weights, missing, bd, groups, weight_type, context
         As in ``from_formula``. From a dict of formulas, a candidate takes those of its parameters.
     families : list or dict
         Names, families or `Copula` objects. A dict's keys label them.
@@ -99,6 +100,7 @@ def compare(
         fit_options["step"] = step
     seed, cv = checked_seed(seed), _DEFAULT_FOLDS if cv is None else cv
     options = {"weights": weights, "missing": missing, "groups": groups, "context": context}
+    options["weight_type"] = weight_type
     models, errors = _build(model, formula, data, candidates, bd, options)
     if len({is_proportion(own.spec) for own in models.values()}) > 1:
         raise ValueError(

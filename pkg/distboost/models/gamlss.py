@@ -47,7 +47,7 @@ class BoostedGAMLSS(BoostingModel):
         The response; for a `Copula`, a column for each margin.
     exog : array or frame, optional
         The covariates, without a constant.
-    family, weights, missing, bd, groups
+    family, weights, missing, bd, groups, weight_type
         As in `from_formula`.
 
     Attributes

@@ -189,6 +189,9 @@ def _notes(table: pd.DataFrame, records: Mapping[str, FitRecord], sections: Any)
     for name, record in records.items():
         if (posterior := Posterior(record)).cov_type != "nonrobust":
             yield f"Standard errors{f' of {name}' * bool(name)}: {errors_text(posterior)}."
+        covariance = getattr(record, "covariance", None)
+        if covariance and covariance.unit_weight != 1:
+            yield f"The weights{f' of {name}' * bool(name)} are taken as sampling weights."
         if not has_converged(record):
             yield f"{name or 'The fit'} did NOT CONVERGE."
 

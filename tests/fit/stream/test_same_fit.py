@@ -20,6 +20,7 @@ CASES = {
     "survey": ("y ~ keep(x) + z + g", "NO", {"weights": "survey"}, {}),
     "clusters": ({"mu": "y ~ keep(z) + x + bbs(u)"}, "NO", {"groups": "site"}, {}),
     "mixed": ({"mu": "y ~ x + brandom(site) + brandom(g:h)"}, "NO", {"groups": "site"}, {}),
+    "sampled groups": ({"mu": "y ~ x + brandom(site)"}, "NO", {"weights": "survey"}, {}),
     "averaged": ("ill ~ keep(x) + brandom(site)", "BI", {}, {"cov_type": "HC1"}),
     "offset": ("visits ~ keep(x) + g + offset(log(z))", "PO", {}, {}),
     "censored": ("Surv(time, died) ~ x + z", "WEI", {}, {}),

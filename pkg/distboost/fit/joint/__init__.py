@@ -62,8 +62,9 @@ Each item names a danger, and then what the fit does about it.
   unknown.
 - On few rows a shape runs to a limit of its family. In a selected model a weak prior draws its
   constant to a neutral value.
-- Weights may be copies or a survey's. Whole weights are copies if they average at most 10, or count
-  the cells of a table. Others are scaled to Kish's effective sample size, and the summary says so.
+- Sampling weights are scaled to Kish's effective sample size. Beside a random effect, each is
+  split into that of the group, which multiplies the group's prior too, and one within the group.
+  Those add up to the group's effective size (Pfeffermann et al. 1998).
 - With ``select=False``, PE, SEP3 and BCPE still have their likelihood averaged over the location,
   as their cusp needs it.
 

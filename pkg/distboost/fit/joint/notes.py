@@ -17,7 +17,7 @@ from distboost.design import GroupLearner
 from distboost.families import Family
 from distboost.fit.joint.duplicates import duplicates
 from distboost.fit.joint.fitted import FittedPart
-from distboost.fit.joint.parts import Keys
+from distboost.fit.joint.parts import Keys, Part
 from distboost.fit.joint.run import Run
 from distboost.fit.joint.separation import has_ends, margin_ends, separated_levels
 from distboost.fit.joint.spikes import spike_notes
@@ -43,9 +43,7 @@ def joint_notes(record: JointRecord, run: Run, data: TrainingData, aliased: list
         notes.append(f"Left at zero, as other terms already span them: {listing(aliased)}.")
     if not record.settings.select and record.solution.edf.sum() > 0.9 * problem.total_weight:
         notes.append("The model has about as many coefficients as rows, so it fits them exactly.")
-    if problem.unit_weight is not None:
-        size = problem.total_weight / problem.unit_weight
-        notes.append(f"The weights are taken as sampling weights, worth {size:,.0f} equal rows.")
+    notes += _weight_notes(run, data)
     for term in dict.fromkeys(record.term(*pair) for pair in record.updates()):
         notes += [note for note in term.notes() if note not in notes]
     notes += [] if len(run.left_out) else data.sample.outliers.response_notes
@@ -116,6 +114,28 @@ def _warnings(record: JointRecord, run: Run, data: TrainingData) -> Iterator[str
         )
         warn(note, DataWarning)
         yield note
+
+
+def _weight_notes(run: Run, data: TrainingData) -> list[str]:
+    """Whole weights may be of either type, so a guess names the way to correct it."""
+    total, unit = run.problem.total_weight, run.problem.unit_weight
+    above_one, fractions = run.problem.total(_weight_counts)
+    if unit is not None:
+        note = f"The weights are taken as sampling weights, worth {total / unit:,.0f} equal rows."
+        if any(prior.random for prior in run.problem.priors):
+            note = "The weights are taken as sampling weights, of the groups and of rows in them."
+        advice = ' If they count rows, give weight_type="frequency".'
+    elif above_one:
+        note = f"The weights are taken as frequencies, of {total:,.0f} rows in all."
+        advice = ' If they are a survey\'s, give weight_type="sampling".'
+    else:
+        return []
+    return [note + advice * (data.spec.weight_type is None and not fractions)]
+
+
+def _weight_counts(part: Part) -> tuple[int, int]:
+    """How many are above 1, and how many are not whole."""
+    return int((part.weights > 1).sum()), int((part.weights != part.weights.round()).sum())
 
 
 def _separation(record: JointRecord, run: Run) -> Iterator[str]:

@@ -16,6 +16,7 @@ from scipy.sparse import csgraph
 
 from distboost._arrays import Floats, Ints
 from distboost.design.joint import Prior
+from distboost.fit.joint.group_weights import group_weights
 from distboost.fit.joint.run import Run
 from distboost.records import CONSTANT, Pair
 
@@ -84,6 +85,21 @@ class Roots:
             for (a, left), (b, right) in permutations(enumerate(pairs), 2):
                 if left not in but and right not in but:
                     total += tie.precision[a, b] * self._product(left, right)
+        return total
+
+    def weighted_excess(self, but: Collection[Pair] = ()) -> Floats:
+        """A group's weight multiplies its prior's information, and its square the score's variance.
+
+        This is the second less the first, on z.
+        """
+        order, total = self.fitted.order, np.zeros_like(self.triangle)
+        random = (i for i, own in enumerate(order) if self.prior(own).random and own not in but)
+        for tie in self.fitted.solution.priors(random):
+            if (weights := group_weights(self.prior(order[tie.entries[0]]))) is None:
+                continue
+            rows = [self._core[self._rows(order[i])] for i in tie.entries]
+            for (a, b), precision in np.ndenumerate(np.nan_to_num(tie.precision, posinf=0.0)):
+                total += precision * (rows[a].T * (weights**2 - weights)) @ rows[b]
         return total
 
     def term(self, pair: Pair) -> tuple[Floats, Floats, Floats]:

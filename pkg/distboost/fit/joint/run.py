@@ -19,6 +19,7 @@ from distboost.fit.joint.attribution import attribute
 from distboost.fit.joint.calls import Core
 from distboost.fit.joint.fitted import FittedPart, HeldFit
 from distboost.fit.joint.gross import gross_among, suspects
+from distboost.fit.joint.group_weights import with_group_weights
 from distboost.fit.joint.held_out import held_out_risks
 from distboost.fit.joint.parts import Keys, Part
 from distboost.fit.joint.plan import plan_of
@@ -235,6 +236,7 @@ def _run_once(
     infers: bool,
     left_out: Keys,
 ) -> Run:
+    problem = with_group_weights(problem)
     family, core = problem.family, Core(problem, threads, tick)
     start = find_start(
         family, problem.response, problem.weights, problem.offsets,

@@ -114,7 +114,7 @@ def robust_spread(
         spread = sums.T @ sums
         if settings.use_correction:
             spread *= clusters.count / (clusters.count - 1) * (count - 1) / left
-    spread += roots.penalty(but=random)
+    spread += roots.penalty(but=random) + roots.weighted_excess(but=random)
     last = slice(len(spread) - roots.n_last, None)
     spread[last], spread[:, last] = 0.0, 0.0
     spread[last, last] = np.eye(roots.n_last)

@@ -6,9 +6,10 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from distboost._arrays import Floats, Ints
+from distboost.fit.joint.group_weights import group_weights
 from distboost.fit.joint.roots import Roots
 from distboost.records import Pair
 from distboost.records.joint import JointRecord, Tie
@@ -95,6 +96,8 @@ def log_variances(record: JointRecord, roots: Roots, size: float) -> tuple[Ints,
         sds = np.sqrt(np.linalg.inv(tie.precision).diagonal())
         moves = np.bincount(tie.entries, direction / sds, len(pairs))
         slopes[:-1, j] = [moves[a] * moves[b] for a, b in components]
+        if (weights := group_weights(roots.prior(pairs[tie.entries[0]]))) is not None:
+            slopes[:, j] *= np.sqrt(np.mean(weights**2)) / weights.mean()  # Kish's design effect.
     return random, slopes @ inverse @ slopes.T
 
 
@@ -110,7 +113,12 @@ def _information(record: JointRecord, roots: Roots, axes: list[_Axis]) -> tuple[
     for tie, direction, _ in axes:
         rows, pull = [place[pairs[i]] for i in tie.entries], tie.precision @ direction
         values = pull @ [record.coefficients[pairs[i]] for i in tie.entries]
-        parts.append((combined(roots.root, rows, pull), combined(roots.large, rows, pull), values))
+        own = combined(roots.root, rows, pull), combined(roots.large, rows, pull), values
+        if (weights := group_weights(roots.prior(pairs[tie.entries[0]]))) is not None:
+            # In these units the prior is the identity. The term's first entry is no group's.
+            scales = np.sqrt(np.append(1.0, weights))
+            own = scales[:, None] * own[0], sparse.diags_array(scales) @ own[1], values
+        parts.append(own)
     information, edf = np.zeros((len(axes) + 1,) * 2), np.zeros(len(axes))
     shares = np.ones(len(axes) + 1)
     for i, ((dense, large, values), axis) in enumerate(zip(parts, axes, strict=True)):

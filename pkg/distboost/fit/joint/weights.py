@@ -33,11 +33,14 @@ def unit_weight(
 
     If the rows are a stand-in, ``in_parts`` has what sums over the parts, and their source.
     """
+    if spec.weight_type == "frequency":
+        return None
     total, stream = in_parts or (lambda work: work(rows), None)
     largest = total(_largest).value
     count, fractions, weight, squares = total(partial(_weight_sums, largest))
     is_discrete, is_small = getattr(family, "discrete", False), weight <= _MOST_COPIES * count
-    if not fractions and (is_small or (is_discrete and _is_table(rows, spec, count, stream))):
+    may_be_copies = spec.weight_type is None and not fractions
+    if may_be_copies and (is_small or (is_discrete and _is_table(rows, spec, count, stream))):
         return None
     return float(largest * float(squares) / (float(weight) / largest))
 
