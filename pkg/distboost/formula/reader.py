@@ -34,11 +34,8 @@ from distboost.formula.outcomes import Outcome
 from distboost.formula.outliers import Outliers
 from distboost.formula.sides import read_sides, split_responses
 from distboost.formula.spec import TRIALS_COLUMN, Candidates, ModelSpec, check_design_size
-<<<<<<< HEAD
 from distboost.formula.spellings import check_spellings
-=======
 from distboost.formula.weights import known_weight_type
->>>>>>> e1fc268 (Let weight_type say what weights stand for, and weigh the groups of a random effect)
 from distboost.terms import Factor, Name, Node, Number, Term, columns_of
 from distboost.terms.freezing import freeze
 from distboost.terms.registry import BASE_LEARNERS, Vocabulary
