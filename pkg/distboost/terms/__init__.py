@@ -111,7 +111,7 @@ brandom
 ``brandom(g)`` is a random intercept, and ``brandom(g, by=x)`` a random slope. Their small steps
 have 4 df by default. The joint fit estimates their variances, and takes different random effects as
 independent. A slope is measured from the middle of its covariate. Unlike other terms, these predict
-for a level that training lacked.
+for a level that training lacked. Nested groups are ``brandom(a) + brandom(a:b)``, and not ``a/b``.
 
 bmrf
 ----

@@ -12,8 +12,10 @@ from distboost.data.genotypes.genome import GENOME
 from distboost.design import Smoothness
 from distboost.terms.base import GroupTerm, Term
 from distboost.terms.expressions import constant
+from distboost.terms.grouping import check_groups
 from distboost.terms.penalised import Effect, PenalisedTerm
 from distboost.terms.syntax import Call, Literal, Name, Node, columns_of, ungrouped
+from distboost.terms.training import TrainingVariables
 from distboost.terms.variables import Cells, Factor, Number, Variable, VariableSource, VariantSet
 
 #: Spellings for those who cannot write R's in Python.
@@ -181,6 +183,12 @@ class Builder:
         variable = self.variable(node, as_factor=True)
         assert isinstance(variable, Factor)
         return variable
+
+    def grouping(self, node: Node, call: Call) -> Factor:
+        # A saved model keeps the groups that it was fitted with.
+        if isinstance(self.source, TrainingVariables):
+            check_groups(node, call.function)
+        return self.factor(node)
 
     def groups(self, factors: tuple[Factor, ...]) -> Factor | Cells:
         if len(factors) == 1:

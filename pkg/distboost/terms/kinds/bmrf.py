@@ -61,7 +61,7 @@ def _bmrf(builder: Builder, call: Call, options: Options) -> Term:
             "it needs a map. Write bmrf(region, bnd=neighbours) and pass "
             'context={"neighbours": {"a": ["b", "c"], ...}}.'
         )
-    observed = builder.factor(only_argument(call))
+    observed = builder.grouping(only_argument(call), call)
     names, borders = _read_map(options.value("bnd"))
     if isinstance(builder.source, TrainingVariables):
         _check_spellings(names, observed)

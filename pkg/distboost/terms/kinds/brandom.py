@@ -11,7 +11,7 @@ def _brandom(builder: Builder, call: Call, options: Options) -> Term:
     options.choice("contrasts.arg", ("contr.dummy",))
     node = only_argument(call)
     crossed = isinstance(node, Chain) and node.operators[0] == ":"
-    factors = tuple(builder.factor(part) for part in (node.children if crossed else [node]))
+    factors = tuple(builder.grouping(own, call) for own in (node.children if crossed else [node]))
     groups = builder.groups(factors)
     return builder.all_groups("random", groups, options.smoothness(4.0), builder.by(options))
 
