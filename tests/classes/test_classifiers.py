@@ -1,11 +1,14 @@
 """The scikit-learn classifiers."""
 
+from functools import partial
+
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
@@ -50,6 +53,45 @@ def test_ordered_classes_keep_their_order_and_sorted_columns(rows):
     )
     with pytest.raises(ValueError, match="in no order"):
         BoostedGAMLSSClassifier("OL").fit(X, rows["mode"])
+
+
+def graded(labels):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 1))
+    codes = np.digitize(2 * X[:, 0] + rng.logistic(size=300), [-1, 1])
+    return X, pd.Series(pd.Categorical.from_codes(codes, labels, ordered=True))
+
+
+@pytest.mark.parametrize("labels", [["low", "mid", "high"], [1, 2, 3], [0, 1, 2], [20, 10, 30]])
+@pytest.mark.parametrize(
+    "make", [BoostedGAMLSSClassifier, partial(BoostedSoftTreesClassifier, mstop=5)]
+)
+def test_the_order_outlasts_scikit_learns_codes(labels, make):
+    X, y = graded(labels)
+    folds = list(StratifiedKFold(2).split(X, y))
+    options = {"cv": folds, "method": "predict_proba"}
+    found = cross_val_predict(make("OL", order=labels), X, y, **options)
+    for train, test in folds:
+        expected = make("OL").fit(X[train], y[train]).predict_proba(X[test])
+        assert_allclose(found[test], expected)
+        plain = make("OL", order=labels).fit(X[train], np.asarray(y[train]))
+        assert_allclose(plain.predict_proba(X[test]), expected)
+    with pytest.raises(ValueError, match=r"y is an array of 0 to 2.*order="):
+        cross_val_predict(make("OL"), X, y, **options)
+
+
+@pytest.mark.parametrize(
+    ("order", "message"),
+    [
+        (["low", "mid"], "must list them all"),
+        (["low", "mid", "high", "extreme"], "no others"),
+        (["low", "low", "high"], "each class once"),
+    ],
+)
+def test_an_order_must_match_the_codes(order, message):
+    X, y = graded(["low", "mid", "high"])
+    with pytest.raises(ValueError, match=message):
+        cross_val_predict(BoostedGAMLSSClassifier("OL", order=order), X, y, method="predict_proba")
 
 
 @pytest.mark.parametrize(

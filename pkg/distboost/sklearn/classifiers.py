@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,17 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length
 
 from distboost._arrays import Floats
+from distboost._util.arguments import as_list
+from distboost._util.messages import listing
+from distboost.data.columns import NUMERAL
 from distboost.families import Family
 from distboost.families.classes import ClassFamily, Ordinal
 from distboost.sklearn.estimator import AdditiveEstimator, BoostedEstimator, TreeEstimator
 
 
 class BoostedClassifier(ClassifierMixin, BoostedEstimator):
+    order: Sequence[Any] | None
+
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of ``classes_``; NaN for a row with a level that training lacked."""
         features = self._features(X, reset=False)
@@ -53,14 +59,64 @@ class BoostedClassifier(ClassifierMixin, BoostedEstimator):
         self.classes_ = order = np.unique(pd.unique(counted) if values.dtype == object else counted)
         if len(order) < 2:
             raise ValueError("A classifier needs two classes or more, but y has only one class.")
-        is_ordered = isinstance(family, Ordinal) and order.dtype.kind in "biuf"
-        if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+        is_ordered = isinstance(family, Ordinal)
+        if is_ordered and self.order is not None:
+            order = _as_listed(order, self.order)
+        elif isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
             order, is_ordered = dtype.categories[dtype.categories.isin(order)].to_numpy(), True
+        elif is_ordered:
+            order = _by_value(order, y)
         # scikit-learn's metrics take the columns as sorted, whatever the classes' own order.
         self._places = pd.Index(order).get_indexer(self.classes_)
         codes = np.maximum(pd.Index(order).get_indexer(values), 0)
         column = pd.Categorical.from_codes(codes, order, ordered=is_ordered)
         return pd.DataFrame({self._unused(["y"])[0]: column})
+
+    def _fit_options(self) -> dict[str, Any]:
+        return {name: own for name, own in super()._fit_options().items() if name != "order"}
+
+
+def _by_value(classes: NDArray[Any], y: Any) -> NDArray[Any]:
+    """Only numbers have an order of their own, and not those that may stand for sorted labels."""
+    advice = "List the classes from the lowest as order=[...], or use MN if they have no order."
+    if classes.dtype.kind not in "biuf":
+        if not all(NUMERAL.fullmatch(str(own)) for own in classes):
+            raise ValueError(f"y has the classes {listing(classes.tolist())} in no order. {advice}")
+        return classes[np.argsort(classes.astype(float))]
+    codes = np.unique(y) if isinstance(y, np.ndarray) and y.dtype.kind == "i" else ()
+    if len(codes) > 2 and np.array_equal(codes, np.arange(len(codes))):
+        raise ValueError(
+            f"y is an array of 0 to {len(codes) - 1}, which may be the classes in their order, or "
+            "the codes that cross_val_predict and ensembles give to labels in alphabetical order. "
+            f"{advice} If y really is these numbers, that is order=range({len(codes)})."
+        )
+    return classes
+
+
+def _as_listed(classes: NDArray[Any], order: Sequence[Any]) -> NDArray[Any]:
+    """The classes from the lowest. They may be labels of ``order``, or scikit-learn's codes."""
+    listed = pd.Index(as_list(order))
+    if listed.has_duplicates or listed.hasnans:
+        raise ValueError(f"order must list each class once, not {order!r}.")
+    places = listed.get_indexer(pd.Index(classes))
+    readings = [places] if (places >= 0).all() else []
+    if classes.dtype.kind == "i" and classes[0] >= 0 and classes[-1] < len(listed):
+        # If the encoder saw only some of the labels, a code's own label is unknown.
+        is_sorted = listed.is_monotonic_increasing or listed.is_monotonic_decreasing
+        if is_sorted or classes[-1] == len(listed) - 1:
+            readings.append(listed.argsort()[classes])
+    if not readings:
+        raise ValueError(
+            f"y has the classes {listing(classes.tolist())}, but order lists "
+            f"{listing(listed.tolist())}. It must list them all and, where scikit-learn replaces "
+            "labels by codes, no others."
+        )
+    if not np.array_equal(readings[0].argsort(), readings[-1].argsort()):
+        raise ValueError(
+            f"The classes {listing(classes.tolist())} of y may be those in order, or "
+            "scikit-learn's codes for them. Number the classes from the lowest."
+        )
+    return classes[readings[0].argsort()]
 
 
 @dataclass(eq=False, repr=False)
@@ -70,12 +126,15 @@ class BoostedGAMLSSClassifier(BoostedClassifier, AdditiveEstimator):
     Parameters
     ----------
     family : "MN", "OL" or Family
-        For OL, ``y`` is numbers or an ordered categorical.
+    order : list, optional
+        For OL, the classes from the lowest; by default that of numbers or an ordered categorical.
+        An array of 0, 1, 2, ... needs it, as ``cross_val_predict`` and ensembles recode labels so.
     formula, mstop, nu, method, step, select, cv, tau, random_state, n_jobs
         As in `BoostedGAMLSSRegressor`, whose attributes it has beside ``classes_``.
     """
 
     family: str | Family = "MN"
+    order: Sequence[Any] | None = field(default=None, kw_only=True)
 
 
 @dataclass(eq=False, repr=False)
@@ -84,9 +143,11 @@ class BoostedSoftTreesClassifier(BoostedClassifier, TreeEstimator):
 
     Parameters
     ----------
-    family : "MN", "OL" or Family
+    family, order
+        As in `BoostedGAMLSSClassifier`.
     formula, mstop, nu, splits, batch_size, tau, random_state, n_jobs
         As in `BoostedSoftTreesRegressor`.
     """
 
     family: str | Family = "MN"
+    order: Sequence[Any] | None = field(default=None, kw_only=True)
