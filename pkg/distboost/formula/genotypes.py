@@ -13,6 +13,7 @@ from distboost._util.messages import listing, quoted, warn
 from distboost.data import Column, Frame, Numbers
 from distboost.data.calls import MISSING_CALL, allele_frequency, other_allele
 from distboost.data.genotypes.genome import GENOME, PackedGenome, genome_of
+from distboost.data.genotypes.phenotypes import check_zeros_are_missing
 from distboost.data.genotypes.products import Genotypes
 from distboost.data.genotypes.stores import Calls
 from distboost.data.summaries import ColumnSummary
@@ -224,6 +225,7 @@ def as_case_control(
     is_coded = {1, 2} <= set(np.unique(values[~np.isnan(values)])) <= {0, 1, 2}
     if not is_coded or not (genome_of(frame) or any(_locus(frame, n) for n in frame.columns)):
         return frame, responses
+    check_zeros_are_missing(node.name, values)
     notes.append(f"{quoted(node.name)} was read as in PLINK: 2 is a case, 1 a control, 0 missing.")
     known = frame.assign({node.name: Numbers(np.where(values == 0, np.nan, values))})
     return known, (Chain([node, Literal(1.0)], ["-"], node.name), *responses[1:])
@@ -244,4 +246,5 @@ def known_cases(name: str, values: Floats) -> Floats:
             f"Column {quoted(name)} holds 0 and 1, but the model was fitted to PLINK's coding: "
             "2 for a case, 1 for a control and 0 if it is missing."
         )
+    check_zeros_are_missing(name, values + 1)
     return np.where(missing, np.nan, values)

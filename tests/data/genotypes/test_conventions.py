@@ -76,6 +76,24 @@ def test_a_response_of_one_and_two_is_control_and_case(prefix, booster, missing,
         loaded.evaluate(plain)
 
 
+@pytest.mark.parametrize("counts", [(300, 97, 3), (97, 300, 3), (240, 120, 40)])
+def test_stray_twos_do_not_turn_controls_into_missing_values(prefix, counts):
+    y, options = np.repeat([0, 1, 2], counts), {"family": "BI"}
+    message = f"is ambiguous: it is 0 in {counts[0]} rows.*0 is a control.*as in PLINK"
+    for read in db.read_plink, db.open_plink:
+        with pytest.raises(ValueError, match=f"'PHENO1' {message}"):
+            read(prefix, PEOPLE.assign(PHENO1=y))
+        with pytest.raises(ValueError, match=f"'y' {message}"):
+            db.BoostedGAMLSS.from_formula("y ~ .", read(prefix, PEOPLE.assign(y=y)), **options)
+    with pytest.raises(ValueError, match=f"'y' {message}"):
+        db.screen_plink(prefix, PEOPLE.assign(y=y), "y", 1, **options)
+    coded = db.read_plink(prefix, PEOPLE.assign(y=np.where(y == 0, np.nan, y)))
+    result = db.BoostedGAMLSS.from_formula("y ~ rs1", coded, **options).fit()
+    assert result.nobs == sum(counts[1:])
+    with pytest.raises(ValueError, match=f"'y' {message}"):
+        result.evaluate(coded.assign(y=y))
+
+
 def test_a_count_of_two_is_no_case_without_genotypes_or_in_a_variant(prefix):
     for data in PEOPLE.assign(rs2=H), db.read_plink(prefix, PEOPLE):
         with pytest.raises(ValueError, match="number of trials as bd="):

@@ -21,7 +21,8 @@ People
   skipped. People of family 0 are unrelated.
 - Phenotypes of -9, ``NA``, ``nan`` or ``NONE`` are missing, as in PLINK.
 - A binomial family reads a response of 1 and 2 as control and case, and 0 beside them as missing.
-  In a column named like ``PHENO1``, that 0 is missing for any use.
+  In a column named like ``PHENO1``, that 0 is missing for any use. Zeros that outnumber the rest,
+  or the 2s tenfold, may be controls, and are an error.
 
 Genotype columns
 ----------------

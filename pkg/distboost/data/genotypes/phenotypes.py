@@ -8,11 +8,14 @@ import re
 import numpy as np
 import pandas as pd
 
+from distboost._arrays import Floats
 from distboost._util.messages import count_of, quoted, warn
 
 _MISSING_TEXT = ("NA", "na", "Na", "nan", "NaN", "NAN", "NONE")
 #: Only these are known to be phenotypes. In a covariate, 0 is a value like any other.
 _PHENOTYPE_NAME = re.compile(r"\s*PHENO(TYPE)?\d*\s*", re.IGNORECASE)
+#: With more zeros than this for each 2, the 2s may as well be slips in a column of 0 and 1.
+_MOST_MISSING_PER_CASE = 10
 
 
 def with_missing_values(table: pd.DataFrame, code: float | None) -> pd.DataFrame:
@@ -26,6 +29,19 @@ def with_missing_values(table: pd.DataFrame, code: float | None) -> pd.DataFrame
         if (marked := _marked(str(name), column, code)).any():
             table.isetitem(j, _without(column, marked).array)
     return table
+
+
+def check_zeros_are_missing(name: str, values: Floats) -> None:
+    """Refuse what PLINK's coding would misread: controls of 0 and cases of 1, with a few 2s."""
+    zeros, ones, twos = (int(np.count_nonzero(values == code)) for code in range(3))
+    if ones and twos and zeros > min(_MOST_MISSING_PER_CASE * twos, ones + twos):
+        raise ValueError(
+            f"The coding of {quoted(name)} is ambiguous: it is 0 in {count_of(zeros, 'row')}, 1 in "
+            f"{ones:,} and 2 in {twos:,}. If 0 is a control and 1 a case, correct the 2s or make "
+            "them missing. If, as in PLINK, 1 is a control, 2 a case and 0 missing, replace the "
+            "zeros by NaN. If it is a count or a score, read it with missing_phenotype=None, and "
+            "give a binomial family its trials as bd=."
+        )
 
 
 def _marked(name: str, column: pd.Series, code: float) -> pd.Series:
@@ -43,6 +59,7 @@ def _marked(name: str, column: pd.Series, code: float) -> pd.Series:
             "missing_phenotype=None."
         )
     if _PHENOTYPE_NAME.fullmatch(name) and set(np.unique(others)) == {0, 1, 2}:
+        check_zeros_are_missing(name, values)
         marked |= values == 0
     return pd.Series(marked, column.index)
 
