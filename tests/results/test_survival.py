@@ -259,9 +259,7 @@ def test_split_follow_up_is_the_same_follow_up(result):
     assert_allclose(split.concordance()[2:], result.concordance()[2:], rtol=1e-4)
     ours, whole = (r.kaplan_meier().query("events > 0").survival for r in (split, result))
     assert_allclose(ours, whole)
-    assert split.brier_score(times=2).brier[0] == pytest.approx(
-        split.brier_score(second, 2).brier[0]
-    )
+    assert_allclose(split.brier_score(times=TIMES), result.brier_score(times=TIMES), rtol=1e-4)
 
 
 def test_predictions_of_discrete_times_do_not_tie():

@@ -11,11 +11,12 @@ import pandas as pd
 from distboost._arrays import Floats, Ints
 from distboost._util.arguments import check_choice, checked_names, checked_share
 from distboost._util.messages import listing, quoted
-from distboost.data import Frame, Rows
+from distboost.data import Frame
 from distboost.diagnostics.concordance import Concordance, concordance
 from distboost.diagnostics.grid import labelled
 from distboost.diagnostics.groups import split_rows
 from distboost.diagnostics.nonparametric import ProductLimit, Times, Turnbull
+from distboost.diagnostics.people import whole_follow_ups
 from distboost.diagnostics.quantities import checked_time, checked_times
 from distboost.diagnostics.residuals import margin_of
 from distboost.fit.joint.weights import unit_weight
@@ -46,25 +47,6 @@ def recorded_times(record: FitRecord, frame: Frame, side: int) -> tuple[Ints, Ti
     is_blank = (own.lower <= own.left) & np.isposinf(own.upper)
     rows = np.flatnonzero(~np.isnan(own.y) & (weights > 0) & ~is_blank)
     return rows, Times(own.lower, own.upper, own.left, weights).take(rows)
-
-
-def first_rows(record: FitRecord, rows: Rows, by: str | None) -> Frame:
-    """Where each group is one person's split follow-up, its first row at each value of ``by``.
-
-    Those who live longer have more rows, so that a mean over all rows would favour them.
-    """
-    if rows.groups is None:
-        return rows.frame
-    for seen in record.family.observed(rows.response):
-        if not seen.is_truncated:
-            continue
-        table = pd.DataFrame({"person": rows.groups.codes, "entry": seen.left, "exit": seen.y})
-        table = table[rows.weights > 0].sort_values(["entry", "exit"])
-        if (table.entry < table.groupby("person").exit.shift()).any():
-            continue
-        table["by"] = 0 if by is None else rows.frame[by].labels().codes[table.index]
-        return rows.frame.take(np.sort(table.drop_duplicates(["person", "by"]).index))
-    return rows.frame
 
 
 def check_independent(record: FitRecord, frame: Frame, side: int, method: str) -> None:
@@ -148,6 +130,7 @@ class Predicted:
     rows: Ints
     sample: Times
     distribution: Any
+    side: int
 
     @classmethod
     def of(cls, record: FitRecord, frame: Frame, response: str | None, method: str) -> Predicted:
@@ -161,7 +144,18 @@ class Predicted:
         if not (known := ~np.isnan(eta).any(axis=1)).any():
             raise ValueError("No row can be scored: each has a missing value or a weight of zero.")
         margin = margin_of(record.distribution(frame.take(rows[known]), eta[known]), side)
-        return cls(record, rows[known], sample.take(known), margin)
+        return cls(record, rows[known], sample.take(known), margin, side)
+
+    def of_people(self, frame: Frame, groups: str | None) -> Predicted:
+        """With split follow-up joined. Later rows' covariates would betray who survived."""
+        if not self.sample.is_right_censored:
+            return self
+        record, frame = self.record, frame.take(self.rows)
+        first, sample = whole_follow_ups(record, frame, self.side, self.sample, groups)
+        if len(first) == len(frame):
+            return self
+        margin = margin_of(record.distribution(frame.take(first)), self.side)
+        return Predicted(record, self.rows[first], sample, margin, self.side)
 
     def concordance(self, until: Any, method: str, units: Ints | None) -> Concordance:
         check_choice("method", method, ("harrell", "uno"))

@@ -60,6 +60,8 @@ class ModelFrame(Rows):
     genome: Genome | None = None
     #: The model's family, if its parameters were found from the classes of these rows.
     family: Family | None = None
+    #: The column of ``frame`` that holds the groups.
+    groups_name: str | None = None
 
     @property
     def n_dropped(self) -> int:
@@ -216,6 +218,7 @@ def read_model(
     rows = ModelFrame(
         training, join_response(observed, spec.schemes), row_weights, own_offsets, labels,
         spec=spec, kept=kept, notes=notes, screen=screen, family=family if has_classes else None,
+        groups_name=groups_name,
     )  # fmt: skip
     return rows.in_listed_order() if any(spec.kept) else rows
 

@@ -12,7 +12,6 @@ from distboost._util.messages import quoted
 from distboost.data import Frame
 from distboost.diagnostics.quantities import read_quantities
 from distboost.diagnostics.scenarios import Conditioning
-from distboost.diagnostics.survival import first_rows
 from distboost.inference.contrasts import contrast_table
 from distboost.inference.intervals import asked_intervals
 from distboost.records.random_effects import for_population
@@ -71,9 +70,9 @@ class ContrastMethods(View):
         Notes
         -----
         This is marginaleffects' ``avg_comparisons``. The averages are weighted, and the rows are
-        taken as fixed. Where rows split a follow-up and ``groups`` names the person, each person
-        counts once, by their first row. A column from 0 to 1 goes from 0 to 1, and a variant from 0
-        to 1 and to 2 copies. A table has at most 1,000 contrasts.
+        taken as fixed. Where rows split a follow-up, each person counts once, by their first row. A
+        column from 0 to 1 goes from 0 to 1, and a variant from 0 to 1 and to 2 copies. A table
+        has at most 1,000 contrasts.
 
         An odds ratio needs a probability. The p-value is the same for a difference and a ratio, and
         a ratio is unbounded if the interval of its denominator holds zero. For a hazard, the rows'
@@ -95,10 +94,7 @@ class ContrastMethods(View):
 
     def _people_to_average(self, over: Any, by: str | None, at: Any) -> Frame | None:
         frame = self._rows_to_average(over, by)
-        if over is not None:
-            return frame
-        is_set = isinstance(at, Mapping | pd.Series) and by in at
-        return first_rows(self._record, self._data.rows, None if is_set else by)
+        return None if frame is None else self._people(frame, by, at)
 
     def _rows_to_average(self, over: Any, by: str | None) -> Frame | None:
         if isinstance(over, str):

@@ -192,7 +192,7 @@ class DistributionMethods(View):
             the density is higher than at this point. Where a response has a mass, so has
             ``density``.
         """
-        conditioning = Conditioning(by, at, self._given(over, by), max_rows, seed)
+        conditioning = Conditioning(by, at, self._given_people(over, by, at), max_rows, seed)
         return density.density_table(self._record, conditioning, points)
 
     def plot_density(

@@ -187,7 +187,7 @@ class EffectMethods(View):
         ``db.ExtrapolationWarning``.
         """
         quantities = read_quantities(self._record, quantity, response)
-        conditioning = Conditioning(by, at, self._given(over, by), max_rows, seed)
+        conditioning = Conditioning(by, at, self._given_people(over, by, at), max_rows, seed)
         random = chosen_effects(self._record, random_effects, at, x, by)
         record = with_random_effects(self._record, random)
         bands = asked_bands(self._record, interval, bootstrap, alpha, random)

@@ -108,7 +108,7 @@ class PredictionMethods(View):
         which : str, tuple, callable or a list of these
             Any quantity of ``marginal_effect``, or ``"zscore"`` for each row's own response.
         average : bool
-            Give one weighted mean over all the rows.
+            Give one weighted mean over all the rows, or over the people of a split follow-up.
 
         Returns
         -------
@@ -116,7 +116,10 @@ class PredictionMethods(View):
             It has ``conf_int()`` and ``summary_frame()``.
         """
         record = with_random_effects(self._record, random_effects)
-        return prediction.Prediction(record, self._frame(_either(data, exog)), which, average)
+        frame = self._frame(_either(data, exog))
+        return prediction.Prediction(
+            record, self._people(frame) if average else frame, which, average
+        )
 
     def evaluate(self, data: Any = None, *, baseline: str = "family") -> pd.Series:
         """Mean scores on rows with a known response, weighted by the model's weights column.

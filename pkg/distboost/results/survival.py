@@ -62,9 +62,9 @@ class SurvivalMethods(ContrastMethods):
         Notes
         -----
         The curve is the rows' mean survival, and the hazard is that of this curve. As the frail die
-        first, a group's hazard can fall while each member's rises. Where rows split a follow-up and
-        ``groups`` names the person, each person counts once, by their first row. The defaults are
-        500 ``max_rows``, and 60 ``points``, or 25 with random effects.
+        first, a group's hazard can fall while each member's rises. Where rows split a follow-up,
+        each person counts once, by their first row. The defaults are 500 ``max_rows``, and 60
+        ``points``, or 25 with random effects.
         """
         return self._survival_curves(times, quantity, False, **options)
 

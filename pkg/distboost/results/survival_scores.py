@@ -90,7 +90,7 @@ class SurvivalScoreMethods(View):
         Each row whose state is known at a time is weighted by one over the chance of that, from the
         Kaplan-Meier estimate of the censoring in these rows. That needs right censoring which does
         not depend on the covariates. A row that entered late is predicted and weighted from its
-        entry on.
+        entry on. Split rows are joined up to a gap or an event, and predicted from the first.
         """
         return self._for_brier(data, response).brier(times)
 
@@ -109,4 +109,6 @@ class SurvivalScoreMethods(View):
         return self._for_brier(data, response).integrated_brier(until)
 
     def _for_brier(self, data: Any, response: str | None) -> survival.Predicted:
-        return survival.Predicted.of(self._record, self._frame(data), response, "The Brier score")
+        frame = self._frame(data)
+        rows = survival.Predicted.of(self._record, frame, response, "The Brier score")
+        return rows.of_people(frame, self._groups_name)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
 from statsmodels.base.model import Results
 
 from distboost.data import Frame, frame_from_rows
 from distboost.data.genotypes.genome import genome_of
 from distboost.data.parquet import ParquetData, is_path
+from distboost.diagnostics.people import first_rows
 from distboost.fit.training import TrainingData
 
 
@@ -32,7 +34,8 @@ class View(Results):
         if data is None:
             return self._data.rows.frame
         if is_path(data):
-            data = ParquetData(data).read({*self._columns_read(), *also})
+            groups = filter(None, [self._groups_name])
+            data = ParquetData(data).read({*self._columns_read(), *groups, *also})
         return self._record.spec.new_rows(data, _lazily(self._record.used_terms))
 
     def _columns_read(self) -> set[str]:
@@ -55,6 +58,19 @@ class View(Results):
         frame = frame_from_rows(data)
         has_file = genome_of(frame) is not None or self._record.spec.variant_set is not None
         return self._frame(frame) if has_file else frame
+
+    @property
+    def _groups_name(self) -> str | None:
+        return None if self._data.held is None else self._data.held.groups_name
+
+    def _people(self, frame: Frame, by: str | None = None, at: Any = None) -> Frame:
+        """The rows that count in an average."""
+        is_set = isinstance(at, Mapping | pd.Series) and by in at
+        return first_rows(self._record, frame, self._data.held, None if is_set else by)
+
+    def _given_people(self, over: Any, by: str | None, at: Any) -> Frame | None:
+        frame = self._given(over, by)
+        return None if frame is None else self._people(frame, by, at)
 
 
 def _lazily(terms: Callable[[], Iterable[int]]) -> Iterator[int]:
