@@ -13,6 +13,7 @@ using simd::Pack;
 constexpr double kObservedShares[] = {0.5, 0.25, 0.1, 0};
 // The least eigenvalue of the correlations between the predictors' scores.
 constexpr double kNarrowRidge = 0.25;
+// Its share in the diagonal of an averaged location.
 constexpr double kAveragedShare = 0.95;
 
 // For packed matrices, one in each lane. It overwrites them.
@@ -31,13 +32,12 @@ simd::Mask is_positive(Pack* a, int size) {
 
 }  // namespace
 
-// The curvatures are not averaged, so a location that is, and is alone, needs little of them.
-Blend::Blend(const FitState& state, std::vector<int> free, bool is_averaged)
+Blend::Blend(const FitState& state, std::vector<int> free, ParameterSet averaged)
     : state_(state),
       free_(std::move(free)),
       count_(free_.size()),
       entries_(packed_size(count_)),
-      first_share_(is_averaged && count_ == 1 ? kAveragedShare : kObservedShares[0]) {}
+      averaged_(averaged) {}
 
 template <class At>
 void Blend::load(At at, const RowRange& block, ConstView matrices, Pack* roots, Pack* observed,
@@ -53,19 +53,24 @@ void Blend::load(At at, const RowRange& block, ConstView matrices, Pack* roots, 
 }
 
 void Blend::add(const RowRange& block, ConstView observed, double* sums) const {
-  Aligned<Pack> room(4 * entries_ + count_, Pack(0.0));
-  Pack *terms = room.data(), *partial = terms + 2 * entries_, *roots = partial + 2 * entries_;
+  const Index size = this->sums();
+  Aligned<Pack> room(2 * size + count_, Pack(0.0));
+  Pack *terms = room.data(), *partial = terms + size, *roots = partial + size;
   simd::for_each_pack(block.count, [&](auto at) {
     const Pack weight = at.valid(at.load(state_.weights().values + block.first));
     load(at, block, observed, roots, terms, terms + entries_);
-    for (int entry = 0; entry < 2 * entries_; ++entry) partial[entry] += weight * terms[entry];
+    for (int k = 0; k < count_; ++k) terms[2 * entries_ + k] = max(terms[packed(k, k)], 0.0);
+    for (int entry = 0; entry < size; ++entry) partial[entry] += weight * terms[entry];
   });
-  for (int entry = 0; entry < 2 * entries_; ++entry) sums[entry] = sum(partial[entry]);
+  for (int entry = 0; entry < size; ++entry) sums[entry] = sum(partial[entry]);
 }
 
 void Blend::estimate(const double* sums) {
   ratios_.resize(count_, count_);
+  net_shares_.resize(count_);
   for (int k = 0; k < count_; ++k) {
+    const double net = sums[packed(k, k)] / sums[2 * entries_ + k];
+    net_shares_[k] = net > 0.25 ? net : 0.25;
     for (int l = 0; l < count_; ++l) {
       const double ratio = sums[packed(k, l)] / sums[entries_ + packed(k, l)];
       ratios_(k, l) = std::isfinite(ratio) ? std::clamp(ratio, k == l ? 0.25 : -4, 4.0) : k == l;
@@ -101,18 +106,27 @@ void Blend::mix(const RowRange& block, View matrices) const {
     }
     const auto mixed_at = [&](int entry, Pack share) {
       return fma(share, observed[entry] - expected[entry], expected[entry]) +
-             (first_share_ - share) * excess[entry];
+             (kObservedShares[0] - share) * excess[entry];
     };
-    Pack share = first_share_;
+    Pack share = kObservedShares[0];
     for (const double* next = kObservedShares + 1; next != std::end(kObservedShares); ++next) {
       for (int entry = 0; entry < entries_; ++entry) mixed[entry] = mixed_at(entry, share);
       const simd::Mask positive = is_positive(mixed, count_);
       if (all(positive)) break;
       share = select(positive, share, *next);
     }
+    // The variances that a location is averaged over must follow from its own curvature, or they
+    // would push a scale. Rescaling its row and column keeps the matrix positive.
     for (int k = 0, entry = 0; k < count_; ++k) {
+      roots[k] = 1.0;
+      if (averaged_[free_[k]]) {
+        const Pack own = net_shares_[k] * max(observed[packed(k, k)], 0.0);
+        const Pack ratio = own / mixed_at(packed(k, k), share);
+        roots[k] = sqrt(1 - kAveragedShare + kAveragedShare * finite_or_zero(ratio));
+      }
       for (int l = 0; l <= k; ++l) {
-        at.store(matrices.col(packed(free_[k], free_[l])), mixed_at(entry++, share));
+        const Pack value = mixed_at(entry++, share) * (roots[k] * roots[l]);
+        at.store(matrices.col(packed(free_[k], free_[l])), value);
       }
     }
   });

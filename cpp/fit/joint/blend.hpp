@@ -13,10 +13,10 @@ namespace distboost::joint {
 // The views have one block's packed matrices.
 class Blend {
  public:
-  Blend(const FitState& state, std::vector<int> free, bool is_averaged);
+  Blend(const FitState& state, std::vector<int> free, ParameterSet averaged);
 
   // First `add` some blocks to so many sums, then `estimate` R from them, and then `mix`.
-  Index sums() const { return 2 * entries_; }
+  Index sums() const { return 2 * entries_ + count_; }
   void add(const RowRange& block, ConstView observed, double* sums) const;
   void estimate(const double* sums);
   void mix(const RowRange& block, View matrices) const;
@@ -29,8 +29,10 @@ class Blend {
   const FitState& state_;
   std::vector<int> free_;
   int count_, entries_;
-  double first_share_;
+  ParameterSet averaged_;
   dense::Matrix ratios_, correlations_;
+  // What the rows of negative observed information leave of the others' total.
+  dense::Vector net_shares_;
   bool is_narrow_ = false;
 };
 

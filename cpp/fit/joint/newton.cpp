@@ -22,6 +22,10 @@ constexpr double kHarmlessMove = 0.05;
 constexpr double kMostInflation = 5;
 // A coefficient that has kept less of its variance is determined by those given before it.
 constexpr double kLeastPivot = 1e-10;
+// The scores are averaged over the last ridge's variances. Among censored or truncated rows that
+// moves a scale far, so a random effect's variance changes by this factor at most. Variances below
+// the second number, as a share of a group's noise, are all alike.
+constexpr double kVarianceStep = 2.5, kFaintVariance = 0.1;
 
 void subtract_outer_product(const Vector& dense, const Vector& mixed, double weight, Blocks& from) {
   dense::add_outer_product(dense, -weight * dense, from.dense);
@@ -123,9 +127,16 @@ void Newton::tune_sparse(Effect& effect, const Vector& score, double least_gain,
     return Marginal{marginal.fit, marginal.complexity + free * x};
   };
   const double start = component.is_in() ? std::log(old) : range.upper - 10;
-  const double x =
-      ridge_by_rule(effect, component, profile, range, rows_.mean_information(effect.parameter),
-                    [&] { return climb(restricted, effect.dispersion, start, range).log_ridge; });
+  const auto search = [&] {
+    const double best = climb(restricted, effect.dispersion, start, range).log_ridge;
+    if (!effect.spec->random || rows_.reml_share(effect.parameter) == 1) return best;
+    const double noise = component.range.size / rows_.total_information(effect.parameter);
+    const double now = component.is_in() ? 1 / old : noise, faint = kFaintVariance * noise;
+    return -std::log(std::clamp(std::exp(-best), (now + faint) / kVarianceStep - faint,
+                                (now + faint) * kVarianceStep - faint));
+  };
+  const double x = ridge_by_rule(effect, component, profile, range,
+                                 rows_.mean_information(effect.parameter), search);
   const double best = profile(x).evidence(effect.dispersion);
   effect.evidence = best - profile(quadratic_->sparse_out(effect)).evidence(effect.dispersion);
   const double surplus = effect.evidence - model_.price(effect);

@@ -68,6 +68,12 @@ void Rows::set_averaged(ParameterSet locations) {
   averaged_ = locations;
 }
 
+ParameterSet Rows::averaged_in_open_rows() const {
+  ParameterSet out;
+  for (const int k : members(averaged_)) out[k] = reml_shares_[k] < 1;
+  return out;
+}
+
 double Rows::widest_step(int k) const {
   return state_.likelihood().bounds(k).max_step * (averaged_[k] ? kWidestNode : 0.25);
 }
@@ -156,7 +162,7 @@ std::vector<double> Rows::sum_derivatives() {
                           [&](const RowBlock& block) { factorise(block, kind, units); });
     return {};
   }
-  const Blend blend(state_, members(free), averaged_.any());
+  const Blend blend(state_, members(free), averaged_);
   std::vector<double> totals(is_blended() ? blend.sums() : 0);
   const auto add_block = [&](const RowBlock& block, double* sums) {
     differentiate(block, kind, units, block.of(information_.columns()));
@@ -170,7 +176,7 @@ PerParameter Rows::sum_information(const std::vector<double>& of_derivatives) {
   const std::vector<int> free = members(free_);
   if (information_.is_pooled()) information_.totals() = of_derivatives;
   if (is_blended()) {
-    Blend blend(state_, free, averaged_.any());
+    Blend blend(state_, free, averaged_);
     blend.estimate(of_derivatives.data());
     state_.for_each_block(2 * blend.sums(), [&](const RowBlock& block) {
       blend.mix(block, block.of(information_.columns()));
@@ -246,6 +252,7 @@ void Rows::differentiate(const RowBlock& block, Information kind, const PerParam
     hessians_[block.thread].differentiate(rows, k, steps, hessian,
                                           kind == Information::kObserved ? scratch : View{});
   }
+  for (const int j : members(averaged_in_open_rows())) average_hessians(block, j, units, hessian);
   // A constraint is no knowledge of the truth, so a row there is reported as a typical one.
   for (int k = 0; k < state_.parameters() && kind == Information::kObserved; ++k) {
     const PredictorBounds& bounds = state_.likelihood().bounds(k);
@@ -259,6 +266,37 @@ void Rows::differentiate(const RowBlock& block, Information kind, const PerParam
   }
 }
 
+// In censored or truncated rows a location and a scale lie along a narrow ridge. The scale's steps
+// swing across it unless its curvature is averaged over location j, as its score is.
+void Rows::average_hessians(const RowBlock& block, int j, const PerParameter& units, View hessian) {
+  const EvaluatedRows rows = state_.evaluated(block);
+  const int count = state_.parameters();
+  Table etas(block.count, count), cache(block.count, rows.cache.cols), scores(block.count, count),
+      curvatures(block.count, count), columns(block.count, count), room(block.count, 3);
+  double *const nodes = room.col(0), *const steps = room.col(1);
+  wide_steps(block, j, units[j], nodes);
+  const std::vector<int> narrow = members(free_ & ~wide());
+  for (const double node : {-1.0, 0.0, 1.0}) {
+    copy(rows.eta, etas.view());
+    for (Index i = 0; i < block.count; ++i) etas.col(j)[i] += node * nodes[i];
+    state_.likelihood().derivatives(rows.prepared, etas.view(), kAllMoved, cache.view(),
+                                    {room.col(2), scores.view(), curvatures.view()});
+    const EvaluatedRows moved{rows.prepared, etas.view(), cache.view(), scores.view(),
+                              curvatures.view()};
+    const double weight = (node == 0 ? -2 : 1) / (2 * kSquaredNode);
+    for (const int k : narrow) {
+      std::fill_n(steps, block.count, kStep * units[k]);
+      hessians_[block.thread].differentiate(moved, k, steps, columns.view());
+      for (const int l : members(free_)) {
+        if (l > k && !wide()[l]) continue;
+        for (Index i = 0; i < block.count; ++i) {
+          hessian(i, packed(k, l)) += weight * columns.col(l)[i];
+        }
+      }
+    }
+  }
+}
+
 // Only one block's whole matrices are held at a time, so each block is blended on its own.
 std::vector<double> Rows::pool_blocks(Information kind, const PerParameter& units) {
   const Index entries = packed_size(state_.parameters());
@@ -267,7 +305,7 @@ std::vector<double> Rows::pool_blocks(Information kind, const PerParameter& unit
     const View hessian = rooms[block.thread].view().middle_rows(0, block.count);
     differentiate(block, kind, units, hessian);
     if (kind == Information::kWorking) {
-      Blend blend(state_, members(free_), averaged_.any());
+      Blend blend(state_, members(free_), averaged_);
       std::vector<double> totals(blend.sums());
       blend.add(block, hessian, totals.data());
       blend.estimate(totals.data());

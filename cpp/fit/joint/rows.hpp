@@ -75,6 +75,9 @@ class Rows {
   // quadrature. At the mode alone, a binary response's random effects come out far too small.
   void set_averaged(ParameterSet locations);
   ParameterSet averaged() const { return averaged_; }
+  // Those of them with censored or truncated rows, where a location and a scale lie along a narrow
+  // ridge.
+  ParameterSet averaged_in_open_rows() const;
   // The posterior variances of the predictors. Only those locations' are read.
   View variances() { return variances_.view(); }
   // Where margins are joined, their covariances count too. These are packed, for whole blocks.
@@ -118,6 +121,7 @@ class Rows {
   bool is_blended() const;
   void differentiate(const RowBlock& block, Information kind, const PerParameter& units,
                      View hessian);
+  void average_hessians(const RowBlock& block, int j, const PerParameter& units, View hessian);
   std::vector<double> pool_blocks(Information kind, const PerParameter& units);
   ParameterSet wide() const;
   void wide_steps(const RowBlock& block, int k, double unit, double* steps) const;

@@ -240,9 +240,10 @@ bool Search::choose_trials(bool& tries_all) {
   return spent > 0 || has_shared;
 }
 
-// The quadratic holds a row at a constraint from both sides, so it misjudges the terms until the
-// right rows are there. Returns the last step's share.
-double Search::settle_constraints() {
+// Goes to the mode under the present ridges, where the quadratic would misjudge them before: it
+// holds a row at a constraint from both sides, and lacks the curvature that a random effect in
+// open rows is about to meet. Returns the last step's share.
+double Search::settle() {
   Gains gains;
   for (int count = 0; count < kMostTunings; ++count) {
     newton_.refresh(0);
@@ -261,7 +262,9 @@ Gains Search::step(double drift, std::optional<double> least_gain) {
   if (plan_.averages_locations) rows_.set_averaged(mixed);
   refresh(drift);
   Gains gains = newton_.step(least_gain);
-  if (gains.share < 1 && state_.likelihood().is_constrained()) gains.share = settle_constraints();
+  const bool has_swung = rows_.averaged_in_open_rows().any() && gains.step > kNegligible;
+  if (has_swung || (gains.share < 1 && state_.likelihood().is_constrained()))
+    gains.share = settle();
   is_newton_ = !plan_.is_restricted && gains.share == 1;
   // Rounds of coordinate descent are cheap beside a Newton step, so several follow each.
   for (int round = 0; round < kSharedRounds && !shared_.effects().empty(); ++round) {

@@ -32,7 +32,7 @@ class Search {
   bool choose_trials(bool& tries_all);
   bool enter_wide(bool only_forced);
   // Whether the rows are so many, beside the columns, that steps are costly and averages stable.
-  double settle_constraints();
+  double settle();
   bool is_long();
   double tolerance();
   ParameterSet free() const;
