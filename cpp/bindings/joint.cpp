@@ -31,6 +31,7 @@ joint::TermSpec read_term(py::handle learner, py::handle term, LearnerReader& re
   spec.spans_constant = term.attr("spans_constant").cast<bool>();
   spec.unpenalised = term.attr("unpenalised").cast<bool>();
   spec.random = term.attr("random").cast<bool>();
+  spec.is_ridge = term.attr("is_ridge").cast<bool>();
   spec.group_weight = term.attr("group_weight").cast<double>();
   const Index size = spec.coefficients();
   if (const py::object sparse = term.attr("sparse_penalty"); !sparse.is_none()) {

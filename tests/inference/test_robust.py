@@ -110,3 +110,21 @@ def test_the_clusters_outlast_deselection_and_follow_dropped_rows(cohort):
 def test_bad_options_are_refused(cohort, unselected, options, message):
     with pytest.raises(ValueError, match=message):
         unselected("y ~ g + x", cohort, **options)
+
+
+@pytest.mark.parametrize(
+    ("formula", "cov_type"),
+    [
+        ({"mu": "y ~ a + brandom(person)"}, "nonrobust"),
+        ({"mu": "y ~ a + brandom(person) + brandom(clinic)"}, "nonrobust"),
+        ({"mu": "y ~ a + brandom(clinic)"}, "cluster"),
+        ({"mu": "y ~ a + brandom(person)", "sigma": "~ a"}, "cluster"),
+        ({"mu": "y ~ a + brandom(person)", "sigma": "~ a + brandom(person)"}, "nonrobust"),
+    ],
+)
+def test_only_an_effect_of_just_the_groups_accounts_for_them(formula, cov_type):
+    rng, person = np.random.default_rng(0), np.arange(600) // 6
+    data = pd.DataFrame({"person": person, "clinic": person // 10, "a": person % 2})
+    data["y"] = rng.normal(rng.normal(size=100)[person], rng.lognormal(0, 0.4, 100)[person])
+    model = db.BoostedGAMLSS.from_formula(formula, data, groups="person")
+    assert model.fit(select=False).cov_type == cov_type

@@ -65,7 +65,8 @@ void limit_to_shares(const WorkingSet& set, const Rows& rows, Blocks& covariance
     const Vector variances = covariance.dense.diagonal();
     Blocks given = covariance;
     for (const Effect* effect : set.effects()) {
-      if (effect->parameter != k || effect->spec->random || effect->spec->is_sparse()) continue;
+      const TermSpec& spec = *effect->spec;
+      if (effect->parameter != k || spec.random || spec.is_ridge || spec.is_sparse()) continue;
       for (const Component& component : effect->components) {
         const auto [first, size] = component.range;
         for (Index j = first; component.is_in() && j < first + size; ++j) {

@@ -39,6 +39,8 @@ constexpr double kTolerance = 0.02, kWideTolerance = 1e-3, kKeptTolerance = 1e-5
 constexpr double kCheapStep = 1e8, kCostlyStep = 1e9, kRowsPerColumn = 1000;
 // The ridges ignore how the information depends on them, so they may circle. They are then held.
 constexpr int kMostTunings = 40, kMostSteps = 200;
+// Ridges that then still gain this much were swinging, and are nowhere near their optimum.
+constexpr double kSwing = 10;
 constexpr int kWholeSteps = 20;
 // A gain below this leaves the fit well within one standard error of its optimum.
 constexpr double kNegligible = 0.5;
@@ -257,7 +259,11 @@ Gains Search::step(double drift, std::optional<double> least_gain) {
   before_step();
   ParameterSet mixed;
   for (const Effect& effect : model_.effects()) {
-    if (effect.is_in && effect.spec->random) mixed.set(effect.parameter);
+    // A ridge is one too. With whole residuals, REML's correction is all that it needs.
+    const int k = effect.parameter;
+    const bool has_ridge = (effect.is_in && effect.spec->is_ridge) || wide_.has(k);
+    if ((effect.is_in && effect.spec->random) || (has_ridge && rows_.reml_share(k) < 1))
+      mixed.set(k);
   }
   if (plan_.averages_locations) rows_.set_averaged(mixed);
   refresh(drift);
@@ -426,6 +432,7 @@ bool Search::converge() {
       is_newton_ = true;
     }
     const Gains gains = step(reuses ? kFinalDrift : is_newton_ ? kNewtonDrift : 0, least_gain);
+    if (count + 1 == kMostTunings && gains.ridges > kSwing) return false;
     was_whole = gains.share == 1;
     const bool is_quick = gains.total() < last_gain / 2 && was_whole;
     reuses &= count + 1 < kReusingSteps || is_quick;

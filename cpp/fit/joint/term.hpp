@@ -26,7 +26,7 @@ struct TermSpec {
   bool centred = false;
   bool spans_constant = false;
   bool unpenalised = false;
-  bool random = false;
+  bool random = false, is_ridge = false;
   // The mean sampling weight of a random effect's groups, which multiplies its penalty too.
   double group_weight = 1;
   dense::Matrix moments;  // Where the rows lie in parts: their `moment_sums` over their weight.

@@ -27,7 +27,7 @@ Robust and clustered errors
 ``cov_type`` chooses among three kinds of standard error.
 
 - ``"cluster"`` allows for any dependence within groups. It is the default if the model has
-  ``groups``, and some location has no random intercept that accounts for them.
+  ``groups``, and a location or another parameter with terms has no random intercept for just them.
 - ``"HC0"`` (or ``"HC"``) to ``"HC3"`` allow for a wrong family or scale. ``"HC1"`` is the default
   under sampling weights.
 - ``"nonrobust"`` rests on the model, and is the default otherwise.

@@ -51,8 +51,9 @@ Each item names a danger, and then what the fit does about it.
   response and an sd near 3, the sd is still about a tenth too small.
 - On few rows the mean follows some closely, and the scale shrinks there. The likelihood is averaged
   over each row's uncertain location, which is REML for any family. Rows that are truncated or have
-  an open end leave no residual, so it counts by the share of the others; random effects always
-  count in full. A selected model's scale is then set where rows fit best when left out.
+  an open end leave no residual, so it counts by the share of the others. Random effects and ridges
+  count in full, and there the location is averaged too. A selected model's scale is then set where
+  rows fit best when left out.
 - Under a copula, what one term adds to several locations could pass for dependence, as the rows
   say most about the difference. The effects of a random effect, ridge, surface or map on those
   locations get a covariance matrix, and the term then stays in. A wide ridge's are correlated as

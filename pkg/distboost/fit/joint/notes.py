@@ -44,6 +44,12 @@ def joint_notes(record: JointRecord, run: Run, data: TrainingData, aliased: list
     if not record.settings.select and record.solution.edf.sum() > 0.9 * problem.total_weight:
         notes.append("The model has about as many coefficients as rows, so it fits them exactly.")
     notes += _weight_notes(run, data)
+    has_random = any(record.term(*pair).kind == "random" for pair in record.updates())
+    if has_random and any(scheme.truncated for scheme in record.family.schemes):
+        notes.append(
+            "The random effects are taken as Normal among those who entered. If many did not live "
+            "to enter, the predictions are of these survivors, who are the less frail."
+        )
     for term in dict.fromkeys(record.term(*pair) for pair in record.updates()):
         notes += [note for note in term.notes() if note not in notes]
     notes += [] if len(run.left_out) else data.sample.outliers.response_notes

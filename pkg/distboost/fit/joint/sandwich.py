@@ -45,16 +45,21 @@ def _cluster_weights(size: int, rows: FittedRows) -> Floats:
 
 
 def default_cov_type(rows: AllRows) -> str:
-    """Clustered for groups that no random effect accounts for, and robust for sampling weights."""
+    """Clustered for groups that no random effect accounts for, and robust for sampling weights.
+
+    Each location needs one for just these groups, and so does any other predictor that has terms.
+    """
     record, problem = rows.record, rows.fitted.problem
     if problem.groups is not None:
-        lacking = set(np.flatnonzero(roles(record.family) == LOCATION))
+        lacking = set(np.flatnonzero(roles(record.family) == LOCATION).tolist())
+        lacking |= {k for k, _ in record.updates()}
         for pair in (own for own in record.updates() if record.term(*own).kind == "random"):
             levels = problem.learners[design := problem.members[pair].design]
             if (
                 isinstance(levels, GroupLearner)
                 and levels.values is None
                 and _lie_within(*rows.total(partial(_levels_by_group, design)))
+                and _lie_within(*rows.total(partial(_clusters_by_level, design)))
             ):
                 lacking.discard(pair[0])
         if lacking or problem.unit_weight is not None:
