@@ -93,8 +93,8 @@ Censoring and truncation
 ``censored(y) ~``
     Text as laboratories report it: ``<0.5``, ``1.3``, ``>=200``.
 ``truncated(y, left=, right=) ~``
-    Rows outside (left, right] were never seen, so ``left=0`` gives zero-truncated counts. It may
-    wrap a ``Surv`` or a ``censored``.
+    Rows outside (left, right] were never seen, so ``left=0`` gives zero-truncated counts, while
+    ``right=7`` still allows a count of 7. It may wrap a ``Surv`` or a ``censored``.
 
 An event is 0 and 1, truth values, 1 and 2 as in R, or a condition such as ``status == 2`` or
 ``status == "dead"``. The training rows fix the coding for new ones. Times may be durations, which
