@@ -29,6 +29,11 @@ def model(term, data=DATA):
         ("brandom(b %in% a)", "write brandom(b:a)."),
         ("brandom((a + b)^2)", "write brandom(a) + brandom(b)."),
         ("brandom(x:(a/b))", "write I(a/b)."),
+        ("brandom(factor(a/b))", "write brandom(a) + brandom(a:b)."),
+        ("brandom(C(as.factor((a + b))))", "write brandom(a) + brandom(b)."),
+        ("brandom(x:ordered(a/b))", "write I(a/b)."),
+        ("brandom(interaction(x, a/b))", "write I(a/b)."),
+        ("bmrf(factor(a + b), bnd=map)", "one column of regions"),
         ("brandom(1 | a)", "write brandom(a)."),
         ("brandom(1 + x | a)", "write brandom(a) + brandom(a, by=x)."),
         ("brandom(0 + x | a)", "write brandom(a, by=x)."),
@@ -44,7 +49,13 @@ def test_operators_of_formulas_are_refused(term, advice):
 
 @pytest.mark.parametrize(
     ("groups", "values"),
-    [("I(a/b)", DATA.a / DATA.b), ("a + 1", DATA.a), ("a > b", DATA.a > DATA.b)],
+    [
+        ("I(a/b)", DATA.a / DATA.b),
+        ("a + 1", DATA.a),
+        ("a > b", DATA.a > DATA.b),
+        ("factor(I(a/b))", DATA.a / DATA.b),
+        ("factor(a + 1)", DATA.a),
+    ],
 )
 def test_plain_arithmetic_stays(groups, values):
     found, expected = model(f"brandom({groups})"), model("brandom(g)", DATA.assign(g=values))

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from distboost._util.messages import quoted
-from distboost.terms.syntax import Chain, Node, Unary, added_parts, columns_of, ungrouped
+from distboost.terms.functions import FACTOR_CALLS, function_name
+from distboost.terms.syntax import Call, Chain, Node, Unary, added_parts, columns_of, ungrouped
 
 _OF_FORMULAS = {"+", "-", "*", "/", "^", ":", "%in%"}
 _BARS = {"|", "||"}
+#: These only name values as levels, so they do not say that arithmetic is meant.
+_OF_LEVELS = {*FACTOR_CALLS, "interaction"}
 
 
 def check_groups(node: Node, function: str) -> None:
@@ -14,6 +17,9 @@ def check_groups(node: Node, function: str) -> None:
     node = ungrouped(node)
     if isinstance(node, Unary) and node.operator != "!":
         check_groups(node.children[0], function)
+    if isinstance(node, Call) and function_name(node) in _OF_LEVELS:
+        for argument in node.arguments if node.function == "interaction" else node.arguments[:1]:
+            check_groups(argument, function)
     if not isinstance(node, Chain) or not {*node.operators} & (_OF_FORMULAS | _BARS):
         return
     parts = [own for own in node.children if columns_of(own)]
