@@ -182,6 +182,14 @@ has next to no mass but makes the exact moments infinite. So both are those of t
 mu * 100 exp(6 sigma + 2 sigma²), which is about 200 times the median at sigma = 0.1. Where sigma is
 large and nu negative, that tail has real mass and the limit matters; prefer the median there.
 
+The skew Normal
+---------------
+
+The score of ``SN1`` vanishes at nu = 0, so a fit seldom changes the sign that nu starts with. The
+joint fit therefore runs from both signs and keeps the better, which takes twice as long. Small
+steps and trees start with the sign of the response's own skewness, which covariates can reverse. If
+their nu ends near 0, use ``SN2``, which has no such point.
+
 The CRPS
 --------
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from distboost import _core
-from distboost._arrays import Floats, used_rows
+from distboost._arrays import Bools, Floats, used_rows
 from distboost.families.observed import (
     Observed,
     Scheme,
@@ -139,6 +139,13 @@ class Family(ABC):
     def neutral(self, response: Floats, weights: Floats) -> Floats:
         """As `initial`, with shapes and dependence that cannot take over what a location does."""
         return self.initial(response, weights)
+
+    def mirrors(self, response: Floats, weights: Floats, is_free: Bools) -> list[Floats]:
+        """Shifts of the free constants of `initial`, each across a point that no fit crosses.
+
+        Covariates, offsets and censoring can hide the right side, so a fit tries both.
+        """
+        return []
 
     @abstractmethod
     def bounds(self, response: Floats, weights: Floats) -> Floats:

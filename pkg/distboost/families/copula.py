@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from distboost import _core
-from distboost._arrays import Floats
+from distboost._arrays import Bools, Floats
 from distboost._util.arguments import check_choice
 from distboost._util.limits import MAX_PARAMETERS, MAX_RESPONSES, check_limit
 from distboost.families.base import Family, MarginFamily
@@ -190,6 +190,14 @@ class Copula(Family):
     def neutral(self, response: Floats, weights: Floats) -> Floats:
         parts = [m.neutral(own, weights) for m, own in self._with_responses(response)]
         return np.concatenate([*parts, self._start(0.0)])
+
+    def mirrors(self, response: Floats, weights: Floats, is_free: Bools) -> list[Floats]:
+        each = zip(self.margin_slices(), self.margin_responses(response), strict=True)
+        return [
+            np.pad(shift, (own.start, len(is_free) - own.stop))
+            for (margin, own), seen in each
+            for shift in margin.mirrors(seen, weights, is_free[own])
+        ]
 
     def _start(self, tau: float) -> list[float]:
         """The copula's predictors at this Kendall's tau, within their soft bounds."""

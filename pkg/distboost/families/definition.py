@@ -74,6 +74,8 @@ class Definition:
     first_shape: int = 2
     #: Refuses a response, named by its column, that is plainly not what the family is for.
     check: Callable[[Observed, str], None] | None = None
+    #: As `start`, across a point where a fit sticks because every sample's score vanishes.
+    mirrored_start: Callable[[Sample], Sequence[float]] | None = None
 
     @property
     def core_name(self) -> str:

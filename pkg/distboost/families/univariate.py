@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from distboost import _core
-from distboost._arrays import Floats
+from distboost._arrays import Bools, Floats
 from distboost.families.base import Family, NamedFamily
 from distboost.families.catalogue import CATALOGUE
 from distboost.families.classes import CLASS_FAMILIES, ClassFamily
@@ -89,6 +89,14 @@ class UnivariateFamily(NamedFamily):
 
     def initial(self, response: Floats, weights: Floats) -> Floats:
         return self._on_link_scale(linked_start, self.sample(response, weights))
+
+    def mirrors(self, response: Floats, weights: Floats, is_free: Bools) -> list[Floats]:
+        if (mirrored := self.definition.mirrored_start) is None:
+            return []
+        sample = self.sample(response, weights)
+        shift = np.subtract(mirrored(sample), self.definition.start(sample))
+        shift *= is_free & [link == "identity" for link in self.links.values()]
+        return [shift] if shift[self.first_shape :].any() else []
 
     def bounds(self, response: Floats, weights: Floats) -> Floats:
         return self._on_link_scale(linked_bounds, self.sample(response, weights))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -25,6 +25,10 @@ _MOST_ROOM = 200.0
 _MOST_SPREAD = 1e100
 #: A held-out row beyond an end point counts as this much less likely than any under the constants.
 _IMPOSSIBLE = 5.0
+#: Losses within this share of each other are of one optimum, and rounding must not choose.
+_TIE = 1e-9
+
+Fit = TypeVar("Fit")
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +72,18 @@ def find_start(
     fixed = np.array([name in given for name in family.parameters])
     constants[fixed] = [given[name] for name in family.parameters if name in given]
     fixed[list(neutral)] = True
-    if on_all is None:
-        shift, hessian, risk = _core.fit_constants(
-            family.likelihood(bounds), response, weights, constant_predictors(constants, offsets),
+
+    def search(values: Floats) -> tuple[Floats, Floats, float]:
+        if on_all is not None:
+            shift, risk = on_all(bounds, values, fixed, precision)
+            return shift, np.zeros(0), risk
+        return _core.fit_constants(
+            family.likelihood(bounds), response, weights, constant_predictors(values, offsets),
             fixed, precision, threads, progress,
         )  # fmt: skip
-    else:
-        (shift, risk), hessian = on_all(bounds, constants, fixed, precision), np.zeros(0)
+
+    mirrors = family.mirrors(response, weights, ~fixed)
+    constants, (shift, hessian, risk) = best_side(search, lambda own: own[2], constants, mirrors)
     if not np.isfinite(risk):
         values = ", ".join(map("{} = {:.6g}".format, family.parameters, constants))
         raise ValueError(
@@ -84,6 +93,21 @@ def find_start(
     constants = constants + shift
     floor = held_out_floor(family, bounds, constants, response, weights, offsets)
     return Start(constants, bounds, risk, hessian, tuple(neutral), floor)
+
+
+def best_side(
+    fit: Callable[[Floats], Fit],
+    loss: Callable[[Fit], float],
+    values: Floats,
+    mirrors: Sequence[Floats],
+) -> tuple[Floats, Fit]:
+    """The best start and its fit, trying each of `Family.mirrors` in turn."""
+    best = fit(values)
+    for shift in mirrors:
+        other = fit(values + shift)
+        if loss(other) < loss(best) - _TIE * abs(loss(other)):
+            values, best = values + shift, other
+    return values, best
 
 
 def held_out_floor(

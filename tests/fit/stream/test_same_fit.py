@@ -323,3 +323,12 @@ def test_a_result_refits_predicts_and_is_saved(cohort, written, tmp_path):
     assert loaded.summary().as_text() == streamed.summary().as_text()
     pd.testing.assert_series_equal(loaded.predict(path), streamed.predict(cohort))
     assert [len(own) for own in loaded.predict_batches(path)] == [1100, 1100, 800]
+
+
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ offset(3 * x)"])
+def test_the_skew_normal_finds_its_sign(written, formula):
+    rng = np.random.default_rng(0)
+    x = rng.binomial(1, 0.8, 3000) * 1.0
+    data = pd.DataFrame({"x": x, "y": db.family("SN1")(3 * x, 1, 5).ppf(rng.uniform(size=3000))})
+    for result in both(data, written(data), {"mu": formula}, "SN1"):
+        assert 4 < np.mean(result.predict(data, which="nu")) < 6

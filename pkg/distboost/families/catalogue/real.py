@@ -68,9 +68,9 @@ def _skew_normal_shift(nu: Floats | float) -> Floats:
     return np.sqrt(2 / np.pi) * nu / np.hypot(1, nu)
 
 
-def _skew_normal_start(sample: Sample) -> tuple[float, float, float]:
+def _skew_normal_start(sample: Sample, side: int = 1) -> tuple[float, float, float]:
     # The score of every sample vanishes at nu = 0, so the start keeps to the side of its skewness.
-    skew = sample.average(((sample.y - sample.mean) / sample.sd) ** 3)
+    skew = side * sample.average(((sample.y - sample.mean) / sample.sd) ** 3)
     nu = float(np.copysign(np.interp(abs(skew), [0.05, 0.45, 0.8], [0.7, 2.0, 4.0]), skew))
     shift = float(_skew_normal_shift(nu))
     sigma = sample.sd / np.sqrt(1 - shift**2)
@@ -155,6 +155,7 @@ FAMILIES = (
         (*_MU_SIGMA, shape("nu", hard=(-200, 200), soft=(-10, 10), scale="identity")),
         nouns=("location", "scale", "skewness parameter"),
         start=_skew_normal_start,
+        mirrored_start=lambda s: _skew_normal_start(s, -1),
         mean=lambda mu, sigma, nu: mu + sigma * _skew_normal_shift(nu),
         var=lambda mu, sigma, nu: sigma**2 * (1 - _skew_normal_shift(nu) ** 2),
     ),

@@ -32,7 +32,7 @@ from distboost.fit.joint.symmetric import (
 )
 from distboost.fit.joint.wide import WideRidges
 from distboost.fit.outliers import MOST_REFITS
-from distboost.fit.start import Start, find_start, held_out_floor
+from distboost.fit.start import Start, best_side, find_start, held_out_floor
 from distboost.records import CONSTANT, Gains, Pair
 from distboost.records.joint import JointSettings, Solution, Tie
 
@@ -265,7 +265,23 @@ def _run_once(
     rows = problem.response, problem.weights
     bounds, of_fit = constrained_bounds(family, start.bounds, *rows, is_plain)
     start = replace(start, bounds=bounds, constraints=of_fit[:, 5:] > 0)
-    return Run(problem, start, pairs, fit(family, of_fit, plan), left_out, threads)
+    mirrors = family.mirrors(*rows, np.array(problem.intercepts)) if any(problem.candidates) else []
+    _, out = best_side(
+        lambda shift: fit(family, of_fit, _shifted(plan, shift)),
+        _penalised_risk, np.zeros(len(bounds)), mirrors,
+    )  # fmt: skip
+    return Run(problem, start, pairs, out, left_out, threads)
+
+
+def _shifted(plan: dict[str, Any], shift: Floats) -> dict[str, Any]:
+    each = zip(plan["predictors"], shift.tolist(), strict=True)
+    return plan | {"predictors": [(own[0] + by, *own[1:]) for own, by in each]}
+
+
+def _penalised_risk(out: dict[str, Any]) -> float:
+    """Half of AIC, since two fits may differ in their terms and ridges."""
+    edf = [own[2] for own in out["effects"]] + [own[1] for own in out["wide"].values()]
+    return float(out["risk"] + sum(edf))
 
 
 def _minus_floor(family: Family, start: Start, part: Part) -> Most:
