@@ -106,6 +106,7 @@ joint::Plan read_joint_plan(const py::dict& plan, int parameters, Index rows,
   out.weights_are_counts = plan["weights_are_counts"].cast<bool>();
   out.is_restricted = plan["is_restricted"].cast<bool>();
   out.averages_locations = plan["averages_locations"].cast<bool>();
+  out.is_damped = plan["is_damped"].cast<bool>();
   out.has_moving_end = plan["has_moving_end"].cast<bool>();
   out.infers = plan["infers"].cast<bool>();
   return out;

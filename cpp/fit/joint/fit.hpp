@@ -40,6 +40,7 @@ struct Plan {
   std::vector<double> saved;
   bool weights_are_counts = true;
   bool is_restricted = true;        // See `Rows::set_restricted`.
+  bool is_damped = false;           // See `Rows::set_damped`.
   bool averages_locations = false;  // Beside their random effects; see `Rows::set_averaged`.
   bool has_moving_end = false;
   bool infers = true;

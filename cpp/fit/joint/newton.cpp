@@ -22,9 +22,9 @@ constexpr double kHarmlessMove = 0.05;
 constexpr double kMostInflation = 5;
 // A coefficient that has kept less of its variance is determined by those given before it.
 constexpr double kLeastPivot = 1e-10;
-// The scores are averaged over the last ridge's variances. Among censored or truncated rows that
-// moves a scale far, so a random effect's variance changes by this factor at most. Variances below
-// the second number, as a share of a group's noise, are all alike.
+// The scores are averaged over the last ridge's variances, so in a damped fit a random effect's
+// variance changes by this factor at most. Variances below the second number, as a share of a
+// group's noise, are all alike.
 constexpr double kVarianceStep = 2.5, kFaintVariance = 0.1;
 
 void subtract_outer_product(const Vector& dense, const Vector& mixed, double weight, Blocks& from) {
@@ -130,7 +130,7 @@ void Newton::tune_sparse(Effect& effect, const Vector& score, double least_gain,
   const double start = component.is_in() ? std::log(old) : range.upper - 10;
   const auto search = [&] {
     const double best = climb(restricted, effect.dispersion, start, range).log_ridge;
-    if (!effect.spec->random || rows_.reml_share(effect.parameter) == 1) return best;
+    if (!effect.spec->random || !rows_.is_damped()) return best;
     const double noise = component.range.size / rows_.total_information(effect.parameter);
     const double now = component.is_in() ? 1 / old : noise, faint = kFaintVariance * noise;
     return -std::log(std::clamp(std::exp(-best), (now + faint) / kVarianceStep - faint,

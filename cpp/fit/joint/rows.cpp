@@ -68,12 +68,6 @@ void Rows::set_averaged(ParameterSet locations) {
   averaged_ = locations;
 }
 
-ParameterSet Rows::averaged_in_open_rows() const {
-  ParameterSet out;
-  for (const int k : members(averaged_)) out[k] = reml_shares_[k] < 1;
-  return out;
-}
-
 double Rows::widest_step(int k) const {
   return state_.likelihood().bounds(k).max_step * (averaged_[k] ? kWidestNode : 0.25);
 }
@@ -105,8 +99,8 @@ Fields Rows::message() {
 
 void Rows::share(Fields& fields) {
   state_.share(fields);
-  fields(certain_, dependence_, free_, averaged_, is_restricted_, has_moving_end_, kind_,
-         reml_shares_, total_information_, information_.totals());
+  fields(certain_, dependence_, free_, averaged_, is_restricted_, is_damped_, has_moving_end_,
+         kind_, reml_shares_, total_information_, information_.totals());
 }
 
 template <class Values, class... Arguments>
@@ -252,7 +246,8 @@ void Rows::differentiate(const RowBlock& block, Information kind, const PerParam
     hessians_[block.thread].differentiate(rows, k, steps, hessian,
                                           kind == Information::kObserved ? scratch : View{});
   }
-  for (const int j : members(averaged_in_open_rows())) average_hessians(block, j, units, hessian);
+  for (const int j : members(is_damped_ ? averaged_ : ParameterSet()))
+    average_hessians(block, j, units, hessian);
   // A constraint is no knowledge of the truth, so a row there is reported as a typical one.
   for (int k = 0; k < state_.parameters() && kind == Information::kObserved; ++k) {
     const PredictorBounds& bounds = state_.likelihood().bounds(k);
@@ -266,8 +261,8 @@ void Rows::differentiate(const RowBlock& block, Information kind, const PerParam
   }
 }
 
-// In censored or truncated rows a location and a scale lie along a narrow ridge. The scale's steps
-// swing across it unless its curvature is averaged over location j, as its score is.
+// The other predictors' steps swing unless their curvature is averaged over location j, as their
+// scores are.
 void Rows::average_hessians(const RowBlock& block, int j, const PerParameter& units, View hessian) {
   const EvaluatedRows rows = state_.evaluated(block);
   const int count = state_.parameters();

@@ -75,9 +75,10 @@ class Rows {
   // quadrature. At the mode alone, a binary response's random effects come out far too small.
   void set_averaged(ParameterSet locations);
   ParameterSet averaged() const { return averaged_; }
-  // Those of them with censored or truncated rows, where a location and a scale lie along a narrow
-  // ridge.
-  ParameterSet averaged_in_open_rows() const;
+  // Beside a shape, a constraint or open rows, that average moves the fit far along a narrow ridge.
+  // All curvatures are then averaged, and the search changes the variances in short steps.
+  void set_damped(bool is_damped) { is_damped_ = is_damped; }
+  bool is_damped() const { return is_damped_; }
   // The posterior variances of the predictors. Only those locations' are read.
   View variances() { return variances_.view(); }
   // Where margins are joined, their covariances count too. These are packed, for whole blocks.
@@ -136,7 +137,8 @@ class Rows {
   FitState& state_;
   ParameterSet locations_, with_terms_, certain_, dependence_, free_, averaged_;
   std::vector<std::vector<Index>> masked_rows_;
-  bool counts_, is_relaxed_ = false, is_restricted_ = true, has_moving_end_ = false;
+  bool counts_, is_relaxed_ = false, is_restricted_ = true, has_moving_end_ = false,
+                is_damped_ = false;
   RowInformation information_;
   Table variances_, scores_, direction_{0, 0};
   std::vector<Table> second_;  // For uncertain locations, the scores' second derivatives in it.

@@ -67,6 +67,7 @@ Search::Search(const Plan& plan, FitState& state, ThreadPool& pool)
     if (wide_.is_active()) wide_.absorption().complete_variances(first, out);
   };
   rows_.set_restricted(plan.is_restricted);
+  rows_.set_damped(plan.is_damped || state.likelihood().is_constrained());
   rows_.set_moving_end(plan.has_moving_end);
   ParameterSet cutpoints, dependence;
   for (int k = 0; k < state.parameters(); ++k) {
@@ -243,8 +244,8 @@ bool Search::choose_trials(bool& tries_all) {
 }
 
 // Goes to the mode under the present ridges, where the quadratic would misjudge them before: it
-// holds a row at a constraint from both sides, and lacks the curvature that a random effect in
-// open rows is about to meet. Returns the last step's share.
+// holds a row at a constraint from both sides, and lacks the curvature that a random effect
+// is about to meet. Returns the last step's share.
 double Search::settle() {
   Gains gains;
   for (int count = 0; count < kMostTunings; ++count) {
@@ -268,7 +269,7 @@ Gains Search::step(double drift, std::optional<double> least_gain) {
   if (plan_.averages_locations) rows_.set_averaged(mixed);
   refresh(drift);
   Gains gains = newton_.step(least_gain);
-  const bool has_swung = rows_.averaged_in_open_rows().any() && gains.step > kNegligible;
+  const bool has_swung = rows_.is_damped() && rows_.averaged().any() && gains.step > kNegligible;
   if (has_swung || (gains.share < 1 && state_.likelihood().is_constrained()))
     gains.share = settle();
   is_newton_ = !plan_.is_restricted && gains.share == 1;

@@ -100,3 +100,15 @@ def test_a_level_without_events_leaves_the_others_their_standard_errors():
     assert_allclose(result.params, [a, b - a, -a], atol=1e-4)
     assert_allclose(result.bse[:2], np.sqrt([a / 50, (a + b) / 50]), rtol=1e-3)
     assert "as large as the identity link allows" in " ".join(str(result.summary()).split())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_random_effect_of_risk_ratios_does_not_run_to_the_bound(seed):
+    rng, g = np.random.default_rng(seed), np.arange(1500) // 3
+    data = pd.DataFrame({"g": g, "a": rng.integers(0, 2, 1500)})
+    data["y"] = rng.binomial(1, np.exp(-2.1 + 0.5 * data.a + rng.normal(0, 0.4, 500)[g]))
+    family = db.family("BI", {"mu": "log"})
+    result = db.BoostedGAMLSS.from_formula("y ~ a + brandom(g)", data, family).fit(select=False)
+    risks = data.groupby("a").y.mean()
+    assert result.params["mu-a"] == pytest.approx(np.log(risks[1] / risks[0]), abs=0.05)
+    assert result.variance_components().sd[0] < 0.8

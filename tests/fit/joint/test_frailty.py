@@ -71,3 +71,14 @@ def test_a_ridge_leaves_a_kept_effect_unbiased(width):
         estimates.append(db.BoostedGAMLSS.from_formula(formula, data, "WEI").fit().params["mu-x"])
     # Two standard errors of the mean.
     assert_allclose(np.mean(estimates), -0.06, atol=0.008)
+
+
+def test_a_generalised_gamma_finds_a_gamma_under_delayed_entry():
+    rng, g = np.random.default_rng(0), np.arange(3000) // 5
+    data = pd.DataFrame({"g": g, "x": rng.normal(size=3000), "entry": rng.uniform(size=3000)})
+    times = stats.gamma(4, scale=np.exp(1 + 0.5 * data.x + rng.normal(0, 0.6, 600)[g]) / 4)
+    data = data.assign(exit=times.isf(rng.uniform(size=3000) * times.sf(data.entry)), died=1)
+    formula = {"mu": "Surv(entry, exit, died) ~ x + brandom(g)"}
+    result = db.BoostedGAMLSS.from_formula(formula, data, "GG").fit(select=False)
+    errors = result.params[["mu-1", "mu-x", "nu-1"]] - [1, 0.5, 1]
+    assert (errors.abs() < [0.08, 0.03, 0.5]).all()

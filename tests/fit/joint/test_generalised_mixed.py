@@ -89,3 +89,23 @@ def test_a_strong_random_effect_keeps_its_size_beside_heavy_noise(family):
         sds.append(result.variance_components()["sd"].sum())
     # The logarithm of a person's mean also holds a share of the noise.
     assert 1.2 < min(sds) <= max(sds) < 2
+
+
+@pytest.mark.parametrize(
+    ("name", "others"),
+    [
+        ("GU", {"sigma": 0.6}),
+        ("JSU", {"sigma": 0.7, "nu": 1, "tau": 2}),
+        ("SHASHo", {"sigma": 0.7, "nu": 0.4, "tau": 1}),
+    ],
+)
+def test_a_skewed_family_in_pairs_keeps_its_location_and_sd(name, others):
+    rng, g = np.random.default_rng(0), np.arange(4000) // 2
+    effects = rng.normal(0, 0.6, 2000)
+    y = db.family(name)(mu=effects[g] - effects.mean(), **others).ppf(rng.uniform(size=4000))
+    model = db.BoostedGAMLSS.from_formula(
+        {"mu": "y ~ brandom(g)"}, pd.DataFrame({"y": y, "g": g}), name
+    )
+    result = model.fit(select=False)
+    assert result.params["mu-1"] == pytest.approx(0, abs=0.08)
+    assert result.variance_components().sd[0] == pytest.approx(0.6, abs=0.05)

@@ -46,9 +46,10 @@ Each item names a danger, and then what the fit does about it.
   takes up some of any overdispersion that the family lacks.
 - With few events in each group, a binary or count response's random effects come out too small at
   their mode, and so do the other effects. A skewed response's constant comes out too low. The
-  location's own scores are averaged over its uncertainty too, by three-point quadrature, unless a
-  continuous family has a shape beside its scale. This comes close to ``glmer``; with a binary
-  response and an sd near 3, the sd is still about a tenth too small.
+  location's own scores are averaged over its uncertainty too, by three-point quadrature, unless the
+  family is symmetric, has a moving end as GEV does, or is a custom one with a shape. This comes
+  close to ``glmer``; with a binary response and an sd near 3, the sd is still about a tenth too
+  small. In groups of two, GEV's location is a sixth of its scale too high, and its shape too low.
 - On few rows the mean follows some closely, and the scale shrinks there. The likelihood is averaged
   over each row's uncertain location, which is REML for any family. Rows that are truncated or have
   an open end leave no residual, so it counts by the share of the others. Random effects and ridges

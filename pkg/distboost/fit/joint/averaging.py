@@ -14,6 +14,8 @@ from distboost.fit.joint.parts import Part
 from distboost.fit.joint.problem import JointProblem
 
 _GLM_FAMILIES, _CUSPED_FAMILIES = {"NO", "LOGNO", "GA", "IG"}, {"PE", "SEP3", "BCPE", "BCPEo"}
+#: In their location, under its identity link.
+_SYMMETRIC_FAMILIES = {"NO", "LOGNO", "LO", "TF", "PE"}
 
 
 def has_reml(problem: JointProblem, designs: list[int]) -> bool:
@@ -54,11 +56,24 @@ def _closed_weights(family: Family, part: Part) -> tuple[Floats, float]:
 
 
 def averages_locations(family: Family) -> bool:
-    """Whether a location's score is curved, and in a way that no fitted shape could imitate."""
-    return any(map(_is_curved, family.margins))
+    """Whether a location's score is skewed, so that its mode is not where its average vanishes."""
+    return any(map(_is_skewed, family.margins))
 
 
-def _is_curved(margin: MarginFamily) -> bool:
-    links = list(margin.links.values())
-    has_shape = ((roles(margin) >= SHAPE) & [link != "logit" for link in links]).any()
-    return margin.discrete or not (has_shape or (links[0] == "identity" and margin.is_exact))
+def needs_damping(family: Family) -> bool:
+    """Whether another parameter can all but stand in for what that average adds to a location."""
+    return not family.is_exact or any(_has_shape(m) and _is_skewed(m) for m in family.margins)
+
+
+def _is_skewed(margin: MarginFamily) -> bool:
+    """At a moving end the average is infinite. A custom family with a shape may have one."""
+    is_plain = next(iter(margin.links.values())) == "identity" and margin.is_exact
+    if isinstance(margin, NamedFamily):
+        return not (margin.end_moves or (is_plain and margin.name in _SYMMETRIC_FAMILIES))
+    return margin.discrete or not (_has_shape(margin) or is_plain)
+
+
+def _has_shape(margin: MarginFamily) -> bool:
+    """Of a density. A probability of a point mass is none."""
+    is_shape = (roles(margin) >= SHAPE) & [link != "logit" for link in margin.links.values()]
+    return bool(is_shape.any()) and not margin.discrete

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from distboost.families.roles import DEPENDENCE, LOCATION, SCALE, SHAPE, groups, roles
-from distboost.fit.joint.averaging import averages_locations, has_reml, reml_shares
+from distboost.fit.joint.averaging import averages_locations, has_reml, needs_damping, reml_shares
 from distboost.fit.joint.problem import JointProblem
 from distboost.fit.joint.separation import masked_levels
 from distboost.fit.start import Start
@@ -35,6 +35,7 @@ def plan_of(
         "weights_are_counts": problem.unit_weight is None,
         "is_restricted": settings.select or has_reml(problem, designs),
         "averages_locations": averages_locations(family),
+        "is_damped": needs_damping(family),
         "has_moving_end": family.has_moving_end,
         "held_out_floor": start.floor,
     }
