@@ -186,9 +186,10 @@ The skew Normal
 ---------------
 
 The score of ``SN1`` vanishes at nu = 0, so a fit seldom changes the sign that nu starts with. The
-joint fit therefore runs from both signs and keeps the better, which takes twice as long. Small
-steps and trees start with the sign of the response's own skewness, which covariates can reverse. If
-their nu ends near 0, use ``SN2``, which has no such point.
+joint fit therefore runs from both signs and keeps the better, at the cost of a second fit. Optimal
+steps and trees take the sign from the residuals of a pilot fit of the location. A very strong
+effect can still mislead that of the trees, and nu then ends near 0. Fixed steps start with the sign
+of the response's own skewness, which covariates can reverse; give them ``start={"nu": ...}``.
 
 The CRPS
 --------

@@ -27,6 +27,8 @@ _MOST_SPREAD = 1e100
 _IMPOSSIBLE = 5.0
 #: Losses within this share of each other are of one optimum, and rounding must not choose.
 _TIE = 1e-9
+#: Enough to tell two sides apart, in log-likelihood a row.
+_PILOT_PRECISION = 1e-10
 
 Fit = TypeVar("Fit")
 
@@ -54,6 +56,7 @@ def find_start(
     *,
     given: Mapping[str, float] | None = None,
     neutral: Sequence[int] = (),
+    side: Floats | float = 0.0,
     threads: int = 1,
     progress: Tick = None,
     precision: float = 1e-19,
@@ -63,11 +66,12 @@ def find_start(
 
     Those are given by name, on the link scale. If the rows only stand for others, ``on_all`` takes
     the bounds, the constants, which are fixed and the precision, and gives the shift and the risk.
+    The neutral values are shifted by ``side``; see `side_of_residuals`.
     """
     given = given or {}
     bounds = _with_room(family, family.bounds(response, weights), offsets, weights)
     rough = family.neutral if neutral else family.initial
-    constants = rough(response, weights) - offset_levels(family, offsets, weights)
+    constants = rough(response, weights) - offset_levels(family, offsets, weights) + side
     _check_units(family, bounds, constants, response, weights)
     fixed = np.array([name in given for name in family.parameters])
     constants[fixed] = [given[name] for name in family.parameters if name in given]
@@ -108,6 +112,27 @@ def best_side(
         if loss(other) < loss(best) - _TIE * abs(loss(other)):
             values, best = values + shift, other
     return values, best
+
+
+def side_of_residuals(
+    family: Family,
+    bounds: Floats,
+    response: Floats,
+    weights: Floats,
+    eta: Floats,
+    is_held: Bools,
+    mirrors: Sequence[Floats],
+    threads: int,
+) -> Floats:
+    """The sum of the ``mirrors`` under which held shapes best suit a pilot fit's predictors."""
+
+    def risk(shift: Floats) -> float:
+        return _core.fit_constants(
+            family.likelihood(bounds), response, weights, constant_predictors(shift, eta),
+            is_held, _PILOT_PRECISION, threads, None,
+        )[2]  # fmt: skip
+
+    return best_side(risk, float, np.zeros(len(bounds)), mirrors)[0]
 
 
 def held_out_floor(

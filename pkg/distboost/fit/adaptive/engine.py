@@ -21,6 +21,7 @@ from distboost.fit.engine import Engine
 from distboost.fit.training import TrainingData
 from distboost.fit.trees.assessment import assessed
 from distboost.fit.trees.codes import code_notes, codes_left_out
+from distboost.fit.trees.cross_fit import cross_fit
 from distboost.fit.trees.start import RobustStart, feature_rows, relative_weights, robust_start
 from distboost.formula import Candidates
 from distboost.records import Stop, Training
@@ -52,7 +53,7 @@ class AdaptiveTrees(Engine[SoftTreeRecord]):
         rows = feature_rows(data.spec, data.rows, codes_left_out(data))
         grown, usable = symmetric_form(family, candidates)
         most = MOST_SPLITS * len(usable) * self.n_trees if self.limit is None else self.limit
-        start = robust_start(family, rows, ranges, candidates, job.threads)
+        start = robust_start(family, rows, ranges, candidates, job.threads, cross_fit)
         wide = start.widened(len(usable))
         random, members = np.random.default_rng(self.seed), []
         units = math.ceil(rows.units.count * (_SUBSAMPLE_SHARE if self.n_trees > 1 else 1))

@@ -13,12 +13,13 @@ from distboost._arrays import Floats, Ints
 from distboost._util.runtime import Tick
 from distboost.families.classes import first_class_bounds, symmetric_form
 from distboost.fit.problem import Problem
-from distboost.fit.start import Start, constant_predictors, find_start
+from distboost.fit.start import Start, constant_predictors, find_start, side_of_residuals
 from distboost.fit.steps.stage import FirstStage
 from distboost.records import CONSTANT, Gains, Path, Settings
 from distboost.records.settings import ANY_PARAMETER
 
 Ending = Literal["all turns", "converged", "enough terms", "shadow", "released"]
+_PILOT_TURNS = 200
 
 
 class DivergenceError(ValueError):
@@ -70,8 +71,23 @@ def begin(problem: Problem, settings: Settings, threads: int = 1, tick: Tick = N
         # If no term is worth waiting for, the shapes of the constant model do no harm.
         trial = advance(problem, settings, staged, np.array([ANY_PARAMETER]), threads)
         if trial.stage.held:
+            if (side := _side(problem, settings, trial, threads)).any():
+                return replace(Run.at(find(neutral=stage.held, side=side), problem), stage=stage)
             return staged
     return Run.at(find(), problem)
+
+
+def _side(problem: Problem, settings: Settings, run: Run, threads: int) -> Floats:
+    """The shift of the waiting shapes that the residuals of the first stage ask for."""
+    family, rows = problem.family, (problem.response, problem.weights)
+    is_given = np.array([name in settings.start for name in family.parameters])
+    if not (mirrors := family.mirrors(*rows, ~is_given)):
+        return np.zeros(len(is_given))
+    is_fixed = is_given | np.isin(np.arange(len(is_given)), run.stage.held)
+    turns = np.full(_PILOT_TURNS, ANY_PARAMETER)
+    # A small nu would not reach the residuals in so few turns.
+    pilot = advance(problem, replace(settings, nu=0.5), run, turns, threads, first_stage_only=True)
+    return side_of_residuals(family, run.start.bounds, *rows, pilot.eta, is_fixed, mirrors, threads)
 
 
 def advance(

@@ -21,6 +21,7 @@ from distboost.fit.training import TrainingData
 from distboost.fit.trees.assessment import assess, assessed
 from distboost.fit.trees.booster import Booster, Round, Task, Validation
 from distboost.fit.trees.codes import code_notes, codes_left_out, fitted_weights
+from distboost.fit.trees.cross_fit import cross_fit
 from distboost.fit.trees.resampling import FoldFits
 from distboost.fit.trees.schedule import HeldOutRisk
 from distboost.fit.trees.start import feature_rows, robust_start
@@ -56,7 +57,7 @@ class BoostedTrees(Engine[BoostedTreesRecord]):
             self._parts(data) as (parts, training),
         ):
             ranges = ranges_of(data.spec.terms)
-            start = robust_start(data.family, parts[0], ranges, candidates, job.threads)
+            start = robust_start(data.family, parts[0], ranges, candidates, job.threads, cross_fit)
             family, usable = symmetric_form(data.family, candidates)
             wide = start.widened(len(usable))
             task = Task(family, parts, ranges, usable, wide, self.scheme, job.threads)
@@ -103,7 +104,9 @@ class BoostedTrees(Engine[BoostedTreesRecord]):
         if data.held is None and not isinstance(data, Stream):
             return record
         with self._parts(data) as (parts, _training):
-            start = robust_start(data.family, parts[0], record.ranges, record.candidates, threads)
+            start = robust_start(
+                data.family, parts[0], record.ranges, record.candidates, threads, cross_fit
+            )
             record = widened(record, parts, start, threads)
             (_, _, nll), notes = assess(record, parts, start, threads)
         return replace(

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,13 +25,15 @@ from distboost.fit.outliers import (
     unit_shifts,
     varies,
 )
-from distboost.fit.start import find_start
+from distboost.fit.start import find_start, side_of_residuals
 from distboost.fit.trees.codes import fitted_weights
 from distboost.formula import Candidates, ModelSpec
 from distboost.terms.kinds.feature import feature_values
 
 #: The constants are fitted to at most this many rows. Every round corrects them.
 _SAMPLE_ROWS = 50_000
+#: `cross_fit`, which itself needs a start.
+Pilot = Callable[..., tuple[Any, Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,12 +96,18 @@ def relative_weights(rows: Rows) -> Floats:
 
 
 def robust_start(
-    family: Family, rows: Rows, ranges: Floats, candidates: Candidates, threads: int
+    family: Family,
+    rows: Rows,
+    ranges: Floats,
+    candidates: Candidates,
+    threads: int,
+    pilot: Pilot | None = None,
 ) -> RobustStart:
     """Maximum-likelihood constants without the gross outliers, but for the shapes.
 
     Those keep the family's neutral values if a location has features. The shape of the response
     is then not that of the residuals, and can be one under which the location cannot move.
+    For a family with `Family.mirrors`, the residuals of ``pilot`` choose among them.
     """
     if len(rows) > _SAMPLE_ROWS:
         sample = np.random.default_rng(0).choice(len(rows), _SAMPLE_ROWS, replace=False)
@@ -112,10 +122,16 @@ def robust_start(
     if SHAPE not in role or not any(candidates[k] for k in np.flatnonzero(role == LOCATION)):
         return start
     shapes = np.flatnonzero(role == SHAPE).tolist()
-    refit = find_start(
-        family, rows.response, rows.weights, rows.offsets, neutral=shapes, threads=threads
-    )
-    return replace(start, constants=refit.constants, constant_fit=start.constants)
+    arrays = rows.response, rows.weights
+    find = partial(find_start, family, *arrays, rows.offsets, neutral=shapes, threads=threads)
+    start = replace(start, constants=find().constants, constant_fit=start.constants)
+    mirrors = family.mirrors(*arrays, np.ones(len(role), np.bool_))
+    if pilot is None or not mirrors or rows.units.count < 2:
+        return start
+    usable = tuple(own if role[k] == LOCATION else () for k, own in enumerate(candidates))
+    eta = start.predictors(rows) + pilot(family, rows, ranges, usable, start, threads, None)[1]
+    side = side_of_residuals(family, start.bounds, *arrays, eta, role == SHAPE, mirrors, threads)
+    return replace(start, constants=find(side=side).constants) if side.any() else start
 
 
 def _without_outliers(

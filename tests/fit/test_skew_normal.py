@@ -57,3 +57,19 @@ def test_each_margin_of_a_copula():
     result = F(formula, DATA, family).fit(select=False)
     expected = maximum(DATA.y)[0], maximum(DATA.z, -1)[0]
     assert_allclose([nu_of(result, "nu1"), nu_of(result, "nu2")], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", [1, 9])
+def test_small_steps_reach_the_maximum(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.binomial(1, 0.8, 1000) * 1.0
+    data = pd.DataFrame({"x": x, "y": 3 * x + stats.skewnorm(5).rvs(1000, random_state=rng)})
+    model = F({"mu": "y ~ x"}, data, "SN1")
+    steps = model.fit(step="optimal", mstop=500)
+    assert steps.llf == pytest.approx(model.fit(select=False).llf, abs=0.01)
+
+
+@pytest.mark.parametrize("kind", [db.BoostedSoftTrees, db.SoftTree])
+@pytest.mark.parametrize(("name", "sign"), [("y", 1), ("z", -1)])
+def test_trees_find_the_sign(kind, name, sign):
+    assert sign * nu_of(kind.from_formula({"mu": f"{name} ~ x"}, DATA, "SN1").fit()) > 2
